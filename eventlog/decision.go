@@ -1,0 +1,69 @@
+package eventlog
+
+// Decision is the core's answer for one pod. It carries all that the fold and the binder need.
+type Decision struct {
+	Pod     Ref    `json:"pod"`
+	Version uint64 `json:"resourceVersion"` // of the pod, as the decision saw it
+	Action  Action `json:"action"`
+	Cause   Cause  `json:"cause"`
+	WokenBy uint64 `json:"wokenBy,omitempty"` // the event behind Cause
+	// Answers are the Answer events that the decision read.
+	Answers []uint64 `json:"answers,omitempty"`
+
+	// Node is where the pod is bound; for every other action, the pod's nomination from now on.
+	Node    string         `json:"node,omitempty"`
+	Volumes []VolumeChoice `json:"volumes,omitempty"`
+	// Claims are reserved by ActionBind, or deallocated by ActionReject.
+	Claims []ClaimChoice `json:"claims,omitempty"`
+
+	Victims   []Ref `json:"victims,omitempty"`   // most important first
+	Displaced []Ref `json:"displaced,omitempty"` // lower pods that lose their nomination to Node
+
+	Rejections []Rejection `json:"rejections,omitempty"`
+	Message    string      `json:"message,omitempty"` // the text of the PodScheduled condition
+
+	Withdraws uint64 `json:"withdraws,omitempty"` // the decision that ActionWithdraw takes back
+}
+
+// VolumeChoice settles one PersistentVolumeClaim that waits for its first consumer.
+type VolumeChoice struct {
+	Claim  Ref    `json:"claim"`
+	Volume string `json:"volume,omitempty"` // empty: provision one for the node
+}
+
+// ClaimChoice settles one ResourceClaim.
+type ClaimChoice struct {
+	Claim   Ref    `json:"claim"`
+	Version uint64 `json:"resourceVersion"` // as the decision saw it
+	// Allocation is a resourcev1.AllocationResult as protobuf; empty if the claim has its devices already.
+	Allocation []byte `json:"-"`
+}
+
+// Rejection is one bar of the histogram of a pod that fits nowhere.
+type Rejection struct {
+	Plugin string `json:"plugin"`
+	Reason string `json:"reason"`
+	Nodes  int    `json:"nodes"`
+}
+
+// Answer is what the extenders or the device allocator replied about a pod, or how they failed.
+type Answer struct {
+	Pod   Ref          `json:"pod"`
+	Topic Topic        `json:"topic"`
+	Error string       `json:"error,omitempty"`
+	Nodes []NodeAnswer `json:"nodes,omitempty"` // one for each node asked about, by name
+	// Allocations are the distinct device allocations that Nodes refer to.
+	Allocations [][]byte `json:"-"`
+}
+
+// NodeAnswer is the part of an Answer that is about one node.
+type NodeAnswer struct {
+	Name   string `json:"name"`
+	Reply  Reply  `json:"reply"`
+	Reason string `json:"reason,omitempty"`
+
+	Score      int64 `json:"score,omitempty"`      // TopicFilter: all extenders' weighted scores
+	Victims    []Ref `json:"victims,omitempty"`    // TopicPreempt
+	Violations int   `json:"violations,omitempty"` // TopicPreempt: broken disruption budgets
+	Devices    []int `json:"devices,omitempty"`    // TopicDevices: indexes into Allocations
+}

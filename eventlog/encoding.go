@@ -1,0 +1,184 @@
+package eventlog
+
+import "github.com/berth-scheduler/berth/eventlog/wire"
+
+// The order of the fields in this file is the stored format.
+
+// CodeBody writes or reads a body behind its type.
+func CodeBody(c *wire.Coder, body *Body) {
+	var t Type
+	if !c.Reading() {
+		t = (*body).Type()
+	}
+	if wire.Enum(c, &t, TypeEpoch, TypeCheckpoint); c.Err() != nil {
+		return
+	}
+	if c.Reading() {
+		*body = newBody[t]()
+	}
+	(*body).Code(c)
+}
+
+var newBody = [...]func() Body{
+	TypeEpoch:      func() Body { return &Epoch{} },
+	TypeObserved:   func() Body { return &Observed{} },
+	TypeSynced:     func() Body { return &Synced{} },
+	TypeTick:       func() Body { return &Tick{} },
+	TypeAnswer:     func() Body { return &Answer{} },
+	TypeDecision:   func() Body { return &Decision{} },
+	TypeVerdict:    func() Body { return &Verdict{} },
+	TypeOutcome:    func() Body { return &Outcome{} },
+	TypeCheckpoint: func() Body { return &Checkpoint{} },
+}
+
+// CodeKind writes or reads a kind.
+func CodeKind(c *wire.Coder, k *Kind) { wire.Enum(c, k, KindPod, lastKind) }
+
+// CodeKey writes or reads a key.
+func CodeKey(c *wire.Coder, k *Key) {
+	wire.String(c, &k.Namespace)
+	wire.String(c, &k.Name)
+}
+
+// CodeRef writes or reads a reference.
+func CodeRef(c *wire.Coder, r *Ref) {
+	CodeKey(c, &r.Key)
+	wire.String(c, &r.UID)
+}
+
+// Type implements Body.
+func (*Epoch) Type() Type { return TypeEpoch }
+
+// Code implements Body.
+func (e *Epoch) Code(c *wire.Coder) {
+	wire.String(c, &e.Identity)
+	wire.String(c, &e.Version)
+	wire.Uint(c, &e.Rules)
+	wire.Enum(c, &e.Mode, ModeLive, ModeSimulated)
+	wire.String(c, &e.Cluster)
+	wire.Bytes(c, &e.Config)
+	wire.String(c, &e.Break)
+}
+
+// Type implements Body.
+func (*Observed) Type() Type { return TypeObserved }
+
+// Code implements Body.
+func (o *Observed) Code(c *wire.Coder) {
+	CodeKind(c, &o.Kind)
+	wire.Enum(c, &o.Op, OpAdded, OpDeleted)
+	wire.Uint(c, &o.Version)
+	wire.String(c, &o.Manager)
+	CodeRef(c, &o.Ref)
+	wire.Bytes(c, &o.Object)
+}
+
+// Type implements Body.
+func (*Synced) Type() Type { return TypeSynced }
+
+// Code implements Body.
+func (s *Synced) Code(c *wire.Coder) {
+	wire.List(c, &s.Kinds, func(c *wire.Coder, k *SyncedKind) {
+		CodeKind(c, &k.Kind)
+		wire.Uint(c, &k.Version)
+		wire.Bool(c, &k.Restored)
+	})
+}
+
+// Type implements Body.
+func (*Tick) Type() Type { return TypeTick }
+
+// Code implements Body.
+func (*Tick) Code(*wire.Coder) {}
+
+// Type implements Body.
+func (*Answer) Type() Type { return TypeAnswer }
+
+// Code implements Body.
+func (a *Answer) Code(c *wire.Coder) {
+	CodeRef(c, &a.Pod)
+	wire.Enum(c, &a.Topic, TopicDevices, TopicPreempt)
+	wire.String(c, &a.Error)
+	wire.List(c, &a.Nodes, func(c *wire.Coder, n *NodeAnswer) {
+		wire.String(c, &n.Name)
+		wire.Enum(c, &n.Reply, ReplyApproved, ReplyUnresolvable)
+		wire.String(c, &n.Reason)
+		wire.Int(c, &n.Score)
+		wire.List(c, &n.Victims, CodeRef)
+		wire.Int(c, &n.Violations)
+		wire.List(c, &n.Devices, wire.Int)
+	})
+	wire.List(c, &a.Allocations, wire.Bytes)
+}
+
+// Type implements Body.
+func (*Decision) Type() Type { return TypeDecision }
+
+// Code implements Body.
+func (d *Decision) Code(c *wire.Coder) {
+	CodeRef(c, &d.Pod)
+	wire.Uint(c, &d.Version)
+	wire.Uint(c, &d.WokenBy)
+	wire.Enum(c, &d.Action, ActionBind, ActionWithdraw)
+	wire.Enum(c, &d.Cause, CauseArrived, CausePeriodic)
+	wire.List(c, &d.Answers, wire.Uint)
+	wire.String(c, &d.Node)
+	wire.List(c, &d.Volumes, func(c *wire.Coder, v *VolumeChoice) {
+		CodeRef(c, &v.Claim)
+		wire.String(c, &v.Volume)
+	})
+	wire.List(c, &d.Claims, func(c *wire.Coder, claim *ClaimChoice) {
+		CodeRef(c, &claim.Claim)
+		wire.Uint(c, &claim.Version)
+		wire.Bytes(c, &claim.Allocation)
+	})
+	wire.List(c, &d.Victims, CodeRef)
+	wire.List(c, &d.Displaced, CodeRef)
+	wire.List(c, &d.Rejections, func(c *wire.Coder, r *Rejection) {
+		wire.String(c, &r.Plugin)
+		wire.String(c, &r.Reason)
+		wire.Int(c, &r.Nodes)
+	})
+	wire.String(c, &d.Message)
+	wire.Uint(c, &d.Withdraws)
+}
+
+// Type implements Body.
+func (*Verdict) Type() Type { return TypeVerdict }
+
+// Code implements Body.
+func (v *Verdict) Code(c *wire.Coder) {
+	CodeRef(c, &v.Pod)
+	wire.String(c, &v.Node)
+	wire.String(c, &v.Chosen)
+	wire.Enum(c, &v.Agreement, AgreementTop, AgreementUnknown)
+	wire.Int(c, &v.Score)
+	wire.Int(c, &v.BestScore)
+	wire.String(c, &v.Reason)
+}
+
+// Type implements Body.
+func (*Outcome) Type() Type { return TypeOutcome }
+
+// Code implements Body.
+func (o *Outcome) Code(c *wire.Coder) {
+	wire.Uint(c, &o.Decision)
+	CodeKey(c, &o.Pod)
+	wire.Enum(c, &o.Result, ResultDone, ResultMoot)
+	wire.String(c, &o.Error)
+	wire.List(c, &o.Written, func(c *wire.Coder, w *Write) {
+		CodeKind(c, &w.Kind)
+		CodeKey(c, &w.Key)
+		wire.Uint(c, &w.Version)
+	})
+}
+
+// Type implements Body.
+func (*Checkpoint) Type() Type { return TypeCheckpoint }
+
+// Code implements Body.
+func (p *Checkpoint) Code(c *wire.Coder) {
+	wire.String(c, &p.Snapshot)
+	wire.Uint(c, &p.At)
+	wire.String(c, &p.Digest)
+}

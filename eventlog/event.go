@@ -1,0 +1,95 @@
+package eventlog
+
+import (
+	"time"
+
+	"github.com/berth-scheduler/berth/eventlog/wire"
+)
+
+// Event is one entry of the log. Events are immutable once numbered.
+type Event struct {
+	Seq  uint64    // from 1, with no gap
+	Time time.Time // UTC, whole microseconds; never goes back
+	Body Body
+}
+
+// Body is one of *Epoch, *Observed, *Synced, *Tick, *Answer, *Decision,
+// *Verdict, *Outcome and *Checkpoint.
+type Body interface {
+	Type() Type
+	// Code writes or reads the body's fields.
+	Code(*wire.Coder)
+}
+
+// Epoch says that a writer takes over.
+type Epoch struct {
+	Identity string `json:"identity"` // the process, unique for each start
+	Version  string `json:"version"`
+	Rules    uint32 `json:"rules"` // the rules revision
+	Mode     Mode   `json:"mode"`
+	Cluster  string `json:"cluster"` // the UID of the kube-system namespace
+	Config   []byte `json:"-"`       // the defaulted configuration as JSON, without credentials
+	// Break is set on the first Epoch of a chain that replaces a damaged one, and says what was lost.
+	Break string `json:"break,omitempty"`
+}
+
+// Observed is one object added, changed or deleted.
+type Observed struct {
+	Kind Kind `json:"kind"`
+	Op   Op   `json:"op"`
+	Ref
+	Version uint64 `json:"resourceVersion"`
+	Manager string `json:"manager,omitempty"` // the field manager of the last change
+	// Object is the trimmed object as Kubernetes protobuf, without its
+	// resourceVersion. It is empty when the object was deleted.
+	Object []byte `json:"-"`
+}
+
+// Synced says that the state equals a view of each of these kinds.
+type Synced struct {
+	Kinds []SyncedKind `json:"kinds"`
+}
+
+// SyncedKind is the view from which one kind was reconciled.
+type SyncedKind struct {
+	Kind     Kind   `json:"kind"`
+	Version  uint64 `json:"resourceVersion"`
+	Restored bool   `json:"restored,omitempty"` // etcd went back, so versions start again from here
+}
+
+// Tick says that time passed.
+type Tick struct{}
+
+// Verdict is what a shadow made of another scheduler's binding, on the state just before it.
+type Verdict struct {
+	Pod       Ref       `json:"pod"`
+	Node      string    `json:"node"`             // where the other scheduler bound it
+	Chosen    string    `json:"chosen,omitempty"` // where Berth would have
+	Agreement Agreement `json:"agreement"`
+	Score     int64     `json:"score"`            // of Node
+	BestScore int64     `json:"bestScore"`        // of Chosen
+	Reason    string    `json:"reason,omitempty"` // why Node was infeasible, or why Berth cannot tell
+}
+
+// Outcome is what the API server made of a decision.
+type Outcome struct {
+	Decision uint64  `json:"decision"`
+	Pod      Key     `json:"pod"`
+	Result   Result  `json:"result"`
+	Error    string  `json:"error,omitempty"`
+	Written  []Write `json:"written,omitempty"` // volumes, claims and victims, also on failure
+}
+
+// Write is a change that the binder made, or found already made. An evicted victim has no version.
+type Write struct {
+	Kind Kind `json:"kind"`
+	Key
+	Version uint64 `json:"resourceVersion,omitempty"`
+}
+
+// Checkpoint says that a snapshot of the state just after event At is stored.
+type Checkpoint struct {
+	Snapshot string `json:"snapshot"`
+	At       uint64 `json:"at"`
+	Digest   string `json:"digest"` // the state's, in hex
+}
