@@ -1,0 +1,173 @@
+package projector
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/wire"
+)
+
+// Entry is one stored piece of the state. bbolt and snapshots hold entries,
+// and the digest covers them. Among changes, a nil Value is a removal.
+type Entry struct {
+	Key, Value []byte
+}
+
+// A key starts with its table. Restore relies on this order: a pod comes before what refers to it.
+const (
+	tableHead = iota + 1
+	tableEpoch
+	tableObjects
+	tableFacts
+	tableOpen
+	tableChosen
+)
+
+type entryID struct {
+	table byte
+	kind  eventlog.Kind
+	key   eventlog.Key
+	seq   uint64
+}
+
+func (id entryID) bytes() []byte {
+	key := append(make([]byte, 0, 10+len(id.key.Namespace)+len(id.key.Name)), id.table)
+	if id.table == tableOpen {
+		return binary.BigEndian.AppendUint64(key, id.seq)
+	}
+	key = append(append(key, byte(id.kind)), id.key.Namespace...)
+	return append(append(key, 0), id.key.Name...)
+}
+
+// TrackChanges makes the state remember what TakeChanges will return.
+func (s *State) TrackChanges() { s.dirty = map[entryID]struct{}{} }
+
+// TakeChanges returns the entries that changed since the last call, sorted by key.
+func (s *State) TakeChanges() []Entry {
+	s.mark(entryID{table: tableHead})
+	changes := slices.Collect(s.entries(slices.Collect(maps.Keys(s.dirty))))
+	s.TrackChanges()
+	return changes
+}
+
+func (s *State) mark(id entryID) {
+	if s.dirty != nil {
+		s.dirty[id] = struct{}{}
+	}
+}
+
+// Entries yields the whole state, sorted by key.
+func (s *State) Entries() iter.Seq[Entry] {
+	ids := []entryID{{table: tableHead}}
+	if s.epoch != nil {
+		ids = append(ids, entryID{table: tableEpoch})
+	}
+	for kind := range eventlog.Kinds() {
+		for key := range s.kinds[kind].objects {
+			ids = append(ids, entryID{table: tableObjects, kind: kind, key: key})
+		}
+	}
+	for key, pod := range s.pods {
+		if pod.hasFacts() {
+			ids = append(ids, entryID{table: tableFacts, key: key})
+		}
+	}
+	for seq := range s.open {
+		ids = append(ids, entryID{table: tableOpen, seq: seq})
+	}
+	for name := range s.chosen {
+		ids = append(ids, entryID{table: tableChosen, key: eventlog.Key{Name: name}})
+	}
+	return s.entries(ids)
+}
+
+func (s *State) entries(ids []entryID) iter.Seq[Entry] {
+	type keyed struct {
+		key []byte
+		id  *entryID
+	}
+	sorted := make([]keyed, len(ids))
+	for i := range ids {
+		sorted[i] = keyed{ids[i].bytes(), &ids[i]}
+	}
+	slices.SortFunc(sorted, func(a, b keyed) int { return bytes.Compare(a.key, b.key) })
+	return func(yield func(Entry) bool) {
+		var scratch []byte
+		for _, k := range sorted {
+			entry, c := Entry{Key: k.key}, wire.Writer(scratch[:0])
+			if s.encode(*k.id, c) {
+				scratch = c.Buffer()
+				entry.Value = bytes.Clone(scratch)
+			}
+			if !yield(entry) {
+				return
+			}
+		}
+	}
+}
+
+// encode writes an entry's value, and reports whether there is one.
+func (s *State) encode(id entryID, c *wire.Coder) bool {
+	switch id.table {
+	case tableHead:
+		s.codeHead(c)
+	case tableEpoch:
+		s.epoch.Code(c)
+	case tableObjects:
+		if object := s.Get(id.kind, id.key); object != nil {
+			object.code(c)
+		}
+	case tableFacts:
+		if pod := s.pods[id.key]; pod != nil && pod.hasFacts() {
+			eventlog.CodeKey(c, &id.key)
+			pod.codeFacts(c)
+		}
+	case tableOpen:
+		if open := s.open[id.seq]; open != nil {
+			open.code(c)
+		}
+	case tableChosen:
+		if seq, ok := s.chosen[id.key.Name]; ok {
+			wire.String(c, &id.key.Name)
+			wire.Uint(c, &seq)
+		}
+	}
+	return len(c.Buffer()) > 0
+}
+
+// codeHead lists only the kinds that have a version, so that a new kind changes no old digest.
+func (s *State) codeHead(c *wire.Coder) {
+	wire.Uint(c, &s.seq)
+	wire.Time(c, &s.time)
+	wire.Uint(c, &s.epochSeq)
+	wire.Bool(c, &s.synced)
+	seen := slices.DeleteFunc(slices.Collect(eventlog.Kinds()), func(k eventlog.Kind) bool { return s.kinds[k].highest == 0 })
+	wire.List(c, &seen, func(c *wire.Coder, kind *eventlog.Kind) {
+		if eventlog.CodeKind(c, kind); c.Err() == nil {
+			wire.Uint(c, &s.kinds[*kind].highest)
+		}
+	})
+}
+
+// Digest returns the SHA-256 of the state's entries, in hex.
+func (s *State) Digest() string { return DigestOf(s.Entries()) }
+
+// DigestOf returns the digest of the state that these sorted entries make up.
+func DigestOf(entries iter.Seq[Entry]) string {
+	hash := sha256.New()
+	var scratch []byte
+	for entry := range entries {
+		c := wire.Writer(scratch[:0])
+		wire.Bytes(c, &entry.Key)
+		wire.Bytes(c, &entry.Value)
+		scratch = c.Buffer()
+		hash.Write(scratch)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}

@@ -1,0 +1,108 @@
+package projector
+
+import (
+	"slices"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// Touch says that an event changed an object, or what is reserved of it.
+type Touch struct {
+	Kind eventlog.Kind
+	Key  eventlog.Key
+	Old  *Object // the object before the event; nil if there was none
+}
+
+// Apply folds the next event in. An event that cannot follow the state is an
+// error, and leaves the state as it was.
+func (s *State) Apply(e eventlog.Event) error {
+	if e.Seq != s.seq+1 {
+		return errors.Newf("event %d follows event %d", e.Seq, s.seq)
+	}
+	if e.Time.Before(s.time) {
+		return errors.Newf("event %d is older than the one before it", e.Seq)
+	}
+	s.touched = s.touched[:0]
+	if err := s.fold(e); err != nil {
+		return errors.Wrapf(err, "event %d (%s)", e.Seq, e.Body.Type())
+	}
+	s.seq, s.time = e.Seq, e.Time
+	return nil
+}
+
+// Touched lists what the last event changed. It is valid until the next Apply.
+func (s *State) Touched() []Touch { return s.touched }
+
+func (s *State) fold(e eventlog.Event) error {
+	switch body := e.Body.(type) {
+	case *eventlog.Epoch:
+		s.beginEpoch(e.Seq, body)
+	case *eventlog.Observed:
+		return s.observe(e.Seq, body)
+	case *eventlog.Synced:
+		s.sync(body)
+	case *eventlog.Answer:
+		return s.answer(e.Seq, body)
+	case *eventlog.Decision:
+		return s.decide(e, body)
+	case *eventlog.Outcome:
+		s.conclude(body)
+	}
+	return nil
+}
+
+func (s *State) beginEpoch(seq uint64, epoch *eventlog.Epoch) {
+	s.epoch, s.epochSeq, s.synced = epoch, seq, false
+	s.mark(entryID{table: tableEpoch})
+	for _, pod := range s.pods {
+		if len(pod.Answers) > 0 {
+			pod.Answers = nil
+			s.mark(entryID{table: tableFacts, key: pod.Key})
+		}
+	}
+}
+
+func (s *State) sync(synced *eventlog.Synced) {
+	s.synced = true
+	for _, view := range synced.Kinds {
+		if !view.Restored {
+			continue
+		}
+		s.kinds[view.Kind].highest = view.Version
+		// A write that was acknowledged and that the restored view lacks is lost: it will never be observed.
+		for _, open := range s.OpenDecisions() {
+			if open.Result != 0 {
+				s.release(open, func(h *Hold) bool { return h.Kind == view.Kind })
+			}
+		}
+	}
+}
+
+func (s *State) answer(seq uint64, answer *eventlog.Answer) error {
+	pod, err := s.pendingPod(answer.Pod)
+	if err != nil {
+		return err
+	}
+	// An attempt asks its topics in order, so an answer replaces those from its own topic on.
+	earlier := slices.DeleteFunc(slices.Clone(pod.Answers), func(a Answer) bool { return a.Topic >= answer.Topic })
+	pod.Answers = append(earlier, Answer{seq, answer})
+	s.mark(entryID{table: tableFacts, key: pod.Key})
+	return nil
+}
+
+func (s *State) pendingPod(ref eventlog.Ref) (*Pod, error) {
+	pod := s.pods[ref.Key]
+	if pod == nil || pod.UID != ref.UID || !pod.Pending() {
+		return nil, errors.Newf("pod %q with UID %q is not pending", ref.Key.String(), ref.UID)
+	}
+	return pod, nil
+}
+
+// touch must be called before the object is replaced.
+func (s *State) touch(kind eventlog.Kind, key eventlog.Key) {
+	if !slices.ContainsFunc(s.touched, func(t Touch) bool { return t.Kind == kind && t.Key == key }) {
+		s.touched = append(s.touched, Touch{kind, key, s.Get(kind, key)})
+	}
+}

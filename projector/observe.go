@@ -1,0 +1,121 @@
+package projector
+
+import (
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+func (s *State) observe(seq uint64, o *eventlog.Observed) error {
+	old := s.Get(o.Kind, o.Key)
+	if (old == nil) != (o.Op == eventlog.OpAdded) || old != nil && old.UID != o.UID {
+		return errors.Newf("%s %q with UID %q cannot be %s here", o.Kind, o.Key.String(), o.UID, o.Op)
+	}
+	if o.Op == eventlog.OpDeleted {
+		s.remove(old)
+	} else {
+		object := &Object{Kind: o.Kind, Ref: o.Ref, Version: o.Version, Manager: o.Manager, Since: seq, Raw: o.Object}
+		if old != nil {
+			object.Since = old.Since
+		}
+		if err := s.put(object); err != nil {
+			return err
+		}
+		s.weigh(object, old == nil)
+	}
+	s.kinds[o.Kind].highest = max(s.kinds[o.Kind].highest, o.Version)
+	s.mark(entryID{table: tableObjects, kind: o.Kind, key: o.Key})
+	return nil
+}
+
+// put decodes an object and stores it.
+func (s *State) put(object *Object) error {
+	var err error
+	if object.Kind == eventlog.KindPod {
+		err = s.putPod(object)
+	} else {
+		object.Value = object.Kind.New()
+		err = object.Value.Unmarshal(object.Raw)
+	}
+	if err != nil {
+		return errors.Wrapf(err, "decoding %s %q", object.Kind, object.Key.String())
+	}
+	s.touch(object.Kind, object.Key)
+	s.kinds[object.Kind].objects[object.Key] = object
+	return nil
+}
+
+func (s *State) putPod(object *Object) error {
+	pod := s.pods[object.Key]
+	value, spec, err := s.specs.decodePod(object.Raw, pod)
+	if err != nil {
+		return err
+	}
+	if pod == nil {
+		pod = &Pod{}
+		s.pods[object.Key] = pod
+	} else {
+		s.specs.release(pod.Spec)
+	}
+	object.Value = value
+	pod.Object, pod.Value, pod.Spec = object, value, spec
+	return nil
+}
+
+// weigh ends the reservations that a new version is evidence against.
+func (s *State) weigh(object *Object, first bool) {
+	if object.Kind != eventlog.KindPod {
+		for _, open := range s.Holders(object.Kind, object.Key) {
+			s.release(open, func(h *Hold) bool { return h.is(object) && h.Until != 0 && h.Until <= object.Version })
+		}
+		return
+	}
+	pod := s.pods[object.Key]
+	settled := pod.Value.Spec.NodeName != "" || pod.Finished()
+	if settled {
+		s.releaseOn(pod.Placement, object)
+	}
+	if pod.Value.DeletionTimestamp != nil {
+		s.releaseOn(pod.Eviction, object)
+	}
+	// The status lags behind Berth's own nominations. A shadow makes none, so it follows the status.
+	shadow := s.epoch != nil && s.epoch.Mode == eventlog.ModeShadow
+	switch {
+	case settled && pod.hasFacts():
+		pod.forget()
+	case !settled && (first || shadow) && pod.Placement == nil:
+		pod.Nominated = pod.Value.Status.NominatedNodeName
+	default:
+		return
+	}
+	s.mark(entryID{table: tableFacts, key: pod.Key})
+}
+
+func (s *State) remove(object *Object) {
+	s.touch(object.Kind, object.Key)
+	for _, open := range s.Holders(object.Kind, object.Key) {
+		s.releaseOn(open, object)
+	}
+	switch object.Kind {
+	case eventlog.KindPod:
+		pod := s.pods[object.Key]
+		s.releaseOn(pod.Placement, object)
+		s.releaseOn(pod.Eviction, object)
+		s.specs.release(pod.Spec)
+		delete(s.pods, object.Key)
+		s.mark(entryID{table: tableFacts, key: object.Key})
+	case eventlog.KindNode:
+		delete(s.chosen, object.Name)
+		s.mark(entryID{table: tableChosen, key: object.Key})
+	default:
+	}
+	delete(s.kinds[object.Kind].objects, object.Key)
+}
+
+func (s *State) releaseOn(open *Open, object *Object) {
+	if open != nil {
+		s.release(open, func(h *Hold) bool { return h.is(object) })
+	}
+}
+
+func (h *Hold) is(object *Object) bool { return h.Kind == object.Kind && h.Key == object.Key }

@@ -1,0 +1,81 @@
+package projector
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/wire"
+)
+
+// Pod is one incarnation of a pod. The fold updates it in place.
+type Pod struct {
+	*Object
+	Value *corev1.Pod
+	Spec  *Spec
+
+	Nominated string  // the node on which room is kept for it
+	Last      Attempt // the last logged answer that was not a binding, while it stands
+	Answers   []Answer
+
+	Placement *Open // the decision that holds its room until it is seen bound
+	Eviction  *Open // the decision that marks it as a victim until it is seen terminating
+}
+
+// Attempt is a decision that left a pod pending.
+type Attempt struct {
+	Seq     uint64
+	Time    time.Time
+	Message string
+}
+
+// Answer is a logged reply that no decision has used yet.
+type Answer struct {
+	Seq uint64
+	*eventlog.Answer
+}
+
+// Finished reports whether the pod has run to its end, and so holds nothing.
+func (p *Pod) Finished() bool {
+	phase := p.Value.Status.Phase
+	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
+}
+
+// Node returns the node that the pod counts against, or "".
+func (p *Pod) Node() string {
+	switch {
+	case p.Finished():
+		return ""
+	case p.Placement != nil:
+		return p.Placement.Node
+	default:
+		return p.Value.Spec.NodeName
+	}
+}
+
+// Pending reports whether the pod still needs a node.
+func (p *Pod) Pending() bool { return !p.Finished() && p.Node() == "" }
+
+// Terminating reports whether the pod is being deleted, or is about to be as a victim.
+func (p *Pod) Terminating() bool { return p.Value.DeletionTimestamp != nil || p.Eviction != nil }
+
+// hasFacts reports whether the pod has anything to store beside its object.
+func (p *Pod) hasFacts() bool { return p.Nominated != "" || p.Last.Seq != 0 || len(p.Answers) > 0 }
+
+func (p *Pod) forget() { p.Nominated, p.Last, p.Answers = "", Attempt{}, nil }
+
+func (p *Pod) codeFacts(c *wire.Coder) {
+	wire.String(c, &p.Nominated)
+	if wire.Uint(c, &p.Last.Seq); p.Last.Seq != 0 {
+		wire.Time(c, &p.Last.Time)
+		wire.String(c, &p.Last.Message)
+	}
+	wire.List(c, &p.Answers, func(c *wire.Coder, a *Answer) {
+		if c.Reading() {
+			a.Answer = &eventlog.Answer{}
+		}
+		wire.Uint(c, &a.Seq)
+		a.Code(c)
+	})
+}

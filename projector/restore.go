@@ -1,0 +1,84 @@
+package projector
+
+import (
+	"bytes"
+	"iter"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/wire"
+)
+
+// Restore builds a state from its entries, sorted by key. It keeps none of their bytes.
+func Restore(entries iter.Seq[Entry]) (*State, error) {
+	s := New()
+	var previous []byte
+	for entry := range entries {
+		if bytes.Compare(entry.Key, previous) <= 0 {
+			return nil, errors.Newf("state entry %q is out of order", entry.Key)
+		}
+		previous = append(previous[:0], entry.Key...)
+		c := wire.Reader(entry.Value)
+		s.restore(entry.Key[0], c)
+		if err := c.Finish(); err != nil {
+			return nil, errors.Wrapf(err, "state entry %q", entry.Key)
+		}
+		s.touched = s.touched[:0]
+	}
+	return s, nil
+}
+
+func (s *State) restore(table byte, c *wire.Coder) {
+	switch table {
+	case tableHead:
+		s.codeHead(c)
+	case tableEpoch:
+		s.epoch = &eventlog.Epoch{}
+		s.epoch.Code(c)
+	case tableObjects:
+		object := &Object{}
+		if object.code(c); c.Err() == nil {
+			if err := s.put(object); err != nil {
+				c.Fail(err)
+			}
+		}
+	case tableFacts:
+		var key eventlog.Key
+		eventlog.CodeKey(c, &key)
+		if pod := s.restoredPod(key, c); pod != nil {
+			pod.codeFacts(c)
+		}
+	case tableOpen:
+		s.restoreOpen(c)
+	case tableChosen:
+		var name string
+		var seq uint64
+		wire.String(c, &name)
+		wire.Uint(c, &seq)
+		s.chosen[name] = seq
+	default:
+		c.Fail(errors.Newf("unknown table %d", table))
+	}
+}
+
+func (s *State) restoreOpen(c *wire.Coder) {
+	open := &Open{Decision: &eventlog.Decision{}}
+	if open.code(c); c.Err() != nil {
+		return
+	}
+	s.open[open.Seq] = open
+	for _, hold := range open.Holds {
+		if hold.Kind != eventlog.KindPod || s.restoredPod(hold.Key, c) != nil {
+			s.link(open, hold)
+		}
+	}
+}
+
+func (s *State) restoredPod(key eventlog.Key, c *wire.Coder) *Pod {
+	pod := s.pods[key]
+	if pod == nil {
+		c.Fail(errors.Newf("pod %q is missing", key.String()))
+	}
+	return pod
+}

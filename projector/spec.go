@@ -1,0 +1,108 @@
+package projector
+
+import (
+	"bytes"
+
+	"github.com/cockroachdb/errors"
+	"google.golang.org/protobuf/encoding/protowire"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Spec is a pod's spec without its node. Pods whose logged specs are equal
+// share one, so it is decoded once and its address names a class of like pods.
+type Spec struct {
+	corev1.PodSpec
+	bytes string
+	users int
+}
+
+type specs struct {
+	byBytes map[string]*Spec
+	scratch []byte
+}
+
+// Field numbers in Kubernetes' protobuf of a Pod and of a PodSpec.
+const (
+	fieldMetadata, fieldSpec, fieldStatus = 1, 2, 3
+	fieldNodeName                         = 10
+)
+
+// decodePod decodes raw, reusing the metadata of the version before where it
+// is unchanged. The caller releases the Spec when the version is replaced.
+func (t *specs) decodePod(raw []byte, before *Pod) (*corev1.Pod, *Spec, error) {
+	metadata, rest, err := splitPod(raw)
+	if err != nil {
+		return nil, nil, err
+	}
+	pod := &corev1.Pod{}
+	if before != nil && bytes.HasPrefix(before.Raw, metadata.whole) && len(metadata.whole) > 0 {
+		pod.ObjectMeta = before.Value.ObjectMeta
+	} else if err := pod.ObjectMeta.Unmarshal(metadata.value); err != nil {
+		return nil, nil, errors.Wrap(err, "metadata")
+	}
+	if err := pod.Status.Unmarshal(rest.status); err != nil {
+		return nil, nil, errors.Wrap(err, "status")
+	}
+	spec, node, err := t.acquire(rest.spec)
+	if err != nil {
+		return nil, nil, errors.Wrap(err, "spec")
+	}
+	pod.Spec = spec.PodSpec
+	pod.Spec.NodeName = node
+	return pod, spec, nil
+}
+
+func (t *specs) acquire(raw []byte) (spec *Spec, node string, err error) {
+	name, err := findField(raw, fieldNodeName)
+	if err != nil {
+		return nil, "", err
+	}
+	t.scratch = append(append(t.scratch[:0], raw[:name.start]...), raw[name.start+len(name.whole):]...)
+	if spec = t.byBytes[string(t.scratch)]; spec == nil {
+		spec = &Spec{bytes: string(t.scratch)}
+		if err := spec.Unmarshal(t.scratch); err != nil {
+			return nil, "", errors.WithStack(err)
+		}
+		t.byBytes[spec.bytes] = spec
+	}
+	spec.users++
+	return spec, string(name.value), nil
+}
+
+func (t *specs) release(spec *Spec) {
+	if spec.users--; spec.users == 0 {
+		delete(t.byBytes, spec.bytes)
+	}
+}
+
+// field is a length-delimited protobuf field; the zero value is an absent one.
+type field struct {
+	start        int
+	whole, value []byte
+}
+
+type podParts struct{ spec, status []byte }
+
+func splitPod(raw []byte) (field, podParts, error) {
+	metadata, errMetadata := findField(raw, fieldMetadata)
+	spec, errSpec := findField(raw, fieldSpec)
+	status, errStatus := findField(raw, fieldStatus)
+	return metadata, podParts{spec.value, status.value}, errors.Join(errMetadata, errSpec, errStatus)
+}
+
+func findField(message []byte, number protowire.Number) (field, error) {
+	for start := 0; start < len(message); {
+		found, kind, size := protowire.ConsumeField(message[start:])
+		if size < 0 {
+			return field{}, errors.WithStack(protowire.ParseError(size))
+		}
+		if found == number && kind == protowire.BytesType {
+			whole := message[start : start+size]
+			_, _, tagSize := protowire.ConsumeTag(whole)
+			value, _ := protowire.ConsumeBytes(whole[tagSize:])
+			return field{start, whole, value}, nil
+		}
+		start += size
+	}
+	return field{}, nil
+}

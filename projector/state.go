@@ -1,0 +1,127 @@
+package projector
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// State is the fold of the events so far. It belongs to one goroutine, and
+// nothing that it returns may be modified.
+type State struct {
+	seq      uint64
+	time     time.Time
+	epoch    *eventlog.Epoch
+	epochSeq uint64
+	synced   bool
+
+	kinds  []table // by Kind
+	pods   map[eventlog.Key]*Pod
+	specs  specs
+	open   map[uint64]*Open
+	held   map[objectID][]*Open // volumes and claims; a pod points to its own
+	chosen map[string]uint64
+
+	touched []Touch
+	dirty   map[entryID]struct{} // nil unless changes are tracked
+}
+
+type table struct {
+	objects map[eventlog.Key]*Object
+	highest uint64
+}
+
+type objectID struct {
+	kind eventlog.Kind
+	key  eventlog.Key
+}
+
+// New returns the state before the first event.
+func New() *State {
+	s := &State{
+		kinds:  []table{{}},
+		pods:   map[eventlog.Key]*Pod{},
+		specs:  specs{byBytes: map[string]*Spec{}},
+		open:   map[uint64]*Open{},
+		held:   map[objectID][]*Open{},
+		chosen: map[string]uint64{},
+	}
+	for range eventlog.Kinds() {
+		s.kinds = append(s.kinds, table{objects: map[eventlog.Key]*Object{}})
+	}
+	return s
+}
+
+// Seq returns the number of the last event.
+func (s *State) Seq() uint64 { return s.seq }
+
+// Time returns the time of the last event.
+func (s *State) Time() time.Time { return s.time }
+
+// Epoch returns the last Epoch and its sequence number, or nil.
+func (s *State) Epoch() (*eventlog.Epoch, uint64) { return s.epoch, s.epochSeq }
+
+// Synced reports whether a Synced has followed the last Epoch.
+func (s *State) Synced() bool { return s.synced }
+
+// Get returns an object, or nil.
+func (s *State) Get(kind eventlog.Kind, key eventlog.Key) *Object { return s.kinds[kind].objects[key] }
+
+// Len returns the number of objects of a kind.
+func (s *State) Len(kind eventlog.Kind) int { return len(s.kinds[kind].objects) }
+
+// Keys returns the keys of a kind, sorted.
+func (s *State) Keys(kind eventlog.Kind) []eventlog.Key {
+	return slices.SortedFunc(maps.Keys(s.kinds[kind].objects), eventlog.Key.Compare)
+}
+
+// Objects yields the objects of a kind, sorted by key.
+func (s *State) Objects(kind eventlog.Kind) iter.Seq[*Object] {
+	return func(yield func(*Object) bool) {
+		for _, key := range s.Keys(kind) {
+			if !yield(s.Get(kind, key)) {
+				return
+			}
+		}
+	}
+}
+
+// Pod returns a pod with what the fold knows of it, or nil.
+func (s *State) Pod(key eventlog.Key) *Pod { return s.pods[key] }
+
+// Pods yields every pod, in no fixed order.
+func (s *State) Pods() iter.Seq[*Pod] { return maps.Values(s.pods) }
+
+// LastChosen returns the last decision that bound a pod to the node, or 0.
+func (s *State) LastChosen(node string) uint64 { return s.chosen[node] }
+
+// Lookup returns an object as it was logged.
+func (s *State) Lookup(kind eventlog.Kind, key eventlog.Key) (uid types.UID, version uint64, object []byte, ok bool) {
+	o := s.Get(kind, key)
+	if o == nil {
+		return "", 0, nil, false
+	}
+	return o.UID, o.Version, o.Raw, true
+}
+
+// Highest returns the highest resourceVersion logged for a kind.
+func (s *State) Highest(kind eventlog.Kind) uint64 { return s.kinds[kind].highest }
+
+// Awaits reports whether the object's version matters in itself: a write will
+// carry it as a precondition, or a reservation ends on seeing it.
+func (s *State) Awaits(kind eventlog.Kind, key eventlog.Key) bool {
+	switch kind {
+	case eventlog.KindPod:
+		pod := s.pods[key]
+		return pod != nil && pod.Value.Spec.NodeName == ""
+	case eventlog.KindResourceClaim:
+		return true
+	default:
+		return len(s.held[objectID{kind, key}]) > 0
+	}
+}
