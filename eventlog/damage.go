@@ -1,0 +1,69 @@
+package eventlog
+
+import (
+	"fmt"
+
+	"github.com/cockroachdb/errors"
+)
+
+var (
+	// ErrFenced says that another writer has appended in this writer's place.
+	ErrFenced = errors.New("fenced: another writer has taken over the log")
+	// ErrPurged says that retention has removed a frame.
+	ErrPurged = errors.New("removed by retention")
+	// ErrNoBlob says that a log has no blob of that name.
+	ErrNoBlob = errors.New("no such blob")
+)
+
+// Damage says where a log stops being what was written.
+type Damage struct {
+	Frame uint64 `json:"frame"`              // the first frame that cannot be trusted; 0 if the damage is to no one frame
+	Seq   uint64 `json:"sequence,omitempty"` // the first event that cannot be trusted, if known
+	Cause string `json:"cause"`
+}
+
+func (d *Damage) Error() string {
+	switch {
+	case d.Frame == 0:
+		return "the log is damaged: " + d.Cause
+	case d.Seq == 0:
+		return fmt.Sprintf("the log is damaged at frame %d: %s", d.Frame, d.Cause)
+	default:
+		return fmt.Sprintf("the log is damaged at frame %d (event %d): %s", d.Frame, d.Seq, d.Cause)
+	}
+}
+
+// ErrorHint gives the way out.
+func (*Damage) ErrorHint() string {
+	return "If this is a scheduler's log, stop the scheduler and run `berth repair`: it keeps the damaged log aside " +
+		"and starts a new chain. Or put a backup in its place with `berth restore`."
+}
+
+// Damaged returns a *Damage at a frame.
+func Damaged(frame uint64, format string, args ...any) error {
+	return &Damage{Frame: frame, Cause: fmt.Sprintf(format, args...)}
+}
+
+// NewerFormat says that something was written by a later Berth.
+type NewerFormat struct {
+	Format         string
+	Version, Known uint64
+}
+
+func (n *NewerFormat) Error() string {
+	return fmt.Sprintf("%s format version %d is newer than version %d, the newest that this berth reads", n.Format, n.Version, n.Known)
+}
+
+// ErrorHint gives the way out.
+func (*NewerFormat) ErrorHint() string { return "Use the berth that wrote it, or a later one." }
+
+// CheckVersion refuses a version of a format other than 1 to known.
+func CheckVersion(format string, version, known uint64) error {
+	if version > known {
+		return &NewerFormat{format, version, known}
+	}
+	if version == 0 {
+		return errors.Newf("there is no %s format version 0", format)
+	}
+	return nil
+}
