@@ -1,0 +1,196 @@
+package recorder
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// Known is what the log says so far.
+type Known interface {
+	// Lookup returns an object as it was last logged.
+	Lookup(eventlog.Kind, eventlog.Key) (uid types.UID, version uint64, object []byte, ok bool)
+	// Keys returns the keys of a kind's objects, sorted.
+	Keys(eventlog.Kind) []eventlog.Key
+	// Highest returns the highest version logged for a kind.
+	Highest(eventlog.Kind) uint64
+	// Awaits reports whether a new version must be logged even if its bytes are
+	// the same, as for an unbound pod or a reserved volume.
+	Awaits(eventlog.Kind, eventlog.Key) bool
+}
+
+// View is every object of one kind at one version.
+type View struct {
+	Kind     eventlog.Kind
+	Version  uint64
+	Restored bool     // a consistent read was older than what came before: etcd went back
+	Absent   bool     // the kind is not served, or not wanted, so the view is empty
+	Records  []Record // in any order
+}
+
+// Reconciler logs the difference between the cluster and what is known. Each Epoch has its own.
+type Reconciler struct {
+	known Known
+	emit  func(*eventlog.Observed)
+	// floors has, for each reconciled kind, the version up to which known is complete.
+	floors map[eventlog.Kind]uint64
+}
+
+// NewReconciler returns a Reconciler with no kind reconciled yet.
+// emit must apply the event to known before it returns.
+func NewReconciler(known Known, emit func(*eventlog.Observed)) *Reconciler {
+	return &Reconciler{known: known, emit: emit, floors: map[eventlog.Kind]uint64{}}
+}
+
+// Reconcile makes known equal to the view, deletions first. It refuses a view
+// that is older than the log, unless etcd was restored.
+func (r *Reconciler) Reconcile(view View) (ok bool) {
+	if view.Version < r.known.Highest(view.Kind) && !view.Restored {
+		return false
+	}
+	r.removeMissing(view)
+	for _, record := range r.differing(view) {
+		r.put(record)
+	}
+	r.floors[view.Kind] = view.Version
+	return true
+}
+
+// Observe logs one delta, unless a view or a later delta covers it or it changes nothing.
+// A record with no version is never taken to be late.
+func (r *Reconciler) Observe(record Record) {
+	floor, reconciled := r.floors[record.Kind]
+	if !reconciled || record.Version != 0 && record.Version <= floor {
+		return
+	}
+	r.floors[record.Kind] = max(floor, record.Version)
+	switch {
+	case record.Deleted:
+		r.observeDeletion(&record)
+	case r.differs(&record):
+		r.put(&record)
+	}
+}
+
+func (r *Reconciler) observeDeletion(record *Record) {
+	uid, version, object, ok := r.known.Lookup(record.Kind, record.Key)
+	switch {
+	case !ok, uid != record.UID && record.Version <= version:
+		return
+	case uid == record.UID && record.Kind == eventlog.KindPod && changedBeforeDeletion(object, record.Object):
+		r.put(record)
+	}
+	r.remove(record.Kind, eventlog.Ref{Key: record.Key, UID: uid}, record.Version)
+}
+
+func (r *Reconciler) removeMissing(view View) {
+	keys := r.known.Keys(view.Kind)
+	if len(keys) == 0 {
+		return
+	}
+	present := make(map[eventlog.Key]types.UID, len(view.Records))
+	for i := range view.Records {
+		present[view.Records[i].Key] = view.Records[i].UID
+	}
+	var gone []eventlog.Ref
+	for _, key := range keys {
+		uid, _, _, _ := r.known.Lookup(view.Kind, key)
+		if now, ok := present[key]; !ok || now != uid {
+			gone = append(gone, eventlog.Ref{Key: key, UID: uid})
+		}
+	}
+	for _, ref := range gone {
+		r.remove(view.Kind, ref, view.Version)
+	}
+}
+
+// differing returns the records to log: pods in order of arrival, so that a backlog keeps its order, and the rest by key.
+func (r *Reconciler) differing(view View) []*Record {
+	type arrival struct {
+		created int64
+		version uint64
+		record  *Record
+	}
+	var arrivals []arrival
+	for i := range view.Records {
+		switch record := &view.Records[i]; {
+		case !r.differs(record):
+		case view.Kind == eventlog.KindPod:
+			arrivals = append(arrivals, arrival{createdAt(record.Object), record.Version, record})
+		default:
+			arrivals = append(arrivals, arrival{record: record})
+		}
+	}
+	slices.SortFunc(arrivals, func(a, b arrival) int {
+		if order := cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.version, b.version)); order != 0 {
+			return order
+		}
+		return a.record.Compare(b.record.Key)
+	})
+	records := make([]*Record, len(arrivals))
+	for i, a := range arrivals {
+		records[i] = a.record
+	}
+	return records
+}
+
+func (r *Reconciler) differs(record *Record) bool {
+	uid, version, object, ok := r.known.Lookup(record.Kind, record.Key)
+	switch {
+	case !ok, uid != record.UID, !bytes.Equal(object, record.Object):
+		return true
+	case record.Version == 0, record.Version == version:
+		return false
+	}
+	// A lower version follows a restore; the logged one would outrank every write to come.
+	return record.Version < version || r.known.Awaits(record.Kind, record.Key)
+}
+
+func (r *Reconciler) put(record *Record) {
+	op := eventlog.OpAdded
+	switch uid, _, _, ok := r.known.Lookup(record.Kind, record.Key); {
+	case ok && uid == record.UID:
+		op = eventlog.OpChanged
+	case ok:
+		r.remove(record.Kind, eventlog.Ref{Key: record.Key, UID: uid}, record.Version)
+	}
+	r.emit(&eventlog.Observed{
+		Kind: record.Kind, Op: op, Ref: record.Ref, Version: record.Version, Manager: record.Manager, Object: record.Object,
+	})
+}
+
+func (r *Reconciler) remove(kind eventlog.Kind, ref eventlog.Ref, version uint64) {
+	r.emit(&eventlog.Observed{Kind: kind, Op: eventlog.OpDeleted, Ref: ref, Version: version})
+}
+
+func createdAt(object []byte) int64 {
+	var partial metav1.PartialObjectMetadata
+	if partial.Unmarshal(object) != nil {
+		return 0
+	}
+	return partial.CreationTimestamp.Unix()
+}
+
+// changedBeforeDeletion reports whether a pod's final state says more than that it is being deleted.
+func changedBeforeDeletion(known, final []byte) bool {
+	return len(final) > 0 && !bytes.Equal(known, final) && !bytes.Equal(withoutDeletion(known), withoutDeletion(final))
+}
+
+func withoutDeletion(object []byte) []byte {
+	var pod corev1.Pod
+	if pod.Unmarshal(object) != nil {
+		return object
+	}
+	// A graceful deletion also raises the generation.
+	pod.DeletionTimestamp, pod.Generation = nil, 0
+	if stripped, err := pod.Marshal(); err == nil {
+		return stripped
+	}
+	return object
+}

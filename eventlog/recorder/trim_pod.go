@@ -1,0 +1,103 @@
+package recorder
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// podConditions are those that a rule or an explanation reads, in the order in which they are kept.
+var podConditions = [...]corev1.PodConditionType{corev1.PodScheduled, corev1.DisruptionTarget, corev1.PodResizePending}
+
+// trimPodSpec leaves out what tells replicas apart (a hostname, a token
+// volume's name), because the core shares work between pods with equal specs.
+func trimPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
+	return corev1.PodSpec{
+		NodeName:                      spec.NodeName,
+		SchedulerName:                 spec.SchedulerName,
+		SchedulingGates:               spec.SchedulingGates,
+		Priority:                      spec.Priority,
+		PriorityClassName:             spec.PriorityClassName,
+		PreemptionPolicy:              spec.PreemptionPolicy,
+		TerminationGracePeriodSeconds: spec.TerminationGracePeriodSeconds,
+		NodeSelector:                  spec.NodeSelector,
+		Affinity:                      spec.Affinity,
+		Tolerations:                   spec.Tolerations,
+		TopologySpreadConstraints:     spec.TopologySpreadConstraints,
+		HostNetwork:                   spec.HostNetwork,
+		RuntimeClassName:              spec.RuntimeClassName,
+		Overhead:                      spec.Overhead,
+		Resources:                     spec.Resources,
+		ResourceClaims:                spec.ResourceClaims,
+		InitContainers:                trimContainers(spec.InitContainers),
+		Containers:                    trimContainers(spec.Containers),
+		Volumes:                       trimVolumes(spec.Volumes),
+	}
+}
+
+func trimContainers(containers []corev1.Container) []corev1.Container {
+	kept := make([]corev1.Container, len(containers))
+	for i := range containers {
+		c := &containers[i]
+		kept[i] = corev1.Container{Name: c.Name, Image: c.Image, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
+		for _, port := range c.Ports {
+			if port.HostPort > 0 {
+				kept[i].Ports = append(kept[i].Ports, corev1.ContainerPort{
+					HostPort: port.HostPort, ContainerPort: port.ContainerPort, Protocol: port.Protocol, HostIP: port.HostIP,
+				})
+			}
+		}
+	}
+	return kept
+}
+
+func trimPodStatus(pod *corev1.Pod) corev1.PodStatus {
+	status := &pod.Status
+	kept := corev1.PodStatus{
+		Phase:                 status.Phase,
+		Reason:                status.Reason,
+		NominatedNodeName:     status.NominatedNodeName,
+		StartTime:             status.StartTime,
+		QOSClass:              status.QOSClass,
+		ResourceClaimStatuses: status.ResourceClaimStatuses,
+	}
+	resizing := false
+	for _, wanted := range podConditions {
+		if i := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == wanted }); i >= 0 {
+			c := &status.Conditions[i]
+			kept.Conditions = append(kept.Conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
+			resizing = resizing || wanted == corev1.PodResizePending
+		}
+	}
+	kept.InitContainerStatuses = resizedContainers(pod.Spec.InitContainers, status.InitContainerStatuses, resizing)
+	kept.ContainerStatuses = resizedContainers(pod.Spec.Containers, status.ContainerStatuses, resizing)
+	return kept
+}
+
+// resizedContainers keeps the statuses that can make a container count for something other than its spec.
+func resizedContainers(containers []corev1.Container, statuses []corev1.ContainerStatus, resizing bool) []corev1.ContainerStatus {
+	var kept []corev1.ContainerStatus
+	for i := range containers {
+		at := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == containers[i].Name })
+		if at < 0 || statuses[at].Resources == nil {
+			continue
+		}
+		status, requests := &statuses[at], containers[i].Resources.Requests
+		if resizing || departs(status.Resources.Requests, requests) || departs(status.AllocatedResources, requests) {
+			kept = append(kept, corev1.ContainerStatus{
+				Name: status.Name, Resources: status.Resources, AllocatedResources: status.AllocatedResources,
+			})
+		}
+	}
+	return kept
+}
+
+// departs ignores resources that are not reported: the rule takes a maximum, so they count as in the spec.
+func departs(reported, spec corev1.ResourceList) bool {
+	for name, quantity := range reported {
+		if !quantity.Equal(spec[name]) {
+			return true
+		}
+	}
+	return false
+}
