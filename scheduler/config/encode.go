@@ -1,0 +1,127 @@
+package config
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	configv1 "k8s.io/kube-scheduler/config/v1"
+	"k8s.io/utils/ptr"
+)
+
+// recorded is the form in an Epoch. A gate that it lacks did not exist yet, and is off.
+type recorded struct {
+	Configuration *configv1.KubeSchedulerConfiguration `json:"configuration"`
+	Gates         Gates                                `json:"featureGates"`
+}
+
+// Encode gives the form that an Epoch records: JSON that spells out every plugin, argument and
+// gate, so that no later default changes its meaning. Extenders' credentials are left out.
+func (c *Config) Encode() []byte {
+	out := c.Effective()
+	out.Extenders = withoutCredentials(out.Extenders)
+	return mustJSON(recorded{out, c.Gates})
+}
+
+// Decode reads what Encode wrote.
+func Decode(data []byte, catalog Catalog) (*Config, error) {
+	const name = "the log's configuration"
+	var in recorded
+	if err := json.Unmarshal(data, &in); err != nil {
+		return nil, errors.Wrap(err, name)
+	}
+	if in.Configuration == nil {
+		return nil, errors.New(name + " is empty")
+	}
+	r := newResolver(&document{name: name}, catalog, in.Gates)
+	c, err := r.finish(in.Configuration)
+	if len(r.missing) > 0 {
+		return nil, errors.WithHint(
+			errors.Newf("the log was written by a custom build of Berth: this program lacks the plugin %s", strings.Join(r.missing, ", ")),
+			"Read the log with the program that wrote it, or give --config to decide without the plugin.")
+	}
+	return c, err
+}
+
+// Effective returns a KubeSchedulerConfiguration that leaves nothing to defaults and, with the
+// same gates, loads to c again. Unlike Encode, it keeps the extenders' credentials.
+func (c *Config) Effective() *configv1.KubeSchedulerConfiguration {
+	out := &configv1.KubeSchedulerConfiguration{
+		TypeMeta:                 metav1.TypeMeta{APIVersion: apiVersion, Kind: kind},
+		LeaderElection:           c.LeaderElection,
+		ClientConnection:         c.ClientConnection,
+		PodInitialBackoffSeconds: ptr.To(int64(c.InitialBackoff / time.Second)),
+		PodMaxBackoffSeconds:     ptr.To(int64(c.MaxBackoff / time.Second)),
+		Extenders:                c.Extenders,
+	}
+	out.EnableProfiling, out.EnableContentionProfiling = &c.EnableProfiling, &c.EnableContentionProfiling
+	for _, p := range c.Profiles {
+		out.Profiles = append(out.Profiles, configv1.KubeSchedulerProfile{
+			SchedulerName: &p.Name, Plugins: p.plugins(), PluginConfig: p.pluginConfig(c.Gates),
+		})
+	}
+	return out.DeepCopy()
+}
+
+func (p *Profile) plugins() *configv1.Plugins {
+	out := &configv1.Plugins{MultiPoint: only()}
+	out.QueueSort.Enabled = named(prioritySort)
+	for _, s := range slots(out, p) {
+		if s.list != nil {
+			s.set.Enabled = named(*s.list...)
+		}
+	}
+	for _, w := range p.Score {
+		out.Score.Enabled = append(out.Score.Enabled, configv1.Plugin{Name: w.Name, Weight: ptr.To(int32(w.Weight))})
+	}
+	return out
+}
+
+func (p *Profile) pluginConfig(gates Gates) []configv1.PluginConfig {
+	a := p.Args
+	out := []configv1.PluginConfig{
+		entry(resourcesFit, a.Fit),
+		entry(balancedAllocation, a.Balanced),
+		entry(topologySpread, a.Spread),
+		entry(interPodAffinity, a.InterPodAffinity),
+		entry(volumeBinding, a.VolumeBinding),
+	}
+	if a.NodeAffinity.AddedAffinity != nil {
+		out = append(out, entry(nodeAffinity, a.NodeAffinity))
+	}
+	if gates.DRASchedulerFilterTimeout {
+		out = append(out, entry(dynamicResources, a.DynamicResources))
+	}
+	if slices.Contains(p.Filter, nodeConditions) || a.NodeConditions != everyCondition {
+		out = append(out, entry(nodeConditions, a.NodeConditions))
+	}
+	if len(a.VolumeLimits.Defaults) > 0 {
+		out = append(out, entry(volumeLimits, a.VolumeLimits))
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Custom)) {
+		out = append(out, entry(name, a.Custom[name]))
+	}
+	return out
+}
+
+func entry(plugin string, args any) configv1.PluginConfig {
+	return configv1.PluginConfig{Name: plugin, Args: runtime.RawExtension{Raw: mustJSON(args)}}
+}
+
+func named(names ...string) []configv1.Plugin {
+	var plugins []configv1.Plugin
+	for _, name := range names {
+		plugins = append(plugins, configv1.Plugin{Name: name})
+	}
+	return plugins
+}
+
+// only is a set that inherits nothing.
+func only(plugins ...configv1.Plugin) configv1.PluginSet {
+	return configv1.PluginSet{Enabled: plugins, Disabled: named(everyPlugin)}
+}

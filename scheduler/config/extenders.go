@@ -1,0 +1,96 @@
+package config
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	configv1 "k8s.io/kube-scheduler/config/v1"
+)
+
+func (r *resolver) extenders(in []configv1.Extender) []configv1.Extender {
+	var required, ignorable []configv1.Extender
+	managed := map[string]bool{}
+	for i, e := range in {
+		path := field.NewPath("extenders").Index(i)
+		e.HTTPTimeout.Duration = cmp.Or(e.HTTPTimeout.Duration, 5*time.Second)
+		e.ManagedResources = nilIfEmpty(e.ManagedResources)
+		r.checkExtender(path, e)
+		r.checkManaged(path.Child("managedResources"), e.ManagedResources, managed)
+		if e.BindVerb != "" && slices.ContainsFunc(in[:i], func(e configv1.Extender) bool { return e.BindVerb != "" }) {
+			r.failf(path.Child("bindVerb"), "only one extender may bind")
+		}
+		if e.Ignorable {
+			ignorable = append(ignorable, e)
+		} else {
+			required = append(required, e)
+		}
+	}
+	return append(required, ignorable...)
+}
+
+func (r *resolver) checkExtender(path *field.Path, e configv1.Extender) {
+	// An extender with no verb is never called: it only marks resources as ignored.
+	if cmp.Or(e.FilterVerb, e.PrioritizeVerb, e.PreemptVerb, e.BindVerb) != "" && publicURL(e.URLPrefix) == "" {
+		r.failf(path.Child("urlPrefix"), "must be a URL that starts with http:// or https://")
+	}
+	if e.PrioritizeVerb != "" && e.Weight <= 0 {
+		r.failf(path.Child("weight"), "must be positive when there is a prioritizeVerb")
+	}
+	if e.HTTPTimeout.Duration < 0 {
+		r.failf(path.Child("httpTimeout"), "%v is negative", e.HTTPTimeout.Duration)
+	}
+}
+
+func (r *resolver) checkManaged(path *field.Path, resources []configv1.ExtenderManagedResource, seen map[string]bool) {
+	for i, resource := range resources {
+		if at := path.Index(i).Child("name"); !isExtendedResource(resource.Name) {
+			r.failf(at, "%q is not an extended resource, such as example.com/gpu", resource.Name)
+		} else if seen[resource.Name] {
+			r.failf(at, "%q is managed twice", resource.Name)
+		}
+		seen[resource.Name] = true
+	}
+}
+
+func isExtendedResource(name string) bool {
+	return strings.Contains(name, "/") && !strings.Contains(name, "kubernetes.io/") &&
+		!strings.HasPrefix(name, "requests.") && len(validation.IsQualifiedName("requests."+name)) == 0
+}
+
+func ignoredByScheduler(extenders []configv1.Extender) []string {
+	var names []string
+	for _, e := range extenders {
+		for _, resource := range e.ManagedResources {
+			if resource.IgnoredByScheduler {
+				names = append(names, resource.Name)
+			}
+		}
+	}
+	return names
+}
+
+// publicURL drops the parts of a URL that can hold a credential. It is empty for all but an HTTP URL.
+func publicURL(raw string) string {
+	u, err := url.Parse(raw)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return ""
+	}
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
+}
+
+func withoutCredentials(extenders []configv1.Extender) []configv1.Extender {
+	extenders = slices.Clone(extenders)
+	for i := range extenders {
+		e := &extenders[i]
+		e.URLPrefix = publicURL(e.URLPrefix)
+		if tls := e.TLSConfig; tls != nil {
+			e.TLSConfig = &configv1.ExtenderTLSConfig{Insecure: tls.Insecure, ServerName: tls.ServerName}
+		}
+	}
+	return extenders
+}

@@ -1,0 +1,180 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	configv1 "k8s.io/kube-scheduler/config/v1"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	apiVersion = "kubescheduler.config.k8s.io/v1"
+	kind       = "KubeSchedulerConfiguration"
+	ownName    = "berth"
+	policyKey  = "policy.cfg"
+)
+
+// Source says where a configuration comes from. At most one of File, PolicyFile,
+// PolicyConfigMap and AlgorithmProvider may be set; with none, Load gives the default.
+type Source struct {
+	// File is the path of a KubeSchedulerConfiguration.
+	File string
+	// PolicyFile is the path of a Policy.
+	PolicyFile string
+	// PolicyConfigMap is the "namespace/name" of a ConfigMap with a Policy under policy.cfg.
+	PolicyConfigMap string
+	// FetchConfigMap returns the data of PolicyConfigMap.
+	FetchConfigMap func() (map[string]string, error)
+	// AlgorithmProvider is DefaultProvider or ClusterAutoscalerProvider.
+	AlgorithmProvider string
+
+	// FeatureGates is a list such as "A=true,B=false".
+	FeatureGates string
+	// SchedulerName names the one profile of any source but File. The default is "berth".
+	SchedulerName string
+	// Getenv reads the environment; nil stands for an empty one.
+	Getenv func(string) string
+}
+
+// Default is the configuration when none is given: one profile, "berth", with the catalog's default set.
+func Default(catalog Catalog) *Config {
+	r := newResolver(&document{}, catalog, defaultGates())
+	return r.resolve(builtIn(ownName))
+}
+
+// Load reads and checks a configuration. An error lists every problem, with its file, line and field.
+func Load(src Source, catalog Catalog) (*Config, error) {
+	if err := src.checkSingle(); err != nil {
+		return nil, err
+	}
+	gates, warnings, err := parseGates(src.FeatureGates)
+	if err != nil {
+		return nil, err
+	}
+	doc, err := src.read()
+	if err != nil {
+		return nil, err
+	}
+	r := newResolver(doc, catalog, gates)
+	r.warnings = warnings
+	return r.finish(r.translate(src))
+}
+
+func (s Source) checkSingle() error {
+	var given []string
+	for _, source := range [][2]string{
+		{"--config", s.File},
+		{"--policy-config-file", s.PolicyFile},
+		{"--policy-configmap", s.PolicyConfigMap},
+		{"--algorithm-provider", s.AlgorithmProvider},
+	} {
+		if source[1] != "" {
+			given = append(given, source[0])
+		}
+	}
+	if len(given) > 1 {
+		return errors.WithHint(errors.Newf("%s are each a whole configuration", strings.Join(given, " and ")),
+			"Give one. `berth config` turns a Policy or a provider into a file for --config.")
+	}
+	if s.File != "" && s.SchedulerName != "" {
+		return errors.WithHint(errors.New("--config and --scheduler-name both name the scheduler"),
+			"Set profiles[].schedulerName in the file.")
+	}
+	return nil
+}
+
+func (s Source) read() (*document, error) {
+	if s.PolicyConfigMap != "" {
+		return s.readConfigMap()
+	}
+	path := cmp.Or(s.File, s.PolicyFile)
+	if path == "" {
+		return &document{name: "the built-in configuration"}, nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, errors.Wrap(err, "reading the configuration")
+	}
+	return parseDocument(path, data)
+}
+
+func (s Source) readConfigMap() (*document, error) {
+	name := "ConfigMap " + s.PolicyConfigMap
+	if s.FetchConfigMap == nil {
+		return nil, errors.Newf("%s: no cluster to read it from", name)
+	}
+	data, err := s.FetchConfigMap()
+	if err != nil {
+		return nil, errors.Wrapf(err, "reading %s", name)
+	}
+	policy, ok := data[policyKey]
+	if !ok {
+		return nil, errors.Newf("%s has no key %s", name, policyKey)
+	}
+	return parseDocument(name+", "+policyKey, []byte(policy))
+}
+
+// translate brings every kind of source to the one form that resolve reads.
+func (r *resolver) translate(src Source) *configv1.KubeSchedulerConfiguration {
+	if src.File != "" {
+		return r.readConfiguration()
+	}
+	in := builtIn(cmp.Or(src.SchedulerName, ownName))
+	switch {
+	case src.PolicyFile != "" || src.PolicyConfigMap != "":
+		r.applyPolicy(in, src.Getenv)
+	case src.AlgorithmProvider != "":
+		r.applyProvider(&in.Profiles[0], src.AlgorithmProvider)
+	}
+	return in
+}
+
+// builtIn has a client that keeps up with the core, which kube-scheduler's 50 requests a second do not.
+func builtIn(name string) *configv1.KubeSchedulerConfiguration {
+	in := &configv1.KubeSchedulerConfiguration{Profiles: []configv1.KubeSchedulerProfile{{SchedulerName: &name}}}
+	in.ClientConnection.QPS, in.ClientConnection.Burst = 1000, 2000
+	in.EnableProfiling = ptr.To(false)
+	return in
+}
+
+func (r *resolver) readConfiguration() *configv1.KubeSchedulerConfiguration {
+	in := &configv1.KubeSchedulerConfiguration{}
+	meta := r.expectKind(kind)
+	if r.failed() {
+		return in
+	}
+	if meta.APIVersion != apiVersion {
+		r.failf(field.NewPath("apiVersion"), "is %q, and must be %s", meta.APIVersion, apiVersion)
+		return in
+	}
+	strict{report: r.report}.decode(nil, r.doc.json, in)
+	return in
+}
+
+func (r *resolver) expectKind(want string) metav1.TypeMeta {
+	var meta metav1.TypeMeta
+	if json.Unmarshal(r.doc.json, &meta) != nil {
+		r.failf(nil, "is not a %s: it must be an object whose apiVersion and kind are strings", want)
+		return meta
+	}
+	// The oldest Policies state no kind.
+	if meta.Kind == want || meta.Kind == "" && want == policyKind {
+		return meta
+	}
+	r.failf(field.NewPath("kind"), "is %q, and must be %s", meta.Kind, want)
+	switch meta.Kind {
+	case policyKind:
+		r.hint("Give a Policy with --policy-config-file.")
+	case kind:
+		r.hint("Give a KubeSchedulerConfiguration with --config.")
+	case "ConfigMap":
+		r.hint("Give the file that the ConfigMap holds, not the ConfigMap.")
+	}
+	return meta
+}

@@ -1,0 +1,79 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// report gathers all that is wrong with a document, so that one run shows it.
+type report struct {
+	doc                       *document
+	problems, hints, warnings []string
+}
+
+func (r *report) failf(path *field.Path, format string, args ...any) {
+	r.problems = appendNew(r.problems, r.line(path, fmt.Sprintf(format, args...)))
+}
+
+func (r *report) hint(text string) { r.hints = appendNew(r.hints, text) }
+
+func (r *report) noEffect(path *field.Path, why string) {
+	r.warn(path, "has no effect: "+why)
+}
+
+func (r *report) warn(path *field.Path, text string) {
+	r.warnings = appendNew(r.warnings, r.line(path, text))
+}
+
+func (r *report) inRange(path *field.Path, value, low, high int64) {
+	if value < low || value > high {
+		r.failf(path, "%d is not in the range %d to %d", value, low, high)
+	}
+}
+
+func (r *report) atLeast(path *field.Path, value, low int64) {
+	if value < low {
+		r.failf(path, "%d is less than %d", value, low)
+	}
+}
+
+func (r *report) oneOf(path *field.Path, value string, allowed ...string) {
+	if !slices.Contains(allowed, value) {
+		r.failf(path, "%q is not one of %s", value, strings.Join(allowed, ", "))
+	}
+}
+
+func (r *report) line(path *field.Path, text string) string {
+	if path == nil {
+		return r.doc.name + ": " + text
+	}
+	name := path.String()
+	if strings.ContainsFunc(name, func(c rune) bool { return c < ' ' || c > '~' }) {
+		name = fmt.Sprintf("%q", name)
+	}
+	return r.doc.place(path.String()) + ": " + name + ": " + text
+}
+
+func (r *report) failed() bool { return len(r.problems) > 0 }
+
+func (r *report) err() error {
+	if !r.failed() {
+		return nil
+	}
+	err := errors.Newf("%s", strings.Join(r.problems, "\n"))
+	for _, hint := range r.hints {
+		err = errors.WithHint(err, hint)
+	}
+	return err
+}
+
+func appendNew(list []string, s string) []string {
+	if slices.Contains(list, s) {
+		return list
+	}
+	return append(list, s)
+}

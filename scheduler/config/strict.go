@@ -1,0 +1,111 @@
+package config
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// laterFields are in the Go types that Berth links, and unknown to kube-scheduler 1.34.
+var laterFields = []string{"placementGenerate", "placementScore", "podGroupPostFilter", "bindingTimeout"}
+
+// strict decodes JSON and reports every unknown field and ill-typed value by its full path,
+// which encoding/json cannot do: it stops at the first, and drops list indexes.
+type strict struct {
+	*report
+	// anyCase accepts field names in any letter case, as the readers of a Policy did.
+	anyCase bool
+}
+
+// decode fills the value that into points at, and says whether it could.
+func (s strict) decode(path *field.Path, raw []byte, into any) bool {
+	before := len(s.problems)
+	s.check(path, raw, reflect.TypeOf(into))
+	if len(s.problems) > before {
+		return false
+	}
+	if err := json.Unmarshal(raw, into); err != nil {
+		s.failf(path, "%v", err)
+		return false
+	}
+	return true
+}
+
+func (s strict) check(path *field.Path, raw []byte, t reflect.Type) {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	decodesItself := reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]())
+	switch {
+	case t.Kind() == reflect.Struct && !decodesItself:
+		s.checkFields(path, raw, t)
+	case t.Kind() == reflect.Map:
+		members := s.members(path, raw)
+		for _, key := range slices.Sorted(maps.Keys(members)) {
+			s.check(path.Key(key), members[key], t.Elem())
+		}
+	case t.Kind() == reflect.Slice && t.Elem().Kind() != reflect.Uint8:
+		var items []json.RawMessage
+		if json.Unmarshal(raw, &items) != nil {
+			s.failf(path, "must be a list")
+		}
+		for i, item := range items {
+			s.check(path.Index(i), item, t.Elem())
+		}
+	case json.Unmarshal(raw, reflect.New(t).Interface()) != nil:
+		// The value is not shown: it may be a key.
+		s.failf(path, "must be %s", describe(t))
+	}
+}
+
+func (s strict) members(path *field.Path, raw []byte) map[string]json.RawMessage {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(raw, &members) != nil {
+		s.failf(path, "must be an object with fields")
+	}
+	return members
+}
+
+func (s strict) checkFields(path *field.Path, raw []byte, t reflect.Type) {
+	members, fields := s.members(path, raw), reflect.VisibleFields(t)
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		i := slices.IndexFunc(fields, func(f reflect.StructField) bool {
+			return key != "" && strings.EqualFold(jsonName(f), key)
+		})
+		switch {
+		case i < 0 || slices.Contains(laterFields, key):
+			s.failf(path.Child(key), "unknown field")
+		case jsonName(fields[i]) != key && !s.anyCase:
+			s.failf(path.Child(key), "unknown field; it is spelled %s", jsonName(fields[i]))
+		default:
+			s.check(path.Child(key), members[key], fields[i].Type)
+		}
+	}
+}
+
+func jsonName(f reflect.StructField) string {
+	name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+	return name
+}
+
+func describe(t reflect.Type) string {
+	switch zero := reflect.Zero(t); {
+	case t == reflect.TypeFor[metav1.Duration]():
+		return "a duration with its unit, such as 15s"
+	case t.Kind() == reflect.Bool:
+		return "true or false, without quotes"
+	case t.Kind() == reflect.Slice:
+		return "base64 text"
+	case zero.CanInt():
+		return "a whole number (" + t.Kind().String() + "), without quotes"
+	case zero.CanFloat():
+		return "a number, without quotes"
+	default:
+		return "a string"
+	}
+}
