@@ -1,0 +1,166 @@
+package cluster
+
+import (
+	"context"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/berth-scheduler/berth/test/internal/process"
+	"github.com/berth-scheduler/berth/test/internal/tools"
+)
+
+// Patience bounds every wait. It is long because only a failure uses it up, and a busy machine must not cause one.
+const Patience = 2 * time.Minute
+
+// Options vary a control plane. The zero value is the usual one.
+type Options struct {
+	// EtcdDir keeps etcd's data in a folder that outlives the control plane, and may hold an earlier one's.
+	EtcdDir string
+	// APIServerFlags are set on kube-apiserver, by name without dashes.
+	APIServerFlags map[string]string
+}
+
+// ControlPlane is kube-apiserver with RBAC, and its etcd. No kubelet or controller runs.
+type ControlPlane struct {
+	// Config, Client, Dynamic and the file Kubeconfig have every right, and no rate limit.
+	Config     *rest.Config
+	Client     kubernetes.Interface
+	Dynamic    dynamic.Interface
+	Kubeconfig string
+	// Dir holds logs and credentials until Stop.
+	Dir string
+
+	plane *envtest.ControlPlane
+	log   *os.File
+}
+
+// Start starts a control plane that the caller must Stop.
+func Start(ctx context.Context, options Options) (*ControlPlane, error) {
+	dir, err := os.MkdirTemp("", "berth-cluster-")
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	cp := &ControlPlane{Dir: dir, plane: &envtest.ControlPlane{}}
+	if err := cp.start(ctx, options); err != nil {
+		if output := cp.Tail(20); output != "" {
+			err = errors.Wrapf(err, "the output ends:\n%s", output)
+		}
+		return nil, errors.Wrap(errors.Join(err, cp.Stop()), "starting the control plane")
+	}
+	return cp, nil
+}
+
+func (cp *ControlPlane) start(ctx context.Context, options Options) (err error) {
+	if cp.log, err = os.Create(filepath.Join(cp.Dir, "control-plane.log")); err != nil {
+		return errors.WithStack(err)
+	}
+	if cp.plane.Etcd, err = cp.etcd(ctx, options); err != nil {
+		return err
+	}
+	if cp.plane.APIServer, err = cp.apiServer(ctx, options); err != nil {
+		return err
+	}
+	if err := cp.plane.Start(); err != nil {
+		return errors.WithStack(err)
+	}
+	admin, err := cp.User("admin", "system:masters")
+	if err != nil {
+		return err
+	}
+	cp.Config, cp.Client, cp.Kubeconfig = admin.Config, admin.Client, admin.Kubeconfig
+	if cp.Dynamic, err = dynamic.NewForConfig(cp.Config); err != nil {
+		return errors.WithStack(err)
+	}
+	return errors.Wrap(Poll(ctx, func() error {
+		_, noDefault := cp.Client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+		_, noSystem := cp.Client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+		return errors.Join(noDefault, noSystem)
+	}), "waiting for the built-in namespaces")
+}
+
+func (cp *ControlPlane) etcd(ctx context.Context, options Options) (*envtest.Etcd, error) {
+	path, err := cp.tethered(ctx, "etcd")
+	if err != nil {
+		return nil, err
+	}
+	addr, err := process.FreeAddr()
+	if err != nil {
+		return nil, err
+	}
+	etcd := &envtest.Etcd{
+		Path: path, URL: &url.URL{Scheme: "http", Host: addr}, DataDir: options.EtcdDir,
+		StartTimeout: Patience, StopTimeout: Patience, Out: cp.log, Err: cp.log,
+	}
+	if etcd.DataDir == "" {
+		etcd.DataDir = filepath.Join(cp.Dir, "etcd")
+	}
+	return etcd, errors.WithStack(os.MkdirAll(etcd.DataDir, 0o700))
+}
+
+func (cp *ControlPlane) apiServer(ctx context.Context, options Options) (*envtest.APIServer, error) {
+	path, err := cp.tethered(ctx, "kube-apiserver")
+	if err != nil {
+		return nil, err
+	}
+	addr, err := process.FreeAddr()
+	if err != nil {
+		return nil, err
+	}
+	server := &envtest.APIServer{Path: path, StartTimeout: Patience, StopTimeout: Patience, Out: cp.log, Err: cp.log}
+	server.Address, server.Port, _ = net.SplitHostPort(addr)
+	flags := server.Configure()
+	// These plugins add what only a controller or a kubelet would take away again.
+	flags.Set("disable-admission-plugins", "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection")
+	flags.Set("authorization-mode", "RBAC")
+	flags.Set("advertise-address", "127.0.0.1")
+	flags.Set("endpoint-reconciler-type", "none")
+	flags.Set("service-cluster-ip-range", "10.0.0.0/16")
+	flags.Set("delete-collection-workers", "8")
+	flags.Set("shutdown-watch-termination-grace-period", "1s")
+	for name, value := range options.APIServerFlags {
+		flags.Set(name, value)
+	}
+	return server, nil
+}
+
+func (cp *ControlPlane) tethered(ctx context.Context, name string) (string, error) {
+	path, err := tools.Find(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	return process.Tether(cp.Dir, path)
+}
+
+// Tail is the last lines that kube-apiserver and etcd printed.
+func (cp *ControlPlane) Tail(lines int) string {
+	return process.Tail(filepath.Join(cp.Dir, "control-plane.log"), lines)
+}
+
+// Stop ends both servers and removes Dir.
+func (cp *ControlPlane) Stop() error {
+	return errors.Join(cp.plane.Stop(), cp.log.Close(), os.RemoveAll(cp.Dir))
+}
+
+// Poll calls check until it returns nil. If Patience or ctx ends first, it returns check's last error.
+func Poll(ctx context.Context, check func() error) error {
+	var last error
+	err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, Patience, true, func(context.Context) (bool, error) {
+		last = check()
+		return last == nil, nil
+	})
+	if err == nil {
+		return nil
+	}
+	return last
+}

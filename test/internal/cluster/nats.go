@@ -1,0 +1,43 @@
+package cluster
+
+import (
+	"fmt"
+	"strings"
+)
+
+// NATS is a set of external NATS servers with JetStream, each a process.
+type NATS struct {
+	Servers []*Server
+	// Addrs are the addresses for clients, in the order of Servers.
+	Addrs []string
+}
+
+// URL lists every server, as --nats-url and --from take it.
+func (n *NATS) URL() string { return "nats://" + strings.Join(n.Addrs, ",nats://") }
+
+// StartNATS starts one server or a cluster of them, syncing every write, and waits until JetStream is ready.
+// The extra text is added to each server's configuration file.
+func (c *Cluster) StartNATS(count int, extra string) *NATS {
+	c.t.Helper()
+	routes := make([]string, count)
+	for i := range routes {
+		routes[i] = c.FreeAddr()
+	}
+	nats := &NATS{}
+	for i, route := range routes {
+		addr, monitor := c.FreeAddr(), c.FreeAddr()
+		config := fmt.Sprintf("server_name: n%d\nlisten: %q\nhttp: %q\njetstream {store_dir: %q, sync_interval: always}\n%s\n",
+			i, addr, monitor, c.TempDir(), extra)
+		if count > 1 {
+			config += fmt.Sprintf("cluster {name: berth, listen: %q, routes: [\"nats://%s\"]}\n", route, strings.Join(routes, `", "nats://`))
+		}
+		server := c.newServer("http://"+monitor+"/healthz", Build(c.t, "./test/internal/natsserver"),
+			[]string{"--config", c.WriteFile("nats.conf", config)})
+		server.Launch()
+		nats.Servers, nats.Addrs = append(nats.Servers, server), append(nats.Addrs, addr)
+	}
+	for _, server := range nats.Servers {
+		server.WaitURL(server.health)
+	}
+	return nats
+}
