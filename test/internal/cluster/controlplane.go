@@ -103,7 +103,7 @@ func (cp *ControlPlane) etcd(ctx context.Context, options Options) (*envtest.Etc
 		StartTimeout: Patience, StopTimeout: Patience, Out: cp.log, Err: cp.log,
 	}
 	if etcd.DataDir == "" {
-		etcd.DataDir = filepath.Join(cp.Dir, "etcd")
+		etcd.DataDir = filepath.Join(cp.Dir, "etcd-data")
 	}
 	return etcd, errors.WithStack(os.MkdirAll(etcd.DataDir, 0o700))
 }
