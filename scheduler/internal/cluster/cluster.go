@@ -1,0 +1,114 @@
+package cluster
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/config"
+	"github.com/berth-scheduler/berth/scheduler/internal/memo"
+)
+
+// cacheLimit bounds the selectors and the derived values that are kept.
+const cacheLimit = 2048
+
+// Cluster is what plugins read. Only Sync changes it.
+type Cluster struct {
+	State *projector.State
+	Gates config.Gates
+	Nodes []*Node // by slot
+
+	// NodeEdits lists the slots whose Node object changed; Edits also those whose pods did.
+	NodeEdits, Edits Journal
+
+	byName    map[string]*Node // also names that have pods and no Node
+	nominated map[*Node]struct{}
+	pods      map[eventlog.Key]*Pod
+	shapes    map[*projector.Spec]*Shape
+	scalars   map[corev1.ResourceName]int
+	cohorts   cohorts
+	users     map[eventlog.Key][]*Pod // by PersistentVolumeClaim
+	images    map[string]*Image
+
+	versions  []uint64 // by Kind
+	derived   *memo.Map[derivedKey, derivedValue]
+	selectors *memo.Map[string, *selection]
+}
+
+// New lays a state out. Without caches, every selector and derived value is computed on each use.
+func New(state *projector.State, gates config.Gates, caches bool) *Cluster {
+	limit := 0
+	if caches {
+		limit = cacheLimit
+	}
+	c := &Cluster{
+		State: state, Gates: gates,
+		byName:    map[string]*Node{},
+		nominated: map[*Node]struct{}{},
+		pods:      make(map[eventlog.Key]*Pod, state.Len(eventlog.KindPod)),
+		shapes:    map[*projector.Spec]*Shape{},
+		scalars:   map[corev1.ResourceName]int{},
+		cohorts:   cohorts{byKey: map[string]*Cohort{}},
+		users:     map[eventlog.Key][]*Pod{},
+		images:    map[string]*Image{},
+		versions:  []uint64{0},
+		derived:   memo.New[derivedKey, derivedValue](limit / 8),
+		selectors: memo.New[string, *selection](limit),
+	}
+	for range eventlog.Kinds() {
+		c.versions = append(c.versions, 0)
+	}
+	for _, key := range state.Keys(eventlog.KindNode) {
+		c.syncNode(key.Name)
+	}
+	for pod := range state.Pods() {
+		c.syncPod(pod.Key)
+	}
+	return c
+}
+
+// Change is what one event did to one object.
+type Change struct {
+	Kind eventlog.Kind
+	Key  eventlog.Key
+	// Old and New are nil where the object did not or does not exist. They are
+	// the same if only what is reserved of the object changed.
+	Old, New *projector.Object
+	// Before and After are set for a pod.
+	Before, After *Pod
+}
+
+// Sync follows the state for one object that the last event touched.
+func (c *Cluster) Sync(t projector.Touch) Change {
+	change := Change{Kind: t.Kind, Key: t.Key, Old: t.Old, New: c.State.Get(t.Kind, t.Key)}
+	c.versions[t.Kind]++
+	switch t.Kind {
+	case eventlog.KindPod:
+		change.Before, change.After = c.syncPod(t.Key)
+	case eventlog.KindNode:
+		c.syncNode(t.Key.Name)
+	default:
+	}
+	return change
+}
+
+// Node returns the node of that name, or nil.
+func (c *Cluster) Node(name string) *Node {
+	if node := c.byName[name]; node != nil && node.Object != nil {
+		return node
+	}
+	return nil
+}
+
+// Pod returns a pod that has not finished, or nil.
+func (c *Cluster) Pod(key eventlog.Key) *Pod { return c.pods[key] }
+
+// ClaimUsers returns the pods on nodes that name a PersistentVolumeClaim in a
+// persistentVolumeClaim volume, in no fixed order.
+func (c *Cluster) ClaimUsers(claim eventlog.Key) []*Pod { return c.users[claim] }
+
+// Version moves whenever an object of the kind, or what is reserved of it, changes.
+func (c *Cluster) Version(kind eventlog.Kind) uint64 { return c.versions[kind] }
+
+// Cached returns the number of selectors and derived values that are kept.
+func (c *Cluster) Cached() int { return c.derived.Len() + c.selectors.Len() }

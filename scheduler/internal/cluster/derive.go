@@ -1,0 +1,62 @@
+package cluster
+
+import (
+	"reflect"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+type derivedKey struct {
+	of  reflect.Type
+	key string
+}
+
+type derivedValue struct {
+	version uint64
+	value   any // a T of Derive; the key holds its type
+}
+
+// Derive returns build's result, kept under its type and key until an object
+// of one of the kinds changes. build may read nothing else that can change.
+func Derive[T any](c *Cluster, key string, build func() T, kinds ...eventlog.Kind) T {
+	var version uint64
+	for _, kind := range kinds {
+		version += c.versions[kind]
+	}
+	id := derivedKey{reflect.TypeFor[T](), key}
+	if kept, ok := c.derived.Get(id); ok && kept.version == version {
+		if value, ok := kept.value.(T); ok {
+			return value
+		}
+	}
+	value := build()
+	c.derived.Put(id, derivedValue{version, value})
+	return value
+}
+
+// Topology numbers the values that the nodes have for one label.
+type Topology struct {
+	Domain []int32  // by slot; -1 if the node lacks the label
+	Values []string // by domain
+}
+
+// Topology returns the domains of a label.
+func (c *Cluster) Topology(label string) *Topology {
+	return Derive(c, label, func() *Topology {
+		t, numbers := &Topology{Domain: make([]int32, len(c.Nodes))}, map[string]int32{}
+		for slot, node := range c.Nodes {
+			value, ok := node.Object.Labels[label]
+			if !ok {
+				t.Domain[slot] = -1
+				continue
+			}
+			number, known := numbers[value]
+			if !known {
+				number = int32(len(t.Values))
+				numbers[value], t.Values = number, append(t.Values, value)
+			}
+			t.Domain[slot] = number
+		}
+		return t
+	}, eventlog.KindNode)
+}

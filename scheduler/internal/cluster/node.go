@@ -1,0 +1,115 @@
+package cluster
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// Node is a node with the pods that count against it. The fields that every decision reads come first.
+type Node struct {
+	Slot                      int // -1 for a name that has pods and no Node
+	MaxPods                   int
+	Allocatable, Requested    Resources
+	NonZeroCPU, NonZeroMemory int64  // requests with the scoring defaults
+	Pods                      []*Pod // most important first
+	LastChosen                uint64
+	Name                      string
+
+	Object   *corev1.Node
+	Nominees []*Pod // most important first
+
+	// Added and Removed say how a Trial differs from the real node in the same
+	// slot. A filter that counts pods across the cluster corrects its counts by them.
+	Added, Removed []*Pod
+}
+
+// Before breaks a tie: the node that was chosen longest ago, then the lowest name.
+func (n *Node) Before(other *Node) bool {
+	if n.LastChosen != other.LastChosen {
+		return n.LastChosen < other.LastChosen
+	}
+	return n.Name < other.Name
+}
+
+// Lower returns the node's pods of strictly lower priority, most important first.
+func (n *Node) Lower(priority int32) []*Pod {
+	i := len(n.Pods)
+	for i > 0 && n.Pods[i-1].Priority < priority {
+		i--
+	}
+	return n.Pods[i:]
+}
+
+func (n *Node) count(usage *Usage, sign int64) {
+	n.Requested.add(&usage.Request, sign)
+	n.NonZeroCPU += sign * usage.NonZeroCPU
+	n.NonZeroMemory += sign * usage.NonZeroMemory
+}
+
+// Nominated yields the nodes that have nominees, in no fixed order.
+func (c *Cluster) Nominated() iter.Seq[*Node] { return maps.Keys(c.nominated) }
+
+func (c *Cluster) named(name string) *Node {
+	node := c.byName[name]
+	if node == nil {
+		node = &Node{Slot: -1, Name: name}
+		c.byName[name] = node
+	}
+	return node
+}
+
+func (c *Cluster) dropIfUnused(node *Node) {
+	if node.Object == nil && len(node.Pods) == 0 && len(node.Nominees) == 0 {
+		delete(c.byName, node.Name)
+	}
+}
+
+func (c *Cluster) syncNode(name string) {
+	node, object := c.named(name), projector.Find[*corev1.Node](c.State, eventlog.KindNode, "", name)
+	c.countImages(node.Object, -1)
+	c.countImages(object, +1)
+	node.Object, node.LastChosen = object, c.State.LastChosen(name)
+	if object == nil {
+		c.vacate(node)
+		return
+	}
+	if node.Slot < 0 {
+		node.Slot = len(c.Nodes)
+		c.Nodes = append(c.Nodes, node)
+	}
+	allocatable := c.request(object.Status.Allocatable)
+	node.Allocatable, node.MaxPods = Resources{}, int(object.Status.Allocatable.Pods().Value())
+	node.Allocatable.add(&allocatable, +1)
+	c.NodeEdits.add(node.Slot)
+	c.Edits.add(node.Slot)
+}
+
+// vacate keeps the array dense by moving the last node into the free slot.
+func (c *Cluster) vacate(node *Node) {
+	if node.Slot >= 0 {
+		last := c.Nodes[len(c.Nodes)-1]
+		c.Nodes[node.Slot], last.Slot = last, node.Slot
+		c.Nodes, node.Slot = c.Nodes[:len(c.Nodes)-1], -1
+		c.NodeEdits.reset()
+		c.Edits.reset()
+	}
+	c.dropIfUnused(node)
+}
+
+func insert(pods []*Pod, pod *Pod) []*Pod {
+	i, _ := slices.BinarySearchFunc(pods, pod, CompareImportance)
+	return slices.Insert(pods, i, pod)
+}
+
+func without(pods []*Pod, pod *Pod) []*Pod {
+	if i := slices.Index(pods, pod); i >= 0 {
+		return slices.Delete(pods, i, i+1)
+	}
+	return pods
+}

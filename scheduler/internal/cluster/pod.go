@@ -1,0 +1,158 @@
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// Pod is a pod that has not finished, at one moment. It never changes: an event replaces it.
+type Pod struct {
+	Priority    int32
+	Terminating bool  // a victim counts from its decision on
+	Preempted   bool  // terminating because a scheduler preempted it
+	Started     int64 // Unix seconds; the latest possible if it has not started
+	Usage       *Usage
+	Shape       *Shape
+	Cohort      *Cohort
+
+	Node      *Node  // where it counts; nil while it is pending
+	Nominated *Node  // where room is kept for it
+	Reserved  uint64 // the open decision that holds its room; 0 once it is seen bound
+
+	eventlog.Ref
+	Version uint64
+	Value   *corev1.Pod
+}
+
+// CompareImportance orders pods from the last to be preempted to the first.
+func CompareImportance(a, b *Pod) int {
+	if a.Priority != b.Priority {
+		return cmp.Compare(b.Priority, a.Priority)
+	}
+	if a.Started != b.Started {
+		return cmp.Compare(a.Started, b.Started)
+	}
+	return a.Compare(b.Key)
+}
+
+func (c *Cluster) syncPod(key eventlog.Key) (before, after *Pod) {
+	before = c.pods[key]
+	if pod := c.State.Pod(key); pod != nil && !pod.Finished() {
+		after = c.newPod(pod, before)
+		c.pods[key] = after
+		c.enter(after)
+	} else {
+		delete(c.pods, key)
+	}
+	if before != nil {
+		c.leave(before)
+	}
+	if !SameLoad(before, after) {
+		c.edited(before)
+		c.edited(after)
+	}
+	return before, after
+}
+
+// SameLoad reports whether two versions of a pod weigh the same on the same node.
+func SameLoad(a, b *Pod) bool {
+	return a != nil && b != nil && a.Node == b.Node && a.Shape == b.Shape && a.Usage.equal(b.Usage)
+}
+
+func (c *Cluster) edited(pod *Pod) {
+	if pod != nil && pod.Node != nil && pod.Node.Slot >= 0 {
+		c.Edits.add(pod.Node.Slot)
+	}
+}
+
+func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
+	value := from.Value
+	pod := &Pod{Ref: from.Ref, Version: from.Version, Value: value, Terminating: from.Terminating(), Started: math.MaxInt64}
+	pod.Preempted = from.Eviction != nil || pod.Terminating && slices.ContainsFunc(value.Status.Conditions, isPreemption)
+	if value.Spec.Priority != nil {
+		pod.Priority = *value.Spec.Priority
+	}
+	if value.Status.StartTime != nil {
+		pod.Started = value.Status.StartTime.Unix()
+	}
+	pod.Shape = c.acquireShape(from)
+	pod.Usage = &pod.Shape.Usage
+	if before != nil && before.Shape == pod.Shape && (before.Value == value || maps.Equal(before.Value.Labels, value.Labels)) {
+		pod.Cohort = before.Cohort
+		pod.Cohort.users++
+	} else {
+		pod.Cohort = c.cohorts.acquire(from.Namespace, value.Labels, pod.Shape.Terms)
+	}
+	if from.Placement != nil {
+		pod.Reserved = from.Placement.Seq
+	}
+	if name := from.Node(); name != "" {
+		pod.Node = c.named(name)
+		if actual := resized(value); actual != nil && c.Gates.InPlacePodVerticalScaling {
+			pod.Usage = new(c.usage(actual))
+		}
+	} else if from.Nominated != "" && !pod.Terminating {
+		pod.Nominated = c.named(from.Nominated)
+	}
+	return pod
+}
+
+func isPreemption(condition corev1.PodCondition) bool {
+	return condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue &&
+		condition.Reason == corev1.PodReasonPreemptionByScheduler
+}
+
+func (c *Cluster) enter(pod *Pod) {
+	if node := pod.Nominated; node != nil {
+		node.Nominees = insert(node.Nominees, pod)
+		c.nominated[node] = struct{}{}
+	}
+	node := pod.Node
+	if node == nil {
+		return
+	}
+	node.Pods = insert(node.Pods, pod)
+	node.count(pod.Usage, +1)
+	if pod.Reserved > node.LastChosen {
+		node.LastChosen = c.State.LastChosen(node.Name)
+	}
+	pod.Cohort.count(pod, +1)
+	pod.eachClaim(func(claim eventlog.Key) { c.users[claim] = append(c.users[claim], pod) })
+}
+
+func (c *Cluster) leave(pod *Pod) {
+	if node := pod.Nominated; node != nil {
+		if node.Nominees = without(node.Nominees, pod); len(node.Nominees) == 0 {
+			delete(c.nominated, node)
+		}
+		c.dropIfUnused(node)
+	}
+	if node := pod.Node; node != nil {
+		node.Pods = without(node.Pods, pod)
+		node.count(pod.Usage, -1)
+		pod.Cohort.count(pod, -1)
+		pod.eachClaim(func(claim eventlog.Key) {
+			if c.users[claim] = without(c.users[claim], pod); len(c.users[claim]) == 0 {
+				delete(c.users, claim)
+			}
+		})
+		c.dropIfUnused(node)
+	}
+	c.cohorts.release(pod.Cohort)
+	c.releaseShape(pod.Shape)
+}
+
+func (p *Pod) eachClaim(visit func(eventlog.Key)) {
+	for i := range p.Value.Spec.Volumes {
+		if claim := p.Value.Spec.Volumes[i].PersistentVolumeClaim; claim != nil {
+			visit(eventlog.Key{Namespace: p.Namespace, Name: claim.ClaimName})
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// Shape is what follows from a pod's spec alone. Pods with equal specs share one.
+type Shape struct {
+	Spec  *projector.Spec
+	Usage Usage
+	Ports []Port
+	Terms *Terms // nil without pod affinity or anti-affinity
+
+	users int
+}
+
+// AnyIP is the host address that conflicts with every other.
+const AnyIP = "0.0.0.0"
+
+// Port is a host port that a pod holds for as long as it runs.
+type Port struct {
+	IP       string
+	Protocol corev1.Protocol
+	Number   int32
+}
+
+func (c *Cluster) acquireShape(pod *projector.Pod) *Shape {
+	shape := c.shapes[pod.Spec]
+	if shape == nil {
+		shape = &Shape{Spec: pod.Spec, Usage: c.usage(pod.Value), Ports: hostPorts(&pod.Spec.PodSpec), Terms: parseTerms(pod.Spec.Affinity)}
+		c.shapes[pod.Spec] = shape
+	}
+	shape.users++
+	return shape
+}
+
+func (c *Cluster) releaseShape(shape *Shape) {
+	if shape.users--; shape.users == 0 {
+		delete(c.shapes, shape.Spec)
+	}
+}
+
+func hostPorts(spec *corev1.PodSpec) (ports []Port) {
+	collect := func(container *corev1.Container) {
+		for _, p := range container.Ports {
+			if p.HostPort > 0 {
+				ports = append(ports, Port{cmp.Or(p.HostIP, AnyIP), cmp.Or(p.Protocol, corev1.ProtocolTCP), p.HostPort})
+			}
+		}
+	}
+	for i := range spec.InitContainers {
+		if IsSidecar(&spec.InitContainers[i]) {
+			collect(&spec.InitContainers[i])
+		}
+	}
+	for i := range spec.Containers {
+		collect(&spec.Containers[i])
+	}
+	return ports
+}

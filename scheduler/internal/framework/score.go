@@ -1,0 +1,62 @@
+package framework
+
+import "github.com/berth-scheduler/berth/scheduler/internal/cluster"
+
+// MaxScore is the best score before weighting.
+const MaxScore = 100
+
+// ScorePlugin ranks the feasible nodes.
+type ScorePlugin interface {
+	// PreScore of a local plugin may also read any Node object: it runs again when one changes.
+	PreScore(Input) Scoring
+}
+
+// Scoring is a plugin's way to rank nodes for one pod. The zero value ranks none.
+type Scoring struct {
+	Scorer Scorer
+	Key    string // of a local plugin: scorers with equal keys give equal raw scores
+	Scale  Scale
+	Err    error // aborts the attempt
+}
+
+// Scorer scores nodes for one pod. It may also be an Explainer or a Fallible.
+type Scorer interface {
+	// Score fills in one score for each node. A local scorer may be given any
+	// nodes; any other is given exactly the feasible ones, in no fixed order.
+	Score(nodes []*cluster.Node, scores []int64)
+}
+
+// Explainer says what about a node made its score: "had spot:PreferNoSchedule".
+type Explainer interface {
+	Explain(*cluster.Node) string
+}
+
+// Fallible is a Scorer whose last Score may have failed, which aborts the attempt.
+type Fallible interface {
+	Err() error
+}
+
+// Scale maps raw scores, none below zero, to 0..MaxScore.
+type Scale uint8
+
+// The scales.
+const (
+	AsIs        Scale = iota
+	MoreIsBest        // in proportion to the highest among the feasible nodes
+	FewerIsBest       // the reverse
+)
+
+// Apply scales one raw score, given the highest.
+func (s Scale) Apply(raw, highest int64) int64 {
+	if s == AsIs {
+		return raw
+	}
+	var share int64
+	if raw != 0 {
+		share = MaxScore * raw / highest
+	}
+	if s == FewerIsBest {
+		return MaxScore - share
+	}
+	return share
+}
