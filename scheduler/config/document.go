@@ -123,7 +123,7 @@ func child(node *yamlv3.Node, step string) (_ *yamlv3.Node, line int) {
 		if node.Kind == yamlv3.SequenceNode && strconv.Itoa(i) == step {
 			return c, c.Line
 		}
-		if node.Kind == yamlv3.MappingNode && i%2 == 0 && c.Value == step {
+		if node.Kind == yamlv3.MappingNode && i%2 == 0 && strings.EqualFold(c.Value, step) {
 			return node.Content[i+1], c.Line
 		}
 	}

@@ -16,16 +16,16 @@ import (
 
 // recorded is the form in an Epoch. A gate that it lacks did not exist yet, and is off.
 type recorded struct {
-	Configuration *configv1.KubeSchedulerConfiguration `json:"configuration"`
-	Gates         Gates                                `json:"featureGates"`
+	Configuration json.RawMessage `json:"configuration"`
+	Gates         Gates           `json:"featureGates"`
 }
 
 // Encode gives the form that an Epoch records: JSON that spells out every plugin, argument and
 // gate, so that no later default changes its meaning. Extenders' credentials are left out.
 func (c *Config) Encode() []byte {
-	out := c.Effective()
-	out.Extenders = withoutCredentials(out.Extenders)
-	return mustJSON(recorded{out, c.Gates})
+	public := *c
+	public.Extenders = withoutCredentials(c.Extenders)
+	return mustJSON(recorded{public.Effective(), c.Gates})
 }
 
 // Decode reads what Encode wrote.
@@ -35,23 +35,37 @@ func Decode(data []byte, catalog Catalog) (*Config, error) {
 	if err := json.Unmarshal(data, &in); err != nil {
 		return nil, errors.Wrap(err, name)
 	}
-	if in.Configuration == nil {
-		return nil, errors.New(name + " is empty")
-	}
-	r := newResolver(&document{name: name}, catalog, in.Gates)
-	c, err := r.finish(in.Configuration)
+	r := newResolver(&document{name: name, json: in.Configuration}, catalog, in.Gates)
+	c, err := r.finish(r.readConfiguration())
 	if len(r.missing) > 0 {
 		return nil, errors.WithHint(
 			errors.Newf("the log was written by a custom build of Berth: this program lacks the plugin %s", strings.Join(r.missing, ", ")),
 			"Read the log with the program that wrote it, or give --config to decide without the plugin.")
 	}
-	return c, err
+	if err != nil {
+		return nil, err
+	}
+	// The writer has warned already, and of the configuration with its credentials.
+	c.Warnings = nil
+	return c, nil
 }
 
-// Effective returns a KubeSchedulerConfiguration that leaves nothing to defaults and, with the
-// same gates, loads to c again. Unlike Encode, it keeps the extenders' credentials.
-func (c *Config) Effective() *configv1.KubeSchedulerConfiguration {
-	out := &configv1.KubeSchedulerConfiguration{
+// printedProfile keeps the used extension points only: the upstream type would
+// also write, empty, those that kube-scheduler 1.34 refuses.
+type printedProfile struct {
+	SchedulerName string                        `json:"schedulerName"`
+	Plugins       map[string]configv1.PluginSet `json:"plugins"`
+	PluginConfig  []configv1.PluginConfig       `json:"pluginConfig"`
+}
+
+// Effective returns, as JSON, a KubeSchedulerConfiguration that leaves nothing to defaults and,
+// with the same gates, loads to c again. Unlike Encode, it keeps the extenders' credentials.
+func (c *Config) Effective() json.RawMessage {
+	var out struct {
+		configv1.KubeSchedulerConfiguration
+		Profiles []printedProfile `json:"profiles"`
+	}
+	out.KubeSchedulerConfiguration = configv1.KubeSchedulerConfiguration{
 		TypeMeta:                 metav1.TypeMeta{APIVersion: apiVersion, Kind: kind},
 		LeaderElection:           c.LeaderElection,
 		ClientConnection:         c.ClientConnection,
@@ -61,25 +75,27 @@ func (c *Config) Effective() *configv1.KubeSchedulerConfiguration {
 	}
 	out.EnableProfiling, out.EnableContentionProfiling = &c.EnableProfiling, &c.EnableContentionProfiling
 	for _, p := range c.Profiles {
-		out.Profiles = append(out.Profiles, configv1.KubeSchedulerProfile{
-			SchedulerName: &p.Name, Plugins: p.plugins(), PluginConfig: p.pluginConfig(c.Gates),
-		})
+		out.Profiles = append(out.Profiles, printedProfile{p.Name, p.plugins(), p.pluginConfig(c.Gates)})
 	}
-	return out.DeepCopy()
+	return mustJSON(out)
 }
 
-func (p *Profile) plugins() *configv1.Plugins {
-	out := &configv1.Plugins{MultiPoint: only()}
-	out.QueueSort.Enabled = named(prioritySort)
-	for _, s := range slots(out, p) {
+func (p *Profile) plugins() map[string]configv1.PluginSet {
+	var all configv1.Plugins
+	all.QueueSort.Enabled = named(prioritySort)
+	for _, w := range p.Score {
+		all.Score.Enabled = append(all.Score.Enabled, configv1.Plugin{Name: w.Name, Weight: ptr.To(int32(w.Weight))})
+	}
+	used := map[string]configv1.PluginSet{"multiPoint": only()}
+	for _, s := range slots(&all, p) {
 		if s.list != nil {
 			s.set.Enabled = named(*s.list...)
 		}
+		if len(s.set.Enabled) > 0 {
+			used[s.name] = *s.set
+		}
 	}
-	for _, w := range p.Score {
-		out.Score.Enabled = append(out.Score.Enabled, configv1.Plugin{Name: w.Name, Weight: ptr.To(int32(w.Weight))})
-	}
-	return out
+	return used
 }
 
 func (p *Profile) pluginConfig(gates Gates) []configv1.PluginConfig {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	configv1 "k8s.io/kube-scheduler/config/v1"
+	"k8s.io/utils/ptr"
 )
 
 func (r *resolver) extenders(in []configv1.Extender) []configv1.Extender {
@@ -40,6 +41,9 @@ func (r *resolver) checkExtender(path *field.Path, e configv1.Extender) {
 	}
 	if e.PrioritizeVerb != "" && e.Weight <= 0 {
 		r.failf(path.Child("weight"), "must be positive when there is a prioritizeVerb")
+	}
+	if tls := ptr.Deref(e.TLSConfig, configv1.ExtenderTLSConfig{}); e.EnableHTTPS && !tls.Insecure && tls.CAFile == "" && len(tls.CAData) == 0 {
+		r.warn(path.Child("enableHTTPS"), "with no CA in tlsConfig, the extender's certificate is not verified")
 	}
 	if e.HTTPTimeout.Duration < 0 {
 		r.failf(path.Child("httpTimeout"), "%v is negative", e.HTTPTimeout.Duration)

@@ -1,0 +1,90 @@
+package config
+
+import (
+	"bytes"
+	"encoding/base64"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"sigs.k8s.io/yaml"
+)
+
+// roundTrips checks both ways out of a Config: the Epoch's form and the printed one.
+func roundTrips(t *testing.T, c *Config) {
+	t.Helper()
+	ignoreWarnings := cmpopts.IgnoreFields(Config{}, "Warnings")
+	printed, err := yaml.JSONToYAML(c.Effective())
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, c, load(t, Source{File: write(t, string(printed)), FeatureGates: c.Gates.String()}), ignoreWarnings, cmpopts.EquateEmpty())
+
+	// Another default set stands for another release.
+	decoded, err := Decode(c.Encode(), Catalog{}.Without(nodePorts).With(Plugin{Name: "Later", Points: PointFilter, Default: true}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, string(c.Encode()), string(decoded.Encode()))
+	want := *c
+	want.Extenders = withoutCredentials(c.Extenders)
+	equal(t, &want, decoded, ignoreWarnings, cmpopts.EquateEmpty())
+}
+
+func TestRoundTrips(t *testing.T) {
+	for _, gates := range []string{"", "DynamicResourceAllocation=false,DRASchedulerFilterTimeout=false,StorageCapacityScoring=true,DefaultPodTopologySpread=false"} {
+		for _, src := range []Source{{}, {File: "testdata/full.yaml"}, {PolicyFile: "testdata/policy.json"}} {
+			src.FeatureGates = gates
+			roundTrips(t, load(t, src))
+		}
+	}
+}
+
+func TestEncodeLeavesOutCredentials(t *testing.T) {
+	secret := base64.StdEncoding.EncodeToString([]byte("a private key"))
+	c := load(t, Source{File: write(t, header+strings.ReplaceAll(`extenders:
+- urlPrefix: https://SECRET:SECRET@localhost/x?token=SECRET#SECRET
+  filterVerb: filter
+  tlsConfig: {keyData: SECRET, certData: SECRET, caData: SECRET}
+- urlPrefix: "admin:SECRET@localhost"
+`, "SECRET", secret))})
+	if encoded := c.Encode(); bytes.Contains(encoded, []byte(secret)) || !bytes.Contains(encoded, []byte(`"https://localhost/x"`)) {
+		t.Errorf("got %s", encoded)
+	}
+	equal(t, "a private key", string(c.Extenders[0].TLSConfig.KeyData))
+	roundTrips(t, c)
+}
+
+func TestDecodeNamesAMissingPlugin(t *testing.T) {
+	custom := Catalog{}.With(Plugin{Name: "Mine", Points: PointFilter, Default: true})
+	c, err := Load(Source{File: write(t, header+withArgs("Mine", "{a: '<'}"))}, custom)
+	if err != nil {
+		t.Fatal(err)
+	}
+	decoded, err := Decode(c.Encode(), custom)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, c, decoded)
+	if _, err := Decode(c.Encode(), Catalog{}); err == nil || !strings.Contains(err.Error(), "custom build") || !strings.Contains(err.Error(), "Mine") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzReaders(f *testing.F) {
+	f.Add(read(f, "testdata/full.yaml"))
+	f.Add(read(f, "testdata/policy.json"))
+	f.Add(string(Default(Catalog{}).Encode()))
+	f.Add(header + withArgs(nodeConditions, "{ready: false}"))
+	f.Add(`{"kind": "Policy", "metadata": "\ud83d\ude00"}`)
+	f.Fuzz(func(t *testing.T, content string) {
+		for _, src := range []Source{{File: write(t, content)}, fromConfigMap(content)} {
+			if c, err := Load(src, Catalog{}); err == nil {
+				roundTrips(t, c)
+			}
+		}
+		if c, err := Decode([]byte(content), Catalog{}); err == nil {
+			roundTrips(t, c)
+		}
+	})
+}
