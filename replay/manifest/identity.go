@@ -1,0 +1,163 @@
+package manifest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// identity names an object among all kinds.
+type identity struct {
+	kind string
+	key  eventlog.Key
+}
+
+func (id identity) String() string {
+	if id.key.Name == "" {
+		return id.kind
+	}
+	return id.kind + " " + id.key.String()
+}
+
+// uid has the form of a UUID of version 8, the one for custom schemes.
+func (id identity) uid() types.UID {
+	sum := sha256.Sum256([]byte(id.kind + "/" + id.key.Namespace + "/" + id.key.Name))
+	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80
+	return types.UID(fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16]))
+}
+
+// identifyAll returns the entries without repeats. Given names are taken first, so no generated one can clash.
+func (a *admission) identifyAll(entries []*entry) ([]*entry, error) {
+	fresh := make([]bool, len(entries))
+	for _, named := range []bool{true, false} {
+		for i, e := range entries {
+			if !fresh[i] && (e.object.GetName() != "") == named {
+				var err error
+				if fresh[i], err = a.identify(e); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	var kept []*entry
+	for i, e := range entries {
+		if fresh[i] {
+			a.identifyOwners(e)
+			kept = append(kept, e)
+		}
+	}
+	return kept, nil
+}
+
+// identify gives an entry its namespace, name and UID. It is not fresh if it repeats an earlier one exactly.
+func (a *admission) identify(e *entry) (fresh bool, err error) {
+	if !e.served {
+		a.name(e)
+	}
+	if version := e.object.GetResourceVersion(); version != "" {
+		if _, err := strconv.ParseUint(version, 10, 64); err != nil {
+			return false, errors.Newf("%s: metadata.resourceVersion: %q is not a number", e, version)
+		}
+	}
+	if e.object.GetName() == "" {
+		return false, errors.Newf("%s: metadata.name is missing", e)
+	}
+	earlier, taken := a.own[e.id()]
+	switch {
+	case !taken:
+		a.own[e.id()] = e
+		return true, nil
+	case equality.Semantic.DeepEqual(earlier.object, e.object):
+		a.tally.add(e, "skipped: an exact repeat of an earlier "+e.kind)
+		return false, nil
+	}
+	return false, errors.WithHint(errors.Newf("%s is already defined, differently, at %s", e, earlier.place), "Rename or remove one of the two.")
+}
+
+func (a *admission) name(e *entry) {
+	object, info := e.object, infoOf(e.kind)
+	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(info.apiVersion, info.name))
+	if info.namespaced {
+		object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
+	} else {
+		object.SetNamespace("")
+	}
+	if prefix := object.GetGenerateName(); object.GetName() == "" && prefix != "" {
+		// The number of objects so far makes the first try a new name nearly always.
+		for try := len(a.own); object.GetName() == "" || a.own[e.id()] != nil || a.cluster[e.id()] != nil; try++ {
+			object.SetName(prefix[:min(len(prefix), 58)] + letters(fmt.Appendf(nil, "%s%d", prefix, try), 5))
+		}
+	}
+	if object.GetUID() == "" {
+		object.SetUID(e.id().uid())
+	}
+}
+
+// identifyOwners lets a manifest name an owner without knowing its UID.
+func (a *admission) identifyOwners(e *entry) {
+	owners := e.object.GetOwnerReferences()
+	for i := range owners {
+		if owners[i].UID == "" && !e.served {
+			owners[i].UID = a.uidOf(identity{owners[i].Kind, eventlog.Key{Namespace: e.object.GetNamespace(), Name: owners[i].Name}})
+		}
+	}
+}
+
+func (a *admission) uidOf(id identity) types.UID {
+	if info := infoOf(id.kind); info.name != "" && !info.namespaced {
+		id.key.Namespace = ""
+	}
+	if e, ok := a.own[id]; ok {
+		return e.object.GetUID()
+	}
+	if object, ok := a.cluster[id]; ok {
+		return object.GetUID()
+	}
+	return id.uid()
+}
+
+// letters hashes seed into the alphabet of Kubernetes' generated names.
+func letters(seed []byte, count int) string {
+	const alphabet = "bcdfghjklmnpqrstvwxz2456789"
+	sum := sha256.Sum256(seed)
+	for i := range count {
+		sum[i] = alphabet[int(sum[i])%len(alphabet)]
+	}
+	return string(sum[:count])
+}
+
+func checkMetadata(e *entry) field.ErrorList {
+	validName := validation.NameIsDNSSubdomain
+	if e.kind == "CSIDriver" {
+		validName = func(name string, prefix bool) []string {
+			return validation.NameIsDNSSubdomain(strings.ToLower(name), prefix)
+		}
+	}
+	return validation.ValidateObjectMetaAccessor(e.object, infoOf(e.kind).namespaced, validName, field.NewPath("metadata"))
+}
+
+// with returns a copy of labels that also has these.
+func with(labels, more map[string]string) map[string]string {
+	merged := make(map[string]string, len(labels)+len(more))
+	maps.Copy(merged, labels)
+	maps.Copy(merged, more)
+	return merged
+}
+
+func controlledBy(owner *entry) []metav1.OwnerReference {
+	kind := schema.FromAPIVersionAndKind(infoOf(owner.kind).apiVersion, owner.kind)
+	return []metav1.OwnerReference{*metav1.NewControllerRef(owner.object, kind)}
+}

@@ -1,0 +1,84 @@
+package manifest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// The kinds that the package names.
+const (
+	kindPod           = "Pod"
+	kindNamespace     = "Namespace"
+	kindVolumeClaim   = "PersistentVolumeClaim"
+	kindResourceClaim = "ResourceClaim"
+	kindReplicaSet    = "ReplicaSet"
+	kindDeployment    = "Deployment"
+)
+
+type kindInfo struct {
+	name, apiVersion string
+	namespaced       bool
+	empty            func() eventlog.Object
+}
+
+// kinds holds the recorded kinds and those that shape them, by lower-case name.
+var kinds = func() map[string]kindInfo {
+	all := map[string]kindInfo{
+		"deployment": {kindDeployment, "apps/v1", true, func() eventlog.Object { return &appsv1.Deployment{} }},
+		"job":        {"Job", "batch/v1", true, func() eventlog.Object { return &batchv1.Job{} }},
+		"limitrange": {"LimitRange", "v1", true, func() eventlog.Object { return &corev1.LimitRange{} }},
+	}
+	for kind := range eventlog.Kinds() {
+		all[strings.ToLower(kind.String())] = kindInfo{kind.String(), kind.Resource().GroupVersion().String(), kind.Namespaced(), kind.New}
+	}
+	return all
+}()
+
+func infoOf(kind string) kindInfo { return kinds[strings.ToLower(kind)] }
+
+// classify tells a kind that is read from one of no use (a zero kindInfo) and from a mistake.
+func classify(t metav1.TypeMeta) (kindInfo, error) {
+	info := infoOf(t.Kind)
+	version, err := schema.ParseGroupVersion(t.APIVersion)
+	switch {
+	case t.Kind == "":
+		return kindInfo{}, errors.New("kind is missing")
+	case info.name == t.Kind && info.apiVersion == t.APIVersion:
+		return info, nil
+	case info.name != "" && !isCustom(version.Group):
+		return kindInfo{}, errors.WithHintf(errors.Newf("cannot read kind %q with apiVersion %q", t.Kind, t.APIVersion),
+			"Write kind: %s and apiVersion: %s.", info.name, info.apiVersion)
+	case t.APIVersion == "":
+		return kindInfo{}, errors.New("apiVersion is missing")
+	case err != nil:
+		return kindInfo{}, errors.Wrap(err, "apiVersion")
+	case scheme.Scheme.IsVersionRegistered(version) && !scheme.Scheme.Recognizes(version.WithKind(t.Kind)) && !isRetired(t.Kind):
+		return kindInfo{}, errors.Newf("apiVersion %q has no kind %q", t.APIVersion, t.Kind)
+	}
+	return kindInfo{}, nil
+}
+
+// isCustom reports whether a group may have its own kind with a built-in name, as Knative has Service.
+func isCustom(group string) bool {
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
+}
+
+// isRetired reports whether old charts still hold a kind that the client library has dropped.
+func isRetired(kind string) bool { return kind == "PodSecurityPolicy" }
+
+func skipRemark(t metav1.TypeMeta) string {
+	if t.Kind == "DaemonSet" || t.Kind == "CronJob" {
+		return fmt.Sprintf("skipped %s: its pods are not made, and count only if they are listed", t.Kind)
+	}
+	return fmt.Sprintf("skipped %s (%s): Berth has no use for this kind", t.Kind, t.APIVersion)
+}

@@ -1,0 +1,162 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+const highestUserPriority = 1_000_000_000
+
+// systemPriorities are the classes that every cluster has.
+var systemPriorities = map[string]int32{"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+
+// completePod changes nothing the second time, so a pod that Berth printed reads back the same.
+func (a *admission) completePod(c *checker, pod *corev1.Pod) {
+	if c.pod(pod); len(c.problems) > 0 {
+		return
+	}
+	spec := &pod.Spec
+	pod.Generation = cmp.Or(pod.Generation, 1)
+	pod.Status.Phase = cmp.Or(pod.Status.Phase, corev1.PodPending)
+	spec.SchedulerName = cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
+	setDefault(&spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+	for container := range containersOf(spec) {
+		for i := range container.Ports {
+			port := &container.Ports[i]
+			port.Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)
+			if spec.HostNetwork {
+				port.HostPort = cmp.Or(port.HostPort, port.ContainerPort)
+			}
+		}
+	}
+	for i := range spec.Volumes {
+		if rbd := spec.Volumes[i].RBD; rbd != nil {
+			rbd.RBDPool = cmp.Or(rbd.RBDPool, "rbd")
+		}
+	}
+	a.completeResources(pod)
+	a.applyPriority(c, spec)
+	a.applyRuntimeClass(c, spec)
+	tolerateOutages(spec)
+	mergeLabelKeys(pod)
+}
+
+// applyPriority lets a stated priority stand when there is no class to contradict it.
+func (a *admission) applyPriority(c *checker, spec *corev1.PodSpec) {
+	class := find[*schedulingv1.PriorityClass](a, "", spec.PriorityClassName)
+	if value, ok := systemPriorities[spec.PriorityClassName]; ok && class == nil {
+		class = &schedulingv1.PriorityClass{Value: value}
+	}
+	if spec.PriorityClassName == "" && spec.Priority == nil && a.priority != nil {
+		class, spec.PriorityClassName = a.priority, a.priority.Name
+	}
+	if class == nil {
+		if spec.PriorityClassName != "" && spec.Priority == nil {
+			c.add(field.NotFound(specPath.Child("priorityClassName"), spec.PriorityClassName))
+		}
+		setDefault(&spec.Priority, 0)
+		setDefault(&spec.PreemptionPolicy, corev1.PreemptLowerPriority)
+		return
+	}
+	policy := valueOr(class.PreemptionPolicy, corev1.PreemptLowerPriority)
+	if setDefault(&spec.Priority, class.Value); *spec.Priority != class.Value {
+		c.invalid(specPath.Child("priority"), *spec.Priority, fmt.Sprintf("PriorityClass %s has %d", spec.PriorityClassName, class.Value))
+	}
+	if setDefault(&spec.PreemptionPolicy, policy); *spec.PreemptionPolicy != policy {
+		c.invalid(specPath.Child("preemptionPolicy"), *spec.PreemptionPolicy, fmt.Sprintf("PriorityClass %s has %s", spec.PriorityClassName, policy))
+	}
+}
+
+func (a *admission) applyRuntimeClass(c *checker, spec *corev1.PodSpec) {
+	name := valueOr(spec.RuntimeClassName, "")
+	class := find[*nodev1.RuntimeClass](a, "", name)
+	if class == nil {
+		if name != "" && spec.Overhead == nil {
+			c.add(field.NotFound(specPath.Child("runtimeClassName"), name))
+		}
+		return
+	}
+	if class.Overhead != nil {
+		if spec.Overhead != nil && !equality.Semantic.DeepEqual(spec.Overhead, class.Overhead.PodFixed) {
+			c.invalid(specPath.Child("overhead"), field.OmitValueType{}, "differs from that of RuntimeClass "+name)
+		}
+		spec.Overhead = class.Overhead.PodFixed.DeepCopy()
+	}
+	if class.Scheduling == nil {
+		return
+	}
+	for key, value := range class.Scheduling.NodeSelector {
+		if own, ok := spec.NodeSelector[key]; ok && own != value {
+			c.invalid(specPath.Child("nodeSelector").Key(key), own, fmt.Sprintf("RuntimeClass %s has %q", name, value))
+		}
+	}
+	if len(class.Scheduling.NodeSelector) > 0 {
+		spec.NodeSelector = with(spec.NodeSelector, class.Scheduling.NodeSelector)
+	}
+	for _, toleration := range class.Scheduling.Tolerations {
+		if !slices.ContainsFunc(spec.Tolerations, func(own corev1.Toleration) bool { return own.MatchToleration(&toleration) }) {
+			spec.Tolerations = append(spec.Tolerations, *toleration.DeepCopy())
+		}
+	}
+}
+
+// tolerateOutages is the DefaultTolerationSeconds admission plugin.
+func tolerateOutages(spec *corev1.PodSpec) {
+	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
+		covers := func(t corev1.Toleration) bool {
+			return (t.Key == key || t.Key == "") && (t.Effect == corev1.TaintEffectNoExecute || t.Effect == "")
+		}
+		if !slices.ContainsFunc(spec.Tolerations, covers) {
+			spec.Tolerations = append(spec.Tolerations, corev1.Toleration{
+				Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(300)),
+			})
+		}
+	}
+}
+
+// mergeLabelKeys writes matchLabelKeys and mismatchLabelKeys into the selectors, where the rules expect them.
+func mergeLabelKeys(pod *corev1.Pod) {
+	for _, constraint := range pod.Spec.TopologySpreadConstraints {
+		mergeKeys(constraint.LabelSelector, constraint.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels)
+	}
+	merge := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
+		terms := slices.Clone(required)
+		for _, weighted := range preferred {
+			terms = append(terms, weighted.PodAffinityTerm)
+		}
+		for _, term := range terms {
+			mergeKeys(term.LabelSelector, term.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels)
+			mergeKeys(term.LabelSelector, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn, pod.Labels)
+		}
+	}
+	affinity := valueOr(pod.Spec.Affinity, corev1.Affinity{})
+	if a := affinity.PodAffinity; a != nil {
+		merge(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	if a := affinity.PodAntiAffinity; a != nil {
+		merge(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+}
+
+func mergeKeys(selector *metav1.LabelSelector, keys []string, operator metav1.LabelSelectorOperator, labels map[string]string) {
+	for _, key := range keys {
+		value, ok := labels[key]
+		if !ok || selector == nil {
+			continue
+		}
+		merged := func(r metav1.LabelSelectorRequirement) bool {
+			return r.Key == key && r.Operator == operator && slices.Equal(r.Values, []string{value})
+		}
+		if !slices.ContainsFunc(selector.MatchExpressions, merged) {
+			selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package manifest
+
+import (
+	"cmp"
+	"iter"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+)
+
+func containersOf(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
+	return func(yield func(*corev1.Container) bool) {
+		for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+			for i := range containers {
+				if !yield(&containers[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// completeResources keeps the server's order: a container's own limit comes before a LimitRange's default.
+func (a *admission) completeResources(pod *corev1.Pod) {
+	for container := range containersOf(&pod.Spec) {
+		fill(&container.Resources.Requests, container.Resources.Limits)
+	}
+	if own := pod.Spec.Resources; own != nil && len(own.Limits) > 0 {
+		sum := resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{})
+		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+			if quantity, ok := sum[name]; ok {
+				fill(&own.Requests, corev1.ResourceList{name: quantity})
+			}
+		}
+		fill(&own.Requests, own.Limits)
+	}
+	for _, limits := range a.limitRanges {
+		if limits.Namespace == pod.Namespace {
+			applyLimitRange(&pod.Spec, limits)
+		}
+	}
+	pod.Status.QOSClass = cmp.Or(pod.Status.QOSClass, qosClass(&pod.Spec))
+}
+
+func applyLimitRange(spec *corev1.PodSpec, limits *corev1.LimitRange) {
+	for _, item := range limits.Spec.Limits {
+		if item.Type != corev1.LimitTypeContainer {
+			continue
+		}
+		for container := range containersOf(spec) {
+			fill(&container.Resources.Limits, item.Default, item.Max)
+			fill(&container.Resources.Requests, item.DefaultRequest, item.Default, item.Max, item.Min)
+		}
+	}
+}
+
+// fill gives list each resource that it lacks, from the first source that has it.
+func fill(list *corev1.ResourceList, sources ...corev1.ResourceList) {
+	for _, source := range sources {
+		for name, quantity := range source {
+			if _, ok := (*list)[name]; ok {
+				continue
+			}
+			if *list == nil {
+				*list = corev1.ResourceList{}
+			}
+			(*list)[name] = quantity.DeepCopy()
+		}
+	}
+}
+
+func qosClass(spec *corev1.PodSpec) corev1.PodQOSClass {
+	asks, guaranteed := false, true
+	weigh := func(resources *corev1.ResourceRequirements) {
+		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+			request, limit := resources.Requests[name], resources.Limits[name]
+			asks = asks || !request.IsZero() || !limit.IsZero()
+			guaranteed = guaranteed && !limit.IsZero() && request.Equal(limit)
+		}
+	}
+	if spec.Resources != nil {
+		weigh(spec.Resources)
+	} else {
+		for container := range containersOf(spec) {
+			weigh(&container.Resources)
+		}
+	}
+	switch {
+	case !asks:
+		return corev1.PodQOSBestEffort
+	case guaranteed:
+		return corev1.PodQOSGuaranteed
+	}
+	return corev1.PodQOSBurstable
+}

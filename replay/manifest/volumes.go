@@ -1,0 +1,114 @@
+package manifest
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/storage/volume"
+)
+
+func isDefaultClass(class *storagev1.StorageClass) bool {
+	return class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
+		class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
+}
+
+func completeVolume(c *checker, pv *corev1.PersistentVolume) {
+	setDefault(&pv.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
+	c.modes(pv.Spec.AccessModes, *pv.Spec.VolumeMode)
+	c.quantities(specPath.Child("capacity"), pv.Spec.Capacity)
+	c.require(specPath.Child("capacity", "storage"), !pv.Spec.Capacity.Storage().IsZero())
+	if pv.Spec.NodeAffinity != nil {
+		c.nodeSelector(specPath.Child("nodeAffinity", "required"), pv.Spec.NodeAffinity.Required)
+	}
+	phase := corev1.VolumeAvailable
+	if ref := pv.Spec.ClaimRef; ref != nil {
+		ref.Namespace = cmp.Or(ref.Namespace, metav1.NamespaceDefault)
+		if ref.UID != "" {
+			phase = corev1.VolumeBound
+		}
+	}
+	pv.Status.Phase = cmp.Or(pv.Status.Phase, phase)
+}
+
+// completeVolumeClaim leaves the phase to bindClaims.
+func (a *admission) completeVolumeClaim(c *checker, claim *corev1.PersistentVolumeClaim) {
+	spec := &claim.Spec
+	setDefault(&spec.VolumeMode, corev1.PersistentVolumeFilesystem)
+	c.modes(spec.AccessModes, *spec.VolumeMode)
+	c.labelSelector(specPath.Child("selector"), spec.Selector)
+	c.quantities(specPath.Child("resources", "requests"), spec.Resources.Requests)
+	c.require(specPath.Child("resources", "requests", "storage"), !spec.Resources.Requests.Storage().IsZero())
+	if !volume.PersistentVolumeClaimHasClass(claim) && a.storageClass != nil {
+		spec.StorageClassName = new(a.storageClass.Name)
+	}
+}
+
+func (c *checker) modes(access []corev1.PersistentVolumeAccessMode, mode corev1.PersistentVolumeMode) {
+	c.require(specPath.Child("accessModes"), len(access) > 0)
+	for i, one := range access {
+		oneOf(c, specPath.Child("accessModes").Index(i), one, corev1.ReadWriteOnce, corev1.ReadWriteOncePod, corev1.ReadOnlyMany, corev1.ReadWriteMany)
+	}
+	oneOf(c, specPath.Child("volumeMode"), mode, corev1.PersistentVolumeFilesystem, corev1.PersistentVolumeBlock)
+}
+
+// bindClaims plays the volume controller for claims that do not wait for a pod. A stated phase stands.
+func (a *admission) bindClaims() {
+	var volumes []*corev1.PersistentVolume
+	var named, open []*entry
+	for _, e := range a.admitted {
+		switch o := e.object.(type) {
+		case *corev1.PersistentVolume:
+			if !e.served {
+				volumes = append(volumes, o)
+			}
+		case *corev1.PersistentVolumeClaim:
+			if !e.served && o.Spec.VolumeName != "" {
+				named = append(named, e)
+			} else if !e.served {
+				open = append(open, e)
+			}
+		}
+	}
+	// A claim that names its volume goes first, so that no other takes it.
+	for _, e := range slices.Concat(named, open) {
+		claim, _ := e.object.(*corev1.PersistentVolumeClaim)
+		if claim.Status.Phase == "" || claim.Status.Phase == corev1.ClaimBound {
+			a.bindClaim(e, claim, volumes)
+		}
+		claim.Status.Phase = cmp.Or(claim.Status.Phase, corev1.ClaimPending)
+	}
+}
+
+func (a *admission) bindClaim(e *entry, claim *corev1.PersistentVolumeClaim, volumes []*corev1.PersistentVolume) {
+	class := find[*storagev1.StorageClass](a, "", volume.GetPersistentVolumeClaimClass(claim))
+	waits := class != nil && valueOr(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
+	pv := volumeFor(claim, volumes, waits)
+	if pv != nil {
+		claim.Spec.VolumeName, claim.Status.Phase, pv.Status.Phase = pv.Name, corev1.ClaimBound, corev1.VolumeBound
+		pv.Spec.ClaimRef = &corev1.ObjectReference{APIVersion: "v1", Kind: kindVolumeClaim, Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
+	}
+	switch named := claim.Spec.VolumeName != ""; {
+	case named && (claim.Status.Phase == corev1.ClaimBound || metav1.HasAnnotation(claim.ObjectMeta, volume.AnnBindCompleted)):
+		claim.Status.Phase = corev1.ClaimBound
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnBindCompleted, "yes")
+	case named || !waits:
+		a.tally.add(e, "stays unbound: no PersistentVolume in the manifests suits it, and it does not wait for its first consumer")
+	}
+}
+
+func volumeFor(claim *corev1.PersistentVolumeClaim, volumes []*corev1.PersistentVolume, waits bool) *corev1.PersistentVolume {
+	var suitable []*corev1.PersistentVolume
+	for _, pv := range volumes {
+		switch {
+		case pv.Name == claim.Spec.VolumeName && (pv.Spec.ClaimRef == nil || volume.IsVolumeBoundToClaim(pv, claim)):
+			return pv
+		case claim.Spec.VolumeName == "" && volume.CheckAccessModes(claim, pv):
+			suitable = append(suitable, pv)
+		}
+	}
+	pv, _ := volume.FindMatchingVolume(claim, suitable, nil, nil, waits, true) // it fails only on a selector, which is checked
+	return pv
+}
