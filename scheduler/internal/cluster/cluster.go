@@ -32,6 +32,7 @@ type Cluster struct {
 
 	versions  []uint64 // by Kind
 	derived   *memo.Map[derivedKey, derivedValue]
+	parsed    *memo.Map[derivedKey, derivedValue]
 	selectors *memo.Map[string, *selection]
 }
 
@@ -53,6 +54,7 @@ func New(state *projector.State, gates config.Gates, caches bool) *Cluster {
 		images:    map[string]*Image{},
 		versions:  []uint64{0},
 		derived:   memo.New[derivedKey, derivedValue](limit / 8),
+		parsed:    memo.New[derivedKey, derivedValue](limit),
 		selectors: memo.New[string, *selection](limit),
 	}
 	for range eventlog.Kinds() {
@@ -65,17 +67,6 @@ func New(state *projector.State, gates config.Gates, caches bool) *Cluster {
 		c.syncPod(pod.Key)
 	}
 	return c
-}
-
-// Change is what one event did to one object.
-type Change struct {
-	Kind eventlog.Kind
-	Key  eventlog.Key
-	// Old and New are nil where the object did not or does not exist. They are
-	// the same if only what is reserved of the object changed.
-	Old, New *projector.Object
-	// Before and After are set for a pod.
-	Before, After *Pod
 }
 
 // Sync follows the state for one object that the last event touched.
@@ -111,4 +102,4 @@ func (c *Cluster) ClaimUsers(claim eventlog.Key) []*Pod { return c.users[claim] 
 func (c *Cluster) Version(kind eventlog.Kind) uint64 { return c.versions[kind] }
 
 // Cached returns the number of selectors and derived values that are kept.
-func (c *Cluster) Cached() int { return c.derived.Len() + c.selectors.Len() }
+func (c *Cluster) Cached() int { return c.derived.Len() + c.parsed.Len() + c.selectors.Len() }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -138,4 +139,20 @@ func (c *Cluster) Select(selector Selector) []*Cohort {
 	}
 	s.scanned = c.cohorts.serial
 	return s.cohorts
+}
+
+// Spots yields where a namespace's matching pods are, leaving out names with no Node.
+func (c *Cluster) Spots(selector Selector, namespace string) iter.Seq[Spot] {
+	return func(yield func(Spot) bool) {
+		for _, cohort := range c.Select(selector) {
+			if cohort.Namespace != namespace {
+				continue
+			}
+			for _, spot := range cohort.Spots {
+				if spot.Node.Slot >= 0 && !yield(spot) {
+					return
+				}
+			}
+		}
+	}
 }

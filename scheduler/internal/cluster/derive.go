@@ -4,16 +4,19 @@ import (
 	"reflect"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/memo"
 )
 
 type derivedKey struct {
-	of  reflect.Type
-	key string
+	of     reflect.Type
+	key    string
+	shape  *Shape
+	cohort *Cohort
 }
 
 type derivedValue struct {
 	version uint64
-	value   any // a T of Derive; the key holds its type
+	value   any // the key holds its type
 }
 
 // Derive returns build's result, kept under its type and key until an object
@@ -23,14 +26,23 @@ func Derive[T any](c *Cluster, key string, build func() T, kinds ...eventlog.Kin
 	for _, kind := range kinds {
 		version += c.versions[kind]
 	}
-	id := derivedKey{reflect.TypeFor[T](), key}
-	if kept, ok := c.derived.Get(id); ok && kept.version == version {
+	return remember(c.derived, derivedKey{of: reflect.TypeFor[T](), key: key}, version, build)
+}
+
+// Parse returns build's result, kept under its type for all pods with this
+// one's spec, namespace and labels. build may read nothing else.
+func Parse[T any](c *Cluster, pod *Pod, build func() T) T {
+	return remember(c.parsed, derivedKey{of: reflect.TypeFor[T](), shape: pod.Shape, cohort: pod.Cohort}, 0, build)
+}
+
+func remember[T any](in *memo.Map[derivedKey, derivedValue], id derivedKey, version uint64, build func() T) T {
+	if kept, ok := in.Get(id); ok && kept.version == version {
 		if value, ok := kept.value.(T); ok {
 			return value
 		}
 	}
 	value := build()
-	c.derived.Put(id, derivedValue{version, value})
+	in.Put(id, derivedValue{version, value})
 	return value
 }
 

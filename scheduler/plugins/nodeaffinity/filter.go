@@ -1,0 +1,82 @@
+package nodeaffinity
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	helper "k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/internal/nodematch"
+)
+
+const (
+	failsEnforced framework.Code = -1
+	failsOwn      framework.Code = -2
+)
+
+func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
+	spec := &in.Pod.Shape.Spec.PodSpec
+	key := nodematch.Key(spec)
+	if key == "" && p.enforced == nil {
+		return framework.Filtering{}
+	}
+	result := framework.Filtering{Key: key, Filter: &filter{p.enforced, helper.GetRequiredNodeAffinity(in.Pod.Value), spec}}
+	if result.Only = namedNodes(nodematch.Required(spec)); result.Only != nil && len(result.Only) == 0 {
+		result.Reject = "pod affinity terms conflict"
+	}
+	return result
+}
+
+// namedNodes returns the only nodes that can match, or nil unless every term names some.
+func namedNodes(required *corev1.NodeSelector) []string {
+	if required == nil || len(required.NodeSelectorTerms) == 0 {
+		return nil
+	}
+	union := []string{}
+	for _, term := range required.NodeSelectorTerms {
+		var names []string
+		named := false
+		for _, field := range term.MatchFields {
+			if field.Key != metav1.ObjectNameField || field.Operator != corev1.NodeSelectorOpIn {
+				continue
+			}
+			if !named {
+				names, named = slices.Clone(field.Values), true
+			}
+			names = slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(field.Values, name) })
+		}
+		if !named {
+			return nil
+		}
+		union = append(union, names...)
+	}
+	slices.Sort(union)
+	return slices.Compact(union)
+}
+
+type filter struct {
+	enforced *helper.NodeSelector
+	own      helper.RequiredNodeAffinity
+	spec     *corev1.PodSpec
+}
+
+func (f *filter) Check(node *cluster.Node) framework.Code {
+	if f.enforced != nil && !f.enforced.Match(node.Object) {
+		return failsEnforced
+	}
+	// A term that does not parse matches nothing.
+	if ok, _ := f.own.Match(node.Object); !ok {
+		return failsOwn
+	}
+	return framework.Pass
+}
+
+func (*filter) Reasons(code framework.Code) []string {
+	if code == failsEnforced {
+		return []string{"node(s) didn't match scheduler-enforced node affinity"}
+	}
+	return []string{"node(s) didn't match Pod's node affinity/selector"}
+}

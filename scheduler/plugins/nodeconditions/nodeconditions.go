@@ -1,0 +1,88 @@
+// Package nodeconditions refuses nodes by their conditions, as the predicates
+// of a Policy did before taints took over. It is off by default.
+package nodeconditions
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/scheduler/config"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+)
+
+// Name is the plugin's name in a configuration.
+const Name = "NodeConditions"
+
+type plugin config.NodeConditionsArgs
+
+// New returns the plugin.
+func New(settings framework.Settings) (framework.Plugin, error) {
+	return plugin(settings.Args.NodeConditions), nil
+}
+
+func (plugin) Scope() framework.Scope { return framework.NodeObject }
+
+// A code has one bit for each of these.
+var checks = []struct {
+	condition corev1.NodeConditionType
+	good      corev1.ConditionStatus // if empty, any status but True is
+	reason    string
+}{
+	{corev1.NodeReady, corev1.ConditionTrue, "node(s) were not ready"},
+	{corev1.NodeNetworkUnavailable, corev1.ConditionFalse, "node(s) had unavailable network"},
+	{corev1.NodeMemoryPressure, "", "node(s) had memory pressure"},
+	{corev1.NodeDiskPressure, "", "node(s) had disk pressure"},
+	{corev1.NodePIDPressure, "", "node(s) had pid pressure"},
+}
+
+func (p plugin) PreFilter(in framework.Input) framework.Filtering {
+	var enabled filter
+	for i, on := range []bool{p.Ready, p.Ready, p.MemoryPressure && bestEffort(&in.Pod.Value.Spec), p.DiskPressure, p.PIDPressure} {
+		if on {
+			enabled |= 1 << i
+		}
+	}
+	return framework.Filtering{Filter: enabled, Key: strconv.Itoa(int(enabled))}
+}
+
+func bestEffort(spec *corev1.PodSpec) bool {
+	asks := func(r *corev1.ResourceRequirements) bool {
+		return !r.Requests.Cpu().IsZero() || !r.Requests.Memory().IsZero() || !r.Limits.Cpu().IsZero() || !r.Limits.Memory().IsZero()
+	}
+	return (spec.Resources == nil || !asks(spec.Resources)) &&
+		!slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool { return asks(&c.Resources) })
+}
+
+type filter framework.Code
+
+func (f filter) Check(node *cluster.Node) framework.Code {
+	var failed filter
+	for _, condition := range node.Object.Status.Conditions {
+		for i, check := range checks {
+			bad := condition.Status != check.good && (check.good != "" || condition.Status == corev1.ConditionTrue)
+			if condition.Type == check.condition && bad {
+				failed |= 1 << i
+			}
+		}
+	}
+	return -framework.Code(failed & f)
+}
+
+func (filter) Reasons(code framework.Code) (reasons []string) {
+	for i, check := range checks {
+		if -code&(1<<i) != 0 {
+			reasons = append(reasons, check.reason)
+		}
+	}
+	return reasons
+}
+
+func (f filter) Explain(_ *cluster.Node, code framework.Code) framework.Detail {
+	reasons := f.Reasons(code)
+	text := strings.NewReplacer("node(s) were ", "", "node(s) had ", "").Replace(strings.Join(reasons, ", "))
+	return framework.Detail{Text: text, Fix: "bring the node back to health", Effort: float64(len(reasons))}
+}

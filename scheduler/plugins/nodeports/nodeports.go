@@ -1,0 +1,68 @@
+// Package nodeports keeps two pods from holding one host port.
+package nodeports
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+)
+
+// Name is the plugin's name in a configuration.
+const Name = "NodePorts"
+
+type plugin struct{}
+
+// New returns the plugin.
+func New(framework.Settings) (framework.Plugin, error) { return plugin{}, nil }
+
+func (plugin) Scope() framework.Scope { return framework.NodePods }
+
+func (plugin) PreFilter(in framework.Input) framework.Filtering {
+	ports := in.Pod.Shape.Ports
+	if len(ports) == 0 {
+		return framework.Filtering{}
+	}
+	return framework.Filtering{Filter: filter(ports), Key: fmt.Sprintf("%#v", ports)}
+}
+
+type filter []cluster.Port
+
+func (f filter) conflict(pod *cluster.Pod) (cluster.Port, bool) {
+	for _, held := range pod.Shape.Ports {
+		for _, wanted := range f {
+			if held.Number == wanted.Number && held.Protocol == wanted.Protocol &&
+				(held.IP == wanted.IP || held.IP == cluster.AnyIP || wanted.IP == cluster.AnyIP) {
+				return held, true
+			}
+		}
+	}
+	return cluster.Port{}, false
+}
+
+func (f filter) Check(node *cluster.Node) framework.Code {
+	for _, pod := range node.Pods {
+		if _, taken := f.conflict(pod); taken {
+			return 1
+		}
+	}
+	return framework.Pass
+}
+
+func (filter) Reasons(framework.Code) []string {
+	return []string{"node(s) didn't have free ports for the requested pod ports"}
+}
+
+func (f filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail {
+	var texts, holders []string
+	for _, pod := range node.Pods {
+		if port, taken := f.conflict(pod); taken {
+			texts = append(texts, fmt.Sprintf("host port %d/%s is held by %s", port.Number, port.Protocol, pod.Key))
+			holders = append(holders, pod.String())
+		}
+	}
+	return framework.Detail{
+		Text: strings.Join(texts, "; "), Fix: "use another host port, or remove " + strings.Join(holders, " and "), Effort: float64(len(holders)),
+	}
+}

@@ -1,0 +1,47 @@
+package noderesources
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	configv1 "k8s.io/kube-scheduler/config/v1"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+)
+
+// demand is what a pod asks of one scored resource.
+type demand struct {
+	cluster.Amount
+	weight int64
+}
+
+// demands leaves out the scalars that the pod does not ask for, so that a GPU node is not ranked by its idle GPUs.
+func demands(c *cluster.Cluster, scored []configv1.ResourceSpec, request cluster.Request) (list []demand, key string) {
+	var bytes []byte
+	for _, spec := range scored {
+		name := corev1.ResourceName(spec.Name)
+		id, tracked := c.Resource(name)
+		if value := request.Get(id); tracked && (value > 0 || !id.Scalar()) {
+			list = append(list, demand{cluster.Amount{ID: id, Value: value, Name: name}, spec.Weight})
+			bytes = appendAmount(bytes, id, value)
+		}
+	}
+	return list, string(bytes)
+}
+
+// describeUse says how full the node would be with the pod.
+func describeUse(list []demand, node *cluster.Node, used func(*cluster.Node, cluster.Resource) int64) string {
+	var parts []string
+	for _, d := range list {
+		if size := node.Allocatable.Get(d.ID); size > 0 {
+			parts = append(parts, fmt.Sprintf("%d%% %s", percent(used(node, d.ID)+d.Value, size), d.Name))
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "would be at " + strings.Join(parts, ", ")
+}
+
+func percent(part, whole int64) int64 { return part * 100 / whole }

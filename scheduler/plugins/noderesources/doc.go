@@ -1,0 +1,3 @@
+// Package noderesources has the two plugins that weigh a pod's requests against
+// a node's room: NodeResourcesFit and NodeResourcesBalancedAllocation.
+package noderesources

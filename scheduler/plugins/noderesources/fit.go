@@ -1,0 +1,144 @@
+package noderesources
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	configv1 "k8s.io/kube-scheduler/config/v1"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+)
+
+// FitName is the plugin's name in a configuration.
+const FitName = "NodeResourcesFit"
+
+// A code has the lowest bit for the number of pods, and one for each request.
+const (
+	tooManyPods framework.Code = 1
+	maxRequests                = 61
+)
+
+type fit struct {
+	args *configv1.NodeResourcesFitArgs
+}
+
+// NewFit returns the NodeResourcesFit plugin.
+func NewFit(settings framework.Settings) (framework.Plugin, error) {
+	return fit{&settings.Args.Fit}, nil
+}
+
+func (fit) Scope() framework.Scope { return framework.NodePods }
+
+func (p fit) PreFilter(in framework.Input) framework.Filtering {
+	request := slices.DeleteFunc(slices.Clone(in.Pod.Shape.Usage.Request), p.ignores)
+	if len(request) > maxRequests {
+		return framework.Filtering{Err: errors.Newf("the pod requests %d kinds of resource, and at most %d are supported", len(request), maxRequests)}
+	}
+	var key []byte
+	for _, a := range request {
+		key = appendAmount(key, a.ID, a.Value)
+	}
+	return framework.Filtering{Filter: &filter{request}, Key: string(key)}
+}
+
+func (p fit) ignores(a cluster.Amount) bool {
+	group, _, _ := strings.Cut(string(a.Name), "/")
+	return (slices.Contains(p.args.IgnoredResources, string(a.Name)) || slices.Contains(p.args.IgnoredResourceGroups, group)) &&
+		cluster.IsExtended(a.Name)
+}
+
+func appendAmount(key []byte, id cluster.Resource, value int64) []byte {
+	key = append(strconv.AppendInt(key, int64(id), 10), '=')
+	return append(strconv.AppendInt(key, value, 10), ' ')
+}
+
+type filter struct{ request cluster.Request }
+
+func (f *filter) Check(node *cluster.Node) framework.Code {
+	code, sign := framework.Pass, framework.Code(1)
+	if len(node.Pods) >= node.MaxPods {
+		code = tooManyPods
+	}
+	for i := range f.request {
+		a := &f.request[i]
+		if size := node.Allocatable.Get(a.ID); a.Value > size-node.Requested.Get(a.ID) {
+			code |= 2 << i
+			if a.Value > size {
+				sign = -1
+			}
+		}
+	}
+	return sign * code
+}
+
+// decode returns whether the node has too many pods, and the requests that do not fit.
+func (f *filter) decode(code framework.Code) (crowded bool, short []cluster.Amount) {
+	code = max(code, -code)
+	for i, a := range f.request {
+		if code&(2<<i) != 0 {
+			short = append(short, a)
+		}
+	}
+	return code&tooManyPods != 0, short
+}
+
+func (f *filter) Reasons(code framework.Code) (reasons []string) {
+	crowded, short := f.decode(code)
+	if crowded {
+		reasons = append(reasons, "Too many pods")
+	}
+	for _, a := range short {
+		reasons = append(reasons, "Insufficient "+string(a.Name))
+	}
+	return reasons
+}
+
+func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
+	var texts, fixes []string
+	var effort float64
+	crowded, short := f.decode(code)
+	if crowded {
+		excess := len(node.Pods) - node.MaxPods + 1
+		texts = append(texts, fmt.Sprintf("pods: %d of %d", len(node.Pods), node.MaxPods))
+		fixes, effort = append(fixes, fmt.Sprintf("remove %d pod(s)", excess)), float64(excess)/2
+	}
+	for _, a := range short {
+		size := node.Allocatable.Get(a.ID)
+		free := size - node.Requested.Get(a.ID)
+		text := fmt.Sprintf("%s: wants %s, %s of %s free", a.Name, a.Format(a.Value), a.Format(max(free, 0)), a.Format(size))
+		texts = append(texts, text+unbound(node, a))
+		effort += float64(a.Value-free) / float64(a.Value)
+		if a.Value > size {
+			fixes, effort = append(fixes, fmt.Sprintf("give the node %s more %s", a.Format(a.Value-free), a.Name)), effort+1
+		} else {
+			fixes = append(fixes, fmt.Sprintf("free %s %s", a.Format(a.Value-free), a.Name))
+		}
+	}
+	return framework.Detail{Text: strings.Join(texts, "; "), Fix: strings.Join(fixes, " and "), Effort: effort}
+}
+
+// unbound names the room that no pod bound to the node accounts for.
+func unbound(node *cluster.Node, a cluster.Amount) string {
+	const shown = 3
+	var parts []string
+	for _, pod := range node.Pods {
+		switch used := pod.Usage.Get(a.ID); {
+		case used == 0:
+		case pod.Reserved != 0:
+			parts = append(parts, fmt.Sprintf("%s reserved for %s by decision %d", a.Format(used), pod.Key, pod.Reserved))
+		case pod.Node == nil:
+			parts = append(parts, fmt.Sprintf("%s kept for the nominated %s", a.Format(used), pod.Key))
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	if len(parts) > shown {
+		parts = append(parts[:shown:shown], fmt.Sprintf("and %d more", len(parts)-shown))
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
+}

@@ -1,0 +1,118 @@
+package podtopologyspread
+
+import (
+	"fmt"
+	"math"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+)
+
+// A code is the number of the failing constraint, from 1; negative if the node lacks its label.
+
+func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
+	hard, err := p.constraints(in, corev1.DoNotSchedule)
+	if len(hard) == 0 {
+		return framework.Filtering{Err: err}
+	}
+	f := &filter{namespace: in.Pod.Namespace, skews: make([]skew, len(hard))}
+	for i, c := range hard {
+		f.skews[i] = newSkew(in, c, fieldOf(in, c, hard))
+	}
+	return framework.Filtering{Filter: f}
+}
+
+// skew is one hard constraint with its counts.
+type skew struct {
+	constraint
+	*field
+	pods       []int32 // by domain
+	self       int32   // 1 if the pod matches its own selector
+	least      int32
+	leastAt    int32 // the domain that has the least
+	nextLeast  int32 // the least of the others
+	fewDomains bool  // fewer than minDomains, which makes the least 0
+}
+
+func newSkew(in framework.Input, c constraint, f *field) skew {
+	s := skew{constraint: c, field: f, pods: f.tally(in, c), least: math.MaxInt32, nextLeast: math.MaxInt32, leastAt: -1}
+	if c.selector.Matches(in.Pod.Cohort.Labels) {
+		s.self = 1
+	}
+	for _, domain := range f.domains {
+		if n := s.pods[domain]; n < s.least {
+			s.least, s.leastAt, s.nextLeast = n, domain, s.least
+		} else if n < s.nextLeast {
+			s.nextLeast = n
+		}
+	}
+	s.fewDomains = len(f.domains) == 0 || c.MinDomains != nil && len(f.domains) < int(*c.MinDomains)
+	return s
+}
+
+// measure returns the pods in the node's domain and in the emptiest one.
+func (f *filter) measure(s *skew, node *cluster.Node, domain int32) (here, least int32) {
+	here, least = s.pods[domain], s.least
+	if node.Altered() && s.counts[node.Slot] {
+		here += node.Shift(func(pod *cluster.Pod) bool {
+			return !pod.Terminating && pod.Namespace == f.namespace && s.selector.Matches(pod.Cohort.Labels)
+		})
+		if domain == s.leastAt {
+			least = s.nextLeast
+		}
+		least = min(least, here)
+	}
+	if s.fewDomains {
+		least = 0
+	}
+	return here, least
+}
+
+type filter struct {
+	namespace string
+	skews     []skew
+}
+
+func (f *filter) Check(node *cluster.Node) framework.Code {
+	for i := range f.skews {
+		s := &f.skews[i]
+		domain := s.Domain[node.Slot]
+		if domain < 0 {
+			return -framework.Code(i + 1)
+		}
+		if here, least := f.measure(s, node, domain); here+s.self-least > s.MaxSkew {
+			return framework.Code(i + 1)
+		}
+	}
+	return framework.Pass
+}
+
+func (*filter) Reasons(code framework.Code) []string {
+	const reason = "node(s) didn't match pod topology spread constraints"
+	if code < 0 {
+		return []string{reason + " (missing required label)"}
+	}
+	return []string{reason}
+}
+
+func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
+	if code < 0 {
+		key := f.skews[-code-1].TopologyKey
+		return framework.Detail{Text: "lacks the spread label " + key, Fix: "label the node with " + key, Effort: 1}
+	}
+	s := &f.skews[code-1]
+	domain := s.Domain[node.Slot]
+	here, least := f.measure(s, node, domain)
+	emptiest := fmt.Sprintf("the emptiest has %d", least)
+	if s.fewDomains {
+		emptiest = fmt.Sprintf("only %d domain(s) exist, fewer than minDomains", len(s.domains))
+	}
+	reached := here + s.self - least
+	return framework.Detail{
+		Text: fmt.Sprintf("spread: %s=%s has %d pod(s) matching %q and %s; skew %d exceeds maxSkew %d",
+			s.TopologyKey, s.Values[domain], here, s.selector.String(), emptiest, reached, s.MaxSkew),
+		Fix: fmt.Sprintf("raise maxSkew on %s to %d", s.TopologyKey, reached), Effort: 1 + float64(reached-s.MaxSkew-1)/8,
+	}
+}
