@@ -40,7 +40,7 @@ func Decode(data []byte, catalog Catalog) (*Config, error) {
 	if len(r.missing) > 0 {
 		return nil, errors.WithHint(
 			errors.Newf("the log was written by a custom build of Berth: this program lacks the plugin %s", strings.Join(r.missing, ", ")),
-			"Read the log with the program that wrote it, or give --config to decide without the plugin.")
+			"read the log with the program that wrote it, or give --config to decide without the plugin")
 	}
 	if err != nil {
 		return nil, err

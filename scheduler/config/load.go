@@ -80,11 +80,11 @@ func (s Source) checkSingle() error {
 	}
 	if len(given) > 1 {
 		return errors.WithHint(errors.Newf("%s are each a whole configuration", strings.Join(given, " and ")),
-			"Give one. `berth config` turns a Policy or a provider into a file for --config.")
+			"give one; `berth config` turns a Policy or a provider into a file for --config")
 	}
 	if s.File != "" && s.SchedulerName != "" {
 		return errors.WithHint(errors.New("--config and --scheduler-name both name the scheduler"),
-			"Set profiles[].schedulerName in the file.")
+			"set profiles[].schedulerName in the file")
 	}
 	return nil
 }
@@ -170,11 +170,11 @@ func (r *resolver) expectKind(want string) metav1.TypeMeta {
 	r.failf(field.NewPath("kind"), "is %q, and must be %s", meta.Kind, want)
 	switch meta.Kind {
 	case policyKind:
-		r.hint("Give a Policy with --policy-config-file.")
+		r.hint("give a Policy with --policy-config-file")
 	case kind:
-		r.hint("Give a KubeSchedulerConfiguration with --config.")
+		r.hint("give a KubeSchedulerConfiguration with --config")
 	case "ConfigMap":
-		r.hint("Give the file that the ConfigMap holds, not the ConfigMap.")
+		r.hint("give the file that the ConfigMap holds, not the ConfigMap")
 	}
 	return meta
 }

@@ -77,6 +77,8 @@ func (r *resolver) checkSet(path *field.Path, s slot) {
 			r.failf(at, "plugin %q does not extend %s", given.Name, s.name)
 		case has(s.set.Enabled[:i], given.Name):
 			r.failf(at, "plugin %q is enabled twice", given.Name)
+		case plugin.Points&s.point&PointScore != 0 && ptr.Deref(given.Weight, 0) < 0:
+			r.failf(at.Child("weight"), "%d is negative", *given.Weight)
 		case r.gatedOff(given.Name):
 			r.noEffect(at, "the gate DynamicResourceAllocation is off")
 		}
