@@ -47,7 +47,7 @@ func toJSON(data []byte) ([]byte, error) {
 		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, err
+			return nil, withSyntaxHint(err, data)
 		}
 		if value != nil {
 			values = append(values, value)
@@ -64,6 +64,19 @@ func toJSON(data []byte) ([]byte, error) {
 		return nil, err
 	}
 	return yaml.YAMLToJSON(single)
+}
+
+// withSyntaxHint names the causes that an editor does not show.
+func withSyntaxHint(err error, data []byte) error {
+	switch {
+	case bytes.ContainsRune(data, '\u00a0'):
+		return errors.WithHint(err, "the file has no-break spaces, as text copied from a web page can; use plain spaces")
+	case bytes.HasPrefix(bytes.TrimSpace(data), []byte{'{'}):
+		return errors.WithHint(err, "if this is JSON, look for a missing comma, quote or bracket, or a comment")
+	case bytes.Contains(data, []byte("\n\t")):
+		return errors.WithHint(err, "YAML is indented with spaces, not tabs")
+	}
+	return err
 }
 
 // plainJSON rewrites, line for line, what valid JSON may have and YAML may not:

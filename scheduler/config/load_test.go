@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/errors"
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 	configv1 "k8s.io/kube-scheduler/config/v1"
@@ -161,6 +162,14 @@ func TestRefusals(t *testing.T) {
 		{"extenders: [{tlsConfig: {keyData: '-----BEGIN'}}]", "keyData: must be base64"},
 	} {
 		refuses(t, Source{File: write(t, header+tc[0])}, tc[1])
+	}
+}
+
+func TestSyntaxHints(t *testing.T) {
+	for content, want := range map[string]string{"a:\u00a0b\nc: d": "no-break", "a:\n\tb: c": "tabs", `{"a": "b" "c": 1}`: "JSON"} {
+		if _, err := Load(Source{File: write(t, content)}, Catalog{}); !strings.Contains(errors.FlattenHints(err), want) {
+			t.Errorf("%q: got %v, want a hint with %q", content, err, want)
+		}
 	}
 }
 

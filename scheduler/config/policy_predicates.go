@@ -57,7 +57,7 @@ func (t *translation) predicates(list []predicate) {
 			chosen[plugin] = 0
 		}
 	}
-	if _, on := chosen[nodeAffinity]; !on && t.args.NodeAffinity.AddedAffinity != nil {
+	if _, on := chosen[nodeAffinity]; !on && t.args.NodeAffinity.AddedAffinity != nil && !t.failed() {
 		t.failf(field.NewPath("predicates"), "labelsPresence needs MatchNodeSelector or GeneralPredicates too: one plugin does both")
 	}
 	t.plugins.PreFilter, t.plugins.Filter = t.set(PointPreFilter, chosen), t.set(PointFilter, chosen)

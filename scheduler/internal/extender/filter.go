@@ -109,7 +109,7 @@ func (s *Set) prioritize(ctx context.Context, pod *corev1.Pod, nodes []*corev1.N
 		calls.Go(func() {
 			if err := c.call(ctx, c.PrioritizeVerb, c.args(pod, nodes), &lists[i]); err != nil {
 				lists[i] = nil
-				slog.WarnContext(ctx, "going on without an extender's scores", "pod", refOf(pod).Key.String(), "error", err.Error())
+				slog.WarnContext(ctx, "going on without an extender's scores", "pod", refOf(pod).String(), "error", err.Error())
 			}
 		})
 	}

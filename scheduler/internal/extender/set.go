@@ -62,7 +62,7 @@ func (c *client) passOver(ctx context.Context, pod *corev1.Pod, err error) bool 
 	if !c.Ignorable || ctx.Err() != nil {
 		return false
 	}
-	slog.WarnContext(ctx, "passing over an ignorable extender", "pod", refOf(pod).Key.String(), "error", err.Error())
+	slog.WarnContext(ctx, "passing over an ignorable extender", "pod", refOf(pod).String(), "error", err.Error())
 	return true
 }
 
