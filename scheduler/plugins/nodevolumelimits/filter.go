@@ -1,0 +1,114 @@
+package nodevolumelimits
+
+import (
+	"fmt"
+	"slices"
+
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/csi-translation-lib/plugins"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/internal/storage"
+)
+
+// filter's code is one for the first of its drivers, two for the second, and so on.
+type filter struct {
+	cluster     *cluster.Cluster
+	defaults    map[string]int32
+	wanted      []volume
+	drivers     []string // of wanted, sorted
+	mounts      *storage.Mounts
+	attachments *attachments
+	scratch     []volume
+}
+
+// tally is one driver's volumes on one node.
+type tally struct {
+	used     int // by the node's pods
+	attached int // further ones, which only a VolumeAttachment keeps there
+	added    int // by the pod
+}
+
+func (t tally) total() int { return t.used + t.attached + t.added }
+
+func (f *filter) Check(node *cluster.Node) framework.Code {
+	csiNode := storage.CSINode(f.cluster, node.Name)
+	for i, driver := range f.drivers {
+		limit, limited := f.limit(csiNode, driver)
+		if !limited || f.mounts.On(node)+len(f.attachments.byNode[node.Name])+len(f.wanted) <= limit {
+			continue
+		}
+		if t := f.count(node, csiNode, driver); t.added > 0 && t.total() > limit {
+			return framework.Code(i + 1)
+		}
+	}
+	return framework.Pass
+}
+
+func (f *filter) limit(csiNode *storagev1.CSINode, driver string) (int, bool) {
+	if csiNode != nil {
+		for i := range csiNode.Spec.Drivers {
+			if d := &csiNode.Spec.Drivers[i]; d.Name == driver && d.Allocatable != nil && d.Allocatable.Count != nil {
+				return int(*d.Allocatable.Count), true
+			}
+		}
+	}
+	limit, ok := f.defaults[driver]
+	return int(limit), ok
+}
+
+func (f *filter) count(node *cluster.Node, csiNode *storagev1.CSINode, driver string) (t tally) {
+	foreign := func(v volume) bool {
+		return v.driver != driver || v.optIn && !storage.Migrated(csiNode, plugins.PortworxVolumePluginName)
+	}
+	present := f.scratch[:0]
+	for _, pod := range node.Pods {
+		present = appendVolumes(present, f.cluster, pod)
+	}
+	present = distinct(slices.DeleteFunc(present, foreign))
+	t.used = len(present)
+	join := func(v volume, count *int) {
+		if !foreign(v) && !slices.ContainsFunc(present, v.same) {
+			present = append(present, v)
+			*count++
+		}
+	}
+	for _, attachment := range f.attachments.byNode[node.Name] {
+		join(ofAttachment(f.cluster, attachment), &t.attached)
+	}
+	for _, v := range f.wanted {
+		join(v, &t.added)
+	}
+	f.scratch = present
+	return t
+}
+
+func (*filter) Reasons(framework.Code) []string { return []string{"node(s) exceed max volume count"} }
+
+func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
+	csiNode, driver := storage.CSINode(f.cluster, node.Name), f.drivers[code-1]
+	limit, _ := f.limit(csiNode, driver)
+	t := f.count(node, csiNode, driver)
+	text := fmt.Sprintf("%s volumes: wants %d more, %d of %d in use", driver, t.added, t.used+t.attached, limit)
+	if t.attached > 0 {
+		text += fmt.Sprintf(" (%d attached with no pod)", t.attached)
+	}
+	excess := t.total() - limit
+	fix := fmt.Sprintf("detach %d of the node's %s volumes", excess, driver)
+	if t.added > limit {
+		fix = fmt.Sprintf("raise the node's limit for %s to %d", driver, t.total())
+	}
+	return framework.Detail{Text: text, Fix: fix, Effort: float64(excess) / float64(max(t.added, 1))}
+}
+
+// missingClaim rules out every node. It is a filter so that VolumeBinding, which comes later and knows more, words the rejection.
+type missingClaim string
+
+func (missingClaim) Check(*cluster.Node) framework.Code { return -1 }
+
+func (m missingClaim) Reasons(framework.Code) []string { return []string{string(m)} }
+
+func (m missingClaim) Explain(*cluster.Node, framework.Code) framework.Detail {
+	return framework.Detail{Text: string(m), Fix: "create the claim", Effort: 1}
+}

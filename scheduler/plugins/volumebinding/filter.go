@@ -1,0 +1,95 @@
+package volumebinding
+
+import (
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+)
+
+// fault is a set of reasons. A code is its negative, because no eviction moves a volume.
+type fault uint8
+
+const (
+	outOfReach fault = 1 << iota
+	noVolume
+	noSpace
+	volumeGone
+	untranslatable
+)
+
+var reasons = [...]string{
+	"node(s) didn't match PersistentVolume's node affinity",
+	"node(s) didn't find available persistent volumes to bind",
+	"node(s) did not have enough free storage",
+	"node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)",
+}
+
+type filter struct {
+	cluster *cluster.Cluster
+	bound   []binding
+	delayed []*delayed // those with a selected node, then the others from the smallest up
+	matches []*volume  // for each of delayed, what the last settle found; nil is to be provisioned
+}
+
+func (f *filter) Check(node *cluster.Node) framework.Code {
+	boundFault, _ := f.checkBound(node)
+	if boundFault == untranslatable {
+		return framework.Abort
+	}
+	delayedFault, _ := f.settle(node)
+	return -framework.Code(boundFault | delayedFault)
+}
+
+// checkBound returns the first of the bound claims that fails on a node.
+func (f *filter) checkBound(node *cluster.Node) (fault, *binding) {
+	for i := range f.bound {
+		b := &f.bound[i]
+		switch r, err := b.reachOn(f.cluster, node); {
+		case b.missing:
+			return volumeGone, b
+		case err != nil:
+			return untranslatable, b
+		case !r.covers(node.Object.Labels):
+			return outOfReach, b
+		}
+	}
+	return 0, nil
+}
+
+// settle fills in matches, or returns the first of the delayed claims that fails on a node.
+func (f *filter) settle(node *cluster.Node) (fault, *delayed) {
+	for _, d := range f.delayed {
+		if d.selected && d.selectedNode != node.Name {
+			return noVolume, d
+		}
+	}
+	for i, d := range f.delayed {
+		if f.matches[i] = d.match(node.Object.Labels, f.matches[:i]); f.matches[i] != nil {
+			continue
+		}
+		if failed := d.provision(node.Object.Labels); failed != 0 {
+			return failed, d
+		}
+	}
+	return 0, nil
+}
+
+func (*filter) Reasons(code framework.Code) (texts []string) {
+	for bit, text := range reasons {
+		if -code&(1<<bit) != 0 {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
+func (f *filter) Choose(node *cluster.Node, decision *eventlog.Decision) {
+	f.settle(node)
+	for i, d := range f.delayed {
+		choice := eventlog.VolumeChoice{Claim: d.ref}
+		if v := f.matches[i]; v != nil {
+			choice.Volume = v.Name
+		}
+		decision.Volumes = append(decision.Volumes, choice)
+	}
+}

@@ -1,0 +1,112 @@
+package volumebinding
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/storage/ephemeral"
+	volumehelpers "k8s.io/component-helpers/storage/volume"
+	configv1 "k8s.io/kube-scheduler/config/v1"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/internal/storage"
+)
+
+// Name is the plugin's name in a configuration.
+const Name = "VolumeBinding"
+
+// Annotations are those that the plugin reads.
+var Annotations = []string{
+	corev1.BetaStorageClassAnnotation, corev1.MigratedPluginsAnnotationKey, volumehelpers.AnnBindCompleted, volumehelpers.AnnSelectedNode,
+}
+
+type plugin struct {
+	shape []configv1.UtilizationShapePoint // empty unless capacity is scored
+}
+
+// New returns the plugin.
+func New(s framework.Settings) (framework.Plugin, error) {
+	if !s.Gates.StorageCapacityScoring {
+		return &plugin{}, nil
+	}
+	return &plugin{shape: s.Args.VolumeBinding.Shape}, nil
+}
+
+func (*plugin) Scope() framework.Scope { return framework.Everything }
+
+func (*plugin) PreFilter(in framework.Input) framework.Filtering {
+	if len(in.Pod.Value.Spec.Volumes) == 0 {
+		return framework.Filtering{}
+	}
+	claims, reject := usableClaims(in)
+	if len(claims) == 0 {
+		return framework.Filtering{Reject: reject}
+	}
+	f, err := newFilter(in, claims)
+	if err != nil {
+		return framework.Filtering{Err: err}
+	}
+	return framework.Filtering{Filter: f}
+}
+
+// usableClaims returns the pod's claims, each once, if every one is bound or waits for a consumer.
+func usableClaims(in framework.Input) (claims []*corev1.PersistentVolumeClaim, reject string) {
+	for name, source := range storage.Claims(in.Pod) {
+		claim := storage.Claim(in.Cluster, in.Pod.Namespace, name)
+		if reject := unusable(in.Pod.Value, name, claim, source.Ephemeral != nil); reject != "" {
+			return nil, reject
+		}
+		if !slices.Contains(claims, claim) {
+			claims = append(claims, claim)
+		}
+	}
+	for _, claim := range claims {
+		if !isBound(claim) && (claim.Spec.VolumeName != "" || !storage.Delays(storage.Class(in.Cluster, claim))) {
+			return nil, "pod has unbound immediate PersistentVolumeClaims"
+		}
+	}
+	return claims, ""
+}
+
+func unusable(pod *corev1.Pod, name string, claim *corev1.PersistentVolumeClaim, isEphemeral bool) string {
+	switch {
+	case claim == nil && isEphemeral:
+		return fmt.Sprintf("waiting for ephemeral volume controller to create the persistentvolumeclaim %q", name)
+	case claim == nil:
+		return storage.NotFound("persistentvolumeclaim", name)
+	case claim.Status.Phase == corev1.ClaimLost:
+		return fmt.Sprintf("persistentvolumeclaim %q bound to non-existent persistentvolume %q", name, claim.Spec.VolumeName)
+	case claim.DeletionTimestamp != nil:
+		return fmt.Sprintf("persistentvolumeclaim %q is being deleted", name)
+	case isEphemeral:
+		if err := ephemeral.VolumeIsForPod(pod, claim); err != nil {
+			return err.Error()
+		}
+	}
+	return ""
+}
+
+func newFilter(in framework.Input, claims []*corev1.PersistentVolumeClaim) (*filter, error) {
+	f := &filter{cluster: in.Cluster}
+	var shopping []*delayed
+	for _, claim := range claims {
+		if isBound(claim) {
+			f.bound = append(f.bound, newBinding(in.Cluster, claim.Name, claim.Spec.VolumeName))
+			continue
+		}
+		switch d, err := newDelayed(in.Cluster, claim); {
+		case err != nil:
+			return nil, err
+		case d.selected:
+			f.delayed = append(f.delayed, d)
+		default:
+			shopping = append(shopping, d)
+		}
+	}
+	slices.SortStableFunc(shopping, func(a, b *delayed) int { return cmp.Compare(a.size, b.size) })
+	f.delayed = append(f.delayed, shopping...)
+	f.matches = make([]*volume, len(f.delayed))
+	return f, nil
+}

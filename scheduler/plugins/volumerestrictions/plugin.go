@@ -1,0 +1,74 @@
+package volumerestrictions
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/internal/storage"
+)
+
+// Name is the plugin's name in a configuration.
+const Name = "VolumeRestrictions"
+
+type plugin struct{}
+
+// New returns the plugin.
+func New(framework.Settings) (framework.Plugin, error) { return plugin{}, nil }
+
+func (plugin) Scope() framework.Scope { return framework.Everything }
+
+func (plugin) PreFilter(in framework.Input) framework.Filtering {
+	if len(in.Pod.Value.Spec.Volumes) == 0 {
+		return framework.Filtering{}
+	}
+	f := &filter{cluster: in.Cluster, disks: disksOf(in.Pod)}
+	for name, source := range storage.Claims(in.Pod) {
+		if source.Ephemeral != nil {
+			continue
+		}
+		claim, key := storage.Claim(in.Cluster, in.Pod.Namespace, name), eventlog.Key{Namespace: in.Pod.Namespace, Name: name}
+		if claim == nil {
+			return framework.Filtering{Reject: storage.NotFound("persistentvolumeclaim", name)}
+		}
+		if exclusive(claim) && len(in.Cluster.ClaimUsers(key)) > 0 {
+			f.taken = append(f.taken, key)
+		}
+	}
+	if len(f.disks) > 0 {
+		f.mounts = storage.CountMounts(in.Cluster)
+	} else if len(f.taken) == 0 {
+		return framework.Filtering{}
+	}
+	return framework.Filtering{Filter: f}
+}
+
+func exclusive(claim *corev1.PersistentVolumeClaim) bool {
+	return slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
+}
+
+func (plugin) Wakes(in framework.Input, change *cluster.Change) bool {
+	switch change.Kind {
+	case eventlog.KindNode:
+		return change.Old == nil
+	case eventlog.KindPersistentVolumeClaim:
+		return change.Old != change.New && storage.Uses(in.Pod, change.Key)
+	case eventlog.KindPod:
+		gone := storage.Unmounted(change)
+		return gone != nil && (sharesClaim(in.Pod, gone) || clash(disksOf(in.Pod), gone) != nil)
+	default:
+		return false
+	}
+}
+
+func sharesClaim(pod, other *cluster.Pod) bool {
+	for name := range storage.Claims(other) {
+		if storage.Uses(pod, eventlog.Key{Namespace: other.Namespace, Name: name}) {
+			return true
+		}
+	}
+	return false
+}
