@@ -16,6 +16,7 @@ func trimPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
 		NodeName:                      spec.NodeName,
 		SchedulerName:                 spec.SchedulerName,
 		SchedulingGates:               spec.SchedulingGates,
+		SchedulingGroup:               spec.SchedulingGroup,
 		Priority:                      spec.Priority,
 		PriorityClassName:             spec.PriorityClassName,
 		PreemptionPolicy:              spec.PreemptionPolicy,

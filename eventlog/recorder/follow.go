@@ -1,0 +1,144 @@
+package recorder
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+const (
+	firstRetry    = 100 * time.Millisecond
+	slowestRetry  = 3 * time.Second
+	absenceRetry  = time.Minute
+	shortestWatch = 5 * time.Minute
+)
+
+// errRelist says that the watch cannot go on from the mirror's version.
+var errRelist = errors.New("the kind must be listed again")
+
+// follow lists and watches one kind. It stands in for client-go's reflector,
+// which holds a whole list untrimmed, hides a lost connection, and after an etcd
+// restore waits in silence for a version that lies in the future.
+func (r *Recorder) follow(ctx context.Context, m *mirror) {
+	var pace pacer
+	for resumable := false; ctx.Err() == nil; {
+		began := time.Now()
+		err := r.catchUp(ctx, m, resumable)
+		if err == nil {
+			resumable, err = true, r.watchOnce(ctx, m)
+		}
+		if errors.Is(err, errRelist) {
+			resumable, err = false, nil
+		}
+		if time.Since(began) > slowestRetry && err == nil {
+			pace = pacer{}
+		}
+		if r.rest(ctx, m, err, &pace); m.absent {
+			resumable = false
+		}
+	}
+}
+
+// catchUp makes the mirror a version from which a watch can start.
+func (r *Recorder) catchUp(ctx context.Context, m *mirror, resumable bool) error {
+	if resumable {
+		if current, err := m.current(ctx); err != nil || current >= m.version {
+			return err
+		}
+	}
+	return r.read(ctx, m)
+}
+
+// watchOnce returns nil when the server ends the watch.
+func (r *Recorder) watchOnce(ctx context.Context, m *mirror) error {
+	timeout := wait.Jitter(shortestWatch, 1)
+	// The deadline ends a watch whose connection died unnoticed.
+	ctx, cancel := context.WithTimeout(ctx, timeout+time.Minute)
+	defer cancel()
+	watcher, err := m.watch(ctx, metav1.ListOptions{
+		ResourceVersion: strconv.FormatUint(m.version, 10), AllowWatchBookmarks: true, TimeoutSeconds: new(int64(timeout.Seconds())),
+	})
+	if err != nil {
+		return watchFailure(m, err)
+	}
+	defer watcher.Stop()
+	r.report(m, nil)
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-m.relist:
+			return errRelist
+		case event, open := <-watcher.ResultChan():
+			if !open {
+				return nil
+			}
+			if err := r.take(m, event); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (r *Recorder) take(m *mirror, event watch.Event) error {
+	if event.Type == watch.Error {
+		return watchFailure(m, apierrors.FromObject(event.Object))
+	}
+	object, err := asObject(event.Object)
+	if err != nil {
+		return err
+	}
+	if event.Type == watch.Bookmark {
+		version, err := parseVersion(object.GetResourceVersion())
+		r.advance(m, version)
+		return err
+	}
+	e, err := r.entryOf(object, event.Type == watch.Deleted)
+	switch {
+	case err != nil:
+		return err
+	case e.Version != 0 && e.Version <= m.version:
+		return errRelist
+	}
+	r.apply(m, e)
+	return nil
+}
+
+func watchFailure(m *mirror, err error) error {
+	if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
+		return errRelist
+	}
+	return m.failure("watching", err)
+}
+
+// pacer spaces attempts out. The first retry is immediate.
+type pacer struct{ delay time.Duration }
+
+func (p *pacer) next() time.Duration {
+	delay := p.delay
+	p.delay = min(max(2*delay, firstRetry), slowestRetry)
+	return wait.Jitter(delay, 0.25)
+}
+
+// rest tells how an attempt ended, and waits until the next is due.
+func (r *Recorder) rest(ctx context.Context, m *mirror, err error, pace *pacer) {
+	delay := pace.next()
+	switch {
+	case ctx.Err() != nil:
+	case r.noteAbsence(m, err):
+		r.report(m, nil)
+		delay = absenceRetry
+	case err != nil:
+		r.report(m, err)
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(delay):
+	}
+}

@@ -1,0 +1,127 @@
+package recorder
+
+import (
+	"context"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// mirror is one kind as it was at one version. One goroutine changes it, under
+// the Recorder's lock; that goroutine alone may read it without the lock.
+type mirror struct {
+	*endpoint
+	skipped bool
+	relist  chan struct{} // asks for a consistent read
+
+	entries map[eventlog.Key]*entry
+	version uint64 // goes back only by a consistent read
+	ready   bool
+	absent  bool
+	// reads counts the consistent reads begun, and basis is the one that the content descends from.
+	reads, basis uint64
+	trouble      error
+}
+
+// entry is immutable.
+type entry struct {
+	Record
+	whole eventlog.Object
+}
+
+func (r *Recorder) entryOf(object eventlog.Object, deleted bool) (*entry, error) {
+	record, err := r.trimmer.Record(object)
+	if err != nil {
+		return nil, err
+	}
+	e := &entry{Record: record}
+	e.Deleted = deleted
+	if r.options.KeepWhole && (e.Kind == eventlog.KindPod || e.Kind == eventlog.KindNode) {
+		e.whole = object
+	}
+	return e, nil
+}
+
+func (r *Recorder) held(m *mirror, key eventlog.Key) *entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return m.entries[key]
+}
+
+// read replaces the mirror with a consistent read. Each page is trimmed before the next is fetched.
+func (r *Recorder) read(ctx context.Context, m *mirror) error {
+	r.mu.Lock()
+	m.reads++
+	select {
+	case <-m.relist:
+	default:
+	}
+	r.mu.Unlock()
+
+	entries := make(map[eventlog.Key]*entry, len(m.entries))
+	version, err := m.each(ctx, func(object eventlog.Object) error {
+		e, err := r.entryOf(object, false)
+		if err == nil {
+			entries[e.Key] = reuse(m.entries[e.Key], e)
+		}
+		return err
+	})
+	if err == nil {
+		r.replace(m, entries, version, m.reads)
+	}
+	return err
+}
+
+// reuse keeps the old bytes if they are the same, since the writer's state shares them.
+func reuse(old, fresh *entry) *entry {
+	if old != nil && string(old.Object) == string(fresh.Object) {
+		fresh.Object = old.Object
+	}
+	return fresh
+}
+
+func (r *Recorder) replace(m *mirror, entries map[eventlog.Key]*entry, version, basis uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	m.entries, m.version, m.basis, m.ready, m.absent = entries, version, basis, true, false
+	r.feed.replaced(m)
+}
+
+// noteAbsence empties the mirror if err says that the kind is not served.
+func (r *Recorder) noteAbsence(m *mirror, err error) bool {
+	if !errors.Is(err, errAbsent) {
+		return false
+	}
+	if !m.absent {
+		r.options.Logger.Info("the API server does not serve this kind, so it is skipped", "kind", m.kind.String())
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		m.entries, m.ready, m.absent = nil, true, true
+		r.feed.replaced(m)
+	}
+	return true
+}
+
+// apply takes one delta, unless the mirror is past it.
+func (r *Recorder) apply(m *mirror, e *entry) {
+	if e.Version != 0 && e.Version <= m.version {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if e.Deleted {
+		delete(m.entries, e.Key)
+	} else {
+		m.entries[e.Key] = reuse(m.entries[e.Key], e)
+	}
+	m.version = max(m.version, e.Version)
+	r.feed.changed(m, e)
+}
+
+// advance notes that nothing changed up to a version.
+func (r *Recorder) advance(m *mirror, version uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	m.version = max(m.version, version)
+}
