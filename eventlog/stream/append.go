@@ -1,0 +1,133 @@
+package stream
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+const (
+	attemptTimeout = 2 * time.Second
+
+	// errWrongSequenceInFlight is a cluster's refusal while an earlier message is being replicated.
+	errWrongSequenceInFlight jetstream.ErrorCode = 10164
+)
+
+var errUnchained = errors.New("the log does not hold the frame before it")
+
+// Append implements eventlog.Store. While the log is down or full it tries
+// again, and says so, until ctx ends. Calls take turns: one frame is in flight.
+func (s *Stream) Append(ctx context.Context, f eventlog.Frame) error {
+	s.appending.Lock()
+	defer s.appending.Unlock()
+	defer s.outage.Store(nil)
+	passing := func(err error) bool {
+		s.outage.Store(&err)
+		return !errors.IsAny(err, eventlog.ErrFenced, errUnchained, nats.ErrConnectionClosed)
+	}
+	if err := retry(ctx, s.logger, passing, func() error { return s.attempt(ctx, f) }); err != nil {
+		return errors.Wrapf(err, "appending frame %d", f.Index)
+	}
+	s.acked = f.End()
+	// The frame is durable, and a head that lags is only a weaker check.
+	if err := s.record(func(h *head) {
+		if f.Index > h.Frame {
+			h.Position = f.End()
+		}
+	}); err != nil {
+		s.logger.Error("recording the log's head", "err", err.Error())
+	}
+	return nil
+}
+
+func (s *Stream) attempt(ctx context.Context, f eventlog.Frame) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	// The server compares only sequence numbers, so it would take this frame after a rival's.
+	if f.Start() != s.acked {
+		if err := s.confirm(ctx, f.Start()); err != nil {
+			return err
+		}
+	}
+	// No message id is ever sent. A cluster acknowledges a different body under a known id,
+	// and one mismatch of Nats-Expected-Last-Msg-Id leaves a replicated stream dead.
+	_, err := s.js.PublishMsg(ctx, &nats.Msg{Subject: subjectOf(s.name), Data: f.Data},
+		jetstream.WithExpectLastSequence(f.Index-1), jetstream.WithRetryAttempts(0))
+	var refusal *jetstream.APIError
+	if errors.As(err, &refusal) &&
+		(refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == errWrongSequenceInFlight) {
+		return s.settle(ctx, f)
+	}
+	return errors.WithStack(err)
+}
+
+// settle reads a refused frame's place back: our own bytes there are the ack that was lost.
+func (s *Stream) settle(ctx context.Context, f eventlog.Frame) error {
+	stored, err := s.Frame(ctx, f.Index)
+	switch {
+	case err == nil && bytes.Equal(stored.Data, f.Data):
+		return nil
+	case err == nil || errors.Is(err, eventlog.ErrPurged) || errors.HasType(err, &eventlog.NewerFormat{}):
+		return eventlog.ErrFenced
+	default:
+		return errors.Newf("the frame was refused, and what has its place is not known: %v", err)
+	}
+}
+
+// confirm checks that a position is on the stored chain.
+func (s *Stream) confirm(ctx context.Context, p eventlog.Position) error {
+	bounds, err := s.Bounds(ctx)
+	if err != nil {
+		return err
+	}
+	if p.Frame > bounds.Last {
+		return errUnchained
+	}
+	if p.Frame < bounds.First {
+		return nil // the stream is empty, or the server will refuse the sequence
+	}
+	stored, err := s.Frame(ctx, p.Frame)
+	if err == nil && stored.End() != p {
+		return eventlog.ErrFenced
+	}
+	return err
+}
+
+// Purge implements eventlog.Store. It is the only call that removes frames.
+func (s *Stream) Purge(ctx context.Context, first uint64) error {
+	bounds, err := s.Bounds(ctx)
+	if err != nil {
+		return err
+	}
+	// The server takes 0 to mean everything, and a sequence past the end moves the end.
+	if first <= 1 || first > bounds.Last {
+		return errors.Newf("cannot purge up to frame %d of %d", first, bounds.Last)
+	}
+	if err := s.record(func(h *head) { h.first = max(h.first, first) }); err != nil {
+		return err
+	}
+	if err := s.syncHead(); err != nil {
+		return err
+	}
+	if err := s.stream.Purge(ctx, jetstream.WithPurgeSequence(first)); err != nil {
+		return errors.Wrapf(err, "purging up to frame %d", first)
+	}
+	if objects, ok := s.blobStore.(objectBlobs); ok {
+		return errors.Wrap(objects.sweep(ctx), "removing unfinished snapshots")
+	}
+	return nil
+}
+
+// PutBlob implements eventlog.Store.
+func (s *Stream) PutBlob(ctx context.Context, name string, data []byte) error {
+	return s.put(ctx, name, data)
+}
+
+// DeleteBlob implements eventlog.Store.
+func (s *Stream) DeleteBlob(ctx context.Context, name string) error { return s.delete(ctx, name) }

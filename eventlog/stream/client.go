@@ -1,0 +1,176 @@
+package stream
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+const (
+	requestTimeout = 5 * time.Second
+	retryPause     = 250 * time.Millisecond
+
+	// fewFrames are fetched one by one, which is cheaper than making a consumer.
+	fewFrames = 128
+	// A consumer that is silent for this long has skipped a frame or lost its server.
+	consumerSilence = time.Second
+	prefetchFrames  = 1024
+	prefetchBytes   = 2 << 20
+)
+
+type blobStore interface {
+	Blobs(ctx context.Context) ([]eventlog.BlobInfo, error)
+	Blob(ctx context.Context, name string) ([]byte, error)
+	put(ctx context.Context, name string, data []byte) error
+	delete(ctx context.Context, name string) error
+}
+
+// client is the eventlog.Log of a running server.
+type client struct {
+	blobStore
+	conn   *nats.Conn
+	js     jetstream.JetStream
+	name   string
+	stream jetstream.Stream
+	// heads returns the records of the head that this reader can reach.
+	heads func(context.Context) ([]head, error)
+}
+
+func newClient(conn *nats.Conn, name string) (*client, error) {
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	if err != nil {
+		conn.Close()
+		return nil, errors.WithStack(err)
+	}
+	return &client{conn: conn, js: js, name: name}, nil
+}
+
+// lookUp returns a fresh handle, because refreshing a shared one is not safe.
+func (c *client) lookUp(ctx context.Context) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	stream, err := c.js.Stream(ctx, c.name)
+	return stream, errors.Wrapf(err, "looking up the stream %s", c.name)
+}
+
+// Bounds implements eventlog.Log.
+func (c *client) Bounds(ctx context.Context) (eventlog.Bounds, error) {
+	// The head is read first, so that a sound log is never behind it.
+	heads, err := c.heads(ctx)
+	if err != nil {
+		return eventlog.Bounds{}, err
+	}
+	stream, err := c.lookUp(ctx)
+	if err != nil {
+		return eventlog.Bounds{}, err
+	}
+	info := stream.CachedInfo()
+	// A replica without a leader answers from what it has, which may be old.
+	if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+		return eventlog.Bounds{}, errors.Wrapf(errNoLeader, "the stream %s", c.name)
+	}
+	bounds := eventlog.Bounds{
+		First: max(info.State.FirstSeq, 1), Last: info.State.LastSeq, Bytes: int64(info.State.Bytes),
+		Generation: info.Config.Metadata[generationKey],
+	}
+	for _, h := range heads {
+		if h = h.of(bounds.Generation); h.Frame > bounds.Head.Frame {
+			bounds.Head = h.Position
+		}
+	}
+	return bounds, nil
+}
+
+// Frame implements eventlog.Log.
+func (c *client) Frame(ctx context.Context, index uint64) (eventlog.Frame, error) {
+	data, err := c.message(ctx, index)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		bounds, err := c.Bounds(ctx)
+		if err != nil {
+			return eventlog.Frame{}, err
+		}
+		if index < bounds.First {
+			return eventlog.Frame{}, errors.Wrapf(eventlog.ErrPurged, "frame %d", index)
+		}
+		return eventlog.Frame{}, eventlog.Damaged(index, "the stream %s has lost it", c.name)
+	}
+	if err != nil {
+		return eventlog.Frame{}, err
+	}
+	return eventlog.ParseFrame(index, data)
+}
+
+func (c *client) message(ctx context.Context, index uint64) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	message, err := c.stream.GetMsg(ctx, index)
+	if err != nil {
+		return nil, errors.Wrapf(err, "fetching frame %d", index)
+	}
+	return message.Data, nil
+}
+
+// Frames implements eventlog.Log.
+func (c *client) Frames(ctx context.Context, first, last uint64) iter.Seq2[eventlog.Frame, error] {
+	return func(yield func(eventlog.Frame, error) bool) {
+		// A consumer skips lost frames and reports nothing, so wherever it stops the stream's leader is asked.
+		for next := first; next <= last; {
+			f, err := c.Frame(ctx, next)
+			if !yield(f, err) || err != nil {
+				return
+			}
+			if next++; next+fewFrames > last {
+				continue
+			}
+			for f := range c.consume(ctx, next, last) {
+				if !yield(f, nil) {
+					return
+				}
+				next++
+			}
+		}
+	}
+}
+
+// consume yields frames for as long as a consumer delivers the right ones.
+func (c *client) consume(ctx context.Context, first, last uint64) iter.Seq[eventlog.Frame] {
+	return func(yield func(eventlog.Frame) bool) {
+		creating, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		consumer, err := c.js.CreateConsumer(creating, c.name, jetstream.ConsumerConfig{
+			DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: first,
+			AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 30 * time.Second,
+		})
+		if err != nil {
+			return
+		}
+		// If this fails, the server removes the idle consumer.
+		defer func() { _ = c.js.DeleteConsumer(ctx, c.name, consumer.CachedInfo().Name) }()
+		messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(prefetchFrames, prefetchBytes))
+		if err != nil {
+			return
+		}
+		defer messages.Stop()
+		for index := first; index <= last && ctx.Err() == nil; index++ {
+			message, err := messages.Next(jetstream.NextMaxWait(consumerSilence))
+			if err != nil {
+				return
+			}
+			if f, err := eventlog.ParseFrame(index, message.Data()); err != nil || !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+// Close ends the connection.
+func (c *client) Close() error {
+	c.conn.Close()
+	return nil
+}

@@ -1,0 +1,118 @@
+package stream
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/cockroachdb/errors"
+)
+
+// ErrInUse says that another process holds a data directory.
+var ErrInUse = errors.New("in use by another berth")
+
+// directory is the path of a data directory.
+type directory string
+
+func (d directory) log() string        { return filepath.Join(string(d), "log") }
+func (d directory) head() string       { return filepath.Join(d.log(), "head") }
+func (d directory) socket() string     { return filepath.Join(d.log(), "nats.sock") }
+func (d directory) blobs() fileBlobs   { return fileBlobs(filepath.Join(d.log(), "snapshots")) }
+func (d directory) remoteHead() string { return filepath.Join(string(d), "external-head") }
+
+// IsDataDir reports whether a scheduler or a simulation has used the directory.
+func IsDataDir(dir string) bool {
+	d := directory(dir)
+	return exists(d.head()) || exists(filepath.Join(d.log(), "jetstream")) || exists(d.remoteHead())
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// lock creates the directory and holds it until the file is closed. The server
+// takes no lock of its own, and two of them on one directory lose frames.
+func (d directory) lock() (*os.File, error) {
+	const hint = "Give --data-dir a directory that this user can write."
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return nil, errors.WithHint(errors.Wrap(err, "creating the data directory"), hint)
+	}
+	// A directory that holds others' files, or a volume owned by root, keeps its mode: all we put there is private.
+	if entries, err := os.ReadDir(string(d)); err == nil && len(entries) == 0 {
+		_ = os.Chmod(string(d), 0o700)
+	}
+	file, err := os.OpenFile(filepath.Join(string(d), "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, errors.WithHint(errors.Wrap(err, "locking the data directory"), hint)
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		_ = file.Close()
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, errors.Wrapf(err, "locking %s", file.Name())
+		}
+		pid, _ := os.ReadFile(file.Name())
+		return nil, errors.WithHint(errors.Mark(
+			errors.Newf("the data directory %s is in use by another berth (process %s)", d, strings.TrimSpace(string(pid))), ErrInUse),
+			"Stop that process, or give this one its own --data-dir. Commands that only read work while it runs.")
+	}
+	// The process number only improves the message above.
+	if file.Truncate(0) == nil {
+		_, _ = file.WriteString(strconv.Itoa(os.Getpid()) + "\n")
+	}
+	return file, nil
+}
+
+// free returns the bytes that are left on the directory's volume.
+func (d directory) free() (int64, error) {
+	var stat syscall.Statfs_t
+	if err := syscall.Statfs(string(d), &stat); err != nil {
+		return 0, errors.Wrapf(err, "measuring the free space of %s", d)
+	}
+	return int64(stat.Bavail * uint64(stat.Bsize)), nil
+}
+
+// withSocketPath calls use with a name for the socket that fits a socket address.
+func (d directory) withSocketPath(use func(path string) error) error {
+	const maxSocketPath = 100
+	if len(d.socket()) <= maxSocketPath {
+		return use(d.socket())
+	}
+	name := filepath.Base(d.socket())
+	dir, err := os.Open(d.log())
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	defer func() { _ = dir.Close() }()
+	if short := "/proc/self/fd/" + strconv.Itoa(int(dir.Fd())); exists(short) {
+		return use(filepath.Join(short, name))
+	}
+	links, err := os.MkdirTemp("", "berth")
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	defer func() { _ = os.RemoveAll(links) }()
+	target, err := filepath.Abs(d.log())
+	if err == nil {
+		err = os.Symlink(target, filepath.Join(links, "d"))
+	}
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	return use(filepath.Join(links, "d", name))
+}
+
+// InProcessConn lets a NATS client connect through the directory's socket.
+func (d directory) InProcessConn() (conn net.Conn, err error) {
+	err = d.withSocketPath(func(path string) error {
+		conn, err = net.DialUnix("unix", nil, &net.UnixAddr{Name: path, Net: "unix"})
+		return errors.WithStack(err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}

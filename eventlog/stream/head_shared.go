@@ -1,0 +1,55 @@
+package stream
+
+import (
+	"context"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	headKey = "head"
+	// shareEvery is how far the shared head may lag; writing it with each frame would double the fsyncs.
+	shareEvery = time.Second
+)
+
+// sharedHead is the head as all replicas of the scheduler see it.
+type sharedHead struct{ bucket jetstream.KeyValue }
+
+func (s sharedHead) read(ctx context.Context) (head, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	entry, err := s.bucket.Get(ctx, headKey)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		return head{}, nil
+	}
+	if err != nil {
+		return head{}, errors.Wrapf(err, "reading the head from the bucket %s", s.bucket.Bucket())
+	}
+	return decodeHead(entry.Value(), "the bucket "+s.bucket.Bucket())
+}
+
+// write needs no fencing: every acknowledged position is a true one, so a late writer only weakens the check.
+func (s sharedHead) write(ctx context.Context, h head) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	_, err := s.bucket.Put(ctx, headKey, h.encode())
+	return errors.Wrapf(err, "writing the head to the bucket %s", s.bucket.Bucket())
+}
+
+// shareHead publishes the head whenever it has moved, and a last time when ctx ends.
+func (s *Stream) shareHead(ctx context.Context, shared sharedHead, last head) {
+	ticker := time.NewTicker(shareEvery)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+		// A failure is tried again, and Append reports the outage behind it.
+		if h := s.currentHead(); h != last && shared.write(context.WithoutCancel(ctx), h) == nil {
+			last = h
+		}
+	}
+}

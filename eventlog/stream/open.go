@@ -1,0 +1,129 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"os"
+	"strconv"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// Options says where a log is written.
+type Options struct {
+	// Dir is the data directory. With an external server it holds only a copy of the head, and may be empty.
+	Dir string
+	// Remote is used instead of the embedded server if it has a URL.
+	Remote Remote
+	// MaxBytes lowers the size at which the embedded server refuses frames, by default four fifths of the room on the volume.
+	MaxBytes int64
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+// String says where the log is, without credentials.
+func (o Options) String() string {
+	if o.Remote.URL != "" {
+		return o.Remote.String()
+	}
+	return o.Dir
+}
+
+// Origin describes a log that takes the place of another.
+type Origin struct {
+	// Start and End enclose the frames that the caller is about to append. The log
+	// counts as damaged until it reaches End. Both are zero for a new chain.
+	Start, End eventlog.Position
+	// Break is what the next writer's Epoch says about it.
+	Break string
+}
+
+// Open opens a log for writing, and creates it on a true first start. It refuses a data
+// directory in use, and a log that has lost frames. While an external server is down it waits.
+func Open(ctx context.Context, options Options) (*Stream, error) { return open(ctx, options, nil) }
+
+// Replace starts a log in the place of another, and destroys no frame: a data directory's log
+// moves to a subdirectory named aside-TIME, and an external stream must be new or empty.
+func Replace(ctx context.Context, options Options, origin Origin) (*Stream, error) {
+	return open(ctx, options, &origin)
+}
+
+func open(ctx context.Context, options Options, origin *Origin) (*Stream, error) {
+	s := &Stream{options: options, logger: cmp.Or(options.Logger, slog.Default())}
+	var err error
+	if options.Dir != "" {
+		if s.lock, err = directory(options.Dir).lock(); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case options.Remote.URL != "":
+		err = s.openRemote(ctx, origin)
+	case options.Dir != "":
+		err = s.openEmbedded(ctx, origin)
+	default:
+		err = errors.New("neither a data directory nor a NATS URL is given")
+	}
+	if err != nil {
+		return nil, errors.CombineErrors(errors.Wrapf(err, "opening the log in %s", options), s.Close())
+	}
+	return s, nil
+}
+
+// attach finds the stream, or creates it if nothing says that there was one.
+func (s *Stream) attach(ctx context.Context, replicas int, existed bool, origin *Origin) (err error) {
+	s.stream, err = s.lookUp(ctx)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		if existed && origin == nil {
+			return eventlog.Damaged(0, "the stream %s held frames, and the server no longer has it", s.name)
+		}
+		s.stream, err = s.js.CreateStream(ctx, origin.apply(settings(s.name, replicas)))
+		err = errors.Wrapf(err, "creating the stream %s", s.name)
+	}
+	if err != nil {
+		return err
+	}
+	return checkSettings(s.stream.CachedInfo().Config, replicas)
+}
+
+func (o *Origin) apply(config jetstream.StreamConfig) jetstream.StreamConfig {
+	if o == nil {
+		return config
+	}
+	if o.Start.Frame > 0 {
+		config.FirstSeq = o.Start.Frame + 1
+	}
+	config.Metadata = map[string]string{
+		generationKey: rand.Text(),
+		breakKey:      o.Break,
+		breakAfterKey: strconv.FormatUint(o.End.Frame, 10),
+	}
+	return config
+}
+
+// adoptHead checks the log against the recorded head, and from then on keeps that record in path.
+func (s *Stream) adoptHead(ctx context.Context, path string, recorded head, origin *Origin) error {
+	s.head = recorded.of(s.stream.CachedInfo().Config.Metadata[generationKey])
+	if origin != nil {
+		s.head.Position = origin.End
+	} else if err := eventlog.CheckHead(ctx, s); err != nil {
+		return err
+	}
+	if path != "" && s.headFile == nil {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+		if err != nil {
+			return errors.WithStack(err)
+		}
+		s.headFile = file
+	}
+	first := max(s.stream.CachedInfo().State.FirstSeq, 1)
+	if err := s.record(func(h *head) { h.first, h.closed = max(h.first, first), false }); err != nil {
+		return err
+	}
+	return s.syncHead()
+}

@@ -1,0 +1,141 @@
+package stream
+
+import (
+	"context"
+	"sync"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
+	var path string
+	var local head
+	if s.options.Dir != "" {
+		path = directory(s.options.Dir).remoteHead()
+	}
+	if path != "" && origin == nil {
+		var err error
+		if local, err = readHead(path); err != nil {
+			return err
+		}
+	}
+	var shared sharedHead
+	err := retry(ctx, s.logger, Unavailable, func() (err error) {
+		if shared, err = s.attachShared(ctx, local, origin); err != nil {
+			return err
+		}
+		if err := s.adoptHead(ctx, path, local, origin); err != nil || origin == nil {
+			return err
+		}
+		return shared.write(ctx, s.currentHead())
+	})
+	if err != nil {
+		return err
+	}
+	s.logger.Info("a client cannot see whether an external NATS syncs each write: every server needs sync_interval: always", "log", s.String())
+
+	sharing, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var wg sync.WaitGroup
+	opened := s.currentHead()
+	wg.Go(func() { s.shareHead(sharing, shared, opened) })
+	s.stopSharing = func() { stop(); wg.Wait() }
+	return nil
+}
+
+// attachShared connects, and finds or creates the stream and its two buckets.
+func (s *Stream) attachShared(ctx context.Context, local head, origin *Origin) (sharedHead, error) {
+	replicas, err := s.connectRemote(ctx)
+	if err != nil {
+		return sharedHead{}, err
+	}
+	if origin != nil {
+		if err := s.vacate(ctx); err != nil {
+			return sharedHead{}, err
+		}
+	}
+	shared, err := s.openBuckets(ctx, replicas)
+	if err != nil {
+		return sharedHead{}, err
+	}
+	recorded, err := shared.read(ctx)
+	if err != nil {
+		return sharedHead{}, err
+	}
+	s.heads = func(ctx context.Context) ([]head, error) {
+		own := s.currentHead()
+		h, err := shared.read(ctx)
+		return []head{own, h}, err
+	}
+	return shared, s.attach(ctx, replicas, local.Frame > 0 || recorded.Frame > 0, origin)
+}
+
+// connectRemote returns the number of replicas to ask for.
+func (s *Stream) connectRemote(ctx context.Context) (int, error) {
+	remote := s.options.Remote
+	if s.client == nil {
+		conn, err := remote.connect(s.logger)
+		if err != nil {
+			return 0, err
+		}
+		if s.client, err = newClient(conn, remote.name()); err != nil {
+			return 0, err
+		}
+	}
+	asking, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if _, err := s.js.AccountInfo(asking); err != nil {
+		if errors.IsAny(err, nats.ErrNoResponders, jetstream.ErrJetStreamNotEnabled) {
+			err = errors.Mark(err, errNoLeader) // a server that is starting answers the same
+		}
+		return 0, errors.Wrap(err, "asking for JetStream, which must be enabled")
+	}
+	switch {
+	case remote.Replicas > 0:
+		return remote.Replicas, nil
+	case s.conn.ConnectedClusterName() != "":
+		return 3, nil
+	default:
+		return 1, nil
+	}
+}
+
+func (s *Stream) openBuckets(ctx context.Context, replicas int) (sharedHead, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	bucket, err := s.js.KeyValue(ctx, headBucket(s.name))
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		bucket, err = s.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: headBucket(s.name), Replicas: replicas})
+	}
+	if err != nil {
+		return sharedHead{}, errors.Wrapf(err, "opening the bucket %s", headBucket(s.name))
+	}
+	objects, err := s.js.ObjectStore(ctx, blobBucket(s.name))
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		objects, err = s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: blobBucket(s.name), Replicas: replicas})
+	}
+	s.blobStore = objectBlobs{s.js, blobBucket(s.name), objects}
+	return sharedHead{bucket}, errors.Wrapf(err, "opening the object store %s", blobBucket(s.name))
+}
+
+// vacate clears the name for a new generation, unless frames would be lost.
+func (s *Stream) vacate(ctx context.Context) error {
+	stream, err := s.lookUp(ctx)
+	if err == nil {
+		if frames := stream.CachedInfo().State.Msgs; frames > 0 {
+			return errors.WithHint(errors.Newf("the stream %s holds %d frames, and berth deletes none", s.name, frames),
+				"Name a new stream with --nats-stream, and give the scheduler the same. The old one stays as it is.")
+		}
+		err = s.js.DeleteStream(ctx, s.name)
+	}
+	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return errors.WithStack(err)
+	}
+	for _, err := range []error{s.js.DeleteKeyValue(ctx, headBucket(s.name)), s.js.DeleteObjectStore(ctx, blobBucket(s.name))} {
+		if err != nil && !errors.IsAny(err, jetstream.ErrBucketNotFound, jetstream.ErrStreamNotFound) {
+			return errors.WithStack(err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package stream
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+var errNoLeader = errors.New("it has no leader")
+
+// Unavailable reports whether an error says that NATS cannot be reached or cannot answer for now.
+func Unavailable(err error) bool {
+	const errNoPeers jetstream.ErrorCode = 10005
+	var api *jetstream.APIError
+	if errors.As(err, &api) {
+		disabled := api.ErrorCode == jetstream.JSErrCodeJetStreamNotEnabled || api.ErrorCode == jetstream.JSErrCodeJetStreamNotEnabledForAccount
+		return api.Code == http.StatusServiceUnavailable && !disabled || api.ErrorCode == errNoPeers
+	}
+	var network *net.OpError
+	if errors.As(err, &network) {
+		return network.Op != "remote error" // which is a refusal by TLS
+	}
+	return errors.IsAny(err, errNoLeader, context.DeadlineExceeded, io.EOF, nats.ErrTimeout, nats.ErrNoServers, nats.ErrNoResponders,
+		nats.ErrReconnectBufExceeded, nats.ErrDisconnected, jetstream.ErrNoStreamResponse)
+}
+
+// retry calls attempt until it returns nil or an error that is not passing, and says meanwhile that it waits.
+func retry(ctx context.Context, logger *slog.Logger, passing func(error) bool, attempt func() error) error {
+	const reminder = 10 * time.Second
+	var began, told time.Time
+	for pause := retryPause / 16; ; pause = min(2*pause, retryPause) {
+		err := attempt()
+		if err == nil && !began.IsZero() {
+			logger.Info("the log is back", "after", time.Since(began).Round(time.Millisecond))
+		}
+		if err == nil || !passing(err) {
+			return err
+		}
+		if began.IsZero() {
+			began = time.Now()
+		}
+		if ctx.Err() == nil && time.Since(told) >= reminder {
+			logger.Warn("waiting for the log", "err", err.Error())
+			told = time.Now()
+		}
+		select {
+		case <-ctx.Done():
+			return errors.Wrapf(ctx.Err(), "waiting for the log (%v)", err)
+		case <-time.After(pause):
+		}
+	}
+}

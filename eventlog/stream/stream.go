@@ -1,0 +1,136 @@
+package stream
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// Stream is a log that is open for writing. It implements eventlog.Store.
+type Stream struct {
+	*client
+	options Options
+	logger  *slog.Logger
+	lock    *os.File
+	server  *embedded // nil with an external server
+	limit   int64     // of the embedded server's store
+	aside   string
+
+	appending sync.Mutex
+	acked     eventlog.Position
+	outage    atomic.Pointer[error]
+
+	headMu   sync.Mutex
+	head     head
+	headFile *os.File // nil without a data directory
+
+	stopSharing func()
+	closing     sync.Once
+}
+
+// String says where the log is, without credentials.
+func (s *Stream) String() string { return s.options.String() }
+
+// Break returns what the first Epoch after a position must say in Epoch.Break:
+// nothing, unless repair or restore left the log there.
+func (s *Stream) Break(after eventlog.Position) string {
+	metadata := s.stream.CachedInfo().Config.Metadata
+	if metadata[breakAfterKey] != strconv.FormatUint(after.Frame, 10) {
+		return ""
+	}
+	return metadata[breakKey]
+}
+
+// Ready returns why frames cannot be appended just now, if so. It makes no request.
+func (s *Stream) Ready() error {
+	if err := s.outage.Load(); err != nil {
+		return errors.Wrap(*err, "waiting for the log")
+	}
+	if !s.conn.IsConnected() {
+		return errors.Newf("not connected to %s", s)
+	}
+	return nil
+}
+
+// Health returns an error that only a restart of the process cures, as after a full disk.
+func (s *Stream) Health() error {
+	if s.server == nil {
+		return nil
+	}
+	return s.server.health()
+}
+
+// Capacity returns the bytes that frames and blobs may take in all, or 0 if an external server does not tell.
+func (s *Stream) Capacity(ctx context.Context) (int64, error) {
+	if s.server != nil {
+		// Others may have filled the volume since the start.
+		room, err := roomFor(directory(s.options.Dir))
+		return min(room, s.limit), err
+	}
+	account, err := s.js.AccountInfo(ctx)
+	if err != nil {
+		return 0, errors.Wrap(err, "reading the NATS account's limits")
+	}
+	config := s.stream.CachedInfo().Config
+	capacity := max(account.Limits.MaxStore, 0) / int64(config.Replicas)
+	if config.MaxBytes > 0 && (capacity == 0 || config.MaxBytes < capacity) {
+		capacity = config.MaxBytes
+	}
+	return capacity, nil
+}
+
+func (s *Stream) currentHead() head {
+	s.headMu.Lock()
+	defer s.headMu.Unlock()
+	return s.head
+}
+
+// record changes the head. It costs no fsync: the page cache outlives the process, and the
+// frame was synced first, so after a power loss the head may lag the log but never lead it.
+func (s *Stream) record(change func(*head)) error {
+	s.headMu.Lock()
+	defer s.headMu.Unlock()
+	change(&s.head)
+	if s.headFile == nil {
+		return nil
+	}
+	_, err := s.headFile.WriteAt(s.head.encode(), 0)
+	return errors.WithStack(err)
+}
+
+func (s *Stream) syncHead() error {
+	if s.headFile == nil {
+		return nil
+	}
+	return errors.WithStack(s.headFile.Sync())
+}
+
+// Close stops the embedded server and releases the data directory.
+func (s *Stream) Close() (err error) {
+	s.closing.Do(func() {
+		if s.stopSharing != nil {
+			s.stopSharing()
+		}
+		if s.client != nil {
+			s.conn.Close()
+		}
+		clean := s.server != nil && s.server.health() == nil
+		if s.server != nil {
+			s.server.stop()
+		}
+		if s.headFile != nil {
+			err = errors.Join(s.record(func(h *head) { h.closed = clean }), s.syncHead(), s.headFile.Close())
+		}
+		if s.lock != nil {
+			err = errors.CombineErrors(err, s.lock.Close())
+		}
+	})
+	return err
+}
