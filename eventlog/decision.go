@@ -52,8 +52,11 @@ type Answer struct {
 	Topic Topic        `json:"topic"`
 	Error string       `json:"error,omitempty"`
 	Nodes []NodeAnswer `json:"nodes,omitempty"` // one for each node asked about, by name
-	// Allocations are the distinct device allocations that Nodes refer to.
-	Allocations [][]byte `json:"-"`
+
+	// The rest is for TopicDevices. With it the core tells, from the state alone, whether a reply still holds.
+	Allocations [][]byte `json:"-"` // the distinct sets of devices that Nodes refer to
+	Demand      uint64   `json:"-"` // a hash of the claims' specs and of their classes
+	Slices      uint64   `json:"-"` // the highest version among the nodes' ResourceSlices
 }
 
 // NodeAnswer is the part of an Answer that is about one node.
@@ -65,5 +68,7 @@ type NodeAnswer struct {
 	Score      int64 `json:"score,omitempty"`      // TopicFilter: all extenders' weighted scores
 	Victims    []Ref `json:"victims,omitempty"`    // TopicPreempt
 	Violations int   `json:"violations,omitempty"` // TopicPreempt: broken disruption budgets
-	Devices    []int `json:"devices,omitempty"`    // TopicDevices: indexes into Allocations
+
+	Allocation int    `json:"-"` // TopicDevices, approved: an index into Allocations
+	Supply     uint32 `json:"-"` // TopicDevices, refused: a hash of the node's devices and of which were in use
 }

@@ -106,9 +106,12 @@ func (a *Answer) Code(c *wire.Coder) {
 		wire.Int(c, &n.Score)
 		wire.List(c, &n.Victims, CodeRef)
 		wire.Int(c, &n.Violations)
-		wire.List(c, &n.Devices, wire.Int)
+		wire.Int(c, &n.Allocation)
+		wire.Uint(c, &n.Supply)
 	})
 	wire.List(c, &a.Allocations, wire.Bytes)
+	wire.Uint(c, &a.Demand)
+	wire.Uint(c, &a.Slices)
 }
 
 // Type implements Body.

@@ -1,0 +1,76 @@
+package dynamicresources
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/dynamic-resource-allocation/resourceclaim"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+)
+
+type claim struct {
+	*projector.Object
+	value *resourcev1.ResourceClaim
+}
+
+func (c claim) choice() eventlog.ClaimChoice {
+	return eventlog.ClaimChoice{Claim: c.Ref, Version: c.Version}
+}
+
+// claimsOf returns a pod's claims, each once, or none and what the pod waits for.
+func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing string) {
+	for i := range pod.Value.Spec.ResourceClaims {
+		name, generated, err := resourceclaim.Name(pod.Value, &pod.Value.Spec.ResourceClaims[i])
+		if err != nil {
+			return nil, err.Error()
+		}
+		if name == nil {
+			continue // the controller found that no claim is needed
+		}
+		key := eventlog.Key{Namespace: pod.Namespace, Name: *name}
+		object := state.Get(eventlog.KindResourceClaim, key)
+		value := projector.As[*resourcev1.ResourceClaim](object)
+		switch {
+		case object == nil:
+			return nil, fmt.Sprintf("could not find ResourceClaim %q", key.String())
+		case value.DeletionTimestamp != nil:
+			return nil, fmt.Sprintf("resourceclaim %q is being deleted", key.Name)
+		case generated && !metav1.IsControlledBy(value, pod.Value):
+			return nil, fmt.Sprintf("ResourceClaim %s was not created for pod %s (pod is not owner)", key, pod.Key)
+		case !slices.Contains(claims, claim{object, value}):
+			claims = append(claims, claim{object, value})
+		}
+	}
+	return claims, ""
+}
+
+// pin is an allocated claim, which ties its pods to the nodes that reach its devices.
+type pin struct {
+	claim
+	nodes *nodeaffinity.NodeSelector // nil: any node
+}
+
+func newPin(c claim) (pin, error) {
+	selector := c.value.Status.Allocation.NodeSelector
+	if selector == nil {
+		return pin{claim: c}, nil
+	}
+	nodes, err := nodeaffinity.NewNodeSelector(selector)
+	return pin{c, nodes}, errors.Wrapf(err, "claim %s: the node selector of its allocation", c.Key)
+}
+
+func (p pin) allows(node *corev1.Node) bool { return p.nodes == nil || p.nodes.Match(node) }
+
+// loose reports whether no other pod uses the claim, or is about to.
+func (p pin) loose(state *projector.State, pod *cluster.Pod) bool {
+	other := func(user resourcev1.ResourceClaimConsumerReference) bool { return user.UID != pod.UID }
+	return !slices.ContainsFunc(p.value.Status.ReservedFor, other) && len(state.Holders(eventlog.KindResourceClaim, p.Key)) == 0
+}

@@ -1,0 +1,93 @@
+package dynamicresources
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+	resourcev1 "k8s.io/api/resource/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/wire"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// demand is a pod's unallocated claims with their classes. It never changes.
+type demand struct {
+	claims  []claim
+	classes classes
+	// hash is equal for demands to which the allocator gives equal replies, as those from one template.
+	hash [sha256.Size]byte
+}
+
+// newDemand returns the demand, or why there can be none yet.
+func newDemand(state *projector.State, claims []claim) (*demand, string) {
+	d, content := &demand{claims: claims}, wire.Writer(nil)
+	for _, c := range claims {
+		spec, err := c.value.Spec.Marshal()
+		if err != nil {
+			return nil, fmt.Sprintf("resource claim %s: %v", c.Key, err)
+		}
+		wire.Bytes(content, &spec)
+		for _, option := range optionsOf(c.value.Spec.Devices.Requests...) {
+			object := state.Get(eventlog.KindDeviceClass, eventlog.Key{Name: option.DeviceClassName})
+			if object == nil {
+				return nil, fmt.Sprintf("request %s: device class %s does not exist", option.Name, option.DeviceClassName)
+			}
+			if class := projector.As[*resourcev1.DeviceClass](object); !slices.Contains(d.classes, class) {
+				d.classes = append(d.classes, class)
+				wire.Bytes(content, &object.Raw)
+			}
+		}
+	}
+	d.hash = sha256.Sum256(content.Buffer())
+	return d, ""
+}
+
+// stamp is as much of the hash as an Answer keeps.
+func (d *demand) stamp() uint64 { return binary.BigEndian.Uint64(d.hash[:]) }
+
+// option is an exact request, or one alternative of a prioritised one under the name "request/alternative".
+type option struct {
+	resourcev1.DeviceSubRequest
+	admin bool
+}
+
+func optionsOf(requests ...resourcev1.DeviceRequest) (options []option) {
+	for _, request := range requests {
+		if e := request.Exactly; e != nil {
+			options = append(options, option{resourcev1.DeviceSubRequest{
+				Name: request.Name, DeviceClassName: e.DeviceClassName, Selectors: e.Selectors,
+				AllocationMode: e.AllocationMode, Count: e.Count, Tolerations: e.Tolerations,
+			}, e.AdminAccess != nil && *e.AdminAccess})
+		}
+		for _, alternative := range request.FirstAvailable {
+			alternative.Name = request.Name + "/" + alternative.Name
+			options = append(options, option{DeviceSubRequest: alternative})
+		}
+	}
+	return options
+}
+
+// classes is the allocator's DeviceClassLister.
+type classes []*resourcev1.DeviceClass
+
+func (c classes) List() ([]*resourcev1.DeviceClass, error) { return c, nil }
+
+func (c classes) Get(name string) (*resourcev1.DeviceClass, error) {
+	if class := c.find(name); class != nil {
+		return class, nil
+	}
+	return nil, errors.Newf("device class %s does not exist", name)
+}
+
+func (c classes) find(name string) *resourcev1.DeviceClass {
+	for _, class := range c {
+		if class.Name == name {
+			return class
+		}
+	}
+	return nil
+}

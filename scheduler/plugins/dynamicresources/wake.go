@@ -1,0 +1,74 @@
+package dynamicresources
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/dynamic-resource-allocation/resourceclaim"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+)
+
+func (*plugin) Wakes(in framework.Input, change *cluster.Change) bool {
+	switch change.Kind {
+	case eventlog.KindNode:
+		before, after := projector.As[*corev1.Node](change.Old), projector.As[*corev1.Node](change.New)
+		return after != nil && (before == nil || !maps.Equal(before.Labels, after.Labels))
+	case eventlog.KindResourceClaim:
+		return names(in.Pod, change.Key) || frees(in.Cluster.State, change) && len(wanted(in)) > 0
+	case eventlog.KindResourceSlice:
+		// A deletion helps too, where it mends an invalid pool or shrinks what All means.
+		return len(wanted(in)) > 0
+	case eventlog.KindDeviceClass:
+		return change.New != nil && slices.ContainsFunc(wanted(in), func(o option) bool { return o.DeviceClassName == change.Key.Name })
+	case eventlog.KindPod:
+		return change.Key == in.Pod.Key || unbound(change) && len(wanted(in)) > 0
+	default:
+		return false
+	}
+}
+
+func names(pod *cluster.Pod, claim eventlog.Key) bool {
+	return claim.Namespace == pod.Namespace && slices.ContainsFunc(pod.Value.Spec.ResourceClaims, func(c corev1.PodResourceClaim) bool {
+		name, _, err := resourceclaim.Name(pod.Value, &c)
+		return err == nil && name != nil && *name == claim.Name
+	})
+}
+
+// wanted returns the requests of the pod's unallocated claims.
+func wanted(in framework.Input) (options []option) {
+	claims, _ := claimsOf(in.Cluster.State, in.Pod)
+	for _, c := range claims {
+		if c.value.Status.Allocation == nil {
+			options = append(options, optionsOf(c.value.Spec.Devices.Requests...)...)
+		}
+	}
+	return options
+}
+
+// frees reports whether a claim may have given devices up. A change does not
+// say what was reserved before it, so a claim that now holds nothing counts.
+func frees(state *projector.State, change *cluster.Change) bool {
+	before, after := projector.As[*resourcev1.ResourceClaim](change.Old), projector.As[*resourcev1.ResourceClaim](change.New)
+	switch {
+	case before == nil:
+		return false
+	case after == nil || after.Status.Allocation == nil:
+		return before.Status.Allocation != nil || len(state.Holders(eventlog.KindResourceClaim, change.Key)) == 0
+	default:
+		return before != after && before.Status.Allocation != nil && !equality.Semantic.DeepEqual(before.Status.Allocation, after.Status.Allocation)
+	}
+}
+
+// unbound reports whether the binding of a pod with claims failed. If another
+// scheduler allocated the claim first, only this shows that the reserved devices are free.
+func unbound(change *cluster.Change) bool {
+	before, after := change.Before, change.After
+	return before != nil && before.Reserved != 0 && len(before.Value.Spec.ResourceClaims) > 0 && after != nil && after.Node == nil
+}
