@@ -1,0 +1,28 @@
+package projector
+
+import (
+	"encoding/binary"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/wire"
+)
+
+// Pod returns the pod that an entry holds, with Raw not decoded into Value, or nil.
+func (e Entry) Pod() *Object {
+	if len(e.Key) < 2 || e.Key[0] != tableObjects || eventlog.Kind(e.Key[1]) != eventlog.KindPod {
+		return nil
+	}
+	pod, c := &Object{}, wire.Reader(e.Value)
+	if pod.code(c); c.Err() != nil {
+		return nil
+	}
+	return pod
+}
+
+// OpenDecision returns the number of the open decision that an entry holds, or 0.
+func (e Entry) OpenDecision() uint64 {
+	if len(e.Key) != 9 || e.Key[0] != tableOpen {
+		return 0
+	}
+	return binary.BigEndian.Uint64(e.Key[1:])
+}

@@ -1,0 +1,95 @@
+package store
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// defaultSnapshotEvery bounds the events that a reader folds to reach any moment.
+const defaultSnapshotEvery = 50_000
+
+// TakeSnapshot stores the state at an acknowledged position, which ends an event,
+// and returns the Checkpoint that the writer is to log.
+func TakeSnapshot(ctx context.Context, log eventlog.Store, at eventlog.Position, entries iter.Seq[projector.Entry]) (*eventlog.Checkpoint, error) {
+	s, err := newSnapshot(at, entries)
+	if err != nil {
+		return nil, err
+	}
+	return putSnapshot(ctx, log, s)
+}
+
+// putSnapshot stores a snapshot with the index of the stretch before it, and reads it back.
+func putSnapshot(ctx context.Context, log eventlog.Store, s snapshot) (*eventlog.Checkpoint, error) {
+	c, err := readCatalog(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	chunk, err := eventlog.ReadChunk(ctx, log, s.at.Frame)
+	if err != nil {
+		return nil, err
+	}
+	if len(chunk.Events) == 0 || chunk.Frame.End() != s.at {
+		return nil, errors.Newf("no event of the log ends at the snapshot's position in frame %d", s.at.Frame)
+	}
+	m := mark{s.at.Frame, s.at.Seq, chunk.Events[len(chunk.Events)-1].Time}
+	previous := c.marks[max(slices.IndexFunc(append(c.marks, m), func(other mark) bool { return other.frame >= m.frame }), 1)-1]
+	if err := putIndex(ctx, log, previous.frame, m); err != nil {
+		return nil, err
+	}
+	if err := log.PutBlob(ctx, m.String()+stateBlob, s.encode()); err != nil {
+		return nil, err
+	}
+	checkpoint := &eventlog.Checkpoint{Snapshot: m.String(), At: m.seq, Digest: s.digest}
+	if err := CheckSnapshot(ctx, log, checkpoint); err != nil {
+		return nil, errors.Wrap(err, "reading the snapshot back")
+	}
+	return checkpoint, nil
+}
+
+func putIndex(ctx context.Context, log eventlog.Store, after uint64, m mark) error {
+	index, err := scanPods(ctx, log, after, m.frame)
+	if err != nil {
+		return err
+	}
+	data, err := index.encode()
+	if err != nil {
+		return err
+	}
+	if err := log.PutBlob(ctx, m.String()+indexBlob, data); err != nil {
+		return err
+	}
+	return log.PutBlob(ctx, m.String()+filterBlob, index.filter().encode())
+}
+
+// CheckSnapshot confirms that the snapshot which a Checkpoint names is sound and has its digest.
+// The error is eventlog.ErrNoBlob if the log does not hold it, as is right for one before its start.
+func CheckSnapshot(ctx context.Context, log eventlog.Log, checkpoint *eventlog.Checkpoint) error {
+	m, ok := parseMark(checkpoint.Snapshot)
+	if !ok || m.seq != checkpoint.At {
+		return eventlog.Damaged(0, "a Checkpoint names %q, which is no snapshot of event %d", checkpoint.Snapshot, checkpoint.At)
+	}
+	bounds, err := log.Bounds(ctx)
+	if err != nil {
+		return err
+	}
+	if m.frame+1 < bounds.First {
+		return errors.Wrapf(eventlog.ErrNoBlob, "snapshot %s", m)
+	}
+	s, err := catalog{log: log, bounds: bounds}.snapshot(ctx, m)
+	if err != nil {
+		return err
+	}
+	if s.digest != checkpoint.Digest {
+		return m.damaged(errors.Newf("its digest is %.12s, and its Checkpoint says %.12s", s.digest, checkpoint.Digest))
+	}
+	if err := s.check(); err != nil {
+		return m.damaged(err)
+	}
+	return nil
+}

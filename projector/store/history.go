@@ -1,0 +1,133 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// Moment is the instant just after an event.
+type Moment struct {
+	Seq  uint64    `json:"sequence"`
+	Time time.Time `json:"time"`
+}
+
+func (m Moment) String() string {
+	return fmt.Sprintf("event %d (%s)", m.Seq, m.Time.UTC().Format(time.RFC3339Nano))
+}
+
+// Range is the moments that a log can be asked about. It is zero for an empty log.
+type Range struct {
+	Oldest Moment `json:"oldest"`
+	Newest Moment `json:"newest"`
+}
+
+// RangeOf returns the range of a log.
+func RangeOf(ctx context.Context, log eventlog.Log) (Range, error) {
+	c, err := readCatalog(ctx, log)
+	if err != nil {
+		return Range{}, err
+	}
+	span, err := eventlog.SpanOf(ctx, log)
+	if err != nil {
+		return Range{}, err
+	}
+	r := Range{Moment{c.marks[0].seq, c.marks[0].time}, Moment{span.End.Seq, span.To}}
+	if span.End.Seq == 0 {
+		r.Newest = r.Oldest
+	} else if r.Oldest.Seq == 0 {
+		r.Oldest = Moment{1, span.From}
+	}
+	return r, nil
+}
+
+// Oldest returns the first state that a log can give, and the position from which its events go on.
+// For a log that has its first frame, these are the empty state and the zero position.
+func Oldest(ctx context.Context, log eventlog.Log) (*projector.State, eventlog.Position, error) {
+	c, err := readCatalog(ctx, log)
+	if err != nil {
+		return nil, eventlog.Position{}, err
+	}
+	return c.restore(ctx, c.marks[0])
+}
+
+// Nearest is like Oldest for the last sound snapshot at or before event seq.
+func Nearest(ctx context.Context, log eventlog.Log, seq uint64) (*projector.State, eventlog.Position, error) {
+	c, err := readCatalog(ctx, log)
+	if err != nil {
+		return nil, eventlog.Position{}, err
+	}
+	err = errors.Mark(errors.Newf("the log holds no state before event %d", c.marks[0].seq), eventlog.ErrPurged)
+	for _, m := range slices.Backward(c.marks) {
+		if m.seq > seq {
+			continue
+		}
+		var state *projector.State
+		var at eventlog.Position
+		if state, at, err = c.restore(ctx, m); !isDamage(err) && !errors.Is(err, eventlog.ErrNoBlob) {
+			return state, at, err
+		}
+	}
+	return nil, eventlog.Position{}, err
+}
+
+func (c catalog) restore(ctx context.Context, m mark) (*projector.State, eventlog.Position, error) {
+	if m.frame == 0 {
+		return projector.New(), eventlog.Position{}, nil
+	}
+	s, err := c.snapshot(ctx, m)
+	if err != nil {
+		return nil, eventlog.Position{}, err
+	}
+	state, err := s.restore()
+	if err != nil {
+		return nil, eventlog.Position{}, m.damaged(err)
+	}
+	return state, s.at, nil
+}
+
+// End stands for the last event of a log in StateAt and Export.
+const End uint64 = math.MaxUint64
+
+// StateAt returns the state just after event seq.
+func StateAt(ctx context.Context, log eventlog.Log, seq uint64) (*projector.State, error) {
+	state, at, err := Nearest(ctx, log, seq)
+	if err != nil || state.Seq() == seq {
+		return state, err
+	}
+	for chunk, err := range eventlog.NewCursor(at).Read(ctx, log) {
+		if err != nil {
+			return nil, err
+		}
+		if err := fold(state, chunk, seq); err != nil {
+			return nil, err
+		}
+		if state.Seq() == seq {
+			return state, nil
+		}
+	}
+	if seq != End {
+		return nil, errors.Newf("the log has no event %d: it ends at event %d", seq, state.Seq())
+	}
+	return state, nil
+}
+
+// fold applies a chunk's events, up to event last.
+func fold(state *projector.State, chunk eventlog.Chunk, last uint64) error {
+	for _, e := range chunk.Events {
+		if e.Seq > last {
+			break
+		}
+		if err := state.Apply(e); err != nil {
+			return &eventlog.Damage{Frame: chunk.Frame.Index, Seq: e.Seq, Cause: err.Error()}
+		}
+	}
+	return nil
+}

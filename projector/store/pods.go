@@ -1,0 +1,193 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// Pods finds pods, living or long gone, in a log as it was at OpenPods. It belongs to one goroutine.
+type Pods struct {
+	catalog   catalog
+	stretches []*stretch
+}
+
+// stretch is the frames between two snapshots, or after the last.
+type stretch struct {
+	after, last uint64
+	blobs       string  // the name of its index, if it has one
+	filter      *filter // once read
+	pods        []Pod
+	loaded      bool
+}
+
+// OpenPods lists a log's indexes. Each is read when it is first needed.
+func OpenPods(ctx context.Context, log eventlog.Log) (*Pods, error) {
+	c, err := readCatalog(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	p := &Pods{catalog: c}
+	base := &stretch{loaded: true}
+	if base.pods, err = c.podsAt(ctx, c.marks[0]); err != nil {
+		return nil, err
+	}
+	p.stretches = append(p.stretches, base)
+	for i, m := range c.marks[1:] {
+		p.stretches = append(p.stretches, &stretch{after: c.marks[i].frame, last: m.frame, blobs: m.String()})
+	}
+	p.stretches = append(p.stretches, &stretch{after: c.newest().frame, last: c.bounds.Last})
+	return p, nil
+}
+
+// podsAt lists the pods that a snapshot holds, of which the log may have no event left.
+func (c catalog) podsAt(ctx context.Context, m mark) (pods []Pod, err error) {
+	if m.frame == 0 {
+		return nil, nil
+	}
+	s, err := c.snapshot(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	err = s.scan(func(entries iter.Seq[projector.Entry]) error {
+		for entry := range entries {
+			if pod := entry.Pod(); pod != nil {
+				pods = append(pods, Pod{Ref: pod.Ref, Owner: ownerOf(pod.Raw), First: pod.Since, Last: m.seq})
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, m.damaged(err)
+	}
+	return pods, nil
+}
+
+// Find returns the incarnations that match, oldest first.
+func (p *Pods) Find(ctx context.Context, q Query) ([]Pod, error) {
+	// A stretch may know a pod by its name alone, so first the names are found and then all that bears them.
+	keys, names := map[eventlog.Key]bool{}, map[string]bool{}
+	for _, s := range p.stretches {
+		pods, err := p.read(ctx, s, slices.Values([]string{cmp.Or(string(q.UID), q.Name, q.Owner.Name)}))
+		if err != nil {
+			return nil, err
+		}
+		for _, pod := range pods {
+			if q.matches(pod) {
+				keys[pod.Key], names[pod.Name] = true, true
+			}
+		}
+	}
+	var found incarnations
+	for _, s := range p.stretches {
+		pods, err := p.read(ctx, s, maps.Keys(names))
+		if err != nil {
+			return nil, err
+		}
+		for _, pod := range pods {
+			if keys[pod.Key] {
+				found.add(pod)
+			}
+		}
+	}
+	slices.SortStableFunc(found.pods, func(a, b Pod) int { return cmp.Compare(a.First, b.First) })
+	return slices.DeleteFunc(found.pods, func(pod Pod) bool { return !q.matches(pod) }), nil
+}
+
+// Recent returns up to limit pods with distinct names, the latest first, to offer for a name that is not found.
+func (p *Pods) Recent(ctx context.Context, limit int) ([]Pod, error) {
+	var recent []Pod
+	seen := map[eventlog.Key]bool{}
+	for _, s := range slices.Backward(p.stretches) {
+		if err := p.load(ctx, s); err != nil {
+			return nil, err
+		}
+		for _, pod := range slices.Backward(s.pods) {
+			if !seen[pod.Key] {
+				recent, seen[pod.Key] = append(recent, Pod{Ref: pod.Ref, Owner: pod.Owner}), true
+			}
+			if len(recent) >= limit {
+				return recent, nil
+			}
+		}
+	}
+	return recent, nil
+}
+
+// read returns a stretch's pods, or none if its filter rules out every term. The empty term is never ruled out.
+func (p *Pods) read(ctx context.Context, s *stretch, terms iter.Seq[string]) ([]Pod, error) {
+	if !s.loaded && s.filter == nil && s.blobs != "" {
+		data, err := p.blob(ctx, s.blobs+filterBlob)
+		if err != nil {
+			return nil, err
+		}
+		if f, err := decodeFilter(data); err == nil && f.after == s.after {
+			s.filter = &f
+		}
+	}
+	for t := range terms {
+		if s.filter == nil || t == "" || s.filter.mayHold(t) {
+			err := p.load(ctx, s)
+			return s.pods, err
+		}
+	}
+	return nil, nil
+}
+
+// load falls back on the frames if the index is missing, damaged or of another stretch.
+func (p *Pods) load(ctx context.Context, s *stretch) error {
+	if s.loaded {
+		return nil
+	}
+	var data []byte
+	var err error
+	if s.blobs != "" {
+		if data, err = p.blob(ctx, s.blobs+indexBlob); err != nil {
+			return err
+		}
+	}
+	x, err := decodeIndex(data)
+	if err != nil || x.after != s.after {
+		x, err = scanPods(ctx, p.catalog.log, s.after, s.last)
+	}
+	s.pods, s.loaded = x.pods, err == nil
+	return err
+}
+
+func (p *Pods) blob(ctx context.Context, name string) ([]byte, error) {
+	data, err := p.catalog.log.Blob(ctx, name)
+	if errors.Is(err, eventlog.ErrNoBlob) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// incarnations joins what successive stretches say of the same pods.
+type incarnations struct {
+	pods  []Pod
+	byRef map[eventlog.Ref]int // with no UID: the latest of that name
+}
+
+func (n *incarnations) add(part Pod) {
+	i, ok := n.byRef[part.Ref]
+	if !ok {
+		if n.byRef == nil {
+			n.byRef = map[eventlog.Ref]int{}
+		}
+		i = len(n.pods)
+		n.byRef[part.Ref], n.byRef[eventlog.Ref{Key: part.Key}] = i, i
+		n.pods = append(n.pods, Pod{Ref: part.Ref, First: part.First})
+	}
+	pod := &n.pods[i]
+	pod.Owner, pod.Last = cmp.Or(pod.Owner, part.Owner), max(pod.Last, part.Last)
+	pod.Frames = append(pod.Frames, part.Frames...)
+	slices.Sort(pod.Frames)
+	pod.Frames = slices.Compact(pod.Frames)
+}

@@ -1,0 +1,154 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// DefaultMaxAge is how long history is kept if there is room.
+const DefaultMaxAge = 30 * 24 * time.Hour
+
+// keptSnapshots stay whatever their age and size, so that one can be lost.
+const keptSnapshots = 2
+
+// Retention says how much history is kept. It goes in whole stretches, from one snapshot to the next.
+type Retention struct {
+	// MaxAge is the age at which events may go. 0 means DefaultMaxAge.
+	MaxAge time.Duration
+	// MaxBytes is the size of frames and snapshots above which the oldest go early.
+	// With or without it, the log stays within half of its capacity.
+	MaxBytes int64
+	// ArchiveDir, if set, gets a bundle of what is about to go. Nothing goes unless that succeeds.
+	ArchiveDir string
+}
+
+func (r Retention) maxAge() time.Duration { return cmp.Or(r.MaxAge, DefaultMaxAge) }
+
+func (r Retention) budget(capacity int64) int64 {
+	if r.MaxBytes > 0 && capacity > 0 {
+		return min(r.MaxBytes, capacity/2)
+	}
+	return max(r.MaxBytes, capacity/2)
+}
+
+// frameBytes estimates the size of the frames after one, taking them all to be of a size.
+func (c catalog) frameBytes(after uint64) int64 {
+	if c.bounds.Empty() {
+		return 0
+	}
+	return int64(float64(c.bounds.Bytes) * float64(c.bounds.Last-after) / float64(c.bounds.Last+1-c.bounds.First))
+}
+
+// retain removes stretches, oldest first, until the log is young and small enough.
+func (k *Keeper) retain(ctx context.Context, now time.Time) error {
+	for k.cache != nil && k.leading.Load() {
+		c, status := k.upkeep.catalog, k.Status()
+		cutoff := now.Add(-k.options.Retention.maxAge())
+		tooLarge := status.Budget > 0 && status.LogBytes+status.SnapshotBytes > status.Budget
+		candidates := c.marks[1:max(len(c.marks)-keptSnapshots+1, 1)]
+		if !tooLarge {
+			candidates = slices.DeleteFunc(slices.Clone(candidates), func(m mark) bool { return m.time.After(cutoff) })
+		}
+		base, found, err := k.firstReliable(ctx, c, candidates)
+		if err != nil || !found {
+			return errors.CombineErrors(err, k.sweep(ctx, c, c.marks[0]))
+		}
+		if err := k.purge(ctx, c, base); err != nil {
+			return err
+		}
+		if err := k.survey(ctx, k.upkeep.surveyed, now); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// firstReliable returns the first snapshot that the log can begin with: its Checkpoint
+// is acknowledged, it reads back with that digest, and no open decision comes before it.
+func (k *Keeper) firstReliable(ctx context.Context, c catalog, candidates []mark) (mark, bool, error) {
+	if len(candidates) == 0 {
+		return mark{}, false, nil
+	}
+	oldestOpen := End
+	if err := k.cache.scan(func(entries iter.Seq[projector.Entry]) error {
+		for entry := range entries {
+			oldestOpen = min(oldestOpen, cmp.Or(entry.OpenDecision(), End))
+		}
+		return nil
+	}); err != nil {
+		k.discardCache(err)
+		return mark{}, false, nil
+	}
+	for _, m := range candidates {
+		if m.seq >= oldestOpen || m.seq > k.cache.meta.at.Seq {
+			k.logger.Debug("retention waits for an open decision", "decision", oldestOpen)
+			break
+		}
+		checkpoint, err := c.checkpointOf(ctx, m)
+		if err == nil && checkpoint != nil {
+			if err = CheckSnapshot(ctx, k.log, checkpoint); err == nil {
+				return m, true, nil
+			}
+		}
+		if isDamage(err) {
+			k.failed("retention passes over a snapshot", err)
+		} else if err != nil {
+			return mark{}, false, err
+		}
+	}
+	return mark{}, false, nil
+}
+
+// checkpointOf returns nil if the writer that took the snapshot never logged it.
+func (c catalog) checkpointOf(ctx context.Context, m mark) (*eventlog.Checkpoint, error) {
+	f, err := c.log.Frame(ctx, m.frame)
+	if err != nil {
+		return nil, err
+	}
+	for e, err := range eventlog.Events(ctx, c.log, f.End()) {
+		if err != nil {
+			return nil, err
+		}
+		// Checkpoints are logged in order.
+		if checkpoint, ok := e.Body.(*eventlog.Checkpoint); ok && checkpoint.At >= m.seq {
+			if checkpoint.Snapshot != m.String() {
+				break
+			}
+			return checkpoint, nil
+		}
+	}
+	return nil, nil
+}
+
+func (k *Keeper) purge(ctx context.Context, c catalog, base mark) error {
+	if dir := k.options.Retention.ArchiveDir; dir != "" {
+		if err := c.archive(ctx, dir, base); err != nil {
+			return errors.Wrapf(err, "archiving to %s, without which nothing is removed", dir)
+		}
+	}
+	if err := k.log.Purge(ctx, base.frame+1); err != nil {
+		return err
+	}
+	k.logger.Info("retention removed history", "through", base.seq, "time", base.time)
+	return k.sweep(ctx, c, base)
+}
+
+// sweep deletes the snapshots before the one that the log begins with.
+func (k *Keeper) sweep(ctx context.Context, c catalog, base mark) error {
+	for _, blob := range c.blobs {
+		if m, ok := markOfBlob(blob.Name); ok && m.frame < base.frame {
+			if err := k.log.DeleteBlob(ctx, blob.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
