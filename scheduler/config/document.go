@@ -28,6 +28,9 @@ func parseDocument(name string, data []byte) (*document, error) {
 	if err != nil {
 		return nil, errors.Wrapf(err, "%s", name)
 	}
+	if json.Valid(data) {
+		data = plainJSON(data)
+	}
 	object, err := toJSON(data)
 	if err != nil {
 		return nil, errors.Wrapf(err, "%s", name)
@@ -36,9 +39,6 @@ func parseDocument(name string, data []byte) (*document, error) {
 }
 
 func toJSON(data []byte) ([]byte, error) {
-	if json.Valid(data) {
-		data = plainJSON(data)
-	}
 	decoder := yamlv2.NewDecoder(bytes.NewReader(data))
 	decoder.SetStrict(true)
 	var values []any

@@ -177,7 +177,7 @@ func TestWrongSources(t *testing.T) {
 	refuses(t, Source{File: write(t, "# nothing")}, "c.yaml: is empty")
 	refuses(t, Source{File: write(t, "words")}, "is not a KubeSchedulerConfiguration")
 	refuses(t, Source{File: write(t, strings.Replace(header, "/v1", "/v1beta3", 1))}, "c.yaml:1: apiVersion")
-	refuses(t, Source{File: "testdata/policy.json"}, `kind: is "Policy"`)
+	refuses(t, Source{File: "testdata/policy.json"}, `policy.json:2: kind: is "Policy"`)
 	refuses(t, Source{PolicyFile: "testdata/full.yaml"}, "must be Policy")
 	refuses(t, Source{File: "testdata/absent"}, "testdata/absent")
 	refuses(t, Source{File: "a", AlgorithmProvider: "b"}, "--config and --algorithm-provider")

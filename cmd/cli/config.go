@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
+
+	"github.com/berth-scheduler/berth/scheduler/config"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	var kubeconfig, format string
+	flags := configFlags{cluster: func() (*rest.Config, error) { return kubectlCluster(kubeconfig) }}
+	cmd := &cobra.Command{
+		Use:   "config",
+		Short: "Check a configuration and print its effective form",
+		Long: "Print the KubeSchedulerConfiguration that Berth would run with, every default spelled out.\n" +
+			"The output is a valid file for --config, and keeps any extender credentials of the input.",
+		Example: "  berth config --config scheduler.yaml\n  berth config --policy-config-file policy.json > scheduler.yaml",
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if format != "yaml" && format != "text" && format != "json" {
+				return errors.Newf("--output is %q: want yaml or json", format)
+			}
+			c, err := flags.load(cmd.Context(), a)
+			if err != nil {
+				return err
+			}
+			return a.printConfig(c, format == "json")
+		},
+	}
+	flags.register(cmd.Flags())
+	cmd.Flags().StringVar(&kubeconfig, "kubeconfig", "", "the kubeconfig `file` for --policy-configmap")
+	cmd.Flags().StringVarP(&format, "output", "o", "yaml", "the `format`: yaml or json")
+	return cmd
+}
+
+func (a *app) printConfig(c *config.Config, asJSON bool) error {
+	if asJSON {
+		return writeJSON(a.stdout, c.Effective())
+	}
+	out, err := yaml.JSONToYAML(c.Effective())
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	if gates := c.Gates.String(); gates != "" {
+		fmt.Fprintf(a.stdout, "# A file cannot hold gates. Use this one with --feature-gates=%s\n", gates)
+	}
+	_, err = a.stdout.Write(out)
+	return errors.WithStack(err)
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/berth-scheduler/berth/scheduler/config"
+)
+
+const policyFetchTimeout = 30 * time.Second
+
+// configFlags are the flags that choose a scheduler configuration.
+type configFlags struct {
+	source                        config.Source
+	configMap, configMapNamespace string
+	gates                         []string
+	// cluster finds the API server that holds --policy-configmap. If nil, it is kubectl's.
+	cluster func() (*rest.Config, error)
+}
+
+func (f *configFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.source.File, "config", "", "a KubeSchedulerConfiguration `file`, in YAML or JSON")
+	flags.StringVar(&f.source.PolicyFile, "policy-config-file", "", "a `file` with a scheduler Policy, the older form")
+	flags.StringVar(&f.configMap, "policy-configmap", "", "the `name` of a ConfigMap with a Policy under the key policy.cfg")
+	flags.StringVar(&f.configMapNamespace, "policy-configmap-namespace", metav1.NamespaceSystem, "the `namespace` of --policy-configmap")
+	flags.StringVar(&f.source.AlgorithmProvider, "algorithm-provider", "", "the `name` of a built-in profile: DefaultProvider or ClusterAutoscalerProvider")
+	flags.StringVar(&f.source.SchedulerName, "scheduler-name", "", "the schedulerName to serve when there is no --config; a `name`, berth by default")
+	flags.StringArrayVar(&f.gates, "feature-gates", nil, "a `list` such as DynamicResourceAllocation=false,StorageCapacityScoring=true")
+}
+
+// given says whether any flag asks for something other than the default configuration.
+func (f *configFlags) given() bool {
+	s := f.source
+	return s.File+s.PolicyFile+s.AlgorithmProvider+s.SchedulerName+f.configMap != "" || len(f.gates) > 0
+}
+
+// load returns the effective configuration, and prints its warnings.
+func (f *configFlags) load(ctx context.Context, a *app) (*config.Config, error) {
+	source := f.source
+	source.FeatureGates, source.Getenv = strings.Join(f.gates, ","), os.Getenv
+	if f.configMap != "" {
+		source.PolicyConfigMap = f.configMapNamespace + "/" + f.configMap
+		source.FetchConfigMap = func() (map[string]string, error) { return f.fetchConfigMap(ctx) }
+	}
+	c, err := config.Load(source, a.registry.Catalog())
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range c.Warnings {
+		a.printLines("warning: ", warning)
+	}
+	return c, nil
+}
+
+func (f *configFlags) fetchConfigMap(ctx context.Context) (map[string]string, error) {
+	find := f.cluster
+	if find == nil {
+		find = func() (*rest.Config, error) { return kubectlCluster("") }
+	}
+	cluster, err := find()
+	if err != nil {
+		return nil, err
+	}
+	client, err := corev1client.NewForConfig(cluster)
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, policyFetchTimeout)
+	defer cancel()
+	configMap, err := client.ConfigMaps(f.configMapNamespace).Get(ctx, f.configMap, metav1.GetOptions{})
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	return configMap.Data, nil
+}
+
+// kubectlCluster looks in the file, else in $KUBECONFIG or ~/.kube/config, else in the pod's service account.
+func kubectlCluster(kubeconfig string) (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = kubeconfig
+	cluster, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.WithHint(errors.New("no cluster is configured"), "set KUBECONFIG, or give the Policy with --policy-config-file")
+	}
+	return cluster, errors.WithStack(err)
+}
