@@ -29,13 +29,16 @@ func (*plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 	case eventlog.KindStorageClass:
 		return change.Old != nil
 	case eventlog.KindPersistentVolume:
-		// A claim may name it already, and then counted under its class until now.
-		return change.Old == nil || replaced(in, change, ofPersistent)
+		// Claims count under their class while their volume is missing, so any driver's count may move.
+		before, after := projector.As[*corev1.PersistentVolume](change.Old), projector.As[*corev1.PersistentVolume](change.New)
+		return before == nil || after == nil || ofPersistent(before) != ofPersistent(after)
 	case eventlog.KindPersistentVolumeClaim:
-		return storage.Uses(in.Pod, change.Key) ||
-			replaced(in, change, func(claim *corev1.PersistentVolumeClaim) volume { return ofClaim(c, claim) })
+		before := ofClaim(c, projector.As[*corev1.PersistentVolumeClaim](change.Old))
+		after := ofClaim(c, projector.As[*corev1.PersistentVolumeClaim](change.New))
+		return storage.Uses(in.Pod, change.Key) || before != after && helps(in, []volume{before}, []volume{after})
 	case eventlog.KindVolumeAttachment:
-		return replaced(in, change, func(a *storagev1.VolumeAttachment) volume { return ofAttachment(c, a) })
+		before, after := projector.As[*storagev1.VolumeAttachment](change.Old), projector.As[*storagev1.VolumeAttachment](change.New)
+		return helps(in, []volume{ofAttachment(c, before)}, []volume{ofAttachment(c, after)})
 	default:
 		return false
 	}
@@ -46,26 +49,6 @@ func volumesOf(c *cluster.Cluster, pod *cluster.Pod) []volume {
 		return nil
 	}
 	return appendVolumes(nil, c, pod)
-}
-
-// replaced judges a change of the volume that an object stands for.
-func replaced[T eventlog.Object](in framework.Input, change *cluster.Change, of func(T) volume) bool {
-	before, after := of(projector.As[T](change.Old)), of(projector.As[T](change.New))
-	if before == after {
-		return false
-	}
-	// If it is the pod's own volume, the pod no longer shows which driver it had.
-	own := change.Kind == eventlog.KindPersistentVolume && bindsTo(in, change.Key.Name)
-	return own || helps(in, []volume{before}, []volume{after})
-}
-
-func bindsTo(in framework.Input, pv string) bool {
-	for name := range storage.Claims(in.Pod) {
-		if claim := storage.Claim(in.Cluster, in.Pod.Namespace, name); claim != nil && claim.Spec.VolumeName == pv {
-			return true
-		}
-	}
-	return false
 }
 
 // helps reports whether a place of one of the pod's drivers came free, or one of its very volumes came to a node.

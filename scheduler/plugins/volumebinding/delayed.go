@@ -114,7 +114,7 @@ func (d *delayed) match(nodeLabels map[string]string, taken []*volume) (best *vo
 	}
 	for list := range d.free.near(nodeLabels) {
 		for _, v := range d.sift(list) {
-			if d.flaw(v) == "" && !slices.Contains(taken, v) && v.reach.covers(nodeLabels) {
+			if d.flaw(v) == "" && !slices.ContainsFunc(taken, v.is) && v.reach.covers(nodeLabels) {
 				if best == nil || v.compare(best) < 0 {
 					best = v
 				}

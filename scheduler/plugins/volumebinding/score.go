@@ -11,9 +11,6 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/storage"
 )
 
-// shapeScale takes a shape's scores, which end at 10, to a node's.
-const shapeScale = framework.MaxScore / 10
-
 func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 	if len(p.shape) == 0 || len(in.Pod.Value.Spec.Volumes) == 0 {
 		return framework.Scoring{}
@@ -46,7 +43,7 @@ func (s *scorer) Score(nodes []*cluster.Node, scores []int64) {
 		}
 		var sum int64
 		for _, share := range s.shares {
-			sum += s.rate(share.utilization())
+			sum += framework.Interpolate(s.shape, share.utilization())
 		}
 		classes := int64(len(s.shares))
 		scores[i] = (2*sum + classes) / (2 * classes)
@@ -87,20 +84,6 @@ func (s share) utilization() int64 {
 	high, low := bits.Mul64(uint64(s.requested), 100)
 	percent, _ := bits.Div64(high, low, uint64(s.capacity))
 	return int64(percent)
-}
-
-func (s *scorer) rate(utilization int64) int64 {
-	var x0, y0 int64
-	for i, point := range s.shape {
-		x1, y1 := int64(point.Utilization), int64(point.Score)*shapeScale
-		if utilization <= x1 && i == 0 {
-			return y1
-		} else if utilization <= x1 {
-			return y0 + (y1-y0)*(utilization-x0)/(x1-x0)
-		}
-		x0, y0 = x1, y1
-	}
-	return y0
 }
 
 func (s *scorer) Explain(node *cluster.Node) (text string) {

@@ -54,6 +54,11 @@ func owns(claim, owner eventlog.Ref) bool {
 
 func (v *volume) free() bool { return v.Spec.ClaimRef == nil && v.owner == eventlog.Ref{} }
 
+// is goes by the object, because without caches each claim has a stock of its own.
+func (v *volume) is(other *volume) bool {
+	return other != nil && v.PersistentVolume == other.PersistentVolume
+}
+
 func (v *volume) compare(other *volume) int {
 	return cmp.Or(cmp.Compare(v.size, other.size), strings.Compare(v.Name, other.Name))
 }
