@@ -21,13 +21,9 @@ type culprit struct {
 // blame gives a decoding error its line and field. Decoders do not say where a
 // bad quantity or time is, so it narrows the document to the value that check refuses.
 func (d *document) blame(kind string, cause error, check func([]byte) error) error {
-	tree, offset := d.tree, 0
+	tree, offset := d.asYAML()
 	if tree == nil {
-		var root yaml.Node
-		if yaml.Unmarshal(d.json, &root) != nil || len(root.Content) == 0 {
-			return errors.Wrapf(cause, "%s: %s", d.place, kind)
-		}
-		tree, offset = root.Content[0], d.place.line-1
+		return errors.Wrapf(cause, "%s: %s", d.place, kind)
 	}
 	if name := child(child(tree, "metadata"), "name"); name != nil && name.Value != "" {
 		kind += " " + name.Value

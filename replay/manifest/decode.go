@@ -76,6 +76,10 @@ func (d *document) decodeObject(info kindInfo) decoded {
 	e := &entry{object: info.empty(), kind: info.name, place: d.place}
 	unknown, err := kjson.UnmarshalStrict(d.json, e.object)
 	if err != nil {
+		e.object = info.empty()
+		unknown, err = kjson.UnmarshalStrict(d.normalized(), e.object)
+	}
+	if err != nil {
 		return decoded{err: d.blame(info.name, err, func(data []byte) error {
 			return kjson.UnmarshalCaseSensitivePreserveInts(data, info.empty())
 		})}

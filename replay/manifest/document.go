@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 	"go.yaml.in/yaml/v3"
@@ -67,7 +68,7 @@ func splitYAML(file string, data []byte) ([]document, error) {
 		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, errors.Wrapf(err, "%s", file)
+			return nil, yamlError(file, err)
 		}
 		if len(root.Content) == 0 || root.Content[0].ShortTag() == "!!null" {
 			continue
@@ -79,6 +80,37 @@ func splitYAML(file string, data []byte) ([]document, error) {
 		}
 		documents = append(documents, document{place: place{file, tree.Line}, json: value, tree: tree})
 	}
+}
+
+// yamlError adds the line that the parser leaves out when it is the first. An unknown anchor has none.
+func yamlError(file string, err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if !strings.HasPrefix(message, "line ") && !strings.Contains(message, "anchor") {
+		message = "line 1: " + message
+	}
+	return errors.Newf("%s: invalid YAML: %s", file, message)
+}
+
+// asYAML returns the document's tree, or nil, and what to add to the tree's lines.
+func (d *document) asYAML() (tree *yaml.Node, offset int) {
+	if d.tree != nil {
+		return d.tree, 0
+	}
+	var root yaml.Node
+	if yaml.Unmarshal(d.json, &root) != nil || len(root.Content) == 0 {
+		return nil, 0
+	}
+	return root.Content[0], d.place.line - 1
+}
+
+// normalized is the document with a number such as 1.0 written as 1, which is how kubectl sends it.
+func (d *document) normalized() []byte {
+	if tree, _ := d.asYAML(); tree != nil {
+		if data, err := newJSONWriter(len(d.json)).convert(tree); err == nil {
+			return data
+		}
+	}
+	return d.json
 }
 
 // parts makes documents of values that stand in d in this order. sequence is their YAML, if known.

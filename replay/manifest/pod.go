@@ -44,8 +44,8 @@ func (a *admission) completePod(c *checker, pod *corev1.Pod) {
 	}
 	a.completeResources(pod)
 	a.applyPriority(c, spec)
-	a.applyRuntimeClass(c, spec)
 	tolerateOutages(spec)
+	a.applyRuntimeClass(c, spec)
 	mergeLabelKeys(pod)
 }
 

@@ -1,0 +1,2 @@
+// Package recorder tests eventlog/recorder and replay/manifest against a real API server.
+package recorder
