@@ -6,9 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -134,26 +131,4 @@ func Tail(file string, lines int) string {
 	}
 	all := bytes.SplitAfter(data, []byte("\n"))
 	return string(bytes.Join(all[max(0, len(all)-lines-1):], nil))
-}
-
-// CPUTime waits for the end, and is the user and system time of the whole run.
-func (p *Process) CPUTime() time.Duration {
-	<-p.exited
-	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
-}
-
-// PeakRSS is the most memory, in bytes, that the program has had resident.
-// On Linux it must still be running: the figure left at exit also counts the parent's memory at the fork.
-func (p *Process) PeakRSS() (int64, error) {
-	if runtime.GOOS != "linux" {
-		return 0, errors.Newf("peak memory is read from /proc, which %s lacks", runtime.GOOS)
-	}
-	status, err := os.ReadFile("/proc/" + strconv.Itoa(p.PID()) + "/status")
-	if err != nil {
-		return 0, errors.Wrapf(err, "reading the peak memory of %s", p.Name())
-	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	figure, _, _ := strings.Cut(rest, "kB")
-	kib, err := strconv.ParseInt(strings.TrimSpace(figure), 10, 64)
-	return kib << 10, errors.Wrapf(err, "reading the peak memory of %s", p.Name())
 }

@@ -1,0 +1,28 @@
+.DEFAULT_GOAL := help
+.PHONY: help build test demo dev lint chaos bench
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-6s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/berth
+	go build -o bin/berth ./cmd/berth
+
+test: ## Run every test; fetches etcd and Kubernetes the first time
+	go test -timeout 30m $(TESTFLAGS) ./...
+
+demo: build ## Schedule a small cluster on a real control plane, then explain and verify
+	@BERTH_BIN=bin/berth go run ./test/cmd/demo
+
+dev: build ## Run the services of docker-compose.yml without Docker, until Ctrl-C
+	@BERTH_BIN=bin/berth go run ./test/cmd/dev $(DEVFLAGS)
+
+lint: ## Run go vet and golangci-lint, and type-check the web page
+	go vet ./...
+	linter="$$(go run ./test/cmd/which golangci-lint)" && "$$linter" run ./...
+	npx --yes --package typescript@5.9.3 -- tsc --project replay/web/tsconfig.json --allowJs --checkJs --noEmit
+
+chaos: ## Run the long form of the fault tests
+	BERTH_CHAOS=full go test -count 1 -timeout 60m -v ./test/chaos
+
+bench: ## Compare with kube-scheduler; BENCHFLAGS=-help lists the options
+	go run ./test/bench $(BENCHFLAGS)

@@ -1,0 +1,49 @@
+# A Prometheus rule file, which expects Berth to be scraped as job="berth".
+# docs/operations.md says what to do about each alert.
+groups:
+  - name: berth
+    rules:
+      - alert: BerthDown
+        expr: absent(up{job="berth"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: No replica of Berth can be scraped.}
+      - alert: BerthNoLeader
+        expr: max(leader_election_master_status{job="berth"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "No replica is leading, so no pod is scheduled."}
+      - alert: BerthLogAppendSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(berth_log_append_duration_seconds_bucket{job="berth"}[5m]))) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Appends to the log are slow, and every binding waits for one."}
+      - alert: BerthLogFillingUp
+        expr: berth_log_size_bytes{job="berth"} / (berth_log_limit_bytes{job="berth"} > 0) > 0.9
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: The log is near the space that it may use.}
+      - alert: BerthProjectionLagging
+        expr: berth_projection_lag_events{job="berth"} > 50000
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "A replica's stored state is far behind the log, which slows a restart or takeover."}
+      - alert: BerthDecisionsStuck
+        expr: berth_oldest_open_decision_age_seconds{job="berth"} > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: A logged decision has had no outcome for 15 minutes and still reserves room.}
+      - alert: BerthSchedulingErrors
+        expr: sum(rate(scheduler_schedule_attempts_total{job="berth", result="error"}[5m])) > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: Scheduling attempts keep ending in errors.}
+      - alert: BerthPodsPending
+        expr: max(scheduler_pending_pods{job="berth", queue="unschedulable"}) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations: {summary: Some pods have fitted no node for 30 minutes.}
+      - alert: BerthMissedWakeup
+        expr: increase(berth_missed_wakeups_total{job="berth"}[1h]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A pod that fitted was found only by the periodic retry, which is a bug in Berth."}

@@ -1,0 +1,72 @@
+{{- define "berth.name" -}}
+{{ ternary .Release.Name (printf "%s-berth" .Release.Name) (contains "berth" .Release.Name) | trunc 45 | trimSuffix "-" }}
+{{- end }}
+
+{{/* Cluster-wide objects carry the namespace, so that releases of one name do not share them. */}}
+{{- define "berth.clusterName" -}}
+{{ include "berth.name" . }}:{{ .Release.Namespace }}
+{{- end }}
+
+{{- define "berth.selector" -}}
+app.kubernetes.io/name: berth
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "berth.labels" -}}
+{{ include "berth.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{- define "berth.metadata" -}}
+name: {{ include "berth.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "berth.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "berth.replicas" -}}
+{{ len .Values.placement.nodeNames | default .Values.replicas }}
+{{- end }}
+
+{{- define "berth.lease" -}}
+{{ .Values.lease.name | default (include "berth.name" .) }}
+{{- end }}
+
+{{/* The lease's name and namespace are the chart's to set, because the Role names them. */}}
+{{- define "berth.config" -}}
+{{- $config := deepCopy .Values.config }}
+{{- $_ := set $config "apiVersion" "kubescheduler.config.k8s.io/v1" }}
+{{- $_ := set $config "kind" "KubeSchedulerConfiguration" }}
+{{- $_ := set $config "profiles" ($config.profiles | default (list (dict "schedulerName" (ternary "default-scheduler" "berth" .Values.shadow)))) }}
+{{- $lease := dict "leaderElect" true "resourceLock" "leases" "resourceName" (include "berth.lease" .) "resourceNamespace" .Release.Namespace }}
+{{- $_ := set $config "leaderElection" (ternary (dict "leaderElect" false) (merge $lease ($config.leaderElection | default dict)) .Values.shadow) }}
+{{- toYaml $config }}
+{{- end }}
+
+{{- define "berth.validate" -}}
+{{- $many := gt (int (include "berth.replicas" .)) 1 }}
+{{- if and $many .Values.shadow }}
+  {{- fail "shadow mode takes no lease, so it runs as one replica" }}
+{{- end }}
+{{- if and $many (not .Values.nats.url) }}
+  {{- fail "several replicas must share one log: set nats.url" }}
+{{- end }}
+{{- if and .Values.storage.hostPath (not .Values.placement.nodeNames) }}
+  {{- fail "storage.hostPath needs placement.nodeNames, or a pod that moves would leave its data behind" }}
+{{- end }}
+{{- if ne (empty .Values.nats.secret.name) (omit .Values.nats.secret "name" | values | compact | empty) }}
+  {{- fail "nats.secret needs both a name and at least one of creds, nkey, ca, cert and key" }}
+{{- end }}
+{{- range $field := list "leaderElect" "resourceLock" "resourceName" "resourceNamespace" }}
+  {{- if hasKey ($.Values.config.leaderElection | default dict) $field }}
+    {{- fail (printf "config.leaderElection.%s is set by the chart: use lease.name and the release's namespace" $field) }}
+  {{- end }}
+{{- end }}
+{{- range .Values.config.profiles | default (list (dict "schedulerName" "berth")) }}
+  {{- $name := .schedulerName | default "default-scheduler" }}
+  {{- if and (eq $name $.Values.placement.schedulerName) (not $.Values.shadow) (not $.Values.placement.nodeNames) }}
+    {{- fail (printf "Berth would serve %q and wait for itself to place its pods: set placement.nodeNames or another placement.schedulerName" $name) }}
+  {{- end }}
+{{- end }}
+{{- end }}

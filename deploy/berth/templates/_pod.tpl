@@ -1,0 +1,116 @@
+{{- define "berth.args" -}}
+- run
+- --config=/etc/berth/config/config.yaml
+- --data-dir=/var/lib/berth/data
+- --bind-address=0.0.0.0
+- --secure-port={{ .Values.port }}
+{{- if .Values.shadow }}
+- --shadow
+{{- end }}
+{{- if .Values.tlsSecret }}
+- --tls-cert-file=/etc/berth/tls/tls.crt
+- --tls-private-key-file=/etc/berth/tls/tls.key
+{{- end }}
+{{- range $flag, $value := dict "nats-url" .Values.nats.url "nats-stream" .Values.nats.stream "retention-age" .Values.retention.age "retention-size" .Values.retention.size }}
+{{- if $value }}
+- {{ printf "--%s=%s" $flag $value | quote }}
+{{- end }}
+{{- end }}
+{{- range $flag, $key := omit .Values.nats.secret "name" }}
+{{- if $key }}
+- {{ printf "--nats-%s=/etc/berth/nats/%s" $flag $key | quote }}
+{{- end }}
+{{- end }}
+{{- if .Values.retention.archiveClaim }}
+- --archive-dir=/var/lib/berth-archive
+{{- end }}
+{{- range .Values.extraArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{- define "berth.pod" -}}
+serviceAccountName: {{ include "berth.name" . }}
+schedulerName: {{ .Values.placement.schedulerName | quote }}
+priorityClassName: {{ .Values.placement.priorityClassName | quote }}
+nodeSelector: {{ toJson .Values.placement.nodeSelector }}
+tolerations: {{ toJson .Values.placement.tolerations }}
+imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+enableServiceLinks: false
+affinity:
+  podAntiAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      - topologyKey: kubernetes.io/hostname
+        labelSelector:
+          matchLabels:
+            {{- include "berth.selector" . | nindent 12 }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  # Otherwise every start would open the private data directory to the group.
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+containers:
+  - name: berth
+    image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+    imagePullPolicy: {{ .Values.image.pullPolicy }}
+    command: [berth]
+    args:
+      {{- include "berth.args" . | nindent 6 }}
+    env:
+      - {name: BERTH_FROM, value: /var/lib/berth/data}
+    ports:
+      - {name: https, containerPort: {{ .Values.port }}}
+    startupProbe:
+      httpGet: {path: /livez, port: https, scheme: HTTPS}
+      periodSeconds: 5
+      failureThreshold: 60
+    livenessProbe:
+      httpGet: {path: /livez, port: https, scheme: HTTPS}
+      timeoutSeconds: 10
+      failureThreshold: 6
+    readinessProbe:
+      httpGet: {path: /readyz, port: https, scheme: HTTPS}
+      timeoutSeconds: 5
+    resources: {{ toJson .Values.resources }}
+    securityContext:
+      allowPrivilegeEscalation: false
+      readOnlyRootFilesystem: true
+      capabilities: {drop: [ALL]}
+    volumeMounts:
+      - {name: data, mountPath: /var/lib/berth}
+      - {name: config, mountPath: /etc/berth/config, readOnly: true}
+      - {name: tmp, mountPath: /tmp}
+      {{- if .Values.tlsSecret }}
+      - {name: tls, mountPath: /etc/berth/tls, readOnly: true}
+      {{- end }}
+      {{- if .Values.nats.secret.name }}
+      - {name: nats, mountPath: /etc/berth/nats, readOnly: true}
+      {{- end }}
+      {{- if .Values.retention.archiveClaim }}
+      - {name: archive, mountPath: /var/lib/berth-archive}
+      {{- end }}
+      {{- range .Values.extraVolumeMounts }}
+      - {{ toJson . }}
+      {{- end }}
+volumes:
+  - {name: config, configMap: {name: {{ include "berth.name" . }}}}
+  - {name: tmp, emptyDir: {}}
+  {{- with .Values.storage.hostPath }}
+  - {name: data, hostPath: {path: {{ quote . }}, type: Directory}}
+  {{- end }}
+  {{- with .Values.tlsSecret }}
+  - {name: tls, secret: {secretName: {{ quote . }}}}
+  {{- end }}
+  {{- with .Values.nats.secret.name }}
+  - {name: nats, secret: {secretName: {{ quote . }}}}
+  {{- end }}
+  {{- with .Values.retention.archiveClaim }}
+  - {name: archive, persistentVolumeClaim: {claimName: {{ quote . }}}}
+  {{- end }}
+  {{- range .Values.extraVolumes }}
+  - {{ toJson . }}
+  {{- end }}
+{{- end }}

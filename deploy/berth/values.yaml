@@ -1,0 +1,76 @@
+image:
+  # No image is published: build the Dockerfile and push it to your registry.
+  repository: berth
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# More than one replica needs nats.url.
+replicas: 1
+
+# Record and judge another scheduler's bindings, with read access only.
+shadow: false
+
+# Top-level fields of the KubeSchedulerConfiguration. Without profiles, Berth serves the scheduler name
+# "berth", and in shadow mode "default-scheduler".
+config: {}
+
+# The Lease, in the release's namespace. Shadow mode takes none.
+lease:
+  name: "" # the release's name
+
+# An external NATS cluster for the log. Without a URL the log is on Berth's own volume.
+nats:
+  url: ""
+  stream: "" # give each Kubernetes cluster that shares the servers its own
+  # A Secret, and the names of those of its keys that you use.
+  secret:
+    name: ""
+    creds: ""
+    nkey: ""
+    ca: ""
+    cert: ""
+    key: ""
+
+retention:
+  age: "" # Berth's default
+  size: ""
+  # A PersistentVolumeClaim that receives history as bundles before it is removed.
+  archiveClaim: ""
+
+# Each replica's volume: the embedded log, or with external NATS the projection and the log's last known head.
+storage:
+  size: 20Gi
+  className: ""
+  # A folder on the node instead of a claim. It must be writable by user 65532, and needs placement.nodeNames.
+  hostPath: ""
+
+# Berth cannot place its own pods: another scheduler does, or nodeNames pins one replica to each named node.
+placement:
+  schedulerName: default-scheduler
+  nodeNames: []
+  nodeSelector: {}
+  tolerations:
+    - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+  priorityClassName: system-cluster-critical
+
+# Health routes and metrics, over TLS.
+port: 10259
+# A Secret of type kubernetes.io/tls. Without one Berth signs its own certificate.
+tlsSecret: ""
+
+resources:
+  requests: {cpu: 200m, memory: 256Mi}
+
+extraArgs: []
+# For files that the configuration names, such as an extender's certificates.
+extraVolumes: []
+extraVolumeMounts: []
+
+# Objects of the Prometheus Operator.
+monitoring:
+  enabled: false
+  labels: {}
+  # Prometheus's service account, which is given the right to read /metrics.
+  serviceAccount: {name: prometheus-k8s, namespace: monitoring}
+  tlsConfig: {insecureSkipVerify: true}

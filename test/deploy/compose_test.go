@@ -1,0 +1,101 @@
+package deploy
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/errors"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/berth-scheduler/berth/test/internal/cluster"
+	"github.com/berth-scheduler/berth/test/internal/compose"
+	"github.com/berth-scheduler/berth/test/internal/process"
+)
+
+func TestComposeFileIsValidAndOnLoopback(t *testing.T) {
+	result := runTool(t, "docker-compose", "--file", root+"docker-compose.yml", "config", "--format", "json")
+	if result.Code != 0 {
+		t.Fatal(result.Stderr)
+	}
+	var project struct {
+		Services map[string]struct {
+			Image string
+			Build struct{ Target string }
+			Ports []struct {
+				HostIP string `json:"host_ip"`
+			}
+		}
+	}
+	check(t, json.Unmarshal([]byte(result.Stdout), &project))
+	published := 0
+	for name, service := range project.Services {
+		for _, port := range service.Ports {
+			published++
+			if port.HostIP != "127.0.0.1" {
+				t.Errorf("%s publishes a port on %q", name, port.HostIP)
+			}
+		}
+		if stage := service.Build.Target; stage != "" && !strings.Contains(readFile(t, root+"Dockerfile"), " AS "+stage+"\n") {
+			t.Errorf("%s builds the stage %s, which the Dockerfile lacks", name, stage)
+		}
+	}
+	check(t, countIs("published ports", published, 4))
+}
+
+func TestComposeServicesWorkTogether(t *testing.T) {
+	berth, dir := cluster.Build(t, "./cmd/berth"), t.TempDir()
+	stack, err := compose.Up(t.Context(), compose.Options{Dir: dir})
+	check(t, err)
+	t.Cleanup(func() {
+		if err := stack.Down(); err != nil {
+			t.Error(err)
+		}
+		if t.Failed() {
+			t.Log(process.Tail(filepath.Join(stack.LogDir(), "berth.log"), 30), process.Tail(filepath.Join(stack.LogDir(), "ui.log"), 10))
+		}
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), cluster.Patience)
+	defer cancel()
+	check(t, stack.Wait(ctx, "samples"))
+
+	kubeconfig := filepath.Join(dir, "kubeconfig")
+	check(t, cluster.Poll(ctx, func() error {
+		node := runTool(t, "kubectl", "--kubeconfig", kubeconfig, "--cache-dir=", "get", "pod/postgres", "-o=jsonpath={.spec.nodeName}")
+		if node.Stdout != "database" {
+			return errors.Newf("postgres is on %q %s", node.Stdout, node.Stderr)
+		}
+		return nil
+	}))
+	check(t, cluster.Poll(ctx, func() error { return process.Probe(ctx, "https://"+stack.Addr("berth")+"/readyz") }))
+	token := strings.TrimSpace(readFile(t, filepath.Join(dir, "ui-token")))
+	check(t, cluster.Poll(ctx, func() error { return getPage(ctx, "http://"+stack.Addr("ui")+"/", token) }))
+
+	_, err = process.Output(ctx, berth, "verify", "--from", "nats://"+stack.Addr("nats"))
+	check(t, err)
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	check(t, err)
+	check(t, cluster.CheckCapacity(ctx, kubernetes.NewForConfigOrDie(config), nil))
+}
+
+func getPage(ctx context.Context, url, token string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	request.Close = true
+	request.Header.Set("Authorization", "Bearer "+token)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.Newf("%s answered %s", url, response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package process
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+)
+
+// Linux reports CPU time in ticks of this length on every architecture.
+const tick = 10 * time.Millisecond
+
+// CPUTime is the user and system time that the running program has had so far. It needs Linux.
+func (p *Process) CPUTime() (time.Duration, error) {
+	stat, err := p.proc("stat")
+	if err != nil {
+		return 0, err
+	}
+	// The fields are counted from the end of the program's name, which may hold spaces.
+	fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:])
+	user, err1 := strconv.Atoi(fields[11])
+	system, err2 := strconv.Atoi(fields[12])
+	return time.Duration(user+system) * tick, errors.Join(err1, err2)
+}
+
+// PeakRSS is the most memory, in bytes, that the running program has had resident. It needs Linux.
+func (p *Process) PeakRSS() (int64, error) {
+	status, err := p.proc("status")
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(status, "VmHWM:")
+	figure, _, _ := strings.Cut(rest, "kB")
+	kib, err := strconv.ParseInt(strings.TrimSpace(figure), 10, 64)
+	return kib << 10, errors.Wrapf(err, "reading the peak memory of %s", p.Name())
+}
+
+func (p *Process) proc(file string) (string, error) {
+	data, err := os.ReadFile("/proc/" + strconv.Itoa(p.PID()) + "/" + file)
+	return string(data), errors.Wrapf(err, "measuring %s", p.Name())
+}
