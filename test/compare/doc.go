@@ -1,0 +1,5 @@
+// Package compare asks a real kube-scheduler and `berth fit` the same questions about random clusters, and expects the same
+// feasible nodes, plugin scores, message and victims.
+//
+// BERTH_COMPARE_SEEDS chooses the clusters: a seed such as 17, or a range such as 100-400.
+package compare
