@@ -107,11 +107,13 @@ func (t *tap) run(ctx context.Context, synced <-chan struct{}, notifications <-c
 
 func (t *tap) check(ctx context.Context) error {
 	current, err := t.mirror.current(ctx)
-	if ctx.Err() == nil {
-		t.report(t.mirror, err)
-	}
-	if err == nil && current < t.seen {
+	switch {
+	case errors.Is(err, errAbsent):
+		return err
+	case err == nil && current < t.seen:
 		return errInformerAhead
+	case ctx.Err() == nil:
+		t.report(t.mirror, err)
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func recorded(t *testing.T, object eventlog.Object) (string, eventlog.Object) {
 	if volume, ok := decoded.(*corev1.PersistentVolume); ok {
 		volume.Status.Phase = ""
 	}
-	return record.Kind.String() + " " + record.Key.String(), decoded
+	return record.Kind.String() + " " + record.String(), decoded
 }
 
 func TestManifestDefaultsAreTheServers(t *testing.T) {

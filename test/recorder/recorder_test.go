@@ -206,20 +206,24 @@ func TestServerGoesBackAndLacksAKind(t *testing.T) {
 		patchPod(t, c, "lost", fmt.Sprintf(`{"metadata":{"labels":{"n":"%d"}}}`, i))
 	}
 	l := newLine(t, c.Config)
-	s := start(t, l.client, false, recorder.Options{})
-	s.converge(c.Client)
+	sessions := []*session{start(t, l.client, false, recorder.Options{}), start(t, l.client, true, recorder.Options{})}
+	for _, s := range sessions {
+		s.converge(c.Client)
+	}
 
 	l.connect(young.Config)
-	s.converge(young.Client)
-	if views := s.views[eventlog.KindPod]; !views[len(views)-1].Restored {
-		t.Error("the view is not marked as restored")
+	for i, s := range sessions {
+		s.converge(young.Client)
+		if !slices.ContainsFunc(s.views[eventlog.KindPod], func(v *recorder.View) bool { return v.Restored }) {
+			t.Errorf("session %d: no view is marked as restored", i)
+		}
+		if views := s.views[eventlog.KindDeviceClass]; !views[len(views)-1].Absent {
+			t.Errorf("session %d: the view is not marked as absent", i)
+		}
+		young.Create(pod(fmt.Sprint("after-", i)))
+		s.converge(young.Client)
+		s.until(s.Status)
 	}
-	if views := s.views[eventlog.KindDeviceClass]; !views[len(views)-1].Absent {
-		t.Error("the view is not marked as absent")
-	}
-	young.Create(pod("after"))
-	s.converge(young.Client)
-	s.until(s.Status)
 
 	embedded := start(t, young.Client, true, recorder.Options{})
 	if embedded.converge(young.Client); !embedded.views[eventlog.KindResourceSlice][0].Absent {
