@@ -29,6 +29,7 @@ type Cluster struct {
 	cohorts   cohorts
 	users     map[eventlog.Key][]*Pod // by PersistentVolumeClaim
 	images    map[string]*Image
+	claims    []eventlog.Key // the last ResourceClaims that changed
 
 	versions  []uint64 // by Kind
 	derived   *memo.Map[derivedKey, derivedValue]
@@ -78,6 +79,8 @@ func (c *Cluster) Sync(t projector.Touch) Change {
 		change.Before, change.After = c.syncPod(t.Key)
 	case eventlog.KindNode:
 		c.syncNode(t.Key.Name)
+	case eventlog.KindResourceClaim:
+		c.noteClaim(t.Key)
 	default:
 	}
 	return change

@@ -21,18 +21,17 @@ type inventory struct {
 }
 
 func inventoryOf(c *cluster.Cluster) *inventory {
-	return cluster.Derive(c, "", func() *inventory {
-		inv := &inventory{}
-		inv.rebuild(c.State)
-		return inv
-	}, eventlog.KindResourceClaim)
-}
-
-func (inv *inventory) rebuild(state *projector.State) {
-	inv.holders, inv.held = map[structured.DeviceID][]eventlog.Key{}, map[eventlog.Key][]structured.DeviceID{}
-	for _, key := range state.Keys(eventlog.KindResourceClaim) {
-		inv.update(state, key)
+	inv := cluster.Derive(c, "", func() *inventory { return &inventory{} })
+	changed, known := c.ClaimsSince(inv.version)
+	if !known || inv.held == nil {
+		inv.holders, inv.held = map[structured.DeviceID][]eventlog.Key{}, map[eventlog.Key][]structured.DeviceID{}
+		changed = c.State.Keys(eventlog.KindResourceClaim)
 	}
+	for _, key := range changed {
+		inv.update(c.State, key)
+	}
+	inv.version = c.Version(eventlog.KindResourceClaim)
+	return inv
 }
 
 func (inv *inventory) update(state *projector.State, key eventlog.Key) {
