@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	frameVersion = 1
+	// FormatVersion is the version of the frames that this package writes, and the newest that it reads.
+	FormatVersion = 1
 
 	// maxPayload bounds a frame's events before compression, well under NATS's default message limit.
 	maxPayload = 512 << 10
@@ -78,7 +79,7 @@ func (f *Frame) seal(raw []byte) {
 	} else {
 		stored = raw
 	}
-	c := wire.Writer(append(make([]byte, 0, len(stored)+MaxFrameSize-maxPayload), frameVersion))
+	c := wire.Writer(append(make([]byte, 0, len(stored)+MaxFrameSize-maxPayload), FormatVersion))
 	f.codeHeader(c)
 	data := append(c.Buffer(), stored...)
 	f.Data = binary.BigEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
@@ -97,7 +98,7 @@ func ParseFrame(index uint64, data []byte) (Frame, error) {
 	if crc32.Checksum(body, castagnoli) != binary.BigEndian.Uint32(sum) {
 		return Frame{}, Damaged(index, "its checksum does not match")
 	}
-	if err := CheckVersion("frame", uint64(body[0]), frameVersion); err != nil {
+	if err := CheckVersion("frame", uint64(body[0]), FormatVersion); err != nil {
 		return Frame{}, errors.Wrapf(err, "frame %d", index)
 	}
 	f := Frame{Data: data, Hash: sha256.Sum256(data)}

@@ -169,6 +169,9 @@ func (c *client) consume(ctx context.Context, first, last uint64) iter.Seq[event
 	}
 }
 
+// Running implements Reader.
+func (c *client) Running() bool { return !c.conn.IsClosed() }
+
 // Close ends the connection.
 func (c *client) Close() error {
 	c.conn.Close()

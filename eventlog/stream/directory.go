@@ -17,6 +17,7 @@ var ErrInUse = errors.New("in use by another berth")
 // directory is the path of a data directory.
 type directory string
 
+func (d directory) lockFile() string   { return filepath.Join(string(d), "lock") }
 func (d directory) log() string        { return filepath.Join(string(d), "log") }
 func (d directory) head() string       { return filepath.Join(d.log(), "head") }
 func (d directory) socket() string     { return filepath.Join(d.log(), "nats.sock") }
@@ -26,8 +27,11 @@ func (d directory) remoteHead() string { return filepath.Join(string(d), "extern
 // IsDataDir reports whether a scheduler or a simulation has used the directory.
 func IsDataDir(dir string) bool {
 	d := directory(dir)
-	return exists(d.head()) || exists(filepath.Join(d.log(), "jetstream")) || exists(d.remoteHead())
+	return exists(d.head()) || exists(filepath.Join(d.log(), "jetstream")) || exists(d.remoteHead()) || exists(d.lockFile())
 }
+
+// HasLog reports whether a data directory holds an embedded server's log.
+func HasLog(dir string) bool { return exists(directory(dir).log()) }
 
 func exists(path string) bool {
 	_, err := os.Stat(path)
@@ -45,7 +49,7 @@ func (d directory) lock() (*os.File, error) {
 	if entries, err := os.ReadDir(string(d)); err == nil && len(entries) == 0 {
 		_ = os.Chmod(string(d), 0o700)
 	}
-	file, err := os.OpenFile(filepath.Join(string(d), "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(d.lockFile(), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, errors.WithHint(errors.Wrap(err, "locking the data directory"), hint)
 	}

@@ -9,6 +9,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// ErrOccupied says that Replace was given an external stream that holds frames.
+var ErrOccupied = errors.New("a new log needs a stream name that is not in use")
+
 func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 	var path string
 	var local head
@@ -124,8 +127,7 @@ func (s *Stream) vacate(ctx context.Context) error {
 	stream, err := s.lookUp(ctx)
 	if err == nil {
 		if frames := stream.CachedInfo().State.Msgs; frames > 0 {
-			return errors.WithHint(errors.Newf("the stream %s holds %d frames, and berth deletes none", s.name, frames),
-				"Name a new stream with --nats-stream, and give the scheduler the same. The old one stays as it is.")
+			return errors.Wrapf(ErrOccupied, "the stream %s holds %d frames", s.name, frames)
 		}
 		err = s.js.DeleteStream(ctx, s.name)
 	}

@@ -16,6 +16,8 @@ import (
 // Reader is a log that is open for reading.
 type Reader interface {
 	eventlog.Log
+	// Running reports whether a server has the log open, so that it may yet grow.
+	Running() bool
 	Close() error
 }
 
@@ -172,6 +174,12 @@ func (r *dirReader) Frames(ctx context.Context, first, last uint64) iter.Seq2[ev
 			yield(eventlog.Frame{}, err)
 		}
 	}
+}
+
+func (r *dirReader) Running() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.running != nil && r.running.Running()
 }
 
 func (r *dirReader) Close() error {

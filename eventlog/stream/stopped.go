@@ -62,8 +62,6 @@ func (s *stopped) Frames(ctx context.Context, first, last uint64) iter.Seq2[even
 	return eventlog.EachFrame(ctx, s, first, last)
 }
 
-func (*stopped) Close() error { return nil }
-
 // check refuses files that a starting server would cut short. After a clean stop the
 // server rescans nothing, so only the newest files are checked and start-up stays quick.
 func (s *stopped) check(ctx context.Context) error {

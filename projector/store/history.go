@@ -131,3 +131,23 @@ func fold(state *projector.State, chunk eventlog.Chunk, last uint64) error {
 	}
 	return nil
 }
+
+// Check folds a whole log, which checks its chain and its head but no decision.
+// It returns how far the log is sound, also with an error.
+func Check(ctx context.Context, log eventlog.Log) (last Moment, end eventlog.Position, err error) {
+	state, end, err := Oldest(ctx, log)
+	if err != nil {
+		return Moment{}, end, err
+	}
+	last = Moment{state.Seq(), state.Time()}
+	for chunk, err := range eventlog.NewCursor(end).Read(ctx, log) {
+		if err == nil {
+			err = fold(state, chunk, End)
+		}
+		if err != nil {
+			return last, end, err
+		}
+		last, end = Moment{state.Seq(), state.Time()}, chunk.Frame.End()
+	}
+	return last, end, nil
+}

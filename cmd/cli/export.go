@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/durable"
+	"github.com/berth-scheduler/berth/eventlog/text"
+	"github.com/berth-scheduler/berth/projector/store"
+)
+
+func (a *app) exportCommand() *cobra.Command {
+	var from fromFlags
+	var between rangeFlags
+	var to bundleFlags
+	cmd := &cobra.Command{
+		Use:   "export --to FILE",
+		Short: "Write a stretch of the log as one self-contained file",
+		Long: "Export writes a bundle: the state at the start of the range, and the frames that cover the range.\n" +
+			"Every command takes a bundle as --from, with no cluster and no NATS.",
+		Example: "  berth export --since 2h --to incident.bundle\n  kubectl exec berth-0 -- berth export --since 2h --to - > incident.bundle",
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			src, err := from.openLog(ctx)
+			if err != nil {
+				return err
+			}
+			defer src.Close()
+			first, last, err := between.resolve(ctx, src)
+			if err != nil {
+				return err
+			}
+			// If nothing happened in the range, the state of that time is still of use.
+			return to.write(ctx, a, src.Log, min(first, last), last)
+		},
+	}
+	from.register(cmd.Flags())
+	between.register(cmd.Flags())
+	to.register(cmd)
+	return cmd
+}
+
+// bundleFlags are the flags of a command that writes a bundle.
+type bundleFlags struct {
+	path  string
+	force bool
+	out   output
+}
+
+type bundleReport struct {
+	File   string        `json:"file"`
+	Bytes  int64         `json:"bytes"`
+	After  uint64        `json:"after"` // the event at which its starting state stands
+	Last   uint64        `json:"last"`
+	Events uint64        `json:"events"`
+	Head   eventlog.Hash `json:"head"`
+}
+
+func (f *bundleFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.path, "to", "", "the `file` to write, or - for standard output")
+	cmd.Flags().BoolVar(&f.force, "force", false, "replace the file if it exists")
+	cobra.CheckErr(cmd.MarkFlagRequired("to"))
+	f.out.register(cmd)
+}
+
+func (f *bundleFlags) write(ctx context.Context, a *app, log eventlog.Log, first, last uint64) error {
+	report, summary := bundleReport{File: f.path}, a.stdout
+	export := func(out io.Writer) error {
+		counted := &countingWriter{Writer: out}
+		start, end, err := store.Export(ctx, log, counted, first, last)
+		report.Bytes, report.After, report.Last, report.Events, report.Head = counted.bytes, start.Seq, end.Seq, end.Seq-start.Seq, end.Hash
+		return err
+	}
+	var err error
+	if f.path == "-" {
+		if file, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+			return errors.WithHint(errors.New("a bundle is not written to a terminal"), "Redirect the output, and run kubectl exec without -t.")
+		}
+		summary, err = a.stderr, export(a.stdout)
+	} else if err = f.checkPath(); err == nil {
+		err = durable.WriteFile(f.path, func(file *os.File) error { return export(file) })
+	}
+	if err != nil {
+		return err
+	}
+	if f.out.json {
+		return writeJSON(summary, report)
+	}
+	fmt.Fprintf(summary, "Wrote %d events, up to event %d, to %s (%s).\nHead: %s\n",
+		report.Events, report.Last, text.Safe(f.path), byteSize(report.Bytes), report.Head)
+	return nil
+}
+
+func (f *bundleFlags) checkPath() error {
+	info, err := os.Lstat(f.path)
+	switch {
+	case f.path == "":
+		return errors.New("--to names no file")
+	case err != nil:
+		return nil // absent, or writing it will say what is wrong
+	case !info.Mode().IsRegular():
+		return errors.WithHint(errors.Newf("%s is not a plain file", f.path), "Give --to a file's name, or - for standard output.")
+	case !f.force:
+		return errors.WithHint(errors.Newf("%s exists", f.path), "Give --force to replace it.")
+	}
+	return nil
+}
+
+type countingWriter struct {
+	io.Writer
+	bytes int64
+}
+
+func (w *countingWriter) Write(data []byte) (int, error) {
+	n, err := w.Writer.Write(data)
+	w.bytes += int64(n)
+	return n, errors.WithStack(err)
+}
+
+func byteSize(n int64) string {
+	size, unit := float64(n), "B"
+	for _, next := range []string{"KiB", "MiB", "GiB", "TiB"} {
+		if size < 1024 {
+			break
+		}
+		size, unit = size/1024, next
+	}
+	if unit == "B" {
+		return fmt.Sprintf("%d B", n)
+	}
+	return fmt.Sprintf("%.1f %s", size, unit)
+}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/berth-scheduler/berth/eventlog/stream"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/source"
+)
+
+// natsFlags are the flags that reach a stream on an external server, apart from its URL.
+type natsFlags struct{ remote stream.Remote }
+
+// register also takes each from the environment, so that a command run in the scheduler's pod needs none.
+func (f *natsFlags) register(flags *pflag.FlagSet) {
+	add := func(value *string, name, usage string) {
+		variable := "BERTH_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		flags.StringVar(value, name, os.Getenv(variable), usage+" ($"+variable+")")
+	}
+	add(&f.remote.Stream, "nats-stream", "the `name` of the stream on an external NATS, "+stream.DefaultName+" by default")
+	add(&f.remote.Credentials, "nats-creds", "a NATS credentials `file`")
+	add(&f.remote.NKey, "nats-nkey", "a `file` with an NKey seed")
+	add(&f.remote.CA, "nats-ca", "a PEM `file` with the authority that signed NATS's certificate")
+	add(&f.remote.Cert, "nats-cert", "a PEM `file` with a client certificate for NATS")
+	add(&f.remote.Key, "nats-key", "a PEM `file` with the key of --nats-cert")
+}
+
+// fromFlags are the flags that choose what a command reads.
+type fromFlags struct {
+	from string
+	nats natsFlags
+}
+
+// register adds --from for a command that needs a log.
+func (f *fromFlags) register(flags *pflag.FlagSet) {
+	f.registerAs(flags, "a data directory, a nats:// URL or a bundle")
+}
+
+// registerAny adds --from for a command that also reads manifests or a cluster.
+func (f *fromFlags) registerAny(flags *pflag.FlagSet) {
+	f.registerAs(flags, "a data directory, a nats:// URL, a bundle, a file or folder of manifests, or \"cluster\"")
+}
+
+func (f *fromFlags) registerAs(flags *pflag.FlagSet, kinds string) {
+	flags.StringVar(&f.from, "from", "", "the `source`: "+kinds+" (default $BERTH_FROM, else the default data directory)")
+	f.nats.register(flags)
+}
+
+// open opens a source of any kind.
+func (f *fromFlags) open(ctx context.Context) (*source.Source, error) {
+	return source.Open(ctx, f.from, f.nats.remote)
+}
+
+// openLog opens a source that has history.
+func (f *fromFlags) openLog(ctx context.Context) (*source.Source, error) {
+	return source.OpenLog(ctx, f.from, f.nats.remote)
+}
+
+const momentForms = "a sequence number, an RFC 3339 time, or how long ago, such as 15m"
+
+// atFlag is --at. Unset, it is the log's end.
+type atFlag struct{ text string }
+
+func (f *atFlag) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.text, "at", "", "just after this `moment`: "+momentForms)
+}
+
+func (f *atFlag) resolve(ctx context.Context, src *source.Source) (store.Moment, error) {
+	return src.At(ctx, f.text, time.Now())
+}
+
+// rangeFlags are --since and --until.
+type rangeFlags struct{ since, until string }
+
+func (f *rangeFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.since, "since", "", "from this `moment`: "+momentForms)
+	flags.StringVar(&f.until, "until", "", "up to this `moment`")
+}
+
+func (f *rangeFlags) resolve(ctx context.Context, src *source.Source) (first, last uint64, err error) {
+	return src.Between(ctx, f.since, f.until, time.Now())
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-scheduler/berth/eventlog/stream"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/source"
+)
+
+// storageFlags are the flags that say where a command writes the log.
+type storageFlags struct {
+	dir  string
+	nats natsFlags
+}
+
+func (f *storageFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.dir, "data-dir", source.DefaultDataDir(), "the `directory` for the log and the state cache ($BERTH_DATA_DIR)")
+	flags.StringVar(&f.nats.remote.URL, "nats-url", "", "keep the log on the external NATS at this `URL`, or several with commas ($BERTH_NATS_URL)")
+	flags.IntVar(&f.nats.remote.Replicas, "nats-replicas", 0, "the `number` of replicas of the stream (default 3 on a cluster, 1 on a single server)")
+	f.nats.register(flags)
+}
+
+func (f *storageFlags) options() stream.Options {
+	remote := f.nats.remote
+	// It is not the flag's default, since --help would show its password.
+	remote.URL = cmp.Or(remote.URL, os.Getenv("BERTH_NATS_URL"))
+	return stream.Options{Dir: f.dir, Remote: remote}
+}
+
+// retentionFlags are the flags that say how much history is kept.
+type retentionFlags struct{ retention store.Retention }
+
+func (f *retentionFlags) register(flags *pflag.FlagSet) {
+	flags.Func("retention-age", "keep history for this `duration`, such as 72h (default 30d)", func(text string) (err error) {
+		if f.retention.MaxAge, err = source.ParseAge(text); err == nil && f.retention.MaxAge < time.Second {
+			err = errors.New("want a second or more")
+		}
+		return err
+	})
+	flags.Func("retention-size", "keep history within this `size`, such as 10Gi (default half of the room on the volume)", func(text string) error {
+		size, err := resource.ParseQuantity(text)
+		if f.retention.MaxBytes = size.Value(); err != nil || size.CmpInt64(1<<10) < 0 {
+			return errors.New("want a size such as 500Mi or 10Gi")
+		}
+		return nil
+	})
+	flags.StringVar(&f.retention.ArchiveDir, "archive-dir", "", "write history to this `directory` as bundles before it is removed")
+}

@@ -1,0 +1,86 @@
+package source
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/stream"
+)
+
+const followEvery = 200 * time.Millisecond
+
+// Events yields the events first to last, as Between returns them, or to the log's present end.
+func (s *Source) Events(ctx context.Context, first, last uint64) iter.Seq2[eventlog.Event, error] {
+	return s.events(ctx, first, last, false)
+}
+
+// Follow yields the events from first on, then each new one, across the scheduler's restarts and NATS's
+// outages, until ctx ends. It ends with a bundle. If retention overtakes it, the error is eventlog.ErrPurged.
+func (s *Source) Follow(ctx context.Context, first uint64) iter.Seq2[eventlog.Event, error] {
+	_, grows := s.Log.(stream.Reader)
+	return s.events(ctx, first, ^uint64(0), grows)
+}
+
+func (s *Source) events(ctx context.Context, first, last uint64, follow bool) iter.Seq2[eventlog.Event, error] {
+	return func(yield func(eventlog.Event, error) bool) {
+		if first > last {
+			return
+		}
+		after, err := s.seek(ctx, first)
+		if err != nil {
+			yield(eventlog.Event{}, err)
+			return
+		}
+		for cursor := eventlog.NewCursor(after); ; {
+			for chunk, err := range cursor.Read(ctx, s.Log) {
+				if err != nil && (!follow || ctx.Err() == nil && !stream.Unavailable(err)) {
+					yield(eventlog.Event{}, err)
+					return
+				}
+				for _, e := range chunk.Events {
+					if e.Seq >= first && !yield(e, nil) || e.Seq == last {
+						return
+					}
+				}
+			}
+			if !follow || !pause(ctx) {
+				return
+			}
+		}
+	}
+}
+
+// seek also takes an event that is still to come.
+func (s *Source) seek(ctx context.Context, seq uint64) (eventlog.Position, error) {
+	if err := s.needLog(); err != nil {
+		return eventlog.Position{}, err
+	}
+	span, err := eventlog.SpanOf(ctx, s.Log)
+	switch {
+	case err != nil:
+		return eventlog.Position{}, err
+	case span.End.Seq == 0:
+		bounds, err := s.Log.Bounds(ctx)
+		if !bounds.Empty() || bounds.First == 1 {
+			return eventlog.Position{}, err
+		}
+		return bounds.Head, err
+	case seq > span.End.Seq:
+		return span.End, nil
+	case seq <= span.Start.Seq+1:
+		return span.Start, nil
+	default:
+		return eventlog.Seek(ctx, s.Log, seq)
+	}
+}
+
+func pause(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(followEvery):
+		return true
+	}
+}

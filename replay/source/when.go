@@ -1,0 +1,51 @@
+package source
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+)
+
+// when is a sequence number or a time.
+type when struct {
+	seq    uint64
+	time   time.Time
+	isTime bool
+}
+
+func parseWhen(text string, now time.Time) (when, error) {
+	if seq, err := strconv.ParseUint(text, 10, 64); err == nil {
+		return when{seq: seq}, nil
+	}
+	if t, err := time.Parse(time.RFC3339Nano, text); err == nil {
+		return when{time: t, isTime: true}, nil
+	}
+	if ago, err := ParseAge(strings.TrimPrefix(text, "-")); err == nil {
+		return when{time: now.Add(-ago), isTime: true}, nil
+	}
+	return when{}, errors.WithHint(errors.Newf("%q is not a moment", text),
+		"Give a sequence number, a time such as 2026-03-14T09:26:53Z, or how long ago, such as 15m or 2d.")
+}
+
+// ParseAge reads a duration that is not negative and may begin with days: 90s, 15m, 30d, 1d12h.
+func ParseAge(text string) (time.Duration, error) {
+	const day = 24 * time.Hour
+	invalid := errors.Newf("%q is not a duration such as 90s, 15m, 12h or 30d", text)
+	var age time.Duration
+	if count, rest, found := strings.Cut(text, "d"); found {
+		days, err := strconv.ParseUint(count, 10, 16)
+		if err != nil {
+			return 0, invalid
+		}
+		if age, text = time.Duration(days)*day, rest; rest == "" {
+			return age, nil
+		}
+	}
+	rest, err := time.ParseDuration(text)
+	if err != nil || rest < 0 || age+rest < 0 {
+		return 0, invalid
+	}
+	return age + rest, nil
+}
