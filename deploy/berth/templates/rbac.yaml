@@ -38,7 +38,9 @@ rules:
   # Volumes and devices.
   - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, patch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch]}
-  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
+  # A class's opaque parameters never reach the log, so the binder reads them when it writes an allocation.
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get]}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

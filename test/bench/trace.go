@@ -1,0 +1,90 @@
+package main
+
+import (
+	"encoding/csv"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-scheduler/berth/test/internal/cluster"
+)
+
+const gpu, gpuModel = "nvidia.com/gpu", "gpu-model"
+
+// machine is a row of the openb trace: what a node has, or what a pod asks for.
+type machine struct {
+	name, cpu, memory, gpus, models string
+}
+
+// readTrace makes a backlog of all the trace's pods. A share of a GPU takes a whole one, so some cannot fit.
+func readTrace(dir string, trickle int) (workload, error) {
+	w := workload{name: "openb", overfull: true, bindable: true}
+	nodes, err1 := readMachines(dir, "*node_list*.csv", "sn", "gpu", "model")
+	pods, err2 := readMachines(dir, "*pod_list*.csv", "name", "num_gpu", "gpu_spec")
+	for _, m := range nodes {
+		node := cluster.Node(m.name, m.cpu+"m", m.memory+"Mi")
+		if m.gpus != "0" {
+			node.Labels[gpuModel] = m.models
+			node.Status.Capacity[gpu], node.Status.Allocatable[gpu] = resource.MustParse(m.gpus), resource.MustParse(m.gpus)
+		}
+		w.nodes = append(w.nodes, node)
+	}
+	for _, m := range pods {
+		w.backlog = append(w.backlog, tracePod(m))
+	}
+	_, w.trickle = makePods(0, trickle, func(int, *corev1.Pod) {})
+	return w, errors.Join(err1, err2)
+}
+
+func tracePod(m machine) *corev1.Pod {
+	pod := cluster.Pod(m.name, m.cpu+"m", m.memory+"Mi")
+	if resources := &pod.Spec.Containers[0].Resources; m.gpus != "0" {
+		resources.Limits = corev1.ResourceList{gpu: resource.MustParse(m.gpus)}
+		resources.Requests[gpu] = resources.Limits[gpu]
+	}
+	if m.models != "" {
+		models := corev1.NodeSelectorRequirement{Key: gpuModel, Operator: corev1.NodeSelectorOpIn, Values: strings.Split(m.models, "|")}
+		pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{models}}},
+		}}}
+	}
+	return pod
+}
+
+func readMachines(dir, pattern, nameColumn, gpusColumn, modelsColumn string) ([]machine, error) {
+	files, _ := filepath.Glob(filepath.Join(dir, pattern))
+	if len(files) != 1 {
+		return nil, errors.Newf("%s has %d files named %s, and must have one", dir, len(files), pattern)
+	}
+	file, err := os.Open(files[0])
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	defer file.Close()
+	rows, err := csv.NewReader(file).ReadAll()
+	if err != nil || len(rows) < 2 {
+		return nil, errors.Join(errors.Newf("%s is not a table with a header and rows", files[0]), err)
+	}
+	var columns []int
+	for _, name := range []string{nameColumn, "cpu_milli", "memory_mib", gpusColumn, modelsColumn} {
+		if columns = append(columns, slices.Index(rows[0], name)); slices.Contains(columns, -1) {
+			return nil, errors.Newf("%s has no column %s", files[0], name)
+		}
+	}
+	var machines []machine
+	for i, row := range rows[1:] {
+		for _, number := range columns[1:4] {
+			if _, err := strconv.ParseUint(row[number], 10, 32); err != nil {
+				return nil, errors.Wrapf(err, "%s, line %d, column %s", files[0], i+2, rows[0][number])
+			}
+		}
+		machines = append(machines, machine{row[columns[0]], row[columns[1]], row[columns[2]], row[columns[3]], row[columns[4]]})
+	}
+	return machines, nil
+}
