@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth-scheduler/berth/test/internal/cluster"
+	"github.com/berth-scheduler/berth/test/internal/process"
 )
 
 // replica is the chart's container as a local process.
@@ -51,6 +52,9 @@ func startReplica(t *testing.T, c *cluster.Cluster, r release, options cluster.B
 	for _, arg := range container.Args {
 		berth.Spec.Args = append(berth.Spec.Args, strings.NewReplacer(changes...).Replace(arg))
 	}
+	for _, variable := range container.Env {
+		berth.Spec.Env = append(berth.Spec.Env, strings.NewReplacer(changes...).Replace(variable.Name+"="+variable.Value))
+	}
 	berth.Launch()
 	for _, probe := range []*corev1.Probe{container.StartupProbe, container.LivenessProbe, container.ReadinessProbe} {
 		berth.WaitURL(strings.ToLower(string(probe.HTTPGet.Scheme)) + "://" + berth.Addr + probe.HTTPGet.Path)
@@ -61,6 +65,14 @@ func startReplica(t *testing.T, c *cluster.Cluster, r release, options cluster.B
 		}
 	})
 	return replica{berth, account, "https://" + berth.Addr}
+}
+
+// exec runs berth as `kubectl exec` would: with the container's environment and no flags.
+func (r replica) exec(t *testing.T, args ...string) string {
+	t.Helper()
+	output, err := process.Output(t.Context(), "env", slices.Concat(r.Spec.Env, []string{r.Spec.Path}, args)...)
+	check(t, err)
+	return output
 }
 
 func (r replica) get(t *testing.T, path, token string) (int, string) {
@@ -93,7 +105,7 @@ func TestChartRolesSufficeForEveryExample(t *testing.T) {
 				c.StartControllers("persistentvolume-binder-controller")
 			}
 			c.CreateYAML(readFile(t, example.file()))
-			startReplica(t, c, r, cluster.BerthOptions{})
+			berth := startReplica(t, c, r, cluster.BerthOptions{})
 			for pod, node := range example.bound {
 				if got := c.WaitBound(pod); got != node {
 					t.Errorf("%s is on %s, want %s", pod, got, node)
@@ -108,6 +120,7 @@ func TestChartRolesSufficeForEveryExample(t *testing.T) {
 			for pod, reason := range example.pending {
 				c.WaitPending(pod, reason)
 			}
+			berth.exec(t, "verify")
 		})
 	}
 }
@@ -115,7 +128,7 @@ func TestChartRolesSufficeForEveryExample(t *testing.T) {
 func TestChartFailsOverOnExternalNATS(t *testing.T) {
 	c := cluster.New(t)
 	options := cluster.BerthOptions{NATSURL: c.StartNATS(3, "").URL()}
-	r := install(t, c, fmt.Sprintf("{replicas: 2, nats: {url: %q}, retention: {age: 168h, size: 1Gi}}", options.NATSURL))
+	r := install(t, c, fmt.Sprintf("{replicas: 2, nats: {url: %q, stream: prod}, retention: {age: 168h, size: 1Gi}}", options.NATSURL))
 	schedule := func(name string) {
 		pod := cluster.Pod(name, "1", "")
 		pod.Spec.SchedulerName = "berth"
@@ -125,9 +138,11 @@ func TestChartFailsOverOnExternalNATS(t *testing.T) {
 	c.Create(cluster.Node("a", "4", "8Gi"))
 	leader := startReplica(t, c, r, options)
 	schedule("before")
-	startReplica(t, c, r, options)
+	standby := startReplica(t, c, r, options)
+	standby.Log.Args = []string{"--nats-stream=prod"}
 	check(t, leader.Stop())
 	schedule("after")
+	standby.exec(t, "verify")
 }
 
 func TestChartShadowOnlyReads(t *testing.T) {

@@ -60,7 +60,16 @@ containers:
     args:
       {{- include "berth.args" . | nindent 6 }}
     env:
-      - {name: BERTH_FROM, value: /var/lib/berth/data}
+      # With these, `kubectl exec ... -- berth explain POD` needs no flag.
+      - {name: BERTH_FROM, value: {{ .Values.nats.url | default "/var/lib/berth/data" | quote }}}
+      {{- with .Values.nats.stream }}
+      - {name: BERTH_NATS_STREAM, value: {{ quote . }}}
+      {{- end }}
+      {{- range $flag, $key := omit .Values.nats.secret "name" }}
+      {{- if $key }}
+      - {name: BERTH_NATS_{{ upper $flag }}, value: {{ printf "/etc/berth/nats/%s" $key | quote }}}
+      {{- end }}
+      {{- end }}
     ports:
       - {name: https, containerPort: {{ .Values.port }}}
     startupProbe:

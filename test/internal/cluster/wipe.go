@@ -55,7 +55,8 @@ func (cp *ControlPlane) wipe(ctx context.Context, resource schema.GroupVersionRe
 	var objects errgroup.Group
 	objects.SetLimit(16)
 	for _, object := range list.Items {
-		if !builtIn.Has(object.GetName()) && !(object.GetKind() == "Lease" && strings.HasPrefix(object.GetName(), "apiserver-")) {
+		identity := object.GetKind() == "Lease" && strings.HasPrefix(object.GetName(), "apiserver-")
+		if !builtIn.Has(object.GetName()) && !identity {
 			objects.Go(func() error { return cp.remove(ctx, &object) })
 		}
 	}
