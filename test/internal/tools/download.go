@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
+	"crypto/sha512"
 	"fmt"
 	"io"
 	"net/http"
@@ -33,8 +34,12 @@ func download(ctx context.Context, source source, target string) error {
 	if err != nil {
 		return err
 	}
-	if got := fmt.Sprintf("%x", sha256.Sum256(release)); got != want {
-		return errors.Newf("%s has the SHA-256 %s, but %s was published", source.url, got, want)
+	got := fmt.Sprintf("%x", sha256.Sum256(release))
+	if len(want) == 2*sha512.Size {
+		got = fmt.Sprintf("%x", sha512.Sum512(release))
+	}
+	if got != want {
+		return errors.Newf("%s has the checksum %s, but %s was published", source.url, got, want)
 	}
 	if strings.HasSuffix(source.url, ".tar.gz") {
 		if release, err = extract(release, filepath.Base(target)); err != nil {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"crypto/sha512"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -46,6 +47,7 @@ func TestDownloadsAreVerified(t *testing.T) {
 		{"bare program", "etcd", []byte(program), sum([]byte(program)), ""},
 		{"binary mode", "etcd", []byte(program), sum([]byte(program)) + " *etcd\n", ""},
 		{"archive", "a.tar.gz", archive, "00  b.tar.gz\n" + sum(archive) + "  a.tar.gz\n", ""},
+		{"SHA-512", "a.tar.gz", archive, fmt.Sprintf("%x  /a.tar.gz\n", sha512.Sum512(archive)), ""},
 		{"altered", "etcd", []byte(program + "#"), sum([]byte(program)), "was published"},
 		{"not listed", "a.tar.gz", archive, sum(archive) + "  b.tar.gz\n", "no checksum for a.tar.gz"},
 		{"not in the archive", "a.tar.gz", tarball(t), sum(tarball(t)), "looking for etcd"},

@@ -5,6 +5,7 @@ import "strings"
 const (
 	kubernetesVersion = "1.34.3"
 	etcdVersion       = "3.6.5"
+	envtestRelease    = "envtest-v1.34.1"
 	helmVersion       = "4.2.0"
 	composeVersion    = "5.5.1"
 	linterVersion     = "2.12.2"
@@ -16,7 +17,7 @@ type source struct {
 	conda string
 	// url is the official release: the program itself, or a .tar.gz that holds it. It is empty if there is none.
 	url string
-	// checksums holds the release's SHA-256, alone or in sha256sum's format.
+	// checksums holds the release's SHA-256 or SHA-512, alone or in sha256sum's format.
 	checksums string
 }
 
@@ -25,12 +26,12 @@ func sourceOf(name, system, arch string) (source, bool) {
 	kubernetes := "https://dl.k8s.io/release/v" + kubernetesVersion + "/bin/" + system + "/" + arch + "/" + name
 	switch name {
 	case "kube-apiserver", "kube-scheduler", "kube-controller-manager":
-		return linuxOnly(system, source{"kubernetes-server=" + kubernetesVersion, kubernetes, kubernetes + ".sha256"}), true
+		return server(name, platform, source{"kubernetes-server=" + kubernetesVersion, kubernetes, kubernetes + ".sha256"}), true
 	case "kubectl":
 		return source{"kubernetes-client=" + kubernetesVersion, kubernetes, kubernetes + ".sha256"}, true
 	case "etcd":
 		release := onGitHub("etcd-io/etcd", etcdVersion)
-		return linuxOnly(system, source{"etcd", release + "etcd-v" + etcdVersion + "-" + platform + ".tar.gz", release + "SHA256SUMS"}), true
+		return server(name, platform, source{"etcd", release + "etcd-v" + etcdVersion + "-" + platform + ".tar.gz", release + "SHA256SUMS"}), true
 	case "helm":
 		archive := "https://get.helm.sh/helm-v" + helmVersion + "-" + platform + ".tar.gz"
 		return source{"kubernetes-helm=" + helmVersion, archive, archive + ".sha256sum"}, true
@@ -49,9 +50,14 @@ func onGitHub(repository, version string) string {
 	return "https://github.com/" + repository + "/releases/download/v" + version + "/"
 }
 
-func linuxOnly(system string, s source) source {
-	if system != "linux" {
-		return source{conda: s.conda}
+// server knows that Kubernetes releases its servers for Linux alone. For other systems, envtest has built a control plane.
+func server(name, platform string, linux source) source {
+	switch {
+	case strings.HasPrefix(platform, "linux-"):
+		return linux
+	case name == "etcd" || name == "kube-apiserver":
+		archive := "https://github.com/kubernetes-sigs/controller-tools/releases/download/" + envtestRelease + "/" + envtestRelease + "-" + platform + ".tar.gz"
+		return source{linux.conda, archive, archive + ".sha512"}
 	}
-	return s
+	return source{conda: linux.conda}
 }
