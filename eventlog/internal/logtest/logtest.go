@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"testing"
 	"time"
 
@@ -104,4 +105,13 @@ func Golden(t testing.TB, path string, current []byte) []byte {
 		t.Fatal(err)
 	}
 	return data
+}
+
+// Allocated returns the bytes that the process allocated while f ran.
+func Allocated(f func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
 }

@@ -1,0 +1,349 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/internal/logtest"
+)
+
+const loopback = "127.0.0.1"
+
+func serve(t *testing.T, options *server.Options) *server.Server {
+	t.Helper()
+	options.Host, options.JetStream, options.SyncAlways, options.NoSigs, options.NoLog = loopback, true, true, true, true
+	if options.Port == 0 {
+		options.Port = server.RANDOM_PORT
+	}
+	if options.StoreDir == "" {
+		options.StoreDir = t.TempDir()
+	}
+	s, err := server.NewServer(options)
+	check(t, err)
+	s.Start()
+	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
+	if !s.ReadyForConnections(time.Minute) {
+		t.Fatal("the server did not start")
+	}
+	return s
+}
+
+func freePort(t *testing.T) int {
+	listener, err := net.Listen("tcp", loopback+":0")
+	check(t, err)
+	defer func() { check(t, listener.Close()) }()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+func serveCluster(t *testing.T) (servers []*server.Server, urls string) {
+	ports := []int{freePort(t), freePort(t), freePort(t)}
+	var routes []*url.URL
+	for _, port := range ports {
+		routes = append(routes, &url.URL{Scheme: "nats", Host: fmt.Sprint(loopback, ":", port)})
+	}
+	for i, port := range ports {
+		s := serve(t, &server.Options{ServerName: fmt.Sprint("n", i), Routes: routes, Cluster: server.ClusterOpts{Name: "test", Host: loopback, Port: port}})
+		servers, urls = append(servers, s), urls+","+s.ClientURL()
+	}
+	return servers, urls[1:]
+}
+
+func at(url string) Options { return Options{Remote: Remote{URL: url}, Logger: quiet} }
+
+// race has two writers go for each place, and returns the end of the log.
+func race(t *testing.T, a, b *Stream, end eventlog.Position, rounds int) eventlog.Position {
+	t.Helper()
+	for range rounds {
+		frames := [2][]eventlog.Frame{logtest.Frames("a", end, 2, 10), logtest.Frames("b", end, 2, 10)}
+		var errs [2]error
+		var wg sync.WaitGroup
+		for i, s := range []*Stream{a, b} {
+			wg.Go(func() { errs[i] = s.Append(t.Context(), frames[i][0]) })
+		}
+		wg.Wait()
+		loser, stream := 1, b
+		if errs[0] != nil {
+			loser, stream = 0, a
+		}
+		if errs[1-loser] != nil || !errors.Is(errs[loser], eventlog.ErrFenced) {
+			t.Fatalf("want one winner and one fenced, got %v", errs)
+		}
+		// The loser's next frame has the sequence number that the server expects.
+		if err := stream.Append(t.Context(), frames[loser][1]); !errors.Is(err, eventlog.ErrFenced) {
+			t.Fatalf("a frame that follows a lost one: %v", err)
+		}
+		end = frames[1-loser][0].End()
+	}
+	return end
+}
+
+func TestFencing(t *testing.T) {
+	t.Parallel()
+	options := at(serve(t, &server.Options{}).ClientURL())
+	a, b := mustOpen(t, options), mustOpen(t, options)
+	end := race(t, a, b, origin, 30)
+	logtest.WantEvents(t, b, origin, 30)
+
+	// A writer that slept through retention is fenced too.
+	late := logtest.Frames("b", end, 1, 10)[0]
+	logtest.Append(t, a, logtest.Frames("a", end, 5, 10))
+	check(t, a.Purge(t.Context(), 34))
+	if err := b.Append(t.Context(), late); !errors.Is(err, eventlog.ErrFenced) {
+		t.Errorf("a frame in a purged place: %v", err)
+	}
+
+	message, err := a.stream.GetMsg(t.Context(), 35)
+	if check(t, err); len(message.Header) != 1 || message.Header.Get(jetstream.ExpectedLastSeqHeader) != "34" {
+		t.Errorf("a frame may carry the expected sequence and no other header, least of all a message id: %v", message.Header)
+	}
+}
+
+// lossy relays connections to a server, and drops the connection in place of an ack while lose is positive.
+func lossy(t *testing.T, to net.Addr, lose *atomic.Int32) string {
+	listener, err := net.Listen("tcp", loopback+":0")
+	check(t, err)
+	t.Cleanup(func() { check(t, listener.Close()) })
+	relay := func(from, to net.Conn) {
+		defer func() { _, _ = from.Close(), to.Close() }()
+		for buf := make([]byte, 64<<10); ; {
+			n, err := from.Read(buf)
+			if err != nil || strings.Contains(string(buf[:n]), `{"stream":"BERTH","seq":`) && lose.Add(-1) >= 0 {
+				return
+			}
+			_, _ = to.Write(buf[:n])
+		}
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if upstream, err := net.Dial("tcp", to.String()); err == nil {
+				go relay(client, upstream)
+				go relay(upstream, client)
+			}
+		}
+	}()
+	return "nats://" + listener.Addr().String()
+}
+
+type messages struct{ said sync.Map }
+
+func (*messages) Enabled(context.Context, slog.Level) bool { return true }
+func (m *messages) WithAttrs([]slog.Attr) slog.Handler     { return m }
+func (m *messages) WithGroup(string) slog.Handler          { return m }
+
+func (m *messages) Handle(_ context.Context, r slog.Record) error {
+	m.said.Store(r.Message, true)
+	return nil
+}
+
+func (m *messages) has(message string) bool {
+	_, ok := m.said.Load(message)
+	return ok
+}
+
+func TestLostAck(t *testing.T) {
+	t.Parallel()
+	var lose atomic.Int32
+	var log messages
+	options := at(lossy(t, serve(t, &server.Options{}).Addr(), &lose))
+	options.Logger = slog.New(&log)
+	s := mustOpen(t, options)
+	lose.Store(1)
+	logtest.Append(t, s, logtest.Frames("a", origin, 3, 10))
+	if !log.has("waiting for the log") || !log.has("the log is back") {
+		t.Error("no ack was lost, or the writer did not say so")
+	}
+	logtest.WantEvents(t, s, origin, 3)
+}
+
+func TestWaitsForTheServer(t *testing.T) {
+	t.Parallel()
+	port, dir := freePort(t), t.TempDir()
+	var log messages
+	options := Options{Remote: Remote{URL: fmt.Sprint("nats://", loopback, ":", port)}, Logger: slog.New(&log)}
+	var s *Stream
+	done := make(chan error)
+	go func() {
+		var err error
+		s, err = Open(t.Context(), options)
+		done <- err
+	}()
+	eventually(t, func() bool { return log.has("waiting for the log") })
+	nats := serve(t, &server.Options{Port: port, StoreDir: dir})
+	check(t, <-done)
+	defer func() { check(t, s.Close()) }()
+
+	nats.Shutdown()
+	nats.WaitForShutdown()
+	frames := logtest.Frames("a", origin, 2, 10)
+	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if err := s.Append(brief, frames[0]); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("appending with no server: %v", err)
+	}
+	eventually(t, func() bool { return s.Ready() != nil })
+	go func() { done <- s.Append(t.Context(), frames[0]) }()
+	serve(t, &server.Options{Port: port, StoreDir: dir})
+	check(t, <-done)
+	logtest.Append(t, s, frames[1:])
+	logtest.WantEvents(t, s, origin, 2)
+}
+
+func TestClusterRidesOutTheLossOfItsLeader(t *testing.T) {
+	t.Parallel()
+	servers, urls := serveCluster(t)
+	a, b := mustOpen(t, at(urls)), mustOpen(t, at(urls))
+	end := race(t, a, b, origin, 10)
+	check(t, a.PutBlob(t.Context(), "blob", make([]byte, 300_000)))
+	stream, err := a.lookUp(t.Context())
+	if check(t, err); stream.CachedInfo().Config.Replicas != 3 {
+		t.Fatalf("%d replicas", stream.CachedInfo().Config.Replicas)
+	}
+
+	frames := logtest.Frames("a", end, 300, 100)
+	logtest.Append(t, a, frames[:100])
+	var wg sync.WaitGroup
+	for _, s := range servers {
+		if s.Name() == stream.CachedInfo().Cluster.Leader {
+			wg.Go(s.Shutdown)
+		}
+	}
+	logtest.Append(t, a, frames[100:])
+	wg.Wait()
+
+	eventually(t, func() bool {
+		events, err := logtest.Read(t, b, origin)
+		if err != nil && !Unavailable(err) || err == nil && len(events) != 310 {
+			t.Fatalf("%d events: %v", len(events), err)
+		}
+		blob, blobErr := b.Blob(t.Context(), "blob")
+		return err == nil && blobErr == nil && len(blob) == 300_000
+	})
+}
+
+func administer(t *testing.T, url string) jetstream.JetStream {
+	conn, err := nats.Connect(url)
+	check(t, err)
+	t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn)
+	check(t, err)
+	return js
+}
+
+func TestSharedHeadRevealsALostTail(t *testing.T) {
+	t.Parallel()
+	url := serve(t, &server.Options{}).ClientURL()
+	local := at(url)
+	local.Dir = t.TempDir()
+	s := mustOpen(t, local)
+	frames := logtest.Frames("a", origin, 5, 10)
+	logtest.Append(t, s, frames)
+	check(t, s.Close())
+
+	js := administer(t, url)
+	check(t, js.DeleteStream(t.Context(), DefaultName))
+	_, err := Open(t.Context(), at(url))
+	logtest.WantDamage(t, err, 0)
+
+	_, err = js.CreateStream(t.Context(), settings(DefaultName, 1))
+	check(t, err)
+	for _, f := range frames[:3] {
+		_, err := js.Publish(t.Context(), subjectOf(DefaultName), f.Data)
+		check(t, err)
+	}
+	_, err = Open(t.Context(), at(url))
+	logtest.WantDamage(t, err, 4)
+	r, err := ReadRemote(t.Context(), Remote{URL: url})
+	check(t, err)
+	_, err = logtest.Read(t, r, origin)
+	logtest.WantDamage(t, errors.CombineErrors(err, r.Close()), 4)
+
+	// A replica's own record serves when the bucket is lost too, until a new generation voids it.
+	check(t, js.DeleteKeyValue(t.Context(), headBucket(DefaultName)))
+	_, err = Open(t.Context(), local)
+	logtest.WantDamage(t, err, 4)
+	if _, err = Replace(t.Context(), at(url), Origin{Break: "why"}); !errors.Is(err, ErrOccupied) {
+		t.Fatalf("replacing a stream that has frames: %v", err)
+	}
+	local.Remote.Stream = "NEXT"
+	s, err = Replace(t.Context(), Options{Remote: local.Remote, Logger: quiet}, Origin{Break: "why"})
+	check(t, err)
+	check(t, s.Close())
+	if s = mustOpen(t, local); s.Break(origin) != "why" {
+		t.Errorf("the break is %q", s.Break(origin))
+	}
+}
+
+func TestLostFrameInARunningStream(t *testing.T) {
+	t.Parallel()
+	url := serve(t, &server.Options{}).ClientURL()
+	s := mustOpen(t, at(url))
+	logtest.Append(t, s, logtest.Frames("a", origin, 300, 10))
+	// Dropping the oldest frames is the one loss that a stream with these settings lets a client cause.
+	check(t, s.stream.Purge(t.Context(), jetstream.WithPurgeSequence(10)))
+	if _, err := logtest.Read(t, s, origin); !errors.Is(err, eventlog.ErrPurged) {
+		t.Errorf("reading from before the start: %v", err)
+	}
+	_, err := administer(t, url).Publish(t.Context(), subjectOf(DefaultName), []byte("not a frame"))
+	check(t, err)
+	first, err := s.Frame(t.Context(), 10)
+	check(t, err)
+	_, err = logtest.Read(t, s, first.Start())
+	logtest.WantDamage(t, err, 301)
+}
+
+func TestUnsafeSettingsAreRefused(t *testing.T) {
+	t.Parallel()
+	url := serve(t, &server.Options{}).ClientURL()
+	js := administer(t, url)
+	for want, change := range map[string]func(*jetstream.StreamConfig){
+		"age":      func(c *jetstream.StreamConfig) { c.MaxAge = time.Hour },
+		"discard":  func(c *jetstream.StreamConfig) { c.Discard = jetstream.DiscardOld },
+		"file":     func(c *jetstream.StreamConfig) { c.Storage = jetstream.MemoryStorage },
+		"direct":   func(c *jetstream.StreamConfig) { c.AllowDirect = true },
+		"persist":  func(c *jetstream.StreamConfig) { c.PersistMode = jetstream.AsyncPersistMode },
+		"messages": func(c *jetstream.StreamConfig) { c.MaxMsgs = 10 },
+	} {
+		config := settings(strings.ToUpper(want), 1)
+		change(&config)
+		_, err := js.CreateStream(t.Context(), config)
+		check(t, err)
+		_, err = Open(t.Context(), Options{Remote: Remote{URL: url, Stream: config.Name}, Logger: quiet})
+		wantError(t, err, want)
+	}
+	_, err := Open(t.Context(), at(serve(t, &server.Options{MaxPayload: 64 << 10}).ClientURL()))
+	wantError(t, err, "max_payload")
+	wantError(t, checkServer("2.9.25", 1<<20), "needs 2.11.0")
+}
+
+func TestObjectBlobs(t *testing.T) {
+	t.Parallel()
+	s := mustOpen(t, at(serve(t, &server.Options{}).ClientURL()))
+	logtest.Append(t, s, logtest.Frames("a", origin, 3, 10))
+	for _, name := range []string{"b", "a", "gone"} {
+		check(t, s.PutBlob(t.Context(), name, []byte(name)))
+	}
+	check(t, errors.Join(s.DeleteBlob(t.Context(), "gone"), s.DeleteBlob(t.Context(), "never"), s.Purge(t.Context(), 2)))
+	if blobs, err := s.Blobs(t.Context()); err != nil || fmt.Sprint(blobs) != "[{a 1} {b 1}]" {
+		t.Errorf("%v, %v", blobs, err)
+	}
+	if _, err := s.Blob(t.Context(), "gone"); !errors.Is(err, eventlog.ErrNoBlob) {
+		t.Errorf("a deleted blob: %v", err)
+	}
+	if data, err := s.Blob(t.Context(), "a"); err != nil || string(data) != "a" {
+		t.Errorf("%q, %v", data, err)
+	}
+}
