@@ -119,7 +119,10 @@ func TestNoWakeUpIsMissedAndNoIndexGoesStale(t *testing.T) {
 		last := map[string]map[string]string{}
 		for range 200 {
 			changes = changes[:0]
-			play(w, d, all[volumebinding.Name])
+			// The core offers changes in batches, on the state after the last.
+			for range 1 + d.IntN(3)*d.IntN(3) {
+				play(w, d, all[volumebinding.Name])
+			}
 			fresh := &st.World{Cluster: cluster.New(w.State, w.Gates, false)}
 			for name, p := range all {
 				now := verdicts(t, p, w.Input("waiting"))
