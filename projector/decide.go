@@ -74,7 +74,7 @@ func (s *State) evict(open *Open) {
 	}
 	for _, ref := range open.Displaced {
 		if pod := s.pods[ref.Key]; pod != nil && pod.UID == ref.UID {
-			pod.Nominated, pod.Last = "", Attempt{}
+			pod.Nominated, pod.Last.Message = "", ""
 			s.touch(eventlog.KindPod, ref.Key)
 			s.mark(entryID{table: tableFacts, key: ref.Key})
 		}

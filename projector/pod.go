@@ -27,7 +27,7 @@ type Pod struct {
 type Attempt struct {
 	Seq     uint64
 	Time    time.Time
-	Message string
+	Message string // empty once a more important pod has taken its nomination
 }
 
 // Answer is a logged reply that no decision has used yet.

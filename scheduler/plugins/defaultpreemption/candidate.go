@@ -37,6 +37,13 @@ func Compare(a, b *Candidate) (order int, loser string) {
 	}
 }
 
+// Unbeatable reports whether a node cannot give a better candidate, since its
+// best case, losing only its least important pod, is already worse.
+func (c *Candidate) Unbeatable(node *cluster.Node) bool {
+	order, _ := Compare(c, &Candidate{Node: node, Victims: node.Pods[len(node.Pods)-1:]})
+	return order < 0
+}
+
 // loss shifts priorities above zero, so that more victims never sum to less.
 func (c *Candidate) loss() (sum int64) {
 	for _, victim := range c.Victims {

@@ -1,0 +1,15 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func (a *app) commands() []*cobra.Command {
+	return []*cobra.Command{
+		a.configCommand(),
+		a.statusCommand(),
+		a.exportCommand(),
+		a.backupCommand(),
+		a.restoreCommand(),
+		a.repairCommand(),
+		a.versionCommand(),
+	}
+}

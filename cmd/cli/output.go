@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+)
+
+// output is the -o flag of a command that prints text or JSON.
+type output struct{ json bool }
+
+func (o *output) register(cmd *cobra.Command) {
+	cmd.Flags().VarP(o, "output", "o", "text or json")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (o *output) Type() string { return "format" }
+
+func (o *output) String() string {
+	if o.json {
+		return "json"
+	}
+	return "text"
+}
+
+func (o *output) Set(value string) error {
+	if value != "text" && value != "json" {
+		return errors.New("want text or json")
+	}
+	o.json = value == "json"
+	return nil
+}
+
+func writeJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return errors.WithStack(encoder.Encode(value))
+}

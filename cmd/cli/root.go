@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/eventlog/text"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// The exit statuses.
+const (
+	exitYes     = 0
+	exitNo      = 1 // does not fit, does not verify
+	exitUnknown = 2 // could not tell
+)
+
+// errNo ends a command that has printed its answer, and the answer is no.
+var errNo = errors.New("no")
+
+// app is what every subcommand is built from.
+type app struct {
+	registry       scheduler.Registry
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+// Main runs the program with the registry's plugins, and exits. The zero Registry is the stock set.
+func Main(registry scheduler.Registry) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// After the first signal, a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+	a := &app{registry: registry, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	os.Exit(a.execute(ctx, os.Args))
+}
+
+func (a *app) execute(ctx context.Context, args []string) int {
+	root := a.root(args[0])
+	root.SetArgs(args[1:])
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return exitYes
+	case errors.Is(err, errNo):
+		return exitNo
+	}
+	a.printLines("berth: ", err.Error())
+	for _, hint := range errors.GetAllHints(err) {
+		a.printLines("hint: ", hint)
+	}
+	return exitUnknown
+}
+
+func (a *app) printLines(prefix, message string) {
+	for line := range strings.SplitSeq(message, "\n") {
+		fmt.Fprintln(a.stderr, prefix+text.Safe(line))
+		prefix = "  "
+	}
+}
+
+func (a *app) root(program string) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "berth",
+		Short:         "A Kubernetes scheduler with a flight recorder",
+		Long:          "Berth gives kube-scheduler's answers, logs every input and decision first, and can recompute any of them.\n\nExit status: 0 yes, 1 no (does not fit, does not verify), 2 could not tell.",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	if strings.HasPrefix(filepath.Base(program), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl berth"}
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return errors.WithHintf(err, "see '%s --help'", cmd.CommandPath())
+	})
+	root.AddCommand(a.commands()...)
+	return root
+}
+
+// arguments takes between least and most arguments, and none that is a flag typed with the wrong dash.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		for _, arg := range args {
+			if name := strings.TrimLeft(arg, "‐‑‒–—―−"); name != arg {
+				return errors.WithHintf(errors.Newf("unexpected argument %q", arg),
+					"it starts with a typographic dash; a flag takes two hyphens: --%s", strings.TrimLeft(name, "-"))
+			}
+		}
+		usage := "usage: " + cmd.UseLine()
+		switch {
+		case len(args) > most:
+			return errors.WithHint(errors.Newf("unexpected argument %q", args[most]), usage)
+		case len(args) < least:
+			return errors.WithHint(errors.New("an argument is missing"), usage)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,191 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/column"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+)
+
+// attempt is one try at placing one pod. It ends with a decision or with a question.
+type attempt struct {
+	framework.Input
+	*plan
+	columns *column.Cache // nil: every plugin is run on every node
+	answers []projector.Answer
+
+	candidates []*cluster.Node // all nodes, unless a plugin narrowed them
+	narrower   *check
+	outright   *eventlog.Rejection // a plugin's refusal of every node
+	blockers   blockers
+	notes      map[*cluster.Node]*Preemption // nil unless a Report is being made
+
+	decision *eventlog.Decision
+	question *Question
+
+	scratch
+}
+
+// scratch is the memory that one attempt leaves to the next.
+type scratch struct {
+	filterings  []framework.Filtering
+	filters     []filter
+	scorers     []scorer
+	feasible    []*cluster.Node
+	raw, totals []int64
+	class       column.Class
+	trial       cluster.Trial
+}
+
+func (c *Core) begin(pod *cluster.Pod, answers []projector.Answer) *attempt {
+	a := &c.attempt
+	*a = attempt{
+		Input: framework.Input{Cluster: c.cluster, Pod: pod}, plan: c.plan(pod), columns: c.columns,
+		answers: answers, candidates: c.cluster.Nodes, scratch: a.scratch,
+		decision: &eventlog.Decision{Pod: pod.Ref, Version: pod.Version, Cause: eventlog.CauseArrived},
+	}
+	a.filters, a.scorers, a.Devices = a.filters[:0], a.scorers[:0], a.answer(eventlog.TopicDevices)
+	for _, answer := range answers {
+		a.decision.Answers = append(a.decision.Answers, answer.Seq)
+	}
+	return a
+}
+
+func (a *attempt) run() {
+	if need := unsupported(&a.Pod.Value.Spec); need != "" {
+		a.refuse("Berth does not support " + need)
+		return
+	}
+	if len(a.Cluster.Nodes) == 0 {
+		a.refuse("no nodes available to schedule pods")
+		return
+	}
+	if !a.preFilter() {
+		return
+	}
+	node := a.Pod.Nominated
+	if node == nil || node.Object == nil || a.judge(node).code != framework.Pass {
+		node = a.choose()
+	}
+	switch {
+	case a.decision.Action == eventlog.ActionError:
+	case node == nil:
+		a.reject()
+	default:
+		a.bind(node)
+	}
+}
+
+// unsupported names what a pod asks for that came after kube-scheduler 1.34, and that ignoring would get wrong.
+func unsupported(spec *corev1.PodSpec) string {
+	if spec.SchedulingGroup != nil {
+		return "spec.schedulingGroup (gang scheduling)"
+	}
+	for _, t := range spec.Tolerations {
+		if t.Operator != "" && t.Operator != corev1.TolerationOpEqual && t.Operator != corev1.TolerationOpExists {
+			return "the toleration operator " + string(t.Operator)
+		}
+	}
+	return ""
+}
+
+func (a *attempt) bind(node *cluster.Node) {
+	a.decision.Action, a.decision.Node = eventlog.ActionBind, node.Name
+	for i := range a.filters {
+		if f := &a.filters[i]; !f.local() {
+			if chooser, ok := f.Filter.(framework.Chooser); ok {
+				chooser.Choose(node, a.decision)
+			}
+		}
+	}
+}
+
+func (a *attempt) refuse(message string) {
+	a.decision.Action, a.decision.Message = eventlog.ActionReject, message
+	a.blockers.anyNode = true
+}
+
+func (a *attempt) abort(format, plugin, cause string) {
+	a.fail(fmt.Sprintf(format, plugin) + ": " + cause)
+}
+
+func (a *attempt) fail(message string) {
+	d := a.decision
+	*d = eventlog.Decision{Pod: d.Pod, Version: d.Version, Cause: d.Cause, Answers: d.Answers, Action: eventlog.ActionError, Message: message}
+}
+
+func (a *attempt) answer(topic eventlog.Topic) *eventlog.Answer {
+	if i := slices.IndexFunc(a.answers, func(answer projector.Answer) bool { return answer.Topic == topic }); i >= 0 {
+		return a.answers[i].Answer
+	}
+	return nil
+}
+
+// Decide tries one pending pod on the state as it is, reading the logged
+// Answers with these sequence numbers. It changes nothing, and gives either a decision or a question.
+func (c *Core) Decide(key eventlog.Key, answers []uint64) (*eventlog.Decision, *Question, error) {
+	a, err := c.prepare(key, answers)
+	if err != nil {
+		return nil, nil, err
+	}
+	if a.run(); a.question != nil {
+		return nil, a.question, nil
+	}
+	return a.decision, nil, nil
+}
+
+func (c *Core) prepare(key eventlog.Key, answers []uint64) (*attempt, error) {
+	stored := c.state.Pod(key)
+	if c.config == nil || stored == nil || !stored.Pending() {
+		return nil, errors.Newf("pod %s is not pending", key)
+	}
+	var read []projector.Answer
+	for _, answer := range stored.Answers {
+		if slices.Contains(answers, answer.Seq) {
+			read = append(read, answer)
+		}
+	}
+	return c.begin(c.layout().Pod(key), read), nil
+}
+
+// gate returns what keeps a pod from being tried at all, and the plugin that says so.
+func (c *Core) gate(pod *cluster.Pod) (string, framework.Waker) {
+	for _, gate := range c.profileOf(pod).gates {
+		if reason := gate.plugin.Gate(framework.Input{Cluster: c.cluster, Pod: pod}); reason != "" {
+			return reason, gate.waker
+		}
+	}
+	return "", nil
+}
+
+// Readiness says whether a pod is one that the scheduler should be placing.
+type Readiness uint8
+
+// The degrees of readiness.
+const (
+	NotReady Readiness = iota // bound, gone, gated, being deleted, or another scheduler's
+	Ready
+	ReadyToAsk // it may be waiting for the device allocator, which the log does not show
+)
+
+// Readiness looks a pod up.
+func (c *Core) Readiness(key eventlog.Key) Readiness {
+	if stored := c.state.Pod(key); c.config == nil || stored == nil || !stored.Pending() || stored.Terminating() {
+		return NotReady
+	}
+	pod := c.layout().Pod(key)
+	if reason, _ := c.gate(pod); reason != "" || !c.serves(pod) {
+		return NotReady
+	}
+	if len(pod.Value.Spec.ResourceClaims) > 0 {
+		return ReadyToAsk
+	}
+	return Ready
+}

@@ -1,0 +1,8 @@
+// Package binder carries acknowledged decisions out against the API server, and says how each ended.
+//
+// A Binder is a step function that belongs to the writer's goroutine: it hands
+// out Tasks, and only Task.Run does I/O. Every write is idempotent and carries
+// the UID and version that it assumes, so a decision can be carried out again
+// after a crash, and a paused old leader's write cannot land once a new one has
+// given the decision up. The package reads no state and decides nothing.
+package binder

@@ -1,0 +1,109 @@
+package binder
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// The API server's limits on an Event.
+const (
+	maxNote     = 1024
+	maxInstance = 128
+	maxNameStem = 230
+)
+
+type topic struct{ kind, reason, action string }
+
+var (
+	scheduled        = &topic{corev1.EventTypeNormal, "Scheduled", "Binding"}
+	failedScheduling = &topic{corev1.EventTypeWarning, "FailedScheduling", "Scheduling"}
+	preempted        = &topic{corev1.EventTypeNormal, "Preempted", "Preempting"}
+)
+
+// Notice is a Kubernetes Event that is yet to be sent.
+type Notice struct {
+	*topic
+	pod       eventlog.Ref
+	preemptor *eventlog.Ref
+	seq       uint64
+	profile   string
+	text      string
+	time      time.Time
+}
+
+// Deleting is the notice for a pending pod that is being deleted, and so is not tried.
+func Deleting(pod eventlog.Ref, profile string) Notice {
+	return Notice{topic: failedScheduling, pod: pod, profile: profile, text: "skip schedule deleting pod: " + pod.String()}
+}
+
+func (t *Task) tell(pod eventlog.Ref, about *topic, text string) {
+	n := Notice{topic: about, pod: pod, seq: t.order.Seq, profile: t.order.Profile, text: text}
+	if about == preempted {
+		n.preemptor = new(t.order.Pod)
+	}
+	t.notices = append(t.notices, n)
+}
+
+// Notify queues an Event. It never holds up a binding: when too many wait, it is dropped and counted.
+func (b *Binder) Notify(n Notice, now time.Time) {
+	if len(b.lanes[laneEvents].ready) >= maxEvents {
+		b.dropped++
+		return
+	}
+	n.time = now
+	b.enqueue(&Task{options: &b.options, notice: &n, lane: laneEvents})
+}
+
+func (t *Task) sendEvent(ctx context.Context) {
+	n := t.notice
+	_, err := t.options.EventClient.EventsV1().Events(n.pod.Namespace).Create(ctx, n.event(t.options.Identity), metav1.CreateOptions{})
+	if err == nil || !t.repeats(err) {
+		t.next = finished
+	}
+}
+
+func (n *Notice) event(identity string) *eventsv1.Event {
+	// The name follows from what is told, so a repeat or a takeover tells it once.
+	hash := fnv.New64a()
+	fmt.Fprint(hash, n.pod.UID, n.reason, n.seq)
+	stem := strings.TrimRight(cut(n.pod.Name, maxNameStem), ".-")
+	event := &eventsv1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: n.pod.Namespace, Name: stem + "." + strconv.FormatUint(hash.Sum64(), 16)},
+		EventTime:  metav1.MicroTime{Time: n.time}, Type: n.kind, Reason: n.reason, Action: n.action,
+		ReportingController: n.profile, ReportingInstance: cut(n.profile+"-"+identity, maxInstance),
+		Regarding: *reference(&n.pod), Related: reference(n.preemptor), Note: n.text,
+	}
+	var suffix string
+	if n.seq != 0 {
+		suffix = " (decision " + strconv.FormatUint(n.seq, 10) + ")"
+	}
+	if len(event.Note)+len(suffix) > maxNote {
+		suffix = " ..." + suffix
+	}
+	event.Note = cut(event.Note, maxNote-len(suffix)) + suffix
+	return event
+}
+
+func reference(pod *eventlog.Ref) *corev1.ObjectReference {
+	if pod == nil {
+		return nil
+	}
+	return &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
+}
+
+func cut(s string, bytes int) string {
+	if len(s) <= bytes {
+		return s
+	}
+	return strings.ToValidUTF8(s[:bytes], "")
+}

@@ -1,0 +1,101 @@
+package binder
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	conflicts "k8s.io/client-go/util/retry"
+	"k8s.io/component-helpers/storage/volume"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+const (
+	volumeStage   = `running PreBind plugin "VolumeBinding"`
+	volumeFailure = volumeStage + ": binding volumes: "
+)
+
+// writeVolumes asks the PV controller or a provisioner for each volume, and parks the task.
+// Each write is guarded by the version that was just read, so two claims can never take one volume.
+func (t *Task) writeVolumes(ctx context.Context) error {
+	for _, choice := range t.order.Volumes {
+		write := t.claimVolume
+		if choice.Volume == "" {
+			write = t.selectNode
+		}
+		if err := conflicts.RetryOnConflict(conflicts.DefaultRetry, func() error { return write(ctx, choice) }); err != nil {
+			return errors.Wrap(err, volumeStage)
+		}
+	}
+	if len(t.order.Volumes) > 0 {
+		t.next = park
+	}
+	return nil
+}
+
+func (t *Task) claimVolume(ctx context.Context, choice eventlog.VolumeChoice) error {
+	volumes, claim := t.options.Client.CoreV1().PersistentVolumes(), choice.Claim
+	pv, err := volumes.Get(ctx, choice.Volume, metav1.GetOptions{})
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	ref := pv.Spec.ClaimRef
+	if ref != nil && (ref.Namespace != claim.Namespace || ref.Name != claim.Name || ref.UID != "" && ref.UID != claim.UID) {
+		return refusal(errors.Newf("pv %q was taken by another claim", pv.Name))
+	}
+	if ref == nil || ref.UID == "" {
+		var patch struct {
+			Metadata metadata `json:"metadata"`
+			Spec     struct {
+				ClaimRef corev1.ObjectReference `json:"claimRef"`
+			} `json:"spec"`
+		}
+		patch.Spec.ClaimRef = corev1.ObjectReference{Kind: "PersistentVolumeClaim", APIVersion: "v1", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
+		if patch.Metadata = guard(pv.UID, pv.ResourceVersion); ref == nil {
+			patch.Metadata = patch.Metadata.annotate(volume.AnnBoundByController, "yes")
+		}
+		if pv, err = mergePatch(ctx, volumes.Patch, pv.Name, patch); err != nil {
+			return err
+		}
+	}
+	t.wrote(eventlog.KindPersistentVolume, eventlog.Key{Name: pv.Name}, versionOf(pv))
+	return nil
+}
+
+func (t *Task) selectNode(ctx context.Context, choice eventlog.VolumeChoice) error {
+	claims := t.options.Client.CoreV1().PersistentVolumeClaims(choice.Claim.Namespace)
+	claim, err := claims.Get(ctx, choice.Claim.Name, metav1.GetOptions{})
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	switch selected := claim.Annotations[volume.AnnSelectedNode]; {
+	case claim.UID != choice.Claim.UID:
+		return refusal(errors.Newf("PVC %q was replaced", claim.Name))
+	case selected == "" && claim.Spec.VolumeName == "":
+		patch := struct {
+			Metadata metadata `json:"metadata"`
+		}{guard(claim.UID, claim.ResourceVersion).annotate(volume.AnnSelectedNode, t.order.Node)}
+		if claim, err = mergePatch(ctx, claims.Patch, claim.Name, patch); err != nil {
+			return err
+		}
+	case selected != "" && selected != t.order.Node:
+		return refusal(errors.Newf("PVC %q is being provisioned for the node %q", claim.Name, selected))
+	}
+	t.wrote(eventlog.KindPersistentVolumeClaim, choice.Claim.Key, versionOf(claim))
+	return nil
+}
+
+type patchFunc[T any] func(context.Context, string, types.PatchType, []byte, metav1.PatchOptions, ...string) (*T, error)
+
+func mergePatch[T, P any](ctx context.Context, send patchFunc[T], name string, patch P, subresource ...string) (*T, error) {
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return nil, refusal(err)
+	}
+	object, err := send(ctx, name, types.MergePatchType, body, metav1.PatchOptions{}, subresource...)
+	return object, errors.WithStack(err)
+}

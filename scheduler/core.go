@@ -1,0 +1,163 @@
+package scheduler
+
+import (
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/config"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/column"
+	"github.com/berth-scheduler/berth/scheduler/internal/memo"
+	"github.com/berth-scheduler/berth/scheduler/plugins/volumebinding"
+)
+
+// Options adjust a Core. The zero value decides as the log's own writer did.
+type Options struct {
+	Registry Registry
+	// Config replaces the configuration of every Epoch.
+	Config *config.Config
+	// NoExtenders decides as if none were configured. A simulation and a shadow never have any.
+	NoExtenders bool
+	// NoCaches computes every answer afresh. It changes none.
+	NoCaches bool
+	// NoSafetyNet turns off the five-minute retry of every waiting pod.
+	NoSafetyNet bool
+	// Crowd is the number of waiting pods above which one is woken only if it
+	// may fit, and no longer just to keep its message exact. Zero means 100.
+	Crowd int
+}
+
+// Core decides on one state. From New on, events must reach that state through the Core's Apply.
+type Core struct {
+	state    *projector.State
+	options  Options
+	config   *config.Config
+	profiles []*profile
+
+	// These are built on first use, so that folding alone pays for none of them.
+	cluster *cluster.Cluster
+	plans   *memo.Map[*cluster.Shape, *plan]
+	columns *column.Cache // nil without caches
+	pending *pending
+	attempt attempt
+}
+
+// New returns a Core for a state at any position.
+func New(state *projector.State, options Options) (*Core, error) {
+	c := &Core{state: state, options: options}
+	if epoch, seq := state.Epoch(); epoch != nil || options.Config != nil {
+		if err := c.configure(epoch); err != nil {
+			return nil, errors.Wrapf(err, "the Epoch at event %d", seq)
+		}
+	}
+	return c, nil
+}
+
+// Succeed returns a Core whose next event is an Epoch. It never reads the
+// configuration of the Epoch before, which may name plugins that this program lacks.
+func Succeed(state *projector.State, options Options) *Core {
+	return &Core{state: state, options: options}
+}
+
+func (c *Core) configure(epoch *eventlog.Epoch) (err error) {
+	if epoch != nil && epoch.Rules > Rules {
+		return errors.WithHint(errors.Newf("berth %s decided by rules revision %d, and this program knows up to %d", epoch.Version, epoch.Rules, Rules),
+			"use that version of berth, or a later one")
+	}
+	settings := c.options.Config
+	if settings == nil {
+		if settings, err = config.Decode(epoch.Config, c.options.Registry.Catalog()); err != nil {
+			return err
+		}
+	}
+	profiles, err := buildProfiles(settings, c.options.Registry)
+	if err != nil {
+		return err
+	}
+	*c = Core{state: c.state, options: c.options, config: settings, profiles: profiles}
+	return nil
+}
+
+// State returns the state, for reading.
+func (c *Core) State() *projector.State { return c.state }
+
+// Config returns the configuration in force, or nil before the first Epoch.
+func (c *Core) Config() *config.Config { return c.config }
+
+// Apply folds the next event into the state, and follows it.
+func (c *Core) Apply(e eventlog.Event) error {
+	var concluded *projector.Open
+	switch body := e.Body.(type) {
+	case *eventlog.Epoch:
+		if err := c.configure(body); err != nil {
+			return errors.Wrapf(err, "the Epoch at event %d", e.Seq)
+		}
+	case *eventlog.Outcome:
+		concluded = c.state.Open(body.Decision)
+	}
+	if err := c.state.Apply(e); err != nil || c.cluster == nil {
+		return err
+	}
+	if c.pending != nil {
+		c.pending.queue.Advance(e.Time)
+	}
+	for _, touch := range c.state.Touched() {
+		change := c.cluster.Sync(touch)
+		if c.pending != nil {
+			c.pending.follow(&change, e.Seq)
+		}
+	}
+	if c.pending != nil {
+		c.pending.followEvent(e, concluded)
+	}
+	return nil
+}
+
+func (c *Core) layout() *cluster.Cluster {
+	if c.cluster == nil {
+		c.cluster = cluster.New(c.state, c.config.Gates, !c.options.NoCaches)
+		c.plans = memo.New[*cluster.Shape, *plan](0)
+		if !c.options.NoCaches {
+			c.plans, c.columns = memo.New[*cluster.Shape, *plan](planLimit), column.New(c.cluster)
+		}
+	}
+	return c.cluster
+}
+
+// Cached returns the number of entries in the caches, which is bounded whatever the pods are.
+func (c *Core) Cached() int {
+	if c.columns == nil {
+		return 0
+	}
+	return c.cluster.Cached() + c.plans.Len() + c.columns.Len()
+}
+
+func (c *Core) mode() eventlog.Mode {
+	if epoch, _ := c.state.Epoch(); epoch != nil {
+		return epoch.Mode
+	}
+	return eventlog.ModeSimulated
+}
+
+func (c *Core) callsExtenders() bool { return !c.options.NoExtenders && c.mode() == eventlog.ModeLive }
+
+// profileOf falls back on the first profile, so that any pod can be asked about.
+func (c *Core) profileOf(pod *cluster.Pod) *profile {
+	for _, p := range c.profiles {
+		if p.name == pod.Value.Spec.SchedulerName {
+			return p
+		}
+	}
+	return c.profiles[0]
+}
+
+// serves reports whether the pod is this scheduler's to place.
+func (c *Core) serves(pod *cluster.Pod) bool {
+	return c.mode() == eventlog.ModeSimulated || c.profileOf(pod).name == pod.Value.Spec.SchedulerName
+}
+
+// VolumeProgress says whether the volumes that a binding waits for are ready, or why they never will be.
+func (c *Core) VolumeProgress(d *eventlog.Decision, written []eventlog.Write) (ready bool, failure string) {
+	return volumebinding.Progress(c.layout(), d, written)
+}

@@ -1,0 +1,115 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+)
+
+// The extenders' logged reply acts as the last filter and the last scorer, so
+// the plugins check the nodes that it approves again, on the current state.
+const extendersName = "Extenders"
+
+var (
+	extenders      = &check{role: &role[framework.FilterPlugin]{name: extendersName, scope: framework.Everything}}
+	extenderScores = &weighted{&role[framework.ScorePlugin]{name: extendersName, scope: framework.Everything}, 1}
+)
+
+// addExtenders is false if their failure ends the attempt.
+func (a *attempt) addExtenders() bool {
+	if !a.extendersFilter {
+		return true
+	}
+	answer := cmp.Or(a.answer(eventlog.TopicFilter), &eventlog.Answer{})
+	if answer.Error != "" {
+		a.fail(answer.Error)
+		return false
+	}
+	a.filters = append(a.filters, filter{check: extenders, Filter: &extenderReplies{nodes: answer.Nodes}})
+	return true
+}
+
+func replyFor(nodes []eventlog.NodeAnswer, node *cluster.Node) *eventlog.NodeAnswer {
+	i, found := slices.BinarySearchFunc(nodes, node.Name, func(n eventlog.NodeAnswer, name string) int { return strings.Compare(n.Name, name) })
+	if !found {
+		return nil
+	}
+	return &nodes[i]
+}
+
+// extenderReplies numbers the distinct reasons, from 1, to make codes of them.
+type extenderReplies struct {
+	nodes   []eventlog.NodeAnswer
+	reasons []string
+}
+
+func (e *extenderReplies) Check(node *cluster.Node) framework.Code {
+	reply := replyFor(e.nodes, node)
+	switch {
+	case reply == nil:
+		return framework.Unanswered
+	case reply.Reply == eventlog.ReplyApproved:
+		return framework.Pass
+	case !slices.Contains(e.reasons, reply.Reason):
+		e.reasons = append(e.reasons, reply.Reason)
+	}
+	code := framework.Code(slices.Index(e.reasons, reply.Reason) + 1)
+	if reply.Reply == eventlog.ReplyUnresolvable {
+		return -code
+	}
+	return code
+}
+
+func (e *extenderReplies) Reasons(code framework.Code) []string {
+	i := max(code, -code) - 1
+	return e.reasons[i : i+1]
+}
+
+func (e *extenderReplies) Explain(_ *cluster.Node, code framework.Code) framework.Detail {
+	reason := cmp.Or(e.Reasons(code)[0], "no reason given")
+	return framework.Detail{Text: "refused by an extender: " + reason, Fix: "satisfy the extender", Effort: 2}
+}
+
+func (e *extenderReplies) Score(nodes []*cluster.Node, scores []int64) {
+	for i, node := range nodes {
+		scores[i] = replyFor(e.nodes, node).Score
+	}
+}
+
+// hearExtenders leaves in the search only the candidates that they approve, with their victims.
+// It is false if it ends the attempt, with a question or with their failure.
+func (a *attempt) hearExtenders(s *search) bool {
+	a.blockers.anything = true
+	answer := cmp.Or(a.answer(eventlog.TopicPreempt), &eventlog.Answer{})
+	if answer.Error != "" {
+		a.fail(answer.Error)
+		return false
+	}
+	offered, unseen := s.all, false
+	s.all, s.best = nil, candidate{}
+	for _, c := range offered {
+		reply := replyFor(answer.Nodes, c.Node)
+		if unseen = unseen || reply == nil; reply == nil || reply.Reply != eventlog.ReplyApproved {
+			continue
+		}
+		c.Violations = reply.Violations
+		c.Victims = slices.DeleteFunc(slices.Clone(c.Node.Pods), func(pod *cluster.Pod) bool { return !slices.Contains(reply.Victims, pod.Ref) })
+		if len(c.Victims) > 0 {
+			s.all = append(s.all, c)
+			s.offer(&c)
+		}
+	}
+	if s.best.Node != nil || !unseen {
+		return true
+	}
+	a.question = &Question{Pod: a.Pod.Ref, Topic: eventlog.TopicPreempt}
+	for _, c := range offered {
+		a.question.Candidates = append(a.question.Candidates, Candidate{c.Node.Name, refs(c.Victims), c.Violations, refs(c.Node.Pods)})
+	}
+	slices.SortFunc(a.question.Candidates, func(a, b Candidate) int { return strings.Compare(a.Node, b.Node) })
+	return false
+}

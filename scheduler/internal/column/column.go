@@ -1,0 +1,115 @@
+package column
+
+import (
+	"container/list"
+	"slices"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+)
+
+// The cache holds about maxCells values, and always enough columns for one attempt.
+const (
+	maxCells               = 1 << 20
+	minColumns, maxColumns = 32, 4096
+)
+
+// Key names a column or a ranking.
+type Key struct {
+	Owner int    // one plugin's filter or scorer in one profile; from 1
+	Input string // what the plugin makes of the pod
+}
+
+// Column is a filter's codes or a scorer's raw scores, by slot.
+type Column struct {
+	Values  []int64
+	NonZero int
+
+	synced uint64
+}
+
+// Cache holds the columns and rankings of one cluster.
+type Cache struct {
+	cluster  *cluster.Cluster
+	columns  pool[Column]
+	rankings pool[ranking]
+
+	stale  []*cluster.Node
+	values []int64
+}
+
+// New returns an empty cache.
+func New(c *cluster.Cluster) *Cache {
+	cache := &Cache{cluster: c}
+	cache.columns.byKey, cache.rankings.byKey = map[Key]*list.Element{}, map[Key]*list.Element{}
+	return cache
+}
+
+// Len returns the number of columns and rankings that are kept.
+func (c *Cache) Len() int { return c.columns.order.Len() + c.rankings.order.Len() }
+
+func (c *Cache) limit() int {
+	return min(max(maxCells/(len(c.cluster.Nodes)+1), minColumns), maxColumns)
+}
+
+// Get returns a column that is up to date. It stays so for the rest of the attempt.
+func (c *Cache) Get(key Key, scope framework.Scope, source framework.Scorer) *Column {
+	nodes, journal := c.cluster.Nodes, &c.cluster.Edits
+	if scope == framework.NodeObject {
+		journal = &c.cluster.NodeEdits
+	}
+	column, known := c.columns.get(key, c.limit())
+	var slots []int32
+	if known {
+		slots, known = journal.Since(column.synced)
+	}
+	column.synced = journal.End()
+	if !known || len(slots) > len(nodes)/2 {
+		column.fill(nodes, source)
+	} else if len(slots) > 0 {
+		c.patch(column, slots, source)
+	}
+	return column
+}
+
+func (c *Column) fill(nodes []*cluster.Node, source framework.Scorer) {
+	c.Values = slices.Grow(c.Values[:0], len(nodes))[:len(nodes)]
+	source.Score(nodes, c.Values)
+	nonZero := 0
+	for _, value := range c.Values {
+		if value != 0 {
+			nonZero++
+		}
+	}
+	c.NonZero = nonZero
+}
+
+func (c *Cache) patch(column *Column, slots []int32, source framework.Scorer) {
+	for len(column.Values) < len(c.cluster.Nodes) {
+		column.Values = append(column.Values, 0)
+	}
+	c.stale = c.stale[:0]
+	for _, slot := range slots {
+		c.stale = append(c.stale, c.cluster.Nodes[slot])
+	}
+	c.values = slices.Grow(c.values[:0], len(slots))[:len(slots)]
+	source.Score(c.stale, c.values)
+	for i, slot := range slots {
+		if column.Values[slot] != 0 {
+			column.NonZero--
+		}
+		if column.Values[slot] = c.values[i]; c.values[i] != 0 {
+			column.NonZero++
+		}
+	}
+}
+
+// Codes makes a filter the source of a column.
+type Codes struct{ framework.Filter }
+
+// Score fills in the filter's codes.
+func (f Codes) Score(nodes []*cluster.Node, codes []int64) {
+	for i, node := range nodes {
+		codes[i] = int64(f.Check(node))
+	}
+}

@@ -1,0 +1,150 @@
+package column
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+)
+
+// Weighted is a column of scores with its part in the total.
+type Weighted struct {
+	*Column
+	Scale  framework.Scale
+	Weight int64
+}
+
+// Class is all the columns of the pods that only local plugins speak about.
+type Class struct {
+	Filters []*Column
+	Scores  []Weighted // fewer than 64
+}
+
+const infeasible = -1
+
+// ranking is a tournament over the nodes for one class, so that a change to a
+// node costs a walk to the root and not a pass over all of them.
+type ranking struct {
+	synced  uint64
+	built   bool
+	totals  []int64 // by slot
+	winners []int32 // a binary tree from index 1; the second half is the slots
+
+	// For each scaled score: its highest value on a feasible node, and how many have that.
+	highest []int64
+	holders []int
+	holds   []uint64 // by slot: a bit for each score whose highest it has
+}
+
+// Best returns the best feasible node of a class, or nil. It is false if the
+// class was not asked about lately, when one pass over the nodes is cheaper than a ranking.
+func (c *Cache) Best(key Key, class *Class) (best *cluster.Node, ok bool) {
+	nodes, journal := c.cluster.Nodes, &c.cluster.Edits
+	r, known := c.rankings.get(key, c.limit()/8)
+	var slots []int32
+	if known {
+		slots, known = journal.Since(r.synced)
+	}
+	r.synced = journal.End()
+	if !known || len(slots) > 8+len(nodes)/32 {
+		r.built = false
+		return nil, false
+	}
+	if !r.built || len(r.totals) != len(nodes) || !r.update(nodes, class, slots) {
+		r.build(nodes, class)
+	}
+	if winner := r.winners[1]; r.totals[winner] != infeasible {
+		return nodes[winner], true
+	}
+	return nil, true
+}
+
+func (c *Class) admits(slot int32) bool {
+	for _, filter := range c.Filters {
+		if filter.Values[slot] != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func zeroed[T any](s []T, n int) []T {
+	s = slices.Grow(s[:0], n)[:n]
+	clear(s)
+	return s
+}
+
+func (r *ranking) build(nodes []*cluster.Node, class *Class) {
+	n := len(nodes)
+	r.built, r.totals, r.holds, r.winners = true, zeroed(r.totals, n), zeroed(r.holds, n), zeroed(r.winners, 2*n)
+	r.highest, r.holders = zeroed(r.highest, len(class.Scores)), zeroed(r.holders, len(class.Scores))
+	for i, score := range class.Scores {
+		for slot := 0; score.Scale != framework.AsIs && score.NonZero > 0 && slot < n; slot++ {
+			if class.admits(int32(slot)) {
+				r.highest[i] = max(r.highest[i], score.Values[slot])
+			}
+		}
+	}
+	for slot := range int32(n) {
+		r.rate(class, slot)
+		r.winners[n+int(slot)] = slot
+	}
+	for i := n - 1; i > 0; i-- {
+		r.play(nodes, i)
+	}
+}
+
+// update is false if a highest value moved, which changes every total.
+func (r *ranking) update(nodes []*cluster.Node, class *Class, slots []int32) bool {
+	for _, slot := range slots {
+		if !r.rate(class, slot) {
+			return false
+		}
+	}
+	for i, highest := range r.highest {
+		if highest > 0 && r.holders[i] == 0 {
+			return false
+		}
+	}
+	for _, slot := range slots {
+		for i := (len(nodes) + int(slot)) / 2; i > 0; i /= 2 {
+			r.play(nodes, i)
+		}
+	}
+	return true
+}
+
+// rate sets a slot's total, unless one of its scores exceeds the highest.
+func (r *ranking) rate(class *Class, slot int32) bool {
+	for i := range class.Scores {
+		r.holders[i] -= int(r.holds[slot] >> i & 1)
+	}
+	r.holds[slot], r.totals[slot] = 0, infeasible
+	if !class.admits(slot) {
+		return true
+	}
+	var total int64
+	for i, score := range class.Scores {
+		raw := score.Values[slot]
+		if score.Scale != framework.AsIs && raw > 0 {
+			if raw > r.highest[i] {
+				return false
+			}
+			if raw == r.highest[i] {
+				r.holds[slot] |= 1 << i
+				r.holders[i]++
+			}
+		}
+		total += score.Weight * score.Scale.Apply(raw, r.highest[i])
+	}
+	r.totals[slot] = total
+	return true
+}
+
+func (r *ranking) play(nodes []*cluster.Node, i int) {
+	a, b := r.winners[2*i], r.winners[2*i+1]
+	if r.totals[b] > r.totals[a] || r.totals[b] == r.totals[a] && nodes[b].Before(nodes[a]) {
+		a = b
+	}
+	r.winners[i] = a
+}

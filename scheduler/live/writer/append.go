@@ -1,0 +1,119 @@
+package writer
+
+import (
+	"context"
+	"time"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+const (
+	// linger is how long events that nothing waits for may wait for company. A frame costs an fsync and some 150 bytes.
+	linger = 200 * time.Millisecond
+	// frameBytes of events are worth a frame at once.
+	frameBytes = 512 << 10
+	// At maxUnacknowledged bytes the writer stops deciding and reading deltas.
+	maxUnacknowledged = 8 << 20
+)
+
+// Log is where frames go. Append returns nil only when the frame is durable.
+type Log interface {
+	Append(context.Context, eventlog.Frame) error
+}
+
+// Append is the events between two acks. One is in flight at a time.
+type Append struct {
+	// Changes are the state's entries that these events changed.
+	Changes []projector.Entry
+
+	batch   eventlog.Batch
+	log     Log
+	after   eventlog.Position
+	frames  []eventlog.Frame
+	effects []func(*Append)
+	orders  int // bindings and preemptions among the effects
+	urgent  bool
+	opened  time.Time
+}
+
+// Run seals and appends the events. It is safe beside the Writer. After an error it may be run again, and sends the same bytes.
+func (a *Append) Run(ctx context.Context) error {
+	if a.frames == nil {
+		a.frames = eventlog.Seal(a.after, &a.batch)
+	}
+	for _, frame := range a.frames {
+		if frame.Index <= a.after.Frame {
+			continue
+		}
+		if err := a.log.Append(ctx, frame); err != nil {
+			return err
+		}
+		a.after = frame.End()
+	}
+	return nil
+}
+
+// End returns the log's position after a successful Run.
+func (a *Append) End() eventlog.Position { return a.after }
+
+func (a *Append) frameOf(seq uint64) (hash eventlog.Hash) {
+	for i := range a.frames {
+		if a.frames[i].Ends(seq) {
+			return a.frames[i].Hash
+		}
+	}
+	return hash
+}
+
+// Acknowledge releases what waited for an Append whose Run succeeded.
+func (w *Writer) Acknowledge(a *Append) {
+	w.position, w.inFlight = a.End(), nil
+	for _, effect := range a.effects {
+		effect(a)
+	}
+}
+
+// Full reports whether too much is unacknowledged. While it is, hand no deltas to Observe.
+func (w *Writer) Full() bool { return w.next.batch.Size() >= maxUnacknowledged }
+
+// afterAck runs an effect once all events so far are in the log.
+func (w *Writer) afterAck(effect func(*Append)) {
+	switch {
+	case w.next.batch.Len() > 0:
+		w.next.effects = append(w.next.effects, effect)
+	case w.inFlight != nil:
+		w.inFlight.effects = append(w.inFlight.effects, effect)
+	default:
+		effect(nil)
+	}
+}
+
+func (w *Writer) unacknowledgedOrders() int {
+	if w.inFlight != nil {
+		return w.next.orders + w.inFlight.orders
+	}
+	return w.next.orders
+}
+
+// cut closes the gathered events if they should go now.
+func (w *Writer) cut(now time.Time) *Append {
+	a := w.next
+	if w.inFlight != nil || a.batch.Len() == 0 {
+		return nil
+	}
+	awaited := a.urgent || w.draining || len(a.effects) > 0 && w.binder.Hungry()
+	if !awaited && a.batch.Size() < frameBytes && now.Before(w.cutDue()) {
+		return nil
+	}
+	a.log, a.after, a.Changes = w.options.Log, w.position, w.state.TakeChanges()
+	w.inFlight, w.next = a, &Append{}
+	return a
+}
+
+func (w *Writer) cutDue() time.Time {
+	if w.inFlight != nil || w.next.batch.Len() == 0 {
+		return time.Time{}
+	}
+	return w.next.opened.Add(linger)
+}

@@ -1,0 +1,71 @@
+package writer
+
+import (
+	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/recorder"
+)
+
+// Observe logs what a view or a delta changes. It is false for a view that is older than the log; a newer one must follow.
+func (w *Writer) Observe(item recorder.Item) bool {
+	view := item.View
+	if view == nil {
+		w.reconciler.Observe(item.Record)
+		return true
+	}
+	if !w.reconciler.Reconcile(*view) {
+		return false
+	}
+	earlier := w.views[view.Kind]
+	w.views[view.Kind] = nil
+	if !view.Absent {
+		w.views[view.Kind] = &eventlog.SyncedKind{Kind: view.Kind, Version: view.Version, Restored: view.Restored || earlier != nil && earlier.Restored}
+	}
+	if w.state.Synced() || len(w.views) == len(w.options.Kinds) {
+		w.sync()
+	}
+	return true
+}
+
+func (w *Writer) sync() {
+	synced, first := &eventlog.Synced{}, !w.state.Synced()
+	for kind := range eventlog.Kinds() {
+		if view := w.views[kind]; view != nil {
+			synced.Kinds = append(synced.Kinds, *view)
+		}
+	}
+	clear(w.views)
+	w.emit(synced)
+	w.next.urgent = true
+	if first && w.err == nil && w.options.Epoch.Mode == eventlog.ModeLive {
+		w.takeOver()
+	}
+}
+
+func (w *Writer) observed(o *eventlog.Observed) {
+	if w.options.Epoch.Mode == eventlog.ModeShadow {
+		w.judge(o)
+	}
+	w.volumes = w.volumes || o.Kind != eventlog.KindPod || w.awaitsVolumes(o.Key)
+	w.emit(o)
+}
+
+// judge logs a Verdict just before another scheduler's binding. One that is
+// found by the reconcile after an Epoch gets none: the state before it is not known.
+func (w *Writer) judge(o *eventlog.Observed) {
+	if o.Kind != eventlog.KindPod || o.Op != eventlog.OpChanged || !w.state.Synced() || w.err != nil || !w.state.Pod(o.Key).Pending() {
+		return
+	}
+	var pod corev1.Pod
+	if err := pod.Unmarshal(o.Object); err != nil || pod.Spec.NodeName == "" {
+		return // the fold reports what does not decode
+	}
+	verdict, err := w.core.Judge(o.Key, pod.Spec.NodeName)
+	if err != nil {
+		w.err = errors.Wrap(err, "judging a binding")
+		return
+	}
+	w.emit(verdict)
+}

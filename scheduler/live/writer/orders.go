@@ -1,0 +1,94 @@
+package writer
+
+import (
+	"time"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/binder"
+)
+
+// takeOver finishes what earlier writers left open: as logged, unless it is withdrawn first.
+// The orders and their withdrawals share one ack, so none is started in between.
+func (w *Writer) takeOver() {
+	for _, open := range w.state.OpenDecisions() {
+		if open.Result == 0 {
+			w.order(open, true)
+		}
+	}
+	w.withdraw()
+}
+
+// order hands a decision to the binder after the ack.
+func (w *Writer) order(open *projector.Open, inherited bool) {
+	order := binder.Order{Seq: open.Seq, Frame: w.options.Frames[open.Seq], Decision: open.Decision, Inherited: inherited}
+	profile := &w.core.Config().Profiles[0]
+	if pod := w.state.Pod(open.Pod.Key); pod != nil && pod.UID == open.Pod.UID {
+		if pod.Value.Spec.NodeName == "" {
+			order.Subject = pod.Value
+		}
+		for i := range w.core.Config().Profiles {
+			if p := &w.core.Config().Profiles[i]; p.Name == pod.Value.Spec.SchedulerName {
+				profile = p
+			}
+		}
+	}
+	order.Profile, order.VolumeTimeout = profile.Name, time.Duration(*profile.Args.VolumeBinding.BindTimeoutSeconds)*time.Second
+	if open.Withdrawn {
+		order.Withdrawal = "the decision was withdrawn"
+	}
+	for _, victim := range open.Victims {
+		if pod := w.state.Pod(victim.Key); pod != nil && pod.Eviction == open {
+			order.Evict = append(order.Evict, victim)
+		}
+	}
+	if open.Action == eventlog.ActionBind || open.Action == eventlog.ActionPreempt {
+		w.next.orders++
+	}
+	w.afterAck(func(a *Append) {
+		if !inherited {
+			order.Frame = a.frameOf(order.Seq)
+		}
+		w.binder.Submit(order)
+	})
+}
+
+func (w *Writer) withdraw() {
+	for d := w.core.Withdrawal(); d != nil && w.err == nil; d = w.core.Withdrawal() {
+		w.emit(d)
+		w.next.urgent = true
+		w.afterAck(func(*Append) { w.binder.Withdraw(d.Withdraws, d.Message) })
+	}
+}
+
+// Finish takes a task back after its Run.
+func (w *Writer) Finish(task *binder.Task) {
+	if outcome := w.binder.Finish(task, w.options.Now()); outcome != nil {
+		w.emit(outcome)
+	} else {
+		w.volumes = true
+	}
+}
+
+func (w *Writer) awaitsVolumes(key eventlog.Key) bool {
+	pod := w.state.Pod(key)
+	return pod != nil && pod.Placement != nil && len(pod.Placement.Volumes) > 0
+}
+
+// checkVolumes resumes the parked bindings whose volumes are ready, or never will be.
+func (w *Writer) checkVolumes() {
+	if !w.volumes {
+		return
+	}
+	w.volumes = false
+	for _, task := range w.binder.Parked() {
+		order, written := task.Order()
+		ready, failure := w.core.VolumeProgress(order.Decision, written)
+		if pod := w.state.Pod(order.Pod.Key); pod == nil || pod.Placement == nil || pod.Placement.Seq != order.Seq {
+			failure = "pod does not exist any more"
+		}
+		if ready || failure != "" {
+			w.afterAck(func(*Append) { w.binder.Resume(order.Seq, failure) })
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package writer
+
+import (
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/internal/memo"
+)
+
+const (
+	// patience is how long other pods wait for the allocator, so that devices go in the queue's order.
+	patience = 100 * time.Millisecond
+	// maxAllocations run at once; of the pods that were slow before, one.
+	maxAllocations = 16
+	slowPods       = 4096
+)
+
+// questions are the open ones. An extender's holds every decision back, as in
+// kube-scheduler; the allocator's does so only briefly, since one pod's CEL must not delay the rest.
+type questions struct {
+	open []*question
+	slow *memo.Map[eventlog.Ref, bool]
+}
+
+type question struct {
+	*scheduler.Question
+	asked         time.Time
+	started, slow bool
+}
+
+func (q *questions) add(asked *scheduler.Question, now time.Time) {
+	if q.slow == nil {
+		q.slow = memo.New[eventlog.Ref, bool](slowPods)
+	}
+	slow, _ := q.slow.Get(asked.Pod)
+	q.open = append(q.open, &question{Question: asked, asked: now, slow: slow && asked.Topic == eventlog.TopicDevices})
+}
+
+func (q *questions) start() (started []*scheduler.Question) {
+	running, runningSlow := 0, false
+	for _, o := range q.open {
+		if o.started {
+			running, runningSlow = running+1, runningSlow || o.slow
+		}
+	}
+	for _, o := range q.open {
+		if o.started || o.Topic == eventlog.TopicDevices && (running >= maxAllocations || o.slow && runningSlow) {
+			continue
+		}
+		o.started, running, runningSlow = true, running+1, runningSlow || o.slow
+		started = append(started, o.Question)
+	}
+	return started
+}
+
+func (o *question) awaited(now time.Time) bool {
+	return o.Topic == eventlog.TopicDevices && !o.slow && now.Sub(o.asked) < patience
+}
+
+func (q *questions) blocking(now time.Time) bool {
+	return slices.ContainsFunc(q.open, func(o *question) bool { return o.Topic != eventlog.TopicDevices || o.awaited(now) })
+}
+
+// due returns when patience with the allocator runs out, or the zero time.
+func (q *questions) due(now time.Time) time.Time {
+	for _, o := range q.open {
+		if o.awaited(now) {
+			return o.asked.Add(patience)
+		}
+	}
+	return time.Time{}
+}
+
+// Answer logs the reply to a question, unless its pod is no longer pending.
+func (w *Writer) Answer(asked *scheduler.Question, answer *eventlog.Answer) {
+	q := &w.questions
+	i := slices.IndexFunc(q.open, func(o *question) bool { return o.Question == asked })
+	if i < 0 {
+		return
+	}
+	if asked.Topic == eventlog.TopicDevices {
+		q.slow.Put(asked.Pod, w.options.Now().Sub(q.open[i].asked) > patience)
+	}
+	q.open = slices.Delete(q.open, i, i+1)
+	if pod := w.state.Pod(asked.Pod.Key); pod != nil && pod.UID == asked.Pod.UID && pod.Pending() {
+		answer.Pod, answer.Topic = asked.Pod, asked.Topic
+		w.emit(answer)
+	}
+}

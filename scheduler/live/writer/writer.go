@@ -1,0 +1,182 @@
+package writer
+
+import (
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/binder"
+)
+
+// attemptsPerStep keeps a backlog from starving the deltas, the acks and the binder.
+const attemptsPerStep = 64
+
+// Options are what a Writer is handed for one Epoch.
+type Options struct {
+	State    *projector.State // the fold of the whole log; it is the Writer's from now on
+	Position eventlog.Position
+	// Frames has the hash of the frame of each open decision in State.
+	Frames map[uint64]eventlog.Hash
+
+	Epoch  eventlog.Epoch
+	Kinds  []eventlog.Kind // Synced waits for a view of each
+	Core   scheduler.Options
+	Binder binder.Options
+	Log    Log
+	Now    func() time.Time
+
+	// Attempted and Logged, if set, feed metrics. Logged is called before the event is folded.
+	Attempted func(step *scheduler.Step, took time.Duration)
+	Logged    func(eventlog.Event)
+}
+
+// Writer belongs to one goroutine. After an error, or a failed Append, it must be dropped with its state.
+type Writer struct {
+	options Options
+	state   *projector.State
+	core    *scheduler.Core
+	binder  *binder.Binder
+
+	reconciler *recorder.Reconciler
+	views      map[eventlog.Kind]*eventlog.SyncedKind // since the last Synced; nil for an absent kind
+
+	position eventlog.Position // of the last acknowledged frame
+	next     *Append           // gathers events
+	inFlight *Append
+
+	questions questions
+	volumes   bool // something changed that a parked binding may wait for
+	draining  bool
+	err       error
+}
+
+// Work is what a Step asks for. Its slices are valid until the next Step.
+type Work struct {
+	Append    *Append               // Run it, then call Acknowledge
+	Tasks     []*binder.Task        // Run each, then call Finish
+	Questions []*scheduler.Question // ask each, then call Answer
+	More      bool                  // call Step again without waiting
+	Due       time.Time             // call Step then at the latest, unless it is the zero time
+}
+
+// New starts an Epoch.
+func New(options Options) (*Writer, error) {
+	w := &Writer{
+		options: options, state: options.State, core: scheduler.Succeed(options.State, options.Core), binder: binder.New(options.Binder),
+		views: map[eventlog.Kind]*eventlog.SyncedKind{}, position: options.Position, next: &Append{},
+	}
+	if previous, seq := w.state.Epoch(); previous != nil && previous.Rules > scheduler.Rules {
+		return nil, errors.WithHint(
+			errors.Newf("berth %s wrote event %d by rules revision %d, and this program knows up to %d", previous.Version, seq, previous.Rules, scheduler.Rules),
+			"run that version of berth, or a later one")
+	}
+	w.reconciler = recorder.NewReconciler(w.state, w.observed)
+	w.emit(&options.Epoch)
+	w.next.urgent = true
+	return w, w.err
+}
+
+// Core returns the core, for reading on the Writer's goroutine.
+func (w *Writer) Core() *scheduler.Core { return w.core }
+
+// Load returns what the binder has in hand.
+func (w *Writer) Load() binder.Load { return w.binder.Load() }
+
+// Drain stops deciding. What is decided is still carried out.
+func (w *Writer) Drain() { w.draining = true }
+
+// Idle reports whether every event is acknowledged, and the binder has nothing left but waits for volumes.
+func (w *Writer) Idle() bool {
+	load := w.binder.Load()
+	return w.inFlight == nil && w.next.batch.Len() == 0 && load.Decisions+load.Events == 0
+}
+
+// Step decides what can be decided now, and returns the work that follows.
+func (w *Writer) Step() (Work, error) {
+	now := w.options.Now()
+	var work Work
+	if w.state.Synced() && w.options.Epoch.Mode == eventlog.ModeLive {
+		w.core.Advance(now)
+		w.withdraw()
+		w.checkVolumes()
+		work.More = w.decide(now)
+	}
+	if w.err != nil {
+		return Work{}, w.err
+	}
+	work.Questions = w.questions.start()
+	work.Append = w.cut(now)
+	// Nothing is written to the cluster before the Epoch is in the log: all orders wait for an ack.
+	work.Tasks = w.binder.Start(nil, now)
+	for _, due := range []time.Time{w.core.Due(), w.binder.Due(), w.questions.due(now), w.cutDue()} {
+		work.Due = binder.Earlier(work.Due, due)
+	}
+	return work, nil
+}
+
+// decide is true if it stopped only to let other work in.
+func (w *Writer) decide(now time.Time) bool {
+	for range attemptsPerStep {
+		if w.err != nil || w.draining || w.Full() || w.questions.blocking(now) || w.binder.Room() <= w.unacknowledgedOrders() {
+			return false
+		}
+		start := w.options.Now()
+		step, ok := w.core.Next()
+		if !ok {
+			return false
+		}
+		if w.options.Attempted != nil {
+			w.options.Attempted(&step, w.options.Now().Sub(start))
+		}
+		w.act(&step, now)
+	}
+	return true
+}
+
+func (w *Writer) act(step *scheduler.Step, now time.Time) {
+	switch d := step.Decision; {
+	case step.Question != nil:
+		w.questions.add(step.Question, now)
+	case step.Deleting:
+		notice := binder.Deleting(step.Pod, step.Profile)
+		w.afterAck(func(*Append) { w.binder.Notify(notice, w.options.Now()) })
+	case d != nil && !step.Repeat:
+		if d.Cause == eventlog.CauseBackoff || d.Cause == eventlog.CausePeriodic {
+			w.emit(&eventlog.Tick{})
+		}
+		if seq := w.emit(d); w.err == nil {
+			w.order(w.state.Open(seq), false)
+		}
+	}
+}
+
+// Checkpoint logs that a snapshot is stored.
+func (w *Writer) Checkpoint(checkpoint *eventlog.Checkpoint) { w.emit(checkpoint) }
+
+// emit numbers an event, folds it and adds it to the next frame.
+func (w *Writer) emit(body eventlog.Body) uint64 {
+	if w.err != nil {
+		return 0
+	}
+	now := w.options.Now()
+	e := eventlog.Event{Seq: w.state.Seq() + 1, Time: time.UnixMicro(now.UnixMicro()).UTC(), Body: body}
+	if e.Time.Before(w.state.Time()) {
+		e.Time = w.state.Time()
+	}
+	if w.options.Logged != nil {
+		w.options.Logged(e)
+	}
+	if err := w.core.Apply(e); err != nil {
+		w.err = errors.Wrap(err, "the writer cannot fold its own event")
+		return 0
+	}
+	if w.next.batch.Len() == 0 {
+		w.next.opened = now
+	}
+	w.next.batch.Add(e)
+	return e.Seq
+}

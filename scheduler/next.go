@@ -1,0 +1,144 @@
+package scheduler
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/queue"
+)
+
+// Step is what came of taking one pod from the queue. Its Decision, unless it is a Repeat, must be the next
+// Decision applied, and its Question must get an Answer. With neither, the pod could not be tried.
+type Step struct {
+	Pod      eventlog.Ref
+	Profile  string
+	Decision *eventlog.Decision
+	Question *Question
+	Repeat   bool // the decision says what the pod's last one did, and is not logged
+	Deleting bool // the pod is being deleted, and was dropped
+	Missed   bool // only the safety net found room for the pod: a wake-up was missed
+
+	Attempts int
+	Queued   time.Time
+}
+
+// Next tries the next pod in the queue. It is false if there is none.
+func (c *Core) Next() (Step, bool) {
+	p := c.queued()
+	if p == nil {
+		return Step{}, false
+	}
+	p.wake()
+	item := p.queue.Pop()
+	if item == nil {
+		return Step{}, false
+	}
+	pod := c.cluster.Pod(item.Key)
+	step := Step{Pod: pod.Ref, Profile: c.profileOf(pod).name, Queued: item.Since, Deleting: pod.Terminating}
+	open := p.asking[item.Key]
+	delete(p.asking, item.Key)
+	delete(p.conflicted, item.Key)
+	if _, evicting := p.preempting[item.Key]; evicting || step.Deleting {
+		p.queue.Hold(item)
+	} else if reason, waker := c.gate(pod); reason != "" {
+		p.gate(item, pod, waker)
+	} else {
+		p.try(&step, item, open)
+	}
+	return step, true
+}
+
+func (p *pending) try(step *Step, item *queue.Item, open *inquiry) {
+	if open == nil {
+		open = &inquiry{since: p.core.state.Seq()}
+		item.Attempts++
+	}
+	a, _ := p.core.prepare(item.Key, open.answers) // a queued pod that is not held is pending
+	a.run()
+	step.Attempts = item.Attempts
+	if a.question != nil {
+		step.Question, p.asking[item.Key] = a.question, new(*open)
+		return
+	}
+	d := a.decision
+	d.Cause, d.WokenBy = item.Wakeup.Cause, item.Wakeup.By
+	if item.Attempts == 1 && d.Cause == eventlog.CauseChange && p.core.state.Pod(item.Key).Last.Seq == 0 {
+		d.Cause = eventlog.CauseArrived // its gate was lifted
+	}
+	step.Decision, step.Repeat = d, p.repeats(d)
+	found := d.Action == eventlog.ActionBind || d.Action == eventlog.ActionPreempt
+	step.Missed = found && !step.Repeat && d.Cause == eventlog.CausePeriodic && !a.extendersFilter && !a.extendersPreempt
+	switch {
+	case d.Action == eventlog.ActionBind:
+		p.queue.Hold(item)
+	case d.Action == eventlog.ActionError, a.blockers.anything && p.changed > open.since:
+		p.queue.Retry(item, 0)
+	default:
+		p.wait(item, a, !step.Repeat)
+	}
+}
+
+// repeats reports whether a decision would tell the log and the pod nothing new.
+func (p *pending) repeats(d *eventlog.Decision) bool {
+	if d.Action == eventlog.ActionBind || len(d.Claims)+len(d.Displaced) > 0 {
+		return false
+	}
+	pod := p.core.state.Pod(d.Pod.Key)
+	if pod.Last.Seq == 0 || pod.Nominated != d.Node ||
+		slices.ContainsFunc(d.Victims, func(v eventlog.Ref) bool { return !p.core.cluster.Pod(v.Key).Terminating }) {
+		return false
+	}
+	// In a crowd, counts that drift with every change would flood the log, so they are renewed only now and then.
+	return pod.Last.Message == d.Message ||
+		p.crowded() && p.queue.Now().Sub(pod.Last.Time) < safetyNet && sameReasons(pod.Last.Message, d.Message)
+}
+
+func sameReasons(a, b string) bool {
+	words := func(message string) []string {
+		list := strings.FieldsFunc(message, func(r rune) bool { return strings.ContainsRune("0123456789 ,.", r) })
+		slices.Sort(list)
+		return list
+	}
+	return slices.Equal(words(a), words(b))
+}
+
+func controllerOf(pod *cluster.Pod) string {
+	for i := range pod.Value.OwnerReferences {
+		if owner := &pod.Value.OwnerReferences[i]; owner.Controller != nil && *owner.Controller {
+			return owner.APIVersion + "/" + owner.Kind + "/" + owner.Name
+		}
+	}
+	return ""
+}
+
+// Advance tells the queue the time, which ends backoffs. No decision depends on it, only which pod is next.
+func (c *Core) Advance(now time.Time) {
+	if p := c.queued(); p != nil {
+		p.queue.Advance(now)
+		p.castSafetyNet()
+	}
+}
+
+// Due returns when Advance next has something to do, or the zero time.
+func (c *Core) Due() time.Time {
+	p := c.pending
+	if p == nil {
+		return time.Time{}
+	}
+	due := p.queue.Due()
+	if len(p.groups) > 0 && !c.options.NoSafetyNet && (due.IsZero() || p.sweep.Before(due)) {
+		return p.sweep
+	}
+	return due
+}
+
+// Pending counts the pods in each part of the queue.
+func (c *Core) Pending() queue.Counts {
+	if c.pending == nil {
+		return queue.Counts{}
+	}
+	return c.pending.queue.Counts()
+}

@@ -1,0 +1,176 @@
+package scheduler
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/plugins/defaultpreemption"
+)
+
+// Report is an attempt with every node's verdict. It may name any pod, so it is for those who may read the log.
+type Report struct {
+	Profile string
+	Gate    string // what keeps the pod from being tried; the rest says how it would fare
+	// One of Decision and Question is set. With a question there are no Nodes.
+	Decision *eventlog.Decision
+	Question *Question
+	// ByNomination says that the pod took its nominated node, whatever the scores.
+	ByNomination bool
+	Nodes        []NodeReport // by name
+}
+
+// NodeReport is one node's verdict.
+type NodeReport struct {
+	Name       string      `json:"name"`
+	Feasible   bool        `json:"feasible"`
+	Reasons    []string    `json:"reasons"`            // of the first failing plugin, in kube-scheduler's words
+	Failures   []Failure   `json:"failures,omitempty"` // of every failing plugin, in order
+	Scores     Scores      `json:"scores"`             // weighted
+	Total      int64       `json:"total"`
+	Why        Remarks     `json:"why,omitempty"` // what about the node made each score
+	Preemption *Preemption `json:"preemption,omitempty"`
+}
+
+// Scores are by plugin name.
+type Scores map[string]int64
+
+// Remarks are by plugin name.
+type Remarks map[string]string
+
+// Failure is one plugin's objection to a node.
+type Failure struct {
+	Plugin  string  `json:"plugin"`
+	Detail  string  `json:"detail"`
+	Fix     string  `json:"fix,omitempty"`
+	Effort  float64 `json:"-"` // ranks near misses: 1 is one edit to the pod or the node
+	Curable bool    `json:"curableByPreemption"`
+}
+
+// Preemption is what evicting pods on a node would do.
+type Preemption struct {
+	Victims []eventlog.Ref `json:"victims,omitempty"`
+	Budgets []eventlog.Key `json:"brokenBudgets,omitempty"`
+	Why     string         `json:"whyNot,omitempty"` // empty for the chosen node
+}
+
+// Explain is Decide with the reasons.
+func (c *Core) Explain(key eventlog.Key, answers []uint64) (*Report, error) {
+	a, err := c.prepare(key, answers)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{Profile: a.profile.name}
+	r.Gate, _ = c.gate(a.Pod)
+	a.notes = map[*cluster.Node]*Preemption{}
+	if a.run(); a.question != nil {
+		r.Question = a.question
+		return r, nil
+	}
+	r.Decision = a.decision
+	r.ByNomination = r.Decision.Action == eventlog.ActionBind && a.Pod.Nominated != nil && a.Pod.Nominated.Name == r.Decision.Node
+	if r.Decision.Action != eventlog.ActionError && !a.blockers.anyNode {
+		a.decision = new(*a.decision) // scoring may abort, which an unscored decision never met
+		r.Nodes = a.reportNodes()
+	}
+	return r, nil
+}
+
+func (a *attempt) reportNodes() []NodeReport {
+	reports := make([]NodeReport, len(a.Cluster.Nodes))
+	var feasible []*cluster.Node
+	for slot, node := range a.Cluster.Nodes {
+		r := &reports[slot]
+		*r = NodeReport{Name: node.Name, Reasons: []string{}, Scores: Scores{}, Preemption: a.notes[node]}
+		if a.reportFilters(r, node); len(r.Failures) == 0 {
+			r.Feasible, feasible = true, append(feasible, node)
+		}
+	}
+	if len(feasible) > 0 {
+		a.preScore()
+		a.total(feasible, func(s *scorer, i int, share int64) { reports[feasible[i].Slot].addScore(s, feasible[i], share) })
+	}
+	slices.SortFunc(reports, func(a, b NodeReport) int { return strings.Compare(a.Name, b.Name) })
+	return reports
+}
+
+func (r *NodeReport) addScore(s *scorer, node *cluster.Node, share int64) {
+	r.Scores[s.name], r.Total = share, r.Total+share
+	if explainer, ok := s.Scorer.(framework.Explainer); ok {
+		if why := explainer.Explain(node); why != "" {
+			if r.Why == nil {
+				r.Why = Remarks{}
+			}
+			r.Why[s.name] = why
+		}
+	}
+}
+
+func (a *attempt) reportFilters(r *NodeReport, node *cluster.Node) {
+	if a.outright != nil {
+		r.Reasons, r.Failures = []string{a.outright.Reason}, []Failure{{Plugin: a.outright.Plugin, Detail: a.outright.Reason, Effort: 1}}
+		return
+	}
+	r.Failures = a.failures(node)
+	if a.narrower != nil && !slices.Contains(a.candidates, node) {
+		r.Reasons = []string{narrowedOut(a.narrower)}
+		if len(r.Failures) == 0 {
+			r.Failures = []Failure{{Plugin: a.narrower.name, Detail: "the pod names other nodes", Effort: 1}}
+		}
+	} else if len(r.Failures) > 0 {
+		r.Reasons = a.judge(node).reasons()
+	}
+}
+
+// failures runs every filter, also past the first that fails.
+func (a *attempt) failures(node *cluster.Node) (list []Failure) {
+	views := []*cluster.Node{node}
+	if crowded := a.withNominees(node); crowded != nil {
+		views = []*cluster.Node{crowded, node}
+	}
+	for i := range a.filters {
+		f := &a.filters[i]
+		for _, view := range views {
+			code := f.Check(view)
+			if code == framework.Pass || f.check == extenders && node.Altered() {
+				continue
+			}
+			if code != framework.Unanswered {
+				detail := f.Explain(view, code)
+				list = append(list, Failure{f.name, detail.Text, detail.Fix, detail.Effort, code > 0})
+			} else if len(list) == 0 {
+				list = append(list, Failure{Plugin: f.name, Detail: "not asked about this node, or the reply no longer held", Effort: 1})
+			}
+			break
+		}
+	}
+	return list
+}
+
+func (a *attempt) note(node *cluster.Node, p Preemption) {
+	if a.notes != nil {
+		a.notes[node] = new(p)
+	}
+}
+
+func (a *attempt) noteStillFails(node, cleared *cluster.Node) {
+	if a.notes == nil {
+		return
+	}
+	if failures := a.failures(cleared); len(failures) > 0 {
+		a.note(node, Preemption{Why: "even without its lower pods, " + failures[0].Detail})
+	}
+}
+
+func (a *attempt) noteCandidates(s *search) {
+	for i := 0; a.notes != nil && i < len(s.all); i++ {
+		c := &s.all[i]
+		p := Preemption{Victims: refs(c.Victims), Budgets: c.Budgets}
+		if c.Node != s.best.Node {
+			_, p.Why = defaultpreemption.Compare(&s.best, c)
+		}
+		a.note(c.Node, p)
+	}
+}
