@@ -35,6 +35,7 @@ type Cluster struct {
 	derived   *memo.Map[derivedKey, derivedValue]
 	parsed    *memo.Map[derivedKey, derivedValue]
 	selectors *memo.Map[string, *selection]
+	followers map[eventlog.Kind][]Follower // nil without caches
 }
 
 // New lays a state out. Without caches, every selector and derived value is computed on each use.
@@ -57,6 +58,9 @@ func New(state *projector.State, gates config.Gates, caches bool) *Cluster {
 		derived:   memo.New[derivedKey, derivedValue](limit / 8),
 		parsed:    memo.New[derivedKey, derivedValue](limit),
 		selectors: memo.New[string, *selection](limit),
+	}
+	if caches {
+		c.followers = map[eventlog.Kind][]Follower{}
 	}
 	for range eventlog.Kinds() {
 		c.versions = append(c.versions, 0)
@@ -82,6 +86,9 @@ func (c *Cluster) Sync(t projector.Touch) Change {
 	case eventlog.KindResourceClaim:
 		c.noteClaim(t.Key)
 	default:
+	}
+	for _, follower := range c.followers[t.Kind] {
+		follower.Update(t.Key, change.New)
 	}
 	return change
 }

@@ -18,7 +18,7 @@ type attachments struct {
 }
 
 func attachmentsOf(c *cluster.Cluster) *attachments {
-	return storage.Follow(c, eventlog.KindVolumeAttachment, func() *attachments {
+	return cluster.Follow(c, eventlog.KindVolumeAttachment, func() *attachments {
 		return &attachments{map[string]*storagev1.VolumeAttachment{}, map[string][]*storagev1.VolumeAttachment{}}
 	})
 }

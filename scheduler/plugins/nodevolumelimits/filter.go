@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/csi-translation-lib/plugins"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
@@ -15,9 +14,8 @@ import (
 // filter's code is one for the first of its drivers, two for the second, and so on.
 type filter struct {
 	cluster     *cluster.Cluster
-	defaults    map[string]int32
 	wanted      []volume
-	drivers     []string // of wanted, sorted
+	drivers     []driver // of wanted, sorted
 	mounts      *storage.Mounts
 	attachments *attachments
 	scratch     []volume
@@ -33,34 +31,21 @@ type tally struct {
 func (t tally) total() int { return t.used + t.attached + t.added }
 
 func (f *filter) Check(node *cluster.Node) framework.Code {
-	csiNode := storage.CSINode(f.cluster, node.Name)
-	for i, driver := range f.drivers {
-		limit, limited := f.limit(csiNode, driver)
-		if !limited || f.mounts.On(node)+len(f.attachments.byNode[node.Name])+len(f.wanted) <= limit {
+	for i := range f.drivers {
+		limit := f.drivers[i].limit(node)
+		if limit == unlimited || f.mounts.On(node)+len(f.attachments.byNode[node.Name])+len(f.wanted) <= limit {
 			continue
 		}
-		if t := f.count(node, csiNode, driver); t.added > 0 && t.total() > limit {
+		if t := f.count(node, f.drivers[i].name); t.added > 0 && t.total() > limit {
 			return framework.Code(i + 1)
 		}
 	}
 	return framework.Pass
 }
 
-func (f *filter) limit(csiNode *storagev1.CSINode, driver string) (int, bool) {
-	if csiNode != nil {
-		for i := range csiNode.Spec.Drivers {
-			if d := &csiNode.Spec.Drivers[i]; d.Name == driver && d.Allocatable != nil && d.Allocatable.Count != nil {
-				return int(*d.Allocatable.Count), true
-			}
-		}
-	}
-	limit, ok := f.defaults[driver]
-	return int(limit), ok
-}
-
-func (f *filter) count(node *cluster.Node, csiNode *storagev1.CSINode, driver string) (t tally) {
+func (f *filter) count(node *cluster.Node, driver string) (t tally) {
 	foreign := func(v volume) bool {
-		return v.driver != driver || v.optIn && !storage.Migrated(csiNode, plugins.PortworxVolumePluginName)
+		return v.driver != driver || v.optIn && !storage.Migrated(storage.CSINode(f.cluster, node.Name), plugins.PortworxVolumePluginName)
 	}
 	present := f.scratch[:0]
 	for _, pod := range node.Pods {
@@ -87,9 +72,8 @@ func (f *filter) count(node *cluster.Node, csiNode *storagev1.CSINode, driver st
 func (*filter) Reasons(framework.Code) []string { return []string{"node(s) exceed max volume count"} }
 
 func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
-	csiNode, driver := storage.CSINode(f.cluster, node.Name), f.drivers[code-1]
-	limit, _ := f.limit(csiNode, driver)
-	t := f.count(node, csiNode, driver)
+	driver, limit := f.drivers[code-1].name, f.drivers[code-1].limit(node)
+	t := f.count(node, driver)
 	text := fmt.Sprintf("%s volumes: wants %d more, %d of %d in use", driver, t.added, t.used+t.attached, limit)
 	if t.attached > 0 {
 		text += fmt.Sprintf(" (%d attached with no pod)", t.attached)

@@ -1,8 +1,6 @@
 package nodevolumelimits
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
@@ -39,13 +37,11 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 	if len(wanted) == 0 {
 		return framework.Filtering{}
 	}
-	f := &filter{
-		cluster: in.Cluster, defaults: p.defaults, wanted: wanted,
-		mounts: storage.CountMounts(in.Cluster), attachments: attachmentsOf(in.Cluster),
+	f := &filter{cluster: in.Cluster, wanted: wanted, mounts: storage.CountMounts(in.Cluster), attachments: attachmentsOf(in.Cluster)}
+	for i, v := range wanted {
+		if i == 0 || v.driver != wanted[i-1].driver {
+			f.drivers = append(f.drivers, newDriver(in.Cluster, v.driver, p.defaults))
+		}
 	}
-	for _, v := range wanted {
-		f.drivers = append(f.drivers, v.driver)
-	}
-	f.drivers = slices.Compact(f.drivers)
 	return framework.Filtering{Filter: f}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
-	"github.com/berth-scheduler/berth/scheduler/internal/storage"
 )
 
 // pool is a CSIStorageCapacity: room that a driver has to provision in.
@@ -42,7 +41,7 @@ type pools struct {
 }
 
 func poolsOf(c *cluster.Cluster) *pools {
-	return storage.Follow(c, eventlog.KindCSIStorageCapacity, func() *pools {
+	return cluster.Follow(c, eventlog.KindCSIStorageCapacity, func() *pools {
 		return &pools{map[eventlog.Key]*pool{}, atlases[*pool]{}}
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
-	"github.com/berth-scheduler/berth/scheduler/internal/storage"
 )
 
 // volume is a PersistentVolume as the open decisions will leave it.
@@ -73,7 +72,7 @@ type stock struct {
 }
 
 func stockOf(c *cluster.Cluster) *stock {
-	return storage.Follow(c, eventlog.KindPersistentVolume, func() *stock {
+	return cluster.Follow(c, eventlog.KindPersistentVolume, func() *stock {
 		return &stock{c.State, map[string]*volume{}, map[eventlog.Key][]*volume{}, atlases[*volume]{}, atlases[*volume]{}}
 	})
 }
