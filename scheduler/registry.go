@@ -6,6 +6,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/scheduler/config"
+	"github.com/berth-scheduler/berth/scheduler/internal/custom"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 	"github.com/berth-scheduler/berth/scheduler/plugins/dynamicresources"
 	"github.com/berth-scheduler/berth/scheduler/plugins/imagelocality"
@@ -48,7 +49,13 @@ var stock = map[string]func(framework.Settings) (framework.Plugin, error){
 }
 
 // Registry is the plugins of a program. The zero value is the stock set.
-type Registry struct{ catalog config.Catalog }
+type Registry struct {
+	catalog config.Catalog
+	added   custom.Set
+}
+
+// Plugins returns those that With added.
+func (r Registry) Plugins() custom.Set { return r.added }
 
 // Catalog is what a configuration needs to know of the plugins.
 func (r Registry) Catalog() config.Catalog { return r.catalog }

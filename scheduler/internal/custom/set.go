@@ -1,0 +1,82 @@
+package custom
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/scheduler/config"
+	"github.com/berth-scheduler/berth/scheduler/plugin"
+)
+
+// Set is the plugins that a program adds.
+type Set []plugin.Definition
+
+// Find returns nil for a name that is not in the set.
+func (s Set) Find(name string) *plugin.Definition {
+	if i := slices.IndexFunc(s, func(d plugin.Definition) bool { return d.Name == name }); i >= 0 {
+		return &s[i]
+	}
+	return nil
+}
+
+var points = []struct {
+	point   config.Points
+	methods reflect.Type
+}{
+	{config.PointFilter, reflect.TypeFor[plugin.Filter]()},
+	{config.PointScore, reflect.TypeFor[plugin.Score]()},
+	{config.PointReserve, reflect.TypeFor[plugin.Reserve]()},
+	{config.PointPreBind, reflect.TypeFor[plugin.PreBind]()},
+	{config.PointPostBind, reflect.TypeFor[plugin.PostBind]()},
+	{0, reflect.TypeFor[plugin.Normalize]()},
+}
+
+// Describe finds a plugin's extension points. A method with the name of one and
+// another signature is an error, since it would never be called.
+func Describe(d *plugin.Definition) (config.Plugin, error) {
+	described := config.Plugin{Name: d.Name, Default: !d.Optional, Weight: d.Weight}
+	if d.Name == "" || d.Type() == nil || d.Weight < 0 {
+		return described, errors.New("it needs a name, a weight that is not negative, and to come from plugin.Define")
+	}
+	for _, p := range points {
+		if d.Type().Implements(p.methods) {
+			described.Points |= p.point
+		} else if _, meant := d.Type().MethodByName(p.methods.Name()); meant {
+			return described, errors.Newf("%s has a method %s, but does not implement %s", d.Type(), p.methods.Name(), p.methods)
+		}
+	}
+	if described.Points == 0 {
+		return described, errors.Newf("%s implements none of the interfaces of package plugin", d.Type())
+	}
+	return described, nil
+}
+
+func instantiate(d *plugin.Definition, args *config.Args) (instance any, err error) {
+	defer contain(&err)
+	return d.New(withoutTypeMeta(args.Custom[d.Name]))
+}
+
+// withoutTypeMeta drops the apiVersion and kind that a kube-scheduler configuration may give to args.
+func withoutTypeMeta(raw []byte) []byte {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(raw, &members) != nil {
+		return raw
+	}
+	delete(members, "apiVersion")
+	delete(members, "kind")
+	if bare, err := json.Marshal(members); err == nil {
+		return bare
+	}
+	return raw
+}
+
+// contain makes an error of a panic. It has no stack, whose addresses would differ when the log is verified.
+func contain(err *error) {
+	if cause := recover(); cause != nil {
+		*err = errors.Newf("panic: %s", fmt.Sprint(cause))
+	}
+}
