@@ -128,7 +128,7 @@ func (t *Task) giveUp(ctx context.Context) {
 		}
 		return
 	}
-	if err := t.releaseClaims(ctx); err != nil {
+	if err := t.releaseClaims(ctx, result != eventlog.ResultMoot); err != nil {
 		t.retry(err)
 		return
 	}
@@ -169,20 +169,4 @@ func (t *Task) fence(ctx context.Context) (eventlog.Result, error) {
 		err = nil // the message is lost, but the binding is fenced already
 	}
 	return eventlog.ResultFailed, err
-}
-
-// findWrites reports the claims of a binding that an earlier writer completed, so
-// that its devices stay reserved until the state shows them allocated.
-func (t *Task) findWrites(ctx context.Context) error {
-	for _, choice := range t.order.Claims {
-		key := choice.Claim.Key
-		claim, err := t.options.Client.ResourceV1().ResourceClaims(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
-		switch {
-		case err == nil:
-			t.wrote(eventlog.KindResourceClaim, key, versionOf(claim))
-		case !apierrors.IsNotFound(err):
-			return errors.WithStack(err)
-		}
-	}
-	return nil
 }

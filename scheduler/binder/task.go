@@ -39,6 +39,7 @@ type Task struct {
 	conflict     bool   // the failure is that the pod had changed
 	uncertain    bool   // a binding may be in flight: ours that timed out, or an earlier writer's
 	serverErrors int
+	claims       claimProgress
 	written      []eventlog.Write
 	notices      []Notice
 	next         next

@@ -1,0 +1,70 @@
+package binder
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	resourcev1 "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// deviceConfig gathers the drivers' parameters, which never reach the log: the classes' first, so
+// that the claim's take precedence. A logged allocation only marks the requests whose class has some.
+func (t *Task) deviceConfig(ctx context.Context, claim *resourcev1.ResourceClaim, allocation *resourcev1.AllocationResult) ([]resourcev1.DeviceAllocationConfiguration, error) {
+	var classes []string
+	requests := map[string][]string{}
+	for _, mark := range allocation.Devices.Config {
+		for _, request := range mark.Requests {
+			class := classOf(claim, request)
+			if requests[class] == nil {
+				classes = append(classes, class)
+			}
+			requests[class] = append(requests[class], request)
+		}
+	}
+	var all []resourcev1.DeviceAllocationConfiguration
+	for _, name := range classes {
+		class, err := t.options.Client.ResourceV1().DeviceClasses().Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return nil, refusal(errors.Newf("device class %s got deleted in the meantime", name))
+		}
+		if err != nil {
+			return nil, errors.Wrapf(err, "reading device class %s", name)
+		}
+		for _, config := range class.Spec.Config {
+			all = append(all, resourcev1.DeviceAllocationConfiguration{
+				Source: resourcev1.AllocationConfigSourceClass, Requests: requests[name], DeviceConfiguration: config.DeviceConfiguration,
+			})
+		}
+	}
+	for _, config := range claim.Spec.Devices.Config {
+		applies := func(r resourcev1.DeviceRequestAllocationResult) bool {
+			parent, _, _ := strings.Cut(r.Request, "/")
+			return slices.Contains(config.Requests, r.Request) || slices.Contains(config.Requests, parent)
+		}
+		if len(config.Requests) == 0 || slices.ContainsFunc(allocation.Devices.Results, applies) {
+			all = append(all, resourcev1.DeviceAllocationConfiguration{
+				Source: resourcev1.AllocationConfigSourceClaim, Requests: config.Requests, DeviceConfiguration: config.DeviceConfiguration,
+			})
+		}
+	}
+	return all, nil
+}
+
+// classOf returns the class of "request" or "request/alternative".
+func classOf(claim *resourcev1.ResourceClaim, name string) string {
+	for _, request := range claim.Spec.Devices.Requests {
+		if request.Name == name && request.Exactly != nil {
+			return request.Exactly.DeviceClassName
+		}
+		for _, alternative := range request.FirstAvailable {
+			if request.Name+"/"+alternative.Name == name {
+				return alternative.DeviceClassName
+			}
+		}
+	}
+	return ""
+}

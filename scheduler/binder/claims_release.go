@@ -1,0 +1,102 @@
+package binder
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	resourcev1 "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	conflicts "k8s.io/client-go/util/retry"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// releaseClaims makes sure that no allocation of a binding that was given up can still land. An error is retried.
+// A pod that is no longer pending keeps its reservations: it may be running, and the claim controller removes them after it.
+func (t *Task) releaseClaims(ctx context.Context, pending bool) error {
+	if !t.claims.begun && !t.order.Inherited {
+		return nil
+	}
+	for _, choice := range t.order.Claims {
+		err := conflicts.RetryOnConflict(conflicts.DefaultRetry, func() error { return t.releaseClaim(ctx, choice.Claim, pending) })
+		// With nothing in flight this only tidies up, and a server that refuses it must not hold the room for ever.
+		if err != nil && (t.order.Inherited || t.claims.uncertain || apierrors.IsConflict(err) || t.repeats(err)) {
+			return errors.Wrapf(err, "releasing claim %s", choice.Claim.Key)
+		}
+	}
+	return nil
+}
+
+// releaseClaim leaves a written allocation in place. It reports the claim's last version, so the
+// devices stay reserved until the state shows whether the claim has them.
+func (t *Task) releaseClaim(ctx context.Context, ref eventlog.Ref, pending bool) error {
+	claim, err := t.getClaim(ctx, ref)
+	if claim == nil || err != nil {
+		return err
+	}
+	t.wrote(eventlog.KindResourceClaim, ref.Key, versionOf(claim))
+	// Once this decision has been given up, the reservation may be a later one's, whose pod is about to run.
+	last := lastGivenUp(claim)
+	if pending && last < t.order.Seq && slices.ContainsFunc(claim.Status.ReservedFor, t.isConsumer) {
+		var patch struct {
+			Metadata metadata `json:"metadata"`
+			Status   struct {
+				ReservedFor []consumer `json:"reservedFor"`
+			} `json:"status"`
+		}
+		patch.Metadata, patch.Status.ReservedFor = guard(ref.UID, claim.ResourceVersion), slices.DeleteFunc(claim.Status.ReservedFor, t.isConsumer)
+		if claim, err = patchClaim(ctx, t, ref.Key, types.MergePatchType, patch, "status"); err != nil {
+			return err
+		}
+	}
+	// The version in the text makes every such write a change.
+	fence := struct {
+		Metadata metadata `json:"metadata"`
+	}{guard(ref.UID, claim.ResourceVersion).annotate(fenceAnnotation, fmt.Sprintf("%d@%s", max(last, t.order.Seq), claim.ResourceVersion))}
+	if claim, err = patchClaim(ctx, t, ref.Key, types.MergePatchType, fence); err != nil {
+		return err
+	}
+	t.wrote(eventlog.KindResourceClaim, ref.Key, versionOf(claim))
+	return nil
+}
+
+// lastGivenUp returns the newest decision that has released the claim, or 0.
+func lastGivenUp(claim *resourcev1.ResourceClaim) uint64 {
+	number, _, _ := strings.Cut(claim.Annotations[fenceAnnotation], "@")
+	seq, _ := strconv.ParseUint(number, 10, 64)
+	return seq
+}
+
+// findWrites reports the claims of a binding that an earlier writer completed, so
+// that its devices stay reserved until the state shows them allocated.
+func (t *Task) findWrites(ctx context.Context) error {
+	for _, choice := range t.order.Claims {
+		claim, err := t.getClaim(ctx, choice.Claim)
+		if err != nil {
+			return err
+		}
+		if claim != nil {
+			t.wrote(eventlog.KindResourceClaim, choice.Claim.Key, versionOf(claim))
+		}
+	}
+	return nil
+}
+
+// deallocateClaims frees the claims that pin a pending pod to a node where it cannot run. A claim
+// that has changed since the decision may have a user by now, and is left: the change retries the pod.
+func (t *Task) deallocateClaims(ctx context.Context) error {
+	for _, choice := range t.order.Claims {
+		_, err := patchClaim(ctx, t, choice.Claim.Key, types.JSONPatchType, []operation{
+			{"add", "/metadata/resourceVersion", versionText(choice.Version)}, {"add", "/status", struct{}{}},
+		}, "status")
+		if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			return errors.Wrapf(err, "deallocating claim %s", choice.Claim.Key)
+		}
+	}
+	return nil
+}
