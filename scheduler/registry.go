@@ -8,6 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/internal/custom"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/plugin"
 	"github.com/berth-scheduler/berth/scheduler/plugins/dynamicresources"
 	"github.com/berth-scheduler/berth/scheduler/plugins/imagelocality"
 	"github.com/berth-scheduler/berth/scheduler/plugins/interpodaffinity"
@@ -54,6 +55,31 @@ type Registry struct {
 	added   custom.Set
 }
 
+// With returns a registry that also has these plugins, after the others. It panics, as the
+// program starts, if one has no extension point or a name that is taken.
+func (r Registry) With(plugins ...plugin.Definition) Registry {
+	for _, d := range plugins {
+		described, err := custom.Describe(&d)
+		if err == nil && r.catalog.Has(d.Name) {
+			err = errors.New("that name is taken")
+		}
+		if err != nil {
+			panic(errors.Wrapf(err, "adding the plugin %q", d.Name))
+		}
+		r = Registry{r.catalog.With(described), append(slices.Clip(r.added), d)}
+	}
+	return r
+}
+
+// Without returns a registry whose default set lacks a plugin. A profile can still enable
+// it, and logs that used it can still be read. It panics if there is no such plugin.
+func (r Registry) Without(name string) Registry {
+	if !r.catalog.Has(name) {
+		panic(errors.Newf("removing the plugin %q: there is none of that name", name))
+	}
+	return Registry{r.catalog.Without(name), r.added}
+}
+
 // Plugins returns those that With added.
 func (r Registry) Plugins() custom.Set { return r.added }
 
@@ -63,10 +89,17 @@ func (r Registry) Catalog() config.Catalog { return r.catalog }
 // Annotations returns the keys that any of the plugins reads, enabled or not,
 // so that a log has the inputs of every other configuration too.
 func (r Registry) Annotations() []string {
-	return slices.Concat(volumebinding.Annotations, nodevolumelimits.Annotations, volumezone.Annotations)
+	keys := slices.Concat(volumebinding.Annotations, nodevolumelimits.Annotations, volumezone.Annotations)
+	for _, d := range r.added {
+		keys = append(keys, d.Annotations...)
+	}
+	return keys
 }
 
 func (r Registry) build(name string, settings framework.Settings) (framework.Plugin, error) {
+	if d := r.added.Find(name); d != nil {
+		return custom.New(d, settings)
+	}
 	build := stock[name]
 	if build == nil {
 		return nil, errors.Newf("this program has no plugin %q", name)

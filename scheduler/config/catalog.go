@@ -101,6 +101,9 @@ func (c Catalog) With(p Plugin) Catalog {
 // Without returns a catalog whose default set lacks the named plugin. A profile can still enable it.
 func (c Catalog) Without(name string) Catalog { return c.withDefault(name, false) }
 
+// Has reports whether there is a plugin of that name, in the default set or not.
+func (c Catalog) Has(name string) bool { return indexOf(c.all(), name) >= 0 }
+
 func (c Catalog) withDefault(name string, on bool) Catalog {
 	p, ok := c.find(name)
 	if !ok {

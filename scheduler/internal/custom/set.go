@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 
@@ -79,4 +80,13 @@ func contain(err *error) {
 	if cause := recover(); cause != nil {
 		*err = errors.Newf("panic: %s", fmt.Sprint(cause))
 	}
+}
+
+// bounded makes a plugin's words fit for the log and for a pod's condition.
+func bounded(text string) string {
+	const limit = 1024
+	if len(text) > limit {
+		text = text[:limit] + " ..."
+	}
+	return strings.ToValidUTF8(text, "")
 }

@@ -1,0 +1,66 @@
+package custom
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/plugin"
+)
+
+func (r *rule) PreScore(in framework.Input) framework.Scoring {
+	return framework.Scoring{Scorer: &scorer{plugin: r.score, pod: r.subject(in)}}
+}
+
+type scorer struct {
+	plugin plugin.Score
+	pod    pod
+	err    error
+}
+
+func (s *scorer) Err() error { return s.err }
+
+// Score goes through the nodes by name, so that the same one fails first whatever their slots are.
+func (s *scorer) Score(nodes []*cluster.Node, scores []int64) {
+	sorted := slices.SortedFunc(slices.Values(nodes), byName)
+	given, err := s.ask(sorted)
+	if s.err = nil; err != nil {
+		s.err = errors.Newf("%s", bounded(err.Error()))
+		return
+	}
+	for i, n := range nodes {
+		at, _ := slices.BinarySearchFunc(sorted, n, byName)
+		scores[i] = given[at].Score
+	}
+}
+
+func (s *scorer) ask(nodes []*cluster.Node) (scores []plugin.NodeScore, err error) {
+	defer contain(&err)
+	v := s.pod.view
+	scores = make([]plugin.NodeScore, len(nodes))
+	for i, n := range nodes {
+		scores[i].Node = node{v, n}
+		if scores[i].Score, err = s.plugin.Score(v, s.pod, scores[i].Node); err != nil {
+			return nil, err
+		}
+	}
+	if normalizer, ok := s.plugin.(plugin.Normalize); ok {
+		if err := normalizer.Normalize(v, s.pod, scores); err != nil {
+			return nil, err
+		}
+	}
+	// Normalize may well have sorted them by score.
+	slices.SortFunc(scores, func(a, b plugin.NodeScore) int { return strings.Compare(a.Node.Name(), b.Node.Name()) })
+	for i, given := range scores {
+		switch {
+		case given.Node.Name() != nodes[i].Name:
+			return nil, errors.New("its Normalize changed the list of nodes")
+		case given.Score < 0 || given.Score > plugin.MaxScore:
+			return nil, errors.Newf("returns an invalid score %d, it should in the range of [0, %d] after normalizing", given.Score, plugin.MaxScore)
+		}
+	}
+	return scores, nil
+}

@@ -1,0 +1,137 @@
+package custom
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/plugin"
+)
+
+// view is what one plugin sees in one attempt.
+type view struct {
+	cluster     *cluster.Cluster
+	annotations []string
+	// judged stands in for the node of its name, since it may be a trial.
+	judged *cluster.Node
+}
+
+type nodesByName []*cluster.Node
+
+func byName(a, b *cluster.Node) int { return strings.Compare(a.Name, b.Name) }
+
+func (v *view) Nodes() iter.Seq[plugin.Node] {
+	sorted := cluster.Derive(v.cluster, "", func() nodesByName {
+		return slices.SortedFunc(slices.Values(v.cluster.Nodes), byName)
+	}, eventlog.KindNode)
+	return func(yield func(plugin.Node) bool) {
+		for _, n := range sorted {
+			if !yield(v.show(n)) {
+				return
+			}
+		}
+	}
+}
+
+func (v *view) Node(name string) plugin.Node {
+	if n := v.cluster.Node(name); n != nil {
+		return v.show(n)
+	}
+	return nil
+}
+
+func (v *view) Namespace(name string) *corev1.Namespace {
+	return projector.Find[*corev1.Namespace](v.cluster.State, eventlog.KindNamespace, "", name).DeepCopy()
+}
+
+func (v *view) show(n *cluster.Node) plugin.Node {
+	if v.judged != nil && v.judged.Slot == n.Slot {
+		n = v.judged
+	}
+	return node{v, n}
+}
+
+// annotation hides those that are in the log only because another plugin declared them.
+func (v *view) annotation(all map[string]string, key string) (string, bool) {
+	if !slices.Contains(v.annotations, key) {
+		return "", false
+	}
+	return lookUp(all, key)
+}
+
+func lookUp(in map[string]string, key string) (string, bool) {
+	value, ok := in[key]
+	return value, ok
+}
+
+func (v *view) amount(name corev1.ResourceName, get func(cluster.Resource) int64) int64 {
+	if id, tracked := v.cluster.Resource(name); tracked {
+		return get(id)
+	}
+	return 0
+}
+
+type node struct {
+	view *view
+	node *cluster.Node
+}
+
+func (n node) Name() string                    { return n.node.Name }
+func (n node) Object() *corev1.Node            { return n.node.Object.DeepCopy() }
+func (n node) Label(key string) (string, bool) { return lookUp(n.node.Object.Labels, key) }
+
+func (n node) Annotation(key string) (string, bool) {
+	return n.view.annotation(n.node.Object.Annotations, key)
+}
+
+func (n node) Allocatable(name corev1.ResourceName) int64 {
+	if name == corev1.ResourcePods {
+		return int64(n.node.MaxPods)
+	}
+	return n.view.amount(name, n.node.Allocatable.Get)
+}
+
+func (n node) Requested(name corev1.ResourceName) int64 {
+	if name == corev1.ResourcePods {
+		return int64(len(n.node.Pods))
+	}
+	return n.view.amount(name, n.node.Requested.Get)
+}
+
+func (n node) Pods() iter.Seq[plugin.Pod] {
+	return func(yield func(plugin.Pod) bool) {
+		for _, p := range slices.SortedFunc(slices.Values(n.node.Pods), func(a, b *cluster.Pod) int { return a.Compare(b.Key) }) {
+			if !yield(pod{n.view, p}) {
+				return
+			}
+		}
+	}
+}
+
+type pod struct {
+	view *view
+	pod  *cluster.Pod
+}
+
+func (p pod) Name() string                    { return p.pod.Name }
+func (p pod) Namespace() string               { return p.pod.Namespace }
+func (p pod) Priority() int32                 { return p.pod.Priority }
+func (p pod) Terminating() bool               { return p.pod.Terminating }
+func (p pod) Object() *corev1.Pod             { return p.pod.Value.DeepCopy() }
+func (p pod) Label(key string) (string, bool) { return lookUp(p.pod.Value.Labels, key) }
+
+func (p pod) Annotation(key string) (string, bool) {
+	return p.view.annotation(p.pod.Value.Annotations, key)
+}
+
+func (p pod) Request(name corev1.ResourceName) int64 {
+	if name == corev1.ResourcePods {
+		return 1
+	}
+	return p.view.amount(name, p.pod.Usage.Get)
+}
