@@ -165,6 +165,14 @@ func (c *Core) gate(pod *cluster.Pod) (string, framework.Waker) {
 	return "", nil
 }
 
+// Gate returns what keeps a pending pod from being tried, or "".
+func (c *Core) Gate(key eventlog.Key) (reason string) {
+	if pod := c.layout().Pod(key); pod != nil {
+		reason, _ = c.gate(pod)
+	}
+	return reason
+}
+
 // Readiness says whether a pod is one that the scheduler should be placing.
 type Readiness uint8
 

@@ -4,6 +4,9 @@ import "github.com/spf13/cobra"
 
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.fitCommand(),
+		a.simulateCommand(),
+		a.verifyCommand(),
 		a.configCommand(),
 		a.statusCommand(),
 		a.exportCommand(),

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/stream"
+	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/config"
+)
+
+type simulateFlags struct {
+	world   worldFlags
+	files   []string
+	dataDir string
+	out     output
+}
+
+func (a *app) simulateCommand() *cobra.Command {
+	var f simulateFlags
+	cmd := &cobra.Command{
+		Use:   "simulate -f FILE",
+		Short: "Schedule manifests with no cluster",
+		Long: "Schedules the pending pods of some manifests through the same core as 'berth run', playing the API server's part.\n" +
+			"With --from, the manifests are added to that cluster. Exits 0 even when pods stay pending.",
+		Example: "  berth simulate -f examples/preemption.yaml\n  berth simulate --from cluster -f new-service.yaml\n  berth simulate -f cluster/ --data-dir sim && berth explain --from sim web-0",
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			result, err := a.simulate(cmd.Context(), &f)
+			if err != nil {
+				return err
+			}
+			if f.out.json {
+				return writeJSON(a.stdout, result)
+			}
+			a.printSimulation(result)
+			return nil
+		},
+	}
+	f.world.register(cmd.Flags())
+	cmd.Flags().Lookup("from").Usage = "start from this `source`: a data directory, a nats:// URL, a bundle, manifests, or \"cluster\""
+	cmd.Flags().StringArrayVarP(&f.files, "filename", "f", nil, "a `file` or folder of manifests; - is standard input")
+	cmd.Flags().StringVar(&f.dataDir, "data-dir", "", "write the log to this new `directory`, for explain and verify")
+	cmd.MarkFlagsOneRequired("filename", "from")
+	f.out.register(cmd)
+	return cmd
+}
+
+func (a *app) simulate(ctx context.Context, f *simulateFlags) (result *replay.Simulation, err error) {
+	objects, settings, err := a.simulated(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	if len(settings.Extenders) > 0 {
+		a.printLines("note: ", "a simulation does not call the configuration's extenders")
+	}
+	options := scheduler.Options{Registry: a.registry}
+	if f.dataDir == "" {
+		return replay.Simulate(ctx, objects, settings, options, nil)
+	}
+	quiet := slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	log, err := stream.Open(ctx, stream.Options{Dir: f.dataDir, Logger: quiet})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.CombineErrors(err, log.Close()) }()
+	bounds, err := log.Bounds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if bounds.Last > 0 {
+		return nil, errors.WithHint(errors.Newf("%s already holds a log", f.dataDir), "give --data-dir a new directory")
+	}
+	return replay.Simulate(ctx, objects, settings, options, log)
+}
+
+// simulated returns the objects of --from followed by those of the files.
+func (a *app) simulated(ctx context.Context, f *simulateFlags) (objects []eventlog.Object, settings *config.Config, err error) {
+	switch {
+	case f.world.from.from != "":
+		w, err := f.world.open(ctx, a)
+		if err != nil {
+			return nil, nil, err
+		}
+		objects, settings = objectsOf(w.Core().State()), w.Core().Config()
+	case f.world.at.text != "":
+		return nil, nil, errors.New("--at needs --from")
+	default:
+		if settings, err = f.world.config.load(ctx, a); err != nil {
+			return nil, nil, err
+		}
+	}
+	if len(f.files) == 0 {
+		return objects, settings, nil
+	}
+	added, err := a.readManifests(f.files, objects)
+	return append(objects, added...), settings, err
+}
+
+func (a *app) printSimulation(*replay.Simulation) {}

@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/manifest"
+	"github.com/berth-scheduler/berth/replay/source"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+const readTimeout = 2 * time.Minute
+
+// clusterFlag is --kubeconfig, for a command that may read a live cluster.
+type clusterFlag struct{ kubeconfig string }
+
+func (f *clusterFlag) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file` of a live cluster (default as for kubectl)")
+}
+
+func (f *clusterFlag) client() (kubernetes.Interface, error) {
+	cluster, err := kubectlCluster(f.kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	cluster.ContentType, cluster.QPS, cluster.Timeout = runtime.ContentTypeProtobuf, -1, readTimeout
+	cluster.WarningHandler = rest.NoWarnings{}
+	client, err := kubernetes.NewForConfig(cluster)
+	return client, errors.WithStack(err)
+}
+
+// worldFlags choose one moment of a cluster, from any source, and the configuration to see it with.
+type worldFlags struct {
+	from    fromFlags
+	at      atFlag
+	cluster clusterFlag
+	config  configFlags
+}
+
+func (f *worldFlags) register(flags *pflag.FlagSet) {
+	f.from.registerAny(flags)
+	f.at.register(flags)
+	f.cluster.register(flags)
+	f.config.register(flags)
+}
+
+// world is a private copy of a cluster at one moment.
+type world struct {
+	*replay.Scratch
+	moment *store.Moment // nil unless it came from a log
+}
+
+// coreOptions reads a log with the configuration of its own Epochs, unless the flags give another.
+func (f *configFlags) coreOptions(ctx context.Context, a *app) (options scheduler.Options, err error) {
+	options.Registry = a.registry
+	if f.given() {
+		options.Config, err = f.load(ctx, a)
+	}
+	return options, err
+}
+
+func (f *worldFlags) open(ctx context.Context, a *app) (*world, error) {
+	src, err := f.from.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer src.Close()
+	if src.Kind == source.KindLog {
+		return f.openLog(ctx, a, src)
+	}
+	objects, err := f.read(ctx, a, src)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := f.config.load(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := replay.NewScratch(projector.New(), scheduler.Options{Registry: a.registry})
+	if err != nil {
+		return nil, err
+	}
+	return &world{Scratch: scratch}, scratch.Begin(settings, objects)
+}
+
+func (f *worldFlags) openLog(ctx context.Context, a *app, src *source.Source) (*world, error) {
+	options, err := f.config.coreOptions(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	moment, err := f.at.resolve(ctx, src)
+	if err != nil {
+		return nil, err
+	}
+	state, err := store.StateAt(ctx, src.Log, moment.Seq)
+	if err != nil {
+		return nil, err
+	}
+	if !state.Synced() {
+		a.printLines("warning: ", "at that moment the scheduler was still reading the cluster, so the state may be incomplete")
+	}
+	scratch, err := replay.NewScratch(state, options)
+	return &world{scratch, &moment}, err
+}
+
+// read returns the objects of a source that has no history.
+func (f *worldFlags) read(ctx context.Context, a *app, src *source.Source) ([]eventlog.Object, error) {
+	if f.at.text != "" {
+		return nil, errors.WithHint(errors.Newf("--at needs a log, and %s has no history", src.Name), "leave --at out")
+	}
+	if src.Kind == source.KindManifests {
+		return a.readManifests([]string{src.Name}, nil)
+	}
+	client, err := f.cluster.client()
+	if err != nil {
+		return nil, err
+	}
+	return recorder.List(ctx, client)
+}
+
+// readManifests reads objects as if they were applied to a cluster that has others, and prints the notes.
+func (a *app) readManifests(paths []string, existing []eventlog.Object) ([]eventlog.Object, error) {
+	set, err := manifest.Parse(paths, a.stdin)
+	if err != nil {
+		return nil, err
+	}
+	if err := set.Admit(existing); err != nil {
+		return nil, err
+	}
+	for _, note := range set.Notes {
+		a.printLines("note: ", note)
+	}
+	return set.Objects, nil
+}
+
+// objectsOf returns a state's objects, with the pods in the order in which they came.
+func objectsOf(state *projector.State) []eventlog.Object {
+	var all []*projector.Object
+	for kind := range eventlog.Kinds() {
+		all = slices.AppendSeq(all, state.Objects(kind))
+	}
+	slices.SortFunc(all, func(a, b *projector.Object) int { return cmp.Compare(a.Since, b.Since) })
+	objects := make([]eventlog.Object, len(all))
+	for i, object := range all {
+		objects[i] = object.Value
+	}
+	return objects
+}

@@ -1,0 +1,87 @@
+package replay
+
+import (
+	"k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// untried follows the pods that were ready and had no answer yet. None of them may be passed over
+// for a less important pod. Those that were pending where the log starts are given the benefit of the doubt.
+type untried struct {
+	core       *scheduler.Core
+	fresh      map[eventlog.Key]bool // true while the pod is counted as ready
+	priorities map[eventlog.Key]int32
+	counts     map[int32]int
+}
+
+func newUntried(core *scheduler.Core) untried {
+	return untried{core, map[eventlog.Key]bool{}, map[eventlog.Key]int32{}, map[int32]int{}}
+}
+
+func (u *untried) follow(e eventlog.Event) {
+	switch body := e.Body.(type) {
+	case *eventlog.Observed:
+		if body.Kind != eventlog.KindPod {
+			return
+		}
+		if _, fresh := u.fresh[body.Key]; fresh || body.Op == eventlog.OpAdded {
+			u.review(body.Key)
+		}
+	case *eventlog.Synced: // the profiles may have changed
+		for key := range u.fresh {
+			u.review(key)
+		}
+	case *eventlog.Decision:
+		u.forget(body.Pod.Key)
+	case *eventlog.Answer:
+		u.forget(body.Pod.Key)
+	}
+}
+
+func (u *untried) review(key eventlog.Key) {
+	u.forget(key)
+	pod := u.core.State().Pod(key)
+	if pod == nil || !pod.Pending() {
+		return
+	}
+	ready := u.core.State().Synced() && u.core.Readiness(key) == scheduler.Ready
+	if u.fresh[key] = ready; ready {
+		u.priorities[key] = corev1.PodPriority(pod.Value)
+		u.counts[u.priorities[key]]++
+	}
+}
+
+func (u *untried) forget(key eventlog.Key) {
+	if u.fresh[key] {
+		priority := u.priorities[key]
+		if u.counts[priority]--; u.counts[priority] == 0 {
+			delete(u.counts, priority)
+		}
+		delete(u.priorities, key)
+	}
+	delete(u.fresh, key)
+}
+
+// checkTurn finds fault with trying a pod now.
+func (u *untried) checkTurn(seq uint64, key eventlog.Key) *Problem {
+	if u.core.Readiness(key) == scheduler.NotReady {
+		return problemAt(seq, "%s was gated, being deleted or another scheduler's", key)
+	}
+	own := corev1.PodPriority(u.core.State().Pod(key).Value)
+	highest := own
+	for priority := range u.counts {
+		highest = max(highest, priority)
+	}
+	if highest == own {
+		return nil
+	}
+	var passed eventlog.Key
+	for other, priority := range u.priorities {
+		if priority == highest && (passed.Name == "" || other.Compare(passed) < 0) {
+			passed = other
+		}
+	}
+	return problemAt(seq, "%s (priority %d) was tried while %s (priority %d) was ready and had not been", key, own, passed, highest)
+}

@@ -1,0 +1,180 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// VerifyOptions add to what Verify checks.
+type VerifyOptions struct {
+	Core scheduler.Options
+	// Head, if set, is a frame's hash that the chain must hold.
+	Head *eventlog.Hash
+	// Anchors are bound pods' annotations, read before the log was opened.
+	Anchors []Anchor
+	// Excerpt says that the log may end before the anchors do, as a bundle does.
+	Excerpt bool
+	// Progress, if set, hears of the last event after each frame.
+	Progress func(seq uint64)
+}
+
+// Verification is what Verify found.
+type Verification struct {
+	OK        bool   `json:"ok"`
+	Events    uint64 `json:"events"`
+	Decisions int    `json:"decisions"`
+	Head      string `json:"head"` // of the last frame that was verified
+	Verdicts  int    `json:"verdicts"`
+	First     uint64 `json:"first"` // event
+	Last      uint64 `json:"last"`
+	Digest    string `json:"digest,omitempty"` // of the state at the end
+
+	Breaks  []string      `json:"breaks,omitempty"` // what a repair or restore recorded as lost
+	Anchors *AnchorCounts `json:"anchors,omitempty"`
+	Problem *Problem      `json:"problem,omitempty"`
+}
+
+// Problem is the first thing that does not verify.
+type Problem struct {
+	Message    string        `json:"message"`
+	Hint       string        `json:"hint,omitempty"`
+	Sequence   uint64        `json:"sequence,omitempty"`
+	Frame      uint64        `json:"frame,omitempty"`
+	Recorded   eventlog.Body `json:"recorded,omitempty"`
+	Recomputed eventlog.Body `json:"recomputed,omitempty"`
+}
+
+func (p *Problem) Error() string { return p.Message }
+
+func problemAt(seq uint64, format string, args ...any) *Problem {
+	return &Problem{Sequence: seq, Message: fmt.Sprintf("event %d: ", seq) + fmt.Sprintf(format, args...)}
+}
+
+type verifier struct {
+	Verification
+	options   VerifyOptions
+	log       eventlog.Log
+	core      *scheduler.Core
+	untried   untried
+	anchors   anchors
+	snapshots []store.Moment    // those yet to be passed
+	digests   map[uint64]string // of the state at each that was
+	frame     uint64
+}
+
+// Verify checks a log's chain, and makes every decision in it again. An error
+// means that it could not tell; a log that is wrong is a Verification that is not OK.
+func Verify(ctx context.Context, log eventlog.Log, options VerifyOptions) (*Verification, error) {
+	v := &verifier{options: options, log: log, digests: map[uint64]string{}, anchors: newAnchors(options.Anchors)}
+	err := v.run(ctx)
+	var damage *eventlog.Damage
+	switch {
+	case err == nil:
+		v.OK, v.Digest = true, v.core.State().Digest()
+	case errors.As(err, &v.Problem):
+		v.Problem.Frame = v.frame
+	case errors.As(err, &damage):
+		v.Problem = Damaged(err, damage)
+	default:
+		return nil, err
+	}
+	return &v.Verification, nil
+}
+
+// Damaged describes damage that was met while opening or reading a log.
+func Damaged(err error, damage *eventlog.Damage) *Problem {
+	return &Problem{Message: err.Error(), Hint: damage.ErrorHint(), Sequence: damage.Seq, Frame: damage.Frame}
+}
+
+func (v *verifier) run(ctx context.Context) error {
+	state, start, err := store.Oldest(ctx, v.log)
+	if err != nil {
+		return err
+	}
+	if v.snapshots, err = store.Snapshots(ctx, v.log); err != nil {
+		return err
+	}
+	if v.core, err = scheduler.New(state, v.options.Core); err != nil {
+		return err
+	}
+	v.untried, v.First, v.Last = newUntried(v.core), start.Seq+1, start.Seq
+	headSeen := v.options.Head == nil || *v.options.Head == start.Hash
+	for chunk, err := range eventlog.NewCursor(start).Read(ctx, v.log) {
+		if err != nil {
+			return err
+		}
+		v.frame = chunk.Frame.Index
+		for _, e := range chunk.Events {
+			if err := v.event(ctx, e, chunk.Frame.Hash); err != nil {
+				return err
+			}
+		}
+		v.Head, headSeen = chunk.Frame.Hash.String(), headSeen || *v.options.Head == chunk.Frame.Hash
+		if v.options.Progress != nil {
+			v.options.Progress(v.Last)
+		}
+	}
+	if v.frame = 0; !headSeen {
+		return &Problem{Message: "no frame has the hash " + v.options.Head.String() + ": the log was cut short or rewritten, or retention has removed that frame"}
+	}
+	if v.options.Anchors != nil {
+		v.Anchors = &v.anchors.counts
+	}
+	return v.anchors.finish(v.Last, v.options.Excerpt)
+}
+
+func (v *verifier) event(ctx context.Context, e eventlog.Event, frame eventlog.Hash) error {
+	state := v.core.State()
+	for len(v.snapshots) > 0 && v.snapshots[0].Seq <= state.Seq() {
+		if v.snapshots[0].Seq == state.Seq() {
+			v.digests[state.Seq()] = state.Digest()
+		}
+		v.snapshots = v.snapshots[1:]
+	}
+	if err := v.check(ctx, e); err != nil {
+		return err
+	}
+	if err := v.anchors.check(e, frame); err != nil {
+		return err
+	}
+	if err := v.core.Apply(e); err != nil {
+		if _, isEpoch := e.Body.(*eventlog.Epoch); isEpoch {
+			return err // a plugin or a rules revision that this program lacks
+		}
+		return &Problem{Sequence: e.Seq, Message: err.Error()}
+	}
+	v.untried.follow(e)
+	v.Events, v.Last = v.Events+1, e.Seq
+	return nil
+}
+
+func (v *verifier) check(ctx context.Context, e eventlog.Event) error {
+	switch body := e.Body.(type) {
+	case *eventlog.Epoch:
+		if body.Break != "" && !slices.Contains(v.Breaks, body.Break) {
+			v.Breaks = append(v.Breaks, body.Break)
+			v.anchors.brokenAt = e.Time
+		}
+	case *eventlog.Decision:
+		v.Decisions++
+		return v.decision(e.Seq, body)
+	case *eventlog.Verdict:
+		v.Verdicts++
+		return v.verdict(e.Seq, body)
+	case *eventlog.Checkpoint:
+		if digest, known := v.digests[body.At]; known && digest != body.Digest {
+			return problemAt(e.Seq, "the state after event %d has the digest %.12s, and its Checkpoint says %.12s", body.At, digest, body.Digest)
+		}
+		if err := store.CheckSnapshot(ctx, v.log, body); !errors.Is(err, eventlog.ErrNoBlob) {
+			return err
+		}
+	}
+	return nil
+}
