@@ -6,6 +6,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	conflicts "k8s.io/client-go/util/retry"
@@ -27,7 +28,12 @@ func (t *Task) writeVolumes(ctx context.Context) error {
 		if choice.Volume == "" {
 			write = t.selectNode
 		}
-		if err := conflicts.RetryOnConflict(conflicts.DefaultRetry, func() error { return write(ctx, choice) }); err != nil {
+		err := conflicts.RetryOnConflict(conflicts.DefaultRetry, func() error { return write(ctx, choice) })
+		if apierrors.IsConflict(err) {
+			// Without its status the error is no refusal, so the task rests and tries again: mere edits never cost a reservation.
+			err = errors.Opaque(err)
+		}
+		if err != nil {
 			return errors.Wrap(err, volumeStage)
 		}
 	}
@@ -48,6 +54,9 @@ func (t *Task) claimVolume(ctx context.Context, choice eventlog.VolumeChoice) er
 		return refusal(errors.Newf("pv %q was taken by another claim", pv.Name))
 	}
 	if ref == nil || ref.UID == "" {
+		if err := t.stillWanted(ctx, pv, claim); err != nil {
+			return err
+		}
 		var patch struct {
 			Metadata metadata `json:"metadata"`
 			Spec     struct {
@@ -66,15 +75,37 @@ func (t *Task) claimVolume(ctx context.Context, choice eventlog.VolumeChoice) er
 	return nil
 }
 
+// stillWanted guards the data on a volume: one that names a claim which is gone, or is
+// bound to another, is released and may be wiped. An inherited order can be of any age.
+func (t *Task) stillWanted(ctx context.Context, pv *corev1.PersistentVolume, ref eventlog.Ref) error {
+	if pv.DeletionTimestamp != nil {
+		return refusal(errors.Newf("pv %q is being deleted", pv.Name))
+	}
+	if !t.order.Inherited {
+		return nil
+	}
+	claim, err := t.getVolumeClaim(ctx, ref)
+	if err == nil && claim.Spec.VolumeName != "" && claim.Spec.VolumeName != pv.Name {
+		return refusal(errors.Newf("PVC %q was bound to pv %q", claim.Name, claim.Spec.VolumeName))
+	}
+	return err
+}
+
+func (t *Task) getVolumeClaim(ctx context.Context, ref eventlog.Ref) (*corev1.PersistentVolumeClaim, error) {
+	claim, err := t.options.Client.CoreV1().PersistentVolumeClaims(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	if err == nil && claim.UID != ref.UID {
+		return nil, refusal(errors.Newf("PVC %q was replaced", ref.Name))
+	}
+	return claim, errors.WithStack(err)
+}
+
 func (t *Task) selectNode(ctx context.Context, choice eventlog.VolumeChoice) error {
 	claims := t.options.Client.CoreV1().PersistentVolumeClaims(choice.Claim.Namespace)
-	claim, err := claims.Get(ctx, choice.Claim.Name, metav1.GetOptions{})
+	claim, err := t.getVolumeClaim(ctx, choice.Claim)
 	if err != nil {
-		return errors.WithStack(err)
+		return err
 	}
 	switch selected := claim.Annotations[volume.AnnSelectedNode]; {
-	case claim.UID != choice.Claim.UID:
-		return refusal(errors.Newf("PVC %q was replaced", claim.Name))
 	case selected == "" && claim.Spec.VolumeName == "":
 		patch := struct {
 			Metadata metadata `json:"metadata"`
