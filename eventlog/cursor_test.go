@@ -134,3 +134,33 @@ func TestMemoryFences(t *testing.T) {
 	logtest.Append(t, log, ours[1:])
 	logtest.WantEvents(t, log, origin, 2)
 }
+
+// withHoles has lost the frames 4 to 6 and 12 to 20.
+type withHoles struct{ *eventlog.Memory }
+
+func (w withHoles) Frame(ctx context.Context, index uint64) (eventlog.Frame, error) {
+	if index >= 4 && index <= 6 || index >= 12 {
+		return eventlog.Frame{}, eventlog.Damaged(index, "lost")
+	}
+	return w.Memory.Frame(ctx, index)
+}
+
+func TestTheRestOfADamagedLogCanBeFound(t *testing.T) {
+	log := withHoles{&eventlog.Memory{}}
+	logtest.Append(t, log, logtest.Frames("a", origin, 20, 0))
+	for seq := uint64(1); seq <= 20; seq++ {
+		switch f, err := eventlog.Locate(t.Context(), log, seq); {
+		case seq >= 12:
+			logtest.WantDamage(t, err, 12)
+		case seq >= 4 && seq <= 6:
+			logtest.WantDamage(t, err, 4)
+		case err != nil || f.Index != seq:
+			t.Errorf("event %d is in frame %d: %v", seq, f.Index, err)
+		}
+	}
+	_, err := eventlog.SeqAt(t.Context(), log, logtest.Start.Add(5*time.Second))
+	logtest.WantDamage(t, err, 4)
+	if span, err := eventlog.SpanOf(t.Context(), log); err != nil || span.End.Seq != 11 {
+		t.Errorf("%+v, %v", span, err)
+	}
+}

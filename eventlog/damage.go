@@ -16,7 +16,7 @@ var (
 )
 
 // Damage says where a log stops being what was written.
-type Damage struct {
+type Damage struct { //nolint:errname // it is a finding that reports show, as much as an error
 	Frame uint64 `json:"frame"`              // the first frame that cannot be trusted; 0 if the damage is to no one frame
 	Seq   uint64 `json:"sequence,omitempty"` // the first event that cannot be trusted, if known
 	Cause string `json:"cause"`
@@ -45,7 +45,7 @@ func Damaged(frame uint64, format string, args ...any) error {
 }
 
 // NewerFormat says that something was written by a later Berth.
-type NewerFormat struct {
+type NewerFormat struct { //nolint:errname // named as Damage is
 	Format         string
 	Version, Known uint64
 }

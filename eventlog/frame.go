@@ -20,7 +20,7 @@ const (
 	// MaxFrameSize bounds len(Frame.Data).
 	MaxFrameSize = maxPayload + 128
 	// maxEventSize bounds an event that spans frames.
-	maxEventSize = 256 << 20
+	maxEventSize = 64 << 20
 )
 
 type frameFlags uint8

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -15,7 +16,7 @@ type Span struct {
 	To    time.Time // of the last event, which is End.Seq
 }
 
-// SpanOf reads the two ends of a log.
+// SpanOf reads the two ends of a log. It passes over a damaged tail, which CheckHead reports.
 func SpanOf(ctx context.Context, log Log) (Span, error) {
 	bounds, err := log.Bounds(ctx)
 	if err != nil {
@@ -23,7 +24,7 @@ func SpanOf(ctx context.Context, log Log) (Span, error) {
 	}
 	for index := bounds.Last; index >= bounds.First && index > 0; index-- {
 		last, err := ReadChunk(ctx, log, index)
-		if err != nil {
+		if err != nil && (!isDamage(err) || index == bounds.First) {
 			return Span{}, err
 		}
 		if n := len(last.Events); n > 0 {
@@ -69,16 +70,19 @@ func piecesOf(ctx context.Context, log Log, f Frame) ([]Frame, error) {
 
 // Locate returns the frame that ends event seq.
 func Locate(ctx context.Context, log Log, seq uint64) (Frame, error) {
-	f, found, err := lastFrame(ctx, log, func(f Frame) bool { return f.First <= seq })
+	s, err := lastFrame(ctx, log, func(f Frame) bool { return f.First <= seq })
 	switch {
 	case err != nil:
 		return Frame{}, err
-	case !found && seq > 0:
+	case s.last.Ends(seq):
+		return s.last, nil
+	case s.hidden != nil:
+		return Frame{}, s.hidden
+	case !s.found && seq > 0:
 		return Frame{}, errors.Wrapf(ErrPurged, "event %d", seq)
-	case !f.Ends(seq):
+	default:
 		return Frame{}, errors.Newf("the log has no event %d", seq)
 	}
-	return f, nil
 }
 
 // Seek returns the last position from which Events yields event seq, after the others of its frame.
@@ -96,39 +100,59 @@ func Seek(ctx context.Context, log Log, seq uint64) (Position, error) {
 
 // SeqAt returns the last event at or before t, or 0 if the log holds none.
 func SeqAt(ctx context.Context, log Log, t time.Time) (uint64, error) {
-	f, found, err := lastFrame(ctx, log, func(f Frame) bool { return !f.Time.After(t) })
-	if err != nil || !found {
+	s, err := lastFrame(ctx, log, func(f Frame) bool { return !f.Time.After(t) })
+	if err != nil || !s.found {
+		return 0, cmp.Or(err, s.hidden)
+	}
+	chunk, err := ReadChunk(ctx, log, s.last.Index)
+	if err != nil {
 		return 0, err
 	}
-	chunk, err := ReadChunk(ctx, log, f.Index)
-	seq := f.First - 1
 	for _, e := range chunk.Events {
-		if !e.Time.After(t) {
-			seq = e.Seq
+		if e.Time.After(t) {
+			return e.Seq - 1, nil
 		}
 	}
-	return seq, err
+	return s.last.End().Seq, s.hidden
 }
 
-// lastFrame finds, by binary search, the last of the leading frames that satisfy holds.
-func lastFrame(ctx context.Context, log Log, holds func(Frame) bool) (last Frame, found bool, err error) {
+// search is the outcome of a binary search for the last of the leading frames with some property.
+type search struct {
+	last  Frame
+	found bool
+	// hidden is the *Damage of the frame after last, which may have had the property too.
+	hidden error
+}
+
+// lastFrame steps over damaged frames, so that the rest of a damaged log can still be asked about.
+func lastFrame(ctx context.Context, log Log, holds func(Frame) bool) (search, error) {
 	bounds, err := log.Bounds(ctx)
 	if err != nil {
-		return Frame{}, false, err
+		return search{}, err
 	}
+	var s search
 	for low, high := bounds.First, bounds.Last+1; low < high; {
 		middle := low + (high-low)/2
 		f, err := log.Frame(ctx, middle)
+		var damage error
+		for probe := middle + 1; isDamage(err); probe++ {
+			if damage = cmp.Or(damage, err); probe == high {
+				break
+			}
+			f, err = log.Frame(ctx, probe)
+		}
 		switch {
 		case errors.Is(err, ErrPurged):
 			low = middle + 1
-		case err != nil:
-			return Frame{}, false, err
-		case holds(f):
-			last, found, low = f, true, middle+1
+		case err != nil && !isDamage(err):
+			return search{}, err
+		case err == nil && holds(f):
+			s.last, s.found, low = f, true, f.Index+1
 		default:
-			high = middle
+			s.hidden, high = damage, middle
 		}
 	}
-	return last, found, nil
+	return s, nil
 }
+
+func isDamage(err error) bool { return err != nil && errors.HasType(err, &Damage{}) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/cockroachdb/errors"
@@ -104,8 +105,10 @@ func (f *bundleFlags) checkPath() error {
 	switch {
 	case f.path == "":
 		return errors.New("--to names no file")
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
 	case err != nil:
-		return nil // absent, or writing it will say what is wrong
+		return errors.WithStack(err)
 	case !info.Mode().IsRegular():
 		return errors.WithHint(errors.Newf("%s is not a plain file", f.path), "Give --to a file's name, or - for standard output.")
 	case !f.force:

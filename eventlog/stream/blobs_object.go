@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"encoding/base64"
 	"slices"
 	"strings"
 	"time"
@@ -60,7 +61,12 @@ func (b objectBlobs) delete(ctx context.Context, name string) error {
 	if err := b.store.Delete(ctx, name); err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
 		return errors.Wrapf(err, "deleting %s from the object store %s", name, b.bucket)
 	}
-	return nil
+	// The store would keep a marker of the deletion for ever, and read it for each listing.
+	stream, err := b.js.Stream(ctx, "OBJ_"+b.bucket)
+	if err == nil {
+		err = stream.Purge(ctx, jetstream.WithPurgeSubject("$O."+b.bucket+".M."+base64.URLEncoding.EncodeToString([]byte(name))))
+	}
+	return errors.Wrapf(err, "forgetting %s in the object store %s", name, b.bucket)
 }
 
 // sweep removes the chunks of puts that never finished, which no listing shows.

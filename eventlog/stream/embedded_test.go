@@ -213,21 +213,53 @@ func TestTornRecordAfterTheHeadWasNeverWritten(t *testing.T) {
 	logtest.WantEvents(t, s, origin, 5)
 }
 
+// crashed returns what a kill would leave of a running directory.
+func crashed(t *testing.T, dir string) string {
+	check(t, os.RemoveAll(directory(dir).socket()))
+	image := filepath.Join(t.TempDir(), "image")
+	check(t, os.CopyFS(image, os.DirFS(dir)))
+	return image
+}
+
+func TestStartAfterAKill(t *testing.T) {
+	dir := t.TempDir()
+	s := mustOpen(t, Options{Dir: dir})
+	frames := logtest.Frames("a", origin, 20, 100)
+	logtest.Append(t, s, frames[:10])
+	check(t, s.Purge(t.Context(), 3))
+	logtest.Append(t, s, frames[10:19])
+
+	restarted := mustOpen(t, Options{Dir: crashed(t, dir)})
+	logtest.Append(t, restarted, frames[19:])
+	logtest.WantEvents(t, restarted, frames[1].End(), 18)
+
+	// The first frame is purged, but the server would cut the file where it is damaged.
+	image := crashed(t, dir)
+	block, err := os.OpenFile(filepath.Join(image, "log/jetstream/$G/streams/BERTH/msgs/1.blk"), os.O_WRONLY, 0)
+	check(t, err)
+	_, err = block.WriteAt([]byte("scribble"), 150)
+	check(t, errors.CombineErrors(err, block.Close()))
+	_, err = Open(t.Context(), Options{Dir: image, Logger: quiet})
+	logtest.WantDamage(t, err, 0)
+	logtest.WantEvents(t, mustRead(t, image), frames[1].End(), 17)
+}
+
 func TestPurge(t *testing.T) {
 	dir := t.TempDir()
 	s := mustOpen(t, Options{Dir: dir})
-	frames := logtest.Frames("a", origin, 30, 10)
+	// They fill two blocks, of which the purge removes one and rewrites the other.
+	frames := logtest.Frames("a", origin, 30, 500_000)
 	logtest.Append(t, s, frames)
 	for _, first := range []uint64{0, 1, 31, 999} {
 		wantError(t, s.Purge(t.Context(), first), "cannot purge")
 	}
-	check(t, s.Purge(t.Context(), 6))
+	check(t, s.Purge(t.Context(), 27))
 	expect := func(log eventlog.Log) {
 		t.Helper()
 		if _, err := logtest.Read(t, log, origin); !errors.Is(err, eventlog.ErrPurged) {
 			t.Errorf("reading purged frames: %v", err)
 		}
-		logtest.WantEvents(t, log, frames[4].End(), 25)
+		logtest.WantEvents(t, log, frames[25].End(), 4)
 	}
 	expect(s)
 	check(t, s.Close())

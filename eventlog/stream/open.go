@@ -3,7 +3,6 @@ package stream
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"log/slog"
 	"os"
 	"strconv"
@@ -83,6 +82,9 @@ func (s *Stream) attach(ctx context.Context, replicas int, existed bool, origin 
 			return eventlog.Damaged(0, "the stream %s held frames, and the server no longer has it", s.name)
 		}
 		s.stream, err = s.js.CreateStream(ctx, origin.apply(settings(s.name, replicas)))
+		if origin == nil && errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			s.stream, err = s.lookUp(ctx) // another replica was quicker
+		}
 		err = errors.Wrapf(err, "creating the stream %s", s.name)
 	}
 	if err != nil {
@@ -98,11 +100,9 @@ func (o *Origin) apply(config jetstream.StreamConfig) jetstream.StreamConfig {
 	if o.Start.Frame > 0 {
 		config.FirstSeq = o.Start.Frame + 1
 	}
-	config.Metadata = map[string]string{
-		generationKey: rand.Text(),
-		breakKey:      o.Break,
-		breakAfterKey: strconv.FormatUint(o.End.Frame, 10),
-	}
+	config.Metadata[generationKey] = config.Metadata[idKey]
+	config.Metadata[breakKey] = o.Break
+	config.Metadata[breakAfterKey] = strconv.FormatUint(o.End.Frame, 10)
 	return config
 }
 

@@ -2,9 +2,7 @@ package stream
 
 import (
 	"context"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -66,26 +64,6 @@ func (s *Stream) startEmbedded(d directory) (err error) {
 	s.blobStore = d.blobs()
 	s.heads = func(context.Context) ([]head, error) { return []head{s.currentHead()}, nil }
 	return nil
-}
-
-// roomFor returns the size that a directory's log may reach. The server recovers from its own
-// limit, but not from a full disk, so a fifth of what is free stays for everything else.
-func roomFor(d directory) (int64, error) {
-	free, err := d.free()
-	if err != nil {
-		return 0, err
-	}
-	var used int64
-	err = filepath.WalkDir(d.log(), func(_ string, entry fs.DirEntry, err error) error {
-		// Retention may remove files while we count.
-		if err == nil && !entry.IsDir() {
-			if info, err := entry.Info(); err == nil {
-				used += info.Size()
-			}
-		}
-		return nil
-	})
-	return max(used+free/5*4, 1), errors.WithStack(err)
 }
 
 // Aside returns the directory to which Replace moved the former log, if it did. It can be read as a data directory.

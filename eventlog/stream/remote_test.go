@@ -1,11 +1,14 @@
 package stream
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -96,6 +99,9 @@ func TestFencing(t *testing.T) {
 	options := at(serve(t, &server.Options{}).ClientURL())
 	a, b := mustOpen(t, options), mustOpen(t, options)
 	end := race(t, a, b, origin, 30)
+	if other := mustOpen(t, Options{Dir: t.TempDir()}); a.ID() != b.ID() || a.ID() == other.ID() {
+		t.Errorf("two share %s and %s, and another has %s", a.ID(), b.ID(), other.ID())
+	}
 	logtest.WantEvents(t, b, origin, 30)
 
 	// A writer that slept through retention is fenced too.
@@ -287,7 +293,7 @@ func TestSharedHeadRevealsALostTail(t *testing.T) {
 	}
 }
 
-func TestLostFrameInARunningStream(t *testing.T) {
+func TestForeignChangesToARunningStream(t *testing.T) {
 	t.Parallel()
 	url := serve(t, &server.Options{}).ClientURL()
 	s := mustOpen(t, at(url))
@@ -303,6 +309,29 @@ func TestLostFrameInARunningStream(t *testing.T) {
 	check(t, err)
 	_, err = logtest.Read(t, s, first.Start())
 	logtest.WantDamage(t, err, 301)
+}
+
+func TestFlippedByteOnAnExternalServer(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	nats := serve(t, &server.Options{StoreDir: dir})
+	s := mustOpen(t, at(nats.ClientURL()))
+	frames := logtest.Frames("a", origin, 300, 10)
+	logtest.Append(t, s, frames)
+	check(t, s.Close())
+	nats.Shutdown()
+	nats.WaitForShutdown()
+
+	path := filepath.Join(dir, "jetstream/$G/streams/BERTH/msgs/1.blk")
+	data, err := os.ReadFile(path)
+	check(t, err)
+	data[bytes.Index(data, frames[149].Data)+10] ^= 1
+	check(t, os.WriteFile(path, data, 0o600))
+
+	r, err := ReadRemote(t.Context(), Remote{URL: serve(t, &server.Options{StoreDir: dir}).ClientURL()})
+	check(t, err)
+	_, err = logtest.Read(t, r, origin)
+	logtest.WantDamage(t, errors.CombineErrors(err, r.Close()), 150)
 }
 
 func TestUnsafeSettingsAreRefused(t *testing.T) {
@@ -340,10 +369,50 @@ func TestObjectBlobs(t *testing.T) {
 	if blobs, err := s.Blobs(t.Context()); err != nil || fmt.Sprint(blobs) != "[{a 1} {b 1}]" {
 		t.Errorf("%v, %v", blobs, err)
 	}
+	if all, err := s.blobStore.(objectBlobs).store.List(t.Context(), jetstream.ListObjectsShowDeleted()); err != nil || len(all) != 2 {
+		t.Errorf("%d objects and markers: %v", len(all), err)
+	}
 	if _, err := s.Blob(t.Context(), "gone"); !errors.Is(err, eventlog.ErrNoBlob) {
 		t.Errorf("a deleted blob: %v", err)
 	}
 	if data, err := s.Blob(t.Context(), "a"); err != nil || string(data) != "a" {
 		t.Errorf("%q, %v", data, err)
 	}
+}
+
+func TestCapacityIsLearnedFromAFullServer(t *testing.T) {
+	t.Parallel()
+	s := mustOpen(t, at(serve(t, &server.Options{JetStreamMaxStore: 1 << 20}).ClientURL()))
+	done := make(chan error)
+	go func() {
+		var err error
+		for _, f := range logtest.Frames("a", origin, 14, 100_000) {
+			err = errors.CombineErrors(err, s.Append(t.Context(), f))
+		}
+		done <- err
+	}()
+	eventually(t, func() bool {
+		capacity, err := s.Capacity(t.Context())
+		return err == nil && capacity > 900_000 && capacity < 1_200_000
+	})
+	check(t, s.Purge(t.Context(), 8))
+	check(t, <-done)
+}
+
+func TestReplicasStartAtOnce(t *testing.T) {
+	t.Parallel()
+	url := serve(t, &server.Options{}).ClientURL()
+	var wg sync.WaitGroup
+	for range 4 {
+		wg.Go(func() {
+			s, err := Open(t.Context(), at(url))
+			if err == nil {
+				err = s.Close()
+			}
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	wg.Wait()
 }

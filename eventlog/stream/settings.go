@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 // The keys of the stream's metadata.
 const (
+	idKey         = "berth.id"
 	generationKey = "berth.generation"
 	breakKey      = "berth.break"
 	breakAfterKey = "berth.break-after"
@@ -34,6 +36,7 @@ func settings(name string, replicas int) jetstream.StreamConfig {
 		Retention:   jetstream.LimitsPolicy,
 		Discard:     jetstream.DiscardNew,
 		DenyDelete:  true,
+		Metadata:    map[string]string{idKey: rand.Text()},
 		// Message ids are never sent, and the server rescans this window at each start.
 		Duplicates: 100 * time.Millisecond,
 	}

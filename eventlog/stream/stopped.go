@@ -83,5 +83,5 @@ func (s *stopped) check(ctx context.Context) error {
 			return errors.WithStack(err)
 		}
 	}
-	return nil
+	return s.files.Hazard()
 }

@@ -1,12 +1,13 @@
 package stream
 
 import (
-	"context"
+	"cmp"
 	"log/slog"
 	"os"
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/errors"
 
@@ -26,6 +27,7 @@ type Stream struct {
 	appending sync.Mutex
 	acked     eventlog.Position
 	outage    atomic.Pointer[error]
+	fullAt    atomic.Int64 // the size at which an external server refused a frame for lack of room
 
 	headMu   sync.Mutex
 	head     head
@@ -37,6 +39,13 @@ type Stream struct {
 
 // String says where the log is, without credentials.
 func (s *Stream) String() string { return s.options.String() }
+
+// ID is the same for all who have this stream open, and differs for any other.
+func (s *Stream) ID() string {
+	info := s.stream.CachedInfo()
+	// An administrator may have made the stream.
+	return cmp.Or(info.Config.Metadata[idKey], info.Config.Name+"@"+info.Created.UTC().Format(time.RFC3339))
+}
 
 // Break returns what the first Epoch after a position must say in Epoch.Break:
 // nothing, unless repair or restore left the log there.
@@ -65,25 +74,6 @@ func (s *Stream) Health() error {
 		return nil
 	}
 	return s.server.health()
-}
-
-// Capacity returns the bytes that frames and blobs may take in all, or 0 if an external server does not tell.
-func (s *Stream) Capacity(ctx context.Context) (int64, error) {
-	if s.server != nil {
-		// Others may have filled the volume since the start.
-		room, err := roomFor(directory(s.options.Dir))
-		return min(room, s.limit), err
-	}
-	account, err := s.js.AccountInfo(ctx)
-	if err != nil {
-		return 0, errors.Wrap(err, "reading the NATS account's limits")
-	}
-	config := s.stream.CachedInfo().Config
-	capacity := max(account.Limits.MaxStore, 0) / int64(config.Replicas)
-	if config.MaxBytes > 0 && (capacity == 0 || config.MaxBytes < capacity) {
-		capacity = config.MaxBytes
-	}
-	return capacity, nil
 }
 
 func (s *Stream) currentHead() head {

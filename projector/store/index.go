@@ -12,7 +12,8 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/wire"
 )
 
-const maxIndexSize = 256 << 20
+// maxIndexSize bounds what is decoded. The frames serve in the place of a larger index.
+const maxIndexSize = 32 << 20
 
 // index is the pods that the events of one stretch of frames mention, in order of first mention.
 // An Outcome gives no UID, so a pod that the stretch knows from nothing else has none.

@@ -57,7 +57,7 @@ func (k *Keeper) retain(ctx context.Context, now time.Time) error {
 		if !tooLarge {
 			candidates = slices.DeleteFunc(slices.Clone(candidates), func(m mark) bool { return m.time.After(cutoff) })
 		}
-		base, found, err := k.firstReliable(ctx, c, candidates)
+		base, found, err := k.firstReliable(ctx, c, candidates, now)
 		if err != nil || !found {
 			return errors.CombineErrors(err, k.sweep(ctx, c, c.marks[0]))
 		}
@@ -73,7 +73,7 @@ func (k *Keeper) retain(ctx context.Context, now time.Time) error {
 
 // firstReliable returns the first snapshot that the log can begin with: its Checkpoint
 // is acknowledged, it reads back with that digest, and no open decision comes before it.
-func (k *Keeper) firstReliable(ctx context.Context, c catalog, candidates []mark) (mark, bool, error) {
+func (k *Keeper) firstReliable(ctx context.Context, c catalog, candidates []mark, now time.Time) (mark, bool, error) {
 	if len(candidates) == 0 {
 		return mark{}, false, nil
 	}
@@ -88,8 +88,10 @@ func (k *Keeper) firstReliable(ctx context.Context, c catalog, candidates []mark
 		return mark{}, false, nil
 	}
 	for _, m := range candidates {
+		if m.seq >= oldestOpen && k.upkeep.openWarning.due(now) {
+			k.logger.Warn("retention waits for a decision that is still open", "decision", oldestOpen)
+		}
 		if m.seq >= oldestOpen || m.seq > k.cache.meta.at.Seq {
-			k.logger.Debug("retention waits for an open decision", "decision", oldestOpen)
 			break
 		}
 		checkpoint, err := c.checkpointOf(ctx, m)

@@ -14,7 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-const maxEntrySize = 256 << 20
+const maxEntrySize = 64 << 20
 
 // snapshot is the state at a frame boundary, as it is stored.
 type snapshot struct {

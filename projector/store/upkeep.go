@@ -22,7 +22,9 @@ const (
 	stretchShare = 8
 	// maxStretchAge bounds how long a quiet log outlives its retention.
 	maxStretchAge = 24 * time.Hour
-	warnEvery     = 10 * time.Minute
+
+	littleRoom = 128 << 20
+	warnEvery  = 10 * time.Minute
 )
 
 // upkeep is what a Keeper remembers between rounds.
@@ -35,7 +37,8 @@ type upkeep struct {
 	began             time.Time // of the oldest frame
 	// stretchStart is the size that the log had at the newest snapshot, less what was purged since.
 	stretchStart int64
-	warned       time.Time
+
+	roomWarning, openWarning reminder
 }
 
 func (k *Keeper) round(ctx context.Context, now time.Time) {
@@ -61,7 +64,9 @@ func (k *Keeper) maintain(ctx context.Context, at eventlog.Position, now time.Ti
 			return errors.Wrap(err, "rebuilding the state cache")
 		}
 	}
-	due := u.catalog.log == nil || u.sinceSurvey >= surveyIdle || u.sinceSurvey >= surveyBusy && at != u.surveyed
+	// A long log costs more to measure, and grows less in proportion.
+	busy := surveyBusy + len(u.catalog.blobs)/100
+	due := u.catalog.log == nil || u.sinceSurvey >= surveyIdle || u.sinceSurvey >= busy && at != u.surveyed
 	if !due && (!k.leading.Load() || !k.snapshotDue(at, now)) {
 		return nil
 	}
@@ -112,12 +117,22 @@ func (k *Keeper) survey(ctx context.Context, at eventlog.Position, now time.Time
 	used := s.LogBytes + s.SnapshotBytes
 	k.mu.Unlock()
 
-	if capacity > 0 && used > capacity/10*7 && now.Sub(u.warned) >= warnEvery {
+	if capacity > 0 && (used > capacity/10*7 || capacity-used < littleRoom) && u.roomWarning.due(now) {
 		k.logger.Warn("the log is running out of room, and scheduling stops when it is full: enlarge or clear its volume",
 			"bytes", used, "capacity", capacity)
-		u.warned = now
 	}
 	return nil
+}
+
+// reminder spaces out a warning whose cause lasts.
+type reminder struct{ last time.Time }
+
+func (r *reminder) due(now time.Time) bool {
+	if now.Sub(r.last) < warnEvery {
+		return false
+	}
+	r.last = now
+	return true
 }
 
 func (k *Keeper) snapshotDue(at eventlog.Position, now time.Time) bool {

@@ -25,8 +25,11 @@ func (s *Source) Range(ctx context.Context) (store.Range, error) {
 // At resolves an --at to the last event at or before it. The empty text is the log's end.
 func (s *Source) At(ctx context.Context, text string, now time.Time) (store.Moment, error) {
 	r, err := s.Range(ctx)
-	if err != nil || text == "" {
-		return r.Newest, err
+	if err != nil {
+		return store.Moment{}, err
+	}
+	if text == "" {
+		return r.Newest, s.checkEnd(ctx, r)
 	}
 	w, err := parseWhen(text, now)
 	if err != nil {
@@ -97,10 +100,24 @@ func (s *Source) Between(ctx context.Context, since, until string, now time.Time
 		}
 		last = min(last, seq)
 	}
+	if until == "" || !to.isTime && to.seq > last {
+		if err := s.checkEnd(ctx, r); err != nil {
+			return 0, 0, err
+		}
+	}
 	if since != "" && until != "" && (first > last+1 || from.isTime == to.isTime && (from.seq > to.seq || from.time.After(to.time))) {
 		return 0, 0, errors.Newf("--since %s is later than --until %s", from.describe(since), to.describe(until))
 	}
 	return first, last, nil
+}
+
+// checkEnd keeps the last readable event of a damaged log from passing for its end.
+func (s *Source) checkEnd(ctx context.Context, r store.Range) error {
+	err := eventlog.CheckHead(ctx, s.Log)
+	if errors.HasType(err, &eventlog.Damage{}) {
+		return errors.WithHintf(err, "To save what comes before the damage: berth export --until %d --to FILE", r.Newest.Seq)
+	}
+	return err
 }
 
 // atOrBefore returns 0 for a time before the log.

@@ -34,6 +34,8 @@ type block struct {
 	path    string
 	records []record
 	fault   string // the first thing wrong with the file
+	// stranded says that messages follow the fault, and would be cut off with it.
+	stranded bool
 }
 
 func readBlock(path, stream string, number int) (*block, error) {
@@ -61,7 +63,7 @@ func readBlock(path, stream string, number int) (*block, error) {
 		if !ok {
 			b.note("the record at byte %d of %s fails its checksum", offset)
 		} else if r.seq != 0 && r.seq&notMessage == 0 {
-			b.records = append(b.records, r)
+			b.records, b.stranded = append(b.records, r), b.fault != ""
 		}
 		offset += size
 	}

@@ -25,6 +25,7 @@ type Files struct {
 
 	mu     sync.Mutex
 	recent [2]*block
+	hazard string
 }
 
 type file struct {
@@ -77,6 +78,9 @@ func (f *Files) load(i int) (*block, error) {
 	}
 	f.recent[0], f.recent[1] = b, f.recent[0]
 	f.files[i].read = true
+	if b.stranded {
+		f.hazard = b.fault
+	}
 	if n := len(b.records); n > 0 {
 		f.files[i].first, f.files[i].last = b.records[0].seq, b.records[n-1].seq
 	}
@@ -119,6 +123,17 @@ func (f *Files) FirstOfNewest(n int) (uint64, error) {
 		}
 	}
 	return 0, nil
+}
+
+// Hazard returns an *eventlog.Damage if a file read so far has messages behind a damaged record.
+// That record may be one that nobody needs, such as a purged message, but the server would cut the file there.
+func (f *Files) Hazard() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.hazard == "" {
+		return nil
+	}
+	return eventlog.Damaged(0, "%s", f.hazard)
 }
 
 // Message returns the message with a sequence, or an *eventlog.Damage that says what became of it.
