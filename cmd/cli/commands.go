@@ -7,6 +7,7 @@ func (a *app) commands() []*cobra.Command {
 		a.fitCommand(),
 		a.simulateCommand(),
 		a.verifyCommand(),
+		a.runCommand(),
 		a.configCommand(),
 		a.statusCommand(),
 		a.exportCommand(),

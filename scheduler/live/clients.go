@@ -1,0 +1,62 @@
+package live
+
+import (
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+const (
+	fullWindow = 256
+	// smallestWindow keeps decisions sharing frames even under a very low rate limit.
+	smallestWindow = 8
+)
+
+// clients share connections but not rate limits, so that a burst of bindings starves neither the lease nor a scrape.
+type clients struct {
+	main, events, lease, reviews kubernetes.Interface
+}
+
+func newClients(o *Options) (clients, error) {
+	if o.Cluster == nil {
+		if o.Client == nil {
+			return clients{}, errors.New("live.Options needs a Cluster or a Client")
+		}
+		return clients{o.Client, o.Client, o.Client, o.Client}, nil
+	}
+	connection, base := o.Config.ClientConnection, rest.CopyConfig(o.Cluster)
+	base.QPS, base.Burst = connection.QPS, int(connection.Burst)
+	base.ContentType, base.AcceptContentTypes = connection.ContentType, connection.AcceptContentTypes
+	var failure error
+	build := func(role string, timeout time.Duration) kubernetes.Interface {
+		c := rest.CopyConfig(base)
+		c.UserAgent, c.Timeout = "berth/"+scheduler.Version()+" "+role, timeout
+		client, err := kubernetes.NewForConfig(c)
+		if err != nil {
+			failure = errors.Wrapf(err, "making a client for %s", base.Host)
+		}
+		return client
+	}
+	c := clients{
+		main: o.Client, events: build("events", 0), reviews: build("reviews", 10*time.Second),
+		lease: build("leader-election", o.Config.LeaderElection.RenewDeadline.Duration/2),
+	}
+	if c.main == nil {
+		c.main = build("scheduler", 0)
+	}
+	return c, failure
+}
+
+// window is how far the core may run ahead of the binder: about half a second
+// of what the rate limit lets through, which is then the most that an urgent pod waits.
+func (c clients) window() int {
+	client, ok := c.main.CoreV1().RESTClient().(*rest.RESTClient)
+	if !ok || client.GetRateLimiter() == nil {
+		return fullWindow
+	}
+	return int(min(max(client.GetRateLimiter().QPS()/2, smallestWindow), fullWindow))
+}

@@ -1,0 +1,45 @@
+package live
+
+import (
+	"log/slog"
+
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/berth-scheduler/berth/eventlog/stream"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/config"
+)
+
+// Options are what Run needs. Storage.Dir and one of Cluster and Client are required.
+type Options struct {
+	// Cluster is where Run makes its clients from, with Config's clientConnection.
+	// Bindings, Events and the lease each get a rate limit of their own.
+	Cluster *rest.Config
+	// Client, if set, is used as it is: for everything, or, beside Cluster, for all but Events, the lease and token reviews.
+	Client kubernetes.Interface
+	// Informers, if set, are used in the place of Berth's own watches. They must cover
+	// all namespaces with no selector. Run starts those that it needs, and changes no object.
+	Informers informers.SharedInformerFactory
+
+	// Registry is the plugins; the zero value is the stock set.
+	Registry scheduler.Registry
+	// Config comes from config.Load with the Registry's Catalog. The default is config.Default.
+	Config *config.Config
+	// Shadow records the cluster and judges another scheduler's bindings. It writes nothing to the cluster.
+	Shadow bool
+
+	Storage   stream.Options
+	Retention store.Retention
+	Serving   Serving
+	// Logger defaults to slog's.
+	Logger *slog.Logger
+}
+
+// Serving says where health and metrics are served. The zero value serves nothing.
+type Serving struct {
+	// Address is a host and port. Any but a loopback address is Secure.
+	Address string
+}

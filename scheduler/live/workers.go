@@ -1,0 +1,37 @@
+package live
+
+import (
+	"context"
+	"sync"
+
+	"github.com/berth-scheduler/berth/scheduler/binder"
+)
+
+// maxTasks is more than the binder ever has running, so neither side of a pool waits to send.
+const maxTasks = 512
+
+// pool runs the binder's tasks. It keeps its goroutines, since growing a new
+// stack through client-go for each request costs more than the request.
+type pool struct {
+	todo, done    chan *binder.Task
+	busy, workers int
+}
+
+func newPool() pool {
+	return pool{todo: make(chan *binder.Task, maxTasks), done: make(chan *binder.Task, maxTasks)}
+}
+
+func (p *pool) start(ctx context.Context, group *sync.WaitGroup, task *binder.Task) {
+	p.todo <- task
+	if p.busy++; p.busy > p.workers {
+		p.workers++
+		group.Go(func() {
+			for task := range p.todo {
+				task.Run(ctx)
+				p.done <- task
+			}
+		})
+	}
+}
+
+func (p *pool) close() { close(p.todo) }
