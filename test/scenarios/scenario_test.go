@@ -1,0 +1,159 @@
+package scenarios
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/datadriven"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/config"
+)
+
+func TestScenarios(t *testing.T) {
+	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+		var s scenario
+		datadriven.RunTest(t, path, s.run)
+		if s.world != nil {
+			s.settle(t, false)
+			s.check(t)
+		}
+	})
+}
+
+type scenario struct {
+	*world
+	settings *config.Config
+}
+
+func (s *scenario) run(t *testing.T, d *datadriven.TestData) string {
+	if d.Cmd == "config" {
+		s.settings = loadConfig(t, d)
+		return ""
+	}
+	if s.world == nil {
+		if s.settings == nil {
+			s.settings = config.Default(config.Catalog{})
+		}
+		s.world = newWorld(t, s.settings, scheduler.Options{})
+	}
+	switch d.Cmd {
+	case "apply":
+		for _, object := range readObjects(t, d.Input, s.state()) {
+			s.Put(object)
+		}
+	case "delete":
+		kind, ok := eventlog.ParseKind(d.CmdArgs[0].Key)
+		if !ok || s.state().Get(kind, keyOf(kind, d.CmdArgs[1].Key)) == nil {
+			d.Fatalf(t, "no such object")
+		}
+		s.Delete(kind, keyOf(kind, d.CmdArgs[1].Key))
+	case "finish":
+		s.finish()
+	case "fail":
+		s.failOpen(keyOf(eventlog.KindPod, d.CmdArgs[0].Key))
+	case "restart":
+		s.restart(s.settings)
+	case "fit":
+		return s.fit(t, d.Input)
+	default:
+		d.Fatalf(t, "unknown command %q", d.Cmd)
+	}
+	var out strings.Builder
+	for _, decision := range s.settle(t, d.HasArg("hold")) {
+		out.WriteString(describe(decision) + "\n")
+	}
+	return out.String()
+}
+
+func loadConfig(t *testing.T, d *datadriven.TestData) *config.Config {
+	source := config.Source{File: filepath.Join(t.TempDir(), "config.yaml")}
+	for _, arg := range d.CmdArgs {
+		source.FeatureGates = strings.Join(arg.Vals, ",")
+	}
+	const header = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
+	if err := os.WriteFile(source.File, []byte(header+d.Input), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	settings, err := config.Load(source, config.Catalog{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return settings
+}
+
+func keyOf(kind eventlog.Kind, name string) eventlog.Key {
+	if namespace, rest, ok := strings.Cut(name, "/"); ok {
+		return eventlog.Key{Namespace: namespace, Name: rest}
+	}
+	if kind.Namespaced() {
+		return eventlog.Key{Namespace: "default", Name: name}
+	}
+	return eventlog.Key{Name: name}
+}
+
+func short(key eventlog.Key) string { return strings.TrimPrefix(key.String(), "default/") }
+
+func describe(d *eventlog.Decision) string {
+	line := short(d.Pod.Key) + ": " + d.Action.String()
+	if d.Node != "" {
+		line += " " + d.Node
+	}
+	for _, victim := range d.Victims {
+		line += " -" + short(victim.Key)
+	}
+	for _, pod := range d.Displaced {
+		line += " displacing " + short(pod.Key)
+	}
+	for _, choice := range d.Volumes {
+		line += fmt.Sprintf(" [%s=%s]", choice.Claim.Name, choice.Volume)
+	}
+	for _, choice := range d.Claims {
+		line += fmt.Sprintf(" [%s%s]", choice.Claim.Name, devicesOf(choice))
+	}
+	if d.Message != "" {
+		line += "\n  " + strings.Replace(d.Message, " preemption: ", "\n  preemption: ", 1)
+	}
+	return line
+}
+
+func (s *scenario) fit(t *testing.T, input string) string {
+	copied, err := projector.Restore(s.state().Entries())
+	if err != nil {
+		t.Fatal(err)
+	}
+	scratch, err := replay.NewScratch(copied, scheduler.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	placement, err := scratch.Fit(t.Context(), readObjects(t, input, copied))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	for _, node := range placement.Nodes {
+		var parts []string
+		for _, plugin := range slices.Sorted(maps.Keys(node.Scores)) {
+			if score := node.Scores[plugin]; score != 0 {
+				parts = append(parts, fmt.Sprint(plugin, " ", score))
+			}
+		}
+		for _, failure := range node.Failures {
+			parts = append(parts, "no: "+failure.Detail)
+		}
+		if p := node.Preemption; p != nil && p.Why != "" {
+			parts = append(parts, "no preemption: "+p.Why)
+		}
+		fmt.Fprintf(&out, "%s: %s\n", node.Name, strings.Join(parts, ", "))
+	}
+	fmt.Fprintln(&out, strings.Join(strings.Fields(fmt.Sprint("=> ", placement.Node, placement.NominatedNode, " ", strings.Join(placement.Victims, " "), " ", placement.Message)), " "))
+	return out.String()
+}
