@@ -41,7 +41,15 @@ func (t *Task) bind(ctx context.Context) {
 	}
 }
 
-func (t *Task) extended() bool { return t.options.Extensions != nil && t.order.Subject != nil }
+func (t *Task) extended() bool { return t.options.Extensions != nil }
+
+// subject names a pod that was bound or deleted before a takeover, since the earlier writer may have reserved for it.
+func (t *Task) subject() *corev1.Pod {
+	if o := &t.order; o.Subject == nil {
+		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: o.Pod.Namespace, Name: o.Pod.Name, UID: o.Pod.UID}}
+	}
+	return t.order.Subject
+}
 
 func (t *Task) reserve(ctx context.Context) error {
 	if !t.extended() {
@@ -105,7 +113,7 @@ func (t *Task) anchorPod(ctx context.Context) (*corev1.Pod, error) {
 func (t *Task) bound(ctx context.Context) {
 	o := &t.order
 	if t.extended() {
-		t.options.Extensions.PostBind(ctx, o.Subject, o.Node)
+		t.options.Extensions.PostBind(ctx, t.subject(), o.Node)
 	}
 	t.tell(o.Pod, scheduled, "Successfully assigned "+o.Pod.String()+" to "+o.Node)
 	t.finish(eventlog.ResultDone, "")
@@ -133,7 +141,7 @@ func (t *Task) giveUp(ctx context.Context) {
 		return
 	}
 	if t.extended() {
-		t.options.Extensions.Unreserve(ctx, t.order.Subject, t.order.Node)
+		t.options.Extensions.Unreserve(ctx, t.subject(), t.order.Node)
 	}
 	if result == eventlog.ResultFailed {
 		t.tell(t.order.Pod, failedScheduling, t.failure)

@@ -79,10 +79,15 @@ func (h *Hooks) Reserve(ctx context.Context, pod *corev1.Pod, node string) error
 	return nil
 }
 
-// Unreserve calls every plugin, the last first.
+// Unreserve calls every plugin, the last first. For a pod that is gone, and its profile with it, those of every profile.
 func (h *Hooks) Unreserve(ctx context.Context, pod *corev1.Pod, node string) {
-	for _, p := range slices.Backward(h.profiles[pod.Spec.SchedulerName].reserve) {
-		tell(ctx, p.name, p.plugin.Unreserve, pod, node)
+	for name, profile := range h.profiles {
+		if pod.Spec.SchedulerName != name && pod.Spec.SchedulerName != "" {
+			continue
+		}
+		for _, p := range slices.Backward(profile.reserve) {
+			tell(ctx, p.name, p.plugin.Unreserve, pod, node)
+		}
 	}
 }
 
