@@ -26,7 +26,7 @@ type pending struct {
 	trial    cluster.Trial
 
 	asking     map[eventlog.Key]*inquiry
-	preempting map[eventlog.Key]uint64 // by preemptor: its decision that has no outcome yet
+	preempting map[eventlog.Ref]uint64 // by preemptor: its decision that has no outcome yet
 	conflicted map[eventlog.Key]bool   // pods to try again as soon as their new version shows
 	doubts     []uint64                // open decisions to review
 }
@@ -45,7 +45,7 @@ func (c *Core) queued() *pending {
 	backoff := queue.Backoff{Initial: c.config.InitialBackoff, Max: c.config.MaxBackoff, CutShort: c.config.Gates.SchedulerPopFromBackoffQ}
 	p := &pending{
 		core: c, queue: queue.New(backoff, c.state.Time()), groups: map[likeness]*group{}, watching: map[*group]struct{}{},
-		asking: map[eventlog.Key]*inquiry{}, preempting: map[eventlog.Key]uint64{}, conflicted: map[eventlog.Key]bool{},
+		asking: map[eventlog.Key]*inquiry{}, preempting: map[eventlog.Ref]uint64{}, conflicted: map[eventlog.Key]bool{},
 	}
 	var unbound []*projector.Pod
 	for pod := range c.state.Pods() {
@@ -64,7 +64,7 @@ func (c *Core) queued() *pending {
 	}
 	for _, open := range c.state.OpenDecisions() {
 		if p.doubts = append(p.doubts, open.Seq); open.Action == eventlog.ActionPreempt && open.Result == 0 {
-			p.preempting[open.Pod.Key] = open.Seq
+			p.preempting[open.Pod] = open.Seq
 		}
 	}
 	c.layout()
@@ -89,8 +89,8 @@ func (p *pending) follow(change *cluster.Change, seq uint64) {
 }
 
 func (p *pending) followPod(key eventlog.Key, before, after *cluster.Pod, seq uint64) {
-	if decision, ok := p.preempting[key]; ok {
-		p.doubts = append(p.doubts, decision)
+	if before != nil && p.preempting[before.Ref] != 0 {
+		p.doubts = append(p.doubts, p.preempting[before.Ref])
 	}
 	item, unbound := p.queue.Get(key), after != nil && after.Value.Spec.NodeName == ""
 	switch {
@@ -117,12 +117,14 @@ func (p *pending) followPod(key eventlog.Key, before, after *cluster.Pod, seq ui
 // differs reports whether a pending pod changed in a way that its answer may
 // depend on. Berth's own writes to its status, and its own nominating, do not count.
 func (p *pending) differs(before, after *cluster.Pod) bool {
+	if before.Terminating != after.Terminating { // also a victim that is spared after all
+		return true
+	}
 	if before.Value == after.Value {
 		state := p.core.state.Pod(after.Key)
 		return before.Nominated != nil && after.Nominated == nil && state.Last.Message == "" // displaced
 	}
-	return before.Shape != after.Shape || before.Cohort != after.Cohort || before.Terminating != after.Terminating ||
-		controllerOf(before) != controllerOf(after) ||
+	return before.Shape != after.Shape || before.Cohort != after.Cohort || controllerOf(before) != controllerOf(after) ||
 		len(before.Value.Status.ResourceClaimStatuses) != len(after.Value.Status.ResourceClaimStatuses) ||
 		p.core.profileOf(after).private && !maps.Equal(before.Value.Annotations, after.Value.Annotations)
 }
@@ -137,7 +139,7 @@ func (p *pending) followEvent(e eventlog.Event, concluded *projector.Open) {
 		}
 	case *eventlog.Decision:
 		if body.Action == eventlog.ActionPreempt {
-			p.preempting[body.Pod.Key] = e.Seq
+			p.preempting[body.Pod] = e.Seq
 		}
 	case *eventlog.Outcome:
 		if concluded != nil {
@@ -150,9 +152,9 @@ func (p *pending) followEvent(e eventlog.Event, concluded *projector.Open) {
 
 func (p *pending) conclude(open *projector.Open, seq uint64) {
 	key := open.Pod.Key
-	evicted := p.preempting[key] == open.Seq
+	evicted := p.preempting[open.Pod] == open.Seq
 	if evicted {
-		delete(p.preempting, key)
+		delete(p.preempting, open.Pod)
 	}
 	if open.Result == eventlog.ResultDone && !evicted {
 		return

@@ -29,15 +29,19 @@ func (w *world) check(t tester) {
 func (w *world) checkNothingFits(t tester) {
 	restored, err := projector.Restore(w.state().Entries())
 	must(t, err)
-	fresh, err := replay.NewScratch(restored, scheduler.Options{NoCaches: true})
+	fresh, err := replay.NewScratch(restored, scheduler.Options{NoCaches: true, Config: w.Core().Config()})
 	must(t, err)
 	for _, key := range restored.Keys(eventlog.KindPod) {
 		if fresh.Core().Readiness(key) == scheduler.NotReady || w.evicting(key) {
 			continue
 		}
-		report, err := fresh.Explain(t.Context(), key)
+		d, question, err := fresh.Core().Decide(key, nil)
 		must(t, err)
-		d := report.Decision
+		if question != nil {
+			report, err := fresh.Explain(t.Context(), key)
+			must(t, err)
+			d = report.Decision
+		}
 		if d.Action == eventlog.ActionBind || slices.ContainsFunc(d.Victims, func(v eventlog.Ref) bool { return !restored.Pod(v.Key).Terminating() }) {
 			t.Fatalf("a pod was left pending: %s", describe(d))
 		}
