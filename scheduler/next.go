@@ -41,7 +41,7 @@ func (c *Core) Next() (Step, bool) {
 	open := p.asking[item.Key]
 	delete(p.asking, item.Key)
 	delete(p.conflicted, item.Key)
-	if _, evicting := p.preempting[item.Key]; evicting || step.Deleting {
+	if _, evicting := p.preempting[pod.Ref]; evicting || step.Deleting {
 		p.queue.Hold(item)
 	} else if reason, waker := c.gate(pod); reason != "" {
 		p.gate(item, pod, waker)
