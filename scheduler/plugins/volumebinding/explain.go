@@ -95,6 +95,9 @@ func (f *filter) passedOver(node *cluster.Node, d *delayed) string {
 		volumes := byFlaw[flaw]
 		largest := volumes[len(volumes)-1]
 		example := largest.Name + ", " + storage.Size(largest.size)
+		if len(volumes) > 1 {
+			example = "such as " + example
+		}
 		if !largest.free() {
 			example += ", for " + largest.owner.Key.String()
 		}
