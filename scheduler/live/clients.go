@@ -1,11 +1,14 @@
 package live
 
 import (
+	"log/slog"
 	"time"
 
 	"github.com/cockroachdb/errors"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -14,14 +17,15 @@ const (
 	fullWindow = 256
 	// smallestWindow keeps decisions sharing frames even under a very low rate limit.
 	smallestWindow = 8
+	maxWarnings    = 64
 )
 
 // clients share connections but not rate limits, so that a burst of bindings starves neither the lease nor a scrape.
 type clients struct {
-	main, events, lease, reviews kubernetes.Interface
+	main, events, lease, queries kubernetes.Interface
 }
 
-func newClients(o *Options) (clients, error) {
+func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 	if o.Cluster == nil {
 		if o.Client == nil {
 			return clients{}, errors.New("live.Options needs a Cluster or a Client")
@@ -31,6 +35,10 @@ func newClients(o *Options) (clients, error) {
 	connection, base := o.Config.ClientConnection, rest.CopyConfig(o.Cluster)
 	base.QPS, base.Burst = connection.QPS, int(connection.Burst)
 	base.ContentType, base.AcceptContentTypes = connection.ContentType, connection.AcceptContentTypes
+	base.Wrap(count)
+	if base.WarningHandler == nil && base.WarningHandlerWithContext == nil {
+		base.WarningHandler = &warnings{logger: o.Logger, told: cache.NewLRUExpireCache(maxWarnings)}
+	}
 	var failure error
 	build := func(role string, timeout time.Duration) kubernetes.Interface {
 		c := rest.CopyConfig(base)
@@ -42,7 +50,7 @@ func newClients(o *Options) (clients, error) {
 		return client
 	}
 	c := clients{
-		main: o.Client, events: build("events", 0), reviews: build("reviews", 10*time.Second),
+		main: o.Client, events: build("events", 0), queries: build("queries", 0),
 		lease: build("leader-election", o.Config.LeaderElection.RenewDeadline.Duration/2),
 	}
 	if c.main == nil {
@@ -55,8 +63,21 @@ func newClients(o *Options) (clients, error) {
 // of what the rate limit lets through, which is then the most that an urgent pod waits.
 func (c clients) window() int {
 	client, ok := c.main.CoreV1().RESTClient().(*rest.RESTClient)
-	if !ok || client.GetRateLimiter() == nil {
+	if !ok || client == nil || client.GetRateLimiter() == nil {
 		return fullWindow
 	}
 	return int(min(max(client.GetRateLimiter().QPS()/2, smallestWindow), fullWindow))
+}
+
+// warnings logs each of the API server's once an hour. An Endpoints lock earns one with every renewal.
+type warnings struct {
+	logger *slog.Logger
+	told   *cache.LRUExpireCache
+}
+
+func (w *warnings) HandleWarningHeader(_ int, _, text string) {
+	if _, told := w.told.Get(text); !told {
+		w.told.Add(text, true, time.Hour)
+		w.logger.Warn("the API server warns", "warning", text)
+	}
 }

@@ -38,8 +38,17 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Serving says where health and metrics are served. The zero value serves nothing.
+// Serving says where health, metrics and profiles are served. The zero value serves nothing.
+// Wherever TLS is served, all but the health routes need a token that the API server accepts and authorises.
 type Serving struct {
-	// Address is a host and port. Any but a loopback address is Secure.
+	// Address is a host and port. It serves plain HTTP only on loopback.
 	Address string
+	// SecureAddress is a host and port that always serves TLS.
+	SecureAddress string
+	// CertFile and KeyFile are PEM files, read again for each connection. Without
+	// them the certificate is self-signed. With them and no SecureAddress, Address serves TLS on loopback too.
+	CertFile, KeyFile string
+	// MinVersion and CipherSuites are as in tls.Config.
+	MinVersion   uint16
+	CipherSuites []uint16
 }

@@ -4,105 +4,173 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/cockroachdb/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/scheduler"
-	"github.com/berth-scheduler/berth/scheduler/binder"
 	"github.com/berth-scheduler/berth/scheduler/config"
-	"github.com/berth-scheduler/berth/scheduler/live/writer"
+	"github.com/berth-scheduler/berth/scheduler/live/internal/election"
+	"github.com/berth-scheduler/berth/scheduler/live/internal/metrics"
 )
+
+// blockProfileNanoseconds samples blocking sparsely enough to leave on, as a configuration file does by default.
+const blockProfileNanoseconds = 1_000_000
 
 // replica is one process's scheduler, from start to stop.
 type replica struct {
 	options  Options
 	logger   *slog.Logger
+	host     string
 	clients  clients
+	metrics  *metrics.Metrics
 	recorder *recorder.Recorder
-	outside  *outside
+	outside  *outside // nil in shadow mode
+
+	// The listeners read these three only once opened is set.
 	log      *stream.Stream
 	keeper   *store.Keeper
+	identity election.Identity
+	opened   atomic.Bool
+
+	campaign atomic.Pointer[election.Campaign]
+	term     atomic.Pointer[term]
 }
 
-// Run schedules until ctx ends, then finishes what is decided and returns nil.
-func Run(ctx context.Context, options Options) (err error) {
+// Run schedules until ctx ends, then finishes what is decided, releases the lease and returns nil.
+//
+// It waits, and says so, while the API server or the log is down, and stands by again after it
+// loses the lease. It returns an error for what waiting cannot cure, such as a damaged log.
+func Run(ctx context.Context, options Options) error {
+	r, err := newReplica(options)
+	if err != nil {
+		return err
+	}
+	if r.outside != nil {
+		defer r.outside.close()
+	}
+	r.announce()
+	if err = r.run(ctx); ctx.Err() != nil && errors.IsAny(err, ctx.Err(), context.Cause(ctx)) {
+		return nil
+	}
+	return err
+}
+
+func newReplica(options Options) (r *replica, err error) {
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	options.Storage.Logger = cmp.Or(options.Storage.Logger, options.Logger)
 	if options.Config == nil {
 		options.Config = config.Default(options.Registry.Catalog())
 	}
-	r := &replica{options: options, logger: cmp.Or(options.Logger, slog.Default())}
-	if r.clients, err = newClients(&options); err != nil {
-		return err
+	r = &replica{options: options, logger: options.Logger}
+	if options.Storage.Dir == "" {
+		return nil, errors.WithHint(errors.New("no data directory is given"), "set --data-dir, or Storage.Dir in live.Options")
+	}
+	if r.elects() {
+		if err := election.Check(options.Config.LeaderElection); err != nil {
+			return nil, err
+		}
+	}
+	if r.host, err = os.Hostname(); err != nil {
+		return nil, errors.Wrap(err, "naming this replica")
+	}
+	r.metrics = metrics.New(options.Config, r.reading)
+	if r.clients, err = newClients(&options, r.metrics.Transport); err != nil {
+		return nil, err
 	}
 	r.recorder = recorder.New(r.clients.main, recorder.Options{
 		Informers: options.Informers, Annotations: options.Registry.Annotations(), Logger: r.logger,
-		KeepWhole: !options.Shadow && keepWhole(options.Config, options.Registry),
+		KeepWhole: !options.Shadow && keepWhole(options.Config, options.Registry), SkipDevices: !options.Config.Gates.DynamicResourceAllocation,
 	})
-	if r.outside, err = newOutside(options.Config, options.Registry, r.recorder); err != nil {
-		return err
+	if !options.Shadow {
+		r.outside, err = newOutside(options.Config, options.Registry, r.recorder)
 	}
-	defer r.outside.close()
-	var group sync.WaitGroup
-	defer group.Wait()
+	return r, err
+}
+
+func (r *replica) elects() bool {
+	return !r.options.Shadow && *r.options.Config.LeaderElection.LeaderElect
+}
+
+// embedded reports whether the log is in the data directory, and so this process's alone.
+func (r *replica) embedded() bool { return r.options.Storage.Remote.URL == "" }
+
+func (r *replica) announce() {
+	c, lease := r.options.Config, "none"
+	if e := c.LeaderElection; r.elects() {
+		lease = e.ResourceLock + "/" + e.ResourceNamespace + "/" + e.ResourceName
+	}
+	names := make([]string, len(c.Profiles))
+	for i := range c.Profiles {
+		names[i] = c.Profiles[i].Name
+	}
+	r.logger.Info("starting", "version", scheduler.Version(), "mode", r.mode().String(),
+		"schedulers", strings.Join(names, ","), "lease", lease, "log", r.options.Storage.String())
+}
+
+func (r *replica) run(ctx context.Context) error {
+	if c := r.options.Config; c.EnableProfiling && c.EnableContentionProfiling {
+		runtime.SetBlockProfileRate(blockProfileNanoseconds)
+	}
+	// The lists load beside the log, and the watches outlast ctx for as long as a drain needs them.
+	var recording sync.WaitGroup
 	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	recording.Go(func() { r.recorder.Run(background) })
+	defer recording.Wait()
 	defer cancel()
-	group.Go(func() { r.recorder.Run(background) })
-	if r.log, err = stream.Open(ctx, options.Storage); err != nil {
-		return err
-	}
-	defer r.log.Close()
-	if options.Serving.Address != "" {
-		listener, err := net.Listen("tcp", options.Serving.Address)
-		if err != nil {
-			return errors.WithStack(err)
-		}
-		defer listener.Close()
-		go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte("ok")) }))
-	}
-	r.keeper = store.Open(r.log, store.Options{Dir: options.Storage.Dir, Retention: options.Retention, Capacity: r.log.Capacity, Logger: r.logger})
-	defer r.keeper.Close()
-	f, err := r.keeper.Load(ctx)
-	if err != nil {
-		return err
-	}
-	system, err := r.clients.main.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
-	if err != nil {
-		return errors.WithStack(err)
-	}
-	host, _ := os.Hostname()
-	frames := map[uint64]eventlog.Hash{}
-	for _, open := range f.State().OpenDecisions() {
-		frame, err := eventlog.Locate(ctx, r.log, open.Seq)
-		if err != nil {
+	defer r.close()
+
+	// A directory in use is a better thing to be told than a port in use, but
+	// an external log may be down for long, and probes need answers meanwhile.
+	if r.embedded() {
+		if err := r.open(ctx); err != nil {
 			return err
 		}
-		frames[open.Seq] = frame.Hash
 	}
-	t := &term{replica: r, state: f.State(), feed: r.recorder.Open(f.State().Highest), stop: ctx.Done()}
-	defer t.feed.Close()
-	mode := eventlog.ModeLive
-	if options.Shadow {
-		mode = eventlog.ModeShadow
+	servers, err := r.listen(ctx)
+	defer closeAll(servers)
+	if err == nil && !r.embedded() {
+		err = r.open(ctx)
 	}
-	t.writer, err = writer.New(writer.Options{
-		State: f.State(), Position: f.Position(), Frames: frames, Kinds: t.feed.Kinds(), Log: r.log, Now: time.Now,
-		Epoch: eventlog.Epoch{Identity: host, Version: scheduler.Version(), Rules: scheduler.Rules, Mode: mode,
-			Cluster: string(system.UID), Config: options.Config.Encode(), Break: r.log.Break(f.Position())},
-		Core: scheduler.Options{Registry: options.Registry},
-		Binder: binder.Options{Client: r.clients.main, EventClient: r.clients.events, Extensions: r.outside.extensions(), Identity: host, Window: r.clients.window()},
-	})
 	if err != nil {
 		return err
 	}
-	r.keeper.SetLeading(true)
-	return t.run(background)
+	return r.serveTerms(ctx)
+}
+
+func (r *replica) open(ctx context.Context) error {
+	o := &r.options
+	dir, err := filepath.Abs(o.Storage.Dir)
+	if err != nil {
+		return errors.Wrap(err, "finding the data directory")
+	}
+	if r.log, err = stream.Open(ctx, o.Storage); err != nil {
+		return err
+	}
+	name := r.log.ID()
+	if r.embedded() {
+		name += dir // a copy of a directory is another log
+	}
+	r.identity = election.NewIdentity(r.host, name)
+	r.keeper = store.Open(r.log, store.Options{Dir: o.Storage.Dir, Retention: o.Retention, Capacity: r.log.Capacity, Logger: r.logger})
+	r.opened.Store(true)
+	return nil
+}
+
+func (r *replica) close() {
+	if !r.opened.Load() {
+		return
+	}
+	r.keeper.Close()
+	if err := r.log.Close(); err != nil {
+		r.logger.Error("closing the log", "err", err.Error())
+	}
 }

@@ -1,9 +1,13 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
@@ -13,21 +17,24 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/live/writer"
 )
 
-const (
-	// deltasPerStep keeps a flood of changes from starving decisions and acks.
-	deltasPerStep = 512
-	// A stop waits this long for open decisions; the next writer finishes the rest.
-	drainTimeout = 10 * time.Second
-	// Events that are still unsent then get this long, since a standby is waiting.
-	eventsTimeout = 2 * time.Second
-)
+// deltasPerStep keeps a flood of changes from starving decisions and acks.
+const deltasPerStep = 512
 
 // term is one Epoch: the one goroutine that steps the Writer, and those that do its I/O.
 type term struct {
 	*replica
-	writer *writer.Writer
-	state  *projector.State
-	feed   *recorder.Feed
+	writer  *writer.Writer
+	state   *projector.State
+	feed    *recorder.Feed
+	cluster types.UID
+	began   time.Time
+
+	visits    chan func()   // run between steps
+	over      chan struct{} // closed when no more visits are taken
+	busySince atomic.Int64  // when the running Step began, in Unix nanoseconds, or 0
+	synced    atomic.Bool   // the first Synced is in the log
+	syncedAt  uint64        // its number
+	dropped   uint64        // Events, as last counted
 
 	group   sync.WaitGroup
 	pool    pool
@@ -57,8 +64,12 @@ func (t *term) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	t.pool, t.alarm = newPool(), time.NewTimer(time.Hour)
 	t.appends, t.acks, t.answers = make(chan *writer.Append, 1), make(chan ack, 1), make(chan reply)
+	t.visits, t.over = make(chan func()), make(chan struct{})
 	t.group.Go(func() { t.appendAll(ctx) })
+	t.term.Store(t)
 	defer func() {
+		t.term.Store(nil)
+		close(t.over)
 		cancel()
 		t.alarm.Stop()
 		t.pool.close()
@@ -66,7 +77,9 @@ func (t *term) run(ctx context.Context) error {
 		t.group.Wait()
 	}()
 	for {
+		t.busySince.Store(time.Now().UnixNano())
 		work, err := t.writer.Step()
+		t.busySince.Store(0)
 		if err != nil {
 			return err
 		}
@@ -75,7 +88,7 @@ func (t *term) run(ctx context.Context) error {
 			return nil
 		}
 		if err := t.receive(ctx, &work); err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err) // an append that was cut short is not the reason
 		}
 	}
 }
@@ -107,12 +120,14 @@ func (t *term) appendAll(ctx context.Context) {
 	}
 }
 
-// receive waits for one input, unless there is more to decide, and then takes all else that is ready.
+// receive waits for one input, unless there is more to decide, and then takes what else is ready, so that one Step serves it all.
 func (t *term) receive(ctx context.Context, work *writer.Work) error {
+	alarm := ready
 	if !work.More {
-		if err := t.wait(ctx, binder.Earlier(work.Due, t.giveUp)); err != nil {
-			return err
-		}
+		alarm = t.alarmAt(binder.Earlier(work.Due, t.giveUp))
+	}
+	if err := t.wait(ctx, alarm); err != nil {
+		return err
 	}
 	select {
 	case a := <-t.acks:
@@ -126,39 +141,41 @@ func (t *term) receive(ctx context.Context, work *writer.Work) error {
 	}
 	select {
 	case <-t.deltas():
-		t.observe()
+		return t.observe()
 	default:
+		return nil
 	}
-	if work.More {
-		return t.wait(ctx, time.Unix(0, 1))
-	}
-	return nil
 }
 
 // ready stands in for an alarm that is due already.
-var ready = func() chan time.Time {
+var ready = func() <-chan time.Time {
 	c := make(chan time.Time)
 	close(c)
 	return c
 }()
 
-func (t *term) wait(ctx context.Context, due time.Time) error {
+func (t *term) wait(ctx context.Context, alarm <-chan time.Time) error {
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-t.stop:
-		t.drain()
+		if err := context.Cause(ctx); err != nil {
+			return err // the end of the lease is no reason to drain
+		}
+		return t.drain()
 	case a := <-t.acks:
 		return t.acknowledge(a)
 	case task := <-t.pool.done:
 		t.finish(task)
 	case <-t.deltas():
-		t.observe()
+		return t.observe()
 	case r := <-t.answers:
 		t.writer.Answer(r.question, r.answer)
 	case checkpoint := <-t.keeper.Checkpoints():
 		t.writer.Checkpoint(checkpoint)
-	case <-t.alarmAt(due):
+	case visit := <-t.visits:
+		visit()
+	case <-alarm:
 	}
 	return nil
 }
@@ -184,12 +201,22 @@ func (t *term) acknowledge(a ack) error {
 	}
 	t.writer.Acknowledge(a.Append)
 	t.keeper.Commit(a.End(), a.Changes)
+	if !t.synced.Load() && t.syncedAt != 0 && a.End().Seq >= t.syncedAt {
+		took := time.Since(t.began)
+		t.synced.Store(true)
+		t.metrics.TakeoverSeconds.Set(took.Seconds())
+		t.logger.Info("synced", "event", t.syncedAt, "nodes", t.state.Len(eventlog.KindNode), "pods", t.state.Len(eventlog.KindPod), "took", took.Round(time.Millisecond))
+	}
 	return nil
 }
 
 func (t *term) finish(task *binder.Task) {
 	t.pool.busy--
 	t.writer.Finish(task)
+	if dropped := t.writer.Load().DroppedEvents; dropped > t.dropped {
+		t.metrics.DroppedEvents.Add(float64(dropped - t.dropped))
+		t.dropped = dropped
+	}
 }
 
 // deltas is nil while the log is too far behind, and once a drain has only the log left to wait for.
@@ -200,31 +227,14 @@ func (t *term) deltas() <-chan struct{} {
 	return t.feed.Ready()
 }
 
-func (t *term) observe() {
+func (t *term) observe() error {
 	t.items = t.feed.Drain(t.items[:0], deltasPerStep)
-	for _, item := range t.items {
-		t.writer.Observe(item)
+	defer clear(t.items)
+	for i := range t.items {
+		if err := t.checkCluster(&t.items[i]); err != nil {
+			return err
+		}
+		t.writer.Observe(t.items[i])
 	}
-	clear(t.items)
-}
-
-func (t *term) drain() {
-	t.logger.Info("stopping: finishing what is decided", "decisions", t.writer.Load().Decisions)
-	t.stop, t.giveUp = nil, time.Now().Add(drainTimeout)
-	t.writer.Drain()
-	t.observe()
-}
-
-func (t *term) drained() bool {
-	load, now := t.writer.Load(), time.Now()
-	switch {
-	case t.writer.Idle():
-		return true
-	case !now.Before(t.giveUp):
-		t.logger.Warn("stopping with work left; the next writer finishes the decisions that are in the log", "decisions", load.Decisions, "events", load.Events)
-		return true
-	case load.Decisions == 0 && load.Events > 0:
-		t.giveUp = binder.Earlier(t.giveUp, now.Add(eventsTimeout))
-	}
-	return false
+	return nil
 }

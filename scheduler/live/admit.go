@@ -1,0 +1,80 @@
+package live
+
+import (
+	"context"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+const (
+	requestTimeout = 10 * time.Second
+	firstRetry     = 50 * time.Millisecond
+	slowestRetry   = time.Second
+
+	ownLogHint = "Give this scheduler a log of its own, with another --data-dir or --nats-stream."
+)
+
+// admit refuses a log that this replica must not write on, and returns the cluster's identity.
+func (r *replica) admit(ctx context.Context, state *projector.State) (types.UID, error) {
+	last, _ := state.Epoch()
+	switch {
+	case last == nil:
+		return r.clusterIdentity(ctx)
+	case last.Mode == eventlog.ModeSimulated:
+		return "", errors.WithHint(errors.Newf("the log in %s was written by berth simulate", r.log), ownLogHint)
+	case last.Mode == eventlog.ModeLive && r.options.Shadow:
+		// A shadow takes no lease, so it would fence that scheduler.
+		return "", errors.WithHint(errors.Newf("the log in %s is a scheduler's, and a shadow cannot write it", r.log), ownLogHint)
+	}
+	cluster, err := r.clusterIdentity(ctx)
+	if err == nil && cluster != types.UID(last.Cluster) {
+		err = r.otherCluster(types.UID(last.Cluster), cluster)
+	}
+	return cluster, err
+}
+
+func (r *replica) otherCluster(logged, found types.UID) error {
+	return errors.WithHint(
+		errors.Newf("the log in %s belongs to another cluster: its kube-system namespace has the UID %s, and this one's has %s", r.log, logged, found),
+		"Check the kubeconfig. "+ownLogHint)
+}
+
+// clusterIdentity waits for as long as the API server does not tell.
+func (r *replica) clusterIdentity(ctx context.Context) (types.UID, error) {
+	var told time.Time
+	for rest := firstRetry; ; rest = min(2*rest, slowestRetry) {
+		request, cancel := context.WithTimeout(ctx, requestTimeout)
+		system, err := r.clients.queries.CoreV1().Namespaces().Get(request, metav1.NamespaceSystem, metav1.GetOptions{})
+		cancel()
+		if err == nil {
+			return system.UID, nil
+		}
+		if time.Since(told) >= reminder && ctx.Err() == nil {
+			told = time.Now()
+			r.logger.Warn("waiting for the API server to say which cluster this is", "err", err.Error())
+		}
+		if err := sleep(ctx, rest); err != nil {
+			return "", err
+		}
+	}
+}
+
+// checkCluster notices another cluster that has come to answer at the same address.
+func (t *term) checkCluster(item *recorder.Item) error {
+	if item.View == nil || item.View.Kind != eventlog.KindNamespace {
+		return nil
+	}
+	for i := range item.View.Records {
+		if namespace := &item.View.Records[i]; namespace.Name == metav1.NamespaceSystem && namespace.UID != t.cluster {
+			return t.otherCluster(t.cluster, namespace.UID)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,35 @@
+package live
+
+import (
+	"time"
+
+	"github.com/berth-scheduler/berth/scheduler/binder"
+)
+
+const (
+	// A stop waits this long for open decisions; the next writer finishes the rest.
+	drainTimeout = 10 * time.Second
+	// Events that are still unsent then get only this long, since a standby is waiting.
+	eventsTimeout = 2 * time.Second
+)
+
+func (t *term) drain() error {
+	t.logger.Info("stopping: finishing what is decided", "decisions", t.writer.Load().Decisions)
+	t.stop, t.giveUp = nil, time.Now().Add(drainTimeout)
+	t.writer.Drain()
+	return t.observe()
+}
+
+func (t *term) drained() bool {
+	load, now := t.writer.Load(), time.Now()
+	switch {
+	case t.writer.Idle():
+		return true
+	case !now.Before(t.giveUp):
+		t.logger.Warn("stopping with work left; the next writer finishes the decisions that are in the log", "decisions", load.Decisions, "events", load.Events)
+		return true
+	case load.Decisions == 0 && load.Events > 0:
+		t.giveUp = binder.Earlier(t.giveUp, now.Add(eventsTimeout))
+	}
+	return false
+}

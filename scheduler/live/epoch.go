@@ -1,0 +1,115 @@
+package live
+
+import (
+	"context"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/stream"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/binder"
+	"github.com/berth-scheduler/berth/scheduler/live/writer"
+)
+
+// reminder is the least time between two complaints about the same trouble.
+const reminder = 10 * time.Second
+
+// lead writes one Epoch on from the log's end. It drains when running ends, and stops dead when tenure does.
+func (r *replica) lead(running, tenure context.Context, from *store.Follower, cluster types.UID, began time.Time) error {
+	state, position := from.State(), from.Position()
+	frames, err := r.framesOfOpen(running, state)
+	if err != nil {
+		return err
+	}
+	t := &term{replica: r, state: state, cluster: cluster, feed: r.recorder.Open(state.Highest), began: began, stop: running.Done()}
+	defer t.feed.Close()
+	r.logger.Info("leading", "identity", r.identity.Process(), "epoch", state.Seq()+1, "openDecisions", len(frames))
+	attempts := r.metrics.Attempts()
+	t.writer, err = writer.New(writer.Options{
+		State: state, Position: position, Frames: frames, Kinds: t.feed.Kinds(), Log: measuredLog{r}, Now: time.Now,
+		Epoch: eventlog.Epoch{
+			Identity: r.identity.Process(), Version: scheduler.Version(), Rules: scheduler.Rules, Mode: r.mode(),
+			Cluster: string(cluster), Config: r.options.Config.Encode(), Break: r.log.Break(position),
+		},
+		Core: scheduler.Options{Registry: r.options.Registry}, Binder: r.binderOptions(), Attempted: attempts.Attempted,
+		Logged: func(e eventlog.Event) {
+			if t.syncedAt == 0 && e.Body.Type() == eventlog.TypeSynced {
+				t.syncedAt = e.Seq
+			}
+			attempts.Logged(e)
+			t.narrate(e)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	r.keeper.SetLeading(true)
+	defer r.keeper.SetLeading(false)
+	return t.run(tenure)
+}
+
+func (r *replica) mode() eventlog.Mode {
+	if r.options.Shadow {
+		return eventlog.ModeShadow
+	}
+	return eventlog.ModeLive
+}
+
+// framesOfOpen finds the frame of each decision that is still to be carried out, since a binding names it.
+func (r *replica) framesOfOpen(ctx context.Context, state *projector.State) (map[uint64]eventlog.Hash, error) {
+	frames := map[uint64]eventlog.Hash{}
+	var frame eventlog.Frame
+	for _, open := range state.OpenDecisions() {
+		for open.Result == 0 && !frame.Ends(open.Seq) {
+			var err error
+			if frame, err = eventlog.Locate(ctx, r.log, open.Seq); stream.Unavailable(err) {
+				r.logger.Warn("waiting for the log", "err", err.Error())
+				err = sleep(ctx, time.Second)
+			} else if errors.Is(err, eventlog.ErrPurged) {
+				break // it outlived retention: the annotation then has its number and no hash
+			}
+			if err != nil {
+				return nil, errors.Wrapf(err, "finding the open decision %d", open.Seq)
+			}
+		}
+		if open.Result == 0 {
+			frames[open.Seq] = frame.Hash
+		}
+	}
+	return frames, nil
+}
+
+func (r *replica) binderOptions() binder.Options {
+	var told time.Time
+	o := binder.Options{
+		Client: r.clients.main, EventClient: r.clients.events, Identity: r.host, Window: r.clients.window(),
+		Retrying: func(seq uint64, pod eventlog.Key, err error) {
+			r.metrics.BinderRetries.Inc()
+			if time.Since(told) >= reminder {
+				told = time.Now()
+				r.logger.Warn("waiting for the API server to answer", "decision", seq, "pod", pod.String(), "err", err.Error())
+			}
+		},
+	}
+	if r.outside != nil {
+		o.Extensions = r.outside.extensions()
+	}
+	return o
+}
+
+type measuredLog struct{ *replica }
+
+func (l measuredLog) Append(ctx context.Context, frame eventlog.Frame) error {
+	start := time.Now()
+	if err := l.log.Append(ctx, frame); err != nil {
+		return err
+	}
+	l.metrics.AppendSeconds.Observe(time.Since(start).Seconds())
+	l.metrics.AppendedBytes.Add(float64(len(frame.Data)))
+	return nil
+}

@@ -1,0 +1,115 @@
+package election
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+)
+
+// The kinds of lock.
+const (
+	leases     = "leases"
+	configMaps = "configmaps"
+	endpoints  = "endpoints"
+)
+
+func newLock(o *Options) resourcelock.Interface {
+	meta, identity := metav1.ObjectMeta{Namespace: o.Config.ResourceNamespace, Name: o.Config.ResourceName}, o.Identity.String()
+	switch o.Config.ResourceLock {
+	case configMaps:
+		return newAnnotated(o.Client.CoreV1().ConfigMaps(meta.Namespace), &corev1.ConfigMap{ObjectMeta: meta}, identity)
+	case endpoints:
+		return newAnnotated(o.Client.CoreV1().Endpoints(meta.Namespace), &corev1.Endpoints{ObjectMeta: meta}, identity) //nolint:staticcheck // the lock is for clusters that still use it
+	default:
+		return &resourcelock.LeaseLock{LeaseMeta: meta, Client: o.Client.CoordinationV1(), LockConfig: resourcelock.ResourceLockConfig{Identity: identity}}
+	}
+}
+
+// watchedLock lets a Campaign see each record that client-go's elector reads, and veto each that it writes.
+type watchedLock struct {
+	resourcelock.Interface
+	campaign *Campaign
+
+	held    bool
+	holder  string    // the last other holder that was read
+	renewed time.Time // by that holder
+}
+
+func (l *watchedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := l.Interface.Get(ctx)
+	switch {
+	case err != nil || record.HolderIdentity == l.Identity():
+	case l.held:
+		// The elector would go on until its renew deadline, and might take the lease back without a new term.
+		err = ErrLost
+		l.campaign.end(err)
+	case record.HolderIdentity != "":
+		if err = l.meet(record); err != nil {
+			l.campaign.end(err)
+		}
+	}
+	return record, raw, err
+}
+
+// meet judges another holder. One with another log is refused only when it is
+// seen to renew: a predecessor that is gone for good must not lock everyone out.
+func (l *watchedLock) meet(record *resourcelock.LeaderElectionRecord) error {
+	o := &l.campaign.options
+	other, isBerth := parseIdentity(record.HolderIdentity)
+	first := record.HolderIdentity != l.holder
+	alive := !first && !record.RenewTime.Time.Equal(l.renewed)
+	l.holder, l.renewed = record.HolderIdentity, record.RenewTime.Time
+	shared := other.log == o.Identity.log && !o.PrivateLog
+	l.campaign.standing.Store(!isBerth || shared)
+	switch {
+	case !isBerth || shared:
+		if first {
+			o.Logger.Info("standing by", "lease", l.Describe(), "holder", l.holder)
+		}
+	case alive:
+		return errors.WithHint(errors.Newf("%s holds the lease %s and writes another log than this replica", other.Process(), l.Describe()),
+			"Replicas must share one log: give each the same --nats-url and --nats-stream. An unrelated scheduler needs its own --leader-elect-resource-name.")
+	case o.Restarted && other.log == o.Identity.log && other.host == o.Identity.host:
+		o.Logger.Info("taking the lease from this data directory's last process", "lease", l.Describe(), "holder", l.holder)
+		record.HolderIdentity = ""
+	case first:
+		o.Logger.Warn("the lease's holder may write another log; waiting to see whether it is gone", "lease", l.Describe(), "holder", l.holder)
+	}
+	return nil
+}
+
+func (l *watchedLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.claim(ctx, record, l.Interface.Create)
+}
+
+func (l *watchedLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.claim(ctx, record, l.Interface.Update)
+}
+
+func (l *watchedLock) claim(ctx context.Context, record resourcelock.LeaderElectionRecord, write func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+	o := &l.campaign.options
+	if err := o.Eligible(); err != nil {
+		return errors.Wrap(err, "leaving the lease to a replica that can reach the log")
+	}
+	// The elector rounds down, which would let others in before the renew deadline.
+	record.LeaseDurationSeconds = int(math.Ceil(o.Config.LeaseDuration.Seconds()))
+	err := write(ctx, record)
+	l.held = l.held || err == nil
+	return err
+}
+
+// release frees the lease if it is this replica's, which a request that was cut short may have made it.
+func (l *watchedLock) release(ctx context.Context) (bool, error) {
+	record, _, err := l.Interface.Get(ctx)
+	if err != nil || record.HolderIdentity != l.Identity() {
+		return false, err
+	}
+	now := metav1.Now()
+	err = l.Interface.Update(ctx, resourcelock.LeaderElectionRecord{LeaderTransitions: record.LeaderTransitions, LeaseDurationSeconds: 1, AcquireTime: now, RenewTime: now})
+	return err == nil, err
+}

@@ -1,0 +1,76 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/scheduler/queue"
+)
+
+// Reading is a replica at the moment of a scrape. All but Storage is zero on a standby.
+type Reading struct {
+	Storage store.Status
+
+	Leading     bool
+	Seq         uint64
+	Pending     queue.Counts
+	Nodes, Pods int
+	Open        int
+	OldestOpen  time.Duration
+}
+
+var (
+	leading    = prometheus.NewDesc("leader_election_master_status", "1 on the replica that writes the log, 0 on a standby.", []string{"name"}, nil)
+	pending    = prometheus.NewDesc("scheduler_pending_pods", "Pending pods, by the part of the queue that they are in.", []string{"queue"}, nil)
+	cacheSize  = prometheus.NewDesc("scheduler_cache_size", "Nodes and pods in the leader's state.", []string{"type"}, nil)
+	sequence   = prometheus.NewDesc("berth_log_sequence", "The number of the leader's last event.", nil, nil)
+	logSize    = prometheus.NewDesc("berth_log_size_bytes", "Size of the log's frames and snapshots.", nil, nil)
+	logLimit   = prometheus.NewDesc("berth_log_limit_bytes", "Size at which the log refuses frames; 0 if that is not known.", nil, nil)
+	logOldest  = prometheus.NewDesc("berth_log_oldest_timestamp_seconds", "The oldest moment that can be asked about.", nil, nil)
+	lag        = prometheus.NewDesc("berth_projection_lag_events", "Acknowledged events that are not in the state cache yet.", nil, nil)
+	failures   = prometheus.NewDesc("berth_storage_failures_total", "Cache commits, snapshots and retention passes that failed.", nil, nil)
+	open       = prometheus.NewDesc("berth_open_decisions", "Decisions that have no outcome yet, or still reserve something.", nil, nil)
+	oldestOpen = prometheus.NewDesc("berth_oldest_open_decision_age_seconds", "Age of the oldest open decision.", nil, nil)
+)
+
+// gauges are computed on scrape, so that the writer pays nothing for them in between.
+type gauges struct {
+	lease string
+	read  func() Reading
+}
+
+func (*gauges) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{leading, pending, cacheSize, sequence, logSize, logLimit, logOldest, lag, failures, open, oldestOpen} {
+		out <- desc
+	}
+}
+
+func (g *gauges) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	r := g.read()
+	if r.Leading {
+		gauge(leading, 1, g.lease)
+		gauge(sequence, float64(r.Seq))
+	} else {
+		gauge(leading, 0, g.lease)
+	}
+	gauge(pending, float64(r.Pending.Active), "active")
+	gauge(pending, float64(r.Pending.Backoff), "backoff")
+	gauge(pending, float64(r.Pending.Unschedulable), "unschedulable")
+	gauge(pending, float64(r.Pending.Gated), "gated")
+	gauge(cacheSize, float64(r.Nodes), "nodes")
+	gauge(cacheSize, float64(r.Pods), "pods")
+	gauge(open, float64(r.Open))
+	gauge(oldestOpen, r.OldestOpen.Seconds())
+	gauge(logSize, float64(r.Storage.LogBytes+r.Storage.SnapshotBytes))
+	gauge(logLimit, float64(r.Storage.Capacity))
+	gauge(lag, float64(r.Storage.Lag))
+	if oldest := r.Storage.Oldest.Time; !oldest.IsZero() {
+		gauge(logOldest, float64(oldest.Unix()))
+	}
+	out <- prometheus.MustNewConstMetric(failures, prometheus.CounterValue, float64(r.Storage.Failures))
+}

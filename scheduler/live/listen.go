@@ -1,0 +1,71 @@
+package live
+
+import (
+	"context"
+	"crypto/tls"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/scheduler/live/internal/metrics"
+	"github.com/berth-scheduler/berth/scheduler/live/internal/serve"
+)
+
+// listen returns the servers that it started, also with an error.
+func (r *replica) listen(ctx context.Context) (servers []*serve.Server, err error) {
+	s, routes := &r.options.Serving, r.routes()
+	secure, err := s.tls(r.host)
+	if err != nil {
+		return nil, err
+	}
+	first := secure
+	if serve.Loopback(s.Address) && (s.CertFile == "" || s.SecureAddress != "") {
+		first = nil
+	}
+	for _, listener := range []struct {
+		address string
+		secure  *tls.Config
+	}{{s.Address, first}, {s.SecureAddress, secure}} {
+		if listener.address == "" {
+			continue
+		}
+		server, err := serve.Listen(ctx, listener.address, listener.secure, routes, r.logger)
+		if err != nil {
+			return servers, err
+		}
+		r.logger.Info("serving health and metrics", "url", server.URL())
+		servers = append(servers, server)
+	}
+	return servers, nil
+}
+
+func closeAll(servers []*serve.Server) {
+	for _, server := range servers {
+		server.Close()
+	}
+}
+
+func (s *Serving) tls(host string) (*tls.Config, error) {
+	var certificates serve.Certificates
+	var err error
+	switch {
+	case (s.CertFile == "") != (s.KeyFile == ""):
+		err = errors.WithHint(errors.New("a serving certificate needs both its files"), "give --tls-cert-file and --tls-private-key-file, or neither")
+	case s.CertFile != "":
+		certificates, err = serve.FromFiles(s.CertFile, s.KeyFile)
+	default:
+		certificates, err = serve.SelfSigned(host)
+	}
+	return &tls.Config{GetCertificate: certificates, MinVersion: max(s.MinVersion, tls.VersionTLS12), CipherSuites: s.CipherSuites}, err
+}
+
+func (r *replica) routes() *serve.Routes {
+	c := r.options.Config
+	return &serve.Routes{
+		Live:  []serve.Check{{Name: "storage", Run: r.storageHealth}, {Name: "writer", Run: r.writerHealth}},
+		Ready: []serve.Check{{Name: "cluster", Run: r.recorder.Status}, {Name: "log", Run: r.logReady}, {Name: "role", Run: r.roleReady}},
+
+		Metrics: r.metrics.Handler(), Resources: metrics.Resources(r.unfinishedPods, c.Gates.PodLevelResources), Profiling: c.EnableProfiling,
+		Reviewer: serve.NewReviewer(r.clients.queries, r.logger),
+		Aborted:  func(route string) { r.metrics.Aborted.WithLabelValues(route).Inc() },
+	}
+}

@@ -1,0 +1,28 @@
+package live
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// narrate tells the scheduler's own output of an event. The log has the whole
+// story, so by default only a failure is told: nobody else may be looking for it.
+func (t *term) narrate(e eventlog.Event) {
+	if outcome, ok := e.Body.(*eventlog.Outcome); ok && outcome.Result == eventlog.ResultFailed {
+		t.logger.Warn("a decision could not be carried out", "decision", outcome.Decision, "pod", outcome.Pod.String(), "err", outcome.Error)
+		return
+	}
+	if !t.logger.Enabled(context.Background(), slog.LevelDebug) {
+		return
+	}
+	switch body := e.Body.(type) {
+	case *eventlog.Decision:
+		t.logger.Debug("decided", "decision", e.Seq, "pod", body.Pod.String(), "action", body.Action.String(), "node", body.Node, "message", body.Message)
+	case *eventlog.Outcome:
+		t.logger.Debug("concluded", "decision", body.Decision, "pod", body.Pod.String(), "result", body.Result.String())
+	case *eventlog.Verdict:
+		t.logger.Debug("judged", "pod", body.Pod.String(), "node", body.Node, "agreement", body.Agreement.String())
+	}
+}
