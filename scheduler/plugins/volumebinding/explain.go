@@ -99,7 +99,7 @@ func (f *filter) passedOver(node *cluster.Node, d *delayed) string {
 			example = "such as " + example
 		}
 		if !largest.free() {
-			example += ", for " + largest.owner.Key.String()
+			example += ", for " + largest.owner.String()
 		}
 		parts = append(parts, fmt.Sprintf("%d %s (%s)", len(volumes), flaw, example))
 	}

@@ -95,5 +95,5 @@ func (f *filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail 
 }
 
 func blockedBy(user *cluster.Pod, text string) framework.Detail {
-	return framework.Detail{Text: text, Fix: "remove pod " + user.Key.String(), Effort: 1}
+	return framework.Detail{Text: text, Fix: "remove pod " + user.String(), Effort: 1}
 }
