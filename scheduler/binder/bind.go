@@ -136,7 +136,8 @@ func (t *Task) giveUp(ctx context.Context) {
 		}
 		return
 	}
-	if err := t.releaseClaims(ctx, result != eventlog.ResultMoot); err != nil {
+	// If the fence was refused, a later leader may yet bind the pod on this decision, and it will need its claims.
+	if err := t.releaseClaims(ctx, result != eventlog.ResultMoot && err == nil); err != nil {
 		t.retry(err)
 		return
 	}
