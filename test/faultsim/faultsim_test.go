@@ -1,0 +1,74 @@
+package faultsim
+
+import (
+	"flag"
+	"maps"
+	"slices"
+	"testing"
+)
+
+const usualSeeds = 200
+
+var (
+	first = flag.Uint64("first", 0, "the first seed")
+	seeds = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
+	story = flag.Bool("story", false, "print all that happens")
+)
+
+// reached must each happen in the usual seeds, or the runs have stopped testing what they claim to.
+var reached = []string{
+	"crashes", "pauses", "rivals", "orderly stops", "fenced writers", "timeouts", "refusals", "repeated deltas", "lists refused",
+	"decisions to preempt", "decisions to withdraw", "outcomes conflict", "outcomes failed", "outcomes moot",
+	"bindings with a volume", "bindings with a device", "pods left pending",
+	"an old leader's create pods", "an old leader's delete pods", "an old leader's patch resourceclaims", "an old leader's patch persistentvolumes",
+}
+
+func TestSeeds(t *testing.T) {
+	total := tally{}
+	for seed := *first; seed < *first+*seeds; seed++ {
+		run := trial{seed: seed}
+		if *story {
+			run.story = t.Output()
+		}
+		w := run.run()
+		if err := w.err(); err != nil {
+			t.Errorf("%v\n\tgo test ./test/faultsim -run TestSeeds -first %d -seeds 1 -story", err, seed)
+		}
+		for what, n := range w.tally {
+			total[what] += n
+		}
+	}
+	for _, what := range slices.Sorted(maps.Keys(total)) {
+		t.Logf("%8d %s", total[what], what)
+	}
+	for _, what := range reached {
+		if *seeds >= usualSeeds && total[what] == 0 {
+			t.Errorf("no run had any %s", what)
+		}
+	}
+}
+
+func TestACrashAtEveryStep(t *testing.T) {
+	run := trial{pods: 8, crashAt: maxSteps}
+	w := run.run()
+	for w.tally["decisions to preempt"]*w.tally["bindings with a volume"]*w.tally["bindings with a device"] == 0 {
+		if run.seed++; run.seed == usualSeeds {
+			t.Fatal("no small workload has a preemption, a volume and a device")
+		}
+		w = run.run()
+	}
+	t.Logf("seed %d has %d steps", run.seed, w.steps)
+	for run.crashAt = 1; run.crashAt <= w.steps; run.crashAt++ {
+		if err := run.run().err(); err != nil {
+			t.Fatalf("a crash at step %d: %v", run.crashAt, err)
+		}
+	}
+}
+
+func TestASeedRepeatsItself(t *testing.T) {
+	for seed := range uint64(10) {
+		if a, b := (trial{seed: seed}).run(), (trial{seed: seed}).run(); a.journal.cursor.Position() != b.journal.cursor.Position() {
+			t.Errorf("seed %d wrote two different logs", seed)
+		}
+	}
+}

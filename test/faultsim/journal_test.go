@@ -1,0 +1,79 @@
+package faultsim
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// journal is the durable log, with an index of what it holds at this moment.
+type journal struct {
+	eventlog.Memory
+	world  *world
+	cursor *eventlog.Cursor
+
+	events   []eventlog.Event
+	writer   string                    // of the last Epoch
+	frames   map[uint64]eventlog.Hash  // by decision
+	bindings map[string]eventlog.Event // by the annotation that names each
+	victims  map[types.UID]bool
+	results  map[uint64]eventlog.Result
+	// acked are the frames that some writer was told are durable.
+	acked []eventlog.Position
+}
+
+func newJournal(w *world) *journal {
+	return &journal{
+		world: w, cursor: eventlog.NewCursor(eventlog.Position{}), frames: map[uint64]eventlog.Hash{},
+		bindings: map[string]eventlog.Event{}, victims: map[types.UID]bool{}, results: map[uint64]eventlog.Result{},
+	}
+}
+
+func (j *journal) store(f eventlog.Frame) error {
+	if err := j.Append(context.Background(), f); err != nil || f.Index <= j.cursor.Position().Frame {
+		return err
+	}
+	events, err := j.cursor.Decode(f)
+	j.world.must(err)
+	for _, e := range events {
+		j.index(e, f.Hash)
+	}
+	return nil
+}
+
+func (j *journal) index(e eventlog.Event, frame eventlog.Hash) {
+	if j.events = append(j.events, e); j.world.story != nil {
+		text, _ := json.Marshal(e.Body)
+		j.world.tell("log %d %s %s", e.Seq, e.Body.Type(), text)
+	}
+	switch body := e.Body.(type) {
+	case *eventlog.Epoch:
+		j.writer = body.Identity
+	case *eventlog.Decision:
+		j.frames[e.Seq] = frame
+		j.world.tally["decisions to "+body.Action.String()]++
+		if body.Action == eventlog.ActionBind {
+			j.bindings[fmt.Sprintf("%d:%s", e.Seq, frame)] = e
+		}
+		for _, victim := range body.Victims {
+			j.victims[victim.UID] = true
+		}
+	case *eventlog.Outcome:
+		j.results[body.Decision] = body.Result
+		j.world.tally["outcomes "+body.Result.String()]++
+	}
+}
+
+// fold is a start with no cache.
+func (j *journal) fold() *projector.State {
+	state := projector.New()
+	for _, e := range j.events {
+		j.world.must(state.Apply(e))
+	}
+	return state
+}

@@ -1,0 +1,125 @@
+package faultsim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// populate makes a cluster that is short of everything, and plans what its users will do.
+func (w *world) populate() {
+	s := w.server
+	s.create(&storagev1.StorageClass{
+		ObjectMeta: named("local"), Provisioner: "kubernetes.io/no-provisioner", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+	})
+	s.create(&resourcev1.DeviceClass{ObjectMeta: named("gpu")})
+	for range 2 + w.IntN(3) {
+		w.addNode()
+	}
+	pods := cmp.Or(w.pods, 10+w.IntN(20))
+	// Things happen in bursts, or they would seldom collide.
+	bursts := []time.Duration{0, w.within(storm), w.within(storm), w.within(storm), w.within(storm)}
+	moment := func() time.Duration { return bursts[w.IntN(len(bursts))] + w.within(time.Second) }
+	for i := range pods {
+		w.after(moment(), func() { w.addPod(fmt.Sprint("p", i)) })
+	}
+	for range pods {
+		w.after(moment(), w.meddle)
+	}
+}
+
+func (w *world) addNode() {
+	name := fmt.Sprint("n", len(w.server.history))
+	w.server.create(node(name, 4+w.Int64N(5)))
+	w.server.create(gpus(name, 1+w.IntN(2)))
+	for i := range w.IntN(3) {
+		w.server.create(localVolume(fmt.Sprint(name, "-disk", i), name))
+	}
+}
+
+func (w *world) addPod(name string) {
+	s := w.server
+	if find[*corev1.Pod](s, name) != nil {
+		return
+	}
+	p := pod(name, 1+w.Int64N(3), 100*w.Int32N(3))
+	if w.IntN(4) == 0 {
+		if find[*corev1.PersistentVolumeClaim](s, name) == nil {
+			s.create(volumeClaim(name))
+		}
+		p.Spec.Volumes = []corev1.Volume{{Name: "data"}}
+		p.Spec.Volumes[0].PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}
+	}
+	if w.IntN(3) == 0 {
+		claim := []string{name, name, "shared"}[w.IntN(3)]
+		if find[*resourcev1.ResourceClaim](s, claim) == nil {
+			s.create(deviceClaim(claim))
+		}
+		p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu", ResourceClaimName: &claim}}
+	}
+	s.create(p)
+}
+
+// meddle is a user who gets in the scheduler's way, though never by overfilling a node.
+func (w *world) meddle() {
+	s := w.server
+	pods, nodes := all[*corev1.Pod](s), all[*corev1.Node](s)
+	if len(pods) == 0 || len(nodes) == 0 {
+		w.addNode()
+		return
+	}
+	// Recent changes are the likeliest to have a decision in flight.
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	pod, node := pods[min(w.IntN(len(pods)), w.IntN(len(pods)))], nodes[w.IntN(len(nodes))]
+	switch roll := w.IntN(20); {
+	case roll < 4:
+		s.deletePod(pod)
+		w.after(w.within(3*time.Second), func() { w.dropClaims(pod.Name) })
+	case roll < 8:
+		s.deletePod(pod)
+		w.after(w.latency(), func() { w.addPod(pod.Name) })
+	case roll < 12:
+		edit(s, pod, func(pod *corev1.Pod) { pod.Labels = map[string]string{"edited": w.now.String()} })
+	case roll < 15:
+		w.touchClaims(pod)
+	case roll < 18:
+		edit(s, node, func(node *corev1.Node) { node.Spec.Unschedulable = !node.Spec.Unschedulable })
+	case roll < 19:
+		s.remove(node)
+	default:
+		w.addNode()
+	}
+}
+
+// touchClaims moves versions with edits that the log does not keep.
+func (w *world) touchClaims(pod *corev1.Pod) {
+	s := w.server
+	if claim := deviceClaimOf(s, pod); claim != nil {
+		edit(s, claim, func(c *resourcev1.ResourceClaim) { metav1.SetMetaDataAnnotation(&c.ObjectMeta, "seen", w.now.String()) })
+	}
+	for _, pv := range all[*corev1.PersistentVolume](s) {
+		edit(s, pv, func(pv *corev1.PersistentVolume) {
+			metav1.SetMetaDataAnnotation(&pv.ObjectMeta, "seen", w.now.String())
+		})
+	}
+}
+
+// dropClaims deletes a pod's claims, if the pod is gone and nothing protects them.
+func (w *world) dropClaims(name string) {
+	s := w.server
+	if find[*corev1.Pod](s, name) != nil {
+		return
+	}
+	if claim := find[*corev1.PersistentVolumeClaim](s, name); claim != nil {
+		s.remove(claim)
+	}
+	if claim := find[*resourcev1.ResourceClaim](s, name); claim != nil {
+		s.remove(claim)
+	}
+}
