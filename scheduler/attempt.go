@@ -21,7 +21,7 @@ type attempt struct {
 	columns *column.Cache // nil: every plugin is run on every node
 	answers []projector.Answer
 
-	candidates []*cluster.Node // all nodes, unless a plugin narrowed them
+	candidates cluster.Set // all nodes, unless a plugin narrowed them
 	narrower   *check
 	outright   *eventlog.Rejection // a plugin's refusal of every node
 	blockers   blockers
@@ -38,7 +38,7 @@ type scratch struct {
 	filterings  []framework.Filtering
 	filters     []filter
 	scorers     []scorer
-	feasible    []*cluster.Node
+	feasible    []int32
 	raw, totals []int64
 	class       column.Class
 	trial       cluster.Trial
@@ -48,7 +48,7 @@ func (c *Core) begin(pod *cluster.Pod, answers []projector.Answer) *attempt {
 	a := &c.attempt
 	*a = attempt{
 		Input: framework.Input{Cluster: c.cluster, Pod: pod}, plan: c.plan(pod), columns: c.columns,
-		answers: answers, candidates: c.cluster.Nodes, scratch: a.scratch,
+		answers: answers, candidates: c.cluster.Everywhere(), scratch: a.scratch,
 		decision: &eventlog.Decision{Pod: pod.Ref, Version: pod.Version, Cause: eventlog.CauseArrived},
 	}
 	a.filters, a.scorers, a.Devices = a.filters[:0], a.scorers[:0], a.answer(eventlog.TopicDevices)

@@ -74,8 +74,8 @@ func (e *extenderReplies) Explain(_ *cluster.Node, code framework.Code) framewor
 	return framework.Detail{Text: "refused by an extender: " + reason, Fix: "satisfy the extender", Effort: 2}
 }
 
-func (e *extenderReplies) Score(nodes []*cluster.Node, scores []int64) {
-	for i, node := range nodes {
+func (e *extenderReplies) Score(nodes cluster.Set, scores []int64) {
+	for i, node := range nodes.All() {
 		scores[i] = replyFor(e.nodes, node).Score
 	}
 }

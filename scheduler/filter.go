@@ -63,10 +63,10 @@ func (a *attempt) preFilter() bool {
 
 // narrow skips the caches: a column for the one node of a DaemonSet's pod would be all waste.
 func (a *attempt) narrow(by *check, names []string) {
-	a.narrower, a.columns, a.candidates = by, nil, nil
+	a.narrower, a.columns, a.candidates.Slots = by, nil, nil
 	for _, name := range names {
 		if node := a.Cluster.Node(name); node != nil {
-			a.candidates = append(a.candidates, node)
+			a.candidates.Slots = append(a.candidates.Slots, int32(node.Slot))
 		}
 	}
 }
@@ -79,49 +79,57 @@ func (a *attempt) loadFilters() {
 	}
 }
 
-// sweep returns the feasible nodes, one filter at a time.
-func (a *attempt) sweep() []*cluster.Node {
-	nodes := append(a.feasible[:0], a.candidates...)
+// sweep returns the feasible nodes, one filter at a time. It keeps the order of the candidates.
+func (a *attempt) sweep() cluster.Set {
+	slots := append(a.feasible[:0], a.candidates.Slots...)
 	for i := range a.filters {
 		switch f := &a.filters[i]; {
 		case f.column == nil:
-			nodes = a.sift(f, nodes)
+			slots = a.sift(f, slots)
 		case f.column.NonZero > 0:
-			kept, codes := nodes[:0], f.column.Values
-			for _, node := range nodes {
-				if codes[node.Slot] == 0 {
-					kept = append(kept, node)
+			kept, codes := 0, f.column.Values
+			for _, slot := range slots {
+				if slots[kept] = slot; codes[slot] == 0 {
+					kept++
 				}
 			}
-			nodes = kept
+			slots = slots[:kept]
 		}
 	}
 	if a.facesNominees() {
-		nodes = slices.DeleteFunc(nodes, func(node *cluster.Node) bool {
-			crowded := a.withNominees(node)
+		slots = slices.DeleteFunc(slots, func(slot int32) bool {
+			crowded := a.withNominees(a.Cluster.Nodes[slot])
 			return crowded != nil && a.check(crowded).code != framework.Pass
 		})
 	}
-	a.feasible = nodes
-	return nodes
+	a.feasible = slots
+	return cluster.Set{Cluster: a.Cluster, Slots: slots}
 }
 
-func (a *attempt) sift(f *filter, nodes []*cluster.Node) []*cluster.Node {
-	kept := nodes[:0]
+func (a *attempt) sift(f *filter, slots []int32) []int32 {
+	codes := a.buffer(len(slots))
+	framework.CheckAll(f.Filter, cluster.Set{Cluster: a.Cluster, Slots: slots}, codes)
+	kept := 0
 	var aborted *cluster.Node
-	for _, node := range nodes {
-		switch code := f.Check(node); {
-		case code == framework.Pass:
-			kept = append(kept, node)
-		case code == framework.Abort && (aborted == nil || node.Name < aborted.Name):
-			aborted = node
+	for i, slot := range slots {
+		if slots[kept] = slot; codes[i] == 0 {
+			kept++
+		}
+		if framework.Code(codes[i]) == framework.Abort && (aborted == nil || a.Cluster.Nodes[slot].Name < aborted.Name) {
+			aborted = a.Cluster.Nodes[slot]
 		}
 	}
 	if aborted != nil {
 		a.abort("running %q filter plugin", f.name, f.Explain(aborted, framework.Abort).Text)
-		return kept[:0]
+		return slots[:0]
 	}
-	return kept
+	return slots[:kept]
+}
+
+// buffer returns memory for one value for each of n nodes, which is good until the next call.
+func (a *attempt) buffer(n int) []int64 {
+	a.raw = slices.Grow(a.raw[:0], n)[:n]
+	return a.raw
 }
 
 // judge gives one node's verdict: with the nominees that the pod must leave room for, and then without.

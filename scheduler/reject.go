@@ -74,7 +74,7 @@ func (a *attempt) reject() {
 	var h histogram
 	var curable []*cluster.Node
 	var open unanswered
-	for _, node := range a.candidates {
+	for _, node := range a.candidates.All() {
 		v := a.judge(node)
 		if v.code > 0 {
 			curable = append(curable, node)
@@ -88,7 +88,7 @@ func (a *attempt) reject() {
 	all := len(a.Cluster.Nodes)
 	if a.narrower != nil {
 		a.blockers.add(a.narrower)
-		h.add(a.narrower.name, narrowedOut(a.narrower), all-len(a.candidates))
+		h.add(a.narrower.name, narrowedOut(a.narrower), all-len(a.candidates.Slots))
 	}
 	message := h.finish(all)
 	a.decision.Rejections = h.bars

@@ -80,17 +80,17 @@ func (c *Core) Explain(key eventlog.Key, answers []uint64) (*Report, error) {
 
 func (a *attempt) reportNodes() []NodeReport {
 	reports := make([]NodeReport, len(a.Cluster.Nodes))
-	var feasible []*cluster.Node
+	feasible := cluster.Set{Cluster: a.Cluster}
 	for slot, node := range a.Cluster.Nodes {
 		r := &reports[slot]
 		*r = NodeReport{Name: node.Name, Reasons: []string{}, Scores: Scores{}, Preemption: a.notes[node]}
 		if a.reportFilters(r, node); len(r.Failures) == 0 {
-			r.Feasible, feasible = true, append(feasible, node)
+			r.Feasible, feasible.Slots = true, append(feasible.Slots, int32(slot))
 		}
 	}
-	if len(feasible) > 0 {
+	if len(feasible.Slots) > 0 {
 		a.preScore()
-		a.total(feasible, func(s *scorer, i int, share int64) { reports[feasible[i].Slot].addScore(s, feasible[i], share) })
+		a.total(feasible, func(s *scorer, node *cluster.Node, share int64) { reports[node.Slot].addScore(s, node, share) })
 	}
 	slices.SortFunc(reports, func(a, b NodeReport) int { return strings.Compare(a.Name, b.Name) })
 	return reports
@@ -114,7 +114,7 @@ func (a *attempt) reportFilters(r *NodeReport, node *cluster.Node) {
 		return
 	}
 	r.Failures = a.failures(node)
-	if a.narrower != nil && !slices.Contains(a.candidates, node) {
+	if a.narrower != nil && !slices.Contains(a.candidates.Slots, int32(node.Slot)) {
 		r.Reasons = []string{narrowedOut(a.narrower)}
 		if len(r.Failures) == 0 {
 			r.Failures = []Failure{{Plugin: a.narrower.name, Detail: "the pod names other nodes", Effort: 1}}

@@ -22,23 +22,24 @@ func (a *attempt) choose() *cluster.Node {
 		return node
 	}
 	nodes := a.sweep()
-	if len(nodes) == 0 {
+	if len(nodes.Slots) == 0 {
 		return nil
 	}
-	if len(nodes) > 1 && a.total(nodes, nil) {
-		return nodes[best(nodes, a.totals)]
+	if len(nodes.Slots) > 1 && a.total(nodes, nil) {
+		return best(nodes, a.totals)
 	}
-	return nodes[0]
+	return nodes.Nodes[nodes.Slots[0]]
 }
 
-func best(nodes []*cluster.Node, totals []int64) (winner int) {
-	highest := totals[0]
-	for i, total := range totals {
-		if total > highest || total == highest && nodes[i].Before(nodes[winner]) {
-			winner, highest = i, total
+func best(nodes cluster.Set, totals []int64) *cluster.Node {
+	turns, winner := nodes.Turns(), nodes.Slots[0]
+	highest, turn := totals[0], turns[winner]
+	for i, slot := range nodes.Slots {
+		if total := totals[i]; total > highest || total == highest && turns[slot] < turn {
+			winner, highest, turn = slot, total, turns[slot]
 		}
 	}
-	return winner
+	return nodes.Nodes[winner]
 }
 
 func (a *attempt) preScore() {
@@ -85,53 +86,49 @@ func (a *attempt) ranked() (*cluster.Node, bool) {
 
 // total sums the weighted scores of the feasible nodes into a.totals, and is false if that aborts
 // the attempt. visit, if not nil, sees each scorer's share of each node's total.
-func (a *attempt) total(nodes []*cluster.Node, visit func(s *scorer, node int, share int64)) bool {
-	a.totals = slices.Grow(a.totals[:0], len(nodes))[:len(nodes)]
+func (a *attempt) total(nodes cluster.Set, visit func(s *scorer, node *cluster.Node, share int64)) bool {
+	a.totals = slices.Grow(a.totals[:0], len(nodes.Slots))[:len(nodes.Slots)]
 	clear(a.totals)
-	totals := a.totals
 	for i := range a.scorers {
 		s := &a.scorers[i]
 		if s.Err != nil {
 			a.abort("running PreScore plugin %q", s.name, s.Err.Error())
 			return false
 		}
-		raw := a.rawScores(s, nodes)
+		scores := a.scores(s, nodes, visit != nil)
 		if fallible, ok := s.Scorer.(framework.Fallible); ok && fallible.Err() != nil {
 			a.abort("running Score plugin %q", s.name, fallible.Err().Error())
 			return false
 		}
-		var highest int64
-		if s.Scale != framework.AsIs {
-			highest = slices.Max(raw)
+		totals, weight := a.totals[:len(scores)], s.weight
+		for j, score := range scores {
+			totals[j] += weight * score
 		}
-		scale, weight := s.Scale, s.weight
-		for j, value := range raw {
-			totals[j] += weight * scale.Apply(value, highest)
-		}
-		for j := 0; visit != nil && j < len(raw); j++ {
-			visit(s, j, weight*scale.Apply(raw[j], highest))
+		for j := 0; visit != nil && j < len(scores); j++ {
+			visit(s, nodes.Nodes[nodes.Slots[j]], weight*scores[j])
 		}
 	}
 	return true
 }
 
-func (a *attempt) rawScores(s *scorer, nodes []*cluster.Node) []int64 {
-	all := len(a.Cluster.Nodes)
-	a.raw = slices.Grow(a.raw[:0], len(nodes))[:len(nodes)]
-	raw := a.raw
-	if a.columns == nil || !s.local() || len(nodes) < all/16 {
-		s.Scorer.Score(nodes, raw)
-		return raw
+// scores returns a scorer's scaled scores. Unless they are wanted for their
+// own sake, it returns none when it knows that they are all the same.
+func (a *attempt) scores(s *scorer, nodes cluster.Set, wanted bool) []int64 {
+	all, scores := len(nodes.Nodes), a.buffer(len(nodes.Slots))
+	if a.columns == nil || !s.local() || len(scores) < all/16 {
+		s.Scorer.Score(nodes, scores)
+		return s.Scale.ApplyAll(scores)
 	}
-	switch c := a.scoreColumn(s); {
-	case len(nodes) == all: // a sweep keeps the order of the slots
+	c := a.scoreColumn(s)
+	switch {
+	case c.NonZero == 0 && !wanted:
+		return nil
+	case len(scores) == all && s.Scale == framework.AsIs: // a sweep keeps the order of the slots
 		return c.Values
-	case c.NonZero == 0:
-		clear(raw)
-	default:
-		for i, node := range nodes {
-			raw[i] = c.Values[node.Slot]
-		}
 	}
-	return raw
+	values := c.Values
+	for i, slot := range nodes.Slots {
+		scores[i] = values[slot]
+	}
+	return s.Scale.ApplyAll(scores)
 }

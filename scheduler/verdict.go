@@ -37,19 +37,25 @@ func (c *Core) Judge(key eventlog.Key, node string) (*eventlog.Verdict, error) {
 func (a *attempt) compare(v *eventlog.Verdict, bound *cluster.Node) {
 	a.preScore()
 	nodes := a.sweep()
-	i := slices.Index(nodes, bound)
-	if i < 0 {
+	if !slices.Contains(nodes.Slots, int32(bound.Slot)) {
 		v.Agreement, v.Reason = eventlog.AgreementInfeasible, "the pod names other nodes"
 		if failed := a.judge(bound); failed.code != framework.Pass {
 			v.Reason = strings.Join(failed.reasons(), ", ")
 		}
 		return
 	}
-	if !a.total(nodes, nil) {
+	add := func(_ *scorer, node *cluster.Node, share int64) {
+		if node == bound {
+			v.Score += share
+		}
+		if node.Name == v.Chosen {
+			v.BestScore += share
+		}
+	}
+	if !a.total(nodes, add) {
 		v.Reason = a.decision.Message
 		return
 	}
-	v.Score, v.BestScore = a.totals[i], a.totals[slices.Index(nodes, a.Cluster.Node(v.Chosen))]
 	if v.Agreement = eventlog.AgreementLower; v.Score >= v.BestScore {
 		v.Agreement = eventlog.AgreementTop
 	}

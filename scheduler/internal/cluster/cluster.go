@@ -21,6 +21,7 @@ type Cluster struct {
 	// NodeEdits lists the slots whose Node object changed; Edits also those whose pods did.
 	NodeEdits, Edits Journal
 
+	dense     dense
 	byName    map[string]*Node // also names that have pods and no Node
 	nominated map[*Node]struct{}
 	pods      map[eventlog.Key]*Pod

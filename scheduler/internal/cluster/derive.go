@@ -50,6 +50,7 @@ func remember[T any](in *memo.Map[derivedKey, derivedValue], id derivedKey, vers
 type Topology struct {
 	Domain []int32  // by slot; -1 if the node lacks the label
 	Values []string // by domain
+	Gaps   bool     // some node lacks the label
 }
 
 // Topology returns the domains of a label.
@@ -59,7 +60,7 @@ func (c *Cluster) Topology(label string) *Topology {
 		for slot, node := range c.Nodes {
 			value, ok := node.Object.Labels[label]
 			if !ok {
-				t.Domain[slot] = -1
+				t.Domain[slot], t.Gaps = -1, true
 				continue
 			}
 			number, known := numbers[value]

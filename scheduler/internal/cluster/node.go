@@ -11,7 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-// Node is a node with the pods that count against it. The fields that every decision reads come first.
+// Node is a node with the pods that count against it.
 type Node struct {
 	Slot                      int // -1 for a name that has pods and no Node
 	MaxPods                   int
@@ -44,6 +44,21 @@ func (n *Node) Lower(priority int32) []*Pod {
 		i--
 	}
 	return n.Pods[i:]
+}
+
+// PodRoom returns how many more pods the node takes; below zero if it has too many.
+func (n *Node) PodRoom() int64 { return int64(n.MaxPods - len(n.Pods)) }
+
+// NonZero returns the node's use of a resource, with the scoring defaults.
+func (n *Node) NonZero(id Resource) int64 {
+	switch id {
+	case CPU:
+		return n.NonZeroCPU
+	case Memory:
+		return n.NonZeroMemory
+	default:
+		return n.Requested.Get(id)
+	}
 }
 
 func (n *Node) count(usage *Usage, sign int64) {
@@ -82,12 +97,20 @@ func (c *Cluster) syncNode(name string) {
 	if node.Slot < 0 {
 		node.Slot = len(c.Nodes)
 		c.Nodes = append(c.Nodes, node)
+		c.dense.toggle(node)
 	}
 	allocatable := c.request(object.Status.Allocatable)
 	node.Allocatable, node.MaxPods = Resources{}, int(object.Status.Allocatable.Pods().Value())
 	node.Allocatable.add(&allocatable, +1)
 	c.NodeEdits.add(node.Slot)
-	c.Edits.add(node.Slot)
+	c.edited(node)
+}
+
+func (c *Cluster) edited(node *Node) {
+	if node != nil && node.Slot >= 0 {
+		c.dense.copy(node)
+		c.Edits.add(node.Slot)
+	}
 }
 
 // vacate keeps the array dense by moving the last node into the free slot.
@@ -96,6 +119,8 @@ func (c *Cluster) vacate(node *Node) {
 		last := c.Nodes[len(c.Nodes)-1]
 		c.Nodes[node.Slot], last.Slot = last, node.Slot
 		c.Nodes, node.Slot = c.Nodes[:len(c.Nodes)-1], -1
+		c.dense.toggle(node)
+		c.edited(last)
 		c.NodeEdits.reset()
 		c.Edits.reset()
 	}

@@ -54,9 +54,10 @@ func (c *Cluster) syncPod(key eventlog.Key) (before, after *Pod) {
 	if before != nil {
 		c.leave(before)
 	}
-	if !SameLoad(before, after) {
-		c.edited(before)
-		c.edited(after)
+	for _, pod := range []*Pod{before, after} {
+		if pod != nil && !SameLoad(before, after) {
+			c.edited(pod.Node)
+		}
 	}
 	return before, after
 }
@@ -64,12 +65,6 @@ func (c *Cluster) syncPod(key eventlog.Key) (before, after *Pod) {
 // SameLoad reports whether two versions of a pod weigh the same on the same node.
 func SameLoad(a, b *Pod) bool {
 	return a != nil && b != nil && a.Node == b.Node && a.Shape == b.Shape && a.Usage.equal(b.Usage)
-}
-
-func (c *Cluster) edited(pod *Pod) {
-	if pod != nil && pod.Node != nil && pod.Node.Slot >= 0 {
-		c.Edits.add(pod.Node.Slot)
-	}
 }
 
 func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {

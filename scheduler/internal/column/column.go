@@ -34,7 +34,6 @@ type Cache struct {
 	columns  pool[Column]
 	rankings pool[ranking]
 
-	stale  []*cluster.Node
 	values []int64
 }
 
@@ -54,7 +53,7 @@ func (c *Cache) limit() int {
 
 // Get returns a column that is up to date. It stays so for the rest of the attempt.
 func (c *Cache) Get(key Key, scope framework.Scope, source framework.Scorer) *Column {
-	nodes, journal := c.cluster.Nodes, &c.cluster.Edits
+	nodes, journal := c.cluster.Everywhere(), &c.cluster.Edits
 	if scope == framework.NodeObject {
 		journal = &c.cluster.NodeEdits
 	}
@@ -64,7 +63,7 @@ func (c *Cache) Get(key Key, scope framework.Scope, source framework.Scorer) *Co
 		slots, known = journal.Since(column.synced)
 	}
 	column.synced = journal.End()
-	if !known || len(slots) > len(nodes)/2 {
+	if !known || len(slots) > len(nodes.Slots)/2 {
 		column.fill(nodes, source)
 	} else if len(slots) > 0 {
 		c.patch(column, slots, source)
@@ -72,8 +71,8 @@ func (c *Cache) Get(key Key, scope framework.Scope, source framework.Scorer) *Co
 	return column
 }
 
-func (c *Column) fill(nodes []*cluster.Node, source framework.Scorer) {
-	c.Values = slices.Grow(c.Values[:0], len(nodes))[:len(nodes)]
+func (c *Column) fill(nodes cluster.Set, source framework.Scorer) {
+	c.Values = slices.Grow(c.Values[:0], len(nodes.Slots))[:len(nodes.Slots)]
 	source.Score(nodes, c.Values)
 	nonZero := 0
 	for _, value := range c.Values {
@@ -88,12 +87,8 @@ func (c *Cache) patch(column *Column, slots []int32, source framework.Scorer) {
 	for len(column.Values) < len(c.cluster.Nodes) {
 		column.Values = append(column.Values, 0)
 	}
-	c.stale = c.stale[:0]
-	for _, slot := range slots {
-		c.stale = append(c.stale, c.cluster.Nodes[slot])
-	}
 	c.values = slices.Grow(c.values[:0], len(slots))[:len(slots)]
-	source.Score(c.stale, c.values)
+	source.Score(cluster.Set{Cluster: c.cluster, Slots: slots}, c.values)
 	for i, slot := range slots {
 		if column.Values[slot] != 0 {
 			column.NonZero--
@@ -108,8 +103,4 @@ func (c *Cache) patch(column *Column, slots []int32, source framework.Scorer) {
 type Codes struct{ framework.Filter }
 
 // Score fills in the filter's codes.
-func (f Codes) Score(nodes []*cluster.Node, codes []int64) {
-	for i, node := range nodes {
-		codes[i] = int64(f.Check(node))
-	}
-}
+func (f Codes) Score(nodes cluster.Set, codes []int64) { framework.CheckAll(f.Filter, nodes, codes) }

@@ -50,8 +50,8 @@ func (c *Cache) Best(key Key, class *Class) (best *cluster.Node, ok bool) {
 		r.built = false
 		return nil, false
 	}
-	if !r.built || len(r.totals) != len(nodes) || !r.update(nodes, class, slots) {
-		r.build(nodes, class)
+	if turns := c.cluster.Turns(); !r.built || len(r.totals) != len(nodes) || !r.update(turns, class, slots) {
+		r.build(turns, class)
 	}
 	if winner := r.winners[1]; r.totals[winner] != infeasible {
 		return nodes[winner], true
@@ -74,8 +74,8 @@ func zeroed[T any](s []T, n int) []T {
 	return s
 }
 
-func (r *ranking) build(nodes []*cluster.Node, class *Class) {
-	n := len(nodes)
+func (r *ranking) build(turns []uint64, class *Class) {
+	n := len(turns)
 	r.built, r.totals, r.holds, r.winners = true, zeroed(r.totals, n), zeroed(r.holds, n), zeroed(r.winners, 2*n)
 	r.highest, r.holders = zeroed(r.highest, len(class.Scores)), zeroed(r.holders, len(class.Scores))
 	for i, score := range class.Scores {
@@ -90,12 +90,12 @@ func (r *ranking) build(nodes []*cluster.Node, class *Class) {
 		r.winners[n+int(slot)] = slot
 	}
 	for i := n - 1; i > 0; i-- {
-		r.play(nodes, i)
+		r.play(turns, i)
 	}
 }
 
 // update is false if a highest value moved, which changes every total.
-func (r *ranking) update(nodes []*cluster.Node, class *Class, slots []int32) bool {
+func (r *ranking) update(turns []uint64, class *Class, slots []int32) bool {
 	for _, slot := range slots {
 		if !r.rate(class, slot) {
 			return false
@@ -107,8 +107,8 @@ func (r *ranking) update(nodes []*cluster.Node, class *Class, slots []int32) boo
 		}
 	}
 	for _, slot := range slots {
-		for i := (len(nodes) + int(slot)) / 2; i > 0; i /= 2 {
-			r.play(nodes, i)
+		for i := (len(turns) + int(slot)) / 2; i > 0; i /= 2 {
+			r.play(turns, i)
 		}
 	}
 	return true
@@ -141,9 +141,9 @@ func (r *ranking) rate(class *Class, slot int32) bool {
 	return true
 }
 
-func (r *ranking) play(nodes []*cluster.Node, i int) {
+func (r *ranking) play(turns []uint64, i int) {
 	a, b := r.winners[2*i], r.winners[2*i+1]
-	if r.totals[b] > r.totals[a] || r.totals[b] == r.totals[a] && nodes[b].Before(nodes[a]) {
+	if r.totals[b] > r.totals[a] || r.totals[b] == r.totals[a] && turns[b] < turns[a] {
 		a = b
 	}
 	r.winners[i] = a

@@ -24,14 +24,14 @@ type scorer struct {
 func (s *scorer) Err() error { return s.err }
 
 // Score goes through the nodes by name, so that the same one fails first whatever their slots are.
-func (s *scorer) Score(nodes []*cluster.Node, scores []int64) {
-	sorted := slices.SortedFunc(slices.Values(nodes), byName)
+func (s *scorer) Score(nodes cluster.Set, scores []int64) {
+	sorted := slices.SortedFunc(slices.Values(nodes.List()), byName)
 	given, err := s.ask(sorted)
 	if s.err = nil; err != nil {
 		s.err = errors.Newf("%s", bounded(err.Error()))
 		return
 	}
-	for i, n := range nodes {
+	for i, n := range nodes.All() {
 		at, _ := slices.BinarySearchFunc(sorted, n, byName)
 		scores[i] = given[at].Score
 	}

@@ -33,7 +33,7 @@ const (
 	Unanswered Code = math.MinInt64 + 1 // an Asker has no reply for this node that still holds
 )
 
-// Filter judges nodes for one pod. It is also any of Chooser, PostFilter and Asker.
+// Filter judges nodes for one pod. It is also any of Bulk, Chooser, PostFilter and Asker.
 type Filter interface {
 	// Check may be given a cluster.Trial.
 	Check(*cluster.Node) Code
@@ -41,6 +41,23 @@ type Filter interface {
 	Reasons(Code) []string
 	// Explain gives the full story, for those who may read the log.
 	Explain(*cluster.Node, Code) Detail
+}
+
+// Bulk is a Filter that can judge many real nodes in one pass over dense arrays.
+type Bulk interface {
+	// CheckAll fills in the code that Check gives for each node.
+	CheckAll(nodes cluster.Set, codes []int64)
+}
+
+// CheckAll fills in a filter's code for each node.
+func CheckAll(f Filter, nodes cluster.Set, codes []int64) {
+	if bulk, ok := f.(Bulk); ok {
+		bulk.CheckAll(nodes, codes)
+		return
+	}
+	for i, node := range nodes.All() {
+		codes[i] = int64(f.Check(node))
+	}
 }
 
 // Detail is a rejection with its numbers and culprits.

@@ -1,6 +1,10 @@
 package framework
 
-import "github.com/berth-scheduler/berth/scheduler/internal/cluster"
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+)
 
 // MaxScore is the best score before weighting.
 const MaxScore = 100
@@ -23,7 +27,7 @@ type Scoring struct {
 type Scorer interface {
 	// Score fills in one score for each node. A local scorer may be given any
 	// nodes; any other is given exactly the feasible ones, in no fixed order.
-	Score(nodes []*cluster.Node, scores []int64)
+	Score(nodes cluster.Set, scores []int64)
 }
 
 // Explainer says what about a node made its score: "had spot:PreferNoSchedule".
@@ -59,4 +63,15 @@ func (s Scale) Apply(raw, highest int64) int64 {
 		return MaxScore - share
 	}
 	return share
+}
+
+// ApplyAll scales the raw scores of all feasible nodes, in place.
+func (s Scale) ApplyAll(scores []int64) []int64 {
+	if s != AsIs {
+		highest := slices.Max(scores)
+		for i, raw := range scores {
+			scores[i] = s.Apply(raw, highest)
+		}
+	}
+	return scores
 }

@@ -62,8 +62,8 @@ type scorer struct {
 	most   int64
 }
 
-func (s *scorer) Score(nodes []*cluster.Node, scores []int64) {
-	for i, node := range nodes {
+func (s *scorer) Score(nodes cluster.Set, scores []int64) {
+	for i, node := range nodes.All() {
 		var sum int64
 		for _, image := range s.images {
 			if image.on(node) {

@@ -75,7 +75,7 @@ func (all tallies) culprits(node *cluster.Node) (names []string) {
 }
 
 func (s scorer) Explain(node *cluster.Node) string {
-	if sum := s.sum(node); sum != 0 {
+	if sum := s.sum(int32(node.Slot)); sum != 0 {
 		return fmt.Sprintf("had neighbours worth %+d", sum)
 	}
 	return ""

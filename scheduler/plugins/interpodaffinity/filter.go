@@ -81,6 +81,32 @@ func (f *filter) Check(node *cluster.Node) framework.Code {
 	return framework.Pass
 }
 
+// CheckAll makes the checks in reverse, so that the first to fail has the last word.
+func (f *filter) CheckAll(nodes cluster.Set, codes []int64) {
+	clear(codes)
+	f.existing.mark(nodes.Slots, codes, failsExisting)
+	f.anti.mark(nodes.Slots, codes, failsAntiAffinity)
+	if len(f.affinity) == 0 {
+		return
+	}
+	for i, node := range nodes.All() {
+		if !f.hasPeers(node) {
+			codes[i] = int64(failsAffinity)
+		}
+	}
+}
+
+func (all tallies) mark(slots []int32, codes []int64, code framework.Code) {
+	for _, t := range all {
+		domains, sums := t.Domain, t.sums
+		for i, slot := range slots {
+			if domain := domains[slot]; domain >= 0 && sums[domain] > 0 {
+				codes[i] = int64(code)
+			}
+		}
+	}
+}
+
 func (f *filter) hasPeers(node *cluster.Node) bool {
 	everywhere, anywhere := true, false
 	for _, t := range f.affinity {

@@ -40,18 +40,18 @@ func (p plugin) PreScore(in framework.Input) framework.Scoring {
 
 type scorer tallies
 
-func (s scorer) sum(node *cluster.Node) (sum int64) {
+func (s scorer) sum(slot int32) (sum int64) {
 	for _, t := range s {
-		if domain := t.Domain[node.Slot]; domain >= 0 {
+		if domain := t.Domain[slot]; domain >= 0 {
 			sum += int64(t.sums[domain])
 		}
 	}
 	return sum
 }
 
-func (s scorer) Score(nodes []*cluster.Node, scores []int64) {
-	for i, node := range nodes {
-		scores[i] = s.sum(node)
+func (s scorer) Score(nodes cluster.Set, scores []int64) {
+	for i, slot := range nodes.Slots {
+		scores[i] = s.sum(slot)
 	}
 	least, most := slices.Min(scores), slices.Max(scores)
 	for i, raw := range scores {

@@ -36,8 +36,8 @@ type scorer struct {
 	parsed *helper.PreferredSchedulingTerms
 }
 
-func (s *scorer) Score(nodes []*cluster.Node, scores []int64) {
-	for i, node := range nodes {
+func (s *scorer) Score(nodes cluster.Set, scores []int64) {
+	for i, node := range nodes.All() {
 		scores[i] = s.parsed.Score(node.Object)
 	}
 }

@@ -32,26 +32,53 @@ func (p balanced) PreScore(in framework.Input) framework.Scoring {
 
 type balance []demand
 
-func (b balance) Score(nodes []*cluster.Node, scores []int64) {
-	shares := make([]float64, len(b))
-	for i, node := range nodes {
-		n := 0
-		for j := range b {
-			d := &b[j]
-			if size := node.Allocatable.Get(d.ID); size > 0 {
-				shares[n] = float64(min(node.Requested.Get(d.ID)+d.Value, size)) / float64(size)
-				n++
+func (b balance) Score(nodes cluster.Set, scores []int64) {
+	ledgers := make([]cluster.Ledger, len(b))
+	for j, d := range b {
+		ledgers[j] = *nodes.Ledger(d.ID)
+	}
+	if len(b) == 2 {
+		scorePair(nodes.Slots, &ledgers[0], &ledgers[1], b[0].Value, b[1].Value, scores)
+		return
+	}
+	shares := make([]float64, 0, len(b))
+	for i, slot := range nodes.Slots {
+		shares = shares[:0]
+		for j := range ledgers {
+			if size := ledgers[j].Allocatable[slot]; size > 0 {
+				shares = append(shares, share(ledgers[j].Requested[slot]+b[j].Value, size))
 			}
 		}
-		var deviation float64
-		if n == 2 {
-			deviation = math.Abs(float64((shares[0] - shares[1]) / 2))
-		} else if n > 2 {
-			deviation = standardDeviation(shares[:n])
+		switch len(shares) {
+		case 0, 1:
+			scores[i] = evenness(0)
+		case 2:
+			scores[i] = evenness(halfGap(shares[0], shares[1]))
+		default:
+			scores[i] = evenness(standardDeviation(shares))
 		}
-		scores[i] = int64(float64(1-deviation) * framework.MaxScore)
 	}
 }
+
+// scorePair is the loop of Score unrolled for the usual two resources.
+func scorePair(slots []int32, a, b *cluster.Ledger, wantsA, wantsB int64, scores []int64) {
+	n := len(a.Allocatable)
+	sizesA, usedA, sizesB, usedB := a.Allocatable, a.Requested[:n], b.Allocatable[:n], b.Requested[:n]
+	scores = scores[:len(slots)]
+	for i, slot := range slots {
+		var deviation float64
+		if sizeA, sizeB := sizesA[slot], sizesB[slot]; sizeA > 0 && sizeB > 0 {
+			deviation = halfGap(share(usedA[slot]+wantsA, sizeA), share(usedB[slot]+wantsB, sizeB))
+		}
+		scores[i] = evenness(deviation)
+	}
+}
+
+func share(used, size int64) float64 { return float64(min(used, size)) / float64(size) }
+
+func halfGap(a, b float64) float64 { return math.Abs(float64((a - b) / 2)) }
+
+func evenness(deviation float64) int64 { return int64(float64(1-deviation) * framework.MaxScore) }
 
 func standardDeviation(shares []float64) float64 {
 	var total, squares float64

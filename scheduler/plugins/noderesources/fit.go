@@ -58,21 +58,47 @@ func appendAmount(key []byte, id cluster.Resource, value int64) []byte {
 
 type filter struct{ request cluster.Request }
 
-func (f *filter) Check(node *cluster.Node) framework.Code {
-	code, sign := framework.Pass, framework.Code(1)
-	if len(node.Pods) >= node.MaxPods {
-		code = tooManyPods
+// crowding and shortage are the rule; Check and CheckAll only differ in where they read the numbers.
+func crowding(podRoom int64) framework.Code {
+	if podRoom < 1 {
+		return tooManyPods
 	}
+	return framework.Pass
+}
+
+// shortage adds a request's bit to a code, and makes that negative if the request exceeds the whole node.
+func shortage(code, bit framework.Code, wanted, size, used int64) framework.Code {
+	switch {
+	case wanted <= size-used:
+		return code
+	case code < 0 || wanted > size:
+		return -(max(code, -code) | bit)
+	default:
+		return code | bit
+	}
+}
+
+func (f *filter) Check(node *cluster.Node) framework.Code {
+	code := crowding(node.PodRoom())
 	for i := range f.request {
 		a := &f.request[i]
-		if size := node.Allocatable.Get(a.ID); a.Value > size-node.Requested.Get(a.ID) {
-			code |= 2 << i
-			if a.Value > size {
-				sign = -1
-			}
+		code = shortage(code, 2<<i, a.Value, node.Allocatable.Get(a.ID), node.Requested.Get(a.ID))
+	}
+	return code
+}
+
+func (f *filter) CheckAll(nodes cluster.Set, codes []int64) {
+	codes, podRoom := codes[:len(nodes.Slots)], nodes.PodRoom()
+	for i, slot := range nodes.Slots {
+		codes[i] = int64(crowding(podRoom[slot]))
+	}
+	for j, a := range f.request {
+		ledger, bit, wanted := nodes.Ledger(a.ID), framework.Code(2)<<j, a.Value
+		sizes, used := ledger.Allocatable, ledger.Requested[:len(ledger.Allocatable)]
+		for i, slot := range nodes.Slots {
+			codes[i] = int64(shortage(framework.Code(codes[i]), bit, wanted, sizes[slot], used[slot]))
 		}
 	}
-	return sign * code
 }
 
 // decode returns whether the node has too many pods, and the requests that do not fit.

@@ -18,44 +18,38 @@ func (p fit) PreScore(in framework.Input) framework.Scoring {
 	return framework.Scoring{Scorer: &allocated{list, strategy.Type == configv1.MostAllocated}, Key: key}
 }
 
-// nonZero is a node's use with the scoring defaults.
-func nonZero(node *cluster.Node, id cluster.Resource) int64 {
-	switch id {
-	case cluster.CPU:
-		return node.NonZeroCPU
-	case cluster.Memory:
-		return node.NonZeroMemory
-	default:
-		return node.Requested.Get(id)
-	}
-}
-
 // allocated is LeastAllocated or MostAllocated.
 type allocated struct {
 	demands []demand
 	most    bool
 }
 
-func (s *allocated) Score(nodes []*cluster.Node, scores []int64) {
-	for i, node := range nodes {
-		var sum, weights int64
-		for j := range s.demands {
-			d := &s.demands[j]
-			size := node.Allocatable.Get(d.ID)
-			if size <= 0 {
-				continue
+func (s *allocated) Score(nodes cluster.Set, scores []int64) {
+	// The low half of each score sums the weights of the node's resources, and the high half their weighted scores.
+	const half = 32
+	scores = scores[:len(nodes.Slots)]
+	clear(scores)
+	for _, d := range s.demands {
+		ledger, wanted, weight, most := nodes.Ledger(d.ID), d.Value, d.weight, s.most
+		sizes, used := ledger.Allocatable, ledger.NonZero[:len(ledger.Allocatable)]
+		for i, slot := range nodes.Slots {
+			if size := sizes[slot]; size > 0 {
+				part := min(used[slot]+wanted, size)
+				if !most {
+					part = size - part
+				}
+				scores[i] += (percent(part, size)<<half + 1) * weight
 			}
-			part := min(nonZero(node, d.ID)+d.Value, size)
-			if !s.most {
-				part = size - part
-			}
-			sum, weights = sum+percent(part, size)*d.weight, weights+d.weight
 		}
-		scores[i] = sum / max(weights, 1)
+	}
+	for i, sums := range scores {
+		scores[i] = int64(uint32(sums>>half) / max(uint32(sums), 1))
 	}
 }
 
-func (s *allocated) Explain(node *cluster.Node) string { return describeUse(s.demands, node, nonZero) }
+func (s *allocated) Explain(node *cluster.Node) string {
+	return describeUse(s.demands, node, (*cluster.Node).NonZero)
+}
 
 // ratio is RequestedToCapacityRatio.
 type ratio struct {
@@ -63,15 +57,15 @@ type ratio struct {
 	shape   []configv1.UtilizationShapePoint
 }
 
-func (s *ratio) Score(nodes []*cluster.Node, scores []int64) {
-	for i, node := range nodes {
+func (s *ratio) Score(nodes cluster.Set, scores []int64) {
+	for i, node := range nodes.All() {
 		var sum, weights int64
 		for _, d := range s.demands {
 			size := node.Allocatable.Get(d.ID)
 			if size <= 0 {
 				continue
 			}
-			if score := framework.Interpolate(s.shape, percent(min(nonZero(node, d.ID)+d.Value, size), size)); score > 0 {
+			if score := framework.Interpolate(s.shape, percent(min(node.NonZero(d.ID)+d.Value, size), size)); score > 0 {
 				sum, weights = sum+score*d.weight, weights+d.weight
 			}
 		}
@@ -79,4 +73,6 @@ func (s *ratio) Score(nodes []*cluster.Node, scores []int64) {
 	}
 }
 
-func (s *ratio) Explain(node *cluster.Node) string { return describeUse(s.demands, node, nonZero) }
+func (s *ratio) Explain(node *cluster.Node) string {
+	return describeUse(s.demands, node, (*cluster.Node).NonZero)
+}

@@ -62,14 +62,14 @@ func (c *crowd) around(slot int) (pods int32, labelled bool) {
 }
 
 // size counts the domains of the ranked nodes. Those without the label make one, as if its value were empty.
-func (c *crowd) size(nodes []*cluster.Node, scores []int64) (size int) {
+func (c *crowd) size(slots []int32, scores []int64) (size int) {
 	seen := make([]bool, len(c.Values)+1)
 	unlabelled := int32(len(c.Values))
 	if empty := slices.Index(c.Values, ""); empty >= 0 {
 		unlabelled = int32(empty)
 	}
-	for i, node := range nodes {
-		domain := c.Domain[node.Slot]
+	for i, slot := range slots {
+		domain := c.Domain[slot]
 		if domain < 0 {
 			domain = unlabelled
 		}
@@ -88,43 +88,59 @@ type scorer struct {
 	strict bool // a node that lacks a label is not ranked
 }
 
-func (s *scorer) Score(nodes []*cluster.Node, scores []int64) {
-	s.weigh(nodes, scores)
-	least, most := int64(math.MaxInt64), int64(0)
-	for i, node := range nodes {
-		if scores[i] == unranked {
-			continue
-		}
-		var sum float64
-		for j := range s.crowds {
-			c := &s.crowds[j]
-			if pods, labelled := c.around(node.Slot); labelled {
-				sum += float64(float64(pods)*c.weight) + float64(c.MaxSkew-1)
+func (s *scorer) Score(nodes cluster.Set, scores []int64) {
+	scores = scores[:len(nodes.Slots)]
+	s.weigh(nodes.Slots, scores)
+	// Each score holds the bits of its running sum. A sum is never negative, so none looks unranked.
+	for j := range s.crowds {
+		c := &s.crowds[j]
+		domains, pods, perHost, weight, slack := c.Domain, c.pods, c.perHost, c.weight, float64(c.MaxSkew-1)
+		for i, slot := range nodes.Slots {
+			if domain := domains[slot]; domain >= 0 && scores[i] != unranked {
+				if perHost {
+					domain = slot
+				}
+				term := float64(float64(pods[domain])*weight) + slack
+				scores[i] = int64(math.Float64bits(math.Float64frombits(uint64(scores[i])) + term))
 			}
 		}
-		scores[i] = int64(math.Round(sum))
-		least, most = min(least, scores[i]), max(most, scores[i])
 	}
-	for i, raw := range scores {
-		switch {
-		case raw == unranked:
-			scores[i] = 0
-		case raw == least:
-			scores[i] = framework.MaxScore
-		default:
-			scores[i] = framework.MaxScore * (most + least - raw) / most
+	normalize(scores)
+}
+
+// normalize rounds the sums, and gives the lowest the best score. Neighbours often have equal sums.
+func normalize(scores []int64) {
+	round := func(bits int64) int64 { return int64(math.Round(math.Float64frombits(uint64(bits)))) }
+	// Floats that are not negative are ordered as their bits are, and as unsigned, unranked is above them all.
+	lowest, highest := uint64(math.MaxUint64), int64(0)
+	for _, bits := range scores {
+		lowest, highest = min(lowest, uint64(bits)), max(highest, bits)
+	}
+	least, most := round(int64(lowest)), round(highest)
+	last, score := int64(unranked), int64(0)
+	for i, bits := range scores {
+		if bits != last {
+			switch last = bits; {
+			case bits == unranked:
+				score = 0
+			case most == 0:
+				score = framework.MaxScore
+			default:
+				score = framework.MaxScore * (most + least - round(bits)) / most
+			}
 		}
+		scores[i] = score
 	}
 }
 
 // weigh marks the unranked nodes, and makes a pod weigh more where the domains are many and small.
-func (s *scorer) weigh(nodes []*cluster.Node, scores []int64) {
+func (s *scorer) weigh(slots []int32, scores []int64) {
 	clear(scores)
-	ranked := len(nodes)
-	for j := 0; s.strict && j < len(s.crowds); j++ {
-		domains := s.crowds[j].Domain
-		for i, node := range nodes {
-			if domains[node.Slot] < 0 && scores[i] != unranked {
+	ranked := len(slots)
+	for j := range s.crowds {
+		c := &s.crowds[j]
+		for i := 0; s.strict && c.Gaps && i < len(slots); i++ {
+			if c.Domain[slots[i]] < 0 && scores[i] != unranked {
 				scores[i] = unranked
 				ranked--
 			}
@@ -133,7 +149,7 @@ func (s *scorer) weigh(nodes []*cluster.Node, scores []int64) {
 	for j := range s.crowds {
 		c, size := &s.crowds[j], ranked
 		if !c.perHost {
-			size = c.size(nodes, scores)
+			size = c.size(slots, scores)
 		}
 		c.weight = logarithm(size + 2)
 	}

@@ -40,10 +40,10 @@ func (plugin) PreScore(in framework.Input) framework.Scoring {
 
 type scorer map[*cluster.Node]int64
 
-func (s scorer) Score(nodes []*cluster.Node, scores []int64) {
-	zones, inZone := make([]string, len(nodes)), map[string]int64{}
+func (s scorer) Score(nodes cluster.Set, scores []int64) {
+	zones, inZone := make([]string, len(scores)), map[string]int64{}
 	var fullestZone int64
-	for i, node := range nodes {
+	for i, node := range nodes.All() {
 		scores[i], zones[i] = s[node], topology.GetZoneKey(node.Object)
 		if zones[i] != "" {
 			inZone[zones[i]] += scores[i]
@@ -51,7 +51,7 @@ func (s scorer) Score(nodes []*cluster.Node, scores []int64) {
 		}
 	}
 	fullestNode := slices.Max(scores)
-	for i := range nodes {
+	for i := range scores {
 		score := emptiness(scores[i], fullestNode)
 		if zones[i] != "" {
 			score = float64(score*(1-zoneWeight)) + float64(zoneWeight*emptiness(inZone[zones[i]], fullestZone))

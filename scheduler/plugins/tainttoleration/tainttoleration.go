@@ -55,8 +55,8 @@ func (s scorer) deters(taint *corev1.Taint) bool {
 	return taint.Effect == corev1.TaintEffectPreferNoSchedule && !taints.Tolerated(s, taint)
 }
 
-func (s scorer) Score(nodes []*cluster.Node, scores []int64) {
-	for i, node := range nodes {
+func (s scorer) Score(nodes cluster.Set, scores []int64) {
+	for i, node := range nodes.All() {
 		scores[i] = int64(len(matching(node, s.deters)))
 	}
 }

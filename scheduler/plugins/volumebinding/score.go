@@ -35,8 +35,8 @@ type share struct {
 	requested, capacity int64
 }
 
-func (s *scorer) Score(nodes []*cluster.Node, scores []int64) {
-	for i, node := range nodes {
+func (s *scorer) Score(nodes cluster.Set, scores []int64) {
+	for i, node := range nodes.All() {
 		scores[i] = 0
 		if s.measure(node); len(s.shares) == 0 {
 			continue
