@@ -1,0 +1,132 @@
+package cluster
+
+import (
+	"iter"
+	"slices"
+	"strings"
+)
+
+// Set is some of a cluster's nodes. A pass that needs only numbers reads them
+// by slot from dense arrays, and never touches the nodes themselves.
+type Set struct {
+	*Cluster
+	Slots []int32
+}
+
+// All yields each node with its index in Slots.
+func (s Set) All() iter.Seq2[int, *Node] {
+	return func(yield func(int, *Node) bool) {
+		for i, slot := range s.Slots {
+			if !yield(i, s.Nodes[slot]) {
+				return
+			}
+		}
+	}
+}
+
+// List returns the nodes in the order of Slots.
+func (s Set) List() []*Node {
+	list := make([]*Node, len(s.Slots))
+	for i, node := range s.All() {
+		list[i] = node
+	}
+	return list
+}
+
+// Everywhere returns all nodes, in the order of their slots.
+func (c *Cluster) Everywhere() Set { return Set{c, c.dense.slots} }
+
+// Ledger is one resource on every node, by slot.
+type Ledger struct {
+	Allocatable, Requested []int64
+	NonZero                []int64 // Requested, with the scoring defaults for cpu and memory
+}
+
+// dense repeats, by slot, the numbers of each node that every decision reads.
+type dense struct {
+	slots   []int32
+	ledgers []*Ledger // by Resource; nil until some pod needs it
+	podRoom []int64
+	turns   []uint64
+	sorted  []*Node // by name
+	ranked  bool    // turns reflects sorted
+}
+
+// Ledger returns a resource's amounts, which are valid until the cluster changes.
+func (c *Cluster) Ledger(id Resource) *Ledger {
+	d := &c.dense
+	for len(d.ledgers) <= int(id) {
+		d.ledgers = append(d.ledgers, nil)
+	}
+	if d.ledgers[id] == nil {
+		d.ledgers[id] = &Ledger{}
+		d.ledgers[id].resize(len(c.Nodes))
+		for _, node := range c.Nodes {
+			d.ledgers[id].copy(node, id)
+		}
+	}
+	return d.ledgers[id]
+}
+
+// PodRoom returns, by slot, how many more pods each node takes.
+func (c *Cluster) PodRoom() []int64 { return c.dense.podRoom }
+
+// Turns returns, by slot, numbers that are in the order of Node.Before.
+func (c *Cluster) Turns() []uint64 {
+	d := &c.dense
+	if !d.ranked {
+		for rank, node := range d.sorted {
+			d.turns[node.Slot] = uint64(rank)
+			d.copyTurn(node)
+		}
+		d.ranked = true
+	}
+	return d.turns
+}
+
+func (d *dense) copyTurn(node *Node) {
+	const afterEveryRank = 1 << 32
+	if node.LastChosen != 0 {
+		d.turns[node.Slot] = afterEveryRank + node.LastChosen
+	}
+}
+
+func (d *dense) copy(node *Node) {
+	d.podRoom[node.Slot] = node.PodRoom()
+	d.copyTurn(node)
+	for id, ledger := range d.ledgers {
+		if ledger != nil {
+			ledger.copy(node, Resource(id))
+		}
+	}
+}
+
+func (l *Ledger) copy(node *Node, id Resource) {
+	l.Allocatable[node.Slot], l.Requested[node.Slot], l.NonZero[node.Slot] = node.Allocatable.Get(id), node.Requested.Get(id), node.NonZero(id)
+}
+
+// toggle follows a node that has just gained or lost its slot.
+func (d *dense) toggle(node *Node) {
+	i, listed := slices.BinarySearchFunc(d.sorted, node, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
+	if listed {
+		d.sorted = slices.Delete(d.sorted, i, i+1)
+	} else {
+		d.sorted = slices.Insert(d.sorted, i, node)
+	}
+	n := len(d.sorted)
+	d.slots, d.podRoom, d.turns, d.ranked = resize(d.slots, n), resize(d.podRoom, n), resize(d.turns, n), false
+	if !listed {
+		d.slots[n-1] = int32(n - 1)
+	}
+	for _, ledger := range d.ledgers {
+		if ledger != nil {
+			ledger.resize(n)
+		}
+	}
+}
+
+func (l *Ledger) resize(n int) {
+	l.Allocatable, l.Requested, l.NonZero = resize(l.Allocatable, n), resize(l.Requested, n), resize(l.NonZero, n)
+}
+
+func resize[T any](s []T, n int) []T { return slices.Grow(s, max(n-len(s), 0))[:n] }
