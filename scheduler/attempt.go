@@ -45,6 +45,7 @@ type scratch struct {
 }
 
 func (c *Core) begin(pod *cluster.Pod, answers []projector.Answer) *attempt {
+	c.cluster.Scratch.Reclaim()
 	a := &c.attempt
 	*a = attempt{
 		Input: framework.Input{Cluster: c.cluster, Pod: pod}, plan: c.plan(pod), columns: c.columns,

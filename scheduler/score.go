@@ -68,7 +68,7 @@ func (a *attempt) scoreColumn(s *scorer) *column.Column {
 // ranked answers from the class's ranking, which needs every plugin with a say to be local.
 func (a *attempt) ranked() (*cluster.Node, bool) {
 	if a.columns == nil || a.facesNominees() ||
-		slices.ContainsFunc(a.filters, func(f filter) bool { return !f.local() }) ||
+		slices.ContainsFunc(a.filters, func(f filter) bool { return f.column == nil }) ||
 		slices.ContainsFunc(a.scorers, func(s scorer) bool { return !s.local() || s.Err != nil }) {
 		return nil, false
 	}
@@ -79,7 +79,11 @@ func (a *attempt) ranked() (*cluster.Node, bool) {
 	}
 	for i := range a.scorers {
 		s := &a.scorers[i]
-		class.Scores = append(class.Scores, column.Weighted{Column: a.scoreColumn(s), Scale: s.Scale, Weight: s.weight})
+		scores := a.scoreColumn(s)
+		if scores == nil {
+			return nil, false
+		}
+		class.Scores = append(class.Scores, column.Weighted{Column: scores, Scale: s.Scale, Weight: s.weight})
 	}
 	return a.columns.Best(a.plan.class, class)
 }
@@ -115,12 +119,14 @@ func (a *attempt) total(nodes cluster.Set, visit func(s *scorer, node *cluster.N
 // own sake, it returns none when it knows that they are all the same.
 func (a *attempt) scores(s *scorer, nodes cluster.Set, wanted bool) []int64 {
 	all, scores := len(nodes.Nodes), a.buffer(len(nodes.Slots))
-	if a.columns == nil || !s.local() || len(scores) < all/16 {
+	var c *column.Column
+	if a.columns != nil && s.local() && len(scores) >= all/16 {
+		c = a.scoreColumn(s)
+	}
+	switch {
+	case c == nil:
 		s.Scorer.Score(nodes, scores)
 		return s.Scale.ApplyAll(scores)
-	}
-	c := a.scoreColumn(s)
-	switch {
 	case c.NonZero == 0 && !wanted:
 		return nil
 	case len(scores) == all && s.Scale == framework.AsIs: // a sweep keeps the order of the slots

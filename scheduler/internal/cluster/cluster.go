@@ -14,9 +14,10 @@ const cacheLimit = 2048
 
 // Cluster is what plugins read. Only Sync changes it.
 type Cluster struct {
-	State *projector.State
-	Gates config.Gates
-	Nodes []*Node // by slot
+	State   *projector.State
+	Gates   config.Gates
+	Nodes   []*Node // by slot
+	Scratch Scratch
 
 	// NodeEdits lists the slots whose Node object changed; Edits also those whose pods did.
 	NodeEdits, Edits Journal

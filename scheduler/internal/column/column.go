@@ -25,6 +25,7 @@ type Column struct {
 	Values  []int64
 	NonZero int
 
+	filled bool
 	synced uint64
 }
 
@@ -51,18 +52,23 @@ func (c *Cache) limit() int {
 	return min(max(maxCells/(len(c.cluster.Nodes)+1), minColumns), maxColumns)
 }
 
-// Get returns a column that is up to date. It stays so for the rest of the attempt.
+// Get returns a column that is up to date, and stays so for the rest of the attempt. It returns nil for a new key
+// whose column every decision would outdate: most such keys never come again, and are cheaper to compute in passing.
 func (c *Cache) Get(key Key, scope framework.Scope, source framework.Scorer) *Column {
 	nodes, journal := c.cluster.Everywhere(), &c.cluster.Edits
 	if scope == framework.NodeObject {
 		journal = &c.cluster.NodeEdits
 	}
 	column, known := c.columns.get(key, c.limit())
+	if !known && scope == framework.NodePods {
+		column.filled = false
+		return nil
+	}
 	var slots []int32
-	if known {
+	if known = known && column.filled; known {
 		slots, known = journal.Since(column.synced)
 	}
-	column.synced = journal.End()
+	column.filled, column.synced = true, journal.End()
 	if !known || len(slots) > len(nodes.Slots)/2 {
 		column.fill(nodes, source)
 	} else if len(slots) > 0 {

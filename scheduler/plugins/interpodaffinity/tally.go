@@ -14,7 +14,7 @@ type tally struct {
 
 func newTally(c *cluster.Cluster, label string) *tally {
 	topology := c.Topology(label)
-	return &tally{label: label, Topology: topology, sums: make([]int32, len(topology.Values))}
+	return &tally{label: label, Topology: topology, sums: c.Scratch.Counts.Zeros(len(topology.Values))}
 }
 
 func (t *tally) add(cohort *cluster.Cohort, weight int64) {

@@ -25,25 +25,33 @@ type allocated struct {
 }
 
 func (s *allocated) Score(nodes cluster.Set, scores []int64) {
-	// The low half of each score sums the weights of the node's resources, and the high half their weighted scores.
-	const half = 32
 	scores = scores[:len(nodes.Slots)]
 	clear(scores)
+	lacking := nodes.Scratch.Counts.Zeros(len(scores)) // the weights of the resources that a node has none of
+	var weights int32
 	for _, d := range s.demands {
-		ledger, wanted, weight, most := nodes.Ledger(d.ID), d.Value, d.weight, s.most
-		sizes, used := ledger.Allocatable, ledger.NonZero[:len(ledger.Allocatable)]
-		for i, slot := range nodes.Slots {
-			if size := sizes[slot]; size > 0 {
-				part := min(used[slot]+wanted, size)
-				if !most {
-					part = size - part
-				}
-				scores[i] += (percent(part, size)<<half + 1) * weight
-			}
-		}
+		weights += int32(d.weight)
+		s.add(nodes.Slots, nodes.Ledger(d.ID), d, scores, lacking)
 	}
-	for i, sums := range scores {
-		scores[i] = int64(uint32(sums>>half) / max(uint32(sums), 1))
+	for i, sum := range scores {
+		scores[i] = int64(int32(sum) / max(weights-lacking[i], 1))
+	}
+}
+
+func (s *allocated) add(slots []int32, ledger *cluster.Ledger, d demand, sums []int64, lacking []int32) {
+	sizes, used, most := ledger.Allocatable, ledger.NonZero[:len(ledger.Allocatable)], s.most
+	sums = sums[:len(slots)]
+	for i, slot := range slots {
+		size := sizes[slot]
+		if size <= 0 {
+			lacking[i] += int32(d.weight)
+			continue
+		}
+		part := min(used[slot]+d.Value, size)
+		if !most {
+			part = size - part
+		}
+		sums[i] += percent(part, size) * d.weight
 	}
 }
 

@@ -109,7 +109,7 @@ func fieldOf(in framework.Input, c constraint, required []constraint) *field {
 
 // tally counts the constraint's pods in each domain.
 func (f *field) tally(in framework.Input, c constraint) []int32 {
-	pods := make([]int32, len(f.Values))
+	pods := in.Cluster.Scratch.Counts.Zeros(len(f.Values))
 	for spot := range in.Cluster.Spots(c.selector, in.Pod.Namespace) {
 		if slot := spot.Node.Slot; f.counts[slot] && f.Domain[slot] >= 0 {
 			pods[f.Domain[slot]] += spot.Live

@@ -43,7 +43,7 @@ func newCrowd(in framework.Input, c constraint, required []constraint) crowd {
 		f := fieldOf(in, c, required)
 		return crowd{constraint: c, Topology: f.Topology, pods: f.tally(in, c)}
 	}
-	pods := make([]int32, len(in.Cluster.Nodes))
+	pods := in.Cluster.Scratch.Counts.Zeros(len(in.Cluster.Nodes))
 	for spot := range in.Cluster.Spots(c.selector, in.Pod.Namespace) {
 		pods[spot.Node.Slot] += spot.Live
 	}
@@ -91,43 +91,42 @@ type scorer struct {
 func (s *scorer) Score(nodes cluster.Set, scores []int64) {
 	scores = scores[:len(nodes.Slots)]
 	s.weigh(nodes.Slots, scores)
-	// Each score holds the bits of its running sum. A sum is never negative, so none looks unranked.
+	sums := nodes.Scratch.Sums.Zeros(len(nodes.Slots))
 	for j := range s.crowds {
 		c := &s.crowds[j]
 		domains, pods, perHost, weight, slack := c.Domain, c.pods, c.perHost, c.weight, float64(c.MaxSkew-1)
 		for i, slot := range nodes.Slots {
-			if domain := domains[slot]; domain >= 0 && scores[i] != unranked {
+			if domain := domains[slot]; domain >= 0 {
 				if perHost {
 					domain = slot
 				}
-				term := float64(float64(pods[domain])*weight) + slack
-				scores[i] = int64(math.Float64bits(math.Float64frombits(uint64(scores[i])) + term))
+				sums[i] += float64(float64(pods[domain])*weight) + slack
 			}
 		}
 	}
-	normalize(scores)
+	normalize(sums, scores)
 }
 
-// normalize rounds the sums, and gives the lowest the best score. Neighbours often have equal sums.
-func normalize(scores []int64) {
-	round := func(bits int64) int64 { return int64(math.Round(math.Float64frombits(uint64(bits)))) }
-	// Floats that are not negative are ordered as their bits are, and as unsigned, unranked is above them all.
-	lowest, highest := uint64(math.MaxUint64), int64(0)
-	for _, bits := range scores {
-		lowest, highest = min(lowest, uint64(bits)), max(highest, bits)
+// normalize rounds the sums of the ranked nodes, and gives the lowest the best score.
+func normalize(sums []float64, scores []int64) {
+	lowest, highest := math.MaxFloat64, 0.0
+	for i, sum := range sums {
+		if scores[i] != unranked && sum < lowest {
+			lowest = sum
+		}
+		if scores[i] != unranked && sum > highest {
+			highest = sum
+		}
 	}
-	least, most := round(int64(lowest)), round(highest)
-	last, score := int64(unranked), int64(0)
-	for i, bits := range scores {
-		if bits != last {
-			switch last = bits; {
-			case bits == unranked:
-				score = 0
-			case most == 0:
-				score = framework.MaxScore
-			default:
-				score = framework.MaxScore * (most + least - round(bits)) / most
-			}
+	least, most := int64(math.Round(min(lowest, highest))), int64(math.Round(highest))
+	last, score := lowest, int64(framework.MaxScore) // neighbours often have equal sums
+	for i, sum := range sums {
+		if scores[i] == unranked {
+			scores[i] = 0
+			continue
+		}
+		if sum != last && most > 0 {
+			last, score = sum, framework.MaxScore*(most+least-int64(math.Round(sum)))/most
 		}
 		scores[i] = score
 	}
