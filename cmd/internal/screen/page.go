@@ -1,0 +1,105 @@
+package screen
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cockroachdb/errors"
+	"golang.org/x/term"
+
+	"github.com/berth-scheduler/berth/eventlog/text"
+)
+
+// Style is how a line or a row stands out on a terminal. It never carries meaning alone.
+type Style string
+
+// The styles.
+const (
+	Plain Style = ""
+	Bold  Style = "1"
+	Faint Style = "2"
+	Bad   Style = "31"
+	Good  Style = "32"
+	Warn  Style = "33"
+)
+
+// Page buffers output until Flush, which also reports the first failure to write.
+type Page struct {
+	out    *bufio.Writer
+	colour bool
+	width  int // 0: never wrap
+	filled bool
+}
+
+// New returns a Page that writes to w.
+func New(w io.Writer) *Page {
+	width := terminalWidth(w)
+	return &Page{out: bufio.NewWriter(w), width: width, colour: width > 0 && os.Getenv("NO_COLOR") == ""}
+}
+
+// terminalWidth is 0 for anything but a terminal that understands escape codes.
+func terminalWidth(w io.Writer) int {
+	file, ok := w.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(file.Fd())) {
+		return 0
+	}
+	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return 80
+}
+
+// Linef writes one line.
+func (p *Page) Linef(style Style, format string, args ...any) {
+	p.line(style, text.Safe(fmt.Sprintf(format, args...)))
+}
+
+// Paragraph writes prose. It is one line in a pipe, so that grep finds it whole.
+func (p *Page) Paragraph(style Style, prose string) {
+	for _, line := range wrap(text.Safe(prose), p.width) {
+		p.line(style, line)
+	}
+}
+
+// Gap writes an empty line, except at the top or after another.
+func (p *Page) Gap() {
+	if p.filled {
+		p.line(Plain, "")
+	}
+}
+
+// Heading begins a section.
+func (p *Page) Heading(title string) {
+	p.Gap()
+	p.Paragraph(Bold, title)
+}
+
+// Flush writes out what is buffered.
+func (p *Page) Flush() error { return errors.WithStack(p.out.Flush()) }
+
+func (p *Page) line(style Style, safe string) {
+	if p.filled = safe != ""; p.filled && p.colour && style != Plain {
+		safe = "\x1b[" + string(style) + "m" + safe + "\x1b[0m"
+	}
+	_, _ = p.out.WriteString(safe + "\n") // the writer keeps its error for Flush
+}
+
+// wrap breaks at spaces only, so a name can always be copied whole.
+func wrap(s string, width int) []string {
+	if width <= 0 || utf8.RuneCountInString(s) <= width {
+		return []string{s}
+	}
+	var lines []string
+	for word := range strings.SplitSeq(s, " ") {
+		if last := len(lines) - 1; last >= 0 && utf8.RuneCountInString(lines[last])+1+utf8.RuneCountInString(word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}

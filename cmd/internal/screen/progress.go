@@ -1,0 +1,52 @@
+package screen
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/berth-scheduler/berth/eventlog/text"
+)
+
+const (
+	redrawEvery = 200 * time.Millisecond
+	barCells    = 30
+	eraseLine   = "\r\x1b[K"
+)
+
+// Progress is a bar on a terminal, and nothing anywhere else. Quick work ends before it is first drawn.
+type Progress struct {
+	out   io.Writer // nil unless it is a terminal
+	label string
+	next  time.Time
+	drawn bool
+}
+
+// NewProgress returns a bar that draws on w, which should be standard error.
+func NewProgress(w io.Writer, label string) *Progress {
+	p := &Progress{label: text.Safe(label), next: time.Now().Add(redrawEvery)}
+	if terminalWidth(w) > 0 {
+		p.out = w
+	}
+	return p
+}
+
+// Set says how far the work is. It is cheap enough to call for every event.
+func (p *Progress) Set(done, total uint64) {
+	if p.out == nil || total == 0 || time.Now().Before(p.next) {
+		return
+	}
+	p.next, p.drawn = time.Now().Add(redrawEvery), true
+	share := float64(min(done, total)) / float64(total)
+	full := int(share * barCells)
+	fmt.Fprintf(p.out, "%s%s [%s%s] %3.0f%%", eraseLine, p.label, strings.Repeat("=", full), strings.Repeat(" ", barCells-full), share*100)
+}
+
+// Done erases the bar. Call it before printing anything else.
+func (p *Progress) Done() {
+	if p.drawn {
+		fmt.Fprint(p.out, eraseLine)
+	}
+	p.drawn = false
+}

@@ -1,0 +1,62 @@
+package screen
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func draw(t *testing.T, width int, colour bool) string {
+	t.Helper()
+	var out strings.Builder
+	p := New(&out)
+	if width > 0 {
+		p.width, p.colour = width, colour
+	}
+	p.Heading("Nodes")
+	table := NewTable("NODE", "SCORE", "WHY").AlignRight(1)
+	table.Row(Good, "né\x1b[2J", "7", "one two three four five six seven eight nine")
+	table.Row(Plain, "b", "1000")
+	p.Table(table)
+	if err := p.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestAPipeGetsEscapedTextAndNothingElse(t *testing.T) {
+	want := `Nodes
+NODE       SCORE  WHY
+né\x1b[2J      7  one two three four five six seven eight nine
+b           1000
+`
+	if got := draw(t, 0, false); got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestATerminalWrapsTheLastColumnAndGetsColour(t *testing.T) {
+	if got := draw(t, 50, false); !strings.Contains(got, "five six\n                  seven eight nine\n") || strings.Contains(got, "\x1b") {
+		t.Errorf("got\n%s", got)
+	}
+	if got := draw(t, 100, true); !strings.Contains(got, "\x1b[32mné\\x1b[2J ") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestProgressDrawsOnlyOnATerminal(t *testing.T) {
+	var out strings.Builder
+	p := NewProgress(&out, "verifying")
+	p.next = time.Time{}
+	p.Set(1, 2)
+	p.Done()
+	if out.Len() > 0 {
+		t.Fatalf("a pipe got %q", out.String())
+	}
+	p.out = &out
+	p.Set(1, 2)
+	p.Done()
+	if !strings.HasSuffix(out.String(), "]  50%"+eraseLine) {
+		t.Errorf("got %q", out.String())
+	}
+}
