@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -33,6 +34,9 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 		return clients{o.Client, o.Client, o.Client, o.Client}, nil
 	}
 	connection, base := o.Config.ClientConnection, rest.CopyConfig(o.Cluster)
+	if kind := connection.ContentType; kind != runtime.ContentTypeProtobuf && kind != runtime.ContentTypeJSON {
+		return clients{}, errors.Newf("the client's content type is %q: want %s or %s", kind, runtime.ContentTypeProtobuf, runtime.ContentTypeJSON)
+	}
 	base.QPS, base.Burst = connection.QPS, int(connection.Burst)
 	base.ContentType, base.AcceptContentTypes = connection.ContentType, connection.AcceptContentTypes
 	base.Wrap(count)

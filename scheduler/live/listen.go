@@ -10,25 +10,30 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/live/internal/serve"
 )
 
+type listener struct {
+	address string
+	secure  bool
+}
+
+func (s *Serving) listeners() (all []listener) {
+	if s.Address != "" {
+		all = append(all, listener{s.Address, !serve.Loopback(s.Address) || s.CertFile != "" && s.SecureAddress == ""})
+	}
+	if s.SecureAddress != "" {
+		all = append(all, listener{s.SecureAddress, true})
+	}
+	return all
+}
+
 // listen returns the servers that it started, also with an error.
 func (r *replica) listen(ctx context.Context) (servers []*serve.Server, err error) {
-	s, routes := &r.options.Serving, r.routes()
-	secure, err := s.tls(r.host)
-	if err != nil {
-		return nil, err
-	}
-	first := secure
-	if serve.Loopback(s.Address) && (s.CertFile == "" || s.SecureAddress != "") {
-		first = nil
-	}
-	for _, listener := range []struct {
-		address string
-		secure  *tls.Config
-	}{{s.Address, first}, {s.SecureAddress, secure}} {
-		if listener.address == "" {
-			continue
+	routes := r.routes()
+	for _, l := range r.options.Serving.listeners() {
+		var secure *tls.Config
+		if l.secure {
+			secure = r.secure
 		}
-		server, err := serve.Listen(ctx, listener.address, listener.secure, routes, r.logger)
+		server, err := serve.Listen(ctx, l.address, secure, routes, r.logger)
 		if err != nil {
 			return servers, err
 		}

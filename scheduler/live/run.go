@@ -3,6 +3,7 @@ package live
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -30,6 +31,7 @@ type replica struct {
 	options  Options
 	logger   *slog.Logger
 	host     string
+	secure   *tls.Config
 	clients  clients
 	metrics  *metrics.Metrics
 	recorder *recorder.Recorder
@@ -81,6 +83,9 @@ func newReplica(options Options) (r *replica, err error) {
 	}
 	if r.host, err = os.Hostname(); err != nil {
 		return nil, errors.Wrap(err, "naming this replica")
+	}
+	if r.secure, err = options.Serving.tls(r.host); err != nil {
+		return nil, err
 	}
 	r.metrics = metrics.New(options.Config, r.reading)
 	if r.clients, err = newClients(&options, r.metrics.Transport); err != nil {
