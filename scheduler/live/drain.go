@@ -1,6 +1,7 @@
 package live
 
 import (
+	"context"
 	"time"
 
 	"github.com/berth-scheduler/berth/scheduler/binder"
@@ -10,7 +11,8 @@ const (
 	// A stop waits this long for open decisions; the next writer finishes the rest.
 	drainTimeout = 10 * time.Second
 	// Events that are still unsent then get only this long, since a standby is waiting.
-	eventsTimeout = 2 * time.Second
+	eventsTimeout  = 2 * time.Second
+	signOffTimeout = 2 * time.Second
 )
 
 func (t *term) drain() error {
@@ -32,4 +34,29 @@ func (t *term) drained() bool {
 		t.giveUp = binder.Earlier(t.giveUp, now.Add(eventsTimeout))
 	}
 	return false
+}
+
+// signOff logs when recording stopped. It starts no more tasks, and gives up on a log that is down.
+func (t *term) signOff(ctx context.Context) error {
+	last, patience := t.writer.SignOff(), t.alarmAt(time.Now().Add(signOffTimeout))
+	for {
+		work, err := t.writer.Step()
+		if err != nil {
+			return err
+		}
+		if work.Append != nil {
+			t.appends <- work.Append
+		}
+		select {
+		case a := <-t.acks:
+			if err := t.acknowledge(a); err != nil || a.End().Seq >= last {
+				return err
+			}
+		case <-patience:
+			t.logger.Warn("stopping while the log is down; the next writer reconciles with the cluster")
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 }

@@ -85,7 +85,7 @@ func (t *term) run(ctx context.Context) error {
 		}
 		t.dispatch(ctx, &work)
 		if t.stop == nil && t.drained() {
-			return nil
+			return t.signOff(ctx)
 		}
 		if err := t.receive(ctx, &work); err != nil {
 			return cmp.Or(context.Cause(ctx), err) // an append that was cut short is not the reason

@@ -40,6 +40,14 @@ func holderOf(t *testing.T, c *cluster.Cluster, kind string) string {
 	return record.HolderIdentity
 }
 
+// hand gives the lease to a holder, or frees it.
+func hand(t testing.TB, c *cluster.Cluster, holder string) {
+	t.Helper()
+	_, err := c.Client.CoordinationV1().Leases("kube-system").Patch(t.Context(), "kube-scheduler", types.MergePatchType,
+		fmt.Appendf(nil, `{"spec":{"holderIdentity":%q}}`, holder), metav1.PatchOptions{})
+	must(t, err)
+}
+
 func TestEachKindOfLockIsHeldHandedOverAndReleased(t *testing.T) {
 	c := cluster.New(t)
 	c.Create(cluster.Node("a", "4", "8Gi"))
@@ -150,19 +158,14 @@ func TestALeaderThatLosesTheLeaseStandsByAndLeadsAgain(t *testing.T) {
 	c.Create(cluster.Node("a", "4", "8Gi"))
 	b := c.StartBerth(cluster.BerthOptions{Config: longLease})
 	b.WaitReady()
-	hand := func(holder string) {
-		_, err := c.Client.CoordinationV1().Leases("kube-system").Patch(t.Context(), "kube-scheduler", types.MergePatchType,
-			fmt.Appendf(nil, `{"spec":{"holderIdentity":%q}}`, holder), metav1.PatchOptions{})
-		must(t, err)
-	}
-	hand("someone")
+	hand(t, c, "someone")
 	b.WaitOutput("lost the lease")
 	c.Create(cluster.Pod("p", "1", "1Gi"))
 	b.WaitOutput("holder=someone")
 	if metric(t, b, leading) != 0 || c.GetPod("p").Spec.NodeName != "" {
 		t.Error("it went on without the lease")
 	}
-	hand("")
+	hand(t, c, "")
 	c.WaitBound("p")
 	if epochs := len(bodiesOf[*eventlog.Epoch](eventsOf(t, b))); epochs != 2 {
 		t.Errorf("%d Epochs, want one for each term", epochs)

@@ -110,7 +110,7 @@ func TestARestartLogsOnlyWhatDiffers(t *testing.T) {
 		}
 	}
 	slices.Sort(got) // the kinds are listed side by side
-	if diff := cmp.Diff([]string{"Epoch", "Synced", "added b", "added c", "deleted gone"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"Epoch", "Synced", "Tick", "added b", "added c", "deleted gone"}, got); diff != "" {
 		t.Errorf("the second run logged (-want +got):\n%s", diff)
 	}
 }

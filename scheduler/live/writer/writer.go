@@ -89,6 +89,9 @@ func (w *Writer) Load() binder.Load { return w.binder.Load() }
 // Drain stops deciding. What is decided is still carried out.
 func (w *Writer) Drain() { w.draining = true }
 
+// SignOff ends a drain with a Tick, by which readers tell a stop from a quiet cluster. It returns the Tick's number.
+func (w *Writer) SignOff() uint64 { return w.emit(&eventlog.Tick{}) }
+
 // Idle reports whether every event is acknowledged, and the binder has nothing left but waits for volumes.
 func (w *Writer) Idle() bool {
 	load := w.binder.Load()
