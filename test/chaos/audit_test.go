@@ -21,6 +21,8 @@ type history struct {
 	filled  map[string]int
 	anchors []replay.Anchor // of every pod that was ever bound
 	evicted map[types.UID]bool
+	// evictedUnbound had room reserved, and lost it to a more important pod before their binding landed.
+	evictedUnbound int
 }
 
 func newHistory(t *testing.T) *history {
@@ -42,7 +44,11 @@ func (h *history) see(pod *corev1.Pod, deleted bool) {
 	if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget }) {
 		h.evicted[pod.UID] = true
 	}
-	if deleted {
+	switch {
+	case deleted && node == "":
+		h.evicted[pod.UID] = true
+		h.evictedUnbound++
+	case deleted:
 		h.filled[node]--
 	}
 }
@@ -61,8 +67,8 @@ func (l *load) audit(log *cluster.Log) {
 	if !result.OK {
 		t.Fatalf("the log does not verify: %v", result.Problem)
 	}
-	if result.Anchors.Matched != l.created {
-		t.Errorf("the log has the bindings of %d pods of %d", result.Anchors.Matched, l.created)
+	if result.Anchors.Matched != len(l.history.anchors) {
+		t.Errorf("the log has the bindings of %d pods of %d", result.Anchors.Matched, len(l.history.anchors))
 	}
 	found := readAccount(t, src.Log)
 	for uid := range l.history.evicted {
@@ -71,7 +77,7 @@ func (l *load) audit(log *cluster.Log) {
 		}
 	}
 	t.Logf("%d pods bound and %d evicted, in %d events of %d epochs; %d decisions were open at a takeover",
-		l.created, len(l.history.evicted), result.Events, found.epochs, found.inherited)
+		result.Anchors.Matched, len(l.history.evicted), result.Events, found.epochs, found.inherited)
 }
 
 // account is what a log says was done.

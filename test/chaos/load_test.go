@@ -12,6 +12,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
@@ -109,12 +110,12 @@ func (l *load) see(event watch.Event) {
 	}
 	l.history.see(pod, event.Type == watch.Deleted)
 	l.bound.Store(int64(len(l.history.anchors)))
-	if pod.DeletionTimestamp != nil {
+	if pod.DeletionTimestamp != nil || event.Type == watch.Deleted {
 		l.remove(pod.Name)
 	}
 }
 
-// turnOver never deletes a pod that is pending, so each must be bound in the end.
+// turnOver never deletes a pod that is pending, so each must be bound in the end, or preempted.
 func (l *load) turnOver() {
 	placed := slices.DeleteFunc(slices.Clone(l.alive), func(name string) bool { return l.history.nodeOf[name] == "" })
 	if len(l.alive) >= room+backlog && len(placed) > room-backlog {
@@ -139,7 +140,8 @@ func (l *load) remove(name string) {
 }
 
 func (l *load) note(err error) {
-	if err != nil {
+	// A victim that is not bound yet goes at once.
+	if err != nil && !apierrors.IsNotFound(err) {
 		l.t.Errorf("the load: %v", err)
 	}
 }
@@ -166,13 +168,13 @@ func (l *load) lap() {
 	l.advance(3 * backlog)
 }
 
-// settle ends the load, makes room for the backlog, and waits until every pod that was ever created has been bound.
+// settle ends the load, makes room for the backlog, and waits until every pod that was ever created has been bound or preempted.
 func (l *load) settle() {
 	l.t.Helper()
 	l.stop()
 	l.cluster.Create(cluster.Node("spare", fmt.Sprint(podsPerNode), "64Gi"), cluster.Node("spare2", fmt.Sprint(podsPerNode), "64Gi"))
 	patience := time.After(cluster.Patience)
-	for len(l.history.anchors) < l.created {
+	for len(l.history.anchors)+l.history.evictedUnbound < l.created {
 		select {
 		case event := <-l.watch.ResultChan():
 			l.see(event)
