@@ -128,7 +128,9 @@ func TestParametersReachTheAllocationAndNotTheLog(t *testing.T) {
 
 // logBytes stops Berth, and returns every event of its log as encoded before compression.
 func logBytes(t *testing.T, berth *cluster.Berth) string {
-	berth.Stop()
+	if err := berth.Stop(); err != nil {
+		t.Fatal(err)
+	}
 	log, err := source.OpenLog(t.Context(), berth.DataDir, stream.Remote{})
 	if err != nil {
 		t.Fatal(err)

@@ -31,7 +31,7 @@ func (f *filter) explainPin(p pin) framework.Detail {
 	if node := onlyNode(p.value.Status.Allocation.NodeSelector); node != "" {
 		where = "node " + node
 	}
-	return framework.Detail{Text: fmt.Sprintf("%s has its devices on %s", f.describe(p.Key), where), Fix: "deallocate claim " + p.Key.String(), Effort: 1}
+	return framework.Detail{Text: fmt.Sprintf("%s has its devices on %s", f.describe(p.Key), where), Fix: "deallocate claim " + p.String(), Effort: 1}
 }
 
 // explainShortage names the first request that cannot be met even alone.
@@ -87,10 +87,15 @@ func (f *filter) explainOption(option option, o *offer) (detail framework.Detail
 	if free >= want {
 		return framework.Detail{}, false
 	}
-	detail.Text = fmt.Sprintf("request %s wants %s of class %s, %d of %d matching free", option.Name, amount, option.DeviceClassName, free, s.matching)
-	if notes := s.notes(); len(s.taken) > 0 {
-		detail.Text += " (" + strings.Join(append([]string{f.listHolders(s.taken)}, notes...), "; ") + ")"
-	} else if len(notes) > 0 {
+	has, notes := fmt.Sprintf("%d of %d matching free", free, s.matching), s.notes()
+	if s.matching == 0 {
+		has = "no device matches"
+	}
+	if len(s.taken) > 0 {
+		notes = append([]string{f.listHolders(s.taken)}, notes...)
+	}
+	detail.Text = fmt.Sprintf("request %s wants %s of class %s, %s", option.Name, amount, option.DeviceClassName, has)
+	if len(notes) > 0 {
 		detail.Text += " (" + strings.Join(notes, "; ") + ")"
 	}
 	if s.matching < want {
