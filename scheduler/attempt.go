@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/column"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
@@ -60,7 +61,7 @@ func (c *Core) begin(pod *cluster.Pod, answers []projector.Answer) *attempt {
 }
 
 func (a *attempt) run() {
-	if need := unsupported(&a.Pod.Value.Spec); need != "" {
+	if need := unsupported(&a.Pod.Value.Spec, a.Cluster.Gates); need != "" {
 		a.refuse("Berth does not support " + need)
 		return
 	}
@@ -84,8 +85,11 @@ func (a *attempt) run() {
 	}
 }
 
-// unsupported names what a pod asks for that came after kube-scheduler 1.34, and that ignoring would get wrong.
-func unsupported(spec *corev1.PodSpec) string {
+// unsupported names what a pod asks for that no rule here covers, and that ignoring would get wrong.
+func unsupported(spec *corev1.PodSpec, gates config.Gates) string {
+	if len(spec.ResourceClaims) > 0 && !gates.DynamicResourceAllocation {
+		return "spec.resourceClaims while the feature gate DynamicResourceAllocation is off"
+	}
 	if spec.SchedulingGroup != nil {
 		return "spec.schedulingGroup (gang scheduling)"
 	}
