@@ -14,6 +14,7 @@ func (a *app) commands() []*cobra.Command {
 		a.backupCommand(),
 		a.restoreCommand(),
 		a.repairCommand(),
+		a.uiCommand(),
 		a.versionCommand(),
 	}
 }

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/eventlog/text"
+	"github.com/berth-scheduler/berth/replay/source"
+	"github.com/berth-scheduler/berth/replay/web"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+const shortestToken = 16
+
+// uiFlags are the flags of berth ui.
+type uiFlags struct {
+	from      fromFlags
+	listen    string
+	tokenFile string
+	hosts     []string
+}
+
+func (a *app) uiCommand() *cobra.Command {
+	var f uiFlags
+	cmd := &cobra.Command{
+		Use:   "ui",
+		Short: "Serve a web page for going back in time",
+		Long: "Serve a read-only web page on a log: a timeline, the nodes as a heat map, each pod's story, and the pending pods.\n" +
+			"If the log is not there yet, the page waits for it.",
+		Example: "  berth ui --from incident.bundle\n  berth ui --from nats://nats:4222 --listen 0.0.0.0:8080 --token-file token",
+		Args:    arguments(0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serveUI(cmd.Context(), &f) },
+	}
+	f.from.register(cmd.Flags())
+	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "the `address` to serve at; any but loopback needs --token-file")
+	cmd.Flags().StringVar(&f.tokenFile, "token-file", "", "a `file` with the token that readers must give")
+	cmd.Flags().StringSliceVar(&f.hosts, "allow-host", nil, "the `names`, besides localhost, by which the page is reached")
+	return cmd
+}
+
+func (a *app) serveUI(ctx context.Context, f *uiFlags) error {
+	address, access, err := f.resolve()
+	if err != nil {
+		return err
+	}
+	if err := f.checkSource(ctx); err != nil {
+		return err
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return errors.WithHint(errors.WithStack(err), "Give --listen another address; port 0 takes any that is free.")
+	}
+	fmt.Fprintf(a.stdout, "Serving http://%s\n", reachable(listener.Addr()))
+	return web.Serve(ctx, listener, web.Options{
+		Open:   f.from.openLog,
+		Core:   scheduler.Options{Registry: a.registry},
+		Access: access,
+		Warn:   func(err error) { a.printLines("waiting: ", err.Error()) },
+	})
+}
+
+func (f *uiFlags) resolve() (address *net.TCPAddr, access web.Access, err error) {
+	host, _, err := net.SplitHostPort(f.listen)
+	if err != nil {
+		return nil, access, errors.Newf("--listen is %q: want a host and port, such as 127.0.0.1:8080", f.listen)
+	}
+	if address, err = net.ResolveTCPAddr("tcp", f.listen); err != nil {
+		return nil, access, errors.Wrap(err, "--listen")
+	}
+	access.Hosts = append(f.hosts, host)
+	if f.tokenFile != "" {
+		if access.Token, err = readToken(f.tokenFile); err != nil {
+			return nil, access, errors.Wrap(err, "--token-file")
+		}
+	}
+	return address, access, access.Check(address)
+}
+
+// checkSource refuses what can never become a log. A folder may: the scheduler has yet to start in it.
+func (f *uiFlags) checkSource(ctx context.Context) error {
+	info, err := os.Stat(f.from.from)
+	if file := err == nil && !info.IsDir(); !file && f.from.from != "cluster" && f.from.from != "-" {
+		return nil
+	}
+	var src *source.Source
+	if src, err = f.from.openLog(ctx); err == nil {
+		src.Close()
+	}
+	return err
+}
+
+func readToken(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, err = text.Decode(data)
+	}
+	if err != nil {
+		return "", errors.WithStack(err)
+	}
+	token := strings.TrimSpace(string(data))
+	if len(token) < shortestToken || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", errors.WithHint(errors.Newf("%s must hold one word of at least %d ASCII characters", path, shortestToken),
+			"To make one: openssl rand -hex 32")
+	}
+	return token, nil
+}
+
+// reachable returns an address that a browser on this machine can open.
+func reachable(address net.Addr) string {
+	if tcp, ok := address.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
+		return fmt.Sprintf("localhost:%d", tcp.Port)
+	}
+	return address.String()
+}

@@ -1,0 +1,62 @@
+const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
+
+/** @param {number} n */
+export function count(n) {
+  return grouped.format(n);
+}
+
+/**
+ * @param {number} n
+ * @param {string} noun
+ */
+export function plural(n, noun) {
+  return `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+/**
+ * Times are in UTC, as the commands print them.
+ * @param {string | number} time
+ */
+export function clock(time) {
+  return new Date(time).toISOString().slice(11, 19);
+}
+
+/** @param {string | number} time */
+export function day(time) {
+  return new Date(time).toISOString().slice(0, 10);
+}
+
+/** @param {string | number} time */
+export function instant(time) {
+  return `${day(time)} ${clock(time)} UTC`;
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  const s = Math.max(0, Math.floor(seconds));
+  if (s < 60) return `${s}s`;
+  if (s < 3600) return `${Math.floor(s / 60)}m ${s % 60}s`;
+  if (s < 86400) return `${Math.floor(s / 3600)}h ${Math.floor((s % 3600) / 60)}m`;
+  return `${Math.floor(s / 86400)}d ${Math.floor((s % 86400) / 3600)}h`;
+}
+
+/** @param {number} share */
+export function percent(share) {
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+}
+
+/**
+ * @param {string} resource
+ * @param {number} amount millicores for cpu, else bytes or units
+ */
+export function quantity(resource, amount) {
+  if (resource === "cpu") return amount > 0 && amount < 1000 ? `${amount}m` : count(amount / 1000);
+  if (!/^(memory|ephemeral-storage|hugepages-.*)$/.test(resource)) return count(amount);
+  const power = Math.min(5, Math.floor(Math.log2(Math.max(1, amount)) / 10));
+  return count(Number((amount / 1024 ** power).toFixed(1))) + ["", "Ki", "Mi", "Gi", "Ti", "Pi"][power];
+}
+
+/** @param {{namespace?: string, name: string}} object */
+export function fullName({ namespace, name }) {
+  return namespace ? `${namespace}/${name}` : name;
+}

@@ -1,0 +1,55 @@
+import { button, fill, h } from "./dom.js";
+import { amended, go, href, view } from "./place.js";
+import { themeButton } from "./theme.js";
+/** @import { Status } from "./shapes.js" */
+
+const tabs = [
+  { label: "Cluster", target: "cluster", also: "node" },
+  { label: "Pods", target: "pods", also: "pod" },
+  { label: "Pending", target: "pending", also: "" },
+];
+
+/** Header is the bar at the top of every view. */
+export class Header {
+  #tabs = h("nav", { "aria-label": "Views" });
+  #source = h("span", { class: "source" });
+  #search = h("input", { id: "search", type: "search", placeholder: "Find a pod", "aria-label": "Find a pod", "aria-keyshortcuts": "/", autocomplete: "off" });
+  #copy = button("Copy link", () => this.#copyLink(), { id: "copy", class: "quiet", title: "Copy a link to this view at this moment" });
+  #pinned;
+
+  /** @param {() => string} pinned gives the moment on show, in a form that means the same tomorrow */
+  constructor(pinned) {
+    this.#pinned = pinned;
+    const form = h("form", { role: "search" }, this.#search, h("kbd", { "aria-hidden": "true" }, "/"));
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      go(href("pods", { q: this.#search.value.trim() }));
+      form.reset();
+    });
+    addEventListener("keydown", (event) => {
+      if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
+      event.preventDefault();
+      this.#search.focus();
+    });
+    const brand = h("span", { class: "brand" }, h("img", { src: "page/icon.svg", alt: "" }), "Berth");
+    this.element = h("header", {}, brand, this.#tabs, this.#source, form, this.#copy, themeButton());
+  }
+
+  showPlace() {
+    fill(this.#tabs, tabs.map(({ label, target, also }) =>
+      h("a", { id: `tab-${target}`, href: href(target), "aria-current": [target, also].includes(view()) && "page" }, label)));
+  }
+
+  /** @param {Status} status */
+  showSource({ source, mode }) {
+    fill(this.#source, mode && mode !== "live" && h("span", { class: "tag" }, mode), h("span", { title: source }, source));
+  }
+
+  async #copyLink() {
+    go(amended({ at: this.#pinned() }));
+    // Over plain HTTP off loopback, a page has no clipboard.
+    const copied = await navigator.clipboard?.writeText(location.href).then(() => true, () => false);
+    this.#copy.textContent = copied ? "Copied" : "Link is in the address bar";
+    setTimeout(() => (this.#copy.textContent = "Copy link"), 2500);
+  }
+}

@@ -1,0 +1,93 @@
+// Puts the page together, and keeps it in step with the URL and with the log.
+
+import { get, Refusal } from "./api.js";
+import { fill, h } from "./dom.js";
+import { count, percent } from "./format.js";
+import { Header } from "./header.js";
+import { failure, loading } from "./notice.js";
+import { onMove, parameter } from "./place.js";
+import { signIn } from "./signin.js";
+import { Stage } from "./stage.js";
+import { Timeline } from "./timeline.js";
+/** @import { Status } from "./shapes.js" */
+
+const pollEvery = 1000;
+/** Waiting times grow on a live log even when nothing is written. */
+const idlePolls = 5;
+
+const timeline = new Timeline();
+const header = new Header(() => timeline.pinned());
+const stage = new Stage();
+const banner = h("div", { class: "banner", role: "status" });
+const dock = h("div", { class: "dock" });
+/** @type {Status | undefined} set while there is a log to show */
+let shown;
+let polls = 0;
+
+/** @param {Status} status */
+function show(status) {
+  header.showSource(status);
+  if (status.state === "waiting") {
+    interrupt(loading("Waiting for the log", status.error && h("span", { class: "cause" }, status.error), status.hint, "This page goes on by itself once there is one."));
+    return;
+  }
+  const before = shown;
+  shown = status;
+  fill(banner, warning(status));
+  fill(dock, timeline.element);
+  timeline.showStatus(status);
+  if (!before) stage.showPlace();
+  else if (isStale(before, status)) stage.refresh();
+}
+
+/**
+ * @param {Status} before
+ * @param {Status} now
+ */
+function isStale(before, now) {
+  if (before.state !== now.state || before.error !== now.error) return true;
+  return !parameter("at") && (before.read !== now.read || (now.live && ++polls % idlePolls === 0));
+}
+
+/** @param {Status} status */
+function warning({ state, error, hint, read, oldest, newest }) {
+  if (error) return `The log cannot be read past event ${count(read)}: ${error}. ${hint ?? ""}`;
+  const share = Math.max(0, read - oldest.sequence) / (newest.sequence - oldest.sequence);
+  return state === "loading" && share < 0.99 && `Reading the log, ${percent(share)}. The timeline, the search and nodes' histories are still filling.`;
+}
+
+/** @param {HTMLElement} notice */
+function interrupt(notice) {
+  shown = undefined;
+  fill(banner);
+  fill(dock);
+  stage.interrupt(notice);
+}
+
+async function poll(tokenGiven = false) {
+  try {
+    if (!document.hidden || !shown) show(await get("status", {}, AbortSignal.timeout(10 * pollEvery)));
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 401) {
+      interrupt(h("div"));
+      stage.interrupt(signIn(tokenGiven, () => poll(true)));
+      return;
+    }
+    if (shown) {
+      shown = { ...shown, state: "waiting" };
+      fill(banner, "berth ui does not answer, so this may be out of date. Trying again.");
+    } else interrupt(failure(error, "Trying again."));
+  }
+  setTimeout(poll, pollEvery);
+}
+
+onMove(() => {
+  header.showPlace();
+  if (!shown) return;
+  timeline.showPlace();
+  stage.showPlace();
+});
+document.body.append(header.element, banner, dock, stage.element);
+header.showPlace();
+interrupt(loading("Loading"));
+poll();

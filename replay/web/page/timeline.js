@@ -1,0 +1,133 @@
+import { get } from "./api.js";
+import { button, fill, h } from "./dom.js";
+import { count, instant } from "./format.js";
+import { Loader } from "./loader.js";
+import { address, amend, parameter } from "./place.js";
+import { Scale } from "./scale.js";
+import { Track } from "./track.js";
+/** @import { Moment, Status } from "./shapes.js" */
+
+const barWidth = 6;
+
+/** Timeline shows the whole log, and says which moment of it the view is at. */
+export class Timeline {
+  /** @type {Status | undefined} */
+  #status;
+  /** @type {{at: string, moment: Moment} | undefined} what the server last made of ?at= */
+  #resolved;
+  #window = "";
+  #track = new Track();
+  #readout = h("output", { id: "moment", "aria-live": "off" });
+  #problem = h("span", { class: "bad", role: "alert" });
+  #follow = button("", () => amend(parameter("at") ? { at: "", to: "" } : { at: this.pinned() }), { id: "follow" });
+  #axis = button("", () => amend({ axis: this.#track.scale?.byTime ? "events" : "time" }), { id: "axis", title: "Lay the log out by time, or by event" });
+  #whole = button("All", () => amend({ from: "", to: "" }), { id: "whole", title: "Show the whole log" });
+  #loader = new Loader((signal) => this.#load(signal), (error) => fill(this.#problem, error instanceof Error && error.message));
+  #resolver = new Loader((signal) => this.#resolve(signal), () => fill(this.#readout, "No such moment"));
+
+  constructor() {
+    const named = (/** @type {string} */ id, /** @type {string} */ title) => ({ id, title, "aria-label": title });
+    const controls = h("div", { class: "controls" },
+      h("span", { class: "joined" },
+        button("‹", () => this.#step(-1), named("earlier", "One event earlier")),
+        button("›", () => this.#step(1), named("later", "One event later"))),
+      this.#readout, this.#follow, this.#problem,
+      h("span", { class: "legend" }, ["bound", "unschedulable", "preemptions", "pending"].map((kind) => h("span", { class: `key ${kind}` }, kind))),
+      this.#axis,
+      h("span", { class: "joined" },
+        button("+", () => this.#zoom(1 / 4), named("zoom-in", "Zoom in")),
+        button("−", () => this.#zoom(4), named("zoom-out", "Zoom out")),
+        this.#whole));
+    this.element = h("section", { class: "timeline", "aria-label": "Timeline" }, controls, this.#track.element);
+    new ResizeObserver(() => this.showPlace()).observe(this.#track.element);
+  }
+
+  /** @param {Status} status */
+  showStatus(status) {
+    const changed = status.live || status.read !== this.#status?.read;
+    this.#status = status;
+    if (changed) this.#loader.request();
+    this.showPlace();
+  }
+
+  showPlace() {
+    if (!this.#status || !this.element.isConnected) return;
+    const wanted = address("", this.#query());
+    if (wanted !== this.#window) this.#loader.request();
+    this.#window = wanted;
+    if (parameter("at") && parameter("at") !== this.#resolved?.at) this.#resolver.request();
+    this.#showMoment();
+  }
+
+  /** The moment on show, in a form that means the same tomorrow. */
+  pinned() {
+    const at = parameter("at");
+    if (/^\d+$|^\d{4}-/.test(at)) return at;
+    return String((this.#status?.live && this.#track.scale?.byTime ? this.#moment()?.time : this.#moment()?.sequence) ?? "");
+  }
+
+  /** @returns {Moment | undefined} */
+  #moment() {
+    if (parameter("at")) return this.#resolved?.moment;
+    return this.#status?.live ? { ...this.#status.newest, time: this.#status.now } : this.#status?.newest;
+  }
+
+  #query() {
+    const buckets = Math.max(1, Math.min(2000, Math.floor(this.#track.element.clientWidth / barWidth)));
+    return { from: parameter("from"), to: parameter("to"), axis: parameter("axis"), buckets };
+  }
+
+  /** @param {AbortSignal} signal */
+  async #load(signal) {
+    this.#track.draw(new Scale(await get("timeline", this.#query(), signal)));
+    fill(this.#problem);
+    this.#showMoment();
+  }
+
+  /** @param {AbortSignal} signal */
+  async #resolve(signal) {
+    const at = parameter("at");
+    const { sequence, asOf } = await get("moment", { at }, signal);
+    this.#resolved = { at, moment: { sequence, time: asOf } };
+    this.#showMoment();
+  }
+
+  #showMoment() {
+    const [at, scale, moment] = [parameter("at"), this.#track.scale, this.#moment()];
+    const live = this.#status?.live;
+    fill(this.#follow, live ? (at ? "Follow" : "Live") : (at ? "To the end" : "End of the log"));
+    this.#follow.className = !at && live ? "live" : "";
+    this.#follow.disabled = !at && !live;
+    this.#whole.disabled = !parameter("from") && !parameter("to");
+    fill(this.#axis, scale?.byTime ? "By time" : "By event");
+    if (moment) fill(this.#readout, h("strong", {}, instant(moment.time)), ` event ${count(moment.sequence)}`);
+    if (!scale) return;
+    const share = !at && !parameter("to") ? 1 : scale.shareOfAt(at);
+    this.#track.placeCursor(Number.isNaN(share) ? (moment ? scale.shareOf(moment) : 1) : share, this.#readout.textContent);
+  }
+
+  /** @param {number} events */
+  #step(events) {
+    const at = parameter("at");
+    const from = /^\d+$/.test(at) ? Number(at) : this.#moment()?.sequence;
+    if (!this.#status || from === undefined) return;
+    amend({ at: Math.max(this.#status.oldest.sequence, Math.min(this.#status.newest.sequence, from + events)) });
+  }
+
+  /**
+   * Keeps the cursor where it is on the screen.
+   * @param {number} factor of the width
+   */
+  #zoom(factor) {
+    const { scale, share } = this.#track;
+    if (!scale || !this.#status) return;
+    const { from, to } = scale.timeline;
+    const edge = (/** @type {number} */ side) => {
+      const moved = share + (side - share) * factor;
+      return factor < 1 ? (moved > 0 && scale.bucketAt(moved)?.sequence) || from.sequence : Math.round(from.sequence + moved * Math.max(1, to.sequence - from.sequence));
+    };
+    const last = edge(1);
+    const first = Math.min(edge(0), last - 1);
+    amend({ from: first > this.#status.oldest.sequence ? first : "", to: last < this.#status.newest.sequence ? last : "" });
+  }
+}

@@ -1,0 +1,94 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/cockroachdb/errors"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	maxQuery       = 4 << 10
+)
+
+// route serves a question about the log as JSON. Its context ends when the client leaves.
+func route[T any](s *server, answer func(*reading, context.Context, url.Values) (T, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		query, err := url.ParseQuery(r.URL.RawQuery)
+		if err != nil || len(r.URL.RawQuery) > maxQuery {
+			fail(w, r, badRequest(errors.Newf("the query is malformed, or longer than %d bytes", maxQuery)))
+			return
+		}
+		log := s.reading.Load()
+		if log == nil {
+			fail(w, r, withStatus(http.StatusServiceUnavailable, errors.WithHint(errors.New("there is no log to read yet"), "/api/v1/status says why.")))
+			return
+		}
+		result, err := answer(log, r.Context(), query)
+		if err != nil {
+			fail(w, r, err)
+			return
+		}
+		reply(w, r, http.StatusOK, result)
+	})
+}
+
+// costly bounds the number and the time of requests that fold or recompute.
+func (s *server) costly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case s.admitted <- struct{}{}:
+			defer func() { <-s.admitted }()
+		default:
+			w.Header().Set("Retry-After", "1")
+			fail(w, r, withStatus(http.StatusTooManyRequests, errors.New("too many requests are waiting")))
+			return
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+		defer cancel()
+		select {
+		case s.running <- struct{}{}:
+		case <-ctx.Done():
+			fail(w, r, ctx.Err())
+			return
+		}
+		turn := &turn{ResponseWriter: w, running: s.running}
+		defer turn.end()
+		next.ServeHTTP(turn, r.WithContext(ctx))
+	})
+}
+
+// turn ends when the reply begins, so that a slow client holds up nobody's work.
+type turn struct {
+	http.ResponseWriter
+	running chan struct{}
+}
+
+func (t *turn) WriteHeader(status int) {
+	t.end()
+	t.ResponseWriter.WriteHeader(status)
+}
+
+func (t *turn) end() {
+	if t.running != nil {
+		<-t.running
+		t.running = nil
+	}
+}
+
+// number reads a whole-number parameter that may be absent.
+func number(query url.Values, name string, absent, least, most uint64) (uint64, error) {
+	text := query.Get(name)
+	if text == "" {
+		return absent, nil
+	}
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil || n < least || n > most {
+		return 0, badRequest(errors.Newf("%s is %q: want a whole number from %d to %d", name, text, least, most))
+	}
+	return n, nil
+}

@@ -1,0 +1,91 @@
+package web
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/replay/source"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// Options say what Serve shows, and to whom.
+type Options struct {
+	// Open opens the log. It is called again until it succeeds, and whenever the log has been replaced.
+	Open func(context.Context) (*source.Source, error)
+	// Core is what decisions are recomputed with.
+	Core   scheduler.Options
+	Access Access
+	// Warn hears of each new reason why the log cannot be read.
+	Warn func(error)
+}
+
+// costlyAtOnce is how many requests may fold or recompute at a time; costlyWaiting more may queue.
+const (
+	costlyAtOnce  = 2
+	costlyWaiting = 32
+)
+
+type server struct {
+	Options
+	reading atomic.Pointer[reading] // nil while there is no log
+	trouble atomic.Pointer[problem] // why the log cannot be opened, or read any further
+
+	admitted, running chan struct{}
+}
+
+func newServer(options Options) *server {
+	return &server{
+		Options:  options,
+		admitted: make(chan struct{}, costlyAtOnce+costlyWaiting),
+		running:  make(chan struct{}, costlyAtOnce),
+	}
+}
+
+// Serve serves the page until ctx ends, and closes the listener.
+func Serve(ctx context.Context, listener net.Listener, options Options) error {
+	defer listener.Close()
+	if err := options.Access.Check(listener.Addr()); err != nil {
+		return err
+	}
+	var following sync.WaitGroup
+	defer following.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	s := newServer(options)
+	following.Go(func() { s.follow(ctx) })
+	httpServer := &http.Server{
+		Handler:           s.routes(),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second,
+		WriteTimeout:      requestTimeout + 30*time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+	}
+	context.AfterFunc(ctx, func() { httpServer.Close() })
+	if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return errors.Wrap(err, "serving the page")
+	}
+	return nil
+}
+
+func (s *server) routes() http.Handler {
+	api := http.NewServeMux()
+	api.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, r *http.Request) { reply(w, r, http.StatusOK, s.status()) })
+	api.Handle("GET /api/v1/timeline", route(s, (*reading).timeline))
+	api.HandleFunc("GET /api/", func(w http.ResponseWriter, r *http.Request) {
+		fail(w, r, withStatus(http.StatusNotFound, errors.Newf("there is no route %s", r.URL.Path)))
+	})
+
+	mux := http.NewServeMux()
+	mux.Handle("GET /api/", s.Access.authorize(api))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
+	servePage(mux)
+	return s.Access.guard(mux)
+}
