@@ -3,10 +3,14 @@ package cli
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/replay"
@@ -14,7 +18,11 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
+// simulatedRows is how many rows of each table are shown without --all.
+const simulatedRows = 25
+
 type simulateFlags struct {
+	all     bool
 	world   worldFlags
 	files   []string
 	dataDir string
@@ -38,14 +46,14 @@ func (a *app) simulateCommand() *cobra.Command {
 			if f.out.json {
 				return writeJSON(a.stdout, result)
 			}
-			a.printSimulation(result)
-			return nil
+			return printSimulation(screen.New(a.stdout), result, &f)
 		},
 	}
 	f.world.register(cmd.Flags())
 	cmd.Flags().Lookup("from").Usage = "start from this `source`: a data directory, a nats:// URL, a bundle, manifests, or \"cluster\""
 	cmd.Flags().StringArrayVarP(&f.files, "filename", "f", nil, "a `file` or folder of manifests; - is standard input")
 	cmd.Flags().StringVar(&f.dataDir, "data-dir", "", "write the log to this new `directory`, for explain and verify")
+	cmd.Flags().BoolVar(&f.all, "all", false, "list every pod, however many")
 	cmd.MarkFlagsOneRequired("filename", "from")
 	f.out.register(cmd)
 	return cmd
@@ -102,4 +110,31 @@ func (a *app) simulated(ctx context.Context, f *simulateFlags) (objects []eventl
 	return append(objects, added...), settings, err
 }
 
-func (a *app) printSimulation(*replay.Simulation) {}
+func printSimulation(page *screen.Page, r *replay.Simulation, f *simulateFlags) error {
+	section := func(rows map[string]string, style screen.Style, titles ...string) {
+		if len(rows) == 0 {
+			return
+		}
+		table, pods := screen.NewTable(titles...), slices.Sorted(maps.Keys(rows))
+		shown := len(pods)
+		if !f.all {
+			shown = min(shown, simulatedRows)
+		}
+		for _, pod := range pods[:shown] {
+			table.Row(style, pod, rows[pod])
+		}
+		if page.Table(table); shown < len(pods) {
+			page.Linef(screen.Faint, "and %d more; --all lists them", len(pods)-shown)
+		}
+		page.Gap()
+	}
+	section(r.Placements, screen.Plain, "POD", "NODE")
+	section(r.Preempted, screen.Warn, "PREEMPTED", "FOR")
+	section(r.Pending, screen.Bad, "PENDING", "WHY")
+	page.Linef(screen.Bold, "%d bound, %d pending, %d preempted: %d decisions in %s.",
+		r.Bound, r.Unschedulable, len(r.Preempted), r.Decisions, time.Duration(r.DecideSeconds*float64(time.Second)).Round(10*time.Microsecond))
+	if f.dataDir != "" {
+		page.Linef(screen.Plain, "The log is in %s. Ask it why with: berth explain --from %[1]s POD", f.dataDir)
+	}
+	return page.Flush()
+}

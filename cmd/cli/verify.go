@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/bundle"
 	"github.com/berth-scheduler/berth/replay"
@@ -43,7 +44,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			if f.out.json {
 				err = writeJSON(a.stdout, result)
 			} else {
-				a.printVerification(result)
+				err = printVerification(screen.New(a.stdout), result)
 			}
 			if err == nil && !result.OK {
 				return errNo
@@ -85,6 +86,12 @@ func (a *app) verify(ctx context.Context, f *verifyFlags) (*replay.Verification,
 	}
 	defer src.Close()
 	_, options.Excerpt = src.Log.(*bundle.Bundle)
+	// Damage that keeps the range from being read is for Verify to place.
+	if span, err := src.Range(ctx); err == nil {
+		bar := screen.NewProgress(a.stderr, "verifying")
+		defer bar.Done()
+		options.Progress = func(seq uint64) { bar.Set(seq-span.Oldest.Seq, span.Newest.Seq-span.Oldest.Seq) }
+	}
 	return replay.Verify(ctx, src.Log, options)
 }
 
@@ -109,5 +116,3 @@ func (f *verifyFlags) anchors(ctx context.Context) ([]replay.Anchor, error) {
 		}
 	}
 }
-
-func (a *app) printVerification(*replay.Verification) {}
