@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,7 +98,7 @@ func compareOn(t *testing.T, s *scenario) []answer {
 		answers = append(answers, want)
 		args := []string{"fit", "--from", manifests, "--config", configFile, "-f", writePod(t, c, admitted)}
 		got := askBerth(t, args)
-		want.Message = withoutNoise(want.Message, got.Message)
+		want.Message, got.Message = sameAllocatorError(withoutNoise(want.Message, got.Message)), sameAllocatorError(got.Message)
 		if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("berth %s\n(-kube-scheduler +berth)\n%s", strings.Join(args, " "), diff)
 		}
@@ -156,3 +157,9 @@ func withoutNoise(theirs, ours string) string {
 	}
 	return theirs
 }
+
+var allocatorError = regexp.MustCompile(`^running (?:"DynamicResources" filter plugin|PreFilter plugin "DynamicResources"): (.* device )\S+`)
+
+// sameAllocatorError drops the step that reports the error, a difference that docs/devices.md lists,
+// and the device, which for kube-scheduler is on whichever node it happened to filter first.
+func sameAllocatorError(message string) string { return allocatorError.ReplaceAllString(message, "$1") }
