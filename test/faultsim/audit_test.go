@@ -40,7 +40,7 @@ func (w *world) auditBinding(pod *corev1.Pod) {
 func (w *world) cpuLeft(node *corev1.Node, priority int32) int64 {
 	left := node.Status.Allocatable.Cpu().Value()
 	for _, pod := range all[*corev1.Pod](w.server) {
-		if pod.Spec.NodeName == node.Name && *pod.Spec.Priority >= priority {
+		if pod.Spec.NodeName == node.Name && pod.Status.Phase != corev1.PodSucceeded && *pod.Spec.Priority >= priority {
 			left -= cpuOf(pod)
 		}
 	}

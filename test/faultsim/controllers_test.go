@@ -10,10 +10,10 @@ import (
 	"k8s.io/component-helpers/storage/volume"
 )
 
-// deletePod also plays the kubelet, which takes a while to stop a pod.
+// deletePod also plays the kubelet or the finalizer's owner, who take a while.
 func (s *server) deletePod(pod *corev1.Pod) {
 	switch {
-	case pod.Spec.NodeName == "":
+	case pod.Spec.NodeName == "" && len(pod.Finalizers) == 0:
 		s.remove(pod)
 	case pod.DeletionTimestamp == nil:
 		edit(s, pod, func(pod *corev1.Pod) { pod.DeletionTimestamp = new(metav1.NewTime(s.world.clock()).Rfc3339Copy()) })
@@ -23,6 +23,11 @@ func (s *server) deletePod(pod *corev1.Pod) {
 
 func (s *server) runControllers() {
 	s.nudged = false
+	for _, claim := range all[*corev1.PersistentVolumeClaim](s) {
+		if claim.Spec.VolumeName == "" && claim.Annotations[volume.AnnSelectedNode] != "" {
+			s.provision(claim)
+		}
+	}
 	for _, pv := range all[*corev1.PersistentVolume](s) {
 		if pv.Spec.ClaimRef != nil {
 			s.syncVolume(pv)
@@ -33,12 +38,24 @@ func (s *server) runControllers() {
 	}
 }
 
-// syncVolume is the PV controller, with a provisioner that wipes and offers again a volume whose claim is gone.
+// provision gives up now and then, which a provisioner says by removing the selected node.
+func (s *server) provision(claim *corev1.PersistentVolumeClaim) {
+	if s.world.strikes(0.3, "provisioners that give up") {
+		edit(s, claim, func(claim *corev1.PersistentVolumeClaim) { delete(claim.Annotations, volume.AnnSelectedNode) })
+		return
+	}
+	pv := localVolume("for-"+string(claim.UID), claim.Annotations[volume.AnnSelectedNode])
+	pv.Spec.StorageClassName, pv.Spec.ClaimRef = "made", &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
+	s.create(pv)
+}
+
+// syncVolume is the PV controller, with a provisioner that wipes and offers again a local volume whose claim is gone.
 func (s *server) syncVolume(pv *corev1.PersistentVolume) {
 	switch claim := find[*corev1.PersistentVolumeClaim](s, pv.Spec.ClaimRef.Name); {
 	case claim == nil || claim.UID != pv.Spec.ClaimRef.UID:
-		s.remove(pv)
-		s.create(localVolume(pv.Name, nodeOf(pv)))
+		if s.remove(pv); pv.Spec.StorageClassName == "local" {
+			s.create(localVolume(pv.Name, nodeOf(pv)))
+		}
 	case claim.Spec.VolumeName == "":
 		edit(s, pv, func(pv *corev1.PersistentVolume) { pv.Status.Phase = corev1.VolumeBound })
 		edit(s, claim, func(claim *corev1.PersistentVolumeClaim) {

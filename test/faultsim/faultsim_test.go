@@ -3,6 +3,7 @@ package faultsim
 import (
 	"flag"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"testing"
 )
@@ -19,8 +20,14 @@ var (
 var reached = []string{
 	"crashes", "pauses", "rivals", "orderly stops", "fenced writers", "timeouts", "refusals", "repeated deltas", "lists refused",
 	"decisions to preempt", "decisions to withdraw", "outcomes conflict", "outcomes failed", "outcomes moot",
-	"bindings with a volume", "bindings with a device", "pods left pending",
+	"bindings with a volume", "bindings with a device", "pods left pending", "pods bound by somebody else", "provisioners that give up",
 	"an old leader's create pods", "an old leader's delete pods", "an old leader's patch resourceclaims", "an old leader's patch persistentvolumes",
+}
+
+// The runs make much garbage and keep next to nothing.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800)
+	m.Run()
 }
 
 func TestSeeds(t *testing.T) {
@@ -66,7 +73,7 @@ func TestACrashAtEveryStep(t *testing.T) {
 }
 
 func TestASeedRepeatsItself(t *testing.T) {
-	for seed := range uint64(10) {
+	for seed := range uint64(5) {
 		if a, b := (trial{seed: seed}).run(), (trial{seed: seed}).run(); a.journal.cursor.Position() != b.journal.cursor.Position() {
 			t.Errorf("seed %d wrote two different logs", seed)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -59,6 +60,9 @@ func (j *journal) index(e eventlog.Event, frame eventlog.Hash) {
 		j.world.tally["decisions to "+body.Action.String()]++
 		if body.Action == eventlog.ActionBind {
 			j.bindings[fmt.Sprintf("%d:%s", e.Seq, frame)] = e
+		}
+		if body.Node != "" && j.world.strikes(j.world.weather.heckle, "changes under a decision") {
+			j.world.after(j.world.within(40*time.Millisecond), func() { j.world.heckle(body) })
 		}
 		for _, victim := range body.Victims {
 			j.victims[victim.UID] = true

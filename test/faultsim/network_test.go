@@ -55,7 +55,10 @@ func (r *replica) call(serve func() error, vague ...error) error {
 	}
 	// A pause can come before the request has left.
 	r.after(w.within(time.Millisecond), func() {
-		if !w.strikes(w.weather.lose, "timeouts") {
+		if w.strikes(w.weather.lose/10, "outages") {
+			r.cutUntil = w.now + w.within(200*time.Millisecond)
+		}
+		if w.now >= r.cutUntil && !w.strikes(w.weather.lose, "timeouts") {
 			w.after(w.latency(), func() { reply(serve()) })
 			return
 		}
@@ -63,7 +66,7 @@ func (r *replica) call(serve func() error, vague ...error) error {
 		case 0:
 			w.after(0, func() { _ = serve() })
 		case 1:
-			w.after(w.within(5*time.Second), func() { _ = serve() })
+			w.after(w.within(time.Second<<w.IntN(4)), func() { _ = serve() })
 		}
 		reply(vague[w.IntN(len(vague))])
 	})
@@ -115,7 +118,7 @@ var vagueErrors = []error{
 
 func (c client) request(action clienttesting.Action) (handled bool, object runtime.Object, err error) {
 	w := c.replica.world
-	w.planted.onRequest(action)
+	action = w.planted.onRequest(action)
 	var served runtime.Object
 	err = c.replica.call(func() (err error) {
 		if action.GetVerb() != "get" && w.strikes(w.weather.refuse, "refusals") {

@@ -45,11 +45,11 @@ func nodeOf(pv *corev1.PersistentVolume) string {
 	return pv.Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0].Values[0]
 }
 
-func volumeClaim(name string) *corev1.PersistentVolumeClaim {
+func volumeClaim(name, class string) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{
 		ObjectMeta: named(name), Status: corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending},
 		Spec: corev1.PersistentVolumeClaimSpec{
-			StorageClassName: new("local"), AccessModes: exclusive,
+			StorageClassName: &class, AccessModes: exclusive,
 			Resources: corev1.VolumeResourceRequirements{Requests: amount(corev1.ResourceStorage, 1<<30)},
 		},
 	}

@@ -2,16 +2,19 @@ package faultsim
 
 import (
 	"context"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/cockroachdb/errors"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/recorder"
 )
 
 // plant is a fault in one of the parts that the writer is handed. Each breaks a promise that Berth relies on.
@@ -19,8 +22,9 @@ type plant string
 
 const (
 	hastyLog       plant = "a log that acknowledges before it stores"
-	noPrecondition plant = "a client that strips the version from a binding"
+	noPrecondition plant = "a client that strips the version from its writes"
 	falseRefusal   plant = "a client that reports a timeout as a refusal"
+	shortList      plant = "a list that leaves old objects out"
 )
 
 func (l *logLine) appendLater(f eventlog.Frame) error {
@@ -35,12 +39,27 @@ func (l *logLine) appendLater(f eventlog.Frame) error {
 	return nil
 }
 
-func (p plant) onRequest(action clienttesting.Action) {
-	if create, ok := action.(clienttesting.CreateActionImpl); ok && p == noPrecondition {
-		if binding, ok := create.Object.(*corev1.Binding); ok {
-			binding.ResourceVersion = ""
-		}
+var precondition = regexp.MustCompile(`,"resourceVersion":"\d+"|\{"op":"add","path":"/metadata/resourceVersion","value":"\d+"\},`)
+
+func (p plant) onRequest(action clienttesting.Action) clienttesting.Action {
+	if p != noPrecondition {
+		return action
 	}
+	switch write := action.(type) {
+	case clienttesting.CreateActionImpl:
+		write.Object.(metav1.Object).SetResourceVersion("")
+	case clienttesting.PatchActionImpl:
+		write.Patch = precondition.ReplaceAll(write.Patch, nil)
+		return write
+	}
+	return action
+}
+
+func (p plant) onList(view *recorder.View) *recorder.View {
+	if p == shortList && (view.Kind == eventlog.KindPod || view.Kind == eventlog.KindResourceClaim) {
+		view.Records = slices.DeleteFunc(view.Records, func(r recorder.Record) bool { return r.Version+20 < view.Version })
+	}
+	return view
 }
 
 func (p plant) onError(err error) error {
@@ -58,13 +77,16 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		{hastyLog, "no durable decision"},
 		{hastyLog, "acknowledged and missing"},
 		{noPrecondition, "landed after its outcome"},
-		{noPrecondition, "overcommitted"},
 		{falseRefusal, "landed after its outcome"},
+		{shortList, "overcommitted"},
+		{shortList, "given twice"},
+		{shortList, "lost"},
 	} {
 		t.Run(string(test.plant)+"/"+test.symptom, func(t *testing.T) {
 			for seed := range uint64(usualSeeds) {
-				if err := (trial{seed: seed, planted: test.plant}).run().err(); err != nil && strings.Contains(err.Error(), test.symptom) {
-					t.Log(err)
+				if err := (trial{seed: seed, planted: test.plant, symptom: test.symptom}).run().err(); err != nil {
+					first, _, _ := strings.Cut(err.Error(), "\n")
+					t.Log(first)
 					return
 				}
 			}

@@ -23,7 +23,7 @@ func (w *world) auditQuiet() {
 		w.finds("left open: decision %d to %s %s, which holds %v", open.Seq, open.Action, open.Pod.UID, open.Holds)
 	}
 	for _, pod := range all[*corev1.Pod](w.server) {
-		if known := leader.state.Pod(keyOf(pod)); known == nil || known.UID != pod.UID || known.Node() != pod.Spec.NodeName {
+		if known := leader.state.Pod(keyOf(pod)); known == nil || known.UID != pod.UID || known.Value.Spec.NodeName != pod.Spec.NodeName {
 			w.finds("out of step: the state does not have %s on %q", pod.UID, pod.Spec.NodeName)
 		}
 		if pod.Spec.NodeName == "" {
@@ -62,7 +62,10 @@ func (w *world) auditPending(pod *corev1.Pod) {
 
 func (w *world) hasVolume(node *corev1.Node, pod *corev1.Pod) bool {
 	claim := volumeClaimOf(w.server, pod)
-	return claim == nil || slices.ContainsFunc(all[*corev1.PersistentVolume](w.server), func(pv *corev1.PersistentVolume) bool {
+	if claim == nil || claim.Spec.VolumeName == "" && *claim.Spec.StorageClassName == "made" {
+		return true
+	}
+	return slices.ContainsFunc(all[*corev1.PersistentVolume](w.server), func(pv *corev1.PersistentVolume) bool {
 		return nodeOf(pv) == node.Name && (pv.Name == claim.Spec.VolumeName || claim.Spec.VolumeName == "" && pv.Spec.ClaimRef == nil)
 	})
 }

@@ -29,6 +29,7 @@ type replica struct {
 	watches []*watch
 
 	dead, stopping bool
+	cutUntil       time.Duration // every request times out
 	pausedUntil    time.Duration
 	backlog        []func() // what came for it during a pause
 	alarm          time.Time

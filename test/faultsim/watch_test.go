@@ -65,7 +65,7 @@ func (x *watch) list(upTo int) {
 	if w.strikes(w.weather.repeat, "stale lists") {
 		upTo = max(upTo-w.IntN(30), 0)
 	}
-	if x.replica.writer.Observe(recorder.Item{View: w.server.view(x.kind, upTo)}) {
+	if x.replica.writer.Observe(recorder.Item{View: w.planted.onList(w.server.view(x.kind, upTo))}) {
 		x.listed, x.seen = true, upTo
 	} else {
 		w.tally["lists refused"]++

@@ -3,13 +3,14 @@ package faultsim
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
 )
 
 // populate makes a cluster that is short of everything, and plans what its users will do.
@@ -18,18 +19,21 @@ func (w *world) populate() {
 	s.create(&storagev1.StorageClass{
 		ObjectMeta: named("local"), Provisioner: "kubernetes.io/no-provisioner", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 	})
+	s.create(&storagev1.StorageClass{
+		ObjectMeta: named("made"), Provisioner: "disks.example.com", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+	})
 	s.create(&resourcev1.DeviceClass{ObjectMeta: named("gpu")})
 	for range 2 + w.IntN(3) {
 		w.addNode()
 	}
-	pods := cmp.Or(w.pods, 10+w.IntN(20))
+	pods := cmp.Or(w.pods, 6+w.IntN(16))
 	// Things happen in bursts, or they would seldom collide.
 	bursts := []time.Duration{0, w.within(storm), w.within(storm), w.within(storm), w.within(storm)}
 	moment := func() time.Duration { return bursts[w.IntN(len(bursts))] + w.within(time.Second) }
 	for i := range pods {
 		w.after(moment(), func() { w.addPod(fmt.Sprint("p", i)) })
 	}
-	for range pods {
+	for range pods / 2 {
 		w.after(moment(), w.meddle)
 	}
 }
@@ -49,9 +53,12 @@ func (w *world) addPod(name string) {
 		return
 	}
 	p := pod(name, 1+w.Int64N(3), 100*w.Int32N(3))
-	if w.IntN(4) == 0 {
+	if w.IntN(8) == 0 {
+		p.Finalizers = []string{"example.com/linger"}
+	}
+	if w.IntN(3) == 0 {
 		if find[*corev1.PersistentVolumeClaim](s, name) == nil {
-			s.create(volumeClaim(name))
+			s.create(volumeClaim(name, []string{"local", "local", "made"}[w.IntN(3)]))
 		}
 		p.Spec.Volumes = []corev1.Volume{{Name: "data"}}
 		p.Spec.Volumes[0].PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}
@@ -66,7 +73,16 @@ func (w *world) addPod(name string) {
 	s.create(p)
 }
 
-// meddle is a user who gets in the scheduler's way, though never by overfilling a node.
+// heckle goes for the pod and the node of a decision that is being carried out.
+func (w *world) heckle(d *eventlog.Decision) {
+	if w.IntN(3) == 0 {
+		w.addPod(fmt.Sprint("late", w.IntN(6)))
+	}
+	if pod, node := find[*corev1.Pod](w.server, d.Pod.Name), find[*corev1.Node](w.server, d.Node); pod != nil && node != nil {
+		w.disturb(pod, node)
+	}
+}
+
 func (w *world) meddle() {
 	s := w.server
 	pods, nodes := all[*corev1.Pod](s), all[*corev1.Node](s)
@@ -74,10 +90,13 @@ func (w *world) meddle() {
 		w.addNode()
 		return
 	}
-	// Recent changes are the likeliest to have a decision in flight.
-	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
-	pod, node := pods[min(w.IntN(len(pods)), w.IntN(len(pods)))], nodes[w.IntN(len(nodes))]
-	switch roll := w.IntN(20); {
+	w.disturb(pods[w.IntN(len(pods))], nodes[w.IntN(len(nodes))])
+}
+
+// disturb is a user who gets in the scheduler's way, though never by overfilling a node.
+func (w *world) disturb(pod *corev1.Pod, node *corev1.Node) {
+	s := w.server
+	switch roll := w.IntN(24); {
 	case roll < 4:
 		s.deletePod(pod)
 		w.after(w.within(3*time.Second), func() { w.dropClaims(pod.Name) })
@@ -92,8 +111,13 @@ func (w *world) meddle() {
 		edit(s, node, func(node *corev1.Node) { node.Spec.Unschedulable = !node.Spec.Unschedulable })
 	case roll < 19:
 		s.remove(node)
-	default:
+	case roll < 20:
 		w.addNode()
+	case pod.Spec.NodeName == "" && len(pod.Spec.ResourceClaims) == 0:
+		w.tally["pods bound by somebody else"]++
+		edit(s, pod, func(pod *corev1.Pod) { pod.Spec.NodeName = "elsewhere" })
+	case pod.Spec.NodeName != "":
+		edit(s, pod, func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodSucceeded })
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -31,6 +32,8 @@ type trial struct {
 	pods    int
 	story   io.Writer
 	planted plant
+	// symptom, if set, is the only finding that ends the run.
+	symptom string
 }
 
 // world is everything in a run.
@@ -58,6 +61,7 @@ type appointment struct {
 type weather struct {
 	crash, pause, rival, stop float64 // at each step
 	lose, refuse, lag         float64 // for each message
+	heckle                    float64 // for each decision to bind or preempt
 	relist, repeat            float64 // for each delivery of deltas
 }
 
@@ -70,7 +74,7 @@ func (t trial) run() *world {
 	if t.crashAt == 0 {
 		w.weather = weather{
 			crash: w.upTo(0.03), pause: w.upTo(0.03), rival: w.upTo(0.01), stop: w.upTo(0.01),
-			lose: w.upTo(0.8), refuse: w.upTo(0.3), lag: w.upTo(0.3), relist: w.upTo(0.2), repeat: w.upTo(0.4),
+			lose: w.upTo(0.8), refuse: w.upTo(0.3), lag: w.upTo(0.3), relist: w.upTo(0.2), repeat: w.upTo(0.4), heckle: w.upTo(0.8),
 		}
 	}
 	w.populate()
@@ -80,6 +84,7 @@ func (t trial) run() *world {
 		w.now, w.agenda = next.at, w.agenda[1:]
 		if next.do(); w.now > storm+calm || w.steps > maxSteps {
 			w.finds("never quiet: still busy after %d steps", w.steps)
+			break
 		}
 	}
 	if len(w.findings) == 0 {
@@ -134,7 +139,9 @@ func (w *world) tell(format string, args ...any) {
 
 func (w *world) finds(format string, args ...any) {
 	w.tell("WRONG: "+format, args...)
-	w.findings = append(w.findings, errors.Newf(format, args...))
+	if strings.HasPrefix(format, w.symptom) {
+		w.findings = append(w.findings, errors.Newf(format, args...))
+	}
 }
 
 func (w *world) must(err error) {
