@@ -87,7 +87,6 @@ services:
     command: [ui, --from=nats://nats:4222, --listen=0.0.0.0:8080, --token-file=/credentials/ui-token]
     ports: ["127.0.0.1:8080:8080"]
     volumes: [credentials:/credentials:ro]
-    restart: on-failure # until Berth has created the log
     depends_on:
       credentials: {condition: service_completed_successfully}
       berth: {condition: service_started}

@@ -73,7 +73,7 @@ func TestComposeServicesWorkTogether(t *testing.T) {
 	}))
 	check(t, cluster.Poll(ctx, func() error { return process.Probe(ctx, "https://"+stack.Addr("berth")+"/readyz") }))
 	token := strings.TrimSpace(readFile(t, filepath.Join(dir, "ui-token")))
-	check(t, cluster.Poll(ctx, func() error { return getPage(ctx, "http://"+stack.Addr("ui")+"/", token) }))
+	check(t, cluster.Poll(ctx, func() error { return hasLog(ctx, "http://"+stack.Addr("ui")+"/api/v1/status", token) }))
 
 	_, err = process.Output(ctx, berth, "verify", "--from", "nats://"+stack.Addr("nats"))
 	check(t, err)
@@ -82,7 +82,8 @@ func TestComposeServicesWorkTogether(t *testing.T) {
 	check(t, cluster.CheckCapacity(ctx, kubernetes.NewForConfigOrDie(config), nil))
 }
 
-func getPage(ctx context.Context, url, token string) error {
+// hasLog asks the web page's server whether it has found the log.
+func hasLog(ctx context.Context, url, token string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err
@@ -94,8 +95,9 @@ func getPage(ctx context.Context, url, token string) error {
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return errors.Newf("%s answered %s", url, response.Status)
+	var status struct{ State string }
+	if err := json.NewDecoder(response.Body).Decode(&status); err != nil || status.State != "ready" {
+		return errors.Newf("%s answered %s, state %q", url, response.Status, status.State)
 	}
 	return nil
 }
