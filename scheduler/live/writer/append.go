@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/binder"
 )
 
 const (
@@ -102,10 +103,12 @@ func (w *Writer) cut(now time.Time) *Append {
 	if w.inFlight != nil || a.batch.Len() == 0 {
 		return nil
 	}
-	awaited := a.urgent || w.draining || len(a.effects) > 0 && w.binder.Hungry()
-	if !awaited && a.batch.Size() < frameBytes && now.Before(w.cutDue()) {
+	// With the binder's window used up, waiting would gather no more decisions.
+	pressing := a.urgent || w.draining || w.awaited() && w.binder.Room() <= a.orders
+	if !pressing && a.batch.Size() < frameBytes && now.Before(w.cutDue()) {
 		return nil
 	}
+	w.pace.cut(now)
 	a.log, a.after, a.Changes = w.options.Log, w.position, w.state.TakeChanges()
 	w.inFlight, w.next = a, &Append{}
 	return a
@@ -115,5 +118,11 @@ func (w *Writer) cutDue() time.Time {
 	if w.inFlight != nil || w.next.batch.Len() == 0 {
 		return time.Time{}
 	}
+	if w.awaited() {
+		return binder.Earlier(w.pace.nextFrame, w.next.opened.Add(linger))
+	}
 	return w.next.opened.Add(linger)
 }
+
+// awaited reports whether the binder would soon start work that the gathered events hold back.
+func (w *Writer) awaited() bool { return len(w.next.effects) > 0 && w.binder.Hungry() }

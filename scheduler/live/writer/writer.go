@@ -47,6 +47,7 @@ type Writer struct {
 	position eventlog.Position // of the last acknowledged frame
 	next     *Append           // gathers events
 	inFlight *Append
+	pace     pace
 
 	questions questions
 	volumes   bool // something changed that a parked binding may wait for
@@ -152,6 +153,7 @@ func (w *Writer) act(step *scheduler.Step, now time.Time) {
 			w.emit(&eventlog.Tick{})
 		}
 		if seq := w.emit(d); w.err == nil {
+			w.pace.decided(now)
 			w.order(w.state.Open(seq), false)
 		}
 	}
