@@ -18,6 +18,8 @@ type Known interface {
 	Lookup(eventlog.Kind, eventlog.Key) (uid types.UID, version uint64, object []byte, ok bool)
 	// Keys returns the keys of a kind's objects, sorted.
 	Keys(eventlog.Kind) []eventlog.Key
+	// Len returns the number of a kind's objects.
+	Len(eventlog.Kind) int
 	// Highest returns the highest version logged for a kind.
 	Highest(eventlog.Kind) uint64
 	// Awaits reports whether a new version must be logged even if its bytes are
@@ -90,8 +92,7 @@ func (r *Reconciler) observeDeletion(record *Record) {
 }
 
 func (r *Reconciler) removeMissing(view View) {
-	keys := r.known.Keys(view.Kind)
-	if len(keys) == 0 {
+	if r.shared(view) == r.known.Len(view.Kind) {
 		return
 	}
 	present := make(map[eventlog.Key]types.UID, len(view.Records))
@@ -99,7 +100,7 @@ func (r *Reconciler) removeMissing(view View) {
 		present[view.Records[i].Key] = view.Records[i].UID
 	}
 	var gone []eventlog.Ref
-	for _, key := range keys {
+	for _, key := range r.known.Keys(view.Kind) {
 		uid, _, _, _ := r.known.Lookup(view.Kind, key)
 		if now, ok := present[key]; !ok || now != uid {
 			gone = append(gone, eventlog.Ref{Key: key, UID: uid})
@@ -108,6 +109,16 @@ func (r *Reconciler) removeMissing(view View) {
 	for _, ref := range gone {
 		r.remove(view.Kind, ref, view.Version)
 	}
+}
+
+// shared counts the view's objects that are known, which is far cheaper than finding those that it lacks.
+func (r *Reconciler) shared(view View) (count int) {
+	for i := range view.Records {
+		if uid, _, _, ok := r.known.Lookup(view.Kind, view.Records[i].Key); ok && uid == view.Records[i].UID {
+			count++
+		}
+	}
+	return count
 }
 
 // differing returns the records to log: pods in order of arrival, so that a backlog keeps its order, and the rest by key.

@@ -50,6 +50,8 @@ func (l *podLog) Lookup(_ eventlog.Kind, key eventlog.Key) (types.UID, uint64, [
 	return "", 0, nil, false
 }
 
+func (l *podLog) Len(kind eventlog.Kind) int { return len(l.Keys(kind)) }
+
 func (l *podLog) Keys(eventlog.Kind) []eventlog.Key {
 	return slices.SortedFunc(maps.Keys(l.pods), eventlog.Key.Compare)
 }

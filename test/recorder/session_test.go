@@ -98,6 +98,8 @@ func (s *session) Lookup(kind eventlog.Kind, key eventlog.Key) (types.UID, uint6
 	return "", 0, nil, false
 }
 
+func (s *session) Len(kind eventlog.Kind) int { return len(s.Keys(kind)) }
+
 func (s *session) Keys(kind eventlog.Kind) []eventlog.Key {
 	return slices.SortedFunc(maps.Keys(s.objects[kind]), eventlog.Key.Compare)
 }
