@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -38,6 +37,7 @@ type cohorts struct {
 	withTerms []*Cohort
 	serial    uint64
 	scratch   []byte
+	names     []string // scratch too
 }
 
 // WithTerms returns the cohorts that have pod affinity or anti-affinity, in no fixed order.
@@ -47,7 +47,12 @@ func (t *cohorts) acquire(namespace string, set map[string]string, terms *Terms)
 	c := wire.Writer(t.scratch[:0])
 	wire.String(c, &namespace)
 	wire.String(c, &cmp.Or(terms, &Terms{}).key)
-	for _, name := range slices.Sorted(maps.Keys(set)) {
+	t.names = t.names[:0]
+	for name := range set {
+		t.names = append(t.names, name)
+	}
+	slices.Sort(t.names)
+	for _, name := range t.names {
 		value := set[name]
 		wire.String(c, &name)
 		wire.String(c, &value)
