@@ -176,6 +176,7 @@ func (t *term) wait(ctx context.Context, alarm <-chan time.Time) error {
 	case visit := <-t.visits:
 		visit()
 	case <-alarm:
+		t.alarmDue = time.Time{} // if the clock was set back, the same time is due again
 	}
 	return nil
 }
