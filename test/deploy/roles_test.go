@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"crypto/tls"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -154,10 +155,9 @@ func TestChartShadowOnlyReads(t *testing.T) {
 	c.Create(cluster.Pod("p", "1", "1Gi"))
 	c.WaitBound("p")
 	c.Eventually(func() error {
-		if log := shadow.Log.Run("log", "-o", "json"); !strings.Contains(strings.ToLower(log.Stdout), "verdict") {
-			return errors.Newf("no verdict in the log:\n%s%s", log.Stdout, log.Stderr)
-		}
-		return nil
+		var summary struct{ Top int }
+		check(t, json.Unmarshal([]byte(shadow.exec(t, "shadow", "-o", "json")), &summary))
+		return countIs("bindings that Berth agrees with", summary.Top, 1)
 	})
 
 	review := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: namespace}}
