@@ -45,6 +45,7 @@ type Failure struct {
 	Plugin  string  `json:"plugin"`
 	Detail  string  `json:"detail"`
 	Fix     string  `json:"fix,omitempty"`
+	Lacks   string  `json:"lacks,omitempty"`
 	Effort  float64 `json:"-"` // ranks near misses: 1 is one edit to the pod or the node
 	Curable bool    `json:"curableByPreemption"`
 }
@@ -139,7 +140,7 @@ func (a *attempt) failures(node *cluster.Node) (list []Failure) {
 			}
 			if code != framework.Unanswered {
 				detail := f.Explain(view, code)
-				list = append(list, Failure{f.name, detail.Text, detail.Fix, detail.Effort, code > 0})
+				list = append(list, Failure{f.name, detail.Text, detail.Fix, detail.Lacks, detail.Effort, code > 0})
 			} else if len(list) == 0 {
 				list = append(list, Failure{Plugin: f.name, Detail: "not asked about this node, or the reply no longer held", Effort: 1})
 			}

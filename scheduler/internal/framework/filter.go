@@ -64,6 +64,8 @@ func CheckAll(f Filter, nodes cluster.Set, codes []int64) {
 type Detail struct {
 	Text string // "cpu: wants 2, 350m of 4 free"
 	Fix  string // the smallest change that lifts it: "free 1650m cpu"
+	// Lacks is the shortfall, if the rejection is one of amounts: "1650m cpu".
+	Lacks string
 	// Effort ranks near misses: 1 for one edit to the pod or the node, less for a share of one request.
 	Effort float64
 }

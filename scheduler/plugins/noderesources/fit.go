@@ -124,19 +124,20 @@ func (f *filter) Reasons(code framework.Code) (reasons []string) {
 }
 
 func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
-	var texts, fixes []string
+	var texts, fixes, lacks []string
 	var effort float64
 	crowded, short := f.decode(code)
 	if crowded {
 		excess := len(node.Pods) - node.MaxPods + 1
 		texts = append(texts, fmt.Sprintf("pods: %d of %d", len(node.Pods), node.MaxPods))
+		lacks = append(lacks, "a pod slot")
 		fixes, effort = append(fixes, fmt.Sprintf("remove %d pod(s)", excess)), float64(excess)/2
 	}
 	for _, a := range short {
 		size := node.Allocatable.Get(a.ID)
 		free := size - node.Requested.Get(a.ID)
 		text := fmt.Sprintf("%s: wants %s, %s of %s free", a.Name, a.Format(a.Value), a.Format(max(free, 0)), a.Format(size))
-		texts = append(texts, text+unbound(node, a))
+		texts, lacks = append(texts, text+unbound(node, a)), append(lacks, fmt.Sprintf("%s %s", a.Format(a.Value-free), a.Name))
 		effort += float64(a.Value-free) / float64(a.Value)
 		if a.Value > size {
 			fixes, effort = append(fixes, fmt.Sprintf("give the node %s more %s", a.Format(a.Value-free), a.Name)), effort+1
@@ -144,7 +145,7 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 			fixes = append(fixes, fmt.Sprintf("free %s %s", a.Format(a.Value-free), a.Name))
 		}
 	}
-	return framework.Detail{Text: strings.Join(texts, "; "), Fix: strings.Join(fixes, " and "), Effort: effort}
+	return framework.Detail{Text: strings.Join(texts, "; "), Fix: strings.Join(fixes, " and "), Lacks: strings.Join(lacks, " and "), Effort: effort}
 }
 
 // unbound names the room that no pod bound to the node accounts for.

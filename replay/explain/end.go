@@ -1,0 +1,141 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/journal"
+)
+
+// The reasons of a DisruptionTarget condition that the API does not export.
+const (
+	byEvictionAPI  = "EvictionByEvictionAPI"
+	byTaintManager = "DeletionByTaintManager"
+	byPodGC        = "DeletionByPodGC"
+)
+
+func (c *podCase) victim() []string {
+	p, d := c.preemption, decisionOf(c.marked)
+	line := fmt.Sprintf("Evicted from %s at %s for %s", d.Node, c.clock(p.Time), d.Pod.Key)
+	if p.Check != Matched {
+		return append([]string{line + ", by preemption."}, c.doubt(p)...)
+	}
+	list := []string{sentence("%s (priority %d over %d)%s", line, c.preemptor, priority(c.last), p.shortfall("which lacked", "as"))}
+	if others := slices.DeleteFunc(slices.Clone(d.Victims), func(v eventlog.Ref) bool { return v == c.Ref }); len(others) > 0 {
+		list = append(list, sentence("Preempted with it: %s", some(names(others), 3)))
+	}
+	return append(list, p.passedOver()...)
+}
+
+// threat tells of a preemption that named the pod and has not removed it.
+func (c *podCase) threat() []string {
+	if d := decisionOf(c.marked); d != nil {
+		return []string{sentence("At %s it was picked as a victim for %s, but it has not been evicted", c.clock(c.marked.Time), d.Pod.Key)}
+	}
+	return nil
+}
+
+// end tells how a pod ended, other than by Berth's preemption.
+func (c *podCase) end(ctx context.Context, fate Fate) string {
+	where := c.when(ctx, c.sealed())
+	if c.node() != "" {
+		where = "from " + c.node() + " " + where
+	}
+	switch reason := journal.Disruption(c.last); {
+	case fate == Finished:
+		return sentence("Finished %s, in the phase %s", c.when(ctx, c.finished), c.last.Status.Phase)
+	case fate == Preempted:
+		return sentence("Preempted %s, by no decision in this log: another scheduler did it, or the log begins too late", where)
+	case fate == Drained:
+		return sentence("Drained %s: the node was cordoned, and the pod was evicted through the Eviction API, not preempted", where)
+	case fate == Deleted:
+		return sentence("Deleted %s: a plain delete, not a preemption or a drain", where)
+	case reason == byEvictionAPI:
+		return sentence("Evicted %s through the Eviction API, as a descheduler or an autoscaler does; the node was not cordoned", where)
+	case reason == byTaintManager:
+		return sentence("Evicted %s by the taint manager, for a NoExecute taint on the node", where)
+	case reason == byPodGC:
+		return sentence("Removed %s by the pod garbage collector: the node was gone or out of service", where)
+	case reason == corev1.PodReasonTerminationByKubelet || reason == "":
+		return sentence("Evicted %s by the kubelet, as on node pressure or shutdown", where)
+	default:
+		return sentence("Evicted %s, for the reason %s", where, reason)
+	}
+}
+
+// when is the time of an event, unless a starting writer found the change made already.
+func (c *podCase) when(ctx context.Context, e eventlog.Event) string {
+	if c.timeless || e.Body == nil {
+		return "at an unknown time"
+	}
+	if chunk, err := c.chunk(ctx, e.Seq); err == nil {
+		later := chunk.Events[e.Seq-chunk.Frame.First:]
+		i := slices.IndexFunc(later, func(e eventlog.Event) bool { return e.Body.Type() != eventlog.TypeObserved })
+		if i >= 0 && later[i].Body.Type() == eventlog.TypeSynced {
+			return "before " + c.clock(e.Time) + ", while nothing was recording"
+		}
+	}
+	return "at " + c.clock(e.Time)
+}
+
+// since says what has changed about the nodes that mattered to a binding, and where the pod would go today.
+func (c *podCase) since() []string {
+	then, now := c.attempt, c.today
+	if then.Node == "" || then.Check != Matched || now == nil || now.Check == Failed || len(now.Notes) > 0 {
+		return nil
+	}
+	mattered := []string{now.Node, then.Node}
+	if favourite := Rank(then.Nodes, then.Node).Favourite(); favourite != nil {
+		mattered = append(mattered, favourite.Name)
+	}
+	var changes []string
+	for i, name := range mattered {
+		if change := c.nodeChange(name); change != "" && !slices.Contains(mattered[:i], name) {
+			changes = append(changes, change)
+		}
+	}
+	switch today := c.whereToday(); {
+	case len(changes) > 0:
+		return []string{sentence("Since then %s; today it would %s", strings.Join(changes, "; "), today)}
+	case now.Node != then.Node:
+		return []string{sentence("Other pods have come or gone since; today it would %s", today)}
+	}
+	return nil
+}
+
+func (c *podCase) whereToday() string {
+	now := c.today
+	old, best := now.node(c.attempt.Node), now.node(now.Node)
+	switch {
+	case now.Node == c.attempt.Node:
+		return "still go to " + now.Node
+	case old != nil && best != nil && old.Feasible && old.Total == best.Total:
+		return "go to " + now.Node + ", in a tie with " + old.Name
+	case now.Node != "":
+		return "go to " + now.Node
+	case len(now.Victims) > 0:
+		return "have to preempt on " + now.NominatedNode
+	}
+	return "fit nowhere"
+}
+
+func (c *podCase) nodeChange(name string) string {
+	switch before, after := c.nodesThen[name], c.nodesNow[name]; {
+	case before == nil && after == nil:
+		return ""
+	case before == nil:
+		return name + " was added"
+	case after == nil:
+		return name + " was deleted"
+	default:
+		if changes := journal.Changes(before, after); len(changes) > 0 {
+			return name + " changed (" + some(changes, 3) + ")"
+		}
+		return ""
+	}
+}

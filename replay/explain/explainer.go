@@ -1,0 +1,121 @@
+package explain
+
+import (
+	"context"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/config"
+)
+
+// Explainer explains the pods of one log. It keeps nothing between calls, so any goroutine may use it.
+type Explainer struct {
+	log      eventlog.Log
+	options  scheduler.Options
+	timeless bool // the log was made up from objects, and its events never happened
+}
+
+// New returns an Explainer for a log. With options.Config, decisions are recomputed under that configuration.
+func New(log eventlog.Log, options scheduler.Options) *Explainer {
+	return &Explainer{log: log, options: options}
+}
+
+// OfObjects returns an Explainer for a cluster of which only the present is known.
+func OfObjects(ctx context.Context, objects []eventlog.Object, settings *config.Config, registry scheduler.Registry) (*Explainer, error) {
+	log, options := &eventlog.Memory{}, scheduler.Options{Registry: registry}
+	scratch, err := replay.NewScratch(projector.New(), options)
+	if err != nil {
+		return nil, err
+	}
+	recording := store.NewRecording(log, eventlog.Position{})
+	scratch.Sink = func(e eventlog.Event) error { return recording.Add(ctx, e) }
+	if err := scratch.Begin(settings, objects); err != nil {
+		return nil, err
+	}
+	return &Explainer{log: log, options: options, timeless: true}, recording.Flush(ctx)
+}
+
+// inquiry is the work on one request.
+type inquiry struct {
+	*Explainer
+	Request
+	span    store.Range
+	horizon store.Moment
+	chunks  []eventlog.Chunk // those read for single events
+	oldest  *projector.State // once a pod that is older than the log needs it
+}
+
+// Explain tells a pod's story. It fails if there is no such pod, but not if a decision cannot be recomputed.
+func (x *Explainer) Explain(ctx context.Context, request Request) (*Story, error) {
+	q := &inquiry{Explainer: x, Request: request}
+	if err := q.setHorizon(ctx); err != nil {
+		return nil, err
+	}
+	found, err := q.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l, others, err := q.choose(ctx, found)
+	if err != nil {
+		return nil, err
+	}
+	c := newCase(q, l, found.event)
+	if err := c.gather(ctx); err != nil {
+		return nil, err
+	}
+	story := c.tell(ctx)
+	story.Others, story.MoreOthers = others, len(found.pods)-1-len(others)
+	if request.Node != "" {
+		story.WhyNot, err = c.whyNot(story.Evidence)
+	}
+	return story, errors.CombineErrors(err, ctx.Err())
+}
+
+func (q *inquiry) setHorizon(ctx context.Context) (err error) {
+	if q.span, err = store.RangeOf(ctx, q.log); err != nil {
+		return err
+	}
+	switch q.horizon = q.span.Newest; q.At {
+	case 0, q.horizon.Seq:
+	case q.span.Oldest.Seq:
+		q.horizon = q.span.Oldest
+	default:
+		var e eventlog.Event
+		e, err = q.event(ctx, q.At)
+		q.horizon = store.Moment{Seq: e.Seq, Time: e.Time}
+	}
+	return err
+}
+
+func (q *inquiry) event(ctx context.Context, seq uint64) (eventlog.Event, error) {
+	chunk, err := q.chunk(ctx, seq)
+	if err != nil {
+		return eventlog.Event{}, err
+	}
+	return chunk.Events[seq-chunk.Frame.First], nil
+}
+
+func (q *inquiry) chunk(ctx context.Context, seq uint64) (eventlog.Chunk, error) {
+	for _, chunk := range q.chunks {
+		if chunk.Frame.Ends(seq) {
+			return chunk, nil
+		}
+	}
+	if seq < q.span.Oldest.Seq || seq > q.span.Newest.Seq {
+		return eventlog.Chunk{}, errors.Mark(errors.Newf("the log has no event %d: it holds %s to %s", seq, q.span.Oldest, q.span.Newest), ErrNotFound)
+	}
+	frame, err := eventlog.Locate(ctx, q.log, seq)
+	if err != nil {
+		return eventlog.Chunk{}, err
+	}
+	chunk, err := eventlog.ReadChunk(ctx, q.log, frame.Index)
+	if err == nil {
+		q.chunks = append(q.chunks, chunk)
+	}
+	return chunk, err
+}

@@ -1,0 +1,183 @@
+package explain
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/journal"
+)
+
+// life is what the log says of one incarnation, up to the horizon. An event that did not happen has Seq 0.
+type life struct {
+	store.Pod
+	events []eventlog.Event
+	// first is the oldest known version and last the newest. unbound is the newest that had no node, if one is known.
+	first, last, unbound *corev1.Pod
+
+	seen       eventlog.Event // it has no Body if the pod is older than the log
+	tried      eventlog.Event // the last decision or verdict
+	attempts   int
+	failure    string         // why that decision was not carried out
+	preempting eventlog.Event // its last decision to evict others
+	bound      eventlog.Event // first seen on a node
+	marked     eventlog.Event // the decision that made it a victim
+	evicted    bool           // the binder says that it carried that out
+	finished   eventlog.Event
+	ending     eventlog.Event // first seen terminating, or gone
+	gone       eventlog.Event
+}
+
+func (q *inquiry) readLife(ctx context.Context, pod store.Pod) (*life, error) {
+	events, err := store.Life(ctx, q.log, pod)
+	if err != nil {
+		return nil, err
+	}
+	l := &life{Pod: pod, events: slices.DeleteFunc(events, func(e eventlog.Event) bool { return e.Seq > q.horizon.Seq })}
+	if len(l.events) == 0 || l.events[0].Seq != pod.First {
+		if err := q.inherit(ctx, l); err != nil {
+			return nil, err
+		}
+	}
+	for _, e := range l.events {
+		l.follow(e)
+	}
+	if l.last == nil {
+		return nil, errors.Newf("the log holds no readable version of the pod %s", pod.Key)
+	}
+	return l, nil
+}
+
+// inherit begins the life of a pod that is older than the log with what the first snapshot has of it.
+func (q *inquiry) inherit(ctx context.Context, l *life) (err error) {
+	if q.oldest == nil {
+		if q.oldest, _, err = store.Oldest(ctx, q.log); err != nil {
+			return err
+		}
+	}
+	if stored := q.oldest.Pod(l.Key); stored != nil && stored.UID == l.UID {
+		l.see(eventlog.Event{Seq: q.oldest.Seq(), Time: q.oldest.Time()}, stored.Value)
+	}
+	return nil
+}
+
+func (l *life) follow(e eventlog.Event) {
+	switch body := e.Body.(type) {
+	case *eventlog.Observed:
+		if pod, ok := journal.Decode(body).(*corev1.Pod); ok {
+			l.see(e, pod)
+		} else if body.Op == eventlog.OpDeleted {
+			l.gone = e
+			once(&l.ending, e, true)
+		}
+	case *eventlog.Verdict:
+		l.tried = e
+	case *eventlog.Decision:
+		l.decide(e, body)
+	case *eventlog.Outcome:
+		if body.Decision == l.tried.Seq && body.Result != eventlog.ResultDone && l.failure == "" {
+			l.failure = outcomeWords(body)
+		}
+		l.evicted = l.evicted || body.Decision == l.marked.Seq && evicts(body, l.Key)
+	}
+}
+
+func evicts(outcome *eventlog.Outcome, pod eventlog.Key) bool {
+	return slices.ContainsFunc(outcome.Written, func(w eventlog.Write) bool { return w.Kind == eventlog.KindPod && w.Key == pod })
+}
+
+func (l *life) see(e eventlog.Event, pod *corev1.Pod) {
+	if l.last = pod; l.first == nil {
+		l.first, l.seen = pod, e
+	}
+	if pod.Spec.NodeName == "" {
+		l.unbound = pod
+	}
+	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	once(&l.bound, e, pod.Spec.NodeName != "")
+	once(&l.finished, e, ended && l.ending.Seq == 0)
+	once(&l.ending, e, pod.DeletionTimestamp != nil)
+}
+
+func once(first *eventlog.Event, e eventlog.Event, happened bool) {
+	if happened && first.Seq == 0 {
+		*first = e
+	}
+}
+
+func (l *life) decide(e eventlog.Event, d *eventlog.Decision) {
+	switch {
+	case d.Pod != l.Ref:
+		if slices.Contains(d.Victims, l.Ref) && l.ending.Seq == 0 && !l.evicted {
+			l.marked = e
+		}
+	case d.Action == eventlog.ActionWithdraw:
+		if d.Withdraws == l.tried.Seq {
+			l.failure = "it was withdrawn: " + d.Message
+		}
+	default:
+		l.tried, l.failure = e, ""
+		if l.attempts++; d.Action == eventlog.ActionPreempt {
+			l.preempting = e
+		}
+	}
+}
+
+func decisionOf(e eventlog.Event) *eventlog.Decision {
+	d, _ := e.Body.(*eventlog.Decision)
+	return d
+}
+
+// binds reports whether the last decision chose a node, and has not failed.
+func (l *life) binds() bool {
+	d := decisionOf(l.tried)
+	return d != nil && d.Action == eventlog.ActionBind && l.failure == ""
+}
+
+func (l *life) node() string {
+	if l.last.Spec.NodeName == "" && l.binds() {
+		return decisionOf(l.tried).Node
+	}
+	return l.last.Spec.NodeName
+}
+
+// fate is as much as the pod's own events tell. Drained and Foreign take the state too.
+func (l *life) fate() Fate {
+	disruption, over := journal.Disruption(l.last), l.ending.Seq != 0 || l.finished.Seq != 0
+	switch {
+	case l.evicted, over && disruption == corev1.PodReasonPreemptionByScheduler:
+		return Preempted
+	case over && (disruption != "" || l.last.Status.Reason == "Evicted"):
+		return Evicted
+	case l.finished.Seq != 0:
+		return Finished
+	case over:
+		return Deleted
+	case l.bound.Seq != 0:
+		return Bound
+	case l.binds():
+		return Binding
+	case l.tried.Seq != 0:
+		return Pending
+	case len(l.last.Spec.SchedulingGates) > 0:
+		return Gated
+	}
+	return Untried
+}
+
+// sealed returns the event that gave the pod its fate.
+func (l *life) sealed() eventlog.Event {
+	if l.fate() == Preempted && l.marked.Seq != 0 {
+		return l.marked
+	}
+	for _, e := range []eventlog.Event{l.finished, l.ending, l.bound, l.tried} {
+		if e.Seq != 0 {
+			return e
+		}
+	}
+	return l.seen
+}

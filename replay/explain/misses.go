@@ -1,0 +1,100 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// awaited says what would lift each plugin's rejection.
+var awaited = map[string]string{
+	"NodeResourcesFit":   "room on a node",
+	"NodeUnschedulable":  "a node to be uncordoned",
+	"TaintToleration":    "a taint to be removed or tolerated",
+	"NodeAffinity":       "a node with the labels that it asks for",
+	"NodeName":           "the node that it names",
+	"NodePorts":          "a host port to be freed",
+	"InterPodAffinity":   "the pods in its affinity rules to come or go",
+	"PodTopologySpread":  "its peers to be spread more evenly",
+	"VolumeBinding":      "a volume that a node can reach",
+	"VolumeZone":         "a node in its volume's zone",
+	"VolumeRestrictions": "another pod to release its volume",
+	"NodeVolumeLimits":   "a volume to be detached",
+	"DynamicResources":   "its devices",
+}
+
+// Summary says in a few sentences where a pod that was tried just now would go, or why nowhere.
+func Summary(p *replay.Placement) []string {
+	d := &eventlog.Decision{Action: eventlog.ActionReject, Node: cmp.Or(p.Node, p.NominatedNode), Message: p.Message}
+	switch {
+	case p.Node != "":
+		d.Action = eventlog.ActionBind
+	case len(p.Victims) > 0:
+		d.Action = eventlog.ActionPreempt
+	}
+	for _, victim := range p.Victims {
+		d.Victims = append(d.Victims, eventlog.Ref{Key: eventlog.Key{Name: victim}})
+	}
+	return (&Attempt{Placement: p, decision: d}).outlook("It would")
+}
+
+// outlook tells an attempt that did not happen. lead ends in "would".
+func (a *Attempt) outlook(lead string) []string {
+	switch d := a.decision; d.Action {
+	case eventlog.ActionBind:
+		return a.placed(lead + " go to")
+	case eventlog.ActionPreempt:
+		return append([]string{sentence("%s preempt %s on %s%s", lead, some(names(d.Victims), 3), d.Node, a.shortfall("where it lacks", "where"))}, a.passedOver()...)
+	case eventlog.ActionError:
+		return []string{sentence("%s fail: %s", lead, d.Message)}
+	default:
+		return append([]string{sentence("%s fit nowhere: %s", lead, rejections(d))}, a.nearestMiss()...)
+	}
+}
+
+func waitsFor(d *eventlog.Decision) []string {
+	if d.Node != "" {
+		return []string{sentence("It is nominated for %s, and waits for its victims there to leave", d.Node)}
+	}
+	var events []string
+	for _, bar := range d.Rejections {
+		if event := cmp.Or(awaited[bar.Plugin], "the consent of "+bar.Plugin); !slices.Contains(events, event) {
+			events = append(events, event)
+		}
+	}
+	if len(events) == 0 {
+		return nil
+	}
+	return []string{sentence("It waits for %s", series(events, "or for"))}
+}
+
+func (a *Attempt) nearestMiss() []string {
+	r := Rank(a.Nodes, "")
+	if len(r.Rejected) == 0 || fixes(r.Rejected[0]) == "" {
+		return nil
+	}
+	node := r.Rejected[0]
+	return []string{sentence("The nearest miss is %s (%s): %s", node.Name, objections(node), fixes(node))}
+}
+
+func objections(node *scheduler.NodeReport) string {
+	parts := make([]string, len(node.Failures))
+	for i, failure := range node.Failures {
+		parts[i] = failure.Detail
+	}
+	return strings.Join(parts, "; ")
+}
+
+func fixes(node *scheduler.NodeReport) string {
+	var parts []string
+	for _, failure := range node.Failures {
+		if failure.Fix != "" {
+			parts = append(parts, failure.Fix)
+		}
+	}
+	return strings.Join(parts, ", and ")
+}

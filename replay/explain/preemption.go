@@ -1,0 +1,114 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// namedAlternatives is the number of reasons for passing other nodes over that an answer gives.
+const namedAlternatives = 3
+
+// shortfall says what kept a preemptor from its node, as a clause: with lacked if that was room alone, and else with other.
+func (a *Attempt) shortfall(lacked, other string) string {
+	node := a.node(a.decision.Node)
+	switch {
+	case node == nil || len(node.Failures) == 0:
+		return ""
+	case len(node.Failures) == 1 && node.Failures[0].Lacks != "":
+		return ", " + lacked + " " + node.Failures[0].Lacks
+	}
+	return ", " + other + " it did not fit (" + objections(node) + ")"
+}
+
+// passedOver says why a preemption took none of the other nodes, beginning with those that came closest.
+func (a *Attempt) passedOver() (list []string) {
+	var reasons []string
+	nodes := map[string][]string{}
+	chosen := a.node(a.decision.Node)
+	for _, node := range Candidates(a.Nodes, a.decision.Node) {
+		if node == chosen {
+			continue
+		}
+		reason := PreemptionVerdict(node)
+		if len(a.Nodes) > 2*namedAlternatives { // among many nodes, names and numbers would keep like reasons apart
+			reason = generalVerdict(node)
+		}
+		if nodes[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		nodes[reason] = append(nodes[reason], node.Name)
+	}
+	for _, reason := range reasons[:min(len(reasons), namedAlternatives)] {
+		list = append(list, sentence("Not %s: %s", some(nodes[reason], 2), reason))
+	}
+	return list
+}
+
+// Candidates orders nodes as a preemption weighed them: the chosen one, the others that had victims, those that it looked at, the rest.
+func Candidates(nodes []scheduler.NodeReport, chosen string) []*scheduler.NodeReport {
+	tier := func(node *scheduler.NodeReport) int {
+		switch p := node.Preemption; {
+		case node.Name == chosen:
+			return 0
+		case p == nil:
+			return 4
+		case len(p.Budgets) > 0:
+			return 1
+		case len(p.Victims) > 0:
+			return 2
+		}
+		return 3
+	}
+	list := Rank(nodes, "").Rejected
+	slices.SortStableFunc(list, func(a, b *scheduler.NodeReport) int { return cmp.Compare(tier(a), tier(b)) })
+	return list
+}
+
+// PreemptionVerdict says what evicting pods on a rejected node would have done.
+func PreemptionVerdict(node *scheduler.NodeReport) string {
+	switch p := node.Preemption; {
+	case p == nil:
+		return "evicting cannot help (" + objections(node) + ")"
+	case len(p.Victims) == 0:
+		return p.Why
+	case p.Why == "" && len(p.Budgets) > 0:
+		return fmt.Sprintf("evict %s, though that breaks %s", some(names(p.Victims), 3), budgets(p))
+	case p.Why == "":
+		return "evict " + some(names(p.Victims), 3)
+	case len(p.Budgets) > 0 && strings.Contains(p.Why, "budget"):
+		return "that would break " + budgets(p)
+	default:
+		return fmt.Sprintf("it %s (%s)", p.Why, some(names(p.Victims), 3))
+	}
+}
+
+func generalVerdict(node *scheduler.NodeReport) string {
+	switch p := node.Preemption; {
+	case p == nil:
+		return "evicting cannot help (" + strings.TrimPrefix(strings.Join(node.Reasons, ", "), "node(s) ") + ")"
+	case len(p.Victims) == 0:
+		general, _, cut := strings.Cut(p.Why, ", ")
+		if cut {
+			return general + ", it would not fit"
+		}
+		return general
+	case len(p.Budgets) == 0:
+		return "it " + p.Why
+	}
+	return PreemptionVerdict(node)
+}
+
+func budgets(p *scheduler.Preemption) string {
+	list := make([]string, len(p.Budgets))
+	for i, key := range p.Budgets {
+		list[i] = key.String()
+	}
+	if len(list) == 1 {
+		return "the budget " + list[0]
+	}
+	return "the budgets " + some(list, 3)
+}

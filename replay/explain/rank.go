@@ -1,0 +1,65 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// preference is the plugin that scores what a pod's author asked for.
+const preference = "NodeAffinity"
+
+// Ranking is an attempt's nodes in the order in which they matter.
+type Ranking struct {
+	Feasible []*scheduler.NodeReport // the chosen one, then by score
+	Rejected []*scheduler.NodeReport // the nearest miss first
+}
+
+// Rank orders nodes, which are sorted by name. chosen may be empty.
+func Rank(nodes []scheduler.NodeReport, chosen string) Ranking {
+	var r Ranking
+	for i := range nodes {
+		switch node := &nodes[i]; {
+		case !node.Feasible:
+			r.Rejected = append(r.Rejected, node)
+		case node.Name == chosen:
+			r.Feasible = slices.Insert(r.Feasible, 0, node)
+		default:
+			r.Feasible = append(r.Feasible, node)
+		}
+	}
+	rest := r.Feasible
+	if len(rest) > 0 && rest[0].Name == chosen {
+		rest = rest[1:]
+	}
+	slices.SortStableFunc(rest, func(a, b *scheduler.NodeReport) int { return cmp.Compare(b.Total, a.Total) })
+	slices.SortStableFunc(r.Rejected, func(a, b *scheduler.NodeReport) int { return cmp.Compare(effort(a), effort(b)) })
+	return r
+}
+
+func effort(node *scheduler.NodeReport) (sum float64) {
+	for _, failure := range node.Failures {
+		sum += failure.Effort
+	}
+	return sum
+}
+
+// Favourite returns the best of the nodes that the pod's preferred affinity ranks highest, if the first is not among them.
+func (r Ranking) Favourite() *scheduler.NodeReport {
+	if len(r.Feasible) == 0 {
+		return nil
+	}
+	favourite := slices.MaxFunc(r.Feasible, func(a, b *scheduler.NodeReport) int { return cmp.Compare(a.Scores[preference], b.Scores[preference]) })
+	if favourite == r.Feasible[0] {
+		return nil
+	}
+	return favourite
+}
+
+func (a *Attempt) node(name string) *scheduler.NodeReport {
+	if i := slices.IndexFunc(a.Nodes, func(n scheduler.NodeReport) bool { return n.Name == name }); i >= 0 {
+		return &a.Nodes[i]
+	}
+	return nil
+}

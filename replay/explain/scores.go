@@ -1,0 +1,84 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+const tieRule = "a tie goes to the node that was chosen longest ago, then to the lowest name"
+
+// placed says why an attempt took its node. lead is the words before the node's name.
+func (a *Attempt) placed(lead string) []string {
+	lead += " " + a.decision.Node
+	r := Rank(a.Nodes, a.decision.Node)
+	switch {
+	case len(r.Feasible) == 0:
+		return []string{lead + "."}
+	case a.byNomination:
+		return []string{lead + ", where room was kept for it: a nominated node is taken whatever the scores."}
+	case len(a.Nodes) == 1:
+		return []string{lead + ", the only node."}
+	case len(r.Feasible) == 1:
+		next := r.Rejected[0]
+		return []string{sentence("%s, the only feasible node of %d", lead, len(a.Nodes)), sentence("The nearest other was %s (%s)", next.Name, objections(next))}
+	}
+	winner, next := r.Feasible[0], r.Feasible[1]
+	list := []string{sentence("%s, %d against %d for %s: %s", lead, winner.Total, next.Total, next.Name, margin(winner, next))}
+	if next.Total == winner.Total {
+		var tied []string
+		for _, node := range r.Feasible[1:] {
+			if node.Total == winner.Total {
+				tied = append(tied, node.Name)
+			}
+		}
+		list = []string{sentence("%s, in a tie at %d with %s: %s", lead, winner.Total, some(tied, 2), tieRule)}
+	}
+	if favourite := r.Favourite(); favourite != nil && (favourite != next || next.Total == winner.Total) {
+		list = append(list, sentence("It prefers %s, which scored %d: %s", favourite.Name, favourite.Total, margin(winner, favourite)))
+	}
+	return list
+}
+
+// margin accounts for the difference between two nodes' scores, plugin by plugin.
+func margin(winner, loser *scheduler.NodeReport) string {
+	lead := func(plugin string) int64 { return winner.Scores[plugin] - loser.Scores[plugin] }
+	plugins := slices.Sorted(maps.Keys(winner.Scores))
+	slices.SortStableFunc(plugins, func(a, b string) int { return cmp.Compare(max(lead(b), -lead(b)), max(lead(a), -lead(a))) })
+	var gains, losses []string
+	for _, plugin := range plugins {
+		side := &gains
+		if lead(plugin) < 0 {
+			side = &losses
+		}
+		term := fmt.Sprintf("%s %+d", plugin, lead(plugin))
+		if reason := Reason(plugin, winner, loser); reason != "" && len(*side) == 0 { // only the largest, to keep it short
+			term += " (" + reason + ")"
+		}
+		if lead(plugin) != 0 {
+			*side = append(*side, term)
+		}
+	}
+	switch {
+	case len(losses) == 0:
+		return series(gains, "and")
+	case winner.Total == loser.Total:
+		return series(gains, "and") + " balanced " + series(losses, "and")
+	}
+	return series(gains, "and") + " outweighed " + series(losses, "and")
+}
+
+// Reason says what about two nodes made a plugin score them differently. It may be empty.
+func Reason(plugin string, a, b *scheduler.NodeReport) string {
+	var parts []string
+	for _, node := range []*scheduler.NodeReport{a, b} {
+		if why := node.Why[plugin]; why != "" {
+			parts = append(parts, node.Name+" "+why)
+		}
+	}
+	return strings.Join(parts, "; ")
+}

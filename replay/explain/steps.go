@@ -1,0 +1,181 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/journal"
+)
+
+const (
+	// describedWakers bounds the events that are read to say what woke a pod. The earlier ones keep their number.
+	describedWakers = 100
+	// lateSighting is how long after its creation a pod must be seen for that to be worth saying.
+	lateSighting = 3 * time.Second
+)
+
+func (c *podCase) steps(ctx context.Context) []Step {
+	steps := []Step{c.firstStep()}
+	pod := c.first
+	for i, e := range c.events {
+		s := Step{Sequence: e.Seq, Time: e.Time}
+		switch body := e.Body.(type) {
+		case *eventlog.Observed:
+			if e.Seq != c.seen.Seq {
+				pod = c.observedStep(&s, body, pod)
+			}
+		case *eventlog.Decision:
+			if c.decisionStep(&s, body); body.Pod == c.Ref && body.Action != eventlog.ActionWithdraw {
+				s.Woken, s.WokenBy = c.woken(ctx, e, len(c.events)-i <= describedWakers), body.WokenBy
+			}
+		case *eventlog.Outcome:
+			if body.Result != eventlog.ResultDone && body.Pod == c.Key {
+				s.What, s.Text = "failed", fmt.Sprintf("decision %d: %s", body.Decision, outcomeWords(body))
+			}
+		case *eventlog.Verdict:
+			s.What, s.Text, s.Node = "verdict", journal.Describe(e, nil), body.Node
+		case *eventlog.Answer:
+			s.What, s.Text = "asked", journal.Describe(e, nil)
+		}
+		if s.What != "" {
+			steps = append(steps, s)
+		}
+	}
+	return steps
+}
+
+func (c *podCase) firstStep() Step {
+	s := Step{Sequence: c.seen.Seq, Time: c.seen.Time, What: "created", Node: c.first.Spec.NodeName}
+	var parts []string
+	created := c.first.CreationTimestamp
+	if o, ok := c.seen.Body.(*eventlog.Observed); !ok {
+		s.What, parts = "seen", []string{"it is older than the log"}
+	} else if !created.IsZero() && c.seen.Time.Sub(created.Time) > lateSighting {
+		s.What, parts = "seen", []string{"it was created at " + c.clock(created.Time)}
+	} else if o.Manager != "" {
+		parts = []string{"by " + o.Manager}
+	}
+	if s.Node != "" {
+		parts = append(parts, "on "+s.Node)
+	}
+	if gates := journal.Gates(c.first); len(gates) > 0 {
+		parts = append(parts, "gated by "+some(gates, 3))
+	}
+	s.Text = strings.Join(parts, ", ")
+	return s
+}
+
+// observedStep leaves out the echoes of Berth's own status writes. It returns the pod as it is afterwards.
+func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before *corev1.Pod) *corev1.Pod {
+	after, ok := journal.Decode(o).(*corev1.Pod)
+	switch {
+	case !ok:
+		s.What = "deleted"
+		return before
+	case s.Sequence == c.bound.Seq:
+		s.What, s.Text, s.Node = "bound", "to "+after.Spec.NodeName, after.Spec.NodeName
+		return after
+	}
+	changes := slices.DeleteFunc(journal.Changes(before, after), func(change string) bool {
+		return strings.HasPrefix(change, "marked ") || strings.HasPrefix(change, "nominated ") && c.preempting.Seq != 0
+	})
+	if len(changes) == 0 {
+		return after
+	}
+	if s.What = "changed"; slices.Contains(changes, "terminating") {
+		s.What, changes = "terminating", slices.DeleteFunc(changes, func(change string) bool { return change == "terminating" })
+	}
+	if s.Text = strings.Join(changes, ", "); o.Manager != "" && s.Text != "" {
+		s.Text += " (by " + o.Manager + ")"
+	}
+	return after
+}
+
+func (c *podCase) decisionStep(s *Step, d *eventlog.Decision) {
+	switch s.Node = d.Node; {
+	case slices.Contains(d.Victims, c.Ref):
+		s.What, s.Text, s.Pods = "preempted", fmt.Sprintf("by %s, on %s", d.Pod.Key, d.Node), []eventlog.Ref{d.Pod}
+	case d.Pod != c.Ref:
+		s.What, s.Text, s.Pods = "displaced", fmt.Sprintf("lost its nomination for %s to %s", d.Node, d.Pod.Key), []eventlog.Ref{d.Pod}
+	case d.Action == eventlog.ActionBind:
+		s.What, s.Text = "chosen", d.Node+reserved(d)
+	case d.Action == eventlog.ActionPreempt:
+		s.What, s.Text, s.Pods = "preempting", fmt.Sprintf("%s on %s", some(names(d.Victims), 3), d.Node), d.Victims
+	case d.Action == eventlog.ActionReject:
+		s.What, s.Text = "rejected", rejections(d)
+	case d.Action == eventlog.ActionWithdraw:
+		s.What, s.Text = "withdrawn", fmt.Sprintf("decision %d: %s", d.Withdraws, d.Message)
+	default:
+		s.What, s.Text = "error", d.Message
+	}
+}
+
+func reserved(d *eventlog.Decision) string {
+	var parts []string
+	for _, choice := range d.Volumes {
+		if choice.Volume == "" {
+			parts = append(parts, "a new volume for the claim "+choice.Claim.Name)
+		} else {
+			parts = append(parts, "the volume "+choice.Volume+" for the claim "+choice.Claim.Name)
+		}
+	}
+	for _, choice := range d.Claims {
+		parts = append(parts, "devices for the claim "+choice.Claim.Name)
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return ", with " + some(parts, 4)
+}
+
+func (c *podCase) woken(ctx context.Context, e eventlog.Event, describe bool) string {
+	d := decisionOf(e)
+	switch d.Cause {
+	case eventlog.CauseArrived:
+		return "its arrival"
+	case eventlog.CauseEpoch:
+		return "a scheduler's start"
+	case eventlog.CauseBackoff:
+		return "the end of its backoff"
+	case eventlog.CausePeriodic:
+		return "the five-minute retry"
+	default:
+	}
+	if d.WokenBy == 0 {
+		return "a change in the cluster"
+	}
+	words := fmt.Sprintf("event %d", d.WokenBy)
+	if !describe {
+		return words
+	}
+	waker, err := c.event(ctx, d.WokenBy)
+	if err != nil {
+		return words
+	}
+	var before eventlog.Object
+	if e.Seq == c.focus.Seq {
+		before = c.wakerBefore
+	}
+	return words + ", " + journal.Describe(waker, before)
+}
+
+func outcomeWords(o *eventlog.Outcome) string {
+	words := "the API server refused it"
+	switch o.Result {
+	case eventlog.ResultConflict:
+		words = "the pod had changed meanwhile"
+	case eventlog.ResultMoot:
+		words = "the pod was gone, or bound elsewhere"
+	default:
+		if o.Error != "" {
+			return o.Error
+		}
+	}
+	return words
+}

@@ -1,0 +1,121 @@
+package explain
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay"
+)
+
+// Request says what to explain.
+type Request struct {
+	// Target is a pod's name, namespace/name or UID, an event's sequence number,
+	// a berth/decision annotation, or an owner such as deploy/checkout.
+	Target    string
+	Namespace string // empty: any
+	At        uint64 // tell the story as it stood just after this event; 0 is the log's end
+	Node      string // also answer "why not there?"
+}
+
+// Story is what became of one incarnation of a pod.
+type Story struct {
+	// Answer is the story in a few sentences.
+	Answer []string `json:"answer"`
+	WhyNot string   `json:"whyNot,omitempty"` // about Request.Node
+	Fate   Fate     `json:"fate"`
+
+	UID      types.UID `json:"uid"`
+	Owner    string    `json:"owner,omitempty"`
+	Priority int32     `json:"priority"`
+	Requests string    `json:"requests"`
+
+	// Attempt is the decision that was asked about, or else the pod's last.
+	Attempt
+	// Preemption is the decision that evicted the pod or, failing that, the one that made room for it.
+	Preemption *Attempt `json:"preemption,omitempty"`
+	// Today is the pod tried once more, on the state at At.
+	Today *Attempt `json:"today,omitempty"`
+
+	Life []Step `json:"life"`
+	// Others are the name's other incarnations or the owner's other pods, the latest first.
+	Others     []Other       `json:"others,omitempty"`
+	MoreOthers int           `json:"moreOthers,omitempty"` // how many Others leaves out
+	At         *store.Moment `json:"at,omitempty"`         // nil if the source has no history
+
+	// Evidence is the one of the three attempts that Answer rests on, or nil.
+	Evidence *Attempt `json:"-"`
+}
+
+// Attempt is one try at placing a pod, with every node's verdict.
+type Attempt struct {
+	Sequence uint64    `json:"sequence"`
+	Time     time.Time `json:"time"`
+	Check    Check     `json:"check"`
+	// Trouble says why Check is Failed.
+	Trouble string `json:"trouble,omitempty"`
+	// Recomputed is what the rules give, if Check is Differs. Nodes go with it.
+	Recomputed *eventlog.Decision `json:"recomputed,omitempty"`
+	// Verdict is set if another scheduler bound the pod, so that the rest is a reconstruction.
+	Verdict *eventlog.Verdict `json:"verdict,omitempty"`
+	*replay.Placement
+
+	decision     *eventlog.Decision // the one that Nodes go with
+	byNomination bool
+}
+
+// Check says how an attempt's verdicts stand to the record.
+type Check string
+
+// The results of a check.
+const (
+	Matched    Check = "matched"
+	Differs    Check = "differs"
+	Failed     Check = "failed"     // only the recorded facts are known
+	Unrecorded Check = "unrecorded" // no such attempt is in the log: it was made for this story
+)
+
+// Fate is how a pod stands, or how it ended.
+type Fate string
+
+// The fates.
+const (
+	Untried   Fate = "untried"
+	Gated     Fate = "gated"
+	Foreign   Fate = "foreign" // it waits for another scheduler
+	Pending   Fate = "pending"
+	Binding   Fate = "binding" // a node is chosen, and the pod is not seen there yet
+	Bound     Fate = "bound"
+	Finished  Fate = "finished"
+	Preempted Fate = "preempted"
+	Drained   Fate = "drained" // evicted from a cordoned node
+	Evicted   Fate = "evicted"
+	Deleted   Fate = "deleted"
+)
+
+func (f Fate) waiting() bool { return f == Untried || f == Gated || f == Foreign || f == Pending }
+
+// Step is one moment of a pod's life.
+type Step struct {
+	Sequence uint64    `json:"sequence"`
+	Time     time.Time `json:"time"`
+	What     string    `json:"what"` // one word, such as created, rejected or bound
+	Text     string    `json:"text"`
+	Node     string    `json:"node,omitempty"`
+	// Pods are the victims of the pod's preemption, or the pod that preempted it.
+	Pods []eventlog.Ref `json:"pods,omitempty"`
+	// Woken says why the pod was tried, and WokenBy is the event behind that.
+	Woken   string `json:"woken,omitempty"`
+	WokenBy uint64 `json:"wokenBy,omitempty"`
+}
+
+// Other is another pod that the request could have meant.
+type Other struct {
+	eventlog.Ref
+	Fate     Fate      `json:"fate"`
+	Node     string    `json:"node,omitempty"`
+	Sequence uint64    `json:"sequence"` // the event that sealed its fate
+	Time     time.Time `json:"time"`
+}

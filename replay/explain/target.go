@@ -1,0 +1,183 @@
+package explain
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector/store"
+)
+
+// ErrNotFound marks the error for a pod, event or node that the log does not hold.
+var ErrNotFound = errors.New("not found")
+
+var annotation = regexp.MustCompile(`^(?:berth/decision[:=] ?)?([0-9]+)(?::([0-9a-f]+))?$`)
+
+var ownerKinds = map[string]string{
+	"deploy": "Deployment", "deployment": "Deployment", "rs": "ReplicaSet", "replicaset": "ReplicaSet",
+	"sts": "StatefulSet", "statefulset": "StatefulSet", "ds": "DaemonSet", "daemonset": "DaemonSet",
+	"job": "Job", "cj": "CronJob", "cronjob": "CronJob", "rc": "ReplicationController", "replicationcontroller": "ReplicationController",
+	"po": "Pod", "pod": "Pod",
+}
+
+// match is the pods that a target names, oldest first.
+type match struct {
+	pods    []store.Pod
+	byOwner bool
+	pinned  types.UID      // the one that is meant, if the target says
+	event   eventlog.Event // the decision or verdict that is meant, if the target says
+}
+
+// Find returns the pods that a name, UID or owner stands for, oldest first.
+func (x *Explainer) Find(ctx context.Context, target, namespace string) ([]store.Pod, error) {
+	index, err := store.OpenPods(ctx, x.log)
+	if err != nil {
+		return nil, err
+	}
+	found, _, err := search(ctx, index, target, namespace)
+	return found, err
+}
+
+func (q *inquiry) find(ctx context.Context) (match, error) {
+	index, err := store.OpenPods(ctx, q.log)
+	if err != nil {
+		return match{}, err
+	}
+	if parts := annotation.FindStringSubmatch(q.Target); parts != nil && !q.timeless {
+		return q.findEvent(ctx, index, parts[1], parts[2])
+	}
+	pods, query, err := search(ctx, index, q.Target, q.Namespace)
+	if err != nil {
+		return match{}, err
+	}
+	if pods[0].First > q.horizon.Seq {
+		return match{}, errors.Mark(errors.Newf("%s did not exist yet at %s: it first appears at event %d", q.Target, q.horizon, pods[0].First), ErrNotFound)
+	}
+	if query.UID != "" {
+		return q.incarnations(ctx, index, pods[0].Ref)
+	}
+	pods, err = oneNamespace(q.Target, q.born(pods))
+	return match{pods: pods, byOwner: query.Owner.Name != ""}, err
+}
+
+func (q *inquiry) born(pods []store.Pod) []store.Pod {
+	return slices.DeleteFunc(pods, func(pod store.Pod) bool { return pod.First > q.horizon.Seq })
+}
+
+func (q *inquiry) incarnations(ctx context.Context, index *store.Pods, ref eventlog.Ref) (match, error) {
+	pods, err := index.Find(ctx, store.Query{Namespace: ref.Namespace, Name: ref.Name})
+	return match{pods: q.born(pods), pinned: ref.UID}, err
+}
+
+func search(ctx context.Context, index *store.Pods, target, namespace string) ([]store.Pod, store.Query, error) {
+	queries := readings(target, namespace)
+	if len(queries) == 0 {
+		return nil, store.Query{}, errors.WithHint(errors.Mark(errors.Newf("%q names no pod", target), ErrNotFound),
+			"give NAME, NAMESPACE/NAME, a UID, a decision's number, or an owner such as deploy/NAME")
+	}
+	for _, query := range queries {
+		if pods, err := index.Find(ctx, query); err != nil || len(pods) > 0 {
+			return pods, query, err
+		}
+	}
+	return nil, store.Query{}, unknownPod(ctx, index, target, queries[0])
+}
+
+// readings lists what a target may mean, the likeliest first: "job/x" may also be a pod in the namespace "job".
+func readings(target, namespace string) (list []store.Query) {
+	parts := strings.Split(target, "/")
+	name := parts[len(parts)-1]
+	switch {
+	case slices.Contains(parts, "") || len(parts) > 3:
+		return nil
+	case len(parts) == 1:
+		return []store.Query{{Namespace: namespace, Name: name}, {UID: types.UID(name)}, {Namespace: namespace, Owner: store.Owner{Name: name}}}
+	case len(parts) == 3:
+		namespace = parts[0]
+	}
+	word, _, _ := strings.Cut(strings.ToLower(parts[len(parts)-2]), ".") // deployment.apps
+	for _, kind := range []string{ownerKinds[word], ownerKinds[strings.TrimSuffix(word, "s")]} {
+		if kind == "Pod" {
+			list = []store.Query{{Namespace: namespace, Name: name}}
+		} else if kind != "" {
+			list = []store.Query{{Namespace: namespace, Owner: store.Owner{Kind: kind, Name: name}}}
+		}
+	}
+	if len(parts) == 2 {
+		return append(list, store.Query{Namespace: parts[0], Name: name}, store.Query{Namespace: parts[0], Owner: store.Owner{Name: name}},
+			store.Query{Namespace: namespace, Owner: store.Owner{Kind: parts[0], Name: name}})
+	}
+	return list
+}
+
+// oneNamespace refuses to guess between namespaces, except for the one that kubectl would take.
+func oneNamespace(target string, pods []store.Pod) ([]store.Pod, error) {
+	var namespaces []string
+	for _, pod := range pods {
+		namespaces = append(namespaces, pod.Namespace)
+	}
+	slices.Sort(namespaces)
+	switch namespaces = slices.Compact(namespaces); {
+	case len(namespaces) == 1:
+		return pods, nil
+	case slices.Contains(namespaces, metav1.NamespaceDefault):
+		return slices.DeleteFunc(pods, func(pod store.Pod) bool { return pod.Namespace != metav1.NamespaceDefault }), nil
+	}
+	return nil, errors.WithHint(errors.Mark(errors.Newf("%s is in several namespaces: %s", target, some(namespaces, 8)), ErrNotFound), "choose one with -n")
+}
+
+func (q *inquiry) findEvent(ctx context.Context, index *store.Pods, number, hash string) (match, error) {
+	seq, err := strconv.ParseUint(number, 10, 64)
+	if err != nil || seq == 0 {
+		return match{}, errors.Mark(errors.Newf("no event has the number %s", number), ErrNotFound)
+	}
+	chunk, err := q.chunk(ctx, seq)
+	switch {
+	case err != nil:
+		return match{}, err
+	case seq > q.horizon.Seq:
+		return match{}, errors.Mark(errors.Newf("event %d had not happened yet at %s", seq, q.horizon), ErrNotFound)
+	case !strings.HasPrefix(chunk.Frame.Hash.String(), hash):
+		return match{}, errors.WithHint(errors.Mark(errors.Newf("event %d of this log is in a frame with the hash %s, not %s", seq, chunk.Frame.Hash, hash), ErrNotFound),
+			"the pod was bound from another log, or this one was altered: see 'berth verify --cluster'")
+	}
+	e := chunk.Events[seq-chunk.Frame.First]
+	if outcome, ok := e.Body.(*eventlog.Outcome); ok {
+		if e, err = q.event(ctx, outcome.Decision); err != nil {
+			return match{}, err
+		}
+	}
+	ref, isAttempt := subject(e.Body)
+	if ref.Name == "" {
+		return match{}, errors.WithHintf(errors.Mark(errors.Newf("event %d (%s) is about no pod", seq, e.Body.Type()), ErrNotFound),
+			"'berth log --type Decision' lists the decisions; for a pod of that name, say pod/%d", seq)
+	}
+	found, err := q.incarnations(ctx, index, ref)
+	if isAttempt {
+		found.event = e
+	}
+	return found, err
+}
+
+func subject(body eventlog.Body) (pod eventlog.Ref, isAttempt bool) {
+	switch body := body.(type) {
+	case *eventlog.Decision:
+		return body.Pod, body.Action != eventlog.ActionWithdraw
+	case *eventlog.Verdict:
+		return body.Pod, true
+	case *eventlog.Answer:
+		return body.Pod, false
+	case *eventlog.Observed:
+		if body.Kind == eventlog.KindPod {
+			return body.Ref, false
+		}
+	}
+	return eventlog.Ref{}, false
+}

@@ -1,0 +1,211 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/journal"
+)
+
+func (c *podCase) tell(ctx context.Context) *Story {
+	s := &Story{
+		Fate: c.finalFate(), UID: c.UID, Priority: priority(c.last), Requests: journal.Requests(c.last),
+		Preemption: c.preemption, Today: c.today, Life: []Step{},
+	}
+	if c.Owner.Name != "" {
+		s.Owner = c.Owner.Kind + "/" + c.Owner.Name
+	}
+	if !c.timeless {
+		s.Life, s.At = c.steps(ctx), &c.horizon
+	}
+	switch {
+	case c.attempt != nil:
+		s.Attempt = *c.attempt
+	case s.Fate.waiting() && c.timeless:
+		s.Attempt, s.Today = *c.today, nil
+	default:
+		s.Attempt = Attempt{Check: Unrecorded, Placement: replay.NewPlacement(&eventlog.Decision{Pod: c.Ref, Action: eventlog.ActionBind, Node: c.node()}, nil)}
+	}
+	s.Evidence = cmp.Or(c.attempt, c.today)
+	s.Answer = c.answer(ctx, s)
+	return s
+}
+
+func (c *podCase) answer(ctx context.Context, s *Story) []string {
+	switch {
+	case c.pinned:
+		return c.decided(s)
+	case s.Fate == Preempted && c.preemption != nil:
+		s.Evidence = c.preemption
+		return c.victim()
+	case s.Fate == Pending:
+		return c.pending(s)
+	case s.Fate.waiting():
+		return c.untried(s.Fate)
+	case s.Fate == Bound || s.Fate == Binding:
+		return append(c.arrival(s), c.threat()...)
+	}
+	return append([]string{c.end(ctx, s.Fate)}, c.arrival(s)...)
+}
+
+// arrival says how the pod came to its node, or how far it got.
+func (c *podCase) arrival(s *Story) []string {
+	d, node := decisionOf(c.focus), c.node()
+	switch {
+	case c.attempt != nil && (d == nil || node == "" || d.Action == eventlog.ActionBind && d.Node == node):
+		return c.decided(s)
+	case node == "":
+		return []string{"Berth never tried it."}
+	case c.timeless:
+		return append([]string{sentence("Runs on %s; this source has no history to say why", node)}, c.prospect("Placed afresh, it would")...)
+	case c.first.Spec.NodeName != "":
+		return append([]string{sentence("It was on %s already when the log first saw it, at %s, so no decision is recorded", node, c.clock(c.seen.Time))},
+			c.prospect("Placed afresh, it would")...)
+	}
+	return append([]string{sentence("Bound to %s at %s, not by Berth (its schedulerName is %s)", node, c.clock(c.bound.Time), c.last.Spec.SchedulerName)},
+		c.prospect("With Berth, today it would")...)
+}
+
+func (c *podCase) prospect(lead string) []string {
+	if c.today == nil || c.today.Check == Failed {
+		return nil
+	}
+	return c.today.outlook(lead)
+}
+
+// decided tells the attempt in focus.
+func (c *podCase) decided(s *Story) []string {
+	a, d := c.attempt, decisionOf(c.focus)
+	if a.Verdict != nil {
+		return c.reconstruction()
+	}
+	// The verdicts explain the record only if they gave the same answer.
+	recorded := a
+	if a.Check != Matched {
+		recorded = &Attempt{Placement: replay.NewPlacement(d, nil), decision: d}
+	}
+	var list []string
+	switch d.Action {
+	case eventlog.ActionBind:
+		list = c.binding(recorded, s)
+	case eventlog.ActionPreempt:
+		list = append([]string{c.preempted(recorded, a)}, recorded.passedOver()...)
+	case eventlog.ActionReject:
+		list = append([]string{sentence("At %s it fitted nowhere: %s", c.clock(a.Time), rejections(d))}, recorded.nearestMiss()...)
+	default:
+		list = []string{sentence("The attempt at %s failed: %s", c.clock(a.Time), d.Message)}
+	}
+	return slices.Concat(list, c.doubt(a), c.since())
+}
+
+func (c *podCase) binding(recorded *Attempt, s *Story) []string {
+	lead, after := "Bound to", []string(nil)
+	switch {
+	case c.focus.Seq != c.tried.Seq || c.failure != "" && c.bound.Seq == 0:
+		lead, after = "Chose", []string{"That binding did not go through."}
+	case c.bound.Seq == 0 && s.Fate == Binding:
+		lead, after = "Being bound to", []string{sentence("The room is reserved since %s, and the pod has not been seen there yet", c.clock(c.focus.Time))}
+	}
+	if p := c.preemption; p != nil && p.Check == Matched && p.NominatedNode == recorded.Node {
+		if after = slices.Concat([]string{c.preempted(p, p)}, p.passedOver(), after); !c.pinned {
+			s.Evidence = p
+		}
+	}
+	return append(recorded.placed(lead), after...)
+}
+
+func (c *podCase) preempted(recorded, at *Attempt) string {
+	return sentence("At %s it preempted %s on %s%s", c.clock(at.Time), some(recorded.Victims, 3), recorded.NominatedNode, recorded.shortfall("where it lacked", "where"))
+}
+
+// doubt says what came of a recomputation that did not give the recorded answer.
+func (c *podCase) doubt(a *Attempt) []string {
+	switch {
+	case a.Check == Failed:
+		return []string{sentence("The reasons cannot be recomputed: %s", a.Trouble)}
+	case a.Check == Matched:
+		return nil
+	case c.options.Config != nil:
+		return a.outlook("With the given configuration it would")
+	}
+	return a.outlook("The record does NOT match the rules, by which it would")
+}
+
+func (c *podCase) reconstruction() []string {
+	a, v := c.attempt, c.attempt.Verdict
+	list := []string{sentence("Bound to %s by %s; Berth was only watching, so this is a reconstruction", v.Node, c.last.Spec.SchedulerName)}
+	theirs, ours := a.node(v.Node), a.node(v.Chosen)
+	switch {
+	case v.Agreement == eventlog.AgreementUnknown:
+		return append(list, sentence("Berth cannot tell why: %s", v.Reason))
+	case a.Check != Matched || theirs == nil:
+		return slices.Concat(list, []string{sentence("Recorded: %s", journal.Describe(c.focus, nil))}, c.doubt(a))
+	case v.Agreement == eventlog.AgreementInfeasible:
+		return slices.Concat(list, []string{sentence("Berth rejects that node (%s)", objections(theirs))}, a.outlook("By its rules the pod would"))
+	case v.Agreement == eventlog.AgreementLower:
+		return append(list, sentence("Berth would have chosen %s, %d against %d: %s", v.Chosen, v.BestScore, v.Score, margin(ours, theirs)))
+	case v.Chosen != v.Node:
+		return append(list, sentence("Berth agrees: %s was in a tie for the top score, %d, with %s", v.Node, v.Score, v.Chosen))
+	}
+	return append(list, a.placed("Berth agrees on")...)
+}
+
+func (c *podCase) pending(s *Story) []string {
+	d, a := decisionOf(c.tried), c.attempt
+	lead := fmt.Sprintf("Pending since %s; last tried at %s", c.clock(c.seen.Time), c.clock(c.tried.Time))
+	if c.attempts > 1 {
+		lead += fmt.Sprintf(" (attempt %d)", c.attempts)
+	}
+	switch {
+	case d == nil:
+		return c.reconstruction()
+	case d.Action == eventlog.ActionBind:
+		return []string{sentence("%s: %s was chosen, but the binding failed: %s", lead, d.Node, c.failure), "It will be tried again."}
+	case d.Action == eventlog.ActionError:
+		return []string{sentence("%s, which failed: %s", lead, d.Message), "It waits for the end of its backoff."}
+	case d.Action == eventlog.ActionPreempt:
+		return slices.Concat([]string{lead + "."}, waitsFor(d), c.decided(s))
+	}
+	list := slices.Concat([]string{sentence("%s: %s", lead, rejections(d))}, waitsFor(d))
+	if d.Node != "" && c.preemption != nil && c.preemption.Check == Matched {
+		s.Evidence = c.preemption
+		return slices.Concat(list, []string{c.preempted(c.preemption, c.preemption)}, c.doubt(a))
+	}
+	// A repeated answer is not logged, so the numbers may have moved since. Only the record knows what extenders said.
+	if c.today.Check == Failed || len(c.today.Notes) > 0 || a.Check != Matched {
+		return slices.Concat(list, a.nearestMiss(), c.doubt(a))
+	}
+	if s.Evidence = c.today; c.today.decision.Action != eventlog.ActionReject {
+		return append(list, c.today.outlook("It has not been tried since the cluster changed; now it would")...)
+	}
+	return append(list, c.today.nearestMiss()...)
+}
+
+func (c *podCase) untried(fate Fate) []string {
+	name := c.last.Spec.SchedulerName
+	first, lead := sentence("Not tried yet: it has been in the queue since %s", c.clock(c.seen.Time)), "It would"
+	switch {
+	case fate == Gated:
+		first = sentence("Gated, so not tried: %s", cmp.Or(c.today.Gate, "it waits for "+some(journal.Gates(c.last), 3)))
+		lead = "Once that is over it would"
+	case c.timeless:
+		first = "Has no node yet."
+	case c.shadow:
+		first, lead = sentence("Waiting for %s since %s; Berth is only watching, so this is a reconstruction", name, c.clock(c.seen.Time)), "By Berth's rules it would"
+	case fate == Foreign:
+		first = sentence("Not Berth's to place: its schedulerName is %s, and Berth serves %s", name, series(c.served, "and"))
+		lead = "With Berth it would"
+	case c.seen.Body == nil:
+		first = "Pending since before the log begins, and no attempt has given a new answer since."
+	case !c.synced && c.today.Check != Failed:
+		first = "Not tried yet: the scheduler was still reading the cluster."
+	}
+	if c.today.Check == Failed {
+		return append([]string{first}, c.doubt(c.today)...)
+	}
+	return append([]string{first}, c.prospect(lead)...)
+}

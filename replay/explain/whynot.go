@@ -1,0 +1,52 @@
+package explain
+
+import (
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// whyNot answers for the node of the request.
+func (c *podCase) whyNot(a *Attempt) (string, error) {
+	name := c.Request.Node
+	if a == nil || len(a.Nodes) == 0 {
+		return sentence("There is no verdict on %s, or on any node", name), nil
+	}
+	node := a.node(name)
+	switch {
+	case node == nil && c.nodesNow[name] != nil:
+		return sentence("Not %s: it had not joined the cluster yet", name), nil
+	case node == nil:
+		known := map[string]string{}
+		for i := range a.Nodes {
+			known[a.Nodes[i].Name] = a.Nodes[i].Name
+		}
+		return "", offer(errors.Newf("there was no node %q when %s was tried", name, a.Pod), name, known)
+	case name == a.decision.Node:
+		return sentence("%s is the node that was chosen", name), nil
+	case !node.Feasible:
+		return a.rejected(node), nil
+	}
+	winner := a.node(a.decision.Node)
+	switch {
+	case winner == nil:
+		return sentence("%s was feasible", name), nil
+	case a.byNomination:
+		return sentence("Not %s: it was feasible, but room was kept for the pod on %s", name, winner.Name), nil
+	case node.Total == winner.Total:
+		return sentence("Not %s: it lost a tie at %d to %s; %s", name, node.Total, winner.Name, tieRule), nil
+	}
+	return sentence("Not %s: it was feasible, but scored %d against %d for %s: %s", name, node.Total, winner.Total, winner.Name, margin(winner, node)), nil
+}
+
+func (a *Attempt) rejected(node *scheduler.NodeReport) string {
+	answer := sentence("Not %s: %s", node.Name, objections(node))
+	if a.decision.Action != eventlog.ActionBind && node.Preemption != nil {
+		answer += " " + sentence("Nor by preemption: %s", PreemptionVerdict(node))
+	}
+	if fix := fixes(node); fix != "" {
+		answer += " " + sentence("To fit there: %s", fix)
+	}
+	return answer
+}

@@ -1,0 +1,163 @@
+package journal
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// Changes says what an operator would notice between two versions of one object. It may be nothing.
+func Changes(before, after eventlog.Object) []string {
+	var list []string
+	switch after := after.(type) {
+	case *corev1.Node:
+		list = between(before, after, nodeChanges)
+	case *corev1.Pod:
+		list = between(before, after, podChanges)
+	case *corev1.PersistentVolumeClaim:
+		list = between(before, after, func(a, b *corev1.PersistentVolumeClaim) []string {
+			return became("bound to the volume", a.Spec.VolumeName, b.Spec.VolumeName)
+		})
+	case *policyv1.PodDisruptionBudget:
+		list = between(before, after, func(a, b *policyv1.PodDisruptionBudget) []string {
+			return became("disruptions allowed:", fmt.Sprint(a.Status.DisruptionsAllowed), fmt.Sprint(b.Status.DisruptionsAllowed))
+		})
+	case *resourcev1.ResourceClaim:
+		list = between(before, after, func(a, b *resourcev1.ResourceClaim) []string {
+			return toggled(a.Status.Allocation != nil, b.Status.Allocation != nil, "allocated", "deallocated")
+		})
+	}
+	return slices.Concat(list, members("label", labels(before), labels(after)),
+		toggled(before.GetDeletionTimestamp() != nil, after.GetDeletionTimestamp() != nil, "terminating", "no longer terminating"))
+}
+
+func between[T eventlog.Object](before eventlog.Object, after T, compare func(a, b T) []string) []string {
+	if typed, ok := before.(T); ok {
+		return compare(typed, after)
+	}
+	return nil
+}
+
+func nodeChanges(a, b *corev1.Node) []string {
+	list := slices.Concat(toggled(a.Spec.Unschedulable, b.Spec.Unschedulable, "cordoned", "uncordoned"), members("taint", taints(a), taints(b)),
+		became("allocatable now", amounts(a.Status.Allocatable), amounts(b.Status.Allocatable)))
+	for _, c := range b.Status.Conditions {
+		if !slices.ContainsFunc(a.Status.Conditions, func(old corev1.NodeCondition) bool { return old.Type == c.Type && old.Status == c.Status }) {
+			list = append(list, fmt.Sprintf("%s=%s", c.Type, c.Status))
+		}
+	}
+	return list
+}
+
+func podChanges(a, b *corev1.Pod) []string {
+	list := slices.Concat(became("on", a.Spec.NodeName, b.Spec.NodeName), members("gate", Gates(a), Gates(b)),
+		became("nominated for", a.Status.NominatedNodeName, b.Status.NominatedNodeName),
+		became("marked", unschedulable(a), unschedulable(b)), became("disrupted:", Disruption(a), Disruption(b)),
+		became("phase", string(a.Status.Phase), string(b.Status.Phase)))
+	if !equality.Semantic.DeepEqual(a.Spec.Containers, b.Spec.Containers) {
+		list = append(list, became("now requests", Requests(a), Requests(b))...)
+	}
+	if len(a.Spec.Tolerations) != len(b.Spec.Tolerations) {
+		list = append(list, "tolerations added")
+	}
+	return list
+}
+
+// Disruption returns the reason of the pod's DisruptionTarget condition, which says who is removing it.
+func Disruption(pod *corev1.Pod) string {
+	return reason(pod, corev1.DisruptionTarget, corev1.ConditionTrue)
+}
+
+func unschedulable(pod *corev1.Pod) string {
+	return reason(pod, corev1.PodScheduled, corev1.ConditionFalse)
+}
+
+func reason(pod *corev1.Pod, condition corev1.PodConditionType, status corev1.ConditionStatus) string {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == condition && c.Status == status {
+			return c.Reason
+		}
+	}
+	return ""
+}
+
+// Gates names the pod's scheduling gates.
+func Gates(pod *corev1.Pod) (names []string) {
+	for _, gate := range pod.Spec.SchedulingGates {
+		names = append(names, gate.Name)
+	}
+	return names
+}
+
+// Requests says what a pod asks for, such as "2 cpu, 4Gi memory".
+func Requests(pod *corev1.Pod) string {
+	return amounts(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
+}
+
+func amounts(list corev1.ResourceList) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(list)) {
+		if quantity := list[name]; !quantity.IsZero() {
+			parts = append(parts, quantity.String()+" "+string(name))
+		}
+	}
+	if len(parts) == 0 {
+		return "nothing"
+	}
+	return strings.Join(parts, ", ")
+}
+
+func taints(node *corev1.Node) (list []string) {
+	for i := range node.Spec.Taints {
+		list = append(list, node.Spec.Taints[i].ToString())
+	}
+	return list
+}
+
+func labels(object eventlog.Object) (list []string) {
+	for key, value := range object.GetLabels() {
+		list = append(list, key+"="+value)
+	}
+	slices.Sort(list)
+	return list
+}
+
+func members(noun string, before, after []string) (list []string) {
+	for _, member := range before {
+		if !slices.Contains(after, member) {
+			list = append(list, noun+" "+member+" removed")
+		}
+	}
+	for _, member := range after {
+		if !slices.Contains(before, member) {
+			list = append(list, noun+" "+member+" added")
+		}
+	}
+	return list
+}
+
+func became(words, before, after string) []string {
+	if after == before || after == "" {
+		return nil
+	}
+	return []string{words + " " + after}
+}
+
+func toggled(before, after bool, on, off string) []string {
+	switch {
+	case before == after:
+		return nil
+	case after:
+		return []string{on}
+	}
+	return []string{off}
+}

@@ -1,0 +1,137 @@
+package journal
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// Describe says in one line what an event means. For an Observed, before is
+// the object as it was until then, or nil if that is not known.
+func Describe(e eventlog.Event, before eventlog.Object) string {
+	switch body := e.Body.(type) {
+	case *eventlog.Epoch:
+		return then(fmt.Sprintf("%s took over (berth %s, %s)", body.Identity, body.Version, body.Mode), body.Break)
+	case *eventlog.Observed:
+		return observed(body, before)
+	case *eventlog.Synced:
+		return synced(body)
+	case *eventlog.Answer:
+		return answer(body)
+	case *eventlog.Decision:
+		return decision(body)
+	case *eventlog.Verdict:
+		return verdict(body)
+	case *eventlog.Outcome:
+		return then(fmt.Sprintf("decision %d for %s: %s", body.Decision, body.Pod, body.Result), body.Error)
+	case *eventlog.Checkpoint:
+		return fmt.Sprintf("snapshot of the state at event %d", body.At)
+	}
+	return "time passed"
+}
+
+// Decode returns the object that an event holds. It is nil after a deletion, and if the bytes are no such object.
+func Decode(o *eventlog.Observed) eventlog.Object {
+	object := o.Kind.New()
+	if o.Op == eventlog.OpDeleted || object.Unmarshal(o.Object) != nil {
+		return nil
+	}
+	return object
+}
+
+func observed(o *eventlog.Observed, before eventlog.Object) string {
+	line := fmt.Sprintf("%s %s %s", o.Kind, o.Key, o.Op)
+	if o.Manager != "" {
+		line += " by " + o.Manager
+	}
+	after := Decode(o)
+	if before != nil && after != nil {
+		return then(line, strings.Join(Changes(before, after), ", "))
+	}
+	if pod, ok := before.(*corev1.Pod); ok && pod.Spec.NodeName != "" {
+		return line + " from " + pod.Spec.NodeName
+	}
+	if o.Op != eventlog.OpAdded {
+		return line
+	}
+	switch after := after.(type) {
+	case *corev1.Pod:
+		return then(line, strings.Join(append(became("on", "", after.Spec.NodeName), "requests "+Requests(after)), ", "))
+	case *corev1.Node:
+		return then(line, strings.Join(append([]string{amounts(after.Status.Allocatable)}, became("taints", "", strings.Join(taints(after), ", "))...), "; "))
+	}
+	return line
+}
+
+func synced(s *eventlog.Synced) string {
+	var restored []string
+	for _, view := range s.Kinds {
+		if view.Restored {
+			restored = append(restored, view.Kind.String())
+		}
+	}
+	line := fmt.Sprintf("caught up with the cluster (%d kinds)", len(s.Kinds))
+	if len(restored) > 0 {
+		line += "; etcd was restored, and went back for " + strings.Join(restored, ", ")
+	}
+	return line
+}
+
+func answer(a *eventlog.Answer) string {
+	who := "the extenders (" + a.Topic.String() + ")"
+	if a.Topic == eventlog.TopicDevices {
+		who = "the device allocator"
+	}
+	if a.Error != "" {
+		return fmt.Sprintf("%s failed for %s: %s", who, a.Pod.Key, a.Error)
+	}
+	approved := 0
+	for _, node := range a.Nodes {
+		if node.Reply == eventlog.ReplyApproved {
+			approved++
+		}
+	}
+	return fmt.Sprintf("%s approved %d of %d nodes for %s", who, approved, len(a.Nodes), a.Pod.Key)
+}
+
+func decision(d *eventlog.Decision) string {
+	switch d.Action {
+	case eventlog.ActionBind:
+		return fmt.Sprintf("bind %s to %s", d.Pod.Key, d.Node)
+	case eventlog.ActionPreempt:
+		victims := make([]string, len(d.Victims))
+		for i, victim := range d.Victims {
+			victims[i] = victim.String()
+		}
+		return fmt.Sprintf("preempt %s on %s for %s", cmp.Or(strings.Join(victims, ", "), "nobody"), d.Node, d.Pod.Key)
+	case eventlog.ActionWithdraw:
+		return then(fmt.Sprintf("withdraw decision %d for %s", d.Withdraws, d.Pod.Key), d.Message)
+	default:
+		return then(fmt.Sprintf("%s %s", d.Action, d.Pod.Key), d.Message)
+	}
+}
+
+func verdict(v *eventlog.Verdict) string {
+	line := fmt.Sprintf("another scheduler bound %s to %s; ", v.Pod.Key, v.Node)
+	switch v.Agreement {
+	case eventlog.AgreementTop:
+		return line + fmt.Sprintf("Berth agrees (top score, %d)", v.Score)
+	case eventlog.AgreementLower:
+		return line + fmt.Sprintf("Berth prefers %s (%d against %d)", v.Chosen, v.BestScore, v.Score)
+	case eventlog.AgreementInfeasible:
+		return then(line+"Berth rejects that node", v.Reason)
+	default:
+		return then(line+"Berth cannot tell", v.Reason)
+	}
+}
+
+func then(line, detail string) string {
+	if detail == "" {
+		return line
+	}
+	return line + ": " + detail
+}

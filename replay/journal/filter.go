@@ -1,0 +1,98 @@
+package journal
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// Filter selects the events that match all of its fields that are set.
+type Filter struct {
+	Pods      []eventlog.Key // as subject, victim or displaced nominee; with no namespace, in any
+	Node      string         // the node, the pods on it, and the decisions that name it
+	Namespace string
+	Kinds     []eventlog.Kind // a decision, and what goes with it, counts as a Pod's
+	Types     []eventlog.Type
+}
+
+// about is what an event concerns.
+type about struct {
+	kind  eventlog.Kind
+	keys  []eventlog.Key // the subject first
+	nodes []string       // the one where it happened first
+}
+
+func (f *Filter) matches(t eventlog.Type, a *about) bool {
+	isPod := func(want eventlog.Key) bool {
+		return slices.ContainsFunc(a.keys, func(k eventlog.Key) bool {
+			return k.Name == want.Name && (want.Namespace == "" || k.Namespace == want.Namespace)
+		})
+	}
+	inNamespace := func(k eventlog.Key) bool {
+		return k.Namespace == f.Namespace || a.kind == eventlog.KindNamespace && k.Name == f.Namespace
+	}
+	return (len(f.Types) == 0 || slices.Contains(f.Types, t)) &&
+		(len(f.Kinds) == 0 || slices.Contains(f.Kinds, a.kind)) &&
+		(len(f.Pods) == 0 || a.kind == eventlog.KindPod && slices.ContainsFunc(f.Pods, isPod)) &&
+		(f.Namespace == "" || slices.ContainsFunc(a.keys, inNamespace)) &&
+		(f.Node == "" || slices.Contains(a.nodes, f.Node))
+}
+
+// aboutOf reads the state before the event, which alone knows where a deleted pod was and what an Outcome is for.
+func aboutOf(body eventlog.Body, state *projector.State) about {
+	a := about{kind: eventlog.KindPod}
+	switch body := body.(type) {
+	case *eventlog.Observed:
+		a.kind, a.keys = body.Kind, []eventlog.Key{body.Key}
+		a.place(state.Get(body.Kind, body.Key))
+	case *eventlog.Decision:
+		a.decision(body)
+		if open := state.Open(body.Withdraws); open != nil {
+			a.decision(open.Decision)
+		}
+	case *eventlog.Outcome:
+		a.keys = []eventlog.Key{body.Pod}
+		if open := state.Open(body.Decision); open != nil {
+			a.decision(open.Decision)
+		}
+	case *eventlog.Answer:
+		a.keys = []eventlog.Key{body.Pod.Key}
+	case *eventlog.Verdict:
+		a.keys, a.nodes = []eventlog.Key{body.Pod.Key}, []string{body.Node, body.Chosen}
+	default:
+		a.kind = 0
+	}
+	return a
+}
+
+func (a *about) decision(d *eventlog.Decision) {
+	a.keys = append(a.keys, d.Pod.Key)
+	for _, other := range slices.Concat(d.Victims, d.Displaced) {
+		a.keys = append(a.keys, other.Key)
+	}
+	a.at(d.Node)
+}
+
+func (a *about) place(object *projector.Object) {
+	if object == nil {
+		return
+	}
+	switch value := object.Value.(type) {
+	case *corev1.Node, *storagev1.CSINode:
+		a.at(object.Name)
+	case *corev1.Pod:
+		a.at(value.Spec.NodeName)
+	case *storagev1.VolumeAttachment:
+		a.at(value.Spec.NodeName)
+	}
+}
+
+func (a *about) at(node string) {
+	if node != "" {
+		a.nodes = append(a.nodes, node)
+	}
+}
