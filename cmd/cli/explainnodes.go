@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-scheduler/berth/cmd/internal/screen"
+	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// These keep the verdicts of any number of nodes on one screen.
+const (
+	scoreColumns = 3
+	rejectedRows = 8
+)
+
+// verdictView says which nodes to show besides those that matter most.
+type verdictView struct {
+	node string
+	all  bool
+}
+
+func printVerdicts(p *screen.Page, placement *replay.Placement, view verdictView) {
+	ranking := explain.Rank(placement.Nodes, placement.Node)
+	if len(ranking.Feasible) > 0 {
+		printScores(p, ranking, view)
+	}
+	if len(ranking.Feasible) > 0 && len(ranking.Rejected) > 0 {
+		p.Gap()
+	}
+	if len(placement.Victims) > 0 {
+		printRejected(p, explain.Candidates(placement.Nodes, placement.NominatedNode), view, true)
+	} else if len(ranking.Rejected) > 0 {
+		printRejected(p, ranking.Rejected, view, false)
+	}
+}
+
+func printScores(p *screen.Page, ranking explain.Ranking, view verdictView) {
+	var shown []*scheduler.NodeReport
+	favourite := ranking.Favourite()
+	for i, node := range ranking.Feasible {
+		if i < scoreColumns || node == favourite || node.Name == view.node {
+			shown = append(shown, node)
+		}
+	}
+	p.Table(scoreTable(shown))
+	rest := slices.DeleteFunc(slices.Clone(ranking.Feasible), func(node *scheduler.NodeReport) bool { return slices.Contains(shown, node) })
+	switch {
+	case len(rest) == 0:
+	case view.all:
+		p.Gap()
+		p.Table(scoreList(rest))
+	default:
+		p.Linef(screen.Faint, "  %d more, from %d down to %d (--node NAME, --all)", len(rest), rest[0].Total, rest[len(rest)-1].Total)
+	}
+}
+
+// scoreTable sets nodes side by side, with a row for each plugin.
+func scoreTable(nodes []*scheduler.NodeReport) *screen.Table {
+	titles, totals := []string{"SCORE"}, []string{"total"}
+	for _, node := range nodes {
+		titles, totals = append(titles, node.Name), append(totals, strconv.FormatInt(node.Total, 10))
+	}
+	t := screen.NewTable(append(titles, "")...)
+	t.Indent = "  "
+	for _, plugin := range slices.Sorted(maps.Keys(nodes[0].Scores)) {
+		cells, style, why := []string{plugin}, screen.Faint, ""
+		for i, node := range nodes {
+			t.AlignRight(i + 1)
+			cells = append(cells, strconv.FormatInt(node.Scores[plugin], 10))
+			if style == screen.Faint && node.Scores[plugin] != nodes[0].Scores[plugin] {
+				style, why = screen.Plain, explain.Reason(plugin, nodes[0], node)
+			}
+		}
+		t.Row(style, append(cells, why)...)
+	}
+	t.Row(screen.Bold, totals...)
+	return t
+}
+
+// scoreList has a row for each node, for when there are too many to stand side by side.
+func scoreList(nodes []*scheduler.NodeReport) *screen.Table {
+	plugins := slices.Sorted(maps.Keys(nodes[0].Scores))
+	t := screen.NewTable(append([]string{"NODE", "TOTAL"}, plugins...)...).AlignRight(1)
+	t.Indent = "  "
+	for _, node := range nodes {
+		cells := []string{node.Name, strconv.FormatInt(node.Total, 10)}
+		for _, plugin := range plugins {
+			t.AlignRight(len(cells))
+			cells = append(cells, strconv.FormatInt(node.Scores[plugin], 10))
+		}
+		t.Row(screen.Plain, cells...)
+	}
+	return t
+}
+
+// printRejected lets the first of the nodes with one kind of verdict stand for them all, if there are many.
+func printRejected(p *screen.Page, nodes []*scheduler.NodeReport, view verdictView, preempting bool) {
+	var shown []*scheduler.NodeReport
+	alike, firsts := map[*scheduler.NodeReport]int{}, map[string]*scheduler.NodeReport{}
+	hidden := 0
+	for _, node := range nodes {
+		kind := verdictKind(node, preempting)
+		switch first := firsts[kind]; {
+		case view.all || len(nodes) <= rejectedRows || node.Name == view.node:
+			shown = append(shown, node)
+		case first != nil:
+			alike[first]++
+		case len(firsts) < rejectedRows:
+			shown, firsts[kind] = append(shown, node), node
+		default:
+			hidden++
+		}
+	}
+	t := screen.NewTable("REJECTED", "WHY")
+	t.Indent = "  "
+	for _, node := range shown {
+		name := node.Name
+		if alike[node] > 0 {
+			name += fmt.Sprintf(" and %d like it", alike[node])
+		}
+		for _, failure := range node.Failures {
+			t.Row(screen.Plain, name, failure.Plugin+": "+failure.Detail)
+			name = ""
+		}
+		if node.Preemption != nil && (preempting || node.Preemption.Why != "no lower pod") {
+			t.Row(screen.Warn, "", "preemption: "+explain.PreemptionVerdict(node))
+		}
+	}
+	if p.Table(t); hidden > 0 {
+		p.Linef(screen.Faint, "  and %d more, for other reasons (--node NAME, --all)", hidden)
+	}
+}
+
+func verdictKind(node *scheduler.NodeReport, preempting bool) string {
+	kind := strings.Join(node.Reasons, ", ")
+	if preempting && node.Preemption != nil {
+		why, _, _ := strings.Cut(cmp.Or(node.Preemption.Why, "chosen"), ",")
+		kind += "; " + why
+	}
+	return kind
+}

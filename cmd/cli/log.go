@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/cmd/internal/screen"
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/journal"
+)
+
+type logFlags struct {
+	from   fromFlags
+	span   rangeFlags
+	filter logFilterFlags
+	follow bool
+	out    output
+}
+
+func (a *app) logCommand() *cobra.Command {
+	var f logFlags
+	cmd := &cobra.Command{
+		Use:   "log",
+		Short: "List the events of a log",
+		Long:  "Lists the events that match every filter, and the stretches in which nothing was recording.\nWith -o json each event is one line, with its object decoded.",
+		Example: "  berth log --node n2 --since 1h\n  berth log --pod deploy/checkout -n shop\n" +
+			"  berth log --type Decision,Outcome -f -o json",
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.listEvents(cmd.Context(), &f) },
+	}
+	f.from.register(cmd.Flags())
+	f.span.register(cmd.Flags())
+	f.filter.register(cmd, &f.from)
+	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "go on with new events as they are logged")
+	cmd.MarkFlagsMutuallyExclusive("follow", "until")
+	f.out.register(cmd)
+	return cmd
+}
+
+func (a *app) listEvents(ctx context.Context, f *logFlags) error {
+	src, err := f.from.openLog(ctx)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	first, last, err := f.span.resolve(ctx, src)
+	if err != nil {
+		return err
+	}
+	filter, born, err := f.filter.resolve(ctx, src, f.follow)
+	if err != nil {
+		return err
+	}
+	first = min(max(first, born), last+1)
+	entries := journal.Read(ctx, src, first, last, filter)
+	if f.follow {
+		entries = journal.Follow(ctx, src, first, filter)
+	}
+	if f.out.json {
+		err = a.writeEntries(entries)
+	} else {
+		err = a.printEntries(entries)
+	}
+	if f.follow && ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func (a *app) writeEntries(entries iter.Seq2[journal.Entry, error]) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	for entry, err := range entries {
+		if err == nil && !entry.Filtered {
+			err = errors.WithStack(encoder.Encode(&entry))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) printEntries(entries iter.Seq2[journal.Entry, error]) error {
+	page, matched := screen.New(a.stdout), false
+	for entry, err := range entries {
+		if err != nil {
+			return err
+		}
+		if entry.Gap != nil {
+			page.Linef(screen.Warn, "%8s  %s", "--", entry.Gap)
+		}
+		if !entry.Filtered {
+			matched = true
+			page.Linef(entryStyle(&entry), "%8d  %s  %-10s  %s", entry.Sequence, entry.Time.Format(eventTime), entry.Type, strings.TrimSpace(entry.Summary))
+		}
+		if err := page.Flush(); err != nil {
+			return err
+		}
+	}
+	if !matched {
+		a.printLines("note: ", "no event matches")
+	}
+	return nil
+}
+
+func entryStyle(e *journal.Entry) screen.Style {
+	switch {
+	case e.Decision != nil && e.Decision.Action == eventlog.ActionBind:
+		return screen.Good
+	case e.Decision != nil, e.Verdict != nil && e.Verdict.Agreement != eventlog.AgreementTop:
+		return screen.Warn
+	case e.Outcome != nil && e.Outcome.Result != eventlog.ResultDone:
+		return screen.Bad
+	case e.Epoch != nil:
+		return screen.Bold
+	}
+	return screen.Plain
+}
