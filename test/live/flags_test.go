@@ -25,7 +25,7 @@ func TestBadInputIsNamedAndLeavesNothing(t *testing.T) {
 	for _, bad := range []struct{ args, words []string }{
 		{[]string{"–shadow"}, []string{"typographic dash", "--shadow"}},
 		{[]string{"now"}, []string{`unexpected argument "now"`}},
-		{[]string{"--shaddow"}, []string{"unknown flag: --shaddow"}},
+		{[]string{"--umbra"}, []string{"unknown flag: --umbra"}},
 		{[]string{"--kubeconfig", broken}, []string{broken, "line 2"}},
 		{[]string{"--kubeconfig", broken + ".absent"}, []string{broken + ".absent", "no such file"}},
 		{[]string{"--kubeconfig", empty}, []string{empty, "names no cluster"}},
