@@ -85,7 +85,7 @@ func attemptTitle(s *explain.Story, a *explain.Attempt) string {
 	case s.At == nil:
 		title = "Tried now"
 	case a == s.Today:
-		title = fmt.Sprintf("Tried afresh just after event %d", a.Sequence)
+		title = fmt.Sprintf("The nodes as of event %d", a.Sequence)
 	case a.Verdict != nil:
 		title = fmt.Sprintf("Verdict %d", a.Sequence)
 	case a.Pod != s.Pod:

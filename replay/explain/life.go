@@ -19,17 +19,18 @@ type life struct {
 	// first is the oldest known version and last the newest. unbound is the newest that had no node, if one is known.
 	first, last, unbound *corev1.Pod
 
-	seen       eventlog.Event // it has no Body if the pod is older than the log
-	tried      eventlog.Event // the last decision or verdict
-	attempts   int
-	failure    string         // why that decision was not carried out
-	preempting eventlog.Event // its last decision to evict others
-	bound      eventlog.Event // first seen on a node
-	marked     eventlog.Event // the decision that made it a victim
-	evicted    bool           // the binder says that it carried that out
-	finished   eventlog.Event
-	ending     eventlog.Event // first seen terminating, or gone
-	gone       eventlog.Event
+	seen        eventlog.Event // it has no Body if the pod is older than the log
+	tried       eventlog.Event // the last decision or verdict
+	attempts    int
+	triedBefore bool           // the log's first snapshot has an answer for it
+	failure     string         // why that decision was not carried out
+	preempting  eventlog.Event // its last decision to evict others
+	bound       eventlog.Event // first seen on a node
+	marked      eventlog.Event // the decision that made it a victim
+	evicted     bool           // the binder says that it carried that out
+	finished    eventlog.Event
+	ending      eventlog.Event // first seen terminating, or gone
+	gone        eventlog.Event
 }
 
 func (q *inquiry) readLife(ctx context.Context, pod store.Pod) (*life, error) {
@@ -61,6 +62,7 @@ func (q *inquiry) inherit(ctx context.Context, l *life) (err error) {
 	}
 	if stored := q.oldest.Pod(l.Key); stored != nil && stored.UID == l.UID {
 		l.see(eventlog.Event{Seq: q.oldest.Seq(), Time: q.oldest.Time()}, stored.Value)
+		l.triedBefore = stored.Last.Seq != 0
 	}
 	return nil
 }
@@ -161,7 +163,7 @@ func (l *life) fate() Fate {
 		return Bound
 	case l.binds():
 		return Binding
-	case l.tried.Seq != 0:
+	case l.tried.Seq != 0, l.triedBefore:
 		return Pending
 	case len(l.last.Spec.SchedulingGates) > 0:
 		return Gated

@@ -61,7 +61,7 @@ func waitsFor(d *eventlog.Decision) []string {
 		return []string{sentence("It is nominated for %s, and waits for its victims there to leave", d.Node)}
 	}
 	var events []string
-	for _, bar := range d.Rejections {
+	for _, bar := range largestFirst(d.Rejections) {
 		if event := cmp.Or(awaited[bar.Plugin], "the consent of "+bar.Plugin); !slices.Contains(events, event) {
 			events = append(events, event)
 		}
@@ -69,7 +69,7 @@ func waitsFor(d *eventlog.Decision) []string {
 	if len(events) == 0 {
 		return nil
 	}
-	return []string{sentence("It waits for %s", series(events, "or for"))}
+	return []string{sentence("It waits for %s", strings.Join(events, ", or for "))}
 }
 
 func (a *Attempt) nearestMiss() []string {

@@ -39,7 +39,7 @@ func (a *Attempt) placed(lead string) []string {
 		list = []string{sentence("%s, in a tie at %d with %s: %s", lead, winner.Total, some(tied, 2), tieRule)}
 	}
 	if favourite := r.Favourite(); favourite != nil && (favourite != next || next.Total == winner.Total) {
-		list = append(list, sentence("It prefers %s, which scored %d: %s", favourite.Name, favourite.Total, margin(winner, favourite)))
+		list = append(list, sentence("It prefers %s, but that lost %d to %d: %s", favourite.Name, favourite.Total, winner.Total, margin(winner, favourite)))
 	}
 	return list
 }
@@ -79,6 +79,9 @@ func Reason(plugin string, a, b *scheduler.NodeReport) string {
 		if why := node.Why[plugin]; why != "" {
 			parts = append(parts, node.Name+" "+why)
 		}
+	}
+	if len(parts) == 2 && strings.Contains(parts[0], " would be at ") {
+		parts[1] = strings.Replace(parts[1], " would be at ", " at ", 1)
 	}
 	return strings.Join(parts, "; ")
 }

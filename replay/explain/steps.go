@@ -91,8 +91,9 @@ func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before *corev1.Pod
 	if s.What = "changed"; slices.Contains(changes, "terminating") {
 		s.What, changes = "terminating", slices.DeleteFunc(changes, func(change string) bool { return change == "terminating" })
 	}
-	if s.Text = strings.Join(changes, ", "); o.Manager != "" && s.Text != "" {
-		s.Text += " (by " + o.Manager + ")"
+	s.Text = strings.Join(changes, ", ")
+	if author := journal.Author(o, changes); author != "" && s.Text != "" {
+		s.Text += " (by " + author + ")"
 	}
 	return after
 }

@@ -42,7 +42,7 @@ func (c *podCase) answer(ctx context.Context, s *Story) []string {
 	case s.Fate == Preempted && c.preemption != nil:
 		s.Evidence = c.preemption
 		return c.victim()
-	case s.Fate == Pending:
+	case s.Fate == Pending && c.attempt != nil:
 		return c.pending(s)
 	case s.Fate.waiting():
 		return c.untried(s.Fate)
@@ -170,7 +170,7 @@ func (c *podCase) pending(s *Story) []string {
 	case d.Action == eventlog.ActionPreempt:
 		return slices.Concat([]string{lead + "."}, waitsFor(d), c.decided(s))
 	}
-	list := slices.Concat([]string{sentence("%s: %s", lead, rejections(d))}, waitsFor(d))
+	list := slices.Concat([]string{sentence("%s, when no node fitted: %s", lead, rejections(d))}, waitsFor(d))
 	if d.Node != "" && c.preemption != nil && c.preemption.Check == Matched {
 		s.Evidence = c.preemption
 		return slices.Concat(list, []string{c.preempted(c.preemption, c.preemption)}, c.doubt(a))
@@ -199,7 +199,7 @@ func (c *podCase) untried(fate Fate) []string {
 	case fate == Foreign:
 		first = sentence("Not Berth's to place: its schedulerName is %s, and Berth serves %s", name, series(c.served, "and"))
 		lead = "With Berth it would"
-	case c.seen.Body == nil:
+	case fate == Pending:
 		first = "Pending since before the log begins, and no attempt has given a new answer since."
 	case !c.synced && c.today.Check != Failed:
 		first = "Not tried yet: the scheduler was still reading the cluster."

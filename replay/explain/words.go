@@ -33,13 +33,6 @@ func names(refs []eventlog.Ref) []string {
 	return list
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func sentence(format string, args ...any) string {
 	return strings.TrimSuffix(fmt.Sprintf(format, args...), ".") + "."
 }
@@ -52,16 +45,19 @@ func (q *inquiry) clock(t time.Time) string {
 	return t.Format(time.RFC3339)
 }
 
-// rejections is a decision's histogram, the largest bar first.
+// rejections is a decision's histogram, in kube-scheduler's words.
 func rejections(d *eventlog.Decision) string {
 	if len(d.Rejections) == 0 {
 		return d.Message
 	}
-	bars := slices.Clone(d.Rejections)
-	slices.SortStableFunc(bars, func(a, b eventlog.Rejection) int { return cmp.Compare(b.Nodes, a.Nodes) })
+	bars := largestFirst(d.Rejections)
 	parts := make([]string, len(bars))
 	for i, bar := range bars {
-		parts[i] = fmt.Sprintf("%s (%s)", strings.TrimPrefix(bar.Reason, "node(s) "), count(bar.Nodes, "node"))
+		parts[i] = fmt.Sprintf("%d %s", bar.Nodes, bar.Reason)
 	}
-	return some(parts, 4)
+	return strings.Join(parts, ", ")
+}
+
+func largestFirst(bars []eventlog.Rejection) []eventlog.Rejection {
+	return slices.SortedStableFunc(slices.Values(bars), func(a, b eventlog.Rejection) int { return cmp.Compare(b.Nodes, a.Nodes) })
 }

@@ -3,6 +3,7 @@ package journal
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,16 +44,30 @@ func Decode(o *eventlog.Observed) eventlog.Object {
 	return object
 }
 
+// Author names who made these changes, or nobody. Whoever only removes fields
+// owns none afterwards, so the last field manager is then somebody else.
+func Author(o *eventlog.Observed, changes []string) string {
+	sets := func(change string) bool { return !strings.HasSuffix(change, " removed") && change != "uncordoned" }
+	if len(changes) > 0 && !slices.ContainsFunc(changes, sets) {
+		return ""
+	}
+	return o.Manager
+}
+
 func observed(o *eventlog.Observed, before eventlog.Object) string {
 	line := fmt.Sprintf("%s %s %s", o.Kind, o.Key, o.Op)
-	if o.Manager != "" {
-		line += " by " + o.Manager
-	}
+	var changes []string
 	after := Decode(o)
 	if before != nil && after != nil {
-		return then(line, strings.Join(Changes(before, after), ", "))
+		changes = Changes(before, after)
 	}
-	if pod, ok := before.(*corev1.Pod); ok && pod.Spec.NodeName != "" {
+	if author := Author(o, changes); author != "" {
+		line += " by " + author
+	}
+	if len(changes) > 0 {
+		return then(line, strings.Join(changes, ", "))
+	}
+	if pod, ok := before.(*corev1.Pod); ok && after == nil && pod.Spec.NodeName != "" {
 		return line + " from " + pod.Spec.NodeName
 	}
 	if o.Op != eventlog.OpAdded {
