@@ -1,23 +1,21 @@
 package cli
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/eventlog/text"
+	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay"
-	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/replay/explain"
 )
 
 func (a *app) fitCommand() *cobra.Command {
 	var flags worldFlags
 	var files []string
 	var out output
+	var view verdictView
 	cmd := &cobra.Command{
 		Use:     "fit -f POD",
 		Short:   "Say where a pod would go, and change nothing",
@@ -43,7 +41,7 @@ func (a *app) fitCommand() *cobra.Command {
 					At *store.Moment `json:"at,omitempty"`
 				}{placement, w.moment})
 			} else {
-				a.printFit(placement, w.moment)
+				err = printFit(screen.New(a.stdout), placement, w.moment, view)
 			}
 			if err == nil && placement.Node == "" {
 				return errNo
@@ -54,12 +52,25 @@ func (a *app) fitCommand() *cobra.Command {
 	flags.register(cmd.Flags())
 	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "a `file` with the pod, and any claims that it needs; - is standard input")
 	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
+	cmd.Flags().StringVar(&view.node, "node", "", "also show the verdict on the node of this `name`")
+	cmd.Flags().BoolVar(&view.all, "all", false, "show every node, however many")
 	out.register(cmd)
 	return cmd
 }
 
-func (a *app) printFit(p *replay.Placement, at *store.Moment) {
-	fmt.Fprintln(a.stdout, text.Safe(p.Pod+" "+p.Node+p.Message))
-	_, _, _ = cmp.Compare[int], slices.Sort[[]int], strings.Join
-	_ = scheduler.Rules
+func printFit(page *screen.Page, p *replay.Placement, at *store.Moment, view verdictView) error {
+	page.Paragraph(screen.Bold, p.Pod+": "+strings.Join(explain.Summary(p), " "))
+	if p.Gate != "" {
+		page.Paragraph(screen.Warn, "It would not be tried yet: "+p.Gate)
+	}
+	page.Gap()
+	printVerdicts(page, p, view)
+	page.Gap()
+	for _, note := range p.Notes {
+		page.Paragraph(screen.Faint, "Note: "+note+".")
+	}
+	if at != nil {
+		page.Linef(screen.Faint, "As of %s.", at)
+	}
+	return page.Flush()
 }
