@@ -112,9 +112,11 @@ func (p *pending) helps(n *numbered, g *group, crowded bool) bool {
 		return n.shown && g.gate != nil && g.gate.Wakes(in, &n.Change)
 	case g.anything, g.nominees && n.unkept, g.anyNode && n.edited:
 		return true
-	case g.nominated != "" && (g.nominated == n.relieved || g.nominated == n.spared):
+	case g.nominated != "" && g.nominated == n.spared:
 		return true
-	case n.relieved != "" && (n.edited || g.room) && (!crowded || p.mayFit(g, n.relieved)):
+	case g.nominated != "" && g.nominated == n.relieved && (n.edited || !crowded || !p.awaitsVictims(g)):
+		return true
+	case n.relieved != "" && (n.edited || g.room || g.nominated == n.relieved) && (!crowded || p.mayFit(g, n.relieved)):
 		return true
 	}
 	return n.shown && slices.ContainsFunc(g.wakers, func(c *check) bool { return c.waker.Wakes(in, &n.Change) })
@@ -148,4 +150,10 @@ func (p *pending) mayFit(g *group, name string) bool {
 	_, code := g.plan.checkLocally(node)
 	g.room = true
 	return code == framework.Pass
+}
+
+// awaitsVictims reports whether a preempted pod is still on a group's nominated node, so that it may not preempt again.
+func (p *pending) awaitsVictims(g *group) bool {
+	node := p.core.cluster.Node(g.nominated)
+	return node != nil && slices.ContainsFunc(node.Lower(g.pod.Priority), func(pod *cluster.Pod) bool { return pod.Preempted })
 }

@@ -25,8 +25,8 @@ type Order struct {
 	Frame eventlog.Hash
 	*eventlog.Decision
 
-	Subject       *corev1.Pod    // trimmed, as the state has it; nil if it is no longer pending
-	Evict         []eventlog.Ref // the victims that nobody is deleting yet
+	Subject       *corev1.Pod   // trimmed, as the state has it; nil if it is no longer pending
+	Evict         []*corev1.Pod // trimmed: the victims that nobody is deleting yet
 	Profile       string
 	VolumeTimeout time.Duration
 	Inherited     bool   // an earlier writer may have carried out any part of it, or may yet

@@ -72,14 +72,12 @@ func mayBeGone(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err)
 }
 
-func (t *Task) evict(ctx context.Context, victim eventlog.Ref) error {
-	pod, err := t.getPod(ctx, victim)
-	if err == nil && pod != nil && pod.DeletionTimestamp == nil {
-		err = t.markAndDelete(ctx, victim, pod)
-		if mayBeGone(err) {
-			if pod, getErr := t.getPod(ctx, victim); getErr != nil || pod == nil {
-				err = getErr
-			}
+func (t *Task) evict(ctx context.Context, pod *corev1.Pod) error {
+	victim := eventlog.Ref{Key: eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}, UID: pod.UID}
+	err := t.markAndDelete(ctx, victim, pod)
+	if mayBeGone(err) {
+		if now, getErr := t.getPod(ctx, victim); getErr != nil || now == nil {
+			err = getErr
 		}
 	}
 	if err != nil {
@@ -95,10 +93,11 @@ func (t *Task) markAndDelete(ctx context.Context, victim eventlog.Ref, pod *core
 		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonPreemptionByScheduler,
 		Message: o.Profile + ": preempting to accommodate a higher priority pod",
 	})
-	if _, err := t.patchPod(ctx, victim.Key, podPatch{guard(victim.UID, ""), &statusPatch{Conditions: mark}}); err != nil {
+	marked, err := t.patchPod(ctx, victim.Key, podPatch{guard(victim.UID, ""), &statusPatch{Conditions: mark}})
+	if err != nil || marked.DeletionTimestamp != nil {
 		return err
 	}
-	err := t.options.Client.CoreV1().Pods(victim.Namespace).Delete(ctx, victim.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &victim.UID}})
+	err = t.options.Client.CoreV1().Pods(victim.Namespace).Delete(ctx, victim.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &victim.UID}})
 	if err == nil {
 		t.tell(victim, preempted, "Preempted by pod "+string(o.Pod.UID)+" on node "+o.Node)
 	}

@@ -106,7 +106,7 @@ func TestVerifyChecksHeadsAndAnchors(t *testing.T) {
 func TestARestoredStateGivesTheSameDecisions(t *testing.T) {
 	for seed := range seeds(t, 10) {
 		w, _ := play(t, seed, scheduler.Options{}, func(w *world) {
-			w.recording.SnapshotEvery = 40 + seed*7
+			w.recording.SnapshotEvery = 40 + seed%10*7
 			checkpoint, err := w.recording.Checkpoint(t.Context(), w.state())
 			if must(t, err); checkpoint != nil {
 				w.Emit(checkpoint)

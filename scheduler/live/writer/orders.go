@@ -39,7 +39,7 @@ func (w *Writer) order(open *projector.Open, inherited bool) {
 	}
 	for _, victim := range open.Victims {
 		if pod := w.state.Pod(victim.Key); pod != nil && pod.Eviction == open {
-			order.Evict = append(order.Evict, victim)
+			order.Evict = append(order.Evict, pod.Value)
 		}
 	}
 	if open.Action == eventlog.ActionBind || open.Action == eventlog.ActionPreempt {
