@@ -19,6 +19,8 @@ const (
 	byPodGC        = "DeletionByPodGC"
 )
 
+const unrecorded = ", while nothing was recording"
+
 func (c *podCase) victim() []string {
 	p, d := c.preemption, decisionOf(c.marked)
 	line := fmt.Sprintf("Evicted from %s at %s for %s", d.Node, c.clock(p.Time), d.Pod.Key)
@@ -53,6 +55,8 @@ func (c *podCase) end(ctx context.Context, fate Fate) string {
 		return sentence("Preempted %s, by no decision in this log: another scheduler did it, or the log begins too late", where)
 	case fate == Drained:
 		return sentence("Drained %s: the node was cordoned, and the pod was evicted through the Eviction API, not preempted", where)
+	case fate == Deleted && strings.HasSuffix(where, unrecorded):
+		return sentence("Deleted %s, so the log cannot tell a drain from a plain delete", where)
 	case fate == Deleted:
 		return sentence("Deleted %s: a plain delete, not a preemption or a drain", where)
 	case reason == byEvictionAPI:
@@ -77,7 +81,7 @@ func (c *podCase) when(ctx context.Context, e eventlog.Event) string {
 		later := chunk.Events[e.Seq-chunk.Frame.First:]
 		i := slices.IndexFunc(later, func(e eventlog.Event) bool { return e.Body.Type() != eventlog.TypeObserved })
 		if i >= 0 && later[i].Body.Type() == eventlog.TypeSynced {
-			return "before " + c.clock(e.Time) + ", while nothing was recording"
+			return "before " + c.clock(e.Time) + unrecorded
 		}
 	}
 	return "at " + c.clock(e.Time)
@@ -102,20 +106,23 @@ func (c *podCase) since() []string {
 	switch today := c.whereToday(); {
 	case len(changes) > 0:
 		return []string{sentence("Since then %s; today it would %s", strings.Join(changes, "; "), today)}
-	case now.Node != then.Node:
-		return []string{sentence("Other pods have come or gone since; today it would %s", today)}
+	case now.Node != then.Node && !c.tiedToday():
+		return []string{sentence("The cluster has changed since; today it would %s", today)}
 	}
 	return nil
 }
 
+func (c *podCase) tiedToday() bool {
+	old, best := c.today.node(c.attempt.Node), c.today.node(c.today.Node)
+	return old != nil && best != nil && old.Feasible && old.Total == best.Total
+}
+
 func (c *podCase) whereToday() string {
-	now := c.today
-	old, best := now.node(c.attempt.Node), now.node(now.Node)
-	switch {
+	switch now := c.today; {
 	case now.Node == c.attempt.Node:
 		return "still go to " + now.Node
-	case old != nil && best != nil && old.Feasible && old.Total == best.Total:
-		return "go to " + now.Node + ", in a tie with " + old.Name
+	case c.tiedToday():
+		return "go to " + now.Node + ", in a tie with " + c.attempt.Node
 	case now.Node != "":
 		return "go to " + now.Node
 	case len(now.Victims) > 0:

@@ -101,7 +101,7 @@ func (l *life) see(e eventlog.Event, pod *corev1.Pod) {
 	}
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	once(&l.bound, e, pod.Spec.NodeName != "")
-	once(&l.finished, e, ended && l.ending.Seq == 0)
+	once(&l.finished, e, ended && pod.DeletionTimestamp == nil)
 	once(&l.ending, e, pod.DeletionTimestamp != nil)
 }
 

@@ -107,7 +107,9 @@ func (c *podCase) binding(recorded *Attempt, s *Story) []string {
 	switch {
 	case c.focus.Seq != c.tried.Seq || c.failure != "" && c.bound.Seq == 0:
 		lead, after = "Chose", []string{"That binding did not go through."}
-	case c.bound.Seq == 0 && s.Fate == Binding:
+	case !c.pinned && s.Fate != Bound && s.Fate != Binding:
+		lead = "It had been bound to"
+	case s.Fate == Binding:
 		lead, after = "Being bound to", []string{sentence("The room is reserved since %s, and the pod has not been seen there yet", c.clock(c.focus.Time))}
 	}
 	if p := c.preemption; p != nil && p.Check == Matched && p.NominatedNode == recorded.Node {

@@ -24,7 +24,7 @@ func (c *podCase) whyNot(a *Attempt) (string, error) {
 		}
 		return "", offer(errors.Newf("there was no node %q when %s was tried", name, a.Pod), name, known)
 	case name == a.decision.Node:
-		return sentence("%s is the node that was chosen", name), nil
+		return sentence("%s is the node that Berth's rules choose", name), nil
 	case !node.Feasible:
 		return a.rejected(node), nil
 	}

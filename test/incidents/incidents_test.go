@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cockroachdb/errors"
+
 	"github.com/berth-scheduler/berth/test/internal/cluster"
 	"github.com/berth-scheduler/berth/test/internal/process"
 )
@@ -72,6 +74,19 @@ func TestIncidents(t *testing.T) {
 		expect(t, run("log", "--type", "Choice"), 2, "Decision")
 		expect(t, from()("__complete", "explain", "--from", bundle, "wor"), 0, "worker-7d9f-x2k4p\n")
 		expect(t, from("--from", "cluster", "--kubeconfig", c.Kubeconfig)("explain", "etl"), 0, "The nearest miss is database")
+	})
+	t.Run("following", func(t *testing.T) {
+		output := filepath.Join(c.TempDir(), "follow")
+		follower, err := process.Start(process.Spec{Path: program, Args: []string{"log", "-f", "--pod", "late", "--from", c.berth.DataDir}, LogFile: output})
+		check(t, err)
+		defer follower.Kill()
+		c.Create(cluster.Pod("late", "100m", "64Mi"))
+		c.Eventually(func() error {
+			if text, _ := os.ReadFile(output); !strings.Contains(string(text), "bind default/late to") {
+				return errors.Newf("the follower printed:\n%s", text)
+			}
+			return nil
+		})
 	})
 	t.Run("JSON lines", func(t *testing.T) {
 		checkLines(t, c.berth.Log.Run("log", "--kind", "no", "--node", "n3", "-o", "json"))

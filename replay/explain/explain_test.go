@@ -1,0 +1,150 @@
+package explain
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"testing"
+
+	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/scheduler/config"
+)
+
+var defaults = config.Default(config.Catalog{}).Encode()
+
+func TestTiesAndLowerScores(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "8"), node("b", "8"), node("c", "2"))
+	h.schedule(pod("p", "1"))
+	h.expect(Request{Target: "p", Node: "b"}, Bound, "Bound to a, in a tie at", "Not b: it lost a tie")
+	if answer := h.expect(Request{Target: "uid-p", Node: "c"}, Bound, "Not c: it was feasible, but scored").Answer; len(answer) > 1 {
+		t.Errorf("nothing has changed since, yet the answer is %q", answer)
+	}
+	h.schedule(node("big", "64"))
+	h.expect(Request{Target: "default/p", Node: "big"}, Bound, "Since then big was added; today it would go to big.", "had not joined")
+	if _, err := h.ask(Request{Target: "p", Node: "d"}); !errors.Is(err, ErrNotFound) {
+		t.Errorf("an unknown node gave %v", err)
+	}
+}
+
+func TestAPendingPodIsWokenByWhatChanged(t *testing.T) {
+	cordoned := node("a", "4")
+	cordoned.Spec.Unschedulable = true
+	h := newHistory(t, &eventlog.Memory{}, cordoned)
+	h.schedule(pod("p", "1"))
+	rejected := h.expect(Request{Target: "p"}, Pending, "waits for a node to be uncordoned", "The nearest miss is a (cordoned)")
+	h.schedule(node("a", "4"))
+	life := h.expect(Request{Target: "p"}, Bound, "the only node").Life
+	if step := life[2]; step.Woken != fmt.Sprintf("event %d, Node a changed: uncordoned", step.WokenBy) {
+		t.Errorf("the life is %+v", life)
+	}
+	h.expect(Request{Target: "p", At: rejected.Sequence}, Pending, "Pending since")
+	h.expect(Request{Target: strconv.FormatUint(rejected.Sequence, 10)}, Bound, "it fitted nowhere")
+}
+
+func TestPodsThatWereNotTried(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "4"))
+	h.takeOver(eventlog.ModeLive, defaults)
+	h.schedule(pod("gated", "1", func(p *corev1.Pod) { p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "quota"}} }),
+		pod("theirs", "1", func(p *corev1.Pod) { p.Spec.SchedulerName = "other" }),
+		pod("static", "1", func(p *corev1.Pod) { p.Spec.NodeName = "a" }))
+	h.Put(pod("new", "9"))
+	h.expect(Request{Target: "gated"}, Gated, "quota", "would go to a")
+	h.expect(Request{Target: "theirs"}, Foreign, "its schedulerName is other, and Berth serves berth")
+	h.expect(Request{Target: "static"}, Bound, "It was on a already")
+	h.expect(Request{Target: "new"}, Untried, "Not tried yet", "would fit nowhere")
+	h.Delete(eventlog.KindPod, key("new"))
+	h.expect(Request{Target: "new"}, Deleted, "never tried")
+}
+
+func TestAShadowReconstructs(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("big", "16"), node("small", "2"), node("tiny", "100m"))
+	h.takeOver(eventlog.ModeShadow, defaults)
+	for _, c := range [][2]string{{"big", "Berth agrees on big"}, {"small", "Berth would have chosen big"}, {"tiny", "Berth rejects that node (cpu: wants 1"}} {
+		h.Put(pod(c[0], "1"))
+		h.expect(Request{Target: c[0]}, Foreign, "reconstruction")
+		verdict, err := h.Core().Judge(key(c[0]), c[0])
+		h.check(err)
+		h.Emit(verdict)
+		h.Put(pod(c[0], "1", func(p *corev1.Pod) { p.Spec.NodeName = c[0] }))
+		if story := h.expect(Request{Target: c[0]}, Bound, "reconstruction", c[1]); story.Node != c[0] || story.Check != Matched {
+			t.Errorf("node %s, check %s", story.Node, story.Check)
+		}
+	}
+}
+
+func TestIncarnationsAndOwners(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "64"))
+	db := ownedBy("StatefulSet", "db")
+	h.schedule(pod("db-0", "1", db))
+	h.schedule(pod("db-0", "1", db, func(p *corev1.Pod) { p.UID = "second" }))
+	if story := h.expect(Request{Target: "db-0"}, Bound); story.UID != "second" || len(story.Others) != 1 || story.Others[0].Fate != Deleted {
+		t.Errorf("UID %s, others %+v", story.UID, story.Others)
+	}
+	h.expect(Request{Target: "uid-db-0"}, Deleted, "a plain delete")
+	h.schedule(pod("db-huge", "100", db))
+	for i := range readLives + 5 {
+		h.schedule(pod(fmt.Sprint("db-", i+1), "1", db))
+	}
+	for _, target := range []string{"sts/db", "statefulsets.apps/db", "default/sts/db", "db"} {
+		if story := h.expect(Request{Target: target}, Pending); len(story.Others)+story.MoreOthers != readLives+7 {
+			t.Errorf("%s: %d and %d others", target, len(story.Others), story.MoreOthers)
+		}
+	}
+	h.schedule(pod("x", "1", func(p *corev1.Pod) { p.Namespace = "one" }), pod("x", "1", func(p *corev1.Pod) { p.Namespace, p.UID = "two", "x" }))
+	h.expect(Request{Target: "x", Namespace: "two"}, Bound)
+	for _, target := range []string{"x", "deploy/db", "", "a/b/c/d", "0", "1", "99999", "99999999999999999999999"} {
+		if _, err := h.ask(Request{Target: target}); !errors.Is(err, ErrNotFound) {
+			t.Errorf("%q gave %v", target, err)
+		}
+	}
+}
+
+func TestTheRecordStandsWhateverIsRecomputed(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("big", "16"), node("small", "2"))
+	h.Put(pod("forged", "1"))
+	d, _, err := h.Core().Decide(key("forged"), nil)
+	h.check(err)
+	d.Node = "small"
+	h.CarryOut(h.Emit(d))
+	if story := h.expect(Request{Target: "forged"}, Bound, "Bound to small.", "does NOT match", "would go to big"); story.Check != Differs || story.Node != "small" {
+		t.Errorf("check %s, node %s", story.Check, story.Node)
+	}
+
+	h.Delete(eventlog.KindPod, key("forged"))
+	h.schedule(pod("p", "1"))
+	h.options.Config, err = config.Decode(bytes.ReplaceAll(defaults, []byte("LeastAllocated"), []byte("MostAllocated")), config.Catalog{})
+	h.check(err)
+	h.expect(Request{Target: "p"}, Bound, "Bound to big.", "With the given configuration it would go to small")
+
+	h.options.Config = nil
+	emit := h.Sink
+	h.Sink = func(e eventlog.Event) error {
+		if epoch, ok := e.Body.(*eventlog.Epoch); ok {
+			e.Body = &eventlog.Epoch{Rules: epoch.Rules + 1, Mode: epoch.Mode, Config: epoch.Config}
+		}
+		return emit(e)
+	}
+	h.takeOver(eventlog.ModeLive, defaults)
+	h.schedule(pod("later", "1"), pod("huge", "99"))
+	h.expect(Request{Target: "later"}, Bound, "Bound to big.", "cannot be recomputed", "rules revision")
+	h.expect(Request{Target: "huge", Node: "big"}, Pending, "2 Insufficient cpu", "cannot be recomputed")
+}
+
+func TestPodsOlderThanTheLog(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "4"))
+	h.recording.SnapshotEvery = 1
+	h.schedule(pod("old", "3"), pod("stuck", "9"))
+	_, at, err := store.Nearest(t.Context(), h.log, store.End)
+	h.check(err)
+	h.schedule(pod("urgent", "3", func(p *corev1.Pod) { p.Spec.Priority = new(int32(10)) }))
+	h.check(h.log.Purge(t.Context(), at.Frame+1))
+	h.expect(Request{Target: "old"}, Preempted, "Evicted from a", "(priority 10 over 0), which lacked 2 cpu")
+	h.expect(Request{Target: "urgent"}, Bound, "nominated node", "it preempted default/old")
+	if life := h.expect(Request{Target: "stuck", At: at.Seq}, Pending, "before the log begins").Life; life[0].What != "seen" {
+		t.Errorf("the life is %+v", life)
+	}
+}
