@@ -4,8 +4,13 @@ import "github.com/spf13/cobra"
 
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.explainCommand(),
+		a.logCommand(),
 		a.fitCommand(),
 		a.simulateCommand(),
+		a.stateCommand(),
+		a.diffCommand(),
+		a.shadowCommand(),
 		a.verifyCommand(),
 		a.runCommand(),
 		a.configCommand(),

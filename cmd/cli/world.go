@@ -60,7 +60,8 @@ func (f *worldFlags) register(flags *pflag.FlagSet) {
 // world is a private copy of a cluster at one moment.
 type world struct {
 	*replay.Scratch
-	moment *store.Moment // nil unless it came from a log
+	moment  *store.Moment // nil unless it came from a log
+	current bool          // its source is a cluster, or a log that is being written
 }
 
 // coreOptions reads a log with the configuration of its own Epochs, unless the flags give another.
@@ -93,7 +94,7 @@ func (f *worldFlags) open(ctx context.Context, a *app) (*world, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &world{Scratch: scratch}, scratch.Begin(settings, objects)
+	return &world{Scratch: scratch, current: src.Kind == source.KindCluster}, scratch.Begin(settings, objects)
 }
 
 func (f *worldFlags) openLog(ctx context.Context, a *app, src *source.Source) (*world, error) {
@@ -113,7 +114,7 @@ func (f *worldFlags) openLog(ctx context.Context, a *app, src *source.Source) (*
 		a.printLines("warning: ", "at that moment the scheduler was still reading the cluster, so the state may be incomplete")
 	}
 	scratch, err := replay.NewScratch(state, options)
-	return &world{scratch, &moment}, err
+	return &world{scratch, &moment, src.Live()}, err
 }
 
 // read returns the objects of a source that has no history.

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/berth-scheduler/berth/cmd/internal/screen"
+)
+
+// firstRows cuts a list to a --limit, where 0 is none.
+func firstRows[T any](rows []T, limit int) []T {
+	if limit > 0 && len(rows) > limit {
+		return rows[:limit]
+	}
+	return rows
+}
+
+// printRest says how many rows firstRows left out, and how to see them.
+func printRest(p *screen.Page, rows, limit int, how string) {
+	if limit > 0 && rows > limit {
+		p.Linef(screen.Faint, "... and %d more; %s", rows-limit, how)
+	}
+}
+
+func tallyOf(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+func secondsText(seconds float64) string {
+	d := time.Duration(seconds * float64(time.Second))
+	switch {
+	case d < time.Second:
+		return d.Round(time.Millisecond).String()
+	case d < time.Minute:
+		return d.Round(100 * time.Millisecond).String()
+	default:
+		return duration.HumanDuration(d)
+	}
+}

@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/cmd/internal/screen"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/plugins/dynamicresources"
+)
+
+// printCensus leaves an empty table out, unless it was named.
+func (a *app) printCensus(c *census.Census, at *store.Moment, tables []string, limit int) error {
+	p := screen.New(a.stdout)
+	summary := fmt.Sprintf("%s, %s placed, %d pending, %s.", tallyOf(len(c.Nodes), "node"), tallyOf(len(c.Pods), "pod"), len(c.Pending), tallyOf(len(c.Decisions), "open decision"))
+	if at != nil {
+		summary = fmt.Sprintf("At %s: %s", at, summary)
+	}
+	p.Paragraph(screen.Bold, summary)
+	if len(c.Nodes) > 1 {
+		p.Paragraph(screen.Plain, "Requested: "+totalUse(c.Nodes)+".")
+	}
+	show := func(name, title string, rows int, table *screen.Table) {
+		if named := slices.Contains(tables, name); named && rows == 0 {
+			p.Heading(title + ": none")
+		} else if named || len(tables) == 0 && rows > 0 {
+			p.Heading(title)
+			p.Table(table)
+			printRest(p, rows, limit, "'berth state "+name+"' lists them all")
+		}
+	}
+	nodes, title := c.Nodes, "Nodes"
+	if limit > 0 && len(nodes) > limit {
+		nodes, title = slices.Clone(nodes), "Nodes, fullest first"
+		slices.SortStableFunc(nodes, func(a, b census.Node) int { return cmp.Compare(b.Fullness(), a.Fullness()) })
+	}
+	show("nodes", title, len(nodes), nodeUseTable(firstRows(nodes, limit)))
+	show("pods", "Pods", len(c.Pods), placedTable(firstRows(c.Pods, limit)))
+	show("pending", "Pending pods", len(c.Pending), pendingTable(firstRows(c.Pending, limit)))
+	show("decisions", "Open decisions", len(c.Decisions), openTable(firstRows(c.Decisions, limit)))
+	show("devices", "Devices in use", len(c.Devices), deviceTable(firstRows(c.Devices, limit)))
+	return p.Flush()
+}
+
+func totalUse(nodes []census.Node) string {
+	sums := map[corev1.ResourceName]scheduler.ResourceUse{}
+	for _, node := range nodes {
+		for _, r := range node.Resources {
+			sums[r.Name] = scheduler.ResourceUse{Name: r.Name, Requested: sums[r.Name].Requested + r.Requested, Allocatable: sums[r.Name].Allocatable + r.Allocatable}
+		}
+	}
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(sums)) {
+		if sum := sums[name]; sum.Requested > 0 || name == corev1.ResourceCPU {
+			parts = append(parts, string(name)+" "+useText(sum))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "nothing")
+}
+
+func useText(r scheduler.ResourceUse) string {
+	text := amountText(r.Name, r.Requested) + "/" + amountText(r.Name, r.Allocatable)
+	if r.Allocatable > 0 {
+		text += fmt.Sprintf(" (%d%%)", int(100*float64(r.Requested)/float64(r.Allocatable)))
+	}
+	return text
+}
+
+// amountText rounds bytes to a tenth of their unit. The JSON is exact.
+func amountText(name corev1.ResourceName, value int64) string {
+	switch {
+	case name == corev1.ResourceCPU:
+		return strconv.FormatFloat(float64(value)/1000, 'f', -1, 64)
+	case name != corev1.ResourceMemory && name != corev1.ResourceEphemeralStorage && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
+		return strconv.FormatInt(value, 10)
+	}
+	scaled, units := float64(value), []string{"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"}
+	for ; scaled >= 1024; units = units[1:] {
+		scaled /= 1024
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(scaled, 'f', 1, 64), ".0") + units[0]
+}
+
+func requestsText(requests map[corev1.ResourceName]int64) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(requests)) {
+		parts = append(parts, string(name)+" "+amountText(name, requests[name]))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "-")
+}
+
+func nodeUseTable(nodes []census.Node) *screen.Table {
+	t := screen.NewTable("NODE", "PODS", "CPU", "MEMORY", "OTHER").AlignRight(1, 2, 3)
+	for _, node := range nodes {
+		cpu, memory, style := "-", "-", screen.Plain
+		var other []string
+		for _, r := range node.Resources {
+			switch {
+			case r.Name == corev1.ResourceCPU:
+				cpu = useText(r)
+			case r.Name == corev1.ResourceMemory:
+				memory = useText(r)
+			case r.Requested > 0 || r.Name != corev1.ResourceEphemeralStorage:
+				other = append(other, string(r.Name)+" "+useText(r))
+			}
+		}
+		if node.Cordoned {
+			other, style = append(other, "cordoned"), screen.Warn
+		}
+		for _, taint := range node.Taints {
+			other = append(other, "taint "+taint)
+		}
+		t.Row(style, node.Name, fmt.Sprintf("%d/%d", node.Pods, node.MaxPods), cpu, memory, strings.Join(other, ", "))
+	}
+	return t
+}
+
+func placedTable(pods []census.Pod) *screen.Table {
+	t := screen.NewTable("POD", "NODE", "STATUS", "PRIORITY", "REQUESTS").AlignRight(3)
+	for _, pod := range pods {
+		t.Row(screen.Plain, pod.String(), cmp.Or(pod.Node, "-"), pod.Status, strconv.Itoa(int(pod.Priority)), requestsText(pod.Requests))
+	}
+	return t
+}
+
+func pendingTable(pods []census.Pending) *screen.Table {
+	t := screen.NewTable("POD", "WAITING", "PRIORITY", "REASON").AlignRight(1, 2)
+	for _, pod := range pods {
+		wait, reason := "-", pod.Reason
+		if pod.WaitSeconds > 0 {
+			wait = secondsText(pod.WaitSeconds)
+		}
+		if pod.NominatedNode != "" {
+			reason = "nominated to " + pod.NominatedNode + "; " + reason
+		}
+		t.Row(screen.Plain, pod.String(), wait, strconv.Itoa(int(pod.Priority)), reason)
+	}
+	return t
+}
+
+func openTable(decisions []census.Decision) *screen.Table {
+	t := screen.NewTable("DECISION", "AGE", "ACTION", "POD", "NODE", "AWAITS", "HOLDS").AlignRight(0, 1)
+	for _, d := range decisions {
+		awaits := "its outcome"
+		if d.Result != 0 {
+			awaits = "sight of its writes"
+		} else if d.Withdrawn {
+			awaits = "its withdrawal"
+		}
+		t.Row(screen.Plain, strconv.FormatUint(d.Sequence, 10), secondsText(d.AgeSeconds), d.Action.String(), d.Pod.String(), cmp.Or(d.Node, "-"), awaits, strings.Join(d.Holds, ", "))
+	}
+	return t
+}
+
+func deviceTable(uses []dynamicresources.Use) *screen.Table {
+	t := screen.NewTable("DEVICE", "NODE", "CLAIM", "REQUEST", "PODS")
+	for _, use := range uses {
+		var users []string
+		for _, pod := range use.Pods {
+			users = append(users, pod.Name)
+		}
+		text := cmp.Or(strings.Join(users, ", "), "-")
+		if use.ReservedBy != 0 {
+			text += fmt.Sprintf(" (reserved by decision %d)", use.ReservedBy)
+		}
+		if use.AdminAccess {
+			text += " (admin access)"
+		}
+		t.Row(screen.Plain, use.Device, cmp.Or(use.Node, "-"), use.Claim.String(), use.Request, text)
+	}
+	return t
+}

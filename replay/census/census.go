@@ -1,0 +1,120 @@
+package census
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/plugins/dynamicresources"
+)
+
+// Filter narrows a census. Its zero value keeps everything.
+type Filter struct {
+	Namespace string // leaves the nodes as they are
+	Node      string // of the pending pods, keeps those nominated to it
+}
+
+func (f Filter) keeps(namespace, node string) bool {
+	return (f.Namespace == "" || f.Namespace == namespace) && (f.Node == "" || f.Node == node)
+}
+
+// Census is a cluster at one moment.
+type Census struct {
+	Nodes     []Node                 `json:"nodes"`     // by name
+	Pods      []Pod                  `json:"pods"`      // those that are not pending, by name
+	Pending   []Pending              `json:"pending"`   // longest wait first
+	Decisions []Decision             `json:"decisions"` // those that are open, oldest first
+	Devices   []dynamicresources.Use `json:"devices"`
+}
+
+// Node is a node with its use.
+type Node struct {
+	Name     string   `json:"name"`
+	Cordoned bool     `json:"cordoned,omitempty"`
+	Taints   []string `json:"taints,omitempty"`
+	scheduler.NodeUse
+}
+
+// Fullness is the largest share that is taken of any of the node's resources, or of its room for pods.
+func (n *Node) Fullness() float64 {
+	most := float64(n.Pods) / float64(max(n.MaxPods, 1))
+	for _, r := range n.Resources {
+		most = max(most, float64(r.Requested)/float64(max(r.Allocatable, 1)))
+	}
+	return most
+}
+
+// Decision is a decision that has no outcome yet, or whose writes have not been observed.
+type Decision struct {
+	Sequence   uint64          `json:"sequence"`
+	AgeSeconds float64         `json:"ageSeconds"`
+	Action     eventlog.Action `json:"action"`
+	Pod        eventlog.Ref    `json:"pod"`
+	Node       string          `json:"node,omitempty"`
+	Result     eventlog.Result `json:"result,omitempty"`
+	Withdrawn  bool            `json:"withdrawn,omitempty"`
+	Holds      []string        `json:"holds,omitempty"` // as "Kind namespace/name"
+}
+
+// Take describes the core's state. Waits and ages count up to now; the zero time leaves them zero.
+func Take(core *scheduler.Core, now time.Time, filter Filter) *Census {
+	c := &Census{Nodes: []Node{}, Pods: []Pod{}, Pending: []Pending{}, Decisions: []Decision{}, Devices: []dynamicresources.Use{}}
+	state := core.State()
+	for object := range state.Objects(eventlog.KindNode) {
+		if filter.keeps(filter.Namespace, object.Name) {
+			c.Nodes = append(c.Nodes, nodeOf(core, projector.As[*corev1.Node](object)))
+		}
+	}
+	for _, key := range state.Keys(eventlog.KindPod) {
+		switch pod := state.Pod(key); {
+		case !filter.keeps(key.Namespace, cmp.Or(pod.Node(), pod.Value.Spec.NodeName, pod.Nominated)):
+		case pod.Pending():
+			c.Pending = append(c.Pending, pendingOf(core, pod, now))
+		default:
+			c.Pods = append(c.Pods, podOf(core, pod))
+		}
+	}
+	slices.SortStableFunc(c.Pending, func(a, b Pending) int { return cmp.Compare(b.WaitSeconds, a.WaitSeconds) })
+	for _, open := range state.OpenDecisions() {
+		if filter.keeps(open.Pod.Namespace, open.Node) {
+			c.Decisions = append(c.Decisions, decisionOf(open, now))
+		}
+	}
+	for _, use := range dynamicresources.InUse(state) {
+		if filter.keeps(use.Claim.Namespace, use.Node) {
+			c.Devices = append(c.Devices, use)
+		}
+	}
+	return c
+}
+
+func nodeOf(core *scheduler.Core, node *corev1.Node) Node {
+	row := Node{Name: node.Name, Cordoned: node.Spec.Unschedulable, NodeUse: core.Use(node.Name)}
+	for _, taint := range node.Spec.Taints {
+		row.Taints = append(row.Taints, taint.ToString())
+	}
+	return row
+}
+
+func decisionOf(open *projector.Open, now time.Time) Decision {
+	row := Decision{
+		Sequence: open.Seq, AgeSeconds: secondsSince(open.Time, now), Action: open.Action,
+		Pod: open.Pod, Node: open.Node, Result: open.Result, Withdrawn: open.Withdrawn,
+	}
+	for _, hold := range open.Holds {
+		row.Holds = append(row.Holds, hold.Kind.String()+" "+hold.String())
+	}
+	return row
+}
+
+func secondsSince(then, now time.Time) float64 {
+	if then.IsZero() || now.Before(then) {
+		return 0
+	}
+	return now.Sub(then).Seconds()
+}

@@ -1,0 +1,97 @@
+package census
+
+import (
+	"cmp"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// Pod is a pod that has a node, or has finished.
+type Pod struct {
+	eventlog.Ref
+	Node     string                        `json:"node"`
+	Status   string                        `json:"status"` // Binding, Bound, Running, Preempted, Terminating, Succeeded or Failed
+	Priority int32                         `json:"priority"`
+	Requests map[corev1.ResourceName]int64 `json:"requests"` // cpu is in millicores
+}
+
+// Pending is a pod that still needs a node.
+type Pending struct {
+	eventlog.Ref
+	Priority      int32                         `json:"priority"`
+	Requests      map[corev1.ResourceName]int64 `json:"requests"`
+	WaitSeconds   float64                       `json:"waitSeconds"` // since it was created; 0 if that is not known
+	Reason        string                        `json:"reason"`
+	NominatedNode string                        `json:"nominatedNode,omitempty"`
+	LastDecision  uint64                        `json:"lastDecision,omitempty"`
+}
+
+func podOf(core *scheduler.Core, pod *projector.Pod) Pod {
+	return Pod{pod.Ref, cmp.Or(pod.Node(), pod.Value.Spec.NodeName), statusOf(pod), corev1helpers.PodPriority(pod.Value), core.Requests(pod.Key)}
+}
+
+func statusOf(pod *projector.Pod) string {
+	switch {
+	case pod.Finished():
+		return string(pod.Value.Status.Phase)
+	case pod.Eviction != nil || pod.Terminating() && preempted(pod.Value):
+		return "Preempted"
+	case pod.Terminating():
+		return "Terminating"
+	case pod.Placement != nil:
+		return "Binding"
+	case pod.Value.Status.Phase == corev1.PodRunning:
+		return "Running"
+	default:
+		return "Bound"
+	}
+}
+
+func preempted(pod *corev1.Pod) bool {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue {
+			return c.Reason == corev1.PodReasonPreemptionByScheduler
+		}
+	}
+	return false
+}
+
+func pendingOf(core *scheduler.Core, pod *projector.Pod, now time.Time) Pending {
+	return Pending{
+		Ref: pod.Ref, Priority: corev1helpers.PodPriority(pod.Value), Requests: core.Requests(pod.Key),
+		WaitSeconds: secondsSince(pod.Value.CreationTimestamp.Time, now),
+		Reason:      reasonOf(core, pod), NominatedNode: pod.Nominated, LastDecision: pod.Last.Seq,
+	}
+}
+
+func reasonOf(core *scheduler.Core, pod *projector.Pod) string {
+	switch gate := core.Gate(pod.Key); {
+	case pod.Terminating():
+		return "being deleted"
+	case gate != "":
+		return gate
+	case core.Readiness(pod.Key) == scheduler.NotReady:
+		return "waits for another scheduler, " + pod.Value.Spec.SchedulerName
+	case pod.Last.Message != "":
+		return pod.Last.Message
+	case pod.Last.Seq != 0:
+		return "lost its nomination to a more important pod"
+	}
+	// With no decision to quote, the pod is tried on this state.
+	switch d, _, _ := core.Decide(pod.Key, nil); {
+	case d == nil:
+		return "no attempt on record"
+	case d.Action == eventlog.ActionBind:
+		return "no attempt on record; it would fit on " + d.Node
+	case d.Action == eventlog.ActionPreempt:
+		return "no attempt on record; it would preempt on " + d.Node
+	default:
+		return "no attempt on record; " + d.Message
+	}
+}

@@ -1,0 +1,188 @@
+package diff
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/source"
+)
+
+// Filter chooses objects. Its zero value keeps all.
+type Filter struct {
+	Kinds     []eventlog.Kind
+	Namespace string
+	Name      string // may hold * and ?
+}
+
+func (f *Filter) keeps(o *eventlog.Observed) bool {
+	named, _ := path.Match(cmp.Or(f.Name, "*"), o.Name)
+	return named && (len(f.Kinds) == 0 || slices.Contains(f.Kinds, o.Kind)) && (f.Namespace == "" || f.Namespace == o.Namespace)
+}
+
+// Diff is what changed between two moments.
+type Diff struct {
+	From    store.Moment `json:"from"`
+	To      store.Moment `json:"to"`
+	Changes []Change     `json:"changes"` // by kind, then name, then age
+}
+
+// Change is what became of one incarnation of an object.
+type Change struct {
+	Kind eventlog.Kind `json:"kind"`
+	eventlog.Ref
+	// An object that came and went has both Added and Deleted; one that only changed has neither.
+	Added   *Author `json:"added,omitempty"`
+	Deleted *Author `json:"deleted,omitempty"`
+	// Fields go from the first version in the stretch to the last. Of an object that came or went, only a pod's node is given.
+	Fields []Field `json:"fields,omitempty"`
+}
+
+// Field is one value that differs. The empty text is an absent value.
+type Field struct {
+	Path   string `json:"path"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+	By     Author `json:"by"` // of its last change
+}
+
+type identity struct {
+	kind eventlog.Kind
+	ref  eventlog.Ref
+}
+
+// history is a Change in the making.
+type history struct {
+	Change
+	versions []version // from the one at the start, while the object is one that only changed
+	leaving  *Author
+	node     string
+}
+
+// Between compares the states just after two moments.
+func Between(ctx context.Context, src *source.Source, from, to store.Moment, filter Filter) (*Diff, error) {
+	if from.Seq > to.Seq {
+		return nil, errors.WithHint(errors.Newf("%s is later than %s", from, to), "give the earlier moment first")
+	}
+	if _, err := path.Match(filter.Name, ""); err != nil {
+		return nil, errors.Wrapf(err, "the name %q", filter.Name)
+	}
+	state, err := store.StateAt(ctx, src.Log, from.Seq)
+	if err != nil {
+		return nil, err
+	}
+	t := tracker{state: state, filter: filter, present: map[identity]*history{}}
+	for e, err := range src.Events(ctx, from.Seq+1, to.Seq) {
+		if err != nil {
+			return nil, err
+		}
+		if err := t.apply(e); err != nil {
+			return nil, err
+		}
+	}
+	d := &Diff{From: from, To: to, Changes: []Change{}}
+	for _, h := range t.all {
+		if err := h.finish(); err != nil {
+			return nil, errors.Wrapf(err, "comparing %s %s", h.Kind, h.Key)
+		}
+		if h.Added != nil || h.Deleted != nil || len(h.Fields) > 0 {
+			d.Changes = append(d.Changes, h.Change)
+		}
+	}
+	slices.SortStableFunc(d.Changes, func(a, b Change) int {
+		return cmp.Or(cmp.Compare(a.Kind.String(), b.Kind.String()), a.Compare(b.Key))
+	})
+	return d, nil
+}
+
+type tracker struct {
+	state   *projector.State
+	filter  Filter
+	present map[identity]*history
+	all     []*history
+}
+
+func (t *tracker) apply(e eventlog.Event) error {
+	o, _ := e.Body.(*eventlog.Observed)
+	if o == nil || !t.filter.keeps(o) {
+		return t.state.Apply(e)
+	}
+	old, v := t.state.Get(o.Kind, o.Key), versionOf(t.state, e, o)
+	if err := t.state.Apply(e); err != nil {
+		return err
+	}
+	id := identity{o.Kind, o.Ref}
+	h := t.present[id]
+	if h == nil {
+		h = &history{Change: Change{Kind: o.Kind, Ref: o.Ref}}
+		if t.present[id], t.all = h, append(t.all, h); old == nil {
+			h.Added = new(v.seen)
+		} else {
+			h.versions, h.node = []version{{object: old.Value}}, nodeOf(old.Value)
+		}
+	}
+	if o.Op == eventlog.OpDeleted {
+		h.Deleted, h.versions = cmp.Or(h.leaving, new(v.authorOf(pathDeletion))), nil
+		h.Deleted.Sequence, h.Deleted.Time = e.Seq, e.Time
+		delete(t.present, id)
+		return nil
+	}
+	v.object = t.state.Get(o.Kind, o.Key).Value
+	h.follow(&v, old == nil)
+	return nil
+}
+
+func (h *history) follow(v *version, first bool) {
+	if node := nodeOf(v.object); node != h.node {
+		by := v.authorOf(pathNode)
+		if first {
+			by = v.seen
+		}
+		h.Fields, h.node = []Field{{pathNode, h.node, node, by}}, node
+	}
+	if h.leaving == nil && v.object.GetDeletionTimestamp() != nil {
+		h.leaving = new(v.authorOf(pathDeletion))
+	}
+	if h.Added == nil {
+		h.versions = append(h.versions, *v)
+	}
+}
+
+func nodeOf(object eventlog.Object) string {
+	if pod, ok := object.(*corev1.Pod); ok {
+		return pod.Spec.NodeName
+	}
+	return ""
+}
+
+// finish compares the first version with the last, and credits each field to the last version that touched it.
+func (h *history) finish() error {
+	if len(h.versions) == 0 {
+		return nil
+	}
+	trees := make([]*tree, len(h.versions))
+	for i := range h.versions {
+		var err error
+		if trees[i], err = treeOf(h.versions[i].object); err != nil {
+			return err
+		}
+	}
+	h.Fields = compare("", trees[0], trees[len(trees)-1])
+	for i := 1; i < len(trees); i++ {
+		for _, step := range compare("", trees[i-1], trees[i]) {
+			for j := range h.Fields {
+				if field := &h.Fields[j]; overlaps(field.Path, step.Path) {
+					field.By = h.versions[i].authorOf(step.Path)
+				}
+			}
+		}
+	}
+	return nil
+}
