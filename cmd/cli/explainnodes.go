@@ -131,6 +131,8 @@ func printRejected(p *screen.Page, nodes []*scheduler.NodeReport, view verdictVi
 		}
 		if node.Preemption != nil && (preempting || node.Preemption.Why != "no lower pod") {
 			t.Row(screen.Warn, "", "preemption: "+explain.PreemptionVerdict(node))
+		} else if preempting {
+			t.Row(screen.Warn, "", "preemption: evicting cannot help")
 		}
 	}
 	if p.Table(t); hidden > 0 {

@@ -82,7 +82,7 @@ func PreemptionVerdict(node *scheduler.NodeReport) string {
 	case len(p.Budgets) > 0 && strings.Contains(p.Why, "budget"):
 		return "that would break " + budgets(p)
 	default:
-		return fmt.Sprintf("it %s (%s)", p.Why, some(names(p.Victims), 3))
+		return fmt.Sprintf("that choice %s (%s)", p.Why, some(names(p.Victims), 3))
 	}
 }
 
@@ -97,7 +97,7 @@ func generalVerdict(node *scheduler.NodeReport) string {
 		}
 		return general
 	case len(p.Budgets) == 0:
-		return "it " + p.Why
+		return "that choice " + p.Why
 	}
 	return PreemptionVerdict(node)
 }
