@@ -11,8 +11,8 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
-// virtualStep is the time that a simulated decision takes.
-const virtualStep = time.Millisecond
+// VirtualStep is the time that a simulated decision takes.
+const VirtualStep = time.Millisecond
 
 // Simulation is how the pods that were pending at the start ended up.
 type Simulation struct {
@@ -44,7 +44,7 @@ func Simulate(ctx context.Context, objects []eventlog.Object, settings *config.C
 	var decisions []*eventlog.Decision
 	start := time.Now()
 	s.Settle(ctx, func(d *eventlog.Decision) {
-		s.Now, decisions = s.Now.Add(virtualStep), append(decisions, d)
+		s.Now, decisions = s.Now.Add(VirtualStep), append(decisions, d)
 		if recording != nil {
 			s.checkpoint(ctx, recording)
 		}

@@ -32,3 +32,9 @@ func (s *Scratch) Land(open *projector.Open) {
 
 // Remove deletes a pod, if it exists, and frees the devices that only it used.
 func (s *Scratch) Remove(pod eventlog.Ref) { s.evict(pod) }
+
+// Fail stops the Scratch with a caller's error, and reports whether there was one.
+func (s *Scratch) Fail(err error) bool {
+	s.fail(err)
+	return err != nil
+}

@@ -10,6 +10,7 @@ func (a *app) commands() []*cobra.Command {
 		a.simulateCommand(),
 		a.stateCommand(),
 		a.diffCommand(),
+		a.replayCommand(),
 		a.shadowCommand(),
 		a.verifyCommand(),
 		a.runCommand(),

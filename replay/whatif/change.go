@@ -1,0 +1,66 @@
+package whatif
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// changeCluster takes the nodes of Without away, then adds the objects of Add.
+func (s *simulation) changeCluster() error {
+	for _, name := range s.Without {
+		s.Delete(eventlog.KindNode, eventlog.Key{Name: name})
+		s.vacate(name, true)
+	}
+	if s.Add == nil {
+		return s.Err()
+	}
+	var existing []eventlog.Object
+	for kind := range eventlog.Kinds() {
+		for object := range s.core.State().Objects(kind) {
+			existing = append(existing, object.Value)
+		}
+	}
+	added, err := s.Add(existing)
+	if err != nil {
+		return err
+	}
+	for _, object := range added {
+		if pod, ok := object.(*corev1.Pod); ok && !hasProfile(s.core.Config(), pod.Spec.SchedulerName) {
+			pod = pod.DeepCopy()
+			pod.Spec.SchedulerName, object = s.core.Config().Profiles[0].Name, pod
+		}
+		s.Put(object)
+	}
+	return s.Err()
+}
+
+// vacate finds other nodes for the pods of one that is gone. If it went in the record
+// too, then the record says what becomes of the pods that really were there.
+func (s *simulation) vacate(node string, all bool) {
+	var refs []eventlog.Ref
+	for pod := range s.core.State().Pods() {
+		if was := s.record.lives[pod.Ref]; pod.Node() == node && (all || was == nil || was.node != node) {
+			refs = append(refs, pod.Ref)
+		}
+	}
+	slices.SortFunc(refs, func(a, b eventlog.Ref) int { return a.Compare(b.Key) })
+	for _, ref := range refs {
+		pod, l := s.current(ref), s.run.lives[ref]
+		if l.tied || pod.Terminating() {
+			if s.remove(ref); l.tied {
+				s.notes.add(assumeDropped)
+			}
+			continue
+		}
+		s.notes.add(assumeDisplaced)
+		moved := *pod.Value
+		unbind(&moved)
+		s.Remove(ref) // frees its devices
+		s.placed[ref], l.arrived, l.ended = s.placed[ref], s.Now, time.Time{}
+		s.putPod(ref, &moved)
+	}
+}

@@ -1,0 +1,104 @@
+package whatif
+
+import (
+	"slices"
+
+	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// observe lets a recorded change in, unless it followed from a recorded decision or would undo a simulated one.
+func (s *simulation) observe(o *eventlog.Observed) {
+	var value eventlog.Object
+	if o.Op != eventlog.OpDeleted {
+		if value = o.Kind.New(); s.Fail(errors.Wrapf(value.Unmarshal(o.Object), "decoding %s %s", o.Kind, o.Key)) {
+			return
+		}
+	}
+	old, take := s.core.State().Get(o.Kind, o.Key), true
+	switch o.Kind {
+	case eventlog.KindPod:
+		pod, _ := value.(*corev1.Pod)
+		s.observePod(o.Ref, pod)
+		return
+	case eventlog.KindNode:
+		if take = !slices.Contains(s.Without, o.Name); take && value == nil {
+			defer s.vacate(o.Name, false)
+		}
+	case eventlog.KindPersistentVolumeClaim, eventlog.KindResourceClaim:
+		take = s.takesClaim(o, old)
+	case eventlog.KindPersistentVolume:
+		volume, _ := value.(*corev1.PersistentVolume)
+		take = s.takesVolume(projector.As[*corev1.PersistentVolume](old), volume)
+	case eventlog.KindVolumeAttachment:
+		take = value == nil // it names a recorded node; the pod's volumes count against its simulated one
+	default:
+	}
+	switch {
+	case !take:
+	case value != nil:
+		s.PutRecord(recorder.Record{Kind: o.Kind, Ref: o.Ref, Manager: o.Manager, Object: o.Object})
+	case old != nil && old.UID == o.UID:
+		s.Delete(o.Kind, o.Key)
+	}
+}
+
+// contested returns the decision that makes a claim the simulation's to settle, in either run.
+func (s *simulation) contested(id objectID) (choice, bool) {
+	if c, ok := s.settled[id]; ok {
+		return c, true
+	}
+	c := s.record.choices[id]
+	return c, c.seq >= s.since
+}
+
+func (s *simulation) takesClaim(o *eventlog.Observed, old *projector.Object) bool {
+	id := objectID{o.Kind, o.Key}
+	if old == nil || old.UID != o.UID {
+		for pod, claims := range s.deferred { // the name is another claim's now
+			s.deferred[pod] = slices.DeleteFunc(claims, func(other objectID) bool { return other == id })
+		}
+		return true
+	}
+	c, contested := s.contested(id)
+	user := c.pod
+	if claim := projector.As[*resourcev1.ResourceClaim](old); claim != nil {
+		for _, consumer := range claim.Status.ReservedFor {
+			ref := eventlog.Ref{Key: eventlog.Key{Namespace: o.Namespace, Name: consumer.Name}, UID: consumer.UID}
+			if was := s.record.lives[ref]; was != nil && was.preempted >= s.since {
+				user, contested = ref, true
+			}
+		}
+	}
+	if !contested || o.Op != eventlog.OpDeleted || s.current(user) == nil {
+		return !contested || o.Op == eventlog.OpDeleted
+	}
+	s.deferred[user] = append(s.deferred[user], id)
+	return false
+}
+
+func (s *simulation) takesVolume(old, recorded *corev1.PersistentVolume) bool {
+	if id, claimed := claimOf(old); claimed && s.core.State().Get(id.kind, id.key) != nil {
+		if _, contested := s.contested(id); contested {
+			return false
+		}
+	}
+	id, claimed := claimOf(recorded)
+	if _, contested := s.contested(id); !claimed || !contested {
+		return true
+	}
+	// A volume that someone made for the claim beforehand is input; one that was provisioned for it is not.
+	return old == nil && !s.record.choices[id].provisioned && !s.settled[id].provisioned
+}
+
+func claimOf(volume *corev1.PersistentVolume) (objectID, bool) {
+	if volume == nil || volume.Spec.ClaimRef == nil {
+		return objectID{}, false
+	}
+	return objectID{eventlog.KindPersistentVolumeClaim, eventlog.Key{Namespace: volume.Spec.ClaimRef.Namespace, Name: volume.Spec.ClaimRef.Name}}, true
+}

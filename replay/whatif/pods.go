@@ -1,0 +1,144 @@
+package whatif
+
+import (
+	"bytes"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// adopt takes over a pod that the record had not been seen to bind when the simulation began.
+func (s *simulation) adopt(pod *projector.Pod) {
+	if pod.Value.Spec.NodeName != "" || pod.Finished() {
+		return
+	}
+	if !s.record.lives[pod.Ref].ours {
+		delete(s.run.lives, pod.Ref)
+		s.Delete(eventlog.KindPod, pod.Key)
+		return
+	}
+	s.placed[pod.Ref] = false
+	s.putPod(pod.Ref, new(*pod.Value))
+}
+
+// current returns the simulation's version of this very pod, or nil.
+func (s *simulation) current(ref eventlog.Ref) *projector.Pod {
+	if pod := s.core.State().Pod(ref.Key); pod != nil && pod.UID == ref.UID {
+		return pod
+	}
+	return nil
+}
+
+// observePod takes a recorded version of a pod; nil is its deletion.
+func (s *simulation) observePod(ref eventlog.Ref, recorded *corev1.Pod) {
+	was, pod := s.record.lives[ref], s.current(ref)
+	_, placed := s.placed[ref]
+	victim := was != nil && was.preempted >= s.since
+	switch {
+	case pod == nil:
+		if recorded != nil && was != nil && s.run.lives[ref] == nil {
+			s.arrive(ref, recorded, was)
+		}
+	case victim || placed && was != nil && was.node != "":
+		// Its recorded end followed from a recorded decision: it survives, or ends when its run time is over.
+		if recorded != nil {
+			recorded.DeletionTimestamp, recorded.DeletionGracePeriodSeconds = pod.Value.DeletionTimestamp, pod.Value.DeletionGracePeriodSeconds
+			s.merge(pod, recorded)
+		}
+	case recorded == nil || placed && (recorded.Status.Phase == corev1.PodSucceeded || recorded.Status.Phase == corev1.PodFailed):
+		s.remove(ref)
+	case placed:
+		s.merge(pod, recorded)
+	default:
+		s.putPod(ref, recorded)
+	}
+}
+
+func (s *simulation) arrive(ref eventlog.Ref, pod *corev1.Pod, was *life) {
+	lost := slices.Contains(s.Without, pod.Spec.NodeName) || was.tied && slices.Contains(s.Without, was.node)
+	switch {
+	case lost && was.tied:
+		return
+	case lost || was.ours && pod.Spec.NodeName == "":
+		if lost {
+			s.notes.add(assumeDisplaced)
+		}
+		s.placed[ref] = false
+		unbind(pod)
+	case pod.Spec.NodeName == "":
+		return // another scheduler's, which comes once it has a node
+	default:
+		s.notes.add(assumeForeign)
+	}
+	if earlier := s.core.State().Pod(ref.Key); earlier != nil {
+		s.notes.add(assumeReplaced)
+		s.remove(earlier.Ref)
+	}
+	s.putPod(ref, pod)
+}
+
+func unbind(pod *corev1.Pod) {
+	pod.Spec.NodeName = ""
+	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: pod.Status.QOSClass, ResourceClaimStatuses: pod.Status.ResourceClaimStatuses}
+}
+
+// merge takes a recorded pod's labels and spec. Its node and status tell of the recorded binding.
+func (s *simulation) merge(pod *projector.Pod, recorded *corev1.Pod) {
+	claims := recorded.Status.ResourceClaimStatuses
+	recorded.Spec.NodeName, recorded.Status = pod.Value.Spec.NodeName, pod.Value.Status
+	recorded.Status.ResourceClaimStatuses = claims
+	s.putPod(pod.Ref, recorded)
+}
+
+// putPod stores a pod, if that changes it. One that the simulation places must name a profile.
+func (s *simulation) putPod(ref eventlog.Ref, pod *corev1.Pod) {
+	if _, placed := s.placed[ref]; placed && !hasProfile(s.core.Config(), pod.Spec.SchedulerName) {
+		pod.Spec.SchedulerName = s.core.Config().Profiles[0].Name
+	}
+	raw, err := pod.Marshal()
+	if old := s.current(ref); s.Fail(err) || old != nil && bytes.Equal(old.Raw, raw) {
+		return
+	}
+	s.PutRecord(recorder.Record{Kind: eventlog.KindPod, Ref: ref, Object: raw})
+}
+
+// begin follows up a decision that was carried out: the pod starts its run time, and its victims' claims go.
+func (s *simulation) begin(d *eventlog.Decision) {
+	for _, victim := range d.Victims {
+		if s.current(victim) == nil {
+			s.remove(victim)
+		}
+	}
+	pod, was := s.current(d.Pod), s.record.lives[d.Pod]
+	if begun, placed := s.placed[d.Pod]; begun || !placed || was == nil || pod == nil || pod.Value.Spec.NodeName == "" {
+		return
+	}
+	s.placed[d.Pod] = true
+	if was.starts { // preemption spares the pods that started first
+		started := *pod.Value
+		started.Status.StartTime = new(metav1.NewTime(s.Now))
+		s.putPod(d.Pod, &started)
+	}
+	if was.node != "" && !was.ended.IsZero() && was.preempted < s.since {
+		s.endAt(ending{s.run.lives[d.Pod].bound.Add(was.ended.Sub(was.bound)), d.Pod})
+	}
+}
+
+func (s *simulation) endAt(end ending) {
+	i, _ := slices.BinarySearchFunc(s.endings, end, func(a, b ending) int { return b.time.Compare(a.time) })
+	s.endings = slices.Insert(s.endings, i, end)
+}
+
+func (s *simulation) remove(ref eventlog.Ref) {
+	s.Remove(ref)
+	for _, claim := range s.deferred[ref] {
+		s.Delete(claim.kind, claim.key)
+	}
+	delete(s.deferred, ref)
+	delete(s.placed, ref)
+}

@@ -1,0 +1,95 @@
+package whatif
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/source"
+)
+
+// record is what really happened. A simulation reads it ahead: a pod that it
+// binds sooner also ends sooner, and its extenders' answers come later in the log.
+type record struct {
+	*run
+	start, end store.Moment
+	shadow     bool
+	replies    map[eventlog.Ref][]*eventlog.Answer // the extenders', oldest first
+	choices    map[objectID]choice                 // the last decision that settled each claim
+}
+
+type objectID struct {
+	kind eventlog.Kind
+	key  eventlog.Key
+}
+
+type choice struct {
+	seq         uint64
+	pod         eventlog.Ref
+	provisioned bool
+}
+
+func readRecord(ctx context.Context, src *source.Source, options *Options) (*record, error) {
+	state, err := store.StateAt(ctx, src.Log, options.First-1)
+	if err != nil {
+		return nil, err
+	}
+	r := &record{run: newRun(state), replies: map[eventlog.Ref][]*eventlog.Answer{}, choices: map[objectID]choice{}}
+	r.start = store.Moment{Seq: state.Seq(), Time: state.Time()}
+	unseen := slices.DeleteFunc(slices.Clone(options.Without), func(name string) bool {
+		return state.Get(eventlog.KindNode, eventlog.Key{Name: name}) != nil
+	})
+	for e, err := range src.Events(ctx, options.First, options.Last) {
+		if err == nil {
+			err = state.Apply(e)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if e.Seq == options.First {
+			r.start = store.Moment{Seq: e.Seq, Time: e.Time}
+		}
+		if o, ok := e.Body.(*eventlog.Observed); ok && o.Kind == eventlog.KindNode {
+			unseen = slices.DeleteFunc(unseen, func(name string) bool { return name == o.Name })
+		}
+		r.note(e)
+		options.tell(0, e.Seq)
+	}
+	if len(unseen) > 0 {
+		return nil, errors.WithHint(errors.Newf("there is no node %q in that stretch of the log", unseen[0]), "'berth state nodes' lists them")
+	}
+	r.end, r.shadow = store.Moment{Seq: state.Seq(), Time: state.Time()}, modeOf(state) == eventlog.ModeShadow
+	return r, nil
+}
+
+func (r *record) note(e eventlog.Event) {
+	r.follow(e)
+	switch body := e.Body.(type) {
+	case *eventlog.Answer:
+		if body.Topic != eventlog.TopicDevices && body.Error == "" {
+			r.replies[body.Pod] = append(r.replies[body.Pod], body)
+		}
+	case *eventlog.Decision:
+		noteChoices(r.choices, e.Seq, body)
+	}
+}
+
+func noteChoices(choices map[objectID]choice, seq uint64, d *eventlog.Decision) {
+	for _, c := range d.Volumes {
+		choices[objectID{eventlog.KindPersistentVolumeClaim, c.Claim.Key}] = choice{seq, d.Pod, c.Volume == ""}
+	}
+	for _, c := range d.Claims {
+		choices[objectID{eventlog.KindResourceClaim, c.Claim.Key}] = choice{seq: seq, pod: d.Pod}
+	}
+}
+
+func modeOf(state *projector.State) eventlog.Mode {
+	if epoch, _ := state.Epoch(); epoch != nil {
+		return epoch.Mode
+	}
+	return 0
+}

@@ -1,0 +1,98 @@
+package whatif
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector/store"
+)
+
+// Report sets what would have been beside what was.
+type Report struct {
+	// Differs says that a decision has another effect, or that a pod has another fate.
+	Differs    bool         `json:"differs"`
+	ClosedLoop bool         `json:"closedLoop"`
+	Shadow     bool         `json:"shadow,omitempty"` // the record is another scheduler's
+	From       store.Moment `json:"from"`
+	To         store.Moment `json:"to"`
+
+	// Decisions counts the recorded ones that were made again, and Differences
+	// lists those with another effect. The closed loop stops doing so at the first.
+	Decisions     int           `json:"decisions"`
+	Differences   []Difference  `json:"differences"`
+	SimulatedFrom *store.Moment `json:"simulatedFrom,omitempty"` // the first event that the closed loop did not follow
+
+	Recorded    Totals   `json:"recorded"`
+	WhatIf      Totals   `json:"whatIf"`
+	Moved       int      `json:"moved"` // pods that have a node in both runs, and not the same
+	Pods        []Pod    `json:"pods"`  // those whose fate differs, by name
+	Assumptions []string `json:"assumptions"`
+}
+
+// Difference is a recorded decision beside the one that would have been made.
+type Difference struct {
+	Sequence uint64             `json:"sequence"`
+	Time     time.Time          `json:"time"`
+	Recorded *eventlog.Decision `json:"recorded"`
+	WhatIf   *eventlog.Decision `json:"whatIf"`
+}
+
+// Pod is a pod with two fates.
+type Pod struct {
+	eventlog.Ref
+	Recorded Fate `json:"recorded"`
+	WhatIf   Fate `json:"whatIf"`
+}
+
+// Fate is what became of a pod. With no Node and not Pending, it was deleted before it had one, or never existed.
+type Fate struct {
+	Node        string  `json:"node,omitempty"`
+	WaitSeconds float64 `json:"waitSeconds,omitempty"`
+	Pending     bool    `json:"pending,omitempty"` // at the end
+	Reason      string  `json:"reason,omitempty"`
+	Preempted   bool    `json:"preempted,omitempty"`
+	Preemptor   string  `json:"preemptor,omitempty"`
+}
+
+func newReport(options *Options, recorded *record) *Report {
+	return &Report{ClosedLoop: options.ClosedLoop, Shadow: recorded.shadow, From: recorded.start, To: recorded.end, Differences: []Difference{}, Pods: []Pod{}}
+}
+
+func (r *Report) differ(e eventlog.Event, recorded, other *eventlog.Decision) {
+	whatIf := *other
+	whatIf.Cause, whatIf.WokenBy = recorded.Cause, recorded.WokenBy
+	r.Differences = append(r.Differences, Difference{e.Seq, e.Time, recorded, &whatIf})
+}
+
+func (r *Report) compare(recorded, other *run, simulated bool) {
+	r.Recorded, r.WhatIf = totalsOf(recorded, r.From.Seq), totalsOf(other, r.From.Seq)
+	for ref, l := range other.lives {
+		was := recorded.lives[ref]
+		if simulated && !l.ours && l.preempted == 0 && (was == nil || was.preempted == 0) {
+			continue
+		}
+		pod := Pod{ref, fateOf(was), fateOf(l)}
+		if a, b := pod.Recorded, pod.WhatIf; a.Node != b.Node || a.Pending != b.Pending || a.Preempted != b.Preempted {
+			if r.Pods = append(r.Pods, pod); a.Node != b.Node && a.Node != "" && b.Node != "" {
+				r.Moved++
+			}
+		}
+	}
+	slices.SortFunc(r.Pods, func(a, b Pod) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.UID, b.UID)) })
+	r.Differs = len(r.Differences)+len(r.Pods) > 0
+}
+
+func fateOf(l *life) (f Fate) {
+	if l == nil {
+		return f
+	}
+	f = Fate{Node: l.node, Pending: l.pending(), Preempted: l.preempted != 0, Preemptor: l.preemptor}
+	if f.Pending {
+		f.Reason = l.reason
+	} else if l.node != "" {
+		f.WaitSeconds = l.bound.Sub(l.arrived).Seconds()
+	}
+	return f
+}

@@ -1,0 +1,132 @@
+package whatif
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// life is what became of one pod in one run.
+type life struct {
+	ours   bool // it was this scheduler's to place, within the stretch
+	tied   bool // a DaemonSet's or a static pod, which alone keeps no node in use
+	starts bool // a kubelet reported its start
+
+	node                  string // the last that it had
+	arrived, bound, ended time.Time
+	leaving               bool
+	reason                string // why it is pending
+
+	preempted uint64 // the event that made it a victim, or 0
+	preemptor string
+}
+
+func (l *life) pending() bool { return l.node == "" && l.ended.IsZero() && !l.leaving }
+
+// run follows every pod's life on a state. The recorded run and the other are measured by this same code.
+type run struct {
+	state    *projector.State
+	lives    map[eventlog.Ref]*life
+	profiles []string // of the recorded Epoch; nil if every pod is ours
+}
+
+func newRun(state *projector.State) *run {
+	r := &run{state: state, lives: map[eventlog.Ref]*life{}}
+	if epoch, _ := state.Epoch(); epoch != nil {
+		r.profiles = profilesOf(epoch)
+	}
+	for pod := range state.Pods() {
+		if !pod.Finished() {
+			r.see(pod)
+		}
+	}
+	return r
+}
+
+// profilesOf reads the names alone, so that a configuration with plugins that this program lacks will do.
+func profilesOf(epoch *eventlog.Epoch) (names []string) {
+	var logged struct {
+		Configuration struct {
+			Profiles []struct{ SchedulerName string }
+		}
+	}
+	if epoch.Mode != eventlog.ModeLive || json.Unmarshal(epoch.Config, &logged) != nil {
+		return nil
+	}
+	for _, profile := range logged.Configuration.Profiles {
+		names = append(names, profile.SchedulerName)
+	}
+	return names
+}
+
+// follow takes an event that the state has just folded.
+func (r *run) follow(e eventlog.Event) {
+	if epoch, ok := e.Body.(*eventlog.Epoch); ok {
+		r.profiles = profilesOf(epoch)
+	}
+	for _, touch := range r.state.Touched() {
+		if touch.Kind != eventlog.KindPod {
+			continue
+		}
+		if pod := r.state.Pod(touch.Key); pod != nil {
+			r.see(pod)
+		} else if touch.Old != nil && r.lives[touch.Old.Ref] != nil {
+			r.lives[touch.Old.Ref].end(e.Time)
+		}
+	}
+}
+
+func (l *life) end(now time.Time) {
+	if l.ended.IsZero() {
+		l.ended = now
+	}
+}
+
+func (r *run) see(pod *projector.Pod) {
+	now, l := r.state.Time(), r.lives[pod.Ref]
+	if l == nil {
+		l = &life{arrived: now, tied: tiedToNode(pod.Value)}
+		r.lives[pod.Ref] = l
+	}
+	if pod.Finished() {
+		l.end(now)
+		return
+	}
+	if pod.Value.Spec.NodeName == "" && !l.ours {
+		l.ours = r.profiles == nil || slices.Contains(r.profiles, pod.Value.Spec.SchedulerName)
+	}
+	if node := pod.Node(); node != l.node {
+		l.node, l.bound = node, now
+	}
+	l.leaving, l.reason, l.starts = pod.Terminating(), pod.Last.Message, pod.Value.Status.StartTime != nil
+	// Another scheduler's victim with no grace period is never seen terminating.
+	marked := markedAsVictim(pod.Value) && (l.leaving || modeOf(r.state) == eventlog.ModeShadow)
+	switch {
+	case pod.Eviction != nil:
+		l.preempted, l.preemptor = pod.Eviction.Seq, pod.Eviction.Pod.String()
+	case marked && l.preempted == 0:
+		l.preempted = r.state.Seq()
+	case !marked && !l.leaving:
+		l.preempted, l.preemptor = 0, "" // the eviction failed, or was withdrawn
+	}
+}
+
+func markedAsVictim(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue && c.Reason == corev1.PodReasonPreemptionByScheduler
+	})
+}
+
+func tiedToNode(pod *corev1.Pod) bool {
+	for i := range pod.OwnerReferences {
+		if kind := pod.OwnerReferences[i].Kind; kind == "DaemonSet" || kind == "Node" {
+			return true
+		}
+	}
+	return false
+}

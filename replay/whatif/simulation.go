@@ -1,0 +1,191 @@
+package whatif
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/scheduler/config"
+)
+
+// simulation is the closed loop after it has left the record. Recorded events are now its input:
+// it takes what came from outside, and drops what followed from the recorded decisions.
+type simulation struct {
+	*replay.Scratch
+	*replayer
+	since uint64          // the first event that was not followed
+	epoch *eventlog.Epoch // the record's
+	awake bool            // the recorded scheduler was deciding; its outages are kept
+	stale bool            // something happened since the queue was last drained
+
+	// placed has the pods whose node is the simulation's to choose, and says whether their run time has begun.
+	placed map[eventlog.Ref]bool
+
+	endings  []ending                    // soonest last
+	settled  map[objectID]choice         // claims that the simulation's decisions, or those it took over, have settled
+	deferred map[eventlog.Ref][]objectID // claims that go when their pod does
+}
+
+type ending struct {
+	time time.Time
+	pod  eventlog.Ref
+}
+
+func (r *replayer) leaveRecord(e eventlog.Event) error {
+	state := r.core.State()
+	epoch, _ := state.Epoch()
+	s := &simulation{
+		Scratch: replay.TakeOver(r.core, r.Options.Core.Registry), replayer: r, since: e.Seq, epoch: epoch, awake: true, stale: true,
+		placed: map[eventlog.Ref]bool{}, settled: map[objectID]choice{}, deferred: map[eventlog.Ref][]objectID{},
+	}
+	r.sim, r.report.SimulatedFrom = s, &store.Moment{Seq: e.Seq, Time: e.Time}
+	r.notes.add(assumeSimulated)
+	r.notes.add(assumeArrivals)
+	if !r.changesCluster() {
+		s.Now = e.Time
+	}
+	s.Sink = s.seen
+	for _, key := range state.Keys(eventlog.KindPod) {
+		s.adopt(state.Pod(key))
+	}
+	for _, open := range state.OpenDecisions() {
+		noteChoices(s.settled, open.Seq, open.Decision)
+		s.Land(open)
+		s.begin(open.Decision)
+	}
+	s.restart()
+	return s.changeCluster()
+}
+
+// seen is given each simulated event.
+func (s *simulation) seen(e eventlog.Event) error {
+	if _, restart := e.Body.(*eventlog.Epoch); restart {
+		s.run.profiles = nil // other schedulers' pods are not let in while they are pending
+	} else {
+		s.run.follow(e)
+	}
+	s.stale = true
+	return nil
+}
+
+// restart gives the core a new queue, under the recorded Epoch's configuration unless there is another.
+func (s *simulation) restart() {
+	epoch := *s.epoch
+	if epoch.Mode == eventlog.ModeShadow {
+		epoch.Mode = eventlog.ModeSimulated
+	}
+	s.Emit(&epoch)
+	// Versions are the simulation's own from here, so no reservation may wait for a recorded one.
+	synced := &eventlog.Synced{}
+	for _, kind := range []eventlog.Kind{eventlog.KindPersistentVolume, eventlog.KindPersistentVolumeClaim, eventlog.KindResourceClaim} {
+		synced.Kinds = append(synced.Kinds, eventlog.SyncedKind{Kind: kind, Version: s.core.State().Highest(kind), Restored: true})
+	}
+	s.Emit(synced)
+}
+
+func (s *simulation) event(ctx context.Context, e eventlog.Event) {
+	switch body := e.Body.(type) {
+	case *eventlog.Epoch:
+		s.advance(ctx, s.Now)
+		s.epoch, s.awake = body, false
+	case *eventlog.Synced:
+		if !s.awake {
+			s.advance(ctx, e.Time)
+			s.restart()
+			s.awake = true
+		}
+	case *eventlog.Observed:
+		if e.Time.After(s.Now) {
+			s.advance(ctx, e.Time)
+		}
+		s.observe(body)
+	}
+}
+
+// advance decides all that is ready, and lets time pass. Pods end and backoffs run out on the way.
+func (s *simulation) advance(ctx context.Context, to time.Time) {
+	for s.Err() == nil {
+		if s.stale {
+			s.drain(ctx)
+		}
+		due, last := s.core.Due(), len(s.endings)-1
+		backoff := s.awake && due.After(s.Now) && !due.After(to)
+		switch {
+		case last >= 0 && !s.endings[last].time.After(to) && (!backoff || !due.Before(s.endings[last].time)):
+			s.passTo(s.endings[last].time)
+			for ; last >= 0 && !s.endings[last].time.After(s.Now); last-- {
+				s.remove(s.endings[last].pod)
+			}
+			s.endings = s.endings[:last+1]
+		case backoff:
+			s.Now, s.stale = due, true
+		default:
+			s.passTo(to)
+			return
+		}
+	}
+}
+
+func (s *simulation) passTo(then time.Time) {
+	if then.After(s.Now) {
+		s.Now = then
+	}
+}
+
+func (s *simulation) drain(ctx context.Context) (progress bool) {
+	if !s.awake {
+		return false
+	}
+	s.core.Advance(s.Now)
+	for s.Err() == nil {
+		step, ok := s.core.Next()
+		switch {
+		case !ok || ctx.Err() != nil:
+			s.stale = false
+			return progress
+		case step.Question != nil:
+			s.Emit(s.answer(ctx, step.Question))
+		case step.Decision != nil && !step.Repeat:
+			seq := s.Emit(step.Decision)
+			noteChoices(s.settled, seq, step.Decision)
+			s.CarryOut(seq)
+			s.begin(step.Decision)
+			if progress = true; s.epoch.Mode == eventlog.ModeSimulated {
+				s.Now = s.Now.Add(replay.VirtualStep) // as in the record
+			}
+		}
+	}
+	return progress
+}
+
+// finish lets the last backoffs run out, as a simulation of manifests does.
+func (s *simulation) finish(ctx context.Context, end time.Time) {
+	s.advance(ctx, end)
+	for progress := true; progress && s.core.Pending().Backoff > 0; progress = s.drain(ctx) {
+		s.Now = s.Now.Add(s.core.Config().MaxBackoff)
+	}
+	s.countAssumptions()
+}
+
+// countAssumptions adds those that only the end shows.
+func (s *simulation) countAssumptions() {
+	for ref, l := range s.run.lives {
+		switch was := s.record.lives[ref]; {
+		case was == nil:
+		case was.preempted >= s.since && l.preempted == 0 && l.node != "":
+			s.notes.add(assumeSurvivors)
+		case was.node == "" && l.node != "":
+			s.notes.add(assumeUnbound)
+		}
+	}
+	if len(s.settled) > 0 {
+		s.notes.add(assumeVolumes)
+	}
+}
+
+func hasProfile(settings *config.Config, name string) bool {
+	return slices.ContainsFunc(settings.Profiles, func(p config.Profile) bool { return p.Name == name })
+}

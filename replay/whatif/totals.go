@@ -1,0 +1,77 @@
+package whatif
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Totals sum up one run.
+type Totals struct {
+	Bound     int `json:"bound"`   // within the stretch, and not preempted afterwards
+	Pending   int `json:"pending"` // at its end
+	Preempted int `json:"preempted"`
+	// Wait is of the pods that were bound, from their arrival or from the start of the stretch.
+	Wait Waits `json:"waitSeconds"`
+	// A node is in use while it has a pod other than a DaemonSet's or a static one.
+	NodesInUse     int `json:"nodesInUse"` // at the end
+	PeakNodesInUse int `json:"peakNodesInUse"`
+}
+
+// Waits are in seconds.
+type Waits struct {
+	Median  float64 `json:"median"`
+	P95     float64 `json:"p95"`
+	Longest float64 `json:"longest"`
+}
+
+func totalsOf(r *run, first uint64) (t Totals) {
+	var waits []float64
+	for _, l := range r.lives {
+		if l.preempted >= first && l.preempted != 0 {
+			t.Preempted++
+		}
+		switch {
+		case !l.ours:
+		case l.pending():
+			t.Pending++
+		case l.node != "":
+			if waits = append(waits, l.bound.Sub(l.arrived).Seconds()); l.preempted == 0 {
+				t.Bound++
+			}
+		}
+	}
+	if slices.Sort(waits); len(waits) > 0 {
+		rank := func(percent int) float64 { return waits[(percent*len(waits)+99)/100-1] }
+		t.Wait = Waits{rank(50), rank(95), rank(100)}
+	}
+	t.NodesInUse, t.PeakNodesInUse = nodesInUse(r)
+	return t
+}
+
+func nodesInUse(r *run) (atEnd, peak int) {
+	type step struct {
+		time time.Time
+		node string
+		pods int
+	}
+	var steps []step
+	for _, l := range r.lives {
+		switch {
+		case l.node == "" || l.tied:
+		case l.ended.IsZero():
+			steps = append(steps, step{l.bound, l.node, +1})
+		case l.ended.After(l.bound):
+			steps = append(steps, step{l.bound, l.node, +1}, step{l.ended, l.node, -1})
+		}
+	}
+	slices.SortFunc(steps, func(a, b step) int { return cmp.Or(a.time.Compare(b.time), a.pods-b.pods) })
+	pods := map[string]int{}
+	for _, s := range steps {
+		if pods[s.node] += s.pods; pods[s.node] == 0 {
+			delete(pods, s.node)
+		}
+		peak = max(peak, len(pods))
+	}
+	return len(pods), peak
+}

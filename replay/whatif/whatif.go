@@ -1,0 +1,136 @@
+package whatif
+
+import (
+	"context"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/source"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// Options say what to replay, and what to change.
+type Options struct {
+	// Core.Config is the other configuration. Without one, each Epoch keeps its own.
+	Core        scheduler.Options
+	First, Last uint64 // events, as Source.Between gives them
+	ClosedLoop  bool
+
+	// Add and Without change the cluster from the start of the stretch, in the closed loop.
+	// Add is given the objects that exist then, and returns new ones. Without names nodes.
+	Add     func(existing []eventlog.Object) ([]eventlog.Object, error)
+	Without []string
+
+	// Progress, if set, hears how much of the work is done.
+	Progress func(done, total uint64)
+}
+
+func (o *Options) changesCluster() bool { return o.Add != nil || len(o.Without) > 0 }
+
+// replayer makes the second pass over the log. The first gave it the record, so it knows what is to come.
+type replayer struct {
+	Options
+	record *record
+	core   *scheduler.Core
+	report *Report
+	notes  assumptions
+
+	run     *run        // what would have been
+	overlay *overlay    // in the open loop
+	sim     *simulation // in the closed loop, once it has left the record
+}
+
+// Run replays a stretch of a log.
+func Run(ctx context.Context, src *source.Source, options Options) (*Report, error) {
+	if options.changesCluster() && !options.ClosedLoop {
+		return nil, errors.WithHint(errors.New("only the closed loop can change the cluster"), "add --closed-loop")
+	}
+	recorded, err := readRecord(ctx, src, &options)
+	if err != nil {
+		return nil, err
+	}
+	state, err := store.StateAt(ctx, src.Log, options.First-1)
+	if err != nil {
+		return nil, err
+	}
+	options.Core.NoSafetyNet = true
+	core, err := scheduler.New(state, options.Core)
+	if err != nil {
+		return nil, err
+	}
+	r := &replayer{Options: options, record: recorded, core: core, run: newRun(state), overlay: newOverlay(), notes: assumptions{}, report: newReport(&options, recorded)}
+	for e, err := range src.Events(ctx, options.First, options.Last) {
+		if err == nil {
+			err = r.event(ctx, e)
+		}
+		if err != nil {
+			return nil, err
+		}
+		options.tell(1, e.Seq)
+	}
+	if err := r.finish(ctx); err != nil {
+		return nil, err
+	}
+	return r.report, nil
+}
+
+func (o *Options) tell(pass, seq uint64) {
+	if events := o.Last - o.First + 1; o.Progress != nil {
+		o.Progress(pass*events+seq-o.First+1, 2*events)
+	}
+}
+
+func (r *replayer) event(ctx context.Context, e eventlog.Event) error {
+	if r.sim == nil {
+		leave := r.changesCluster() && r.core.State().Synced()
+		if !leave {
+			var err error
+			if leave, err = r.decideAgain(ctx, e); err != nil {
+				return errors.Wrapf(err, "event %d", e.Seq)
+			}
+		}
+		if !leave || !r.ClosedLoop {
+			return r.follow(e)
+		}
+		if err := r.leaveRecord(e); err != nil {
+			return err
+		}
+	}
+	r.sim.event(ctx, e)
+	return errors.Wrapf(r.sim.Err(), "simulating beside event %d", e.Seq)
+}
+
+func (r *replayer) follow(e eventlog.Event) error {
+	if err := r.core.Apply(e); err != nil {
+		return err
+	}
+	r.run.follow(e)
+	return nil
+}
+
+func (r *replayer) finish(ctx context.Context) error {
+	if r.sim == nil && r.changesCluster() {
+		if !r.core.State().Synced() {
+			return errors.New("the scheduler was still reading the cluster throughout that stretch, so there is nothing to change")
+		}
+		if err := r.leaveRecord(eventlog.Event{Seq: r.Last + 1, Time: r.core.State().Time()}); err != nil {
+			return err
+		}
+	}
+	switch {
+	case r.sim != nil:
+		r.sim.finish(ctx, r.record.end.Time)
+		if err := errors.CombineErrors(r.sim.Err(), ctx.Err()); err != nil {
+			return errors.Wrap(err, "simulating")
+		}
+	case len(r.report.Differences) > 0:
+		r.notes.add(assumeOpenLoop)
+		r.overlay.apply(r.run)
+	}
+	r.noteConfiguration()
+	r.report.compare(r.record.run, r.run, r.sim != nil)
+	r.report.Assumptions = r.notes.list()
+	return nil
+}
