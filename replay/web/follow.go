@@ -11,7 +11,6 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/source"
-	"github.com/berth-scheduler/berth/scheduler"
 )
 
 const (
@@ -25,7 +24,6 @@ var errReplaced = errors.New("the log was replaced, and is being read again")
 // reading is one log and what has been learnt of it. A log that is replaced gets a new one.
 type reading struct {
 	source *source.Source
-	core   scheduler.Options
 	states *states
 
 	mu      sync.RWMutex
@@ -59,7 +57,7 @@ func (s *server) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r := &reading{source: src, core: s.Core, states: &states{log: src.Log}, span: span, history: newHistory(state, span.Oldest.Time)}
+	r := &reading{source: src, states: &states{log: src.Log, options: s.Core}, span: span, history: newHistory(state, span.Oldest.Time)}
 	s.trouble.Store(nil)
 	s.reading.Store(r)
 	defer s.reading.Store(nil)

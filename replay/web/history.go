@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -13,14 +14,22 @@ import (
 // history is what one pass over the log leaves: the timeline, and indexes of pods and nodes.
 // The reading's lock guards it.
 type history struct {
-	last   store.Moment
-	mode   eventlog.Mode
-	config []byte
+	last    store.Moment
+	mode    eventlog.Mode
+	configs []loggedConfig
 
 	total   counts
 	pending map[eventlog.Key]bool
 	series  series
 	marks   []mark
+	roster  roster
+	visits  visits
+}
+
+// loggedConfig is a configuration that holds from an event on.
+type loggedConfig struct {
+	since uint64
+	json  []byte
 }
 
 // mark is an Epoch.
@@ -34,10 +43,13 @@ type mark struct {
 func newHistory(oldest *projector.State, since time.Time) *history {
 	h := &history{last: store.Moment{Seq: oldest.Seq(), Time: since}, pending: map[eventlog.Key]bool{}}
 	if epoch, _ := oldest.Epoch(); epoch != nil {
-		h.mode, h.config = epoch.Mode, epoch.Config
+		h.mode, h.configs = epoch.Mode, []loggedConfig{{0, epoch.Config}}
 	}
-	for pod := range oldest.Pods() {
-		h.countPending(pod.Key, pod)
+	h.roster, h.visits = roster{limit: maxRoster, living: map[eventlog.Key]*listing{}}, visits{limit: maxVisits}
+	for _, key := range oldest.Keys(eventlog.KindPod) {
+		pod := oldest.Pod(key)
+		h.countPending(key, pod)
+		h.roster.follow(key, pod, oldest.Seq())
 	}
 	h.series = series{limit: maxSamples, samples: []sample{h.sample()}}
 	return h
@@ -51,12 +63,19 @@ func (h *history) add(e eventlog.Event, state *projector.State) {
 		h.markEpoch(body)
 	case *eventlog.Decision:
 		h.countDecision(body.Action)
+		h.notePreemption(body)
 	case *eventlog.Verdict:
 		h.total.Bound++
 	}
 	for _, touch := range state.Touched() {
-		if touch.Kind == eventlog.KindPod {
-			h.countPending(touch.Key, state.Pod(touch.Key))
+		switch touch.Kind {
+		case eventlog.KindPod:
+			pod := state.Pod(touch.Key)
+			h.countPending(touch.Key, pod)
+			h.notePod(touch.Key, pod)
+		case eventlog.KindNode:
+			h.noteNode(touch.Old, state.Get(touch.Kind, touch.Key))
+		default:
 		}
 	}
 	h.series.add(h.sample())
@@ -89,15 +108,28 @@ func (h *history) countPending(key eventlog.Key, pod *projector.Pod) {
 func (h *history) markEpoch(epoch *eventlog.Epoch) {
 	who := fmt.Sprintf("%s (Berth %s, %s)", epoch.Identity, epoch.Version, epoch.Mode)
 	m := mark{h.last, "takeover", who + " took over"}
+	changed := !bytes.Equal(epoch.Config, h.configAt(h.last.Seq))
+	if changed {
+		h.configs = append(h.configs, loggedConfig{h.last.Seq, epoch.Config})
+	}
 	switch {
 	case epoch.Break != "":
 		m.Kind, m.Text = "break", m.Text+" after a break in the log: "+epoch.Break
 	case h.mode == 0:
 		m.Kind, m.Text = "start", who+" started the log"
-	case !bytes.Equal(epoch.Config, h.config):
+	case changed:
 		m.Kind, m.Text = "configuration", m.Text+" with another configuration"
 	}
-	h.mode, h.config, h.marks = epoch.Mode, epoch.Config, append(h.marks, m)
+	h.mode, h.marks = epoch.Mode, append(h.marks, m)
+}
+
+func (h *history) configAt(seq uint64) []byte {
+	for _, c := range slices.Backward(h.configs) {
+		if c.since <= seq {
+			return c.json
+		}
+	}
+	return nil
 }
 
 // marksBetween returns the latest, if there are too many.

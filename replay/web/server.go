@@ -79,6 +79,12 @@ func (s *server) routes() http.Handler {
 	api := http.NewServeMux()
 	api.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, r *http.Request) { reply(w, r, http.StatusOK, s.status()) })
 	api.Handle("GET /api/v1/timeline", route(s, (*reading).timeline))
+	api.Handle("GET /api/v1/moment", s.costly(route(s, (*reading).moment)))
+	api.Handle("GET /api/v1/cluster", s.costly(route(s, (*reading).cluster)))
+	api.Handle("GET /api/v1/node", s.costly(route(s, (*reading).node)))
+	api.Handle("GET /api/v1/pods", s.costly(route(s, (*reading).search)))
+	api.Handle("GET /api/v1/pod", s.costly(route(s, (*reading).pod)))
+	api.Handle("GET /api/v1/pending", s.costly(route(s, (*reading).pending)))
 	api.HandleFunc("GET /api/", func(w http.ResponseWriter, r *http.Request) {
 		fail(w, r, withStatus(http.StatusNotFound, errors.Newf("there is no route %s", r.URL.Path)))
 	})

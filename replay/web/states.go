@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/scheduler"
 )
 
 const (
@@ -16,47 +16,52 @@ const (
 	nearEvents = 2000
 )
 
-// states keeps the last few states, so that a later moment costs only the events in between.
+// states keeps the last few cores, so that a later moment costs only the events in between.
 type states struct {
-	log eventlog.Log
+	log     eventlog.Log
+	options scheduler.Options
 
 	mu   sync.Mutex
-	idle []*projector.State // the least recently used first
+	idle []*scheduler.Core // the least recently used first
 }
 
-// with lends the state just after an event. read must keep nothing that the fold changes in place.
-func (s *states) with(ctx context.Context, seq uint64, read func(*projector.State)) error {
-	state, err := s.before(ctx, seq)
+// with lends the core just after an event. read must keep nothing that the fold changes in place.
+func (s *states) with(ctx context.Context, seq uint64, read func(*scheduler.Core)) error {
+	core, err := s.before(ctx, seq)
 	if err != nil {
 		return err
 	}
 	// Each event leaves a sound state, so the work of a request that was given up is kept too.
-	defer s.keep(state)
-	if err := s.advance(ctx, state, seq); err != nil {
+	defer s.keep(core)
+	if err := s.advance(ctx, core, seq); err != nil {
 		return err
 	}
-	read(state)
+	read(core)
 	return nil
 }
 
-// before takes the kept state or restores the snapshot that is nearest before an event.
-func (s *states) before(ctx context.Context, seq uint64) (*projector.State, error) {
-	kept := s.take(seq)
-	if kept != nil {
-		if seq-kept.Seq() <= nearEvents {
+// before takes the kept core, or restores the snapshot, that is nearest before an event.
+func (s *states) before(ctx context.Context, seq uint64) (*scheduler.Core, error) {
+	if kept := s.take(seq); kept != nil {
+		at := kept.State().Seq()
+		if seq-at <= nearEvents {
 			return kept, nil
 		}
 		snapshots, err := store.Snapshots(ctx, s.log)
-		if err == nil && !slices.ContainsFunc(snapshots, func(m store.Moment) bool { return kept.Seq() < m.Seq && m.Seq <= seq }) {
+		if err == nil && !slices.ContainsFunc(snapshots, func(m store.Moment) bool { return at < m.Seq && m.Seq <= seq }) {
 			return kept, nil
 		}
 		s.keep(kept)
 	}
 	state, _, err := store.Nearest(ctx, s.log, seq)
-	return state, err
+	if err != nil {
+		return nil, err
+	}
+	return scheduler.New(state, s.options)
 }
 
-func (s *states) advance(ctx context.Context, state *projector.State, seq uint64) error {
+func (s *states) advance(ctx context.Context, core *scheduler.Core, seq uint64) error {
+	state := core.State()
 	if state.Seq() == seq {
 		return nil
 	}
@@ -66,7 +71,7 @@ func (s *states) advance(ctx context.Context, state *projector.State, seq uint64
 	}
 	for e, err := range eventlog.Events(ctx, s.log, at) {
 		if err == nil && e.Seq > state.Seq() {
-			err = state.Apply(e)
+			err = core.Apply(e)
 		}
 		if err != nil || e.Seq == seq {
 			return err
@@ -78,23 +83,23 @@ func (s *states) advance(ctx context.Context, state *projector.State, seq uint64
 	return errReplaced
 }
 
-func (s *states) take(seq uint64) *projector.State {
+func (s *states) take(seq uint64) *scheduler.Core {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var best *projector.State
-	for _, state := range s.idle {
-		if state.Seq() <= seq && (best == nil || state.Seq() > best.Seq()) {
-			best = state
+	var best *scheduler.Core
+	for _, core := range s.idle {
+		if at := core.State().Seq(); at <= seq && (best == nil || at > best.State().Seq()) {
+			best = core
 		}
 	}
-	s.idle = slices.DeleteFunc(s.idle, func(state *projector.State) bool { return state == best })
+	s.idle = slices.DeleteFunc(s.idle, func(core *scheduler.Core) bool { return core == best })
 	return best
 }
 
-func (s *states) keep(state *projector.State) {
+func (s *states) keep(core *scheduler.Core) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.idle = append(s.idle, state); len(s.idle) > statesKept {
+	if s.idle = append(s.idle, core); len(s.idle) > statesKept {
 		s.idle = slices.Delete(s.idle, 0, 1)
 	}
 }

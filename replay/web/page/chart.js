@@ -21,7 +21,7 @@ export function chart(scale, width) {
   return svg("svg", { width, height, "aria-hidden": "true" },
     scale.ticks(width / 110).flatMap(({ share, label }) => tick(share * width, width, label)),
     svg("path", { class: "rule", d: `M0 ${bars.base + 0.5}H${width}M0 ${area.base + 0.5}H${width}` }),
-    pendingArea(buckets, step, mostPending),
+    pendingArea(buckets, step, Math.max(5, mostPending)),
     decisionBars(buckets, step, mostDecisions),
     svg("text", { class: "lane", x: 4, y: bars.base - bars.height + 9 }, `Decisions, up to ${count(mostDecisions)} a bar`),
     svg("text", { class: "lane", x: 4, y: area.base - area.height + 7 }, `Pending, up to ${count(mostPending)}`));

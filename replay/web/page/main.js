@@ -22,6 +22,7 @@ const banner = h("div", { class: "banner", role: "status" });
 const dock = h("div", { class: "dock" });
 /** @type {Status | undefined} set while there is a log to show */
 let shown;
+let stale = false;
 let polls = 0;
 
 /** @param {Status} status */
@@ -37,7 +38,11 @@ function show(status) {
   fill(dock, timeline.element);
   timeline.showStatus(status);
   if (!before) stage.showPlace();
-  else if (isStale(before, status)) stage.refresh();
+  else stale ||= isStale(before, status);
+  if (stale && stage.rested) {
+    stale = false;
+    stage.refresh();
+  }
 }
 
 /**

@@ -21,6 +21,7 @@ export class Stage {
   element = h("main", { tabindex: -1 });
   #subject = "";
   #asked = "";
+  #restUntil = 0;
   /** @type {Loader | undefined} */
   #loader;
 
@@ -36,6 +37,11 @@ export class Stage {
 
   refresh() {
     this.#loader?.request();
+  }
+
+  /** Following a busy log must leave the server most of its time, however costly the view is. */
+  get rested() {
+    return performance.now() >= this.#restUntil;
   }
 
   /**
@@ -58,8 +64,9 @@ export class Stage {
     this.#subject = subject;
     document.title = `${visible(shown.title)} · Berth`;
     this.#loader = new Loader(async (signal) => {
-      const asked = this.#asked;
+      const [asked, start] = [this.#asked, performance.now()];
       await shown.load(signal);
+      this.#restUntil = start + 4 * (performance.now() - start);
       signal.throwIfAborted();
       this.#show(shown.element);
       this.element.ariaBusy = String(asked !== this.#asked);

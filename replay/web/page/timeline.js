@@ -55,15 +55,16 @@ export class Timeline {
     const wanted = address("", this.#query());
     if (wanted !== this.#window) this.#loader.request();
     this.#window = wanted;
+    this.#track.linkMarks();
     if (parameter("at") && parameter("at") !== this.#resolved?.at) this.#resolver.request();
     this.#showMoment();
   }
 
-  /** The moment on show, in a form that means the same tomorrow. */
+  /** The moment on show, in a form that means the same tomorrow. A time after a log's last event would not. */
   pinned() {
     const at = parameter("at");
-    if (/^\d+$|^\d{4}-/.test(at)) return at;
-    return String((this.#status?.live && this.#track.scale?.byTime ? this.#moment()?.time : this.#moment()?.sequence) ?? "");
+    const within = /^\d{4}-/.test(at) && Date.parse(at) < Date.parse(this.#status?.newest.time ?? "");
+    return within || /^\d+$/.test(at) ? at : String(this.#moment()?.sequence ?? "");
   }
 
   /** @returns {Moment | undefined} */

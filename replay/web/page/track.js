@@ -37,7 +37,13 @@ export class Track {
   draw(scale) {
     this.scale = scale;
     fill(this.#picture, chart(scale, this.element.clientWidth));
-    fill(this.#marks, scale.timeline.marks.map((mark) => flag(mark, scale.shareOf(mark))));
+    this.linkMarks();
+  }
+
+  /** A mark leads to the view on show, at the mark's moment. */
+  linkMarks() {
+    const { scale } = this;
+    fill(this.#marks, scale?.timeline.marks.map((mark) => flag(mark, scale.shareOf(mark))));
   }
 
   /**

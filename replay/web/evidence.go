@@ -1,0 +1,72 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+const (
+	bestNodes    = 8
+	nearestNodes = 5
+)
+
+// evidence is the attempt that a story's answer rests on. For a victim it is the preemptor's.
+type evidence struct {
+	Sequence      uint64        `json:"sequence"`
+	Time          time.Time     `json:"time"`
+	Pod           string        `json:"pod"`
+	Node          string        `json:"node"`
+	NominatedNode string        `json:"nominatedNode"`
+	Message       string        `json:"message"`
+	Check         explain.Check `json:"check"`
+	Trouble       string        `json:"trouble,omitempty"`
+	Notes         []string      `json:"notes,omitempty"`
+
+	NodeCount int       `json:"nodeCount"`
+	Funnel    []stage   `json:"funnel"`
+	Best      []verdict `json:"best"`            // the chosen node, then by score
+	Nearest   []verdict `json:"nearest"`         // the nominated node, then the nearest misses
+	Asked     *verdict  `json:"asked,omitempty"` // the node of ?node=
+}
+
+type verdict struct {
+	*scheduler.NodeReport
+	ByPreemption string `json:"byPreemption,omitempty"`
+}
+
+func verdictOf(node *scheduler.NodeReport) verdict {
+	if node.Preemption == nil {
+		return verdict{NodeReport: node}
+	}
+	return verdict{node, explain.PreemptionVerdict(node)}
+}
+
+func evidenceOf(a *explain.Attempt, asked string, filters []string) *evidence {
+	e := &evidence{
+		Sequence: a.Sequence, Time: a.Time, Pod: a.Pod, Node: a.Node, NominatedNode: a.NominatedNode, Message: a.Message,
+		Check: a.Check, Trouble: a.Trouble, Notes: a.Notes, NodeCount: len(a.Nodes), Funnel: funnelOf(a.Nodes, filters),
+	}
+	chosen := cmp.Or(a.Node, a.NominatedNode)
+	ranking := explain.Rank(a.Nodes, chosen)
+	e.Best, e.Nearest = leading(ranking.Feasible, chosen, bestNodes), leading(ranking.Rejected, chosen, nearestNodes)
+	if i := slices.IndexFunc(a.Nodes, func(node scheduler.NodeReport) bool { return node.Name == asked }); i >= 0 {
+		e.Asked = new(verdictOf(&a.Nodes[i]))
+	}
+	return e
+}
+
+func leading(nodes []*scheduler.NodeReport, chosen string, limit int) []verdict {
+	list := []verdict{}
+	for _, node := range nodes {
+		if node.Name == chosen {
+			list = slices.Insert(list, 0, verdictOf(node))
+		} else if len(list) < limit {
+			list = append(list, verdictOf(node))
+		}
+	}
+	return list[:min(len(list), limit)]
+}

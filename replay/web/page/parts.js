@@ -1,0 +1,90 @@
+// The pieces that several views are built from.
+
+import { h, wide } from "./dom.js";
+import { clock, count, fullName, instant, percent, quantity } from "./format.js";
+import { amended, href } from "./place.js";
+/** @import { Child } from "./dom.js" */
+/** @import { Moment, Ref, Requests, Use } from "./shapes.js" */
+
+/** The colour of each word that names a state or an event. */
+const tones = new Map(Object.entries({
+  good: ["bound", "running", "placed", "binding", "chosen"],
+  warn: ["pending", "unschedulable", "rejected", "nominated", "terminating", "cordoned", "gated", "displaced", "withdrawn"],
+  bad: ["preempted", "preempting", "drained", "evicted", "failed", "error"],
+}).flatMap(([tone, words]) => words.map((word) => /** @type {const} */ ([word, tone]))));
+
+/**
+ * @param {string} text
+ * @param {string} [tone] good, warn or bad
+ */
+export function tag(text, tone = tones.get(text.toLowerCase())) {
+  return h("span", { class: `tag ${tone ?? ""}` }, text);
+}
+
+/**
+ * @param {Ref} pod
+ * @param {import("./place.js").Parameters} [more]
+ */
+export function podLink(pod, more = {}) {
+  return h("a", { href: href("pod", { name: fullName(pod), uid: pod.uid, ...more }) },
+    pod.namespace && h("span", { class: "namespace" }, `${pod.namespace}/`), pod.name);
+}
+
+/** @param {string} name */
+export function nodeLink(name) {
+  return h("a", { href: href("node", { name }) }, name);
+}
+
+/**
+ * A time that moves the page to its event.
+ * @param {Moment} moment
+ */
+export function momentLink({ sequence, time }) {
+  return h("a", { class: "time", href: amended({ at: sequence }), title: `Go to ${instant(time)}, event ${count(sequence)}` }, clock(time));
+}
+
+/**
+ * @param {Child | Child[]} title
+ * @param {...(Child | Child[])} content
+ */
+export function card(title, ...content) {
+  return h("section", { class: "card" }, h("h2", {}, title), ...content);
+}
+
+/** @param {...(Child | Child[])} text */
+export function aside(...text) {
+  return h("p", { class: "aside" }, ...text);
+}
+
+/**
+ * @param {string[]} headings with ">" before those of numbers
+ * @param {(Child | Child[])[][]} rows
+ */
+export function table(headings, rows) {
+  const style = (/** @type {number} */ column) => ({ class: headings[column]?.startsWith(">") && "number" });
+  return h("div", { class: "scroll" }, h("table", {},
+    h("thead", {}, h("tr", {}, headings.map((heading, i) => h("th", { scope: "col", ...style(i) }, heading.replace(/^>/, ""))))),
+    h("tbody", {}, rows.map((row) => h("tr", {}, row.map((cell, i) => h("td", style(i), cell)))))));
+}
+
+/**
+ * @param {string} label
+ * @param {string} value
+ * @param {...Child} details
+ */
+export function figure(label, value, ...details) {
+  return h("div", { class: "figure" }, h("span", { class: "label" }, label), h("strong", {}, value), ...details);
+}
+
+/** @param {Use} use */
+export function meter({ name, requested, allocatable }) {
+  const share = requested / Math.max(1, allocatable);
+  return figure(name, percent(share),
+    h("span", { class: "detail" }, `${quantity(name, requested)} of ${quantity(name, allocatable)}`),
+    h("div", { class: "bar" }, wide(h("span", { class: share > 0.9 ? "full" : "" }), share)));
+}
+
+/** @param {Requests} requests */
+export function requestsText(requests) {
+  return Object.entries(requests).map(([name, amount]) => `${name} ${quantity(name, amount)}`).join(", ");
+}

@@ -1,0 +1,46 @@
+import { h, wide } from "../dom.js";
+import { clock, count } from "../format.js";
+import { aside, card, tag } from "../parts.js";
+/** @import { Evidence, Stage } from "../shapes.js" */
+
+const checks = {
+  matched: ["recomputed, and matches the record", "good"],
+  differs: ["recomputed, and differs from the record", "bad"],
+  failed: ["cannot be recomputed", "bad"],
+  unrecorded: ["not in the log", ""],
+};
+
+/**
+ * @param {Evidence} evidence
+ * @param {string} pod whose page this is
+ */
+export function funnelCard(evidence, pod) {
+  const { check, nodeCount, funnel, trouble, message, notes = [] } = evidence;
+  const [words = "", tone] = checks[check];
+  const attempt = check === "unrecorded" ? "tried afresh at this moment" : `event ${count(evidence.sequence)}, at ${clock(evidence.time)}`;
+  const feasible = funnel.at(-1)?.left ?? nodeCount;
+  return card(
+    [evidence.pod === pod ? "Filters " : `Filters for ${evidence.pod} `, h("small", {}, attempt), h("span", { class: "check" }, tag(words, tone))],
+    nodeCount === 0 ? aside(trouble || message || "There were no nodes.") : h("ol", { id: "funnel", class: "funnel" },
+      row([h("strong", {}, "All nodes")], nodeCount, 0, nodeCount),
+      funnel.map((stage) => row([h("strong", {}, stage.plugin), reasons(stage)], stage.left, stage.rejected, nodeCount)),
+      row([h("strong", { class: feasible === 0 && "bad" }, "Feasible")], feasible, 0, nodeCount)),
+    notes.map((note) => aside(note)));
+}
+
+/** @param {Stage} stage */
+function reasons(stage) {
+  return h("small", {}, Object.entries(stage.reasons).sort((a, b) => b[1] - a[1]).map(([reason, nodes]) => `${count(nodes)} ${reason}`).join(", "));
+}
+
+/**
+ * @param {HTMLElement[]} label
+ * @param {number} left
+ * @param {number} rejected
+ * @param {number} all
+ */
+function row(label, left, rejected, all) {
+  return h("li", {}, h("span", {}, label),
+    h("div", { class: "bar" }, left > 0 && wide(h("span"), left / all), rejected > 0 && wide(h("span", { class: "cut" }), rejected / all)),
+    h("span", { class: "number bad" }, rejected > 0 && `−${count(rejected)}`), h("strong", { class: "number" }, count(left)));
+}

@@ -1,0 +1,61 @@
+import { get } from "../api.js";
+import { fill, h } from "../dom.js";
+import { count } from "../format.js";
+import { aside, card, momentLink, nodeLink, podLink, table, tag } from "../parts.js";
+import { amend, href, parameter } from "../place.js";
+import { funnelCard } from "./funnel.js";
+import { lifeCard, relatives } from "./life.js";
+import { missesCard } from "./misses.js";
+import { scoresCard } from "./scores.js";
+/** @import { PodPage } from "../shapes.js" */
+
+/** @returns {import("../stage.js").View} */
+export function podView() {
+  const [top, filters, verdicts, side] = [h("div"), h("div"), h("div"), h("div")];
+  const node = h("input", { id: "why-not", placeholder: "A node's name", "aria-label": "Why not this node?", autocomplete: "off" });
+  const reply = h("p", { id: "because", "aria-live": "polite" });
+  const question = h("form", { class: "card why-not" }, h("h2", {}, "Why not this node?"), node, h("button", {}, "Ask"), reply);
+  question.addEventListener("submit", (event) => {
+    event.preventDefault();
+    amend({ node: node.value.trim() });
+  });
+  let asked = "";
+
+  /** @param {AbortSignal} signal */
+  async function load(signal) {
+    const query = Object.fromEntries(["name", "uid", "decision", "node", "at"].map((name) => [name, parameter(name)]));
+    const page = await get("pod", query, signal);
+    const { evidence } = page;
+    fill(top, heading(page), answer(page));
+    fill(filters, evidence && funnelCard(evidence, page.pod));
+    fill(verdicts, evidence && [scoresCard(evidence), missesCard(evidence)]);
+    fill(side, lifeCard(page), othersCard(page));
+    fill(reply, page.whyNot);
+    question.hidden = !evidence?.nodeCount;
+    if (asked === query.node) return;
+    node.value = asked = query.node ?? "";
+    if (question.isConnected) question.scrollIntoView({ block: "nearest" });
+  }
+
+  const element = h("div", {}, top, h("div", { class: "columns" }, h("div", {}, filters, verdicts), h("div", {}, question, side)));
+  return { title: parameter("name") || "Pod", element, load };
+}
+
+/** @param {PodPage} page */
+function heading({ pod, fate, owner, priority, requests }) {
+  return h("div", { class: "title" }, h("a", { href: href("pods") }, "Pods"), h("h1", {}, pod), tag(fate),
+    aside(`Requests ${requests} · priority ${count(priority)}`, owner && [" · ", h("a", { href: href("pods", { q: owner }) }, owner)]));
+}
+
+/** @param {PodPage} page */
+function answer(page) {
+  const [first, ...rest] = page.answer;
+  return h("section", { id: "answer", class: "card answer" }, h("p", { class: "lead" }, first), rest.length > 0 && h("p", {}, rest.join(" ")), relatives(page));
+}
+
+/** @param {PodPage} page */
+function othersCard({ others = [], moreOthers = 0 }) {
+  return others.length > 0 && card("Other pods that this could mean",
+    table(["Pod", "Fate", "Node", "When"], others.map((pod) => [podLink(pod), tag(pod.fate), pod.node && nodeLink(pod.node), momentLink(pod)])),
+    moreOthers > 0 && aside(`And ${count(moreOthers)} more.`));
+}

@@ -1,0 +1,96 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+const (
+	maxReasons   = 100
+	podsOfReason = 8
+)
+
+// pending is the answer of /api/v1/pending.
+type pending struct {
+	moment
+	Total  int       `json:"total"`
+	Groups []*reason `json:"groups"` // the largest first
+}
+
+// reason is the pods that wait for the same thing.
+type reason struct {
+	Reason string           `json:"reason"`
+	Count  int              `json:"count"`
+	Pods   []census.Pending `json:"pods"` // the longest wait first
+}
+
+func (r *reading) pending(ctx context.Context, query url.Values) (*pending, error) {
+	limit, err := number(query, "limit", 500, 1, 5000)
+	at, atErr := r.moment(ctx, query)
+	if err := cmp.Or(err, atErr); err != nil {
+		return nil, err
+	}
+	var pods []census.Pending
+	if err := r.states.with(ctx, at.Seq, func(core *scheduler.Core) { pods = census.Take(core, at.AsOf, census.Filter{}).Pending }); err != nil {
+		return nil, err
+	}
+	p := &pending{at, len(pods), groupByReason(pods)}
+	for _, group := range p.Groups {
+		shown := podsOfReason
+		if group.Reason == query.Get("reason") {
+			shown = int(limit)
+		}
+		group.Pods = group.Pods[:min(group.Count, shown)]
+	}
+	return p, nil
+}
+
+func groupByReason(pods []census.Pending) []*reason {
+	groups, byReason, gists := []*reason{}, map[string]*reason{}, map[string]string{}
+	for _, pod := range pods {
+		if gists[pod.Reason] == "" {
+			gists[pod.Reason] = gist(pod.Reason)
+		}
+		text := gists[pod.Reason]
+		if pod.NominatedNode != "" {
+			text = "Nominated to a node, where victims have yet to leave"
+		}
+		if byReason[text] == nil && len(groups) >= maxReasons {
+			text = "Other reasons"
+		}
+		group := byReason[text]
+		if group == nil {
+			group = &reason{Reason: text}
+			groups, byReason[text] = append(groups, group), group
+		}
+		group.Count, group.Pods = group.Count+1, append(group.Pods, pod)
+	}
+	slices.SortStableFunc(groups, func(a, b *reason) int { return cmp.Compare(b.Count, a.Count) })
+	return groups
+}
+
+var (
+	histogram = regexp.MustCompile(`(?s)^0/\d+ nodes are available: (.*?)\.(?: preemption: .*)?$`)
+	nodeCount = regexp.MustCompile(`(?:^|, )\d+ `)
+)
+
+// gist drops from a message the numbers of nodes, which differ with the moment at which each pod was tried.
+func gist(message string) string {
+	if untried, _, found := strings.Cut(message, ";"); found && untried == "no attempt on record" {
+		return untried
+	}
+	parts := histogram.FindStringSubmatch(message)
+	if parts == nil {
+		return message
+	}
+	reasons := slices.DeleteFunc(nodeCount.Split(parts[1], -1), func(s string) bool { return s == "" })
+	slices.Sort(reasons)
+	return strings.Join(reasons, " · ")
+}

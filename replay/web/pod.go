@@ -1,0 +1,98 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/cockroachdb/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/scheduler/config"
+)
+
+const maxSteps = 500
+
+// pod is the answer of /api/v1/pod: what berth explain says, with a summary in place of every node's verdict.
+type pod struct {
+	moment
+	Pod      string       `json:"pod"`
+	UID      types.UID    `json:"uid"`
+	Fate     explain.Fate `json:"fate"`
+	Owner    string       `json:"owner,omitempty"`
+	Priority int32        `json:"priority"`
+	Requests string       `json:"requests"`
+
+	Answer   []string  `json:"answer"`
+	WhyNot   string    `json:"whyNot,omitempty"`
+	Evidence *evidence `json:"evidence,omitempty"`
+
+	Life         []explain.Step  `json:"life"`
+	OmittedSteps int             `json:"omittedSteps,omitempty"` // after the first
+	Others       []explain.Other `json:"others,omitempty"`
+	MoreOthers   int             `json:"moreOthers,omitempty"`
+}
+
+func (r *reading) pod(ctx context.Context, query url.Values) (*pod, error) {
+	decision, err := number(query, "decision", 0, 1, math.MaxInt64)
+	at, atErr := r.moment(ctx, query)
+	if err := cmp.Or(err, atErr); err != nil {
+		return nil, err
+	}
+	request := explain.Request{Target: cmp.Or(query.Get("uid"), query.Get("name")), At: at.Seq, Node: query.Get("node")}
+	// Dragging back past a decision leaves the pod's story as it stood then.
+	if decision != 0 && (decision <= at.Seq || request.Target == "") {
+		request.Target = strconv.FormatUint(decision, 10)
+	}
+	if request.Target == "" {
+		return nil, badRequest(errors.New("name, uid or decision is missing"))
+	}
+	story, err := explain.New(r.source.Log, r.states.options).Explain(ctx, request)
+	switch {
+	case err == nil:
+	case !errors.Is(err, explain.ErrNotFound) || ctx.Err() != nil:
+		return nil, err
+	case story == nil:
+		return nil, withStatus(http.StatusNotFound, err)
+	default:
+		// A mistyped node should not cost the reader the rest of the story.
+		p := problemOf(err)
+		story.WhyNot = p.Message + "\n" + p.Hint
+	}
+	p := podOf(story, at)
+	if a := story.Evidence; a != nil {
+		p.Evidence = evidenceOf(a, request.Node, r.filters(a.Profile, cmp.Or(a.Sequence, at.Seq)))
+	}
+	return p, nil
+}
+
+// filters returns a profile's filter plugins as they were at an event, or nil if that is not known.
+func (r *reading) filters(profile string, seq uint64) []string {
+	r.mu.RLock()
+	logged := r.history.configAt(seq)
+	r.mu.RUnlock()
+	settings, err := config.Decode(logged, r.states.options.Registry.Catalog())
+	if err != nil {
+		return nil
+	}
+	if i := slices.IndexFunc(settings.Profiles, func(p config.Profile) bool { return p.Name == profile }); i >= 0 {
+		return settings.Profiles[i].Filter
+	}
+	return nil
+}
+
+func podOf(s *explain.Story, at moment) *pod {
+	p := &pod{
+		moment: at, Pod: s.Pod, UID: s.UID, Fate: s.Fate, Owner: s.Owner, Priority: s.Priority, Requests: s.Requests,
+		Answer: s.Answer, WhyNot: s.WhyNot, Life: s.Life, Others: s.Others, MoreOthers: s.MoreOthers,
+	}
+	if extra := len(p.Life) - maxSteps; extra > 0 {
+		p.Life, p.OmittedSteps = append(p.Life[:1], p.Life[1+extra:]...), extra
+	}
+	return p
+}

@@ -1,0 +1,77 @@
+package web
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+func TestAFullSeriesKeepsItsTotalsAndPeaks(t *testing.T) {
+	s := series{limit: 16, samples: []sample{{}}}
+	for i := 1; i <= 1000; i++ {
+		next := sample{seq: uint64(i), total: counts{Bound: i}}
+		if i == 333 {
+			next.pending, next.peak = 9, 9
+		}
+		s.add(next)
+	}
+	line := &timeline{Axis: axisEvents, To: store.Moment{Seq: 1000}}
+	line.fill(s.samples, 2)
+	first, second := line.Buckets[0], line.Buckets[1]
+	if len(s.samples) > 16 || first.Bound+second.Bound != 1000 || first.Bound != int(first.Seq) || first.Pending != 9 || second.Pending != 0 {
+		t.Errorf("%d samples give %+v", len(s.samples), line.Buckets)
+	}
+}
+
+func TestFullIndexesForgetOnlyWhatIsOldAndGone(t *testing.T) {
+	r, v := roster{limit: 8, living: map[eventlog.Key]*listing{}}, visits{limit: 8}
+	for i := range uint64(100) {
+		key := eventlog.Key{Name: fmt.Sprint("p", i)}
+		r.follow(key, &projector.Pod{Object: &projector.Object{Ref: eventlog.Ref{Key: key}}, Value: &corev1.Pod{}}, i+1)
+		if i > 0 {
+			r.follow(key, nil, i+1)
+		}
+		v.add("n", entry{Moment: store.Moment{Seq: i + 1}})
+	}
+	if len(r.all) > 8 || r.all[0].Name != "p0" || r.all[len(r.all)-1].Name != "p99" {
+		t.Errorf("the roster has %d pods, from %s", len(r.all), r.all[0].Name)
+	}
+	if entries, earlier := v.to("n", 100, 50); len(entries) > 8 || entries[0].Seq != 100 || !earlier {
+		t.Errorf("the history is %v, %t", entries, earlier)
+	}
+}
+
+func TestTheFunnelFollowsTheFiltersOrder(t *testing.T) {
+	failing := func(plugins ...string) (node scheduler.NodeReport) {
+		for _, plugin := range plugins {
+			node.Failures, node.Reasons = append(node.Failures, scheduler.Failure{Plugin: plugin}), []string{"no"}
+		}
+		return node
+	}
+	got := funnelOf([]scheduler.NodeReport{failing("C"), failing("B", "C"), failing(), failing("A", "B"), failing("A")}, []string{"A", "B"})
+	want := []stage{{"A", 2, 3, map[string]int{"no": 2}}, {"B", 1, 2, map[string]int{"no": 1}}, {"C", 1, 1, map[string]int{"no": 1}}}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestGist(t *testing.T) {
+	for message, want := range map[string]string{
+		"0/9 nodes are available: 2 Too many pods, 7 Insufficient nvidia.com/gpu. preemption: 0/9 nodes are available: 9 No.": "Insufficient nvidia.com/gpu · Too many pods",
+		"0/12 nodes are available: 1 Insufficient nvidia.com/gpu, 11 Too many pods.":                                          "Insufficient nvidia.com/gpu · Too many pods",
+		`0/4 nodes are available: persistentvolumeclaim "data" not found.`:                                                    `persistentvolumeclaim "data" not found`,
+		"no attempt on record; it would fit on n1":                                                                            "no attempt on record",
+		"being deleted": "being deleted",
+	} {
+		if got := gist(message); got != want {
+			t.Errorf("gist(%q) = %q", message, got)
+		}
+	}
+}
