@@ -31,7 +31,7 @@ func (s *State) decide(e eventlog.Event, d *eventlog.Decision) error {
 	s.mark(entryID{table: tableOpen, seq: e.Seq})
 	s.mark(entryID{table: tableFacts, key: pod.Key})
 	s.touch(eventlog.KindPod, pod.Key)
-	pod.forget()
+	pod.Last, pod.Answers = Attempt{}, nil
 	if d.Action == eventlog.ActionBind {
 		s.reserve(open)
 		return nil
@@ -101,6 +101,11 @@ func (s *State) conclude(outcome *eventlog.Outcome) {
 	if pod := s.pods[open.Pod.Key]; pod != nil && pod.Last.Seq == open.Seq && outcome.Result != eventlog.ResultDone {
 		// The answer did not reach the pod, so the next one is no repeat.
 		pod.Last = Attempt{}
+		s.mark(entryID{table: tableFacts, key: pod.Key})
+	}
+	// A conflict says only that the pod had changed, so a preemptor keeps the room that it made.
+	if pod := s.pods[open.Pod.Key]; pod != nil && pod.Placement == open && outcome.Result != eventlog.ResultDone && outcome.Result != eventlog.ResultConflict {
+		pod.Nominated = ""
 		s.mark(entryID{table: tableFacts, key: pod.Key})
 	}
 	s.release(open, func(h *Hold) bool {

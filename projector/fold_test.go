@@ -166,6 +166,18 @@ func TestVictimsAreMarkedFromTheDecisionOn(t *testing.T) {
 	f.want("evicted", "a", 0)
 }
 
+func TestOnlyAConflictLeavesAPreemptorItsNomination(t *testing.T) {
+	for result, want := range map[eventlog.Result]string{eventlog.ResultConflict: "a", eventlog.ResultFailed: ""} {
+		f := newFolder(t)
+		f.pod("p", "")
+		f.emit(&eventlog.Decision{Pod: ref("p"), Action: eventlog.ActionPreempt, Cause: eventlog.CauseArrived, Node: "a"})
+		f.emit(&eventlog.Outcome{Decision: f.bind("p", "a"), Result: result})
+		if got := f.Pod(ref("p").Key).Nominated; got != want {
+			t.Errorf("after a binding that ended in %s the pod is nominated to %q, want %q", result, got, want)
+		}
+	}
+}
+
 func TestAnObservedNominationCountsOnlyAtFirstSight(t *testing.T) {
 	f := newFolder(t)
 	for _, node := range []string{"a", "b"} {

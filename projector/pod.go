@@ -15,7 +15,7 @@ type Pod struct {
 	Value *corev1.Pod
 	Spec  *Spec
 
-	Nominated string  // the node on which room is kept for it
+	Nominated string  // the node on which room is kept for it while it is pending
 	Last      Attempt // the last logged answer that was not a binding, while it stands
 	Answers   []Answer
 

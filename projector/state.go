@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -113,7 +114,7 @@ func (s *State) Lookup(kind eventlog.Kind, key eventlog.Key) (uid types.UID, ver
 func (s *State) Highest(kind eventlog.Kind) uint64 { return s.kinds[kind].highest }
 
 // Awaits reports whether the object's version matters in itself: a write will
-// carry it as a precondition, or a reservation ends on seeing it.
+// carry it as a precondition, or a reservation may end on seeing it.
 func (s *State) Awaits(kind eventlog.Kind, key eventlog.Key) bool {
 	switch kind {
 	case eventlog.KindPod:
@@ -121,7 +122,15 @@ func (s *State) Awaits(kind eventlog.Kind, key eventlog.Key) bool {
 		return pod != nil && pod.Value.Spec.NodeName == ""
 	case eventlog.KindResourceClaim:
 		return true
+	case eventlog.KindPersistentVolumeClaim:
+		if claim := As[*corev1.PersistentVolumeClaim](s.Get(kind, key)); claim != nil && claim.Spec.VolumeName == "" {
+			return true
+		}
+	case eventlog.KindPersistentVolume:
+		if pv := As[*corev1.PersistentVolume](s.Get(kind, key)); pv != nil && pv.Spec.ClaimRef != nil && pv.Status.Phase == corev1.VolumeAvailable {
+			return true
+		}
 	default:
-		return len(s.held[objectID{kind, key}]) > 0
 	}
+	return len(s.held[objectID{kind, key}]) > 0
 }

@@ -116,7 +116,7 @@ func (c *Core) Apply(e eventlog.Event) error {
 
 func (c *Core) layout() *cluster.Cluster {
 	if c.cluster == nil {
-		c.cluster = cluster.New(c.state, c.config.Gates, !c.options.NoCaches)
+		c.cluster = cluster.New(c.state, c.config.Gates, !c.options.NoCaches, c.served()...)
 		c.plans = memo.New[*cluster.Shape, *plan](0)
 		if !c.options.NoCaches {
 			c.plans, c.columns = memo.New[*cluster.Shape, *plan](planLimit), column.New(c.cluster)
@@ -150,6 +150,24 @@ func (c *Core) profileOf(pod *cluster.Pod) *profile {
 		}
 	}
 	return c.profiles[0]
+}
+
+// served returns the scheduler names of a live log's own writer, even where Options.Config has others; nil for any other log.
+func (c *Core) served() (names []string) {
+	epoch, _ := c.state.Epoch()
+	if epoch == nil || epoch.Mode != eventlog.ModeLive {
+		return nil
+	}
+	settings := c.config
+	if c.options.Config != nil {
+		if recorded, err := config.Decode(epoch.Config, c.options.Registry.Catalog()); err == nil {
+			settings = recorded
+		}
+	}
+	for i := range settings.Profiles {
+		names = append(names, settings.Profiles[i].Name)
+	}
+	return names
 }
 
 // serves reports whether the pod is this scheduler's to place.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/queue"
 )
@@ -53,7 +54,7 @@ func (c *Core) Next() (Step, bool) {
 
 func (p *pending) try(step *Step, item *queue.Item, open *inquiry) {
 	if open == nil {
-		open = &inquiry{since: p.core.state.Seq()}
+		open = &inquiry{since: p.core.state.Seq(), answers: standing(p.core.state.Pod(item.Key))}
 		item.Attempts++
 	}
 	a, _ := p.core.prepare(item.Key, open.answers) // a queued pod that is not held is pending
@@ -79,6 +80,18 @@ func (p *pending) try(step *Step, item *queue.Item, open *inquiry) {
 	default:
 		p.wait(item, a, !step.Repeat)
 	}
+}
+
+// standing returns the allocator's last answer, if no decision has used it up and time played no part in it. The
+// plugin checks it against the state, so a pod whose devices have not changed needs no new one, and logs nothing.
+func standing(pod *projector.Pod) []uint64 {
+	for _, answer := range pod.Answers {
+		if answer.Topic == eventlog.TopicDevices && answer.Error == "" &&
+			!slices.ContainsFunc(answer.Nodes, func(n eventlog.NodeAnswer) bool { return n.Reason != "" }) {
+			return []uint64{answer.Seq}
+		}
+	}
+	return nil
 }
 
 // repeats reports whether a decision would tell the log and the pod nothing new.

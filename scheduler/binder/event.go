@@ -39,11 +39,17 @@ type Notice struct {
 	profile   string
 	text      string
 	time      time.Time
+	reminder  bool
 }
 
 // Deleting is the notice for a pending pod that is being deleted, and so is not tried.
 func Deleting(pod eventlog.Ref, profile string) Notice {
 	return Notice{topic: failedScheduling, pod: pod, profile: profile, text: "skip schedule deleting pod: " + pod.String()}
+}
+
+// StillPending repeats a pod's last FailedScheduling Event, which the API server keeps for only an hour.
+func StillPending(pod eventlog.Ref, profile string, seq uint64, message string) Notice {
+	return Notice{topic: failedScheduling, pod: pod, seq: seq, profile: profile, text: message, reminder: true}
 }
 
 func (t *Task) tell(pod eventlog.Ref, about *topic, text string) {
@@ -76,6 +82,9 @@ func (n *Notice) event(identity string) *eventsv1.Event {
 	// The name follows from what is told, so a repeat or a takeover tells it once.
 	hash := fnv.New64a()
 	fmt.Fprint(hash, n.pod.UID, n.reason, n.seq)
+	if n.reminder {
+		fmt.Fprint(hash, n.time.Unix())
+	}
 	stem := strings.TrimRight(cut(n.pod.Name, maxNameStem), ".-")
 	event := &eventsv1.Event{
 		ObjectMeta: metav1.ObjectMeta{Namespace: n.pod.Namespace, Name: stem + "." + strconv.FormatUint(hash.Sum64(), 16)},

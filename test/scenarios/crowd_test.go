@@ -123,3 +123,18 @@ func BenchmarkChurnBesideACrowd(b *testing.B) {
 		})
 	}
 }
+
+func TestAnotherSchedulersNominationKeepsNoRoom(t *testing.T) {
+	for name, want := range map[string]eventlog.Action{"berth": eventlog.ActionReject, "other": eventlog.ActionBind} {
+		w := uniformWorld(t, 1)
+		w.Emit(&eventlog.Epoch{Mode: eventlog.ModeLive, Config: w.Core().Config().Encode()})
+		w.Emit(&eventlog.Synced{})
+		nominee, pod := sizedPod("nominee", 16_000, 1), sizedPod("p", 1000, 1)
+		nominee.Spec.SchedulerName, nominee.Status.NominatedNodeName, pod.Spec.SchedulerName = name, "n0", "berth"
+		w.Put(pod)
+		w.Put(nominee)
+		if got := w.settle(t, false)[0]; got.Action != want {
+			t.Errorf("beside a nominee of %q: %s", name, describe(got))
+		}
+	}
+}

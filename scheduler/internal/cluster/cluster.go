@@ -22,6 +22,7 @@ type Cluster struct {
 	// NodeEdits lists the slots whose Node object changed; Edits also those whose pods did.
 	NodeEdits, Edits Journal
 
+	served    []string
 	dense     dense
 	byName    map[string]*Node // also names that have pods and no Node
 	nominated map[*Node]struct{}
@@ -41,13 +42,14 @@ type Cluster struct {
 }
 
 // New lays a state out. Without caches, every selector and derived value is computed on each use.
-func New(state *projector.State, gates config.Gates, caches bool) *Cluster {
+// If scheduler names are given, no room is kept for the nominees of other schedulers: nothing would ever end that.
+func New(state *projector.State, gates config.Gates, caches bool, served ...string) *Cluster {
 	limit := 0
 	if caches {
 		limit = cacheLimit
 	}
 	c := &Cluster{
-		State: state, Gates: gates,
+		State: state, Gates: gates, served: served,
 		byName:    map[string]*Node{},
 		nominated: map[*Node]struct{}{},
 		pods:      make(map[eventlog.Key]*Pod, state.Len(eventlog.KindPod)),

@@ -99,7 +99,7 @@ func (c *Cluster) syncNode(name string) {
 		c.Nodes = append(c.Nodes, node)
 		c.dense.toggle(node)
 	}
-	allocatable := c.request(object.Status.Allocatable)
+	allocatable := c.amounts(object.Status.Allocatable, maxAmount-1)
 	node.Allocatable, node.MaxPods = Resources{}, int(object.Status.Allocatable.Pods().Value())
 	node.Allocatable.add(&allocatable, +1)
 	c.NodeEdits.add(node.Slot)

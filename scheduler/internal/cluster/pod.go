@@ -93,7 +93,7 @@ func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 		if actual := resized(value); actual != nil && c.Gates.InPlacePodVerticalScaling {
 			pod.Usage = new(c.usage(actual))
 		}
-	} else if from.Nominated != "" && !pod.Terminating {
+	} else if from.Nominated != "" && !pod.Terminating && (c.served == nil || slices.Contains(c.served, value.Spec.SchedulerName)) {
 		pod.Nominated = c.named(from.Nominated)
 	}
 	return pod

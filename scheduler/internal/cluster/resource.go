@@ -96,18 +96,31 @@ func (c *Cluster) Resource(name corev1.ResourceName) (Resource, bool) {
 // Scalar reports whether the resource is none of cpu, memory and ephemeral storage.
 func (id Resource) Scalar() bool { return id >= firstScalar }
 
-func (c *Cluster) request(list corev1.ResourceList) Request {
+// maxAmount keeps sums and percentages within 64 bits. A request is cut to it and a
+// node's size to just below, so that an absurd request fits nowhere and does not wrap.
+const maxAmount = 1 << 55
+
+func valueOf(id Resource, quantity *resource.Quantity, limit int64) int64 {
+	scale, unit := resource.Scale(0), int64(1)
+	if id == CPU {
+		scale, unit = resource.Milli, 1000
+	}
+	if quantity.CmpInt64(limit/unit) > 0 {
+		return limit
+	}
+	return quantity.ScaledValue(scale)
+}
+
+func (c *Cluster) request(list corev1.ResourceList) Request { return c.amounts(list, maxAmount) }
+
+func (c *Cluster) amounts(list corev1.ResourceList, limit int64) Request {
 	request := make(Request, 0, len(list))
 	for name, quantity := range list {
 		id, tracked := c.Resource(name)
 		if !tracked || quantity.IsZero() {
 			continue
 		}
-		amount := Amount{id, quantity.Value(), name}
-		if id == CPU {
-			amount.Value = quantity.MilliValue()
-		}
-		request = append(request, amount)
+		request = append(request, Amount{id, valueOf(id, &quantity, limit), name})
 	}
 	slices.SortFunc(request, func(a, b Amount) int { return strings.Compare(string(a.Name), string(b.Name)) })
 	return request

@@ -32,7 +32,7 @@ func (c *Cluster) usage(pod *corev1.Pod) Usage {
 		}
 	}
 	nonZero := resourcehelper.PodRequests(pod, options)
-	return Usage{c.request(requests), nonZero.Cpu().MilliValue(), nonZero.Memory().Value()}
+	return Usage{c.request(requests), valueOf(CPU, nonZero.Cpu(), maxAmount), valueOf(Memory, nonZero.Memory(), maxAmount)}
 }
 
 // ScoringRequest is an incoming pod's request as the NodeResourcesFit score

@@ -50,7 +50,8 @@ type Writer struct {
 	pace     pace
 
 	questions questions
-	volumes   bool // something changed that a parked binding may wait for
+	reminder  time.Time // when remind next looks; the safety net wakes the Writer while any pod waits
+	volumes   bool      // something changed that a parked binding may wait for
 	draining  bool
 	err       error
 }
@@ -108,6 +109,7 @@ func (w *Writer) Step() (Work, error) {
 		w.withdraw()
 		w.checkVolumes()
 		work.More = w.decide(now)
+		w.remind(now)
 	}
 	if w.err != nil {
 		return Work{}, w.err

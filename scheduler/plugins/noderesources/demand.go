@@ -2,7 +2,6 @@ package noderesources
 
 import (
 	"fmt"
-	"math"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,10 +44,5 @@ func describeUse(list []demand, node *cluster.Node, used func(*cluster.Node, clu
 	return "would be at " + strings.Join(parts, ", ")
 }
 
-// percent truncates. A part too large to multiply is scaled down with its whole, at the cost of its last bits.
-func percent(part, whole int64) int64 {
-	if part > math.MaxInt64/100 {
-		return part / max(whole/100, 1)
-	}
-	return int64(uint64(part*100) / uint64(whole))
-}
+// percent truncates. Neither number is negative, and dividing them unsigned is quicker.
+func percent(part, whole int64) int64 { return int64(uint64(part*100) / uint64(whole)) }
