@@ -176,7 +176,11 @@ func (h *history) finish() error {
 	}
 	h.Fields = compare("", trees[0], trees[len(trees)-1])
 	for i := 1; i < len(trees); i++ {
-		for _, step := range compare("", trees[i-1], trees[i]) {
+		steps := compare("", trees[i-1], trees[i])
+		if !slices.ContainsFunc(steps, func(step Field) bool { return step.After != "" }) {
+			h.versions[i].seen.Manager = "" // a removal leaves no managed field, so this one is an earlier change's
+		}
+		for _, step := range steps {
 			for j := range h.Fields {
 				if field := &h.Fields[j]; overlaps(field.Path, step.Path) {
 					field.By = h.versions[i].authorOf(step.Path)
