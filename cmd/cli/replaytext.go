@@ -55,17 +55,17 @@ func whatIfAnswer(r *whatif.Report) string {
 		made = tallyOf(r.Decisions, "binding") + " by the other scheduler"
 	}
 	was, is := r.Recorded, r.WhatIf
-	totals := fmt.Sprintf("%s moved, %d left pending (recorded: %d), %d preempted (%d), %s in use (%d).",
-		tallyOf(r.Moved, "pod"), is.Pending, was.Pending, is.Preempted, was.Preempted, tallyOf(is.NodesInUse, "node"), was.NodesInUse)
+	totals := fmt.Sprintf("%s moved, %d left pending (recorded: %d), %d preempted (%d)",
+		tallyOf(r.Moved, "pod"), is.Pending, was.Pending, is.Preempted, was.Preempted)
 	switch {
 	case !r.Differs && r.SimulatedFrom != nil:
 		return "No difference: every pod has its recorded fate."
 	case !r.Differs:
 		return "No difference in " + made + "."
 	case r.ClosedLoop:
-		return totals
-	default:
-		return fmt.Sprintf("%d of %s would differ: %s", len(r.Differences), made, totals)
+		return fmt.Sprintf("%s, %s in use (%d).", totals, tallyOf(is.NodesInUse, "node"), was.NodesInUse)
+	default: // nodes in use would mislead: decisions that do not see each other pile onto the same few
+		return fmt.Sprintf("%d of %s would differ: %s.", len(r.Differences), made, totals)
 	}
 }
 
@@ -82,8 +82,12 @@ func totalsTable(r *whatif.Report) *screen.Table {
 	count("Pods bound", was.Bound, is.Bound)
 	count("Left pending", was.Pending, is.Pending)
 	count("Preempted", was.Preempted, is.Preempted)
-	count("Nodes in use, at the end", was.NodesInUse, is.NodesInUse)
-	count("Nodes in use, at most", was.PeakNodesInUse, is.PeakNodesInUse)
+	if r.ClosedLoop || !r.Differs {
+		count("Nodes in use, at the end", was.NodesInUse, is.NodesInUse)
+		count("Nodes in use, at most", was.PeakNodesInUse, is.PeakNodesInUse)
+	} else {
+		t.Row(screen.Plain, "Nodes in use, at the end", strconv.Itoa(was.NodesInUse), strconv.Itoa(is.NodesInUse), "(see below)")
+	}
 	t.Row(screen.Plain, "Wait, median", secondsText(was.Wait.Median), secondsText(is.Wait.Median), "")
 	t.Row(screen.Plain, "Wait, 95th percentile", secondsText(was.Wait.P95), secondsText(is.Wait.P95), "")
 	t.Row(screen.Plain, "Wait, longest", secondsText(was.Wait.Longest), secondsText(is.Wait.Longest), "")

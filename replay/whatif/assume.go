@@ -16,7 +16,7 @@ type assumption struct {
 }
 
 var (
-	assumeOpenLoop  = assumption{0, "Each decision was made on the state that it really had, so none builds on another and the totals need not fit the cluster together. The closed loop lets them."}
+	assumeOpenLoop  = assumption{0, "Each decision was made on the state that it really had, so none builds on another, and moved pods may pile onto a node that cannot hold them all. For nodes in use and waiting times, trust the closed loop."}
 	assumeSimulated = assumption{0, "Once simulated, a decision takes no time to speak of, every binding succeeds at once, and victims leave without their grace period."}
 	assumeArrivals  = assumption{1, "Pods and nodes arrive as recorded: no controller or autoscaler reacts, so nobody replaces a new victim, and budgets keep their recorded status. A pod runs as long as it did, counted from its simulated binding."}
 	assumeSurvivors = assumption{2, "Recorded victims that are not preempted here run to the end, beside any recorded replacement (%d)."}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func simulatedLog(t storageTest, example string) string {
+	dir := filepath.Join(t.TempDir(), "log")
+	t.berth(exitYes, "bound", "simulate", "-f", "../../examples/"+example+".yaml", "--data-dir", dir)
+	return dir
+}
+
+// decisionEvent finds the first moment with an open decision.
+func decisionEvent(t storageTest, dir string) string {
+	for seq := 1; ; seq++ {
+		if at := fmt.Sprint(seq); bytes.Contains(t.berth(exitYes, "", "state", "--from", dir, "--at", at), []byte("1 open decision.")) {
+			return at
+		}
+	}
+}
+
+func TestStateAsManifestsGivesTheSameAnswers(test *testing.T) {
+	t := storageTest{test}
+	for _, example := range []string{"preemption", "volumes", "devices", "shop"} {
+		dir, file := simulatedLog(t, example), filepath.Join(t.TempDir(), "then.yaml")
+		t.check(os.WriteFile(file, t.berth(exitYes, "kind: Node", "state", "--from", dir, "--at", decisionEvent(t, dir), "-o", "yaml"), 0o600))
+		var fromFile, fromLog struct{ Nodes, Devices json.RawMessage }
+		var rest, whole struct{ Placements, Pending map[string]string }
+		t.check(json.Unmarshal(t.berth(exitYes, "", "simulate", "-f", file, "--data-dir", dir+"2", "-o", "json"), &rest))
+		t.check(json.Unmarshal(t.berth(exitYes, "", "simulate", "-f", "../../examples/"+example+".yaml", "-o", "json"), &whole))
+		t.check(json.Unmarshal(t.berth(exitYes, "", "state", "--from", dir+"2", "-o", "json"), &fromFile))
+		t.check(json.Unmarshal(t.berth(exitYes, "", "state", "--from", dir, "-o", "json"), &fromLog))
+		if example == "preemption" { // the victim is terminating in the manifests, and nothing ends that
+			t.berth(exitYes, "nominated to n2", "state", "pending", "--from", file)
+			t.berth(exitYes, "Preempted", "state", "pods", "--node", "n2", "--from", file)
+		} else if diff := cmp.Diff(whole.Pending, rest.Pending) + cmp.Diff(fromLog, fromFile); diff != "" {
+			t.Errorf("%s: going on from the manifests ends elsewhere:\n%s", example, diff)
+		}
+	}
+}
+
+func TestStateDiffAndReplayOfAPreemption(test *testing.T) {
+	t := storageTest{test}
+	dir := simulatedLog(t, "preemption")
+	at := decisionEvent(t, dir)
+	t.berth(exitYes, "Pod default/batch", "state", "decisions", "--from", dir, "--at", at)
+	t.berth(exitYes, "4/4 (100%)", "state", "nodes", "--node", "n2", "--from", dir)
+	t.berth(exitYes, "and 2 more", "state", "--limit", "1", "--from", dir)
+	t.berth(exitUnknown, `no node "n9"`, "state", "--node", "n9", "--from", dir)
+	t.berth(exitUnknown, `no table "node"`, "state", "node", "--from", dir)
+
+	t.berth(exitYes, "by Berth's decision "+at+" for default/urgent", "diff", at, "--name", "b*", "--from", dir)
+	t.berth(exitYes, "spec.nodeName: <none> -> n2", "diff", at, "--kind", "po", "--from", dir)
+	t.berth(exitYes, "0 objects changed", "diff", at, "--kind", "node", "--from", dir)
+	t.berth(exitUnknown, "is later than", "diff", at, "1", "--from", dir)
+
+	t.berth(exitYes, "No difference", "replay", "--from", dir)
+	t.berth(exitNo, "n1, preempted for default/urgent", "replay", "--from", dir, "--closed-loop", "--without", "Node/n2")
+	t.berth(exitUnknown, "add --closed-loop", "replay", "--from", dir, "--without", "Node/n2")
+	t.berth(exitUnknown, "holds no verdicts", "shadow", "--from", dir)
+}

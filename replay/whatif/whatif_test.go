@@ -1,0 +1,117 @@
+package whatif_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/whatif"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+func trace(seed uint64) string {
+	random := rand.New(rand.NewPCG(seed, 0))
+	var text strings.Builder
+	for i := range 20 {
+		text.WriteString(node(fmt.Sprint("n", i), 4<<random.IntN(3)))
+	}
+	for i := range 20 {
+		text.WriteString(pod(fmt.Sprint("old", i), 2, fmt.Sprintf("nodeName: n%d,", i)))
+	}
+	for i := range 80 {
+		text.WriteString(pod(fmt.Sprint("p", i), 1+random.IntN(6), fmt.Sprintf("priority: %d,", 10*random.IntN(3))))
+	}
+	return text.String()
+}
+
+func TestClosedLoopGivesWhatSimulateGives(t *testing.T) {
+	for seed := range uint64(8) {
+		log, other := &eventlog.Memory{}, settings(t, packing)
+		recorded := must(replay.Simulate(t.Context(), objects(t, trace(seed)), settings(t, ""), scheduler.Options{}, log))
+		want := must(replay.Simulate(t.Context(), objects(t, trace(seed)), other, scheduler.Options{}, nil))
+		for _, closed := range []bool{false, true} {
+			if own := run(t, log, whatif.Options{ClosedLoop: closed}); own.Differs || own.Decisions != recorded.Decisions || own.Recorded != own.WhatIf {
+				t.Fatalf("seed %d: under its own configuration: %+v", seed, own)
+			}
+		}
+		report := run(t, log, whatif.Options{ClosedLoop: true, Core: scheduler.Options{Config: other}})
+		got := recorded.Placements
+		for _, p := range report.Pods {
+			if delete(got, p.String()); p.WhatIf.Node != "" && !p.WhatIf.Preempted && !strings.HasPrefix(p.Name, "old") {
+				got[p.String()] = p.WhatIf.Node
+			}
+		}
+		if diff := cmp.Diff(want.Placements, got); diff != "" || report.Moved == 0 {
+			t.Errorf("seed %d: %d moved; placements:\n%s", seed, report.Moved, diff)
+		}
+		if is := report.WhatIf; is.Bound != want.Bound || is.Pending != want.Unschedulable || is.Preempted != len(want.Preempted) {
+			t.Errorf("seed %d: %+v, want %d bound, %d pending, %d preempted", seed, is, want.Bound, want.Unschedulable, len(want.Preempted))
+		}
+	}
+}
+
+func TestOpenLoopDecidesOnTheRecordedState(t *testing.T) {
+	h := record(t, node("a", 4)+node("b", 4))
+	h.create(pod("first", 1, "") + pod("second", 1, ""))
+	report := run(t, h.log(), whatif.Options{Core: scheduler.Options{Config: settings(t, packing)}})
+	expect(t, report, "second: b -> a")
+	if len(report.Differences) != 1 || report.Recorded.NodesInUse != 2 || report.WhatIf.NodesInUse != 1 {
+		t.Errorf("%+v", report)
+	}
+}
+
+func TestRunTimeCountsFromTheSimulatedBinding(t *testing.T) {
+	h := record(t, node("a", 4)+node("b", 4))
+	h.create(pod("first", 4, "") + pod("second", 4, ""))
+	h.after(60).delete("first")
+	h.after(40).delete("second")
+	h.after(20).create(pod("third", 4, ""))
+	h.after(300).create(node("late", 1))
+	report := run(t, h.log(), whatif.Options{ClosedLoop: true, Without: []string{"b"}})
+	// second waits 60 s and runs for 100, so third, which comes at 120, waits until 160.
+	expect(t, report, "second: b -> a")
+	if wait := report.WhatIf.Wait; int(wait.Longest+0.5) != 60 || int(wait.Median+0.5) != 40 || report.Recorded.Wait.Longest > 1 {
+		t.Errorf("waits are %+v, and were %+v", wait, report.Recorded.Wait)
+	}
+}
+
+func TestAddedNodeSparesAVictimAndPlacesAPodThatWasDeletedPending(t *testing.T) {
+	h := record(t, node("a", 4)+pod("low", 4, "nodeName: a,"))
+	h.after(10).create(pod("urgent", 4, "priority: 100,"))
+	h.after(10).create(pod("stuck", 4, ""))
+	h.after(10).delete("stuck")
+	h.after(10).create(pod("later", 4, ""))
+	add := func([]eventlog.Object) ([]eventlog.Object, error) { return objects(t, node("big", 8)), nil }
+	report := run(t, h.log(), whatif.Options{ClosedLoop: true, Add: add})
+	expect(t, report, "later: pending -> big", "low: a preempted -> a", "stuck:  -> big", "urgent: a -> big")
+	if !slices.ContainsFunc(report.Assumptions, func(s string) bool { return strings.Contains(s, "Recorded victims") && strings.Contains(s, "(1)") }) {
+		t.Errorf("assumptions: %q", report.Assumptions)
+	}
+}
+
+func TestRecordedVolumesDoNotPinAMovedPod(t *testing.T) {
+	const storage = `---
+{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: disk}, provisioner: disk.example.com, volumeBindingMode: WaitForFirstConsumer}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+`
+	const mount = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}],"
+	h := record(t, node("a", 4)+node("b", 4)+storage)
+	h.create(pod("writer", 1, mount))
+	h.after(10).create(pod("reader", 1, mount))
+	expect(t, run(t, h.log(), whatif.Options{ClosedLoop: true, Without: []string{"a"}}), "reader: a -> b", "writer: a -> b")
+}
+
+func TestUnknownNodeIsRefused(t *testing.T) {
+	h := record(t, node("a", 4))
+	_, err := try(t, h.log(), whatif.Options{ClosedLoop: true, Without: []string{"typo"}})
+	if err == nil || !strings.Contains(err.Error(), `no node "typo"`) {
+		t.Errorf("got %v", err)
+	}
+}
