@@ -75,6 +75,16 @@ func (l *Log) check() {
 	}
 	if verify.Code != 0 {
 		t.Errorf("berth verify --from %s: exit status %d\n%s%s", l.From, verify.Code, verify.Stdout, verify.Stderr)
+		return
+	}
+	if l.Shadow {
+		return
+	}
+	for _, args := range [][]string{{"replay"}, {"replay", "--closed-loop"}} {
+		if replay := l.Run(args...); replay.Code != 0 {
+			t.Errorf("berth %s --from %s, with the log's own configuration: exit status %d\n%s%s",
+				strings.Join(args, " "), l.From, replay.Code, replay.Stdout, replay.Stderr)
+		}
 	}
 }
 
