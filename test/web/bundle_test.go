@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -86,6 +87,9 @@ func TestALargeBundleFullOfMarkupBehindAToken(t *testing.T) {
 	b.follow(".reason a", "refused")
 	b.sees(".misses", "wants 32")
 	b.inspect("refused")
+	run(b, chromedp.EmulateViewport(400, 800))
+	b.until(`document.querySelector("#funnel strong").offsetHeight < 30 && document.documentElement.scrollWidth <= innerWidth`)
+	b.inspect("narrow")
 
 	// Should a later change turn text into markup, the browser itself must refuse.
 	if got := b.value(`(() => { try { document.createElement("p").innerHTML = "refused on purpose" } catch (e) { return e.name } })()`); got != "TypeError" {

@@ -5,7 +5,7 @@ import { fill, h } from "./dom.js";
 import { count, percent } from "./format.js";
 import { Header } from "./header.js";
 import { failure, loading } from "./notice.js";
-import { onMove, parameter } from "./place.js";
+import { address, onMove, parameter } from "./place.js";
 import { signIn } from "./signin.js";
 import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
@@ -56,7 +56,7 @@ function isStale(before, now) {
 
 /** @param {Status} status */
 function warning({ state, error, hint, read, oldest, newest }) {
-  if (error) return `The log cannot be read past event ${count(read)}: ${error}. ${hint ?? ""}`;
+  if (error) return ["The log cannot be read past ", h("a", { href: address("cluster", { at: read }) }, `event ${count(read)}`), `: ${error}. `, hint];
   const share = Math.max(0, read - oldest.sequence) / (newest.sequence - oldest.sequence);
   return state === "loading" && share < 0.99 && `Reading the log, ${percent(share)}. The timeline, the search and nodes' histories are still filling.`;
 }

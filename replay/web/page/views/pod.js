@@ -28,8 +28,9 @@ export function podView() {
     const { evidence } = page;
     fill(top, heading(page), answer(page));
     fill(filters, evidence && funnelCard(evidence, page.pod));
-    fill(verdicts, evidence && [scoresCard(evidence), missesCard(evidence)]);
-    fill(side, lifeCard(page), othersCard(page));
+    // With no scores, the misses are the main thing.
+    fill(verdicts, evidence && (scoresCard(evidence) || missesCard(evidence)));
+    fill(side, lifeCard(page), evidence && evidence.best.length > 0 && missesCard(evidence), othersCard(page));
     fill(reply, page.whyNot);
     question.hidden = !evidence?.nodeCount;
     if (asked === query.node) return;

@@ -45,5 +45,5 @@ function series(plugin, level) {
 function segment({ scores, why }, plugin, most, level) {
   const score = scores[plugin] ?? 0;
   const title = [`${plugin} ${score}`, why?.[plugin]].filter(Boolean).join(": ");
-  return score > 0 && wide(h("span", { class: series(plugin, level), role: "img", title, "aria-label": title }, score / most > 0.05 && String(score)), score / most);
+  return score > 0 && wide(h("span", { class: series(plugin, level), role: "img", title, "aria-label": title }, score / most > 0.03 && String(score)), score / most);
 }
