@@ -112,3 +112,18 @@ func TestMutualTLS(t *testing.T) {
 	admits(t, good, Remote{URL: url, Cert: good.Cert, Key: good.Key}, "certificate")
 	admits(t, good, Remote{URL: url, Cert: good.Cert}, "given together")
 }
+
+func TestNoPartOfAPasswordIsShown(t *testing.T) {
+	for url, want := range map[string]string{
+		"nats://u:secret@a:1, tls://secret@b:2":         "nats://a:1,tls://b:2",
+		"nats://u:secret,secret@a:1":                    "nats://a:1",
+		"nats://secret,secret@a:1":                      "nats://a:1",
+		"nats://u:12,secret@a:1,nats://u:12,secret@b:2": "nats://b:2",
+		"u:secret://secret@a:1":                         "a:1",
+	} {
+		if got := (Remote{URL: url}).servers(); got != want {
+			t.Errorf("%s is shown as %s, want %s", url, got, want)
+		}
+	}
+	wantError(t, Remote{URL: "nats://u:12/secret@a:1"}.checkURL(), "URL-escaped")
+}

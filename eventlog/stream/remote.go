@@ -40,17 +40,23 @@ func (r Remote) name() string { return cmp.Or(r.Stream, DefaultName) }
 func (r Remote) String() string { return "stream " + r.name() + " at " + r.servers() }
 
 func (r Remote) servers() string {
+	if r.checkURL() != nil {
+		return withoutCredentials(r.URL) // any comma may be part of a password
+	}
 	var servers []string
 	for address := range strings.SplitSeq(r.URL, ",") {
-		if at := strings.LastIndex(address, "@"); at >= 0 {
-			scheme, _, found := strings.Cut(address[:at], "://")
-			if address = address[at+1:]; found {
-				address = scheme + "://" + address
-			}
-		}
-		servers = append(servers, address)
+		servers = append(servers, withoutCredentials(strings.TrimSpace(address)))
 	}
 	return strings.Join(servers, ",")
+}
+
+var scheme = regexp.MustCompile(`^(nats|tls)://`)
+
+func withoutCredentials(address string) string {
+	if at := strings.LastIndex(address, "@"); at >= 0 {
+		return scheme.FindString(address) + address[at+1:]
+	}
+	return address
 }
 
 var streamName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
@@ -96,10 +102,8 @@ func (r Remote) connect(logger *slog.Logger) (*nats.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	for address := range strings.SplitSeq(r.URL, ",") {
-		if err := checkAddress(strings.TrimSpace(address)); err != nil {
-			return nil, errors.Wrapf(err, "the NATS URL %s", r.servers())
-		}
+	if err := r.checkURL(); err != nil {
+		return nil, errors.Wrapf(err, "the NATS URL %s", r.servers())
 	}
 	conn, err := nats.Connect(r.URL, options...)
 	if err != nil {
@@ -118,11 +122,14 @@ func (r Remote) connect(logger *slog.Logger) (*nats.Conn, error) {
 	return conn, nil
 }
 
-// checkAddress keeps the URL parser's error, which quotes the password, from being shown.
-func checkAddress(address string) error {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" || parsed.Scheme != "nats" && parsed.Scheme != "tls" {
-		return errors.New("want nats://HOST:PORT or tls://HOST:PORT, with any password URL-escaped")
+// checkURL keeps the errors of the URL parser and of dialling, which may quote a password, from being shown.
+func (r Remote) checkURL() error {
+	for address := range strings.SplitSeq(r.URL, ",") {
+		parsed, err := url.Parse(strings.TrimSpace(address))
+		if err != nil || parsed.Host == "" || parsed.Scheme != "nats" && parsed.Scheme != "tls" ||
+			strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@") {
+			return errors.New("want nats://HOST:PORT or tls://HOST:PORT, with any password URL-escaped (a comma is %2C)")
+		}
 	}
 	return nil
 }
