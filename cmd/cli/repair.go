@@ -28,7 +28,7 @@ func (a *app) repairCommand() *cobra.Command {
 			"records the break. Stop the scheduler first; when it starts again, it records the cluster anew.\n\n" +
 			"A data directory's log moves to a subdirectory. On an external NATS the new chain needs a stream that does\n" +
 			"not exist yet: give --new-stream, or after a lost quorum the URL of the new cluster.",
-		Example: "  berth repair --data-dir /var/lib/berth\n" +
+		Example: "  berth repair\n" +
 			"  berth repair --nats-url nats://nats:4222 --new-stream BERTH2\n" +
 			"  berth repair --nats-url nats://new-nats:4222 --reason 'NATS lost its quorum'",
 		Args: arguments(0, 0),

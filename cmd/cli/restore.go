@@ -36,14 +36,18 @@ func (a *app) restoreCommand() *cobra.Command {
 		Short: "Put a backup in the place of a log",
 		Long: "Restore checks a bundle and makes it the log of a data directory, or of a new stream on an external NATS.\n" +
 			"Stop the scheduler first. It goes on from the bundle's end, records the break, and reconciles with the cluster.",
-		Example: "  berth restore berth.bundle --data-dir /var/lib/berth",
-		Args:    arguments(1, 1),
+		Example: "  berth restore berth.bundle --force\n" +
+			"  berth restore berth.bundle --nats-url nats://nats:4222 --nats-stream BERTH2",
+		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options := storage.options()
 			if options.Remote.URL == "" && stream.HasLog(options.Dir) && !force {
 				return errors.WithHint(errors.Newf("%s has a log already", options.Dir), "Give --force to move that log aside.")
 			}
 			done, err := a.restore(cmd.Context(), args[0], options)
+			if errors.Is(err, stream.ErrOccupied) {
+				return errors.WithHint(err, "Give --nats-stream a new name, and then give the scheduler that name too.")
+			}
 			if err != nil {
 				return err
 			}

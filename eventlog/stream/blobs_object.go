@@ -13,8 +13,11 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// blobTimeout bounds a transfer, since getting a damaged object never ends by itself.
-const blobTimeout = 2 * time.Minute
+const (
+	// blobTimeout bounds a transfer, since getting a damaged object never ends by itself.
+	blobTimeout = 2 * time.Minute
+	listTries   = 4
+)
 
 // objectBlobs keeps blobs in an external server's object store.
 type objectBlobs struct {
@@ -23,12 +26,84 @@ type objectBlobs struct {
 	store  jetstream.ObjectStore
 }
 
+func objectStream(bucket string) string { return "OBJ_" + bucket }
+
+// openObjects finds or creates an object store, and has only its leader say whether an object exists.
+func openObjects(ctx context.Context, js jetstream.JetStream, bucket string, replicas int) (objectBlobs, error) {
+	stream, err := js.Stream(ctx, objectStream(bucket))
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		_, err = js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket, Replicas: replicas})
+		if err == nil || errors.Is(err, jetstream.ErrBucketExists) { // another replica was quicker
+			stream, err = js.Stream(ctx, objectStream(bucket))
+		}
+	}
+	if err != nil {
+		return objectBlobs{}, errors.WithStack(err)
+	}
+	if config := stream.CachedInfo().Config; config.AllowDirect {
+		config.AllowDirect = false
+		if _, err := js.UpdateStream(ctx, config); err != nil {
+			return objectBlobs{}, errors.Wrap(err, "turning direct gets off")
+		}
+	}
+	// A handle keeps the setting that it was made with.
+	store, err := js.ObjectStore(ctx, bucket)
+	return objectBlobs{js, bucket, store}, errors.WithStack(err)
+}
+
+func (b objectBlobs) metaPrefix() string { return "$O." + b.bucket + ".M." }
+
+func (b objectBlobs) metaSubject(name string) string {
+	return b.metaPrefix() + base64.URLEncoding.EncodeToString([]byte(name))
+}
+
+// list returns every object or an error, since what a listing leaves out is taken for lost or for rubbish.
+func (b objectBlobs) list(ctx context.Context) ([]*jetstream.ObjectInfo, error) {
+	for try := 1; ; try++ {
+		objects, err := b.listOnce(ctx)
+		// An object that is deleted meanwhile looks like lag too.
+		if !errors.Is(err, errLagging) || try == listTries {
+			return objects, errors.Wrapf(err, "listing the object store %s", b.bucket)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(retryPause / listTries):
+		}
+	}
+}
+
+// listOnce checks a listing, which any replica may serve, against the leader's subjects.
+func (b objectBlobs) listOnce(ctx context.Context) ([]*jetstream.ObjectInfo, error) {
+	stream, err := b.js.Stream(ctx, objectStream(b.bucket))
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(b.metaPrefix()+">"))
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	if leaderless(info) {
+		return nil, errNoLeader
+	}
+	objects, err := b.store.List(ctx, jetstream.ListObjectsShowDeleted())
+	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil, errors.WithStack(err)
+	}
+	for _, object := range objects {
+		delete(info.State.Subjects, b.metaSubject(object.Name))
+	}
+	if missing := len(info.State.Subjects); missing > 0 {
+		return nil, errors.Wrapf(errLagging, "%d objects are left out", missing)
+	}
+	return slices.DeleteFunc(objects, func(object *jetstream.ObjectInfo) bool { return object.Deleted }), nil
+}
+
 func (b objectBlobs) Blobs(ctx context.Context) ([]eventlog.BlobInfo, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	objects, err := b.store.List(ctx)
-	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
-		return nil, errors.Wrapf(err, "listing the object store %s", b.bucket)
+	objects, err := b.list(ctx)
+	if err != nil {
+		return nil, err
 	}
 	blobs := make([]eventlog.BlobInfo, len(objects))
 	for i, object := range objects {
@@ -62,9 +137,9 @@ func (b objectBlobs) delete(ctx context.Context, name string) error {
 		return errors.Wrapf(err, "deleting %s from the object store %s", name, b.bucket)
 	}
 	// The store would keep a marker of the deletion for ever, and read it for each listing.
-	stream, err := b.js.Stream(ctx, "OBJ_"+b.bucket)
+	stream, err := b.js.Stream(ctx, objectStream(b.bucket))
 	if err == nil {
-		err = stream.Purge(ctx, jetstream.WithPurgeSubject("$O."+b.bucket+".M."+base64.URLEncoding.EncodeToString([]byte(name))))
+		err = stream.Purge(ctx, jetstream.WithPurgeSubject(b.metaSubject(name)))
 	}
 	return errors.Wrapf(err, "forgetting %s in the object store %s", name, b.bucket)
 }
@@ -73,7 +148,7 @@ func (b objectBlobs) delete(ctx context.Context, name string) error {
 func (b objectBlobs) sweep(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, blobTimeout)
 	defer cancel()
-	chunks, prefix := "OBJ_"+b.bucket, "$O."+b.bucket+".C."
+	chunks, prefix := objectStream(b.bucket), "$O."+b.bucket+".C."
 	stream, err := b.js.Stream(ctx, chunks)
 	if err != nil {
 		return errors.WithStack(err)
@@ -82,9 +157,9 @@ func (b objectBlobs) sweep(ctx context.Context) error {
 	if err != nil {
 		return errors.WithStack(err)
 	}
-	objects, err := b.store.List(ctx)
-	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
-		return errors.WithStack(err)
+	objects, err := b.list(ctx)
+	if err != nil {
+		return err
 	}
 	for _, object := range objects {
 		delete(info.State.Subjects, prefix+object.NUID)

@@ -59,6 +59,11 @@ func (c *client) lookUp(ctx context.Context) (jetstream.Stream, error) {
 	return stream, errors.Wrapf(err, "looking up the stream %s", c.name)
 }
 
+// leaderless reports whether a replica without a leader has answered from what it has, which may be old.
+func leaderless(info *jetstream.StreamInfo) bool {
+	return info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "")
+}
+
 // Bounds implements eventlog.Log.
 func (c *client) Bounds(ctx context.Context) (eventlog.Bounds, error) {
 	// The head is read first, so that a sound log is never behind it.
@@ -71,8 +76,7 @@ func (c *client) Bounds(ctx context.Context) (eventlog.Bounds, error) {
 		return eventlog.Bounds{}, err
 	}
 	info := stream.CachedInfo()
-	// A replica without a leader answers from what it has, which may be old.
-	if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+	if leaderless(info) {
 		return eventlog.Bounds{}, errors.Wrapf(errNoLeader, "the stream %s", c.name)
 	}
 	bounds := eventlog.Bounds{

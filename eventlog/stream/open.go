@@ -47,7 +47,7 @@ type Origin struct {
 func Open(ctx context.Context, options Options) (*Stream, error) { return open(ctx, options, nil) }
 
 // Replace starts a log in the place of another, and destroys no frame: a data directory's log
-// moves to a subdirectory named aside-TIME, and an external stream must be new or empty.
+// moves to a subdirectory named aside-TIME, and an external stream's name must be unused.
 func Replace(ctx context.Context, options Options, origin Origin) (*Stream, error) {
 	return open(ctx, options, &origin)
 }

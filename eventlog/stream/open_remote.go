@@ -9,9 +9,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// ErrOccupied says that Replace was given an external stream that holds frames.
-var ErrOccupied = errors.New("a new log needs a stream name that is not in use")
-
 func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 	var path string
 	var local head
@@ -25,8 +22,19 @@ func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 		}
 	}
 	var shared sharedHead
-	err := retry(ctx, s.logger, Unavailable, func() (err error) {
-		if shared, err = s.attachShared(ctx, local, origin); err != nil {
+	mustVacate := origin != nil
+	err := retry(ctx, s.logger, Unavailable, func() error {
+		replicas, err := s.connectRemote(ctx)
+		if err != nil {
+			return err
+		}
+		if mustVacate {
+			if err := s.vacate(ctx); err != nil {
+				return err
+			}
+			mustVacate = false // what the next attempt finds is this one's work
+		}
+		if shared, err = s.attachShared(ctx, replicas, local, origin); err != nil {
 			return err
 		}
 		if err := s.adoptHead(ctx, path, local, origin); err != nil || origin == nil {
@@ -47,17 +55,8 @@ func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 	return nil
 }
 
-// attachShared connects, and finds or creates the stream and its two buckets.
-func (s *Stream) attachShared(ctx context.Context, local head, origin *Origin) (sharedHead, error) {
-	replicas, err := s.connectRemote(ctx)
-	if err != nil {
-		return sharedHead{}, err
-	}
-	if origin != nil {
-		if err := s.vacate(ctx); err != nil {
-			return sharedHead{}, err
-		}
-	}
+// attachShared finds or creates the stream and its two buckets.
+func (s *Stream) attachShared(ctx context.Context, replicas int, local head, origin *Origin) (sharedHead, error) {
 	shared, err := s.openBuckets(ctx, replicas)
 	if err != nil {
 		return sharedHead{}, err
@@ -114,30 +113,6 @@ func (s *Stream) openBuckets(ctx context.Context, replicas int) (sharedHead, err
 	if err != nil {
 		return sharedHead{}, errors.Wrapf(err, "opening the bucket %s", headBucket(s.name))
 	}
-	objects, err := s.js.ObjectStore(ctx, blobBucket(s.name))
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		objects, err = s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: blobBucket(s.name), Replicas: replicas})
-	}
-	s.blobStore = objectBlobs{s.js, blobBucket(s.name), objects}
+	s.blobStore, err = openObjects(ctx, s.js, blobBucket(s.name), replicas)
 	return sharedHead{bucket}, errors.Wrapf(err, "opening the object store %s", blobBucket(s.name))
-}
-
-// vacate clears the name for a new generation, unless frames would be lost.
-func (s *Stream) vacate(ctx context.Context) error {
-	stream, err := s.lookUp(ctx)
-	if err == nil {
-		if frames := stream.CachedInfo().State.Msgs; frames > 0 {
-			return errors.Wrapf(ErrOccupied, "the stream %s holds %d frames", s.name, frames)
-		}
-		err = s.js.DeleteStream(ctx, s.name)
-	}
-	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return errors.WithStack(err)
-	}
-	for _, err := range []error{s.js.DeleteKeyValue(ctx, headBucket(s.name)), s.js.DeleteObjectStore(ctx, blobBucket(s.name))} {
-		if err != nil && !errors.IsAny(err, jetstream.ErrBucketNotFound, jetstream.ErrStreamNotFound) {
-			return errors.WithStack(err)
-		}
-	}
-	return nil
 }

@@ -13,7 +13,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-var errNoLeader = errors.New("it has no leader")
+var (
+	errNoLeader = errors.New("it has no leader")
+	errLagging  = errors.New("the server that answered is behind its leader")
+)
 
 // Unavailable reports whether an error says that NATS cannot be reached or cannot answer for now.
 func Unavailable(err error) bool {
@@ -27,7 +30,7 @@ func Unavailable(err error) bool {
 	if errors.As(err, &network) {
 		return network.Op != "remote error" // which is a refusal by TLS
 	}
-	return errors.IsAny(err, errNoLeader, context.DeadlineExceeded, io.EOF, nats.ErrTimeout, nats.ErrNoServers, nats.ErrNoResponders,
+	return errors.IsAny(err, errNoLeader, errLagging, context.DeadlineExceeded, io.EOF, nats.ErrTimeout, nats.ErrNoServers, nats.ErrNoResponders,
 		nats.ErrReconnectBufExceeded, nats.ErrDisconnected, jetstream.ErrNoStreamResponse)
 }
 

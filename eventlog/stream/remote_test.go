@@ -416,3 +416,60 @@ func TestReplicasStartAtOnce(t *testing.T) {
 	}
 	wg.Wait()
 }
+
+func TestReplaceKeepsWhatIsLeftOfALog(t *testing.T) {
+	t.Parallel()
+	url := serve(t, &server.Options{}).ClientURL()
+	js := administer(t, url)
+	for name, leave := range map[string]func(*Stream) error{
+		"PURGED": func(s *Stream) error {
+			logtest.Append(t, s, logtest.Frames("a", origin, 2, 10))
+			return errors.Join(s.stream.Purge(t.Context()), js.DeleteKeyValue(t.Context(), headBucket(s.name)))
+		},
+		"HEAD": func(s *Stream) error {
+			logtest.Append(t, s, logtest.Frames("a", origin, 2, 10))
+			return js.DeleteStream(t.Context(), s.name)
+		},
+		"SNAPSHOT": func(s *Stream) error {
+			return errors.Join(s.PutBlob(t.Context(), "a", []byte("a")), js.DeleteStream(t.Context(), s.name))
+		},
+		"UNUSED": func(*Stream) error { return nil },
+	} {
+		options := Options{Remote: Remote{URL: url, Stream: name}, Logger: quiet}
+		s := mustOpen(t, options)
+		check(t, errors.Join(leave(s), s.Close()))
+		s, err := Replace(t.Context(), options, Origin{Break: "why"})
+		if name == "UNUSED" {
+			check(t, err)
+			check(t, s.Close())
+		} else if !errors.Is(err, ErrOccupied) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+// behind lists objects as a replica does that lacks the newest.
+type behind struct{ jetstream.ObjectStore }
+
+func (b behind) List(ctx context.Context, options ...jetstream.ListObjectsOpt) ([]*jetstream.ObjectInfo, error) {
+	objects, err := b.ObjectStore.List(ctx, options...)
+	return objects[:max(len(objects)-1, 0)], err
+}
+
+func TestALaggingObjectStoreIsNotBelieved(t *testing.T) {
+	t.Parallel()
+	s := mustOpen(t, at(serve(t, &server.Options{}).ClientURL()))
+	check(t, s.PutBlob(t.Context(), "a", []byte("a")))
+	blobs := s.blobStore.(objectBlobs)
+	stream, err := s.js.Stream(t.Context(), objectStream(blobs.bucket))
+	if check(t, err); stream.CachedInfo().Config.AllowDirect {
+		t.Error("any replica may answer a get")
+	}
+	blobs.store = behind{blobs.store}
+	if listed, err := blobs.Blobs(t.Context()); !Unavailable(err) {
+		t.Errorf("listed %v: %v", listed, err)
+	}
+	if err := blobs.sweep(t.Context()); !Unavailable(err) {
+		t.Errorf("sweeping: %v", err)
+	}
+}
