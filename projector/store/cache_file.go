@@ -5,6 +5,8 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 
 	"github.com/cockroachdb/errors"
 
@@ -55,6 +57,17 @@ func (f cacheFile) load() (c *cache, state *projector.State, err error) {
 
 // setAside keeps the last damaged file for whoever wants to know what the disk did.
 func (f cacheFile) setAside() { _ = os.Rename(string(f), string(f)+".damaged") }
+
+// remove gives back the room of the file, and of one that was set aside.
+func (f cacheFile) remove() {
+	_ = os.Remove(string(f))
+	_ = os.Remove(string(f) + ".damaged")
+}
+
+// outOfRoom goes by the text, because bbolt does not wrap the errors of growing its file.
+func outOfRoom(err error) bool {
+	return strings.Contains(err.Error(), syscall.ENOSPC.Error()) || strings.Contains(err.Error(), syscall.EDQUOT.Error())
+}
 
 // rebuild replaces the file with one that holds a state.
 func (f cacheFile) rebuild(state *projector.State, at eventlog.Position, generation string) (*cache, error) {

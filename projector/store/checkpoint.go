@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/cockroachdb/errors"
 
@@ -46,10 +47,22 @@ func putSnapshot(ctx context.Context, log eventlog.Store, s snapshot) (*eventlog
 		return nil, err
 	}
 	checkpoint := &eventlog.Checkpoint{Snapshot: m.String(), At: m.seq, Digest: s.digest}
-	if err := CheckSnapshot(ctx, log, checkpoint); err != nil {
+	if err := readBack(ctx, log, checkpoint); err != nil {
 		return nil, errors.Wrap(err, "reading the snapshot back")
 	}
 	return checkpoint, nil
+}
+
+// readBack gives a replicated store time to catch up: a snapshot that fails here never gets a Checkpoint.
+func readBack(ctx context.Context, log eventlog.Log, checkpoint *eventlog.Checkpoint) error {
+	const tries, firstPause = 5, 50 * time.Millisecond
+	for try := 1; ; try++ {
+		err := CheckSnapshot(ctx, log, checkpoint)
+		if err == nil || isDamage(err) || try == tries || ctx.Err() != nil {
+			return err
+		}
+		pause(ctx, firstPause<<try)
+	}
 }
 
 func putIndex(ctx context.Context, log eventlog.Store, after uint64, m mark) error {

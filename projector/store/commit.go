@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -52,8 +53,13 @@ func (k *Keeper) closeCache() {
 }
 
 func (k *Keeper) discardCache(cause error) {
-	k.failed("the state cache is set aside, and will be rebuilt from the log", cause)
 	k.closeCache()
+	if outOfRoom(cause) {
+		k.failed("the state cache is deleted for lack of room, and will be rebuilt from the log", cause)
+		k.file.remove()
+		return
+	}
+	k.failed("the state cache is set aside, and will be rebuilt from the log", cause)
 	k.file.setAside()
 }
 
@@ -64,18 +70,41 @@ func (k *Keeper) failed(what string, err error) {
 	k.status.Failures++
 }
 
-// recache writes the cache anew at a position. The changes that arrive meanwhile go on from there.
-func (k *Keeper) recache(ctx context.Context, at eventlog.Position) error {
+// view is the acknowledged state that a round of upkeep works from.
+type view struct {
+	at eventlog.Position
+	// scan is as cache.scan. It is nil if there is no state to be had.
+	scan func(use func(iter.Seq[projector.Entry]) error) error
+}
+
+// acknowledged returns the cache's state, and first writes the cache anew if there is none. The changes that arrive
+// meanwhile go on from there. If only the writing fails, the state that was folded for it comes with the error.
+func (k *Keeper) acknowledged(ctx context.Context, at eventlog.Position) (view, error) {
+	if k.cache != nil {
+		return view{k.cache.meta.at, k.cache.scan}, nil
+	}
 	bounds, err := k.log.Bounds(ctx)
 	if err != nil {
-		return err
+		return view{}, err
 	}
 	state, err := StateAt(ctx, k.log, at.Seq)
 	if err != nil {
-		return err
+		return view{}, err
 	}
 	if k.cache, err = k.file.rebuild(state, at, bounds.Generation); err == nil {
 		k.setSaved(at)
+	} else if outOfRoom(err) {
+		k.file.remove()
 	}
-	return err
+	return view{at, func(use func(iter.Seq[projector.Entry]) error) error { return use(state.Entries()) }}, err
+}
+
+// read reports whether what use made of the entries counts. If not, the cache is discarded and the view left empty.
+func (k *Keeper) read(v *view, use func(iter.Seq[projector.Entry]) error) bool {
+	err := v.scan(use)
+	if err != nil {
+		k.discardCache(err)
+		*v = view{}
+	}
+	return err == nil
 }

@@ -48,8 +48,8 @@ func (c catalog) frameBytes(after uint64) int64 {
 }
 
 // retain removes stretches, oldest first, until the log is young and small enough.
-func (k *Keeper) retain(ctx context.Context, now time.Time) error {
-	for k.cache != nil && k.leading.Load() {
+func (k *Keeper) retain(ctx context.Context, v *view, now time.Time) error {
+	for v.scan != nil && k.leading.Load() {
 		c, status := k.upkeep.catalog, k.Status()
 		cutoff := now.Add(-k.options.Retention.maxAge())
 		tooLarge := status.Budget > 0 && status.LogBytes+status.SnapshotBytes > status.Budget
@@ -57,7 +57,7 @@ func (k *Keeper) retain(ctx context.Context, now time.Time) error {
 		if !tooLarge {
 			candidates = slices.DeleteFunc(slices.Clone(candidates), func(m mark) bool { return m.time.After(cutoff) })
 		}
-		base, found, err := k.firstReliable(ctx, c, candidates, now)
+		base, found, err := k.firstReliable(ctx, v, c, candidates, now)
 		if err != nil || !found {
 			return errors.CombineErrors(err, k.sweep(ctx, c, c.marks[0]))
 		}
@@ -73,25 +73,24 @@ func (k *Keeper) retain(ctx context.Context, now time.Time) error {
 
 // firstReliable returns the first snapshot that the log can begin with: its Checkpoint
 // is acknowledged, it reads back with that digest, and no open decision comes before it.
-func (k *Keeper) firstReliable(ctx context.Context, c catalog, candidates []mark, now time.Time) (mark, bool, error) {
+func (k *Keeper) firstReliable(ctx context.Context, v *view, c catalog, candidates []mark, now time.Time) (mark, bool, error) {
 	if len(candidates) == 0 {
 		return mark{}, false, nil
 	}
 	oldestOpen := End
-	if err := k.cache.scan(func(entries iter.Seq[projector.Entry]) error {
+	if !k.read(v, func(entries iter.Seq[projector.Entry]) error {
 		for entry := range entries {
 			oldestOpen = min(oldestOpen, cmp.Or(entry.OpenDecision(), End))
 		}
 		return nil
-	}); err != nil {
-		k.discardCache(err)
+	}) {
 		return mark{}, false, nil
 	}
 	for _, m := range candidates {
 		if m.seq >= oldestOpen && k.upkeep.openWarning.due(now) {
 			k.logger.Warn("retention waits for a decision that is still open", "decision", oldestOpen)
 		}
-		if m.seq >= oldestOpen || m.seq > k.cache.meta.at.Seq {
+		if m.seq >= oldestOpen || m.seq > v.at.Seq {
 			break
 		}
 		checkpoint, err := c.checkpointOf(ctx, m)

@@ -7,8 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
+
+	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/bundle"
@@ -167,4 +170,48 @@ func TestWarnsBeforeTheLogIsFull(t *testing.T) {
 	if c.upkeep(); strings.Count(said.String(), "running out of room") != 1 {
 		t.Errorf("said: %s", &said)
 	}
+}
+
+func TestRetentionNeedsNoCache(t *testing.T) {
+	log, c := leading(t, Options{Retention: Retention{MaxAge: time.Hour}})
+	path := string(c.keeper.file)
+	c.keeper.discardCache(errors.Newf("file resize error: %s", syscall.ENOSPC.Error()))
+	if left, err := filepath.Glob(path + "*"); err != nil || len(left) > 0 {
+		t.Errorf("%v still take room: %v", left, err)
+	}
+	check(t, os.MkdirAll(filepath.Join(path+".new", "obstacle"), 0o700))
+
+	c.churn(3, time.Hour)
+	stuck := c.newPod("stuck")
+	c.advance(stuck)
+	c.advance(stuck)
+	c.churn(5, time.Hour)
+	if c.keeper.cache != nil || c.keeper.Status().Failures < 2 {
+		t.Fatal("the cache was rebuilt, or the failures were not counted")
+	}
+	first := oldest(t, log)
+	if first.Seq == 1 || first.Seq >= stuck.decision {
+		t.Errorf("the log begins at event %d, and decision %d is open", first.Seq, stuck.decision)
+	}
+	wantDigests(t, log, c.digests, first.Seq, End)
+}
+
+// slowBlobs misses the first reads of a blob, as a replica that lags does.
+type slowBlobs struct {
+	eventlog.Store
+	misses int
+}
+
+func (s *slowBlobs) Blob(ctx context.Context, name string) ([]byte, error) {
+	if s.misses--; s.misses >= 0 {
+		return nil, eventlog.ErrNoBlob
+	}
+	return s.Store.Blob(ctx, name)
+}
+
+func TestReadBackIsTriedAgain(t *testing.T) {
+	log, c := leading(t, Options{})
+	c.flush()
+	_, err := TakeSnapshot(t.Context(), &slowBlobs{log, 2}, c.out.Position(), c.state.Entries())
+	check(t, err)
 }

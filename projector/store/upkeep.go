@@ -57,28 +57,30 @@ func (k *Keeper) round(ctx context.Context, now time.Time) {
 	}
 }
 
+// maintain goes on without a cache, since a full disk takes the cache just when retention is needed.
 func (k *Keeper) maintain(ctx context.Context, at eventlog.Position, now time.Time) error {
+	v, err := k.acknowledged(ctx, at)
+	return errors.Join(errors.Wrap(err, "rebuilding the state cache"), k.tend(ctx, &v, at, now))
+}
+
+// tend surveys the log, takes a snapshot and applies retention, as each is due.
+func (k *Keeper) tend(ctx context.Context, v *view, at eventlog.Position, now time.Time) error {
 	u := &k.upkeep
-	if k.cache == nil {
-		if err := k.recache(ctx, at); err != nil {
-			return errors.Wrap(err, "rebuilding the state cache")
-		}
-	}
 	// A long log costs more to measure, and grows less in proportion.
 	busy := surveyBusy + len(u.catalog.blobs)/100
 	due := u.catalog.log == nil || u.sinceSurvey >= surveyIdle || u.sinceSurvey >= busy && at != u.surveyed
 	if !due && (!k.leading.Load() || !k.snapshotDue(at, now)) {
 		return nil
 	}
-	if err := k.survey(ctx, at, now); err != nil || !k.leading.Load() {
+	if err := k.survey(ctx, at, now); err != nil || !k.leading.Load() || v.scan == nil {
 		return err
 	}
 	// Retention runs even if the snapshot failed, since it may have failed for lack of room.
 	var err error
 	if k.snapshotDue(at, now) {
-		err = errors.Wrap(k.snapshot(ctx, now), "taking a snapshot")
+		err = errors.Wrap(k.snapshot(ctx, v, now), "taking a snapshot")
 	}
-	return errors.Join(err, errors.Wrap(k.retain(ctx, now), "applying retention"))
+	return errors.Join(err, errors.Wrap(k.retain(ctx, v, now), "applying retention"))
 }
 
 // survey measures the log, and warns well before it is full.
@@ -143,20 +145,23 @@ func (k *Keeper) snapshotDue(at eventlog.Position, now time.Time) bool {
 		return false
 	}
 	maxAge, budget := k.options.Retention.maxAge(), k.Status().Budget
-	return at.Seq-last.seq >= cmp.Or(k.options.SnapshotEvery, max(defaultSnapshotEvery, k.cache.meta.count)) ||
+	every := uint64(defaultSnapshotEvery)
+	if k.cache != nil {
+		every = max(every, k.cache.meta.count)
+	}
+	return at.Seq-last.seq >= cmp.Or(k.options.SnapshotEvery, every) ||
 		!u.began.IsZero() && now.Sub(cmp.Or(last.time, u.began)) >= min(maxAge/stretchShare, maxStretchAge) ||
 		budget > 0 && u.catalog.bounds.Bytes-u.stretchStart >= budget/stretchShare
 }
 
-// snapshot stores the cache's state, which is acknowledged and costs the writer nothing to read.
-func (k *Keeper) snapshot(ctx context.Context, now time.Time) error {
+// snapshot stores the acknowledged state, which costs the writer nothing to read.
+func (k *Keeper) snapshot(ctx context.Context, v *view, now time.Time) error {
 	var s snapshot
-	at := k.cache.meta.at
-	if err := k.cache.scan(func(entries iter.Seq[projector.Entry]) (err error) {
+	at := v.at
+	if !k.read(v, func(entries iter.Seq[projector.Entry]) (err error) {
 		s, err = newSnapshot(at, entries)
 		return err
-	}); err != nil {
-		k.discardCache(err)
+	}) {
 		return nil
 	}
 	checkpoint, err := putSnapshot(ctx, k.log, s)
