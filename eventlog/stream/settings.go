@@ -72,5 +72,5 @@ func checkSettings(c jetstream.StreamConfig, replicas int) error {
 		return nil
 	}
 	return errors.WithHint(errors.Newf("the stream %s is not safe for the log: it needs %s", c.Name, strings.Join(wrong, "; ")),
-		"Correct it with `nats stream edit`, or give --nats-stream a new name and let berth create the stream.")
+		"Correct it with `nats stream edit`, or let berth create a stream: give it another --nats-stream and an empty --data-dir.")
 }

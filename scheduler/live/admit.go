@@ -18,7 +18,7 @@ const (
 	firstRetry     = 50 * time.Millisecond
 	slowestRetry   = time.Second
 
-	ownLogHint = "Give this scheduler a log of its own, with another --data-dir or --nats-stream."
+	ownLogHint = "Give this scheduler a log of its own, with an empty --data-dir or, on external NATS, another --nats-stream and an empty --data-dir."
 )
 
 // admit refuses a log that this replica must not write on, and returns the cluster's identity.
