@@ -25,7 +25,8 @@ type Options struct {
 	PrivateLog bool
 	// Restarted says that a holder on this host with this private log can only be a process that is dead.
 	Restarted bool
-	// Eligible is asked before each write to the lease. While it fails, the lease is neither taken nor renewed.
+	// Eligible is asked before each write to the lease. While it fails, the lease is not taken,
+	// and once it has failed for the renew deadline, the lease is not renewed either.
 	Eligible func() error
 	Logger   *slog.Logger
 }
@@ -79,7 +80,7 @@ func Start(ctx context.Context, options Options, won func()) (*Campaign, context
 	return c, ctx, nil
 }
 
-// Standing reports whether the lease has a holder that this replica may rightly succeed.
+// Standing reports whether the lease has another holder, whom this replica may rightly succeed.
 func (c *Campaign) Standing() bool { return c.standing.Load() }
 
 // Resign ends the campaign, and frees the lease so that a standby need not wait it out. The writer must have stopped.

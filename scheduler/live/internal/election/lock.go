@@ -38,6 +38,7 @@ type watchedLock struct {
 	held    bool
 	holder  string    // the last other holder that was read
 	renewed time.Time // by that holder
+	failing time.Time // since when Eligible has failed, or zero
 }
 
 func (l *watchedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
@@ -93,13 +94,32 @@ func (l *watchedLock) Update(ctx context.Context, record resourcelock.LeaderElec
 
 func (l *watchedLock) claim(ctx context.Context, record resourcelock.LeaderElectionRecord, write func(context.Context, resourcelock.LeaderElectionRecord) error) error {
 	o := &l.campaign.options
-	if err := o.Eligible(); err != nil {
+	if err := l.eligible(time.Now()); err != nil {
 		return errors.Wrap(err, "leaving the lease to a replica that can reach the log")
 	}
 	// The elector rounds down, which would let others in before the renew deadline.
 	record.LeaseDurationSeconds = int(math.Ceil(o.Config.LeaseDuration.Seconds()))
 	err := write(ctx, record)
-	l.held = l.held || err == nil
+	if err == nil {
+		l.held = true
+		l.campaign.standing.Store(false)
+	}
+	return err
+}
+
+// eligible is patient with the holder, whose unacknowledged events end with its term. The elector then tries for
+// another renew deadline less one retry period, so the default lease outlasts an outage of 18 s.
+func (l *watchedLock) eligible(now time.Time) error {
+	o := &l.campaign.options
+	err := o.Eligible()
+	if err == nil {
+		l.failing = time.Time{}
+	} else if l.failing.IsZero() {
+		l.failing = now
+	}
+	if l.held && now.Sub(l.failing) < o.Config.RenewDeadline.Duration {
+		return nil
+	}
 	return err
 }
 
