@@ -13,6 +13,21 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "No replica is leading, so no pod is scheduled."}
+      - alert: BerthLeaderNotReady
+        expr: berth_ready{job="berth"} == 0 and ignoring (name) leader_election_master_status{job="berth"} == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "The leader cannot list the cluster or append to the log, so pods may not be scheduled."}
+      - alert: BerthStandbyNotReady
+        expr: berth_ready{job="berth"} == 0 and ignoring (name) leader_election_master_status{job="berth"} == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: A replica could not take over.}
+      - alert: BerthStorageFailing
+        expr: increase(berth_storage_failures_total{job="berth"}[10m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Snapshots, retention or the state cache keep failing."}
       - alert: BerthLogAppendSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(berth_log_append_duration_seconds_bucket{job="berth"}[5m]))) > 0.5
         for: 10m

@@ -67,7 +67,7 @@ func (r *replica) routes() *serve.Routes {
 	c := r.options.Config
 	return &serve.Routes{
 		Live:  []serve.Check{{Name: "storage", Run: r.storageHealth}, {Name: "writer", Run: r.writerHealth}},
-		Ready: []serve.Check{{Name: "cluster", Run: r.recorder.Status}, {Name: "log", Run: r.logReady}, {Name: "role", Run: r.roleReady}},
+		Ready: r.readyChecks(),
 
 		Metrics: r.metrics.Handler(), Resources: metrics.Resources(r.unfinishedPods, c.Gates.PodLevelResources), Profiling: c.EnableProfiling,
 		Reviewer: serve.NewReviewer(r.clients.queries, r.logger),

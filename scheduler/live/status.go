@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/live/internal/metrics"
+	"github.com/berth-scheduler/berth/scheduler/live/internal/serve"
 )
 
 const (
@@ -36,6 +38,11 @@ func (r *replica) writerHealth() error {
 	return nil
 }
 
+// readyChecks decide both /readyz and berth_ready.
+func (r *replica) readyChecks() []serve.Check {
+	return []serve.Check{{Name: "cluster", Run: r.recorder.Status}, {Name: "log", Run: r.logReady}, {Name: "role", Run: r.roleReady}}
+}
+
 func (r *replica) logReady() error {
 	if !r.opened.Load() {
 		return errors.Newf("waiting for %s", r.options.Storage)
@@ -47,7 +54,7 @@ func (r *replica) logReady() error {
 func (r *replica) roleReady() error {
 	t, campaign := r.term.Load(), r.campaign.Load()
 	switch {
-	case t != nil && t.synced.Load(), campaign != nil && campaign.Standing():
+	case t != nil && t.synced.Load(), t == nil && campaign != nil && campaign.Standing():
 		return nil
 	case t != nil:
 		return errors.New("reconciling the log with the cluster")
@@ -68,6 +75,7 @@ func (t *term) visit(ctx context.Context, read func()) {
 }
 
 func (r *replica) reading() (reading metrics.Reading) {
+	reading.Ready = !slices.ContainsFunc(r.readyChecks(), func(check serve.Check) bool { return check.Run() != nil })
 	if r.opened.Load() {
 		reading.Storage = r.keeper.Status()
 	}

@@ -212,6 +212,12 @@ func TestALeaderThatIsCutOffFromTheLogMakesWay(t *testing.T) {
 	c.Create(cluster.Pod("p", "1", "1Gi"))
 	c.WaitBound("p")
 	leader.WaitOutput("lost the lease")
+	if metric(t, leader, "berth_ready") != 0 {
+		t.Error("berth_ready is not 0 without the log")
+	}
 	must(t, line.Start())
 	leader.WaitReady()
+	if metric(t, leader, "berth_ready") != 1 {
+		t.Error("berth_ready is not 1 on a standby")
+	}
 }

@@ -9,9 +9,10 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/queue"
 )
 
-// Reading is a replica at the moment of a scrape. All but Storage is zero on a standby.
+// Reading is a replica at the moment of a scrape. All but Storage and Ready is zero on a standby.
 type Reading struct {
 	Storage store.Status
+	Ready   bool
 
 	Leading     bool
 	Seq         uint64
@@ -23,6 +24,7 @@ type Reading struct {
 
 var (
 	leading    = prometheus.NewDesc("leader_election_master_status", "1 on the replica that writes the log, 0 on a standby.", []string{"name"}, nil)
+	ready      = prometheus.NewDesc("berth_ready", "1 while /readyz passes, otherwise 0.", nil, nil)
 	pending    = prometheus.NewDesc("scheduler_pending_pods", "Pending pods, by the part of the queue that they are in.", []string{"queue"}, nil)
 	cacheSize  = prometheus.NewDesc("scheduler_cache_size", "Nodes and pods in the leader's state.", []string{"type"}, nil)
 	sequence   = prometheus.NewDesc("berth_log_sequence", "The number of the leader's last event.", nil, nil)
@@ -42,7 +44,7 @@ type gauges struct {
 }
 
 func (*gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{leading, pending, cacheSize, sequence, logSize, logLimit, logOldest, lag, failures, open, oldestOpen} {
+	for _, desc := range []*prometheus.Desc{leading, ready, pending, cacheSize, sequence, logSize, logLimit, logOldest, lag, failures, open, oldestOpen} {
 		out <- desc
 	}
 }
@@ -52,6 +54,11 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
 	r := g.read()
+	if r.Ready {
+		gauge(ready, 1)
+	} else {
+		gauge(ready, 0)
+	}
 	if r.Leading {
 		gauge(leading, 1, g.lease)
 		gauge(sequence, float64(r.Seq))
