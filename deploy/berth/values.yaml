@@ -5,7 +5,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# More than one replica needs nats.url.
+# More than one replica needs nats.url or nats.secret.url.
 replicas: 1
 
 # Record and judge another scheduler's bindings, with read access only.
@@ -26,6 +26,7 @@ nats:
   # A Secret, and the names of those of its keys that you use.
   secret:
     name: ""
+    url: "" # in place of nats.url, for a URL that holds a password or token
     creds: ""
     nkey: ""
     ca: ""

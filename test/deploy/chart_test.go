@@ -117,7 +117,7 @@ tlsSecret: serving
 monitoring: {enabled: true, labels: {release: prometheus}}`, 3},
 		{"the only scheduler", `
 config: {profiles: [{schedulerName: default-scheduler}]}
-nats: {url: "nats://a:4222"}
+nats: {secret: {name: nats, url: address}}
 placement: {nodeNames: [master-1, master-2]}`, 2},
 	} {
 		t.Run(setup.name, func(t *testing.T) {
@@ -131,6 +131,12 @@ placement: {nodeNames: [master-1, master-2]}`, 2},
 				served := strings.Contains(config, "schedulerName: "+pod.Spec.SchedulerName) && setup.name != "shadow"
 				if served && pod.Spec.NodeName == "" {
 					t.Errorf("pod %s waits for Berth to place it", pod.Name)
+				}
+			}
+			for _, set := range objectsOf[*appsv1.StatefulSet](r) {
+				pinned := set.Spec.Template.Spec.NodeName != ""
+				if waits := set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType; waits != pinned {
+					t.Errorf("%s has the update strategy %q", set.Name, set.Spec.UpdateStrategy.Type)
 				}
 			}
 			for _, document := range r.operator {
@@ -153,6 +159,7 @@ func TestChartRefusesSetupsThatCannotWork(t *testing.T) {
 		"storage: {hostPath: /var/lib/berth}":         "needs placement.nodeNames",
 		"nats: {secret: {creds: user.creds}}":         "needs both",
 		"config: {leaderElection: {resourceName: x}}": "lease.name",
+		"nats: {url: a, secret: {name: s, url: u}}":   "not both",
 		"replica: 2": "replica",
 	} {
 		if result := template(t, values); result.Code == 0 || !strings.Contains(result.Stderr, want) {

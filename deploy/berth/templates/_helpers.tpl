@@ -49,14 +49,17 @@ labels:
 {{- if and $many .Values.shadow }}
   {{- fail "shadow mode takes no lease, so it runs as one replica" }}
 {{- end }}
-{{- if and $many (not .Values.nats.url) }}
-  {{- fail "several replicas must share one log: set nats.url" }}
+{{- if and $many (not .Values.nats.url) (not .Values.nats.secret.url) }}
+  {{- fail "several replicas must share one log: set nats.url or nats.secret.url" }}
+{{- end }}
+{{- if and .Values.nats.url .Values.nats.secret.url }}
+  {{- fail "set nats.url or nats.secret.url, not both" }}
 {{- end }}
 {{- if and .Values.storage.hostPath (not .Values.placement.nodeNames) }}
   {{- fail "storage.hostPath needs placement.nodeNames, or a pod that moves would leave its data behind" }}
 {{- end }}
 {{- if ne (empty .Values.nats.secret.name) (omit .Values.nats.secret "name" | values | compact | empty) }}
-  {{- fail "nats.secret needs both a name and at least one of creds, nkey, ca, cert and key" }}
+  {{- fail "nats.secret needs both a name and at least one of url, creds, nkey, ca, cert and key" }}
 {{- end }}
 {{- range $field := list "leaderElect" "resourceLock" "resourceName" "resourceNamespace" }}
   {{- if hasKey ($.Values.config.leaderElection | default dict) $field }}

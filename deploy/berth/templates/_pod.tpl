@@ -16,7 +16,7 @@
 - {{ printf "--%s=%s" $flag $value | quote }}
 {{- end }}
 {{- end }}
-{{- range $flag, $key := omit .Values.nats.secret "name" }}
+{{- range $flag, $key := omit .Values.nats.secret "name" "url" }}
 {{- if $key }}
 - {{ printf "--nats-%s=/etc/berth/nats/%s" $flag $key | quote }}
 {{- end }}
@@ -61,11 +61,19 @@ containers:
       {{- include "berth.args" . | nindent 6 }}
     env:
       # With these, `kubectl exec ... -- berth explain POD` needs no flag.
-      - {name: BERTH_FROM, value: {{ .Values.nats.url | default "/var/lib/berth/data" | quote }}}
+      - {name: BERTH_DATA_DIR, value: /var/lib/berth/data}
+      {{- if .Values.nats.secret.url }}
+      {{- $url := dict "secretKeyRef" (dict "name" .Values.nats.secret.name "key" .Values.nats.secret.url) }}
+      - {name: BERTH_NATS_URL, valueFrom: {{ toJson $url }}}
+      - {name: BERTH_FROM, valueFrom: {{ toJson $url }}}
+      {{- else if .Values.nats.url }}
+      - {name: BERTH_NATS_URL, value: {{ quote .Values.nats.url }}}
+      - {name: BERTH_FROM, value: {{ quote .Values.nats.url }}}
+      {{- end }}
       {{- with .Values.nats.stream }}
       - {name: BERTH_NATS_STREAM, value: {{ quote . }}}
       {{- end }}
-      {{- range $flag, $key := omit .Values.nats.secret "name" }}
+      {{- range $flag, $key := omit .Values.nats.secret "name" "url" }}
       {{- if $key }}
       - {name: BERTH_NATS_{{ upper $flag }}, value: {{ printf "/etc/berth/nats/%s" $key | quote }}}
       {{- end }}

@@ -15,6 +15,10 @@ spec:
   replicas: {{ if $node }}1{{ else }}{{ .Values.replicas }}{{ end }}
   serviceName: {{ include "berth.name" . }}
   podManagementPolicy: Parallel
+  {{- if $node }}
+  # Separate StatefulSets would all roll at once.
+  updateStrategy: {type: OnDelete}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "berth.selector" . | nindent 6 }}
