@@ -95,7 +95,7 @@ func (s *State) answer(seq uint64, answer *eventlog.Answer) error {
 func (s *State) pendingPod(ref eventlog.Ref) (*Pod, error) {
 	pod := s.pods[ref.Key]
 	if pod == nil || pod.UID != ref.UID || !pod.Pending() {
-		return nil, errors.Newf("pod %q with UID %q is not pending", ref.Key.String(), ref.UID)
+		return nil, errors.Newf("pod %q with UID %q is not pending", ref.String(), ref.UID)
 	}
 	return pod, nil
 }

@@ -9,7 +9,7 @@ import (
 func (s *State) observe(seq uint64, o *eventlog.Observed) error {
 	old := s.Get(o.Kind, o.Key)
 	if (old == nil) != (o.Op == eventlog.OpAdded) || old != nil && old.UID != o.UID {
-		return errors.Newf("%s %q with UID %q cannot be %s here", o.Kind, o.Key.String(), o.UID, o.Op)
+		return errors.Newf("%s %q with UID %q cannot be %s here", o.Kind, o.String(), o.UID, o.Op)
 	}
 	if o.Op == eventlog.OpDeleted {
 		s.remove(old)
@@ -38,7 +38,7 @@ func (s *State) put(object *Object) error {
 		err = object.Value.Unmarshal(object.Raw)
 	}
 	if err != nil {
-		return errors.Wrapf(err, "decoding %s %q", object.Kind, object.Key.String())
+		return errors.Wrapf(err, "decoding %s %q", object.Kind, object.String())
 	}
 	s.touch(object.Kind, object.Key)
 	s.kinds[object.Kind].objects[object.Key] = object

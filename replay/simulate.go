@@ -42,6 +42,7 @@ func Simulate(ctx context.Context, objects []eventlog.Object, settings *config.C
 		return nil, err
 	}
 	var decisions []*eventlog.Decision
+	s.core.Advance(s.Now) // the pods arrive, and the queue fills, before the first decision
 	start := time.Now()
 	s.Settle(ctx, func(d *eventlog.Decision) {
 		s.Now, decisions = s.Now.Add(VirtualStep), append(decisions, d)

@@ -42,7 +42,7 @@ type Verification struct {
 }
 
 // Problem is the first thing that does not verify.
-type Problem struct {
+type Problem struct { //nolint:errname // it is a result first, and an error only on its way out of the verifier
 	Message    string        `json:"message"`
 	Hint       string        `json:"hint,omitempty"`
 	Sequence   uint64        `json:"sequence,omitempty"`

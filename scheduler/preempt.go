@@ -43,7 +43,8 @@ func (a *attempt) preempt(curable []*cluster.Node) (failure string) {
 		return s.failures.finish(all)
 	case a.extendersPreempt && !a.hearExtenders(s):
 		return ""
-	case s.best.Node == nil:
+	}
+	if s.best.Node == nil { // the extenders took every candidate away
 		return "no candidate node for preemption"
 	}
 	a.noteCandidates(s)

@@ -1,25 +1,49 @@
 package recorder
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// lastManager names who made the last change, or nobody rather than the wrong party.
-func lastManager(object metav1.Object) string {
-	var manager string
-	var newest time.Time
+// suspect is a manager that wrote in the last second in which any did. Managed fields keep no finer time.
+type suspect struct {
+	manager string
+	second  int64
+	fields  int // the size of what it owns
+}
+
+func suspectsOf(object metav1.Object) (suspects []suspect) {
+	newest := lastUnmanagedChange(object).Unix() + 1
 	for _, entry := range object.GetManagedFields() {
-		if entry.Time != nil && !entry.Time.Time.Before(newest) {
-			manager, newest = entry.Manager, entry.Time.Time
+		if entry.Time == nil || entry.Time.Unix() < newest {
+			continue
 		}
+		if entry.Time.Unix() > newest {
+			suspects, newest = suspects[:0], entry.Time.Unix()
+		}
+		suspects = append(suspects, suspect{entry.Manager, newest, entry.FieldsV1.Size()})
 	}
-	if !lastUnmanagedChange(object).Before(newest) {
+	return suspects
+}
+
+// lastManager names who made the last change, or nobody rather than the wrong party.
+// Of several suspects, it is the one that has gained fields since the version before.
+func lastManager(suspects, before []suspect) string {
+	several := func() bool {
+		return slices.ContainsFunc(suspects, func(s suspect) bool { return s.manager != suspects[0].manager })
+	}
+	if several() {
+		suspects = slices.DeleteFunc(slices.Clone(suspects), func(s suspect) bool {
+			return slices.ContainsFunc(before, func(b suspect) bool { return b.manager == s.manager && b.second == s.second && b.fields >= s.fields })
+		})
+	}
+	if len(suspects) == 0 || several() {
 		return ""
 	}
-	return manager
+	return suspects[0].manager
 }
 
 // lastUnmanagedChange is when the object was deleted or bound: neither leaves a managed field.

@@ -27,7 +27,8 @@ type mirror struct {
 // entry is immutable.
 type entry struct {
 	Record
-	whole eventlog.Object
+	whole    eventlog.Object
+	suspects []suspect
 }
 
 func (r *Recorder) entryOf(object eventlog.Object, deleted bool) (*entry, error) {
@@ -35,7 +36,7 @@ func (r *Recorder) entryOf(object eventlog.Object, deleted bool) (*entry, error)
 	if err != nil {
 		return nil, err
 	}
-	e := &entry{Record: record}
+	e := &entry{Record: record, suspects: suspectsOf(object)}
 	e.Deleted = deleted
 	if r.options.KeepWhole && (e.Kind == eventlog.KindPod || e.Kind == eventlog.KindNode) {
 		e.whole = object
@@ -110,6 +111,9 @@ func (r *Recorder) apply(m *mirror, e *entry) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if old := m.entries[e.Key]; old != nil {
+		e.Manager = lastManager(e.suspects, old.suspects)
+	}
 	if e.Deleted {
 		delete(m.entries, e.Key)
 	} else {

@@ -62,7 +62,7 @@ func (t *Trimmer) Record(object eventlog.Object) (Record, error) {
 	if !ok {
 		return Record{}, errors.Newf("%T is not a recorded kind", object)
 	}
-	record := Record{Kind: kind, Ref: eventlog.Ref{Key: keyOf(object), UID: object.GetUID()}, Manager: lastManager(object)}
+	record := Record{Kind: kind, Ref: eventlog.Ref{Key: keyOf(object), UID: object.GetUID()}, Manager: lastManager(suspectsOf(object), nil)}
 	var err error
 	if record.Version, err = parseVersion(object.GetResourceVersion()); err == nil {
 		record.Object, err = marshalTrimmed(object, t.metadata(kind, object))

@@ -56,9 +56,9 @@ func churn(b *testing.B, dir string, events uint64) (pods int) {
 		b.Fatal(err)
 	}
 	defer log.Close()
-	objects := make([]eventlog.Object, benchNodes)
-	for i := range objects {
-		objects[i] = node(fmt.Sprint("node-", i), fmt.Sprint(16<<(i%3)))
+	var objects []eventlog.Object
+	for i := range benchNodes {
+		objects = append(objects, node(fmt.Sprint("node-", i), fmt.Sprint(16<<(i%3))))
 	}
 	h := newHistory(b, log, objects...)
 	for h.Core().State().Seq() < events {

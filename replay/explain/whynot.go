@@ -9,7 +9,7 @@ import (
 
 // whyNot answers for the node of the request.
 func (c *podCase) whyNot(a *Attempt) (string, error) {
-	name := c.Request.Node
+	name := c.Node
 	if a == nil || len(a.Nodes) == 0 {
 		return sentence("There is no verdict on %s, or on any node", name), nil
 	}

@@ -60,7 +60,10 @@ func (s *simulation) vacate(node string, all bool) {
 		moved := *pod.Value
 		unbind(&moved)
 		s.Remove(ref) // frees its devices
-		s.placed[ref], l.arrived, l.ended = s.placed[ref], s.Now, time.Time{}
+		if _, ours := s.placed[ref]; !ours {
+			s.placed[ref] = false
+		}
+		l.arrived, l.ended = s.Now, time.Time{}
 		s.putPod(ref, &moved)
 	}
 }

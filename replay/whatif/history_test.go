@@ -68,8 +68,8 @@ func record(t *testing.T, cluster string) *history {
 	return must(h, h.Begin(settings(t, ""), objects(t, cluster)))
 }
 
-func (h *history) after(seconds time.Duration) *history {
-	h.Now = h.Now.Add(seconds * time.Second)
+func (h *history) after(seconds int) *history {
+	h.Now = h.Now.Add(time.Duration(seconds) * time.Second)
 	return h
 }
 

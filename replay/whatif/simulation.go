@@ -38,7 +38,7 @@ func (r *replayer) leaveRecord(e eventlog.Event) error {
 	state := r.core.State()
 	epoch, _ := state.Epoch()
 	s := &simulation{
-		Scratch: replay.TakeOver(r.core, r.Options.Core.Registry), replayer: r, since: e.Seq, epoch: epoch, awake: true, stale: true,
+		Scratch: replay.TakeOver(r.core, r.Core.Registry), replayer: r, since: e.Seq, epoch: epoch, awake: true, stale: true,
 		placed: map[eventlog.Ref]bool{}, settled: map[objectID]choice{}, deferred: map[eventlog.Ref][]objectID{},
 	}
 	r.sim, r.report.SimulatedFrom = s, &store.Moment{Seq: e.Seq, Time: e.Time}

@@ -44,9 +44,9 @@ func TestPriorityThenArrival(t *testing.T) {
 
 func TestErrorsBackOffByDoubling(t *testing.T) {
 	q, now := newQueue(true, "p"), start
-	for _, seconds := range []time.Duration{1, 2, 4, 8, 10, 10} {
+	for _, seconds := range []int{1, 2, 4, 8, 10, 10} {
 		want(t, drain(q, func(item *Item) { q.Retry(item, 0) }), "p")
-		if now = now.Add(seconds * time.Second); !q.Due().Equal(now) {
+		if now = now.Add(time.Duration(seconds) * time.Second); !q.Due().Equal(now) {
 			t.Fatalf("due after %v, want %v", q.Due().Sub(start), now.Sub(start))
 		}
 		q.Advance(now.Add(-1))

@@ -40,7 +40,7 @@ func check(t *testing.T, err error) {
 type reader func(args ...string) process.Result
 
 func TestIncidents(t *testing.T) {
-	c := stage{Cluster: cluster.New(t)}
+	c := stage{t: t, Cluster: cluster.New(t)}
 	c.berth = c.StartBerth(cluster.BerthOptions{})
 	c.berth.WaitReady()
 	c.preemption()

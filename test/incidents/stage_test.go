@@ -17,6 +17,7 @@ func TestMain(m *testing.M) { cluster.Main(m) }
 type stage struct {
 	*cluster.Cluster
 	berth *cluster.Berth
+	t     *testing.T
 }
 
 // logged waits for a line of the log. Pods and nodes come on different watches, so only the log can order them.
@@ -96,7 +97,9 @@ func (c stage) outage() {
 	cron := cluster.Pod("cron", "100m", "64Mi")
 	c.Create(cron)
 	c.WaitBound("cron")
-	c.berth.Stop()
+	if err := c.berth.Stop(); err != nil {
+		c.t.Fatal(err)
+	}
 	c.Delete(cron)
 	c.berth.Start()
 	c.logged("Pod default/cron deleted")

@@ -48,10 +48,14 @@ func (g *generator) config() *config.Config {
 	return settings
 }
 
-func (g *generator) nodeName() string          { return fmt.Sprint("n", g.IntN(g.nodes)) }
-func (g *generator) namespace() string         { return pick(g, "default", "default", "default", "other") }
-func (g *generator) labels() map[string]string { return map[string]string{"app": pick(g, "a", "b", "c")} }
-func (g *generator) topologyKey() string       { return pick(g, corev1.LabelHostname, corev1.LabelTopologyZone) }
+func (g *generator) nodeName() string  { return fmt.Sprint("n", g.IntN(g.nodes)) }
+func (g *generator) namespace() string { return pick(g, "default", "default", "default", "other") }
+func (g *generator) labels() map[string]string {
+	return map[string]string{"app": pick(g, "a", "b", "c")}
+}
+func (g *generator) topologyKey() string {
+	return pick(g, corev1.LabelHostname, corev1.LabelTopologyZone)
+}
 func (g *generator) selector() *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: g.labels()}
 }

@@ -56,9 +56,9 @@ func TestLookingBackOnARealRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	// Managed fields have whole seconds. Within one, the name that sorts last counts as the latest.
-	c.Kubectl("taint", "node", "b", "soon=yes:PreferNoSchedule", "--field-manager", "zone-admin")
+	c.Kubectl("taint", "node", "b", "soon=yes:PreferNoSchedule", "--field-manager", "admin")
 	logged(c, b, "soon=yes", "state", "nodes")
-	expect(t, b.Log.Run("diff", fmt.Sprint(before), "--kind", "node"), 0, "~ Node b", "spec.taints[soon:PreferNoSchedule]: <none> ->", "by zone-admin")
+	expect(t, b.Log.Run("diff", fmt.Sprint(before), "--kind", "node"), 0, "~ Node b", "spec.taints[soon:PreferNoSchedule]: <none> ->", "by admin")
 	expect(t, b.Log.Run("diff", "1", "--kind", "pod"), 0, "spec.nodeName: <none> -> b", "by Berth's decision")
 	expect(t, b.Log.Run("state"), 0, "2 nodes, 2 pods placed, 1 pending", "1/4 (25%)", "2 Insufficient cpu")
 

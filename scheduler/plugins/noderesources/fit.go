@@ -17,10 +17,9 @@ import (
 const FitName = "NodeResourcesFit"
 
 // A code has the lowest bit for the number of pods, and one for each request.
-const (
-	tooManyPods framework.Code = 1
-	maxRequests                = 61
-)
+const tooManyPods framework.Code = 1
+
+const maxRequests = 61
 
 type fit struct {
 	args *configv1.NodeResourcesFitArgs

@@ -33,8 +33,13 @@ func (s *allocated) Score(nodes cluster.Set, scores []int64) {
 		weights += int32(d.weight)
 		s.add(nodes.Slots, nodes.Ledger(d.ID), d, scores, lacking)
 	}
+	// Sums are small, so multiplying by this and shifting divides them exactly, and much faster.
+	const shift = 40
+	reciprocal := 1<<shift/int64(max(weights, 1)) + 1
 	for i, sum := range scores {
-		scores[i] = int64(int32(sum) / max(weights-lacking[i], 1))
+		if scores[i] = sum * reciprocal >> shift; lacking[i] != 0 {
+			scores[i] = sum / int64(max(weights-lacking[i], 1))
+		}
 	}
 }
 

@@ -15,7 +15,7 @@ func TestOnlyTheHolderRidesOutAnOutage(t *testing.T) {
 	c.options.Config.RenewDeadline.Duration = 10 * time.Second
 	l, began := &watchedLock{campaign: c}, time.Now()
 	for _, step := range []struct {
-		second           time.Duration
+		second           int
 		held, down, want bool
 	}{
 		{0, false, true, false},
@@ -29,7 +29,7 @@ func TestOnlyTheHolderRidesOutAnOutage(t *testing.T) {
 		if l.held, outage = step.held, nil; step.down {
 			outage = errors.New("down")
 		}
-		if err := l.eligible(began.Add(step.second * time.Second)); (err == nil) != step.want {
+		if err := l.eligible(began.Add(time.Duration(step.second) * time.Second)); (err == nil) != step.want {
 			t.Errorf("%+v: %v", step, err)
 		}
 	}
