@@ -24,8 +24,8 @@ func (a *app) explainCommand() *cobra.Command {
 		Short: "Say what became of a pod, and why",
 		Long: "Says why a pod went where it did, who evicted it, or what it waits for, also when the pod and its node are long gone.\n" +
 			"POD is a name, NAMESPACE/NAME, a UID, a decision's number or berth/decision annotation, or an owner:\n" +
-			"deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME or cronjob/NAME.",
-		Example: "  berth explain deploy/checkout -n shop\n  berth explain shop/report --node n3\n  berth explain report --at 2h --from incident.berth\n  berth explain 48213",
+			"deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME, cronjob/NAME or rc/NAME.",
+		Example: "  berth explain deploy/checkout -n shop\n  berth explain shop/report --node n3\n  berth explain report --at 2h --from incident.bundle\n  berth explain 48213",
 		Args:    arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.request.Target = args[0]

@@ -95,8 +95,12 @@ func (f *bundleFlags) write(ctx context.Context, a *app, log eventlog.Log, first
 	if f.out.json {
 		return writeJSON(summary, report)
 	}
+	target := text.Safe(f.path)
+	if f.path == "-" {
+		target = "standard output"
+	}
 	fmt.Fprintf(summary, "Wrote %d events, up to event %d, to %s (%s).\nHead: %s\n",
-		report.Events, report.Last, text.Safe(f.path), byteSize(report.Bytes), report.Head)
+		report.Events, report.Last, target, byteSize(report.Bytes), report.Head)
 	return nil
 }
 

@@ -20,7 +20,7 @@ func (a *app) fitCommand() *cobra.Command {
 		Use:     "fit -f POD",
 		Short:   "Say where a pod would go, and change nothing",
 		Long:    "Tries one pod on the cluster of --from, as it is or as it was --at some moment. No extender is called.\nExits 1 if the pod fits nowhere without preemption.",
-		Example: "  berth fit -f pod.yaml\n  berth fit --from cluster -f deployment.yaml\n  berth fit --from incident.berth --at 2h -f pod.yaml",
+		Example: "  berth fit -f pod.yaml\n  berth fit --from cluster -f deployment.yaml\n  berth fit --from incident.bundle --at 2h -f pod.yaml",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			w, err := flags.open(cmd.Context(), a)

@@ -53,7 +53,8 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	case errors.Is(err, errNo):
 		return exitNo
 	}
-	a.printLines("berth: ", err.Error())
+	// Cobra indents its suggestions with a tab, which would be printed as an escape.
+	a.printLines("berth: ", strings.ReplaceAll(strings.TrimRight(err.Error(), "\n"), "\n\t", "\n  "))
 	for _, hint := range errors.GetAllHints(err) {
 		a.printLines("hint: ", hint)
 	}

@@ -131,8 +131,8 @@ func printSimulation(page *screen.Page, r *replay.Simulation, f *simulateFlags) 
 	section(r.Placements, screen.Plain, "POD", "NODE")
 	section(r.Preempted, screen.Warn, "PREEMPTED", "FOR")
 	section(r.Pending, screen.Bad, "PENDING", "WHY")
-	page.Linef(screen.Bold, "%d bound, %d pending, %d preempted: %d decisions in %s.",
-		r.Bound, r.Unschedulable, len(r.Preempted), r.Decisions, time.Duration(r.DecideSeconds*float64(time.Second)).Round(10*time.Microsecond))
+	page.Linef(screen.Bold, "%d bound, %d pending, %d preempted: %s in %s.",
+		r.Bound, r.Unschedulable, len(r.Preempted), tallyOf(r.Decisions, "decision"), time.Duration(r.DecideSeconds*float64(time.Second)).Round(10*time.Microsecond))
 	if f.dataDir != "" {
 		page.Linef(screen.Plain, "The log is in %s. Ask it why with: berth explain --from %[1]s POD", f.dataDir)
 	}

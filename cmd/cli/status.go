@@ -103,7 +103,7 @@ func (s logStatus) print(out io.Writer) error {
 		return errors.WithStack(w.Flush())
 	}
 	fmt.Fprintf(w, "\nOldest moment:\t%s\nNewest moment:\t%s\nHead:\t%s (frame %d)\n", s.Oldest, s.Newest, s.Head.Hash, s.Head.Frame)
-	fmt.Fprintf(w, "Size:\t%s in %d frames, and %s of snapshots\n", byteSize(s.LogBytes), s.Frames, byteSize(s.SnapshotBytes))
+	fmt.Fprintf(w, "Size:\t%s in %s, and %s of snapshots\n", byteSize(s.LogBytes), tallyOf(int(s.Frames), "frame"), byteSize(s.SnapshotBytes))
 	fmt.Fprintf(w, "State digest:\t%s\nOpen decisions:\t%d\n", s.Digest, s.OpenDecisions)
 	if e := s.Epoch; e != nil {
 		fmt.Fprintf(w, "Last writer:\t%s (%s, berth %s, rules revision %d)\n", text.Safe(e.Identity), e.Mode, text.Safe(e.Version), e.Rules)

@@ -31,7 +31,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Use:     "verify",
 		Short:   "Check a log's chain, and make every decision in it again",
 		Long:    "Checks the hash chain and the snapshots, recomputes every decision from the events before it, and checks that no\nmore important pod was passed over. Exits 1 at the first thing that is wrong, and says where.",
-		Example: "  berth verify\n  berth verify --from incident.berth --head 9f2c...\n  berth verify --cluster",
+		Example: "  berth verify\n  berth verify --from incident.bundle --head 9f2c...\n  berth verify --cluster",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			result, err := a.verify(cmd.Context(), &f)
