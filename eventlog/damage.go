@@ -35,7 +35,7 @@ func (d *Damage) Error() string {
 
 // ErrorHint gives the way out.
 func (*Damage) ErrorHint() string {
-	return "If this is a scheduler's log, stop the scheduler and run `berth repair`: it keeps the damaged log aside " +
+	return "If this is a bundle, copy or export it again. If it is a scheduler's log, stop the scheduler and run `berth repair`: it keeps the damaged log aside " +
 		"and starts a new chain. Or put a backup in its place with `berth restore`."
 }
 

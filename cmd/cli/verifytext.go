@@ -20,11 +20,11 @@ func printVerification(page *screen.Page, v *replay.Verification) error {
 		page.Linef(screen.Good, "The log verifies, and holds no events.")
 		return page.Flush()
 	}
-	recomputed := fmt.Sprintf("%d decisions", v.Decisions)
+	recomputed := fmt.Sprintf("decision (%d)", v.Decisions)
 	if v.Verdicts > 0 {
-		recomputed += fmt.Sprintf(" and %d verdicts", v.Verdicts)
+		recomputed = fmt.Sprintf("verdict (%d)", v.Verdicts)
 	}
-	page.Linef(screen.Good, "The log verifies: the chain holds for events %d to %d, and all %s came out the same.", v.First, v.Last, recomputed)
+	page.Linef(screen.Good, "The log verifies: the chain holds for events %d to %d, and every %s came out the same.", v.First, v.Last, recomputed)
 	if v.Anchors != nil {
 		page.Linef(screen.Plain, "The annotations of %d pods match it; %d are from outside what it holds.", v.Anchors.Matched, v.Anchors.Outside)
 	}

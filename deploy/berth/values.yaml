@@ -13,7 +13,9 @@ shadow: false
 
 # Top-level fields of the KubeSchedulerConfiguration. Without profiles, Berth serves the scheduler name
 # "berth", and in shadow mode "default-scheduler".
-config: {}
+config:
+  # kube-scheduler's default of 50 requests a second would limit Berth to as many bindings.
+  clientConnection: {qps: 1000, burst: 2000}
 
 # The Lease, in the release's namespace. Shadow mode takes none.
 lease:

@@ -11,6 +11,7 @@ import (
 // suspect is a manager that wrote in the last second in which any did. Managed fields keep no finer time.
 type suspect struct {
 	manager string
+	part    string // the subresource; a manager has an entry for each
 	second  int64
 	fields  int // the size of what it owns
 }
@@ -24,7 +25,7 @@ func suspectsOf(object metav1.Object) (suspects []suspect) {
 		if entry.Time.Unix() > newest {
 			suspects, newest = suspects[:0], entry.Time.Unix()
 		}
-		suspects = append(suspects, suspect{entry.Manager, newest, entry.FieldsV1.Size()})
+		suspects = append(suspects, suspect{entry.Manager, entry.Subresource, newest, entry.FieldsV1.Size()})
 	}
 	return suspects
 }
@@ -37,7 +38,9 @@ func lastManager(suspects, before []suspect) string {
 	}
 	if several() {
 		suspects = slices.DeleteFunc(slices.Clone(suspects), func(s suspect) bool {
-			return slices.ContainsFunc(before, func(b suspect) bool { return b.manager == s.manager && b.second == s.second && b.fields >= s.fields })
+			return slices.ContainsFunc(before, func(b suspect) bool {
+				return b.manager == s.manager && b.part == s.part && b.second == s.second && b.fields >= s.fields
+			})
 		})
 	}
 	if len(suspects) == 0 || several() {
