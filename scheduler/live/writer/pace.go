@@ -8,7 +8,7 @@ const (
 	burstLead    = 500 * time.Millisecond
 	// burstGap is the time between frames in a burst. Each frame spells a pod's template
 	// out afresh, so one for every decision would double the log.
-	burstGap = 50 * time.Millisecond
+	burstGap = 80 * time.Millisecond
 )
 
 // pace lets the decisions of a burst share frames, and delays no other.
