@@ -74,12 +74,14 @@ func open(ctx context.Context, options Options, origin *Origin) (*Stream, error)
 	return s, nil
 }
 
+var errStreamGone = errors.New("the stream is gone")
+
 // attach finds the stream, or creates it if nothing says that there was one.
 func (s *Stream) attach(ctx context.Context, replicas int, existed bool, origin *Origin) (err error) {
 	s.stream, err = s.lookUp(ctx)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		if existed && origin == nil {
-			return eventlog.Damaged(0, "the stream %s held frames, and the server no longer has it", s.name)
+			return errors.Mark(eventlog.Damaged(0, "the stream %s held frames, and the server no longer has it", s.name), errStreamGone)
 		}
 		s.stream, err = s.js.CreateStream(ctx, origin.apply(settings(s.name, replicas)))
 		if origin == nil && errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {

@@ -23,7 +23,7 @@ func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 	}
 	var shared sharedHead
 	mustVacate := origin != nil
-	err := retry(ctx, s.logger, Unavailable, func() error {
+	err := retry(ctx, s.logger, passesAtOpen(), func() error {
 		replicas, err := s.connectRemote(ctx)
 		if err != nil {
 			return err
@@ -53,6 +53,20 @@ func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 	wg.Go(func() { s.shareHead(sharing, shared, opened) })
 	s.stopSharing = func() { stop(); wg.Wait() }
 	return nil
+}
+
+// passesAtOpen tells the errors after which opening starts over. A server that is told to hold a stream says "not found"
+// until it has made its copy. Opening creates what is missing, so that answer passes, unless it is of a stream that held frames.
+func passesAtOpen() func(error) bool {
+	const denialsToBelieve = 8
+	denials := 0
+	return func(err error) bool {
+		if errors.Is(err, errStreamGone) {
+			denials++
+			return denials < denialsToBelieve
+		}
+		return Unavailable(err) || errors.IsAny(err, jetstream.ErrStreamNotFound, jetstream.ErrBucketNotFound)
+	}
 }
 
 // attachShared finds or creates the stream and its two buckets.
@@ -109,6 +123,9 @@ func (s *Stream) openBuckets(ctx context.Context, replicas int) (sharedHead, err
 	bucket, err := s.js.KeyValue(ctx, headBucket(s.name))
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
 		bucket, err = s.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: headBucket(s.name), Replicas: replicas})
+	}
+	if errors.Is(err, jetstream.ErrBucketExists) { // another replica was quicker
+		bucket, err = s.js.KeyValue(ctx, headBucket(s.name))
 	}
 	if err != nil {
 		return sharedHead{}, errors.Wrapf(err, "opening the bucket %s", headBucket(s.name))

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -118,16 +119,16 @@ func TestFencing(t *testing.T) {
 	}
 }
 
-// lossy relays connections to a server, and drops the connection in place of an ack while lose is positive.
-func lossy(t *testing.T, to net.Addr, lose *atomic.Int32) string {
+// relay stands before a server, and has edit change what passes in either direction. If edit returns false, the connection drops.
+func relay(t *testing.T, to net.Addr, edit func(data []byte) bool) string {
 	listener, err := net.Listen("tcp", loopback+":0")
 	check(t, err)
 	t.Cleanup(func() { check(t, listener.Close()) })
-	relay := func(from, to net.Conn) {
+	pass := func(from, to net.Conn) {
 		defer func() { _, _ = from.Close(), to.Close() }()
 		for buf := make([]byte, 64<<10); ; {
 			n, err := from.Read(buf)
-			if err != nil || strings.Contains(string(buf[:n]), `{"stream":"BERTH","seq":`) && lose.Add(-1) >= 0 {
+			if err != nil || !edit(buf[:n]) {
 				return
 			}
 			_, _ = to.Write(buf[:n])
@@ -136,12 +137,19 @@ func lossy(t *testing.T, to net.Addr, lose *atomic.Int32) string {
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			if upstream, err := net.Dial("tcp", to.String()); err == nil {
-				go relay(client, upstream)
-				go relay(upstream, client)
+				go pass(client, upstream)
+				go pass(upstream, client)
 			}
 		}
 	}()
 	return "nats://" + listener.Addr().String()
+}
+
+// lossy drops the connection in place of an ack while lose is positive.
+func lossy(t *testing.T, to net.Addr, lose *atomic.Int32) string {
+	return relay(t, to, func(data []byte) bool {
+		return !bytes.Contains(data, []byte(`{"stream":"BERTH","seq":`)) || lose.Add(-1) < 0
+	})
 }
 
 type messages struct{ said sync.Map }
@@ -415,6 +423,40 @@ func TestReplicasStartAtOnce(t *testing.T) {
 		})
 	}
 	wg.Wait()
+}
+
+// A server that is told to hold a stream says "not found" until it has made its copy, even if the stream has a leader elsewhere.
+func TestOneFalseNotFoundStopsNoStart(t *testing.T) {
+	t.Parallel()
+	nats := serve(t, &server.Options{})
+	var untilDenial atomic.Int32
+	url := relay(t, nats.Addr(), func(data []byte) bool {
+		if _, name, asked := bytes.Cut(data, []byte("$JS.API.STREAM.INFO.")); asked && untilDenial.Add(-1) == 0 {
+			name[0] = 'x'
+		}
+		return true
+	})
+	used := mustOpen(t, Options{Remote: Remote{URL: url, Stream: "USED"}, Logger: quiet})
+	logtest.Append(t, used, logtest.Frames("a", origin, 2, 10))
+	check(t, used.Close())
+
+	for _, existing := range []string{"", "USED"} {
+		for nth := int32(1); ; nth++ {
+			untilDenial.Store(nth)
+			s, err := Open(t.Context(), Options{Remote: Remote{URL: url, Stream: cmp.Or(existing, fmt.Sprint("NEW", nth))}, Logger: quiet})
+			if err != nil {
+				t.Errorf("stream %q, with look-up %d denied: %v", existing, nth, err)
+				continue
+			}
+			check(t, s.Close())
+			if untilDenial.Load() > 0 {
+				if nth < 4 {
+					t.Errorf("only %d look-ups passed the relay", nth-1)
+				}
+				break
+			}
+		}
+	}
 }
 
 func TestReplaceKeepsWhatIsLeftOfALog(t *testing.T) {
