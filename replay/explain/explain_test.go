@@ -148,3 +148,31 @@ func TestPodsOlderThanTheLog(t *testing.T) {
 		t.Errorf("the life is %+v", life)
 	}
 }
+
+func TestDecisionsThatWereOpenWhenTheLogBegins(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "4"), node("b", "1"))
+	h.schedule(pod("low", "4"))
+	var open []uint64
+	for _, p := range []*corev1.Pod{pod("small", "1"), pod("urgent", "4", func(p *corev1.Pod) { p.Spec.Priority = new(int32(10)) })} {
+		h.Put(p)
+		d, _, err := h.Core().Decide(key(p.Name), nil)
+		h.check(err)
+		open = append(open, h.Emit(d))
+	}
+	h.recording.SnapshotEvery = 1
+	h.checkpoint()
+	_, at, err := store.Nearest(t.Context(), h.log, store.End)
+	h.check(err)
+	for _, seq := range open {
+		h.CarryOut(seq)
+	}
+	h.check(h.recording.Flush(t.Context()))
+	h.check(h.log.Purge(t.Context(), at.Frame+1))
+	h.expect(Request{Target: "small", At: at.Seq}, Binding, "Being bound to b")
+	if story := h.expect(Request{Target: "small"}, Bound, "Bound to b.", "older than the log"); story.Sequence != open[0] || story.Today.Check == Failed {
+		t.Errorf("decision %d, and today %+v", story.Sequence, story.Today)
+	}
+	h.expect(Request{Target: "low", At: at.Seq}, Bound, "picked as a victim for default/urgent")
+	h.expect(Request{Target: "low"}, Preempted, "Evicted from a", "for default/urgent")
+	h.expect(Request{Target: "urgent", At: at.Seq}, Pending, "it preempted default/low on a")
+}

@@ -38,7 +38,13 @@ func newCase(q *inquiry, l *life, pinned eventlog.Event) *podCase {
 
 func (c *podCase) gather(ctx context.Context) error {
 	var visits []visit
-	before := func(seq uint64, look func(*projector.State, error)) { visits = append(visits, visit{seq - 1, look}) }
+	before := func(seq uint64, look func(*projector.State, error)) {
+		if seq <= c.span.Oldest.Seq { // as a visit, it would fail those that share its walk
+			look(nil, errors.Newf("event %d is older than the log", seq))
+			return
+		}
+		visits = append(visits, visit{seq - 1, look})
+	}
 	if c.focus.Seq != 0 {
 		before(c.focus.Seq, func(state *projector.State, err error) {
 			c.attempt, c.nodesThen = c.recompute(c.focus, state, err), nodesOf(state)

@@ -55,6 +55,10 @@ func (h *history) schedule(objects ...eventlog.Object) {
 		h.Put(object)
 	}
 	h.Settle(h.Context(), func(*eventlog.Decision) {})
+	h.checkpoint()
+}
+
+func (h *history) checkpoint() {
 	checkpoint, err := h.recording.Checkpoint(h.Context(), h.Core().State())
 	if h.check(err); checkpoint != nil {
 		h.Emit(checkpoint)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/journal"
 )
@@ -63,8 +64,24 @@ func (q *inquiry) inherit(ctx context.Context, l *life) (err error) {
 	if stored := q.oldest.Pod(l.Key); stored != nil && stored.UID == l.UID {
 		l.see(eventlog.Event{Seq: q.oldest.Seq(), Time: q.oldest.Time()}, stored.Value)
 		l.triedBefore = stored.Last.Seq != 0
+		for _, open := range []*projector.Open{q.oldest.Open(stored.Last.Seq), stored.Placement, stored.Eviction} {
+			if open != nil {
+				l.resume(open)
+			}
+		}
 	}
 	return nil
+}
+
+// resume takes up a decision whose event is gone, and that the first snapshot holds because it was still open.
+func (l *life) resume(open *projector.Open) {
+	l.decide(eventlog.Event{Seq: open.Seq, Time: open.Time, Body: open.Decision}, open.Decision)
+	switch {
+	case open.Pod != l.Ref:
+		l.evicted = open.Result != 0 // a victim's mark outlasts the outcome only if it was evicted
+	case open.Withdrawn:
+		l.failure = "it was withdrawn"
+	}
 }
 
 func (l *life) follow(e eventlog.Event) {
