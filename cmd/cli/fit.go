@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/replay/manifest"
 )
 
 func (a *app) fitCommand() *cobra.Command {
@@ -27,7 +28,8 @@ func (a *app) fitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			objects, err := a.readManifests(files, objectsOf(w.Core().State()))
+			// A workload that has all its replicas must still give a pod to try.
+			objects, err := a.admitManifests(files, func(set *manifest.Set) error { return set.AdmitAfresh(objectsOf(w.Core().State())) })
 			if err != nil {
 				return err
 			}

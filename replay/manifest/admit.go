@@ -20,8 +20,14 @@ import (
 //
 // cluster holds objects that exist already, such as classes, namespaces and
 // claims. They are only read, and one of the same name in the set wins.
-func (s *Set) Admit(cluster []eventlog.Object) error {
-	a := &admission{own: make(map[identity]*entry, len(s.entries)), cluster: map[identity]eventlog.Object{}}
+// A workload makes only the pods that it lacks there.
+func (s *Set) Admit(cluster []eventlog.Object) error { return s.admit(cluster, livePods(cluster)) }
+
+// AdmitAfresh is Admit, except that a workload makes all its pods, whichever it has already.
+func (s *Set) AdmitAfresh(cluster []eventlog.Object) error { return s.admit(cluster, nil) }
+
+func (s *Set) admit(cluster []eventlog.Object, live map[identity][]*corev1.Pod) error {
+	a := &admission{own: make(map[identity]*entry, len(s.entries)), cluster: map[identity]eventlog.Object{}, live: live}
 	for _, object := range cluster {
 		if kind, ok := eventlog.KindOf(object); ok {
 			a.cluster[(&entry{object: object, kind: kind.String()}).id()] = object
@@ -54,7 +60,8 @@ type admission struct {
 	admitted []*entry
 	tally    tally
 
-	owners       map[identity]bool // the workloads whose pods are in the set
+	owners       map[identity]bool          // the workloads whose pods are in the set
+	live         map[identity][]*corev1.Pod // each workload's pods in the cluster
 	madePods     int
 	limitRanges  []*corev1.LimitRange
 	priority     *schedulingv1.PriorityClass // the global default, or nil

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/cockroachdb/errors"
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,31 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-
-	"github.com/berth-scheduler/berth/eventlog"
 )
 
 // maxMadePods keeps a slip in replicas from exhausting memory.
 const maxMadePods = 200_000
-
-// ownersIn finds the workloads whose pods or ReplicaSets are among the entries, as in a dump of a cluster.
-func ownersIn(entries []*entry) map[identity]bool {
-	owners := map[identity]bool{}
-	for _, e := range entries {
-		if e.kind != kindPod && e.kind != kindReplicaSet {
-			continue
-		}
-		for _, owner := range e.object.GetOwnerReferences() {
-			key := eventlog.Key{Namespace: e.object.GetNamespace(), Name: owner.Name}
-			owners[identity{owner.Kind, key}] = true
-			// A dump may hold a Deployment and its pods without the ReplicaSet between them.
-			if name, ok := strings.CutSuffix(owner.Name, "-"+e.object.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey]); ok {
-				owners[identity{kindDeployment, eventlog.Key{Namespace: key.Namespace, Name: name}}] = true
-			}
-		}
-	}
-	return owners
-}
 
 // expand makes a workload's pods.
 func (a *admission) expand(e *entry) error {
@@ -111,7 +89,7 @@ func (a *admission) makePods(e *entry, count int, template *corev1.PodTemplateSp
 	if a.madePods += count; a.madePods > maxMadePods {
 		return errors.Newf("%s: the workloads ask for more than %d pods in all", e, maxMadePods)
 	}
-	for index := range count {
+	for _, index := range a.missing(e, count) {
 		own := template.DeepCopy()
 		pod := &corev1.Pod{ObjectMeta: madeBy(e, &own.ObjectMeta), Spec: own.Spec}
 		pod.GenerateName = e.object.GetName() + "-"
@@ -127,8 +105,12 @@ func (a *admission) makePods(e *entry, count int, template *corev1.PodTemplateSp
 	return nil
 }
 
+func ordinalOf(set *appsv1.StatefulSet, index int) string {
+	return strconv.Itoa(index + int(valueOr(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start))
+}
+
 func (a *admission) shapeStatefulPod(e *entry, set *appsv1.StatefulSet, pod *corev1.Pod, index int, revision string) error {
-	ordinal := strconv.Itoa(index + int(valueOr(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start))
+	ordinal := ordinalOf(set, index)
 	pod.Name = set.Name + "-" + ordinal
 	pod.Labels = with(pod.Labels, map[string]string{
 		appsv1.StatefulSetPodNameLabel: pod.Name, appsv1.PodIndexLabel: ordinal, appsv1.StatefulSetRevisionLabel: revision,

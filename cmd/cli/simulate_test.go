@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/berth-scheduler/berth/replay"
+)
+
+const oneNode = "{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {allocatable: {cpu: 8, pods: 110}}}\n---\n"
+
+func (t storageTest) file(content string) string {
+	path := filepath.Join(t.TempDir(), "input.yaml")
+	t.check(os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func (t storageTest) simulate(want string, args ...string) (result replay.Simulation) {
+	t.Helper()
+	t.check(json.Unmarshal(t.berth(exitYes, want, append([]string{"simulate", "-o", "json"}, args...)...), &result))
+	return result
+}
+
+func workload(kind string, pods int) string {
+	const template = "template: {metadata: {labels: {app: web}}, spec: {containers: [{name: a}]}}"
+	if kind == "Job" {
+		return fmt.Sprintf("{apiVersion: batch/v1, kind: Job, metadata: {name: web}, spec: {parallelism: %d, %s}}", pods, template)
+	}
+	return fmt.Sprintf("{apiVersion: apps/v1, kind: %s, metadata: {name: web}, spec: {replicas: %d, selector: {matchLabels: {app: web}}, %s}}", kind, pods, template)
+}
+
+func TestAWorkloadMakesOnlyThePodsThatItLacks(test *testing.T) {
+	t := storageTest{test}
+	for _, kind := range []string{"Deployment", "ReplicaSet", "StatefulSet", "Job"} {
+		dir := filepath.Join(t.TempDir(), "log")
+		t.simulate("", "-f", t.file(oneNode+workload(kind, 2)), "--data-dir", dir)
+		for replicas, want := range map[int]int{1: 0, 2: 0, 3: 1} {
+			got := t.simulate("the cluster has 2 of its pods", "--from", dir, "-f", t.file(workload(kind, replicas)))
+			if got.Decisions != want || kind == "StatefulSet" && want == 1 && got.Placements["default/web-2"] == "" {
+				t.Errorf("%s with %d replicas: %+v", kind, replicas, got)
+			}
+		}
+		t.berth(exitYes, "would go to n1", "fit", "--from", dir, "-f", t.file(workload(kind, 2)))
+	}
+}

@@ -1,0 +1,77 @@
+package manifest
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+func ownersOf(object eventlog.Object) (owners []identity) {
+	for _, owner := range object.GetOwnerReferences() {
+		key := eventlog.Key{Namespace: object.GetNamespace(), Name: owner.Name}
+		owners = append(owners, identity{owner.Kind, key})
+		// The ReplicaSet between a Deployment and its pods may be missing.
+		if name, ok := strings.CutSuffix(owner.Name, "-"+object.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey]); ok {
+			owners = append(owners, identity{kindDeployment, eventlog.Key{Namespace: key.Namespace, Name: name}})
+		}
+	}
+	return owners
+}
+
+// ownersIn finds the workloads whose pods or ReplicaSets are among the entries, as in a dump of a cluster.
+func ownersIn(entries []*entry) map[identity]bool {
+	owners := map[identity]bool{}
+	for _, e := range entries {
+		if e.kind == kindPod || e.kind == kindReplicaSet {
+			for _, owner := range ownersOf(e.object) {
+				owners[owner] = true
+			}
+		}
+	}
+	return owners
+}
+
+// livePods groups by workload the pods that its controller would count as replicas.
+func livePods(cluster []eventlog.Object) map[identity][]*corev1.Pod {
+	live := map[identity][]*corev1.Pod{}
+	for _, object := range cluster {
+		pod, ok := object.(*corev1.Pod)
+		if ok && pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+			for _, owner := range ownersOf(pod) {
+				live[owner] = append(live[owner], pod)
+			}
+		}
+	}
+	return live
+}
+
+// missing returns the indexes, among a workload's count, of the pods that the cluster lacks.
+func (a *admission) missing(e *entry, count int) (indexes []int) {
+	if e.maker != nil { // a Deployment's pods may belong to any of its ReplicaSets
+		e = e.maker
+	}
+	live, taken := a.live[e.id()], map[string]bool{}
+	set, stateful := e.object.(*appsv1.StatefulSet)
+	for _, pod := range live {
+		if stateful {
+			taken[strings.TrimPrefix(pod.Name, set.Name+"-")] = true
+		} else {
+			taken[pod.Labels[batchv1.JobCompletionIndexAnnotation]] = true
+		}
+	}
+	for index := range count {
+		if stateful && !taken[ordinalOf(set, index)] || !stateful && len(live)+len(indexes) < count && !taken[strconv.Itoa(index)] {
+			indexes = append(indexes, index)
+		}
+	}
+	if len(live) > 0 {
+		a.tally.add(e, fmt.Sprintf("the cluster has %d of its pods, which stay as they are; %d made", len(live), len(indexes)))
+	}
+	return indexes
+}
