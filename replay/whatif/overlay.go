@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -10,6 +11,8 @@ import (
 type overlay struct {
 	places          map[eventlog.Ref]place
 	victims, spared map[eventlog.Ref]eviction
+	// unmade has the nodes on which a pod made room in the record, and would not have.
+	unmade map[eventlog.Ref][]string
 }
 
 type place struct {
@@ -25,7 +28,7 @@ type eviction struct {
 }
 
 func newOverlay() *overlay {
-	return &overlay{map[eventlog.Ref]place{}, map[eventlog.Ref]eviction{}, map[eventlog.Ref]eviction{}}
+	return &overlay{map[eventlog.Ref]place{}, map[eventlog.Ref]eviction{}, map[eventlog.Ref]eviction{}, map[eventlog.Ref][]string{}}
 }
 
 func (o *overlay) weigh(e eventlog.Event, recorded, other *eventlog.Decision) {
@@ -43,7 +46,12 @@ func (o *overlay) weigh(e eventlog.Event, recorded, other *eventlog.Decision) {
 	switch {
 	case other.Action != eventlog.ActionBind && wasBound:
 		o.places[recorded.Pod] = place{reason: other.Message}
-	case other.Action != eventlog.ActionBind:
+	case other.Action == eventlog.ActionPreempt:
+		delete(o.unmade, recorded.Pod)
+	case other.Action != eventlog.ActionBind && recorded.Action == eventlog.ActionPreempt:
+		o.places[recorded.Pod] = place{reason: other.Message}
+		o.unmade[recorded.Pod] = append(o.unmade[recorded.Pod], recorded.Node)
+	case other.Action != eventlog.ActionBind, slices.Contains(o.unmade[recorded.Pod], other.Node):
 	case wasBound && other.Node == recorded.Node:
 		delete(o.places, recorded.Pod)
 	default:
@@ -54,7 +62,8 @@ func (o *overlay) weigh(e eventlog.Event, recorded, other *eventlog.Decision) {
 func (o *overlay) apply(r *run) {
 	for pod, p := range o.places {
 		l := r.lives[pod]
-		if l.node, l.bound, l.reason = p.node, p.time, p.reason; p.node == "" {
+		ran := l.node != "" // one that was deleted before it had a node is deleted here too
+		if l.node, l.bound, l.reason = p.node, p.time, p.reason; p.node == "" && ran {
 			l.ended, l.leaving, l.preempted, l.preemptor = time.Time{}, false, 0, ""
 		}
 	}

@@ -115,3 +115,10 @@ func TestUnknownNodeIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestOpenLoopLeavesPendingAPodThatWouldNotHavePreempted(t *testing.T) {
+	h := record(t, node("a", 4)+pod("low", 4, "nodeName: a,"))
+	h.create(pod("urgent", 4, "priority: 100,"))
+	other := settings(t, "profiles: [{plugins: {multiPoint: {disabled: [{name: DefaultPreemption}]}}}]")
+	expect(t, run(t, h.log(), whatif.Options{Core: scheduler.Options{Config: other}}), "low: a preempted -> a", "urgent: a -> pending")
+}
