@@ -26,6 +26,9 @@ func (a *app) printWhatIf(r *whatif.Report, limit int) error {
 	default:
 		p.Paragraph(screen.Plain, fmt.Sprintf("Simulated from %s.", r.SimulatedFrom))
 	}
+	if r.Unchanged != nil {
+		p.Paragraph(screen.Plain, driftText(r.Unchanged))
+	}
 	p.Gap()
 	p.Table(totalsTable(r))
 	printFates(p, r.Pods, limit)
@@ -67,6 +70,14 @@ func whatIfAnswer(r *whatif.Report) string {
 	default: // nodes in use would mislead: decisions that do not see each other pile onto the same few
 		return fmt.Sprintf("%d of %s would differ: %s.", len(r.Differences), made, totals)
 	}
+}
+
+func driftText(d *whatif.Drift) string {
+	if len(d.Pods) == 0 {
+		return "With the cluster unchanged, the simulation gives every pod its recorded fate."
+	}
+	return fmt.Sprintf("Not all of this is due to the change. With the cluster unchanged, the simulation gives %s another fate than the record: %d moved, %d left pending, %d preempted, %s in use.",
+		tallyOf(len(d.Pods), "pod"), d.Moved, d.Pending, d.Preempted, tallyOf(d.NodesInUse, "node"))
 }
 
 func totalsTable(r *whatif.Report) *screen.Table {

@@ -29,6 +29,16 @@ type Report struct {
 	Moved       int      `json:"moved"` // pods that have a node in both runs, and not the same
 	Pods        []Pod    `json:"pods"`  // those whose fate differs, by name
 	Assumptions []string `json:"assumptions"`
+
+	// Unchanged is set if the cluster was changed.
+	Unchanged *Drift `json:"unchanged,omitempty"`
+}
+
+// Drift is the same simulation with nothing added or taken away. Where it differs from the record, the change is not the cause.
+type Drift struct {
+	Totals
+	Moved int   `json:"moved"`
+	Pods  []Pod `json:"pods"`
 }
 
 // Difference is a recorded decision beside the one that would have been made.

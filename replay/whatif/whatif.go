@@ -29,7 +29,7 @@ type Options struct {
 
 func (o *Options) changesCluster() bool { return o.Add != nil || len(o.Without) > 0 }
 
-// replayer makes the second pass over the log. The first gave it the record, so it knows what is to come.
+// replayer makes a later pass over the log. The first gave it the record, so it knows what is to come.
 type replayer struct {
 	Options
 	record *record
@@ -51,6 +51,21 @@ func Run(ctx context.Context, src *source.Source, options Options) (*Report, err
 	if err != nil {
 		return nil, err
 	}
+	report, err := replayOver(ctx, src, recorded, options, 1)
+	if err != nil || !options.changesCluster() {
+		return report, err
+	}
+	// Adding nothing starts the simulation at the same event, which shows how far it strays by itself.
+	options.Without, options.Add = nil, func([]eventlog.Object) ([]eventlog.Object, error) { return nil, nil }
+	unchanged, err := replayOver(ctx, src, recorded, options, 2)
+	if err != nil {
+		return nil, errors.Wrap(err, "with the cluster unchanged")
+	}
+	report.Unchanged = &Drift{Totals: unchanged.WhatIf, Moved: unchanged.Moved, Pods: unchanged.Pods}
+	return report, nil
+}
+
+func replayOver(ctx context.Context, src *source.Source, recorded *record, options Options, pass uint64) (*Report, error) {
 	state, err := store.StateAt(ctx, src.Log, options.First-1)
 	if err != nil {
 		return nil, err
@@ -68,7 +83,7 @@ func Run(ctx context.Context, src *source.Source, options Options) (*Report, err
 		if err != nil {
 			return nil, err
 		}
-		options.tell(1, e.Seq)
+		options.tell(pass, e.Seq)
 	}
 	if err := r.finish(ctx); err != nil {
 		return nil, err
@@ -77,8 +92,12 @@ func Run(ctx context.Context, src *source.Source, options Options) (*Report, err
 }
 
 func (o *Options) tell(pass, seq uint64) {
+	passes := uint64(2)
+	if o.changesCluster() {
+		passes++
+	}
 	if events := o.Last - o.First + 1; o.Progress != nil {
-		o.Progress(pass*events+seq-o.First+1, 2*events)
+		o.Progress(pass*events+seq-o.First+1, passes*events)
 	}
 }
 

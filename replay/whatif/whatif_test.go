@@ -122,3 +122,14 @@ func TestOpenLoopLeavesPendingAPodThatWouldNotHavePreempted(t *testing.T) {
 	other := settings(t, "profiles: [{plugins: {multiPoint: {disabled: [{name: DefaultPreemption}]}}}]")
 	expect(t, run(t, h.log(), whatif.Options{Core: scheduler.Options{Config: other}}), "low: a preempted -> a", "urgent: a -> pending")
 }
+
+func TestAChangedClusterIsSetBesideAnUnchangedOne(t *testing.T) {
+	h := record(t, node("a", 4)+node("b", 4))
+	h.create(pod("first", 1, ""))
+	h.after(10).Put(objects(t, pod("untried", 1, ""))[0])
+	report := run(t, h.log(), whatif.Options{ClosedLoop: true, Without: []string{"a"}})
+	expect(t, report, "first: a -> b", "untried: pending -> b")
+	if drift := report.Unchanged; drift == nil || len(drift.Pods) != 1 || drift.Pods[0].Name != "untried" || drift.Bound != 2 {
+		t.Errorf("unchanged: %+v", drift)
+	}
+}
