@@ -176,3 +176,16 @@ func TestDecisionsThatWereOpenWhenTheLogBegins(t *testing.T) {
 	h.expect(Request{Target: "low"}, Preempted, "Evicted from a", "for default/urgent")
 	h.expect(Request{Target: "urgent", At: at.Seq}, Pending, "it preempted default/low on a")
 }
+
+func TestWhatAPodWaitsForFollowsTheReason(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "4"), node("b", "4"))
+	h.schedule(pod("p", "1", func(p *corev1.Pod) {
+		p.Spec.Volumes = []corev1.Volume{{Name: "v"}}
+		p.Spec.Volumes[0].PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}
+	}))
+	h.expect(Request{Target: "p"}, Pending, `fitted: persistentvolumeclaim "data" not found. It waits for its claim to be created.`)
+	claim := &corev1.PersistentVolumeClaim{}
+	claim.Namespace, claim.Name, claim.UID = "default", "data", "data"
+	h.schedule(claim)
+	h.expect(Request{Target: "p"}, Pending, "fitted: pod has unbound immediate PersistentVolumeClaims. It waits for its claim to be bound")
+}

@@ -2,30 +2,12 @@ package explain
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/scheduler"
 )
-
-// awaited says what would lift each plugin's rejection.
-var awaited = map[string]string{
-	"NodeResourcesFit":   "room on a node",
-	"NodeUnschedulable":  "a node to be uncordoned",
-	"TaintToleration":    "a taint to be removed or tolerated",
-	"NodeAffinity":       "a node with the labels that it asks for",
-	"NodeName":           "the node that it names",
-	"NodePorts":          "a host port to be freed",
-	"InterPodAffinity":   "the pods in its affinity rules to come or go",
-	"PodTopologySpread":  "its peers to be spread more evenly",
-	"VolumeBinding":      "a volume that a node can reach",
-	"VolumeZone":         "a node in its volume's zone",
-	"VolumeRestrictions": "another pod to release its volume",
-	"NodeVolumeLimits":   "a volume to be detached",
-	"DynamicResources":   "its devices",
-}
 
 // Summary says in a few sentences where a pod that was tried just now would go, or why nowhere.
 func Summary(p *replay.Placement) []string {
@@ -54,22 +36,6 @@ func (a *Attempt) outlook(lead string) []string {
 	default:
 		return append([]string{sentence("%s fit nowhere: %s", lead, rejections(d))}, a.nearestMiss()...)
 	}
-}
-
-func waitsFor(d *eventlog.Decision) []string {
-	if d.Node != "" {
-		return []string{sentence("It is nominated for %s, and waits for its victims there to leave", d.Node)}
-	}
-	var events []string
-	for _, bar := range largestFirst(d.Rejections) {
-		if event := cmp.Or(awaited[bar.Plugin], "the consent of "+bar.Plugin); !slices.Contains(events, event) {
-			events = append(events, event)
-		}
-	}
-	if len(events) == 0 {
-		return nil
-	}
-	return []string{sentence("It waits for %s", strings.Join(events, ", or for "))}
 }
 
 func (a *Attempt) nearestMiss() []string {

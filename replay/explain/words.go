@@ -50,6 +50,9 @@ func rejections(d *eventlog.Decision) string {
 	if len(d.Rejections) == 0 {
 		return d.Message
 	}
+	if outright(d) {
+		return d.Rejections[0].Reason
+	}
 	bars := largestFirst(d.Rejections)
 	parts := make([]string, len(bars))
 	for i, bar := range bars {

@@ -1,0 +1,82 @@
+package explain
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// awaitedByPlugin says what would lift each plugin's usual rejection of a node.
+var awaitedByPlugin = map[string]string{
+	"NodeResourcesFit":   "room on a node",
+	"NodeUnschedulable":  "a node to be uncordoned",
+	"TaintToleration":    "a taint to be removed or tolerated",
+	"NodeAffinity":       "a node with the labels that it asks for",
+	"NodeName":           "the node that it names",
+	"NodePorts":          "a host port to be freed",
+	"InterPodAffinity":   "the pods in its affinity rules to come or go",
+	"PodTopologySpread":  "its peers to be spread more evenly",
+	"VolumeBinding":      "a volume that a node can reach",
+	"VolumeZone":         "a node in its volume's zone",
+	"VolumeRestrictions": "another pod to release its volume",
+	"NodeVolumeLimits":   "a volume to be detached",
+	"DynamicResources":   "its devices",
+}
+
+// awaitedByReason has the other rejections, by a part of their text. The first that matches counts.
+var awaitedByReason = []struct{ part, event string }{
+	{"is being deleted", "a claim in place of the one that is being deleted"},
+	{"was not created for pod", "a claim of its own, in place of the one of that name"},
+	{"bound to non-existent", "its claim's volume to exist"},
+	{`persistentvolume "`, "its claim's volume to exist"},
+	{`persistentvolumeclaim "`, "its claim to be created"},
+	{`storageclass.storage.k8s.io "`, "its claim's StorageClass to be created"},
+	{"unbound immediate", "its claim to be bound to a volume"},
+	{"had no pv name", "its claim to be bound to a volume"},
+	{"PersistentVolume had no name", "its claim to be bound to a volume"},
+	{"enough free storage", "free storage that a node can reach"},
+	{"could not find ResourceClaim", "its resource claim to be created"},
+	{"in the process of being allocated", "its resource claim to be allocated"},
+	{"existing pods anti-affinity", "a pod whose anti-affinity excludes it to leave"},
+	{"missing required label", "a node with the label by which it is spread"},
+}
+
+func waitsFor(d *eventlog.Decision) []string {
+	if d.Node != "" {
+		return []string{sentence("It is nominated for %s, and waits for its victims there to leave", d.Node)}
+	}
+	var events []string
+	for _, bar := range largestFirst(d.Rejections) {
+		if event := awaited(bar, outright(d)); event != "" && !slices.Contains(events, event) {
+			events = append(events, event)
+		}
+	}
+	if len(events) == 0 {
+		return nil
+	}
+	return []string{sentence("It waits for %s", strings.Join(events, ", or for "))}
+}
+
+// awaited is empty where the reason alone must do, as for a pod whose own spec is at fault.
+func awaited(bar eventlog.Rejection, wholePod bool) string {
+	usual, builtIn := awaitedByPlugin[bar.Plugin]
+	if !builtIn {
+		return "the consent of " + bar.Plugin
+	}
+	for _, known := range awaitedByReason {
+		if strings.Contains(bar.Reason, known.part) {
+			return known.event
+		}
+	}
+	if wholePod {
+		return ""
+	}
+	return usual
+}
+
+// outright reports whether the pod was rejected before any node was looked at. Only the message tells: it then gives no count.
+func outright(d *eventlog.Decision) bool {
+	_, reasons, _ := strings.Cut(d.Message, ": ")
+	return len(d.Rejections) == 1 && strings.HasPrefix(reasons, d.Rejections[0].Reason)
+}
