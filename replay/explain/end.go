@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,8 +17,6 @@ const (
 	byTaintManager = "DeletionByTaintManager"
 	byPodGC        = "DeletionByPodGC"
 )
-
-const unrecorded = ", while nothing was recording"
 
 func (c *podCase) victim() []string {
 	p, d := c.preemption, decisionOf(c.marked)
@@ -43,19 +40,19 @@ func (c *podCase) threat() []string {
 }
 
 // end tells how a pod ended, other than by Berth's preemption.
-func (c *podCase) end(ctx context.Context, fate Fate) string {
-	where := c.when(ctx, c.sealed())
+func (c *podCase) end(fate Fate) string {
+	where := c.when()
 	if c.node() != "" {
 		where = "from " + c.node() + " " + where
 	}
 	switch reason := journal.Disruption(c.last); {
 	case fate == Finished:
-		return sentence("Finished %s, in the phase %s", c.when(ctx, c.finished), c.last.Status.Phase)
+		return sentence("Finished %s, in the phase %s", c.when(), c.last.Status.Phase)
 	case fate == Preempted:
 		return sentence("Preempted %s, by no decision in this log: another scheduler did it, or the log begins too late", where)
 	case fate == Drained:
 		return sentence("Drained %s: the node was cordoned, and the pod was evicted through the Eviction API, not preempted", where)
-	case fate == Deleted && strings.HasSuffix(where, unrecorded):
+	case fate == Deleted && c.unwatched:
 		return sentence("Deleted %s, so the log cannot tell a drain from a plain delete", where)
 	case fate == Deleted:
 		return sentence("Deleted %s: a plain delete, not a preemption or a drain", where)
@@ -72,19 +69,16 @@ func (c *podCase) end(ctx context.Context, fate Fate) string {
 	}
 }
 
-// when is the time of an event, unless a starting writer found the change made already.
-func (c *podCase) when(ctx context.Context, e eventlog.Event) string {
-	if c.timeless || e.Body == nil {
+// when is the time of the pod's end, unless a starting writer found the change made already.
+func (c *podCase) when() string {
+	switch e := c.sealed(); {
+	case c.timeless || e.Body == nil:
 		return "at an unknown time"
+	case c.unwatched:
+		return "before " + c.clock(e.Time) + ", while nothing was recording"
+	default:
+		return "at " + c.clock(e.Time)
 	}
-	if chunk, err := c.chunk(ctx, e.Seq); err == nil {
-		later := chunk.Events[e.Seq-chunk.Frame.First:]
-		i := slices.IndexFunc(later, func(e eventlog.Event) bool { return e.Body.Type() != eventlog.TypeObserved })
-		if i >= 0 && later[i].Body.Type() == eventlog.TypeSynced {
-			return "before " + c.clock(e.Time) + unrecorded
-		}
-	}
-	return "at " + c.clock(e.Time)
 }
 
 // since says what has changed about the nodes that mattered to a binding, and where the pod would go today.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
@@ -188,4 +189,14 @@ func TestWhatAPodWaitsForFollowsTheReason(t *testing.T) {
 	claim.Namespace, claim.Name, claim.UID = "default", "data", "data"
 	h.schedule(claim)
 	h.expect(Request{Target: "p"}, Pending, "fitted: pod has unbound immediate PersistentVolumeClaims. It waits for its claim to be bound")
+}
+
+func TestADeleteFoundByAReconcileThatSpansFrames(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "4"))
+	h.schedule(pod("p", "1"))
+	h.Emit(&eventlog.Epoch{Identity: "test", Rules: scheduler.Rules, Mode: eventlog.ModeLive, Config: defaults})
+	h.Delete(eventlog.KindPod, key("p"))
+	h.check(h.recording.Flush(t.Context()))
+	h.Emit(&eventlog.Synced{})
+	h.expect(Request{Target: "p"}, Deleted, "while nothing was recording, so the log cannot tell")
 }

@@ -27,6 +27,7 @@ type podCase struct {
 	nodesThen, nodesNow        map[string]*corev1.Node
 	preemptor                  int32           // the priority of the pod that evicted this one
 	cordoned                   bool            // its node, when it was evicted
+	unwatched                  bool            // its end was found by a writer that was still reading the cluster
 	wakerBefore                eventlog.Object // what woke the attempt, as it was until then
 	shadow, synced             bool            // at the horizon
 	served                     []string        // the scheduler names at the horizon; nil if any will do
@@ -64,17 +65,21 @@ func (c *podCase) gather(ctx context.Context) error {
 			}
 		})
 	}
-	if c.fate() == Evicted && c.sealed().Body != nil {
-		before(c.sealed().Seq, func(state *projector.State, _ error) {
-			node := nodesOf(state)[c.node()]
-			c.cordoned = node != nil && node.Spec.Unschedulable
-		})
+	if _, observed := c.sealed().Body.(*eventlog.Observed); observed && c.fate().ended() {
+		before(c.sealed().Seq, c.lookAtEnd)
 	}
 	if c.wantsToday() {
 		visits = append(visits, visit{c.horizon.Seq, func(state *projector.State, err error) { c.today = c.tryToday(ctx, state, err) }})
 	}
 	tour(ctx, c.log, visits)
 	return errors.WithStack(ctx.Err())
+}
+
+func (c *podCase) lookAtEnd(state *projector.State, err error) {
+	if err == nil {
+		node := projector.Find[*corev1.Node](state, eventlog.KindNode, "", c.node())
+		c.cordoned, c.unwatched = node != nil && node.Spec.Unschedulable, !state.Synced() && !c.timeless
+	}
 }
 
 func (c *podCase) preemptionEvent() eventlog.Event {

@@ -97,6 +97,8 @@ const (
 
 func (f Fate) waiting() bool { return f == Untried || f == Gated || f == Foreign || f == Pending }
 
+func (f Fate) ended() bool { return !f.waiting() && f != Binding && f != Bound }
+
 // Step is one moment of a pod's life.
 type Step struct {
 	Sequence uint64    `json:"sequence"`

@@ -31,11 +31,11 @@ func (c *podCase) tell(ctx context.Context) *Story {
 		s.Attempt = Attempt{Check: Unrecorded, Placement: replay.NewPlacement(&eventlog.Decision{Pod: c.Ref, Action: eventlog.ActionBind, Node: c.node()}, nil)}
 	}
 	s.Evidence = cmp.Or(c.attempt, c.today)
-	s.Answer = c.answer(ctx, s)
+	s.Answer = c.answer(s)
 	return s
 }
 
-func (c *podCase) answer(ctx context.Context, s *Story) []string {
+func (c *podCase) answer(s *Story) []string {
 	switch {
 	case c.pinned:
 		return c.decided(s)
@@ -49,7 +49,7 @@ func (c *podCase) answer(ctx context.Context, s *Story) []string {
 	case s.Fate == Bound || s.Fate == Binding:
 		return append(c.arrival(s), c.threat()...)
 	}
-	return append([]string{c.end(ctx, s.Fate)}, c.arrival(s)...)
+	return append([]string{c.end(s.Fate)}, c.arrival(s)...)
 }
 
 // arrival says how the pod came to its node, or how far it got.
