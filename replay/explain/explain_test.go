@@ -3,6 +3,8 @@ package explain
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -199,4 +201,18 @@ func TestADeleteFoundByAReconcileThatSpansFrames(t *testing.T) {
 	h.check(h.recording.Flush(t.Context()))
 	h.Emit(&eventlog.Synced{})
 	h.expect(Request{Target: "p"}, Deleted, "while nothing was recording, so the log cannot tell")
+}
+
+func TestAVictimsStoryNamesThePreemptorWhereItAnswersForIt(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "4"), node("b", "1"))
+	h.schedule(pod("low", "3"))
+	h.schedule(pod("urgent", "3", func(p *corev1.Pod) { p.Spec.Priority = new(int32(10)) }))
+	h.expect(Request{Target: "low", Node: "b"}, Preempted, "This is about default/urgent, which preempted it. Not b:")
+	file := filepath.Join(t.TempDir(), "config.yaml")
+	h.check(os.WriteFile(file, []byte(`{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration,
+  profiles: [{schedulerName: berth, plugins: {multiPoint: {disabled: [{name: DefaultPreemption}]}}}]}`), 0o600))
+	var err error
+	h.options.Config, err = config.Load(config.Source{File: file}, config.Catalog{})
+	h.check(err)
+	h.expect(Request{Target: "low"}, Preempted, "With the given configuration default/urgent would fit nowhere")
 }

@@ -132,9 +132,17 @@ func (c *podCase) doubt(a *Attempt) []string {
 	case a.Check == Matched:
 		return nil
 	case c.options.Config != nil:
-		return a.outlook("With the given configuration it would")
+		return a.outlook("With the given configuration " + c.subjectOf(a) + " would")
 	}
-	return a.outlook("The record does NOT match the rules, by which it would")
+	return a.outlook("The record does NOT match the rules, by which " + c.subjectOf(a) + " would")
+}
+
+// subjectOf names the pod of an attempt, if it is the preemptor and not the pod of the story.
+func (c *podCase) subjectOf(a *Attempt) string {
+	if a.Pod != c.Key.String() {
+		return a.Pod
+	}
+	return "it"
 }
 
 func (c *podCase) reconstruction() []string {

@@ -7,8 +7,16 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// whyNot answers for the node of the request.
+// whyNot answers for the node of the request. A victim's evidence is its preemptor's attempt, and the answer says so.
 func (c *podCase) whyNot(a *Attempt) (string, error) {
+	answer, err := c.verdictOnNode(a)
+	if err == nil && a != nil && a.Pod != c.Key.String() {
+		answer = sentence("This is about %s, which preempted it", a.Pod) + " " + answer
+	}
+	return answer, err
+}
+
+func (c *podCase) verdictOnNode(a *Attempt) (string, error) {
 	name := c.Node
 	if a == nil || len(a.Nodes) == 0 {
 		return sentence("There is no verdict on %s, or on any node", name), nil
