@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/cockroachdb/errors"
@@ -215,4 +216,22 @@ func TestAVictimsStoryNamesThePreemptorWhereItAnswersForIt(t *testing.T) {
 	h.options.Config, err = config.Load(config.Source{File: file}, config.Catalog{})
 	h.check(err)
 	h.expect(Request{Target: "low"}, Preempted, "With the given configuration default/urgent would fit nowhere")
+}
+
+func TestANumberThatIsNoPodsEventMayBeAName(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "4"))
+	h.schedule(pod("123", "1"), pod("1", "9"))
+	h.expect(Request{Target: "123"}, Bound)
+	h.expect(Request{Target: "1"}, Pending)
+}
+
+func TestAFinishedPodOfAManifestRanOnItsNode(t *testing.T) {
+	done := pod("done", "1", func(p *corev1.Pod) { p.Spec.NodeName, p.Status.Phase = "a", corev1.PodSucceeded })
+	x, err := OfObjects(t.Context(), []eventlog.Object{node("a", "4"), done}, config.Default(config.Catalog{}), scheduler.Registry{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if story, err := x.Explain(t.Context(), Request{Target: "done"}); err != nil || !strings.HasPrefix(story.Answer[1], "Ran on a") {
+		t.Errorf("%+v, %v", story, err)
+	}
 }

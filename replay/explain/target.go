@@ -50,9 +50,20 @@ func (q *inquiry) find(ctx context.Context) (match, error) {
 	if err != nil {
 		return match{}, err
 	}
-	if parts := annotation.FindStringSubmatch(q.Target); parts != nil && !q.timeless {
-		return q.findEvent(ctx, index, parts[1], parts[2])
+	parts := annotation.FindStringSubmatch(q.Target)
+	if parts == nil || q.timeless {
+		return q.findNamed(ctx, index)
 	}
+	found, err := q.findEvent(ctx, index, parts[1], parts[2])
+	if errors.Is(err, ErrNotFound) && parts[1] == q.Target { // a number is a valid name too
+		if named, err := q.findNamed(ctx, index); !errors.Is(err, ErrNotFound) {
+			return named, err
+		}
+	}
+	return found, err
+}
+
+func (q *inquiry) findNamed(ctx context.Context, index *store.Pods) (match, error) {
 	pods, query, err := search(ctx, index, q.Target, q.Namespace)
 	if err != nil {
 		return match{}, err
@@ -156,8 +167,8 @@ func (q *inquiry) findEvent(ctx context.Context, index *store.Pods, number, hash
 	}
 	ref, isAttempt := subject(e.Body)
 	if ref.Name == "" {
-		return match{}, errors.WithHintf(errors.Mark(errors.Newf("event %d (%s) is about no pod", seq, e.Body.Type()), ErrNotFound),
-			"'berth log --type Decision' lists the decisions; for a pod of that name, say pod/%d", seq)
+		return match{}, errors.WithHint(errors.Mark(errors.Newf("event %d (%s) is about no pod", seq, e.Body.Type()), ErrNotFound),
+			"'berth log --type Decision' lists the decisions")
 	}
 	found, err := q.incarnations(ctx, index, ref)
 	if isAttempt {

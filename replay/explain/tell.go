@@ -60,6 +60,8 @@ func (c *podCase) arrival(s *Story) []string {
 		return c.decided(s)
 	case node == "":
 		return []string{"Berth never tried it."}
+	case c.timeless && s.Fate.ended():
+		return []string{sentence("Ran on %s; this source has no history to say why", node)}
 	case c.timeless:
 		return append([]string{sentence("Runs on %s; this source has no history to say why", node)}, c.prospect("Placed afresh, it would")...)
 	case c.first.Spec.NodeName != "":
