@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
 )
 
 // The kinds of lock.
@@ -124,12 +125,17 @@ func (l *watchedLock) eligible(now time.Time) error {
 }
 
 // release frees the lease if it is this replica's, which a request that was cut short may have made it.
-func (l *watchedLock) release(ctx context.Context) (bool, error) {
-	record, _, err := l.Interface.Get(ctx)
-	if err != nil || record.HolderIdentity != l.Identity() {
-		return false, err
-	}
-	now := metav1.Now()
-	err = l.Interface.Update(ctx, resourcelock.LeaderElectionRecord{LeaderTransitions: record.LeaderTransitions, LeaseDurationSeconds: 1, AcquireTime: now, RenewTime: now})
-	return err == nil, err
+// Such a request may also land between the read and the write.
+func (l *watchedLock) release(ctx context.Context) (released bool, err error) {
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		record, _, err := l.Interface.Get(ctx)
+		if err != nil || record.HolderIdentity != l.Identity() {
+			return err
+		}
+		now := metav1.Now()
+		err = l.Interface.Update(ctx, resourcelock.LeaderElectionRecord{LeaderTransitions: record.LeaderTransitions, LeaseDurationSeconds: 1, AcquireTime: now, RenewTime: now})
+		released = err == nil
+		return err
+	})
+	return released, err
 }

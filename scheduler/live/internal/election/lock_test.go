@@ -6,6 +6,10 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
@@ -41,5 +45,24 @@ func TestTheWinnerNoLongerStandsBy(t *testing.T) {
 	write := func(context.Context, resourcelock.LeaderElectionRecord) error { return nil }
 	if err := (&watchedLock{campaign: c}).claim(t.Context(), resourcelock.LeaderElectionRecord{}, write); err != nil || c.Standing() {
 		t.Errorf("standing is %v: %v", c.Standing(), err)
+	}
+}
+
+func TestReleaseOutlastsALateRenewal(t *testing.T) {
+	client := fake.NewClientset()
+	options := &Options{Client: client}
+	options.Config.ResourceNamespace, options.Config.ResourceName = "kube-system", "berth"
+	l := &watchedLock{Interface: newLock(options)}
+	if err := l.Interface.Create(t.Context(), resourcelock.LeaderElectionRecord{HolderIdentity: l.Identity()}); err != nil {
+		t.Fatal(err)
+	}
+	updates := 0
+	client.PrependReactor("update", "leases", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		updates++
+		return updates == 1, nil, apierrors.NewConflict(action.GetResource().GroupResource(), "berth", errors.New("it was renewed"))
+	})
+	released, err := l.release(t.Context())
+	if record, _, _ := l.Interface.Get(t.Context()); !released || err != nil || record.HolderIdentity != "" {
+		t.Errorf("released is %v, and the holder %q: %v", released, record.HolderIdentity, err)
 	}
 }
