@@ -72,7 +72,7 @@ func (r Remote) options(logger *slog.Logger) ([]nats.Option, error) {
 	options := []nats.Option{
 		nats.Name("berth"), nats.PingInterval(time.Second), nats.MaxPingsOutstanding(3),
 		nats.MaxReconnects(-1), nats.ReconnectWait(retryPause), nats.ReconnectBufSize(-1),
-		nats.IgnoreAuthErrorAbort(), nats.FlusherTimeout(requestTimeout), nats.ErrorHandler(logErrors(logger)),
+		nats.IgnoreAuthErrorAbort(), nats.Timeout(requestTimeout), nats.FlusherTimeout(requestTimeout), nats.ErrorHandler(logErrors(logger)),
 	}
 	if r.Credentials != "" {
 		options = append(options, nats.UserCredentials(r.Credentials))

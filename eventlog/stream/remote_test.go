@@ -46,12 +46,20 @@ func serve(t *testing.T, options *server.Options) *server.Server {
 	return s
 }
 
+// freePort stays below the kernel's ephemeral range, from which any connection could take the
+// port before its server does, and below the ports of the cluster tests, which may be running.
 func freePort(t *testing.T) int {
-	listener, err := net.Listen("tcp", loopback+":0")
-	check(t, err)
-	defer func() { check(t, listener.Close()) }()
-	return listener.Addr().(*net.TCPAddr).Port
+	for port := portsUsed.Add(1); port < 2000; port = portsUsed.Add(1) {
+		if listener, err := net.Listen("tcp", fmt.Sprint(loopback, ":", 10000+port)); err == nil {
+			check(t, listener.Close())
+			return 10000 + int(port)
+		}
+	}
+	t.Fatal("found no free port")
+	return 0
 }
+
+var portsUsed atomic.Int32
 
 func serveCluster(t *testing.T) (servers []*server.Server, urls string) {
 	ports := []int{freePort(t), freePort(t), freePort(t)}

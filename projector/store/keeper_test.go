@@ -91,7 +91,8 @@ func TestDamagedCacheRebuildsToTheSameDigest(t *testing.T) {
 		},
 	} {
 		noticed := false
-		for range 12 {
+		// Many pages are free, and damage to those is no damage.
+		for try := 0; try < 12 || !noticed && name != "stale" && try < 200; try++ {
 			// A new file, since the last one may still be mapped.
 			check(t, errors.CombineErrors(os.Remove(path), os.WriteFile(path, damage(slices.Clone(sound)), 0o600)))
 			k := c.lead(log, Options{Dir: dir})

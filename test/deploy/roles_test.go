@@ -106,6 +106,13 @@ func TestChartRolesSufficeForEveryExample(t *testing.T) {
 				c.StartControllers("persistentvolume-binder-controller")
 			}
 			c.CreateYAML(readFile(t, example.file()))
+			// The losers come last, since a pod whose devices take long to allocate may be overtaken.
+			var losers []*corev1.Pod
+			for name := range example.pending {
+				pod := c.GetPod(name)
+				c.Delete(pod)
+				losers = append(losers, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, Labels: pod.Labels}, Spec: pod.Spec})
+			}
 			berth := startReplica(t, c, r, cluster.BerthOptions{})
 			for pod, node := range example.bound {
 				if got := c.WaitBound(pod); got != node {
@@ -117,6 +124,9 @@ func TestChartRolesSufficeForEveryExample(t *testing.T) {
 					check(t, err)
 					return countIs("Scheduled events for "+pod, len(events.Items), 1)
 				})
+			}
+			for _, pod := range losers {
+				c.Create(pod)
 			}
 			for pod, reason := range example.pending {
 				c.WaitPending(pod, reason)

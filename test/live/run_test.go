@@ -53,6 +53,7 @@ func TestAPodWaitsIsToldWhyAndIsBound(t *testing.T) {
 	waitLogged(t, c, b, "p")
 
 	events := eventsOf(t, b)
+	slices.Reverse(events) // an earlier decision may have met a newer version of the pod
 	i := slices.IndexFunc(events, func(e eventlog.Event) bool {
 		d, ok := e.Body.(*eventlog.Decision)
 		return ok && d.Action == eventlog.ActionBind && d.Node == "large"

@@ -44,6 +44,9 @@ func TestManyPodsCompeteForLocalVolumes(t *testing.T) {
 
 	given := map[string]string{}
 	for _, a := range attempts(t, berth) {
+		if len(a.Volumes) == 0 {
+			continue // the pod had changed under its first binding, and its claim is bound by now
+		}
 		choice := a.Volumes[0]
 		if earlier, twice := given[choice.Volume]; twice {
 			t.Errorf("volume %s was given to %s and again to %s", choice.Volume, earlier, choice.Claim.Name)

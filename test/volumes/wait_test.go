@@ -90,9 +90,9 @@ func TestDeletingAWaitingPodFreesItsRoom(t *testing.T) {
 func TestARestartGoesOnWaiting(t *testing.T) {
 	c := cluster.New(t)
 	c.Create(cluster.Node("a", "2", "4Gi"), class("local", volumehelpers.NotSupportedProvisioner), class("disk", driver), volume("only", "local", "a"))
-	berth := c.StartBerth(cluster.BerthOptions{})
 	createUser(c, "static", "local", "1")
 	createUser(c, "dynamic", "disk", "1")
+	berth := c.StartBerth(cluster.BerthOptions{})
 	// With no PV controller, neither binding can complete.
 	waitClaimRef(t, c, "only", "static")
 	waitSelected(t, c, "dynamic", "a")

@@ -102,6 +102,11 @@ func (cp *ControlPlane) etcd(ctx context.Context, options Options) (*envtest.Etc
 		Path: path, URL: &url.URL{Scheme: "http", Host: addr}, DataDir: options.EtcdDir,
 		StartTimeout: Patience, StopTimeout: Patience, Out: cp.log, Err: cp.log,
 	}
+	peer, err := process.FreeAddr()
+	if err != nil {
+		return nil, err
+	}
+	etcd.Configure().Set("listen-peer-urls", "http://"+peer)
 	if etcd.DataDir == "" {
 		etcd.DataDir = filepath.Join(cp.Dir, "etcd-data")
 	}

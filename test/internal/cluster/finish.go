@@ -15,8 +15,10 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
-// keptConnections are the goroutines of client-go's cached transports, which belong to no test.
-var keptConnections = []goleak.Option{
+// foreignGoroutines belong to no test: client-go's cached transports, and what toxiproxy leaves of a link that is cut while data flows.
+var foreignGoroutines = []goleak.Option{
+	goleak.IgnoreAnyFunction("github.com/Shopify/toxiproxy/v2/toxics.(*NoopToxic).Pipe"),
+	goleak.IgnoreAnyFunction("github.com/Shopify/toxiproxy/v2.(*ToxicLink).read"),
 	goleak.IgnoreAnyFunction("golang.org/x/net/http2.(*ClientConn).readLoop"),
 	goleak.IgnoreAnyFunction("net/http.(*http2ClientConn).readLoop"),
 	goleak.IgnoreAnyFunction("net/http.(*persistConn).readLoop"),
@@ -42,7 +44,7 @@ func (c *Cluster) finish() {
 	if err := CheckCapacity(context.Background(), c.Client, c.overfilled); err != nil {
 		c.t.Error(err)
 	}
-	if err := goleak.Find(append([]goleak.Option{c.goroutines}, keptConnections...)...); err != nil {
+	if err := goleak.Find(append([]goleak.Option{c.goroutines}, foreignGoroutines...)...); err != nil {
 		c.t.Error(err)
 	}
 	c.report()

@@ -14,24 +14,30 @@ import (
 )
 
 // Ports come from below the kernel's ephemeral range, so that no outgoing connection takes one while its server restarts.
-const firstPort, portCount = 12000, 20000
+// Each has a twin, portCount lower, on which this process listens until it ends, so that no other test takes it either.
+const firstPort, portCount = 22000, 10000
 
-var handedOut sync.Map
+var twins sync.Map // a listener that nothing refers to would be closed
 
-// FreeAddr returns a loopback address on which nothing listens, and never the same one twice.
+// FreeAddr returns a loopback address on which nothing listens, and that no running test has been given.
 func FreeAddr() (string, error) {
 	var err error
 	for range 100 {
-		addr := "127.0.0.1:" + strconv.Itoa(firstPort+rand.IntN(portCount))
-		if _, taken := handedOut.LoadOrStore(addr, true); taken {
+		port := firstPort + rand.IntN(portCount)
+		var twin, listener net.Listener
+		if twin, err = listen(port - portCount); err != nil {
 			continue
 		}
-		var listener net.Listener
-		if listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", addr); err == nil {
-			return addr, errors.WithStack(listener.Close())
+		twins.Store(twin, nil)
+		if listener, err = listen(port); err == nil {
+			return listener.Addr().String(), errors.WithStack(listener.Close())
 		}
 	}
-	return "", errors.Join(errors.New("found no free port on 127.0.0.1"), err)
+	return "", errors.Wrap(err, "found no free port on 127.0.0.1")
+}
+
+func listen(port int) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:"+strconv.Itoa(port))
 }
 
 // WaitHTTP waits until url answers 200. It fails as soon as the program ends.
