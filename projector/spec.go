@@ -8,12 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Spec is a pod's spec without its node. Pods whose logged specs are equal
+// Spec stands for a pod's spec without its node. Pods whose logged specs are equal
 // share one, so it is decoded once and its address names a class of like pods.
 type Spec struct {
-	corev1.PodSpec
-	bytes string
-	users int
+	sample *corev1.PodSpec // of the pod decoded last; a copy would weigh as much as a pod
+	bytes  string
+	users  int
 }
 
 type specs struct {
@@ -43,30 +43,32 @@ func (t *specs) decodePod(raw []byte, before *Pod) (*corev1.Pod, *Spec, error) {
 	if err := pod.Status.Unmarshal(rest.status); err != nil {
 		return nil, nil, errors.Wrap(err, "status")
 	}
-	spec, node, err := t.acquire(rest.spec)
+	spec, err := t.acquire(rest.spec, &pod.Spec)
 	if err != nil {
 		return nil, nil, errors.Wrap(err, "spec")
 	}
-	pod.Spec = spec.PodSpec
-	pod.Spec.NodeName = node
 	return pod, spec, nil
 }
 
-func (t *specs) acquire(raw []byte) (spec *Spec, node string, err error) {
+func (t *specs) acquire(raw []byte, decoded *corev1.PodSpec) (*Spec, error) {
 	name, err := findField(raw, fieldNodeName)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	t.scratch = append(append(t.scratch[:0], raw[:name.start]...), raw[name.start+len(name.whole):]...)
-	if spec = t.byBytes[string(t.scratch)]; spec == nil {
-		spec = &Spec{bytes: string(t.scratch)}
-		if err := spec.Unmarshal(t.scratch); err != nil {
-			return nil, "", errors.WithStack(err)
+	spec := t.byBytes[string(t.scratch)]
+	if spec != nil {
+		*decoded = *spec.sample
+	} else {
+		if err := decoded.Unmarshal(t.scratch); err != nil {
+			return nil, errors.WithStack(err)
 		}
+		spec = &Spec{bytes: string(t.scratch)}
 		t.byBytes[spec.bytes] = spec
 	}
+	decoded.NodeName, spec.sample = string(name.value), decoded
 	spec.users++
-	return spec, string(name.value), nil
+	return spec, nil
 }
 
 func (t *specs) release(spec *Spec) {

@@ -39,6 +39,9 @@ type scratch struct {
 	filterings  []framework.Filtering
 	filters     []filter
 	scorers     []scorer
+	voices      []*scorer
+	hopes       []placing
+	batch       []int32
 	feasible    []int32
 	raw, totals []int64
 	class       column.Class

@@ -79,21 +79,15 @@ func (a *attempt) loadFilters() {
 	}
 }
 
-// sweep returns the feasible nodes, one filter at a time. It keeps the order of the candidates.
-func (a *attempt) sweep() cluster.Set {
-	slots := append(a.feasible[:0], a.candidates.Slots...)
+// sweep returns the feasible candidates, one filter at a time. It keeps their order.
+func (a *attempt) sweep(candidates []int32) cluster.Set {
+	slots := append(a.feasible[:0], candidates...)
 	for i := range a.filters {
 		switch f := &a.filters[i]; {
 		case f.column == nil:
 			slots = a.sift(f, slots)
 		case f.column.NonZero > 0:
-			kept, codes := 0, f.column.Values
-			for _, slot := range slots {
-				if slots[kept] = slot; codes[slot] == 0 {
-					kept++
-				}
-			}
-			slots = slots[:kept]
+			slots = f.column.Sift(slots)
 		}
 	}
 	if a.facesNominees() {
@@ -107,29 +101,24 @@ func (a *attempt) sweep() cluster.Set {
 }
 
 func (a *attempt) sift(f *filter, slots []int32) []int32 {
-	codes := a.buffer(len(slots))
-	framework.CheckAll(f.Filter, cluster.Set{Cluster: a.Cluster, Slots: slots}, codes)
-	kept := 0
+	if bulk, ok := f.Filter.(framework.Bulk); ok {
+		return bulk.Sift(cluster.Set{Cluster: a.Cluster, Slots: slots})
+	}
+	passed := slots[:0]
 	var aborted *cluster.Node
-	for i, slot := range slots {
-		if slots[kept] = slot; codes[i] == 0 {
-			kept++
-		}
-		if framework.Code(codes[i]) == framework.Abort && (aborted == nil || a.Cluster.Nodes[slot].Name < aborted.Name) {
-			aborted = a.Cluster.Nodes[slot]
+	for _, slot := range slots {
+		node := a.Cluster.Nodes[slot]
+		if code := f.Check(node); code == framework.Pass {
+			passed = append(passed, slot)
+		} else if code == framework.Abort && (aborted == nil || node.Name < aborted.Name) {
+			aborted = node
 		}
 	}
 	if aborted != nil {
 		a.abort("running %q filter plugin", f.name, f.Explain(aborted, framework.Abort).Text)
-		return slots[:0]
+		return passed[:0]
 	}
-	return slots[:kept]
-}
-
-// buffer returns memory for one value for each of n nodes, which is good until the next call.
-func (a *attempt) buffer(n int) []int64 {
-	a.raw = slices.Grow(a.raw[:0], n)[:n]
-	return a.raw
+	return passed
 }
 
 // judge gives one node's verdict: with the nominees that the pod must leave room for, and then without.

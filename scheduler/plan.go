@@ -10,7 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
-const planLimit = 1024
+const planLimit = 256
 
 // plan is what a profile's local plugins make of one shape of pod.
 type plan struct {

@@ -65,16 +65,23 @@ func TestCachesAndThreadsChangeNoDecision(t *testing.T) {
 		plain, want := play(st, seed, scheduler.Options{NoCaches: true}, func(*world) {})
 		runtime.GOMAXPROCS(2 + int(seed%7))
 		cached, got := play(st, seed, scheduler.Options{}, func(*world) {})
-		for i := range min(len(got), len(want)) {
-			if describe(got[i]) != describe(want[i]) {
-				st.Fatalf("decision %d is\n%s\nwith caches, and without\n%s", i, describe(got[i]), describe(want[i]))
-			}
-		}
+		sameDecisions(st, got, want)
 		must(st, plain.recording.Flush(t.Context()))
 		must(st, cached.recording.Flush(t.Context()))
 		if plain.recording.Position() != cached.recording.Position() {
 			st.Fatalf("the logs differ")
 		}
+	}
+}
+
+func sameDecisions(t tester, cached, plain []*eventlog.Decision) {
+	for i := range min(len(cached), len(plain)) {
+		if describe(cached[i]) != describe(plain[i]) {
+			t.Fatalf("decision %d is\n%s\nwith caches, and without\n%s", i, describe(cached[i]), describe(plain[i]))
+		}
+	}
+	if len(cached) != len(plain) {
+		t.Fatalf("%d decisions with caches, and %d without", len(cached), len(plain))
 	}
 }
 

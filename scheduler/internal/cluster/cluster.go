@@ -24,6 +24,7 @@ type Cluster struct {
 
 	served    []string
 	dense     dense
+	bands     bands
 	byName    map[string]*Node // also names that have pods and no Node
 	nominated map[*Node]struct{}
 	pods      map[eventlog.Key]*Pod

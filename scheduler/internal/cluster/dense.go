@@ -33,6 +33,17 @@ func (s Set) List() []*Node {
 	return list
 }
 
+// Keep narrows slots in place. It is small enough to be inlined with its test, and then has no branch to mispredict.
+func Keep(slots []int32, test func(slot int32) bool) []int32 {
+	kept := 0
+	for _, slot := range slots {
+		if slots[kept] = slot; test(slot) {
+			kept++
+		}
+	}
+	return slots[:kept]
+}
+
 // Everywhere returns all nodes, in the order of their slots.
 func (c *Cluster) Everywhere() Set { return Set{c, c.dense.slots} }
 

@@ -10,11 +10,11 @@ import (
 
 // Shape is what follows from a pod's spec alone. Pods with equal specs share one.
 type Shape struct {
-	Spec  *projector.Spec
 	Usage Usage
 	Ports []Port
 	Terms *Terms // nil without pod affinity or anti-affinity
 
+	spec  *projector.Spec
 	users int
 }
 
@@ -31,7 +31,7 @@ type Port struct {
 func (c *Cluster) acquireShape(pod *projector.Pod) *Shape {
 	shape := c.shapes[pod.Spec]
 	if shape == nil {
-		shape = &Shape{Spec: pod.Spec, Usage: c.usage(pod.Value), Ports: hostPorts(&pod.Spec.PodSpec), Terms: parseTerms(pod.Spec.Affinity)}
+		shape = &Shape{Usage: c.usage(pod.Value), Ports: hostPorts(&pod.Value.Spec), Terms: parseTerms(pod.Value.Spec.Affinity), spec: pod.Spec}
 		c.shapes[pod.Spec] = shape
 	}
 	shape.users++
@@ -40,7 +40,7 @@ func (c *Cluster) acquireShape(pod *projector.Pod) *Shape {
 
 func (c *Cluster) releaseShape(shape *Shape) {
 	if shape.users--; shape.users == 0 {
-		delete(c.shapes, shape.Spec)
+		delete(c.shapes, shape.spec)
 	}
 }
 

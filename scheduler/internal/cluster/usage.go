@@ -25,20 +25,39 @@ func scoringDefaults() corev1.ResourceList {
 func (c *Cluster) usage(pod *corev1.Pod) Usage {
 	options := resourcehelper.PodResourcesOptions{SkipPodLevelResources: !c.Gates.PodLevelResources}
 	requests := resourcehelper.PodRequests(pod, options)
-	options.NonMissingContainerRequests = scoringDefaults()
-	if c.Gates.PodLevelResources && resourcehelper.IsPodLevelRequestsSet(pod) {
-		for name := range requests {
-			delete(options.NonMissingContainerRequests, name)
+	nonZero := requests
+	if takesDefaults(&pod.Spec) {
+		options.NonMissingContainerRequests = scoringDefaults()
+		if c.Gates.PodLevelResources && resourcehelper.IsPodLevelRequestsSet(pod) {
+			for name := range requests {
+				delete(options.NonMissingContainerRequests, name)
+			}
+		}
+		nonZero = resourcehelper.PodRequests(pod, options)
+	}
+	return Usage{c.request(requests), valueOf(CPU, nonZero.Cpu(), maxAmount), valueOf(Memory, nonZero.Memory(), maxAmount)}
+}
+
+// takesDefaults reports whether some container leaves out its cpu or its memory.
+func takesDefaults(spec *corev1.PodSpec) bool {
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			_, cpu := containers[i].Resources.Requests[corev1.ResourceCPU]
+			if _, memory := containers[i].Resources.Requests[corev1.ResourceMemory]; !cpu || !memory {
+				return true
+			}
 		}
 	}
-	nonZero := resourcehelper.PodRequests(pod, options)
-	return Usage{c.request(requests), valueOf(CPU, nonZero.Cpu(), maxAmount), valueOf(Memory, nonZero.Memory(), maxAmount)}
+	return false
 }
 
 // ScoringRequest is an incoming pod's request as the NodeResourcesFit score
 // reads it: with defaults, and blind to pod-level resources, as in kube-scheduler 1.34.
-func (c *Cluster) ScoringRequest(pod *corev1.Pod) Request {
-	return c.request(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
+func (c *Cluster) ScoringRequest(pod *Pod) Request {
+	if spec := &pod.Value.Spec; spec.Resources == nil && !takesDefaults(spec) {
+		return pod.Shape.Usage.Request
+	}
+	return c.request(resourcehelper.PodRequests(pod.Value, resourcehelper.PodResourcesOptions{
 		SkipPodLevelResources: true, NonMissingContainerRequests: scoringDefaults(),
 	}))
 }

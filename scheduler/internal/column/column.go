@@ -33,7 +33,7 @@ type Column struct {
 type Cache struct {
 	cluster  *cluster.Cluster
 	columns  pool[Column]
-	rankings pool[ranking]
+	rankings pool[Ranking]
 
 	values []int64
 }
@@ -89,6 +89,12 @@ func (c *Column) fill(nodes cluster.Set, source framework.Scorer) {
 	c.NonZero = nonZero
 }
 
+// Sift keeps, in place, the slots whose value is zero.
+func (c *Column) Sift(slots []int32) []int32 {
+	values := c.Values
+	return cluster.Keep(slots, func(slot int32) bool { return values[slot] == 0 })
+}
+
 func (c *Cache) patch(column *Column, slots []int32, source framework.Scorer) {
 	for len(column.Values) < len(c.cluster.Nodes) {
 		column.Values = append(column.Values, 0)
@@ -109,4 +115,8 @@ func (c *Cache) patch(column *Column, slots []int32, source framework.Scorer) {
 type Codes struct{ framework.Filter }
 
 // Score fills in the filter's codes.
-func (f Codes) Score(nodes cluster.Set, codes []int64) { framework.CheckAll(f.Filter, nodes, codes) }
+func (f Codes) Score(nodes cluster.Set, codes []int64) {
+	for i, node := range nodes.All() {
+		codes[i] = int64(f.Check(node))
+	}
+}

@@ -1,9 +1,9 @@
 package column
 
 import (
+	"iter"
 	"slices"
 
-	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
@@ -22,9 +22,10 @@ type Class struct {
 
 const infeasible = -1
 
-// ranking is a tournament over the nodes for one class, so that a change to a
+// Ranking is a tournament over the nodes for one class, so that a change to a
 // node costs a walk to the root and not a pass over all of them.
-type ranking struct {
+type Ranking struct {
+	turns   []uint64
 	synced  uint64
 	built   bool
 	totals  []int64 // by slot
@@ -34,11 +35,13 @@ type ranking struct {
 	highest []int64
 	holders []int
 	holds   []uint64 // by slot: a bit for each score whose highest it has
+
+	subtrees []int // Descend's: those not yet entered
 }
 
-// Best returns the best feasible node of a class, or nil. It is false if the
-// class was not asked about lately, when one pass over the nodes is cheaper than a ranking.
-func (c *Cache) Best(key Key, class *Class) (best *cluster.Node, ok bool) {
+// Rank returns a class's ranking, which is valid until the cluster changes. It is nil if
+// the class was not asked about lately, when one pass over the nodes is cheaper.
+func (c *Cache) Rank(key Key, class *Class) *Ranking {
 	nodes, journal := c.cluster.Nodes, &c.cluster.Edits
 	r, known := c.rankings.get(key, c.limit()/8)
 	var slots []int32
@@ -48,15 +51,47 @@ func (c *Cache) Best(key Key, class *Class) (best *cluster.Node, ok bool) {
 	r.synced = journal.End()
 	if !known || len(slots) > 8+len(nodes)/32 {
 		r.built = false
-		return nil, false
+		return nil
 	}
-	if turns := c.cluster.Turns(); !r.built || len(r.totals) != len(nodes) || !r.update(turns, class, slots) {
-		r.build(turns, class)
+	if r.turns = c.cluster.Turns(); !r.built || len(r.totals) != len(nodes) || !r.update(class, slots) {
+		r.build(class)
 	}
-	if winner := r.winners[1]; r.totals[winner] != infeasible {
-		return nodes[winner], true
+	return r
+}
+
+// Descend yields the slots that the class admits, with their totals, from the best down.
+func (r *Ranking) Descend() iter.Seq2[int32, int64] {
+	return func(yield func(int32, int64) bool) {
+		for r.subtrees = append(r.subtrees[:0], 1); len(r.subtrees) > 0; {
+			best := 0
+			for i, tree := range r.subtrees {
+				if r.beats(r.winners[tree], r.winners[r.subtrees[best]]) {
+					best = i
+				}
+			}
+			tree := r.subtrees[best]
+			slot := r.winners[tree]
+			if r.totals[slot] == infeasible || !yield(slot, r.totals[slot]) {
+				return
+			}
+			// The runner-up is among those whom the winner met.
+			r.subtrees = slices.Delete(r.subtrees, best, best+1)
+			for i := len(r.totals) + int(slot); i != tree; i /= 2 {
+				r.subtrees = append(r.subtrees, i^1)
+			}
+		}
 	}
-	return nil, true
+}
+
+// Tops reports whether a node has the best of every scaled score, as it then does among any part of the nodes.
+func (r *Ranking) Tops(class *Class, slot int32) bool {
+	for i, score := range class.Scores {
+		raw := score.Values[slot]
+		if score.Scale == framework.MoreIsBest && raw != r.highest[i] || score.Scale == framework.FewerIsBest && raw != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *Class) admits(slot int32) bool {
@@ -74,8 +109,8 @@ func zeroed[T any](s []T, n int) []T {
 	return s
 }
 
-func (r *ranking) build(turns []uint64, class *Class) {
-	n := len(turns)
+func (r *Ranking) build(class *Class) {
+	n := len(r.turns)
 	r.built, r.totals, r.holds, r.winners = true, zeroed(r.totals, n), zeroed(r.holds, n), zeroed(r.winners, 2*n)
 	r.highest, r.holders = zeroed(r.highest, len(class.Scores)), zeroed(r.holders, len(class.Scores))
 	for i, score := range class.Scores {
@@ -90,12 +125,12 @@ func (r *ranking) build(turns []uint64, class *Class) {
 		r.winners[n+int(slot)] = slot
 	}
 	for i := n - 1; i > 0; i-- {
-		r.play(turns, i)
+		r.play(i)
 	}
 }
 
 // update is false if a highest value moved, which changes every total.
-func (r *ranking) update(turns []uint64, class *Class, slots []int32) bool {
+func (r *Ranking) update(class *Class, slots []int32) bool {
 	for _, slot := range slots {
 		if !r.rate(class, slot) {
 			return false
@@ -107,15 +142,15 @@ func (r *ranking) update(turns []uint64, class *Class, slots []int32) bool {
 		}
 	}
 	for _, slot := range slots {
-		for i := (len(turns) + int(slot)) / 2; i > 0; i /= 2 {
-			r.play(turns, i)
+		for i := (len(r.turns) + int(slot)) / 2; i > 0; i /= 2 {
+			r.play(i)
 		}
 	}
 	return true
 }
 
 // rate sets a slot's total, unless one of its scores exceeds the highest.
-func (r *ranking) rate(class *Class, slot int32) bool {
+func (r *Ranking) rate(class *Class, slot int32) bool {
 	for i := range class.Scores {
 		r.holders[i] -= int(r.holds[slot] >> i & 1)
 	}
@@ -141,10 +176,14 @@ func (r *ranking) rate(class *Class, slot int32) bool {
 	return true
 }
 
-func (r *ranking) play(turns []uint64, i int) {
+func (r *Ranking) play(i int) {
 	a, b := r.winners[2*i], r.winners[2*i+1]
-	if r.totals[b] > r.totals[a] || r.totals[b] == r.totals[a] && turns[b] < turns[a] {
+	if r.beats(b, a) {
 		a = b
 	}
 	r.winners[i] = a
+}
+
+func (r *Ranking) beats(a, b int32) bool {
+	return r.totals[a] > r.totals[b] || r.totals[a] == r.totals[b] && r.turns[a] < r.turns[b]
 }

@@ -43,21 +43,10 @@ type Filter interface {
 	Explain(*cluster.Node, Code) Detail
 }
 
-// Bulk is a Filter that can judge many real nodes in one pass over dense arrays.
+// Bulk is a Filter that can judge many real nodes in passes over dense arrays. It never aborts.
 type Bulk interface {
-	// CheckAll fills in the code that Check gives for each node.
-	CheckAll(nodes cluster.Set, codes []int64)
-}
-
-// CheckAll fills in a filter's code for each node.
-func CheckAll(f Filter, nodes cluster.Set, codes []int64) {
-	if bulk, ok := f.(Bulk); ok {
-		bulk.CheckAll(nodes, codes)
-		return
-	}
-	for i, node := range nodes.All() {
-		codes[i] = int64(f.Check(node))
-	}
+	// Sift keeps, in place and in order, the slots of the nodes that Check passes.
+	Sift(nodes cluster.Set) []int32
 }
 
 // Detail is a rejection with its numbers and culprits.

@@ -33,7 +33,7 @@ func (m *Mounts) On(node *cluster.Node) int {
 
 func mounts(pods []*cluster.Pod) (count int) {
 	for _, pod := range pods {
-		count += len(pod.Shape.Spec.Volumes)
+		count += len(pod.Value.Spec.Volumes)
 	}
 	return count
 }

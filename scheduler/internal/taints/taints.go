@@ -2,8 +2,8 @@
 package taints
 
 import (
+	"encoding/binary"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -34,10 +34,10 @@ func Admit(tolerations []corev1.Toleration, node *corev1.Node) bool {
 
 // Key is equal for tolerations that match the same taints for the same reasons.
 func Key(tolerations []corev1.Toleration) string {
-	var key []byte
+	key := make([]byte, 0, 256)
 	for _, t := range tolerations {
 		for _, part := range []string{t.Key, string(t.Operator), t.Value, string(t.Effect)} {
-			key = strconv.AppendQuote(key, part)
+			key = append(binary.AppendUvarint(key, uint64(len(part))), part...)
 		}
 	}
 	return string(key)

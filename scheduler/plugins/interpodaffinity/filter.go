@@ -81,30 +81,20 @@ func (f *filter) Check(node *cluster.Node) framework.Code {
 	return framework.Pass
 }
 
-// CheckAll makes the checks in reverse, so that the first to fail has the last word.
-func (f *filter) CheckAll(nodes cluster.Set, codes []int64) {
-	clear(codes)
-	f.existing.mark(nodes.Slots, codes, failsExisting)
-	f.anti.mark(nodes.Slots, codes, failsAntiAffinity)
+func (f *filter) Sift(nodes cluster.Set) []int32 {
+	slots := f.existing.vacant(f.anti.vacant(nodes.Slots))
 	if len(f.affinity) == 0 {
-		return
+		return slots
 	}
-	for i, node := range nodes.All() {
-		if !f.hasPeers(node) {
-			codes[i] = int64(failsAffinity)
-		}
-	}
+	return cluster.Keep(slots, func(slot int32) bool { return f.hasPeers(nodes.Nodes[slot]) })
 }
 
-func (all tallies) mark(slots []int32, codes []int64, code framework.Code) {
+func (all tallies) vacant(slots []int32) []int32 {
 	for _, t := range all {
 		domains, sums := t.Domain, t.sums
-		for i, slot := range slots {
-			if domain := domains[slot]; domain >= 0 && sums[domain] > 0 {
-				codes[i] = int64(code)
-			}
-		}
+		slots = cluster.Keep(slots, func(slot int32) bool { return domains[slot] < 0 || sums[domains[slot]] <= 0 })
 	}
+	return slots
 }
 
 func (f *filter) hasPeers(node *cluster.Node) bool {

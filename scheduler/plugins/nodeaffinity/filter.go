@@ -18,7 +18,7 @@ const (
 )
 
 func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
-	spec := &in.Pod.Shape.Spec.PodSpec
+	spec := &in.Pod.Value.Spec
 	key := nodematch.Key(spec)
 	if key == "" && p.enforced == nil {
 		return framework.Filtering{}

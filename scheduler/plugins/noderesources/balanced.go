@@ -33,12 +33,9 @@ func (p balanced) PreScore(in framework.Input) framework.Scoring {
 type balance []demand
 
 func (b balance) Score(nodes cluster.Set, scores []int64) {
-	ledgers := make([]cluster.Ledger, len(b))
-	for j, d := range b {
-		ledgers[j] = *nodes.Ledger(d.ID)
-	}
+	ledgers := ledgersOf(nodes, b)
 	if len(b) == 2 {
-		scorePair(nodes.Slots, &ledgers[0], &ledgers[1], b[0].Value, b[1].Value, scores)
+		scorePair(nodes.Slots, ledgers[0], ledgers[1], b[0].Value, b[1].Value, scores)
 		return
 	}
 	shares := make([]float64, 0, len(b))
@@ -72,6 +69,27 @@ func scorePair(slots []int32, a, b *cluster.Ledger, wantsA, wantsB int64, scores
 		}
 		scores[i] = evenness(deviation)
 	}
+}
+
+func (b balance) Ceiling(band *cluster.Band) int64 {
+	if len(b) != 2 {
+		return framework.MaxScore
+	}
+	var least, most [2]float64
+	for j := range b {
+		extent := band.Extent(b[j].ID)
+		if extent == nil {
+			return framework.MaxScore
+		}
+		least[j] = share(extent.Requested.Min+b[j].Value, extent.Allocatable.Max)
+		most[j] = share(extent.Requested.Max+b[j].Value, extent.Allocatable.Min)
+	}
+	for j := range b {
+		if least[j] > most[1-j] {
+			return evenness(halfGap(least[j], most[1-j]))
+		}
+	}
+	return framework.MaxScore
 }
 
 func share(used, size int64) float64 { return float64(min(used, size)) / float64(size) }

@@ -30,6 +30,14 @@ func demands(c *cluster.Cluster, scored []configv1.ResourceSpec, request cluster
 	return list, string(bytes)
 }
 
+func ledgersOf(nodes cluster.Set, list []demand) []*cluster.Ledger {
+	ledgers := make([]*cluster.Ledger, len(list))
+	for i, d := range list {
+		ledgers[i] = nodes.Ledger(d.ID)
+	}
+	return ledgers
+}
+
 // describeUse says how full the node would be with the pod.
 func describeUse(list []demand, node *cluster.Node, used func(*cluster.Node, cluster.Resource) int64) string {
 	var parts []string

@@ -16,7 +16,7 @@ import (
 // FitName is the plugin's name in a configuration.
 const FitName = "NodeResourcesFit"
 
-// A code has the lowest bit for the number of pods, and one for each request.
+// A code has the lowest bit for the number of pods, and one for each request. It is negative if one exceeds the whole node.
 const tooManyPods framework.Code = 1
 
 const maxRequests = 61
@@ -57,47 +57,37 @@ func appendAmount(key []byte, id cluster.Resource, value int64) []byte {
 
 type filter struct{ request cluster.Request }
 
-// crowding and shortage are the rule; Check and CheckAll only differ in where they read the numbers.
-func crowding(podRoom int64) framework.Code {
-	if podRoom < 1 {
-		return tooManyPods
+func (f *filter) Check(node *cluster.Node) (code framework.Code) {
+	if node.PodRoom() < 1 {
+		code = tooManyPods
 	}
-	return framework.Pass
-}
-
-// shortage adds a request's bit to a code, and makes that negative if the request exceeds the whole node.
-func shortage(code, bit framework.Code, wanted, size, used int64) framework.Code {
-	switch {
-	case wanted <= size-used:
-		return code
-	case code < 0 || wanted > size:
-		return -(max(code, -code) | bit)
-	default:
-		return code | bit
-	}
-}
-
-func (f *filter) Check(node *cluster.Node) framework.Code {
-	code := crowding(node.PodRoom())
+	hopeless := false
 	for i := range f.request {
 		a := &f.request[i]
-		code = shortage(code, 2<<i, a.Value, node.Allocatable.Get(a.ID), node.Requested.Get(a.ID))
+		if size := node.Allocatable.Get(a.ID); !fits(a.Value, size, node.Requested.Get(a.ID)) {
+			code, hopeless = code|2<<i, hopeless || a.Value > size
+		}
+	}
+	if hopeless {
+		return -code
 	}
 	return code
 }
 
-func (f *filter) CheckAll(nodes cluster.Set, codes []int64) {
-	codes, podRoom := codes[:len(nodes.Slots)], nodes.PodRoom()
-	for i, slot := range nodes.Slots {
-		codes[i] = int64(crowding(podRoom[slot]))
+func fits(wanted, size, used int64) bool { return wanted <= size-used }
+
+func (f *filter) Sift(nodes cluster.Set) []int32 {
+	slots := nodes.Slots
+	for _, a := range f.request {
+		slots = withRoom(slots, nodes.Ledger(a.ID), a.Value)
 	}
-	for j, a := range f.request {
-		ledger, bit, wanted := nodes.Ledger(a.ID), framework.Code(2)<<j, a.Value
-		sizes, used := ledger.Allocatable, ledger.Requested[:len(ledger.Allocatable)]
-		for i, slot := range nodes.Slots {
-			codes[i] = int64(shortage(framework.Code(codes[i]), bit, wanted, sizes[slot], used[slot]))
-		}
-	}
+	podRoom := nodes.PodRoom()
+	return cluster.Keep(slots, func(slot int32) bool { return podRoom[slot] >= 1 })
+}
+
+func withRoom(slots []int32, ledger *cluster.Ledger, wanted int64) []int32 {
+	sizes, used := ledger.Allocatable, ledger.Requested[:len(ledger.Allocatable)]
+	return cluster.Keep(slots, func(slot int32) bool { return fits(wanted, sizes[slot], used[slot]) })
 }
 
 // decode returns whether the node has too many pods, and the requests that do not fit.

@@ -11,7 +11,7 @@ import (
 
 func (p fit) PreScore(in framework.Input) framework.Scoring {
 	strategy := p.args.ScoringStrategy
-	list, key := demands(in.Cluster, strategy.Resources, in.Cluster.ScoringRequest(in.Pod.Value))
+	list, key := demands(in.Cluster, strategy.Resources, in.Cluster.ScoringRequest(in.Pod))
 	if strategy.Type == configv1.RequestedToCapacityRatio {
 		return framework.Scoring{Scorer: &ratio{list, strategy.RequestedToCapacityRatio.Shape}, Key: key}
 	}
@@ -25,39 +25,71 @@ type allocated struct {
 }
 
 func (s *allocated) Score(nodes cluster.Set, scores []int64) {
-	scores = scores[:len(nodes.Slots)]
-	clear(scores)
-	lacking := nodes.Scratch.Counts.Zeros(len(scores)) // the weights of the resources that a node has none of
-	var weights int32
-	for _, d := range s.demands {
-		weights += int32(d.weight)
-		s.add(nodes.Slots, nodes.Ledger(d.ID), d, scores, lacking)
+	ledgers := ledgersOf(nodes, s.demands)
+	if len(ledgers) == 2 && s.demands[0].weight == s.demands[1].weight {
+		s.scorePair(nodes.Slots, ledgers, scores)
+		return
 	}
-	// Sums are small, so multiplying by this and shifting divides them exactly, and much faster.
-	const shift = 40
-	reciprocal := 1<<shift/int64(max(weights, 1)) + 1
-	for i, sum := range scores {
-		if scores[i] = sum * reciprocal >> shift; lacking[i] != 0 {
-			scores[i] = sum / int64(max(weights-lacking[i], 1))
-		}
+	for i, slot := range nodes.Slots {
+		scores[i] = s.mean(ledgers, slot)
 	}
 }
 
-func (s *allocated) add(slots []int32, ledger *cluster.Ledger, d demand, sums []int64, lacking []int32) {
-	sizes, used, most := ledger.Allocatable, ledger.NonZero[:len(ledger.Allocatable)], s.most
-	sums = sums[:len(slots)]
-	for i, slot := range slots {
-		size := sizes[slot]
-		if size <= 0 {
-			lacking[i] += int32(d.weight)
-			continue
+// mean leaves out the resources that the node has none of.
+func (s *allocated) mean(ledgers []*cluster.Ledger, slot int32) int64 {
+	var sum, weights int64
+	for j, ledger := range ledgers {
+		if d, size := &s.demands[j], ledger.Allocatable[slot]; size > 0 {
+			sum, weights = sum+d.weight*rate(ledger.NonZero[slot]+d.Value, size, s.most), weights+d.weight
 		}
-		part := min(used[slot]+d.Value, size)
-		if !most {
-			part = size - part
-		}
-		sums[i] += percent(part, size) * d.weight
 	}
+	return sum / max(weights, 1)
+}
+
+// scorePair is mean unrolled for the usual two resources of equal weight.
+func (s *allocated) scorePair(slots []int32, ledgers []*cluster.Ledger, scores []int64) {
+	a, b, wantsA, wantsB, most := ledgers[0], ledgers[1], s.demands[0].Value, s.demands[1].Value, s.most
+	n := len(a.Allocatable)
+	sizesA, usedA, sizesB, usedB := a.Allocatable, a.NonZero[:n], b.Allocatable[:n], b.NonZero[:n]
+	scores = scores[:len(slots)]
+	for i, slot := range slots {
+		var sum, halve int64
+		sizeA, sizeB := sizesA[slot], sizesB[slot]
+		if sizeA > 0 {
+			sum = rate(usedA[slot]+wantsA, sizeA, most)
+			halve = 1
+		}
+		if sizeB > 0 {
+			sum = (sum + rate(usedB[slot]+wantsB, sizeB, most)) >> (halve & 1)
+		}
+		scores[i] = sum
+	}
+}
+
+func (s *allocated) Ceiling(band *cluster.Band) int64 {
+	var sum, weights int64
+	for j := range s.demands {
+		d := &s.demands[j]
+		extent := band.Extent(d.ID)
+		if extent == nil {
+			return framework.MaxScore
+		}
+		used, size := extent.NonZero.Min, extent.Allocatable.Max
+		if s.most {
+			used, size = extent.NonZero.Max, extent.Allocatable.Min
+		}
+		sum, weights = sum+d.weight*rate(used+d.Value, size, s.most), weights+d.weight
+	}
+	return sum / max(weights, 1)
+}
+
+// rate is the percentage of a resource that is used if most is set, and else that which is free.
+func rate(used, size int64, most bool) int64 {
+	part := min(used, size)
+	if !most {
+		part = size - part
+	}
+	return percent(part, size)
 }
 
 func (s *allocated) Explain(node *cluster.Node) string {

@@ -45,9 +45,9 @@ var successors = map[string]string{
 }
 
 func appendVolumes(volumes []volume, c *cluster.Cluster, pod *cluster.Pod) []volume {
-	for i := range pod.Shape.Spec.Volumes {
+	for i := range pod.Value.Spec.Volumes {
 		var v volume
-		source := &pod.Shape.Spec.Volumes[i]
+		source := &pod.Value.Spec.Volumes[i]
 		if name := storage.ClaimName(pod, source); name != "" {
 			v = ofClaim(c, storage.Claim(c, pod.Namespace, name))
 		} else if csi := storage.TranslateInline(source, pod.Namespace); csi != nil {

@@ -51,7 +51,7 @@ func (p *plugin) constraints(in framework.Input, kind corev1.UnsatisfiableConstr
 }
 
 func (p *plugin) parse(pod *cluster.Pod) (result parsed) {
-	stated := pod.Shape.Spec.TopologySpreadConstraints
+	stated := pod.Value.Spec.TopologySpreadConstraints
 	for i := range stated {
 		selector, err := metav1.LabelSelectorAsSelector(stated[i].LabelSelector)
 		if err != nil {

@@ -77,51 +77,35 @@ type filter struct {
 func (f *filter) Check(node *cluster.Node) framework.Code {
 	for i := range f.skews {
 		s := &f.skews[i]
-		var here, least int32
 		domain := s.Domain[node.Slot]
-		if domain >= 0 {
-			here, least = f.measure(s, node, domain)
+		if domain < 0 {
+			return -framework.Code(i + 1)
 		}
-		if code := verdict(framework.Code(i+1), domain, here, s.limit(least)); code != framework.Pass {
-			return code
+		if here, least := f.measure(s, node, domain); int64(here) > s.limit(least) {
+			return framework.Code(i + 1)
 		}
 	}
 	return framework.Pass
 }
 
-// CheckAll goes from the last constraint to the first, so that the first to fail has the last word.
-func (f *filter) CheckAll(nodes cluster.Set, codes []int64) {
-	codes = codes[:len(nodes.Slots)]
-	clear(codes)
-	for j := len(f.skews) - 1; j >= 0; j-- {
-		s := &f.skews[j]
-		domains, pods, limit, number := s.Domain, s.pods, s.limit(s.least), framework.Code(j+1)
-		for i, slot := range nodes.Slots {
-			var here int32
-			domain := domains[slot]
-			if domain >= 0 {
-				here = pods[domain]
-			}
-			if code := verdict(number, domain, here, limit); code != framework.Pass {
-				codes[i] = int64(code)
-			}
-		}
+func (f *filter) Sift(nodes cluster.Set) []int32 {
+	slots := nodes.Slots
+	for i := range f.skews {
+		slots = f.skews[i].sift(slots)
 	}
+	return slots
+}
+
+func (s *skew) sift(slots []int32) []int32 {
+	domains, pods, limit := s.Domain, s.pods, s.limit(s.least)
+	if s.Gaps {
+		slots = cluster.Keep(slots, func(slot int32) bool { return domains[slot] >= 0 })
+	}
+	return cluster.Keep(slots, func(slot int32) bool { return int64(pods[domains[slot]]) <= limit })
 }
 
 // limit is the most pods that a domain may have for the pod to join it.
 func (s *skew) limit(least int32) int64 { return int64(s.MaxSkew) + int64(least-s.self) }
-
-func verdict(number framework.Code, domain, here int32, limit int64) framework.Code {
-	switch {
-	case domain < 0:
-		return -number
-	case int64(here) > limit:
-		return number
-	default:
-		return framework.Pass
-	}
-}
 
 func (*filter) Reasons(code framework.Code) []string {
 	const reason = "node(s) didn't match pod topology spread constraints"

@@ -35,13 +35,17 @@ type crowd struct {
 	*cluster.Topology
 	perHost bool
 	pods    []int32 // by slot if perHost, else by domain
-	weight  float64
+	fewest  int32   // no domain has fewer
 }
 
 func newCrowd(in framework.Input, c constraint, required []constraint) crowd {
 	if c.TopologyKey != corev1.LabelHostname {
 		f := fieldOf(in, c, required)
-		return crowd{constraint: c, Topology: f.Topology, pods: f.tally(in, c)}
+		byDomain := crowd{constraint: c, Topology: f.Topology, pods: f.tally(in, c)}
+		if len(byDomain.pods) > 0 {
+			byDomain.fewest = slices.Min(byDomain.pods)
+		}
+		return byDomain
 	}
 	pods := in.Cluster.Scratch.Counts.Zeros(len(in.Cluster.Nodes))
 	for spot := range in.Cluster.Spots(c.selector, in.Pod.Namespace) {
@@ -62,18 +66,22 @@ func (c *crowd) around(slot int) (pods int32, labelled bool) {
 }
 
 // size counts the domains of the ranked nodes. Those without the label make one, as if its value were empty.
-func (c *crowd) size(slots []int32, scores []int64) (size int) {
+func (c *crowd) size(slots []int32, sums []float64) (size int) {
 	seen := make([]bool, len(c.Values)+1)
 	unlabelled := int32(len(c.Values))
 	if empty := slices.Index(c.Values, ""); empty >= 0 {
 		unlabelled = int32(empty)
 	}
-	for i, slot := range slots {
-		domain := c.Domain[slot]
+	most := len(c.Values)
+	if c.Gaps {
+		most++
+	}
+	for i := 0; i < len(slots) && size < most; i++ {
+		domain := c.Domain[slots[i]]
 		if domain < 0 {
 			domain = unlabelled
 		}
-		if scores[i] != unranked && !seen[domain] {
+		if !seen[domain] && !math.IsNaN(sums[i]) {
 			seen[domain] = true
 			size++
 		}
@@ -81,7 +89,28 @@ func (c *crowd) size(slots []int32, scores []int64) (size int) {
 	return size
 }
 
-const unranked = -1
+// add puts the constraint's term on each labelled node's sum, and returns the range of the sums.
+func (c *crowd) add(slots []int32, sums []float64, weight float64) (lowest, highest float64) {
+	domains, pods, perHost, slack := c.Domain, c.pods, c.perHost, float64(c.MaxSkew-1)
+	lowest, sums = math.MaxFloat64, sums[:len(slots)]
+	for i, slot := range slots {
+		sum := sums[i]
+		if domain := domains[slot]; domain >= 0 {
+			if perHost {
+				domain = slot
+			}
+			sum += float64(float64(pods[domain])*weight) + slack
+			sums[i] = sum
+		}
+		if sum < lowest {
+			lowest = sum
+		}
+		if sum > highest {
+			highest = sum
+		}
+	}
+	return lowest, highest
+}
 
 type scorer struct {
 	crowds []crowd
@@ -89,68 +118,69 @@ type scorer struct {
 }
 
 func (s *scorer) Score(nodes cluster.Set, scores []int64) {
-	scores = scores[:len(nodes.Slots)]
-	s.weigh(nodes.Slots, scores)
 	sums := nodes.Scratch.Sums.Zeros(len(nodes.Slots))
+	ranked := len(sums) - s.exclude(nodes.Slots, sums)
+	var lowest, highest float64
+	for j := range s.crowds {
+		c, size := &s.crowds[j], ranked
+		if !c.perHost {
+			size = c.size(nodes.Slots, sums)
+		}
+		// A pod weighs more where the domains are many and small.
+		lowest, highest = c.add(nodes.Slots, sums, logarithm(size+2))
+	}
+	normalize(sums, int64(math.Round(min(lowest, highest))), int64(math.Round(highest)), scores)
+}
+
+// Ideal holds where every count is the least. One pod more adds over 1 to the sum, which no rounding hides.
+func (s *scorer) Ideal(node *cluster.Node) bool {
 	for j := range s.crowds {
 		c := &s.crowds[j]
-		domains, pods, perHost, weight, slack := c.Domain, c.pods, c.perHost, c.weight, float64(c.MaxSkew-1)
-		for i, slot := range nodes.Slots {
-			if domain := domains[slot]; domain >= 0 {
-				if perHost {
-					domain = slot
-				}
-				sums[i] += float64(float64(pods[domain])*weight) + slack
+		if !s.strict && len(c.Values) == 0 {
+			continue
+		}
+		// Unless the rule is strict, a node that lacks the label has the lowest sum.
+		if pods, labelled := c.around(node.Slot); !labelled || pods > c.fewest || c.Gaps && !s.strict {
+			return false
+		}
+	}
+	return true
+}
+
+// exclude counts the nodes that are not ranked, and makes their sums NaN, which no addition changes and no comparison picks.
+func (s *scorer) exclude(slots []int32, sums []float64) (unranked int) {
+	for j := range s.crowds {
+		c := &s.crowds[j]
+		for i := 0; s.strict && c.Gaps && i < len(slots); i++ {
+			if c.Domain[slots[i]] < 0 && !math.IsNaN(sums[i]) {
+				sums[i] = math.NaN()
+				unranked++
 			}
 		}
 	}
-	normalize(sums, scores)
+	return unranked
 }
 
-// normalize rounds the sums of the ranked nodes, and gives the lowest the best score.
-func normalize(sums []float64, scores []int64) {
-	lowest, highest := math.MaxFloat64, 0.0
+// normalize rounds the sums of the ranked nodes, and gives the least the best score.
+func normalize(sums []float64, least, most int64, scores []int64) {
+	last, score := math.NaN(), int64(0) // neighbours often have equal sums
+	scores = scores[:len(sums)]
 	for i, sum := range sums {
-		if scores[i] != unranked && sum < lowest {
-			lowest = sum
-		}
-		if scores[i] != unranked && sum > highest {
-			highest = sum
-		}
-	}
-	least, most := int64(math.Round(min(lowest, highest))), int64(math.Round(highest))
-	last, score := lowest, int64(framework.MaxScore) // neighbours often have equal sums
-	for i, sum := range sums {
-		if scores[i] == unranked {
-			scores[i] = 0
-			continue
-		}
-		if sum != last && most > 0 {
-			last, score = sum, framework.MaxScore*(most+least-int64(math.Round(sum)))/most
+		if sum != last {
+			last, score = sum, scoreOf(sum, least, most)
 		}
 		scores[i] = score
 	}
 }
 
-// weigh marks the unranked nodes, and makes a pod weigh more where the domains are many and small.
-func (s *scorer) weigh(slots []int32, scores []int64) {
-	clear(scores)
-	ranked := len(slots)
-	for j := range s.crowds {
-		c := &s.crowds[j]
-		for i := 0; s.strict && c.Gaps && i < len(slots); i++ {
-			if c.Domain[slots[i]] < 0 && scores[i] != unranked {
-				scores[i] = unranked
-				ranked--
-			}
-		}
-	}
-	for j := range s.crowds {
-		c, size := &s.crowds[j], ranked
-		if !c.perHost {
-			size = c.size(slots, scores)
-		}
-		c.weight = logarithm(size + 2)
+func scoreOf(sum float64, least, most int64) int64 {
+	switch {
+	case math.IsNaN(sum):
+		return 0
+	case most == 0:
+		return framework.MaxScore
+	default:
+		return framework.MaxScore * (most + least - int64(math.Round(sum))) / most
 	}
 }
 

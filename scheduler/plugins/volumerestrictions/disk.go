@@ -49,7 +49,7 @@ func (d *disk) excludes(other *disk) bool {
 
 // clash returns one of the disks that the pod stands in the way of, or nil.
 func clash(disks []disk, pod *cluster.Pod) *disk {
-	volumes := pod.Shape.Spec.Volumes
+	volumes := pod.Value.Spec.Volumes
 	for i := range volumes {
 		theirs, ok := diskOf(&volumes[i])
 		for j := 0; ok && j < len(disks); j++ {
