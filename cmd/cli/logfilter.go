@@ -68,10 +68,11 @@ func (f *logFilterFlags) resolve(ctx context.Context, src *source.Source, follow
 	if f.pod == "" {
 		return filter, 0, nil
 	}
-	pods, err := explain.New(src.Log, scheduler.Options{}).Find(ctx, f.pod, f.namespace)
-	if follow && errors.Is(err, explain.ErrNotFound) { // it may yet be created
-		slash := strings.LastIndexByte(f.pod, '/')
-		filter.Pods = []eventlog.Key{{Namespace: f.pod[:max(slash, 0)], Name: f.pod[slash+1:]}}
+	pods, queries, err := explain.New(src.Log, scheduler.Options{}).Find(ctx, f.pod, f.namespace)
+	if follow {
+		filter.Arrivals = queries
+	}
+	if len(filter.Arrivals) > 0 && errors.Is(err, explain.ErrNotFound) { // it may yet be created
 		return filter, 0, nil
 	}
 	if err != nil {

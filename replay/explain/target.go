@@ -35,14 +35,18 @@ type match struct {
 	event   eventlog.Event // the decision or verdict that is meant, if the target says
 }
 
-// Find returns the pods that a name, UID or owner stands for, oldest first.
-func (x *Explainer) Find(ctx context.Context, target, namespace string) ([]store.Pod, error) {
+// Find returns the pods that a name, UID or owner stands for, oldest first, and the query that
+// found them. With ErrNotFound it returns a query for each thing that the target may mean.
+func (x *Explainer) Find(ctx context.Context, target, namespace string) ([]store.Pod, []store.Query, error) {
 	index, err := store.OpenPods(ctx, x.log)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	found, _, err := search(ctx, index, target, namespace)
-	return found, err
+	found, query, err := search(ctx, index, target, namespace)
+	if err != nil {
+		return nil, readings(target, namespace), err
+	}
+	return found, []store.Query{query}, nil
 }
 
 func (q *inquiry) find(ctx context.Context) (match, error) {

@@ -8,15 +8,19 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/projector/store"
 )
 
 // Filter selects the events that match all of its fields that are set.
 type Filter struct {
-	Pods      []eventlog.Key // as subject, victim or displaced nominee; with no namespace, in any
+	Pods      []eventlog.Key // as subject, victim or displaced nominee
+	Arrivals  []store.Query  // a pod that is observed to match one of these joins Pods
 	Node      string         // the node, the pods on it, and the decisions that name it
 	Namespace string
 	Kinds     []eventlog.Kind // a decision, and what goes with it, counts as a Pod's
 	Types     []eventlog.Type
+
+	arrived map[eventlog.Key]bool
 }
 
 // about is what an event concerns.
@@ -27,17 +31,13 @@ type about struct {
 }
 
 func (f *Filter) matches(t eventlog.Type, a *about) bool {
-	isPod := func(want eventlog.Key) bool {
-		return slices.ContainsFunc(a.keys, func(k eventlog.Key) bool {
-			return k.Name == want.Name && (want.Namespace == "" || k.Namespace == want.Namespace)
-		})
-	}
+	isWanted := func(k eventlog.Key) bool { return f.arrived[k] || slices.Contains(f.Pods, k) }
 	inNamespace := func(k eventlog.Key) bool {
 		return k.Namespace == f.Namespace || a.kind == eventlog.KindNamespace && k.Name == f.Namespace
 	}
 	return (len(f.Types) == 0 || slices.Contains(f.Types, t)) &&
 		(len(f.Kinds) == 0 || slices.Contains(f.Kinds, a.kind)) &&
-		(len(f.Pods) == 0 || a.kind == eventlog.KindPod && slices.ContainsFunc(f.Pods, isPod)) &&
+		(len(f.Pods)+len(f.Arrivals) == 0 || a.kind == eventlog.KindPod && slices.ContainsFunc(a.keys, isWanted)) &&
 		(f.Namespace == "" || slices.ContainsFunc(a.keys, inNamespace)) &&
 		(f.Node == "" || slices.Contains(a.nodes, f.Node))
 }

@@ -50,7 +50,7 @@ func TestFiltersAndGaps(t *testing.T) {
 		exact       []bool // of each gap
 	}{
 		"a node, with outcomes and deletions": {Filter{Node: "n"}, 1, 10, []uint64{4, 5, 6, 8}, both},
-		"a pod and a type":                    {Filter{Pods: []eventlog.Key{{Name: "p"}}, Types: []eventlog.Type{eventlog.TypeObserved}}, 1, 10, []uint64{3, 6, 8}, both},
+		"a pod and a type":                    {Filter{Pods: []eventlog.Key{{Namespace: "shop", Name: "p"}}, Types: []eventlog.Type{eventlog.TypeObserved}}, 1, 10, []uint64{3, 6, 8}, both},
 		"another namespace":                   {Filter{Namespace: "bank"}, 1, 10, nil, both},
 		"another kind":                        {Filter{Kinds: []eventlog.Kind{eventlog.KindNode}}, 1, 10, nil, both},
 		"a range that ends in a gap":          {Filter{Namespace: "shop"}, 5, 6, []uint64{5, 6}, []bool{false}},

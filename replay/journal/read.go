@@ -79,6 +79,9 @@ func (r *reader) take(e eventlog.Event) bool {
 	if r.ticked = e.Body.Type() == eventlog.TypeTick; isObserved {
 		a.place(r.state.Get(o.Kind, o.Key))
 	}
+	if isObserved && o.Kind == eventlog.KindPod {
+		r.filter.welcome(r.state.Pod(o.Key))
+	}
 	selected := r.filter.matches(e.Body.Type(), &a)
 	if !selected && gap == nil {
 		return true
