@@ -2,11 +2,15 @@ package replay
 
 import (
 	"context"
+	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -43,13 +47,21 @@ func Simulate(ctx context.Context, objects []eventlog.Object, settings *config.C
 	}
 	var decisions []*eventlog.Decision
 	s.core.Advance(s.Now) // the pods arrive, and the queue fills, before the first decision
-	start := time.Now()
-	s.Settle(ctx, func(d *eventlog.Decision) {
+	leaving := s.leavingVictims()
+	decided := func(d *eventlog.Decision) {
 		s.Now, decisions = s.Now.Add(VirtualStep), append(decisions, d)
 		if recording != nil {
 			s.checkpoint(ctx, recording)
 		}
-	})
+	}
+	start := time.Now()
+	if s.Settle(ctx, decided); len(leaving) > 0 {
+		s.Now = s.Now.Add(settings.MaxBackoff) // so that the pods which they wake are ready
+		for _, victim := range leaving {
+			s.evict(victim)
+		}
+		s.Settle(ctx, decided)
+	}
 	result := &Simulation{Decisions: len(decisions), DecideSeconds: time.Since(start).Seconds()}
 	if s.err == nil && recording != nil {
 		s.err = recording.Flush(ctx)
@@ -59,6 +71,17 @@ func Simulate(ctx context.Context, objects []eventlog.Object, settings *config.C
 	}
 	result.tally(s, decisions)
 	return result, nil
+}
+
+// leavingVictims returns the pods that an earlier preemption left terminating. No kubelet is there to end them.
+func (s *Scratch) leavingVictims() (victims []eventlog.Ref) {
+	for pod := range s.state.Pods() {
+		if pod.Terminating() && journal.Disruption(pod.Value) == corev1.PodReasonPreemptionByScheduler {
+			victims = append(victims, pod.Ref)
+		}
+	}
+	slices.SortFunc(victims, func(a, b eventlog.Ref) int { return a.Compare(b.Key) })
+	return victims
 }
 
 func (s *Scratch) checkpoint(ctx context.Context, recording *store.Recording) {

@@ -95,7 +95,10 @@ func (a *app) simulated(ctx context.Context, f *simulateFlags) (objects []eventl
 		if err != nil {
 			return nil, nil, err
 		}
-		objects, settings = objectsOf(w.Core().State()), w.Core().Config()
+		if objects, err = w.startingPoint(); err != nil {
+			return nil, nil, err
+		}
+		settings = w.Core().Config()
 	case f.world.at.text != "":
 		return nil, nil, errors.New("--at needs --from")
 	default:
@@ -108,6 +111,21 @@ func (a *app) simulated(ctx context.Context, f *simulateFlags) (objects []eventl
 	}
 	added, err := a.readManifests(f.files, objects)
 	return append(objects, added...), settings, err
+}
+
+// startingPoint returns the objects as the open decisions would leave them.
+func (w *world) startingPoint() ([]eventlog.Object, error) {
+	for _, open := range w.Core().State().OpenDecisions() {
+		if open.Withdrawn { // frees its room, so that the pod is decided again
+			w.Land(open)
+		}
+	}
+	standing, err := w.Standing()
+	objects := make([]eventlog.Object, len(standing))
+	for i := range standing {
+		objects[i] = standing[i].Value
+	}
+	return objects, err
 }
 
 func printSimulation(page *screen.Page, r *replay.Simulation, f *simulateFlags) error {

@@ -46,3 +46,16 @@ func TestAWorkloadMakesOnlyThePodsThatItLacks(test *testing.T) {
 		t.berth(exitYes, "would go to n1", "fit", "--from", dir, "-f", t.file(workload(kind, 2)))
 	}
 }
+
+func TestASimulationGoesOnFromOpenDecisions(test *testing.T) {
+	t := storageTest{test}
+	dir := filepath.Join(t.TempDir(), "log")
+	t.simulate("", "-f", t.file(oneNode+workload("StatefulSet", 2)), "--data-dir", dir)
+	if got := t.simulate("", "--from", dir, "--at", decisionEvent(t, dir)); got.Decisions != 1 || got.Placements["default/web-1"] == "" {
+		t.Errorf("the open binding was not kept: %+v", got)
+	}
+	dir = simulatedLog(t, "preemption")
+	if got := t.simulate("", "--from", dir, "--at", decisionEvent(t, dir)); len(got.Preempted) > 0 || got.Placements["default/urgent"] != "n2" {
+		t.Errorf("the open preemption was not kept: %+v", got)
+	}
+}

@@ -37,10 +37,11 @@ func TestStateAsManifestsGivesTheSameAnswers(test *testing.T) {
 		t.check(json.Unmarshal(t.berth(exitYes, "", "simulate", "-f", "../../examples/"+example+".yaml", "-o", "json"), &whole))
 		t.check(json.Unmarshal(t.berth(exitYes, "", "state", "--from", dir+"2", "-o", "json"), &fromFile))
 		t.check(json.Unmarshal(t.berth(exitYes, "", "state", "--from", dir, "-o", "json"), &fromLog))
-		if example == "preemption" { // the victim is terminating in the manifests, and nothing ends that
+		if example == "preemption" {
 			t.berth(exitYes, "nominated to n2", "state", "pending", "--from", file)
 			t.berth(exitYes, "Preempted", "state", "pods", "--node", "n2", "--from", file)
-		} else if diff := cmp.Diff(whole.Pending, rest.Pending) + cmp.Diff(fromLog, fromFile); diff != "" {
+		}
+		if diff := cmp.Diff(whole.Pending, rest.Pending) + cmp.Diff(fromLog, fromFile); diff != "" {
 			t.Errorf("%s: going on from the manifests ends elsewhere:\n%s", example, diff)
 		}
 	}
