@@ -92,7 +92,7 @@ func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before *corev1.Pod
 		s.What, changes = "terminating", slices.DeleteFunc(changes, func(change string) bool { return change == "terminating" })
 	}
 	s.Text = strings.Join(changes, ", ")
-	if author := journal.Author(o, changes); author != "" && s.Text != "" {
+	if author := journal.Author(o.Manager, changes); author != "" && s.Text != "" {
 		s.Text += " (by " + author + ")"
 	}
 	return after

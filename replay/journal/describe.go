@@ -46,12 +46,12 @@ func Decode(o *eventlog.Observed) eventlog.Object {
 
 // Author names who made these changes, or nobody. Whoever only removes fields
 // owns none afterwards, so the last field manager is then somebody else.
-func Author(o *eventlog.Observed, changes []string) string {
+func Author(manager string, changes []string) string {
 	sets := func(change string) bool { return !strings.HasSuffix(change, " removed") && change != "uncordoned" }
 	if len(changes) > 0 && !slices.ContainsFunc(changes, sets) {
 		return ""
 	}
-	return o.Manager
+	return manager
 }
 
 func observed(o *eventlog.Observed, before eventlog.Object) string {
@@ -61,7 +61,7 @@ func observed(o *eventlog.Observed, before eventlog.Object) string {
 	if before != nil && after != nil {
 		changes = Changes(before, after)
 	}
-	if author := Author(o, changes); author != "" {
+	if author := Author(o.Manager, changes); author != "" {
 		line += " by " + author
 	}
 	if len(changes) > 0 {

@@ -75,3 +75,15 @@ func TestGist(t *testing.T) {
 		}
 	}
 }
+
+func TestARemovalIsNotBlamedOnTheLastManager(t *testing.T) {
+	node := func(cordoned bool, manager string) *projector.Object {
+		return &projector.Object{Manager: manager, Value: &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: cordoned}}}
+	}
+	h := &history{visits: visits{limit: 8}}
+	h.noteNode(node(false, "kubelet"), node(true, "kubectl"))
+	h.noteNode(node(true, "kubectl"), node(false, "kubelet"))
+	if all := h.visits.all; all[0].Text != "cordoned (by kubectl)" || all[1].Text != "uncordoned" {
+		t.Errorf("the history is %+v", all)
+	}
+}

@@ -92,7 +92,7 @@ func (h *history) noteNode(before, after *projector.Object) {
 		h.visits.add(before.Name, entry{Moment: h.last, What: "deleted"})
 	case before != after:
 		if changes := journal.Changes(before.Value, after.Value); len(changes) > 0 {
-			h.visits.add(after.Name, entry{Moment: h.last, What: "changed", Text: strings.TrimSpace(strings.Join(changes, ", ") + " " + by(after.Manager))})
+			h.visits.add(after.Name, entry{Moment: h.last, What: "changed", Text: strings.TrimSpace(strings.Join(changes, ", ") + " " + by(journal.Author(after.Manager, changes)))})
 		}
 	}
 }
