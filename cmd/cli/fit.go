@@ -3,9 +3,11 @@ package cli
 import (
 	"strings"
 
+	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/explain"
@@ -24,6 +26,9 @@ func (a *app) fitCommand() *cobra.Command {
 		Example: "  berth fit -f pod.yaml\n  berth fit --from cluster -f deployment.yaml\n  berth fit --from incident.bundle --at 2h -f pod.yaml",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if len(files) == 0 {
+				return errors.WithHint(errors.New("there is no pod to try"), "give -f a file with a Pod or a workload, or - for standard input")
+			}
 			w, err := flags.open(cmd.Context(), a)
 			if err != nil {
 				return err
@@ -36,6 +41,9 @@ func (a *app) fitCommand() *cobra.Command {
 			placement, err := w.Fit(cmd.Context(), objects)
 			if err != nil {
 				return err
+			}
+			if view.node != "" && w.Core().State().Get(eventlog.KindNode, eventlog.Key{Name: view.node}) == nil {
+				return errors.WithHint(errors.Newf("there is no node %q", view.node), "'berth state nodes' lists them")
 			}
 			if out.json {
 				err = writeJSON(a.stdout, struct {
@@ -53,7 +61,6 @@ func (a *app) fitCommand() *cobra.Command {
 	}
 	flags.register(cmd.Flags())
 	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "a `file` with the pod, and any claims that it needs; - is standard input")
-	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
 	cmd.Flags().StringVar(&view.node, "node", "", "also show the verdict on the node of this `name`")
 	cmd.Flags().BoolVar(&view.all, "all", false, "show every node, however many")
 	out.register(cmd)

@@ -54,7 +54,6 @@ func (a *app) simulateCommand() *cobra.Command {
 	cmd.Flags().StringArrayVarP(&f.files, "filename", "f", nil, "a `file` or folder of manifests; - is standard input")
 	cmd.Flags().StringVar(&f.dataDir, "data-dir", "", "write the log to this new `directory`, for explain and verify")
 	cmd.Flags().BoolVar(&f.all, "all", false, "list every pod, however many")
-	cmd.MarkFlagsOneRequired("filename", "from")
 	f.out.register(cmd)
 	return cmd
 }
@@ -101,6 +100,8 @@ func (a *app) simulated(ctx context.Context, f *simulateFlags) (objects []eventl
 		settings = w.Core().Config()
 	case f.world.at.text != "":
 		return nil, nil, errors.New("--at needs --from")
+	case len(f.files) == 0:
+		return nil, nil, errors.WithHint(errors.New("there is nothing to simulate"), "give -f a file or folder of manifests, or --from a log or a cluster, or both")
 	default:
 		if settings, err = f.world.config.load(ctx, a); err != nil {
 			return nil, nil, err

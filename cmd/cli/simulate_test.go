@@ -59,3 +59,12 @@ func TestASimulationGoesOnFromOpenDecisions(test *testing.T) {
 		t.Errorf("the open preemption was not kept: %+v", got)
 	}
 }
+
+func TestFitAndSimulateSayWhatIsWrongWithTheirFlags(test *testing.T) {
+	t := storageTest{test}
+	cluster, pods := t.file(oneNode), t.file(workload("Job", 1))
+	t.berth(exitUnknown, "give -f a file", "simulate")
+	t.berth(exitUnknown, "give -f a file", "fit", "--from", cluster)
+	t.berth(exitUnknown, `no node "nope"`, "fit", "--from", cluster, "-f", pods, "--node", "nope")
+	t.berth(exitYes, "n1", "fit", "--from", cluster, "-f", pods, "--node", "n1")
+}
