@@ -31,7 +31,7 @@ func (s *Source) At(ctx context.Context, text string, now time.Time) (store.Mome
 	if text == "" {
 		return r.Newest, s.checkEnd(ctx, r)
 	}
-	w, err := parseWhen(text, now)
+	w, err := parseWhen(text, now, r.Newest.Time)
 	if err != nil {
 		return store.Moment{}, err
 	}
@@ -75,7 +75,7 @@ func (s *Source) Between(ctx context.Context, since, until string, now time.Time
 	}
 	var from, to when
 	if since != "" {
-		if from, err = parseWhen(since, now); err != nil {
+		if from, err = parseWhen(since, now, r.Newest.Time); err != nil {
 			return 0, 0, errors.Wrap(err, "--since")
 		}
 		seq, err := s.atOrAfter(ctx, r, from)
@@ -88,7 +88,7 @@ func (s *Source) Between(ctx context.Context, since, until string, now time.Time
 		first = max(first, seq)
 	}
 	if until != "" {
-		if to, err = parseWhen(until, now); err != nil {
+		if to, err = parseWhen(until, now, r.Newest.Time); err != nil {
 			return 0, 0, errors.Wrap(err, "--until")
 		}
 		seq, err := s.atOrBefore(ctx, r, to)

@@ -110,6 +110,8 @@ func TestAt(t *testing.T) {
 		{"live", "2027-01-01T00:00:00Z", whole},
 		{"bundle", "20", "event 20 (2026-01-02T00:20:00Z)"},
 		{"bundle", "2026-01-02T00:20:30Z", "event 20 ("},
+		{"bundle", "00:21:00Z", "event 21 ("},
+		{"bundle", "19:22:00-05:00", "event 22 ("},
 		{"bundle", "21", "event 21 ("},
 		{"bundle", "19", part},
 		{"bundle", "2026-01-02T00:19:59Z", part},

@@ -15,18 +15,25 @@ type when struct {
 	isTime bool
 }
 
-func parseWhen(text string, now time.Time) (when, error) {
+// parseWhen takes a time of day to be on the day of end, as explain prints it.
+func parseWhen(text string, now, end time.Time) (when, error) {
 	if seq, err := strconv.ParseUint(text, 10, 64); err == nil {
 		return when{seq: seq}, nil
 	}
 	if t, err := time.Parse(time.RFC3339Nano, text); err == nil {
 		return when{time: t, isTime: true}, nil
 	}
+	if t, err := time.Parse("15:04:05Z07:00", text); err == nil {
+		_, offset := t.Zone()
+		zone := time.FixedZone("", offset)
+		year, month, day := end.In(zone).Date()
+		return when{time: time.Date(year, month, day, t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone), isTime: true}, nil
+	}
 	if ago, err := ParseAge(strings.TrimPrefix(text, "-")); err == nil {
 		return when{time: now.Add(-ago), isTime: true}, nil
 	}
 	return when{}, errors.WithHint(errors.Newf("%q is not a moment", text),
-		"Give a sequence number, a time such as 2026-03-14T09:26:53Z, or how long ago, such as 15m or 2d.")
+		"Give a sequence number, a time such as 2026-03-14T09:26:53Z, 09:26:53Z for the log's last day, or how long ago, such as 15m or 2d.")
 }
 
 // ParseAge reads a duration that is not negative and may begin with days: 90s, 15m, 30d, 1d12h.
