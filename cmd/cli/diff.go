@@ -11,7 +11,9 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/diff"
+	"github.com/berth-scheduler/berth/replay/source"
 )
 
 type diffFlags struct {
@@ -32,7 +34,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Example: "  berth diff 1h\n  berth diff 2026-03-01T10:00:00Z 2026-03-01T11:00:00Z --kind node\n  berth diff 1200 1300 -n shop --name 'checkout-*'",
 		Args:    arguments(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			d, err := f.compare(cmd.Context(), args[0], append(args, "")[1])
+			d, err := a.compare(cmd.Context(), &f, args[0], append(args, "")[1])
 			if err != nil {
 				return err
 			}
@@ -51,7 +53,7 @@ func (a *app) diffCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *diffFlags) compare(ctx context.Context, earlier, later string) (*diff.Diff, error) {
+func (a *app) compare(ctx context.Context, f *diffFlags, earlier, later string) (*diff.Diff, error) {
 	for _, name := range f.kinds {
 		kind, ok := eventlog.ParseKind(name)
 		if !ok {
@@ -65,11 +67,18 @@ func (f *diffFlags) compare(ctx context.Context, earlier, later string) (*diff.D
 	}
 	defer src.Close()
 	now := time.Now()
-	from, err := src.At(ctx, earlier, now)
+	to, err := src.At(ctx, later, now)
 	if err != nil {
 		return nil, err
 	}
-	to, err := src.At(ctx, later, now)
+	from, err := src.At(ctx, earlier, now)
+	if errors.Is(err, source.ErrTooEarly) {
+		var held store.Range
+		if held, err = src.Range(ctx); err == nil {
+			from = held.Oldest
+			a.printLines("note: ", fmt.Sprintf("the log does not reach back to %s, so this starts at its oldest moment, %s", earlier, from))
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

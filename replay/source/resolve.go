@@ -10,6 +10,9 @@ import (
 	"github.com/berth-scheduler/berth/projector/store"
 )
 
+// ErrTooEarly marks At's error for a time before the log's oldest moment.
+var ErrTooEarly = errors.New("before the log")
+
 // Range returns the moments that the source can be asked about. It is an error if there are none.
 func (s *Source) Range(ctx context.Context) (store.Range, error) {
 	if err := s.needLog(); err != nil {
@@ -42,6 +45,8 @@ func (s *Source) At(ctx context.Context, text string, now time.Time) (store.Mome
 	// An idle scheduler writes nothing, so a live log's last event holds until now.
 	late := w.isTime && w.time.After(r.Newest.Time) && (!s.Live() || w.time.After(now))
 	switch {
+	case seq < r.Oldest.Seq && w.isTime:
+		return store.Moment{}, errors.Mark(outside(w.describe(text)+" is", r), ErrTooEarly)
 	case seq < r.Oldest.Seq || seq > r.Newest.Seq || late:
 		return store.Moment{}, outside(w.describe(text)+" is", r)
 	case seq == r.Oldest.Seq:
