@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"iter"
 	"strings"
+	"time"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/source"
 )
 
 type logFlags struct {
@@ -48,7 +50,7 @@ func (a *app) listEvents(ctx context.Context, f *logFlags) error {
 		return err
 	}
 	defer src.Close()
-	first, last, err := f.span.resolve(ctx, src)
+	first, last, err := f.stretch(ctx, src)
 	if err != nil {
 		return err
 	}
@@ -70,6 +72,13 @@ func (a *app) listEvents(ctx context.Context, f *logFlags) error {
 		return nil
 	}
 	return err
+}
+
+func (f *logFlags) stretch(ctx context.Context, src *source.Source) (first, last uint64, err error) {
+	if f.follow {
+		return src.Onward(ctx, f.span.since, time.Now())
+	}
+	return f.span.resolve(ctx, src)
 }
 
 func (a *app) writeEntries(entries iter.Seq2[journal.Entry, error]) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -36,6 +37,19 @@ func TestAFollowedFilterTakesPodsThatComeLater(test *testing.T) {
 		}
 		if decisions != c.pods {
 			t.Errorf("%s: %d decisions, want %d", c.target, decisions, c.pods)
+		}
+	}
+}
+
+func TestAFeedResumesAtTheEndOfAStoppedLog(test *testing.T) {
+	t := storageTest{test}
+	src := t.logOf(oneNode)
+	held, err := src.Range(t.Context())
+	t.check(err)
+	for _, since := range []string{"1s", fmt.Sprint(held.Newest.Seq + 1)} {
+		flags := logFlags{follow: true, span: rangeFlags{since: since}}
+		if first, _, err := flags.stretch(t.Context(), src); err != nil || first != held.Newest.Seq+1 {
+			t.Errorf("--since %s: event %d, %v", since, first, err)
 		}
 	}
 }

@@ -19,8 +19,12 @@ func (s *Source) Events(ctx context.Context, first, last uint64) iter.Seq2[event
 // Follow yields the events from first on, then each new one, across the scheduler's restarts and NATS's
 // outages, until ctx ends. It ends with a bundle. If retention overtakes it, the error is eventlog.ErrPurged.
 func (s *Source) Follow(ctx context.Context, first uint64) iter.Seq2[eventlog.Event, error] {
-	_, grows := s.Log.(stream.Reader)
-	return s.events(ctx, first, ^uint64(0), grows)
+	return s.events(ctx, first, ^uint64(0), s.grows())
+}
+
+func (s *Source) grows() bool {
+	_, isStream := s.Log.(stream.Reader)
+	return isStream
 }
 
 func (s *Source) events(ctx context.Context, first, last uint64, follow bool) iter.Seq2[eventlog.Event, error] {

@@ -66,6 +66,15 @@ func (s *Source) At(ctx context.Context, text string, now time.Time) (store.Mome
 // Between resolves --since and --until, either of which may be empty, to the first and last event that
 // the log holds between them. first is last+1 if nothing happened then. It is an error if they lie outside the log.
 func (s *Source) Between(ctx context.Context, since, until string, now time.Time) (first, last uint64, err error) {
+	return s.between(ctx, since, until, now, s.Live())
+}
+
+// Onward is Between for a reader that will Follow. A stopped log may be started again, so since may be just past its end.
+func (s *Source) Onward(ctx context.Context, since string, now time.Time) (first, last uint64, err error) {
+	return s.between(ctx, since, "", now, s.grows())
+}
+
+func (s *Source) between(ctx context.Context, since, until string, now time.Time, open bool) (first, last uint64, err error) {
 	r, err := s.Range(ctx)
 	if err != nil {
 		return 0, 0, err
@@ -87,7 +96,7 @@ func (s *Source) Between(ctx context.Context, since, until string, now time.Time
 		if err != nil {
 			return 0, 0, err
 		}
-		if seq > r.Newest.Seq && (!s.Live() || from.time.After(now) || seq > r.Newest.Seq+1) {
+		if seq > r.Newest.Seq && (!open || from.time.After(now) || seq > r.Newest.Seq+1) {
 			return 0, 0, outside("--since "+from.describe(since)+" is", r)
 		}
 		first = max(first, seq)
