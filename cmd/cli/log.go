@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"iter"
 	"strings"
 	"time"
@@ -85,11 +86,13 @@ func (a *app) writeEntries(entries iter.Seq2[journal.Entry, error]) error {
 	encoder := json.NewEncoder(a.stdout)
 	encoder.SetEscapeHTML(false)
 	for entry, err := range entries {
-		if err == nil && !entry.Filtered {
-			err = errors.WithStack(encoder.Encode(&entry))
-		}
 		if err != nil {
 			return err
+		}
+		if entry.Filtered { // standard output holds only the events that were asked for
+			a.printLines("warning: ", fmt.Sprintf("before event %d, %s", entry.Sequence, entry.Gap))
+		} else if err := encoder.Encode(&entry); err != nil {
+			return errors.WithStack(err)
 		}
 	}
 	return nil

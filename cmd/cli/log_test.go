@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/source"
 )
@@ -51,5 +52,16 @@ func TestAFeedResumesAtTheEndOfAStoppedLog(test *testing.T) {
 		if first, _, err := flags.stretch(t.Context(), src); err != nil || first != held.Newest.Seq+1 {
 			t.Errorf("--since %s: event %d, %v", since, first, err)
 		}
+	}
+}
+
+func TestFilteredJSONStillTellsOfGaps(test *testing.T) {
+	t := storageTest{test}
+	dir := t.TempDir()
+	for range 2 {
+		t.Run("writer", func(test *testing.T) { storageTest{test}.write(stream.Options{Dir: dir}) })
+	}
+	if out := t.berth(exitYes, "before event 101, nothing was recording", "log", "--from", dir, "--type", "Decision", "-o", "json"); len(out) > 0 {
+		t.Errorf("standard output holds %s", out)
 	}
 }
