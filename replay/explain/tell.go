@@ -141,7 +141,7 @@ func (c *podCase) doubt(a *Attempt) []string {
 
 // subjectOf names the pod of an attempt, if it is the preemptor and not the pod of the story.
 func (c *podCase) subjectOf(a *Attempt) string {
-	if a.Pod != c.Key.String() {
+	if a.Pod != c.String() {
 		return a.Pod
 	}
 	return "it"

@@ -10,7 +10,7 @@ import (
 // whyNot answers for the node of the request. A victim's evidence is its preemptor's attempt, and the answer says so.
 func (c *podCase) whyNot(a *Attempt) (string, error) {
 	answer, err := c.verdictOnNode(a)
-	if err == nil && a != nil && a.Pod != c.Key.String() {
+	if err == nil && a != nil && a.Pod != c.String() {
 		answer = sentence("This is about %s, which preempted it", a.Pod) + " " + answer
 	}
 	return answer, err
