@@ -51,7 +51,8 @@ func (s *State) TrackChanges() { s.dirty = map[entryID]struct{}{} }
 // TakeChanges returns the entries that changed since the last call, sorted by key.
 func (s *State) TakeChanges() []Entry {
 	s.mark(entryID{table: tableHead})
-	changes := slices.Collect(s.entries(slices.Collect(maps.Keys(s.dirty))))
+	ids := slices.AppendSeq(make([]entryID, 0, len(s.dirty)), maps.Keys(s.dirty))
+	changes := slices.AppendSeq(make([]Entry, 0, len(ids)), owned(s.entries(ids)))
 	s.TrackChanges()
 	return changes
 }
@@ -63,8 +64,14 @@ func (s *State) mark(id entryID) {
 }
 
 // Entries yields the whole state, sorted by key.
-func (s *State) Entries() iter.Seq[Entry] {
-	ids := []entryID{{table: tableHead}}
+func (s *State) Entries() iter.Seq[Entry] { return owned(s.entries(s.ids())) }
+
+func (s *State) ids() []entryID {
+	count := 2 + len(s.open) + len(s.chosen)
+	for _, table := range s.kinds {
+		count += len(table.objects)
+	}
+	ids := append(make([]entryID, 0, count), entryID{table: tableHead})
 	if s.epoch != nil {
 		ids = append(ids, entryID{table: tableEpoch})
 	}
@@ -84,9 +91,10 @@ func (s *State) Entries() iter.Seq[Entry] {
 	for name := range s.chosen {
 		ids = append(ids, entryID{table: tableChosen, key: eventlog.Key{Name: name}})
 	}
-	return s.entries(ids)
+	return ids
 }
 
+// entries yields values that are valid only until the next.
 func (s *State) entries(ids []entryID) iter.Seq[Entry] {
 	type keyed struct {
 		key []byte
@@ -103,9 +111,19 @@ func (s *State) entries(ids []entryID) iter.Seq[Entry] {
 			entry, c := Entry{Key: k.key}, wire.Writer(scratch[:0])
 			if s.encode(*k.id, c) {
 				scratch = c.Buffer()
-				entry.Value = bytes.Clone(scratch)
+				entry.Value = scratch
 			}
 			if !yield(entry) {
+				return
+			}
+		}
+	}
+}
+
+func owned(entries iter.Seq[Entry]) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for entry := range entries {
+			if !yield(Entry{entry.Key, bytes.Clone(entry.Value)}) {
 				return
 			}
 		}
@@ -156,7 +174,7 @@ func (s *State) codeHead(c *wire.Coder) {
 }
 
 // Digest returns the SHA-256 of the state's entries, in hex.
-func (s *State) Digest() string { return DigestOf(s.Entries()) }
+func (s *State) Digest() string { return DigestOf(s.entries(s.ids())) }
 
 // DigestOf returns the digest of the state that these sorted entries make up.
 func DigestOf(entries iter.Seq[Entry]) string {

@@ -18,7 +18,7 @@ func (s *State) observe(seq uint64, o *eventlog.Observed) error {
 		if old != nil {
 			object.Since = old.Since
 		}
-		if err := s.put(object); err != nil {
+		if err := s.put(object, s.takeDraft(o)); err != nil {
 			return err
 		}
 		s.weigh(object, old == nil)
@@ -29,11 +29,14 @@ func (s *State) observe(seq uint64, o *eventlog.Observed) error {
 }
 
 // put decodes an object and stores it.
-func (s *State) put(object *Object) error {
+func (s *State) put(object *Object, draft Draft) error {
 	var err error
-	if object.Kind == eventlog.KindPod {
-		err = s.putPod(object)
-	} else {
+	switch {
+	case object.Kind == eventlog.KindPod:
+		err = s.putPod(object, draft)
+	case draft.value != nil:
+		object.Value = draft.value
+	default:
 		object.Value = object.Kind.New()
 		err = object.Value.Unmarshal(object.Raw)
 	}
@@ -45,9 +48,9 @@ func (s *State) put(object *Object) error {
 	return nil
 }
 
-func (s *State) putPod(object *Object) error {
+func (s *State) putPod(object *Object, draft Draft) error {
 	pod := s.pods[object.Key]
-	value, spec, err := s.specs.decodePod(object.Raw, pod)
+	value, spec, err := s.specs.decodePod(object.Raw, pod, draft)
 	if err != nil {
 		return err
 	}

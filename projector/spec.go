@@ -29,19 +29,24 @@ const (
 
 // decodePod decodes raw, reusing the metadata of the version before where it
 // is unchanged. The caller releases the Spec when the version is replaced.
-func (t *specs) decodePod(raw []byte, before *Pod) (*corev1.Pod, *Spec, error) {
+func (t *specs) decodePod(raw []byte, before *Pod, draft Draft) (*corev1.Pod, *Spec, error) {
 	metadata, rest, err := splitPod(raw)
 	if err != nil {
 		return nil, nil, err
 	}
-	pod := &corev1.Pod{}
+	pod, drafted := draft.value.(*corev1.Pod)
+	if !drafted {
+		pod = &corev1.Pod{}
+		if err := pod.Status.Unmarshal(rest.status); err != nil {
+			return nil, nil, errors.Wrap(err, "status")
+		}
+	}
 	if before != nil && bytes.HasPrefix(before.Raw, metadata.whole) && len(metadata.whole) > 0 {
 		pod.ObjectMeta = before.Value.ObjectMeta
-	} else if err := pod.ObjectMeta.Unmarshal(metadata.value); err != nil {
-		return nil, nil, errors.Wrap(err, "metadata")
-	}
-	if err := pod.Status.Unmarshal(rest.status); err != nil {
-		return nil, nil, errors.Wrap(err, "status")
+	} else if !draft.hasMetadata {
+		if err := pod.ObjectMeta.Unmarshal(metadata.value); err != nil {
+			return nil, nil, errors.Wrap(err, "metadata")
+		}
 	}
 	spec, err := t.acquire(rest.spec, &pod.Spec)
 	if err != nil {

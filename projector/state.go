@@ -28,6 +28,7 @@ type State struct {
 	held   map[objectID][]*Open // volumes and claims; a pod points to its own
 	chosen map[string]uint64
 
+	draft   Draft
 	touched []Touch
 	dirty   map[entryID]struct{} // nil unless changes are tracked
 }

@@ -10,14 +10,18 @@ import (
 // untried follows the pods that were ready and had no answer yet. None of them may be passed over
 // for a less important pod. Those that were pending where the log starts are given the benefit of the doubt.
 type untried struct {
-	core       *scheduler.Core
-	fresh      map[eventlog.Key]bool // true while the pod is counted as ready
-	priorities map[eventlog.Key]int32
-	counts     map[int32]int
+	core   *scheduler.Core
+	fresh  map[eventlog.Key]*turn
+	counts map[int32]int // of the ready pods, by priority
+}
+
+type turn struct {
+	ready    bool
+	priority int32
 }
 
 func newUntried(core *scheduler.Core) untried {
-	return untried{core, map[eventlog.Key]bool{}, map[eventlog.Key]int32{}, map[int32]int{}}
+	return untried{core, map[eventlog.Key]*turn{}, map[int32]int{}}
 }
 
 func (u *untried) follow(e eventlog.Event) {
@@ -26,12 +30,15 @@ func (u *untried) follow(e eventlog.Event) {
 		if body.Kind != eventlog.KindPod {
 			return
 		}
-		if _, fresh := u.fresh[body.Key]; fresh || body.Op == eventlog.OpAdded {
-			u.review(body.Key)
+		if body.Op == eventlog.OpAdded {
+			u.fresh[body.Key] = &turn{}
+		}
+		if t := u.fresh[body.Key]; t != nil {
+			u.review(body.Key, t)
 		}
 	case *eventlog.Synced: // the profiles may have changed
-		for key := range u.fresh {
-			u.review(key)
+		for key, t := range u.fresh {
+			u.review(key, t)
 		}
 	case *eventlog.Decision:
 		u.forget(body.Pod.Key)
@@ -40,28 +47,33 @@ func (u *untried) follow(e eventlog.Event) {
 	}
 }
 
-func (u *untried) review(key eventlog.Key) {
-	u.forget(key)
+func (u *untried) review(key eventlog.Key, t *turn) {
 	pod := u.core.State().Pod(key)
 	if pod == nil || !pod.Pending() {
+		u.forget(key)
 		return
 	}
-	ready := u.core.State().Synced() && u.core.Readiness(key) == scheduler.Ready
-	if u.fresh[key] = ready; ready {
-		u.priorities[key] = corev1.PodPriority(pod.Value)
-		u.counts[u.priorities[key]]++
+	u.uncount(t)
+	if t.ready = u.core.State().Synced() && u.core.Readiness(key) == scheduler.Ready; t.ready {
+		t.priority = corev1.PodPriority(pod.Value)
+		u.counts[t.priority]++
 	}
 }
 
 func (u *untried) forget(key eventlog.Key) {
-	if u.fresh[key] {
-		priority := u.priorities[key]
-		if u.counts[priority]--; u.counts[priority] == 0 {
-			delete(u.counts, priority)
-		}
-		delete(u.priorities, key)
+	if t := u.fresh[key]; t != nil {
+		u.uncount(t)
+		delete(u.fresh, key)
 	}
-	delete(u.fresh, key)
+}
+
+func (u *untried) uncount(t *turn) {
+	if !t.ready {
+		return
+	}
+	if u.counts[t.priority]--; u.counts[t.priority] == 0 {
+		delete(u.counts, t.priority)
+	}
 }
 
 // checkTurn finds fault with trying a pod now.
@@ -78,8 +90,8 @@ func (u *untried) checkTurn(seq uint64, key eventlog.Key) *Problem {
 		return nil
 	}
 	var passed eventlog.Key
-	for other, priority := range u.priorities {
-		if priority == highest && (passed.Name == "" || other.Compare(passed) < 0) {
+	for other, t := range u.fresh {
+		if t.ready && t.priority == highest && (passed.Name == "" || other.Compare(passed) < 0) {
 			passed = other
 		}
 	}

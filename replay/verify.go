@@ -21,6 +21,8 @@ type VerifyOptions struct {
 	Anchors []Anchor
 	// Excerpt says that the log may end before the anchors do, as a bundle does.
 	Excerpt bool
+	// Digest asks for that of the state at the end.
+	Digest bool
 	// Progress, if set, hears of the last event after each frame.
 	Progress func(seq uint64)
 }
@@ -34,7 +36,7 @@ type Verification struct {
 	Verdicts  int    `json:"verdicts"`
 	First     uint64 `json:"first"` // event
 	Last      uint64 `json:"last"`
-	Digest    string `json:"digest,omitempty"` // of the state at the end
+	Digest    string `json:"digest,omitempty"`
 
 	Breaks  []string      `json:"breaks,omitempty"` // what a repair or restore recorded as lost
 	Anchors *AnchorCounts `json:"anchors,omitempty"`
@@ -77,7 +79,9 @@ func Verify(ctx context.Context, log eventlog.Log, options VerifyOptions) (*Veri
 	var damage *eventlog.Damage
 	switch {
 	case err == nil:
-		v.OK, v.Digest = true, v.core.State().Digest()
+		if v.OK = true; options.Digest {
+			v.Digest = v.core.State().Digest()
+		}
 	case errors.As(err, &v.Problem):
 		v.Problem.Frame = v.frame
 	case errors.As(err, &damage):
@@ -106,12 +110,13 @@ func (v *verifier) run(ctx context.Context) error {
 	}
 	v.untried, v.First, v.Last = newUntried(v.core), start.Seq+1, start.Seq
 	headSeen := v.options.Head == nil || *v.options.Head == start.Hash
-	for chunk, err := range eventlog.NewCursor(start).Read(ctx, v.log) {
+	for chunk, err := range readAhead(ctx, v.log, start) {
 		if err != nil {
 			return err
 		}
 		v.frame = chunk.Frame.Index
-		for _, e := range chunk.Events {
+		for i, e := range chunk.Events {
+			state.Offer(chunk.drafts[i])
 			if err := v.event(ctx, e, chunk.Frame.Hash); err != nil {
 				return err
 			}

@@ -31,8 +31,7 @@ func printVerification(page *screen.Page, v *replay.Verification) error {
 	for _, lost := range v.Breaks {
 		page.Paragraph(screen.Warn, "This chain records a break: "+lost)
 	}
-	page.Linef(screen.Faint, "head   %s", v.Head)
-	page.Linef(screen.Faint, "digest %s", v.Digest)
+	page.Linef(screen.Faint, "head %s", v.Head)
 	return page.Flush()
 }
 

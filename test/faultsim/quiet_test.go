@@ -36,7 +36,7 @@ func (w *world) auditQuiet() {
 			anchors = append(anchors, anchor)
 		}
 	}
-	options := replay.VerifyOptions{Core: scheduler.Options{Config: settings}, Anchors: anchors}
+	options := replay.VerifyOptions{Core: scheduler.Options{Config: settings}, Anchors: anchors, Digest: true}
 	switch result, err := replay.Verify(context.Background(), &w.journal.Memory, options); {
 	case err != nil:
 		w.must(err)

@@ -14,7 +14,7 @@ func (w *world) check(t tester) {
 	w.checkNothingFits(t)
 	must(t, w.recording.Flush(t.Context()))
 	for _, noCaches := range []bool{false, true} {
-		result, err := replay.Verify(t.Context(), w.log, replay.VerifyOptions{Core: scheduler.Options{NoCaches: noCaches}})
+		result, err := replay.Verify(t.Context(), w.log, replay.VerifyOptions{Core: scheduler.Options{NoCaches: noCaches}, Digest: true})
 		must(t, err)
 		if !result.OK {
 			t.Fatalf("with NoCaches %v, %s\nrecorded   %+v\nrecomputed %+v", noCaches, result.Problem.Message, result.Problem.Recorded, result.Problem.Recomputed)

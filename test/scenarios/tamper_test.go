@@ -123,7 +123,7 @@ func TestARestoredStateGivesTheSameDecisions(t *testing.T) {
 			must(t, err)
 			excerpt, err := bundle.Read(bytes.NewReader(file.Bytes()), int64(file.Len()))
 			must(t, err)
-			result, err := replay.Verify(t.Context(), excerpt, replay.VerifyOptions{})
+			result, err := replay.Verify(t.Context(), excerpt, replay.VerifyOptions{Digest: true})
 			if must(t, err); !result.OK || result.First == 1 || result.Digest != w.state().Digest() {
 				t.Fatalf("seed %d, from event %d: %+v %+v", seed, moment.Seq, result, result.Problem)
 			}
