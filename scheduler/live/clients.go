@@ -39,6 +39,7 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 	}
 	base.QPS, base.Burst = connection.QPS, int(connection.Burst)
 	base.ContentType, base.AcceptContentTypes = connection.ContentType, connection.AcceptContentTypes
+	base.DisableCompression = true // as in kube-scheduler: it costs the API server more time than it saves
 	base.Wrap(count)
 	if base.WarningHandler == nil && base.WarningHandlerWithContext == nil {
 		base.WarningHandler = &warnings{logger: o.Logger, told: cache.NewLRUExpireCache(maxWarnings)}
