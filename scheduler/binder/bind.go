@@ -78,13 +78,13 @@ func (t *Task) sendBinding(ctx context.Context) error {
 			return refusal(err)
 		}
 	}
-	err := t.options.Client.CoreV1().Pods(o.Pod.Namespace).Bind(ctx, &corev1.Binding{
+	err := t.options.Poster.Bind(ctx, &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: o.Pod.Namespace, Name: o.Pod.Name, UID: o.Pod.UID, ResourceVersion: version,
 			Annotations: map[string]string{DecisionAnnotation: o.anchor()},
 		},
 		Target: corev1.ObjectReference{Kind: "Node", Name: o.Node},
-	}, metav1.CreateOptions{})
+	})
 	if err == nil {
 		return nil
 	}

@@ -30,8 +30,8 @@ type Binder struct {
 // New returns a Binder with nothing to do.
 func New(options Options) *Binder {
 	options.Window = cmp.Or(options.Window, defaultWindow)
-	if options.EventClient == nil {
-		options.EventClient = options.Client
+	if options.Poster == nil {
+		options.Poster = Clients{options.Client, options.Client}
 	}
 	return &Binder{options: options, tasks: map[uint64]*Task{}, byPod: map[eventlog.Key][]*Task{}, parked: map[uint64]*Task{}}
 }

@@ -72,7 +72,7 @@ func (b *Binder) Notify(n Notice, now time.Time) {
 
 func (t *Task) sendEvent(ctx context.Context) {
 	n := t.notice
-	_, err := t.options.EventClient.EventsV1().Events(n.pod.Namespace).Create(ctx, n.event(t.options.Identity), metav1.CreateOptions{})
+	err := t.options.Poster.Tell(ctx, n.event(t.options.Identity))
 	if err == nil || !t.repeats(err) {
 		t.next = finished
 	}

@@ -49,11 +49,10 @@ type Extensions interface {
 
 // Options are what a Binder is handed.
 type Options struct {
-	Client kubernetes.Interface
-	// EventClient has a rate limit of its own, so that Events never spend the bindings'. The default is Client.
-	EventClient kubernetes.Interface
-	Extensions  Extensions // may be nil
-	Identity    string     // the reporting instance of Events
+	Client     kubernetes.Interface
+	Poster     Poster     // the default goes through Client
+	Extensions Extensions // may be nil
+	Identity   string     // the reporting instance of Events
 	// Window is how many bindings and preemptions the core may be ahead by. The default is 256.
 	Window int
 	// Retrying, if set, hears of each request that got no definite answer.

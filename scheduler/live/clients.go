@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/transport"
 
 	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/binder"
 )
 
 const (
@@ -24,6 +25,7 @@ const (
 // clients share connections but not rate limits, so that a burst of bindings starves neither the lease nor a scrape.
 type clients struct {
 	main, events, lease, queries kubernetes.Interface
+	poster                       binder.Poster
 }
 
 func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
@@ -31,7 +33,7 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 		if o.Client == nil {
 			return clients{}, errors.New("live.Options needs a Cluster or a Client")
 		}
-		return clients{o.Client, o.Client, o.Client, o.Client}, nil
+		return clients{o.Client, o.Client, o.Client, o.Client, nil}, nil
 	}
 	connection, base := o.Config.ClientConnection, rest.CopyConfig(o.Cluster)
 	if kind := connection.ContentType; kind != runtime.ContentTypeProtobuf && kind != runtime.ContentTypeJSON {
@@ -45,23 +47,36 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 		base.WarningHandler = &warnings{logger: o.Logger, told: cache.NewLRUExpireCache(maxWarnings)}
 	}
 	var failure error
-	build := func(role string, timeout time.Duration) kubernetes.Interface {
+	configFor := func(role string, timeout time.Duration) *rest.Config {
 		c := rest.CopyConfig(base)
 		c.UserAgent, c.Timeout = "berth/"+scheduler.Version()+" "+role, timeout
+		return c
+	}
+	build := func(c *rest.Config) kubernetes.Interface {
 		client, err := kubernetes.NewForConfig(c)
 		if err != nil {
 			failure = errors.Wrapf(err, "making a client for %s", base.Host)
 		}
 		return client
 	}
+	main, events := configFor("scheduler", 0), configFor("events", 0)
 	c := clients{
-		main: o.Client, events: build("events", 0), queries: build("queries", 0),
-		lease: build("leader-election", o.Config.LeaderElection.RenewDeadline.Duration/2),
+		main: o.Client, events: build(events), queries: build(configFor("queries", 0)),
+		lease: build(configFor("leader-election", o.Config.LeaderElection.RenewDeadline.Duration/2)),
 	}
 	if c.main == nil {
-		c.main = build("scheduler", 0)
+		c.main = build(main)
 	}
-	return c, failure
+	if failure != nil {
+		return clients{}, failure
+	}
+	c.poster = binder.Clients{Bindings: c.main, Events: c.events}
+	if o.Client == nil && connection.ContentType == runtime.ContentTypeProtobuf {
+		forBindings, _ := c.main.CoreV1().RESTClient().(*rest.RESTClient) // which is what NewForConfig makes
+		forEvents, _ := c.events.EventsV1().RESTClient().(*rest.RESTClient)
+		c.poster = leanPoster{newRoute(forBindings, main), newRoute(forEvents, events)}
+	}
+	return c, nil
 }
 
 // window is how far the core may run ahead of the binder: about half a second

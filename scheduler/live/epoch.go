@@ -87,7 +87,7 @@ func (r *replica) framesOfOpen(ctx context.Context, state *projector.State) (map
 func (r *replica) binderOptions() binder.Options {
 	var told time.Time
 	o := binder.Options{
-		Client: r.clients.main, EventClient: r.clients.events, Identity: r.host, Window: r.clients.window(),
+		Client: r.clients.main, Poster: r.clients.poster, Identity: r.host, Window: r.clients.window(),
 		Retrying: func(seq uint64, pod eventlog.Key, err error) {
 			r.metrics.BinderRetries.Inc()
 			if time.Since(told) >= reminder {

@@ -1,0 +1,30 @@
+package binder
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+// Poster makes the two requests that every pod costs. Its errors are those of client-go.
+type Poster interface {
+	Bind(context.Context, *corev1.Binding) error
+	Tell(context.Context, *eventsv1.Event) error
+}
+
+// Clients is a Poster over any clientsets. With two, Events never spend the bindings' rate limit.
+type Clients struct{ Bindings, Events kubernetes.Interface }
+
+// Bind implements Poster.
+func (c Clients) Bind(ctx context.Context, binding *corev1.Binding) error {
+	return c.Bindings.CoreV1().Pods(binding.Namespace).Bind(ctx, binding, metav1.CreateOptions{})
+}
+
+// Tell implements Poster.
+func (c Clients) Tell(ctx context.Context, event *eventsv1.Event) error {
+	_, err := c.Events.EventsV1().Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{})
+	return err
+}

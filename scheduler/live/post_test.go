@@ -1,0 +1,97 @@
+package live
+
+import (
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+
+	"github.com/berth-scheduler/berth/scheduler/binder"
+	"github.com/berth-scheduler/berth/scheduler/config"
+)
+
+type reaction struct {
+	code        int
+	kind, reply string
+}
+
+func (r reaction) fromAPIServer() bool { return strings.HasPrefix(r.kind, "application/") }
+
+// exchange is what a server and a caller see of one request.
+type exchange struct {
+	path, agent, token, kind, body string
+	code                           int32
+	reason                         metav1.StatusReason
+	warned                         bool
+}
+
+func TestTheLeanPosterActsAsClientGoDoes(t *testing.T) {
+	conflict := apierrors.NewConflict(corev1.Resource("pods/binding"), "p", errors.New("it is bound")).Status()
+	conflict.APIVersion, conflict.Kind = "v1", "Status"
+	refusal, err := runtime.Encode(encoder, &conflict)
+	if err != nil {
+		t.Fatal(err)
+	}
+	meta := metav1.ObjectMeta{Namespace: "shop", Name: "p"}
+	bind := func(p binder.Poster) error { return p.Bind(t.Context(), &corev1.Binding{ObjectMeta: meta}) }
+	tell := func(p binder.Poster) error { return p.Tell(t.Context(), &eventsv1.Event{ObjectMeta: meta}) }
+	for _, r := range []reaction{
+		{http.StatusCreated, runtime.ContentTypeJSON, `{}`},
+		{http.StatusConflict, runtime.ContentTypeProtobuf, string(refusal)},
+		{http.StatusForbidden, runtime.ContentTypeJSON, `{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Forbidden","code":403}`},
+		{http.StatusTooManyRequests, "text/plain", "Too many requests"},
+		{http.StatusBadGateway, "text/html", "<h1>no upstream</h1>"},
+	} {
+		for _, request := range []func(binder.Poster) error{bind, tell} {
+			lean, typed := perform(t, r, request, true), perform(t, r, request, false)
+			if lean != typed || lean.warned != r.fromAPIServer() || (lean.code == 0) != (r.code == http.StatusCreated) {
+				t.Errorf("on %d:\n%#v, and with client-go\n%#v", r.code, lean, typed)
+			}
+		}
+	}
+}
+
+func perform(t *testing.T, r reaction, request func(binder.Poster) error, lean bool) exchange {
+	requests := make(chan exchange, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, got *http.Request) {
+		body, _ := io.ReadAll(got.Body)
+		requests <- exchange{path: got.RequestURI, agent: got.UserAgent(), token: got.Header.Get("Authorization"), kind: got.Header.Get("Content-Type"), body: string(body)}
+		w.Header().Set("Content-Type", r.kind)
+		if r.fromAPIServer() {
+			w.Header().Set("Warning", `299 - "take care"`)
+		}
+		w.WriteHeader(r.code)
+		_, _ = io.WriteString(w, r.reply)
+	}))
+	defer server.Close()
+	var said strings.Builder
+	c, err := newClients(&Options{
+		Cluster: &rest.Config{Host: server.URL + "/behind/a/proxy", BearerToken: "token"},
+		Config:  config.Default(config.Catalog{}), Logger: slog.New(slog.NewTextHandler(&said, nil)),
+	}, nil)
+	if _, isLean := c.poster.(leanPoster); err != nil || !isLean {
+		t.Fatalf("the poster is a %T: %v", c.poster, err)
+	}
+	if !lean {
+		c.poster = binder.Clients{Bindings: c.main, Events: c.events}
+	}
+	err = request(c.poster)
+	seen := <-requests
+	if status := apierrors.APIStatus(nil); errors.As(err, &status) {
+		seen.code, seen.reason = status.Status().Code, status.Status().Reason
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	seen.warned = strings.Contains(said.String(), "take care")
+	return seen
+}
