@@ -48,7 +48,8 @@ type Query struct {
 	Owner Owner
 }
 
-func (q Query) matches(pod Pod) bool {
+// Matches reports whether the query selects a pod.
+func (q Query) Matches(pod Pod) bool {
 	return (q.Namespace == "" || q.Namespace == pod.Namespace) && (q.Name == "" || q.Name == pod.Name) &&
 		(q.UID == "" || q.UID == pod.UID) && (q.Owner.Name == "" || pod.Owner.is(q.Owner) || pod.Owner.parent().is(q.Owner))
 }

@@ -80,7 +80,7 @@ func (p *Pods) Find(ctx context.Context, q Query) ([]Pod, error) {
 			return nil, err
 		}
 		for _, pod := range pods {
-			if q.matches(pod) {
+			if q.Matches(pod) {
 				keys[pod.Key], names[pod.Name] = true, true
 			}
 		}
@@ -98,7 +98,7 @@ func (p *Pods) Find(ctx context.Context, q Query) ([]Pod, error) {
 		}
 	}
 	slices.SortStableFunc(found.pods, func(a, b Pod) int { return cmp.Compare(a.First, b.First) })
-	return slices.DeleteFunc(found.pods, func(pod Pod) bool { return !q.matches(pod) }), nil
+	return slices.DeleteFunc(found.pods, func(pod Pod) bool { return !q.Matches(pod) }), nil
 }
 
 // Recent returns up to limit pods with distinct names, the latest first, to offer for a name that is not found.
