@@ -149,11 +149,14 @@ func (v *verifier) event(ctx context.Context, e eventlog.Event, frame eventlog.H
 	if err := v.anchors.check(e, frame); err != nil {
 		return err
 	}
-	if err := v.core.Apply(e); err != nil {
-		if _, isEpoch := e.Body.(*eventlog.Epoch); isEpoch {
-			return err // a plugin or a rules revision that this program lacks
-		}
+	_, isEpoch := e.Body.(*eventlog.Epoch)
+	switch err := v.core.Apply(e); {
+	case err != nil && isEpoch:
+		return err // a plugin or a rules revision that this program lacks
+	case err != nil:
 		return &Problem{Sequence: e.Seq, Message: err.Error()}
+	case isEpoch:
+		v.core.LayOut() // the objects that follow take longer to decode than to fold
 	}
 	v.untried.follow(e)
 	v.Events, v.Last = v.Events+1, e.Seq

@@ -114,6 +114,9 @@ func (c *Core) Apply(e eventlog.Event) error {
 	return nil
 }
 
+// LayOut does now what the first decision would, for a caller that has time to spare before it.
+func (c *Core) LayOut() { c.layout() }
+
 func (c *Core) layout() *cluster.Cluster {
 	if c.cluster == nil {
 		c.cluster = cluster.New(c.state, c.config.Gates, !c.options.NoCaches, c.served()...)

@@ -63,6 +63,7 @@ type group struct {
 	gated     bool
 	pod       *cluster.Pod
 	plan      *plan
+	refuser   framework.Filter // the plan's that last kept the group asleep, and most likely will again
 	nominated string
 	tried     time.Time
 }
@@ -95,6 +96,7 @@ func (p *pending) wait(item *queue.Item, a *attempt, news bool) {
 	// A pod that has just lost its nomination was judged with it, so its answer is not its peers'.
 	g := p.groupOf(a.Pod, ownClaims || asks || a.profile.private || a.decision.Node != "" || a.Pod.Nominated != nil)
 	g.blockers, g.plan, g.nominated, g.gate, g.gated, g.Patient = a.blockers, a.plan, a.decision.Node, nil, false, a.blockers.anything
+	g.refuser = nil
 	p.watch(g, len(g.wakers) > 0 || g.anything)
 	p.queue.Wait(item, &g.Group, news)
 }

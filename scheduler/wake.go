@@ -147,9 +147,12 @@ func (p *pending) mayFit(g *group, name string) bool {
 		node = &p.trial.Node
 	}
 	// The pods are not tried, so their blockers must learn here that room is now among them.
-	_, code := g.plan.checkLocally(node)
 	g.room = true
-	return code == framework.Pass
+	if g.refuser != nil && g.refuser.Check(node) != framework.Pass {
+		return false
+	}
+	g.refuser, _ = g.plan.checkLocally(node)
+	return g.refuser == nil
 }
 
 // awaitsVictims reports whether a preempted pod is still on a group's nominated node, so that it may not preempt again.
