@@ -89,7 +89,7 @@ func (r *liveRun) measureBacklog(ctx context.Context, launched time.Time) error 
 	}
 	first, last := r.answers.started(), slices.MaxFunc(times, time.Time.Compare)
 	r.figures[startupSeconds] = first.Sub(launched).Seconds()
-	r.figures[podsPerSecond] = float64(len(times)) / last.Sub(first).Seconds()
+	r.figures[podsPerSecond] = float64(len(times)) / last.Sub(launched).Seconds()
 	r.figures[podsBound] = float64(bound)
 	if r.side != nullBinder {
 		if r.figures[eventsWritten], err = r.waitForEvents(ctx); err != nil {
