@@ -81,7 +81,7 @@ type liveRun struct {
 	figures   figures
 }
 
-// measureBacklog takes the rate from the scheduler's first write to the last answer, and the cost from its start to its last Event.
+// measureBacklog takes the rate from the scheduler's launch to the last answer, and the cost from then to its last Event.
 func (r *liveRun) measureBacklog(ctx context.Context, launched time.Time) error {
 	times, bound, err := r.answers.wait(ctx, r.backlog, r.scheduler)
 	if err != nil {
