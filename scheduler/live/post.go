@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	maxRefusal     = 64 << 10
-	longestRespite = 10 * time.Second
+	maxRefusal = 64 << 10
+	maxResends = 10 // as in client-go
 )
 
 var encoder = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
@@ -36,12 +36,12 @@ type leanPoster struct{ bindings, events *route }
 
 func (p leanPoster) Bind(ctx context.Context, binding *corev1.Binding) error {
 	binding.APIVersion, binding.Kind = "v1", "Binding"
-	return p.bindings.post(ctx, binding.Namespace, "/pods/"+url.PathEscape(binding.Name)+"/binding", binding)
+	return p.bindings.post(ctx, url.PathEscape(binding.Namespace)+"/pods/"+url.PathEscape(binding.Name)+"/binding", binding)
 }
 
 func (p leanPoster) Tell(ctx context.Context, event *eventsv1.Event) error {
 	event.APIVersion, event.Kind = "events.k8s.io/v1", "Event"
-	return p.events.post(ctx, event.Namespace, "/events", event)
+	return p.events.post(ctx, url.PathEscape(event.Namespace)+"/events", event)
 }
 
 // route leads to one API group.
@@ -57,32 +57,49 @@ func newRoute(client *rest.RESTClient, config *rest.Config) *route {
 	return &route{client, root.String() + "/namespaces/", config}
 }
 
-func (r *route) post(ctx context.Context, namespace, path string, object runtime.Object) error {
-	if limiter := r.client.GetRateLimiter(); limiter != nil {
-		if err := limiter.Wait(ctx); err != nil {
-			return errors.Wrap(err, "waiting for the client's rate limit")
-		}
-	}
-	var body bytes.Buffer
-	if err := encoder.Encode(object, &body); err != nil {
-		return errors.WithStack(err)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.prefix+url.PathEscape(namespace)+path, &body)
+// post sends the request again for as long as the server says when to.
+func (r *route) post(ctx context.Context, path string, object runtime.Object) error {
+	body, err := runtime.Encode(encoder, object)
 	if err != nil {
 		return errors.WithStack(err)
+	}
+	for resends := 0; ; resends++ {
+		respite, err := r.send(ctx, path, body)
+		if respite < 0 || resends == maxResends {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(respite):
+		}
+	}
+}
+
+const never time.Duration = -1
+
+func (r *route) send(ctx context.Context, path string, body []byte) (respite time.Duration, err error) {
+	if limiter := r.client.GetRateLimiter(); limiter != nil {
+		if err := limiter.Wait(ctx); err != nil {
+			return never, errors.Wrap(err, "waiting for the client's rate limit")
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.prefix+path, bytes.NewReader(body))
+	if err != nil {
+		return never, errors.WithStack(err)
 	}
 	request.Header = http.Header{"Content-Type": {runtime.ContentTypeProtobuf}, "Accept": {runtime.ContentTypeProtobuf}, "User-Agent": {r.config.UserAgent}}
 	response, err := r.client.Client.Do(request)
 	if err != nil {
-		return errors.WithStack(err)
+		return never, errors.WithStack(err)
 	}
 	defer response.Body.Close()
 	r.warn(ctx, response.Header["Warning"])
 	if response.StatusCode/100 != 2 {
-		return refusalIn(ctx, response)
+		return respiteIn(response), refusalIn(response)
 	}
 	_, _ = io.Copy(io.Discard, response.Body) // the write has landed; this only keeps the connection in use
-	return nil
+	return never, nil
 }
 
 func (r *route) warn(ctx context.Context, headers []string) {
@@ -96,19 +113,28 @@ func (r *route) warn(ctx context.Context, headers []string) {
 	}
 }
 
-// refusalIn first waits for as long as the server asks, since the binder may send the request again at once.
-func refusalIn(ctx context.Context, response *http.Response) error {
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusal)) // the status code says enough
-	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	select {
-	case <-ctx.Done():
-	case <-time.After(min(time.Duration(seconds)*time.Second, longestRespite)):
+func respiteIn(response *http.Response) time.Duration {
+	seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
+	if err != nil || response.StatusCode != http.StatusTooManyRequests && response.StatusCode < http.StatusInternalServerError {
+		return never
+	}
+	return time.Duration(seconds) * time.Second
+}
+
+func refusalIn(response *http.Response) error {
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxRefusal))
+	if err != nil {
+		return errors.Wrapf(err, "reading the reason for %q", response.Status)
 	}
 	decoded, _, _ := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
 	if status, ok := decoded.(*metav1.Status); ok && status.Status == metav1.StatusFailure {
 		return apierrors.FromObject(status)
 	}
-	const shown = 512 // of a proxy's page
-	text := strings.ToValidUTF8(strings.TrimSpace(string(body[:min(len(body), shown)])), "")
-	return apierrors.NewGenericServerResponse(response.StatusCode, http.MethodPost, schema.GroupResource{}, "", text, seconds, true)
+	// The words of a proxy may end up on the pod.
+	const shown = 512
+	text := "unknown"
+	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/") {
+		text = strings.ToValidUTF8(strings.TrimSpace(string(body[:min(len(body), shown)])), "")
+	}
+	return apierrors.NewGenericServerResponse(response.StatusCode, http.MethodPost, schema.GroupResource{}, "", text, 0, true)
 }

@@ -23,6 +23,7 @@ import (
 type reaction struct {
 	code        int
 	kind, reply string
+	header      [2]string
 }
 
 func (r reaction) fromAPIServer() bool { return strings.HasPrefix(r.kind, "application/") }
@@ -32,7 +33,8 @@ type exchange struct {
 	path, agent, token, kind, body string
 	code                           int32
 	reason                         metav1.StatusReason
-	warned                         bool
+	failed, warned, quoted         bool
+	requests                       int
 }
 
 func TestTheLeanPosterActsAsClientGoDoes(t *testing.T) {
@@ -46,15 +48,19 @@ func TestTheLeanPosterActsAsClientGoDoes(t *testing.T) {
 	bind := func(p binder.Poster) error { return p.Bind(t.Context(), &corev1.Binding{ObjectMeta: meta}) }
 	tell := func(p binder.Poster) error { return p.Tell(t.Context(), &eventsv1.Event{ObjectMeta: meta}) }
 	for _, r := range []reaction{
-		{http.StatusCreated, runtime.ContentTypeJSON, `{}`},
-		{http.StatusConflict, runtime.ContentTypeProtobuf, string(refusal)},
-		{http.StatusForbidden, runtime.ContentTypeJSON, `{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Forbidden","code":403}`},
-		{http.StatusTooManyRequests, "text/plain", "Too many requests"},
-		{http.StatusBadGateway, "text/html", "<h1>no upstream</h1>"},
+		{code: http.StatusCreated, kind: runtime.ContentTypeJSON, reply: `{}`},
+		{code: http.StatusConflict, kind: runtime.ContentTypeProtobuf, reply: string(refusal)},
+		{code: http.StatusConflict, kind: "text/plain", reply: "cut", header: [2]string{"Content-Length", "100"}},
+		{code: http.StatusForbidden, kind: runtime.ContentTypeJSON, reply: `{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Forbidden","code":403}`},
+		{code: http.StatusForbidden, kind: "text/plain", reply: "no entry", header: [2]string{"Retry-After", "0"}},
+		{code: http.StatusForbidden, kind: "image/png", reply: "no entry"},
+		{code: http.StatusTooManyRequests, kind: "text/plain", reply: "Too many requests", header: [2]string{"Retry-After", "0"}},
+		{code: http.StatusBadGateway, kind: "text/html", reply: "no upstream"},
+		{code: http.StatusBadGateway, kind: "text/html", reply: "no upstream", header: [2]string{"Retry-After", "0"}},
 	} {
 		for _, request := range []func(binder.Poster) error{bind, tell} {
 			lean, typed := perform(t, r, request, true), perform(t, r, request, false)
-			if lean != typed || lean.warned != r.fromAPIServer() || (lean.code == 0) != (r.code == http.StatusCreated) {
+			if lean != typed || lean.warned != r.fromAPIServer() || lean.failed == (r.code == http.StatusCreated) {
 				t.Errorf("on %d:\n%#v, and with client-go\n%#v", r.code, lean, typed)
 			}
 		}
@@ -62,13 +68,16 @@ func TestTheLeanPosterActsAsClientGoDoes(t *testing.T) {
 }
 
 func perform(t *testing.T, r reaction, request func(binder.Poster) error, lean bool) exchange {
-	requests := make(chan exchange, 1)
+	requests := make(chan exchange, 100)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, got *http.Request) {
 		body, _ := io.ReadAll(got.Body)
 		requests <- exchange{path: got.RequestURI, agent: got.UserAgent(), token: got.Header.Get("Authorization"), kind: got.Header.Get("Content-Type"), body: string(body)}
 		w.Header().Set("Content-Type", r.kind)
 		if r.fromAPIServer() {
 			w.Header().Set("Warning", `299 - "take care"`)
+		}
+		if r.header[0] != "" {
+			w.Header().Set(r.header[0], r.header[1])
 		}
 		w.WriteHeader(r.code)
 		_, _ = io.WriteString(w, r.reply)
@@ -89,9 +98,8 @@ func perform(t *testing.T, r reaction, request func(binder.Poster) error, lean b
 	seen := <-requests
 	if status := apierrors.APIStatus(nil); errors.As(err, &status) {
 		seen.code, seen.reason = status.Status().Code, status.Status().Reason
-	} else if err != nil {
-		t.Fatal(err)
 	}
+	seen.requests, seen.failed, seen.quoted = 1+len(requests), err != nil, err != nil && strings.Contains(err.Error(), r.reply)
 	seen.warned = strings.Contains(said.String(), "take care")
 	return seen
 }
