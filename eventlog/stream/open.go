@@ -84,9 +84,10 @@ func (s *Stream) attach(ctx context.Context, replicas int, existed bool, origin 
 			return errors.Mark(eventlog.Damaged(0, "the stream %s held frames, and the server no longer has it", s.name), errStreamGone)
 		}
 		s.stream, err = s.js.CreateStream(ctx, origin.apply(settings(s.name, replicas)))
-		if origin == nil && errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			s.stream, err = s.lookUp(ctx) // another replica was quicker
+		if (origin == nil || s.creating) && errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			s.stream, err = s.lookUp(ctx) // another replica was quicker, or an earlier attempt got this far
 		}
+		s.creating = true
 		err = errors.Wrapf(err, "creating the stream %s", s.name)
 	}
 	if err != nil {

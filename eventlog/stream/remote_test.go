@@ -467,6 +467,30 @@ func TestOneFalseNotFoundStopsNoStart(t *testing.T) {
 	}
 }
 
+func TestReplaceKnowsItsOwnStreamAfterADenial(t *testing.T) {
+	t.Parallel()
+	nats := serve(t, &server.Options{})
+	var created, denied atomic.Bool
+	url := relay(t, nats.Addr(), func(data []byte) bool {
+		if bytes.Contains(data, []byte("$JS.API.STREAM.CREATE."+DefaultName)) {
+			created.Store(true)
+		}
+		// At first nobody answers a write of the head, so opening starts over.
+		if _, key, put := bytes.Cut(data, []byte("PUB $KV.")); put && !denied.Load() {
+			key[0] = 'x'
+		}
+		if i := bytes.Index(data, []byte("STREAM.INFO."+DefaultName+" ")); i >= 0 && created.Load() && !denied.Swap(true) {
+			data[i+len("STREAM.INFO.")] = 'x'
+		}
+		return true
+	})
+	s, err := Replace(t.Context(), at(url), Origin{Break: "why"})
+	if check(t, err); !denied.Load() {
+		t.Error("opening did not start over")
+	}
+	check(t, s.Close())
+}
+
 func TestReplaceKeepsWhatIsLeftOfALog(t *testing.T) {
 	t.Parallel()
 	url := serve(t, &server.Options{}).ClientURL()

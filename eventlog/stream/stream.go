@@ -17,12 +17,13 @@ import (
 // Stream is a log that is open for writing. It implements eventlog.Store.
 type Stream struct {
 	*client
-	options Options
-	logger  *slog.Logger
-	lock    *os.File
-	server  *embedded // nil with an external server
-	limit   int64     // of the embedded server's store
-	aside   string
+	options  Options
+	logger   *slog.Logger
+	lock     *os.File
+	server   *embedded // nil with an external server
+	limit    int64     // of the embedded server's store
+	aside    string
+	creating bool // opening has asked for the stream to be created
 
 	appending sync.Mutex
 	acked     eventlog.Position
