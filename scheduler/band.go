@@ -19,14 +19,14 @@ func (a *attempt) chooseByBand() (node *cluster.Node, sure bool) {
 	winner := nowhere
 	// The likeliest band sets a mark that rules out most; its equals raise the mark for the rest.
 	for _, floor := range []placing{likeliest, {total: likeliest.total, turn: math.MaxUint64}, nowhere} {
-		a.batch = a.batch[:0]
 		for i, hope := range hopes {
-			if hope.beats(winner) && !floor.beats(hope) {
-				a.batch, hopes[i] = append(a.batch, bands[i].Slots...), nowhere
+			if !hope.beats(winner) || floor.beats(hope) {
+				continue
 			}
-		}
-		if found := a.bestOf(a.batch); found.beats(winner) {
-			winner = found
+			hopes[i] = nowhere
+			if found := a.bestOf(a.rivals(&bands[i], hope.total, winner)); found.beats(winner) {
+				winner = found
+			}
 		}
 	}
 	if winner == nowhere {
@@ -82,6 +82,13 @@ func (s *scorer) ceiling(band *cluster.Band) (highest int64) {
 		highest = max(highest, s.column.Values[slot])
 	}
 	return highest
+}
+
+// rivals returns the band's nodes that would beat the winner if they reached the ceiling.
+func (a *attempt) rivals(band *cluster.Band, ceiling int64, winner placing) []int32 {
+	turns := a.Cluster.Turns()
+	a.batch = append(a.batch[:0], band.Slots...)
+	return cluster.Keep(a.batch, func(slot int32) bool { return placing{total: ceiling, turn: turns[slot]}.beats(winner) })
 }
 
 // bestOf filters and scores some of the nodes.

@@ -90,7 +90,7 @@ func (a *attempt) sweep(candidates []int32) cluster.Set {
 			slots = f.column.Sift(slots)
 		}
 	}
-	if a.facesNominees() {
+	if len(slots) > 0 && a.facesNominees() {
 		slots = slices.DeleteFunc(slots, func(slot int32) bool {
 			crowded := a.withNominees(a.Cluster.Nodes[slot])
 			return crowded != nil && a.check(crowded).code != framework.Pass
