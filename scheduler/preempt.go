@@ -16,6 +16,7 @@ type search struct {
 	best      candidate
 	all       []candidate // kept only for the extenders and for a Report
 	keepAll   bool
+	gauges    []framework.Gauge
 	failures  histogram
 	noVictims int
 	open      unanswered
@@ -27,6 +28,11 @@ func (a *attempt) preempt(curable []*cluster.Node) (failure string) {
 		return failure
 	}
 	s := &search{keepAll: a.extendersPreempt || a.notes != nil}
+	for i := range a.filters {
+		if gauge, ok := a.filters[i].Filter.(framework.Gauge); ok {
+			s.gauges = append(s.gauges, gauge)
+		}
+	}
 	planner := defaultpreemption.NewPlanner(a.Cluster, a.Pod)
 	for _, node := range curable {
 		a.dryRun(s, planner, node)
@@ -53,13 +59,14 @@ func (a *attempt) preempt(curable []*cluster.Node) (failure string) {
 }
 
 func (a *attempt) dryRun(s *search, planner *defaultpreemption.Planner, node *cluster.Node) {
-	if len(node.Lower(a.Pod.Priority)) == 0 {
+	lower := node.Lower(a.Pod.Priority)
+	if len(lower) == 0 {
 		s.noVictims++
 		a.note(node, Preemption{Why: "no lower pod"})
 		return
 	}
 	// Which nodes are passed over depends on their order, so none may be that a question could be about.
-	if !s.keepAll && len(a.Pod.Value.Spec.ResourceClaims) == 0 && s.best.Node != nil && s.best.Unbeatable(node) {
+	if !s.keepAll && len(a.Pod.Value.Spec.ResourceClaims) == 0 && s.best.Node != nil && s.best.Unbeatable(node, s.fewestVictims(node, lower)) {
 		return
 	}
 	cleared := planner.Clear(node)
@@ -79,6 +86,14 @@ func (a *attempt) dryRun(s *search, planner *defaultpreemption.Planner, node *cl
 		s.all = append(s.all, found)
 	}
 	s.offer(&found)
+}
+
+func (s *search) fewestVictims(node *cluster.Node, lower []*cluster.Pod) int {
+	fewest := 1
+	for _, gauge := range s.gauges {
+		fewest = max(fewest, gauge.FewestVictims(node, lower))
+	}
+	return fewest
 }
 
 func (s *search) offer(found *candidate) {

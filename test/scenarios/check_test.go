@@ -25,6 +25,17 @@ func (w *world) check(t tester) {
 	}
 }
 
+// checkVictims holds a preemption, which passes over the nodes that cannot win, against a report, which weighs them all.
+func (w *world) checkVictims(t tester, d *eventlog.Decision) {
+	if d.Action != eventlog.ActionPreempt || len(d.Answers) > 0 {
+		return
+	}
+	report, err := w.Core().Explain(d.Pod.Key, nil)
+	if must(t, err); !replay.SameDecision(d, report.Decision) {
+		t.Fatalf("the decision is\n%s\nand with every node weighed\n%s", describe(d), describe(report.Decision))
+	}
+}
+
 // checkNothingFits asks a core that starts from the stored state alone, with no caches and no memory of wake-ups.
 func (w *world) checkNothingFits(t tester) {
 	restored, err := projector.Restore(w.state().Entries())

@@ -57,6 +57,7 @@ func (w *world) settle(t tester, hold bool) (decisions []*eventlog.Decision) {
 		case step.Decision != nil && !step.Repeat:
 			d := step.Decision
 			rested, decisions = false, append(decisions, d)
+			w.checkVictims(t, d)
 			seq := w.Emit(d)
 			if d.Action == eventlog.ActionWithdraw {
 				w.CarryOut(d.Withdraws)

@@ -33,7 +33,7 @@ const (
 	Unanswered Code = math.MinInt64 + 1 // an Asker has no reply for this node that still holds
 )
 
-// Filter judges nodes for one pod. It is also any of Bulk, Chooser, PostFilter and Asker.
+// Filter judges nodes for one pod. It is also any of Bulk, Gauge, Chooser, PostFilter and Asker.
 type Filter interface {
 	// Check may be given a cluster.Trial.
 	Check(*cluster.Node) Code
@@ -47,6 +47,12 @@ type Filter interface {
 type Bulk interface {
 	// Sift keeps, in place and in order, the slots of the nodes that Check passes.
 	Sift(nodes cluster.Set) []int32
+}
+
+// Gauge is a Filter that can tell how far a node is from passing.
+type Gauge interface {
+	// FewestVictims is how many of these pods must go at the least, and never more than there are.
+	FewestVictims(node *cluster.Node, among []*cluster.Pod) int
 }
 
 // Detail is a rejection with its numbers and culprits.

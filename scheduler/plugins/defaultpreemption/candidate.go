@@ -37,10 +37,10 @@ func Compare(a, b *Candidate) (order int, loser string) {
 	}
 }
 
-// Unbeatable reports whether a node cannot give a better candidate, since its
-// best case, losing only its least important pod, is already worse.
-func (c *Candidate) Unbeatable(node *cluster.Node) bool {
-	order, _ := Compare(c, &Candidate{Node: node, Victims: node.Pods[len(node.Pods)-1:]})
+// Unbeatable reports whether a node that must lose so many pods cannot give a better
+// candidate, since its best case, losing the least important ones, is already worse.
+func (c *Candidate) Unbeatable(node *cluster.Node, victims int) bool {
+	order, _ := Compare(c, &Candidate{Node: node, Victims: node.Pods[len(node.Pods)-victims:]})
 	return order < 0
 }
 

@@ -90,6 +90,24 @@ func withRoom(slots []int32, ledger *cluster.Ledger, wanted int64) []int32 {
 	return cluster.Keep(slots, func(slot int32) bool { return fits(wanted, sizes[slot], used[slot]) })
 }
 
+func (f *filter) FewestVictims(node *cluster.Node, among []*cluster.Pod) (fewest int) {
+	for i := range f.request {
+		a := &f.request[i]
+		size, used := node.Allocatable.Get(a.ID), node.Requested.Get(a.ID)
+		if fits(a.Value, size, used) {
+			continue
+		}
+		var largest int64
+		for _, pod := range among {
+			largest = max(largest, pod.Usage.Get(a.ID))
+		}
+		for fewest < len(among) && !fits(a.Value, size, used-int64(fewest)*largest) {
+			fewest++
+		}
+	}
+	return fewest
+}
+
 // decode returns whether the node has too many pods, and the requests that do not fit.
 func (f *filter) decode(code framework.Code) (crowded bool, short []cluster.Amount) {
 	code = max(code, -code)
