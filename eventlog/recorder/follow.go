@@ -30,13 +30,15 @@ func (r *Recorder) follow(ctx context.Context, m *mirror) {
 	for resumable := false; ctx.Err() == nil; {
 		began := time.Now()
 		err := r.catchUp(ctx, m, resumable)
+		from := m.version
 		if err == nil {
 			resumable, err = true, r.watchOnce(ctx, m)
 		}
 		if errors.Is(err, errRelist) {
 			resumable, err = false, nil
 		}
-		if time.Since(began) > slowestRetry && err == nil {
+		// A busy API server ends the watches that fall behind, so one that brought news is no sign of a fault.
+		if err == nil && (resumable && m.version != from || time.Since(began) > slowestRetry) {
 			pace = pacer{}
 		}
 		if r.rest(ctx, m, err, &pace); m.absent {
