@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// pageSize bounds how many whole objects of a kind are in memory at once.
+	// pageSize bounds the whole objects in memory: two pages of each kind.
 	pageSize    = 1000
 	pageTimeout = time.Minute
 )
@@ -103,27 +103,52 @@ func List(ctx context.Context, client kubernetes.Interface) ([]eventlog.Object, 
 	return slices.Concat(objects...), nil
 }
 
-// each visits the objects of one consistent read, page by page, and returns its version.
-func (e *endpoint) each(ctx context.Context, visit func(eventlog.Object) error) (uint64, error) {
+// each visits the objects of one consistent read, and returns its version. A page is fetched while the one before is visited.
+func (e *endpoint) each(ctx context.Context, visit func(eventlog.Object) error) (version uint64, err error) {
+	pages := make(chan runtime.Object)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		defer close(pages)
+		version, err = e.fetch(ctx, pages)
+		return err
+	})
+	group.Go(func() error {
+		for page := range pages {
+			if err := visitPage(page, visit); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	err = group.Wait()
+	return version, err
+}
+
+func (e *endpoint) fetch(ctx context.Context, pages chan<- runtime.Object) (uint64, error) {
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
 		page, header, err := e.page(ctx, options)
 		if err != nil {
 			return 0, err
 		}
-		err = meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
-			object, err := asObject(item)
-			if err != nil {
-				return err
-			}
-			return visit(object)
-		})
-		if err != nil {
-			return 0, err
+		select {
+		case pages <- page:
+		case <-ctx.Done():
+			return 0, errors.WithStack(ctx.Err())
 		}
 		if options.Continue = header.GetContinue(); options.Continue == "" {
 			return parseVersion(header.GetResourceVersion())
 		}
 	}
+}
+
+func visitPage(page runtime.Object, visit func(eventlog.Object) error) error {
+	return meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+		object, err := asObject(item)
+		if err != nil {
+			return err
+		}
+		return visit(object)
+	})
 }
 
 // current returns the version that a consistent read has now.

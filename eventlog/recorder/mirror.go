@@ -50,7 +50,7 @@ func (r *Recorder) held(m *mirror, key eventlog.Key) *entry {
 	return m.entries[key]
 }
 
-// read replaces the mirror with a consistent read. Each page is trimmed before the next is fetched.
+// read replaces the mirror with a consistent read. It trims page by page.
 func (r *Recorder) read(ctx context.Context, m *mirror) error {
 	r.mu.Lock()
 	m.reads++
