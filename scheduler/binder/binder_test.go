@@ -31,28 +31,85 @@ func succeed(b *Binder, tasks ...*Task) {
 	}
 }
 
-func TestEventsWaitForABurstOfBindingsAndThenArrive(t *testing.T) {
-	const pods = 200
-	b := New(Options{})
-	for i := range uint64(pods) {
-		b.Submit(order(i+1, fmt.Sprint(i), eventlog.ActionBind))
-	}
-	bindings, events := 0, 0
-	for tasks := b.Start(nil, now); len(tasks) > 0; tasks = b.Start(nil, now) {
-		if len(tasks) > urgentWidth+eventsWidth {
+// runAll lets every task that starts at one moment succeed, and counts the orders and the Events.
+func runAll(t *testing.T, b *Binder, at time.Time) (orders, events int) {
+	t.Helper()
+	for tasks := b.Start(nil, at); len(tasks) > 0; tasks = b.Start(nil, at) {
+		if len(tasks) > 2*urgentWidth+eventsWidth {
 			t.Fatalf("%d requests at once", len(tasks))
 		}
 		for _, task := range tasks {
 			if task.notice == nil {
-				bindings++
-			} else if events++; bindings < pods {
-				t.Fatalf("an Event went before binding %d", bindings+1)
+				orders++
+			} else {
+				events++
 			}
 		}
 		succeed(b, tasks...)
 	}
-	if bindings != pods || events != pods || b.Load() != (Load{}) {
-		t.Errorf("%d bindings and %d Events, leaving %+v", bindings, events, b.Load())
+	return orders, events
+}
+
+const wave = 100
+
+func submitWave(b *Binder, number uint64) {
+	for i := range uint64(wave) {
+		b.Submit(order(number*wave+i, fmt.Sprint(number, "-", i), eventlog.ActionBind))
+	}
+}
+
+func TestEventsWaitThroughThePausesOfABurstAndThenArrive(t *testing.T) {
+	b, at := New(Options{}), now
+	for number := range uint64(3) {
+		submitWave(b, number+1)
+		bindings, events := runAll(t, b, at)
+		at = at.Add(lull / 2)
+		if _, inPause := runAll(t, b, at); bindings != wave || events+inPause != 0 {
+			t.Fatalf("wave %d had %d bindings and %d Events, and its pause %d Events", number, bindings, events, inPause)
+		}
+	}
+	if _, events := runAll(t, b, b.Due()); events != 3*wave || b.Load() != (Load{}) || !b.Due().IsZero() {
+		t.Errorf("%d Events came, leaving %+v, due at %v", events, b.Load(), b.Due())
+	}
+}
+
+func TestAnEventOutsideABurstGoesAtOnce(t *testing.T) {
+	b := New(Options{})
+	b.Submit(order(1, "p", eventlog.ActionBind))
+	if _, events := runAll(t, b, now); events != 1 || !b.Due().IsZero() {
+		t.Errorf("%d Events, due at %v", events, b.Due())
+	}
+}
+
+func renewal(seq uint64, pod string) Order {
+	o := order(seq, pod, eventlog.ActionReject)
+	o.Node = "nominated"
+	return o
+}
+
+func TestANomineesReportWaitsOutABurstUnlessItsBindingReplacesIt(t *testing.T) {
+	b := New(Options{})
+	submitWave(b, 1)
+	b.Submit(renewal(1, "soon"))
+	b.Submit(renewal(2, "later"))
+	b.Submit(order(3, "unheard", eventlog.ActionReject))
+	if orders, _ := runAll(t, b, now); orders != wave+1 {
+		t.Fatalf("%d orders were carried out in the burst", orders)
+	}
+	b.Submit(order(4, "soon", eventlog.ActionBind))
+	if orders, _ := runAll(t, b, b.Due()); orders != 2 || b.Load() != (Load{}) {
+		t.Errorf("%d orders were carried out after the burst, leaving %+v", orders, b.Load())
+	}
+}
+
+func TestAnEndlessBurstStarvesNothing(t *testing.T) {
+	b := New(Options{})
+	submitWave(b, 1)
+	b.Submit(renewal(1, "p"))
+	runAll(t, b, now)
+	submitWave(b, 2)
+	if orders, events := runAll(t, b, now.Add(eventPatience+1)); orders != wave+1 || events < wave {
+		t.Errorf("%d orders and %d Events", orders, events)
 	}
 }
 
