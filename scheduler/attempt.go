@@ -46,6 +46,8 @@ type scratch struct {
 	raw, totals []int64
 	class       column.Class
 	trial       cluster.Trial
+	curable     []*cluster.Node
+	floors      floors
 }
 
 func (c *Core) begin(pod *cluster.Pod, answers []projector.Answer) *attempt {

@@ -14,9 +14,10 @@ type candidate = defaultpreemption.Candidate
 // search is the weighing of the nodes on which preemption might help.
 type search struct {
 	best      candidate
-	all       []candidate // kept only for the extenders and for a Report
+	cost      defaultpreemption.Cost // of the best
+	all       []candidate            // kept only for the extenders and for a Report
 	keepAll   bool
-	gauges    []framework.Gauge
+	skips     bool // a node whose floor loses is passed over
 	failures  histogram
 	noVictims int
 	open      unanswered
@@ -28,11 +29,9 @@ func (a *attempt) preempt(curable []*cluster.Node) (failure string) {
 		return failure
 	}
 	s := &search{keepAll: a.extendersPreempt || a.notes != nil}
-	for i := range a.filters {
-		if gauge, ok := a.filters[i].Filter.(framework.Gauge); ok {
-			s.gauges = append(s.gauges, gauge)
-		}
-	}
+	// Which nodes are passed over depends on their order, so none may be that a question could be about.
+	s.skips = !s.keepAll && len(a.Pod.Value.Spec.ResourceClaims) == 0
+	a.floors.prepare(a)
 	planner := defaultpreemption.NewPlanner(a.Cluster, a.Pod)
 	for _, node := range curable {
 		a.dryRun(s, planner, node)
@@ -59,14 +58,13 @@ func (a *attempt) preempt(curable []*cluster.Node) (failure string) {
 }
 
 func (a *attempt) dryRun(s *search, planner *defaultpreemption.Planner, node *cluster.Node) {
-	lower := node.Lower(a.Pod.Priority)
-	if len(lower) == 0 {
+	least := a.floors.of(node)
+	if !least.hasVictims {
 		s.noVictims++
 		a.note(node, Preemption{Why: "no lower pod"})
 		return
 	}
-	// Which nodes are passed over depends on their order, so none may be that a question could be about.
-	if !s.keepAll && len(a.Pod.Value.Spec.ResourceClaims) == 0 && s.best.Node != nil && s.best.Unbeatable(node, s.fewestVictims(node, lower)) {
+	if s.skips && s.best.Node != nil && s.beats(least.cost, node, a.Cluster.Turns()) {
 		return
 	}
 	cleared := planner.Clear(node)
@@ -88,12 +86,9 @@ func (a *attempt) dryRun(s *search, planner *defaultpreemption.Planner, node *cl
 	s.offer(&found)
 }
 
-func (s *search) fewestVictims(node *cluster.Node, lower []*cluster.Pod) int {
-	fewest := 1
-	for _, gauge := range s.gauges {
-		fewest = max(fewest, gauge.FewestVictims(node, lower))
-	}
-	return fewest
+func (s *search) beats(cost defaultpreemption.Cost, node *cluster.Node, turns []uint64) bool {
+	order, _ := s.cost.Compare(cost)
+	return order < 0 || order == 0 && turns[s.best.Node.Slot] < turns[node.Slot]
 }
 
 func (s *search) offer(found *candidate) {
@@ -103,7 +98,7 @@ func (s *search) offer(found *candidate) {
 		}
 	}
 	victims := append(s.best.Victims[:0], found.Victims...)
-	s.best, s.best.Victims = *found, victims
+	s.best, s.best.Victims, s.cost = *found, victims, found.Cost()
 }
 
 func (a *attempt) nominate(chosen *candidate) {

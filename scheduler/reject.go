@@ -72,12 +72,12 @@ func (a *attempt) rejectOutright(by *check, reason string) {
 // reject runs when no node is feasible.
 func (a *attempt) reject() {
 	var h histogram
-	var curable []*cluster.Node
+	a.curable = a.curable[:0]
 	var open unanswered
 	for _, node := range a.candidates.All() {
 		v := a.judge(node)
 		if v.code > 0 {
-			curable = append(curable, node)
+			a.curable = append(a.curable, node)
 		}
 		open.note(node, v)
 		h.count(v)
@@ -92,7 +92,7 @@ func (a *attempt) reject() {
 	}
 	message := h.finish(all)
 	a.decision.Rejections = h.bars
-	a.postFilter(message, h.verdicts, curable)
+	a.postFilter(message, h.verdicts, a.curable)
 }
 
 func (a *attempt) postFilter(message string, verdicts []verdict, curable []*cluster.Node) {

@@ -55,7 +55,7 @@ func (c *Cluster) syncPod(key eventlog.Key) (before, after *Pod) {
 		c.leave(before)
 	}
 	for _, pod := range []*Pod{before, after} {
-		if pod != nil && !SameLoad(before, after) {
+		if pod != nil && (!SameLoad(before, after) || before.Started != after.Started) {
 			c.edited(pod.Node)
 		}
 	}

@@ -18,18 +18,9 @@ type Candidate struct {
 
 // Compare orders candidates from the best, and says what makes the worse one worse.
 func Compare(a, b *Candidate) (order int, loser string) {
-	topA, topB := a.Victims[0], b.Victims[0]
-	switch {
-	case a.Violations != b.Violations:
-		return cmp.Compare(a.Violations, b.Violations), "breaks more disruption budgets"
-	case topA.Priority != topB.Priority:
-		return cmp.Compare(topA.Priority, topB.Priority), "evicts a pod of higher priority"
-	case a.loss() != b.loss():
-		return cmp.Compare(a.loss(), b.loss()), "evicts more priority in sum"
-	case len(a.Victims) != len(b.Victims):
-		return cmp.Compare(len(a.Victims), len(b.Victims)), "evicts more pods"
-	case topA.Started != topB.Started:
-		return cmp.Compare(topB.Started, topA.Started), "evicts a pod that has run for longer"
+	switch order, loser := a.Cost().Compare(b.Cost()); {
+	case order != 0:
+		return order, loser
 	case a.Node.Before(b.Node):
 		return -1, "lost a tie"
 	default:
@@ -37,17 +28,40 @@ func Compare(a, b *Candidate) (order int, loser string) {
 	}
 }
 
-// Unbeatable reports whether a node that must lose so many pods cannot give a better
-// candidate, since its best case, losing the least important ones, is already worse.
-func (c *Candidate) Unbeatable(node *cluster.Node, victims int) bool {
-	order, _ := Compare(c, &Candidate{Node: node, Victims: node.Pods[len(node.Pods)-victims:]})
-	return order < 0
+// Cost is all that ranks a candidate, short of a tie.
+type Cost struct {
+	violations, victims int32
+	top                 int32 // the priority of the most important victim
+	loss                int64 // priorities are shifted above zero, so that more victims never sum to less
+	started             int64 // of the most important victim
 }
 
-// loss shifts priorities above zero, so that more victims never sum to less.
-func (c *Candidate) loss() (sum int64) {
+// Cost sums the victims up.
+func (c *Candidate) Cost() Cost {
+	cost := Cost{violations: int32(c.Violations), victims: int32(len(c.Victims)), top: c.Victims[0].Priority, started: c.Victims[0].Started}
 	for _, victim := range c.Victims {
-		sum += int64(victim.Priority) - math.MinInt32
+		cost.loss += int64(victim.Priority) - math.MinInt32
 	}
-	return sum
+	return cost
+}
+
+// Floor is the least that a node can cost if it must lose so many pods: that of its least important ones.
+func Floor(node *cluster.Node, victims int) Cost {
+	return (&Candidate{Victims: node.Pods[len(node.Pods)-victims:]}).Cost()
+}
+
+// Compare orders costs from the lowest, and says what makes the higher one higher.
+func (c Cost) Compare(other Cost) (order int, loser string) {
+	switch {
+	case c.violations != other.violations:
+		return cmp.Compare(c.violations, other.violations), "breaks more disruption budgets"
+	case c.top != other.top:
+		return cmp.Compare(c.top, other.top), "evicts a pod of higher priority"
+	case c.loss != other.loss:
+		return cmp.Compare(c.loss, other.loss), "evicts more priority in sum"
+	case c.victims != other.victims:
+		return cmp.Compare(c.victims, other.victims), "evicts more pods"
+	default:
+		return cmp.Compare(other.started, c.started), "evicts a pod that has run for longer"
+	}
 }
