@@ -2,6 +2,7 @@ package live
 
 import (
 	"log/slog"
+	"net"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -22,10 +23,10 @@ const (
 	maxWarnings    = 64
 )
 
-// clients share connections but not rate limits, so that a burst of bindings starves neither the lease nor a scrape.
+// clients share no rate limit, so that a burst of bindings starves neither the watches, the lease nor a scrape.
 type clients struct {
-	main, events, lease, queries kubernetes.Interface
-	poster                       binder.Poster
+	main, watches, events, lease, queries kubernetes.Interface
+	poster                                binder.Poster
 }
 
 func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
@@ -33,7 +34,7 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 		if o.Client == nil {
 			return clients{}, errors.New("live.Options needs a Cluster or a Client")
 		}
-		return clients{o.Client, o.Client, o.Client, o.Client, nil}, nil
+		return clients{o.Client, o.Client, o.Client, o.Client, o.Client, nil}, nil
 	}
 	connection, base := o.Config.ClientConnection, rest.CopyConfig(o.Cluster)
 	if kind := connection.ContentType; kind != runtime.ContentTypeProtobuf && kind != runtime.ContentTypeJSON {
@@ -61,11 +62,11 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 	}
 	main, events := configFor("scheduler", 0), configFor("events", 0)
 	c := clients{
-		main: o.Client, events: build(events), queries: build(configFor("queries", 0)),
+		main: o.Client, watches: o.Client, events: build(events), queries: build(configFor("queries", 0)),
 		lease: build(configFor("leader-election", o.Config.LeaderElection.RenewDeadline.Duration/2)),
 	}
 	if c.main == nil {
-		c.main = build(main)
+		c.main, c.watches = build(main), build(apart(configFor("recorder", 0)))
 	}
 	if failure != nil {
 		return clients{}, failure
@@ -77,6 +78,16 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 		c.poster = leanPoster{newRoute(forBindings, main), newRoute(forEvents, events)}
 	}
 	return c, nil
+}
+
+// apart gives a client a connection of its own: client-go shares one only among those with its default dialer.
+// A watch that queues behind a burst of writes falls seconds behind, and the API server then ends it.
+func apart(c *rest.Config) *rest.Config {
+	const patience = 30 * time.Second // as in that dialer
+	if c.Dial == nil {
+		c.Dial = (&net.Dialer{Timeout: patience, KeepAlive: patience}).DialContext
+	}
+	return c
 }
 
 // window is how far the core may run ahead of the binder: about half a second
