@@ -35,6 +35,16 @@ func TestEverySideIsMeasured(t *testing.T) {
 	}
 }
 
+func TestTheNullBinderPreemptsWithoutOvercommitting(t *testing.T) {
+	o, err := parse([]string{"-workloads=preemption", "-sides=null-binder", "-nodes=10", "-pods=40", "-rounds=1", "-out", t.TempDir()})
+	if err == nil {
+		err = run(o)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestEveryWorkloadCanBeScheduled(t *testing.T) {
 	trace := writeTrace(t, "p,1000,1024,1,T4|V100\nq,1000,1024,1,T4\n")
 	o, err := parse([]string{"-sides=offline", "-nodes=20", "-pods=100", "-rounds=1", "-trace", trace, "-merge", "-out", t.TempDir()})

@@ -53,7 +53,7 @@ func (b bench) measureLive(ctx context.Context, side string) (_ figures, err err
 	if err = r.measureBacklog(ctx, launched); err == nil {
 		err = r.measureLatency(ctx)
 	}
-	if err = errors.Join(err, r.scheduler.Stop()); err == nil && side != nullBinder {
+	if err = errors.Join(err, r.scheduler.Stop()); err == nil && (side != nullBinder || b.victims > 0) {
 		err = cluster.CheckCapacity(ctx, r.client, nil)
 	}
 	if err == nil && side == berth {

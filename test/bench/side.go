@@ -58,7 +58,7 @@ func (b bench) startSide(side, kubeconfig, dir string) (scheduler, error) {
 	}
 	args := map[string][]string{
 		kubeScheduler: append(cluster.SecureServing(s.addr), "--config", configFile, "--authorization-always-allow-paths=/metrics"),
-		nullBinder:    {"--kubeconfig", kubeconfig},
+		nullBinder:    {"--kubeconfig", kubeconfig, "--victims", strconv.Itoa(b.victims)},
 		berth:         {"run", "--config", configFile, "--data-dir", s.dataDir, "--listen", s.addr},
 	}
 	s.Process, err = process.Start(process.Spec{Path: b.programs[side], Args: args[side], LogFile: filepath.Join(dir, "output")})

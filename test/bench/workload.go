@@ -31,8 +31,9 @@ type workload struct {
 	trickle []*corev1.Pod
 	// overfull counts a refusal as a pod's answer. Elsewhere every pod must be bound.
 	overfull bool
-	// bindable says that a binding is all it takes, so the null binder is a fair limit.
+	// bindable says that a binding is all it takes, once so many victims are gone. The null binder is then a fair limit.
 	bindable bool
+	victims  int
 }
 
 func newWorkload(name string, size size, trace string) (workload, error) {
@@ -84,7 +85,7 @@ func makePods(backlog, trickle int, shape func(int, *corev1.Pod)) (first, later 
 // fullCluster has four pods of low priority filling each node. Each pod of the backlog must evict two of them.
 func fullCluster(size size) workload {
 	w := workload{
-		name: "preemption", nodes: uniformNodes(size.nodes),
+		name: "preemption", nodes: uniformNodes(size.nodes), bindable: true, victims: 2,
 		classes: []runtime.Object{cluster.PriorityClass("low", 10), cluster.PriorityClass("high", 1000)},
 	}
 	for _, node := range w.nodes {

@@ -1,4 +1,4 @@
-// Command nullbinder binds pods to nodes in turn, with no check, no log and no Event.
+// Command nullbinder binds pods to nodes in turn, with no check, no log and no Event. It can preempt as blindly.
 // No scheduler can be faster, so its rate is the API server's own limit.
 package main
 
@@ -22,14 +22,15 @@ const concurrency = 64
 
 func main() {
 	kubeconfig := flag.String("kubeconfig", "", "the cluster")
+	victims := flag.Int("victims", 0, "how many of a node's pods to preempt before each binding")
 	flag.Parse()
 	if *kubeconfig == "" {
 		log.Fatal("--kubeconfig is needed")
 	}
-	log.Fatal(run(context.Background(), *kubeconfig))
+	log.Fatal(run(context.Background(), *kubeconfig, *victims))
 }
 
-func run(ctx context.Context, kubeconfig string) error {
+func run(ctx context.Context, kubeconfig string, victims int) error {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return errors.WithStack(err)
@@ -43,10 +44,20 @@ func run(ctx context.Context, kubeconfig string) error {
 	if err != nil {
 		return errors.WithStack(err)
 	}
+	var tenants map[string][]*corev1.Pod
+	if victims > 0 {
+		if tenants, err = podsByNode(ctx, client); err != nil {
+			return err
+		}
+	}
 	var binders errgroup.Group
 	binders.SetLimit(concurrency)
 	count := 0
-	pods := coreinformers.NewPodInformer(client, metav1.NamespaceAll, 0, nil)
+	pods := coreinformers.NewFilteredPodInformer(client, metav1.NamespaceAll, 0, nil, func(options *metav1.ListOptions) {
+		if victims > 0 {
+			options.FieldSelector = "spec.nodeName=" // the others have just been listed
+		}
+	})
 	_, err = pods.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(object any) {
 		pod, ok := object.(*corev1.Pod)
 		if !ok || pod.Spec.NodeName != "" {
@@ -58,6 +69,11 @@ func run(ctx context.Context, kubeconfig string) error {
 		}
 		count++
 		binders.Go(func() error {
+			if node := binding.Target.Name; victims > 0 {
+				if err := preempt(ctx, client, pod, node, tenants[node][:victims]); err != nil {
+					log.Fatalf("preempting for %s: %v", pod.Name, err)
+				}
+			}
 			if err := client.CoreV1().Pods(pod.Namespace).Bind(ctx, binding, metav1.CreateOptions{}); err != nil {
 				log.Fatalf("binding %s: %v", pod.Name, err)
 			}
