@@ -27,7 +27,7 @@ type floor struct {
 // prepare forgets what does not hold for this attempt.
 func (f *floors) prepare(a *attempt) {
 	edited, known := a.Cluster.Edits.Since(f.synced)
-	if nodes := len(a.Cluster.Nodes); !known || f.plan != a.plan || f.priority != a.Pod.Priority || len(f.bySlot) != nodes {
+	if nodes := len(a.Cluster.Nodes); !known || f.plan != a.plan || len(f.bySlot) != nodes {
 		f.bySlot, edited = slices.Grow(f.bySlot[:0], nodes)[:nodes], nil
 		clear(f.bySlot)
 	}

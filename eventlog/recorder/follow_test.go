@@ -1,0 +1,56 @@
+package recorder
+
+import (
+	"context"
+	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes/fake"
+)
+
+// pauses returns the virtual time that passes while the server ends ten watches of pods, each after so many events.
+func pauses(t *testing.T, events int) (total time.Duration) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		r := New(fake.NewClientset(), Options{})
+		m, start, version, watches := r.mirrors[0], time.Now(), 1, 0
+		m.list = func(context.Context, metav1.ListOptions) (runtime.Object, error) {
+			return &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: strconv.Itoa(version)}}, nil
+		}
+		m.watch = func(context.Context, metav1.ListOptions) (watch.Interface, error) {
+			if watches++; watches > 10 {
+				total = time.Since(start)
+				stop()
+			}
+			watcher := watch.NewRaceFreeFake()
+			defer watcher.Stop()
+			for range events {
+				version++
+				watcher.Modify(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "p", UID: "1", ResourceVersion: strconv.Itoa(version)}})
+			}
+			return watcher, nil
+		}
+		r.follow(ctx, m)
+	})
+	return total
+}
+
+func TestAWatchThatBroughtNewsIsResumedAtOnce(t *testing.T) {
+	if total := pauses(t, 1); total != 0 {
+		t.Errorf("the recorder was deaf for %v", total)
+	}
+}
+
+func TestWatchesThatBringNothingAreSpacedOut(t *testing.T) {
+	if total := pauses(t, 0); total < slowestRetry {
+		t.Errorf("ten empty watches came within %v", total)
+	}
+}
