@@ -9,46 +9,56 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-// chunksAhead bounds what is decoded and not yet used.
-const chunksAhead = 8
+// Events are handed over in pieces, so that the first need not wait for a whole frame's drafts, and few are held at once.
+const (
+	pieceEvents = 256
+	piecesAhead = 16
+)
 
-// drafted is a chunk with a draft for each event.
-type drafted struct {
+// piece is some of a frame's events, with a draft for each.
+type piece struct {
 	eventlog.Chunk
 	drafts []projector.Draft
+	last   bool // of its frame
 }
 
-func draft(chunk eventlog.Chunk) drafted {
-	drafts := make([]projector.Draft, len(chunk.Events))
-	for i, e := range chunk.Events {
-		drafts[i] = projector.DraftOf(e)
+// cutPiece takes the next piece off a chunk.
+func cutPiece(rest *eventlog.Chunk) piece {
+	p := piece{Chunk: *rest, last: len(rest.Events) <= pieceEvents}
+	p.drafts = make([]projector.Draft, min(len(rest.Events), pieceEvents))
+	p.Events, rest.Events = rest.Events[:len(p.drafts)], rest.Events[len(p.drafts):]
+	for i, e := range p.Events {
+		p.drafts[i] = projector.DraftOf(e)
 	}
-	return drafted{chunk, drafts}
+	return p
 }
 
-// readAhead yields what a Cursor would, and has another core fetch, check and decode the next frames meanwhile.
-func readAhead(ctx context.Context, log eventlog.Log, after eventlog.Position) iter.Seq2[drafted, error] {
+// readAhead yields what a Cursor would, in pieces, and has another core fetch, check and decode the next frames meanwhile.
+func readAhead(ctx context.Context, log eventlog.Log, after eventlog.Position) iter.Seq2[piece, error] {
 	type read struct {
-		chunk drafted
+		piece piece
 		err   error
 	}
-	return func(yield func(drafted, error) bool) {
+	return func(yield func(piece, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
-		reads, left := make(chan read, chunksAhead), make(chan struct{})
+		reads, left := make(chan read, piecesAhead), make(chan struct{})
 		var reader sync.WaitGroup
 		reader.Go(func() {
 			defer close(reads)
 			for chunk, err := range eventlog.NewCursor(after).Read(ctx, log) {
-				select {
-				case reads <- read{draft(chunk), err}:
-				case <-left: // not ctx: its end must arrive as an error, or the log would seem to end here
-					return
+				for p := (piece{}); !p.last; {
+					p = cutPiece(&chunk)
+					select {
+					case reads <- read{p, err}:
+					case <-left: // not ctx: its end must arrive as an error, or the log would seem to end here
+						return
+					}
 				}
 			}
 		})
 		defer func() { close(left); cancel(); reader.Wait() }()
 		for r := range reads {
-			if !yield(r.chunk, r.err) {
+			if !yield(r.piece, r.err) {
 				return
 			}
 		}

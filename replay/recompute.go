@@ -10,13 +10,27 @@ import (
 
 // SameDecision reports whether two decisions agree in all but what woke the pod, which no rule decides.
 func SameDecision(a, b *eventlog.Decision) bool {
-	other := *b
-	other.Cause, other.WokenBy = a.Cause, a.WokenBy
-	var bufA, bufB [256]byte
-	codeA, codeB := wire.Writer(bufA[:0]), wire.Writer(bufB[:0])
-	a.Code(codeA)
-	other.Code(codeB)
-	return bytes.Equal(codeA.Buffer(), codeB.Buffer())
+	return new(comparer).same(a, b)
+}
+
+// comparer keeps its memory from one pair of decisions to the next.
+type comparer struct {
+	unwoken eventlog.Decision
+	coder   wire.Coder
+}
+
+func (c *comparer) same(a, b *eventlog.Decision) bool {
+	c.coder = *wire.Writer(c.coder.Buffer()[:0])
+	split := len(c.add(a))
+	both := c.add(b)
+	return bytes.Equal(both[:split], both[split:])
+}
+
+func (c *comparer) add(d *eventlog.Decision) []byte {
+	c.unwoken = *d
+	c.unwoken.Cause, c.unwoken.WokenBy = eventlog.CauseArrived, 0
+	c.unwoken.Code(&c.coder)
+	return c.coder.Buffer()
 }
 
 func (v *verifier) decision(seq uint64, recorded *eventlog.Decision) error {
@@ -39,7 +53,7 @@ func (v *verifier) decision(seq uint64, recorded *eventlog.Decision) error {
 		problem = problemAt(seq, "the decision for %s needs an answer (%s) that the log does not hold", recorded.Pod.Key, question.Topic)
 	case recomputed == nil:
 		problem = problemAt(seq, "the rules give no reason to withdraw decision %d", recorded.Withdraws)
-	case !SameDecision(recorded, recomputed):
+	case !v.comparer.same(recorded, recomputed):
 		problem = problemAt(seq, "the decision for %s is not what the rules give", recorded.Pod.Key)
 		recomputed.Cause, recomputed.WokenBy = recorded.Cause, recorded.WokenBy
 		problem.Recomputed = recomputed

@@ -11,7 +11,7 @@ import (
 // for a less important pod. Those that were pending where the log starts are given the benefit of the doubt.
 type untried struct {
 	core   *scheduler.Core
-	fresh  map[eventlog.Key]*turn
+	fresh  map[eventlog.Key]turn
 	counts map[int32]int // of the ready pods, by priority
 }
 
@@ -21,7 +21,7 @@ type turn struct {
 }
 
 func newUntried(core *scheduler.Core) untried {
-	return untried{core, map[eventlog.Key]*turn{}, map[int32]int{}}
+	return untried{core, map[eventlog.Key]turn{}, map[int32]int{}}
 }
 
 func (u *untried) follow(e eventlog.Event) {
@@ -30,10 +30,7 @@ func (u *untried) follow(e eventlog.Event) {
 		if body.Kind != eventlog.KindPod {
 			return
 		}
-		if body.Op == eventlog.OpAdded {
-			u.fresh[body.Key] = &turn{}
-		}
-		if t := u.fresh[body.Key]; t != nil {
+		if t, fresh := u.fresh[body.Key]; fresh || body.Op == eventlog.OpAdded {
 			u.review(body.Key, t)
 		}
 	case *eventlog.Synced: // the profiles may have changed
@@ -47,7 +44,7 @@ func (u *untried) follow(e eventlog.Event) {
 	}
 }
 
-func (u *untried) review(key eventlog.Key, t *turn) {
+func (u *untried) review(key eventlog.Key, t turn) {
 	pod := u.core.State().Pod(key)
 	if pod == nil || !pod.Pending() {
 		u.forget(key)
@@ -58,16 +55,17 @@ func (u *untried) review(key eventlog.Key, t *turn) {
 		t.priority = corev1.PodPriority(pod.Value)
 		u.counts[t.priority]++
 	}
+	u.fresh[key] = t
 }
 
 func (u *untried) forget(key eventlog.Key) {
-	if t := u.fresh[key]; t != nil {
+	if t, fresh := u.fresh[key]; fresh {
 		u.uncount(t)
 		delete(u.fresh, key)
 	}
 }
 
-func (u *untried) uncount(t *turn) {
+func (u *untried) uncount(t turn) {
 	if !t.ready {
 		return
 	}

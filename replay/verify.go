@@ -66,6 +66,7 @@ type verifier struct {
 	core      *scheduler.Core
 	untried   untried
 	anchors   anchors
+	comparer  comparer
 	snapshots []store.Moment    // those yet to be passed
 	digests   map[uint64]string // of the state at each that was
 	frame     uint64
@@ -110,18 +111,21 @@ func (v *verifier) run(ctx context.Context) error {
 	}
 	v.untried, v.First, v.Last = newUntried(v.core), start.Seq+1, start.Seq
 	headSeen := v.options.Head == nil || *v.options.Head == start.Hash
-	for chunk, err := range readAhead(ctx, v.log, start) {
+	for piece, err := range readAhead(ctx, v.log, start) {
 		if err != nil {
 			return err
 		}
-		v.frame = chunk.Frame.Index
-		for i, e := range chunk.Events {
-			state.Offer(chunk.drafts[i])
-			if err := v.event(ctx, e, chunk.Frame.Hash); err != nil {
+		v.frame = piece.Frame.Index
+		for i, e := range piece.Events {
+			state.Offer(piece.drafts[i])
+			if err := v.event(ctx, e, piece.Frame.Hash); err != nil {
 				return err
 			}
 		}
-		v.Head, headSeen = chunk.Frame.Hash.String(), headSeen || *v.options.Head == chunk.Frame.Hash
+		if !piece.last {
+			continue
+		}
+		v.Head, headSeen = piece.Frame.Hash.String(), headSeen || *v.options.Head == piece.Frame.Hash
 		if v.options.Progress != nil {
 			v.options.Progress(v.Last)
 		}
