@@ -1,6 +1,7 @@
 package projector
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,6 +60,13 @@ func (p *Pod) Pending() bool { return !p.Finished() && p.Node() == "" }
 
 // Terminating reports whether the pod is being deleted, or is about to be as a victim.
 func (p *Pod) Terminating() bool { return p.Value.DeletionTimestamp != nil || p.Eviction != nil }
+
+// Preempted reports whether the pod is terminating because a scheduler preempted it.
+func (p *Pod) Preempted() bool {
+	return p.Eviction != nil || p.Terminating() && slices.ContainsFunc(p.Value.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue && c.Reason == corev1.PodReasonPreemptionByScheduler
+	})
+}
 
 // hasFacts reports whether the pod has anything to store beside its object.
 func (p *Pod) hasFacts() bool { return p.Nominated != "" || p.Last.Seq != 0 || len(p.Answers) > 0 }

@@ -5,12 +5,9 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -76,7 +73,7 @@ func Simulate(ctx context.Context, objects []eventlog.Object, settings *config.C
 // leavingVictims returns the pods that an earlier preemption left terminating. No kubelet is there to end them.
 func (s *Scratch) leavingVictims() (victims []eventlog.Ref) {
 	for pod := range s.state.Pods() {
-		if pod.Terminating() && journal.Disruption(pod.Value) == corev1.PodReasonPreemptionByScheduler {
+		if pod.Preempted() {
 			victims = append(victims, pod.Ref)
 		}
 	}

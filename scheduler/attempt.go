@@ -41,8 +41,7 @@ type scratch struct {
 	scorers     []scorer
 	voices      []*scorer
 	hopes       []placing
-	batch       []int32
-	feasible    []int32
+	slots       []int32
 	raw, totals []int64
 	class       column.Class
 	trial       cluster.Trial

@@ -87,8 +87,7 @@ func (s *scorer) ceiling(band *cluster.Band) (highest int64) {
 // rivals returns the band's nodes that would beat the winner if they reached the ceiling.
 func (a *attempt) rivals(band *cluster.Band, ceiling int64, winner placing) []int32 {
 	turns := a.Cluster.Turns()
-	a.batch = append(a.batch[:0], band.Slots...)
-	return cluster.Keep(a.batch, func(slot int32) bool { return placing{total: ceiling, turn: turns[slot]}.beats(winner) })
+	return cluster.Keep(a.copyOf(band.Slots), func(slot int32) bool { return placing{total: ceiling, turn: turns[slot]}.beats(winner) })
 }
 
 // bestOf filters and scores some of the nodes.
@@ -97,7 +96,7 @@ func (a *attempt) bestOf(slots []int32) placing {
 	if len(nodes.Slots) == 0 {
 		return nowhere
 	}
-	a.resetTotals(nodes)
+	a.totals = cluster.Zeroed(a.totals, len(nodes.Slots))
 	for _, s := range a.voices {
 		add(a.totals, a.scores(s, s.column, nodes), s.weight)
 	}

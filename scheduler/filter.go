@@ -79,9 +79,14 @@ func (a *attempt) loadFilters() {
 	}
 }
 
-// sweep returns the feasible candidates, one filter at a time. It keeps their order.
-func (a *attempt) sweep(candidates []int32) cluster.Set {
-	slots := append(a.feasible[:0], candidates...)
+// copyOf returns slots that the attempt may narrow, until the next call.
+func (a *attempt) copyOf(slots []int32) []int32 {
+	a.slots = append(a.slots[:0], slots...)
+	return a.slots
+}
+
+// sweep narrows slots in place to the feasible ones, one filter at a time. It keeps their order.
+func (a *attempt) sweep(slots []int32) cluster.Set {
 	for i := range a.filters {
 		switch f := &a.filters[i]; {
 		case f.column == nil:
@@ -96,7 +101,6 @@ func (a *attempt) sweep(candidates []int32) cluster.Set {
 			return crowded != nil && a.check(crowded).code != framework.Pass
 		})
 	}
-	a.feasible = slots
 	return cluster.Set{Cluster: a.Cluster, Slots: slots}
 }
 

@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"slices"
-
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 	"github.com/berth-scheduler/berth/scheduler/plugins/defaultpreemption"
@@ -28,8 +26,7 @@ type floor struct {
 func (f *floors) prepare(a *attempt) {
 	edited, known := a.Cluster.Edits.Since(f.synced)
 	if nodes := len(a.Cluster.Nodes); !known || f.plan != a.plan || len(f.bySlot) != nodes {
-		f.bySlot, edited = slices.Grow(f.bySlot[:0], nodes)[:nodes], nil
-		clear(f.bySlot)
+		f.bySlot, edited = cluster.Zeroed(f.bySlot, nodes), nil
 	}
 	for _, slot := range edited {
 		f.bySlot[slot].known = false

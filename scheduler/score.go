@@ -29,7 +29,7 @@ func (a *attempt) choose() *cluster.Node {
 			return node
 		}
 	}
-	nodes := a.sweep(a.candidates.Slots)
+	nodes := a.sweep(a.copyOf(a.candidates.Slots))
 	if len(nodes.Slots) == 0 {
 		return nil
 	}
@@ -60,7 +60,7 @@ type placing struct {
 var nowhere = placing{slot: -1, total: math.MinInt64, turn: math.MaxUint64}
 
 func (s placing) beats(other placing) bool {
-	return s.total > other.total || s.total == other.total && s.turn < other.turn
+	return cluster.Beats(s.total, s.turn, other.total, other.turn)
 }
 
 func best(nodes cluster.Set, totals []int64) placing {
@@ -103,7 +103,7 @@ func (a *attempt) scoreColumn(s *scorer) *column.Column {
 // total sums the weighted scores of the feasible nodes into a.totals, and is false if that aborts
 // the attempt. visit, if not nil, sees each scorer's share of each node's total.
 func (a *attempt) total(nodes cluster.Set, visit func(s *scorer, node *cluster.Node, share int64)) bool {
-	a.resetTotals(nodes)
+	a.totals = cluster.Zeroed(a.totals, len(nodes.Slots))
 	for i := range a.scorers {
 		s := &a.scorers[i]
 		if s.Err != nil {
@@ -130,11 +130,6 @@ func (a *attempt) total(nodes cluster.Set, visit func(s *scorer, node *cluster.N
 		}
 	}
 	return true
-}
-
-func (a *attempt) resetTotals(nodes cluster.Set) {
-	a.totals = slices.Grow(a.totals[:0], len(nodes.Slots))[:len(nodes.Slots)]
-	clear(a.totals)
 }
 
 func add(totals, scores []int64, weight int64) {

@@ -36,7 +36,7 @@ func (c *Core) Judge(key eventlog.Key, node string) (*eventlog.Verdict, error) {
 
 func (a *attempt) compare(v *eventlog.Verdict, bound *cluster.Node) {
 	a.preScore()
-	nodes := a.sweep(a.candidates.Slots)
+	nodes := a.sweep(a.copyOf(a.candidates.Slots))
 	if !slices.Contains(nodes.Slots, int32(bound.Slot)) {
 		v.Agreement, v.Reason = eventlog.AgreementInfeasible, "the pod names other nodes"
 		if failed := a.judge(bound); failed.code != framework.Pass {

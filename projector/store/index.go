@@ -63,7 +63,7 @@ func (b *indexer) add(body eventlog.Body) {
 			return
 		}
 		if pod := &b.pods[b.pod(body.Ref)]; pod.Owner.Name == "" {
-			pod.Owner = ownerOf(body.Object)
+			pod.Owner = ownerIn(body.Object)
 		}
 	case *eventlog.Decision:
 		b.decided[b.seq] = b.pod(body.Pod)
@@ -122,8 +122,8 @@ func (b *indexer) mention(i int) {
 	}
 }
 
-// ownerOf decodes only a pod's metadata, which is its first field.
-func ownerOf(pod []byte) Owner {
+// ownerIn decodes only a pod's metadata, which is its first field.
+func ownerIn(pod []byte) Owner {
 	const metadataTag = 1<<3 | 2
 	if len(pod) == 0 || pod[0] != metadataTag {
 		return Owner{}
@@ -133,7 +133,12 @@ func ownerOf(pod []byte) Owner {
 	if n <= 0 || size > uint64(len(pod)-1-n) || meta.Unmarshal(pod[1+n:][:size]) != nil {
 		return Owner{}
 	}
-	if owner := metav1.GetControllerOfNoCopy(&meta); owner != nil {
+	return OwnerOf(&meta)
+}
+
+// OwnerOf returns a pod's controller, or the zero Owner.
+func OwnerOf(pod metav1.Object) Owner {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		return Owner{owner.Kind, owner.Name}
 	}
 	return Owner{}

@@ -59,7 +59,7 @@ func (c catalog) podsAt(ctx context.Context, m mark) (pods []Pod, err error) {
 	err = s.scan(func(entries iter.Seq[projector.Entry]) error {
 		for entry := range entries {
 			if pod := entry.Pod(); pod != nil {
-				pods = append(pods, Pod{Ref: pod.Ref, Owner: ownerOf(pod.Raw), First: pod.Since, Last: m.seq})
+				pods = append(pods, Pod{Ref: pod.Ref, Owner: ownerIn(pod.Raw), First: pod.Since, Last: m.seq})
 			}
 		}
 		return nil

@@ -3,8 +3,6 @@ package journal
 import (
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
@@ -15,10 +13,7 @@ func (f *Filter) welcome(pod *projector.Pod) {
 	if pod == nil || len(f.Arrivals) == 0 {
 		return
 	}
-	known := store.Pod{Ref: pod.Ref}
-	if owner := metav1.GetControllerOfNoCopy(pod.Value); owner != nil {
-		known.Owner = store.Owner{Kind: owner.Kind, Name: owner.Name}
-	}
+	known := store.Pod{Ref: pod.Ref, Owner: store.OwnerOf(pod.Value)}
 	if !slices.ContainsFunc(f.Arrivals, func(q store.Query) bool { return q.Matches(known) }) {
 		return
 	}

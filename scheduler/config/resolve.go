@@ -78,7 +78,7 @@ func (r *resolver) checkPercentage(parent *field.Path, percentage *int32) {
 	if percentage != nil {
 		path := parent.Child("percentageOfNodesToScore")
 		r.inRange(path, int64(*percentage), 0, 100)
-		r.noEffect(path, "Berth scores every node")
+		r.noEffect(path, "Berth picks the best of every node")
 	}
 }
 

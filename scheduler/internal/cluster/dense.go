@@ -95,6 +95,11 @@ func (c *Cluster) Turns() []uint64 {
 	return d.turns
 }
 
+// Beats is the order in which nodes are chosen: the higher total, then the earlier of their Turns.
+func Beats(total int64, turn uint64, otherTotal int64, otherTurn uint64) bool {
+	return total > otherTotal || total == otherTotal && turn < otherTurn
+}
+
 func (d *dense) copyTurn(node *Node) {
 	const afterEveryRank = 1 << 32
 	if node.LastChosen != 0 {
@@ -138,6 +143,13 @@ func (d *dense) toggle(node *Node) {
 
 func (l *Ledger) resize(n int) {
 	l.Allocatable, l.Requested, l.NonZero = resize(l.Allocatable, n), resize(l.Requested, n), resize(l.NonZero, n)
+}
+
+// Zeroed returns n zero values, in the memory of s if that is enough.
+func Zeroed[T any](s []T, n int) []T {
+	s = resize(s[:0], n)
+	clear(s)
+	return s
 }
 
 func resize[T any](s []T, n int) []T { return slices.Grow(s, max(n-len(s), 0))[:n] }

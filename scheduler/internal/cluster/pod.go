@@ -69,8 +69,7 @@ func SameLoad(a, b *Pod) bool {
 
 func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 	value := from.Value
-	pod := &Pod{Ref: from.Ref, Version: from.Version, Value: value, Terminating: from.Terminating(), Started: math.MaxInt64}
-	pod.Preempted = from.Eviction != nil || pod.Terminating && slices.ContainsFunc(value.Status.Conditions, isPreemption)
+	pod := &Pod{Ref: from.Ref, Version: from.Version, Value: value, Terminating: from.Terminating(), Preempted: from.Preempted(), Started: math.MaxInt64}
 	if value.Spec.Priority != nil {
 		pod.Priority = *value.Spec.Priority
 	}
@@ -97,11 +96,6 @@ func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 		pod.Nominated = c.named(from.Nominated)
 	}
 	return pod
-}
-
-func isPreemption(condition corev1.PodCondition) bool {
-	return condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue &&
-		condition.Reason == corev1.PodReasonPreemptionByScheduler
 }
 
 func (c *Cluster) enter(pod *Pod) {

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
@@ -103,16 +104,10 @@ func (c *Class) admits(slot int32) bool {
 	return true
 }
 
-func zeroed[T any](s []T, n int) []T {
-	s = slices.Grow(s[:0], n)[:n]
-	clear(s)
-	return s
-}
-
 func (r *Ranking) build(class *Class) {
 	n := len(r.turns)
-	r.built, r.totals, r.holds, r.winners = true, zeroed(r.totals, n), zeroed(r.holds, n), zeroed(r.winners, 2*n)
-	r.highest, r.holders = zeroed(r.highest, len(class.Scores)), zeroed(r.holders, len(class.Scores))
+	r.built, r.totals, r.holds, r.winners = true, cluster.Zeroed(r.totals, n), cluster.Zeroed(r.holds, n), cluster.Zeroed(r.winners, 2*n)
+	r.highest, r.holders = cluster.Zeroed(r.highest, len(class.Scores)), cluster.Zeroed(r.holders, len(class.Scores))
 	for i, score := range class.Scores {
 		for slot := 0; score.Scale != framework.AsIs && score.NonZero > 0 && slot < n; slot++ {
 			if class.admits(int32(slot)) {
@@ -185,5 +180,5 @@ func (r *Ranking) play(i int) {
 }
 
 func (r *Ranking) beats(a, b int32) bool {
-	return r.totals[a] > r.totals[b] || r.totals[a] == r.totals[b] && r.turns[a] < r.turns[b]
+	return cluster.Beats(r.totals[a], r.turns[a], r.totals[b], r.turns[b])
 }
