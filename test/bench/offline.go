@@ -15,6 +15,9 @@ import (
 	"github.com/berth-scheduler/berth/test/internal/process"
 )
 
+// offlineTries make one round: a try is over in a fraction of a second, so one slow spell of the machine would settle it.
+const offlineTries = 5
+
 // measureOffline takes simulate's own rate with no log, and times the whole of verify on the log of a second run.
 func (b bench) measureOffline(ctx context.Context, _ string) (figures, error) {
 	manifests, data := filepath.Join(b.dir, "manifests.yaml"), filepath.Join(b.dir, "simulated")
@@ -26,6 +29,17 @@ func (b bench) measureOffline(ctx context.Context, _ string) (figures, error) {
 			return nil, err
 		}
 	}
+	tries := make([]figures, offlineTries)
+	for i := range tries {
+		var err error
+		if tries[i], err = b.tryOffline(ctx, manifests, data); err != nil {
+			return nil, err
+		}
+	}
+	return medians(tries), nil
+}
+
+func (b bench) tryOffline(ctx context.Context, manifests, data string) (figures, error) {
 	simulated, err := b.berthJSON(ctx, "simulate", "-f", manifests)
 	if err != nil {
 		return nil, err

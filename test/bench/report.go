@@ -84,7 +84,7 @@ func (r *report) add(w workload, side string, round int, measured figures) {
 		r.Results = slices.DeleteFunc(r.Results, func(old *result) bool {
 			return old.Workload == w.name && (old.Side == side || old.Nodes != len(w.nodes) || old.Pods != len(w.backlog))
 		})
-		r.Results = append(r.Results, &result{Workload: w.name, Side: side, Nodes: len(w.nodes), Pods: len(w.backlog), Median: figures{}})
+		r.Results = append(r.Results, &result{Workload: w.name, Side: side, Nodes: len(w.nodes), Pods: len(w.backlog)})
 		slices.SortFunc(r.Results, func(a, b *result) int {
 			return cmp.Or(
 				slices.Index(workloadNames, a.Workload)-slices.Index(workloadNames, b.Workload),
@@ -93,14 +93,20 @@ func (r *report) add(w workload, side string, round int, measured figures) {
 	}
 	into := r.find(w.name, side)
 	into.Rounds = append(into.Rounds, measured)
-	for name := range measured {
+	into.Median = medians(into.Rounds)
+}
+
+func medians(rounds []figures) figures {
+	middle := figures{}
+	for name := range rounds[0] {
 		var values []float64
-		for _, round := range into.Rounds {
+		for _, round := range rounds {
 			values = append(values, round[name])
 		}
 		slices.Sort(values)
-		into.Median[name] = (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+		middle[name] = (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 	}
+	return middle
 }
 
 // find returns an empty result for a side that was not run.
