@@ -1,7 +1,6 @@
 package live
 
 import (
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -9,8 +8,44 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
+
+func clientsAt(t *testing.T, qps float32) clients {
+	t.Helper()
+	o := Options{Cluster: &rest.Config{Host: "https://127.0.0.1:1"}, Config: config.Default(scheduler.Registry{}.Catalog())}
+	o.Config.ClientConnection.QPS = qps
+	c, err := newClients(&o, func(next http.RoundTripper) http.RoundTripper { return next })
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestTheWindowFollowsTheRateLimit(t *testing.T) {
+	for qps, want := range map[float32]int{1: smallestWindow, 50: 25, 5000: fullWindow, -1: fullWindow} {
+		if got := clientsAt(t, qps).window(); got != want {
+			t.Errorf("at %v requests a second the window is %d, want %d", qps, got, want)
+		}
+	}
+}
+
+func TestBindingsStarveNeitherEventsNorTheLease(t *testing.T) {
+	c := clientsAt(t, 0.001)
+	bindings := c.main.CoreV1().RESTClient().GetRateLimiter()
+	for spent := false; !spent; {
+		spent = !bindings.TryAccept()
+	}
+	for name, client := range map[string]kubernetes.Interface{"watches": c.watches, "events": c.events, "lease": c.lease, "queries": c.queries} {
+		if !client.CoreV1().RESTClient().GetRateLimiter().TryAccept() {
+			t.Errorf("the %s client shares the bindings' limit", name)
+		}
+	}
+	if lease, _ := c.lease.CoordinationV1().RESTClient().(*rest.RESTClient); lease.Client.Timeout.Seconds() != 5 {
+		t.Errorf("the lease's timeout is %v, want half of the renew deadline", lease.Client.Timeout)
+	}
+}
 
 func TestWatchesDoNotShareTheConnectionOfTheWrites(t *testing.T) {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write([]byte(r.RemoteAddr)) }))
@@ -19,7 +54,7 @@ func TestWatchesDoNotShareTheConnectionOfTheWrites(t *testing.T) {
 	defer server.Close()
 	c, err := newClients(&Options{
 		Cluster: &rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{Insecure: true}},
-		Config:  config.Default(config.Catalog{}), Logger: slog.Default(),
+		Config:  config.Default(config.Catalog{}),
 	}, nil)
 	if err != nil {
 		t.Fatal(err)
