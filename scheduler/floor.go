@@ -9,7 +9,7 @@ import (
 // floors keep the least that each node could cost the latest shape of preemptor. Like pods queue together, and
 // working a floor out reads every pod on the node.
 type floors struct {
-	plan     *plan
+	plan     *plan // which stands for a whole spec, the priority too
 	priority int32
 	gauges   []framework.Gauge
 	synced   uint64

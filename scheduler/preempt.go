@@ -86,6 +86,7 @@ func (a *attempt) dryRun(s *search, planner *defaultpreemption.Planner, node *cl
 	s.offer(&found)
 }
 
+// beats is Compare for a floor. Turns orders the nodes as Before does, without reading them.
 func (s *search) beats(cost defaultpreemption.Cost, node *cluster.Node, turns []uint64) bool {
 	order, _ := s.cost.Compare(cost)
 	return order < 0 || order == 0 && turns[s.best.Node.Slot] < turns[node.Slot]

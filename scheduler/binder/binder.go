@@ -26,7 +26,7 @@ type Binder struct {
 	ahead   int
 	dropped uint64
 
-	burstEnd time.Time // the zero time outside a burst
+	backlogEnd time.Time // the zero time when there is none
 }
 
 // New returns a Binder with nothing to do.
@@ -40,13 +40,14 @@ func New(options Options) *Binder {
 
 // Submit takes an order. It replaces a report about the same pod that has not been started.
 func (b *Binder) Submit(order Order) {
-	t := &Task{order: order, options: &b.options, lane: laneOf(&order), failure: order.Withdrawal, uncertain: order.Inherited}
-	if t.lane == laneUrgent {
+	t := &Task{order: order, options: &b.options, lane: laneReports, failure: order.Withdrawal, uncertain: order.Inherited}
+	if order.Action == eventlog.ActionBind || order.Action == eventlog.ActionPreempt {
+		t.lane = laneUrgent
 		b.ahead++
 	}
 	b.tasks[order.Seq] = t
 	line := slices.DeleteFunc(b.byPod[order.Pod.Key], func(earlier *Task) bool {
-		earlier.replaced = earlier.lane != laneUrgent && len(earlier.order.Claims) == 0 && earlier.order.Pod == order.Pod
+		earlier.replaced = earlier.lane == laneReports && len(earlier.order.Claims) == 0 && earlier.order.Pod == order.Pod
 		if earlier.replaced && !earlier.running {
 			delete(b.tasks, earlier.order.Seq)
 			return true
@@ -161,7 +162,7 @@ func (b *Binder) firstTimeout() (due time.Time) {
 
 // Due returns when Start next has something to do by the clock alone, or the zero time.
 func (b *Binder) Due() time.Time {
-	due := Earlier(b.firstTimeout(), b.burstEnd)
+	due := Earlier(b.firstTimeout(), b.backlogEnd)
 	for _, t := range b.resting {
 		due = Earlier(due, t.due)
 	}

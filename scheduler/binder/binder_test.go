@@ -35,7 +35,7 @@ func succeed(b *Binder, tasks ...*Task) {
 func runAll(t *testing.T, b *Binder, at time.Time) (orders, events int) {
 	t.Helper()
 	for tasks := b.Start(nil, at); len(tasks) > 0; tasks = b.Start(nil, at) {
-		if len(tasks) > 2*urgentWidth+eventsWidth {
+		if len(tasks) > 2*urgentWidth {
 			t.Fatalf("%d requests at once", len(tasks))
 		}
 		for _, task := range tasks {
@@ -73,42 +73,22 @@ func TestEventsWaitThroughThePausesOfABurstAndThenArrive(t *testing.T) {
 	}
 }
 
-func TestAnEventOutsideABurstGoesAtOnce(t *testing.T) {
+func TestEventsGoBetweenFramesThatLeaveNoBacklog(t *testing.T) {
 	b := New(Options{})
-	b.Submit(order(1, "p", eventlog.ActionBind))
-	if _, events := runAll(t, b, now); events != 1 || !b.Due().IsZero() {
+	for i := range uint64(urgentWidth) {
+		b.Submit(order(i+1, fmt.Sprint(i), eventlog.ActionBind))
+	}
+	if _, events := runAll(t, b, now); events != urgentWidth || !b.Due().IsZero() {
 		t.Errorf("%d Events, due at %v", events, b.Due())
 	}
 }
 
-func renewal(seq uint64, pod string) Order {
-	o := order(seq, pod, eventlog.ActionReject)
-	o.Node = "nominated"
-	return o
-}
-
-func TestANomineesReportWaitsOutABurstUnlessItsBindingReplacesIt(t *testing.T) {
+func TestAnEndlessBurstStarvesNoEvent(t *testing.T) {
 	b := New(Options{})
 	submitWave(b, 1)
-	b.Submit(renewal(1, "soon"))
-	b.Submit(renewal(2, "later"))
-	b.Submit(order(3, "unheard", eventlog.ActionReject))
-	if orders, _ := runAll(t, b, now); orders != wave+1 {
-		t.Fatalf("%d orders were carried out in the burst", orders)
-	}
-	b.Submit(order(4, "soon", eventlog.ActionBind))
-	if orders, _ := runAll(t, b, b.Due()); orders != 2 || b.Load() != (Load{}) {
-		t.Errorf("%d orders were carried out after the burst, leaving %+v", orders, b.Load())
-	}
-}
-
-func TestAnEndlessBurstStarvesNothing(t *testing.T) {
-	b := New(Options{})
-	submitWave(b, 1)
-	b.Submit(renewal(1, "p"))
 	runAll(t, b, now)
 	submitWave(b, 2)
-	if orders, events := runAll(t, b, now.Add(eventPatience+1)); orders != wave+1 || events < wave {
+	if orders, events := runAll(t, b, now.Add(eventPatience+1)); orders != wave || events < wave {
 		t.Errorf("%d orders and %d Events", orders, events)
 	}
 }

@@ -1,15 +1,10 @@
 package binder
 
-import (
-	"time"
-
-	"github.com/berth-scheduler/berth/eventlog"
-)
+import "time"
 
 const (
 	laneUrgent = iota // bindings and preemptions
 	laneReports
-	laneRenewals // reports to a pod that stays nominated; its binding often comes first and replaces them
 	laneEvents
 	laneCount
 )
@@ -25,7 +20,7 @@ const (
 	// Events give way to a burst of bindings entirely, but for no longer than this.
 	eventPatience = 30 * time.Second
 	maxEvents     = 100_000
-	// A burst is over after this long. It also pauses whenever its next decisions wait for the log.
+	// A backlog is over once it has been gone this long. It also goes whenever its next decisions wait for the log.
 	lull = 250 * time.Millisecond
 )
 
@@ -36,17 +31,6 @@ type lane struct {
 
 func (l *lane) busy() bool { return len(l.ready) > 0 || l.running > 2*trickle }
 
-func laneOf(o *Order) int {
-	switch {
-	case o.Action == eventlog.ActionBind || o.Action == eventlog.ActionPreempt:
-		return laneUrgent
-	case o.Node != "" && len(o.Claims) == 0:
-		return laneRenewals
-	default:
-		return laneReports
-	}
-}
-
 func (b *Binder) enqueue(t *Task) { b.lanes[t.lane].ready = append(b.lanes[t.lane].ready, t) }
 
 // Hungry reports whether more orders would be started soon. While it is false, decisions may as well share a frame.
@@ -55,35 +39,26 @@ func (b *Binder) Hungry() bool { return len(b.lanes[laneUrgent].ready) < b.optio
 // Start appends the tasks that should run now. Each must be Run once, and then given to Finish.
 func (b *Binder) Start(tasks []*Task, now time.Time) []*Task {
 	b.advance(now)
-	urgent, reports := &b.lanes[laneUrgent], &b.lanes[laneReports]
+	urgent, reports, events := &b.lanes[laneUrgent], &b.lanes[laneReports], &b.lanes[laneEvents]
 	tasks = urgent.start(tasks, urgentWidth, now)
 	if urgent.busy() {
 		tasks = reports.start(tasks, trickle, now)
 	} else {
 		tasks = reports.start(tasks, reportsWidth, now)
 	}
-	if urgent.busy() || reports.busy() {
-		b.burstEnd = now.Add(lull)
-	} else if !now.Before(b.burstEnd) {
-		b.burstEnd = time.Time{}
+	if len(urgent.ready)+len(reports.ready) > 0 {
+		b.backlogEnd = now.Add(lull)
+	} else if !now.Before(b.backlogEnd) {
+		b.backlogEnd = time.Time{}
 	}
-	width := b.spareWidth(now)
-	tasks = b.lanes[laneRenewals].start(tasks, min(width, eventsWidth), now)
-	return b.lanes[laneEvents].start(tasks, width, now)
-}
-
-// spareWidth is how many requests may be in flight that no pod waits for.
-func (b *Binder) spareWidth(now time.Time) int {
-	switch events := b.lanes[laneEvents].ready; {
-	case len(b.resting) >= eventsWidth: // the API server is not answering
-		return 0
-	case b.burstEnd.IsZero():
-		return eventsWidth
-	case len(events) > maxEvents/2 || len(events) > 0 && now.Sub(events[0].notice.time) > eventPatience:
-		return urgentWidth
-	default:
-		return 0
+	switch {
+	case len(events.ready) == 0 || len(b.resting) >= eventsWidth: // the API server is not answering
+	case b.backlogEnd.IsZero() && !urgent.busy() && !reports.busy():
+		tasks = events.start(tasks, eventsWidth, now)
+	case now.Sub(events.ready[0].notice.time) > eventPatience || len(events.ready) > maxEvents/2:
+		tasks = events.start(tasks, urgentWidth, now)
 	}
+	return tasks
 }
 
 func (l *lane) start(tasks []*Task, width int, now time.Time) []*Task {
