@@ -68,12 +68,12 @@ func (s *State) reserve(open *Open) {
 
 func (s *State) evict(open *Open) {
 	for _, ref := range open.Victims {
-		if victim := s.pods[ref.Key]; victim != nil && victim.UID == ref.UID && !victim.Terminating() {
+		if victim := s.Pod(ref.Key); victim != nil && victim.UID == ref.UID && !victim.Terminating() {
 			s.hold(open, eventlog.KindPod, ref.Key)
 		}
 	}
 	for _, ref := range open.Displaced {
-		if pod := s.pods[ref.Key]; pod != nil && pod.UID == ref.UID {
+		if pod := s.Pod(ref.Key); pod != nil && pod.UID == ref.UID {
 			pod.Nominated, pod.Last.Message = "", ""
 			s.touch(eventlog.KindPod, ref.Key)
 			s.mark(entryID{table: tableFacts, key: ref.Key})
@@ -98,13 +98,13 @@ func (s *State) conclude(outcome *eventlog.Outcome) {
 		return // a report that a later decision replaced while it was being written
 	}
 	open.Result = outcome.Result
-	if pod := s.pods[open.Pod.Key]; pod != nil && pod.Last.Seq == open.Seq && outcome.Result != eventlog.ResultDone {
+	if pod := s.Pod(open.Pod.Key); pod != nil && pod.Last.Seq == open.Seq && outcome.Result != eventlog.ResultDone {
 		// The answer did not reach the pod, so the next one is no repeat.
 		pod.Last = Attempt{}
 		s.mark(entryID{table: tableFacts, key: pod.Key})
 	}
 	// A conflict says only that the pod had changed, so a preemptor keeps the room that it made.
-	if pod := s.pods[open.Pod.Key]; pod != nil && pod.Placement == open && outcome.Result != eventlog.ResultDone && outcome.Result != eventlog.ResultConflict {
+	if pod := s.Pod(open.Pod.Key); pod != nil && pod.Placement == open && outcome.Result != eventlog.ResultDone && outcome.Result != eventlog.ResultConflict {
 		pod.Nominated = ""
 		s.mark(entryID{table: tableFacts, key: pod.Key})
 	}

@@ -68,15 +68,15 @@ func (s *State) Entries() iter.Seq[Entry] { return owned(s.entries(s.ids())) }
 
 func (s *State) ids() []entryID {
 	count := 2 + len(s.open) + len(s.chosen)
-	for _, table := range s.kinds {
-		count += len(table.objects)
+	for kind := range eventlog.Kinds() {
+		count += s.Len(kind)
 	}
 	ids := append(make([]entryID, 0, count), entryID{table: tableHead})
 	if s.epoch != nil {
 		ids = append(ids, entryID{table: tableEpoch})
 	}
 	for kind := range eventlog.Kinds() {
-		for key := range s.kinds[kind].objects {
+		for key := range s.keys(kind) {
 			ids = append(ids, entryID{table: tableObjects, kind: kind, key: key})
 		}
 	}
@@ -142,7 +142,7 @@ func (s *State) encode(id entryID, c *wire.Coder) bool {
 			object.code(c)
 		}
 	case tableFacts:
-		if pod := s.pods[id.key]; pod != nil && pod.hasFacts() {
+		if pod := s.Pod(id.key); pod != nil && pod.hasFacts() {
 			eventlog.CodeKey(c, &id.key)
 			pod.codeFacts(c)
 		}

@@ -93,10 +93,11 @@ func (s *State) answer(seq uint64, answer *eventlog.Answer) error {
 }
 
 func (s *State) pendingPod(ref eventlog.Ref) (*Pod, error) {
-	pod := s.pods[ref.Key]
+	pod := s.Pod(ref.Key)
 	if pod == nil || pod.UID != ref.UID || !pod.Pending() {
 		return nil, errors.Newf("pod %q with UID %q is not pending", ref.String(), ref.UID)
 	}
+	s.latest = pod
 	return pod, nil
 }
 

@@ -7,6 +7,9 @@ import (
 )
 
 func (s *State) observe(seq uint64, o *eventlog.Observed) error {
+	if o.Kind == eventlog.KindPod {
+		s.latest = s.Pod(o.Key)
+	}
 	old := s.Get(o.Kind, o.Key)
 	if (old == nil) != (o.Op == eventlog.OpAdded) || old != nil && old.UID != o.UID {
 		return errors.Newf("%s %q with UID %q cannot be %s here", o.Kind, o.String(), o.UID, o.Op)
@@ -30,26 +33,30 @@ func (s *State) observe(seq uint64, o *eventlog.Observed) error {
 
 // put decodes an object and stores it.
 func (s *State) put(object *Object, draft Draft) error {
-	var err error
-	switch {
-	case object.Kind == eventlog.KindPod:
-		err = s.putPod(object, draft)
-	case draft.value != nil:
-		object.Value = draft.value
-	default:
-		object.Value = object.Kind.New()
-		err = object.Value.Unmarshal(object.Raw)
+	s.touch(object.Kind, object.Key)
+	put := s.putOther
+	if object.Kind == eventlog.KindPod {
+		put = s.putPod
 	}
-	if err != nil {
+	if err := put(object, draft); err != nil {
 		return errors.Wrapf(err, "decoding %s %q", object.Kind, object.String())
 	}
-	s.touch(object.Kind, object.Key)
+	return nil
+}
+
+func (s *State) putOther(object *Object, draft Draft) error {
+	if object.Value = draft.value; object.Value == nil {
+		object.Value = object.Kind.New()
+		if err := object.Value.Unmarshal(object.Raw); err != nil {
+			return err
+		}
+	}
 	s.kinds[object.Kind].objects[object.Key] = object
 	return nil
 }
 
 func (s *State) putPod(object *Object, draft Draft) error {
-	pod := s.pods[object.Key]
+	pod := s.Pod(object.Key)
 	value, spec, err := s.specs.decodePod(object.Raw, pod, draft)
 	if err != nil {
 		return err
@@ -61,7 +68,7 @@ func (s *State) putPod(object *Object, draft Draft) error {
 		s.specs.release(pod.Spec)
 	}
 	object.Value = value
-	pod.Object, pod.Value, pod.Spec = object, value, spec
+	pod.Object, pod.Value, pod.Spec, s.latest = object, value, spec, pod
 	return nil
 }
 
@@ -73,7 +80,7 @@ func (s *State) weigh(object *Object, first bool) {
 		}
 		return
 	}
-	pod := s.pods[object.Key]
+	pod := s.Pod(object.Key)
 	settled := pod.Value.Spec.NodeName != "" || pod.Finished()
 	if settled {
 		s.releaseOn(pod.Placement, object)
@@ -101,11 +108,12 @@ func (s *State) remove(object *Object) {
 	}
 	switch object.Kind {
 	case eventlog.KindPod:
-		pod := s.pods[object.Key]
+		pod := s.Pod(object.Key)
 		s.releaseOn(pod.Placement, object)
 		s.releaseOn(pod.Eviction, object)
 		s.specs.release(pod.Spec)
 		delete(s.pods, object.Key)
+		s.latest = nil
 		s.mark(entryID{table: tableFacts, key: object.Key})
 	case eventlog.KindNode:
 		delete(s.chosen, object.Name)

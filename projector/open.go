@@ -54,9 +54,9 @@ func (s *State) link(open *Open, hold Hold) {
 		id := objectID{hold.Kind, hold.Key}
 		s.held[id] = append(s.held[id], open)
 	case open.Action == eventlog.ActionBind:
-		s.pods[hold.Key].Placement = open
+		s.Pod(hold.Key).Placement = open
 	default:
-		s.pods[hold.Key].Eviction = open
+		s.Pod(hold.Key).Eviction = open
 	}
 }
 
@@ -69,9 +69,9 @@ func (s *State) unlink(open *Open, hold Hold) {
 			delete(s.held, id)
 		}
 	case open.Action == eventlog.ActionBind:
-		s.pods[hold.Key].Placement = nil
+		s.Pod(hold.Key).Placement = nil
 	default:
-		s.pods[hold.Key].Eviction = nil
+		s.Pod(hold.Key).Eviction = nil
 	}
 }
 

@@ -76,7 +76,7 @@ func (s *State) restoreOpen(c *wire.Coder) {
 }
 
 func (s *State) restoredPod(key eventlog.Key, c *wire.Coder) *Pod {
-	pod := s.pods[key]
+	pod := s.Pod(key)
 	if pod == nil {
 		c.Fail(errors.Newf("pod %q is missing", key.String()))
 	}

@@ -82,6 +82,28 @@ func (t *specs) release(spec *Spec) {
 	}
 }
 
+// Bound returns the pod as it would be logged once it has this node and status. It reads only the logged bytes.
+func (p *Pod) Bound(node string, status *corev1.PodStatus) ([]byte, error) {
+	metadata, rest, errSplit := splitPod(p.Raw)
+	name, errName := findField(rest.spec, fieldNodeName)
+	if err := errors.Join(errSplit, errName); err != nil {
+		return nil, err
+	}
+	const headers = 32 // room for the tags and lengths
+	before, after, statusSize := rest.spec[:name.start], rest.spec[name.start+len(name.whole):], status.Size()
+	specSize := len(before) + protowire.SizeTag(fieldNodeName) + protowire.SizeBytes(len(node)) + len(after)
+	raw := append(make([]byte, 0, len(metadata.whole)+specSize+statusSize+headers), metadata.whole...)
+	raw = append(appendHeader(raw, fieldSpec, specSize), before...)
+	raw = append(append(appendHeader(raw, fieldNodeName, len(node)), node...), after...)
+	raw = appendHeader(raw, fieldStatus, statusSize)
+	_, err := status.MarshalToSizedBuffer(raw[len(raw) : len(raw)+statusSize])
+	return raw[:len(raw)+statusSize], errors.WithStack(err)
+}
+
+func appendHeader(message []byte, number protowire.Number, size int) []byte {
+	return protowire.AppendVarint(protowire.AppendTag(message, number, protowire.BytesType), uint64(size))
+}
+
 // field is a length-delimited protobuf field; the zero value is an absent one.
 type field struct {
 	start        int

@@ -21,8 +21,9 @@ type State struct {
 	epochSeq uint64
 	synced   bool
 
-	kinds  []table // by Kind
+	kinds  []table // by Kind; the pods' table has no objects
 	pods   map[eventlog.Key]*Pod
+	latest *Pod // of the last event that was about one: its followers ask for it many times
 	specs  specs
 	open   map[uint64]*Open
 	held   map[objectID][]*Open // volumes and claims; a pod points to its own
@@ -72,14 +73,34 @@ func (s *State) Epoch() (*eventlog.Epoch, uint64) { return s.epoch, s.epochSeq }
 func (s *State) Synced() bool { return s.synced }
 
 // Get returns an object, or nil.
-func (s *State) Get(kind eventlog.Kind, key eventlog.Key) *Object { return s.kinds[kind].objects[key] }
+func (s *State) Get(kind eventlog.Kind, key eventlog.Key) *Object {
+	if kind != eventlog.KindPod {
+		return s.kinds[kind].objects[key]
+	}
+	if pod := s.Pod(key); pod != nil {
+		return pod.Object
+	}
+	return nil
+}
 
 // Len returns the number of objects of a kind.
-func (s *State) Len(kind eventlog.Kind) int { return len(s.kinds[kind].objects) }
+func (s *State) Len(kind eventlog.Kind) int {
+	if kind == eventlog.KindPod {
+		return len(s.pods)
+	}
+	return len(s.kinds[kind].objects)
+}
 
 // Keys returns the keys of a kind, sorted.
 func (s *State) Keys(kind eventlog.Kind) []eventlog.Key {
-	return slices.SortedFunc(maps.Keys(s.kinds[kind].objects), eventlog.Key.Compare)
+	return slices.SortedFunc(s.keys(kind), eventlog.Key.Compare)
+}
+
+func (s *State) keys(kind eventlog.Kind) iter.Seq[eventlog.Key] {
+	if kind == eventlog.KindPod {
+		return maps.Keys(s.pods)
+	}
+	return maps.Keys(s.kinds[kind].objects)
 }
 
 // Objects yields the objects of a kind, sorted by key.
@@ -94,7 +115,12 @@ func (s *State) Objects(kind eventlog.Kind) iter.Seq[*Object] {
 }
 
 // Pod returns a pod with what the fold knows of it, or nil.
-func (s *State) Pod(key eventlog.Key) *Pod { return s.pods[key] }
+func (s *State) Pod(key eventlog.Key) *Pod {
+	if s.latest != nil && s.latest.Key == key {
+		return s.latest
+	}
+	return s.pods[key]
+}
 
 // Pods yields every pod, in no fixed order.
 func (s *State) Pods() iter.Seq[*Pod] { return maps.Values(s.pods) }
@@ -119,7 +145,7 @@ func (s *State) Highest(kind eventlog.Kind) uint64 { return s.kinds[kind].highes
 func (s *State) Awaits(kind eventlog.Kind, key eventlog.Key) bool {
 	switch kind {
 	case eventlog.KindPod:
-		pod := s.pods[key]
+		pod := s.Pod(key)
 		return pod != nil && pod.Value.Spec.NodeName == ""
 	case eventlog.KindResourceClaim:
 		return true

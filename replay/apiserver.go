@@ -50,9 +50,9 @@ var scheduled = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1
 
 // bindPod needs no trimming: the pod came from the state.
 func (s *Scratch) bindPod(pod *projector.Pod, node string) {
-	bound := *pod.Value
-	bound.Spec.NodeName, bound.Status.Conditions = node, scheduled
-	object, err := bound.Marshal()
+	status := pod.Value.Status
+	status.Conditions = scheduled
+	object, err := pod.Bound(node, &status)
 	s.fail(err)
 	s.PutRecord(recorder.Record{Kind: eventlog.KindPod, Ref: pod.Ref, Object: object})
 }
