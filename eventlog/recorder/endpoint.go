@@ -31,7 +31,8 @@ type endpoint struct {
 	kind      eventlog.Kind
 	discovery discovery.DiscoveryInterface
 	list      func(context.Context, metav1.ListOptions) (runtime.Object, error)
-	watch     func(context.Context, metav1.ListOptions) (watch.Interface, error)
+
+	watch, watchAside func(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
 type typedClient[List runtime.Object] interface {

@@ -38,7 +38,11 @@ func (r *Recorder) follow(ctx context.Context, m *mirror) {
 			resumable, err = false, nil
 		}
 		// A busy API server ends the watches that fall behind, so one that brought news is no sign of a fault.
-		if err == nil && (resumable && m.version != from || time.Since(began) > slowestRetry) {
+		brought, lasted := err == nil && resumable && m.version != from, time.Since(began)
+		if brought && lasted < shortestWatch {
+			m.watch = m.watchAside
+		}
+		if brought || err == nil && lasted > slowestRetry {
 			pace = pacer{}
 		}
 		if r.rest(ctx, m, err, &pace); m.absent {

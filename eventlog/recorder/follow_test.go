@@ -14,8 +14,9 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 )
 
-// pauses returns the virtual time that passes while the server ends ten watches of pods, each after so many events.
-func pauses(t *testing.T, events int) (total time.Duration) {
+// endWatches has the server end ten watches of pods, each after so many events. It returns the virtual time
+// that passed, and how many were opened aside.
+func endWatches(t *testing.T, events int) (total time.Duration, aside int) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
@@ -38,19 +39,24 @@ func pauses(t *testing.T, events int) (total time.Duration) {
 			}
 			return watcher, nil
 		}
+		serve := m.watch
+		m.watchAside = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			aside++
+			return serve(ctx, options)
+		}
 		r.follow(ctx, m)
 	})
-	return total
+	return total, aside
 }
 
-func TestAWatchThatBroughtNewsIsResumedAtOnce(t *testing.T) {
-	if total := pauses(t, 1); total != 0 {
-		t.Errorf("the recorder was deaf for %v", total)
+func TestAWatchThatBroughtNewsIsResumedAtOnceAndAside(t *testing.T) {
+	if total, aside := endWatches(t, 1); total != 0 || aside != 10 {
+		t.Errorf("the recorder was deaf for %v, and watched aside %d times", total, aside)
 	}
 }
 
 func TestWatchesThatBringNothingAreSpacedOut(t *testing.T) {
-	if total := pauses(t, 0); total < slowestRetry {
-		t.Errorf("ten empty watches came within %v", total)
+	if total, aside := endWatches(t, 0); total < slowestRetry || aside != 0 {
+		t.Errorf("ten empty watches came within %v, %d of them aside", total, aside)
 	}
 }

@@ -23,6 +23,9 @@ type Options struct {
 	// the Recorder's own. It must cover all namespaces with no selector. Run
 	// starts those of its informers that are not running yet.
 	Informers informers.SharedInformerFactory
+	// Aside is a client with a connection of its own, to which a watch moves once the server has ended it early.
+	// Beside a burst of writes a watch gets its events in batches, which is cheaper, but it can fall seconds behind.
+	Aside kubernetes.Interface
 	// Annotations are kept on every kind, beside those that the built-in rules read.
 	Annotations []string
 	// KeepWhole keeps untrimmed pods and nodes, for Pod and Node.
@@ -51,7 +54,9 @@ func New(client kubernetes.Interface, options Options) *Recorder {
 	options.Backlog = cmp.Or(options.Backlog, defaultBacklog)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	r := &Recorder{options: options, trimmer: NewTrimmer(options.Annotations), warned: map[string]time.Time{}}
-	for _, e := range endpoints(client) {
+	aside := endpoints(cmp.Or(options.Aside, client))
+	for i, e := range endpoints(client) {
+		e.watchAside = aside[i].watch
 		skipped := options.SkipDevices && e.kind.Resource().Group == resourcev1.GroupName
 		r.mirrors = append(r.mirrors, &mirror{endpoint: e, relist: make(chan struct{}, 1), skipped: skipped, ready: skipped, absent: skipped})
 	}

@@ -23,10 +23,10 @@ const (
 	maxWarnings    = 64
 )
 
-// clients share no rate limit, so that a burst of bindings starves neither the watches, the lease nor a scrape.
+// clients share no rate limit, so that a burst of bindings starves neither the lease nor a scrape.
 type clients struct {
-	main, watches, events, lease, queries kubernetes.Interface
-	poster                                binder.Poster
+	main, aside, events, lease, queries kubernetes.Interface
+	poster                              binder.Poster
 }
 
 func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
@@ -62,11 +62,11 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 	}
 	main, events := configFor("scheduler", 0), configFor("events", 0)
 	c := clients{
-		main: o.Client, watches: o.Client, events: build(events), queries: build(configFor("queries", 0)),
+		main: o.Client, aside: o.Client, events: build(events), queries: build(configFor("queries", 0)),
 		lease: build(configFor("leader-election", o.Config.LeaderElection.RenewDeadline.Duration/2)),
 	}
 	if c.main == nil {
-		c.main, c.watches = build(main), build(apart(configFor("recorder", 0)))
+		c.main, c.aside = build(main), build(apart(configFor("recorder", 0)))
 	}
 	if failure != nil {
 		return clients{}, failure
@@ -81,7 +81,6 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 }
 
 // apart gives a client a connection of its own: client-go shares one only among those with its default dialer.
-// A watch that queues behind a burst of writes falls seconds behind, and the API server then ends it.
 func apart(c *rest.Config) *rest.Config {
 	const patience = 30 * time.Second // as in that dialer
 	if c.Dial == nil {

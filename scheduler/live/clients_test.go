@@ -37,7 +37,7 @@ func TestBindingsStarveNeitherEventsNorTheLease(t *testing.T) {
 	for spent := false; !spent; {
 		spent = !bindings.TryAccept()
 	}
-	for name, client := range map[string]kubernetes.Interface{"watches": c.watches, "events": c.events, "lease": c.lease, "queries": c.queries} {
+	for name, client := range map[string]kubernetes.Interface{"events": c.events, "lease": c.lease, "queries": c.queries} {
 		if !client.CoreV1().RESTClient().GetRateLimiter().TryAccept() {
 			t.Errorf("the %s client shares the bindings' limit", name)
 		}
@@ -47,7 +47,7 @@ func TestBindingsStarveNeitherEventsNorTheLease(t *testing.T) {
 	}
 }
 
-func TestWatchesDoNotShareTheConnectionOfTheWrites(t *testing.T) {
+func TestOnlyTheClientAsideHasAConnectionOfItsOwn(t *testing.T) {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write([]byte(r.RemoteAddr)) }))
 	server.EnableHTTP2 = true
 	server.StartTLS()
@@ -66,7 +66,7 @@ func TestWatchesDoNotShareTheConnectionOfTheWrites(t *testing.T) {
 		}
 		return string(from)
 	}
-	if bindings, events, watches := port(c.main), port(c.events), port(c.watches); bindings != events || watches == bindings {
-		t.Errorf("bindings came from %s, Events from %s and watches from %s", bindings, events, watches)
+	if bindings, events, aside := port(c.main), port(c.events), port(c.aside); bindings != events || aside == bindings {
+		t.Errorf("bindings came from %s, Events from %s and the client aside from %s", bindings, events, aside)
 	}
 }

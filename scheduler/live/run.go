@@ -91,7 +91,8 @@ func newReplica(options Options) (r *replica, err error) {
 	if r.clients, err = newClients(&options, r.metrics.Transport); err != nil {
 		return nil, err
 	}
-	r.recorder = recorder.New(r.clients.watches, recorder.Options{
+	r.recorder = recorder.New(r.clients.main, recorder.Options{
+		Aside:     r.clients.aside,
 		Informers: options.Informers, Annotations: options.Registry.Annotations(), Logger: r.logger,
 		KeepWhole: !options.Shadow && keepWhole(options.Config, options.Registry), SkipDevices: !options.Config.Gates.DynamicResourceAllocation,
 	})
