@@ -83,6 +83,21 @@ func TestEventsGoBetweenFramesThatLeaveNoBacklog(t *testing.T) {
 	}
 }
 
+func TestABacklogOfReportsHoldsEventsBackButNoBinding(t *testing.T) {
+	b := New(Options{})
+	for i := range uint64(10_000) {
+		b.Submit(order(i+1, fmt.Sprint(i), eventlog.ActionReject))
+	}
+	succeed(b, b.Start(nil, now)...)
+	if tasks := b.Start(nil, now); len(tasks) != reportsWidth {
+		t.Fatalf("%d requests started, with Events waiting", len(tasks))
+	}
+	b.Submit(order(10_001, "fits", eventlog.ActionBind))
+	if tasks := b.Start(nil, now); len(tasks) != 1 || tasks[0].order.Action != eventlog.ActionBind {
+		t.Errorf("%d requests started, and the binding should be the one", len(tasks))
+	}
+}
+
 func TestAnEndlessBurstStarvesNoEvent(t *testing.T) {
 	b := New(Options{})
 	submitWave(b, 1)

@@ -20,7 +20,7 @@ const (
 	// Events give way to a burst of bindings entirely, but for no longer than this.
 	eventPatience = 30 * time.Second
 	maxEvents     = 100_000
-	// A backlog is over once it has been gone this long. It also goes whenever its next decisions wait for the log.
+	// A backlog is over once it has been gone this long. In a shorter gap its next decisions may only be waiting for the log.
 	lull = 250 * time.Millisecond
 )
 

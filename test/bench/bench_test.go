@@ -33,6 +33,9 @@ func TestEverySideIsMeasured(t *testing.T) {
 			}
 		}
 	}
+	if events := r.find("spread", berth).Median[eventsWritten]; events < 40 {
+		t.Errorf("%v Events arrived for 40 pods", events)
+	}
 }
 
 func TestTheNullBinderPreemptsWithoutOvercommitting(t *testing.T) {

@@ -26,12 +26,16 @@ func sizedPod(name string, millicores, mebibytes int) *corev1.Pod {
 func uniformWorld(t tester, nodes int) *world {
 	w := newWorld(t, config.Default(config.Catalog{}), scheduler.Options{})
 	for i := range nodes {
-		node := &corev1.Node{ObjectMeta: meta("", fmt.Sprint("n", i))}
-		node.Status.Allocatable = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("16"), corev1.ResourceMemory: resource.MustParse("64Gi")}
-		completeNode(node)
-		w.Put(node)
+		w.Put(uniformNode(i))
 	}
 	return w
+}
+
+func uniformNode(i int) *corev1.Node {
+	node := &corev1.Node{ObjectMeta: meta("", fmt.Sprint("n", i))}
+	node.Status.Allocatable = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("16"), corev1.ResourceMemory: resource.MustParse("64Gi")}
+	completeNode(node)
+	return node
 }
 
 // A crowd's pods want 9 of a node's 16 cpu, and every node has one such pod already.
