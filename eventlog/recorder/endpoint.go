@@ -32,8 +32,10 @@ type endpoint struct {
 	discovery discovery.DiscoveryInterface
 	list      func(context.Context, metav1.ListOptions) (runtime.Object, error)
 
-	watch, watchAside func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	watch, watchAside watchFunc
 }
+
+type watchFunc func(context.Context, metav1.ListOptions) (watch.Interface, error)
 
 type typedClient[List runtime.Object] interface {
 	List(context.Context, metav1.ListOptions) (List, error)

@@ -27,20 +27,23 @@ var errRelist = errors.New("the kind must be listed again")
 // restore waits in silence for a version that lies in the future.
 func (r *Recorder) follow(ctx context.Context, m *mirror) {
 	var pace pacer
+	open := m.watch
 	for resumable := false; ctx.Err() == nil; {
 		began := time.Now()
 		err := r.catchUp(ctx, m, resumable)
 		from := m.version
 		if err == nil {
-			resumable, err = true, r.watchOnce(ctx, m)
+			resumable, err = true, r.watchOnce(ctx, m, open)
 		}
 		if errors.Is(err, errRelist) {
 			resumable, err = false, nil
 		}
 		// A busy API server ends the watches that fall behind, so one that brought news is no sign of a fault.
 		brought, lasted := err == nil && resumable && m.version != from, time.Since(began)
-		if brought && lasted < shortestWatch {
-			m.watch = m.watchAside
+		if lasted >= shortestWatch {
+			open = m.watch
+		} else if brought {
+			open = m.watchAside
 		}
 		if brought || err == nil && lasted > slowestRetry {
 			pace = pacer{}
@@ -62,12 +65,12 @@ func (r *Recorder) catchUp(ctx context.Context, m *mirror, resumable bool) error
 }
 
 // watchOnce returns nil when the server ends the watch.
-func (r *Recorder) watchOnce(ctx context.Context, m *mirror) error {
+func (r *Recorder) watchOnce(ctx context.Context, m *mirror, open watchFunc) error {
 	timeout := wait.Jitter(shortestWatch, 1)
 	// The deadline ends a watch whose connection died unnoticed.
 	ctx, cancel := context.WithTimeout(ctx, timeout+time.Minute)
 	defer cancel()
-	watcher, err := m.watch(ctx, metav1.ListOptions{
+	watcher, err := open(ctx, metav1.ListOptions{
 		ResourceVersion: strconv.FormatUint(m.version, 10), AllowWatchBookmarks: true, TimeoutSeconds: new(int64(timeout.Seconds())),
 	})
 	if err != nil {
@@ -81,8 +84,8 @@ func (r *Recorder) watchOnce(ctx context.Context, m *mirror) error {
 			return nil
 		case <-m.relist:
 			return errRelist
-		case event, open := <-watcher.ResultChan():
-			if !open {
+		case event, more := <-watcher.ResultChan():
+			if !more {
 				return nil
 			}
 			if err := r.take(m, event); err != nil {

@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 )
 
-// endWatches has the server end ten watches of pods, each after so many events. It returns the virtual time
-// that passed, and how many were opened aside.
-func endWatches(t *testing.T, events int) (total time.Duration, aside int) {
+// endWatches has the server end ten watches of pods, each after so many events and, but for the first, so long. It
+// returns the virtual time that passed, and how many were opened aside.
+func endWatches(t *testing.T, lasting time.Duration, events int) (total time.Duration, aside int) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
@@ -30,6 +30,9 @@ func endWatches(t *testing.T, events int) (total time.Duration, aside int) {
 			if watches++; watches > 10 {
 				total = time.Since(start)
 				stop()
+			}
+			if watches > 1 {
+				time.Sleep(lasting)
 			}
 			watcher := watch.NewRaceFreeFake()
 			defer watcher.Stop()
@@ -50,13 +53,19 @@ func endWatches(t *testing.T, events int) (total time.Duration, aside int) {
 }
 
 func TestAWatchThatBroughtNewsIsResumedAtOnceAndAside(t *testing.T) {
-	if total, aside := endWatches(t, 1); total != 0 || aside != 10 {
+	if total, aside := endWatches(t, 0, 1); total != 0 || aside != 10 {
 		t.Errorf("the recorder was deaf for %v, and watched aside %d times", total, aside)
 	}
 }
 
 func TestWatchesThatBringNothingAreSpacedOut(t *testing.T) {
-	if total, aside := endWatches(t, 0); total < slowestRetry || aside != 0 {
+	if total, aside := endWatches(t, 0, 0); total < slowestRetry || aside != 0 {
 		t.Errorf("ten empty watches came within %v, %d of them aside", total, aside)
+	}
+}
+
+func TestAWatchComesBackAfterAFullTermAside(t *testing.T) {
+	if _, aside := endWatches(t, shortestWatch, 1); aside != 1 {
+		t.Errorf("%d watches were opened aside", aside)
 	}
 }

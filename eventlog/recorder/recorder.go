@@ -23,7 +23,7 @@ type Options struct {
 	// the Recorder's own. It must cover all namespaces with no selector. Run
 	// starts those of its informers that are not running yet.
 	Informers informers.SharedInformerFactory
-	// Aside is a client with a connection of its own, to which a watch moves once the server has ended it early.
+	// Aside, if set, has a connection of its own. One of the Recorder's watches that ends early moves to it for a term.
 	// Beside a burst of writes a watch gets its events in batches, which is cheaper, but it can fall seconds behind.
 	Aside kubernetes.Interface
 	// Annotations are kept on every kind, beside those that the built-in rules read.
