@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"runtime/debug"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -85,10 +84,7 @@ func (a *app) run(ctx context.Context, f *runFlags, flags *pflag.FlagSet) (err e
 	if options.Cluster, err = f.cluster(options.Config.ClientConnection.Kubeconfig); err != nil {
 		return err
 	}
-	// Go's default lets the heap grow to twice the state, which is nearly all that it holds.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(80)
-	}
+	collectOften()
 	if err = live.Run(ctx, options); err != nil && f.logging.format == jsonLogs {
 		options.Logger.Error("stopped", "err", err.Error(), "hint", errors.FlattenHints(err))
 	}

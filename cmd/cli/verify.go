@@ -34,6 +34,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Example: "  berth verify\n  berth verify --from incident.bundle --head 9f2c...\n  berth verify --cluster",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			collectLate()
 			result, err := a.verify(cmd.Context(), &f)
 			if damage := (*eventlog.Damage)(nil); errors.As(err, &damage) {
 				result, err = &replay.Verification{Problem: replay.Damaged(err, damage)}, nil
