@@ -1,5 +1,5 @@
 # A Prometheus rule file, which expects Berth to be scraped as job="berth".
-# docs/operations.md says what to do about each alert.
+# docs/operations.md says what to do about each alert, and test/deploy/testdata/alerts shows when it fires.
 groups:
   - name: berth
     rules:

@@ -18,7 +18,6 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/berth-scheduler/berth/test/internal/cluster"
 	"github.com/berth-scheduler/berth/test/internal/process"
@@ -195,14 +194,8 @@ func TestEachAlertHasItsMetricsAndARunbook(t *testing.T) {
 		t.Fatalf("Prometheus got %d: %s", status, metrics)
 	}
 
-	var file struct {
-		Groups []struct {
-			Rules []struct{ Alert, Expr string }
-		}
-	}
-	check(t, yaml.Unmarshal([]byte(readFile(t, chart+"/alerts.yaml")), &file))
 	runbook := readFile(t, root+"docs/operations.md")
-	for _, rule := range file.Groups[0].Rules {
+	for _, rule := range alertRules(t) {
 		if !strings.Contains(runbook, rule.Alert) {
 			t.Errorf("docs/operations.md does not say what to do about %s", rule.Alert)
 		}
