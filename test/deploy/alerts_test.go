@@ -5,12 +5,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/berth-scheduler/berth/test/internal/process"
 )
 
 const (
@@ -98,6 +101,10 @@ func (c alertCase) forPromtool(alert string) promtoolTest {
 }
 
 func TestAlertsFireOnlyWhenTheyShould(t *testing.T) {
+	promtool, err := exec.LookPath("promtool")
+	if err != nil {
+		t.Fatalf("put promtool on PATH; it comes with Prometheus: %v", err)
+	}
 	rules, err := filepath.Abs(alertsFile)
 	check(t, err)
 	files, err := filepath.Glob(alertCases + "/*.yaml")
@@ -120,10 +127,8 @@ func TestAlertsFireOnlyWhenTheyShould(t *testing.T) {
 			check(t, err)
 			path := filepath.Join(t.TempDir(), "cases.yaml")
 			check(t, os.WriteFile(path, text, 0o600))
-			result := runTool(t, "promtool", "test", "rules", path)
-			if result.Code != 0 {
-				t.Error(result.Stdout, result.Stderr)
-			}
+			_, err = process.Output(t.Context(), promtool, "test", "rules", path)
+			check(t, err)
 		})
 	}
 }

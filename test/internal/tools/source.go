@@ -9,7 +9,6 @@ const (
 	helmVersion       = "4.2.0"
 	composeVersion    = "5.5.1"
 	linterVersion     = "2.12.2"
-	prometheusVersion = "2.42.0"
 )
 
 // source says where a program comes from.
@@ -43,9 +42,6 @@ func sourceOf(name, system, arch string) (source, bool) {
 	case "golangci-lint":
 		stem := onGitHub("golangci/golangci-lint", linterVersion) + "golangci-lint-" + linterVersion
 		return source{"golangci-lint=" + linterVersion, stem + "-" + platform + ".tar.gz", stem + "-checksums.txt"}, true
-	case "promtool":
-		release := onGitHub("prometheus/prometheus", prometheusVersion)
-		return source{conda: "prometheus", url: release + "prometheus-" + prometheusVersion + "." + platform + ".tar.gz", checksums: release + "sha256sums.txt"}, true
 	}
 	return source{}, false
 }
