@@ -23,6 +23,8 @@ type Decision struct {
 	Message    string      `json:"message,omitempty"` // the text of the PodScheduled condition
 
 	Withdraws uint64 `json:"withdraws,omitempty"` // the decision that ActionWithdraw takes back
+
+	Refusal Refusal `json:"refusal,omitempty"` // of ActionReject, if the pod was not tried on any node
 }
 
 // VolumeChoice settles one PersistentVolumeClaim that waits for its first consumer.

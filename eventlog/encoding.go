@@ -2,7 +2,8 @@ package eventlog
 
 import "github.com/berth-scheduler/berth/eventlog/wire"
 
-// The order of the fields in this file is the stored format.
+// The order of the fields in this file is the stored format. What a release could express keeps its bytes for ever,
+// so a new type takes the next number, and a new field goes at the end of its body's wire.Tail.
 
 // CodeBody writes or reads a body behind its type.
 func CodeBody(c *wire.Coder, body *Body) {
@@ -10,7 +11,8 @@ func CodeBody(c *wire.Coder, body *Body) {
 	if !c.Reading() {
 		t = (*body).Type()
 	}
-	if wire.Enum(c, &t, TypeEpoch, TypeCheckpoint); c.Err() != nil {
+	wire.Enum(c, &t, TypeEpoch, LastType)
+	if c.Err() != nil {
 		return
 	}
 	if c.Reading() {
@@ -51,13 +53,17 @@ func (*Epoch) Type() Type { return TypeEpoch }
 
 // Code implements Body.
 func (e *Epoch) Code(c *wire.Coder) {
+	tail := wire.NewTail(e.Release != "")
 	wire.String(c, &e.Identity)
 	wire.String(c, &e.Version)
 	wire.Uint(c, &e.Rules)
-	wire.Enum(c, &e.Mode, ModeLive, ModeSimulated)
+	wire.EnumWithTail(c, &e.Mode, ModeLive, ModeSimulated, &tail)
 	wire.String(c, &e.Cluster)
 	wire.Bytes(c, &e.Config)
 	wire.String(c, &e.Break)
+	if tail.Next(c) {
+		wire.String(c, &e.Release)
+	}
 }
 
 // Type implements Body.
@@ -119,10 +125,11 @@ func (*Decision) Type() Type { return TypeDecision }
 
 // Code implements Body.
 func (d *Decision) Code(c *wire.Coder) {
+	tail := wire.NewTail(d.Refusal != 0)
 	CodeRef(c, &d.Pod)
 	wire.Uint(c, &d.Version)
 	wire.Uint(c, &d.WokenBy)
-	wire.Enum(c, &d.Action, ActionBind, ActionWithdraw)
+	wire.EnumWithTail(c, &d.Action, ActionBind, ActionWithdraw, &tail)
 	wire.Enum(c, &d.Cause, CauseArrived, CausePeriodic)
 	wire.List(c, &d.Answers, wire.Uint)
 	wire.String(c, &d.Node)
@@ -144,6 +151,9 @@ func (d *Decision) Code(c *wire.Coder) {
 	})
 	wire.String(c, &d.Message)
 	wire.Uint(c, &d.Withdraws)
+	if tail.Next(c) {
+		wire.Enum(c, &d.Refusal, 0, LastRefusal)
+	}
 }
 
 // Type implements Body.

@@ -16,6 +16,8 @@ const (
 	TypeVerdict
 	TypeOutcome
 	TypeCheckpoint
+
+	LastType = TypeCheckpoint
 )
 
 func (t Type) String() string {
@@ -77,6 +79,24 @@ func (a Action) String() string {
 
 // MarshalText makes JSON show the name.
 func (a Action) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// Refusal says why a pod was rejected without a look at any node. No new node would help such a pod,
+// so its condition does not have the reason Unschedulable, on which autoscalers act.
+type Refusal uint8
+
+// The refusals.
+const (
+	RefusalUnsupported Refusal = iota + 1 // the pod needs a feature that Berth lacks
+
+	LastRefusal = RefusalUnsupported
+)
+
+func (r Refusal) String() string {
+	return nameOf(r, "unsupported")
+}
+
+// MarshalText makes JSON show the name.
+func (r Refusal) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 
 // Cause says why a pod was tried.
 type Cause uint8

@@ -31,6 +31,8 @@ type Epoch struct {
 	Config   []byte `json:"-"`       // the defaulted configuration as JSON, without credentials
 	// Break is set on the first Epoch of a chain that replaces a damaged one, and says what was lost.
 	Break string `json:"break,omitempty"`
+	// Release is the Kubernetes release whose rules apply, such as "1.34". Epochs of format 1 have none, which means 1.34.
+	Release string `json:"release,omitempty"`
 }
 
 // Observed is one object added, changed or deleted.

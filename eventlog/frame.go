@@ -13,7 +13,7 @@ import (
 
 const (
 	// FormatVersion is the version of the frames that this package writes, and the newest that it reads.
-	FormatVersion = 1
+	FormatVersion = 2
 
 	// maxPayload bounds a frame's events before compression, well under NATS's default message limit.
 	maxPayload = 512 << 10

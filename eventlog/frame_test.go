@@ -80,8 +80,8 @@ func TestEveryFlippedBitAndCutIsDamage(t *testing.T) {
 }
 
 func TestNewerFrameIsRefusedByName(t *testing.T) {
-	_, err := decode(withChecksum([]byte{2, 0xff, 0xff}))
-	if !errors.HasType(err, &eventlog.NewerFormat{}) || !strings.Contains(err.Error(), "frame format version 2") {
+	_, err := decode(withChecksum([]byte{3, 0xff, 0xff}))
+	if !errors.HasType(err, &eventlog.NewerFormat{}) || !strings.Contains(err.Error(), "frame format version 3") {
 		t.Fatal(err)
 	}
 }

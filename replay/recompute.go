@@ -1,37 +1,9 @@
 package replay
 
 import (
-	"bytes"
-
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/eventlog/wire"
 	"github.com/berth-scheduler/berth/scheduler"
 )
-
-// SameDecision reports whether two decisions agree in all but what woke the pod, which no rule decides.
-func SameDecision(a, b *eventlog.Decision) bool {
-	return new(comparer).same(a, b)
-}
-
-// comparer keeps its memory from one pair of decisions to the next.
-type comparer struct {
-	unwoken eventlog.Decision
-	coder   wire.Coder
-}
-
-func (c *comparer) same(a, b *eventlog.Decision) bool {
-	c.coder = *wire.Writer(c.coder.Buffer()[:0])
-	split := len(c.add(a))
-	both := c.add(b)
-	return bytes.Equal(both[:split], both[split:])
-}
-
-func (c *comparer) add(d *eventlog.Decision) []byte {
-	c.unwoken = *d
-	c.unwoken.Cause, c.unwoken.WokenBy = eventlog.CauseArrived, 0
-	c.unwoken.Code(&c.coder)
-	return c.coder.Buffer()
-}
 
 func (v *verifier) decision(seq uint64, recorded *eventlog.Decision) error {
 	if epoch, _ := v.core.State().Epoch(); epoch == nil || epoch.Mode == eventlog.ModeShadow {
@@ -39,11 +11,13 @@ func (v *verifier) decision(seq uint64, recorded *eventlog.Decision) error {
 	}
 	var recomputed *eventlog.Decision
 	var question *scheduler.Question
+	var quotation scheduler.Quotation
 	var err error
 	if recorded.Action == eventlog.ActionWithdraw {
 		recomputed = v.core.Review(recorded.Withdraws)
 	} else {
 		recomputed, question, err = v.core.Decide(recorded.Pod.Key, recorded.Answers)
+		quotation = v.core.Quotation()
 	}
 	var problem *Problem
 	switch {
@@ -53,7 +27,7 @@ func (v *verifier) decision(seq uint64, recorded *eventlog.Decision) error {
 		problem = problemAt(seq, "the decision for %s needs an answer (%s) that the log does not hold", recorded.Pod.Key, question.Topic)
 	case recomputed == nil:
 		problem = problemAt(seq, "the rules give no reason to withdraw decision %d", recorded.Withdraws)
-	case !v.comparer.same(recorded, recomputed):
+	case !v.comparer.same(recorded, recomputed, quotation):
 		problem = problemAt(seq, "the decision for %s is not what the rules give", recorded.Pod.Key)
 		recomputed.Cause, recomputed.WokenBy = recorded.Cause, recorded.WokenBy
 		problem.Recomputed = recomputed
@@ -73,7 +47,7 @@ func (v *verifier) verdict(seq uint64, recorded *eventlog.Verdict) error {
 	if err != nil {
 		return problemAt(seq, "the verdict is for a pod that was not pending, %s", recorded.Pod.Key)
 	}
-	if *recomputed != *recorded {
+	if !SameVerdict(recorded, recomputed, v.core.Quotation()) {
 		problem := problemAt(seq, "the verdict on %s is not what the rules give", recorded.Pod.Key)
 		problem.Recorded, problem.Recomputed = recorded, recomputed
 		return problem

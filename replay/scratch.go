@@ -43,7 +43,10 @@ func NewScratch(state *projector.State, options scheduler.Options) (*Scratch, er
 // Begin makes the Scratch's first events: an Epoch, the objects in order, and Synced.
 func (s *Scratch) Begin(settings *config.Config, objects []eventlog.Object) error {
 	s.Now = origin
-	s.Emit(&eventlog.Epoch{Identity: "simulate", Version: scheduler.Version(), Rules: scheduler.Rules, Mode: eventlog.ModeSimulated, Config: settings.Encode()})
+	s.Emit(&eventlog.Epoch{
+		Identity: "simulate", Version: scheduler.Version(), Rules: scheduler.Rules, Release: settings.Release,
+		Mode: eventlog.ModeSimulated, Config: settings.Encode(),
+	})
 	for _, object := range objects {
 		s.Put(object)
 	}

@@ -170,6 +170,9 @@ func (v *verifier) event(ctx context.Context, e eventlog.Event, frame eventlog.H
 func (v *verifier) check(ctx context.Context, e eventlog.Event) error {
 	switch body := e.Body.(type) {
 	case *eventlog.Epoch:
+		if previous, _ := v.core.State().Epoch(); previous != nil && body.Rules < previous.Rules {
+			return problemAt(e.Seq, "rules revision %d follows revision %d, and revisions only rise", body.Rules, previous.Rules)
+		}
 		if body.Break != "" && !slices.Contains(v.Breaks, body.Break) {
 			v.Breaks = append(v.Breaks, body.Break)
 			v.anchors.brokenAt = e.Time

@@ -5,11 +5,9 @@ import (
 	"slices"
 
 	"github.com/cockroachdb/errors"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
-	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/column"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
@@ -28,8 +26,9 @@ type attempt struct {
 	blockers   blockers
 	notes      map[*cluster.Node]*Preemption // nil unless a Report is being made
 
-	decision *eventlog.Decision
-	question *Question
+	decision  *eventlog.Decision
+	question  *Question
+	quotation Quotation
 
 	scratch
 }
@@ -65,12 +64,11 @@ func (c *Core) begin(pod *cluster.Pod, answers []projector.Answer) *attempt {
 }
 
 func (a *attempt) run() {
-	if need := unsupported(&a.Pod.Value.Spec, a.Cluster.Gates); need != "" {
-		a.refuse("Berth does not support " + need)
+	if a.refuse() {
 		return
 	}
 	if len(a.Cluster.Nodes) == 0 {
-		a.refuse("no nodes available to schedule pods")
+		a.rejectUnfiltered("no nodes available to schedule pods")
 		return
 	}
 	if !a.preFilter() {
@@ -89,22 +87,6 @@ func (a *attempt) run() {
 	}
 }
 
-// unsupported names what a pod asks for that no rule here covers, and that ignoring would get wrong.
-func unsupported(spec *corev1.PodSpec, gates config.Gates) string {
-	if len(spec.ResourceClaims) > 0 && !gates.DynamicResourceAllocation {
-		return "spec.resourceClaims while the feature gate DynamicResourceAllocation is off"
-	}
-	if spec.SchedulingGroup != nil {
-		return "spec.schedulingGroup (gang scheduling)"
-	}
-	for _, t := range spec.Tolerations {
-		if t.Operator != "" && t.Operator != corev1.TolerationOpEqual && t.Operator != corev1.TolerationOpExists {
-			return "the toleration operator " + string(t.Operator)
-		}
-	}
-	return ""
-}
-
 func (a *attempt) bind(node *cluster.Node) {
 	a.decision.Action, a.decision.Node = eventlog.ActionBind, node.Name
 	for i := range a.filters {
@@ -116,13 +98,16 @@ func (a *attempt) bind(node *cluster.Node) {
 	}
 }
 
-func (a *attempt) refuse(message string) {
+// rejectUnfiltered ends an attempt in which no filter ran.
+func (a *attempt) rejectUnfiltered(message string) {
 	a.decision.Action, a.decision.Message = eventlog.ActionReject, message
 	a.blockers.anyNode = true
 }
 
+// abort ends the attempt with a plugin's error, whose text may be a library's.
 func (a *attempt) abort(format, plugin, cause string) {
 	a.fail(fmt.Sprintf(format, plugin) + ": " + cause)
+	a.quotation = Quotation(cause)
 }
 
 func (a *attempt) fail(message string) {

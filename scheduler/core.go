@@ -30,10 +30,11 @@ type Options struct {
 
 // Core decides on one state. From New on, events must reach that state through the Core's Apply.
 type Core struct {
-	state    *projector.State
-	options  Options
-	config   *config.Config
-	profiles []*profile
+	state      *projector.State
+	options    Options
+	config     *config.Config
+	behaviours config.Behaviours
+	profiles   []*profile
 
 	// These are built on first use, so that folding alone pays for none of them.
 	cluster *cluster.Cluster
@@ -60,22 +61,28 @@ func Succeed(state *projector.State, options Options) *Core {
 	return &Core{state: state, options: options}
 }
 
-func (c *Core) configure(epoch *eventlog.Epoch) (err error) {
-	if epoch != nil && epoch.Rules > Rules {
-		return errors.WithHint(errors.Newf("berth %s decided by rules revision %d, and this program knows up to %d", epoch.Version, epoch.Rules, Rules),
-			"use that version of berth, or a later one")
+// configure starts afresh under an Epoch's rules. Options.Config replaces the Epoch's configuration, but not its rules.
+func (c *Core) configure(epoch *eventlog.Epoch) error {
+	if epoch == nil {
+		epoch = &eventlog.Epoch{Rules: Rules, Release: c.options.Config.Release}
 	}
-	settings := c.options.Config
-	if settings == nil {
-		if settings, err = config.Decode(epoch.Config, c.options.Registry.Catalog()); err != nil {
-			return err
-		}
-	}
-	profiles, err := buildProfiles(settings, c.options.Registry)
+	rules, err := config.RulesOf(epoch)
 	if err != nil {
 		return err
 	}
-	*c = Core{state: c.state, options: c.options, config: settings, profiles: profiles}
+	settings := c.options.Config
+	if settings == nil {
+		settings, err = config.Decode(epoch, c.options.Registry.Catalog())
+		if err != nil {
+			return err
+		}
+	}
+	behaviours := rules.Behaviours(settings.Gates)
+	profiles, err := buildProfiles(settings, behaviours, c.options.Registry)
+	if err != nil {
+		return err
+	}
+	*c = Core{state: c.state, options: c.options, config: settings, behaviours: behaviours, profiles: profiles}
 	return nil
 }
 
@@ -119,7 +126,7 @@ func (c *Core) LayOut() { c.layout() }
 
 func (c *Core) layout() *cluster.Cluster {
 	if c.cluster == nil {
-		c.cluster = cluster.New(c.state, c.config.Gates, !c.options.NoCaches, c.served()...)
+		c.cluster = cluster.New(c.state, c.behaviours, !c.options.NoCaches, c.served()...)
 		c.plans = memo.New[*cluster.Shape, *plan](0)
 		if !c.options.NoCaches {
 			c.plans, c.columns = memo.New[*cluster.Shape, *plan](planLimit), column.New(c.cluster)
@@ -163,7 +170,7 @@ func (c *Core) served() (names []string) {
 	}
 	settings := c.config
 	if c.options.Config != nil {
-		if recorded, err := config.Decode(epoch.Config, c.options.Registry.Catalog()); err == nil {
+		if recorded, err := config.Decode(epoch, c.options.Registry.Catalog()); err == nil {
 			settings = recorded
 		}
 	}

@@ -47,6 +47,7 @@ func (a *attempt) preFilter() bool {
 			a.abort("running PreFilter plugin %q", check.name, f.Err.Error())
 			return false
 		case f.Reject != "" && (check.preFilters || f.Filter == nil):
+			a.quotation = Quotation(f.Quotation)
 			a.rejectOutright(check, f.Reject)
 			return false
 		case f.Only != nil && check.preFilters:

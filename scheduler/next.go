@@ -104,6 +104,10 @@ func (p *pending) repeats(d *eventlog.Decision) bool {
 		slices.ContainsFunc(d.Victims, func(v eventlog.Ref) bool { return !p.core.cluster.Pod(v.Key).Terminating }) {
 		return false
 	}
+	// An earlier writer, under an older revision, may have given the same message with another reason.
+	if _, epoch := p.core.state.Epoch(); d.Refusal != 0 && pod.Last.Seq < epoch && markedUnschedulable(pod.Value) {
+		return false
+	}
 	// In a crowd, counts that drift with every change would flood the log, so they are renewed only now and then.
 	return pod.Last.Message == d.Message ||
 		p.crowded() && p.queue.Now().Sub(pod.Last.Time) < safetyNet && sameReasons(pod.Last.Message, d.Message)

@@ -42,7 +42,7 @@ func (c *Core) queued() *pending {
 	if c.pending != nil || !c.state.Synced() || c.mode() == eventlog.ModeShadow {
 		return c.pending
 	}
-	backoff := queue.Backoff{Initial: c.config.InitialBackoff, Max: c.config.MaxBackoff, CutShort: c.config.Gates.SchedulerPopFromBackoffQ}
+	backoff := queue.Backoff{Initial: c.config.InitialBackoff, Max: c.config.MaxBackoff, CutShort: c.behaviours.SchedulerPopFromBackoffQ}
 	p := &pending{
 		core: c, queue: queue.New(backoff, c.state.Time()), groups: map[likeness]*group{}, watching: map[*group]struct{}{},
 		asking: map[eventlog.Key]*inquiry{}, preempting: map[eventlog.Ref]uint64{}, conflicted: map[eventlog.Key]bool{},

@@ -52,12 +52,12 @@ type profileBuilder struct {
 	err      error
 }
 
-func buildProfiles(c *config.Config, registry Registry) ([]*profile, error) {
+func buildProfiles(c *config.Config, behaviours config.Behaviours, registry Registry) ([]*profile, error) {
 	var profiles []*profile
 	ids := 0
 	for i := range c.Profiles {
 		stated := &c.Profiles[i]
-		b := &profileBuilder{registry, framework.Settings{Args: &stated.Args, Gates: c.Gates}, map[string]framework.Plugin{}, &ids, nil}
+		b := &profileBuilder{registry, framework.Settings{Args: &stated.Args, Behaviours: behaviours}, map[string]framework.Plugin{}, &ids, nil}
 		if profiles = append(profiles, b.profile(stated)); b.err != nil {
 			return nil, errors.Wrapf(b.err, "profile %q", stated.Name)
 		}

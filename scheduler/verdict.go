@@ -23,7 +23,7 @@ func (c *Core) Judge(key eventlog.Key, node string) (*eventlog.Verdict, error) {
 		v.Reason = "the node was not known yet"
 	case a.question != nil:
 		v.Reason = "its devices were not allocated yet"
-	case a.decision.Action == eventlog.ActionError:
+	case a.decision.Action == eventlog.ActionError, a.decision.Refusal != 0:
 		v.Reason = a.decision.Message
 	case a.decision.Action != eventlog.ActionBind:
 		v.Agreement, v.Reason = eventlog.AgreementInfeasible, a.decision.Message

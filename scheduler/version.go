@@ -1,10 +1,13 @@
 package scheduler
 
-import "runtime/debug"
+import (
+	"runtime/debug"
 
-// Rules is the rules revision. Once one is released, a change that alters any
-// decision takes the next, and leaves the old behaviour reachable for old logs.
-const Rules = 1
+	"github.com/berth-scheduler/berth/scheduler/config"
+)
+
+// Rules is the rules revision that a new Epoch records.
+const Rules = config.Revision
 
 // PeerVersion is the kube-scheduler whose answers this revision gives.
 const PeerVersion = "1.34.3"

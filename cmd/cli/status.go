@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/text"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
@@ -106,7 +107,7 @@ func (s logStatus) print(out io.Writer) error {
 	fmt.Fprintf(w, "Size:\t%s in %s, and %s of snapshots\n", byteSize(s.LogBytes), tallyOf(int(s.Frames), "frame"), byteSize(s.SnapshotBytes))
 	fmt.Fprintf(w, "State digest:\t%s\nOpen decisions:\t%d\n", s.Digest, s.OpenDecisions)
 	if e := s.Epoch; e != nil {
-		fmt.Fprintf(w, "Last writer:\t%s (%s, berth %s, rules revision %d)\n", text.Safe(e.Identity), e.Mode, text.Safe(e.Version), e.Rules)
+		fmt.Fprintf(w, "Last writer:\t%s (%s, berth %s, %s)\n", text.Safe(e.Identity), e.Mode, text.Safe(e.Version), text.Safe(journal.Rules(e)))
 		if e.Break != "" {
 			fmt.Fprintf(w, "Break:\t%s\n", text.Safe(e.Break))
 		}

@@ -72,8 +72,14 @@ func Int[T ~int | ~int32 | ~int64](c *Coder, v *T) {
 // Enum codes a value that must lie in first..last.
 func Enum[T ~uint8](c *Coder, v *T, first, last T) {
 	Uint(c, v)
-	if c.reading && (*v < first || *v > last) {
-		c.Fail(errors.Newf("%d is not a known %T", uint8(*v), *v))
+	if c.reading {
+		checkEnum(c, *v, first, last)
+	}
+}
+
+func checkEnum[T ~uint8](c *Coder, v, first, last T) {
+	if v < first || v > last {
+		c.Fail(errors.Newf("%d is not a known %T", uint8(v), v))
 	}
 }
 

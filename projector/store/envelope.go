@@ -27,10 +27,10 @@ type envelope struct {
 }
 
 var (
-	snapshotFormat = envelope{"snapshot", "BERTHSNP", 1}
-	indexFormat    = envelope{"pod index", "BERTHIDX", 1}
+	snapshotFormat = envelope{"snapshot", "BERTHSNP", 2}
+	indexFormat    = envelope{"pod index", "BERTHIDX", 2}
 	filterFormat   = envelope{"pod filter", "BERTHFLT", 1}
-	cacheFormat    = envelope{"state cache", "BERTHDB", 1}
+	cacheFormat    = envelope{"state cache", "BERTHDB", 2}
 )
 
 func (e envelope) wrap(content ...[]byte) []byte {

@@ -120,7 +120,7 @@ func TestNewerSnapshotIsRefusedByName(t *testing.T) {
 	newer := snapshotFormat
 	newer.version++
 	check(t, log.PutBlob(t.Context(), c.newest().String()+stateBlob, newer.wrap([]byte("?"))))
-	if _, err := StateAt(t.Context(), log, End); err == nil || !strings.Contains(err.Error(), "snapshot format version 2 is newer") {
+	if _, err := StateAt(t.Context(), log, End); err == nil || !strings.Contains(err.Error(), "snapshot format version 3 is newer") {
 		t.Error(err)
 	}
 }

@@ -120,7 +120,7 @@ func TestTheRecordStandsWhateverIsRecomputed(t *testing.T) {
 
 	h.Delete(eventlog.KindPod, key("forged"))
 	h.schedule(pod("p", "1"))
-	h.options.Config, err = config.Decode(bytes.ReplaceAll(defaults, []byte("LeastAllocated"), []byte("MostAllocated")), config.Catalog{})
+	h.options.Config, err = config.Decode(&eventlog.Epoch{Config: bytes.ReplaceAll(defaults, []byte("LeastAllocated"), []byte("MostAllocated"))}, config.Catalog{})
 	h.check(err)
 	h.expect(Request{Target: "p"}, Bound, "Bound to big.", "With the given configuration it would go to small")
 

@@ -144,10 +144,10 @@ func (a *Attempt) check(state *projector.State, options scheduler.Options) error
 	if report.Question != nil {
 		return errors.Newf("it needs an answer (%s) that the log does not hold", report.Question.Topic)
 	}
-	same := replay.SameDecision(recorded, report.Decision)
+	same := replay.SameDecision(recorded, report.Decision, core.Quotation())
 	if a.Verdict != nil {
 		verdict, err := core.Judge(recorded.Pod.Key, recorded.Node)
-		same = err == nil && *verdict == *a.Verdict
+		same = err == nil && replay.SameVerdict(a.Verdict, verdict, core.Quotation())
 	}
 	if !same {
 		a.Check, a.Recomputed = Differs, report.Decision

@@ -16,7 +16,7 @@ import (
 func Describe(e eventlog.Event, before eventlog.Object) string {
 	switch body := e.Body.(type) {
 	case *eventlog.Epoch:
-		return then(fmt.Sprintf("%s took over (berth %s, %s)", body.Identity, body.Version, body.Mode), body.Break)
+		return epoch(body)
 	case *eventlog.Observed:
 		return observed(body, before)
 	case *eventlog.Synced:
@@ -33,6 +33,22 @@ func Describe(e eventlog.Event, before eventlog.Object) string {
 		return fmt.Sprintf("snapshot of the state at event %d", body.At)
 	}
 	return "time passed"
+}
+
+func epoch(e *eventlog.Epoch) string {
+	line := fmt.Sprintf("%s took over (berth %s, %s)", e.Identity, e.Version, e.Mode)
+	if e.Release != "" {
+		line += " with " + Rules(e)
+	}
+	return then(line, e.Break)
+}
+
+// Rules names the rules that an Epoch decides by.
+func Rules(e *eventlog.Epoch) string {
+	if e.Release == "" {
+		return fmt.Sprintf("rules revision %d", e.Rules)
+	}
+	return fmt.Sprintf("rules revision %d for Kubernetes %s", e.Rules, e.Release)
 }
 
 // Decode returns the object that an event holds. It is nil after a deletion, and if the bytes are no such object.

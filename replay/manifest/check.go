@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
 const noLimit = math.MaxInt64
@@ -70,14 +69,4 @@ func (c *checker) quantities(path *field.Path, list corev1.ResourceList) {
 
 func (c *checker) labelSelector(path *field.Path, selector *metav1.LabelSelector) {
 	c.add(metavalidation.ValidateLabelSelector(selector, metavalidation.LabelSelectorValidationOptions{}, path)...)
-}
-
-func (c *checker) nodeSelector(path *field.Path, selector *corev1.NodeSelector) {
-	if selector == nil {
-		return
-	}
-	c.require(path.Child("nodeSelectorTerms"), len(selector.NodeSelectorTerms) > 0)
-	if _, err := nodeaffinity.NewNodeSelector(selector); err != nil {
-		c.invalid(path, field.OmitValueType{}, err.Error())
-	}
 }

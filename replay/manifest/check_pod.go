@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
 const (
@@ -108,9 +107,7 @@ func (c *checker) affinity(path *field.Path, affinity *corev1.Affinity) {
 		preferred := path.Child("nodeAffinity", preferredTerms)
 		for i, term := range node.PreferredDuringSchedulingIgnoredDuringExecution {
 			c.within(preferred.Index(i).Child("weight"), int64(term.Weight), 1, 100)
-		}
-		if _, err := nodeaffinity.NewPreferredSchedulingTerms(node.PreferredDuringSchedulingIgnoredDuringExecution); err != nil {
-			c.invalid(preferred, field.OmitValueType{}, err.Error())
+			c.nodeSelectorTerm(preferred.Index(i).Child("preference"), &term.Preference)
 		}
 	}
 	if a := affinity.PodAffinity; a != nil {

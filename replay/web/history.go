@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/journal"
 )
 
 // history is what one pass over the log leaves: the timeline, and indexes of pods and nodes.
@@ -29,7 +30,7 @@ type history struct {
 // loggedConfig is a configuration that holds from an event on.
 type loggedConfig struct {
 	since uint64
-	json  []byte
+	epoch *eventlog.Epoch
 }
 
 // mark is an Epoch.
@@ -43,7 +44,7 @@ type mark struct {
 func newHistory(oldest *projector.State, since time.Time) *history {
 	h := &history{last: store.Moment{Seq: oldest.Seq(), Time: since}, pending: map[eventlog.Key]bool{}}
 	if epoch, _ := oldest.Epoch(); epoch != nil {
-		h.mode, h.configs = epoch.Mode, []loggedConfig{{0, epoch.Config}}
+		h.mode, h.configs = epoch.Mode, []loggedConfig{{0, epoch}}
 	}
 	h.roster, h.visits = roster{limit: maxRoster, living: map[eventlog.Key]*listing{}}, visits{limit: maxVisits}
 	for _, key := range oldest.Keys(eventlog.KindPod) {
@@ -108,28 +109,33 @@ func (h *history) countPending(key eventlog.Key, pod *projector.Pod) {
 func (h *history) markEpoch(epoch *eventlog.Epoch) {
 	who := fmt.Sprintf("%s (Berth %s, %s)", epoch.Identity, epoch.Version, epoch.Mode)
 	m := mark{h.last, "takeover", who + " took over"}
-	changed := !bytes.Equal(epoch.Config, h.configAt(h.last.Seq))
+	before := h.configAt(h.last.Seq)
+	otherRules := epoch.Rules != before.Rules || epoch.Release != before.Release
+	changed := otherRules || !bytes.Equal(epoch.Config, before.Config)
 	if changed {
-		h.configs = append(h.configs, loggedConfig{h.last.Seq, epoch.Config})
+		h.configs = append(h.configs, loggedConfig{h.last.Seq, epoch})
 	}
 	switch {
 	case epoch.Break != "":
 		m.Kind, m.Text = "break", m.Text+" after a break in the log: "+epoch.Break
 	case h.mode == 0:
 		m.Kind, m.Text = "start", who+" started the log"
+	case otherRules:
+		m.Kind, m.Text = "configuration", m.Text+" with "+journal.Rules(epoch)
 	case changed:
 		m.Kind, m.Text = "configuration", m.Text+" with another configuration"
 	}
 	h.mode, h.marks = epoch.Mode, append(h.marks, m)
 }
 
-func (h *history) configAt(seq uint64) []byte {
+// configAt returns an Epoch with the configuration and rules that held at an event. It is empty if they are not known.
+func (h *history) configAt(seq uint64) *eventlog.Epoch {
 	for _, c := range slices.Backward(h.configs) {
 		if c.since <= seq {
-			return c.json
+			return c.epoch
 		}
 	}
-	return nil
+	return &eventlog.Epoch{}
 }
 
 // marksBetween returns the latest, if there are too many.

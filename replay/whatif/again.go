@@ -41,7 +41,7 @@ func (r *replayer) decideAgain(ctx context.Context, e eventlog.Event) (differs b
 		if r.overlay.weigh(e, body, d); !sameEffect(body, d) {
 			r.report.differ(e, body, d)
 		}
-		return !replay.SameDecision(body, d), nil
+		return !replay.SameDecision(body, d, r.core.Quotation()), nil
 	default:
 		return false, nil
 	}

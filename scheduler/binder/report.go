@@ -45,7 +45,7 @@ func (t *Task) reportAndEvict(ctx context.Context) {
 func (t *Task) report(ctx context.Context) error {
 	const tries = 4
 	o, reason := &t.order, corev1.PodReasonUnschedulable
-	if o.Action == eventlog.ActionError {
+	if o.Action == eventlog.ActionError || o.Refusal != 0 {
 		reason = corev1.PodReasonSchedulerError
 	}
 	pod, version := o.Subject, versionText(o.Version)

@@ -15,6 +15,8 @@ type Config struct {
 	// Extenders are in calling order: the ignorable ones come last. HTTPTimeout is never zero.
 	Extenders []configv1.Extender
 	Gates     Gates
+	// Release is the Kubernetes release by which the configuration was defaulted and validated.
+	Release string
 
 	ClientConnection basev1.ClientConnectionConfiguration
 	// LeaderElection has every field set, LeaderElect included.

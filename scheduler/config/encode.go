@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/berth-scheduler/berth/eventlog"
 )
 
 // recorded is the form in an Epoch. A gate that it lacks did not exist yet, and is off.
@@ -28,14 +30,18 @@ func (c *Config) Encode() []byte {
 	return mustJSON(recorded{public.Effective(), c.Gates})
 }
 
-// Decode reads what Encode wrote.
-func Decode(data []byte, catalog Catalog) (*Config, error) {
+// Decode reads what Encode wrote into an Epoch, by that Epoch's release.
+func Decode(epoch *eventlog.Epoch, catalog Catalog) (*Config, error) {
 	const name = "the log's configuration"
+	rules, err := RulesOf(epoch)
+	if err != nil {
+		return nil, err
+	}
 	var in recorded
-	if err := json.Unmarshal(data, &in); err != nil {
+	if err := json.Unmarshal(epoch.Config, &in); err != nil {
 		return nil, errors.Wrap(err, name)
 	}
-	r := newResolver(&document{name: name, json: in.Configuration}, catalog, in.Gates)
+	r := newResolver(&document{name: name, json: in.Configuration}, catalog, rules.Release, in.Gates)
 	c, err := r.finish(r.readConfiguration())
 	if len(r.missing) > 0 {
 		return nil, errors.WithHint(

@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"sigs.k8s.io/yaml"
+
+	"github.com/berth-scheduler/berth/eventlog"
 )
 
 // roundTrips checks both ways out of a Config: the Epoch's form and the printed one.
@@ -21,7 +23,7 @@ func roundTrips(t *testing.T, c *Config) {
 	equal(t, c, load(t, Source{File: write(t, string(printed)), FeatureGates: c.Gates.String()}), ignoreWarnings, cmpopts.EquateEmpty())
 
 	// Another default set stands for another release.
-	decoded, err := Decode(c.Encode(), Catalog{}.Without(nodePorts).With(Plugin{Name: "Later", Points: PointFilter, Default: true}))
+	decoded, err := Decode(&eventlog.Epoch{Config: c.Encode()}, Catalog{}.Without(nodePorts).With(Plugin{Name: "Later", Points: PointFilter, Default: true}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,12 +63,12 @@ func TestDecodeNamesAMissingPlugin(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	decoded, err := Decode(c.Encode(), custom)
+	decoded, err := Decode(&eventlog.Epoch{Config: c.Encode()}, custom)
 	if err != nil {
 		t.Fatal(err)
 	}
 	equal(t, c, decoded)
-	if _, err := Decode(c.Encode(), Catalog{}); err == nil || !strings.Contains(err.Error(), "custom build") || !strings.Contains(err.Error(), "Mine") {
+	if _, err := Decode(&eventlog.Epoch{Config: c.Encode()}, Catalog{}); err == nil || !strings.Contains(err.Error(), "custom build") || !strings.Contains(err.Error(), "Mine") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -83,7 +85,7 @@ func FuzzReaders(f *testing.F) {
 				roundTrips(t, c)
 			}
 		}
-		if c, err := Decode([]byte(content), Catalog{}); err == nil {
+		if c, err := Decode(&eventlog.Epoch{Config: []byte(content)}, Catalog{}); err == nil {
 			roundTrips(t, c)
 		}
 	})

@@ -44,7 +44,7 @@ type Source struct {
 
 // Default is the configuration when none is given: one profile, "berth", with the catalog's default set.
 func Default(catalog Catalog) *Config {
-	r := newResolver(&document{}, catalog, defaultGates())
+	r := newResolver(&document{}, catalog, DefaultRelease, defaultGates())
 	return r.resolve(builtIn(ownName))
 }
 
@@ -61,7 +61,7 @@ func Load(src Source, catalog Catalog) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := newResolver(doc, catalog, gates)
+	r := newResolver(doc, catalog, DefaultRelease, gates)
 	r.warnings = warnings
 	return r.finish(r.translate(src))
 }

@@ -21,16 +21,17 @@ const maxSeconds = math.MaxInt64 / int64(time.Second)
 type resolver struct {
 	*report
 	catalog Catalog
+	release string
 	gates   Gates
 	// missing are the enabled plugins that the catalog lacks.
 	missing []string
 }
 
-func newResolver(doc *document, catalog Catalog, gates Gates) *resolver {
+func newResolver(doc *document, catalog Catalog, release string, gates Gates) *resolver {
 	if !gates.DefaultPodTopologySpread {
 		catalog = catalog.withDefault(selectorSpread, true)
 	}
-	return &resolver{report: &report{doc: doc}, catalog: catalog, gates: gates}
+	return &resolver{report: &report{doc: doc}, catalog: catalog, release: release, gates: gates}
 }
 
 // finish resolves in, unless reading it has failed already.
@@ -47,7 +48,7 @@ func (r *resolver) finish(in *configv1.KubeSchedulerConfiguration) (*Config, err
 
 func (r *resolver) resolve(in *configv1.KubeSchedulerConfiguration) *Config {
 	r.checkUnused(in)
-	c := &Config{Gates: r.gates, Extenders: r.extenders(in.Extenders), Profiles: r.profiles(in.Profiles)}
+	c := &Config{Release: r.release, Gates: r.gates, Extenders: r.extenders(in.Extenders), Profiles: r.profiles(in.Profiles)}
 	if ignored := ignoredByScheduler(c.Extenders); len(ignored) > 0 {
 		for i := range c.Profiles {
 			c.Profiles[i].Args.Fit.IgnoredResources = ignored

@@ -33,7 +33,7 @@ func (r *replica) lead(running, tenure context.Context, from *store.Follower, cl
 	t.writer, err = writer.New(writer.Options{
 		State: state, Position: position, Frames: frames, Kinds: t.feed.Kinds(), Log: measuredLog{r}, Now: time.Now,
 		Epoch: eventlog.Epoch{
-			Identity: r.identity.Process(), Version: scheduler.Version(), Rules: scheduler.Rules, Mode: r.mode(),
+			Identity: r.identity.Process(), Version: scheduler.Version(), Rules: scheduler.Rules, Release: r.options.Config.Release, Mode: r.mode(),
 			Cluster: string(cluster), Config: r.options.Config.Encode(), Break: r.log.Break(position),
 		},
 		Core: scheduler.Options{Registry: r.options.Registry}, Binder: r.binderOptions(), Attempted: attempts.Attempted,

@@ -31,7 +31,7 @@ func (w *world) checkVictims(t tester, d *eventlog.Decision) {
 		return
 	}
 	report, err := w.Core().Explain(d.Pod.Key, nil)
-	if must(t, err); !replay.SameDecision(d, report.Decision) {
+	if must(t, err); !replay.SameDecision(d, report.Decision, "") {
 		t.Fatalf("the decision is\n%s\nand with every node weighed\n%s", describe(d), describe(report.Decision))
 	}
 }

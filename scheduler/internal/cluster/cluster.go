@@ -14,10 +14,10 @@ const cacheLimit = 2048
 
 // Cluster is what plugins read. Only Sync changes it.
 type Cluster struct {
-	State   *projector.State
-	Gates   config.Gates
-	Nodes   []*Node // by slot
-	Scratch Scratch
+	State      *projector.State
+	Behaviours config.Behaviours
+	Nodes      []*Node // by slot
+	Scratch    Scratch
 
 	// NodeEdits lists the slots whose Node object changed; Edits also those whose pods did.
 	NodeEdits, Edits Journal
@@ -44,13 +44,13 @@ type Cluster struct {
 
 // New lays a state out. Without caches, every selector and derived value is computed on each use.
 // If scheduler names are given, no room is kept for the nominees of other schedulers: nothing would ever end that.
-func New(state *projector.State, gates config.Gates, caches bool, served ...string) *Cluster {
+func New(state *projector.State, behaviours config.Behaviours, caches bool, served ...string) *Cluster {
 	limit := 0
 	if caches {
 		limit = cacheLimit
 	}
 	c := &Cluster{
-		State: state, Gates: gates, served: served,
+		State: state, Behaviours: behaviours, served: served,
 		byName:    map[string]*Node{},
 		nominated: map[*Node]struct{}{},
 		pods:      make(map[eventlog.Key]*Pod, state.Len(eventlog.KindPod)),

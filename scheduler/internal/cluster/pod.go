@@ -89,7 +89,7 @@ func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 	}
 	if name := from.Node(); name != "" {
 		pod.Node = c.named(name)
-		if actual := resized(value); actual != nil && c.Gates.InPlacePodVerticalScaling {
+		if actual := resized(value); actual != nil && c.Behaviours.InPlacePodVerticalScaling {
 			pod.Usage = new(c.usage(actual))
 		}
 	} else if from.Nominated != "" && !pod.Terminating && (c.served == nil || slices.Contains(c.served, value.Spec.SchedulerName)) {

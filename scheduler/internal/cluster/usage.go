@@ -23,12 +23,12 @@ func scoringDefaults() corev1.ResourceList {
 }
 
 func (c *Cluster) usage(pod *corev1.Pod) Usage {
-	options := resourcehelper.PodResourcesOptions{SkipPodLevelResources: !c.Gates.PodLevelResources}
+	options := resourcehelper.PodResourcesOptions{SkipPodLevelResources: !c.Behaviours.PodLevelResources}
 	requests := resourcehelper.PodRequests(pod, options)
 	nonZero := requests
 	if takesDefaults(&pod.Spec) {
 		options.NonMissingContainerRequests = scoringDefaults()
-		if c.Gates.PodLevelResources && resourcehelper.IsPodLevelRequestsSet(pod) {
+		if c.Behaviours.PodLevelResources && resourcehelper.IsPodLevelRequestsSet(pod) {
 			for name := range requests {
 				delete(options.NonMissingContainerRequests, name)
 			}

@@ -20,6 +20,9 @@ type Filtering struct {
 	Only   []string // if not nil, every node of another name is ruled out
 	Reject string   // no node can do, whatever is preempted
 	Err    error    // aborts the attempt
+
+	// Quotation is the part of Reject that is a library's error text, if any. Verification does not compare it.
+	Quotation string
 }
 
 // Code is a filter's verdict on a node. Its meaning beyond the sign is the

@@ -8,8 +8,8 @@ import (
 
 // Settings is what a plugin is built from, once for each profile.
 type Settings struct {
-	Args  *config.Args
-	Gates config.Gates
+	Args       *config.Args
+	Behaviours config.Behaviours
 }
 
 // Plugin is also any of Gate, FilterPlugin, ScorePlugin and Waker.

@@ -123,7 +123,7 @@ func TestNoWakeUpIsMissedAndNoIndexGoesStale(t *testing.T) {
 			for range 1 + d.IntN(3)*d.IntN(3) {
 				play(w, d, all[volumebinding.Name])
 			}
-			fresh := &st.World{Cluster: cluster.New(w.State, w.Gates, false)}
+			fresh := &st.World{Cluster: cluster.New(w.State, w.Behaviours, false)}
 			for name, p := range all {
 				now := verdicts(t, p, w.Input("waiting"))
 				if want := verdicts(t, p, fresh.Input("waiting")); fmt.Sprint(want) != fmt.Sprint(now) {

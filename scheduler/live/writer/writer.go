@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/binder"
+	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 // attemptsPerStep keeps a backlog from starving the deltas, the acks and the binder.
@@ -71,10 +72,11 @@ func New(options Options) (*Writer, error) {
 		options: options, state: options.State, core: scheduler.Succeed(options.State, options.Core), binder: binder.New(options.Binder),
 		views: map[eventlog.Kind]*eventlog.SyncedKind{}, position: options.Position, next: &Append{},
 	}
-	if previous, seq := w.state.Epoch(); previous != nil && previous.Rules > scheduler.Rules {
-		return nil, errors.WithHint(
-			errors.Newf("berth %s wrote event %d by rules revision %d, and this program knows up to %d", previous.Version, seq, previous.Rules, scheduler.Rules),
-			"run that version of berth, or a later one")
+	// Revisions only rise, so a program never writes on after a later one.
+	if previous, seq := w.state.Epoch(); previous != nil {
+		if _, err := config.RulesOf(previous); err != nil {
+			return nil, errors.Wrapf(err, "the Epoch at event %d", seq)
+		}
 	}
 	w.reconciler = recorder.NewReconciler(w.state, w.observed)
 	w.emit(&options.Epoch)

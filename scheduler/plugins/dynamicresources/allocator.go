@@ -29,8 +29,8 @@ type allocator struct {
 
 func newAllocator(settings framework.Settings) *allocator {
 	a := &allocator{features: structured.Features{
-		AdminAccess:     settings.Gates.DRAAdminAccess,
-		PrioritizedList: settings.Gates.DRAPrioritizedList,
+		AdminAccess:     settings.Behaviours.DRAAdminAccess,
+		PrioritizedList: settings.Behaviours.DRAPrioritizedList,
 		// An API server with taints off stores none, so honouring them changes nothing there.
 		DeviceTaints: true,
 		// This does nothing without ConsumableCapacity, except that it selects the

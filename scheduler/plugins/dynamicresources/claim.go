@@ -29,8 +29,12 @@ func (c claim) choice() eventlog.ClaimChoice {
 func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing string) {
 	for i := range pod.Value.Spec.ResourceClaims {
 		name, generated, err := resourceclaim.Name(pod.Value, &pod.Value.Spec.ResourceClaims[i])
+		// These are the library's messages, spelled out so that an upgrade of it changes no decision.
+		if errors.Is(err, resourceclaim.ErrClaimNotFound) {
+			return nil, fmt.Sprintf(`pod "%s": ResourceClaim not created yet`, pod.Key)
+		}
 		if err != nil {
-			return nil, err.Error()
+			return nil, fmt.Sprintf(`pod "%s", spec.resourceClaim %q: none of the supported fields are set`, pod.Key, pod.Value.Spec.ResourceClaims[i].Name)
 		}
 		if name == nil {
 			continue // the controller found that no claim is needed

@@ -30,9 +30,9 @@ type world struct {
 }
 
 func newWorld(t testing.TB, timeout time.Duration) *world {
-	settings := framework.Settings{Args: &config.Args{}, Gates: config.Gates{DRAAdminAccess: true, DRAPrioritizedList: true}}
+	settings := framework.Settings{Args: &config.Args{}, Behaviours: config.Behaviours{Gates: config.Gates{DRAAdminAccess: true, DRAPrioritizedList: true}}}
 	settings.Args.DynamicResources.FilterTimeout = &metav1.Duration{Duration: timeout}
-	w := &world{t, cluster.New(projector.New(), settings.Gates, true), &plugin{newAllocator(settings)}}
+	w := &world{t, cluster.New(projector.New(), settings.Behaviours, true), &plugin{newAllocator(settings)}}
 	w.apply(&eventlog.Synced{})
 	w.put(&resourcev1.DeviceClass{ObjectMeta: named("gpu"), Spec: resourcev1.DeviceClassSpec{Selectors: selectors(`device.driver == "` + driver + `"`)}})
 	return w

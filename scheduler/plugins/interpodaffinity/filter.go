@@ -19,7 +19,8 @@ func (plugin) PreFilter(in framework.Input) framework.Filtering {
 	}
 	f := &filter{subject: newSubject(in)}
 	if f.terms.Err != nil {
-		return framework.Filtering{Reject: "parsing pod: " + f.terms.Err.Error()}
+		cause := f.terms.Err.Error()
+		return framework.Filtering{Reject: "parsing pod: " + cause, Quotation: cause}
 	}
 	f.countOwn()
 	f.countExisting()

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	helper "k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
@@ -29,12 +31,35 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 	}
 	var texts, wants []string
 	for _, m := range missed {
-		texts, wants = append(texts, "wants "+m.want+", "+m.has), append(wants, m.want)
+		why := m.has
+		if m.invalid != "" && f.explainsInvalidTerms {
+			why = "which no node can meet because " + m.invalid
+		}
+		texts = append(texts, "wants "+m.want+", "+why)
+		wants = append(wants, m.want)
 	}
 	return framework.Detail{Text: strings.Join(texts, "; "), Fix: "meet or drop " + strings.Join(wants, " and "), Effort: float64(len(missed))}
 }
 
-type miss struct{ want, has string }
+// miss is a requirement that a node does not meet.
+type miss struct {
+	want, has string
+	invalid   string // why the requirement does not parse, if it does not
+}
+
+// whyInvalid covers what the API server accepts and kube-scheduler cannot parse.
+func whyInvalid(r corev1.NodeSelectorRequirement) string {
+	compares := r.Operator == corev1.NodeSelectorOpGt || r.Operator == corev1.NodeSelectorOpLt
+	for _, value := range r.Values {
+		if _, err := strconv.ParseInt(value, 10, 64); compares && err != nil {
+			return fmt.Sprintf("%q is not an integer", value)
+		}
+		if len(validation.IsValidLabelValue(value)) > 0 {
+			return fmt.Sprintf("%q is not a valid label value", value)
+		}
+	}
+	return ""
+}
 
 func nearestTerm(required *corev1.NodeSelector, node *corev1.Node) (nearest []miss) {
 	if required == nil {
@@ -61,11 +86,11 @@ func unmet(term *corev1.NodeSelectorTerm, node *corev1.Node) (missed []miss) {
 		if value, ok := node.Labels[r.Key]; ok {
 			has = "has " + r.Key + "=" + value
 		}
-		missed = append(missed, miss{describe(r), has})
+		missed = append(missed, miss{want: describe(r), has: has, invalid: whyInvalid(r)})
 	}
 	for i, r := range term.MatchFields {
 		if !matches(&corev1.NodeSelectorTerm{MatchFields: term.MatchFields[i : i+1]}, node) {
-			missed = append(missed, miss{describe(r), "is " + node.Name})
+			missed = append(missed, miss{want: describe(r), has: "is " + node.Name})
 		}
 	}
 	return missed

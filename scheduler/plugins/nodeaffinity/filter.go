@@ -23,7 +23,10 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 	if key == "" && p.enforced == nil {
 		return framework.Filtering{}
 	}
-	result := framework.Filtering{Key: key, Filter: &filter{p.enforced, helper.GetRequiredNodeAffinity(in.Pod.Value), spec}}
+	result := framework.Filtering{Key: key, Filter: &filter{
+		enforced: p.enforced, own: helper.GetRequiredNodeAffinity(in.Pod.Value), spec: spec,
+		explainsInvalidTerms: in.Cluster.Behaviours.ExplainsInvalidNodeTerms,
+	}}
 	if result.Only = namedNodes(nodematch.Required(spec)); result.Only != nil && len(result.Only) == 0 {
 		result.Reject = "pod affinity terms conflict"
 	}
@@ -61,6 +64,8 @@ type filter struct {
 	enforced *helper.NodeSelector
 	own      helper.RequiredNodeAffinity
 	spec     *corev1.PodSpec
+
+	explainsInvalidTerms bool
 }
 
 func (f *filter) Check(node *cluster.Node) framework.Code {

@@ -63,6 +63,10 @@ func (p *plugin) parse(pod *cluster.Pod) (result parsed) {
 				selector = selector.Add(same...)
 			}
 		}
+		// kube-scheduler does count the incoming pod itself, but one pod alone never exceeds maxSkew.
+		if selector.Empty() && p.emptySelectorCountsNothing {
+			selector = labels.Nothing()
+		}
 		result.constraints = append(result.constraints, constraint{&stated[i], cluster.NewSelector(selector)})
 	}
 	return result

@@ -16,14 +16,19 @@ import (
 const Name = "PodTopologySpread"
 
 type plugin struct {
-	defaults       []corev1.TopologySpreadConstraint
-	systemDefaults bool
-	matchLabelKeys bool
+	defaults                   []corev1.TopologySpreadConstraint
+	systemDefaults             bool
+	matchLabelKeys             bool
+	emptySelectorCountsNothing bool
 }
 
 // New returns the plugin.
 func New(settings framework.Settings) (framework.Plugin, error) {
-	p := &plugin{defaults: settings.Args.Spread.DefaultConstraints, matchLabelKeys: settings.Gates.MatchLabelKeysInPodTopologySpread}
+	p := &plugin{
+		defaults:                   settings.Args.Spread.DefaultConstraints,
+		matchLabelKeys:             settings.Behaviours.MatchLabelKeysInPodTopologySpread,
+		emptySelectorCountsNothing: settings.Behaviours.EmptySpreadSelectorCountsNothing,
+	}
 	if settings.Args.Spread.DefaultingType == configv1.SystemDefaulting {
 		p.systemDefaults = true
 		p.defaults = []corev1.TopologySpreadConstraint{

@@ -64,7 +64,7 @@ func newDelayed(c *cluster.Cluster, claim *corev1.PersistentVolumeClaim) (*delay
 
 // shop prepares the search among existing volumes.
 func (d *delayed) shop(c *cluster.Cluster) (err error) {
-	if !c.Gates.VolumeAttributesClass && ptr.Deref(d.Spec.VolumeAttributesClassName, "") != "" {
+	if !c.Behaviours.VolumeAttributesClass && ptr.Deref(d.Spec.VolumeAttributesClassName, "") != "" {
 		return errors.Newf("unsupported volumeAttributesClassName is set on claim %s when the feature-gate VolumeAttributesClass is disabled", d.ref.Key)
 	}
 	if d.Spec.Selector != nil {

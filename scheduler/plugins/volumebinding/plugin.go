@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/storage/ephemeral"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 
@@ -28,7 +28,7 @@ type plugin struct {
 
 // New returns the plugin.
 func New(s framework.Settings) (framework.Plugin, error) {
-	if !s.Gates.StorageCapacityScoring {
+	if !s.Behaviours.StorageCapacityScoring {
 		return &plugin{}, nil
 	}
 	return &plugin{shape: s.Args.VolumeBinding.Shape}, nil
@@ -80,10 +80,8 @@ func unusable(pod *corev1.Pod, name string, claim *corev1.PersistentVolumeClaim,
 		return fmt.Sprintf("persistentvolumeclaim %q bound to non-existent persistentvolume %q", name, claim.Spec.VolumeName)
 	case claim.DeletionTimestamp != nil:
 		return fmt.Sprintf("persistentvolumeclaim %q is being deleted", name)
-	case isEphemeral:
-		if err := ephemeral.VolumeIsForPod(pod, claim); err != nil {
-			return err.Error()
-		}
+	case isEphemeral && !metav1.IsControlledBy(claim, pod):
+		return fmt.Sprintf("PVC %s/%s was not created for pod %s/%s (pod is not owner)", claim.Namespace, claim.Name, pod.Namespace, pod.Name)
 	}
 	return ""
 }

@@ -24,7 +24,7 @@ type World struct {
 
 // New returns an empty world in which decisions may be made.
 func New(t testing.TB) *World {
-	w := &World{Cluster: cluster.New(projector.New(), config.Gates{VolumeAttributesClass: true}, true), t: t}
+	w := &World{Cluster: cluster.New(projector.New(), config.Behaviours{Gates: config.Gates{VolumeAttributesClass: true}}, true), t: t}
 	w.Apply(&eventlog.Epoch{Mode: eventlog.ModeLive})
 	w.Apply(&eventlog.Synced{})
 	return w

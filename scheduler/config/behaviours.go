@@ -1,0 +1,72 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// Revision is the rules revision by which this program decides. Once a revision is released, a change that
+// alters any decision takes the next one, and adds a behaviour so that old logs keep their answers.
+const Revision = 2
+
+// DefaultRelease is the Kubernetes release whose rules apply unless an Epoch names another.
+const DefaultRelease = "1.34"
+
+// releaseOfFormat1 is the release of every Epoch that names none. It never changes.
+const releaseOfFormat1 = "1.34"
+
+// releases are those whose rules this program has, oldest first.
+var releases = []string{"1.34"}
+
+// Rules says which rules an Epoch decides by. Revisions only rise along a log; releases may move either way.
+type Rules struct {
+	Revision uint32
+	Release  string
+}
+
+// RulesOf returns an Epoch's rules, or an error if only a later program has them.
+func RulesOf(epoch *eventlog.Epoch) (Rules, error) {
+	const hint = "use that version of berth, or a later one"
+	rules := Rules{Revision: epoch.Rules, Release: cmp.Or(epoch.Release, releaseOfFormat1)}
+	if rules.Revision > Revision {
+		err := errors.Newf("berth %s decided by rules revision %d, and this program knows up to %d", epoch.Version, rules.Revision, Revision)
+		return Rules{}, errors.WithHint(err, hint)
+	}
+	if !slices.Contains(releases, rules.Release) {
+		err := errors.Newf("berth %s decided by the rules of Kubernetes %s, and this program knows those of %s",
+			epoch.Version, rules.Release, strings.Join(releases, ", "))
+		return Rules{}, errors.WithHint(err, hint)
+	}
+	return rules, nil
+}
+
+// Behaviours names every way in which the rules differ between revisions, releases and feature gates.
+// A rule asks for a behaviour, and never compares a version. Where one is false, the older answer is given.
+type Behaviours struct {
+	// Each gate is a behaviour under its own name.
+	Gates
+
+	// EmptySpreadSelectorCountsNothing makes a spread constraint with an empty selector count no pod, as
+	// kube-scheduler does. Without it, the constraint counts the whole namespace.
+	EmptySpreadSelectorCountsNothing bool
+	// MarksRefusals sets Decision.Refusal, which keeps autoscalers from adding a node for a pod that no node would help.
+	MarksRefusals bool
+	// ExplainsInvalidNodeTerms blames a node selector term that does not parse, such as Gt "v5", and not the node's label.
+	ExplainsInvalidNodeTerms bool
+}
+
+// Behaviours is the one table that turns versions and gates into behaviours.
+func (r Rules) Behaviours(gates Gates) Behaviours {
+	return Behaviours{
+		Gates: gates,
+
+		EmptySpreadSelectorCountsNothing: r.Revision >= 2,
+		MarksRefusals:                    r.Revision >= 2,
+		ExplainsInvalidNodeTerms:         r.Revision >= 2,
+	}
+}
