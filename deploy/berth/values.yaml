@@ -17,9 +17,12 @@ config:
   # kube-scheduler's default of 50 requests a second would limit Berth to as many bindings.
   clientConnection: {qps: 1000, burst: 2000}
 
-# The Lease, in the release's namespace. Shadow mode takes none.
+# Shadow mode takes no Lease.
 lease:
+  # Berth's own, in the release's namespace.
   name: "" # the release's name
+  # The one that kube-scheduler holds, as namespace/name. With a default-scheduler profile Berth takes this one instead.
+  kubeScheduler: "" # kube-system/kube-scheduler
 
 # An external NATS cluster for the log. Without a URL the log is on Berth's own volume.
 nats:
@@ -74,6 +77,6 @@ extraVolumeMounts: []
 monitoring:
   enabled: false
   labels: {}
-  # Prometheus's service account, which is given the right to read /metrics.
+  # Prometheus's service account, which is given the rights to find Berth and to read /metrics.
   serviceAccount: {name: prometheus-k8s, namespace: monitoring}
   tlsConfig: {insecureSkipVerify: true}

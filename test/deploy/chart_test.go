@@ -21,6 +21,8 @@ const (
 	root      = "../../"
 	chart     = root + "deploy/berth"
 	namespace = "berth-system"
+	// podControllers make the chart's pods. No pod is admitted under a quota until its controller has counted the others.
+	podControllers = "statefulset-controller,resourcequota-controller"
 )
 
 func TestMain(m *testing.M) { cluster.Main(m) }
@@ -123,7 +125,7 @@ placement: {nodeNames: [master-1, master-2]}`, 2},
 		t.Run(setup.name, func(t *testing.T) {
 			c := cluster.New(t)
 			r := install(t, c, setup.values)
-			c.StartControllers("statefulset-controller")
+			c.StartControllers(podControllers)
 			c.Eventually(func() error { return countIs("pods", len(c.Pods()), setup.pods) })
 
 			config := objectsOf[*corev1.ConfigMap](r)[0].Data["config.yaml"]
@@ -161,6 +163,11 @@ func TestChartRefusesSetupsThatCannotWork(t *testing.T) {
 		"config: {leaderElection: {resourceName: x}}": "lease.name",
 		"nats: {url: a, secret: {name: s, url: u}}":   "not both",
 		"replica: 2": "replica",
+
+		asDefaultScheduler + "lease: {name: berth}":                                "must take kube-scheduler's lease",
+		asDefaultScheduler + "lease: {kubeScheduler: placer}":                      "kubeScheduler",
+		asDefaultScheduler + "extraArgs: [--leader-elect=false]":                   "the chart sets the lease",
+		asDefaultScheduler + "extraArgs: [--leader-elect-resource-name, separate]": "the chart sets the lease",
 	} {
 		if result := template(t, values); result.Code == 0 || !strings.Contains(result.Stderr, want) {
 			t.Errorf("%s: exit status %d and %q, want a refusal with %q", values, result.Code, result.Stderr, want)

@@ -2,7 +2,7 @@
 {{ ternary .Release.Name (printf "%s-berth" .Release.Name) (contains "berth" .Release.Name) | trunc 45 | trimSuffix "-" }}
 {{- end }}
 
-{{/* Cluster-wide objects carry the namespace, so that releases of one name do not share them. */}}
+{{/* Objects that may lie outside the release's namespace carry the namespace, so that releases of one name do not share them. */}}
 {{- define "berth.clusterName" -}}
 {{ include "berth.name" . }}:{{ .Release.Namespace }}
 {{- end }}
@@ -29,8 +29,21 @@ labels:
 {{ len .Values.placement.nodeNames | default .Values.replicas }}
 {{- end }}
 
+{{/* "true" if Berth binds the pods that kube-scheduler would, and otherwise empty. */}}
+{{- define "berth.replacesKubeScheduler" -}}
+{{- $names := list }}
+{{- range .Values.config.profiles }}{{ $names = append $names (.schedulerName | default "default-scheduler") }}{{ end }}
+{{- if and (has "default-scheduler" $names) (not .Values.shadow) }}true{{ end }}
+{{- end }}
+
+{{/* The Lease's namespace and name, as YAML. Only a shared lease keeps two schedulers from placing the same pods. */}}
 {{- define "berth.lease" -}}
-{{ .Values.lease.name | default (include "berth.name" .) }}
+{{- if include "berth.replacesKubeScheduler" . }}
+  {{- $parts := .Values.lease.kubeScheduler | default "kube-system/kube-scheduler" | splitList "/" }}
+  {{- dict "namespace" (first $parts) "name" (last $parts) | toYaml }}
+{{- else }}
+  {{- dict "namespace" .Release.Namespace "name" (.Values.lease.name | default (include "berth.name" .)) | toYaml }}
+{{- end }}
 {{- end }}
 
 {{/* The lease's name and namespace are the chart's to set, because the Role names them. */}}
@@ -39,8 +52,9 @@ labels:
 {{- $_ := set $config "apiVersion" "kubescheduler.config.k8s.io/v1" }}
 {{- $_ := set $config "kind" "KubeSchedulerConfiguration" }}
 {{- $_ := set $config "profiles" ($config.profiles | default (list (dict "schedulerName" (ternary "default-scheduler" "berth" .Values.shadow)))) }}
-{{- $lease := dict "leaderElect" true "resourceLock" "leases" "resourceName" (include "berth.lease" .) "resourceNamespace" .Release.Namespace }}
-{{- $_ := set $config "leaderElection" (ternary (dict "leaderElect" false) (merge $lease ($config.leaderElection | default dict)) .Values.shadow) }}
+{{- $lease := include "berth.lease" . | fromYaml }}
+{{- $election := dict "leaderElect" true "resourceLock" "leases" "resourceName" $lease.name "resourceNamespace" $lease.namespace }}
+{{- $_ := set $config "leaderElection" (ternary (dict "leaderElect" false) (merge $election ($config.leaderElection | default dict)) .Values.shadow) }}
 {{- toYaml $config }}
 {{- end }}
 
@@ -63,7 +77,18 @@ labels:
 {{- end }}
 {{- range $field := list "leaderElect" "resourceLock" "resourceName" "resourceNamespace" }}
   {{- if hasKey ($.Values.config.leaderElection | default dict) $field }}
-    {{- fail (printf "config.leaderElection.%s is set by the chart: use lease.name and the release's namespace" $field) }}
+    {{- fail (printf "config.leaderElection.%s is set by the chart: use lease.name or lease.kubeScheduler" $field) }}
+  {{- end }}
+{{- end }}
+{{- if include "berth.replacesKubeScheduler" . }}
+  {{- $lease := include "berth.lease" . | fromYaml }}
+  {{- if and .Values.lease.name (ne .Values.lease.name $lease.name) }}
+    {{- fail (printf "a default-scheduler profile must take kube-scheduler's lease, %s/%s, or both would place the same pods: remove lease.name. If your kube-scheduler holds another, set lease.kubeScheduler" $lease.namespace $lease.name) }}
+  {{- end }}
+  {{- range .Values.extraArgs }}
+    {{- if regexMatch "^--leader-elect(=|-resource-)" . }}
+      {{- fail (printf "extraArgs has %s, but the chart sets the lease, so that kube-scheduler and Berth do not place the same pods" .) }}
+    {{- end }}
   {{- end }}
 {{- end }}
 {{- range .Values.config.profiles | default (list (dict "schedulerName" "berth")) }}

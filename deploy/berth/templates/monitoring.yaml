@@ -18,6 +18,29 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "{{ incl
 subjects:
   - {{ merge (dict "kind" "ServiceAccount") .Values.monitoring.serviceAccount | toJson }}
 ---
+# kube-prometheus may look for targets only in default, kube-system and its own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "berth.name" . }}:discovery
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "berth.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [services, endpoints, pods], verbs: [get, list, watch]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "berth.name" . }}:discovery
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "berth.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "{{ include "berth.name" . }}:discovery"}
+subjects:
+  - {{ merge (dict "kind" "ServiceAccount") .Values.monitoring.serviceAccount | toJson }}
+---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:

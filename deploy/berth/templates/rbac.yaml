@@ -53,21 +53,28 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ inclu
 subjects:
   - {kind: ServiceAccount, name: {{ include "berth.name" . }}, namespace: {{ .Release.Namespace | quote }}}
 {{- if not .Values.shadow }}
+{{- $lease := include "berth.lease" . | fromYaml }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  {{- include "berth.metadata" . | nindent 2 }}
+  name: {{ include "berth.clusterName" . }}
+  namespace: {{ $lease.namespace | quote }}
+  labels:
+    {{- include "berth.labels" . | nindent 4 }}
 rules:
   # RBAC cannot limit create to a name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "berth.lease" . | quote }}], verbs: [get, update]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $lease.name | quote }}], verbs: [get, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  {{- include "berth.metadata" . | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "berth.name" . }}}
+  name: {{ include "berth.clusterName" . }}
+  namespace: {{ $lease.namespace | quote }}
+  labels:
+    {{- include "berth.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "berth.clusterName" . | quote }}}
 subjects:
   - {kind: ServiceAccount, name: {{ include "berth.name" . }}, namespace: {{ .Release.Namespace | quote }}}
 {{- end }}

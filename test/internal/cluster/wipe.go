@@ -6,6 +6,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"golang.org/x/sync/errgroup"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,15 +20,16 @@ const mergePatch = types.MergePatchType
 var wiped = map[schema.GroupVersion][]string{
 	{Version: "v1"}: {"pods", "nodes", "persistentvolumes", "persistentvolumeclaims", "services", "endpoints",
 		"replicationcontrollers", "configmaps", "secrets", "serviceaccounts", "events", "resourcequotas", "limitranges"},
-	{Version: "v1", Group: "apps"}:                      {"deployments", "replicasets", "statefulsets", "daemonsets", "controllerrevisions"},
-	{Version: "v1", Group: "batch"}:                     {"jobs"},
-	{Version: "v1", Group: "coordination.k8s.io"}:       {"leases"},
-	{Version: "v1", Group: "node.k8s.io"}:               {"runtimeclasses"},
-	{Version: "v1", Group: "policy"}:                    {"poddisruptionbudgets"},
-	{Version: "v1", Group: "rbac.authorization.k8s.io"}: {"roles", "rolebindings", "clusterroles", "clusterrolebindings"},
-	{Version: "v1", Group: "resource.k8s.io"}:           {"deviceclasses", "resourceclaims", "resourceclaimtemplates", "resourceslices"},
-	{Version: "v1", Group: "scheduling.k8s.io"}:         {"priorityclasses"},
-	{Version: "v1", Group: "storage.k8s.io"}:            {"storageclasses", "csinodes", "csidrivers", "csistoragecapacities", "volumeattachments"},
+	{Version: "v1", Group: "apps"}:                         {"deployments", "replicasets", "statefulsets", "daemonsets", "controllerrevisions"},
+	{Version: "v1", Group: "batch"}:                        {"jobs"},
+	{Version: "v1", Group: "coordination.k8s.io"}:          {"leases"},
+	{Version: "v1", Group: "flowcontrol.apiserver.k8s.io"}: {"flowschemas"},
+	{Version: "v1", Group: "node.k8s.io"}:                  {"runtimeclasses"},
+	{Version: "v1", Group: "policy"}:                       {"poddisruptionbudgets"},
+	{Version: "v1", Group: "rbac.authorization.k8s.io"}:    {"roles", "rolebindings", "clusterroles", "clusterrolebindings"},
+	{Version: "v1", Group: "resource.k8s.io"}:              {"deviceclasses", "resourceclaims", "resourceclaimtemplates", "resourceslices"},
+	{Version: "v1", Group: "scheduling.k8s.io"}:            {"priorityclasses"},
+	{Version: "v1", Group: "storage.k8s.io"}:               {"storageclasses", "csinodes", "csidrivers", "csistoragecapacities", "volumeattachments"},
 }
 
 var builtIn = sets.New("default", "kube-system", "kube-public", "kube-node-lease", "kubernetes", "system-node-critical",
@@ -56,7 +58,8 @@ func (cp *ControlPlane) wipe(ctx context.Context, resource schema.GroupVersionRe
 	objects.SetLimit(16)
 	for _, object := range list.Items {
 		identity := object.GetKind() == "Lease" && strings.HasPrefix(object.GetName(), "apiserver-")
-		if !builtIn.Has(object.GetName()) && !identity {
+		_, ownFlowSchema := object.GetAnnotations()[flowcontrolv1.AutoUpdateAnnotationKey]
+		if !builtIn.Has(object.GetName()) && !identity && !ownFlowSchema {
 			objects.Go(func() error { return cp.remove(ctx, &object) })
 		}
 	}
