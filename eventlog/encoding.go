@@ -31,6 +31,8 @@ var newBody = [...]func() Body{
 	TypeVerdict:    func() Body { return &Verdict{} },
 	TypeOutcome:    func() Body { return &Outcome{} },
 	TypeCheckpoint: func() Body { return &Checkpoint{} },
+	TypePause:      func() Body { return &Pause{} },
+	TypeSetAside:   func() Body { return &SetAside{} },
 }
 
 // CodeKind writes or reads a kind.
@@ -194,4 +196,28 @@ func (p *Checkpoint) Code(c *wire.Coder) {
 	wire.String(c, &p.Snapshot)
 	wire.Uint(c, &p.At)
 	wire.String(c, &p.Digest)
+}
+
+// Type implements Body.
+func (*Pause) Type() Type { return TypePause }
+
+// Code implements Body.
+func (p *Pause) Code(c *wire.Coder) {
+	// Lifted is stored as an enumeration, whose spare bit can announce a tail.
+	wire.Bool(c, &p.Lifted)
+	wire.String(c, &p.Namespace)
+	wire.String(c, &p.Webhook)
+	wire.String(c, &p.Message)
+}
+
+// Type implements Body.
+func (*SetAside) Type() Type { return TypeSetAside }
+
+// Code implements Body.
+func (s *SetAside) Code(c *wire.Coder) {
+	// There is no field to announce a tail, so a constant stands ready for it.
+	var spare uint8
+	wire.Enum(c, &spare, 0, 0)
+	CodeRef(c, &s.Pod)
+	wire.String(c, &s.Reason)
 }

@@ -16,12 +16,14 @@ const (
 	TypeVerdict
 	TypeOutcome
 	TypeCheckpoint
+	TypePause
+	TypeSetAside
 
-	LastType = TypeCheckpoint
+	LastType = TypeSetAside
 )
 
 func (t Type) String() string {
-	return nameOf(t, "Epoch", "Observed", "Synced", "Tick", "Answer", "Decision", "Verdict", "Outcome", "Checkpoint")
+	return nameOf(t, "Epoch", "Observed", "Synced", "Tick", "Answer", "Decision", "Verdict", "Outcome", "Checkpoint", "Pause", "SetAside")
 }
 
 // MarshalText makes JSON show the name.
@@ -87,12 +89,13 @@ type Refusal uint8
 // The refusals.
 const (
 	RefusalUnsupported Refusal = iota + 1 // the pod needs a feature that Berth lacks
+	RefusalSetAside                       // an earlier attempt for the pod ran too long or panicked
 
-	LastRefusal = RefusalUnsupported
+	LastRefusal = RefusalSetAside
 )
 
 func (r Refusal) String() string {
-	return nameOf(r, "unsupported")
+	return nameOf(r, "unsupported", "setAside")
 }
 
 // MarshalText makes JSON show the name.

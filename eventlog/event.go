@@ -14,7 +14,7 @@ type Event struct {
 }
 
 // Body is one of *Epoch, *Observed, *Synced, *Tick, *Answer, *Decision,
-// *Verdict, *Outcome and *Checkpoint.
+// *Verdict, *Outcome, *Checkpoint, *Pause and *SetAside.
 type Body interface {
 	Type() Type
 	// Code writes or reads the body's fields.
@@ -94,4 +94,20 @@ type Checkpoint struct {
 	Snapshot string `json:"snapshot"`
 	At       uint64 `json:"at"`
 	Digest   string `json:"digest"` // the state's, in hex
+}
+
+// Pause says that writes for a namespace's pods keep failing, so that only one of them is tried at a time, or that this is over.
+// It is logged because those pods are then passed over, whatever their priority.
+type Pause struct {
+	Namespace string `json:"namespace"`
+	Lifted    bool   `json:"lifted,omitempty"`
+	Webhook   string `json:"webhook,omitempty"` // the admission webhook at fault, if the API server named one
+	Message   string `json:"message,omitempty"` // the last failure
+}
+
+// SetAside says that an attempt for a pod ran too long or panicked. The pod is refused from here on, until its
+// spec or labels change, or an Epoch brings another version of Berth or another configuration.
+type SetAside struct {
+	Pod    Ref    `json:"pod"`
+	Reason string `json:"reason"`
 }

@@ -27,6 +27,8 @@ const (
 	tableFacts
 	tableOpen
 	tableChosen
+	tablePaused
+	tableSetAside
 )
 
 type entryID struct {
@@ -91,6 +93,12 @@ func (s *State) ids() []entryID {
 	for name := range s.chosen {
 		ids = append(ids, entryID{table: tableChosen, key: eventlog.Key{Name: name}})
 	}
+	for namespace := range s.paused {
+		ids = append(ids, entryID{table: tablePaused, key: eventlog.Key{Name: namespace}})
+	}
+	for key := range s.setAside {
+		ids = append(ids, entryID{table: tableSetAside, key: key})
+	}
 	return ids
 }
 
@@ -154,6 +162,14 @@ func (s *State) encode(id entryID, c *wire.Coder) bool {
 		if seq, ok := s.chosen[id.key.Name]; ok {
 			wire.String(c, &id.key.Name)
 			wire.Uint(c, &seq)
+		}
+	case tablePaused:
+		if pause := s.paused[id.key.Name]; pause != nil {
+			pause.code(c)
+		}
+	case tableSetAside:
+		if event := s.setAside[id.key]; event != nil {
+			event.Code(c)
 		}
 	}
 	return len(c.Buffer()) > 0

@@ -49,11 +49,16 @@ func (s *State) fold(e eventlog.Event) error {
 		return s.decide(e, body)
 	case *eventlog.Outcome:
 		s.conclude(body)
+	case *eventlog.Pause:
+		s.pause(e, body)
+	case *eventlog.SetAside:
+		return s.setPodAside(body)
 	}
 	return nil
 }
 
 func (s *State) beginEpoch(seq uint64, epoch *eventlog.Epoch) {
+	s.retrySetAside(epoch)
 	s.epoch, s.epochSeq, s.synced = epoch, seq, false
 	s.mark(entryID{table: tableEpoch})
 	for _, pod := range s.pods {

@@ -61,6 +61,9 @@ func (s *State) putPod(object *Object, draft Draft) error {
 	if err != nil {
 		return err
 	}
+	if s.setAside[object.Key] != nil {
+		s.reviewSetAside(&Pod{Object: object, Value: value, Spec: spec}, pod)
+	}
 	if pod == nil {
 		pod = &Pod{}
 		s.pods[object.Key] = pod
@@ -112,6 +115,7 @@ func (s *State) remove(object *Object) {
 		s.releaseOn(pod.Placement, object)
 		s.releaseOn(pod.Eviction, object)
 		s.specs.release(pod.Spec)
+		s.endSetAside(object.Key)
 		delete(s.pods, object.Key)
 		s.latest = nil
 		s.mark(entryID{table: tableFacts, key: object.Key})

@@ -57,6 +57,16 @@ func (s *State) restore(table byte, c *wire.Coder) {
 		wire.String(c, &name)
 		wire.Uint(c, &seq)
 		s.chosen[name] = seq
+	case tablePaused:
+		pause := &Pause{Pause: &eventlog.Pause{}}
+		pause.code(c)
+		s.paused[pause.Namespace] = pause
+	case tableSetAside:
+		event := &eventlog.SetAside{}
+		event.Code(c)
+		if s.restoredPod(event.Pod.Key, c) != nil {
+			s.setAside[event.Pod.Key] = event
+		}
 	default:
 		c.Fail(errors.Newf("unknown table %d", table))
 	}

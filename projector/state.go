@@ -29,6 +29,9 @@ type State struct {
 	held   map[objectID][]*Open // volumes and claims; a pod points to its own
 	chosen map[string]uint64
 
+	paused   map[string]*Pause // by namespace
+	setAside map[eventlog.Key]*eventlog.SetAside
+
 	draft   Draft
 	touched []Touch
 	dirty   map[entryID]struct{} // nil unless changes are tracked
@@ -53,6 +56,9 @@ func New() *State {
 		open:   map[uint64]*Open{},
 		held:   map[objectID][]*Open{},
 		chosen: map[string]uint64{},
+
+		paused:   map[string]*Pause{},
+		setAside: map[eventlog.Key]*eventlog.SetAside{},
 	}
 	for range eventlog.Kinds() {
 		s.kinds = append(s.kinds, table{objects: map[eventlog.Key]*Object{}})

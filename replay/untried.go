@@ -8,7 +8,7 @@ import (
 )
 
 // untried follows the pods that were ready and had no answer yet. None of them may be passed over
-// for a less important pod. Those that were pending where the log starts are given the benefit of the doubt.
+// for a less important pod, unless its namespace is paused. Those that were pending where the log starts are given the benefit of the doubt.
 type untried struct {
 	core   *scheduler.Core
 	fresh  map[eventlog.Key]turn
@@ -37,6 +37,12 @@ func (u *untried) follow(e eventlog.Event) {
 		for key, t := range u.fresh {
 			u.review(key, t)
 		}
+	case *eventlog.Pause:
+		for key, t := range u.fresh {
+			if key.Namespace == body.Namespace {
+				u.review(key, t)
+			}
+		}
 	case *eventlog.Decision:
 		u.forget(body.Pod.Key)
 	case *eventlog.Answer:
@@ -51,7 +57,9 @@ func (u *untried) review(key eventlog.Key, t turn) {
 		return
 	}
 	u.uncount(t)
-	if t.ready = u.core.State().Synced() && u.core.Readiness(key) == scheduler.Ready; t.ready {
+	state := u.core.State()
+	t.ready = state.Synced() && state.Paused(key.Namespace) == nil && u.core.Readiness(key) == scheduler.Ready
+	if t.ready {
 		t.priority = corev1.PodPriority(pod.Value)
 		u.counts[t.priority]++
 	}

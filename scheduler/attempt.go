@@ -20,11 +20,12 @@ type attempt struct {
 	columns *column.Cache // nil: every plugin is run on every node
 	answers []projector.Answer
 
-	candidates cluster.Set // all nodes, unless a plugin narrowed them
-	narrower   *check
-	outright   *eventlog.Rejection // a plugin's refusal of every node
-	blockers   blockers
-	notes      map[*cluster.Node]*Preemption // nil unless a Report is being made
+	candidates    cluster.Set // all nodes, unless a plugin narrowed them
+	narrower      *check
+	outright      *eventlog.Rejection // a plugin's refusal of every node
+	blockers      blockers
+	podsOnCurable int                           // on the nodes where preemption might help
+	notes         map[*cluster.Node]*Preemption // nil unless a Report is being made
 
 	decision  *eventlog.Decision
 	question  *Question

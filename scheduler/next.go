@@ -22,6 +22,8 @@ type Step struct {
 	Deleting bool // the pod is being deleted, and was dropped
 	Missed   bool // only the safety net found room for the pod: a wake-up was missed
 
+	Work int // what the attempt counts for in the turns that pods take; see work.go
+
 	Attempts int
 	Queued   time.Time
 }
@@ -49,6 +51,9 @@ func (c *Core) Next() (Step, bool) {
 	} else {
 		p.try(&step, item, open)
 	}
+	if step.Question == nil {
+		p.queue.EndTurn(item, step.Decision != nil && !step.Repeat)
+	}
 	return step, true
 }
 
@@ -59,7 +64,8 @@ func (p *pending) try(step *Step, item *queue.Item, open *inquiry) {
 	}
 	a, _ := p.core.prepare(item.Key, open.answers) // a queued pod that is not held is pending
 	a.run()
-	step.Attempts = item.Attempts
+	step.Attempts, step.Work = item.Attempts, a.work()
+	p.queue.Charge(item, step.Work)
 	if a.question != nil {
 		step.Question, p.asking[item.Key] = a.question, new(*open)
 		return
@@ -69,7 +75,10 @@ func (p *pending) try(step *Step, item *queue.Item, open *inquiry) {
 	if item.Attempts == 1 && d.Cause == eventlog.CauseChange && p.core.state.Pod(item.Key).Last.Seq == 0 {
 		d.Cause = eventlog.CauseArrived // its gate was lifted
 	}
-	step.Decision, step.Repeat = d, p.repeats(d)
+	step.Decision, step.Repeat = d, p.repeats(d, item)
+	if !step.Repeat && d.Action != eventlog.ActionBind {
+		item.Reported = p.queue.Now()
+	}
 	found := d.Action == eventlog.ActionBind || d.Action == eventlog.ActionPreempt
 	step.Missed = found && !step.Repeat && d.Cause == eventlog.CausePeriodic && !a.extendersFilter && !a.extendersPreempt
 	switch {
@@ -95,7 +104,7 @@ func standing(pod *projector.Pod) []uint64 {
 }
 
 // repeats reports whether a decision would tell the log and the pod nothing new.
-func (p *pending) repeats(d *eventlog.Decision) bool {
+func (p *pending) repeats(d *eventlog.Decision, item *queue.Item) bool {
 	if d.Action == eventlog.ActionBind || len(d.Claims)+len(d.Displaced) > 0 {
 		return false
 	}
@@ -110,7 +119,7 @@ func (p *pending) repeats(d *eventlog.Decision) bool {
 	}
 	// In a crowd, counts that drift with every change would flood the log, so they are renewed only now and then.
 	return pod.Last.Message == d.Message ||
-		p.crowded() && p.queue.Now().Sub(pod.Last.Time) < safetyNet && sameReasons(pod.Last.Message, d.Message)
+		p.crowded() && p.queue.Now().Sub(item.Reported) < safetyNet && sameReasons(pod.Last.Message, d.Message)
 }
 
 func sameReasons(a, b string) bool {

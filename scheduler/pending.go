@@ -47,6 +47,9 @@ func (c *Core) queued() *pending {
 		core: c, queue: queue.New(backoff, c.state.Time()), groups: map[likeness]*group{}, watching: map[*group]struct{}{},
 		asking: map[eventlog.Key]*inquiry{}, preempting: map[eventlog.Ref]uint64{}, conflicted: map[eventlog.Key]bool{},
 	}
+	for _, pause := range c.state.Pauses() {
+		p.queue.Pause(pause.Namespace)
+	}
 	var unbound []*projector.Pod
 	for pod := range c.state.Pods() {
 		if pod.Value.Spec.NodeName == "" && !pod.Finished() {
@@ -76,7 +79,9 @@ func (p *pending) enter(pod *cluster.Pod, why queue.Wakeup) {
 	if !p.core.serves(pod) {
 		return
 	}
-	if item := p.queue.Add(pod.Key, pod.Priority); pod.Node == nil {
+	item := p.queue.Add(pod.Key, pod.Priority)
+	item.Reported = p.core.state.Pod(pod.Key).Last.Time
+	if pod.Node == nil {
 		p.queue.Activate(item, why)
 	}
 }
@@ -136,6 +141,16 @@ func (p *pending) followEvent(e eventlog.Event, concluded *projector.Open) {
 		if open := p.asking[body.Pod.Key]; open != nil {
 			open.answers = append(open.answers, e.Seq)
 			p.queue.Resume(p.queue.Get(body.Pod.Key))
+		}
+	case *eventlog.Pause:
+		if body.Lifted {
+			p.queue.Lift(body.Namespace)
+		} else {
+			p.queue.Pause(body.Namespace)
+		}
+	case *eventlog.SetAside:
+		if item := p.queue.Get(body.Pod.Key); item != nil {
+			p.queue.Activate(item, queue.Wakeup{Cause: eventlog.CauseChange, By: e.Seq})
 		}
 	case *eventlog.Decision:
 		if body.Action == eventlog.ActionPreempt {

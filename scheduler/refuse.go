@@ -21,6 +21,9 @@ func (a *attempt) refuse() bool {
 }
 
 func (a *attempt) refusal() (eventlog.Refusal, string) {
+	if aside := a.Cluster.State.SetAside(a.Pod.Key); aside != nil {
+		return eventlog.RefusalSetAside, "Berth has set this pod aside, because " + aside.Reason + ". Change one of its labels to have it tried again"
+	}
 	if need := unsupported(&a.Pod.Value.Spec, &a.Cluster.Behaviours); need != "" {
 		return eventlog.RefusalUnsupported, "Berth does not support " + need
 	}

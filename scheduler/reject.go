@@ -78,6 +78,7 @@ func (a *attempt) reject() {
 		v := a.judge(node)
 		if v.code > 0 {
 			a.curable = append(a.curable, node)
+			a.podsOnCurable += len(node.Pods)
 		}
 		open.note(node, v)
 		h.count(v)

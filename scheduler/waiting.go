@@ -94,7 +94,9 @@ func (p *pending) wait(item *queue.Item, a *attempt, news bool) {
 	// Claims that are named after the pod or reserved for it make it unlike any other.
 	ownClaims := len(spec.ResourceClaims) > 0 || slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 	// A pod that has just lost its nomination was judged with it, so its answer is not its peers'.
-	g := p.groupOf(a.Pod, ownClaims || asks || a.profile.private || a.decision.Node != "" || a.Pod.Nominated != nil)
+	nominated := a.decision.Node != "" || a.Pod.Nominated != nil
+	setAside := a.decision.Refusal == eventlog.RefusalSetAside
+	g := p.groupOf(a.Pod, ownClaims || asks || a.profile.private || nominated || setAside)
 	g.blockers, g.plan, g.nominated, g.gate, g.gated, g.Patient = a.blockers, a.plan, a.decision.Node, nil, false, a.blockers.anything
 	g.refuser = nil
 	p.watch(g, len(g.wakers) > 0 || g.anything)

@@ -29,6 +29,10 @@ func Describe(e eventlog.Event, before eventlog.Object) string {
 		return verdict(body)
 	case *eventlog.Outcome:
 		return then(fmt.Sprintf("decision %d for %s: %s", body.Decision, body.Pod, body.Result), body.Error)
+	case *eventlog.Pause:
+		return pause(body)
+	case *eventlog.SetAside:
+		return fmt.Sprintf("set %s aside: %s", body.Pod.Key, body.Reason)
 	case *eventlog.Checkpoint:
 		return fmt.Sprintf("snapshot of the state at event %d", body.At)
 	}
@@ -158,6 +162,13 @@ func verdict(v *eventlog.Verdict) string {
 	default:
 		return then(line+"Berth cannot tell", v.Reason)
 	}
+}
+
+func pause(p *eventlog.Pause) string {
+	if p.Lifted {
+		return fmt.Sprintf("namespace %s is no longer paused", p.Namespace)
+	}
+	return then(fmt.Sprintf("namespace %s is paused, so its pods are tried one at a time", p.Namespace), p.Message)
 }
 
 func then(line, detail string) string {

@@ -26,6 +26,8 @@ type Entry struct {
 	Verdict    *eventlog.Verdict    `json:"verdict,omitempty"`
 	Outcome    *eventlog.Outcome    `json:"outcome,omitempty"`
 	Checkpoint *eventlog.Checkpoint `json:"checkpoint,omitempty"`
+	Pause      *eventlog.Pause      `json:"pause,omitempty"`
+	SetAside   *eventlog.SetAside   `json:"setAside,omitempty"`
 
 	Object eventlog.Object `json:"object,omitempty"` // of an Observed, unless it was deleted
 	Config json.RawMessage `json:"config,omitempty"` // of an Epoch
@@ -81,6 +83,10 @@ func newEntry(e eventlog.Event, before eventlog.Object, a *about) Entry {
 		entry.Outcome = body
 	case *eventlog.Checkpoint:
 		entry.Checkpoint = body
+	case *eventlog.Pause:
+		entry.Pause = body
+	case *eventlog.SetAside:
+		entry.SetAside = body
 	}
 	return entry
 }

@@ -61,6 +61,10 @@ func aboutOf(body eventlog.Body, state *projector.State) about {
 		}
 	case *eventlog.Answer:
 		a.keys = []eventlog.Key{body.Pod.Key}
+	case *eventlog.SetAside:
+		a.keys = []eventlog.Key{body.Pod.Key}
+	case *eventlog.Pause:
+		a.kind, a.keys = eventlog.KindNamespace, []eventlog.Key{{Name: body.Namespace}}
 	case *eventlog.Verdict:
 		a.keys, a.nodes = []eventlog.Key{body.Pod.Key}, []string{body.Node, body.Chosen}
 	default:

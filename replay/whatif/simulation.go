@@ -56,6 +56,10 @@ func (r *replayer) leaveRecord(e eventlog.Event) error {
 		s.Land(open)
 		s.begin(open.Decision)
 	}
+	// The simulation's writes never fail, and nothing else would lift a pause.
+	for _, pause := range state.Pauses() {
+		s.Emit(&eventlog.Pause{Namespace: pause.Namespace, Lifted: true})
+	}
 	s.restart()
 	return s.changeCluster()
 }

@@ -1,7 +1,7 @@
 package queue
 
 import (
-	"container/heap"
+	"container/list"
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -20,13 +20,18 @@ type Item struct {
 	Wakeup   Wakeup
 	Since    time.Time // when it entered the queue
 	Attempts int
+	// Reported is when its last answer was logged, by this writer or an earlier one. It is zero for a new pod.
+	Reported time.Time
 
-	order            uint64 // its place among equals, renewed by each failure
-	failures, errors int
-	until            time.Time // the end of its backoff
-	place            place
-	group            *Group // that it waits in, or is the probe of
-	index            [2]int // in a heap by rank, and in the heap by time
+	order                 uint64 // its place among equals, renewed by each failure
+	failures, errors      int
+	until                 time.Time // the end of its backoff
+	place                 place
+	group                 *Group // that it waits in, or is the probe of
+	tenant                *tenant
+	lane                  *lane // that it is active in, or was popped from
+	rankIndex, timerIndex int
+	pausedAt              *list.Element // while its place is paused
 }
 
 type place uint8
@@ -38,63 +43,28 @@ const (
 	backoff              // must wait its backoff out
 	waiting              // in a group
 	gated                // in a group, and not counted as unschedulable
+	paused               // ready, but its namespace is paused and its turn has not come
 	places
 )
 
 // Held reports whether the pod was popped and has not been put back.
 func (i *Item) Held() bool { return i.place == held }
 
-// The two orders of a line.
-const (
-	byRank = iota
-	byTime
-)
-
-// line is a heap of items.
-type line struct {
-	items []*Item
-	order int
-}
-
-func (l *line) Len() int { return len(l.items) }
-
-func (l *line) Less(i, j int) bool {
-	a, b := l.items[i], l.items[j]
-	switch {
-	case l.order == byTime:
-		return a.until.Before(b.until)
-	case a.Priority != b.Priority:
-		return a.Priority > b.Priority
-	default:
-		return a.order < b.order
+func (i *Item) before(other *Item) bool {
+	if i.Priority != other.Priority {
+		return i.Priority > other.Priority
 	}
+	return i.order < other.order
 }
 
-func (l *line) Swap(i, j int) {
-	l.items[i], l.items[j] = l.items[j], l.items[i]
-	l.items[i].index[l.order], l.items[j].index[l.order] = i, j
-}
+func (i *Item) heapIndex() *int { return &i.rankIndex }
 
-// Push and Pop only resize: add and remove carry the item, typed.
-func (l *line) Push(any) {}
+// line is items by priority, then by their place among equals.
+type line = indexedHeap[*Item]
 
-func (l *line) Pop() any {
-	l.items[len(l.items)-1] = nil
-	l.items = l.items[:len(l.items)-1]
-	return nil
-}
+// timer is an item in the order in which backoffs end.
+type timer struct{ *Item }
 
-func (l *line) add(item *Item) {
-	item.index[l.order] = len(l.items)
-	l.items = append(l.items, item)
-	heap.Push(l, nil)
-}
+func (t timer) before(other timer) bool { return t.until.Before(other.until) }
 
-func (l *line) remove(item *Item) { heap.Remove(l, item.index[l.order]) }
-
-func (l *line) first() *Item {
-	if len(l.items) == 0 {
-		return nil
-	}
-	return l.items[0]
-}
+func (t timer) heapIndex() *int { return &t.timerIndex }

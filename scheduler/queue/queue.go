@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -13,19 +14,34 @@ type Backoff struct {
 	CutShort bool
 }
 
+// after returns the rest that follows a number of failures in a row.
+func (b Backoff) after(failures int) time.Duration {
+	delay := b.Initial
+	for ; failures > 1 && delay < b.Max; failures-- {
+		delay *= 2
+	}
+	return min(delay, b.Max)
+}
+
 // Queue holds every pending pod of a scheduler, from arrival until it is seen bound.
 type Queue struct {
-	backoff                 Backoff
-	now                     time.Time
-	items                   map[eventlog.Key]*Item
-	active, cooling, timers line
-	order                   uint64
-	counts                  [places]int
+	backoff Backoff
+	now     time.Time
+	items   map[eventlog.Key]*Item
+	active  activeQueue
+	cooling line
+	timers  indexedHeap[timer]
+	pauses  map[string]*pause // by namespace
+	order   uint64
+	counts  [places]int
 }
 
 // New returns an empty queue.
 func New(b Backoff, now time.Time) *Queue {
-	return &Queue{backoff: b, now: now, items: map[eventlog.Key]*Item{}, timers: line{order: byTime}}
+	return &Queue{
+		backoff: b, now: now, items: map[eventlog.Key]*Item{},
+		active: activeQueue{levels: map[int32]*level{}}, pauses: map[string]*pause{},
+	}
 }
 
 // Counts is the number of pods in each part of the queue, as kube-scheduler's metrics name them.
@@ -33,7 +49,7 @@ type Counts struct{ Active, Backoff, Unschedulable, Gated int }
 
 // Counts returns the current numbers.
 func (q *Queue) Counts() Counts {
-	return Counts{q.counts[active], q.counts[cooling] + q.counts[backoff], q.counts[waiting], q.counts[gated]}
+	return Counts{q.counts[active], q.counts[cooling] + q.counts[backoff] + q.counts[paused], q.counts[waiting], q.counts[gated]}
 }
 
 // Get returns a pod's item, or nil.
@@ -41,8 +57,8 @@ func (q *Queue) Get(key eventlog.Key) *Item { return q.items[key] }
 
 // Add enters a new pod, held.
 func (q *Queue) Add(key eventlog.Key, priority int32) *Item {
-	q.order++
-	item := &Item{Key: key, Priority: priority, Since: q.now, order: q.order}
+	item := &Item{Key: key, Priority: priority, Since: q.now, order: q.nextOrder()}
+	q.active.enrol(item)
 	q.items[key] = item
 	q.counts[held]++
 	return item
@@ -53,6 +69,8 @@ func (q *Queue) Remove(item *Item) {
 	q.Hold(item)
 	q.counts[held]--
 	delete(q.items, item.Key)
+	q.active.release(item)
+	q.EndTurn(item, false)
 }
 
 // Activate makes a pod ready to be tried.
@@ -67,14 +85,20 @@ func (q *Queue) Resume(item *Item) { q.move(item, active) }
 
 // Pop holds and returns the next pod to try, or nil.
 func (q *Queue) Pop() *Item {
-	item := q.active.first()
-	if item == nil {
-		item = q.cooling.first()
-	}
-	if item != nil {
+	for {
+		item := cmp.Or(q.active.first(), q.cooling.first())
+		if item == nil {
+			return nil
+		}
+		if !q.admits(item) {
+			continue
+		}
+		if item.place == cooling {
+			item.lane = nil
+		}
 		q.move(item, held)
+		return item
 	}
-	return item
 }
 
 // Hold takes a pod out of every line.
@@ -93,12 +117,14 @@ func (q *Queue) Retry(item *Item, by uint64) {
 }
 
 func (q *Queue) rest(item *Item, failures int) {
-	delay := q.backoff.Initial
-	for ; failures > 1 && delay < q.backoff.Max; failures-- {
-		delay *= 2
-	}
+	item.order = q.nextOrder()
+	item.until = q.now.Add(q.backoff.after(failures))
+}
+
+// nextOrder returns a place behind all that were given out before.
+func (q *Queue) nextOrder() uint64 {
 	q.order++
-	item.order, item.until = q.order, q.now.Add(min(delay, q.backoff.Max))
+	return q.order
 }
 
 // Now returns the time that was last handed in.
@@ -109,41 +135,73 @@ func (q *Queue) Advance(now time.Time) {
 	if now.After(q.now) {
 		q.now = now
 	}
-	for item := q.timers.first(); item != nil && !item.until.After(q.now); item = q.timers.first() {
-		q.move(item, active)
+	for q.timers.Len() > 0 && !q.timers.first().until.After(q.now) {
+		q.move(q.timers.first().Item, active)
+	}
+	for _, p := range q.pauses {
+		q.offer(p)
 	}
 }
 
-// Due returns when the next backoff ends, or the zero time.
-func (q *Queue) Due() time.Time {
-	if item := q.timers.first(); item != nil {
-		return item.until
+// Due returns when the next backoff ends or a paused namespace has its next turn, or the zero time.
+func (q *Queue) Due() (due time.Time) {
+	if q.timers.Len() > 0 {
+		due = q.timers.first().until
 	}
-	return time.Time{}
+	for _, p := range q.pauses {
+		if turn := q.nextTurn(p); !turn.IsZero() && (due.IsZero() || turn.Before(due)) {
+			due = turn
+		}
+	}
+	return due
 }
 
 func (q *Queue) move(item *Item, to place) {
-	q.eachLine(item, (*line).remove)
-	q.counts[item.place]--
+	q.leavePlace(item)
 	item.place = to
-	q.counts[to]++
-	q.eachLine(item, (*line).add)
+	q.enterPlace(item)
 }
 
-func (q *Queue) eachLine(item *Item, do func(*line, *Item)) {
+func (q *Queue) enterPlace(item *Item) {
+	q.counts[item.place]++
+	if item.timed() {
+		q.timers.add(timer{item})
+	}
 	switch item.place {
 	case active:
-		do(&q.active, item)
+		q.active.add(item)
 	case cooling:
-		do(&q.cooling, item)
-		// The safety net's pods never overtake those that have a reason to be tried.
-		if item.group == nil || !item.group.background {
-			do(&q.timers, item)
-		}
-	case backoff:
-		do(&q.timers, item)
+		q.cooling.add(item)
 	case waiting, gated:
-		do(&item.group.members, item)
+		item.group.members.add(item)
+	case paused:
+		item.pausedAt = q.pauses[item.Key.Namespace].waiting.PushBack(item)
 	default:
 	}
+}
+
+func (q *Queue) leavePlace(item *Item) {
+	q.counts[item.place]--
+	if item.timed() {
+		q.timers.remove(timer{item})
+	}
+	switch item.place {
+	case active:
+		q.active.remove(item)
+	case cooling:
+		q.cooling.remove(item)
+	case waiting, gated:
+		item.group.members.remove(item)
+	case paused:
+		q.pauses[item.Key.Namespace].waiting.Remove(item.pausedAt)
+		item.pausedAt = nil
+	default:
+	}
+}
+
+// timed reports whether the end of its backoff makes the pod active.
+// The safety net's pods never overtake those that have a reason to be tried.
+func (i *Item) timed() bool {
+	background := i.group != nil && i.group.background
+	return i.place == backoff || i.place == cooling && !background
 }

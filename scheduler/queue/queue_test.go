@@ -88,3 +88,113 @@ func TestAWokenPodInItsBackoffGivesWay(t *testing.T) {
 		want(t, got, "new", "woken")
 	}
 }
+
+func enter(q *Queue, namespace, name string) *Item {
+	item := q.Add(eventlog.Key{Namespace: namespace, Name: name}, 0)
+	q.Activate(item, Wakeup{})
+	return item
+}
+
+// working removes each pod after charging it a share of a turn.
+func working(q *Queue, attemptsPerTurn int) func(*Item) {
+	return func(item *Item) {
+		q.Charge(item, TurnWork/attemptsPerTurn)
+		q.Remove(item)
+	}
+}
+
+func TestNamespacesTakeTurnsOnlyWhenOneHasUsedMuch(t *testing.T) {
+	for attemptsPerTurn, order := range map[int][]string{
+		2:  {"a1", "a2", "b1", "c1", "b2", "a3", "a4", "a5"},
+		64: {"a1", "a2", "a3", "a4", "a5", "b1", "c1", "b2"},
+	} {
+		q := newQueue(true)
+		for _, name := range []string{"a1", "a2", "a3", "a4", "a5", "b1", "c1", "b2"} {
+			enter(q, name[:1], name)
+		}
+		want(t, drain(q, working(q, attemptsPerTurn)), order...)
+		if len(q.active.levels) > 0 {
+			t.Error("an empty queue still has accounts")
+		}
+	}
+}
+
+func TestRetriesOfManyNamespacesTakeTurnsWithNewPods(t *testing.T) {
+	q := newQueue(true)
+	for _, name := range []string{"r1", "r2", "r3", "r4", "r5"} {
+		enter(q, name, name)
+	}
+	drain(q, func(item *Item) { q.Retry(item, 0) })
+	q.Advance(start.Add(time.Second))
+	for _, name := range []string{"n1", "n2", "n3"} {
+		enter(q, "r5", name)
+	}
+	want(t, drain(q, working(q, 2)), "r1", "r2", "n1", "n2", "r3", "r4", "n3", "r5")
+}
+
+func TestAGroupThatSendsItsPodsOneByOneHasOneTurn(t *testing.T) {
+	q := newQueue(true)
+	like, other := &Group{Emptied: func() {}}, &Group{Emptied: func() {}}
+	for _, name := range []string{"a1", "a2", "a3", "a4", "b1"} {
+		enter(q, name[:1], name)
+	}
+	drain(q, func(item *Item) { q.Wait(item, map[string]*Group{"a": like, "b": other}[item.Key.Namespace], false) })
+	q.Advance(start.Add(time.Minute))
+	q.Wake(like, change)
+	q.Wake(other, change)
+	want(t, drain(q, working(q, 2)), "a1", "a2", "b1", "a3", "a4")
+}
+
+func TestTurnsNeverOverrulePriority(t *testing.T) {
+	q := newQueue(true)
+	enter(q, "b", "low")
+	for _, name := range []string{"high1", "high2", "high3"} {
+		q.Activate(q.Add(eventlog.Key{Namespace: "a", Name: name}, 1), Wakeup{})
+	}
+	want(t, drain(q, working(q, 1)), "high1", "high2", "high3", "low")
+}
+
+func TestAPausedNamespaceOffersOnePodAtATimeInRotation(t *testing.T) {
+	q := newQueue(true)
+	for _, name := range []string{"a1", "a2", "a3", "b1"} {
+		enter(q, name[:1], name)
+	}
+	q.Pause("a")
+	want(t, drain(q, q.Remove), "b1")
+
+	fails := func(item *Item) {
+		q.EndTurn(item, true)
+		q.Retry(item, 0)
+	}
+	for _, turn := range []struct {
+		seconds time.Duration
+		pod     string
+	}{{1, "a1"}, {2, "a2"}, {4, "a3"}, {8, "a1"}} {
+		at := start.Add(turn.seconds * time.Second)
+		q.Advance(at.Add(-1))
+		want(t, drain(q, fails))
+		q.Advance(at)
+		want(t, drain(q, fails), turn.pod)
+	}
+
+	q.Advance(start.Add(15 * time.Second))
+	want(t, drain(q, fails))
+	q.Lift("a")
+	want(t, drain(q, q.Remove), "a2", "a3", "a1")
+}
+
+func TestAPausedNamespaceWaitsForTheLastWriteButNotForAnAttemptThatWritesNothing(t *testing.T) {
+	q := newQueue(true)
+	for _, name := range []string{"repeats", "binds", "next"} {
+		enter(q, "a", name)
+	}
+	q.Pause("a")
+	q.Advance(start.Add(time.Second))
+	want(t, drain(q, func(item *Item) { q.EndTurn(item, item.Key.Name == "binds") }), "repeats", "binds")
+	if due := q.Due().Sub(q.Now()); due != slowWrite {
+		t.Errorf("while the binding is under way, the next turn is due in %v", due)
+	}
+	q.Retry(q.Get(eventlog.Key{Namespace: "a", Name: "binds"}), 0)
+	q.Advance(start.Add(2 * time.Second))
+	want(t, drain(q, func(item *Item) { q.EndTurn(item, true) }), "next")
+}

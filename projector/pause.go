@@ -1,0 +1,44 @@
+package projector
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/wire"
+)
+
+// Pause is the last Pause event of a namespace, while it has not been lifted. It outlasts Epochs.
+type Pause struct {
+	Seq  uint64
+	Time time.Time
+	*eventlog.Pause
+}
+
+// Paused returns a namespace's pause, or nil.
+func (s *State) Paused(namespace string) *Pause { return s.paused[namespace] }
+
+// Pauses returns every pause, sorted by namespace.
+func (s *State) Pauses() []*Pause {
+	all := make([]*Pause, 0, len(s.paused))
+	for _, namespace := range slices.Sorted(maps.Keys(s.paused)) {
+		all = append(all, s.paused[namespace])
+	}
+	return all
+}
+
+func (s *State) pause(e eventlog.Event, pause *eventlog.Pause) {
+	if pause.Lifted {
+		delete(s.paused, pause.Namespace)
+	} else {
+		s.paused[pause.Namespace] = &Pause{Seq: e.Seq, Time: e.Time, Pause: pause}
+	}
+	s.mark(entryID{table: tablePaused, key: eventlog.Key{Name: pause.Namespace}})
+}
+
+func (p *Pause) code(c *wire.Coder) {
+	wire.Uint(c, &p.Seq)
+	wire.Time(c, &p.Time)
+	p.Code(c)
+}

@@ -1,0 +1,186 @@
+package queue
+
+// Among pods of one priority, the one that came first is tried first. That alone would let a namespace with a long
+// backlog, or a wake-up of many waiting pods, keep every newcomer waiting. So there are two levels of turns: new pods
+// take turns with retries, and within each of those classes the namespaces take turns.
+//
+// A turn ends when it has cost TurnWork while others were waiting. Whoever had it then goes behind all that is queued
+// at that moment. With no contention, or with little work, the order stays that of arrival.
+//
+// For example, let namespace a have 10,000 active pods when one pod of b arrives. From then on a's attempts are
+// charged. After 64 bindings a goes behind b's pod, which is tried next, and then a has the writer to itself again.
+
+// TurnWork is the work that ends a turn, in the units of the caller of Charge.
+const TurnWork = 1 << 17
+
+// The two classes of active pods.
+const (
+	newPods = iota
+	retries
+)
+
+// activeQueue holds the pods that are ready to be tried.
+type activeQueue struct {
+	levels map[int32]*level
+	ready  indexedHeap[*level] // those that have an active pod
+}
+
+// level is the pods of one priority.
+type level struct {
+	priority int32
+	tenants  map[string]*tenant
+	classes  [2]class
+	index    int
+}
+
+// class is a level's new pods, or its retries.
+type class struct {
+	turn
+	lanes indexedHeap[*lane] // those that have an active pod
+}
+
+// tenant is one namespace's pods in a level. It lasts while any of them is in the queue, active or not,
+// so that pods which become active one by one cannot each start a fresh turn.
+type tenant struct {
+	level *level
+	pods  int
+	lanes [2]lane
+}
+
+// lane is a tenant's active pods of one class.
+type lane struct {
+	turn
+	class *class
+	items line
+	index int
+}
+
+// turn is the account of a class or a lane.
+type turn struct {
+	spent int
+	// behind is where it went when its last turn ended: its pods rank as if none had arrived before then.
+	behind uint64
+}
+
+// charge reports whether the turn is over. Work is free while nobody else waits.
+func (t *turn) charge(work int, othersWait bool) bool {
+	t.spent += work
+	over := othersWait && t.spent >= TurnWork
+	if over || !othersWait {
+		t.spent = 0
+	}
+	return over
+}
+
+func (l *lane) order() uint64 { return max(l.behind, l.items.first().order) }
+
+func (l *lane) before(other *lane) bool { return l.order() < other.order() }
+
+func (l *lane) heapIndex() *int { return &l.index }
+
+func (c *class) order() uint64 { return max(c.behind, c.lanes.first().order()) }
+
+func (c *class) empty() bool { return c.lanes.Len() == 0 }
+
+func (l *level) before(other *level) bool { return l.priority > other.priority }
+
+func (l *level) heapIndex() *int { return &l.index }
+
+func (l *level) empty() bool { return l.classes[newPods].empty() && l.classes[retries].empty() }
+
+// enrol gives an item that enters the queue its tenant.
+func (a *activeQueue) enrol(item *Item) {
+	l := a.levels[item.Priority]
+	if l == nil {
+		l = &level{priority: item.Priority, tenants: map[string]*tenant{}}
+		a.levels[item.Priority] = l
+	}
+	t := l.tenants[item.Key.Namespace]
+	if t == nil {
+		t = &tenant{level: l}
+		for i := range t.lanes {
+			t.lanes[i].class = &l.classes[i]
+		}
+		l.tenants[item.Key.Namespace] = t
+	}
+	t.pods++
+	item.tenant = t
+}
+
+// release undoes enrol, for an item that is not active.
+func (a *activeQueue) release(item *Item) {
+	t := item.tenant
+	t.pods--
+	if t.pods == 0 {
+		delete(t.level.tenants, item.Key.Namespace)
+	}
+	if len(t.level.tenants) == 0 {
+		delete(a.levels, item.Priority)
+	}
+}
+
+func (a *activeQueue) add(item *Item) {
+	l := &item.tenant.lanes[newPods]
+	if item.failures+item.errors > 0 || !item.Reported.IsZero() {
+		l = &item.tenant.lanes[retries]
+	}
+	if item.tenant.level.empty() {
+		a.ready.add(item.tenant.level)
+	}
+	item.lane = l
+	l.items.add(item)
+	if l.items.Len() == 1 {
+		l.class.lanes.add(l)
+	} else {
+		l.class.lanes.reorder(l)
+	}
+}
+
+func (a *activeQueue) remove(item *Item) {
+	l := item.lane
+	if l.items.Len() == 1 {
+		l.class.lanes.remove(l) // first, since a lane with no item has no order
+		l.items.remove(item)
+	} else {
+		l.items.remove(item)
+		l.class.lanes.reorder(l)
+	}
+	if item.tenant.level.empty() {
+		a.ready.remove(item.tenant.level)
+	}
+}
+
+// first returns the pod whose turn it is, or nil.
+func (a *activeQueue) first() *Item {
+	l := a.ready.first()
+	if l == nil {
+		return nil
+	}
+	next, other := &l.classes[newPods], &l.classes[retries]
+	if next.empty() || !other.empty() && other.order() < next.order() {
+		next = other
+	}
+	return next.lanes.first().items.first()
+}
+
+// Charge counts the work of an attempt against the turns of the pod that was just popped.
+func (q *Queue) Charge(item *Item, work int) {
+	l := item.lane
+	if l == nil {
+		return // it was tried early, because nothing was active
+	}
+	otherLanes := l.class.lanes.Len() - min(l.items.Len(), 1)
+	if l.charge(work, otherLanes > 0) {
+		l.behind = q.nextOrder()
+		if l.items.Len() > 0 {
+			l.class.lanes.reorder(l)
+		}
+	}
+	otherClass := &item.tenant.level.classes[newPods]
+	if l.class == otherClass {
+		otherClass = &item.tenant.level.classes[retries]
+	}
+	if l.class.charge(work, !otherClass.empty()) {
+		l.class.behind = q.nextOrder()
+	}
+}

@@ -1,0 +1,94 @@
+package queue
+
+import (
+	"container/list"
+	"time"
+)
+
+// slowWrite is how long a paused namespace waits for the last pod's binding before it offers another pod all the same.
+// It is above the time that a hanging webhook takes to fail, and far below the time that a pod may wait for a volume.
+const slowWrite = time.Minute
+
+// pause lets a namespace's pods through one at a time, in rotation and on backoff. Its pods become active as usual,
+// and Pop moves them here, so that nothing else in the queue has to know of pauses.
+type pause struct {
+	waiting list.List // of *Item, next first
+	offered *Item     // whose turn it is
+	turns   int       // that were used
+	next    time.Time // when the next turn may begin
+
+	last      *Item // that used the last turn
+	lastTried time.Time
+}
+
+// Pause starts to hold a namespace's pods back, unless it does already.
+func (q *Queue) Pause(namespace string) {
+	if q.pauses[namespace] == nil {
+		q.pauses[namespace] = &pause{next: q.now.Add(q.backoff.Initial)}
+	}
+}
+
+// Lift makes a paused namespace's ready pods active, each in its old place.
+func (q *Queue) Lift(namespace string) {
+	p := q.pauses[namespace]
+	if p == nil {
+		return
+	}
+	for p.waiting.Len() > 0 {
+		q.move(p.first(), active)
+	}
+	delete(q.pauses, namespace)
+}
+
+// EndTurn must follow each attempt that ends with no question. used says whether it leads to a write.
+// An attempt that writes nothing tells nothing about the namespace, so the next pod follows at once.
+func (q *Queue) EndTurn(item *Item, used bool) {
+	p := q.pauses[item.Key.Namespace]
+	if p == nil || p.offered != item {
+		return
+	}
+	p.offered = nil
+	if used {
+		p.turns++
+		p.next = q.now.Add(q.backoff.after(p.turns))
+		p.last, p.lastTried = item, q.now
+	}
+	q.offer(p)
+}
+
+// admits is false for a pod that must wait for its turn in a paused namespace, and then makes it wait.
+func (q *Queue) admits(item *Item) bool {
+	p := q.pauses[item.Key.Namespace]
+	if p == nil || p.offered == item {
+		return true
+	}
+	q.move(item, paused)
+	q.offer(p)
+	return false
+}
+
+// offer makes the next pod active, if its turn has come.
+func (q *Queue) offer(p *pause) {
+	if due := q.nextTurn(p); due.IsZero() || due.After(q.now) {
+		return
+	}
+	p.offered = p.first()
+	q.move(p.offered, active)
+}
+
+// nextTurn is the zero time if there is no pod to offer, or one is on offer.
+func (q *Queue) nextTurn(p *pause) time.Time {
+	if p.offered != nil || p.waiting.Len() == 0 {
+		return time.Time{}
+	}
+	writing := p.last != nil && p.last.Held() && q.items[p.last.Key] == p.last
+	if writing {
+		return p.lastTried.Add(max(slowWrite, q.backoff.Max))
+	}
+	return p.next
+}
+
+func (p *pause) first() *Item {
+	item, _ := p.waiting.Front().Value.(*Item)
+	return item
+}
