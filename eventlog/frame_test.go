@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -60,9 +61,34 @@ func withChecksum(body []byte) []byte {
 	return binary.BigEndian.AppendUint32(slices.Clone(body), crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))
 }
 
-func TestGoldenFrame(t *testing.T) {
-	got, err := decode(logtest.Golden(t, "testdata/frame-v1", logtest.Seal(origin, everyType()...)[0].Data))
+// addedInFormat2 has each type and field that format 1 lacks.
+func addedInFormat2() (events []eventlog.Event) {
+	pod := eventlog.Ref{Key: eventlog.Key{Namespace: "default", Name: "web"}, UID: "uid-1"}
+	for i, body := range []eventlog.Body{
+		&eventlog.Epoch{Identity: "a", Rules: 2, Mode: eventlog.ModeShadow, Release: "1.34"},
+		&eventlog.Decision{Pod: pod, Action: eventlog.ActionReject, Cause: eventlog.CauseArrived, Refusal: eventlog.RefusalUnsupported},
+		&eventlog.Pause{Namespace: "default", Lifted: true, Webhook: "w", Message: "m"},
+		&eventlog.SetAside{Pod: pod, Reason: "r"},
+	} {
+		events = append(events, eventlog.Event{Seq: uint64(i + 1), Time: logtest.Start, Body: body})
+	}
+	return events
+}
+
+func TestGoldenFrameOfFormat1(t *testing.T) {
+	data, err := os.ReadFile("testdata/frame-v1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := decode(data)
 	if diff := cmp.Diff(everyType(), got); err != nil || diff != "" {
+		t.Fatal(err, diff)
+	}
+}
+
+func TestGoldenFrameOfFormat2(t *testing.T) {
+	got, err := decode(logtest.Golden(t, "testdata/frame-v2", logtest.Seal(origin, addedInFormat2()...)[0].Data))
+	if diff := cmp.Diff(addedInFormat2(), got); err != nil || diff != "" {
 		t.Fatal(err, diff)
 	}
 }

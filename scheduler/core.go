@@ -26,6 +26,9 @@ type Options struct {
 	// Crowd is the number of waiting pods above which one is woken only if it
 	// may fit, and no longer just to keep its message exact. Zero means 100.
 	Crowd int
+	// Trying, if set, is told of each pod before Next or Judge runs plugins for it, and of nil when they have returned.
+	// A caller can then tell which pod is to blame for a panic, or for a call that does not return.
+	Trying func(*eventlog.Ref)
 }
 
 // Core decides on one state. From New on, events must reach that state through the Core's Apply.
@@ -84,6 +87,12 @@ func (c *Core) configure(epoch *eventlog.Epoch) error {
 	}
 	*c = Core{state: c.state, options: c.options, config: settings, behaviours: behaviours, profiles: profiles}
 	return nil
+}
+
+func (c *Core) trying(pod *eventlog.Ref) {
+	if c.options.Trying != nil {
+		c.options.Trying(pod)
+	}
 }
 
 // State returns the state, for reading.

@@ -44,6 +44,7 @@ func (c *Core) Next() (Step, bool) {
 	open := p.asking[item.Key]
 	delete(p.asking, item.Key)
 	delete(p.conflicted, item.Key)
+	c.trying(&pod.Ref)
 	if _, evicting := p.preempting[pod.Ref]; evicting || step.Deleting {
 		p.queue.Hold(item)
 	} else if reason, waker := c.gate(pod); reason != "" {
@@ -51,6 +52,7 @@ func (c *Core) Next() (Step, bool) {
 	} else {
 		p.try(&step, item, open)
 	}
+	c.trying(nil)
 	if step.Question == nil {
 		p.queue.EndTurn(item, step.Decision != nil && !step.Repeat)
 	}

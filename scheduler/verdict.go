@@ -17,6 +17,7 @@ func (c *Core) Judge(key eventlog.Key, node string) (*eventlog.Verdict, error) {
 	}
 	v := &eventlog.Verdict{Pod: a.Pod.Ref, Node: node, Agreement: eventlog.AgreementUnknown}
 	bound := a.Cluster.Node(node)
+	c.trying(&a.Pod.Ref)
 	a.run()
 	switch {
 	case bound == nil:
@@ -31,6 +32,7 @@ func (c *Core) Judge(key eventlog.Key, node string) (*eventlog.Verdict, error) {
 		v.Chosen = a.decision.Node
 		a.compare(v, bound)
 	}
+	c.trying(nil)
 	return v, nil
 }
 

@@ -85,6 +85,7 @@ func (p *pending) wake() {
 	local := p.flooded || slices.ContainsFunc(p.changes, func(n numbered) bool { return n.relieved != "" || n.unkept || n.spared != "" })
 	crowded := p.crowded()
 	offer := func(g *group) {
+		p.core.trying(&g.pod.Ref)
 		for i := 0; i < len(p.changes) && !g.Awake(); i++ {
 			if change := &p.changes[i]; p.helps(change, g, crowded) || p.flooded && i == len(p.changes)-1 {
 				p.queue.Wake(&g.Group, queue.Wakeup{Cause: eventlog.CauseChange, By: change.seq})
@@ -101,6 +102,7 @@ func (p *pending) wake() {
 			offer(g)
 		}
 	}
+	p.core.trying(nil)
 	clear(p.changes)
 	p.changes, p.flooded = p.changes[:0], false
 }

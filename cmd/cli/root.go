@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -36,11 +34,8 @@ type app struct {
 
 // Main runs the program with the registry's plugins, and exits. The zero Registry is the stock set.
 func Main(registry scheduler.Registry) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// After the first signal, a second one ends the process at once.
-	context.AfterFunc(ctx, stop)
 	a := &app{registry: registry, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	os.Exit(a.execute(ctx, os.Args))
+	os.Exit(a.executeUntilSignal(os.Args))
 }
 
 func (a *app) execute(ctx context.Context, args []string) int {

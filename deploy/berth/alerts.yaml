@@ -62,3 +62,7 @@ groups:
         expr: increase(berth_missed_wakeups_total{job="berth"}[1h]) > 0
         labels: {severity: warning}
         annotations: {summary: "A pod that fitted was found only by the periodic retry, which is a bug in Berth."}
+      - alert: BerthPodSetAside
+        expr: max by (namespace, pod) (berth_pod_set_aside{job="berth"}) == 1
+        labels: {severity: warning}
+        annotations: {summary: "The pod {{ $labels.namespace }}/{{ $labels.pod }} is not scheduled, because an attempt for it ran too long or panicked."}

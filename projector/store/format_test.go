@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"compress/gzip"
-	"flag"
 	"hash/crc32"
 	"io"
 	"os"
@@ -16,42 +15,15 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-var update = flag.Bool("update", false, "write the golden files again")
-
 // The golden bundle starts from a snapshot and holds another, with its index and filter.
-// The golden cache is the state at its end.
+// The golden cache is the state at its end. They are of format 1, and are never written again.
 const (
 	goldenBundle = "testdata/snapshots-v1.bundle"
 	goldenCache  = "testdata/state-v1.db.gz"
 	goldenDigest = "testdata/digest"
 )
 
-func writeGolden(t *testing.T) {
-	log, dir := &eventlog.Memory{}, t.TempDir()
-	c := newCluster(t, log, 1)
-	c.out.SnapshotEvery = 60
-	c.begin()
-	c.run(200, 10)
-	var file, packed bytes.Buffer
-	_, _, err := Export(t.Context(), log, &file, 100, End)
-	check(t, err)
-	check(t, os.WriteFile(goldenBundle, file.Bytes(), 0o600))
-	check(t, os.WriteFile(goldenDigest, []byte(c.state.Digest()+"\n"), 0o600))
-
-	c.lead(log, Options{Dir: dir}).Close()
-	cache, err := os.ReadFile(string(cacheFileIn(dir)))
-	check(t, err)
-	w := gzip.NewWriter(&packed)
-	_, err = w.Write(cache)
-	check(t, err)
-	check(t, w.Close())
-	check(t, os.WriteFile(goldenCache, packed.Bytes(), 0o600))
-}
-
 func TestGoldenFiles(t *testing.T) {
-	if *update {
-		writeGolden(t)
-	}
 	digest, err := os.ReadFile(goldenDigest)
 	check(t, err)
 	wantDigest := func(what string, state *projector.State) {

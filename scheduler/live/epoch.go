@@ -19,8 +19,8 @@ import (
 // reminder is the least time between two complaints about the same trouble.
 const reminder = 10 * time.Second
 
-// lead writes one Epoch on from the log's end. It drains when running ends, and stops dead when tenure does.
-func (r *replica) lead(running, tenure context.Context, from *store.Follower, cluster types.UID, began time.Time) error {
+// leadEpoch writes one Epoch on from the log's end. It drains when running ends, and stops dead when tenure does.
+func (r *replica) leadEpoch(running, tenure context.Context, from *store.Follower, cluster types.UID, began time.Time) error {
 	state, position := from.State(), from.Position()
 	frames, err := r.framesOfOpen(running, state)
 	if err != nil {
@@ -32,11 +32,12 @@ func (r *replica) lead(running, tenure context.Context, from *store.Follower, cl
 	attempts := r.metrics.Attempts()
 	t.writer, err = writer.New(writer.Options{
 		State: state, Position: position, Frames: frames, Kinds: t.feed.Kinds(), Log: measuredLog{r}, Now: time.Now,
+		SetAside: r.setAside,
 		Epoch: eventlog.Epoch{
 			Identity: r.identity.Process(), Version: scheduler.Version(), Rules: scheduler.Rules, Release: r.options.Config.Release, Mode: r.mode(),
 			Cluster: string(cluster), Config: r.options.Config.Encode(), Break: r.log.Break(position),
 		},
-		Core: scheduler.Options{Registry: r.options.Registry}, Binder: r.binderOptions(), Attempted: attempts.Attempted,
+		Core: scheduler.Options{Registry: r.options.Registry, Trying: t.watchdog.trying}, Binder: r.binderOptions(), Attempted: attempts.Attempted,
 		Logged: func(e eventlog.Event) {
 			if t.syncedAt == 0 && e.Body.Type() == eventlog.TypeSynced {
 				t.syncedAt = e.Seq

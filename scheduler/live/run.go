@@ -14,6 +14,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/projector/store"
@@ -42,6 +43,8 @@ type replica struct {
 	keeper   *store.Keeper
 	identity election.Identity
 	opened   atomic.Bool
+
+	setAside []eventlog.SetAside // until a term has logged them
 
 	campaign atomic.Pointer[election.Campaign]
 	term     atomic.Pointer[term]

@@ -87,6 +87,7 @@ func (r *replica) reading() (reading metrics.Reading) {
 	defer cancel()
 	t.visit(ctx, func() {
 		reading.Seq, reading.Pending = t.state.Seq(), t.writer.Core().Pending()
+		reading.SetAside = t.state.PodsSetAside()
 		reading.Nodes, reading.Pods = t.state.Len(eventlog.KindNode), t.state.Len(eventlog.KindPod)
 		if open := t.state.OpenDecisions(); len(open) > 0 {
 			reading.Open, reading.OldestOpen = len(open), time.Since(open[0].Time)

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cockroachdb/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -36,12 +37,13 @@ type term struct {
 	syncedAt  uint64        // its number
 	dropped   uint64        // Events, as last counted
 
-	group   sync.WaitGroup
-	pool    pool
-	appends chan *writer.Append
-	acks    chan ack
-	answers chan reply
-	items   []recorder.Item
+	watchdog watchdog
+	group    sync.WaitGroup
+	pool     pool
+	appends  chan *writer.Append
+	acks     chan ack
+	answers  chan reply
+	items    []recorder.Item
 
 	alarm    *time.Timer
 	alarmDue time.Time
@@ -65,7 +67,11 @@ func (t *term) run(ctx context.Context) error {
 	t.pool, t.alarm = newPool(), time.NewTimer(time.Hour)
 	t.appends, t.acks, t.answers = make(chan *writer.Append, 1), make(chan ack, 1), make(chan reply)
 	t.visits, t.over = make(chan func()), make(chan struct{})
-	t.group.Go(func() { t.appendAll(ctx) })
+	appended := make(chan struct{})
+	t.group.Go(func() {
+		t.appendAll(ctx)
+		close(appended)
+	})
 	t.term.Store(t)
 	defer func() {
 		t.term.Store(nil)
@@ -73,9 +79,22 @@ func (t *term) run(ctx context.Context) error {
 		cancel()
 		t.alarm.Stop()
 		t.pool.close()
-		close(t.appends)
 		t.group.Wait()
 	}()
+	err := t.watchdog.supervise(func() error { return t.loop(ctx) })
+	close(t.appends)
+	if errors.HasType(err, &badAttemptError{}) {
+		// The next term follows at once, and a frame that was cut off on its way could still land and fence it.
+		select {
+		case <-appended:
+		case <-time.After(drainTimeout):
+		}
+	}
+	return err
+}
+
+// loop is the writer's goroutine.
+func (t *term) loop(ctx context.Context) error {
 	for {
 		t.busySince.Store(time.Now().UnixNano())
 		work, err := t.writer.Step()
@@ -205,6 +224,7 @@ func (t *term) acknowledge(a ack) error {
 	if !t.synced.Load() && t.syncedAt != 0 && a.End().Seq >= t.syncedAt {
 		took := time.Since(t.began)
 		t.synced.Store(true)
+		t.setAside = nil // they were logged with the Synced
 		t.metrics.TakeoverSeconds.Set(took.Seconds())
 		t.logger.Info("synced", "event", t.syncedAt, "nodes", t.state.Len(eventlog.KindNode), "pods", t.state.Len(eventlog.KindPod), "took", took.Round(time.Millisecond))
 	}

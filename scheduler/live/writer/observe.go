@@ -41,6 +41,7 @@ func (w *Writer) sync() {
 	w.next.urgent = true
 	if first && w.err == nil && w.options.Epoch.Mode == eventlog.ModeLive {
 		w.takeOver()
+		w.setAside()
 	}
 }
 

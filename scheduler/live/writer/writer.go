@@ -11,10 +11,14 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/binder"
 	"github.com/berth-scheduler/berth/scheduler/config"
+	"github.com/berth-scheduler/berth/scheduler/queue"
 )
 
-// attemptsPerStep keeps a backlog from starving the deltas, the acks and the binder.
-const attemptsPerStep = 64
+// These keep a backlog from starving the deltas, the acks and the binder. A Step ends at whichever comes first.
+const (
+	attemptsPerStep = 64
+	workPerStep     = queue.TurnWork
+)
 
 // Options are what a Writer is handed for one Epoch.
 type Options struct {
@@ -22,6 +26,9 @@ type Options struct {
 	Position eventlog.Position
 	// Frames has the hash of the frame of each open decision in State.
 	Frames map[uint64]eventlog.Hash
+
+	// SetAside are the pods whose attempts ended earlier terms, and that may not be logged as such yet.
+	SetAside []eventlog.SetAside
 
 	Epoch  eventlog.Epoch
 	Kinds  []eventlog.Kind // Synced waits for a view of each
@@ -49,6 +56,7 @@ type Writer struct {
 	next     *Append           // gathers events
 	inFlight *Append
 	pace     pace
+	clock    queueClock
 
 	questions questions
 	reminder  time.Time // when remind next looks; the safety net wakes the Writer while any pod waits
@@ -107,7 +115,7 @@ func (w *Writer) Step() (Work, error) {
 	now := w.options.Now()
 	var work Work
 	if w.state.Synced() && w.options.Epoch.Mode == eventlog.ModeLive {
-		w.core.Advance(now)
+		w.core.Advance(w.clock.advance(now, w.state.Time()))
 		w.withdraw()
 		w.checkVolumes()
 		work.More = w.decide(now)
@@ -120,7 +128,7 @@ func (w *Writer) Step() (Work, error) {
 	work.Append = w.cut(now)
 	// Nothing is written to the cluster before the Epoch is in the log: all orders wait for an ack.
 	work.Tasks = w.binder.Start(nil, now)
-	for _, due := range []time.Time{w.core.Due(), w.binder.Due(), w.questions.due(now), w.cutDue()} {
+	for _, due := range []time.Time{w.clock.toMachine(w.core.Due()), w.binder.Due(), w.questions.due(now), w.cutDue()} {
 		work.Due = binder.Earlier(work.Due, due)
 	}
 	return work, nil
@@ -128,7 +136,8 @@ func (w *Writer) Step() (Work, error) {
 
 // decide is true if it stopped only to let other work in.
 func (w *Writer) decide(now time.Time) bool {
-	for range attemptsPerStep {
+	work := 0
+	for attempts := 0; attempts < attemptsPerStep && work < workPerStep; attempts++ {
 		if w.err != nil || w.draining || w.Full() || w.questions.blocking(now) || w.binder.Room() <= w.unacknowledgedOrders() {
 			return false
 		}
@@ -137,6 +146,8 @@ func (w *Writer) decide(now time.Time) bool {
 		if !ok {
 			return false
 		}
+		work += step.Work
+		step.Queued = w.clock.toMachine(step.Queued)
 		if w.options.Attempted != nil {
 			w.options.Attempted(&step, w.options.Now().Sub(start))
 		}

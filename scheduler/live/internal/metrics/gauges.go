@@ -5,6 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/scheduler/queue"
 )
@@ -20,6 +21,7 @@ type Reading struct {
 	Nodes, Pods int
 	Open        int
 	OldestOpen  time.Duration
+	SetAside    []eventlog.Key
 }
 
 var (
@@ -37,6 +39,12 @@ var (
 	oldestOpen = prometheus.NewDesc("berth_oldest_open_decision_age_seconds", "Age of the oldest open decision.", nil, nil)
 )
 
+// mostPodsSetAside bounds the series of podSetAside, since a whole workload can be set aside at once.
+const mostPodsSetAside = 100
+
+var podSetAside = prometheus.NewDesc("berth_pod_set_aside", "1 for each pod that is not tried, because an attempt for it ran too long or panicked.",
+	[]string{"namespace", "pod"}, nil)
+
 // gauges are computed on scrape, so that the writer pays nothing for them in between.
 type gauges struct {
 	lease string
@@ -47,6 +55,7 @@ func (*gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{leading, ready, pending, cacheSize, sequence, logSize, logLimit, logOldest, lag, failures, open, oldestOpen} {
 		out <- desc
 	}
+	out <- podSetAside
 }
 
 func (g *gauges) Collect(out chan<- prometheus.Metric) {
@@ -71,6 +80,9 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	gauge(pending, float64(r.Pending.Gated), "gated")
 	gauge(cacheSize, float64(r.Nodes), "nodes")
 	gauge(cacheSize, float64(r.Pods), "pods")
+	for _, pod := range r.SetAside[:min(len(r.SetAside), mostPodsSetAside)] {
+		gauge(podSetAside, 1, pod.Namespace, pod.Name)
+	}
 	gauge(open, float64(r.Open))
 	gauge(oldestOpen, r.OldestOpen.Seconds())
 	gauge(logSize, float64(r.Storage.LogBytes+r.Storage.SnapshotBytes))
