@@ -7,11 +7,14 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	schedulingv1alpha3 "k8s.io/api/scheduling/v1alpha3"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -44,8 +47,13 @@ const (
 	KindResourceClaim
 	KindResourceClaimTemplate
 	KindResourceSlice
+	KindDaemonSet
+	KindJob
+	KindDeviceTaintRule
+	KindPodGroup
+	KindCompositePodGroup
 
-	lastKind = KindResourceSlice
+	lastKind = KindCompositePodGroup
 )
 
 // Object is a typed Kubernetes object of a recorded kind, such as *corev1.Pod.
@@ -91,6 +99,11 @@ var kinds = [...]kindInfo{
 	KindResourceClaim:         declare[resourcev1.ResourceClaim](resourcev1.SchemeGroupVersion, "resourceclaims", namespaced),
 	KindResourceClaimTemplate: declare[resourcev1.ResourceClaimTemplate](resourcev1.SchemeGroupVersion, "resourceclaimtemplates", namespaced),
 	KindResourceSlice:         declare[resourcev1.ResourceSlice](resourcev1.SchemeGroupVersion, "resourceslices", clusterWide),
+	KindDaemonSet:             declare[appsv1.DaemonSet](appsv1.SchemeGroupVersion, "daemonsets", namespaced, "ds"),
+	KindJob:                   declare[batchv1.Job](batchv1.SchemeGroupVersion, "jobs", namespaced),
+	KindDeviceTaintRule:       declare[resourcev1.DeviceTaintRule](resourcev1.SchemeGroupVersion, "devicetaintrules", clusterWide),
+	KindPodGroup:              declare[schedulingv1beta1.PodGroup](schedulingv1beta1.SchemeGroupVersion, "podgroups", namespaced),
+	KindCompositePodGroup:     declare[schedulingv1alpha3.CompositePodGroup](schedulingv1alpha3.SchemeGroupVersion, "compositepodgroups", namespaced),
 }
 
 // Kinds yields every recorded kind, in the order of their numbers.
@@ -140,6 +153,17 @@ func (k Kind) Resource() schema.GroupVersionResource { return kinds[k].resource 
 
 // Namespaced reports whether objects of the kind have a namespace.
 func (k Kind) Namespaced() bool { return kinds[k].namespaced }
+
+// Optional reports whether no rule reads the kind. It is recorded for the history's
+// sake, so Berth schedules just as well when it may not list it.
+func (k Kind) Optional() bool {
+	switch k {
+	case KindDaemonSet, KindJob, KindDeviceTaintRule, KindPodGroup, KindCompositePodGroup:
+		return true
+	default:
+		return false
+	}
+}
 
 // New returns an empty object of the kind.
 func (k Kind) New() Object {

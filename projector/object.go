@@ -30,6 +30,12 @@ func As[T eventlog.Object](o *Object) T {
 	return value
 }
 
+// SpecBytes returns the logged bytes of the object's spec. It is only for kinds that have one.
+func (o *Object) SpecBytes() ([]byte, error) {
+	spec, err := findField(o.Raw, fieldSpec)
+	return spec.value, err
+}
+
 func (o *Object) code(c *wire.Coder) {
 	eventlog.CodeKind(c, &o.Kind)
 	eventlog.CodeRef(c, &o.Ref)

@@ -30,6 +30,10 @@ type numbered struct {
 
 // record notes a change for the next wake. Most are of no use to any pod, and end here.
 func (p *pending) record(change *cluster.Change, seq uint64) {
+	// Only a waiting pod, or one whose question is out, could be stirred. Otherwise the comparison is saved.
+	if len(p.groups)+len(p.asking) > 0 && change.Unread() {
+		return
+	}
 	n := numbered{Change: *change, seq: seq, shown: true}
 	switch change.Kind {
 	case eventlog.KindPod:

@@ -69,3 +69,54 @@ func TestStateDiffAndReplayOfAPreemption(test *testing.T) {
 	t.berth(exitUnknown, "add --closed-loop", "replay", "--from", dir, "--without", "Node/n2")
 	t.berth(exitUnknown, "holds no verdicts", "shadow", "--from", dir)
 }
+
+const everyWorkload = `
+{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {allocatable: {cpu: 4, pods: 10}}}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: agent}
+spec:
+  selector: {matchLabels: {app: agent}}
+  template:
+    metadata: {labels: {app: agent}}
+    spec: {containers: [{name: c, image: agent-image, env: [{name: TOKEN, value: hunter2}]}]}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: nightly}
+spec: {template: {spec: {containers: [{name: c, image: i}]}}, parallelism: 0}
+---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata: {name: idle}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: idle}}
+  template: {metadata: {labels: {app: idle}}, spec: {containers: [{name: c, image: i}]}}
+---
+{apiVersion: scheduling.k8s.io/v1beta1, kind: PodGroup, metadata: {name: crew}, spec: {schedulingPolicy: {gang: {minCount: 2}}}}
+---
+{apiVersion: scheduling.k8s.io/v1alpha3, kind: PodGroup, metadata: {name: other-version}}
+---
+{apiVersion: resource.k8s.io/v1, kind: DeviceTaintRule, metadata: {name: broken}, spec: {taint: {key: broken, effect: NoSchedule}}}
+`
+
+// A log holds no template of a Job or a ReplicaSet, and what state writes must be readable all the same.
+func TestReadersShowKindsThatNoRuleReads(test *testing.T) {
+	t := storageTest{test}
+	file, dir := filepath.Join(t.TempDir(), "cluster.yaml"), filepath.Join(t.TempDir(), "log")
+	t.check(os.WriteFile(file, []byte(everyWorkload), 0o600))
+	t.berth(exitYes, "", "simulate", "-f", file, "--data-dir", dir)
+	t.berth(exitYes, "DaemonSet default/agent added", "log", "--kind", "ds", "--from", dir)
+	t.berth(exitYes, "default/nightly", "diff", "1", "--kind", "jobs", "--from", dir)
+
+	written := t.berth(exitYes, "agent-image", "state", "--from", dir, "-o", "yaml")
+	if bytes.Contains(written, []byte("hunter2")) {
+		t.Error("a template's environment was recorded")
+	}
+	t.check(os.WriteFile(file, written, 0o600))
+	for _, kind := range []string{"DaemonSet", "Job", "ReplicaSet", "PodGroup", "DeviceTaintRule"} {
+		t.berth(exitYes, "kind: "+kind, "state", "--from", file, "-o", "yaml")
+	}
+}

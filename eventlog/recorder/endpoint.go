@@ -24,6 +24,7 @@ const (
 	pageTimeout = time.Minute
 )
 
+// errAbsent also marks the refusal to list an optional kind, which is skipped in the same way.
 var errAbsent = errors.New("the API server does not serve this kind")
 
 // endpoint is one kind on the API server, in all namespaces.
@@ -74,6 +75,11 @@ func endpoints(client kubernetes.Interface) []*endpoint {
 		eventlog.KindResourceClaim:         typed(devices.ResourceClaims(all)),
 		eventlog.KindResourceClaimTemplate: typed(devices.ResourceClaimTemplates(all)),
 		eventlog.KindResourceSlice:         typed(devices.ResourceSlices()),
+		eventlog.KindDaemonSet:             typed(apps.DaemonSets(all)),
+		eventlog.KindJob:                   typed(client.BatchV1().Jobs(all)),
+		eventlog.KindDeviceTaintRule:       typed(devices.DeviceTaintRules()),
+		eventlog.KindPodGroup:              typed(client.SchedulingV1beta1().PodGroups(all)),
+		eventlog.KindCompositePodGroup:     typed(client.SchedulingV1alpha3().CompositePodGroups(all)),
 	}
 	var ordered []*endpoint
 	for kind := range eventlog.Kinds() {
@@ -84,6 +90,7 @@ func endpoints(client kubernetes.Interface) []*endpoint {
 }
 
 // List reads every object of every recorded kind that the server has, untrimmed, in the order of the kinds.
+// It leaves out the optional kinds that it may not list.
 func List(ctx context.Context, client kubernetes.Interface) ([]eventlog.Object, error) {
 	all := endpoints(client)
 	objects := make([][]eventlog.Object, len(all))
@@ -171,6 +178,9 @@ func (e *endpoint) page(ctx context.Context, options metav1.ListOptions) (runtim
 		// A server checks permission first, so an absent kind may be forbidden too.
 		if (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)) && e.absent(ctx) {
 			return nil, nil, errAbsent
+		}
+		if apierrors.IsForbidden(err) && e.kind.Optional() {
+			return nil, nil, errors.Mark(e.failure("listing", err), errAbsent)
 		}
 		return nil, nil, e.failure("listing", err)
 	}

@@ -48,7 +48,8 @@ func (r *Recorder) follow(ctx context.Context, m *mirror) {
 		if brought || err == nil && lasted > slowestRetry {
 			pace = pacer{}
 		}
-		if r.rest(ctx, m, err, &pace); m.absent {
+		r.rest(ctx, m, err, &pace)
+		if m.absent || m.excused(err) {
 			resumable = false
 		}
 	}
@@ -126,6 +127,9 @@ func watchFailure(m *mirror, err error) error {
 	return m.failure("watching", err)
 }
 
+// excused reports whether err is a refusal that scheduling can live with.
+func (m *mirror) excused(err error) bool { return m.kind.Optional() && apierrors.IsForbidden(err) }
+
 // pacer spaces attempts out. The first retry is immediate.
 type pacer struct{ delay time.Duration }
 
@@ -141,6 +145,10 @@ func (r *Recorder) rest(ctx context.Context, m *mirror, err error, pace *pacer) 
 	switch {
 	case ctx.Err() != nil:
 	case r.noteAbsence(m, err):
+		r.report(m, nil)
+		delay = absenceRetry
+	case m.excused(err):
+		r.noteRefusal(m, "this kind may not be watched, so it is listed once a minute; scheduling does not need it", err)
 		r.report(m, nil)
 		delay = absenceRetry
 	case err != nil:

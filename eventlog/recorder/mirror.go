@@ -2,8 +2,10 @@ package recorder
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/cockroachdb/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
 )
@@ -22,6 +24,7 @@ type mirror struct {
 	// reads counts the consistent reads begun, and basis is the one that the content descends from.
 	reads, basis uint64
 	trouble      error
+	refusal      string // what was last said about a missing right to an optional kind
 }
 
 // entry is immutable.
@@ -94,14 +97,31 @@ func (r *Recorder) noteAbsence(m *mirror, err error) bool {
 	if !errors.Is(err, errAbsent) {
 		return false
 	}
+	if apierrors.IsForbidden(err) {
+		r.noteRefusal(m, "this kind may not be listed, so it is not recorded; scheduling does not need it", err)
+	} else if !m.absent {
+		level := slog.LevelInfo
+		if m.kind.Optional() {
+			level = slog.LevelDebug // most clusters lack some of these
+		}
+		r.options.Logger.Log(context.Background(), level, "the API server does not serve this kind, so it is skipped", "kind", m.kind.String())
+	}
 	if !m.absent {
-		r.options.Logger.Info("the API server does not serve this kind, so it is skipped", "kind", m.kind.String())
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		m.entries, m.ready, m.absent = nil, true, true
 		r.feed.replaced(m)
 	}
 	return true
+}
+
+// noteRefusal warns once, since the right may be withheld on purpose.
+func (r *Recorder) noteRefusal(m *mirror, message string, err error) {
+	if m.refusal == message {
+		return
+	}
+	m.refusal = message
+	r.options.Logger.Warn(message, "kind", m.kind.String(), "hint", errors.FlattenHints(err))
 }
 
 // apply takes one delta, unless the mirror is past it.

@@ -6,11 +6,14 @@ import (
 
 	"github.com/cockroachdb/errors"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	schedulingv1alpha3 "k8s.io/api/scheduling/v1alpha3"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -27,8 +30,19 @@ type Record struct {
 	Deleted bool   // Object is then the final state, or empty
 }
 
-// builtInAnnotations are the keys that the built-in rules read, by the kind that carries them.
+// builtInAnnotations are the keys that a scheduler, a drain or an autoscaler reads, by the kind that carries them.
 var builtInAnnotations = map[eventlog.Kind][]string{
+	eventlog.KindPod: {
+		corev1.MirrorPodAnnotationKey,
+		"cluster-autoscaler.kubernetes.io/safe-to-evict",
+		"cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes",
+		"cluster-autoscaler.kubernetes.io/enable-ds-eviction",
+		"karpenter.sh/do-not-disrupt",
+		"descheduler.alpha.kubernetes.io/evict",
+		"descheduler.alpha.kubernetes.io/prefer-no-eviction",
+	},
+	eventlog.KindNode:             {"cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"},
+	eventlog.KindResourceClaim:    {resourcev1.ExtendedResourceClaimAnnotation},
 	eventlog.KindPersistentVolume: {corev1.BetaStorageClassAnnotation, "pv.kubernetes.io/bound-by-controller"},
 	eventlog.KindPersistentVolumeClaim: {
 		corev1.BetaStorageClassAnnotation, "pv.kubernetes.io/bind-completed", "volume.kubernetes.io/selected-node",
@@ -41,8 +55,8 @@ var builtInAnnotations = map[eventlog.Kind][]string{
 
 // Trimmer cuts objects down to what may be logged. It is safe for concurrent use.
 //
-// Every trim function builds a new object from named fields, so a field that a
-// later Kubernetes adds stays out of the log until somebody lets it in.
+// Every trim function builds a new object from named fields. testdata/fields.txt says
+// what becomes of each field, and its test fails on any that a later Kubernetes adds.
 type Trimmer struct {
 	annotations map[eventlog.Kind][]string
 }
@@ -65,7 +79,7 @@ func (t *Trimmer) Record(object eventlog.Object) (Record, error) {
 	record := Record{Kind: kind, Ref: eventlog.Ref{Key: keyOf(object), UID: object.GetUID()}, Manager: lastManager(suspectsOf(object), nil)}
 	var err error
 	if record.Version, err = parseVersion(object.GetResourceVersion()); err == nil {
-		record.Object, err = marshalTrimmed(object, t.metadata(kind, object))
+		record.Object, err = t.marshalTrimmed(object, t.metadata(kind, object))
 	}
 	if err != nil {
 		return Record{}, errors.Wrapf(err, "recording %s %s", kind, record.Key)
@@ -74,7 +88,7 @@ func (t *Trimmer) Record(object eventlog.Object) (Record, error) {
 }
 
 func (t *Trimmer) metadata(kind eventlog.Kind, object metav1.Object) metav1.ObjectMeta {
-	meta := metav1.ObjectMeta{
+	return metav1.ObjectMeta{
 		Name:              object.GetName(),
 		Namespace:         object.GetNamespace(),
 		UID:               object.GetUID(),
@@ -82,16 +96,26 @@ func (t *Trimmer) metadata(kind eventlog.Kind, object metav1.Object) metav1.Obje
 		DeletionTimestamp: object.GetDeletionTimestamp(),
 		Labels:            object.GetLabels(),
 		OwnerReferences:   object.GetOwnerReferences(),
+		Annotations:       t.keptAnnotations(kind, object.GetAnnotations()),
 	}
-	for _, key := range t.annotations[kind] {
-		if value, ok := object.GetAnnotations()[key]; ok {
-			metav1.SetMetaDataAnnotation(&meta, key, value)
-		}
-	}
-	return meta
 }
 
-func marshalTrimmed(object eventlog.Object, meta metav1.ObjectMeta) ([]byte, error) {
+func (t *Trimmer) keptAnnotations(kind eventlog.Kind, all map[string]string) map[string]string {
+	var kept map[string]string
+	for _, key := range t.annotations[kind] {
+		value, ok := all[key]
+		if !ok {
+			continue
+		}
+		if kept == nil {
+			kept = map[string]string{}
+		}
+		kept[key] = value
+	}
+	return kept
+}
+
+func (t *Trimmer) marshalTrimmed(object eventlog.Object, meta metav1.ObjectMeta) ([]byte, error) {
 	switch o := object.(type) {
 	case *corev1.Pod:
 		meta.Generation = o.Generation
@@ -107,7 +131,7 @@ func marshalTrimmed(object eventlog.Object, meta metav1.ObjectMeta) ([]byte, err
 	case *storagev1.CSINode:
 		return trimCSINode(o, meta).Marshal()
 	case *storagev1.CSIDriver:
-		return (&storagev1.CSIDriver{ObjectMeta: meta, Spec: storagev1.CSIDriverSpec{StorageCapacity: o.Spec.StorageCapacity}}).Marshal()
+		return trimCSIDriver(o, meta).Marshal()
 	case *storagev1.CSIStorageCapacity:
 		return trimStorageCapacity(o, meta).Marshal()
 	case *storagev1.VolumeAttachment:
@@ -119,11 +143,11 @@ func marshalTrimmed(object eventlog.Object, meta metav1.ObjectMeta) ([]byte, err
 	case *corev1.Service:
 		return (&corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: o.Spec.Selector}}).Marshal()
 	case *appsv1.ReplicaSet:
-		return (&appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: o.Spec.Selector}}).Marshal()
+		return (&appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: o.Spec.Selector, Replicas: o.Spec.Replicas}}).Marshal()
 	case *corev1.ReplicationController:
-		return (&corev1.ReplicationController{ObjectMeta: meta, Spec: corev1.ReplicationControllerSpec{Selector: o.Spec.Selector}}).Marshal()
+		return trimReplicationController(o, meta).Marshal()
 	case *appsv1.StatefulSet:
-		return (&appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Selector: o.Spec.Selector}}).Marshal()
+		return trimStatefulSet(o, meta).Marshal()
 	case *schedulingv1.PriorityClass:
 		return (&schedulingv1.PriorityClass{ObjectMeta: meta, Value: o.Value, GlobalDefault: o.GlobalDefault, PreemptionPolicy: o.PreemptionPolicy}).Marshal()
 	case *nodev1.RuntimeClass:
@@ -136,20 +160,27 @@ func marshalTrimmed(object eventlog.Object, meta metav1.ObjectMeta) ([]byte, err
 		return trimClaimTemplate(o, meta).Marshal()
 	case *resourcev1.ResourceSlice:
 		return trimResourceSlice(o, meta).Marshal()
+	case *appsv1.DaemonSet:
+		return t.trimDaemonSet(o, meta).Marshal()
+	case *batchv1.Job:
+		return trimJob(o, meta).Marshal()
+	case *resourcev1.DeviceTaintRule:
+		return trimTaintRule(o, meta).Marshal()
+	case *schedulingv1beta1.PodGroup:
+		return trimPodGroup(o, meta).Marshal()
+	case *schedulingv1alpha3.CompositePodGroup:
+		return trimCompositeGroup(o, meta).Marshal()
 	}
 	return nil, errors.AssertionFailedf("no allow-list for %T", object)
 }
 
-func trimBudget(budget *policyv1.PodDisruptionBudget, meta metav1.ObjectMeta) *policyv1.PodDisruptionBudget {
-	return &policyv1.PodDisruptionBudget{
-		ObjectMeta: meta,
-		Spec: policyv1.PodDisruptionBudgetSpec{
-			Selector: budget.Spec.Selector, MinAvailable: budget.Spec.MinAvailable, MaxUnavailable: budget.Spec.MaxUnavailable,
-		},
-		Status: policyv1.PodDisruptionBudgetStatus{
-			DisruptionsAllowed: budget.Status.DisruptionsAllowed, DisruptedPods: budget.Status.DisruptedPods,
-		},
+// trimConditions leaves out messages, which can quote anything, and times, which change without news.
+func trimConditions(conditions []metav1.Condition) []metav1.Condition {
+	var kept []metav1.Condition
+	for _, c := range conditions {
+		kept = append(kept, metav1.Condition{Type: c.Type, Status: c.Status, Reason: c.Reason})
 	}
+	return kept
 }
 
 func keyOf(object metav1.Object) eventlog.Key {

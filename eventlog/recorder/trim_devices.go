@@ -47,9 +47,16 @@ func trimResourceClaim(claim *resourcev1.ResourceClaim, meta metav1.ObjectMeta) 
 	}
 	if allocation := claim.Status.Allocation; allocation != nil {
 		kept.Status.Allocation = &resourcev1.AllocationResult{
-			Devices:      resourcev1.DeviceAllocationResult{Results: allocation.Devices.Results},
-			NodeSelector: allocation.NodeSelector,
+			Devices:             resourcev1.DeviceAllocationResult{Results: allocation.Devices.Results},
+			NodeSelector:        allocation.NodeSelector,
+			AllocationTimestamp: allocation.AllocationTimestamp,
 		}
+	}
+	for i := range claim.Status.Devices {
+		device := &claim.Status.Devices[i]
+		kept.Status.Devices = append(kept.Status.Devices, resourcev1.AllocatedDeviceStatus{
+			Driver: device.Driver, Pool: device.Pool, Device: device.Device, ShareID: device.ShareID, Conditions: trimConditions(device.Conditions),
+		})
 	}
 	return kept
 }
@@ -74,5 +81,12 @@ func trimResourceSlice(slice *resourcev1.ResourceSlice, meta metav1.ObjectMeta) 
 		PerDeviceNodeSelection: spec.PerDeviceNodeSelection,
 		Devices:                spec.Devices,
 		SharedCounters:         spec.SharedCounters,
+		SkipNodeOperations:     spec.SkipNodeOperations,
+	}}
+}
+
+func trimTaintRule(rule *resourcev1.DeviceTaintRule, meta metav1.ObjectMeta) *resourcev1.DeviceTaintRule {
+	return &resourcev1.DeviceTaintRule{ObjectMeta: meta, Spec: resourcev1.DeviceTaintRuleSpec{
+		DeviceSelector: rule.Spec.DeviceSelector, Taint: rule.Spec.Taint,
 	}}
 }

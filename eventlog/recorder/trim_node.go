@@ -16,8 +16,12 @@ var nodeConditions = [...]corev1.NodeConditionType{
 func trimNode(node *corev1.Node, meta metav1.ObjectMeta) *corev1.Node {
 	kept := &corev1.Node{
 		ObjectMeta: meta,
-		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable},
-		Status:     corev1.NodeStatus{Allocatable: node.Status.Allocatable, Images: sortedImages(node.Status.Images)},
+		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, PodPreemptionPolicy: node.Spec.PodPreemptionPolicy},
+		Status: corev1.NodeStatus{
+			Allocatable:      node.Status.Allocatable,
+			Images:           sortedImages(node.Status.Images),
+			DeclaredFeatures: node.Status.DeclaredFeatures,
+		},
 	}
 	for _, taint := range node.Spec.Taints {
 		kept.Spec.Taints = append(kept.Spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
 )
 
 // podConditions are those that a rule or an explanation reads, in the order in which they are kept.
@@ -26,6 +27,7 @@ func trimPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
 		Tolerations:                   spec.Tolerations,
 		TopologySpreadConstraints:     spec.TopologySpreadConstraints,
 		HostNetwork:                   spec.HostNetwork,
+		HostUsers:                     spec.HostUsers,
 		RuntimeClassName:              spec.RuntimeClassName,
 		Overhead:                      spec.Overhead,
 		Resources:                     spec.Resources,
@@ -48,6 +50,15 @@ func trimContainers(containers []corev1.Container) []corev1.Container {
 				})
 			}
 		}
+		// These two say which features a node must declare.
+		for _, rule := range c.RestartPolicyRules {
+			kept[i].RestartPolicyRules = append(kept[i].RestartPolicyRules, corev1.ContainerRestartRule{Action: rule.Action})
+		}
+		for j := range c.VolumeMounts {
+			if options := c.VolumeMounts[j].BindMountOptions; len(options) > 0 {
+				kept[i].VolumeMounts = append(kept[i].VolumeMounts, corev1.VolumeMount{BindMountOptions: options})
+			}
+		}
 	}
 	return kept
 }
@@ -55,12 +66,18 @@ func trimContainers(containers []corev1.Container) []corev1.Container {
 func trimPodStatus(pod *corev1.Pod) corev1.PodStatus {
 	status := &pod.Status
 	kept := corev1.PodStatus{
-		Phase:                 status.Phase,
-		Reason:                status.Reason,
-		NominatedNodeName:     status.NominatedNodeName,
-		StartTime:             status.StartTime,
-		QOSClass:              status.QOSClass,
-		ResourceClaimStatuses: status.ResourceClaimStatuses,
+		Phase:                       status.Phase,
+		Reason:                      status.Reason,
+		NominatedNodeName:           status.NominatedNodeName,
+		StartTime:                   status.StartTime,
+		QOSClass:                    status.QOSClass,
+		ResourceClaimStatuses:       status.ResourceClaimStatuses,
+		ExtendedResourceClaimStatus: status.ExtendedResourceClaimStatus,
+	}
+	for i := range status.NodeAllocatableResourceClaimStatuses {
+		// A copy, because marshalling a quantity caches its text inside it.
+		claim := status.NodeAllocatableResourceClaimStatuses[i].DeepCopy()
+		kept.NodeAllocatableResourceClaimStatuses = append(kept.NodeAllocatableResourceClaimStatuses, *claim)
 	}
 	resizing := false
 	for _, wanted := range podConditions {
@@ -70,9 +87,34 @@ func trimPodStatus(pod *corev1.Pod) corev1.PodStatus {
 			resizing = resizing || wanted == corev1.PodResizePending
 		}
 	}
+	// Readiness goes without its reason, which changes while the pod stays unready.
+	if i := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady }); i >= 0 {
+		kept.Conditions = append(kept.Conditions, corev1.PodCondition{Type: corev1.PodReady, Status: status.Conditions[i].Status})
+	}
 	kept.InitContainerStatuses = resizedContainers(pod.Spec.InitContainers, status.InitContainerStatuses, resizing)
 	kept.ContainerStatuses = resizedContainers(pod.Spec.Containers, status.ContainerStatuses, resizing)
+	// From Kubernetes 1.37 the pod's own figures overrule its containers', so they are kept whenever those are.
+	if resizing || len(kept.InitContainerStatuses)+len(kept.ContainerStatuses) > 0 || totalDeparts(pod) {
+		kept.Resources, kept.AllocatedResources = status.Resources, status.AllocatedResources
+	}
 	return kept
+}
+
+// totalDeparts reports whether the kubelet's figures for the whole pod differ from what its spec adds up to.
+func totalDeparts(pod *corev1.Pod) bool {
+	status := &pod.Status
+	if status.Resources == nil && status.AllocatedResources == nil {
+		return false
+	}
+	total := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{ExcludeOverhead: true})
+	return departs(requestsOf(status.Resources), total) || departs(status.AllocatedResources, total)
+}
+
+func requestsOf(resources *corev1.ResourceRequirements) corev1.ResourceList {
+	if resources == nil {
+		return nil
+	}
+	return resources.Requests
 }
 
 // resizedContainers keeps the statuses that can make a container count for something other than its spec.
@@ -80,11 +122,11 @@ func resizedContainers(containers []corev1.Container, statuses []corev1.Containe
 	var kept []corev1.ContainerStatus
 	for i := range containers {
 		at := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == containers[i].Name })
-		if at < 0 || statuses[at].Resources == nil {
+		if at < 0 || statuses[at].Resources == nil && statuses[at].AllocatedResources == nil {
 			continue
 		}
 		status, requests := &statuses[at], containers[i].Resources.Requests
-		if resizing || departs(status.Resources.Requests, requests) || departs(status.AllocatedResources, requests) {
+		if resizing || departs(requestsOf(status.Resources), requests) || departs(status.AllocatedResources, requests) {
 			kept = append(kept, corev1.ContainerStatus{
 				Name: status.Name, Resources: status.Resources, AllocatedResources: status.AllocatedResources,
 			})

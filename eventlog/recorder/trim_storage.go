@@ -18,6 +18,7 @@ func trimVolumes(volumes []corev1.Volume) []corev1.Volume {
 }
 
 // trimVolumeSource keeps what says which disk is meant, for the sources that a rule reads.
+// Of storage on the node, which stands in the way of a drain, it keeps no path.
 func trimVolumeSource(source *corev1.VolumeSource) corev1.VolumeSource {
 	kept := corev1.VolumeSource{
 		PersistentVolumeClaim: source.PersistentVolumeClaim,
@@ -28,6 +29,15 @@ func trimVolumeSource(source *corev1.VolumeSource) corev1.VolumeSource {
 	}
 	if source.Ephemeral != nil {
 		kept.Ephemeral = &corev1.EphemeralVolumeSource{}
+	}
+	if source.HostPath != nil {
+		kept.HostPath = &corev1.HostPathVolumeSource{}
+	}
+	if s := source.EmptyDir; s != nil {
+		kept.EmptyDir = &corev1.EmptyDirVolumeSource{Medium: s.Medium}
+	}
+	if s := source.Image; s != nil {
+		kept.Image = &corev1.ImageVolumeSource{Reference: s.Reference}
 	}
 	if s := source.CSI; s != nil {
 		kept.CSI = &corev1.CSIVolumeSource{Driver: s.Driver}
@@ -138,6 +148,13 @@ func trimCSINode(node *storagev1.CSINode, meta metav1.ObjectMeta) *storagev1.CSI
 		kept.Spec.Drivers = append(kept.Spec.Drivers, storagev1.CSINodeDriver{Name: driver.Name, Allocatable: driver.Allocatable})
 	}
 	return kept
+}
+
+func trimCSIDriver(driver *storagev1.CSIDriver, meta metav1.ObjectMeta) *storagev1.CSIDriver {
+	return &storagev1.CSIDriver{ObjectMeta: meta, Spec: storagev1.CSIDriverSpec{
+		StorageCapacity:               driver.Spec.StorageCapacity,
+		PreventPodSchedulingIfMissing: driver.Spec.PreventPodSchedulingIfMissing,
+	}}
 }
 
 func trimStorageCapacity(capacity *storagev1.CSIStorageCapacity, meta metav1.ObjectMeta) *storagev1.CSIStorageCapacity {

@@ -2,11 +2,13 @@ package recorder_test
 
 import (
 	"bytes"
+	"maps"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -80,7 +82,7 @@ func TestWhichPodUpdatesChangeTheBytes(t *testing.T) {
 		counts bool
 	}{
 		"version":        {func(p *corev1.Pod) { p.ResourceVersion = "9" }, false},
-		"ready":          {condition(corev1.PodReady), false},
+		"ready":          {condition(corev1.PodReady), true},
 		"address":        {func(p *corev1.Pod) { p.Status.PodIP = "10.0.0.1" }, false},
 		"restart":        {func(p *corev1.Pod) { p.Status.ContainerStatuses[0].RestartCount++ }, false},
 		"no status yet":  {func(p *corev1.Pod) { p.Status.ContainerStatuses = nil }, false},
@@ -156,5 +158,46 @@ func BenchmarkTrimPod(b *testing.B) {
 		if _, err := trimmer.Record(pod); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+func TestAnnotationsOfDrainsAndAutoscalersAreKept(t *testing.T) {
+	want := map[string]string{
+		"kubernetes.io/config.mirror":                                  "5f3a",
+		"cluster-autoscaler.kubernetes.io/safe-to-evict":               "false",
+		"cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes": "cache",
+		"cluster-autoscaler.kubernetes.io/enable-ds-eviction":          "true",
+		"karpenter.sh/do-not-disrupt":                                  "30m",
+		"descheduler.alpha.kubernetes.io/evict":                        "",
+		"descheduler.alpha.kubernetes.io/prefer-no-eviction":           "true",
+	}
+	pod := runningPod("a")
+	pod.Annotations = maps.Clone(want)
+	pod.Annotations["token"] = "secret"
+	if diff := cmp.Diff(want, trimmed(t, pod).Annotations); diff != "" {
+		t.Errorf("of a pod: %s", diff)
+	}
+	set := &appsv1.DaemonSet{}
+	set.Spec.Template.Annotations = pod.Annotations
+	if diff := cmp.Diff(want, trimmed(t, set).Spec.Template.Annotations); diff != "" {
+		t.Errorf("of a template: %s", diff)
+	}
+	node := &corev1.Node{}
+	node.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"}
+	if diff := cmp.Diff(node.Annotations, trimmed(t, node).Annotations); diff != "" {
+		t.Errorf("of a node: %s", diff)
+	}
+}
+
+func TestPodTotalsAreKeptOnlyIfTheyDepartFromTheSpec(t *testing.T) {
+	pod := runningPod("a")
+	requests := pod.Spec.Containers[0].Resources.Requests
+	pod.Status.Resources, pod.Status.AllocatedResources = &corev1.ResourceRequirements{Requests: requests}, requests
+	if status := trimmed(t, pod).Status; status.Resources != nil || status.AllocatedResources != nil {
+		t.Errorf("figures that repeat the spec were kept: %v", status)
+	}
+	pod.Status.AllocatedResources = cpu("2")
+	if status := trimmed(t, pod).Status; status.Resources == nil || status.AllocatedResources.Cpu().Value() != 2 {
+		t.Errorf("figures that differ from the spec were lost: %v", status)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -31,6 +32,12 @@ func Changes(before, after eventlog.Object) []string {
 		list = between(before, after, func(a, b *policyv1.PodDisruptionBudget) []string {
 			return became("disruptions allowed:", fmt.Sprint(a.Status.DisruptionsAllowed), fmt.Sprint(b.Status.DisruptionsAllowed))
 		})
+	case *appsv1.ReplicaSet:
+		list = between(before, after, func(a, b *appsv1.ReplicaSet) []string { return scaled(a.Spec.Replicas, b.Spec.Replicas) })
+	case *appsv1.StatefulSet:
+		list = between(before, after, func(a, b *appsv1.StatefulSet) []string { return scaled(a.Spec.Replicas, b.Spec.Replicas) })
+	case *corev1.ReplicationController:
+		list = between(before, after, func(a, b *corev1.ReplicationController) []string { return scaled(a.Spec.Replicas, b.Spec.Replicas) })
 	case *resourcev1.ResourceClaim:
 		list = between(before, after, func(a, b *resourcev1.ResourceClaim) []string {
 			return toggled(a.Status.Allocation != nil, b.Status.Allocation != nil, "allocated", "deallocated")
@@ -69,7 +76,27 @@ func podChanges(a, b *corev1.Pod) []string {
 	if len(a.Spec.Tolerations) != len(b.Spec.Tolerations) {
 		list = append(list, "tolerations added")
 	}
+	// A first report is no change: the pod is new, or an older version of Berth logged the one before.
+	if was, is := readiness(a), readiness(b); was != "" && is != "" {
+		list = append(list, toggled(was == corev1.ConditionTrue, is == corev1.ConditionTrue, "ready", "no longer ready")...)
+	}
 	return list
+}
+
+func readiness(pod *corev1.Pod) corev1.ConditionStatus {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady {
+			return c.Status
+		}
+	}
+	return ""
+}
+
+func scaled(before, after *int32) []string {
+	if before == nil || after == nil || *before == *after {
+		return nil
+	}
+	return []string{fmt.Sprintf("scaled from %d to %d", *before, *after)}
 }
 
 // Disruption returns the reason of the pod's DisruptionTarget condition, which says who is removing it.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/cockroachdb/errors"
 	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -35,7 +34,6 @@ type kindInfo struct {
 var kinds = func() map[string]kindInfo {
 	all := map[string]kindInfo{
 		"deployment": {kindDeployment, "apps/v1", true, func() eventlog.Object { return &appsv1.Deployment{} }},
-		"job":        {"Job", "batch/v1", true, func() eventlog.Object { return &batchv1.Job{} }},
 		"limitrange": {"LimitRange", "v1", true, func() eventlog.Object { return &corev1.LimitRange{} }},
 	}
 	for kind := range eventlog.Kinds() {
@@ -55,6 +53,8 @@ func classify(t metav1.TypeMeta) (kindInfo, error) {
 		return kindInfo{}, errors.New("kind is missing")
 	case info.name == t.Kind && info.apiVersion == t.APIVersion:
 		return info, nil
+	case info.name == t.Kind && t.APIVersion != "" && shapesNothing(t.Kind):
+		return kindInfo{}, nil
 	case info.name != "" && !isCustom(version.Group):
 		return kindInfo{}, errors.WithHintf(errors.Newf("cannot read kind %q with apiVersion %q", t.Kind, t.APIVersion),
 			"Write kind: %s and apiVersion: %s.", info.name, info.apiVersion)
@@ -66,6 +66,12 @@ func classify(t metav1.TypeMeta) (kindInfo, error) {
 		return kindInfo{}, errors.Newf("apiVersion %q has no kind %q", t.APIVersion, t.Kind)
 	}
 	return kindInfo{}, nil
+}
+
+// shapesNothing reports whether a kind is read only to be recorded, so that another version of it can be skipped with no effect on any answer.
+func shapesNothing(name string) bool {
+	kind, recorded := eventlog.ParseKind(name)
+	return recorded && kind.Optional() && kind != eventlog.KindJob
 }
 
 // isCustom reports whether a group may have its own kind with a built-in name, as Knative has Service.

@@ -37,6 +37,8 @@ func (a *admission) expand(e *entry) error {
 		})
 	case *batchv1.Job:
 		return a.expandJob(e, o)
+	case *appsv1.DaemonSet:
+		a.tally.add(e, "a DaemonSet's pods are not made, and count only if they are listed")
 	}
 	return nil
 }
@@ -61,9 +63,13 @@ func templateHash(template *corev1.PodTemplateSpec) string {
 	return letters(encoded, 10)
 }
 
-// replicate makes no pods from an empty template, which is how a log holds a workload.
+// isEmpty reports whether a template is as a log holds it, so that no pod can be made from it.
+func isEmpty(template *corev1.PodTemplateSpec) bool {
+	return equality.Semantic.DeepEqual(template, &corev1.PodTemplateSpec{})
+}
+
 func (a *admission) replicate(e *entry, replicas *int32, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec, shape func(*corev1.Pod, int) error) error {
-	if replicas == nil && equality.Semantic.DeepEqual(template, &corev1.PodTemplateSpec{}) {
+	if (e.served || replicas == nil) && isEmpty(template) {
 		return nil
 	}
 	if err := checkReplicated(e, replicas, selector, template); err != nil {
@@ -135,6 +141,9 @@ func (a *admission) shapeStatefulPod(e *entry, set *appsv1.StatefulSet, pod *cor
 // expandJob makes the pods that run at once.
 func (a *admission) expandJob(e *entry, job *batchv1.Job) error {
 	spec := &job.Spec
+	if e.served && isEmpty(&spec.Template) {
+		return nil
+	}
 	parallelism := valueOr(spec.Parallelism, 1)
 	completions := valueOr(spec.Completions, parallelism)
 	c := &checker{}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/recorder"
 )
 
 // assumption is a sentence. One with %d is given the number of times that it was made.
@@ -49,6 +50,22 @@ func (a assumptions) list() []string {
 		list = append(list, strings.Replace(what.text, "(%d", fmt.Sprintf("(%d", a[what]), 1))
 	}
 	return list
+}
+
+// noteUnrecorded names what an older log lacks, if the question goes beyond what the recorded rules read.
+func (r *replayer) noteUnrecorded() {
+	unrecorded := recorder.UnrecordedBy(r.record.revision)
+	var missing []string
+	if r.changesCluster() {
+		missing = append(missing, unrecorded.ForDrains...)
+	}
+	if settings := r.Core.Config; settings != nil && (settings.Release != "1.34" || len(r.Core.Registry.Plugins()) > 0) {
+		missing = append(missing, unrecorded.ForScheduling...)
+	}
+	if len(missing) > 0 {
+		const text = "The stretch starts under rules revision %d, which did not record these, so they are taken to be absent: %s."
+		r.notes.add(assumption{rank: 4, text: fmt.Sprintf(text, r.record.revision, strings.Join(missing, "; "))})
+	}
 }
 
 func (r *replayer) noteConfiguration() {

@@ -18,6 +18,7 @@ type record struct {
 	*run
 	start, end store.Moment
 	shadow     bool
+	revision   uint32                              // the rules revision where the stretch starts; it only rises from there
 	replies    map[eventlog.Ref][]*eventlog.Answer // the extenders', oldest first
 	choices    map[objectID]choice                 // the last decision that settled each claim
 }
@@ -52,6 +53,9 @@ func readRecord(ctx context.Context, src *source.Source, options *Options) (*rec
 		}
 		if e.Seq == options.First {
 			r.start = store.Moment{Seq: e.Seq, Time: e.Time}
+			if epoch, _ := state.Epoch(); epoch != nil {
+				r.revision = epoch.Rules
+			}
 		}
 		if o, ok := e.Body.(*eventlog.Observed); ok && o.Kind == eventlog.KindNode {
 			unseen = slices.DeleteFunc(unseen, func(name string) bool { return name == o.Name })

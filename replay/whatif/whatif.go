@@ -149,6 +149,7 @@ func (r *replayer) finish(ctx context.Context) error {
 		r.overlay.apply(r.run)
 	}
 	r.noteConfiguration()
+	r.noteUnrecorded()
 	r.report.compare(r.record.run, r.run, r.sim != nil)
 	r.report.Assumptions = r.notes.list()
 	return nil

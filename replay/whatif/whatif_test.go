@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/whatif"
 	"github.com/berth-scheduler/berth/scheduler"
@@ -131,5 +134,33 @@ func TestAChangedClusterIsSetBesideAnUnchangedOne(t *testing.T) {
 	expect(t, report, "first: a -> b", "untried: pending -> b")
 	if drift := report.Unchanged; drift == nil || len(drift.Pods) != 1 || drift.Pods[0].Name != "untried" || drift.Bound != 2 {
 		t.Errorf("unchanged: %+v", drift)
+	}
+}
+
+func TestAnOlderLogNamesWhatItLacksWhereThatMatters(t *testing.T) {
+	logOf := func(revision uint32) eventlog.Log {
+		h := &history{t: t, Scratch: must(replay.NewScratch(projector.New(), scheduler.Options{})), memory: &eventlog.Memory{}}
+		h.recording = store.NewRecording(h.memory, eventlog.Position{})
+		h.Sink = func(e eventlog.Event) error { return h.recording.Add(t.Context(), e) }
+		h.Now = time.Unix(1e9, 0).UTC()
+		h.Emit(&eventlog.Epoch{Rules: revision, Mode: eventlog.ModeSimulated, Config: settings(t, "").Encode()})
+		h.Emit(&eventlog.Synced{})
+		h.create(node("a", 4) + node("b", 4) + pod("p", 1, ""))
+		return h.log()
+	}
+	drain := whatif.Options{ClosedLoop: true, Without: []string{"a"}}
+	for name, test := range map[string]struct {
+		revision uint32
+		options  whatif.Options
+		named    bool
+	}{
+		"an older log without a node":    {revision: 1, options: drain, named: true},
+		"an older log with other scores": {revision: 1, options: whatif.Options{Core: scheduler.Options{Config: settings(t, packing)}}},
+		"a current log without a node":   {revision: scheduler.Rules, options: drain},
+	} {
+		notes := strings.Join(run(t, logOf(test.revision), test.options).Assumptions, "\n")
+		if strings.Contains(notes, "did not record these") != test.named || strings.Contains(notes, "pods' readiness") != test.named {
+			t.Errorf("%s:\n%s", name, notes)
+		}
 	}
 }

@@ -42,7 +42,7 @@ type Pod interface {
 	Request(corev1.ResourceName) int64
 	// Terminating is true from a pod's deletion, or from the decision to preempt it.
 	Terminating() bool
-	// Object returns a copy, which costs far more than the other methods.
+	// Object returns a copy, which costs far more than the other methods. It lacks the Ready condition.
 	Object() *corev1.Pod
 }
 

@@ -24,6 +24,11 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
     verbs: [list, watch]
+  # What is recorded although no rule reads it. Berth schedules without these rights.
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [podgroups, compositepodgroups], verbs: [list, watch]}
   # This namespace's UID is the cluster's identity.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   # Who may read /metrics. Reviews are questions: the API server stores nothing.

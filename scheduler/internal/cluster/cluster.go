@@ -82,6 +82,10 @@ func New(state *projector.State, behaviours config.Behaviours, caches bool, serv
 // Sync follows the state for one object that the last event touched.
 func (c *Cluster) Sync(t projector.Touch) Change {
 	change := Change{Kind: t.Kind, Key: t.Key, Old: t.Old, New: c.State.Get(t.Kind, t.Key)}
+	// A pod's entry holds its newest version, so that is replaced whatever has changed.
+	if t.Kind != eventlog.KindPod && change.Unread() {
+		return change
+	}
 	c.versions[t.Kind]++
 	switch t.Kind {
 	case eventlog.KindPod:
@@ -113,7 +117,7 @@ func (c *Cluster) Pod(key eventlog.Key) *Pod { return c.pods[key] }
 // persistentVolumeClaim volume, in no fixed order.
 func (c *Cluster) ClaimUsers(claim eventlog.Key) []*Pod { return c.users[claim] }
 
-// Version moves whenever an object of the kind, or what is reserved of it, changes.
+// Version moves whenever an object of the kind, or what is reserved of it, changes in a way that a rule can read.
 func (c *Cluster) Version(kind eventlog.Kind) uint64 { return c.versions[kind] }
 
 // Cached returns the number of selectors and derived values that are kept.

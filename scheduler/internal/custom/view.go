@@ -122,8 +122,14 @@ func (p pod) Name() string                    { return p.pod.Name }
 func (p pod) Namespace() string               { return p.pod.Namespace }
 func (p pod) Priority() int32                 { return p.pod.Priority }
 func (p pod) Terminating() bool               { return p.pod.Terminating }
-func (p pod) Object() *corev1.Pod             { return p.pod.Value.DeepCopy() }
 func (p pod) Label(key string) (string, bool) { return lookUp(p.pod.Value.Labels, key) }
+
+// Object leaves out readiness: a change of it wakes no pod, so no answer may depend on it.
+func (p pod) Object() *corev1.Pod {
+	object := p.pod.Value.DeepCopy()
+	object.Status = cluster.WithoutReadiness(object.Status)
+	return object
+}
 
 func (p pod) Annotation(key string) (string, bool) {
 	return p.view.annotation(p.pod.Value.Annotations, key)

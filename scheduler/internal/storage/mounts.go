@@ -33,7 +33,12 @@ func (m *Mounts) On(node *cluster.Node) int {
 
 func mounts(pods []*cluster.Pod) (count int) {
 	for _, pod := range pods {
-		count += len(pod.Value.Spec.Volumes)
+		for i := range pod.Value.Spec.Volumes {
+			// These three attach nothing, and are common enough to spoil the bound.
+			if v := &pod.Value.Spec.Volumes[i]; v.EmptyDir == nil && v.HostPath == nil && v.Image == nil {
+				count++
+			}
+		}
 	}
 	return count
 }

@@ -65,6 +65,12 @@ func newCatalog(state *projector.State) *catalog {
 
 func newSlice(object *projector.Object) *slice {
 	s := &slice{ResourceSlice: projector.As[*resourcev1.ResourceSlice](object), version: object.Version, hash: sha256.Sum256(object.Raw)}
+	if len(s.Spec.SkipNodeOperations) > 0 {
+		// No rule reads the field, and some of the library's allocators pass over a slice that has it.
+		plain := *s.ResourceSlice
+		plain.Spec.SkipNodeOperations = nil
+		s.ResourceSlice = &plain
+	}
 	s.ids = make([]structured.DeviceID, len(s.Spec.Devices))
 	for i := range s.Spec.Devices {
 		s.ids[i] = structured.MakeDeviceID(s.Spec.Driver, s.Spec.Pool.Name, s.Spec.Devices[i].Name)

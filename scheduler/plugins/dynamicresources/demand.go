@@ -26,7 +26,8 @@ type demand struct {
 func newDemand(state *projector.State, claims []claim) (*demand, string) {
 	d, content := &demand{claims: claims}, wire.Writer(nil)
 	for _, c := range claims {
-		spec, err := c.value.Spec.Marshal()
+		// The hash is logged. Another version of the library may marshal the same claim to other bytes.
+		spec, err := c.SpecBytes()
 		if err != nil {
 			return nil, fmt.Sprintf("resource claim %s: %v", c.Key, err)
 		}
