@@ -50,6 +50,14 @@ type Bounds struct {
 // Empty reports whether the log holds no frame.
 func (b Bounds) Empty() bool { return b.Last < b.First }
 
+// Room is the bytes that a log's frames and blobs may take in all. It is zero if that is not known.
+type Room struct {
+	// Limit is the log's own bound.
+	Limit int64
+	// Capacity is less than Limit while others fill the volume.
+	Capacity int64
+}
+
 // BlobInfo describes a blob.
 type BlobInfo struct {
 	Name string

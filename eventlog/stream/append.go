@@ -27,11 +27,13 @@ func (s *Stream) Append(ctx context.Context, f eventlog.Frame) error {
 	s.appending.Lock()
 	defer s.appending.Unlock()
 	defer s.outage.Store(nil)
+	defer s.full.Store(false)
 	passing := func(err error) bool {
 		s.outage.Store(&err)
 		return !errors.IsAny(err, eventlog.ErrFenced, errUnchained, nats.ErrConnectionClosed)
 	}
-	if err := retry(ctx, s.logger, passing, func() error { return s.attempt(ctx, f) }); err != nil {
+	attempt := func() error { return s.noteRefusal(ctx, s.attempt(ctx, f)) }
+	if err := retry(ctx, s.logger, passing, attempt); err != nil {
 		return errors.Wrapf(err, "appending frame %d", f.Index)
 	}
 	s.acked = f.End()
@@ -118,6 +120,7 @@ func (s *Stream) Purge(ctx context.Context, first uint64) error {
 	if err := s.stream.Purge(ctx, jetstream.WithPurgeSequence(first)); err != nil {
 		return errors.Wrapf(err, "purging up to frame %d", first)
 	}
+	s.full.Store(false) // until the next attempt to append says otherwise
 	if objects, ok := s.blobStore.(objectBlobs); ok {
 		return errors.Wrap(objects.sweep(ctx), "removing unfinished snapshots")
 	}
@@ -126,6 +129,9 @@ func (s *Stream) Purge(ctx context.Context, first uint64) error {
 
 // PutBlob implements eventlog.Store.
 func (s *Stream) PutBlob(ctx context.Context, name string, data []byte) error {
+	if s.external() {
+		s.reserve(ctx, len(data))
+	}
 	return s.put(ctx, name, data)
 }
 

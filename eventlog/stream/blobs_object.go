@@ -32,7 +32,7 @@ func objectStream(bucket string) string { return "OBJ_" + bucket }
 func openObjects(ctx context.Context, js jetstream.JetStream, bucket string, replicas int) (objectBlobs, error) {
 	stream, err := js.Stream(ctx, objectStream(bucket))
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		_, err = js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket, Replicas: replicas})
+		_, err = js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: bucket, Replicas: replicas, MaxBytes: initialLimit})
 		if err == nil || errors.Is(err, jetstream.ErrBucketExists) { // another replica was quicker
 			stream, err = js.Stream(ctx, objectStream(bucket))
 		}
@@ -52,6 +52,8 @@ func openObjects(ctx context.Context, js jetstream.JetStream, bucket string, rep
 }
 
 func (b objectBlobs) metaPrefix() string { return "$O." + b.bucket + ".M." }
+
+func (b objectBlobs) chunkPrefix() string { return "$O." + b.bucket + ".C." }
 
 func (b objectBlobs) metaSubject(name string) string {
 	return b.metaPrefix() + base64.URLEncoding.EncodeToString([]byte(name))
@@ -130,25 +132,35 @@ func (b objectBlobs) put(ctx context.Context, name string, data []byte) error {
 	return errors.Wrapf(err, "writing %s to the object store %s", name, b.bucket)
 }
 
+// delete purges the object's messages. The store's own Delete writes a marker, for which a full store has no room.
 func (b objectBlobs) delete(ctx context.Context, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if err := b.store.Delete(ctx, name); err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
-		return errors.Wrapf(err, "deleting %s from the object store %s", name, b.bucket)
+	object, err := b.store.GetInfo(ctx, name, jetstream.GetObjectInfoShowDeleted())
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
+		return nil
 	}
-	// The store would keep a marker of the deletion for ever, and read it for each listing.
+	if err != nil {
+		return errors.Wrapf(err, "finding %s in the object store %s", name, b.bucket)
+	}
 	stream, err := b.js.Stream(ctx, objectStream(b.bucket))
-	if err == nil {
-		err = stream.Purge(ctx, jetstream.WithPurgeSubject(b.metaSubject(name)))
+	if err != nil {
+		return errors.Wrapf(err, "opening the object store %s", b.bucket)
 	}
-	return errors.Wrapf(err, "forgetting %s in the object store %s", name, b.bucket)
+	// In this order no listing shows an object without chunks, and sweep finds chunks that are left.
+	for _, subject := range []string{b.metaSubject(name), b.chunkPrefix() + object.NUID} {
+		if err := stream.Purge(ctx, jetstream.WithPurgeSubject(subject)); err != nil {
+			return errors.Wrapf(err, "deleting %s from the object store %s", name, b.bucket)
+		}
+	}
+	return nil
 }
 
 // sweep removes the chunks of puts that never finished, which no listing shows.
 func (b objectBlobs) sweep(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, blobTimeout)
 	defer cancel()
-	chunks, prefix := objectStream(b.bucket), "$O."+b.bucket+".C."
+	chunks, prefix := objectStream(b.bucket), b.chunkPrefix()
 	stream, err := b.js.Stream(ctx, chunks)
 	if err != nil {
 		return errors.WithStack(err)

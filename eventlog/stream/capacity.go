@@ -4,46 +4,64 @@ import (
 	"context"
 	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// The refusals for lack of room.
+// The refusals of a message for lack of room.
 const (
 	errAccountFull jetstream.ErrorCode = 10002
 	errServerFull  jetstream.ErrorCode = 10023
+	errStoreFailed jetstream.ErrorCode = 10077 // which has other causes too
 )
 
-// Capacity returns the bytes that frames and blobs may take in all, or 0 if that is not known.
-// A client sees an external server's own limit only by meeting it.
-func (s *Stream) Capacity(ctx context.Context) (int64, error) {
-	if s.server != nil {
+// Room returns the bytes that frames and blobs may take in all.
+func (s *Stream) Room(ctx context.Context) (eventlog.Room, error) {
+	if !s.external() {
 		// Others may have filled the volume since the start.
 		room, err := roomFor(directory(s.options.Dir))
-		return min(room, s.limit), err
+		return eventlog.Room{Limit: s.limit, Capacity: min(room, s.limit)}, err
 	}
-	account, err := s.js.AccountInfo(ctx)
+	r, err := s.readReservation(ctx)
 	if err != nil {
-		return 0, errors.Wrap(err, "reading the NATS account's limits")
+		return eventlog.Room{}, err
 	}
-	var refusal *jetstream.APIError
-	if errors.As(s.Ready(), &refusal) && (refusal.ErrorCode == errAccountFull || refusal.ErrorCode == errServerFull) {
-		bounds, err := s.Bounds(ctx)
+	limit := r.capacity()
+	if limit == 0 {
+		account, err := s.readAccount(ctx, r)
 		if err != nil {
-			return 0, err
+			return eventlog.Room{}, err
 		}
-		// The highest such size counts, or each removal that is not yet enough would halve the history again.
-		s.fullAt.Store(max(s.fullAt.Load(), bounds.Bytes))
+		limit = account.limit
 	}
-	config := s.stream.CachedInfo().Config
-	var capacity int64
-	for _, limit := range []int64{account.Limits.MaxStore / int64(config.Replicas), config.MaxBytes, s.fullAt.Load()} {
-		if limit > 0 && (capacity == 0 || limit < capacity) {
-			capacity = limit
-		}
+	return eventlog.Room{Limit: limit, Capacity: limit}, nil
+}
+
+// Full reports whether a frame is waiting because the log has reached its own limit, so that only retention
+// can make room. It is false when others have filled the account, the server or the volume. It makes no request.
+func (s *Stream) Full() bool { return s.full.Load() }
+
+func (s *Stream) external() bool { return s.options.Remote.URL != "" }
+
+// noteRefusal looks at the result of an attempt to append, and returns it with the cause of any lack of room.
+func (s *Stream) noteRefusal(ctx context.Context, err error) error {
+	var refusal *jetstream.APIError
+	full := false
+	switch {
+	case !errors.As(err, &refusal):
+	case !s.external():
+		full = refusal.ErrorCode == errServerFull // the embedded server holds nothing else
+	case refusal.ErrorCode == errStoreFailed && strings.Contains(refusal.Description, "maximum bytes"):
+		full = !s.growReservation(ctx)
+	case refusal.ErrorCode == errAccountFull || refusal.ErrorCode == errServerFull:
+		err = errors.Wrap(err, "the NATS account or server is full, and no history is removed to make room for other streams")
 	}
-	return capacity, nil
+	s.full.Store(full)
+	return err
 }
 
 // roomFor returns the size that a directory's log may reach. The server recovers from its own

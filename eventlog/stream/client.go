@@ -64,6 +64,20 @@ func leaderless(info *jetstream.StreamInfo) bool {
 	return info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "")
 }
 
+// streamInfo returns what the leader of a stream says about it.
+func (c *client) streamInfo(ctx context.Context, name string) (*jetstream.StreamInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	stream, err := c.js.Stream(ctx, name)
+	if err != nil {
+		return nil, errors.Wrapf(err, "looking up the stream %s", name)
+	}
+	if leaderless(stream.CachedInfo()) {
+		return nil, errors.Wrapf(errNoLeader, "the stream %s", name)
+	}
+	return stream.CachedInfo(), nil
+}
+
 // Bounds implements eventlog.Log.
 func (c *client) Bounds(ctx context.Context) (eventlog.Bounds, error) {
 	// The head is read first, so that a sound log is never behind it.
@@ -71,13 +85,9 @@ func (c *client) Bounds(ctx context.Context) (eventlog.Bounds, error) {
 	if err != nil {
 		return eventlog.Bounds{}, err
 	}
-	stream, err := c.lookUp(ctx)
+	info, err := c.streamInfo(ctx, c.name)
 	if err != nil {
 		return eventlog.Bounds{}, err
-	}
-	info := stream.CachedInfo()
-	if leaderless(info) {
-		return eventlog.Bounds{}, errors.Wrapf(errNoLeader, "the stream %s", c.name)
 	}
 	bounds := eventlog.Bounds{
 		First: max(info.State.FirstSeq, 1), Last: info.State.LastSeq, Bytes: int64(info.State.Bytes),

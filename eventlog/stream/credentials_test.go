@@ -61,32 +61,36 @@ func TestNKey(t *testing.T) {
 	admits(t, Remote{URL: url, NKey: saved(t, seed)}, Remote{URL: url}, "Authorization")
 }
 
-func TestCredentialsFile(t *testing.T) {
+// serveAccount starts a server in operator mode, and returns its URL and the credentials of an account with these limits.
+func serveAccount(t *testing.T, limits jwt.OperatorLimits) (url string, credentials []byte) {
 	operator, operatorKey, _ := keyPair(t, nkeys.PrefixByteOperator)
 	resolver := &server.MemAccResolver{}
-	account := func(limits jwt.JetStreamLimits) (nkeys.KeyPair, string) {
+	account := func(limits jwt.OperatorLimits) (nkeys.KeyPair, string) {
 		pair, public, _ := keyPair(t, nkeys.PrefixByteAccount)
 		claims := jwt.NewAccountClaims(public)
-		claims.Limits.JetStreamLimits = limits
+		claims.Limits.JetStreamLimits = limits.JetStreamLimits
+		claims.Limits.JetStreamTieredLimits = limits.JetStreamTieredLimits
 		token, err := claims.Encode(operator)
 		check(t, err)
 		check(t, resolver.Store(public, token))
 		return pair, public
 	}
-	_, system := account(jwt.JetStreamLimits{})
-	signer, _ := account(jwt.JetStreamLimits{DiskStorage: 1 << 30, Streams: -1, Consumer: -1})
+	_, system := account(jwt.OperatorLimits{})
+	signer, _ := account(limits)
 	_, userKey, seed := keyPair(t, nkeys.PrefixByteUser)
 	token, err := jwt.NewUserClaims(userKey).Encode(signer)
 	check(t, err)
-	credentials, err := jwt.FormatUserConfig(token, seed)
+	credentials, err = jwt.FormatUserConfig(token, seed)
 	check(t, err)
+	options := &server.Options{TrustedKeys: []string{operatorKey}, AccountResolver: resolver, SystemAccount: system, JetStreamMaxStore: 4 << 30}
+	return serve(t, options).ClientURL(), credentials
+}
 
-	url := serve(t, &server.Options{TrustedKeys: []string{operatorKey}, AccountResolver: resolver, SystemAccount: system}).ClientURL()
+func TestCredentialsFile(t *testing.T) {
+	url, credentials := serveAccount(t, jwt.OperatorLimits{JetStreamLimits: jwt.JetStreamLimits{DiskStorage: 1 << 30, Streams: -1, Consumer: -1}})
 	good := Remote{URL: url, Credentials: saved(t, credentials)}
 	admits(t, good, Remote{URL: url, Credentials: good.Credentials + ".missing"}, "file.missing")
-	if capacity, err := mustOpen(t, Options{Remote: good}).Capacity(t.Context()); err != nil || capacity != 1<<30 {
-		t.Errorf("the account's limit is %d: %v", capacity, err)
-	}
+	wantRoom(t, mustOpen(t, Options{Remote: good}), 1<<29)
 }
 
 func TestMutualTLS(t *testing.T) {

@@ -21,6 +21,8 @@ type Options struct {
 	Remote Remote
 	// MaxBytes lowers the size at which the embedded server refuses frames, by default four fifths of the room on the volume.
 	MaxBytes int64
+	// RetentionBytes is the size within which retention keeps the log, if one is set. An external server is asked for twice as much.
+	RetentionBytes int64
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -83,7 +85,7 @@ func (s *Stream) attach(ctx context.Context, replicas int, existed bool, origin 
 		if existed && origin == nil {
 			return errors.Mark(eventlog.Damaged(0, "the stream %s held frames, and the server no longer has it", s.name), errStreamGone)
 		}
-		s.stream, err = s.js.CreateStream(ctx, origin.apply(settings(s.name, replicas)))
+		s.stream, err = s.js.CreateStream(ctx, origin.apply(s.newSettings(replicas)))
 		if (origin == nil || s.creating) && errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 			s.stream, err = s.lookUp(ctx) // another replica was quicker, or an earlier attempt got this far
 		}

@@ -45,6 +45,7 @@ func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 	if err != nil {
 		return err
 	}
+	s.reserve(ctx, 0)
 	s.logger.Info("a client cannot see whether an external NATS syncs each write: every server needs sync_interval: always", "log", s.String())
 
 	sharing, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -122,7 +123,7 @@ func (s *Stream) openBuckets(ctx context.Context, replicas int) (sharedHead, err
 	defer cancel()
 	bucket, err := s.js.KeyValue(ctx, headBucket(s.name))
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		bucket, err = s.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: headBucket(s.name), Replicas: replicas})
+		bucket, err = s.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: headBucket(s.name), Replicas: replicas, MaxBytes: headLimit})
 	}
 	if errors.Is(err, jetstream.ErrBucketExists) { // another replica was quicker
 		bucket, err = s.js.KeyValue(ctx, headBucket(s.name))

@@ -61,14 +61,18 @@ func freePort(t *testing.T) int {
 
 var portsUsed atomic.Int32
 
-func serveCluster(t *testing.T) (servers []*server.Server, urls string) {
+// serveCluster starts three servers. A maxStore of 0 leaves their limit to the disk.
+func serveCluster(t *testing.T, maxStore int64) (servers []*server.Server, urls string) {
 	ports := []int{freePort(t), freePort(t), freePort(t)}
 	var routes []*url.URL
 	for _, port := range ports {
 		routes = append(routes, &url.URL{Scheme: "nats", Host: fmt.Sprint(loopback, ":", port)})
 	}
 	for i, port := range ports {
-		s := serve(t, &server.Options{ServerName: fmt.Sprint("n", i), Routes: routes, Cluster: server.ClusterOpts{Name: "test", Host: loopback, Port: port}})
+		s := serve(t, &server.Options{
+			ServerName: fmt.Sprint("n", i), JetStreamMaxStore: maxStore,
+			Routes: routes, Cluster: server.ClusterOpts{Name: "test", Host: loopback, Port: port},
+		})
 		servers, urls = append(servers, s), urls+","+s.ClientURL()
 	}
 	return servers, urls[1:]
@@ -226,7 +230,7 @@ func TestWaitsForTheServer(t *testing.T) {
 
 func TestClusterRidesOutTheLossOfItsLeader(t *testing.T) {
 	t.Parallel()
-	servers, urls := serveCluster(t)
+	servers, urls := serveCluster(t, 0)
 	a, b := mustOpen(t, at(urls)), mustOpen(t, at(urls))
 	end := race(t, a, b, origin, 10)
 	check(t, a.PutBlob(t.Context(), "blob", make([]byte, 300_000)))
@@ -394,25 +398,6 @@ func TestObjectBlobs(t *testing.T) {
 	if data, err := s.Blob(t.Context(), "a"); err != nil || string(data) != "a" {
 		t.Errorf("%q, %v", data, err)
 	}
-}
-
-func TestCapacityIsLearnedFromAFullServer(t *testing.T) {
-	t.Parallel()
-	s := mustOpen(t, at(serve(t, &server.Options{JetStreamMaxStore: 1 << 20}).ClientURL()))
-	done := make(chan error)
-	go func() {
-		var err error
-		for _, f := range logtest.Frames("a", origin, 14, 100_000) {
-			err = errors.CombineErrors(err, s.Append(t.Context(), f))
-		}
-		done <- err
-	}()
-	eventually(t, func() bool {
-		capacity, err := s.Capacity(t.Context())
-		return err == nil && capacity > 900_000 && capacity < 1_200_000
-	})
-	check(t, s.Purge(t.Context(), 8))
-	check(t, <-done)
 }
 
 func TestReplicasStartAtOnce(t *testing.T) {

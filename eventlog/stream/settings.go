@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"slices"
@@ -19,6 +20,7 @@ const (
 	generationKey = "berth.generation"
 	breakKey      = "berth.break"
 	breakAfterKey = "berth.break-after"
+	reservedKey   = "berth.reserved"
 )
 
 func subjectOf(name string) string  { return "berth." + name }
@@ -40,6 +42,32 @@ func settings(name string, replicas int) jetstream.StreamConfig {
 		// Message ids are never sent, and the server rescans this window at each start.
 		Duplicates: 100 * time.Millisecond,
 	}
+}
+
+// newSettings describes the stream that this log creates. An external one is limited from the start.
+func (s *Stream) newSettings(replicas int) jetstream.StreamConfig {
+	config := settings(s.name, replicas)
+	if s.external() {
+		config.MaxBytes = initialLimit
+		config.Metadata[reservedKey] = "0"
+	}
+	return config
+}
+
+// updateStream changes a stream's configuration, from a fresh copy, since other replicas change it too.
+func (s *Stream) updateStream(ctx context.Context, name string, change func(*jetstream.StreamInfo)) error {
+	info, err := s.streamInfo(ctx, name)
+	if err != nil {
+		return err
+	}
+	if info.Config.Metadata == nil {
+		info.Config.Metadata = map[string]string{}
+	}
+	change(info)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	_, err = s.js.UpdateStream(ctx, info.Config)
+	return errors.Wrapf(err, "updating the stream %s", name)
 }
 
 // checkSettings names each setting with which the stream could lose or alter frames.

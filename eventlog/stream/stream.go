@@ -28,7 +28,10 @@ type Stream struct {
 	appending sync.Mutex
 	acked     eventlog.Position
 	outage    atomic.Pointer[error]
-	fullAt    atomic.Int64 // the size at which an external server refused a frame for lack of room
+	full      atomic.Bool // see Full
+
+	reserving   sync.Mutex
+	refusedRoom time.Time // when an external server last had no more room to give
 
 	headMu   sync.Mutex
 	head     head

@@ -23,8 +23,9 @@ type Options struct {
 	// Dir is the data directory, which the caller has locked by opening the stream in it.
 	Dir       string
 	Retention Retention
-	// Capacity returns the bytes that the log may take at most, or 0. See stream.Stream.Capacity.
-	Capacity func(context.Context) (int64, error)
+	// Room and Full are the methods of a stream.Stream. Without them the log has no limit.
+	Room func(context.Context) (eventlog.Room, error)
+	Full func() bool
 	// SnapshotEvery is the number of events between snapshots: by default 50,000, or the size of a larger state.
 	SnapshotEvery uint64
 	// Interval is the time between commits to bbolt, by default a second.
@@ -43,6 +44,9 @@ type Status struct {
 	Oldest, Snapshot Moment
 	// Failures counts the commits, snapshots and retention passes that failed. Each is tried again.
 	Failures uint64
+	// EarlyRemovals counts the stretches that were removed before their age, and Heaviest is who wrote most before the last.
+	EarlyRemovals uint64
+	Heaviest      Writer
 }
 
 // Keeper looks after a scheduler's stored state in the background: it commits acknowledged
@@ -65,6 +69,7 @@ type Keeper struct {
 	working sync.Mutex
 	cache   *cache // nil while there is no sound file
 	upkeep  upkeep
+	budget  budget
 }
 
 // pending is the changes since the last commit, the latest for each key.
@@ -79,6 +84,12 @@ func Open(log eventlog.Store, options Options) *Keeper {
 	k := &Keeper{
 		log: log, options: options, logger: cmp.Or(options.Logger, slog.Default()),
 		file: cacheFileIn(options.Dir), checkpoints: make(chan *eventlog.Checkpoint, 4),
+	}
+	if options.Room == nil {
+		k.options.Room = func(context.Context) (eventlog.Room, error) { return eventlog.Room{}, nil }
+	}
+	if options.Full == nil {
+		k.options.Full = func() bool { return false }
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var wg sync.WaitGroup

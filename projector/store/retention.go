@@ -32,13 +32,6 @@ type Retention struct {
 
 func (r Retention) maxAge() time.Duration { return cmp.Or(r.MaxAge, DefaultMaxAge) }
 
-func (r Retention) budget(capacity int64) int64 {
-	if r.MaxBytes > 0 && capacity > 0 {
-		return min(r.MaxBytes, capacity/2)
-	}
-	return max(r.MaxBytes, capacity/2)
-}
-
 // frameBytes estimates the size of the frames after one, taking them all to be of a size.
 func (c catalog) frameBytes(after uint64) int64 {
 	if c.bounds.Empty() {
@@ -49,19 +42,41 @@ func (c catalog) frameBytes(after uint64) int64 {
 
 // retain removes stretches, oldest first, until the log is young and small enough.
 func (k *Keeper) retain(ctx context.Context, v *view, now time.Time) error {
+	cutoff := now.Add(-k.options.Retention.maxAge())
+	// One stretch makes room for the frame that waits. The next round sees whether that was enough.
+	full := k.options.Full()
+	var heaviest *Writer
 	for v.scan != nil && k.leading.Load() {
 		c, status := k.upkeep.catalog, k.Status()
-		cutoff := now.Add(-k.options.Retention.maxAge())
 		tooLarge := status.Budget > 0 && status.LogBytes+status.SnapshotBytes > status.Budget
 		candidates := c.marks[1:max(len(c.marks)-keptSnapshots+1, 1)]
-		if !tooLarge {
+		if !tooLarge && !full {
 			candidates = slices.DeleteFunc(slices.Clone(candidates), func(m mark) bool { return m.time.After(cutoff) })
 		}
 		base, found, err := k.firstReliable(ctx, v, c, candidates, now)
+		if err == nil && !found && full {
+			base, found, err = k.snapshotOfThePast(ctx, c)
+		}
 		if err != nil || !found {
 			return errors.CombineErrors(err, k.sweep(ctx, c, c.marks[0]))
 		}
+		early := base.time.After(cutoff)
+		if early && heaviest == nil {
+			heaviest = k.heaviestWriter(ctx, c)
+		}
 		if err := k.purge(ctx, c, base); err != nil {
+			return err
+		}
+		if early {
+			k.reportEarlyRemoval(base, *heaviest)
+		} else {
+			k.logger.Info("retention removed history", "through", base.seq, "time", base.time)
+		}
+		if full || !early {
+			k.budget.release()
+		}
+		full = false
+		if err := k.sweep(ctx, c, base); err != nil {
 			return err
 		}
 		if err := k.survey(ctx, k.upkeep.surveyed, now); err != nil {
@@ -69,6 +84,39 @@ func (k *Keeper) retain(ctx context.Context, v *view, now time.Time) error {
 		}
 	}
 	return nil
+}
+
+func (k *Keeper) reportEarlyRemoval(base mark, heaviest Writer) {
+	k.mu.Lock()
+	k.status.EarlyRemovals++
+	k.status.Heaviest = heaviest
+	budget := k.status.Budget
+	k.mu.Unlock()
+	k.logger.Warn("retention removed history before its age, for lack of room",
+		"through", base.seq, "time", base.time, "budget", budget, "heaviestWriter", heaviest.String())
+}
+
+// snapshotOfThePast stores a snapshot a quarter of the way into a log that is full, for the log to begin with.
+// Such a log takes no Checkpoint and no Outcome, so to wait for either, as firstReliable does, would be to wait for ever.
+func (k *Keeper) snapshotOfThePast(ctx context.Context, c catalog) (mark, bool, error) {
+	start := c.marks[0].frame
+	// The newest frame always stays.
+	for index := start + (c.bounds.Last-start)/4 + 1; index < c.bounds.Last; index++ {
+		f, err := k.log.Frame(ctx, index)
+		if err != nil {
+			return mark{}, false, err
+		}
+		if f.Count == 0 {
+			continue // no event ends in it
+		}
+		state, err := StateAt(ctx, k.log, f.End().Seq)
+		if err != nil {
+			return mark{}, false, err
+		}
+		_, err = TakeSnapshot(ctx, k.log, f.End(), state.Entries())
+		return mark{frame: index, seq: state.Seq(), time: state.Time()}, err == nil, err
+	}
+	return mark{}, false, nil
 }
 
 // firstReliable returns the first snapshot that the log can begin with: its Checkpoint
@@ -135,11 +183,7 @@ func (k *Keeper) purge(ctx context.Context, c catalog, base mark) error {
 			return errors.Wrapf(err, "archiving to %s, without which nothing is removed", dir)
 		}
 	}
-	if err := k.log.Purge(ctx, base.frame+1); err != nil {
-		return err
-	}
-	k.logger.Info("retention removed history", "through", base.seq, "time", base.time)
-	return k.sweep(ctx, c, base)
+	return k.log.Purge(ctx, base.frame+1)
 }
 
 // sweep deletes the snapshots before the one that the log begins with.

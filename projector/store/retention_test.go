@@ -26,6 +26,14 @@ func leading(t *testing.T, options Options) (*eventlog.Memory, *cluster) {
 	return log, c
 }
 
+// roomOf is a volume whose capacity others may lower.
+func roomOf(capacity *int64) func(context.Context) (eventlog.Room, error) {
+	limit := *capacity
+	return func(context.Context) (eventlog.Room, error) {
+		return eventlog.Room{Limit: limit, Capacity: *capacity}, nil
+	}
+}
+
 func oldest(t *testing.T, log eventlog.Log) Moment {
 	t.Helper()
 	_, _, err := Check(t.Context(), log)
@@ -64,7 +72,7 @@ func TestRetentionBySize(t *testing.T) {
 	const budget = 200 << 10
 	for name, options := range map[string]Options{
 		"given":    {Retention: Retention{MaxBytes: budget}},
-		"capacity": {Retention: Retention{MaxBytes: 1 << 30}, Capacity: func(context.Context) (int64, error) { return 2 * budget, nil }},
+		"capacity": {Retention: Retention{MaxBytes: 1 << 30}, Room: roomOf(new(int64(2 * budget)))},
 	} {
 		log, c := leading(t, options)
 		c.churn(30, time.Second)
@@ -72,6 +80,29 @@ func TestRetentionBySize(t *testing.T) {
 		if used := status.LogBytes + status.SnapshotBytes; used > budget || used < budget/2 || oldest(t, log).Seq == 1 {
 			t.Errorf("%s: %+v", name, status)
 		}
+	}
+}
+
+func TestOthersWhoFillTheVolumeShortenNoHistory(t *testing.T) {
+	capacity := int64(1 << 30)
+	log, c := leading(t, Options{SnapshotEvery: 100, Room: roomOf(&capacity)})
+	c.churn(20, time.Second)
+	c.upkeep()
+	status := c.keeper.Status()
+	held := status.LogBytes + status.SnapshotBytes
+
+	capacity = held
+	c.upkeep()
+	if first := oldest(t, log); first.Seq != 1 {
+		t.Fatalf("a full volume moved the log's start to %v", first)
+	}
+
+	// If they stay, the log stops growing, and what it writes takes the place of its oldest history.
+	capacity = held * 5 / 4
+	c.churn(30, time.Second)
+	status = c.keeper.Status()
+	if used := status.LogBytes + status.SnapshotBytes; used > held || used < held*3/4 {
+		t.Errorf("the log held %d bytes, and now has %+v", held, status)
 	}
 }
 
@@ -161,7 +192,7 @@ func TestArchiveHoldsAllThatWasRemoved(t *testing.T) {
 func TestWarnsBeforeTheLogIsFull(t *testing.T) {
 	var said bytes.Buffer
 	capacity := int64(1 << 30)
-	_, c := leading(t, Options{Capacity: func(context.Context) (int64, error) { return capacity, nil }})
+	_, c := leading(t, Options{Room: roomOf(&capacity)})
 	c.keeper.logger = slog.New(slog.NewTextHandler(&said, nil))
 	if c.churn(1, 0); said.Len() > 0 {
 		t.Fatal(said.String())

@@ -68,7 +68,7 @@ func (k *Keeper) tend(ctx context.Context, v *view, at eventlog.Position, now ti
 	u := &k.upkeep
 	// A long log costs more to measure, and grows less in proportion.
 	busy := surveyBusy + len(u.catalog.blobs)/100
-	due := u.catalog.log == nil || u.sinceSurvey >= surveyIdle || u.sinceSurvey >= busy && at != u.surveyed
+	due := u.catalog.log == nil || k.options.Full() || u.sinceSurvey >= surveyIdle || u.sinceSurvey >= busy && at != u.surveyed
 	if !due && (!k.leading.Load() || !k.snapshotDue(at, now)) {
 		return nil
 	}
@@ -97,11 +97,9 @@ func (k *Keeper) survey(ctx context.Context, at eventlog.Position, now time.Time
 		}
 		u.began = first.Time
 	}
-	var capacity int64
-	if k.options.Capacity != nil {
-		if capacity, err = k.options.Capacity(ctx); err != nil {
-			return err
-		}
+	room, err := k.options.Room(ctx)
+	if err != nil {
+		return err
 	}
 	if u.catalog.log == nil || c.newest() != u.catalog.newest() || c.bounds.First != u.catalog.bounds.First {
 		u.stretchStart = c.bounds.Bytes - c.frameBytes(c.newest().frame)
@@ -112,11 +110,13 @@ func (k *Keeper) survey(ctx context.Context, at eventlog.Position, now time.Time
 	if oldest.Seq == 0 && !c.bounds.Empty() {
 		oldest = Moment{1, u.began}
 	}
+	used, capacity := c.bounds.Bytes+c.blobBytes(0), room.Capacity
+	k.budget.update(used, room)
 	k.mu.Lock()
 	s := &k.status
-	s.LogBytes, s.SnapshotBytes, s.Capacity, s.Budget = c.bounds.Bytes, c.blobBytes(0), capacity, k.options.Retention.budget(capacity)
+	s.LogBytes, s.SnapshotBytes = c.bounds.Bytes, c.blobBytes(0)
+	s.Capacity, s.Budget = capacity, k.budget.within(k.options.Retention.MaxBytes)
 	s.Oldest, s.Snapshot = oldest, Moment{c.newest().seq, c.newest().time}
-	used := s.LogBytes + s.SnapshotBytes
 	k.mu.Unlock()
 
 	if capacity > 0 && (used > capacity/10*7 || capacity-used < littleRoom) && u.roomWarning.due(now) {

@@ -72,6 +72,7 @@ func Run(ctx context.Context, options Options) error {
 func newReplica(options Options) (r *replica, err error) {
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	options.Storage.Logger = cmp.Or(options.Storage.Logger, options.Logger)
+	options.Storage.RetentionBytes = options.Retention.MaxBytes
 	if options.Config == nil {
 		options.Config = config.Default(options.Registry.Catalog())
 	}
@@ -169,7 +170,7 @@ func (r *replica) open(ctx context.Context) error {
 		name += dir // a copy of a directory is another log
 	}
 	r.identity = election.NewIdentity(r.host, name)
-	r.keeper = store.Open(r.log, store.Options{Dir: o.Storage.Dir, Retention: o.Retention, Capacity: r.log.Capacity, Logger: r.logger})
+	r.keeper = store.Open(r.log, store.Options{Dir: o.Storage.Dir, Retention: o.Retention, Room: r.log.Room, Full: r.log.Full, Logger: r.logger})
 	r.opened.Store(true)
 	return nil
 }

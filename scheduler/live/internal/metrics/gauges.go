@@ -37,6 +37,11 @@ var (
 	failures   = prometheus.NewDesc("berth_storage_failures_total", "Cache commits, snapshots and retention passes that failed.", nil, nil)
 	open       = prometheus.NewDesc("berth_open_decisions", "Decisions that have no outcome yet, or still reserve something.", nil, nil)
 	oldestOpen = prometheus.NewDesc("berth_oldest_open_decision_age_seconds", "Age of the oldest open decision.", nil, nil)
+
+	earlyRemovals = prometheus.NewDesc("berth_retention_early_removals_total", "Stretches of history that were removed before their age, for lack of room.", nil, nil)
+	// The label "namespace" is left for the scrape, which puts Berth's own there.
+	heaviestWriter = prometheus.NewDesc("berth_log_heaviest_writer_ratio", "The largest share of the newest history when some was last removed early, and who wrote it.",
+		[]string{"writer_namespace", "kind", "manager"}, nil)
 )
 
 // mostPodsSetAside bounds the series of podSetAside, since a whole workload can be set aside at once.
@@ -56,6 +61,8 @@ func (*gauges) Describe(out chan<- *prometheus.Desc) {
 		out <- desc
 	}
 	out <- podSetAside
+	out <- earlyRemovals
+	out <- heaviestWriter
 }
 
 func (g *gauges) Collect(out chan<- prometheus.Metric) {
@@ -90,6 +97,10 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	gauge(lag, float64(r.Storage.Lag))
 	if oldest := r.Storage.Oldest.Time; !oldest.IsZero() {
 		gauge(logOldest, float64(oldest.Unix()))
+	}
+	out <- prometheus.MustNewConstMetric(earlyRemovals, prometheus.CounterValue, float64(r.Storage.EarlyRemovals))
+	if w := r.Storage.Heaviest; r.Storage.EarlyRemovals > 0 {
+		gauge(heaviestWriter, w.Share, w.Namespace, w.Kind, w.Manager)
 	}
 	out <- prometheus.MustNewConstMetric(failures, prometheus.CounterValue, float64(r.Storage.Failures))
 }
