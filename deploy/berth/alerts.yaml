@@ -38,6 +38,19 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: The log is near the space that it may use.}
+      - alert: BerthHistoryCutShort
+        # The last line is for a removal that came before the first scrape, which increase does not see.
+        expr: |
+          berth_log_heaviest_writer_ratio{job="berth"} and ignoring (writer_namespace, kind, manager) (
+            increase(berth_retention_early_removals_total{job="berth"}[1h]) > 0
+            or berth_retention_early_removals_total{job="berth"} > 0 unless berth_retention_early_removals_total{job="berth"} offset 1h
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: History was removed before its age, for lack of room.
+          description: >-
+            The heaviest writer is kind "{{ $labels.kind }}" in namespace "{{ $labels.writer_namespace }}",
+            by field manager "{{ $labels.manager }}", with {{ $value | humanizePercentage }} of the newest bytes.
       - alert: BerthProjectionLagging
         expr: berth_projection_lag_events{job="berth"} > 50000
         for: 10m

@@ -99,8 +99,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 		gauge(logOldest, float64(oldest.Unix()))
 	}
 	out <- prometheus.MustNewConstMetric(earlyRemovals, prometheus.CounterValue, float64(r.Storage.EarlyRemovals))
-	if w := r.Storage.Heaviest; r.Storage.EarlyRemovals > 0 {
-		gauge(heaviestWriter, w.Share, w.Namespace, w.Kind, w.Manager)
-	}
+	heaviest := r.Storage.Heaviest
+	gauge(heaviestWriter, heaviest.Share, heaviest.Namespace, heaviest.Kind, heaviest.Manager)
 	out <- prometheus.MustNewConstMetric(failures, prometheus.CounterValue, float64(r.Storage.Failures))
 }
