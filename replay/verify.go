@@ -110,6 +110,7 @@ func (v *verifier) run(ctx context.Context) error {
 		return err
 	}
 	v.untried, v.First, v.Last = newUntried(v.core), start.Seq+1, start.Seq
+	v.anchors.start(state)
 	headSeen := v.options.Head == nil || *v.options.Head == start.Hash
 	for piece, err := range readAhead(ctx, v.log, start) {
 		if err != nil {
@@ -136,7 +137,7 @@ func (v *verifier) run(ctx context.Context) error {
 	if v.options.Anchors != nil {
 		v.Anchors = &v.anchors.counts
 	}
-	return v.anchors.finish(v.Last, v.options.Excerpt)
+	return v.anchors.finish(state, v.options.Excerpt)
 }
 
 func (v *verifier) event(ctx context.Context, e eventlog.Event, frame eventlog.Hash) error {
@@ -150,7 +151,7 @@ func (v *verifier) event(ctx context.Context, e eventlog.Event, frame eventlog.H
 	if err := v.check(ctx, e); err != nil {
 		return err
 	}
-	if err := v.anchors.check(e, frame); err != nil {
+	if err := v.anchors.check(state, e, frame); err != nil {
 		return err
 	}
 	_, isEpoch := e.Body.(*eventlog.Epoch)

@@ -28,6 +28,10 @@ func printVerification(page *screen.Page, v *replay.Verification) error {
 	if v.Anchors != nil {
 		page.Linef(screen.Plain, "The annotations of %d pods match it; %d are from outside what it holds.", v.Anchors.Matched, v.Anchors.Outside)
 	}
+	if v.Anchors != nil && v.Anchors.Earlier > 0 {
+		page.Paragraph(screen.Warn, fmt.Sprintf("%d of those were bound by an earlier log, before this one began. "+
+			"That is expected after a fresh start or a repair; otherwise the log was replaced.", v.Anchors.Earlier))
+	}
 	for _, lost := range v.Breaks {
 		page.Paragraph(screen.Warn, "This chain records a break: "+lost)
 	}
