@@ -90,12 +90,13 @@ type Refusal uint8
 const (
 	RefusalUnsupported Refusal = iota + 1 // the pod needs a feature that Berth lacks
 	RefusalSetAside                       // an earlier attempt for the pod ran too long or panicked
+	RefusalDeviceClass                    // the pod needs devices of a class that has not opted in to Berth
 
-	LastRefusal = RefusalSetAside
+	LastRefusal = RefusalDeviceClass
 )
 
 func (r Refusal) String() string {
-	return nameOf(r, "unsupported", "setAside")
+	return nameOf(r, "unsupported", "setAside", "deviceClass")
 }
 
 // MarshalText makes JSON show the name.

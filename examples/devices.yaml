@@ -23,7 +23,10 @@ status:
 ---
 apiVersion: resource.k8s.io/v1
 kind: DeviceClass
-metadata: {name: gpu}
+metadata:
+  name: gpu
+  # Beside kube-scheduler, Berth allocates only from classes with this label.
+  labels: {berth/allocate: "true"}
 spec:
   selectors: [{cel: {expression: 'device.driver == "gpu.example.com"'}}]
 ---

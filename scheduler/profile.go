@@ -16,6 +16,7 @@ type profile struct {
 	gates       []*role[framework.Gate]
 	checks      []*check // in PreFilter order, then those that only filter
 	filterOrder []int    // indexes into checks
+	refusers    []refuser
 	scorers     []*weighted
 	preempts    bool
 	// private says that a plugin may read anything of a pod, so that no two pods count as alike.
@@ -36,6 +37,12 @@ func (r *role[T]) local() bool { return r.scope != framework.Everything }
 type check struct {
 	*role[framework.FilterPlugin]
 	preFilters, postFilters bool
+}
+
+// refuser is a check whose plugin may reject a pod before any filter runs.
+type refuser struct {
+	framework.Refuser
+	check *check
 }
 
 type weighted struct {
@@ -80,6 +87,11 @@ func (b *profileBuilder) profile(stated *config.Profile) *profile {
 			p.checks = append(p.checks, &check{
 				cast[framework.FilterPlugin](b, name), slices.Contains(stated.PreFilter, name), slices.Contains(stated.PostFilter, name),
 			})
+		}
+	}
+	for _, check := range p.checks {
+		if plugin, refuses := check.plugin.(framework.Refuser); refuses {
+			p.refusers = append(p.refusers, refuser{Refuser: plugin, check: check})
 		}
 	}
 	for _, name := range stated.Filter {

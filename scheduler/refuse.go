@@ -27,6 +27,13 @@ func (a *attempt) refusal() (eventlog.Refusal, string) {
 	if need := unsupported(&a.Pod.Value.Spec, &a.Cluster.Behaviours); need != "" {
 		return eventlog.RefusalUnsupported, "Berth does not support " + need
 	}
+	for _, by := range a.profile.refusers {
+		refusal, message := by.Refuse(a.Input)
+		if refusal != 0 {
+			a.blockers.add(by.check) // so that the plugin is asked what wakes the pod
+			return refusal, message
+		}
+	}
 	return 0, ""
 }
 

@@ -71,6 +71,14 @@ groups:
         for: 30m
         labels: {severity: info}
         annotations: {summary: Some pods have fitted no node for 30 minutes.}
+      - alert: BerthDeviceHeldTwice
+        expr: max(berth_devices_held_twice{job="berth"}) > 0
+        labels: {severity: critical}
+        annotations: {summary: "A device is allocated to two claims, so two schedulers allocate from one pool."}
+      - alert: BerthNodeOverfilled
+        expr: increase(berth_overfilling_bindings_total{job="berth"}[1h]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Two schedulers gave out the same room on a node, so its kubelet will fail a pod."}
       - alert: BerthMissedWakeup
         expr: increase(berth_missed_wakeups_total{job="berth"}[1h]) > 0
         labels: {severity: warning}

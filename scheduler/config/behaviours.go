@@ -58,6 +58,9 @@ type Behaviours struct {
 	MarksRefusals bool
 	// ExplainsInvalidNodeTerms blames a node selector term that does not parse, such as Gt "v5", and not the node's label.
 	ExplainsInvalidNodeTerms bool
+	// DeviceClassesOptIn keeps a Berth that runs beside the default scheduler from allocating devices,
+	// except from the DeviceClasses that are labelled for it.
+	DeviceClassesOptIn bool
 }
 
 // Behaviours is the one table that turns versions and gates into behaviours.
@@ -68,5 +71,6 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		EmptySpreadSelectorCountsNothing: r.Revision >= 2,
 		MarksRefusals:                    r.Revision >= 2,
 		ExplainsInvalidNodeTerms:         r.Revision >= 2,
+		DeviceClassesOptIn:               r.Revision >= 2,
 	}
 }

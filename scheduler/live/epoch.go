@@ -45,6 +45,7 @@ func (r *replica) leadEpoch(running, tenure context.Context, from *store.Followe
 			attempts.Logged(e)
 			t.narrate(e)
 		},
+		Folded: t.reportOverfill,
 	})
 	if err != nil {
 		return err

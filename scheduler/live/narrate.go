@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler"
 )
 
 // narrate tells the scheduler's own output of an event. The log has the whole
@@ -25,4 +26,15 @@ func (t *term) narrate(e eventlog.Event) {
 	case *eventlog.Verdict:
 		t.logger.Debug("judged", "pod", body.Pod.String(), "node", body.Node, "agreement", body.Agreement.String())
 	}
+}
+
+// reportOverfill counts and names a binding for which its node had no room, since the kubelet will fail one of the pods.
+func (t *term) reportOverfill(core *scheduler.Core, e eventlog.Event) {
+	overfill := core.Overfill(e)
+	if overfill == nil {
+		return
+	}
+	t.metrics.Overfills.Inc()
+	t.logger.Warn("two schedulers have overfilled a node", "node", overfill.Node, "resource", string(overfill.Resource),
+		"pod", overfill.Pod.String(), "scheduler", overfill.Scheduler, "otherScheduler", overfill.OtherScheduler, "event", e.Seq)
 }

@@ -87,6 +87,7 @@ func (r *replica) reading() (reading metrics.Reading) {
 	defer cancel()
 	t.visit(ctx, func() {
 		reading.Seq, reading.Pending = t.state.Seq(), t.writer.Core().Pending()
+		reading.DevicesHeldTwice = t.writer.Core().DevicesHeldTwice()
 		reading.SetAside = t.state.PodsSetAside()
 		reading.Nodes, reading.Pods = t.state.Len(eventlog.KindNode), t.state.Len(eventlog.KindPod)
 		if open := t.state.OpenDecisions(); len(open) > 0 {

@@ -22,7 +22,9 @@ func (w *world) populate() {
 	s.create(&storagev1.StorageClass{
 		ObjectMeta: named("made"), Provisioner: "disks.example.com", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 	})
-	s.create(&resourcev1.DeviceClass{ObjectMeta: named("gpu")})
+	class := &resourcev1.DeviceClass{ObjectMeta: named("gpu")}
+	class.Labels = map[string]string{"berth/allocate": "true"} // the simulated Berth does not serve default-scheduler
+	s.create(class)
 	for range 2 + w.IntN(3) {
 		w.addNode()
 	}

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -116,6 +118,11 @@ func (c *Cluster) Pod(key eventlog.Key) *Pod { return c.pods[key] }
 // ClaimUsers returns the pods on nodes that name a PersistentVolumeClaim in a
 // persistentVolumeClaim volume, in no fixed order.
 func (c *Cluster) ClaimUsers(claim eventlog.Key) []*Pod { return c.users[claim] }
+
+// BesideDefaultScheduler reports whether Berth schedules a live cluster in which the default scheduler is another program.
+func (c *Cluster) BesideDefaultScheduler() bool {
+	return c.served != nil && !slices.Contains(c.served, corev1.DefaultSchedulerName)
+}
 
 // Version moves whenever an object of the kind, or what is reserved of it, changes in a way that a rule can read.
 func (c *Cluster) Version(kind eventlog.Kind) uint64 { return c.versions[kind] }

@@ -12,7 +12,7 @@ type Settings struct {
 	Behaviours config.Behaviours
 }
 
-// Plugin is also any of Gate, FilterPlugin, ScorePlugin and Waker.
+// Plugin is also any of Gate, Refuser, FilterPlugin, ScorePlugin and Waker.
 type Plugin interface {
 	Scope() Scope
 }
@@ -38,6 +38,12 @@ type Input struct {
 type Gate interface {
 	// Gate returns what the pod waits for, or "".
 	Gate(Input) string
+}
+
+// Refuser is a FilterPlugin that can reject a pod before any filter runs, for a reason that no new node would cure.
+type Refuser interface {
+	// Refuse returns the refusal and the pod's message, or zero.
+	Refuse(Input) (eventlog.Refusal, string)
 }
 
 // Waker is asked about each change while a pod that it rejected or gated is

@@ -40,6 +40,8 @@ type Options struct {
 	// Attempted and Logged, if set, feed metrics. Logged is called before the event is folded.
 	Attempted func(step *scheduler.Step, took time.Duration)
 	Logged    func(eventlog.Event)
+	// Folded, if set, hears of each event once the core has applied it.
+	Folded func(*scheduler.Core, eventlog.Event)
 }
 
 // Writer belongs to one goroutine. After an error, or a failed Append, it must be dropped with its state.
@@ -193,6 +195,9 @@ func (w *Writer) emit(body eventlog.Body) uint64 {
 	if err := w.core.Apply(e); err != nil {
 		w.err = errors.Wrap(err, "the writer cannot fold its own event")
 		return 0
+	}
+	if w.options.Folded != nil {
+		w.options.Folded(w.core, e)
 	}
 	if w.next.batch.Len() == 0 {
 		w.next.opened = now

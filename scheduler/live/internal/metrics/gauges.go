@@ -22,6 +22,8 @@ type Reading struct {
 	Open        int
 	OldestOpen  time.Duration
 	SetAside    []eventlog.Key
+
+	DevicesHeldTwice int
 }
 
 var (
@@ -50,6 +52,8 @@ const mostPodsSetAside = 100
 var podSetAside = prometheus.NewDesc("berth_pod_set_aside", "1 for each pod that is not tried, because an attempt for it ran too long or panicked.",
 	[]string{"namespace", "pod"}, nil)
 
+var devicesHeldTwice = prometheus.NewDesc("berth_devices_held_twice", "Devices that are allocated to more than one claim.", nil, nil)
+
 // gauges are computed on scrape, so that the writer pays nothing for them in between.
 type gauges struct {
 	lease string
@@ -63,6 +67,7 @@ func (*gauges) Describe(out chan<- *prometheus.Desc) {
 	out <- podSetAside
 	out <- earlyRemovals
 	out <- heaviestWriter
+	out <- devicesHeldTwice
 }
 
 func (g *gauges) Collect(out chan<- prometheus.Metric) {
@@ -90,6 +95,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	for _, pod := range r.SetAside[:min(len(r.SetAside), mostPodsSetAside)] {
 		gauge(podSetAside, 1, pod.Namespace, pod.Name)
 	}
+	gauge(devicesHeldTwice, float64(r.DevicesHeldTwice))
 	gauge(open, float64(r.Open))
 	gauge(oldestOpen, r.OldestOpen.Seconds())
 	gauge(logSize, float64(r.Storage.LogBytes+r.Storage.SnapshotBytes))

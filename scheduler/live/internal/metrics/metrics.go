@@ -18,6 +18,7 @@ type Metrics struct {
 	AppendSeconds                        prometheus.Observer
 	AppendedBytes, Fenced, BinderRetries prometheus.Counter
 	DroppedEvents                        prometheus.Counter
+	Overfills                            prometheus.Counter
 	TakeoverSeconds                      prometheus.Gauge
 	Aborted                              *prometheus.CounterVec
 
@@ -44,6 +45,7 @@ func New(c *config.Config, read func() Reading) *Metrics {
 		Fenced:        f.counter("berth_fenced_total", "Terms that ended because another writer had appended to the log."),
 		BinderRetries: f.counter("berth_binder_retries_total", "Requests that got no definite answer and were sent again."),
 		DroppedEvents: f.counter("berth_dropped_events_total", "Kubernetes Events that were dropped because too many waited."),
+		Overfills:     f.counter("berth_overfilling_bindings_total", "Bindings after which the pods of two schedulers asked for more than their node has."),
 		Aborted:       f.counters("berth_http_requests_aborted_total", "Requests to this listener that ended before their answer did.", "route"),
 		TakeoverSeconds: f.NewGauge(prometheus.GaugeOpts{
 			Name: "berth_takeover_duration_seconds", Help: "Time from the start of this replica's last term until its Synced was in the log.",
