@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net"
 	"os"
@@ -32,14 +33,15 @@ func (a *app) uiCommand() *cobra.Command {
 		Use:   "ui",
 		Short: "Serve a web page for going back in time",
 		Long: "Serve a read-only web page on a log: a timeline, the nodes as a heat map, each pod's story, and the pending pods.\n" +
-			"If the log is not there yet, the page waits for it.",
+			"If the log is not there yet, the page waits for it.\n" +
+			"The link that is printed holds a new token, without which no other user of the machine can read the log.",
 		Example: "  berth ui --from incident.bundle\n  berth ui --from nats://nats:4222 --listen 0.0.0.0:8080 --token-file token",
 		Args:    arguments(0, 0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serveUI(cmd.Context(), &f) },
 	}
 	f.from.register(cmd.Flags())
 	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "the `address` to serve at; any but loopback needs --token-file")
-	cmd.Flags().StringVar(&f.tokenFile, "token-file", "", "a `file` with the token that readers must give")
+	cmd.Flags().StringVar(&f.tokenFile, "token-file", "", "a `file` with the token that readers must give (default a new one, printed in the link)")
 	cmd.Flags().StringSliceVar(&f.hosts, "allow-host", nil, "the `names`, besides localhost, by which the page is reached")
 	return cmd
 }
@@ -56,7 +58,12 @@ func (a *app) serveUI(ctx context.Context, f *uiFlags) error {
 	if err != nil {
 		return errors.WithHint(errors.WithStack(err), "Give --listen another address; port 0 takes any that is free.")
 	}
-	fmt.Fprintf(a.stdout, "Serving http://%s\n", reachable(listener.Addr()))
+	link := "http://" + reachable(listener.Addr())
+	if f.tokenFile == "" {
+		// A browser sends what follows the # to no server or proxy.
+		link += "/#token=" + access.Token
+	}
+	fmt.Fprintf(a.stdout, "Serving %s\n", link)
 	return web.Serve(ctx, listener, web.Options{
 		Open:   f.from.openLog,
 		Core:   scheduler.Options{Registry: a.registry},
@@ -74,12 +81,21 @@ func (f *uiFlags) resolve() (address *net.TCPAddr, access web.Access, err error)
 		return nil, access, errors.Wrap(err, "--listen")
 	}
 	access.Hosts = append(f.hosts, host)
+	access.Token, err = f.token(address)
+	return address, access, err
+}
+
+// token makes one only on loopback. Elsewhere berth ui is a service, whose output is collected where others can read it.
+func (f *uiFlags) token(address *net.TCPAddr) (string, error) {
 	if f.tokenFile != "" {
-		if access.Token, err = readToken(f.tokenFile); err != nil {
-			return nil, access, errors.Wrap(err, "--token-file")
-		}
+		token, err := readToken(f.tokenFile)
+		return token, errors.Wrap(err, "--token-file")
 	}
-	return address, access, access.Check(address)
+	if !address.IP.IsLoopback() {
+		return "", errors.WithHint(errors.Newf("%s is not a loopback address, so the page needs a token from a file", address),
+			"Give --token-file a file that holds one, such as from: openssl rand -hex 32")
+	}
+	return rand.Text(), nil
 }
 
 // checkSource refuses what can never become a log. A folder may: the scheduler has yet to start in it.

@@ -19,19 +19,10 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // Access says who may read the log through the page.
 type Access struct {
-	// Token, if set, must come with every request for data, as a bearer token.
+	// Token must come with every request for data, as a bearer token. Without one, nobody may read.
 	Token string
 	// Hosts are the names, besides localhost, by which the page may be reached.
 	Hosts []string
-}
-
-// Check refuses to serve without a token where other machines can connect.
-func (a Access) Check(listen net.Addr) error {
-	if tcp, ok := listen.(*net.TCPAddr); a.Token != "" || ok && tcp.IP.IsLoopback() {
-		return nil
-	}
-	return errors.WithHint(errors.Newf("%s is not a loopback address, so the page needs a token", listen),
-		"Give --token-file a file that holds one, such as from: openssl rand -hex 32")
 }
 
 // guard turns away a request for a name that is not ours, which is how another site would reach a loopback port.
@@ -56,8 +47,8 @@ func (a Access) knows(host string) bool {
 	if host == "localhost" || slices.ContainsFunc(a.Hosts, func(allowed string) bool { return hostName(allowed) == host }) {
 		return host != ""
 	}
-	address, err := netip.ParseAddr(host)
-	return err == nil && (address.IsLoopback() || a.Token != "")
+	_, err := netip.ParseAddr(host)
+	return err == nil
 }
 
 // hostName drops the port, which a forward or a proxy may change.
@@ -76,10 +67,10 @@ func (a Access) authorize(next http.Handler) http.Handler {
 		switch site := r.Header.Get("Sec-Fetch-Site"); {
 		case site == "cross-site" || site == "same-site":
 			fail(w, r, withStatus(http.StatusForbidden, errors.New("another site's page may not ask")))
-		case a.Token != "" && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1):
+		case token == "" || !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1:
 			w.Header().Set("WWW-Authenticate", `Bearer realm="berth"`)
 			fail(w, r, withStatus(http.StatusUnauthorized, errors.WithHint(errors.New("the token is missing or wrong"),
-				"Send what --token-file holds, as: Authorization: Bearer TOKEN")))
+				"Send the token in the link that berth ui printed, or in its --token-file, as: Authorization: Bearer TOKEN")))
 		default:
 			next.ServeHTTP(w, r)
 		}

@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"io/fs"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -13,28 +12,32 @@ import (
 	"testing/synctest"
 )
 
+const secret = "0123456789abcdef"
+
 func TestWhoMayAsk(t *testing.T) {
-	const secret = "0123456789abcdef"
+	const bearer = "Authorization: Bearer " + secret
 	for _, c := range []struct {
 		token, method, url, header string
 		want                       int
 	}{
-		{"", "GET", "http://localhost:8080/api/v1/status", "", 200},
-		{"", "GET", "http://[::1]:9/api/v1/status", "", 200},
-		{"", "GET", "http://Berth.Example./", "", 200},
-		{"", "GET", "http://localhost.other.example/", "", 421},
-		{"", "GET", "http://192.0.2.1/api/v1/status", "", 421},
-		{"", "GET", "http://localhost/api/v1/status", "Sec-Fetch-Site: cross-site", 403},
-		{"", "GET", "http://localhost/pod?name=p", "Sec-Fetch-Site: cross-site", 200},
-		{"", "POST", "http://localhost/api/v1/status", "", 405},
-		{"", "GET", "http://localhost/api/v1/cluster", "", 503},
-		{"", "GET", "http://localhost/api/v2/status", "", 404},
-		{"", "GET", "http://localhost/page/views", "", 404},
+		{"", "GET", "http://localhost/api/v1/status", "", 401},
+		{"", "GET", "http://localhost/api/v1/status", "Authorization: Bearer ", 401},
+		{secret, "GET", "http://localhost:8080/api/v1/status", "", 401},
+		{secret, "GET", "http://localhost:8080/api/v1/status", bearer, 200},
+		{secret, "GET", "http://[::1]:9/api/v1/status", bearer, 200},
+		{secret, "GET", "http://Berth.Example./", "", 200},
+		{secret, "GET", "http://localhost.other.example/", "", 421},
+		{secret, "GET", "http://localhost/api/v1/status", "Sec-Fetch-Site: cross-site", 403},
+		{secret, "GET", "http://localhost/pod?name=p", "Sec-Fetch-Site: cross-site", 200},
+		{secret, "POST", "http://localhost/api/v1/status", bearer, 405},
+		{secret, "GET", "http://localhost/api/v1/cluster", bearer, 503},
+		{secret, "GET", "http://localhost/api/v2/status", bearer, 404},
+		{secret, "GET", "http://localhost/page/views", "", 404},
 		{secret, "GET", "http://192.0.2.1/", "", 200},
 		{secret, "GET", "http://192.0.2.1/api/v1/status", "", 401},
 		{secret, "GET", "http://localhost/api/v1/cluster", "Authorization: Bearer " + secret[1:], 401},
-		{secret, "GET", "http://192.0.2.1/api/v1/status", "Authorization: Bearer " + secret, 200},
-		{secret, "GET", "http://other.example/api/v1/status", "Authorization: Bearer " + secret, 421},
+		{secret, "GET", "http://192.0.2.1/api/v1/status", bearer, 200},
+		{secret, "GET", "http://other.example/api/v1/status", bearer, 421},
 	} {
 		request, response := httptest.NewRequest(c.method, c.url, nil), httptest.NewRecorder()
 		if name, value, found := strings.Cut(c.header, ": "); found {
@@ -43,15 +46,6 @@ func TestWhoMayAsk(t *testing.T) {
 		newServer(Options{Access: Access{Token: c.token, Hosts: []string{"berth.example"}}}).routes().ServeHTTP(response, request)
 		if response.Code != c.want || response.Header().Get("Content-Security-Policy") != policy {
 			t.Errorf("%+v: got %d with %v", c, response.Code, response.Header())
-		}
-	}
-}
-
-func TestOnlyLoopbackNeedsNoToken(t *testing.T) {
-	for ip, open := range map[string]bool{"127.0.0.1": true, "::1": true, "0.0.0.0": false, "": false, "192.0.2.1": false} {
-		address := &net.TCPAddr{IP: net.ParseIP(ip)}
-		if (Access{}.Check(address) == nil) != open || (Access{Token: "t"}).Check(address) != nil {
-			t.Errorf("wrong about %q", ip)
 		}
 	}
 }

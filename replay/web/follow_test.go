@@ -15,7 +15,7 @@ import (
 )
 
 func following(t *testing.T, open func() (eventlog.Log, error)) *server {
-	s := newServer(Options{Open: func(context.Context) (*source.Source, error) {
+	s := newServer(Options{Access: Access{Token: secret}, Open: func(context.Context) (*source.Source, error) {
 		log, err := open()
 		return &source.Source{Kind: source.KindLog, Name: "memory", Log: log}, err
 	}})

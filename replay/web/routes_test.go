@@ -49,7 +49,9 @@ func TestRoutes(t *testing.T) {
 		{"pod", 400, "missing"},
 	} {
 		response := httptest.NewRecorder()
-		s.routes().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "http://localhost/api/v1/"+c.path, nil))
+		request := httptest.NewRequest(http.MethodGet, "http://localhost/api/v1/"+c.path, nil)
+		request.Header.Set("Authorization", "Bearer "+secret)
+		s.routes().ServeHTTP(response, request)
 		if response.Code != c.status || !strings.Contains(response.Body.String(), c.holds) {
 			t.Errorf("%s: want %d with %s, got %d %s", c.path, c.status, c.holds, response.Code, response.Body)
 		}

@@ -50,9 +50,6 @@ func newServer(options Options) *server {
 // Serve serves the page until ctx ends, and closes the listener.
 func Serve(ctx context.Context, listener net.Listener, options Options) error {
 	defer listener.Close()
-	if err := options.Access.Check(listener.Addr()); err != nil {
-		return err
-	}
 	var following sync.WaitGroup
 	defer following.Wait()
 	ctx, cancel := context.WithCancel(ctx)

@@ -114,7 +114,7 @@ func TestTheCommandRefuses(t *testing.T) {
 
 	_, url := startUI(t, c, "--from", c.TempDir(), "--allow-host", "berth.example")
 	for host, want := range map[string]int{"berth.example": http.StatusOK, "other.example": http.StatusMisdirectedRequest} {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/api/v1/status", nil)
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/", nil)
 		check(t, err)
 		request.Host = host
 		response, err := http.DefaultClient.Do(request)

@@ -43,7 +43,7 @@ func TestThePageOnARealCluster(t *testing.T) {
 	i.ui, i.url = startUI(t, i.Cluster, "--from", dataDir)
 	b := newBrowser(t)
 
-	b.open(i.url)
+	b.open(printedLink(t, i.ui))
 	b.sees("main", "Waiting for the log", "there is no log at "+dataDir)
 	b.inspect("waiting")
 	i.berth = i.StartBerth(cluster.BerthOptions{DataDir: dataDir})
@@ -265,5 +265,9 @@ func (i *incident) errors(b *browser) {
 	}
 	b.sees(".banner", "does not answer")
 	i.ui.Start()
+	// Each start makes a new token.
+	b.sees("main", "This page needs a token")
+	b.open(printedLink(b.t, i.ui))
+	b.sees("#heatmap", "")
 	b.until(`!document.querySelector(".banner").textContent`)
 }

@@ -1,4 +1,5 @@
 import { address } from "./place.js";
+import { currentToken } from "./token.js";
 /** @import { Routes } from "./shapes.js" */
 
 /** Refusal is an answer other than 200, or with status 0, none at all. */
@@ -15,14 +16,6 @@ export class Refusal extends Error {
 }
 
 /**
- * The token is not a cookie, which every other port of this host would be sent too.
- * @param {string} token
- */
-export function useToken(token) {
-  sessionStorage.setItem("token", token);
-}
-
-/**
  * @template {keyof Routes} Route
  * @param {Route} route
  * @param {import("./place.js").Parameters} parameters
@@ -30,7 +23,7 @@ export function useToken(token) {
  * @returns {Promise<Routes[Route]>}
  */
 export async function get(route, parameters, signal) {
-  const token = sessionStorage.getItem("token");
+  const token = currentToken();
   const headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
   const response = await fetch(address(`api/v1/${route}`, parameters), { headers, signal }).catch(() => {
     throw new Refusal(0, { error: "berth ui does not answer", hint: "Check that it still runs, and any port forward to it." });

@@ -9,6 +9,7 @@ import { address, onMove, parameter } from "./place.js";
 import { signIn } from "./signin.js";
 import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
+import { takeTokenFromLink } from "./token.js";
 /** @import { Status } from "./shapes.js" */
 
 const pollEvery = 1000;
@@ -91,6 +92,12 @@ onMove(() => {
   if (!shown) return;
   timeline.showPlace();
   stage.showPlace();
+});
+takeTokenFromLink();
+// The link of a restarted berth ui may differ from this page's address only in its token, and then nothing is loaded.
+addEventListener("hashchange", () => {
+  const taken = takeTokenFromLink();
+  if (taken) location.reload();
 });
 document.body.append(header.element, banner, dock, stage.element);
 header.showPlace();

@@ -1,5 +1,5 @@
-import { useToken } from "./api.js";
 import { h } from "./dom.js";
+import { useTypedToken } from "./token.js";
 
 /**
  * @param {boolean} refused whether a token was just tried
@@ -11,12 +11,12 @@ export function signIn(refused, given) {
   });
   const form = h("form", { class: "notice" },
     h("h2", {}, "This page needs a token"),
-    h("p", {}, "It is in the file that berth ui was given as --token-file."),
+    h("p", {}, "Open the link that berth ui printed when it last started. If it was given --token-file, the token is in that file."),
     h("p", { class: "actions" }, token, h("button", { class: "primary" }, "Open")),
     refused && h("p", { class: "bad", role: "alert" }, "That token is wrong."));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    useToken(token.value.trim());
+    useTypedToken(token.value.trim());
     given();
   });
   requestAnimationFrame(() => token.focus());
