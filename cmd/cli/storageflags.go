@@ -7,8 +7,8 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/berth-scheduler/berth/eventlog/quantity"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/source"
@@ -45,7 +45,7 @@ func (f *retentionFlags) register(flags *pflag.FlagSet) {
 		return err
 	})
 	flags.Func("retention-size", "keep history within this `size`, such as 10Gi (default half of the room on the volume)", func(text string) error {
-		size, err := resource.ParseQuantity(text)
+		size, err := quantity.Parse(text)
 		if f.retention.MaxBytes = size.Value(); err != nil || size.CmpInt64(1<<10) < 0 {
 			return errors.New("want a size such as 500Mi or 10Gi")
 		}

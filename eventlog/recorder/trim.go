@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/quantity"
 )
 
 // Record is one version of an object, trimmed.
@@ -76,6 +77,7 @@ func (t *Trimmer) Record(object eventlog.Object) (Record, error) {
 	if !ok {
 		return Record{}, errors.Newf("%T is not a recorded kind", object)
 	}
+	object = quantity.ClampAll(object)
 	record := Record{Kind: kind, Ref: eventlog.Ref{Key: keyOf(object), UID: object.GetUID()}, Manager: lastManager(suspectsOf(object), nil)}
 	var err error
 	if record.Version, err = parseVersion(object.GetResourceVersion()); err == nil {

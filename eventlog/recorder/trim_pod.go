@@ -4,7 +4,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/berth-scheduler/berth/eventlog/quantity"
 )
 
 // podConditions are those that a rule or an explanation reads, in the order in which they are kept.
@@ -106,7 +107,8 @@ func totalDeparts(pod *corev1.Pod) bool {
 	if status.Resources == nil && status.AllocatedResources == nil {
 		return false
 	}
-	total := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{ExcludeOverhead: true})
+	withoutOverhead := corev1.PodSpec{InitContainers: pod.Spec.InitContainers, Containers: pod.Spec.Containers, Resources: pod.Spec.Resources}
+	total := quantity.PodRequests(&withoutOverhead, quantity.SumOptions{PodLevel: true})
 	return departs(requestsOf(status.Resources), total) || departs(status.AllocatedResources, total)
 }
 
@@ -119,10 +121,14 @@ func requestsOf(resources *corev1.ResourceRequirements) corev1.ResourceList {
 
 // resizedContainers keeps the statuses that can make a container count for something other than its spec.
 func resizedContainers(containers []corev1.Container, statuses []corev1.ContainerStatus, resizing bool) []corev1.ContainerStatus {
+	byName := map[string]int{}
+	for i := range slices.Backward(statuses) {
+		byName[statuses[i].Name] = i
+	}
 	var kept []corev1.ContainerStatus
 	for i := range containers {
-		at := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == containers[i].Name })
-		if at < 0 || statuses[at].Resources == nil && statuses[at].AllocatedResources == nil {
+		at, reported := byName[containers[i].Name]
+		if !reported || statuses[at].Resources == nil && statuses[at].AllocatedResources == nil {
 			continue
 		}
 		status, requests := &statuses[at], containers[i].Resources.Requests
@@ -137,8 +143,8 @@ func resizedContainers(containers []corev1.Container, statuses []corev1.Containe
 
 // departs ignores resources that are not reported: the rule takes a maximum, so they count as in the spec.
 func departs(reported, spec corev1.ResourceList) bool {
-	for name, quantity := range reported {
-		if !quantity.Equal(spec[name]) {
+	for name, amount := range reported {
+		if !amount.Equal(spec[name]) {
 			return true
 		}
 	}

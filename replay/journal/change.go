@@ -11,9 +11,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/quantity"
 )
 
 // Changes says what an operator would notice between two versions of one object. It may be nothing.
@@ -127,14 +127,14 @@ func Gates(pod *corev1.Pod) (names []string) {
 
 // Requests says what a pod asks for, such as "2 cpu, 4Gi memory".
 func Requests(pod *corev1.Pod) string {
-	return amounts(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
+	return amounts(quantity.PodRequests(&pod.Spec, quantity.SumOptions{PodLevel: true}))
 }
 
 func amounts(list corev1.ResourceList) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(list)) {
-		if quantity := list[name]; !quantity.IsZero() {
-			parts = append(parts, quantity.String()+" "+string(name))
+		if amount := list[name]; !amount.IsZero() {
+			parts = append(parts, amount.String()+" "+string(name))
 		}
 	}
 	if len(parts) == 0 {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/quantity"
 )
 
 // Describe says in one line what an event means. For an Observed, before is
@@ -61,7 +62,7 @@ func Decode(o *eventlog.Observed) eventlog.Object {
 	if o.Op == eventlog.OpDeleted || object.Unmarshal(o.Object) != nil {
 		return nil
 	}
-	return object
+	return quantity.ClampAll(object) // an older version may have logged it
 }
 
 // Author names who made these changes, or nobody. Whoever only removes fields

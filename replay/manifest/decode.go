@@ -3,12 +3,15 @@ package manifest
 import (
 	"cmp"
 	"encoding/json"
+	"reflect"
 	"strings"
 
 	"github.com/cockroachdb/errors"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/berth-scheduler/berth/eventlog/quantity"
 )
 
 var errNoManifest = errors.New("not a Kubernetes manifest: it has no apiVersion and no kind")
@@ -74,19 +77,21 @@ func (d *document) decodeList(head envelope, itemKind string) decoded {
 
 func (d *document) decodeObject(info kindInfo) decoded {
 	e := &entry{object: info.empty(), kind: info.name, place: d.place}
-	unknown, err := kjson.UnmarshalStrict(d.json, e.object)
+	quickToParse := func(data []byte) []byte { return quantity.ShortenJSON(data, reflect.TypeOf(e.object)) }
+	unknown, err := kjson.UnmarshalStrict(quickToParse(d.json), e.object)
 	if err != nil {
 		e.object = info.empty()
-		unknown, err = kjson.UnmarshalStrict(d.normalized(), e.object)
+		unknown, err = kjson.UnmarshalStrict(quickToParse(d.normalized()), e.object)
 	}
 	if err != nil {
 		return decoded{err: d.blame(info.name, err, func(data []byte) error {
-			return kjson.UnmarshalCaseSensitivePreserveInts(data, info.empty())
+			return kjson.UnmarshalCaseSensitivePreserveInts(quickToParse(data), info.empty())
 		})}
 	}
+	e.object = quantity.ClampAll(e.object)
 	e.served = e.object.GetUID() != "" && (e.object.GetResourceVersion() != "" || !e.object.GetCreationTimestamp().Time.IsZero())
 	if len(unknown) > 0 && !e.served {
-		return decoded{err: d.blame(info.name, unknown[0], func(data []byte) error { return strictly(data, info.empty()) })}
+		return decoded{err: d.blame(info.name, unknown[0], func(data []byte) error { return strictly(quickToParse(data), info.empty()) })}
 	}
 	result := decoded{entry: e}
 	// A server of another version has fields that are unknown here, and its dump must still be readable.

@@ -5,7 +5,8 @@ import (
 	"iter"
 
 	corev1 "k8s.io/api/core/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/berth-scheduler/berth/eventlog/quantity"
 )
 
 func containersOf(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
@@ -26,10 +27,10 @@ func (a *admission) completeResources(pod *corev1.Pod) {
 		fill(&container.Resources.Requests, container.Resources.Limits)
 	}
 	if own := pod.Spec.Resources; own != nil && len(own.Limits) > 0 {
-		sum := resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{})
+		sum := quantity.PodRequests(&corev1.PodSpec{InitContainers: pod.Spec.InitContainers, Containers: pod.Spec.Containers}, quantity.SumOptions{})
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-			if quantity, ok := sum[name]; ok {
-				fill(&own.Requests, corev1.ResourceList{name: quantity})
+			if amount, ok := sum[name]; ok {
+				fill(&own.Requests, corev1.ResourceList{name: amount})
 			}
 		}
 		fill(&own.Requests, own.Limits)
@@ -57,14 +58,14 @@ func applyLimitRange(spec *corev1.PodSpec, limits *corev1.LimitRange) {
 // fill gives list each resource that it lacks, from the first source that has it.
 func fill(list *corev1.ResourceList, sources ...corev1.ResourceList) {
 	for _, source := range sources {
-		for name, quantity := range source {
+		for name, amount := range source {
 			if _, ok := (*list)[name]; ok {
 				continue
 			}
 			if *list == nil {
 				*list = corev1.ResourceList{}
 			}
-			(*list)[name] = quantity.DeepCopy()
+			(*list)[name] = amount.DeepCopy()
 		}
 	}
 }
