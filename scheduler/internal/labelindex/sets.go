@@ -1,0 +1,134 @@
+package labelindex
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+const (
+	// fewCandidates are quicker to match again than to keep the result for.
+	fewCandidates = 8
+	// maxKept bounds the matches that are kept, over all selectors, and maxKeptResults the selectors.
+	maxKept        = 1 << 20
+	maxKeptResults = 1 << 13
+)
+
+// Labelled is an item of Sets. Its labels must not change while it is there.
+type Labelled interface {
+	LabelSet() labels.Set
+}
+
+// Sets holds items that each have a namespace and a set of labels. The zero value is empty.
+type Sets[T Labelled] struct {
+	table table[T]
+	keys  []key // scratch
+
+	results map[query]*result[T]
+	kept    int // the size of results: their matches and the text of their selectors
+}
+
+type query struct{ namespace, selector string }
+
+// result is what a selector with many candidates matched, so that it is matched against each item only once.
+type result[T any] struct {
+	matches []*Entry[T]
+	serial  uint64 // of the last entry that it knows of
+}
+
+// Add files an item under each of its labels.
+func (s *Sets[T]) Add(item T, namespace string) *Entry[T] {
+	s.keys = s.keys[:0]
+	for _, scope := range []string{namespace, AnyNamespace} {
+		s.keys = append(s.keys, key{namespace: scope, by: byNamespace})
+		for label, value := range item.LabelSet() {
+			s.keys = append(s.keys,
+				key{namespace: scope, by: byLabel, label: label},
+				key{namespace: scope, by: byValue, label: label, value: value})
+		}
+	}
+	entry := &Entry[T]{item: item}
+	s.table.add(entry, s.keys)
+	return entry
+}
+
+// Remove takes an item out.
+func (s *Sets[T]) Remove(entry *Entry[T]) { s.table.remove(entry) }
+
+// Has reports whether any item is in a namespace.
+func (s *Sets[T]) Has(namespace string) bool {
+	return s.table.lists[key{namespace: namespace, by: byNamespace}] != nil
+}
+
+// AppendMatching appends the items that a selector matches in a namespace, which may be AnyNamespace.
+func (s *Sets[T]) AppendMatching(items []T, selector *Selector, namespace string) []T {
+	if selector.nothing {
+		return items
+	}
+	keys, candidates := s.shortestLists(selector, namespace)
+	var few [fewCandidates]*Entry[T]
+	var matches []*Entry[T]
+	if candidates <= fewCandidates {
+		matches = s.match(few[:0], selector, keys, 0)
+	} else {
+		matches = s.updatedResult(selector, namespace, keys).matches
+	}
+	for _, entry := range matches {
+		items = append(items, entry.item)
+	}
+	return items
+}
+
+// shortestLists picks the need that the fewest items meet, and returns the keys of their lists and their number.
+func (s *Sets[T]) shortestLists(selector *Selector, namespace string) (keys []key, candidates int) {
+	var best *need
+	for i := range selector.needs {
+		s.keys = selector.needs[i].appendKeys(s.keys[:0], namespace)
+		count := s.table.count(s.keys)
+		if best == nil || count < candidates {
+			best = &selector.needs[i]
+			candidates = count
+		}
+	}
+	s.keys = best.appendKeys(s.keys[:0], namespace)
+	if best == nil {
+		candidates = s.table.count(s.keys)
+	}
+	return s.keys, candidates
+}
+
+// match appends the entries of the lists that were added after a serial, and that the selector matches.
+func (s *Sets[T]) match(matches []*Entry[T], selector *Selector, keys []key, serial uint64) []*Entry[T] {
+	for _, k := range keys {
+		l := s.table.lists[k]
+		if l == nil {
+			continue
+		}
+		for _, entry := range l.after(serial) {
+			if !entry.removed && selector.Matches(entry.item.LabelSet()) {
+				matches = append(matches, entry)
+			}
+		}
+	}
+	return matches
+}
+
+func (s *Sets[T]) updatedResult(selector *Selector, namespace string, keys []key) *result[T] {
+	if s.results == nil || s.kept > maxKept || len(s.results) > maxKeptResults {
+		s.results = map[query]*result[T]{}
+		s.kept = 0
+	}
+	q := query{namespace: namespace, selector: selector.Key()}
+	r := s.results[q]
+	if r == nil {
+		r = &result[T]{}
+		s.results[q] = r
+		s.kept += len(q.selector)
+	}
+	s.kept -= len(r.matches)
+	r.matches = slices.DeleteFunc(r.matches, (*Entry[T]).isRemoved)
+	r.matches = s.match(r.matches, selector, keys, r.serial)
+	r.serial = s.table.serial
+	s.kept += len(r.matches)
+	return r
+}
