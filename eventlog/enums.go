@@ -91,12 +91,13 @@ const (
 	RefusalUnsupported Refusal = iota + 1 // the pod needs a feature that Berth lacks
 	RefusalSetAside                       // an earlier attempt for the pod ran too long or panicked
 	RefusalDeviceClass                    // the pod needs devices of a class that has not opted in to Berth
+	RefusalTooLarge                       // the pod is past a limit on its size
 
-	LastRefusal = RefusalDeviceClass
+	LastRefusal = RefusalTooLarge
 )
 
 func (r Refusal) String() string {
-	return nameOf(r, "unsupported", "setAside", "deviceClass")
+	return nameOf(r, "unsupported", "setAside", "deviceClass", "tooLarge")
 }
 
 // MarshalText makes JSON show the name.

@@ -108,15 +108,19 @@ func (s *State) conclude(outcome *eventlog.Outcome) {
 		pod.Nominated = ""
 		s.mark(entryID{table: tableFacts, key: pod.Key})
 	}
+	written := map[objectID]uint64{}
+	for _, w := range slices.Backward(outcome.Written) {
+		written[objectID{w.Kind, w.Key}] = w.Version
+	}
 	s.release(open, func(h *Hold) bool {
 		if h.Kind == eventlog.KindPod && open.Action == eventlog.ActionBind {
 			return outcome.Result != eventlog.ResultDone
 		}
-		i := slices.IndexFunc(outcome.Written, func(w eventlog.Write) bool { return w.Kind == h.Kind && w.Key == h.Key })
-		if i < 0 || h.Kind == eventlog.KindPod {
-			return i < 0
+		version, wasWritten := written[objectID{h.Kind, h.Key}]
+		if !wasWritten || h.Kind == eventlog.KindPod {
+			return !wasWritten
 		}
-		h.Until = outcome.Written[i].Version
+		h.Until = version
 		object := s.Get(h.Kind, h.Key)
 		return object == nil || object.Version >= h.Until
 	})

@@ -108,7 +108,23 @@ func (s *State) pendingPod(ref eventlog.Ref) (*Pod, error) {
 
 // touch must be called before the object is replaced.
 func (s *State) touch(kind eventlog.Kind, key eventlog.Key) {
-	if !slices.ContainsFunc(s.touched, func(t Touch) bool { return t.Kind == kind && t.Key == key }) {
+	if !s.wasTouched(kind, key) {
 		s.touched = append(s.touched, Touch{kind, key, s.Get(kind, key)})
 	}
+}
+
+// wasTouched searches the list while it is short, as it is for nearly every event, and indexes it beyond that.
+func (s *State) wasTouched(kind eventlog.Kind, key eventlog.Key) bool {
+	const short = 16
+	if len(s.touched) <= short {
+		s.touchedSet = nil
+		return slices.ContainsFunc(s.touched, func(t Touch) bool { return t.Kind == kind && t.Key == key })
+	}
+	if s.touchedSet == nil {
+		s.touchedSet = map[objectID]bool{}
+	}
+	for _, t := range s.touched[len(s.touchedSet):] {
+		s.touchedSet[objectID{t.Kind, t.Key}] = true
+	}
+	return s.touchedSet[objectID{kind, key}]
 }

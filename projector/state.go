@@ -32,9 +32,10 @@ type State struct {
 	paused   map[string]*Pause // by namespace
 	setAside map[eventlog.Key]*eventlog.SetAside
 
-	draft   Draft
-	touched []Touch
-	dirty   map[entryID]struct{} // nil unless changes are tracked
+	draft      Draft
+	touched    []Touch
+	touchedSet map[objectID]bool    // the first of touched, once they are many
+	dirty      map[entryID]struct{} // nil unless changes are tracked
 }
 
 type table struct {

@@ -81,12 +81,12 @@ func exceededBy(pod *cluster.Pod) corev1.ResourceName {
 		return corev1.ResourcePods
 	}
 	for _, amount := range pod.Usage.Request {
-		size := node.Allocatable.Get(amount.ID)
+		size := node.Allocatable.Get(amount.Name)
 		// A resource that the node does not list is an extender's to count.
-		if size == 0 || node.Requested.Get(amount.ID) <= size {
+		if size == 0 || node.Requested.Get(amount.Name) <= size {
 			continue
 		}
-		if sumOverBound(node, func(p *cluster.Pod) int64 { return p.Usage.Get(amount.ID) }) > size {
+		if sumOverBound(node, func(p *cluster.Pod) int64 { return p.Usage.Get(amount.Name) }) > size {
 			return amount.Name
 		}
 	}

@@ -22,6 +22,8 @@ type Step struct {
 	Deleting bool // the pod is being deleted, and was dropped
 	Missed   bool // only the safety net found room for the pod: a wake-up was missed
 
+	Limit string // the limit on its size that the pod was refused for
+
 	Work int // what the attempt counts for in the turns that pods take; see work.go
 
 	Attempts int
@@ -73,6 +75,9 @@ func (p *pending) try(step *Step, item *queue.Item, open *inquiry) {
 		return
 	}
 	d := a.decision
+	if d.Refusal == eventlog.RefusalTooLarge {
+		step.Limit = a.excess.limit
+	}
 	d.Cause, d.WokenBy = item.Wakeup.Cause, item.Wakeup.By
 	if item.Attempts == 1 && d.Cause == eventlog.CauseChange && p.core.state.Pod(item.Key).Last.Seq == 0 {
 		d.Cause = eventlog.CauseArrived // its gate was lifted

@@ -19,6 +19,7 @@ type plan struct {
 	scorings   []framework.Scoring   // by scorer, likewise
 	scoredAt   uint64                // the version of the nodes that scorings saw
 	class      column.Key
+	excess     excess // if the pod is past a limit, no plugin sees it
 
 	// Whether an extender wants a say on the nodes, and on the victims.
 	extendersFilter, extendersPreempt bool
@@ -29,9 +30,12 @@ func (c *Core) plan(pod *cluster.Pod) *plan {
 		return p
 	}
 	p := &plan{profile: c.profileOf(pod)}
+	if c.cluster.Behaviours.LimitsPodSize {
+		p.excess = excessOf(pod)
+	}
 	p.filterings = make([]framework.Filtering, len(p.profile.checks))
 	for i, check := range p.profile.checks {
-		if check.local() {
+		if check.local() && p.excess.limit == "" {
 			p.filterings[i] = check.plugin.PreFilter(framework.Input{Cluster: c.cluster, Pod: pod})
 		}
 	}

@@ -27,6 +27,9 @@ func (a *attempt) refusal() (eventlog.Refusal, string) {
 	if need := unsupported(&a.Pod.Value.Spec, &a.Cluster.Behaviours); need != "" {
 		return eventlog.RefusalUnsupported, "Berth does not support " + need
 	}
+	if a.excess.limit != "" {
+		return eventlog.RefusalTooLarge, a.excess.message
+	}
 	for _, by := range a.profile.refusers {
 		refusal, message := by.Refuse(a.Input)
 		if refusal != 0 {

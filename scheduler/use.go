@@ -32,16 +32,15 @@ func (c *Core) Use(name string) NodeUse {
 	names := slices.Collect(maps.Keys(node.Object.Status.Allocatable))
 	for _, pod := range node.Pods {
 		for _, amount := range pod.Usage.Request {
-			if !slices.Contains(names, amount.Name) {
-				names = append(names, amount.Name)
-			}
+			names = append(names, amount.Name)
 		}
 	}
 	slices.Sort(names)
 	use := NodeUse{Pods: len(node.Pods), MaxPods: node.MaxPods, Resources: []ResourceUse{}}
-	for _, name := range names {
-		if id, tracked := c.cluster.Resource(name); tracked && node.Requested.Get(id)|node.Allocatable.Get(id) != 0 {
-			use.Resources = append(use.Resources, ResourceUse{name, node.Requested.Get(id), node.Allocatable.Get(id)})
+	for _, name := range slices.Compact(names) {
+		one := ResourceUse{Name: name, Requested: node.Requested.Get(name), Allocatable: node.Allocatable.Get(name)}
+		if one.Requested != 0 || one.Allocatable != 0 {
+			use.Resources = append(use.Resources, one)
 		}
 	}
 	return use

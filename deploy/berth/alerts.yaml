@@ -83,6 +83,10 @@ groups:
         expr: increase(berth_missed_wakeups_total{job="berth"}[1h]) > 0
         labels: {severity: warning}
         annotations: {summary: "A pod that fitted was found only by the periodic retry, which is a bug in Berth."}
+      - alert: BerthPodTooLarge
+        expr: sum by (limit) (increase(berth_pod_limit_refusals_total{job="berth"}[15m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A pod is not scheduled, because it is past the limit {{ $labels.limit }} on a pod's size."}
       - alert: BerthPodSetAside
         expr: max by (namespace, pod) (berth_pod_set_aside{job="berth"}) == 1
         labels: {severity: warning}

@@ -61,6 +61,10 @@ type Behaviours struct {
 	// DeviceClassesOptIn keeps a Berth that runs beside the default scheduler from allocating devices,
 	// except from the DeviceClasses that are labelled for it.
 	DeviceClassesOptIn bool
+	// LimitsPodSize refuses a pod that is past one of the limits on its size.
+	LimitsPodSize bool
+	// CapsStorageSizes takes a claim, volume or capacity of more than 8 EiB as 8 EiB. Without it, the size wraps around.
+	CapsStorageSizes bool
 }
 
 // Behaviours is the one table that turns versions and gates into behaviours.
@@ -72,5 +76,7 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		MarksRefusals:                    r.Revision >= 2,
 		ExplainsInvalidNodeTerms:         r.Revision >= 2,
 		DeviceClassesOptIn:               r.Revision >= 2,
+		LimitsPodSize:                    r.Revision >= 2,
+		CapsStorageSizes:                 r.Revision >= 2,
 	}
 }

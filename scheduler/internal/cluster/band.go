@@ -4,14 +4,16 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // Band is a few nodes of like size and load, with the limits of their numbers.
 // Which nodes share a band decides only how much work is saved.
 type Band struct {
-	Slots   []int32
-	Turn    uint64 // no later than any of the nodes'
-	extents [2]Extent
+	Slots       []int32
+	Turn        uint64 // no later than any of the nodes'
+	cpu, memory Extent
 }
 
 // Extent is one resource over a band.
@@ -21,11 +23,20 @@ type Extent struct{ Allocatable, Requested, NonZero Range }
 type Range struct{ Min, Max int64 }
 
 // Extent is nil unless the resource is cpu or memory, and every node has some.
-func (b *Band) Extent(id Resource) *Extent {
-	if id > Memory || b.extents[id].Allocatable.Min <= 0 {
+func (b *Band) Extent(name corev1.ResourceName) *Extent {
+	var extent *Extent
+	switch name {
+	case corev1.ResourceCPU:
+		extent = &b.cpu
+	case corev1.ResourceMemory:
+		extent = &b.memory
+	default:
 		return nil
 	}
-	return &b.extents[id]
+	if extent.Allocatable.Min <= 0 {
+		return nil
+	}
+	return extent
 }
 
 type bands struct {
@@ -74,7 +85,7 @@ func (c *Cluster) moveToLastBand(slot int32) {
 }
 
 func (c *Cluster) sortBands() {
-	b, turns, cpu, memory := &c.bands, c.Turns(), c.Ledger(CPU), c.Ledger(Memory)
+	b, turns, cpu, memory := &c.bands, c.Turns(), &c.dense.cpu, &c.dense.memory
 	places := make([]uint64, len(c.Nodes))
 	for slot := range places {
 		places[slot] = cpu.magnitude(slot)<<48 | memory.magnitude(slot)<<32 | spaced(cpu.fullness(slot))<<1 | spaced(memory.fullness(slot))
@@ -120,10 +131,12 @@ func (c *Cluster) measure(b *Band) {
 	for _, slot := range b.Slots {
 		b.Turn = min(b.Turn, turns[slot])
 	}
-	for id := range b.extents {
-		l := c.Ledger(Resource(id))
-		b.extents[id] = Extent{rangeOf(l.Allocatable, b.Slots), rangeOf(l.Requested, b.Slots), rangeOf(l.NonZero, b.Slots)}
-	}
+	b.cpu = c.dense.cpu.extent(b.Slots)
+	b.memory = c.dense.memory.extent(b.Slots)
+}
+
+func (l *Ledger) extent(slots []int32) Extent {
+	return Extent{Allocatable: rangeOf(l.Allocatable, slots), Requested: rangeOf(l.Requested, slots), NonZero: rangeOf(l.NonZero, slots)}
 }
 
 func rangeOf(values []int64, slots []int32) Range {

@@ -11,7 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/memo"
 )
 
-// cacheLimit bounds the selectors and the derived values that are kept.
+// cacheLimit bounds the derived values that are kept.
 const cacheLimit = 2048
 
 // Cluster is what plugins read. Only Sync changes it.
@@ -23,28 +23,31 @@ type Cluster struct {
 
 	// NodeEdits lists the slots whose Node object changed; Edits also those whose pods did.
 	NodeEdits, Edits Journal
+	// PodMoves lists the slots on which a selector may count other pods than before.
+	PodMoves Journal
 
-	served    []string
-	dense     dense
-	bands     bands
-	byName    map[string]*Node // also names that have pods and no Node
-	nominated map[*Node]struct{}
-	pods      map[eventlog.Key]*Pod
-	shapes    map[*projector.Spec]*Shape
-	scalars   map[corev1.ResourceName]int
-	cohorts   cohorts
-	users     map[eventlog.Key][]*Pod // by PersistentVolumeClaim
-	images    map[string]*Image
-	claims    []eventlog.Key // the last ResourceClaims that changed
+	caches     bool
+	served     []string
+	dense      dense
+	bands      bands
+	byName     map[string]*Node // also names that have pods and no Node
+	nominated  map[*Node]struct{}
+	pods       map[eventlog.Key]*Pod
+	shapes     map[*projector.Spec]*Shape
+	cohorts    cohorts
+	terms      termIndex
+	nodeLabels nodeLabels
+	users      map[eventlog.Key][]*Pod // by PersistentVolumeClaim
+	images     map[string]*Image
+	claims     []eventlog.Key // the last ResourceClaims that changed
 
 	versions  []uint64 // by Kind
 	derived   *memo.Map[derivedKey, derivedValue]
 	parsed    *memo.Map[derivedKey, derivedValue]
-	selectors *memo.Map[string, *selection]
 	followers map[eventlog.Kind][]Follower // nil without caches
 }
 
-// New lays a state out. Without caches, every selector and derived value is computed on each use.
+// New lays a state out. Without caches, no index is searched, and every derived value is computed on each use.
 // If scheduler names are given, no room is kept for the nominees of other schedulers: nothing would ever end that.
 func New(state *projector.State, behaviours config.Behaviours, caches bool, served ...string) *Cluster {
 	limit := 0
@@ -52,19 +55,19 @@ func New(state *projector.State, behaviours config.Behaviours, caches bool, serv
 		limit = cacheLimit
 	}
 	c := &Cluster{
-		State: state, Behaviours: behaviours, served: served,
-		byName:    map[string]*Node{},
-		nominated: map[*Node]struct{}{},
-		pods:      make(map[eventlog.Key]*Pod, state.Len(eventlog.KindPod)),
-		shapes:    map[*projector.Spec]*Shape{},
-		scalars:   map[corev1.ResourceName]int{},
-		cohorts:   cohorts{byKey: map[string]*Cohort{}},
-		users:     map[eventlog.Key][]*Pod{},
-		images:    map[string]*Image{},
-		versions:  []uint64{0},
-		derived:   memo.New[derivedKey, derivedValue](limit / 8),
-		parsed:    memo.New[derivedKey, derivedValue](limit),
-		selectors: memo.New[string, *selection](limit),
+		State: state, Behaviours: behaviours, served: served, caches: caches,
+		byName:     map[string]*Node{},
+		nominated:  map[*Node]struct{}{},
+		pods:       make(map[eventlog.Key]*Pod, state.Len(eventlog.KindPod)),
+		shapes:     map[*projector.Spec]*Shape{},
+		terms:      termIndex{owners: map[ownersKey]*TermOwners{}, groups: map[string]map[*termGroup]struct{}{}},
+		nodeLabels: nodeLabels{nodes: map[string]int{}},
+		cohorts:    cohorts{byKey: map[string]*Cohort{}},
+		users:      map[eventlog.Key][]*Pod{},
+		images:     map[string]*Image{},
+		versions:   []uint64{0},
+		derived:    memo.New[derivedKey, derivedValue](limit / 8),
+		parsed:     memo.New[derivedKey, derivedValue](limit),
 	}
 	if caches {
 		c.followers = map[eventlog.Kind][]Follower{}
@@ -92,6 +95,7 @@ func (c *Cluster) Sync(t projector.Touch) Change {
 	switch t.Kind {
 	case eventlog.KindPod:
 		change.Before, change.After = c.syncPod(t.Key)
+		c.noteMoves(&change)
 	case eventlog.KindNode:
 		c.syncNode(t.Key.Name)
 	case eventlog.KindResourceClaim:
@@ -102,6 +106,15 @@ func (c *Cluster) Sync(t projector.Touch) Change {
 		follower.Update(t.Key, change.New)
 	}
 	return change
+}
+
+func (c *Cluster) noteMoves(change *Change) {
+	left, came := change.Moves()
+	for _, pod := range []*Pod{left, came} {
+		if pod != nil && pod.Node.Slot >= 0 {
+			c.PodMoves.add(pod.Node.Slot)
+		}
+	}
 }
 
 // Node returns the node of that name, or nil.
@@ -127,5 +140,5 @@ func (c *Cluster) BesideDefaultScheduler() bool {
 // Version moves whenever an object of the kind, or what is reserved of it, changes in a way that a rule can read.
 func (c *Cluster) Version(kind eventlog.Kind) uint64 { return c.versions[kind] }
 
-// Cached returns the number of selectors and derived values that are kept.
-func (c *Cluster) Cached() int { return c.derived.Len() + c.parsed.Len() + c.selectors.Len() }
+// Cached returns the number of derived values and ledgers that are kept.
+func (c *Cluster) Cached() int { return c.derived.Len() + c.parsed.Len() + len(c.dense.others) }

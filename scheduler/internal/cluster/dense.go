@@ -47,36 +47,15 @@ func Keep(slots []int32, test func(slot int32) bool) []int32 {
 // Everywhere returns all nodes, in the order of their slots.
 func (c *Cluster) Everywhere() Set { return Set{c, c.dense.slots} }
 
-// Ledger is one resource on every node, by slot.
-type Ledger struct {
-	Allocatable, Requested []int64
-	NonZero                []int64 // Requested, with the scoring defaults for cpu and memory
-}
-
 // dense repeats, by slot, the numbers of each node that every decision reads.
 type dense struct {
-	slots   []int32
-	ledgers []*Ledger // by Resource; nil until some pod needs it
-	podRoom []int64
-	turns   []uint64
-	sorted  []*Node // by name
-	ranked  bool    // turns reflects sorted
-}
-
-// Ledger returns a resource's amounts, which are valid until the cluster changes.
-func (c *Cluster) Ledger(id Resource) *Ledger {
-	d := &c.dense
-	for len(d.ledgers) <= int(id) {
-		d.ledgers = append(d.ledgers, nil)
-	}
-	if d.ledgers[id] == nil {
-		d.ledgers[id] = &Ledger{}
-		d.ledgers[id].resize(len(c.Nodes))
-		for _, node := range c.Nodes {
-			d.ledgers[id].copy(node, id)
-		}
-	}
-	return d.ledgers[id]
+	slots       []int32
+	cpu, memory Ledger
+	others      []*Ledger // of the other resources that pods asked for lately, oldest first
+	podRoom     []int64
+	turns       []uint64
+	sorted      []*Node // by name
+	ranked      bool    // turns reflects sorted
 }
 
 // PodRoom returns, by slot, how many more pods each node takes.
@@ -110,15 +89,7 @@ func (d *dense) copyTurn(node *Node) {
 func (d *dense) copy(node *Node) {
 	d.podRoom[node.Slot] = node.PodRoom()
 	d.copyTurn(node)
-	for id, ledger := range d.ledgers {
-		if ledger != nil {
-			ledger.copy(node, Resource(id))
-		}
-	}
-}
-
-func (l *Ledger) copy(node *Node, id Resource) {
-	l.Allocatable[node.Slot], l.Requested[node.Slot], l.NonZero[node.Slot] = node.Allocatable.Get(id), node.Requested.Get(id), node.NonZero(id)
+	d.copyToLedgers(node)
 }
 
 // toggle follows a node that has just gained or lost its slot.
@@ -134,15 +105,11 @@ func (d *dense) toggle(node *Node) {
 	if !listed {
 		d.slots[n-1] = int32(n - 1)
 	}
-	for _, ledger := range d.ledgers {
-		if ledger != nil {
-			ledger.resize(n)
-		}
+	d.cpu.resize(n)
+	d.memory.resize(n)
+	for _, ledger := range d.others {
+		ledger.resize(n)
 	}
-}
-
-func (l *Ledger) resize(n int) {
-	l.Allocatable, l.Requested, l.NonZero = resize(l.Allocatable, n), resize(l.Requested, n), resize(l.NonZero, n)
 }
 
 // Zeroed returns n zero values, in the memory of s if that is enough.

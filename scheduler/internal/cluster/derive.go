@@ -10,6 +10,7 @@ import (
 type derivedKey struct {
 	of     reflect.Type
 	key    string
+	known  bool // of a Topology: some node has the label
 	shape  *Shape
 	cohort *Cohort
 }
@@ -44,32 +45,4 @@ func remember[T any](in *memo.Map[derivedKey, derivedValue], id derivedKey, vers
 	value := build()
 	in.Put(id, derivedValue{version, value})
 	return value
-}
-
-// Topology numbers the values that the nodes have for one label.
-type Topology struct {
-	Domain []int32  // by slot; -1 if the node lacks the label
-	Values []string // by domain
-	Gaps   bool     // some node lacks the label
-}
-
-// Topology returns the domains of a label.
-func (c *Cluster) Topology(label string) *Topology {
-	return Derive(c, label, func() *Topology {
-		t, numbers := &Topology{Domain: make([]int32, len(c.Nodes))}, map[string]int32{}
-		for slot, node := range c.Nodes {
-			value, ok := node.Object.Labels[label]
-			if !ok {
-				t.Domain[slot], t.Gaps = -1, true
-				continue
-			}
-			number, known := numbers[value]
-			if !known {
-				number = int32(len(t.Values))
-				numbers[value], t.Values = number, append(t.Values, value)
-			}
-			t.Domain[slot] = number
-		}
-		return t
-	}, eventlog.KindNode)
 }

@@ -50,19 +50,19 @@ func (n *Node) Lower(priority int32) []*Pod {
 func (n *Node) PodRoom() int64 { return int64(n.MaxPods - len(n.Pods)) }
 
 // NonZero returns the node's use of a resource, with the scoring defaults.
-func (n *Node) NonZero(id Resource) int64 {
-	switch id {
-	case CPU:
+func (n *Node) NonZero(name corev1.ResourceName) int64 {
+	switch name {
+	case corev1.ResourceCPU:
 		return n.NonZeroCPU
-	case Memory:
+	case corev1.ResourceMemory:
 		return n.NonZeroMemory
 	default:
-		return n.Requested.Get(id)
+		return n.Requested.Get(name)
 	}
 }
 
 func (n *Node) count(usage *Usage, sign int64) {
-	n.Requested.add(&usage.Request, sign)
+	n.Requested.add(usage.Request, sign)
 	n.NonZeroCPU += sign * usage.NonZeroCPU
 	n.NonZeroMemory += sign * usage.NonZeroMemory
 }
@@ -89,6 +89,7 @@ func (c *Cluster) syncNode(name string) {
 	node, object := c.named(name), projector.Find[*corev1.Node](c.State, eventlog.KindNode, "", name)
 	c.countImages(node.Object, -1)
 	c.countImages(object, +1)
+	c.countLabels(node.Object, object)
 	node.Object, node.LastChosen = object, c.State.LastChosen(name)
 	if object == nil {
 		c.vacate(node)
@@ -99,9 +100,9 @@ func (c *Cluster) syncNode(name string) {
 		c.Nodes = append(c.Nodes, node)
 		c.dense.toggle(node)
 	}
-	allocatable := c.amounts(object.Status.Allocatable, maxAmount-1)
+	allocatable := amounts(object.Status.Allocatable, maxAmount-1)
 	node.Allocatable, node.MaxPods = Resources{}, int(object.Status.Allocatable.Pods().Value())
-	node.Allocatable.add(&allocatable, +1)
+	node.Allocatable.add(allocatable, +1)
 	c.NodeEdits.add(node.Slot)
 	c.edited(node)
 }

@@ -82,7 +82,7 @@ func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 		pod.Cohort = before.Cohort
 		pod.Cohort.users++
 	} else {
-		pod.Cohort = c.cohorts.acquire(from.Namespace, value.Labels, pod.Shape.Terms)
+		pod.Cohort = c.acquireCohort(from.Namespace, value.Labels, pod.Shape.Terms)
 	}
 	if from.Placement != nil {
 		pod.Reserved = from.Placement.Seq
@@ -102,6 +102,7 @@ func (c *Cluster) enter(pod *Pod) {
 	if node := pod.Nominated; node != nil {
 		node.Nominees = insert(node.Nominees, pod)
 		c.nominated[node] = struct{}{}
+		c.countPlaced(pod, +1)
 	}
 	node := pod.Node
 	if node == nil {
@@ -112,7 +113,7 @@ func (c *Cluster) enter(pod *Pod) {
 	if pod.Reserved > node.LastChosen {
 		node.LastChosen = c.State.LastChosen(node.Name)
 	}
-	pod.Cohort.count(pod, +1)
+	c.countPlaced(pod, +1)
 	pod.eachClaim(func(claim eventlog.Key) { c.users[claim] = append(c.users[claim], pod) })
 }
 
@@ -121,12 +122,13 @@ func (c *Cluster) leave(pod *Pod) {
 		if node.Nominees = without(node.Nominees, pod); len(node.Nominees) == 0 {
 			delete(c.nominated, node)
 		}
+		c.countPlaced(pod, -1)
 		c.dropIfUnused(node)
 	}
 	if node := pod.Node; node != nil {
 		node.Pods = without(node.Pods, pod)
 		node.count(pod.Usage, -1)
-		pod.Cohort.count(pod, -1)
+		c.countPlaced(pod, -1)
 		pod.eachClaim(func(claim eventlog.Key) {
 			if c.users[claim] = without(c.users[claim], pod); len(c.users[claim]) == 0 {
 				delete(c.users, claim)
@@ -134,14 +136,12 @@ func (c *Cluster) leave(pod *Pod) {
 		})
 		c.dropIfUnused(node)
 	}
-	c.cohorts.release(pod.Cohort)
+	c.releaseCohort(pod.Cohort)
 	c.releaseShape(pod.Shape)
 }
 
 func (p *Pod) eachClaim(visit func(eventlog.Key)) {
-	for i := range p.Value.Spec.Volumes {
-		if claim := p.Value.Spec.Volumes[i].PersistentVolumeClaim; claim != nil {
-			visit(eventlog.Key{Namespace: p.Namespace, Name: claim.ClaimName})
-		}
+	for _, name := range p.Shape.claims {
+		visit(eventlog.Key{Namespace: p.Namespace, Name: name})
 	}
 }

@@ -7,131 +7,134 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
-)
 
-// Resource is an interned resource name.
-type Resource int
-
-// The resources that every node has a field for. Scalars follow them.
-const (
-	CPU Resource = iota // in millicores
-	Memory
-	EphemeralStorage
-	firstScalar
+	"github.com/berth-scheduler/berth/eventlog/quantity"
 )
 
 // Resources is an amount of every resource.
 type Resources struct {
-	fixed   [firstScalar]int64
-	scalars []int64
+	cpu, memory, ephemeralStorage int64 // cpu in millicores
+	// scalars has no entry for a resource that the node does not know, so a name costs nothing once its pods are gone.
+	scalars Request
 }
 
 // Get returns the amount of one resource.
-func (r *Resources) Get(id Resource) int64 {
-	if uint(id) < uint(firstScalar) {
-		return r.fixed[id]
-	}
-	if i := int(id - firstScalar); i < len(r.scalars) {
-		return r.scalars[i]
-	}
-	return 0
-}
-
-func (r *Resources) add(request *Request, sign int64) {
-	for _, a := range *request {
-		if a.ID < firstScalar {
-			r.fixed[a.ID] += sign * a.Value
-			continue
-		}
-		i := int(a.ID - firstScalar)
-		for len(r.scalars) <= i {
-			r.scalars = append(r.scalars, 0)
-		}
-		r.scalars[i] += sign * a.Value
+func (r *Resources) Get(name corev1.ResourceName) int64 {
+	switch name {
+	case corev1.ResourceCPU:
+		return r.cpu
+	case corev1.ResourceMemory:
+		return r.memory
+	case corev1.ResourceEphemeralStorage:
+		return r.ephemeralStorage
+	default:
+		return r.scalars.Get(name)
 	}
 }
 
-// Amount is so much of one resource.
+func (r *Resources) add(request Request, sign int64) {
+	known := len(r.scalars)
+	emptied := false
+	for i := range request {
+		name, change := request[i].Name, sign*request[i].Value
+		switch name {
+		case corev1.ResourceCPU:
+			r.cpu += change
+		case corev1.ResourceMemory:
+			r.memory += change
+		case corev1.ResourceEphemeralStorage:
+			r.ephemeralStorage += change
+		default:
+			if at := r.scalars[:known].index(name); at >= 0 {
+				r.scalars[at].Value += change
+				emptied = emptied || r.scalars[at].Value == 0
+			} else {
+				r.scalars = append(r.scalars, Amount{Name: name, Value: change})
+			}
+		}
+	}
+	if len(r.scalars) > known {
+		slices.SortFunc(r.scalars, compareNames)
+	}
+	if emptied {
+		r.scalars = slices.DeleteFunc(r.scalars, func(a Amount) bool { return a.Value == 0 })
+	}
+}
+
+// Amount is so much of one resource. cpu is in millicores.
 type Amount struct {
-	ID    Resource
-	Value int64
 	Name  corev1.ResourceName
+	Value int64
 }
 
-// Request lists the resources that are asked for, by name. None is zero.
+func compareNames(a, b Amount) int { return strings.Compare(string(a.Name), string(b.Name)) }
+
+// Request lists the resources that are asked for, sorted by name. None is zero.
 type Request []Amount
 
 // Get returns the amount of one resource.
-func (r Request) Get(id Resource) int64 {
-	for _, a := range r {
-		if a.ID == id {
-			return a.Value
-		}
+func (r Request) Get(name corev1.ResourceName) int64 {
+	if at := r.index(name); at >= 0 {
+		return r[at].Value
 	}
 	return 0
 }
 
-// Resource interns a name. It is false for one that the scheduler does not track.
-func (c *Cluster) Resource(name corev1.ResourceName) (Resource, bool) {
-	switch name {
-	case corev1.ResourceCPU:
-		return CPU, true
-	case corev1.ResourceMemory:
-		return Memory, true
-	case corev1.ResourceEphemeralStorage:
-		return EphemeralStorage, true
-	default:
-	}
-	i, known := c.scalars[name]
-	if !known {
-		if !isScalar(name) {
-			return 0, false
+func (r Request) index(name corev1.ResourceName) int {
+	const short = 8
+	if len(r) > short {
+		if at, found := slices.BinarySearchFunc(r, Amount{Name: name}, compareNames); found {
+			return at
 		}
-		i = len(c.scalars)
-		c.scalars[name] = i
+		return -1
 	}
-	return firstScalar + Resource(i), true
+	for i := range r {
+		if r[i].Name == name {
+			return i
+		}
+	}
+	return -1
 }
 
-// Scalar reports whether the resource is none of cpu, memory and ephemeral storage.
-func (id Resource) Scalar() bool { return id >= firstScalar }
+// IsBasic reports whether a resource is cpu, memory or ephemeral storage. The others are called scalars.
+func IsBasic(name corev1.ResourceName) bool {
+	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage
+}
 
 // maxAmount keeps sums and percentages within 64 bits. A request is cut to it and a
 // node's size to just below, so that an absurd request fits nowhere and does not wrap.
 const maxAmount = 1 << 55
 
-func valueOf(id Resource, quantity *resource.Quantity, limit int64) int64 {
+func valueOf(name corev1.ResourceName, amount resource.Quantity, limit int64) int64 {
 	scale, unit := resource.Scale(0), int64(1)
-	if id == CPU {
+	if name == corev1.ResourceCPU {
 		scale, unit = resource.Milli, 1000
 	}
-	if quantity.CmpInt64(limit/unit) > 0 {
+	amount = quantity.Clamp(amount)
+	if amount.CmpInt64(limit/unit) > 0 {
 		return limit
 	}
-	return quantity.ScaledValue(scale)
+	return amount.ScaledValue(scale)
 }
 
-func (c *Cluster) request(list corev1.ResourceList) Request { return c.amounts(list, maxAmount) }
-
-func (c *Cluster) amounts(list corev1.ResourceList, limit int64) Request {
+// amounts leaves out the resources that the scheduler does not track.
+func amounts(list corev1.ResourceList, limit int64) Request {
 	request := make(Request, 0, len(list))
-	for name, quantity := range list {
-		id, tracked := c.Resource(name)
-		if !tracked || quantity.IsZero() {
-			continue
+	for name, amount := range list {
+		if !amount.IsZero() && (IsBasic(name) || isScalar(name)) {
+			request = append(request, Amount{Name: name, Value: valueOf(name, amount, limit)})
 		}
-		request = append(request, Amount{id, valueOf(id, &quantity, limit), name})
 	}
-	slices.SortFunc(request, func(a, b Amount) int { return strings.Compare(string(a.Name), string(b.Name)) })
+	slices.SortFunc(request, compareNames)
 	return request
 }
 
 // Format writes an amount of this resource as a manifest would.
 func (a Amount) Format(value int64) string {
 	switch {
-	case a.ID == CPU:
+	case a.Name == corev1.ResourceCPU:
 		return resource.NewMilliQuantity(value, resource.DecimalSI).String()
-	case value%1024 == 0 && (!a.ID.Scalar() || strings.HasPrefix(string(a.Name), corev1.ResourceHugePagesPrefix)):
+	case value%1024 == 0 && (IsBasic(a.Name) || strings.HasPrefix(string(a.Name), corev1.ResourceHugePagesPrefix)):
 		return resource.NewQuantity(value, resource.BinarySI).String()
 	default:
 		return resource.NewQuantity(value, resource.DecimalSI).String()

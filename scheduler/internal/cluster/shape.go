@@ -2,9 +2,11 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-scheduler/berth/eventlog/quantity"
 	"github.com/berth-scheduler/berth/projector"
 )
 
@@ -14,8 +16,9 @@ type Shape struct {
 	Ports []Port
 	Terms *Terms // nil without pod affinity or anti-affinity
 
-	spec  *projector.Spec
-	users int
+	claims []string // named in persistentVolumeClaim volumes; each once
+	spec   *projector.Spec
+	users  int
 }
 
 // AnyIP is the host address that conflicts with every other.
@@ -32,6 +35,7 @@ func (c *Cluster) acquireShape(pod *projector.Pod) *Shape {
 	shape := c.shapes[pod.Spec]
 	if shape == nil {
 		shape = &Shape{Usage: c.usage(pod.Value), Ports: hostPorts(&pod.Value.Spec), Terms: parseTerms(pod.Value.Spec.Affinity), spec: pod.Spec}
+		shape.claims = claimNames(&pod.Value.Spec)
 		c.shapes[pod.Spec] = shape
 	}
 	shape.users++
@@ -44,6 +48,16 @@ func (c *Cluster) releaseShape(shape *Shape) {
 	}
 }
 
+func claimNames(spec *corev1.PodSpec) (names []string) {
+	for i := range spec.Volumes {
+		if claim := spec.Volumes[i].PersistentVolumeClaim; claim != nil {
+			names = append(names, claim.ClaimName)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 func hostPorts(spec *corev1.PodSpec) (ports []Port) {
 	collect := func(container *corev1.Container) {
 		for _, p := range container.Ports {
@@ -53,7 +67,7 @@ func hostPorts(spec *corev1.PodSpec) (ports []Port) {
 		}
 	}
 	for i := range spec.InitContainers {
-		if IsSidecar(&spec.InitContainers[i]) {
+		if quantity.IsSidecar(&spec.InitContainers[i]) {
 			collect(&spec.InitContainers[i])
 		}
 	}

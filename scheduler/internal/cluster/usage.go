@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/berth-scheduler/berth/eventlog/quantity"
 )
 
 // Usage is what a pod takes of a node.
@@ -23,19 +25,23 @@ func scoringDefaults() corev1.ResourceList {
 }
 
 func (c *Cluster) usage(pod *corev1.Pod) Usage {
-	options := resourcehelper.PodResourcesOptions{SkipPodLevelResources: !c.Behaviours.PodLevelResources}
-	requests := resourcehelper.PodRequests(pod, options)
+	options := quantity.SumOptions{PodLevel: c.Behaviours.PodLevelResources}
+	requests := quantity.PodRequests(&pod.Spec, options)
 	nonZero := requests
 	if takesDefaults(&pod.Spec) {
-		options.NonMissingContainerRequests = scoringDefaults()
+		options.Defaults = scoringDefaults()
 		if c.Behaviours.PodLevelResources && resourcehelper.IsPodLevelRequestsSet(pod) {
 			for name := range requests {
-				delete(options.NonMissingContainerRequests, name)
+				delete(options.Defaults, name)
 			}
 		}
-		nonZero = resourcehelper.PodRequests(pod, options)
+		nonZero = quantity.PodRequests(&pod.Spec, options)
 	}
-	return Usage{c.request(requests), valueOf(CPU, nonZero.Cpu(), maxAmount), valueOf(Memory, nonZero.Memory(), maxAmount)}
+	return Usage{
+		Request:       amounts(requests, maxAmount),
+		NonZeroCPU:    valueOf(corev1.ResourceCPU, nonZero[corev1.ResourceCPU], maxAmount),
+		NonZeroMemory: valueOf(corev1.ResourceMemory, nonZero[corev1.ResourceMemory], maxAmount),
+	}
 }
 
 // takesDefaults reports whether some container leaves out its cpu or its memory.
@@ -57,9 +63,7 @@ func (c *Cluster) ScoringRequest(pod *Pod) Request {
 	if spec := &pod.Value.Spec; spec.Resources == nil && !takesDefaults(spec) {
 		return pod.Shape.Usage.Request
 	}
-	return c.request(resourcehelper.PodRequests(pod.Value, resourcehelper.PodResourcesOptions{
-		SkipPodLevelResources: true, NonMissingContainerRequests: scoringDefaults(),
-	}))
+	return amounts(quantity.PodRequests(&pod.Value.Spec, quantity.SumOptions{Defaults: scoringDefaults()}), maxAmount)
 }
 
 // resized returns the pod with each container's request raised to what its
@@ -70,14 +74,21 @@ func resized(pod *corev1.Pod) *corev1.Pod {
 	if !slices.ContainsFunc(pod.Status.ContainerStatuses, reports) && !slices.ContainsFunc(pod.Status.InitContainerStatuses, reports) {
 		return nil
 	}
-	statuses := slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses)
+	statuses := map[string]*corev1.ContainerStatus{}
+	for _, list := range [][]corev1.ContainerStatus{pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses} {
+		for i := range list {
+			if status := &list[i]; status.Resources != nil && statuses[status.Name] == nil {
+				statuses[status.Name] = status
+			}
+		}
+	}
 	infeasible := resourcehelper.IsPodResizeInfeasible(pod)
 	raise := func(container *corev1.Container) {
-		i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == container.Name && reports(s) })
-		if i < 0 {
+		status := statuses[container.Name]
+		if status == nil {
 			return
 		}
-		lists := []corev1.ResourceList{statuses[i].Resources.Requests, statuses[i].AllocatedResources}
+		lists := []corev1.ResourceList{status.Resources.Requests, status.AllocatedResources}
 		if !infeasible {
 			lists = append(lists, container.Resources.Requests)
 		}
@@ -89,7 +100,7 @@ func resized(pod *corev1.Pod) *corev1.Pod {
 		raise(&actual.Spec.Containers[i])
 	}
 	for i := range actual.Spec.InitContainers {
-		if IsSidecar(&actual.Spec.InitContainers[i]) {
+		if quantity.IsSidecar(&actual.Spec.InitContainers[i]) {
 			raise(&actual.Spec.InitContainers[i])
 		}
 	}
@@ -99,18 +110,11 @@ func resized(pod *corev1.Pod) *corev1.Pod {
 func largest(lists []corev1.ResourceList) corev1.ResourceList {
 	result := corev1.ResourceList{}
 	for _, list := range lists {
-		for name, quantity := range list {
-			if known, ok := result[name]; !ok || quantity.Cmp(known) > 0 {
-				result[name] = quantity
-			}
+		for name, amount := range list {
+			quantity.Raise(result, name, amount)
 		}
 	}
 	return result
-}
-
-// IsSidecar reports whether an init container runs for the pod's whole life.
-func IsSidecar(container *corev1.Container) bool {
-	return container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways
 }
 
 func (u *Usage) equal(other *Usage) bool {

@@ -69,13 +69,6 @@ func lookUp(in map[string]string, key string) (string, bool) {
 	return value, ok
 }
 
-func (v *view) amount(name corev1.ResourceName, get func(cluster.Resource) int64) int64 {
-	if id, tracked := v.cluster.Resource(name); tracked {
-		return get(id)
-	}
-	return 0
-}
-
 type node struct {
 	view *view
 	node *cluster.Node
@@ -93,14 +86,14 @@ func (n node) Allocatable(name corev1.ResourceName) int64 {
 	if name == corev1.ResourcePods {
 		return int64(n.node.MaxPods)
 	}
-	return n.view.amount(name, n.node.Allocatable.Get)
+	return n.node.Allocatable.Get(name)
 }
 
 func (n node) Requested(name corev1.ResourceName) int64 {
 	if name == corev1.ResourcePods {
 		return int64(len(n.node.Pods))
 	}
-	return n.view.amount(name, n.node.Requested.Get)
+	return n.node.Requested.Get(name)
 }
 
 func (n node) Pods() iter.Seq[plugin.Pod] {
@@ -139,5 +132,5 @@ func (p pod) Request(name corev1.ResourceName) int64 {
 	if name == corev1.ResourcePods {
 		return 1
 	}
-	return p.view.amount(name, p.pod.Usage.Get)
+	return p.pod.Usage.Get(name)
 }

@@ -2,9 +2,9 @@
 package nodematch
 
 import (
+	"encoding/binary"
 	"maps"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -21,7 +21,7 @@ func Required(spec *corev1.PodSpec) *corev1.NodeSelector {
 func Key(spec *corev1.PodSpec) string {
 	var key []byte
 	for _, name := range slices.Sorted(maps.Keys(spec.NodeSelector)) {
-		key = strconv.AppendQuote(strconv.AppendQuote(key, name), spec.NodeSelector[name])
+		key = AppendText(AppendText(key, name), spec.NodeSelector[name])
 	}
 	if required := Required(spec); required != nil {
 		key = append(key, '!')
@@ -36,12 +36,18 @@ func Key(spec *corev1.PodSpec) string {
 func AppendTerm(key []byte, term *corev1.NodeSelectorTerm) []byte {
 	for _, requirements := range [][]corev1.NodeSelectorRequirement{term.MatchExpressions, term.MatchFields} {
 		for _, r := range requirements {
-			key = strconv.AppendQuote(strconv.AppendQuote(append(key, ','), r.Key), string(r.Operator))
+			key = AppendText(AppendText(append(key, ','), r.Key), string(r.Operator))
 			for _, value := range r.Values {
-				key = strconv.AppendQuote(key, value)
+				key = AppendText(key, value)
 			}
 		}
 		key = append(key, ';')
 	}
 	return key
+}
+
+// AppendText appends a string so that its end can be told. strconv.AppendQuote would copy the whole key for each one.
+func AppendText(key []byte, text string) []byte {
+	key = binary.AppendUvarint(append(key, '"'), uint64(len(text)))
+	return append(key, text...)
 }

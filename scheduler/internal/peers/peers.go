@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/labelindex"
 )
 
 // Reads reports whether objects of a kind can change a Selector.
@@ -22,42 +23,40 @@ func Reads(kind eventlog.Kind) bool {
 }
 
 // Selector selects the pod's peers. It is false if the pod has none to speak of.
-func Selector(c *cluster.Cluster, pod *cluster.Pod) (cluster.Selector, bool) {
+func Selector(c *cluster.Cluster, pod *cluster.Pod) (*labelindex.Selector, bool) {
 	set, expressions := labels.Set{}, controllerSelector(c.State, pod)
 	if c.State.Len(eventlog.KindService) > 0 {
-		for _, service := range services(c)[pod.Namespace] {
-			if selects(service, pod.Cohort.Labels) {
-				maps.Copy(set, service)
-			}
+		for selector := range servicesOf(c).selectors.Matching(pod.Namespace, pod.Cohort.Labels) {
+			maps.Copy(set, selector)
 		}
 	}
 	if len(set) == 0 && len(expressions) == 0 {
-		return cluster.Selector{}, false
+		return nil, false
 	}
-	return cluster.NewSelector(labels.SelectorFromValidatedSet(set).Add(expressions...)), true
+	return labelindex.NewSelector(labels.SelectorFromValidatedSet(set).Add(expressions...)), true
 }
 
-func selects(selector, set labels.Set) bool {
-	for name, want := range selector {
-		if value, ok := set[name]; !ok || value != want {
-			return false
-		}
-	}
-	return true
+// services finds the selectors of the Services that select a pod.
+type services struct {
+	selectors labelindex.Selectors[labels.Set]
+	entries   map[eventlog.Key]*labelindex.Entry[labels.Set]
 }
 
-type serviceSelectors map[string][]labels.Set // by namespace
+func servicesOf(c *cluster.Cluster) *services {
+	return cluster.Follow(c, eventlog.KindService, func() *services {
+		return &services{entries: map[eventlog.Key]*labelindex.Entry[labels.Set]{}}
+	})
+}
 
-func services(c *cluster.Cluster) serviceSelectors {
-	return cluster.Derive(c, "", func() serviceSelectors {
-		all := serviceSelectors{}
-		for object := range c.State.Objects(eventlog.KindService) {
-			if selector := projector.As[*corev1.Service](object).Spec.Selector; len(selector) > 0 {
-				all[object.Namespace] = append(all[object.Namespace], selector)
-			}
-		}
-		return all
-	}, eventlog.KindService)
+func (s *services) Update(key eventlog.Key, object *projector.Object) {
+	if old := s.entries[key]; old != nil {
+		s.selectors.Remove(old)
+		delete(s.entries, key)
+	}
+	if service := projector.As[*corev1.Service](object); service != nil && len(service.Spec.Selector) > 0 {
+		selector := labelindex.NewSelector(labels.SelectorFromValidatedSet(service.Spec.Selector))
+		s.entries[key] = s.selectors.Add(service.Spec.Selector, selector, key.Namespace)
+	}
 }
 
 func controllerSelector(state *projector.State, pod *cluster.Pod) labels.Requirements {

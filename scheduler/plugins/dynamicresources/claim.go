@@ -8,12 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/dynamic-resource-allocation/resourceclaim"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/nodematch"
 )
 
 type claim struct {
@@ -27,8 +27,9 @@ func (c claim) choice() eventlog.ClaimChoice {
 
 // claimsOf returns a pod's claims, each once, or none and what the pod waits for.
 func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing string) {
+	resolver, seen := newNameResolver(pod.Value), map[string]bool{}
 	for i := range pod.Value.Spec.ResourceClaims {
-		name, generated, err := resourceclaim.Name(pod.Value, &pod.Value.Spec.ResourceClaims[i])
+		name, generated, err := resolver.name(&pod.Value.Spec.ResourceClaims[i])
 		// These are the library's messages, spelled out so that an upgrade of it changes no decision.
 		if errors.Is(err, resourceclaim.ErrClaimNotFound) {
 			return nil, fmt.Sprintf(`pod "%s": ResourceClaim not created yet`, pod.Key)
@@ -49,7 +50,8 @@ func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing
 			return nil, fmt.Sprintf("resourceclaim %q is being deleted", key.Name)
 		case generated && !metav1.IsControlledBy(value, pod.Value):
 			return nil, fmt.Sprintf("ResourceClaim %s was not created for pod %s (pod is not owner)", key, pod.Key)
-		case !slices.Contains(claims, claim{object, value}):
+		case !seen[key.Name]:
+			seen[key.Name] = true
 			claims = append(claims, claim{object, value})
 		}
 	}
@@ -59,7 +61,7 @@ func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing
 // pin is an allocated claim, which ties its pods to the nodes that reach its devices.
 type pin struct {
 	claim
-	nodes *nodeaffinity.NodeSelector // nil: any node
+	nodes *nodematch.Selector // nil: any node
 }
 
 func newPin(c claim) (pin, error) {
@@ -67,11 +69,11 @@ func newPin(c claim) (pin, error) {
 	if selector == nil {
 		return pin{claim: c}, nil
 	}
-	nodes, err := nodeaffinity.NewNodeSelector(selector)
-	return pin{c, nodes}, errors.Wrapf(err, "claim %s: the node selector of its allocation", c.Key)
+	err := nodematch.Validate(selector)
+	return pin{claim: c, nodes: nodematch.NewSelector(selector)}, errors.Wrapf(err, "claim %s: the node selector of its allocation", c.Key)
 }
 
-func (p pin) allows(node *corev1.Node) bool { return p.nodes == nil || p.nodes.Match(node) }
+func (p pin) allows(node *corev1.Node) bool { return p.nodes == nil || p.nodes.Matches(node) }
 
 // loose reports whether no other pod uses the claim, or is about to.
 func (p pin) loose(state *projector.State, pod *cluster.Pod) bool {

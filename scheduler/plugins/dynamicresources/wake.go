@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/dynamic-resource-allocation/resourceclaim"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -35,8 +34,12 @@ func (*plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 }
 
 func names(pod *cluster.Pod, claim eventlog.Key) bool {
-	return claim.Namespace == pod.Namespace && slices.ContainsFunc(pod.Value.Spec.ResourceClaims, func(c corev1.PodResourceClaim) bool {
-		name, _, err := resourceclaim.Name(pod.Value, &c)
+	if claim.Namespace != pod.Namespace {
+		return false
+	}
+	resolver := newNameResolver(pod.Value)
+	return slices.ContainsFunc(pod.Value.Spec.ResourceClaims, func(c corev1.PodResourceClaim) bool {
+		name, _, err := resolver.name(&c)
 		return err == nil && name != nil && *name == claim.Name
 	})
 }

@@ -13,9 +13,9 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 	if code == failsAffinity {
 		return f.explainAffinity(node)
 	}
-	all, format := f.anti, "its anti-affinity shuns %s"
+	all, format := &f.anti, "its anti-affinity shuns %s"
 	if code == failsExisting {
-		all, format = f.existing, "shunned by the anti-affinity of %s"
+		all, format = &f.existing, "shunned by the anti-affinity of %s"
 	}
 	culprits := all.culprits(node)
 	var who string
@@ -48,24 +48,24 @@ func (f *filter) explainAffinity(node *cluster.Node) framework.Detail {
 }
 
 // culprits names the counted pods in the node's domains, sorted.
-func (all tallies) culprits(node *cluster.Node) (names []string) {
-	for _, t := range all {
+func (all *tallies) culprits(node *cluster.Node) (names []string) {
+	for _, t := range all.list {
 		domain := t.Domain[node.Slot]
 		if domain < 0 {
 			continue
 		}
-		name := func(pods []*cluster.Pod, cohort *cluster.Cohort) {
+		name := func(pods []*cluster.Pod) {
 			for _, pod := range pods {
-				if pod.Cohort == cohort && !slices.Contains(node.Removed, pod) {
+				if t.weightOf(pod) > 0 && !slices.Contains(node.Removed, pod) {
 					names = append(names, fmt.Sprintf("%s in %s=%s", pod.Key, t.label, t.Values[domain]))
 				}
 			}
 		}
-		for _, cohort := range t.cohorts {
-			name(node.Added, cohort)
-			for _, spot := range cohort.Spots {
+		name(node.Added)
+		for _, added := range t.counted {
+			for _, spot := range added.spots.List {
 				if spot.Node.Slot >= 0 && t.Domain[spot.Node.Slot] == domain {
-					name(spot.Node.Pods, cohort)
+					name(spot.Node.Pods)
 				}
 			}
 		}

@@ -14,7 +14,8 @@ const (
 )
 
 func (plugin) PreFilter(in framework.Input) framework.Filtering {
-	if in.Pod.Shape.Terms == nil && len(in.Cluster.WithTerms()) == 0 {
+	shunning := in.Cluster.TermsMatching(cluster.RequiredAntiAffinity, in.Pod.Cohort)
+	if in.Pod.Shape.Terms == nil && len(shunning) == 0 {
 		return framework.Filtering{}
 	}
 	f := &filter{subject: newSubject(in)}
@@ -22,9 +23,13 @@ func (plugin) PreFilter(in framework.Input) framework.Filtering {
 		cause := f.terms.Err.Error()
 		return framework.Filtering{Reject: "parsing pod: " + cause, Quotation: cause}
 	}
-	f.countOwn()
-	f.countExisting()
-	if len(f.affinity)+len(f.anti)+len(f.existing) == 0 {
+	// A tally is made for owners that are only nominated too, so that a trial can count them.
+	for _, match := range shunning {
+		f.existing.of(in.Cluster, match.TopologyKey).add(&match.Owners.Spots, 1)
+	}
+	f.anti.addSelected(f.subject, f.terms.AntiAffinity)
+	f.countPeers()
+	if len(f.affinity)+len(f.anti.list)+len(f.existing.list) == 0 {
 		return framework.Filtering{}
 	}
 	return framework.Filtering{Filter: f}
@@ -32,40 +37,36 @@ func (plugin) PreFilter(in framework.Input) framework.Filtering {
 
 type filter struct {
 	subject
-	affinity []*tally // for each term, of the pods that match all terms
+	affinity []*tally // for each topology key in the order of the terms, of the pods that match all terms
 	first    bool     // the pod matches all its own terms, so it may start the group
 	anti     tallies
 	existing tallies
 }
 
-func (f *filter) countOwn() {
-	if terms := f.terms.Affinity; len(terms) > 0 {
-		f.first = f.attractedTo(f.Pod.Cohort)
-		peers := slices.DeleteFunc(f.selected(&terms[0]), func(c *cluster.Cohort) bool { return !f.attractedTo(c) })
-		for i := range terms {
-			t := newTally(f.Cluster, terms[i].TopologyKey)
-			for _, cohort := range peers {
-				t.add(cohort, 1)
-			}
-			f.affinity = append(f.affinity, t)
-		}
+func (f *filter) countPeers() {
+	terms := f.terms.Affinity
+	if len(terms) == 0 {
+		return
 	}
-	for i := range f.terms.AntiAffinity {
-		term := &f.terms.AntiAffinity[i]
-		t := f.anti.of(f.Cluster, term.TopologyKey)
-		for _, cohort := range f.selected(term) {
-			t.add(cohort, 1)
-		}
+	f.first = f.attractedTo(f.Pod.Cohort)
+	peers := f.Cluster.Selected(&terms[0], f.Pod.Namespace)
+	if len(terms) > 1 {
+		peers = slices.DeleteFunc(peers, func(c *cluster.Cohort) bool { return !f.attractedTo(c) })
 	}
-}
-
-// countExisting also makes a tally for a cohort that is only pending, so that a nominee's terms are heard.
-func (f *filter) countExisting() {
-	for _, cohort := range f.Cluster.WithTerms() {
-		for i := range cohort.Terms.AntiAffinity {
-			if term := &cohort.Terms.AntiAffinity[i]; f.Cluster.Matches(term, cohort.Namespace, f.Pod.Cohort) {
-				f.existing.of(f.Cluster, term.TopologyKey).add(cohort, 1)
-			}
+	seen := map[string]bool{}
+	for i := range terms {
+		label := terms[i].TopologyKey
+		if seen[label] {
+			continue
+		}
+		seen[label] = true
+		t := newTally(f.Cluster, label)
+		f.affinity = append(f.affinity, t)
+		if !f.Cluster.AnyNodeHas(label) {
+			return // every node fails on this term, if not before
+		}
+		for _, cohort := range peers {
+			t.add(&cohort.Spots, 1)
 		}
 	}
 }
@@ -90,8 +91,8 @@ func (f *filter) Sift(nodes cluster.Set) []int32 {
 	return cluster.Keep(slots, func(slot int32) bool { return f.hasPeers(nodes.Nodes[slot]) })
 }
 
-func (all tallies) vacant(slots []int32) []int32 {
-	for _, t := range all {
+func (all *tallies) vacant(slots []int32) []int32 {
+	for _, t := range all.list {
 		domains, sums := t.Domain, t.sums
 		slots = cluster.Keep(slots, func(slot int32) bool { return domains[slot] < 0 || sums[domains[slot]] <= 0 })
 	}
@@ -111,8 +112,8 @@ func (f *filter) hasPeers(node *cluster.Node) bool {
 	return everywhere || !anywhere && f.first
 }
 
-func (all tallies) occupied(node *cluster.Node) bool {
-	for _, t := range all {
+func (all *tallies) occupied(node *cluster.Node) bool {
+	for _, t := range all.list {
 		if t.occupied(node) {
 			return true
 		}
@@ -125,7 +126,7 @@ func (t *tally) occupied(node *cluster.Node) bool {
 	return domain >= 0 && t.sums[domain]+t.shift(node) > 0
 }
 
-// shift corrects a count for a trial. A cohort counts as often as it was added.
+// shift corrects a count for a trial.
 func (t *tally) shift(node *cluster.Node) int32 {
 	if !node.Altered() {
 		return 0
@@ -134,17 +135,11 @@ func (t *tally) shift(node *cluster.Node) int32 {
 }
 
 func (t *tally) shiftOfTrial(node *cluster.Node) (shift int32) {
-	if t.times == nil {
-		t.times = make(map[*cluster.Cohort]int32, len(t.cohorts))
-		for _, cohort := range t.cohorts {
-			t.times[cohort]++
-		}
-	}
 	for _, pod := range node.Added {
-		shift += t.times[pod.Cohort]
+		shift += t.weightOf(pod)
 	}
 	for _, pod := range node.Removed {
-		shift -= t.times[pod.Cohort]
+		shift -= t.weightOf(pod)
 	}
 	return shift
 }

@@ -9,36 +9,27 @@ import (
 
 func (p plugin) PreScore(in framework.Input) framework.Scoring {
 	s := newSubject(in)
-	if len(s.terms.Preferred) == 0 && (p.ignoreExisting || len(in.Cluster.WithTerms()) == 0) {
+	if len(s.terms.Preferred) == 0 && p.ignoreExisting {
 		return framework.Scoring{}
 	}
 	var all tallies
-	for i := range s.terms.Preferred {
-		term := &s.terms.Preferred[i]
-		for _, cohort := range s.selected(term) {
-			all.of(in.Cluster, term.TopologyKey).add(cohort, term.Weight)
+	all.addSelected(s, s.terms.Preferred)
+	for _, match := range in.Cluster.TermsMatching(cluster.Preferred, in.Pod.Cohort) {
+		all.of(in.Cluster, match.TopologyKey).add(&match.Owners.Spots, match.Weight)
+	}
+	if p.hardWeight != 0 {
+		for _, match := range in.Cluster.TermsMatching(cluster.RequiredAffinity, in.Pod.Cohort) {
+			all.of(in.Cluster, match.TopologyKey).add(&match.Owners.Spots, match.Weight*p.hardWeight)
 		}
 	}
-	hear := func(cohort *cluster.Cohort, term *cluster.Term, weight int64) {
-		if weight != 0 && in.Cluster.Matches(term, cohort.Namespace, in.Pod.Cohort) {
-			all.of(in.Cluster, term.TopologyKey).add(cohort, weight)
-		}
-	}
-	for _, cohort := range in.Cluster.WithTerms() {
-		for i := range cohort.Terms.Affinity {
-			hear(cohort, &cohort.Terms.Affinity[i], p.hardWeight)
-		}
-		for i := range cohort.Terms.Preferred {
-			hear(cohort, &cohort.Terms.Preferred[i], cohort.Terms.Preferred[i].Weight)
-		}
-	}
-	if all = slices.DeleteFunc(all, func(t *tally) bool { return t.pods == 0 }); len(all) == 0 {
+	occupied := slices.DeleteFunc(all.list, func(t *tally) bool { return t.pods == 0 })
+	if len(occupied) == 0 {
 		return framework.Scoring{}
 	}
-	return framework.Scoring{Scorer: scorer(all)}
+	return framework.Scoring{Scorer: scorer(occupied)}
 }
 
-type scorer tallies
+type scorer []*tally
 
 func (s scorer) sum(slot int32) (sum int64) {
 	for _, t := range s {

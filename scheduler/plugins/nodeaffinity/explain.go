@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	helper "k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
@@ -97,8 +96,7 @@ func unmet(term *corev1.NodeSelectorTerm, node *corev1.Node) (missed []miss) {
 }
 
 func matches(term *corev1.NodeSelectorTerm, node *corev1.Node) bool {
-	ok, _ := helper.NewLazyErrorNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{*term}}).Match(node)
-	return ok
+	return nodematch.NewSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{*term}}).Matches(node)
 }
 
 func describe(r corev1.NodeSelectorRequirement) string {

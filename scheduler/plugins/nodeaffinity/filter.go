@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	helper "k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
@@ -24,7 +25,7 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 		return framework.Filtering{}
 	}
 	result := framework.Filtering{Key: key, Filter: &filter{
-		enforced: p.enforced, own: helper.GetRequiredNodeAffinity(in.Pod.Value), spec: spec,
+		enforced: p.enforced, own: nodematch.RequirementOf(spec), spec: spec,
 		explainsInvalidTerms: in.Cluster.Behaviours.ExplainsInvalidNodeTerms,
 	}}
 	if result.Only = namedNodes(nodematch.Required(spec)); result.Only != nil && len(result.Only) == 0 {
@@ -49,7 +50,8 @@ func namedNodes(required *corev1.NodeSelector) []string {
 			if !named {
 				names, named = slices.Clone(field.Values), true
 			}
-			names = slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(field.Values, name) })
+			listed := sets.New(field.Values...)
+			names = slices.DeleteFunc(names, func(name string) bool { return !listed.Has(name) })
 		}
 		if !named {
 			return nil
@@ -62,7 +64,7 @@ func namedNodes(required *corev1.NodeSelector) []string {
 
 type filter struct {
 	enforced *helper.NodeSelector
-	own      helper.RequiredNodeAffinity
+	own      nodematch.Requirement
 	spec     *corev1.PodSpec
 
 	explainsInvalidTerms bool
@@ -72,8 +74,7 @@ func (f *filter) Check(node *cluster.Node) framework.Code {
 	if f.enforced != nil && !f.enforced.Match(node.Object) {
 		return failsEnforced
 	}
-	// A term that does not parse matches nothing.
-	if ok, _ := f.own.Match(node.Object); !ok {
+	if !f.own.Matches(node.Object) {
 		return failsOwn
 	}
 	return framework.Pass

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	helper "k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
@@ -20,7 +19,7 @@ func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 	if len(terms) == 0 {
 		return framework.Scoring{}
 	}
-	parsed, err := helper.NewPreferredSchedulingTerms(terms)
+	parsed, err := nodematch.NewPreferences(terms)
 	if err != nil {
 		return framework.Scoring{Err: err}
 	}
@@ -33,7 +32,7 @@ func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 
 type scorer struct {
 	terms  []corev1.PreferredSchedulingTerm
-	parsed *helper.PreferredSchedulingTerms
+	parsed *nodematch.Preferences
 }
 
 func (s *scorer) Score(nodes cluster.Set, scores []int64) {

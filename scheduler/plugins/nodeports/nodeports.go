@@ -24,24 +24,42 @@ func (plugin) PreFilter(in framework.Input) framework.Filtering {
 	if len(ports) == 0 {
 		return framework.Filtering{}
 	}
-	return framework.Filtering{Filter: filter(ports), Key: fmt.Sprintf("%#v", ports)}
+	return framework.Filtering{Filter: newFilter(ports), Key: fmt.Sprintf("%#v", ports)}
 }
 
-type filter []cluster.Port
+type filter struct {
+	wanted  map[cluster.Port]bool
+	numbers map[cluster.Port]bool // the same ports, without their addresses
+}
 
-func (f filter) conflict(pod *cluster.Pod) (cluster.Port, bool) {
+func newFilter(ports []cluster.Port) *filter {
+	f := &filter{wanted: map[cluster.Port]bool{}, numbers: map[cluster.Port]bool{}}
+	for _, port := range ports {
+		f.wanted[port] = true
+		f.numbers[onAnyIP(port)] = true
+	}
+	return f
+}
+
+func onAnyIP(port cluster.Port) cluster.Port {
+	port.IP = cluster.AnyIP
+	return port
+}
+
+// conflict returns the first port of a pod that is also wanted.
+func (f *filter) conflict(pod *cluster.Pod) (cluster.Port, bool) {
 	for _, held := range pod.Shape.Ports {
-		for _, wanted := range f {
-			if held.Number == wanted.Number && held.Protocol == wanted.Protocol &&
-				(held.IP == wanted.IP || held.IP == cluster.AnyIP || wanted.IP == cluster.AnyIP) {
-				return held, true
-			}
+		if !f.numbers[onAnyIP(held)] {
+			continue
+		}
+		if held.IP == cluster.AnyIP || f.wanted[held] || f.wanted[onAnyIP(held)] {
+			return held, true
 		}
 	}
 	return cluster.Port{}, false
 }
 
-func (f filter) Check(node *cluster.Node) framework.Code {
+func (f *filter) Check(node *cluster.Node) framework.Code {
 	for _, pod := range node.Pods {
 		if _, taken := f.conflict(pod); taken {
 			return 1
@@ -50,11 +68,11 @@ func (f filter) Check(node *cluster.Node) framework.Code {
 	return framework.Pass
 }
 
-func (filter) Reasons(framework.Code) []string {
+func (*filter) Reasons(framework.Code) []string {
 	return []string{"node(s) didn't have free ports for the requested pod ports"}
 }
 
-func (f filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail {
+func (f *filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail {
 	var texts, holders []string
 	for _, pod := range node.Pods {
 		if port, taken := f.conflict(pod); taken {

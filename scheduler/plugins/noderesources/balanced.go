@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
@@ -23,7 +24,7 @@ func NewBalanced(settings framework.Settings) (framework.Plugin, error) {
 func (balanced) Scope() framework.Scope { return framework.NodePods }
 
 func (p balanced) PreScore(in framework.Input) framework.Scoring {
-	list, key := demands(in.Cluster, p.resources, in.Pod.Shape.Usage.Request)
+	list, key := demands(p.resources, in.Pod.Shape.Usage.Request)
 	if !slices.ContainsFunc(list, func(d demand) bool { return d.Value > 0 }) {
 		return framework.Scoring{}
 	}
@@ -77,7 +78,7 @@ func (b balance) Ceiling(band *cluster.Band) int64 {
 	}
 	var least, most [2]float64
 	for j := range b {
-		extent := band.Extent(b[j].ID)
+		extent := band.Extent(b[j].Name)
 		if extent == nil {
 			return framework.MaxScore
 		}
@@ -111,5 +112,5 @@ func standardDeviation(shares []float64) float64 {
 }
 
 func (b balance) Explain(node *cluster.Node) string {
-	return describeUse(b, node, func(node *cluster.Node, id cluster.Resource) int64 { return node.Requested.Get(id) })
+	return describeUse(b, node, func(node *cluster.Node, name corev1.ResourceName) int64 { return node.Requested.Get(name) })
 }

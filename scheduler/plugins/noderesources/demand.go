@@ -17,14 +17,14 @@ type demand struct {
 }
 
 // demands leaves out the scalars that the pod does not ask for, so that a GPU node is not ranked by its idle GPUs.
-func demands(c *cluster.Cluster, scored []configv1.ResourceSpec, request cluster.Request) (list []demand, key string) {
+func demands(scored []configv1.ResourceSpec, request cluster.Request) (list []demand, key string) {
 	var bytes []byte
 	for _, spec := range scored {
 		name := corev1.ResourceName(spec.Name)
-		id, tracked := c.Resource(name)
-		if value := request.Get(id); tracked && (value > 0 || !id.Scalar()) {
-			list = append(list, demand{cluster.Amount{ID: id, Value: value, Name: name}, spec.Weight})
-			bytes = appendAmount(bytes, id, value)
+		if value := request.Get(name); value > 0 || cluster.IsBasic(name) {
+			amount := cluster.Amount{Name: name, Value: value}
+			list = append(list, demand{Amount: amount, weight: spec.Weight})
+			bytes = appendAmount(bytes, amount)
 		}
 	}
 	return list, string(bytes)
@@ -33,17 +33,17 @@ func demands(c *cluster.Cluster, scored []configv1.ResourceSpec, request cluster
 func ledgersOf(nodes cluster.Set, list []demand) []*cluster.Ledger {
 	ledgers := make([]*cluster.Ledger, len(list))
 	for i, d := range list {
-		ledgers[i] = nodes.Ledger(d.ID)
+		ledgers[i] = nodes.Ledger(d.Name)
 	}
 	return ledgers
 }
 
 // describeUse says how full the node would be with the pod.
-func describeUse(list []demand, node *cluster.Node, used func(*cluster.Node, cluster.Resource) int64) string {
+func describeUse(list []demand, node *cluster.Node, used func(*cluster.Node, corev1.ResourceName) int64) string {
 	var parts []string
 	for _, d := range list {
-		if size := node.Allocatable.Get(d.ID); size > 0 {
-			parts = append(parts, fmt.Sprintf("%d%% %s", percent(used(node, d.ID)+d.Value, size), d.Name))
+		if size := node.Allocatable.Get(d.Name); size > 0 {
+			parts = append(parts, fmt.Sprintf("%d%% %s", percent(used(node, d.Name)+d.Value, size), d.Name))
 		}
 	}
 	if len(parts) == 0 {

@@ -19,7 +19,8 @@ const FitName = "NodeResourcesFit"
 // A code has the lowest bit for the number of pods, and one for each request. It is negative if one exceeds the whole node.
 const tooManyPods framework.Code = 1
 
-const maxRequests = 61
+// MaxRequests is the number of resources that a code has bits for.
+const MaxRequests = 61
 
 type fit struct {
 	args *configv1.NodeResourcesFitArgs
@@ -34,12 +35,12 @@ func (fit) Scope() framework.Scope { return framework.NodePods }
 
 func (p fit) PreFilter(in framework.Input) framework.Filtering {
 	request := slices.DeleteFunc(slices.Clone(in.Pod.Shape.Usage.Request), p.ignores)
-	if len(request) > maxRequests {
-		return framework.Filtering{Err: errors.Newf("the pod requests %d kinds of resource, and at most %d are supported", len(request), maxRequests)}
+	if len(request) > MaxRequests {
+		return framework.Filtering{Err: errors.Newf("the pod requests %d kinds of resource, and at most %d are supported", len(request), MaxRequests)}
 	}
 	var key []byte
 	for _, a := range request {
-		key = appendAmount(key, a.ID, a.Value)
+		key = appendAmount(key, a)
 	}
 	return framework.Filtering{Filter: &filter{request}, Key: string(key)}
 }
@@ -50,9 +51,9 @@ func (p fit) ignores(a cluster.Amount) bool {
 		cluster.IsExtended(a.Name)
 }
 
-func appendAmount(key []byte, id cluster.Resource, value int64) []byte {
-	key = append(strconv.AppendInt(key, int64(id), 10), '=')
-	return append(strconv.AppendInt(key, value, 10), ' ')
+func appendAmount(key []byte, a cluster.Amount) []byte {
+	key = append(append(key, a.Name...), '=')
+	return append(strconv.AppendInt(key, a.Value, 10), ' ')
 }
 
 type filter struct{ request cluster.Request }
@@ -64,7 +65,7 @@ func (f *filter) Check(node *cluster.Node) (code framework.Code) {
 	hopeless := false
 	for i := range f.request {
 		a := &f.request[i]
-		if size := node.Allocatable.Get(a.ID); !fits(a.Value, size, node.Requested.Get(a.ID)) {
+		if size := node.Allocatable.Get(a.Name); !fits(a.Value, size, node.Requested.Get(a.Name)) {
 			code, hopeless = code|2<<i, hopeless || a.Value > size
 		}
 	}
@@ -79,7 +80,10 @@ func fits(wanted, size, used int64) bool { return wanted <= size-used }
 func (f *filter) Sift(nodes cluster.Set) []int32 {
 	slots := nodes.Slots
 	for _, a := range f.request {
-		slots = withRoom(slots, nodes.Ledger(a.ID), a.Value)
+		if len(slots) == 0 {
+			break
+		}
+		slots = withRoom(slots, nodes.Ledger(a.Name), a.Value)
 	}
 	podRoom := nodes.PodRoom()
 	return cluster.Keep(slots, func(slot int32) bool { return podRoom[slot] >= 1 })
@@ -93,13 +97,13 @@ func withRoom(slots []int32, ledger *cluster.Ledger, wanted int64) []int32 {
 func (f *filter) FewestVictims(node *cluster.Node, among []*cluster.Pod) (fewest int) {
 	for i := range f.request {
 		a := &f.request[i]
-		size, used := node.Allocatable.Get(a.ID), node.Requested.Get(a.ID)
+		size, used := node.Allocatable.Get(a.Name), node.Requested.Get(a.Name)
 		if fits(a.Value, size, used) {
 			continue
 		}
 		var largest int64
 		for _, pod := range among {
-			largest = max(largest, pod.Usage.Get(a.ID))
+			largest = max(largest, pod.Usage.Get(a.Name))
 		}
 		for fewest < len(among) && !fits(a.Value, size, used-int64(fewest)*largest) {
 			fewest++
@@ -141,8 +145,8 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 		fixes, effort = append(fixes, fmt.Sprintf("remove %d pod(s)", excess)), float64(excess)/2
 	}
 	for _, a := range short {
-		size := node.Allocatable.Get(a.ID)
-		free := size - node.Requested.Get(a.ID)
+		size := node.Allocatable.Get(a.Name)
+		free := size - node.Requested.Get(a.Name)
 		text := fmt.Sprintf("%s: wants %s, %s of %s free", a.Name, a.Format(a.Value), a.Format(max(free, 0)), a.Format(size))
 		texts, lacks = append(texts, text+unbound(node, a)), append(lacks, fmt.Sprintf("%s %s", a.Format(a.Value-free), a.Name))
 		effort += float64(a.Value-free) / float64(a.Value)
@@ -160,7 +164,7 @@ func unbound(node *cluster.Node, a cluster.Amount) string {
 	const shown = 3
 	var parts []string
 	for _, pod := range node.Pods {
-		switch used := pod.Usage.Get(a.ID); {
+		switch used := pod.Usage.Get(a.Name); {
 		case used == 0:
 		case pod.Reserved != 0:
 			parts = append(parts, fmt.Sprintf("%s reserved for %s by decision %d", a.Format(used), pod.Key, pod.Reserved))

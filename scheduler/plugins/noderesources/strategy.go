@@ -11,7 +11,7 @@ import (
 
 func (p fit) PreScore(in framework.Input) framework.Scoring {
 	strategy := p.args.ScoringStrategy
-	list, key := demands(in.Cluster, strategy.Resources, in.Cluster.ScoringRequest(in.Pod))
+	list, key := demands(strategy.Resources, in.Cluster.ScoringRequest(in.Pod))
 	if strategy.Type == configv1.RequestedToCapacityRatio {
 		return framework.Scoring{Scorer: &ratio{list, strategy.RequestedToCapacityRatio.Shape}, Key: key}
 	}
@@ -70,7 +70,7 @@ func (s *allocated) Ceiling(band *cluster.Band) int64 {
 	var sum, weights int64
 	for j := range s.demands {
 		d := &s.demands[j]
-		extent := band.Extent(d.ID)
+		extent := band.Extent(d.Name)
 		if extent == nil {
 			return framework.MaxScore
 		}
@@ -106,11 +106,11 @@ func (s *ratio) Score(nodes cluster.Set, scores []int64) {
 	for i, node := range nodes.All() {
 		var sum, weights int64
 		for _, d := range s.demands {
-			size := node.Allocatable.Get(d.ID)
+			size := node.Allocatable.Get(d.Name)
 			if size <= 0 {
 				continue
 			}
-			if score := framework.Interpolate(s.shape, percent(min(node.NonZero(d.ID)+d.Value, size), size)); score > 0 {
+			if score := framework.Interpolate(s.shape, percent(min(node.NonZero(d.Name)+d.Value, size), size)); score > 0 {
 				sum, weights = sum+score*d.weight, weights+d.weight
 			}
 		}

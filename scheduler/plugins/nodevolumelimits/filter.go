@@ -19,6 +19,7 @@ type filter struct {
 	mounts      *storage.Mounts
 	attachments *attachments
 	scratch     []volume
+	counted     map[volume]bool // scratch too
 }
 
 // tally is one driver's volumes on one node.
@@ -53,9 +54,13 @@ func (f *filter) count(node *cluster.Node, driver string) (t tally) {
 	}
 	present = distinct(slices.DeleteFunc(present, foreign))
 	t.used = len(present)
+	clear(f.counted)
+	for _, v := range present {
+		f.counted[v.identity()] = true
+	}
 	join := func(v volume, count *int) {
-		if !foreign(v) && !slices.ContainsFunc(present, v.same) {
-			present = append(present, v)
+		if !foreign(v) && !f.counted[v.identity()] {
+			f.counted[v.identity()] = true
 			*count++
 		}
 	}

@@ -37,7 +37,7 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 	if len(wanted) == 0 {
 		return framework.Filtering{}
 	}
-	f := &filter{cluster: in.Cluster, wanted: wanted, mounts: storage.CountMounts(in.Cluster), attachments: attachmentsOf(in.Cluster)}
+	f := &filter{cluster: in.Cluster, wanted: wanted, mounts: storage.CountMounts(in.Cluster), attachments: attachmentsOf(in.Cluster), counted: map[volume]bool{}}
 	for i, v := range wanted {
 		if i == 0 || v.driver != wanted[i-1].driver {
 			f.drivers = append(f.drivers, newDriver(in.Cluster, v.driver, p.defaults))

@@ -23,9 +23,13 @@ func (v volume) compare(other volume) int {
 	return cmp.Or(strings.Compare(v.driver, other.driver), strings.Compare(v.handle, other.handle))
 }
 
-func (v volume) same(other volume) bool {
-	return v.handle == other.handle && v.driver == other.driver && v.unborn == other.unborn
+// identity is equal for two mentions of one volume.
+func (v volume) identity() volume {
+	v.optIn = false
+	return v
 }
+
+func (v volume) same(other volume) bool { return v.identity() == other.identity() }
 
 func distinct(volumes []volume) []volume {
 	slices.SortStableFunc(volumes, volume.compare)

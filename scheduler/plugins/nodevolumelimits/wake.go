@@ -56,7 +56,15 @@ func helps(in framework.Input, gone, come []volume) bool {
 	if len(gone)+len(come) == 0 {
 		return false
 	}
+	freed := map[string]bool{} // by driver
+	for _, v := range gone {
+		freed[v.driver] = true
+	}
+	arrived := map[volume]bool{}
+	for _, v := range come {
+		arrived[v.identity()] = true
+	}
 	return slices.ContainsFunc(volumesOf(in.Cluster, in.Pod), func(wanted volume) bool {
-		return slices.ContainsFunc(come, wanted.same) || slices.ContainsFunc(gone, func(v volume) bool { return v.driver == wanted.driver })
+		return freed[wanted.driver] || arrived[wanted.identity()]
 	})
 }

@@ -18,8 +18,9 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 		return framework.Filtering{Err: err}
 	}
 	f := &filter{namespace: in.Pod.Namespace, skews: make([]skew, len(hard))}
+	fields := newFields(in, hard)
 	for i, c := range hard {
-		f.skews[i] = newSkew(in, c, fieldOf(in, c, hard))
+		f.skews[i] = newSkew(in, c, fields.of(c))
 	}
 	return framework.Filtering{Filter: f}
 }
@@ -37,7 +38,8 @@ type skew struct {
 }
 
 func newSkew(in framework.Input, c constraint, f *field) skew {
-	s := skew{constraint: c, field: f, pods: f.tally(in, c), least: math.MaxInt32, nextLeast: math.MaxInt32, leastAt: -1}
+	pods, _ := f.counter.count(in, c.selector)
+	s := skew{constraint: c, field: f, pods: pods, least: math.MaxInt32, nextLeast: math.MaxInt32, leastAt: -1}
 	if c.selector.Matches(in.Pod.Cohort.Labels) {
 		s.self = 1
 	}
@@ -57,10 +59,8 @@ func newSkew(in framework.Input, c constraint, f *field) skew {
 // measure returns the pods in the node's domain and in the emptiest one.
 func (f *filter) measure(s *skew, node *cluster.Node, domain int32) (here, least int32) {
 	here, least = s.pods[domain], s.least
-	if node.Altered() && s.counts[node.Slot] {
-		here += node.Shift(func(pod *cluster.Pod) bool {
-			return !pod.Terminating && pod.Namespace == f.namespace && s.selector.Matches(pod.Cohort.Labels)
-		})
+	if node.Altered() && s.counter.binOf[node.Slot] >= 0 {
+		here += node.Shift(func(pod *cluster.Pod) bool { return counts(pod, f.namespace, s.selector) })
 		if domain == s.leastAt {
 			least = s.nextLeast
 		}

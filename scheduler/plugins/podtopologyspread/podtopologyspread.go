@@ -45,7 +45,7 @@ func (p *plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 	if change.Redraws() || peers.Reads(change.Kind) && len(in.Pod.Value.Spec.TopologySpreadConstraints) == 0 {
 		return true
 	}
-	counts := func(pod *cluster.Pod) bool {
+	matters := func(pod *cluster.Pod) bool {
 		if pod == nil || pod.Terminating || pod.Namespace != in.Pod.Namespace {
 			return false
 		}
@@ -53,5 +53,5 @@ func (p *plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 		return slices.ContainsFunc(hard, func(c constraint) bool { return c.selector.Matches(pod.Cohort.Labels) })
 	}
 	left, came := change.Moves()
-	return counts(left) || counts(came)
+	return matters(left) || matters(came)
 }

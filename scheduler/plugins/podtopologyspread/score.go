@@ -23,8 +23,10 @@ func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 	if s.strict {
 		required = soft
 	}
-	for _, c := range soft {
-		s.crowds = append(s.crowds, newCrowd(in, c, required))
+	fields := newFields(in, required)
+	s.crowds = make([]crowd, len(soft))
+	for i, c := range soft {
+		s.crowds[i] = newCrowd(in, c, fields)
 	}
 	return framework.Scoring{Scorer: s}
 }
@@ -38,20 +40,19 @@ type crowd struct {
 	fewest  int32   // no domain has fewer
 }
 
-func newCrowd(in framework.Input, c constraint, required []constraint) crowd {
-	if c.TopologyKey != corev1.LabelHostname {
-		f := fieldOf(in, c, required)
-		byDomain := crowd{constraint: c, Topology: f.Topology, pods: f.tally(in, c)}
-		if len(byDomain.pods) > 0 {
-			byDomain.fewest = slices.Min(byDomain.pods)
-		}
-		return byDomain
+func newCrowd(in framework.Input, c constraint, fields *fields) crowd {
+	if c.TopologyKey == corev1.LabelHostname {
+		byHost := crowd{constraint: c, Topology: in.Cluster.Topology(c.TopologyKey), perHost: true}
+		byHost.pods, byHost.fewest = hostCounter(in.Cluster).count(in, c.selector)
+		return byHost
 	}
-	pods := in.Cluster.Scratch.Counts.Zeros(len(in.Cluster.Nodes))
-	for spot := range in.Cluster.Spots(c.selector, in.Pod.Namespace) {
-		pods[spot.Node.Slot] += spot.Live
+	f := fields.of(c)
+	byDomain := crowd{constraint: c, Topology: f.Topology}
+	byDomain.pods, _ = f.counter.count(in, c.selector)
+	if len(byDomain.pods) > 0 {
+		byDomain.fewest = slices.Min(byDomain.pods)
 	}
-	return crowd{constraint: c, Topology: in.Cluster.Topology(c.TopologyKey), perHost: true, pods: pods}
+	return byDomain
 }
 
 func (c *crowd) around(slot int) (pods int32, labelled bool) {

@@ -2,6 +2,7 @@ package volumebinding
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +13,8 @@ import (
 // Every list is sorted, best first.
 type atlas[T filed[T]] struct {
 	unanchored []T
-	sections   []section[T] // in no fixed order
+	sections   []section[T]              // in no fixed order
+	byLabel    map[string]map[string][]T // the same sections
 }
 
 type filed[T any] interface {
@@ -30,6 +32,15 @@ func (a *atlas[T]) near(labels map[string]string) iter.Seq[[]T] {
 		if a == nil || len(a.unanchored) > 0 && !yield(a.unanchored) {
 			return
 		}
+		// Storage may be filed under far more labels than a node has.
+		if len(a.sections) > len(labels) {
+			for label, value := range labels {
+				if list := a.byLabel[label][value]; len(list) > 0 && !yield(list) {
+					return
+				}
+			}
+			return
+		}
 		for i := range a.sections {
 			if value, ok := labels[a.sections[i].label]; ok {
 				if list := a.sections[i].byValue[value]; len(list) > 0 && !yield(list) {
@@ -44,7 +55,14 @@ func (a *atlas[T]) add(item T, r reach) { a.edit(r, func(list []T) []T { return 
 
 func (a *atlas[T]) remove(item T, r reach) {
 	a.edit(r, func(list []T) []T { return without(list, item) })
-	a.sections = slices.DeleteFunc(a.sections, func(s section[T]) bool { return len(s.byValue) == 0 })
+	emptied := slices.ContainsFunc(r, func(t term) bool {
+		anchor := t.anchor()
+		return anchor != nil && len(a.byLabel[anchor.Key]) == 0
+	})
+	if emptied {
+		maps.DeleteFunc(a.byLabel, func(_ string, byValue map[string][]T) bool { return len(byValue) == 0 })
+		a.sections = slices.DeleteFunc(a.sections, func(s section[T]) bool { return len(s.byValue) == 0 })
+	}
 }
 
 func (a *atlas[T]) empty() bool { return len(a.unanchored)+len(a.sections) == 0 }
@@ -66,11 +84,13 @@ func (a *atlas[T]) edit(r reach, change func([]T) []T) {
 }
 
 func (a *atlas[T]) section(label string) map[string][]T {
-	i := slices.IndexFunc(a.sections, func(s section[T]) bool { return s.label == label })
-	if i < 0 {
-		i, a.sections = len(a.sections), append(a.sections, section[T]{label, map[string][]T{}})
+	byValue := a.byLabel[label]
+	if byValue == nil {
+		byValue = map[string][]T{}
+		a.byLabel[label] = byValue
+		a.sections = append(a.sections, section[T]{label: label, byValue: byValue})
 	}
-	return a.sections[i].byValue
+	return byValue
 }
 
 // anchor returns the In requirement that is likely to leave the fewest nodes, or nil.
@@ -115,7 +135,7 @@ type atlases[T filed[T]] map[string]*atlas[T]
 
 func (a atlases[T]) add(class string, item T, r reach) {
 	if a[class] == nil {
-		a[class] = &atlas[T]{}
+		a[class] = &atlas[T]{byLabel: map[string]map[string][]T{}}
 	}
 	a[class].add(item, r)
 }

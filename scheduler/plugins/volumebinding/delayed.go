@@ -45,7 +45,7 @@ func refOf(claim *corev1.PersistentVolumeClaim) eventlog.Ref {
 }
 
 func newDelayed(c *cluster.Cluster, claim *corev1.PersistentVolumeClaim) (*delayed, error) {
-	d := &delayed{PersistentVolumeClaim: claim, ref: refOf(claim), class: storage.Class(c, claim), size: bytesOf(claim.Spec.Resources.Requests)}
+	d := &delayed{PersistentVolumeClaim: claim, ref: refOf(claim), class: storage.Class(c, claim), size: bytesOf(c, claim.Spec.Resources.Requests)}
 	d.allowed = classReach(d.class.AllowedTopologies)
 	driver := projector.Find[*storagev1.CSIDriver](c.State, eventlog.KindCSIDriver, "", d.class.Provisioner)
 	if _, sized := claim.Spec.Resources.Requests[corev1.ResourceStorage]; sized && driver != nil && ptr.Deref(driver.Spec.StorageCapacity, false) {
@@ -108,13 +108,13 @@ func (d *delayed) flaw(v *volume) string {
 }
 
 // match returns the smallest volume that suits the claim on a node and is not taken, or nil.
-func (d *delayed) match(nodeLabels map[string]string, taken []*volume) (best *volume) {
+func (d *delayed) match(nodeLabels map[string]string, taken volumeSet) (best *volume) {
 	if d.promised != nil && d.promised.reach.covers(nodeLabels) {
 		return d.promised
 	}
 	for list := range d.free.near(nodeLabels) {
 		for _, v := range d.sift(list) {
-			if d.flaw(v) == "" && !slices.ContainsFunc(taken, v.is) && v.reach.covers(nodeLabels) {
+			if d.flaw(v) == "" && !taken[v.PersistentVolume] && v.reach.covers(nodeLabels) {
 				if best == nil || v.compare(best) < 0 {
 					best = v
 				}

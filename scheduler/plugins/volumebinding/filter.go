@@ -29,6 +29,7 @@ type filter struct {
 	bound   []binding
 	delayed []*delayed // those with a selected node, then the others from the smallest up
 	matches []*volume  // for each of delayed, what the last settle found; nil is to be provisioned
+	taken   volumeSet  // settle's scratch: the matches of the claims before
 }
 
 func (f *filter) Check(node *cluster.Node) framework.Code {
@@ -63,8 +64,13 @@ func (f *filter) settle(node *cluster.Node) (fault, *delayed) {
 			return noVolume, d
 		}
 	}
+	clear(f.taken)
 	for i, d := range f.delayed {
-		if f.matches[i] = d.match(node.Object.Labels, f.matches[:i]); f.matches[i] != nil {
+		f.matches[i] = d.match(node.Object.Labels, f.taken)
+		if f.matches[i] != nil {
+			if i < len(f.delayed)-1 {
+				f.taken[f.matches[i].PersistentVolume] = true
+			}
 			continue
 		}
 		if failed := d.provision(node.Object.Labels); failed != 0 {

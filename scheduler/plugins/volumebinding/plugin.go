@@ -53,12 +53,14 @@ func (*plugin) PreFilter(in framework.Input) framework.Filtering {
 
 // usableClaims returns the pod's claims, each once, if every one is bound or waits for a consumer.
 func usableClaims(in framework.Input) (claims []*corev1.PersistentVolumeClaim, reject string) {
+	seen := map[string]bool{}
 	for name, source := range storage.Claims(in.Pod) {
 		claim := storage.Claim(in.Cluster, in.Pod.Namespace, name)
 		if reject := unusable(in.Pod.Value, name, claim, source.Ephemeral != nil); reject != "" {
 			return nil, reject
 		}
-		if !slices.Contains(claims, claim) {
+		if !seen[name] {
+			seen[name] = true
 			claims = append(claims, claim)
 		}
 	}
@@ -87,7 +89,7 @@ func unusable(pod *corev1.Pod, name string, claim *corev1.PersistentVolumeClaim,
 }
 
 func newFilter(in framework.Input, claims []*corev1.PersistentVolumeClaim) (*filter, error) {
-	f := &filter{cluster: in.Cluster}
+	f := &filter{cluster: in.Cluster, taken: volumeSet{}}
 	var shopping []*delayed
 	for _, claim := range claims {
 		if isBound(claim) {

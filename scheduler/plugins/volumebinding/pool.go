@@ -20,14 +20,15 @@ type pool struct {
 }
 
 // newPool returns nil for no object, and for one that states no size.
-func newPool(object *projector.Object) *pool {
-	c := projector.As[*storagev1.CSIStorageCapacity](object)
-	if c == nil || c.Capacity == nil && c.MaximumVolumeSize == nil {
+func newPool(c *cluster.Cluster, object *projector.Object) *pool {
+	stated := projector.As[*storagev1.CSIStorageCapacity](object)
+	if stated == nil || stated.Capacity == nil && stated.MaximumVolumeSize == nil {
 		return nil
 	}
 	return &pool{
-		key: object.Key, class: c.StorageClassName, reach: selectorReach(c.NodeTopology),
-		capacity: cmp.Or(c.Capacity, c.MaximumVolumeSize).Value(), largest: cmp.Or(c.MaximumVolumeSize, c.Capacity).Value(),
+		key: object.Key, class: stated.StorageClassName, reach: selectorReach(stated.NodeTopology),
+		capacity: sizeOf(c, *cmp.Or(stated.Capacity, stated.MaximumVolumeSize)),
+		largest:  sizeOf(c, *cmp.Or(stated.MaximumVolumeSize, stated.Capacity)),
 	}
 }
 
@@ -36,13 +37,14 @@ func (p *pool) compare(other *pool) int {
 }
 
 type pools struct {
+	cluster *cluster.Cluster
 	byKey   map[eventlog.Key]*pool
 	byClass atlases[*pool]
 }
 
 func poolsOf(c *cluster.Cluster) *pools {
 	return cluster.Follow(c, eventlog.KindCSIStorageCapacity, func() *pools {
-		return &pools{map[eventlog.Key]*pool{}, atlases[*pool]{}}
+		return &pools{cluster: c, byKey: map[eventlog.Key]*pool{}, byClass: atlases[*pool]{}}
 	})
 }
 
@@ -51,7 +53,7 @@ func (s *pools) Update(key eventlog.Key, object *projector.Object) {
 		s.byClass.remove(old.class, old, old.reach)
 		delete(s.byKey, key)
 	}
-	if p := newPool(object); p != nil {
+	if p := newPool(s.cluster, object); p != nil {
 		s.byKey[key] = p
 		s.byClass.add(p.class, p, p.reach)
 	}

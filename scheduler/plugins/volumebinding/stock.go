@@ -2,12 +2,15 @@ package volumebinding
 
 import (
 	"cmp"
+	"math"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/quantity"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 )
@@ -21,16 +24,24 @@ type volume struct {
 	owner eventlog.Ref // the claim that it is bound to, meant for or reserved for; no UID means any of that name
 }
 
-func newVolume(state *projector.State, pv *corev1.PersistentVolume) *volume {
+func newVolume(c *cluster.Cluster, pv *corev1.PersistentVolume) *volume {
 	return &volume{
 		PersistentVolume: pv, class: volumehelpers.GetPersistentVolumeClass(pv),
-		size: bytesOf(pv.Spec.Capacity), reach: volumeReach(pv), owner: ownerOf(state, pv),
+		size: bytesOf(c, pv.Spec.Capacity), reach: volumeReach(pv), owner: ownerOf(c.State, pv),
 	}
 }
 
-func bytesOf(resources corev1.ResourceList) int64 {
-	quantity := resources[corev1.ResourceStorage]
-	return quantity.Value()
+func bytesOf(c *cluster.Cluster, resources corev1.ResourceList) int64 {
+	return sizeOf(c, resources[corev1.ResourceStorage])
+}
+
+// sizeOf returns a quantity in bytes. Value alone wraps around, or gives zero, beyond 64 bits.
+func sizeOf(c *cluster.Cluster, size resource.Quantity) int64 {
+	size = quantity.Clamp(size)
+	if c.Behaviours.CapsStorageSizes && size.CmpInt64(math.MaxInt64) > 0 {
+		return math.MaxInt64
+	}
+	return size.Value()
 }
 
 func ownerOf(state *projector.State, pv *corev1.PersistentVolume) eventlog.Ref {
@@ -53,10 +64,8 @@ func owns(claim, owner eventlog.Ref) bool {
 
 func (v *volume) free() bool { return v.Spec.ClaimRef == nil && v.owner == eventlog.Ref{} }
 
-// is goes by the object, because without caches each claim has a stock of its own.
-func (v *volume) is(other *volume) bool {
-	return other != nil && v.PersistentVolume == other.PersistentVolume
-}
+// volumeSet goes by the object, because without caches each claim has a stock of its own.
+type volumeSet map[*corev1.PersistentVolume]bool
 
 func (v *volume) compare(other *volume) int {
 	return cmp.Or(cmp.Compare(v.size, other.size), strings.Compare(v.Name, other.Name))
@@ -64,16 +73,16 @@ func (v *volume) compare(other *volume) int {
 
 // stock is the cluster's PersistentVolumes.
 type stock struct {
-	state  *projector.State
-	byName map[string]*volume
-	owned  map[eventlog.Key][]*volume // by claim
-	free   atlases[*volume]
-	all    atlases[*volume] // for explanations
+	cluster *cluster.Cluster
+	byName  map[string]*volume
+	owned   map[eventlog.Key][]*volume // by claim
+	free    atlases[*volume]
+	all     atlases[*volume] // for explanations
 }
 
 func stockOf(c *cluster.Cluster) *stock {
 	return cluster.Follow(c, eventlog.KindPersistentVolume, func() *stock {
-		return &stock{c.State, map[string]*volume{}, map[eventlog.Key][]*volume{}, atlases[*volume]{}, atlases[*volume]{}}
+		return &stock{cluster: c, byName: map[string]*volume{}, owned: map[eventlog.Key][]*volume{}, free: atlases[*volume]{}, all: atlases[*volume]{}}
 	})
 }
 
@@ -84,7 +93,7 @@ func (s *stock) Update(key eventlog.Key, object *projector.Object) {
 	if object == nil {
 		return
 	}
-	v := newVolume(s.state, projector.As[*corev1.PersistentVolume](object))
+	v := newVolume(s.cluster, projector.As[*corev1.PersistentVolume](object))
 	s.byName[key.Name] = v
 	s.all.add(v.class, v, v.reach)
 	if v.free() {

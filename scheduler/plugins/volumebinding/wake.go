@@ -52,15 +52,15 @@ func concerns(c *cluster.Cluster, change *cluster.Change, claim *corev1.Persiste
 		class := storage.Class(c, claim)
 		return class != nil && class.Provisioner == change.Key.Name
 	default:
-		p := newPool(change.New)
-		return p != nil && p.class == storage.ClassName(claim) && p.largest >= bytesOf(claim.Spec.Resources.Requests)
+		p := newPool(c, change.New)
+		return p != nil && p.class == storage.ClassName(claim) && p.largest >= bytesOf(c, claim.Spec.Resources.Requests)
 	}
 }
 
 func candidate(c *cluster.Cluster, object *projector.Object, claim *corev1.PersistentVolumeClaim) bool {
 	pv := projector.As[*corev1.PersistentVolume](object)
 	if pv == nil || volumehelpers.GetPersistentVolumeClass(pv) != storage.ClassName(claim) ||
-		bytesOf(pv.Spec.Capacity) < bytesOf(claim.Spec.Resources.Requests) {
+		bytesOf(c, pv.Spec.Capacity) < bytesOf(c, claim.Spec.Resources.Requests) {
 		return false
 	}
 	owner := ownerOf(c.State, pv)

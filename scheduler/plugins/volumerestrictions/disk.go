@@ -1,8 +1,6 @@
 package volumerestrictions
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
@@ -14,6 +12,7 @@ type disk struct {
 	pool       string   // RBD only
 	monitors   []string // RBD only: they tell Ceph clusters apart
 	shareable  bool
+	position   int // among the pod's volumes
 }
 
 func diskOf(v *corev1.Volume) (disk, bool) {
@@ -31,31 +30,85 @@ func diskOf(v *corev1.Volume) (disk, bool) {
 	}
 }
 
-func disksOf(pod *cluster.Pod) (disks []disk) {
+// place is one way to reach a disk. Two pods use the same disk if they have a place in common.
+type place struct{ kind, name, pool, monitor string }
+
+// anyMonitor stands for all monitors. No monitor has this address.
+const anyMonitor = "\x00"
+
+// disks are a pod's disks, by place.
+type disks map[place]uses
+
+// uses are the pod's first disk at a place, and the first there that cannot be shared.
+type uses struct{ first, firstExclusive *disk }
+
+func disksOf(pod *cluster.Pod) (all disks) {
 	for i := range pod.Value.Spec.Volumes {
-		if d, ok := diskOf(&pod.Value.Spec.Volumes[i]); ok {
-			disks = append(disks, d)
+		found, ok := diskOf(&pod.Value.Spec.Volumes[i])
+		if !ok {
+			continue
+		}
+		if all == nil {
+			all = disks{}
+		}
+		d := new(found)
+		d.position = i
+		if len(d.monitors) == 0 {
+			all.add(d, anyMonitor)
+		}
+		for _, monitor := range d.monitors {
+			all.add(d, monitor)
 		}
 	}
-	return disks
+	return all
 }
 
-func (d *disk) excludes(other *disk) bool {
-	if d.kind != other.kind || d.name != other.name || d.pool != other.pool || d.shareable && other.shareable {
-		return false
+func (d *disk) at(monitor string) place {
+	return place{kind: d.kind, name: d.name, pool: d.pool, monitor: monitor}
+}
+
+func (all disks) add(d *disk, monitor string) {
+	u := all[d.at(monitor)]
+	u.first = earlier(u.first, d)
+	if !d.shareable {
+		u.firstExclusive = earlier(u.firstExclusive, d)
 	}
-	return len(d.monitors) == 0 || slices.ContainsFunc(d.monitors, func(m string) bool { return slices.Contains(other.monitors, m) })
+	all[d.at(monitor)] = u
 }
 
-// clash returns one of the disks that the pod stands in the way of, or nil.
-func clash(disks []disk, pod *cluster.Pod) *disk {
+// excludedBy returns the first of the disks that cannot be used beside another pod's, or nil.
+func (all disks) excludedBy(theirs *disk) *disk {
+	excludedAt := func(monitor string) *disk {
+		if theirs.shareable {
+			return all[theirs.at(monitor)].firstExclusive
+		}
+		return all[theirs.at(monitor)].first
+	}
+	first := excludedAt(anyMonitor)
+	for _, monitor := range theirs.monitors {
+		first = earlier(first, excludedAt(monitor))
+	}
+	return first
+}
+
+// earlier returns the disk that comes first in the pod's spec. Either may be nil.
+func earlier(a, b *disk) *disk {
+	if a == nil || b != nil && b.position < a.position {
+		return b
+	}
+	return a
+}
+
+// clash returns one of the disks that a pod stands in the way of, or nil.
+func (all disks) clash(pod *cluster.Pod) *disk {
 	volumes := pod.Value.Spec.Volumes
 	for i := range volumes {
 		theirs, ok := diskOf(&volumes[i])
-		for j := 0; ok && j < len(disks); j++ {
-			if disks[j].excludes(&theirs) {
-				return &disks[j]
-			}
+		if !ok {
+			continue
+		}
+		if excluded := all.excludedBy(&theirs); excluded != nil {
+			return excluded
 		}
 	}
 	return nil

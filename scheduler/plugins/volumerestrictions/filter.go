@@ -17,7 +17,7 @@ const (
 
 type filter struct {
 	cluster *cluster.Cluster
-	disks   []disk
+	disks   disks
 	mounts  *storage.Mounts // set if there are disks
 	taken   []eventlog.Key  // the pod's ReadWriteOncePod claims that are in use
 }
@@ -37,7 +37,7 @@ func (f *filter) diskUser(node *cluster.Node) (user *cluster.Pod) {
 		return nil
 	}
 	for _, pod := range node.Pods {
-		if clash(f.disks, pod) != nil {
+		if f.disks.clash(pod) != nil {
 			user = firstByName(user, pod)
 		}
 	}
@@ -80,7 +80,7 @@ func (*filter) Reasons(code framework.Code) []string {
 
 func (f *filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail {
 	if user := f.diskUser(node); user != nil {
-		d := clash(f.disks, user)
+		d := f.disks.clash(user)
 		return blockedBy(user, fmt.Sprintf("%s %s cannot be shared, and is used by %s", d.kind, d.name, user.Key))
 	}
 	user, claim := f.claimUser(node)

@@ -58,15 +58,22 @@ func (plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 		return change.Old != change.New && storage.Uses(in.Pod, change.Key)
 	case eventlog.KindPod:
 		gone := storage.Unmounted(change)
-		return gone != nil && (sharesClaim(in.Pod, gone) || clash(disksOf(in.Pod), gone) != nil)
+		return gone != nil && (sharesClaim(in.Pod, gone) || disksOf(in.Pod).clash(gone) != nil)
 	default:
 		return false
 	}
 }
 
 func sharesClaim(pod, other *cluster.Pod) bool {
+	if pod.Namespace != other.Namespace {
+		return false
+	}
+	own := map[string]bool{}
+	for name := range storage.Claims(pod) {
+		own[name] = true
+	}
 	for name := range storage.Claims(other) {
-		if storage.Uses(pod, eventlog.Key{Namespace: other.Namespace, Name: name}) {
+		if own[name] {
 			return true
 		}
 	}

@@ -33,6 +33,7 @@ type attemptMetrics struct {
 	durations, points, waits    *prometheus.HistogramVec
 	algorithm, tries, victims   prometheus.Observer
 	preemptions, missed         prometheus.Counter
+	tooLarge                    *prometheus.CounterVec
 	preempts                    map[string]bool // by profile
 }
 
@@ -49,6 +50,7 @@ func newAttemptMetrics(f factory, c *config.Config) attemptMetrics {
 		victims:     f.histogram("scheduler_preemption_victims", "Victims of a preemption.", 1, 7),
 		preemptions: f.counter("scheduler_preemption_attempts_total", "Attempts in which preemption was considered."),
 		missed:      f.counter("berth_missed_wakeups_total", "Pods that fitted, and were found only by the periodic retry."),
+		tooLarge:    f.counters("berth_pod_limit_refusals_total", "Attempts for a pod that is past a limit on its size.", "limit"),
 		preempts:    map[string]bool{},
 	}
 	// A series that starts at zero lets rate() see its first increase.
@@ -58,6 +60,9 @@ func newAttemptMetrics(f factory, c *config.Config) attemptMetrics {
 		for _, result := range []string{scheduled, unschedulable, failed} {
 			m.results.WithLabelValues(result, profile.Name)
 		}
+	}
+	for _, limit := range scheduler.LimitNames() {
+		m.tooLarge.WithLabelValues(limit)
 	}
 	for agreement := eventlog.AgreementTop; agreement <= eventlog.AgreementUnknown; agreement++ {
 		m.verdicts.WithLabelValues(agreement.String())
@@ -93,6 +98,9 @@ func (a *Attempts) Attempted(step *scheduler.Step, took time.Duration) {
 	a.last = attempt{profile: step.Profile, number: step.Attempts, queued: step.Queued, took: took}
 	a.algorithm.Observe(took.Seconds())
 	a.incoming.WithLabelValues("active", wakeups[d.Cause]).Inc()
+	if step.Limit != "" {
+		a.tooLarge.WithLabelValues(step.Limit).Inc()
+	}
 	if step.Missed {
 		a.missed.Inc()
 	}

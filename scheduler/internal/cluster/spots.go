@@ -1,0 +1,69 @@
+package cluster
+
+import "slices"
+
+// fewSpots are quicker to search than to keep a map for. Most apps are on few nodes.
+const fewSpots = 8
+
+// Spot counts some pods on one node, which may have no slot.
+type Spot struct {
+	Node       *Node
+	Pods, Live int32 // Live leaves out the terminating ones
+}
+
+// Spots counts some pods by node, and has no entry for a node with none.
+type Spots struct {
+	List []Spot // in no fixed order
+
+	index map[*Node]int // into List; nil while that is short
+}
+
+func (s *Spots) count(pod *Pod, sign int32) {
+	i := s.find(pod.Node)
+	if i < 0 {
+		i = s.insert(pod.Node)
+	}
+	spot := &s.List[i]
+	spot.Pods += sign
+	if !pod.Terminating {
+		spot.Live += sign
+	}
+	if spot.Pods == 0 {
+		s.remove(i)
+	}
+}
+
+func (s *Spots) find(node *Node) int {
+	if s.index == nil {
+		return slices.IndexFunc(s.List, func(spot Spot) bool { return spot.Node == node })
+	}
+	if i, known := s.index[node]; known {
+		return i
+	}
+	return -1
+}
+
+func (s *Spots) insert(node *Node) int {
+	last := len(s.List)
+	s.List = append(s.List, Spot{Node: node})
+	if s.index != nil {
+		s.index[node] = last
+	} else if len(s.List) > fewSpots {
+		s.index = make(map[*Node]int, len(s.List))
+		for i, spot := range s.List {
+			s.index[spot.Node] = i
+		}
+	}
+	return last
+}
+
+func (s *Spots) remove(i int) {
+	last := len(s.List) - 1
+	if s.index != nil {
+		s.index[s.List[last].Node] = i
+		delete(s.index, s.List[i].Node)
+	}
+	s.List[i] = s.List[last]
+	s.List[last] = Spot{}
+	s.List = s.List[:last]
+}

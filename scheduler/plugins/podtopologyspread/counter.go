@@ -1,0 +1,133 @@
+package podtopologyspread
+
+import (
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/internal/labelindex"
+)
+
+const (
+	// recountCost is about how many spots can be added up in the time that it takes to recount one node.
+	recountCost = 32
+	// An app is large if it has at least one spot for so many nodes. That bounds the memory for each of its pods.
+	nodesForEachSpot = 16
+	maxLargeApps     = 256
+)
+
+// counter counts an app's pods in bins of nodes, which are the domains of a label or single nodes. It lasts until a node changes.
+//
+// Most apps are on few nodes, and are counted afresh for each pod. A large app's
+// counts are kept, and corrected for the nodes on which pods came or went.
+type counter struct {
+	binOf []int32 // by slot; -1 if the node's pods do not count
+	bins  int
+	large map[app]*keptCounts
+}
+
+// app is the pods that a selector matches in a namespace.
+type app struct{ namespace, selector string }
+
+type keptCounts struct {
+	spots    int    // what counting afresh last had to add up
+	position uint64 // in the cluster's PodMoves, when the app was last counted
+	current  bool   // the rest was right at that position
+
+	bySlot, byBin []int32
+	binsWith      map[int32]int // how many bins have each count
+	fewest        int32
+}
+
+// hostCounter has a bin for each slot.
+func hostCounter(c *cluster.Cluster) *counter {
+	return cluster.Derive(c, "", func() *counter {
+		return &counter{binOf: c.Everywhere().Slots, bins: len(c.Nodes)}
+	}, eventlog.KindNode)
+}
+
+// count returns the live pods in each bin, until the attempt ends, and a number that no bin's count is below.
+func (c *counter) count(in framework.Input, selector *labelindex.Selector) (pods []int32, floor int32) {
+	journal := &in.Cluster.PodMoves
+	var kept *keptCounts
+	if len(c.large) > 0 {
+		kept = c.large[app{namespace: in.Pod.Namespace, selector: selector.Key()}]
+	}
+	if kept != nil {
+		moved, known := journal.Since(kept.position)
+		if known && len(moved)*recountCost < kept.spots {
+			if kept.current {
+				c.correct(kept, in, selector, moved)
+			} else {
+				c.fill(kept, in, selector)
+			}
+			kept.position, kept.current = journal.End(), true
+			return kept.byBin, kept.fewest
+		}
+	}
+
+	pods = in.Cluster.Scratch.Counts.Zeros(c.bins)
+	spots := 0
+	for spot := range in.Cluster.Spots(selector, in.Pod.Namespace) {
+		spots++
+		if bin := c.binOf[spot.Node.Slot]; bin >= 0 {
+			pods[bin] += spot.Live
+		}
+	}
+	if kept == nil && spots > max(2*recountCost, len(c.binOf)/nodesForEachSpot) {
+		if c.large == nil || len(c.large) == maxLargeApps {
+			c.large = map[app]*keptCounts{}
+		}
+		kept = &keptCounts{}
+		c.large[app{namespace: in.Pod.Namespace, selector: selector.Key()}] = kept
+	}
+	if kept != nil {
+		kept.spots, kept.position, kept.current = spots, journal.End(), false
+	}
+	return pods, 0
+}
+
+func (c *counter) fill(kept *keptCounts, in framework.Input, selector *labelindex.Selector) {
+	kept.bySlot = cluster.Zeroed(kept.bySlot, len(c.binOf))
+	kept.byBin = cluster.Zeroed(kept.byBin, c.bins)
+	kept.binsWith = map[int32]int{0: c.bins}
+	kept.fewest = 0
+	for spot := range in.Cluster.Spots(selector, in.Pod.Namespace) {
+		c.add(kept, int32(spot.Node.Slot), spot.Live)
+	}
+}
+
+func (c *counter) correct(kept *keptCounts, in framework.Input, selector *labelindex.Selector, moved []int32) {
+	for _, slot := range moved {
+		var pods int32
+		for _, pod := range in.Cluster.Nodes[slot].Pods {
+			if counts(pod, in.Pod.Namespace, selector) {
+				pods++
+			}
+		}
+		c.add(kept, slot, pods-kept.bySlot[slot])
+	}
+}
+
+func (c *counter) add(kept *keptCounts, slot, pods int32) {
+	kept.bySlot[slot] += pods
+	bin := c.binOf[slot]
+	if bin < 0 || pods == 0 {
+		return
+	}
+	before := kept.byBin[bin]
+	kept.byBin[bin] += pods
+	kept.binsWith[before+pods]++
+	kept.binsWith[before]--
+	if kept.binsWith[before] == 0 {
+		delete(kept.binsWith, before)
+	}
+	kept.fewest = min(kept.fewest, before+pods)
+	for kept.binsWith[kept.fewest] == 0 {
+		kept.fewest++
+	}
+}
+
+// counts reports whether a pod is one of an app's live pods.
+func counts(pod *cluster.Pod, namespace string, selector *labelindex.Selector) bool {
+	return !pod.Terminating && pod.Namespace == namespace && selector.Matches(pod.Cohort.Labels)
+}
