@@ -1,0 +1,80 @@
+package growth
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/berth-scheduler/berth/test/growth/loops"
+)
+
+// The largest size is four times the smallest. So linear work grows 4 times, sorting about 5.5 times, and quadratic work 16 times.
+const (
+	maxGrowth = 9
+	// A loop that ran less often than this is not quadratic, however its count jumps.
+	fewRuns = 200 * 200 / 8
+)
+
+func TestWorkGrowsNoFasterThanTheInput(t *testing.T) {
+	probe, places := buildProbe(t)
+	output := json.NewDecoder(bytes.NewReader(run(t, probe, "-seeds", cmp.Or(os.Getenv("BERTH_SEEDS"), "1"))))
+	var cases []string
+	for output.More() {
+		var m loops.Measurement
+		must(t, output.Decode(&m))
+		cases = append(cases, m.Case)
+		checkLoops(t, &m, places)
+		checkBytes(t, &m)
+		checkBystander(t, &m, places)
+	}
+	// If the search for lists broke, the test would pass on nothing.
+	all := strings.Join(cases, "\n")
+	for _, wanted := range []string{"Pod.Spec.TopologySpreadConstraints ", "Pod.Spec.InitContainers[].Resources.Requests ", "Node.Spec.Taints "} {
+		if !strings.Contains(all, wanted) {
+			t.Errorf("%s was not grown", wanted)
+		}
+	}
+	t.Logf("%d cases, with %d loops counted", len(cases), len(places))
+}
+
+func checkLoops(t *testing.T, m *loops.Measurement, places []string) {
+	small, large := m.All[0], m.All[2]
+	if len(large.Loops) == 0 {
+		t.Errorf("%s: no loop was counted", m.Case)
+	}
+	for loop, runs := range large.Loops {
+		// Each written claim's next version is held against all that its decision reserves. The limit on volumes bounds that.
+		if strings.HasPrefix(m.Case, "Pod.Spec.Volumes ") && strings.HasPrefix(places[loop], "projector/open.go:") {
+			continue
+		}
+		if runs > fewRuns && runs > maxGrowth*small.Loops[loop] {
+			t.Errorf("%s: the loop at %s ran %d, %d and %d times at the sizes %v",
+				m.Case, places[loop], small.Loops[loop], m.All[1].Loops[loop], runs, loops.Sizes)
+		}
+	}
+}
+
+// checkBytes finds what has no loop in a counted package, such as copying a list for each of its elements.
+// From one doubling to the next, the increase doubles if it is linear, and grows four times if it is quadratic.
+// The total of linear work at most doubles.
+func checkBytes(t *testing.T, m *loops.Measurement) {
+	const noise = 64 << 10
+	first, second := m.All[1].Bytes-m.All[0].Bytes, m.All[2].Bytes-m.All[1].Bytes
+	if second > 3*first+noise && m.All[2].Bytes > 2*m.All[1].Bytes {
+		t.Errorf("%s: %d, %d and %d bytes were allocated at the sizes %v", m.Case, m.All[0].Bytes, m.All[1].Bytes, m.All[2].Bytes, loops.Sizes)
+	}
+}
+
+// checkBystander allows for a binary search, and for lists whose order differs between plays, but not for a step for each element.
+func checkBystander(t *testing.T, m *loops.Measurement, places []string) {
+	small, large := m.Bystander[0], m.Bystander[2]
+	for loop, runs := range large.Loops {
+		if runs-small.Loops[loop] >= (loops.Sizes[2]-loops.Sizes[0])/2 {
+			t.Errorf("%s: for a pod that this does not affect, the loop at %s ran %d times at size %d, and %d times at size %d",
+				m.Case, places[loop], small.Loops[loop], loops.Sizes[0], runs, loops.Sizes[2])
+		}
+	}
+}
