@@ -33,6 +33,7 @@ var newBody = [...]func() Body{
 	TypeCheckpoint: func() Body { return &Checkpoint{} },
 	TypePause:      func() Body { return &Pause{} },
 	TypeSetAside:   func() Body { return &SetAside{} },
+	TypeProgress:   func() Body { return &Progress{} },
 }
 
 // CodeKind writes or reads a kind.
@@ -177,15 +178,19 @@ func (*Outcome) Type() Type { return TypeOutcome }
 
 // Code implements Body.
 func (o *Outcome) Code(c *wire.Coder) {
+	tail := wire.NewTail(o.Webhook != "")
 	wire.Uint(c, &o.Decision)
 	CodeKey(c, &o.Pod)
-	wire.Enum(c, &o.Result, ResultDone, ResultMoot)
+	wire.EnumWithTail(c, &o.Result, ResultDone, ResultMoot, &tail)
 	wire.String(c, &o.Error)
 	wire.List(c, &o.Written, func(c *wire.Coder, w *Write) {
 		CodeKind(c, &w.Kind)
 		CodeKey(c, &w.Key)
 		wire.Uint(c, &w.Version)
 	})
+	if tail.Next(c) {
+		wire.String(c, &o.Webhook)
+	}
 }
 
 // Type implements Body.
@@ -220,4 +225,16 @@ func (s *SetAside) Code(c *wire.Coder) {
 	wire.Enum(c, &spare, 0, 0)
 	CodeRef(c, &s.Pod)
 	wire.String(c, &s.Reason)
+}
+
+// Type implements Body.
+func (*Progress) Type() Type { return TypeProgress }
+
+// Code implements Body.
+func (p *Progress) Code(c *wire.Coder) {
+	wire.Uint(c, &p.Decision)
+	CodeRef(c, &p.Pod)
+	wire.Enum(c, &p.Step, StepBlocked, StepGiveUp)
+	wire.String(c, &p.Error)
+	wire.String(c, &p.Webhook)
 }

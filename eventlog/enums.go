@@ -18,12 +18,13 @@ const (
 	TypeCheckpoint
 	TypePause
 	TypeSetAside
+	TypeProgress
 
-	LastType = TypeSetAside
+	LastType = TypeProgress
 )
 
 func (t Type) String() string {
-	return nameOf(t, "Epoch", "Observed", "Synced", "Tick", "Answer", "Decision", "Verdict", "Outcome", "Checkpoint", "Pause", "SetAside")
+	return nameOf(t, "Epoch", "Observed", "Synced", "Tick", "Answer", "Decision", "Verdict", "Outcome", "Checkpoint", "Pause", "SetAside", "Progress")
 }
 
 // MarshalText makes JSON show the name.
@@ -139,6 +140,23 @@ func (r Result) String() string {
 
 // MarshalText makes JSON show the name.
 func (r Result) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// Step is how far a binding has come that has no outcome yet.
+type Step uint8
+
+// The steps.
+const (
+	StepBlocked   Step = iota + 1 // its writes fail, and its room cannot be freed because one may still land
+	StepBindByUID                 // from now on it may be sent without a version, which no write can fence
+	StepGiveUp                    // it can no longer land, and what was reserved for it is about to be undone
+)
+
+func (s Step) String() string {
+	return nameOf(s, "blocked", "bindByUID", "giveUp")
+}
+
+// MarshalText makes JSON show the name.
+func (s Step) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // Topic is what a question was about.
 type Topic uint8

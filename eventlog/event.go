@@ -14,7 +14,7 @@ type Event struct {
 }
 
 // Body is one of *Epoch, *Observed, *Synced, *Tick, *Answer, *Decision,
-// *Verdict, *Outcome, *Checkpoint, *Pause and *SetAside.
+// *Verdict, *Outcome, *Checkpoint, *Pause, *SetAside and *Progress.
 type Body interface {
 	Type() Type
 	// Code writes or reads the body's fields.
@@ -80,6 +80,7 @@ type Outcome struct {
 	Result   Result  `json:"result"`
 	Error    string  `json:"error,omitempty"`
 	Written  []Write `json:"written,omitempty"` // volumes, claims and victims, also on failure
+	Webhook  string  `json:"webhook,omitempty"` // the admission webhook or policy whose refusal Error is
 }
 
 // Write is a change that the binder made, or found already made. An evicted victim has no version.
@@ -110,4 +111,14 @@ type Pause struct {
 type SetAside struct {
 	Pod    Ref    `json:"pod"`
 	Reason string `json:"reason"`
+}
+
+// Progress says what a later leader, or a reader, must know of a binding that has no outcome yet.
+type Progress struct {
+	Decision uint64 `json:"decision"`
+	Pod      Ref    `json:"pod"`
+	Step     Step   `json:"step"`
+	// These say what blocks it.
+	Error   string `json:"error,omitempty"`
+	Webhook string `json:"webhook,omitempty"`
 }

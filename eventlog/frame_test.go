@@ -69,6 +69,8 @@ func addedInFormat2() (events []eventlog.Event) {
 		&eventlog.Decision{Pod: pod, Action: eventlog.ActionReject, Cause: eventlog.CauseArrived, Refusal: eventlog.RefusalUnsupported},
 		&eventlog.Pause{Namespace: "default", Lifted: true, Webhook: "w", Message: "m"},
 		&eventlog.SetAside{Pod: pod, Reason: "r"},
+		&eventlog.Progress{Decision: 7, Pod: pod, Step: eventlog.StepGiveUp, Error: "e", Webhook: "w"},
+		&eventlog.Outcome{Decision: 7, Pod: pod.Key, Result: eventlog.ResultFailed, Error: "e", Webhook: "w"},
 	} {
 		events = append(events, eventlog.Event{Seq: uint64(i + 1), Time: logtest.Start, Body: body})
 	}

@@ -92,6 +92,24 @@ func (s *State) withdraw(d *eventlog.Decision) error {
 	return nil
 }
 
+func (s *State) progress(p *eventlog.Progress) error {
+	open := s.open[p.Decision]
+	if open == nil || open.Result != 0 || open.Action != eventlog.ActionBind {
+		return errors.Newf("decision %d is not an open binding", p.Decision)
+	}
+	switch p.Step {
+	case eventlog.StepBindByUID:
+		open.ByUID = true
+	case eventlog.StepGiveUp:
+		open.ByUID = false
+		open.Withdrawn = true
+	case eventlog.StepBlocked:
+		return nil
+	}
+	s.mark(entryID{table: tableOpen, seq: open.Seq})
+	return nil
+}
+
 func (s *State) conclude(outcome *eventlog.Outcome) {
 	open := s.open[outcome.Decision]
 	if open == nil || open.Result != 0 {
@@ -101,6 +119,11 @@ func (s *State) conclude(outcome *eventlog.Outcome) {
 	if pod := s.Pod(open.Pod.Key); pod != nil && pod.Last.Seq == open.Seq && outcome.Result != eventlog.ResultDone {
 		// The answer did not reach the pod, so the next one is no repeat.
 		pod.Last = Attempt{}
+		// A webhook may refuse a preemption for ever. One that has evicted nobody must not keep the node's free room from others.
+		if open.Action == eventlog.ActionPreempt && outcome.Webhook != "" && len(outcome.Written) == 0 {
+			s.touch(eventlog.KindPod, pod.Key)
+			pod.Nominated = ""
+		}
 		s.mark(entryID{table: tableFacts, key: pod.Key})
 	}
 	// A conflict says only that the pod had changed, so a preemptor keeps the room that it made.

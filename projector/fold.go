@@ -49,6 +49,8 @@ func (s *State) fold(e eventlog.Event) error {
 		return s.decide(e, body)
 	case *eventlog.Outcome:
 		s.conclude(body)
+	case *eventlog.Progress:
+		return s.progress(body)
 	case *eventlog.Pause:
 		s.pause(e, body)
 	case *eventlog.SetAside:

@@ -178,6 +178,34 @@ func TestOnlyAConflictLeavesAPreemptorItsNomination(t *testing.T) {
 	}
 }
 
+func TestTheStateSaysWhetherABindingMayHaveGoneWithoutAVersion(t *testing.T) {
+	f := newFolder(t)
+	f.pod("p", "")
+	seq := f.bind("p", "a")
+	f.emit(&eventlog.Progress{Decision: seq, Pod: ref("p"), Step: eventlog.StepBindByUID})
+	if !f.Open(seq).ByUID {
+		t.Error("the decision is not marked")
+	}
+	f.emit(&eventlog.Progress{Decision: seq, Pod: ref("p"), Step: eventlog.StepGiveUp})
+	if open := f.Open(seq); open.ByUID || !open.Withdrawn {
+		t.Errorf("after it was given up the decision is %+v", open)
+	}
+	f.want("p", "a", 1)
+}
+
+func TestAPreemptorThatAWebhookStoppedKeepsItsNominationOnlyIfItMadeRoom(t *testing.T) {
+	for nominated, written := range map[string][]eventlog.Write{"": nil, "a": {{Kind: eventlog.KindPod, Key: ref("victim").Key}}} {
+		f := newFolder(t)
+		f.pod("p", "")
+		f.pod("victim", "a")
+		seq := f.emit(&eventlog.Decision{Pod: ref("p"), Action: eventlog.ActionPreempt, Cause: eventlog.CauseArrived, Node: "a", Victims: []eventlog.Ref{ref("victim")}})
+		f.emit(&eventlog.Outcome{Decision: seq, Pod: ref("p").Key, Result: eventlog.ResultFailed, Webhook: "guard", Written: written})
+		if got := f.Pod(ref("p").Key).Nominated; got != nominated {
+			t.Errorf("with the evictions %v the pod is nominated for %q", written, got)
+		}
+	}
+}
+
 func TestAnObservedNominationCountsOnlyAtFirstSight(t *testing.T) {
 	f := newFolder(t)
 	for _, node := range []string{"a", "b"} {

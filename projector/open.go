@@ -16,6 +16,7 @@ type Open struct {
 	*eventlog.Decision
 	Result    eventlog.Result // 0 until the outcome
 	Withdrawn bool
+	ByUID     bool // its binding may have been sent without a version
 	Holds     []Hold
 }
 
@@ -102,14 +103,18 @@ func (s *State) release(open *Open, ended func(*Hold) bool) {
 }
 
 func (o *Open) code(c *wire.Coder) {
+	tail := wire.NewTail(o.ByUID)
 	wire.Uint(c, &o.Seq)
 	wire.Time(c, &o.Time)
 	o.Code(c)
-	wire.Enum(c, &o.Result, 0, eventlog.ResultMoot)
+	wire.EnumWithTail(c, &o.Result, 0, eventlog.ResultMoot, &tail)
 	wire.Bool(c, &o.Withdrawn)
 	wire.List(c, &o.Holds, func(c *wire.Coder, h *Hold) {
 		eventlog.CodeKind(c, &h.Kind)
 		eventlog.CodeKey(c, &h.Key)
 		wire.Uint(c, &h.Until)
 	})
+	if tail.Next(c) {
+		wire.Bool(c, &o.ByUID)
+	}
 }

@@ -66,6 +66,16 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: Scheduling attempts keep ending in errors.}
+      - alert: BerthNamespacePaused
+        expr: max by (target_namespace, webhook) (berth_namespace_paused{job="berth"}) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "Writes for the pods of the namespace {{ $labels.target_namespace }} keep failing or hanging. The webhook, if known: {{ $labels.webhook }}"}
+      - alert: BerthWritesRefused
+        expr: sum by (webhook) (increase(berth_admission_refusals_total{job="berth"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "The admission webhook {{ $labels.webhook }} keeps refusing Berth's writes, or cannot be called."}
       - alert: BerthPodsPending
         expr: max(scheduler_pending_pods{job="berth", queue="unschedulable"}) > 0
         for: 30m

@@ -91,6 +91,8 @@ func subjects(body eventlog.Body) []eventlog.Ref {
 		}
 	case *eventlog.Answer:
 		return []eventlog.Ref{body.Pod}
+	case *eventlog.Progress:
+		return []eventlog.Ref{body.Pod}
 	case *eventlog.SetAside:
 		return []eventlog.Ref{body.Pod}
 	case *eventlog.Verdict:

@@ -64,6 +64,27 @@ func TestPodsThatWereNotTried(t *testing.T) {
 	h.expect(Request{Target: "new"}, Deleted, "never tried")
 }
 
+func TestAPodThatAWebhookHoldsNamesIt(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "4"))
+	h.takeOver(eventlog.ModeLive, defaults)
+	h.Put(pod("held", "1"))
+	held := h.Core().State().Pod(key("held")).Ref
+	bind := func() uint64 {
+		h.Emit(&eventlog.Decision{Pod: held, Action: eventlog.ActionBind, Cause: eventlog.CauseArrived, Node: "a"})
+		return h.Core().State().Seq()
+	}
+	h.Emit(&eventlog.Outcome{Decision: bind(), Pod: held.Key, Result: eventlog.ResultFailed, Webhook: "first", Error: "first is dead"})
+	h.expect(Request{Target: "held"}, Pending, "first is dead")
+	again := bind()
+	h.expect(Request{Target: "held"}, Binding, "An earlier attempt failed: first is dead")
+	h.Emit(&eventlog.Progress{Decision: again, Pod: held, Step: eventlog.StepBlocked, Webhook: "second", Error: "second says no"})
+	h.expect(Request{Target: "held"}, Binding, "it is held up: second says no")
+
+	h.Emit(&eventlog.Pause{Namespace: "default", Webhook: "second", Message: "second says no"})
+	h.Put(pod("new", "1"))
+	h.expect(Request{Target: "new"}, Pending, "waiting for its turn", `the admission webhook "second"`)
+}
+
 func TestAShadowReconstructs(t *testing.T) {
 	h := newHistory(t, &eventlog.Memory{}, node("big", "16"), node("small", "2"), node("tiny", "100m"))
 	h.takeOver(eventlog.ModeShadow, defaults)

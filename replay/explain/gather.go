@@ -25,12 +25,13 @@ type podCase struct {
 
 	attempt, preemption, today *Attempt
 	nodesThen, nodesNow        map[string]*corev1.Node
-	preemptor                  int32           // the priority of the pod that evicted this one
-	cordoned                   bool            // its node, when it was evicted
-	unwatched                  bool            // its end was found by a writer that was still reading the cluster
-	wakerBefore                eventlog.Object // what woke the attempt, as it was until then
-	shadow, synced             bool            // at the horizon
-	served                     []string        // the scheduler names at the horizon; nil if any will do
+	preemptor                  int32            // the priority of the pod that evicted this one
+	cordoned                   bool             // its node, when it was evicted
+	unwatched                  bool             // its end was found by a writer that was still reading the cluster
+	wakerBefore                eventlog.Object  // what woke the attempt, as it was until then
+	shadow, synced             bool             // at the horizon
+	served                     []string         // the scheduler names at the horizon; nil if any will do
+	pause                      *projector.Pause // of its namespace, at the horizon
 }
 
 func newCase(q *inquiry, l *life, pinned eventlog.Event) *podCase {
@@ -174,6 +175,7 @@ func (c *podCase) tryToday(ctx context.Context, state *projector.State, err erro
 
 func (c *podCase) retry(ctx context.Context, a *Attempt, state *projector.State) error {
 	c.nodesNow, c.synced = nodesOf(state), state.Synced()
+	c.pause = state.Paused(c.Key.Namespace)
 	scratch, err := replay.NewScratch(state, c.options)
 	if err != nil {
 		return err
@@ -240,6 +242,8 @@ func (c *podCase) finalFate() Fate {
 		return Foreign
 	case fate == Untried && c.today.Gate != "":
 		return Gated
+	case fate == Untried && c.pause != nil:
+		return Pending
 	default:
 		return fate
 	}

@@ -23,8 +23,9 @@ type life struct {
 	seen        eventlog.Event // it has no Body if the pod is older than the log
 	tried       eventlog.Event // the last decision or verdict
 	attempts    int
-	triedBefore bool           // the log's first snapshot has an answer for it
-	failure     string         // why that decision was not carried out
+	triedBefore bool   // the log's first snapshot has an answer for it
+	failure     string // why that decision was not carried out
+	obstacle    obstacle
 	preempting  eventlog.Event // its last decision to evict others
 	bound       eventlog.Event // first seen on a node
 	marked      eventlog.Event // the decision that made it a victim
@@ -85,6 +86,7 @@ func (l *life) resume(open *projector.Open) {
 }
 
 func (l *life) follow(e eventlog.Event) {
+	l.followObstacle(e)
 	switch body := e.Body.(type) {
 	case *eventlog.Observed:
 		if pod, ok := journal.Decode(body).(*corev1.Pod); ok {

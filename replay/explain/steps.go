@@ -34,6 +34,10 @@ func (c *podCase) steps(ctx context.Context) []Step {
 			if c.decisionStep(&s, body); body.Pod == c.Ref && body.Action != eventlog.ActionWithdraw {
 				s.Woken, s.WokenBy = c.woken(ctx, e, len(c.events)-i <= describedWakers), body.WokenBy
 			}
+		case *eventlog.Progress:
+			if body.Step == eventlog.StepBlocked {
+				s.What, s.Text = "blocked", fmt.Sprintf("decision %d: %s", body.Decision, body.Error)
+			}
 		case *eventlog.Outcome:
 			if body.Result != eventlog.ResultDone && body.Pod == c.Key {
 				s.What, s.Text = "failed", fmt.Sprintf("decision %d: %s", body.Decision, outcomeWords(body))

@@ -32,6 +32,9 @@ func (c *podCase) tell(ctx context.Context) *Story {
 	}
 	s.Evidence = cmp.Or(c.attempt, c.today)
 	s.Answer = c.answer(s)
+	if !c.pinned && (s.Fate == Pending || s.Fate == Binding) {
+		s.Answer = append(s.Answer, c.held(s.Fate)...)
+	}
 	return s
 }
 
@@ -211,6 +214,8 @@ func (c *podCase) untried(fate Fate) []string {
 	case fate == Foreign:
 		first = sentence("Not Berth's to place: its schedulerName is %s, and Berth serves %s", name, series(c.served, "and"))
 		lead = "With Berth it would"
+	case fate == Pending && c.pause != nil:
+		first = sentence("Pending since %s, and waiting for its turn", c.clock(c.seen.Time))
 	case fate == Pending:
 		first = "Pending since before the log begins, and no attempt has given a new answer since."
 	case !c.synced && c.today.Check != Failed:

@@ -30,6 +30,8 @@ func Describe(e eventlog.Event, before eventlog.Object) string {
 		return verdict(body)
 	case *eventlog.Outcome:
 		return then(fmt.Sprintf("decision %d for %s: %s", body.Decision, body.Pod, body.Result), body.Error)
+	case *eventlog.Progress:
+		return progress(body)
 	case *eventlog.Pause:
 		return pause(body)
 	case *eventlog.SetAside:
@@ -162,6 +164,18 @@ func verdict(v *eventlog.Verdict) string {
 		return then(line+"Berth rejects that node", v.Reason)
 	default:
 		return then(line+"Berth cannot tell", v.Reason)
+	}
+}
+
+func progress(p *eventlog.Progress) string {
+	subject := fmt.Sprintf("decision %d for %s", p.Decision, p.Pod.Key)
+	switch p.Step {
+	case eventlog.StepBindByUID:
+		return subject + " is bound by UID alone, so its room is held until the answer is definite"
+	case eventlog.StepGiveUp:
+		return subject + " is being given up"
+	default:
+		return then(subject+" is held up", p.Error)
 	}
 }
 

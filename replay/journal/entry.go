@@ -28,6 +28,7 @@ type Entry struct {
 	Checkpoint *eventlog.Checkpoint `json:"checkpoint,omitempty"`
 	Pause      *eventlog.Pause      `json:"pause,omitempty"`
 	SetAside   *eventlog.SetAside   `json:"setAside,omitempty"`
+	Progress   *eventlog.Progress   `json:"progress,omitempty"`
 
 	Object eventlog.Object `json:"object,omitempty"` // of an Observed, unless it was deleted
 	Config json.RawMessage `json:"config,omitempty"` // of an Epoch
@@ -83,6 +84,8 @@ func newEntry(e eventlog.Event, before eventlog.Object, a *about) Entry {
 		entry.Outcome = body
 	case *eventlog.Checkpoint:
 		entry.Checkpoint = body
+	case *eventlog.Progress:
+		entry.Progress = body
 	case *eventlog.Pause:
 		entry.Pause = body
 	case *eventlog.SetAside:

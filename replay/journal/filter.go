@@ -59,6 +59,11 @@ func aboutOf(body eventlog.Body, state *projector.State) about {
 		if open := state.Open(body.Decision); open != nil {
 			a.decision(open.Decision)
 		}
+	case *eventlog.Progress:
+		a.keys = []eventlog.Key{body.Pod.Key}
+		if open := state.Open(body.Decision); open != nil {
+			a.decision(open.Decision)
+		}
 	case *eventlog.Answer:
 		a.keys = []eventlog.Key{body.Pod.Key}
 	case *eventlog.SetAside:

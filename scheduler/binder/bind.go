@@ -1,8 +1,8 @@
 package binder
 
 import (
+	"cmp"
 	"context"
-	"strconv"
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -12,170 +12,239 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// stages are the steps of a binding. Each may be repeated.
-var stages = []func(*Task, context.Context) error{
-	(*Task).reserve, (*Task).writeVolumes, (*Task).reserveClaims, (*Task).preBind, (*Task).sendBinding,
+// maxConflicts is how often a binding follows its pod to a new version before it goes by UID alone.
+// A webhook that edits the pod during each binding would otherwise never let one land.
+const maxConflicts = 3
+
+// bindingProgress is what is known of the bindings that were sent for one decision.
+//
+// A binding carries only a version that is in the log, and goes without one only once the log says so.
+// So a later leader knows every binding that may still be on its way, and a replaced one can add none.
+type bindingProgress struct {
+	version   uint64 // of the pod, that the binding carries
+	conflicts int
+	changed   bool // the pod changed in something that the decision read
+	byUID     bool // the log allows a binding without a version
+
+	inDoubt     bool // a binding with this version may yet land
+	unfenceable bool // a binding without a version may yet land, and no write can stop it
+
+	withdrawn bool            // the log says that the decision is being given up
+	result    eventlog.Result // once it is certain what became of the binding
+	fenced    bool            // this task's own fence has told the pod of the failure
 }
 
+// stages are the steps of a binding. Each may be repeated.
+var stages = []func(*Task, context.Context) error{
+	(*Task).reserve,
+	(*Task).writeVolumes,
+	(*Task).reserveClaims,
+	(*Task).preBind,
+	(*Task).dropVersionIfContested,
+	(*Task).anchorForExtender,
+	(*Task).dropVersionForExtender,
+	(*Task).sendBinding,
+}
+
+var errNotPending = errors.New("the pod is no longer pending")
+
 func (t *Task) bind(ctx context.Context) {
-	if t.order.Subject == nil && t.failure == "" {
-		t.failure = "the pod is no longer pending"
+	if t.binding.unfenceable {
+		t.insist(ctx)
+		return
 	}
-	for t.failure == "" && t.stage < len(stages) {
+	if t.order.Subject == nil && t.failure == "" {
+		t.fail(errNotPending)
+	}
+	for t.failure == "" && t.stage < len(stages) && t.last.next == proceed {
 		err := stages[t.stage](t, ctx)
 		switch {
 		case err == nil:
-			if t.stage++; t.next == park {
-				return
-			}
-		case t.repeats(err):
-			return
+			t.stage++
+		case errors.Is(err, errWait):
+		case t.binding.unfenceable, t.worthRepeating(err):
+			t.retry(err)
 		default:
-			t.failure = err.Error()
+			t.fail(err)
 		}
 	}
-	if t.failure == "" {
+	switch {
+	case t.last.next != proceed:
+	case t.failure == "":
 		t.bound(ctx)
-	} else {
+	default:
 		t.giveUp(ctx)
 	}
 }
 
-func (t *Task) extended() bool { return t.options.Extensions != nil }
+// insist sends the binding again while one that cannot be fenced may be on its way. No refusal proves
+// anything about that one, so the room is held until the pod has a node or is deleted, even after a withdrawal.
+func (t *Task) insist(ctx context.Context) {
+	pod, err := t.getOwnPod(ctx)
+	if err != nil {
+		t.retry(err)
+		return
+	}
+	if !bindable(pod) {
+		t.binding.unfenceable = false
+		t.failure = cmp.Or(t.failure, errNotPending.Error())
+		t.giveUp(ctx)
+		return
+	}
+	if err := t.findWrites(ctx); err != nil {
+		t.retry(err)
+		return
+	}
+	if pod.Annotations[DecisionAnnotation] != t.order.anchor() {
+		if err := t.anchorForExtender(ctx); err != nil {
+			t.retry(err)
+			return
+		}
+	}
+	if err := t.sendBinding(ctx); err != nil {
+		t.retry(err)
+		return
+	}
+	t.bound(ctx)
+}
+
+// bindable is false for a pod that the API server will never bind again. pod is nil if it is gone.
+func bindable(pod *corev1.Pod) bool {
+	return pod != nil && pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil
+}
 
 // subject names a pod that was bound or deleted before a takeover, since the earlier writer may have reserved for it.
 func (t *Task) subject() *corev1.Pod {
-	if o := &t.order; o.Subject == nil {
-		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: o.Pod.Namespace, Name: o.Pod.Name, UID: o.Pod.UID}}
+	if t.order.Subject == nil {
+		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: t.pod.Namespace, Name: t.pod.Name, UID: t.pod.UID}}
 	}
 	return t.order.Subject
 }
 
 func (t *Task) reserve(ctx context.Context) error {
-	if !t.extended() {
-		return nil
-	}
-	return refusal(t.options.Extensions.Reserve(ctx, t.order.Subject, t.order.Node))
+	return t.plugin(ctx, func(ctx context.Context, e Extensions) error { return e.Reserve(ctx, t.order.Subject, t.order.Node) })
 }
 
 func (t *Task) preBind(ctx context.Context) error {
-	if !t.extended() {
+	return t.plugin(ctx, func(ctx context.Context, e Extensions) error { return e.PreBind(ctx, t.order.Subject, t.order.Node) })
+}
+
+func (t *Task) extenderBinds() bool {
+	return t.options.Extensions != nil && t.options.Extensions.Binds(t.subject())
+}
+
+func (t *Task) dropVersionIfContested(context.Context) error {
+	if t.order.Contested && !t.binding.byUID {
+		return t.askLog(Need{Step: eventlog.StepBindByUID})
+	}
+	return nil
+}
+
+// anchorForExtender annotates the pod, since an extender's binding carries no annotation.
+func (t *Task) anchorForExtender(ctx context.Context) error {
+	if !t.extenderBinds() {
 		return nil
 	}
-	return refusal(t.options.Extensions.PreBind(ctx, t.order.Subject, t.order.Node))
+	patch := podPatch{Metadata: guard(t.pod.UID, t.precondition()).annotate(DecisionAnnotation, t.order.anchor())}
+	_, err := t.patchPod(ctx, t.pod.Key, patch)
+	if apierrors.IsConflict(err) {
+		return t.followConflict(ctx, err)
+	}
+	return err
+}
+
+func (t *Task) dropVersionForExtender(context.Context) error {
+	if t.extenderBinds() && !t.binding.byUID {
+		return t.askLog(Need{Step: eventlog.StepBindByUID})
+	}
+	return nil
+}
+
+// precondition is the resourceVersion that a binding carries.
+func (t *Task) precondition() string {
+	if t.binding.byUID {
+		return ""
+	}
+	return versionText(t.binding.version)
 }
 
 func (t *Task) sendBinding(ctx context.Context) error {
-	o, version := &t.order, versionText(t.order.Version)
-	if t.extended() && t.options.Extensions.Binds(o.Subject) {
-		// An extender's binding carries no annotation and no version, so the pod is anchored first.
-		pod, err := t.anchorPod(ctx)
-		if err != nil {
+	if t.extenderBinds() {
+		reply, err := t.askExtender(ctx)
+		if !reply.FallBack {
 			return err
 		}
-		t.uncertain, version = true, pod.ResourceVersion
-		if fallBack, err := t.options.Extensions.Bind(ctx, o.Subject, o.Node); !fallBack {
-			return refusal(err)
-		}
 	}
-	err := t.options.Poster.Bind(ctx, &corev1.Binding{
+	binding := &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: o.Pod.Namespace, Name: o.Pod.Name, UID: o.Pod.UID, ResourceVersion: version,
-			Annotations: map[string]string{DecisionAnnotation: o.anchor()},
+			Namespace: t.pod.Namespace, Name: t.pod.Name, UID: t.pod.UID, ResourceVersion: t.precondition(),
+			Annotations: map[string]string{DecisionAnnotation: t.order.anchor()},
 		},
-		Target: corev1.ObjectReference{Kind: "Node", Name: o.Node},
-	})
+		Target: corev1.ObjectReference{Kind: "Node", Name: t.order.Node},
+	}
+	err := t.write(ctx, func(ctx context.Context) error { return t.options.Poster.Bind(ctx, binding) })
 	if err == nil {
 		return nil
 	}
-	t.uncertain, t.conflict = t.uncertain || !definite(err), apierrors.IsConflict(err)
-	return errors.Wrap(err, `running Bind plugin "DefaultBinder"`)
+	err = errors.Wrap(err, `running Bind plugin "DefaultBinder"`)
+	// The API server reports every storage error of a binding as a conflict, also a timeout after which the write lands.
+	conflict := apierrors.IsConflict(err)
+	switch {
+	case definite(err) && !conflict:
+		return err
+	case t.binding.byUID:
+		t.binding.unfenceable = true
+		return err
+	case conflict:
+		t.binding.inDoubt = true
+		return t.followConflict(ctx, err)
+	default:
+		t.binding.inDoubt = true
+		return err
+	}
 }
 
-func (t *Task) anchorPod(ctx context.Context) (*corev1.Pod, error) {
-	o := &t.order
-	pod, err := t.patchPod(ctx, o.Pod.Key, podPatch{Metadata: guard(o.Pod.UID, versionText(o.Version)).annotate(DecisionAnnotation, o.anchor())})
-	if !apierrors.IsConflict(err) {
-		return pod, err
+func (t *Task) askExtender(ctx context.Context) (ExtenderReply, error) {
+	var reply ExtenderReply
+	err := t.call(ctx, requestTimeout, func(ctx context.Context) (err error) {
+		reply, err = t.options.Extensions.Bind(ctx, t.subject(), t.order.Node)
+		return err
+	})
+	if reply.Unanswered {
+		t.binding.unfenceable = true
 	}
-	pod, getErr := t.getPod(ctx, o.Pod)
-	if getErr != nil {
-		return nil, getErr
+	if err == nil && !reply.FallBack {
+		t.last.accepted = true
 	}
-	seq := strconv.FormatUint(o.Seq, 10)
-	if pod != nil && pod.Spec.NodeName == "" && pod.Annotations[DecisionAnnotation] == o.anchor() && pod.Annotations[fenceAnnotation] != seq {
-		return pod, nil
+	return reply, refusal(err)
+}
+
+// followConflict reads the pod to learn what a conflict meant. If the pod has only moved to a new
+// version, the writer is asked whether the decision holds there, and the stage is then run again.
+func (t *Task) followConflict(ctx context.Context, conflict error) error {
+	pod, err := t.getOwnPod(ctx)
+	switch {
+	case err != nil:
+		return err
+	case !bindable(pod) || t.hasFence(pod):
+		return conflict
+	case t.binding.byUID || versionOf(pod) == t.binding.version:
+		// Nothing about the pod explains it. Without its status the error is no refusal, so the request is repeated.
+		return errors.Opaque(conflict)
 	}
-	t.conflict = true
-	return nil, err
+	t.binding.conflicts++
+	need := Need{Version: versionOf(pod)}
+	if t.binding.conflicts >= maxConflicts {
+		need.Step = eventlog.StepBindByUID
+	}
+	return t.askLog(need)
 }
 
 func (t *Task) bound(ctx context.Context) {
-	o := &t.order
-	if t.extended() {
-		t.options.Extensions.PostBind(ctx, t.subject(), o.Node)
-	}
-	t.tell(o.Pod, scheduled, "Successfully assigned "+o.Pod.String()+" to "+o.Node)
-	t.finish(eventlog.ResultDone, "")
-}
-
-// giveUp frees the room only once it is certain that the binding has not landed and never will.
-func (t *Task) giveUp(ctx context.Context) {
-	result, err := t.fence(ctx)
-	switch {
-	case apierrors.IsConflict(err):
-		return // the pod moved under the fence: look again
-	case err != nil && (t.uncertain || !definite(err)):
-		t.retry(err)
-		return
-	case result == eventlog.ResultDone:
-		if err := t.findWrites(ctx); err != nil {
-			t.retry(err)
-		} else {
-			t.bound(ctx)
-		}
-		return
-	}
-	// If the fence was refused, a later leader may yet bind the pod on this decision, and it will need its claims.
-	if err := t.releaseClaims(ctx, result != eventlog.ResultMoot && err == nil); err != nil {
-		t.retry(err)
-		return
-	}
-	if t.extended() {
-		t.options.Extensions.Unreserve(ctx, t.subject(), t.order.Node)
-	}
-	if result == eventlog.ResultFailed {
-		t.tell(t.order.Pod, failedScheduling, t.failure)
-	}
-	t.finish(result, t.failure)
-}
-
-// fence finds out what became of the pod. If it is still pending, a status
-// write tells its owner why, and moves it past the version that the binding carries.
-func (t *Task) fence(ctx context.Context) (eventlog.Result, error) {
-	o := &t.order
-	pod, err := t.getPod(ctx, o.Pod)
-	switch {
-	case err != nil:
-		return eventlog.ResultFailed, err
-	case pod != nil && pod.Spec.NodeName == o.Node:
-		return eventlog.ResultDone, nil
-	case pod == nil || pod.Spec.NodeName != "":
-		return eventlog.ResultMoot, nil
-	case pod.ResourceVersion != versionText(o.Version) && pod.Annotations[DecisionAnnotation] != o.anchor() && t.conflict:
-		return eventlog.ResultConflict, nil
-	}
-	patch := t.pendingPatch(pod, pod.ResourceVersion, corev1.PodReasonSchedulerError, t.failure, "")
-	patch.Metadata = patch.Metadata.annotate(fenceAnnotation, strconv.FormatUint(o.Seq, 10))
-	if pod.Annotations[DecisionAnnotation] != "" {
-		patch.Metadata.Annotations[DecisionAnnotation] = nil
-	}
-	_, err = t.patchPod(ctx, o.Pod.Key, patch)
-	if apierrors.IsNotFound(err) {
-		return eventlog.ResultMoot, nil
-	}
-	if err != nil && pod.ResourceVersion != versionText(o.Version) && definite(err) && !apierrors.IsConflict(err) {
-		err = nil // the message is lost, but the binding is fenced already
-	}
-	return eventlog.ResultFailed, err
+	_ = t.plugin(ctx, func(ctx context.Context, e Extensions) error {
+		e.PostBind(ctx, t.subject(), t.order.Node)
+		return nil
+	})
+	t.tell(t.pod, scheduled, "Successfully assigned "+t.pod.String()+" to "+t.order.Node)
+	t.finish(eventlog.ResultDone)
 }

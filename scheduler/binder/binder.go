@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
+
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
@@ -13,49 +16,82 @@ const (
 	defaultWindow = 256
 	firstRetry    = 100 * time.Millisecond
 	slowestRetry  = 5 * time.Second
+	// longestRetryAfter bounds the rest that a server or a proxy can ask for.
+	longestRetryAfter = time.Minute
 )
 
 // Binder orders the work: bindings and evictions first, then conditions, then Events.
 type Binder struct {
-	options Options
-	tasks   map[uint64]*Task
-	byPod   map[eventlog.Key][]*Task // in log order; only the first may write
-	lanes   [laneCount]lane
-	resting []*Task // until their retry
-	parked  map[uint64]*Task
-	ahead   int
-	dropped uint64
+	options    Options
+	tasks      map[uint64]*Task         // the orders, by decision
+	byPod      map[eventlog.Key][]*Task // in log order; only the first may write
+	conditions map[eventlog.Key]*Task
+	joins      map[eventlog.Ref]*Task // by claim
+	resting    []*Task                // until their retry
+	parked     map[uint64]*Task
+	ahead      int // the tasks in the window
+	events     int
+	dropped    uint64
 
+	lanes      [laneCount]lane
+	narrow     narrowLane
+	flows      map[flowKey]*flow
+	tickets    uint64
 	backlogEnd time.Time // the zero time when there is none
+	nextSweep  time.Time
+	hangs      hangWatch
+
+	// These wait for the writer to take them.
+	needs []Need
+	news  []eventlog.Body
 }
 
 // New returns a Binder with nothing to do.
 func New(options Options) *Binder {
 	options.Window = cmp.Or(options.Window, defaultWindow)
 	if options.Poster == nil {
-		options.Poster = Clients{options.Client, options.Client}
+		options.Poster = Clients{Bindings: options.Client, Events: options.Client}
 	}
-	return &Binder{options: options, tasks: map[uint64]*Task{}, byPod: map[eventlog.Key][]*Task{}, parked: map[uint64]*Task{}}
+	return &Binder{
+		options:    options,
+		tasks:      map[uint64]*Task{},
+		byPod:      map[eventlog.Key][]*Task{},
+		conditions: map[eventlog.Key]*Task{},
+		joins:      map[eventlog.Ref]*Task{},
+		parked:     map[uint64]*Task{},
+		flows:      map[flowKey]*flow{},
+	}
 }
 
 // Submit takes an order. It replaces a report about the same pod that has not been started.
 func (b *Binder) Submit(order Order) {
-	t := &Task{order: order, options: &b.options, lane: laneReports, failure: order.Withdrawal, uncertain: order.Inherited}
+	t := &Task{order: order, options: &b.options, pod: order.Pod, lane: laneReports, withdrawal: order.Withdrawal}
+	t.binding = bindingProgress{version: order.Version, inDoubt: order.Inherited, byUID: order.ByUID, unfenceable: order.ByUID}
+	if order.Subject != nil {
+		t.priority = ptr.Deref(order.Subject.Spec.Priority, 0)
+	}
 	if order.Action == eventlog.ActionBind || order.Action == eventlog.ActionPreempt {
 		t.lane = laneUrgent
-		b.ahead++
+		b.enterWindow(t)
 	}
 	b.tasks[order.Seq] = t
-	line := slices.DeleteFunc(b.byPod[order.Pod.Key], func(earlier *Task) bool {
-		earlier.replaced = earlier.lane == laneReports && len(earlier.order.Claims) == 0 && earlier.order.Pod == order.Pod
-		if earlier.replaced && !earlier.running {
+	b.cancelCondition(order.Pod.Key)
+
+	var line []*Task
+	for _, earlier := range b.byPod[order.Pod.Key] {
+		earlier.replaced = earlier.lane == laneReports && len(earlier.order.Claims) == 0 && earlier.pod == order.Pod
+		if earlier.replaced && earlier.running == nil {
 			delete(b.tasks, earlier.order.Seq)
-			return true
+		} else {
+			line = append(line, earlier)
 		}
-		return false
-	})
-	if b.byPod[order.Pod.Key] = append(line, t); len(line) == 0 {
+	}
+	b.byPod[order.Pod.Key] = append(line, t)
+	switch {
+	case len(line) == 0:
 		b.enqueue(t)
+	case line[0].setAside:
+		b.leaveWindow(t)
 	}
 }
 
@@ -88,55 +124,87 @@ func (b *Binder) Resume(seq uint64, failure string) {
 func (b *Binder) unpark(t *Task) {
 	if b.parked[t.order.Seq] == t {
 		delete(b.parked, t.order.Seq)
-		b.ahead++
 		b.enqueue(t)
 	}
 }
 
 // Finish takes a task back after its Run, and returns the decision's outcome if that is now certain.
 func (b *Binder) Finish(t *Task, now time.Time) *eventlog.Outcome {
-	t.running = false
-	b.lanes[t.lane].running--
-	for _, n := range t.notices {
-		b.Notify(n, now)
+	if t.probe != nil {
+		b.finishProbe(t.probe, now)
+		return nil
 	}
-	t.notices = nil
-	switch {
-	case t.next == finished || t.replaced:
+	b.stopRunning(t)
+	b.judge(t, now)
+	for _, notice := range t.last.notices {
+		b.Notify(notice, now)
+	}
+	// A later order for the pod has a newer message.
+	if t.last.condition != nil && len(b.byPod[t.pod.Key]) == 1 {
+		b.submitCondition(t.last.condition)
+	}
+	switch next := t.last.next; {
+	case next == finished || t.replaced:
 		b.close(t)
-		return t.outcome
-	case t.next == retry:
-		if b.options.Retrying != nil && t.notice == nil {
-			b.options.Retrying(t.order.Seq, t.order.Pod.Key, t.err)
-		}
-		t.due = now.Add(min(firstRetry<<min(t.retries, 10), slowestRetry))
-		t.retries++
-		b.resting = append(b.resting, t)
-	case t.next == park && t.withdrawal == "":
-		t.due, b.parked[t.order.Seq] = now.Add(t.order.VolumeTimeout), t
-		b.ahead--
+		return t.last.outcome
+	case next == retry:
+		b.rest(t, now)
+	case next == park && t.withdrawal == "":
+		t.due = now.Add(t.order.VolumeTimeout)
+		b.parked[t.order.Seq] = t
+		b.setAside(t)
+	case next == awaitLog:
+		b.needs = append(b.needs, t.last.need)
+	case next == awaitJoin:
+		b.awaitJoin(t)
 	default:
 		b.enqueue(t)
 	}
 	return nil
 }
 
+func (b *Binder) rest(t *Task, now time.Time) {
+	if b.options.Retrying != nil && t.isOrder() {
+		b.options.Retrying(t.order.Seq, t.pod.Key, t.last.err)
+	}
+	delay := min(firstRetry<<min(t.retries, 10), slowestRetry)
+	if seconds, asked := apierrors.SuggestsClientDelay(t.last.err); asked {
+		delay = max(delay, min(time.Duration(seconds)*time.Second, longestRetryAfter))
+	}
+	t.due = now.Add(delay)
+	t.retries++
+	b.resting = append(b.resting, t)
+}
+
 func (b *Binder) close(t *Task) {
-	if t.notice != nil {
-		return
-	}
-	if delete(b.tasks, t.order.Seq); t.lane == laneUrgent {
-		b.ahead--
-	}
-	key := t.order.Pod.Key
-	if b.byPod[key] = b.byPod[key][1:]; len(b.byPod[key]) > 0 {
-		b.enqueue(b.byPod[key][0])
-	} else {
-		delete(b.byPod, key)
+	b.leaveWindow(t)
+	switch {
+	case t.notice != nil:
+		b.events--
+	case t.condition != nil:
+		if !t.replaced {
+			delete(b.conditions, t.pod.Key)
+		}
+	case t.join != nil:
+		b.closeJoin(t.join)
+	default:
+		b.closeOrder(t)
 	}
 }
 
-func (b *Binder) advance(now time.Time) {
+func (b *Binder) closeOrder(t *Task) {
+	delete(b.tasks, t.order.Seq)
+	later := b.byPod[t.pod.Key][1:]
+	if len(later) == 0 {
+		delete(b.byPod, t.pod.Key)
+		return
+	}
+	b.byPod[t.pod.Key] = later
+	b.enqueue(later[0])
+}
+
+// Advance does what follows from the time alone. Start does so too.
+func (b *Binder) Advance(now time.Time) {
 	b.resting = slices.DeleteFunc(b.resting, func(t *Task) bool {
 		if t.due.After(now) {
 			return false
@@ -151,6 +219,8 @@ func (b *Binder) advance(now time.Time) {
 			}
 		}
 	}
+	b.watchForHangs(now)
+	b.sweepFlows(now)
 }
 
 func (b *Binder) firstTimeout() (due time.Time) {
@@ -163,6 +233,8 @@ func (b *Binder) firstTimeout() (due time.Time) {
 // Due returns when Start next has something to do by the clock alone, or the zero time.
 func (b *Binder) Due() time.Time {
 	due := Earlier(b.firstTimeout(), b.backlogEnd)
+	due = Earlier(due, b.narrow.due)
+	due = Earlier(due, b.hangs.due)
 	for _, t := range b.resting {
 		due = Earlier(due, t.due)
 	}
@@ -177,19 +249,50 @@ func Earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// Room returns how many more bindings and preemptions may be decided. Those that wait for a volume take none.
+// TakeNews returns what the writer should log, besides the outcomes that Finish returns: the Progress of a
+// blocked binding, the Outcome of an order that was dropped, and a Pause for each failure that calls for one.
+func (b *Binder) TakeNews() []eventlog.Body {
+	news := b.news
+	b.news = nil
+	return news
+}
+
+// Room returns how many more bindings and preemptions may be decided. Those that were set aside take none.
 func (b *Binder) Room() int { return b.options.Window - b.ahead }
+
+func (b *Binder) enterWindow(t *Task) {
+	t.inWindow = true
+	b.ahead++
+}
+
+func (b *Binder) leaveWindow(t *Task) {
+	if t.inWindow {
+		t.inWindow = false
+		b.ahead--
+	}
+}
+
+// setAside takes a task that waits for something of its own out of the window, with the orders that wait behind it.
+// It does not come back: hundreds may be ready at once, and would then stop every decision until they were done.
+func (b *Binder) setAside(t *Task) {
+	t.setAside = true
+	b.leaveWindow(t)
+	if b.tasks[t.order.Seq] == t {
+		for _, later := range b.byPod[t.pod.Key] {
+			b.leaveWindow(later)
+		}
+	}
+}
 
 // Load is what a Binder has in hand.
 type Load struct {
 	Decisions     int // without an outcome, the parked ones aside
 	Parked        int
-	Events        int
+	Events        int    // and conditions that belong to no open decision
 	DroppedEvents uint64 // ever, because too many waited
 }
 
 // Load returns the current numbers.
 func (b *Binder) Load() Load {
-	events := &b.lanes[laneEvents]
-	return Load{len(b.tasks) - len(b.parked), len(b.parked), len(events.ready) + events.running, b.dropped}
+	return Load{Decisions: len(b.tasks) - len(b.parked), Parked: len(b.parked), Events: b.events + len(b.conditions), DroppedEvents: b.dropped}
 }

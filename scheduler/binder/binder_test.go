@@ -23,9 +23,11 @@ func order(seq uint64, pod string, action eventlog.Action) Order {
 
 func succeed(b *Binder, tasks ...*Task) {
 	for _, t := range tasks {
-		if t.next = finished; t.notice == nil {
+		t.last.next = finished
+		t.last.accepted = true
+		if t.isOrder() {
 			t.tell(t.order.Pod, scheduled, "")
-			t.finish(eventlog.ResultDone, "")
+			t.finish(eventlog.ResultDone)
 		}
 		b.Finish(t, now)
 	}
@@ -128,7 +130,7 @@ func TestAWaitForVolumesTakesNoRoomAndTimesOut(t *testing.T) {
 	o.VolumeTimeout = time.Minute
 	b.Submit(o)
 	task := b.Start(nil, now)[0]
-	task.next = park
+	task.last.next = park
 	if b.Finish(task, now); b.Room() != 1 || !b.Due().Equal(now.Add(time.Minute)) {
 		t.Fatalf("room for %d, due at %v", b.Room(), b.Due())
 	}

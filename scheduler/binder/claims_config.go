@@ -8,7 +8,6 @@ import (
 	"github.com/cockroachdb/errors"
 	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // deviceConfig gathers the drivers' parameters, which never reach the log: the classes' first, so
@@ -27,7 +26,7 @@ func (t *Task) deviceConfig(ctx context.Context, claim *resourcev1.ResourceClaim
 	}
 	var all []resourcev1.DeviceAllocationConfiguration
 	for _, name := range classes {
-		class, err := t.options.Client.ResourceV1().DeviceClasses().Get(ctx, name, metav1.GetOptions{})
+		class, err := getObject(ctx, t, t.options.Client.ResourceV1().DeviceClasses().Get, name)
 		if apierrors.IsNotFound(err) {
 			return nil, refusal(errors.Newf("device class %s got deleted in the meantime", name))
 		}

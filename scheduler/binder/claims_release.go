@@ -19,17 +19,21 @@ import (
 // releaseClaims makes sure that no allocation of a binding that was given up can still land. An error is retried.
 // A pod that is no longer pending keeps its reservations: it may be running, and the claim controller removes them after it.
 func (t *Task) releaseClaims(ctx context.Context, pending bool) error {
-	if !t.claims.begun && !t.order.Inherited {
+	if !t.mayHoldClaims() {
 		return nil
 	}
 	for _, choice := range t.order.Claims {
 		err := conflicts.RetryOnConflict(conflicts.DefaultRetry, func() error { return t.releaseClaim(ctx, choice.Claim, pending) })
 		// With nothing in flight this only tidies up, and a server that refuses it must not hold the room for ever.
-		if err != nil && (t.order.Inherited || t.claims.uncertain || apierrors.IsConflict(err) || t.repeats(err)) {
+		if err != nil && (t.order.Inherited || t.claims.uncertain || apierrors.IsConflict(err) || t.worthRepeating(err)) {
 			return errors.Wrapf(err, "releasing claim %s", choice.Claim.Key)
 		}
 	}
 	return nil
+}
+
+func (t *Task) mayHoldClaims() bool {
+	return len(t.order.Claims) > 0 && (t.claims.begun || t.order.Inherited)
 }
 
 // releaseClaim leaves a written allocation in place. It reports the claim's last version, so the
@@ -42,7 +46,7 @@ func (t *Task) releaseClaim(ctx context.Context, ref eventlog.Ref, pending bool)
 	t.wrote(eventlog.KindResourceClaim, ref.Key, versionOf(claim))
 	// Once this decision has been given up, the reservation may be a later one's, whose pod is about to run.
 	last := lastGivenUp(claim)
-	if pending && last < t.order.Seq && slices.ContainsFunc(claim.Status.ReservedFor, t.isConsumer) {
+	if pending && last < t.order.Seq && isUser(claim, t.pod.UID) {
 		var patch struct {
 			Metadata metadata `json:"metadata"`
 			Status   struct {

@@ -40,6 +40,7 @@ type Notice struct {
 	text      string
 	time      time.Time
 	reminder  bool
+	obstacle  bool // it may follow another Event of the same decision
 }
 
 // Deleting is the notice for a pending pod that is being deleted, and so is not tried.
@@ -57,25 +58,30 @@ func (t *Task) tell(pod eventlog.Ref, about *topic, text string) {
 	if about == preempted {
 		n.preemptor = new(t.order.Pod)
 	}
-	t.notices = append(t.notices, n)
+	t.last.notices = append(t.last.notices, n)
+}
+
+// tellObstacle says what keeps the order from being carried out.
+func (t *Task) tellObstacle(text string) {
+	n := Notice{topic: failedScheduling, pod: t.pod, seq: t.order.Seq, profile: t.order.Profile, text: text, obstacle: true}
+	t.last.notices = append(t.last.notices, n)
 }
 
 // Notify queues an Event. It never holds up a binding: when too many wait, it is dropped and counted.
 func (b *Binder) Notify(n Notice, now time.Time) {
-	if len(b.lanes[laneEvents].ready) >= maxEvents {
+	f := b.flows[flowKey{lane: laneEvents, namespace: n.pod.Namespace}]
+	if b.events >= maxEvents || f != nil && f.stuck && len(f.ready) >= maxStuckEvents {
 		b.dropped++
 		return
 	}
 	n.time = now
-	b.enqueue(&Task{options: &b.options, notice: &n, lane: laneEvents})
+	b.events++
+	b.enqueue(&Task{options: &b.options, notice: &n, pod: n.pod, lane: laneEvents})
 }
 
 func (t *Task) sendEvent(ctx context.Context) {
-	n := t.notice
-	err := t.options.Poster.Tell(ctx, n.event(t.options.Identity))
-	if err == nil || !t.repeats(err) {
-		t.next = finished
-	}
+	event := t.notice.event(t.options.Identity)
+	t.finishOrRetry(t.write(ctx, func(ctx context.Context) error { return t.options.Poster.Tell(ctx, event) }))
 }
 
 func (n *Notice) event(identity string) *eventsv1.Event {
@@ -84,6 +90,9 @@ func (n *Notice) event(identity string) *eventsv1.Event {
 	fmt.Fprint(hash, n.pod.UID, n.reason, n.seq)
 	if n.reminder {
 		fmt.Fprint(hash, n.time.Unix())
+	}
+	if n.obstacle {
+		fmt.Fprint(hash, n.text)
 	}
 	stem := strings.TrimRight(cut(n.pod.Name, maxNameStem), ".-")
 	event := &eventsv1.Event{

@@ -29,8 +29,16 @@ type Order struct {
 	Evict         []*corev1.Pod // trimmed: the victims that nobody is deleting yet
 	Profile       string
 	VolumeTimeout time.Duration
-	Inherited     bool   // an earlier writer may have carried out any part of it, or may yet
 	Withdrawal    string // why it was taken back before it was handed over
+	// Contested means that the pod's last decisions all ended because it had changed, so this one is bound by UID alone.
+	Contested bool
+
+	// Inherited means that an earlier writer may have carried out any part of it, or may yet.
+	Inherited bool
+	// LoggedVersion is the pod's last version in the log at the takeover. No earlier writer's binding carries a later one.
+	LoggedVersion uint64
+	// ByUID means that an earlier writer may have sent a binding without a version.
+	ByUID bool
 }
 
 func (o *Order) anchor() string { return fmt.Sprintf("%d:%s", o.Seq, o.Frame) }
@@ -42,9 +50,15 @@ type Extensions interface {
 	PreBind(ctx context.Context, pod *corev1.Pod, node string) error
 	PostBind(ctx context.Context, pod *corev1.Pod, node string)
 
-	// Binds reports whether an extender binds the pod. Bind asks for the default binding after all with fallBack.
+	// Binds reports whether an extender binds the pod.
 	Binds(pod *corev1.Pod) bool
-	Bind(ctx context.Context, pod *corev1.Pod, node string) (fallBack bool, err error)
+	Bind(ctx context.Context, pod *corev1.Pod, node string) (ExtenderReply, error)
+}
+
+// ExtenderReply is what else there is to know of a call to the bind extender, whether or not it failed.
+type ExtenderReply struct {
+	FallBack   bool // it asks for the default binding after all
+	Unanswered bool // the request may have reached the extender, which may yet bind the pod
 }
 
 // Options are what a Binder is handed.
@@ -57,4 +71,6 @@ type Options struct {
 	Window int
 	// Retrying, if set, hears of each request that got no definite answer.
 	Retrying func(seq uint64, pod eventlog.Key, err error)
+	// Refused, if set, hears of each write that an admission webhook or policy refused.
+	Refused func(webhook string)
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"strconv"
+	"time"
 
-	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +29,11 @@ func guard(uid types.UID, version string) metadata {
 
 func (m metadata) annotate(key, value string) metadata {
 	m.Annotations = map[string]*string{key: &value}
+	return m
+}
+
+func (m metadata) remove(key string) metadata {
+	m.Annotations = map[string]*string{key: nil}
 	return m
 }
 
@@ -64,8 +69,9 @@ type condition struct {
 }
 
 // conditionFor moves lastTransitionTime only with the status.
-func (t *Task) conditionFor(pod *corev1.Pod, c condition) []condition {
-	c.ObservedGeneration, c.LastTransitionTime = pod.Generation, &metav1.Time{Time: t.now}
+func conditionFor(pod *corev1.Pod, now time.Time, c condition) []condition {
+	c.ObservedGeneration = pod.Generation
+	c.LastTransitionTime = &metav1.Time{Time: now}
 	for _, has := range pod.Status.Conditions {
 		if has.Type == c.Type && has.Status == c.Status {
 			c.LastTransitionTime = nil
@@ -74,25 +80,65 @@ func (t *Task) conditionFor(pod *corev1.Pod, c condition) []condition {
 	return []condition{c}
 }
 
-func (t *Task) pendingPatch(pod *corev1.Pod, version, reason, message, nominated string) podPatch {
+// pendingPatch says why this version of a pod has no node.
+func pendingPatch(pod *corev1.Pod, now time.Time, reason, message, nominated string) podPatch {
 	c := condition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: reason, Message: message}
-	return podPatch{guard(t.order.Pod.UID, version), &statusPatch{t.conditionFor(pod, c), &nominated}}
+	return podPatch{
+		Metadata: guard(pod.UID, pod.ResourceVersion),
+		Status:   &statusPatch{Conditions: conditionFor(pod, now, c), Nominated: &nominated},
+	}
 }
 
-func (t *Task) patchPod(ctx context.Context, key eventlog.Key, patch podPatch) (*corev1.Pod, error) {
+func refOf(pod *corev1.Pod) eventlog.Ref {
+	return eventlog.Ref{Key: eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}, UID: pod.UID}
+}
+
+// patchFunc and getFunc are the methods of a typed client.
+type (
+	patchFunc[T any] func(context.Context, string, types.PatchType, []byte, metav1.PatchOptions, ...string) (*T, error)
+	getFunc[T any]   func(context.Context, string, metav1.GetOptions) (*T, error)
+)
+
+func patchObject[T, P any](ctx context.Context, t *Task, send patchFunc[T], name string, kind types.PatchType, patch P, subresource ...string) (*T, error) {
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return nil, refusal(err)
 	}
-	pod, err := t.options.Client.CoreV1().Pods(key.Namespace).Patch(ctx, key.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{}, "status")
-	return pod, errors.WithStack(err)
+	var object *T
+	err = t.write(ctx, func(ctx context.Context) (err error) {
+		object, err = send(ctx, name, kind, body, metav1.PatchOptions{}, subresource...)
+		return err
+	})
+	return object, err
+}
+
+func getObject[T any](ctx context.Context, t *Task, get getFunc[T], name string) (*T, error) {
+	var object *T
+	err := t.read(ctx, func(ctx context.Context) (err error) {
+		object, err = get(ctx, name, metav1.GetOptions{})
+		return err
+	})
+	return object, err
+}
+
+func (t *Task) patchPod(ctx context.Context, key eventlog.Key, patch podPatch) (*corev1.Pod, error) {
+	return patchObject(ctx, t, t.options.Client.CoreV1().Pods(key.Namespace).Patch, key.Name, types.StrategicMergePatchType, patch, "status")
 }
 
 // getPod returns nil if that incarnation of the pod is gone.
 func (t *Task) getPod(ctx context.Context, ref eventlog.Ref) (*corev1.Pod, error) {
-	pod, err := t.options.Client.CoreV1().Pods(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	pod, err := getObject(ctx, t, t.options.Client.CoreV1().Pods(ref.Namespace).Get, ref.Name)
 	if apierrors.IsNotFound(err) || err == nil && pod.UID != ref.UID {
 		return nil, nil //nolint:nilnil // gone is an answer
 	}
-	return pod, errors.WithStack(err)
+	return pod, err
+}
+
+// getOwnPod is getPod for the order's pod, which it keeps as last seen.
+func (t *Task) getOwnPod(ctx context.Context) (*corev1.Pod, error) {
+	pod, err := t.getPod(ctx, t.pod)
+	if err == nil {
+		t.seen = pod
+	}
+	return pod, err
 }

@@ -7,9 +7,11 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 )
 
 // Poster makes the two requests that every pod costs. Its errors are those of client-go.
+// Bind must send its request once: the answer to a second says nothing about the first.
 type Poster interface {
 	Bind(context.Context, *corev1.Binding) error
 	Tell(context.Context, *eventsv1.Event) error
@@ -20,7 +22,14 @@ type Clients struct{ Bindings, Events kubernetes.Interface }
 
 // Bind implements Poster.
 func (c Clients) Bind(ctx context.Context, binding *corev1.Binding) error {
-	return c.Bindings.CoreV1().Pods(binding.Namespace).Bind(ctx, binding, metav1.CreateOptions{})
+	core := c.Bindings.CoreV1()
+	client, _ := core.RESTClient().(*rest.RESTClient)
+	if client == nil {
+		// A fake clientset has no REST client, and never sends anything twice.
+		return core.Pods(binding.Namespace).Bind(ctx, binding, metav1.CreateOptions{})
+	}
+	request := client.Post().Namespace(binding.Namespace).Resource("pods").Name(binding.Name).SubResource("binding")
+	return request.MaxRetries(0).Body(binding).Do(ctx).Error()
 }
 
 // Tell implements Poster.

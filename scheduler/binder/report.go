@@ -1,7 +1,9 @@
 package binder
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -11,60 +13,87 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// errSettled ends an order whose pod is gone or has a node.
-var errSettled = errors.New("the pod is no longer pending")
-
 // reportAndEvict carries out a decision that leaves its pod pending. Stage 0 tells the pod, which also
 // shows that it still needs the room. Each later Run evicts one victim, so a withdrawal can come between.
 func (t *Task) reportAndEvict(ctx context.Context) {
-	o := &t.order
-	var err error
-	switch {
-	case t.failure != "":
-		t.finish(eventlog.ResultMoot, t.failure)
+	if t.failure != "" {
+		t.finish(eventlog.ResultMoot)
 		return
-	case t.stage == 0:
-		if err = t.deallocateClaims(ctx); err == nil {
-			err = t.report(ctx)
-		}
-	default:
-		err = t.evict(ctx, o.Evict[t.stage-1])
+	}
+	var err error
+	if t.stage == 0 {
+		err = t.report(ctx)
+	} else {
+		err = t.evict(ctx, t.order.Evict[t.stage-1])
 	}
 	switch {
 	case err == nil:
-		if t.stage++; t.stage > len(o.Evict) {
-			t.finish(eventlog.ResultDone, "")
+		t.stage++
+		if t.stage > len(t.order.Evict) {
+			t.finish(eventlog.ResultDone)
 		}
-	case errors.Is(err, errSettled):
-		t.finish(eventlog.ResultMoot, err.Error())
-	case !t.repeats(err):
-		t.finish(eventlog.ResultFailed, err.Error())
+	case errors.Is(err, errNotPending):
+		t.fail(err)
+		t.finish(eventlog.ResultMoot)
+	case t.worthRepeating(err):
+		t.retry(err)
+	default:
+		t.fail(err)
+		t.finish(eventlog.ResultFailed)
 	}
 }
 
 func (t *Task) report(ctx context.Context) error {
+	if err := t.deallocateClaims(ctx); err != nil {
+		if admissionIn(err) != nil && t.order.Subject != nil {
+			t.tellRefusal(t.order.Subject, err.Error(), t.order.Node)
+		}
+		return err
+	}
+	err := t.writeMessage(ctx)
+	switch {
+	case err == nil:
+		t.tell(t.pod, failedScheduling, t.order.Message)
+	case admissionIn(err) != nil:
+		t.tellObstacle(fmt.Sprintf("the pod's status cannot be written: %v. It would say: %s", err, t.order.Message))
+	}
+	return err
+}
+
+func (t *Task) writeMessage(ctx context.Context) error {
 	const tries = 4
 	o, reason := &t.order, corev1.PodReasonUnschedulable
 	if o.Action == eventlog.ActionError || o.Refusal != 0 {
 		reason = corev1.PodReasonSchedulerError
 	}
-	pod, version := o.Subject, versionText(o.Version)
+	pod := o.Subject
 	for try := 1; pod != nil && pod.Spec.NodeName == ""; try++ {
-		_, err := t.patchPod(ctx, o.Pod.Key, t.pendingPatch(pod, version, reason, o.Message, o.Node))
+		written, err := t.patchPod(ctx, t.pod.Key, t.orderPatch(pod, reason, o.Message, o.Node))
 		if err == nil {
-			t.tell(o.Pod, failedScheduling, o.Message)
+			t.seen = written
 		}
 		if !mayBeGone(err) || try == tries {
 			return err
 		}
-		if pod, err = t.getPod(ctx, o.Pod); err != nil {
+		pod, err = t.getOwnPod(ctx)
+		if err != nil {
 			return err
 		}
-		if pod != nil {
-			version = pod.ResourceVersion
-		}
 	}
-	return errSettled
+	return errNotPending
+}
+
+// orderPatch also takes the order's trimmed pod, which has no version of its own.
+func (t *Task) orderPatch(pod *corev1.Pod, reason, message, nominated string) podPatch {
+	patch := pendingPatch(pod, t.now, reason, message, nominated)
+	patch.Metadata = guard(t.pod.UID, cmp.Or(pod.ResourceVersion, versionText(t.order.Version)))
+	return patch
+}
+
+// tellRefusal tells the pod that a write to another object was refused.
+func (t *Task) tellRefusal(pod *corev1.Pod, message, nominated string) {
+	t.tellObstacle(message)
+	t.last.condition = &conditionWrite{pod: t.pod, patch: t.orderPatch(pod, corev1.PodReasonSchedulerError, message, nominated)}
 }
 
 // mayBeGone reports whether a guarded write failed in a way that another version or incarnation would explain.
@@ -73,12 +102,22 @@ func mayBeGone(err error) bool {
 }
 
 func (t *Task) evict(ctx context.Context, pod *corev1.Pod) error {
-	victim := eventlog.Ref{Key: eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}, UID: pod.UID}
+	victim := refOf(pod)
 	err := t.markAndDelete(ctx, victim, pod)
 	if mayBeGone(err) {
-		if now, getErr := t.getPod(ctx, victim); getErr != nil || now == nil {
+		current, getErr := t.getPod(ctx, victim)
+		if getErr != nil || current == nil {
 			err = getErr
 		}
+	}
+	if refused := admissionIn(err); refused != nil {
+		// The webhook's own words may name the victim, which can be another namespace's.
+		message := fmt.Sprintf("preempting on node %s: the admission webhook %q refused the deletion of a victim", t.order.Node, refused.webhook)
+		nominated := t.order.Node
+		if len(t.written) == 0 {
+			nominated = "" // as in the fold: a preemptor that has made no room keeps none
+		}
+		t.tellRefusal(t.seen, message, nominated)
 	}
 	if err != nil {
 		return errors.Wrapf(err, "preempting on node %s", t.order.Node)
@@ -89,17 +128,25 @@ func (t *Task) evict(ctx context.Context, pod *corev1.Pod) error {
 
 func (t *Task) markAndDelete(ctx context.Context, victim eventlog.Ref, pod *corev1.Pod) error {
 	o := &t.order
-	mark := t.conditionFor(pod, condition{
+	mark := conditionFor(pod, t.now, condition{
 		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonPreemptionByScheduler,
 		Message: o.Profile + ": preempting to accommodate a higher priority pod",
 	})
-	marked, err := t.patchPod(ctx, victim.Key, podPatch{guard(victim.UID, ""), &statusPatch{Conditions: mark}})
-	if err != nil || marked.DeletionTimestamp != nil {
+	marked, err := t.patchPod(ctx, victim.Key, podPatch{Metadata: guard(victim.UID, ""), Status: &statusPatch{Conditions: mark}})
+	switch {
+	case admissionIn(err) != nil:
+		// The victim goes without its mark. Otherwise a webhook on its status would protect it from every preemptor.
+	case err != nil:
 		return err
+	case marked.DeletionTimestamp != nil:
+		return nil
 	}
-	err = t.options.Client.CoreV1().Pods(victim.Namespace).Delete(ctx, victim.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &victim.UID}})
+	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &victim.UID}}
+	err = t.write(ctx, func(ctx context.Context) error {
+		return t.options.Client.CoreV1().Pods(victim.Namespace).Delete(ctx, victim.Name, options)
+	})
 	if err == nil {
 		t.tell(victim, preempted, "Preempted by pod "+string(o.Pod.UID)+" on node "+o.Node)
 	}
-	return errors.WithStack(err)
+	return err
 }

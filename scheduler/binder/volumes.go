@@ -2,12 +2,10 @@ package binder
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	conflicts "k8s.io/client-go/util/retry"
 	"k8s.io/component-helpers/storage/volume"
@@ -38,16 +36,16 @@ func (t *Task) writeVolumes(ctx context.Context) error {
 		}
 	}
 	if len(t.order.Volumes) > 0 {
-		t.next = park
+		t.last.next = park
 	}
 	return nil
 }
 
 func (t *Task) claimVolume(ctx context.Context, choice eventlog.VolumeChoice) error {
 	volumes, claim := t.options.Client.CoreV1().PersistentVolumes(), choice.Claim
-	pv, err := volumes.Get(ctx, choice.Volume, metav1.GetOptions{})
+	pv, err := getObject(ctx, t, volumes.Get, choice.Volume)
 	if err != nil {
-		return errors.WithStack(err)
+		return err
 	}
 	ref := pv.Spec.ClaimRef
 	if ref != nil && (ref.Namespace != claim.Namespace || ref.Name != claim.Name || ref.UID != "" && ref.UID != claim.UID) {
@@ -64,10 +62,12 @@ func (t *Task) claimVolume(ctx context.Context, choice eventlog.VolumeChoice) er
 			} `json:"spec"`
 		}
 		patch.Spec.ClaimRef = corev1.ObjectReference{Kind: "PersistentVolumeClaim", APIVersion: "v1", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
-		if patch.Metadata = guard(pv.UID, pv.ResourceVersion); ref == nil {
+		patch.Metadata = guard(pv.UID, pv.ResourceVersion)
+		if ref == nil {
 			patch.Metadata = patch.Metadata.annotate(volume.AnnBoundByController, "yes")
 		}
-		if pv, err = mergePatch(ctx, volumes.Patch, pv.Name, patch); err != nil {
+		pv, err = patchObject(ctx, t, volumes.Patch, pv.Name, types.MergePatchType, patch)
+		if err != nil {
 			return err
 		}
 	}
@@ -92,11 +92,11 @@ func (t *Task) stillWanted(ctx context.Context, pv *corev1.PersistentVolume, ref
 }
 
 func (t *Task) getVolumeClaim(ctx context.Context, ref eventlog.Ref) (*corev1.PersistentVolumeClaim, error) {
-	claim, err := t.options.Client.CoreV1().PersistentVolumeClaims(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	claim, err := getObject(ctx, t, t.options.Client.CoreV1().PersistentVolumeClaims(ref.Namespace).Get, ref.Name)
 	if err == nil && claim.UID != ref.UID {
 		return nil, refusal(errors.Newf("PVC %q was replaced", ref.Name))
 	}
-	return claim, errors.WithStack(err)
+	return claim, err
 }
 
 func (t *Task) selectNode(ctx context.Context, choice eventlog.VolumeChoice) error {
@@ -110,7 +110,8 @@ func (t *Task) selectNode(ctx context.Context, choice eventlog.VolumeChoice) err
 		patch := struct {
 			Metadata metadata `json:"metadata"`
 		}{guard(claim.UID, claim.ResourceVersion).annotate(volume.AnnSelectedNode, t.order.Node)}
-		if claim, err = mergePatch(ctx, claims.Patch, claim.Name, patch); err != nil {
+		claim, err = patchObject(ctx, t, claims.Patch, claim.Name, types.MergePatchType, patch)
+		if err != nil {
 			return err
 		}
 	case selected != "" && selected != t.order.Node:
@@ -118,15 +119,4 @@ func (t *Task) selectNode(ctx context.Context, choice eventlog.VolumeChoice) err
 	}
 	t.wrote(eventlog.KindPersistentVolumeClaim, choice.Claim.Key, versionOf(claim))
 	return nil
-}
-
-type patchFunc[T any] func(context.Context, string, types.PatchType, []byte, metav1.PatchOptions, ...string) (*T, error)
-
-func mergePatch[T, P any](ctx context.Context, send patchFunc[T], name string, patch P, subresource ...string) (*T, error) {
-	body, err := json.Marshal(patch)
-	if err != nil {
-		return nil, refusal(err)
-	}
-	object, err := send(ctx, name, types.MergePatchType, body, metav1.PatchOptions{}, subresource...)
-	return object, errors.WithStack(err)
 }

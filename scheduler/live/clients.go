@@ -3,6 +3,7 @@ package live
 import (
 	"log/slog"
 	"net"
+	"net/http"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -61,6 +62,7 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 		return client
 	}
 	main, events := configFor("scheduler", 0), configFor("events", 0)
+	main.Wrap(func(next http.RoundTripper) http.RoundTripper { return noResends{next} })
 	c := clients{
 		main: o.Client, aside: o.Client, events: build(events), queries: build(configFor("queries", 0)),
 		lease: build(configFor("leader-election", o.Config.LeaderElection.RenewDeadline.Duration/2)),
@@ -88,6 +90,21 @@ func apart(c *rest.Config) *rest.Config {
 	}
 	return c
 }
+
+// noResends keeps client-go from repeating a write after a server error, which it does unasked if the error
+// comes with Retry-After. It then shows only the last answer, and a refusal there would hide that the first may land.
+type noResends struct{ next http.RoundTripper }
+
+func (t noResends) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
+	if err == nil && request.Method != http.MethodGet && response.StatusCode >= http.StatusInternalServerError {
+		response.Header.Del("Retry-After")
+	}
+	return response, err
+}
+
+// WrappedRoundTripper lets client-go reach the connections.
+func (t noResends) WrappedRoundTripper() http.RoundTripper { return t.next }
 
 // window is how far the core may run ahead of the binder: about half a second
 // of what the rate limit lets through, which is then the most that an urgent pod waits.

@@ -3,8 +3,11 @@ package live
 import (
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -68,5 +71,23 @@ func TestOnlyTheClientAsideHasAConnectionOfItsOwn(t *testing.T) {
 	}
 	if bindings, events, aside := port(c.main), port(c.events), port(c.aside); bindings != events || aside == bindings {
 		t.Errorf("bindings came from %s, Events from %s and the client aside from %s", bindings, events, aside)
+	}
+}
+
+func TestAWriteIsNotRepeatedUnseenAfterAServerError(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		w.Header().Set("Retry-After", "0")
+		w.WriteHeader(http.StatusGatewayTimeout)
+	}))
+	defer server.Close()
+	c, err := newClients(&Options{Cluster: &rest.Config{Host: server.URL}, Config: config.Default(config.Catalog{})}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = c.main.ResourceV1().ResourceClaims("shop").Patch(t.Context(), "gpu", types.MergePatchType, []byte("{}"), metav1.PatchOptions{})
+	if err == nil || requests.Load() != 1 {
+		t.Errorf("%d requests were sent, with the error %v", requests.Load(), err)
 	}
 }

@@ -23,14 +23,15 @@ func (t *term) drain() error {
 }
 
 func (t *term) drained() bool {
-	load, now := t.writer.Load(), time.Now()
+	orders, events := t.writer.Unfinished()
+	now := time.Now()
 	switch {
 	case t.writer.Idle():
 		return true
 	case !now.Before(t.giveUp):
-		t.logger.Warn("stopping with work left; the next writer finishes the decisions that are in the log", "decisions", load.Decisions, "events", load.Events)
+		t.logger.Warn("stopping with work left; the next writer finishes the decisions that are in the log", "decisions", orders, "events", events)
 		return true
-	case load.Decisions == 0 && load.Events > 0:
+	case orders == 0 && events > 0:
 		t.giveUp = binder.Earlier(t.giveUp, now.Add(eventsTimeout))
 	}
 	return false

@@ -97,6 +97,7 @@ func (r *replica) binderOptions() binder.Options {
 				r.logger.Warn("waiting for the API server to answer", "decision", seq, "pod", pod.String(), "err", err.Error())
 			}
 		},
+		Refused: func(webhook string) { r.metrics.AdmissionRefusals.WithLabelValues(webhook).Inc() },
 	}
 	if r.outside != nil {
 		o.Extensions = r.outside.extensions()

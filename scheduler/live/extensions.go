@@ -43,6 +43,7 @@ func (s bindingSteps) PostBind(ctx context.Context, pod *corev1.Pod, node string
 
 func (s bindingSteps) Binds(pod *corev1.Pod) bool { return s.extenders.Binds(pod) }
 
-func (s bindingSteps) Bind(ctx context.Context, pod *corev1.Pod, node string) (bool, error) {
-	return s.extenders.Bind(ctx, pod, node)
+func (s bindingSteps) Bind(ctx context.Context, pod *corev1.Pod, node string) (binder.ExtenderReply, error) {
+	reply, err := s.extenders.Bind(ctx, pod, node)
+	return binder.ExtenderReply{FallBack: reply.FallBack, Unanswered: reply.Unanswered}, err
 }

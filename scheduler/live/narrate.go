@@ -15,6 +15,14 @@ func (t *term) narrate(e eventlog.Event) {
 		t.logger.Warn("a decision could not be carried out", "decision", outcome.Decision, "pod", outcome.Pod.String(), "err", outcome.Error)
 		return
 	}
+	if pause, ok := e.Body.(*eventlog.Pause); ok {
+		if pause.Lifted {
+			t.logger.Info("a namespace is no longer paused", "namespace", pause.Namespace)
+		} else {
+			t.logger.Warn("writes keep failing, so a namespace's pods are tried one at a time", "namespace", pause.Namespace, "err", pause.Message)
+		}
+		return
+	}
 	if !t.logger.Enabled(context.Background(), slog.LevelDebug) {
 		return
 	}

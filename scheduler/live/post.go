@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -23,10 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-const (
-	maxRefusal = 64 << 10
-	maxResends = 10 // as in client-go
-)
+const maxRefusal = 64 << 10
 
 var encoder = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
 
@@ -57,49 +53,33 @@ func newRoute(client *rest.RESTClient, config *rest.Config) *route {
 	return &route{client, root.String() + "/namespaces/", config}
 }
 
-// post sends the request again for as long as the server says when to.
+// post sends a request once. The binder must see every answer, since only all of them together prove that nothing was written.
 func (r *route) post(ctx context.Context, path string, object runtime.Object) error {
 	body, err := runtime.Encode(encoder, object)
 	if err != nil {
 		return errors.WithStack(err)
 	}
-	for resends := 0; ; resends++ {
-		respite, err := r.send(ctx, path, body)
-		if respite < 0 || resends == maxResends {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(respite):
-		}
-	}
-}
-
-const never time.Duration = -1
-
-func (r *route) send(ctx context.Context, path string, body []byte) (respite time.Duration, err error) {
 	if limiter := r.client.GetRateLimiter(); limiter != nil {
 		if err := limiter.Wait(ctx); err != nil {
-			return never, errors.Wrap(err, "waiting for the client's rate limit")
+			return errors.Wrap(err, "waiting for the client's rate limit")
 		}
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.prefix+path, bytes.NewReader(body))
 	if err != nil {
-		return never, errors.WithStack(err)
+		return errors.WithStack(err)
 	}
 	request.Header = http.Header{"Content-Type": {runtime.ContentTypeProtobuf}, "Accept": {runtime.ContentTypeProtobuf}, "User-Agent": {r.config.UserAgent}}
 	response, err := r.client.Client.Do(request)
 	if err != nil {
-		return never, errors.WithStack(err)
+		return errors.WithStack(err)
 	}
 	defer response.Body.Close()
 	r.warn(ctx, response.Header["Warning"])
 	if response.StatusCode/100 != 2 {
-		return respiteIn(response), refusalIn(response)
+		return refusalIn(response)
 	}
 	_, _ = io.Copy(io.Discard, response.Body) // the write has landed; this only keeps the connection in use
-	return never, nil
+	return nil
 }
 
 func (r *route) warn(ctx context.Context, headers []string) {
@@ -111,14 +91,6 @@ func (r *route) warn(ctx context.Context, headers []string) {
 			r.config.WarningHandler.HandleWarningHeader(w.Code, w.Agent, w.Text)
 		}
 	}
-}
-
-func respiteIn(response *http.Response) time.Duration {
-	seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-	if err != nil || response.StatusCode != http.StatusTooManyRequests && response.StatusCode < http.StatusInternalServerError {
-		return never
-	}
-	return time.Duration(seconds) * time.Second
 }
 
 func refusalIn(response *http.Response) error {
@@ -136,5 +108,6 @@ func refusalIn(response *http.Response) error {
 	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/") {
 		text = strings.ToValidUTF8(strings.TrimSpace(string(body[:min(len(body), shown)])), "")
 	}
-	return apierrors.NewGenericServerResponse(response.StatusCode, http.MethodPost, schema.GroupResource{}, "", text, 0, true)
+	retryAfter, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	return apierrors.NewGenericServerResponse(response.StatusCode, http.MethodPost, schema.GroupResource{}, "", text, retryAfter, true)
 }

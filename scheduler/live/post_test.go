@@ -60,6 +60,10 @@ func TestTheLeanPosterActsAsClientGoDoes(t *testing.T) {
 	} {
 		for _, request := range []func(binder.Poster) error{bind, tell} {
 			lean, typed := perform(t, r, request, true), perform(t, r, request, false)
+			if lean.requests != 1 || typed.requests != 1 && strings.HasSuffix(typed.path, "/binding") {
+				t.Errorf("on %d: %d requests, and %d with client-go", r.code, lean.requests, typed.requests)
+			}
+			typed.requests = 1 // client-go may repeat an Event, whose name makes that harmless
 			if lean != typed || lean.warned != r.fromAPIServer() || lean.failed == (r.code == http.StatusCreated) {
 				t.Errorf("on %d:\n%#v, and with client-go\n%#v", r.code, lean, typed)
 			}

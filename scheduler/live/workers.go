@@ -7,9 +7,6 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/binder"
 )
 
-// maxTasks is more than the binder ever has running, so neither side of a pool waits to send.
-const maxTasks = 512
-
 // pool runs the binder's tasks. It keeps its goroutines, since growing a new
 // stack through client-go for each request costs more than the request.
 type pool struct {
@@ -17,8 +14,9 @@ type pool struct {
 	busy, workers int
 }
 
+// newPool has room for all that the binder ever has running, so neither side waits to send.
 func newPool() pool {
-	return pool{todo: make(chan *binder.Task, maxTasks), done: make(chan *binder.Task, maxTasks)}
+	return pool{todo: make(chan *binder.Task, binder.MaxRunning), done: make(chan *binder.Task, binder.MaxRunning)}
 }
 
 func (p *pool) start(ctx context.Context, group *sync.WaitGroup, task *binder.Task) {

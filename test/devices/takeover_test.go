@@ -71,6 +71,14 @@ func carryOut(t *testing.T, client kubernetes.Interface, order binder.Order) *ev
 	b.Submit(order)
 	for range 20 {
 		now = now.Add(time.Minute)
+		// There is no log here. A leader may undo its claims, and finds its pod changed if a binding conflicts.
+		for _, need := range b.TakeNeeds() {
+			if need.Version == 0 {
+				b.Confirm(need)
+			} else {
+				b.Deny(need)
+			}
+		}
 		for _, task := range b.Start(nil, now) {
 			task.Run(t.Context())
 			if outcome := b.Finish(task, now); outcome != nil {

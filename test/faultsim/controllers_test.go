@@ -24,7 +24,7 @@ func (s *server) deletePod(pod *corev1.Pod) {
 func (s *server) runControllers() {
 	s.nudged = false
 	for _, claim := range all[*corev1.PersistentVolumeClaim](s) {
-		if claim.Spec.VolumeName == "" && claim.Annotations[volume.AnnSelectedNode] != "" {
+		if claim.Spec.VolumeName == "" && claim.Annotations[volume.AnnSelectedNode] != "" && !s.provisionerIsSlow {
 			s.provision(claim)
 		}
 	}

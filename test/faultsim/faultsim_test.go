@@ -22,6 +22,9 @@ var reached = []string{
 	"decisions to preempt", "decisions to withdraw", "outcomes conflict", "outcomes failed", "outcomes moot",
 	"bindings with a volume", "bindings with a device", "pods left pending", "pods bound by somebody else", "provisioners that give up",
 	"an old leader's create pods", "an old leader's delete pods", "an old leader's patch resourceclaims", "an old leader's patch persistentvolumes",
+	"writes to a webhook that is dead", "writes to a webhook that denies", "writes to a webhook that hangs",
+	"writes to a webhook that annotates", "writes to a webhook that relabels", "conflicts that may hide a write", "timeouts of the extender",
+	"progress blocked", "progress bindByUID", "progress giveUp", "pauses of a namespace, lifted true", "pods that had to make progress",
 }
 
 // The runs make much garbage and keep next to nothing.

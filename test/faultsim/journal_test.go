@@ -67,9 +67,19 @@ func (j *journal) index(e eventlog.Event, frame eventlog.Hash) {
 		for _, victim := range body.Victims {
 			j.victims[victim.UID] = true
 		}
+	case *eventlog.Progress:
+		j.world.tally["progress "+body.Step.String()]++
+	case *eventlog.Pause:
+		j.world.tally[fmt.Sprint("pauses of a namespace, lifted ", body.Lifted)]++
 	case *eventlog.Outcome:
 		j.results[body.Decision] = body.Result
 		j.world.tally["outcomes "+body.Result.String()]++
+		if body.Result == eventlog.ResultFailed || body.Result == eventlog.ResultConflict {
+			for _, land := range j.world.lurking {
+				j.world.after(0, land)
+			}
+			j.world.lurking = nil
+		}
 	}
 }
 

@@ -3,6 +3,8 @@ package faultsim
 import (
 	"context"
 	"iter"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -62,11 +64,13 @@ func (r *replica) call(serve func() error, vague ...error) error {
 			w.after(w.latency(), func() { reply(serve()) })
 			return
 		}
-		switch w.IntN(3) {
+		switch w.IntN(4) {
 		case 0:
 			w.after(0, func() { _ = serve() })
 		case 1:
 			w.after(w.within(time.Second<<w.IntN(4)), func() { _ = serve() })
+		case 2:
+			w.landAtTheWorstMoment(serve)
 		}
 		reply(vague[w.IntN(len(vague))])
 	})
@@ -74,6 +78,23 @@ func (r *replica) call(serve func() error, vague ...error) error {
 		return context.Canceled
 	}
 	return result
+}
+
+// landAtTheWorstMoment holds a request back until some binding is given up, or for as long as any request takes.
+func (w *world) landAtTheWorstMoment(serve func() error) {
+	land := sync.OnceFunc(func() { _ = serve() })
+	w.lurking = append(w.lurking, land)
+	w.after(8*time.Second, land)
+}
+
+// sleep keeps the running thread waiting, as for an answer that is slow to come.
+func (r *replica) sleep(length time.Duration) {
+	if r.dead {
+		return
+	}
+	t := r.running
+	r.after(length, func() { r.resume(t) })
+	t.wait(struct{}{})
 }
 
 // logLine is a replica's connection to the log.
@@ -116,26 +137,53 @@ var vagueErrors = []error{
 	context.DeadlineExceeded, apierrors.NewTimeoutError("no answer in time", 0), apierrors.NewInternalError(errors.New("etcd: leader changed")),
 }
 
+// errHiddenWrite is how the API server reports a timeout of etcd in a binding, which may land all the same.
+var errHiddenWrite = conflict("etcdserver: request timed out")
+
 func (c client) request(action clienttesting.Action) (handled bool, object runtime.Object, err error) {
 	w := c.replica.world
-	action = w.planted.onRequest(action)
+	action = w.planted.onRequest(w, action)
+	if w.webhook.manner == hangs && (w.webhook.covers(action) || w.planted.delays(w, action)) {
+		c.replica.sleep(webhookTimeout)
+	}
+	vague := vagueErrors
+	if writeOf(action) == bindings {
+		vague = append(slices.Clone(vague), errHiddenWrite)
+	}
 	var served runtime.Object
 	err = c.replica.call(func() (err error) {
-		if action.GetVerb() != "get" && w.strikes(w.weather.refuse, "refusals") {
-			err = apierrors.NewForbidden(action.GetResource().GroupResource(), "", errors.New("a webhook says no"))
-		} else {
-			served, err = w.server.serve(action)
-		}
+		served, err = c.serve(action)
 		w.tell("%s %s: %v", c.replica.name, described{action}, err)
-		if err == nil && w.journal.writer != c.replica.name {
-			w.tally["an old leader's "+action.GetVerb()+" "+action.GetResource().Resource]++
-		}
 		return err
-	}, vagueErrors...)
+	}, vague...)
+	if errors.Is(err, errHiddenWrite) {
+		w.tally["conflicts that may hide a write"]++
+	}
 	if err != nil {
 		return true, nil, w.planted.onError(err)
 	}
 	return true, served, nil
+}
+
+func (c client) serve(action clienttesting.Action) (runtime.Object, error) {
+	w := c.replica.world
+	if action.GetVerb() != "get" && w.strikes(w.weather.refuse, "refusals") {
+		return nil, apierrors.NewForbidden(action.GetResource().GroupResource(), "", errors.New("no such right"))
+	}
+	if err := w.admit(action); err != nil {
+		return nil, err
+	}
+	served, err := w.server.serve(action)
+	if err != nil {
+		return nil, err
+	}
+	if writeOf(action) == deviceStatuses {
+		w.tally[deviceStatuses]++
+	}
+	if w.journal.writer != c.replica.name {
+		w.tally["an old leader's "+action.GetVerb()+" "+action.GetResource().Resource]++
+	}
+	return served, nil
 }
 
 type described struct{ clienttesting.Action }

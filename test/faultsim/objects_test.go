@@ -55,6 +55,12 @@ func volumeClaim(name, class string) *corev1.PersistentVolumeClaim {
 	}
 }
 
+// useVolume gives a pod the claim of its own name.
+func useVolume(p *corev1.Pod) {
+	p.Spec.Volumes = []corev1.Volume{{Name: "data"}}
+	p.Spec.Volumes[0].PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: p.Name}
+}
+
 // volumeClaimOf and deviceClaimOf are nil for a pod that has none.
 func volumeClaimOf(s *server, pod *corev1.Pod) *corev1.PersistentVolumeClaim {
 	if len(pod.Spec.Volumes) == 0 {

@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/projector"
 )
 
 // plant is a fault in one of the parts that the writer is handed. Each breaks a promise that Berth relies on.
@@ -25,6 +27,16 @@ const (
 	noPrecondition plant = "a client that strips the version from its writes"
 	falseRefusal   plant = "a client that reports a timeout as a refusal"
 	shortList      plant = "a list that leaves old objects out"
+
+	// Each of these takes away what one of the defences against stuck writes rests on.
+	trustedConflict plant = "a client that reports a binding's hidden write as a refusal"
+	namelessWebhook plant = "a client that reports a webhook's refusal as any server error"
+	slowReads       plant = "a client whose reads hang while a webhook does"
+	keptVersion     plant = "a client that puts a version on every binding"
+	recordedEdits   plant = "a recorder to which every annotation is a change"
+	hiddenDeletion  plant = "a watch that hides that a pod is being deleted"
+	trustedExtender plant = "an extender client that reports a timeout as a refusal"
+	forgottenUID    plant = "a takeover that forgets the bindings without a version"
 )
 
 func (l *logLine) appendLater(f eventlog.Frame) error {
@@ -41,7 +53,12 @@ func (l *logLine) appendLater(f eventlog.Frame) error {
 
 var precondition = regexp.MustCompile(`,"resourceVersion":"\d+"|\{"op":"add","path":"/metadata/resourceVersion","value":"\d+"\},`)
 
-func (p plant) onRequest(action clienttesting.Action) clienttesting.Action {
+func (p plant) onRequest(w *world, action clienttesting.Action) clienttesting.Action {
+	if p == keptVersion && writeOf(action) == bindings {
+		if pod := find[*corev1.Pod](w.server, nameIn(action)); pod != nil {
+			action.(clienttesting.CreateActionImpl).Object.(metav1.Object).SetResourceVersion(pod.ResourceVersion)
+		}
+	}
 	if p != noPrecondition {
 		return action
 	}
@@ -63,10 +80,44 @@ func (p plant) onList(view *recorder.View) *recorder.View {
 }
 
 func (p plant) onError(err error) error {
-	if p == falseRefusal && (errors.Is(err, context.DeadlineExceeded) || apierrors.IsTimeout(err)) {
+	switch {
+	case p == falseRefusal && (errors.Is(err, context.DeadlineExceeded) || apierrors.IsTimeout(err)):
 		return apierrors.NewBadRequest("no answer")
+	case p == trustedConflict && errors.Is(err, errHiddenWrite):
+		return apierrors.NewBadRequest("nothing was written")
+	case p == namelessWebhook && strings.Contains(err.Error(), webhookName):
+		return apierrors.NewInternalError(errors.New("something failed"))
+	default:
+		return err
 	}
-	return err
+}
+
+func (p plant) delays(w *world, action clienttesting.Action) bool {
+	return p == slowReads && w.webhook.active && action.GetVerb() == "get" && action.GetNamespace() == guarded
+}
+
+func (p plant) trimmer() *recorder.Trimmer {
+	if p == recordedEdits {
+		return recorder.NewTrimmer([]string{unrecorded})
+	}
+	return recorder.NewTrimmer(nil)
+}
+
+func (p plant) onRecord(object eventlog.Object) eventlog.Object {
+	if pod, isPod := object.(*corev1.Pod); isPod && p == hiddenDeletion && pod.Spec.NodeName == "" {
+		pod = pod.DeepCopy()
+		pod.DeletionTimestamp = nil
+		return pod
+	}
+	return object
+}
+
+func (p plant) onTakeOver(state *projector.State) {
+	if p == forgottenUID {
+		for _, open := range state.OpenDecisions() {
+			open.ByUID = false
+		}
+	}
 }
 
 func TestPlantedFaultsAreCaught(t *testing.T) {
@@ -81,10 +132,21 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		{shortList, "overcommitted"},
 		{shortList, "given twice"},
 		{shortList, "lost"},
+		{trustedConflict, "landed after its outcome"},
+		{namelessWebhook, "held up"},
+		{namelessWebhook, "not named"},
+		{slowReads, "held up"},
+		{keptVersion, "held up"},
+		{recordedEdits, "held up"},
+		{hiddenDeletion, "held up"},
+		{trustedExtender, "landed after its outcome"},
+		{forgottenUID, "landed after its outcome"},
 	} {
 		t.Run(string(test.plant)+"/"+test.symptom, func(t *testing.T) {
 			for seed := range uint64(usualSeeds) {
-				if err := (trial{seed: seed, planted: test.plant, symptom: test.symptom}).run().err(); err != nil {
+				run := trial{seed: seed, planted: test.plant, symptom: test.symptom}
+				run.stormOnly = test.symptom != "held up" && test.symptom != "not named"
+				if err := run.run().err(); err != nil {
 					first, _, _ := strings.Cut(err.Error(), "\n")
 					t.Log(first)
 					return

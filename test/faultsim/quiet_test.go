@@ -18,7 +18,10 @@ func (w *world) auditQuiet() {
 			w.finds("acknowledged and missing: frame %d", end.Frame)
 		}
 	}
-	leader := w.replicas[len(w.replicas)-1]
+	leader := w.leader()
+	for _, pause := range leader.state.Pauses() {
+		w.finds("left paused: the namespace %s", pause.Namespace)
+	}
 	for _, open := range leader.state.OpenDecisions() {
 		w.finds("left open: decision %d to %s %s, which holds %v", open.Seq, open.Action, open.Pod.UID, open.Holds)
 	}
@@ -32,7 +35,9 @@ func (w *world) auditQuiet() {
 	}
 	var anchors []replay.Anchor
 	for _, pod := range all[*corev1.Pod](w.server) {
-		if anchor, ok := replay.AnchorOf(pod); ok {
+		// A pod is annotated before the extender is called. If somebody else then binds it, a fault can keep the annotation there.
+		overtaken := w.hasExtender() && pod.Spec.NodeName == "elsewhere"
+		if anchor, ok := replay.AnchorOf(pod); ok && !overtaken {
 			anchors = append(anchors, anchor)
 		}
 	}

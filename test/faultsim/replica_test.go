@@ -48,12 +48,17 @@ func (r *replica) start() {
 	w := r.world
 	w.tell("%s starts", r.name)
 	r.state = w.journal.fold()
+	w.planted.onTakeOver(r.state)
+	binding := binder.Options{Client: client{replica: r}, Identity: r.name, Window: w.window()}
+	if w.hasExtender() {
+		binding.Extensions = extender{replica: r}
+	}
 	var err error
 	r.writer, err = writer.New(writer.Options{
 		State: r.state, Position: w.journal.cursor.Position(), Frames: w.journal.frames, Kinds: kinds, Now: w.clock,
 		Epoch:  eventlog.Epoch{Identity: r.name, Rules: scheduler.Rules, Mode: eventlog.ModeLive, Config: encodedSettings},
 		Core:   scheduler.Options{Config: settings, NoSafetyNet: true, Crowd: int(w.seed % 3)},
-		Binder: binder.Options{Client: client{replica: r}, Identity: r.name, Window: 4 << (w.seed % 5)},
+		Binder: binding,
 		Log:    &logLine{replica: r},
 	})
 	w.must(err)
@@ -130,7 +135,7 @@ func (r *replica) append(a *writer.Append) {
 	}
 }
 
-func (r *replica) leads() bool { return r == r.world.replicas[len(r.world.replicas)-1] }
+func (r *replica) leads() bool { return r == r.world.leader() }
 
 func (r *replica) suffer() {
 	switch w := r.world; {

@@ -13,18 +13,19 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/recorder"
 )
 
-var trimmer = recorder.NewTrimmer(nil)
-
 // server is the model API server's storage. A stored object never changes.
 type server struct {
 	world   *world
 	objects map[eventlog.Kind]map[eventlog.Key]eventlog.Object
 	history []recorder.Record // the write of version n is at n-1
 	nudged  bool              // the controllers are about to run
+	trimmer *recorder.Trimmer
+
+	provisionerIsSlow bool
 }
 
 func newServer(w *world) *server {
-	s := &server{world: w, objects: map[eventlog.Kind]map[eventlog.Key]eventlog.Object{}}
+	s := &server{world: w, trimmer: w.planted.trimmer(), objects: map[eventlog.Kind]map[eventlog.Key]eventlog.Object{}}
 	for _, kind := range kinds {
 		s.objects[kind] = map[eventlog.Key]eventlog.Object{}
 	}
@@ -37,12 +38,12 @@ func tableOf[T eventlog.Object](s *server) map[eventlog.Key]eventlog.Object {
 	return s.objects[kind]
 }
 
-// find returns nil if there is no such object. All that have a namespace have the default one.
+// find returns nil if there is no such object. Its name tells its namespace.
 func find[T eventlog.Object](s *server, name string) T {
 	table := tableOf[T](s)
 	object, ok := table[eventlog.Key{Name: name}].(T)
 	if !ok {
-		object, _ = table[eventlog.Key{Namespace: metav1.NamespaceDefault, Name: name}].(T)
+		object, _ = table[eventlog.Key{Namespace: namespaceOf(name), Name: name}].(T)
 	}
 	return object
 }
@@ -67,7 +68,7 @@ func edit[T interface {
 
 func (s *server) create(object eventlog.Object) {
 	if kind, _ := eventlog.KindOf(object); kind.Namespaced() {
-		object.SetNamespace(metav1.NamespaceDefault)
+		object.SetNamespace(namespaceOf(object.GetName()))
 	}
 	object.SetUID(types.UID(fmt.Sprint(object.GetName(), "@", len(s.history)+1)))
 	object.SetCreationTimestamp(metav1.NewTime(s.world.clock()).Rfc3339Copy())
@@ -89,7 +90,7 @@ func (s *server) remove(object eventlog.Object) {
 
 func (s *server) announce(object eventlog.Object, deleted bool) {
 	w := s.world
-	record, err := trimmer.Record(object)
+	record, err := s.trimmer.Record(w.planted.onRecord(object))
 	w.must(err)
 	record.Version, record.Deleted = uint64(len(s.history)+1), deleted
 	s.history = append(s.history, record)

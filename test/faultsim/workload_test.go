@@ -33,7 +33,11 @@ func (w *world) populate() {
 	bursts := []time.Duration{0, w.within(storm), w.within(storm), w.within(storm), w.within(storm)}
 	moment := func() time.Duration { return bursts[w.IntN(len(bursts))] + w.within(time.Second) }
 	for i := range pods {
-		w.after(moment(), func() { w.addPod(fmt.Sprint("p", i)) })
+		name := fmt.Sprint("p", i)
+		if w.webhook.manner != "" && i%2 == 0 {
+			name = guarded + "-" + name
+		}
+		w.after(moment(), func() { w.addPod(name) })
 	}
 	for range pods / 2 {
 		w.after(moment(), w.meddle)
@@ -62,11 +66,10 @@ func (w *world) addPod(name string) {
 		if find[*corev1.PersistentVolumeClaim](s, name) == nil {
 			s.create(volumeClaim(name, []string{"local", "local", "made"}[w.IntN(3)]))
 		}
-		p.Spec.Volumes = []corev1.Volume{{Name: "data"}}
-		p.Spec.Volumes[0].PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}
+		useVolume(p)
 	}
 	if w.IntN(3) == 0 {
-		claim := []string{name, name, "shared"}[w.IntN(3)]
+		claim := []string{name, name, namespaceOf(name) + "-shared"}[w.IntN(3)]
 		if find[*resourcev1.ResourceClaim](s, claim) == nil {
 			s.create(deviceClaim(claim))
 		}
@@ -105,6 +108,8 @@ func (w *world) disturb(pod *corev1.Pod, node *corev1.Node) {
 	case roll < 8:
 		s.deletePod(pod)
 		w.after(w.latency(), func() { w.addPod(pod.Name) })
+	case roll < 10:
+		w.annotate(pod)
 	case roll < 12:
 		edit(s, pod, func(pod *corev1.Pod) { pod.Labels = map[string]string{"edited": w.now.String()} })
 	case roll < 15:

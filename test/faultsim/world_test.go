@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// The workload and the faults last for the storm. All must be quiet within the calm after it.
+	// The workload and the faults last for the storm, and an obstacle follows. All must be quiet within the calm after that.
 	storm = 20 * time.Second
 	calm  = 2 * time.Minute
 	// maxSteps is far more than any run needs, and ends one that spins.
@@ -30,8 +30,10 @@ type trial struct {
 	// crashAt, if not zero, replaces all other faults by a crash at that step of the writer.
 	crashAt int
 	pods    int
-	story   io.Writer
-	planted plant
+	// stormOnly leaves out the webhook and the obstacle.
+	stormOnly bool
+	story     io.Writer
+	planted   plant
 	// symptom, if set, is the only finding that ends the run.
 	symptom string
 }
@@ -43,6 +45,8 @@ type world struct {
 	now     time.Duration
 	agenda  []appointment
 	weather weather
+	webhook webhook
+	lurking []func() // requests that land when the next binding is given up
 
 	server   *server
 	journal  *journal
@@ -77,12 +81,20 @@ func (t trial) run() *world {
 			lose: w.upTo(0.8), refuse: w.upTo(0.3), lag: w.upTo(0.3), relist: w.upTo(0.2), repeat: w.upTo(0.4), heckle: w.upTo(0.8),
 		}
 	}
+	if t.symptom == "landed after its outcome" {
+		// This takes two or three faults on one binding, which the usual weather brings only once in a hundred seeds.
+		w.weather = weather{crash: 0.02, lose: 0.3, refuse: 0.3, heckle: 0.3}
+	}
+	if t.crashAt == 0 && !t.stormOnly {
+		w.planObstacle()
+	}
 	w.populate()
 	w.elect()
 	for len(w.agenda) > 0 && len(w.findings) == 0 {
 		next := w.agenda[0]
 		w.now, w.agenda = next.at, w.agenda[1:]
-		if next.do(); w.now > storm+calm || w.steps > maxSteps {
+		next.do()
+		if w.now > obstacleStart+obstacleTime+calm || w.steps > maxSteps {
 			w.finds("never quiet: still busy after %d steps", w.steps)
 			break
 		}
@@ -101,6 +113,15 @@ func (w *world) upTo(most float64) float64 {
 		return 0
 	}
 	return most * w.Float64() * w.Float64()
+}
+
+// leader returns the replica that holds the lease.
+func (w *world) leader() *replica { return w.replicas[len(w.replicas)-1] }
+
+func (w *world) window() int { return 4 << (w.seed % 5) }
+
+func (w *world) hasExtender() bool {
+	return w.seed%4 == 3 || w.planted == trustedExtender || w.planted == forgottenUID
 }
 
 func (w *world) clock() time.Time { return dawn.Add(w.now) }

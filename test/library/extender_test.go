@@ -53,6 +53,48 @@ func TestExtendersFilterPrioritizeAndBind(t *testing.T) {
 	c.WaitPending("unloved", "0/3 nodes are available: 3 node(s) were out of favour.")
 }
 
+func TestRoomIsHeldWhileAnExtenderThatTimedOutMayStillBind(t *testing.T) {
+	c, release := cluster.New(t), make(chan struct{})
+	s := newService(t)
+	var calls atomic.Int32
+	serve(s, "bind", func(_ context.Context, args extenderv1.ExtenderBindingArgs) (result extenderv1.ExtenderBindingResult) {
+		if args.PodName == "late" {
+			// The first call outlasts its caller, and later ones are refused. No refusal says anything about the first.
+			if calls.Add(1) > 1 {
+				return extenderv1.ExtenderBindingResult{Error: "still busy"}
+			}
+			select {
+			case <-release:
+			case <-t.Context().Done():
+				return result
+			}
+		}
+		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: args.PodName, UID: args.PodUID}, Target: corev1.ObjectReference{Name: args.Node}}
+		if err := c.Client.CoreV1().Pods(args.PodNamespace).Bind(t.Context(), binding, metav1.CreateOptions{}); err != nil {
+			result.Error = err.Error()
+		}
+		return result
+	})
+	c.Create(cluster.Node("a", "2", "8Gi"), cluster.Pod("late", "2", ""))
+	berth := s.startBerth(c, ` [{urlPrefix: "URL", bindVerb: bind, httpTimeout: 500ms}]`)
+	c.WaitPending("late", "still busy")
+
+	// The next leader knows of the first call only from the log.
+	berth.Kill()
+	c.Create(cluster.Pod("rival", "2", ""))
+	before := calls.Load()
+	berth.Start()
+	c.Eventually(func() error {
+		if n := calls.Load() - before; n < 2 {
+			return errors.Newf("the new leader has asked the extender %d times", n)
+		}
+		return nil
+	})
+	c.WaitPending("rival", "Insufficient cpu")
+	close(release)
+	wantBound(t, c, "late", "a")
+}
+
 func TestManagedResourcesIgnorableAndTimeouts(t *testing.T) {
 	c := cluster.New(t)
 	s := newService(t)

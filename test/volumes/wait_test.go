@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/berth-scheduler/berth/test/internal/cluster"
@@ -113,4 +114,52 @@ func TestARestartGoesOnWaiting(t *testing.T) {
 	if n := len(attempts(t, berth)); n != 2 {
 		t.Errorf("the log has %d decisions to bind, want only the 2 from before the restart", n)
 	}
+}
+
+func TestAnEditedPodKeepsItsRoomWhileItsVolumeIsMade(t *testing.T) {
+	c := cluster.New(t)
+	startPVController(c)
+	patient := cluster.PriorityClass("patient", 1000)
+	patient.PreemptionPolicy = new(corev1.PreemptNever)
+	c.Create(cluster.Node("a", "2", "4Gi"), class("disk", driver), patient)
+	berth := c.StartBerth(cluster.BerthOptions{})
+	createUser(c, "db", "disk", "2")
+	waitSelected(t, c, "db", "a")
+	batch := cluster.Pod("batch", "2", "")
+	batch.Spec.PriorityClassName = patient.Name
+	c.Create(batch)
+	c.WaitPending("batch", "Insufficient cpu")
+
+	c.Kubectl("annotate", "pod", "db", "example.com/seen=yes")
+	c.Kubectl("patch", "pod", "db", "--subresource=status", "-p", `{"status":{"conditions":[{"type":"PodScheduled","status":"False","reason":"Waiting"}]}}`)
+	provision(c, "db", "disk", "a")
+	c.WaitBound("db")
+	if n := len(attempts(t, berth)); n != 1 {
+		t.Errorf("the log has %d decisions to bind, want only the first", n)
+	}
+}
+
+func TestAWaitingPodThatAFinalizerKeepsFreesItsRoomOnceItIsDeletedOrPreempted(t *testing.T) {
+	c := cluster.New(t)
+	c.Create(cluster.Node("a", "2", "4Gi"), class("disk", driver), cluster.PriorityClass("urgent", 1000))
+	c.StartBerth(cluster.BerthOptions{})
+	waitWithFinalizer := func(name string) {
+		createUser(c, name, "disk", "2")
+		waitSelected(t, c, name, "a")
+		c.Kubectl("patch", "pod", name, "-p", `{"metadata":{"finalizers":["example.com/tracking"]}}`)
+	}
+
+	waitWithFinalizer("deleted")
+	next := cluster.Pod("next", "2", "")
+	c.Create(next)
+	c.WaitPending("next", "Insufficient cpu")
+	c.Kubectl("delete", "pod", "deleted", "--wait=false")
+	c.WaitBound("next")
+	c.Delete(next)
+
+	waitWithFinalizer("preempted")
+	preemptor := cluster.Pod("preemptor", "2", "")
+	preemptor.Spec.PriorityClassName = "urgent"
+	c.Create(preemptor)
+	c.WaitBound("preemptor")
 }

@@ -3,6 +3,7 @@ package extender
 import (
 	"context"
 
+	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 )
@@ -10,22 +11,32 @@ import (
 // Binds says whether an extender binds the pod in Berth's place.
 func (s *Set) Binds(pod *corev1.Pod) bool { return s.binder(pod) != nil }
 
-// Bind has the extender bind the pod. With fallBack, err is nil and the caller binds it:
-// an ignorable extender failed, or none wants the pod. After an error the pod may still be bound.
-func (s *Set) Bind(ctx context.Context, pod *corev1.Pod, node string) (fallBack bool, err error) {
+// BindReply is what there is to know of a call to the bind extender beside its error.
+type BindReply struct {
+	// FallBack asks for the default binding: there is no such extender, or it is ignorable and failed.
+	FallBack bool
+	// Unanswered means that the request may have reached the extender, which may yet bind the pod.
+	Unanswered bool
+}
+
+// Bind has the extender bind the pod.
+func (s *Set) Bind(ctx context.Context, pod *corev1.Pod, node string) (BindReply, error) {
 	c := s.binder(pod)
 	if c == nil {
-		return true, nil
+		return BindReply{FallBack: true}, nil
 	}
-	var reply extenderv1.ExtenderBindingResult
+	var result extenderv1.ExtenderBindingResult
 	args := extenderv1.ExtenderBindingArgs{PodName: pod.Name, PodNamespace: pod.Namespace, PodUID: pod.UID, Node: node}
-	if err = c.call(ctx, c.BindVerb, args, &reply); err == nil && reply.Error != "" {
-		err = c.failure(reply.Error)
+	err := c.call(ctx, c.BindVerb, args, &result)
+	reply := BindReply{Unanswered: errors.Is(err, errUnanswered)}
+	if err == nil && result.Error != "" {
+		err = c.failure(result.Error)
 	}
 	if err != nil && c.passOver(ctx, pod, err) {
-		return true, nil
+		reply.FallBack = true
+		return reply, nil
 	}
-	return false, err
+	return reply, err
 }
 
 func (s *Set) binder(pod *corev1.Pod) *client {

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -53,21 +55,34 @@ func newClient(e configv1.Extender) (*client, error) {
 	}}, nil
 }
 
+// errUnanswered marks the failure of a request that the extender may have received, and may still act on.
+var errUnanswered = errors.New("unanswered")
+
 // call posts args and decodes the reply. Its error is fit for the log.
 func (c *client) call(ctx context.Context, verb string, args, reply any) error {
 	address := strings.TrimRight(c.URLPrefix, "/") + "/" + verb
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	code, err := c.post(ctx, address, args, reply)
 	if err != nil {
 		// A url.Error quotes the address, user name and query included.
 		if wrapper := (*url.Error)(nil); errors.As(err, &wrapper) {
 			err = wrapper.Err
 		}
-		return errors.Newf("failed %s with extender at URL %s: %s", verb, publicURL(address), c.clean(err.Error()))
+		err = errors.Newf("failed %s with extender at URL %s: %s", verb, publicURL(address), c.clean(err.Error()))
+		if connected.Load() {
+			return errors.Mark(err, errUnanswered)
+		}
+		return err
 	}
-	if code != http.StatusOK {
-		return errors.Newf("failed %s with extender at URL %s, code %d", verb, publicURL(address), code)
+	if code == http.StatusOK {
+		return nil
 	}
-	return nil
+	err = errors.Newf("failed %s with extender at URL %s, code %d", verb, publicURL(address), code)
+	if code == http.StatusBadGateway || code == http.StatusGatewayTimeout {
+		return errors.Mark(err, errUnanswered) // these come from a proxy that has passed the request on
+	}
+	return err
 }
 
 func (c *client) post(ctx context.Context, address string, args, reply any) (code int, _ error) {

@@ -183,9 +183,9 @@ func TestGivingUpIsNotConsent(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	s := newSet(t, configv1.Extender{URLPrefix: serve(t, nil).url, FilterVerb: "f", PreemptVerb: "p", BindVerb: "b", Ignorable: true})
-	fallBack, err := s.Bind(ctx, pod("p"), "a")
+	reply, err := s.Bind(ctx, pod("p"), "a")
 	equal(t, []bool{false, true, true, true}, []bool{
-		fallBack, err != nil,
+		reply.FallBack, err != nil,
 		s.Filter(ctx, pod("p"), nodes("a")).Error != "",
 		s.Preempt(ctx, pod("p"), candidates(), podsOn).Error != "",
 	})
@@ -232,6 +232,24 @@ func TestPreemptFailures(t *testing.T) {
 	}
 }
 
+func TestABindingIsUnansweredOnlyIfItMayHaveArrived(t *testing.T) {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/drop", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	mux.HandleFunc("/proxy", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusGatewayTimeout) })
+	mux.HandleFunc("/fail", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) })
+	server := httptest.NewServer(mux)
+	unanswered := func(verb string) bool {
+		reply, err := newSet(t, configv1.Extender{URLPrefix: server.URL, BindVerb: verb}).Bind(t.Context(), pod("p"), "a")
+		if err == nil {
+			t.Errorf("%s succeeded", verb)
+		}
+		return reply.Unanswered
+	}
+	equal(t, []bool{true, true, false}, []bool{unanswered("drop"), unanswered("proxy"), unanswered("fail")})
+	server.Close()
+	equal(t, false, unanswered("nobody-listens"))
+}
+
 func TestBind(t *testing.T) {
 	f := serve(t, map[string]string{"yes": `{}`, "no": `{"Error":"no GPU"}`})
 	for _, tc := range []struct {
@@ -245,9 +263,9 @@ func TestBind(t *testing.T) {
 		{"", false, true, false},
 	} {
 		s := newSet(t, configv1.Extender{URLPrefix: f.url, BindVerb: tc.verb, Ignorable: tc.ignorable})
-		fallBack, err := s.Bind(t.Context(), pod("p"), "a")
-		if fallBack != tc.fallBack || (err != nil) != tc.wantsError || s.Binds(pod("p")) != (tc.verb != "") {
-			t.Errorf("%+v: got %t, %v", tc, fallBack, err)
+		reply, err := s.Bind(t.Context(), pod("p"), "a")
+		if reply != (BindReply{FallBack: tc.fallBack}) || (err != nil) != tc.wantsError || s.Binds(pod("p")) != (tc.verb != "") {
+			t.Errorf("%+v: got %+v, %v", tc, reply, err)
 		}
 	}
 	equal(t, extenderv1.ExtenderBindingArgs{PodName: "p", PodNamespace: "ns", PodUID: "p", Node: "a"}, request[extenderv1.ExtenderBindingArgs](t, f, "yes"))

@@ -18,6 +18,9 @@ func (w *Writer) Observe(item recorder.Item) bool {
 	if !w.reconciler.Reconcile(*view) {
 		return false
 	}
+	if view.Restored && view.Kind == eventlog.KindPod {
+		w.denyVersions()
+	}
 	earlier := w.views[view.Kind]
 	w.views[view.Kind] = nil
 	if !view.Absent {
@@ -51,6 +54,9 @@ func (w *Writer) observed(o *eventlog.Observed) {
 	}
 	w.volumes = w.volumes || o.Kind != eventlog.KindPod || w.awaitsVolumes(o.Key)
 	w.emit(o)
+	if o.Kind == eventlog.KindPod && o.Op != eventlog.OpDeleted && w.err == nil && w.state.Synced() && w.options.Epoch.Mode == eventlog.ModeLive {
+		w.tellIfPaused(w.state.Pod(o.Key))
+	}
 }
 
 // judge logs a Verdict just before another scheduler's binding. One that is

@@ -8,6 +8,14 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/binder"
 )
 
+const (
+	// contestedAfter decisions that ended because the pod had changed, its next one is bound by UID alone.
+	// A webhook that relabels the pod during each binding would otherwise keep it pending for ever.
+	contestedAfter = 2
+	// conflictedPods is how many pods' conflicts are remembered.
+	conflictedPods = 16384
+)
+
 // takeOver finishes what earlier writers left open: as logged, unless it is withdrawn first.
 // The orders and their withdrawals share one ack, so none is started in between.
 func (w *Writer) takeOver() {
@@ -17,13 +25,19 @@ func (w *Writer) takeOver() {
 		}
 	}
 	w.withdraw()
+	for _, pause := range w.state.Pauses() {
+		w.tellPausedPods(pause.Namespace)
+	}
 }
 
 // order hands a decision to the binder after the ack.
 func (w *Writer) order(open *projector.Open, inherited bool) {
-	order := binder.Order{Seq: open.Seq, Frame: w.options.Frames[open.Seq], Decision: open.Decision, Inherited: inherited}
+	order := binder.Order{Seq: open.Seq, Frame: w.options.Frames[open.Seq], Decision: open.Decision, Inherited: inherited, ByUID: open.ByUID}
+	conflicts, _ := w.conflicts.Get(open.Pod)
+	order.Contested = conflicts >= contestedAfter
 	profile := &w.core.Config().Profiles[0]
 	if pod := w.state.Pod(open.Pod.Key); pod != nil && pod.UID == open.Pod.UID {
+		order.LoggedVersion = pod.Version
 		if pod.Value.Spec.NodeName == "" {
 			order.Subject = pod.Value
 		}
@@ -63,10 +77,20 @@ func (w *Writer) withdraw() {
 
 // Finish takes a task back after its Run.
 func (w *Writer) Finish(task *binder.Task) {
-	if outcome := w.binder.Finish(task, w.options.Now()); outcome != nil {
-		w.emit(outcome)
-	} else {
+	outcome := w.binder.Finish(task, w.options.Now())
+	w.logNews()
+	if outcome == nil {
 		w.volumes = true
+		return
+	}
+	w.emit(outcome)
+	order, _ := task.Order()
+	switch {
+	case outcome.Result == eventlog.ResultConflict:
+		conflicts, _ := w.conflicts.Get(order.Pod)
+		w.conflicts.Put(order.Pod, conflicts+1)
+	case outcome.Result == eventlog.ResultDone && (order.Action == eventlog.ActionBind || order.Action == eventlog.ActionPreempt):
+		w.lift(order.Pod.Namespace)
 	}
 }
 
@@ -84,8 +108,11 @@ func (w *Writer) checkVolumes() {
 	for _, task := range w.binder.Parked() {
 		order, written := task.Order()
 		ready, failure := w.core.VolumeProgress(order.Decision, written)
-		if pod := w.state.Pod(order.Pod.Key); pod == nil || pod.Placement == nil || pod.Placement.Seq != order.Seq {
+		switch pod := w.state.Pod(order.Pod.Key); {
+		case pod == nil || pod.Placement == nil || pod.Placement.Seq != order.Seq:
 			failure = "pod does not exist any more"
+		case pod.Value.DeletionTimestamp != nil:
+			failure = "pod is being deleted" // a finalizer may keep it for long, but it can never be bound
 		}
 		if ready || failure != "" {
 			w.afterAck(func(*Append) { w.binder.Resume(order.Seq, failure) })

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/binder"
 	"github.com/berth-scheduler/berth/scheduler/config"
+	"github.com/berth-scheduler/berth/scheduler/internal/memo"
 	"github.com/berth-scheduler/berth/scheduler/queue"
 )
 
@@ -60,6 +61,10 @@ type Writer struct {
 	pace     pace
 	clock    queueClock
 
+	needs     []binder.Need // that wait for a version of their pod
+	conflicts *memo.Map[eventlog.Ref, int]
+	heldPods  map[string]eventlog.Key // by paused namespace: one of the pods that it holds
+
 	questions questions
 	reminder  time.Time // when remind next looks; the safety net wakes the Writer while any pod waits
 	volumes   bool      // something changed that a parked binding may wait for
@@ -81,6 +86,7 @@ func New(options Options) (*Writer, error) {
 	w := &Writer{
 		options: options, state: options.State, core: scheduler.Succeed(options.State, options.Core), binder: binder.New(options.Binder),
 		views: map[eventlog.Kind]*eventlog.SyncedKind{}, position: options.Position, next: &Append{},
+		conflicts: memo.New[eventlog.Ref, int](conflictedPods), heldPods: map[string]eventlog.Key{},
 	}
 	// Revisions only rise, so a program never writes on after a later one.
 	if previous, seq := w.state.Epoch(); previous != nil {
@@ -106,10 +112,13 @@ func (w *Writer) Drain() { w.draining = true }
 // SignOff ends a drain with a Tick, by which readers tell a stop from a quiet cluster. It returns the Tick's number.
 func (w *Writer) SignOff() uint64 { return w.emit(&eventlog.Tick{}) }
 
-// Idle reports whether every event is acknowledged, and the binder has nothing left but waits for volumes.
+// Unfinished counts the orders and the Events that a stop should wait for.
+func (w *Writer) Unfinished() (orders, events int) { return w.binder.Unfinished() }
+
+// Idle reports whether every event is acknowledged, and the binder has nothing left but waits for volumes and webhooks.
 func (w *Writer) Idle() bool {
-	load := w.binder.Load()
-	return w.inFlight == nil && w.next.batch.Len() == 0 && load.Decisions+load.Events == 0
+	orders, events := w.binder.Unfinished()
+	return w.inFlight == nil && w.next.batch.Len() == 0 && orders+events == 0
 }
 
 // Step decides what can be decided now, and returns the work that follows.
@@ -120,6 +129,13 @@ func (w *Writer) Step() (Work, error) {
 		w.core.Advance(w.clock.advance(now, w.state.Time()))
 		w.withdraw()
 		w.checkVolumes()
+		w.meetNeeds()
+		w.binder.Advance(now)
+		if w.draining {
+			w.binder.DropUnsent()
+		}
+		w.logNews()
+		w.liftIdlePauses()
 		work.More = w.decide(now)
 		w.remind(now)
 	}

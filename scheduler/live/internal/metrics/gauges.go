@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/scheduler/queue"
 )
@@ -22,6 +23,7 @@ type Reading struct {
 	Open        int
 	OldestOpen  time.Duration
 	SetAside    []eventlog.Key
+	Pauses      []*projector.Pause
 
 	DevicesHeldTwice int
 }
@@ -38,6 +40,7 @@ var (
 	lag        = prometheus.NewDesc("berth_projection_lag_events", "Acknowledged events that are not in the state cache yet.", nil, nil)
 	failures   = prometheus.NewDesc("berth_storage_failures_total", "Cache commits, snapshots and retention passes that failed.", nil, nil)
 	open       = prometheus.NewDesc("berth_open_decisions", "Decisions that have no outcome yet, or still reserve something.", nil, nil)
+	paused     = prometheus.NewDesc("berth_namespace_paused", "1 for each namespace whose pods are tried one at a time, because writes for them keep failing.", []string{"target_namespace", "webhook"}, nil)
 	oldestOpen = prometheus.NewDesc("berth_oldest_open_decision_age_seconds", "Age of the oldest open decision.", nil, nil)
 
 	earlyRemovals = prometheus.NewDesc("berth_retention_early_removals_total", "Stretches of history that were removed before their age, for lack of room.", nil, nil)
@@ -61,7 +64,7 @@ type gauges struct {
 }
 
 func (*gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{leading, ready, pending, cacheSize, sequence, logSize, logLimit, logOldest, lag, failures, open, oldestOpen} {
+	for _, desc := range []*prometheus.Desc{leading, ready, pending, cacheSize, sequence, logSize, logLimit, logOldest, lag, failures, open, paused, oldestOpen} {
 		out <- desc
 	}
 	out <- podSetAside
@@ -98,6 +101,9 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	gauge(devicesHeldTwice, float64(r.DevicesHeldTwice))
 	gauge(open, float64(r.Open))
 	gauge(oldestOpen, r.OldestOpen.Seconds())
+	for _, pause := range r.Pauses {
+		gauge(paused, 1, pause.Namespace, pause.Webhook)
+	}
 	gauge(logSize, float64(r.Storage.LogBytes+r.Storage.SnapshotBytes))
 	gauge(logLimit, float64(r.Storage.Capacity))
 	gauge(lag, float64(r.Storage.Lag))

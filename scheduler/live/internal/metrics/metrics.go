@@ -20,6 +20,7 @@ type Metrics struct {
 	DroppedEvents                        prometheus.Counter
 	Overfills                            prometheus.Counter
 	TakeoverSeconds                      prometheus.Gauge
+	AdmissionRefusals                    *prometheus.CounterVec
 	Aborted                              *prometheus.CounterVec
 
 	registry *prometheus.Registry
@@ -47,6 +48,8 @@ func New(c *config.Config, read func() Reading) *Metrics {
 		DroppedEvents: f.counter("berth_dropped_events_total", "Kubernetes Events that were dropped because too many waited."),
 		Overfills:     f.counter("berth_overfilling_bindings_total", "Bindings after which the pods of two schedulers asked for more than their node has."),
 		Aborted:       f.counters("berth_http_requests_aborted_total", "Requests to this listener that ended before their answer did.", "route"),
+		AdmissionRefusals: f.counters("berth_admission_refusals_total",
+			"Writes that an admission webhook or policy refused, or that failed because a webhook could not be called.", "webhook"),
 		TakeoverSeconds: f.NewGauge(prometheus.GaugeOpts{
 			Name: "berth_takeover_duration_seconds", Help: "Time from the start of this replica's last term until its Synced was in the log.",
 		}),

@@ -1,0 +1,52 @@
+package binder
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Unfinished counts what a stop should wait for: the orders, and the Events and conditions.
+// It leaves out all that waits for a volume or for a webhook, since the other namespaces wait for the next leader meanwhile.
+func (b *Binder) Unfinished() (orders, events int) {
+	for _, line := range b.byPod {
+		if !b.waitsLong(line[0]) {
+			orders += len(line)
+		}
+	}
+	events = b.events
+	for _, f := range b.flows {
+		if f.lane == laneEvents && f.stuck {
+			events -= len(f.ready) + len(f.blocked) + f.running
+		}
+	}
+	for _, t := range b.conditions {
+		if !b.waitsLong(t) {
+			events++
+		}
+	}
+	return orders, events
+}
+
+func (b *Binder) waitsLong(t *Task) bool {
+	switch {
+	case t.blocked, b.parked[t.order.Seq] == t:
+		return true
+	case t.running != nil:
+		return t.running.hung
+	default:
+		// A binding that is not stuck behind hanging requests is over as soon as it is refused.
+		return t.flow.stuck && (t.lane != laneUrgent || t.flow.hung > 0)
+	}
+}
+
+// DropUnsent ends the orders that wait behind requests which hang. It is for a stop: the next
+// leader could not know that they were never sent, and would keep their room until it could fence them.
+func (b *Binder) DropUnsent() {
+	flows := slices.SortedFunc(maps.Values(b.flows), func(f, g *flow) int { return cmp.Compare(f.turn, g.turn) })
+	for _, f := range flows {
+		if f.lane == laneUrgent && f.stuck && f.hung > 0 {
+			b.dropUnsent(f)
+		}
+	}
+}

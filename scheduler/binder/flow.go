@@ -1,0 +1,156 @@
+package binder
+
+import (
+	"container/heap"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// idleFlowLife is how long the failures of a flow with no work are remembered. It is far above a pod's longest backoff.
+const idleFlowLife = 10 * time.Minute
+
+// flowKey names the writes that one webhook would treat alike. A webhook on
+// a namespace's Events, say, then slows neither its bindings nor anybody else's Events.
+type flowKey struct {
+	lane      int
+	namespace string
+	evictions bool // the namespace is then the victims'
+}
+
+// flow is the work of one namespace in one lane.
+type flow struct {
+	flowKey
+	ready   heapOf[*Task]
+	blocked []*Task // ready too, but only for the narrow lane
+	running int
+	hung    int       // of those
+	used    time.Time // when a task last finished
+
+	// In its lane.
+	index   int    // in the lane's heap, or -1
+	turn    uint64 // renewed whenever it is served, so that namespaces take turns
+	counted int    // its part of the lane's waiting
+
+	// In the narrow lane.
+	listed        bool
+	narrowRunning int
+	nextStart     time.Time
+
+	// stuck means that its writes hang or are refused, so that all its tasks are served by the narrow lane.
+	stuck     bool
+	succeeded time.Time
+	failed    []types.UID     // the first pods that failed since the last success
+	refusal   *admissionError // the last since then
+}
+
+func (t *Task) before(other *Task) bool {
+	if t.priority != other.priority {
+		return t.priority > other.priority
+	}
+	return t.ticket < other.ticket
+}
+
+func (*Task) moved(int) {}
+
+// before serves the most important pod first, and namespaces of equal priority in turn. Events go strictly by age.
+func (f *flow) before(other *flow) bool {
+	first, others := f.ready[0], other.ready[0]
+	if f.lane == laneEvents || first.priority != others.priority {
+		return first.before(others)
+	}
+	return f.turn < other.turn
+}
+
+func (f *flow) moved(index int) { f.index = index }
+
+func (f *flow) idle() bool { return len(f.ready)+len(f.blocked)+f.running == 0 }
+
+// takeReady returns the first ready task that is still wanted, or nil.
+func (f *flow) takeReady() *Task {
+	for len(f.ready) > 0 {
+		t := f.ready[0]
+		heap.Pop(&f.ready)
+		if !t.replaced {
+			return t
+		}
+	}
+	return nil
+}
+
+func (t *Task) flowKey() flowKey {
+	if t.isOrder() && t.order.Action == eventlog.ActionPreempt && t.stage > 0 {
+		return flowKey{lane: t.lane, namespace: t.order.Evict[t.stage-1].Namespace, evictions: true}
+	}
+	return flowKey{lane: t.lane, namespace: t.pod.Namespace}
+}
+
+func (b *Binder) nextTicket() uint64 {
+	b.tickets++
+	return b.tickets
+}
+
+// enqueue makes a task ready to be started.
+func (b *Binder) enqueue(t *Task) {
+	key := t.flowKey()
+	f := b.flows[key]
+	if f == nil {
+		f = &flow{flowKey: key, index: -1, turn: b.nextTicket()}
+		b.flows[key] = f
+	}
+	t.flow = f
+	// A task keeps its first ticket, so that work which has begun is finished before more is begun.
+	if t.ticket == 0 {
+		t.ticket = b.nextTicket()
+	}
+	if f.stuck {
+		b.setAside(t)
+	}
+	if t.blocked {
+		f.blocked = append(f.blocked, t)
+	} else {
+		heap.Push(&f.ready, t)
+	}
+	b.refile(f)
+}
+
+// refile puts a flow that has changed where it belongs: in its lane, in the narrow lane, in both, or nowhere.
+func (b *Binder) refile(f *flow) {
+	l := &b.lanes[f.lane]
+	waiting := len(f.ready)
+	if f.stuck {
+		waiting = 0
+	}
+	l.waiting += waiting - f.counted
+	f.counted = waiting
+	switch {
+	case waiting > 0 && f.index < 0:
+		heap.Push(&l.flows, f)
+	case waiting > 0:
+		heap.Fix(&l.flows, f.index)
+	case f.index >= 0:
+		heap.Remove(&l.flows, f.index)
+	}
+	if !f.listed && (len(f.blocked) > 0 || f.stuck && len(f.ready) > 0) {
+		f.listed = true
+		b.narrow.flows = append(b.narrow.flows, f)
+	}
+	if f.idle() && !f.stuck && len(f.failed) == 0 && b.flows[f.flowKey] == f {
+		delete(b.flows, f.flowKey)
+	}
+}
+
+// sweepFlows forgets the failures of namespaces that have long had no work, and may be gone.
+func (b *Binder) sweepFlows(now time.Time) {
+	if now.Before(b.nextSweep) {
+		return
+	}
+	b.nextSweep = now.Add(idleFlowLife)
+	for key, f := range b.flows {
+		if f.idle() && now.Sub(f.used) > idleFlowLife {
+			delete(b.flows, key)
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package binder
+
+import (
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// Need is what must be in the log before a binding goes on. The writer answers with Confirm, after the ack, or with Deny.
+type Need struct {
+	Order *Order
+	// Version, if set, is a version of the pod that the log must have reached, with the pod unchanged in all that a decision reads.
+	Version uint64
+	// Step, if set, is then logged as the decision's Progress.
+	Step eventlog.Step
+}
+
+var errPodChanged = errors.New("the pod changed after the decision")
+
+func (t *Task) askLog(need Need) error {
+	need.Order = &t.order
+	t.last.need = need
+	t.last.next = awaitLog
+	return errWait
+}
+
+// TakeNeeds returns the needs that arose since it was last called.
+func (b *Binder) TakeNeeds() []Need {
+	needs := b.needs
+	b.needs = nil
+	return needs
+}
+
+// Confirm lets a binding go on, since the log has acknowledged all that it needed.
+func (b *Binder) Confirm(need Need) {
+	t := b.tasks[need.Order.Seq]
+	if need.Version != 0 {
+		t.binding.version = need.Version
+		t.binding.inDoubt = false
+	}
+	t.binding.byUID = t.binding.byUID || need.Step == eventlog.StepBindByUID
+	t.binding.withdrawn = t.binding.withdrawn || need.Step == eventlog.StepGiveUp
+	b.enqueue(t)
+}
+
+// Deny ends a binding that needed a version of its pod for which the decision does not hold.
+func (b *Binder) Deny(need Need) {
+	t := b.tasks[need.Order.Seq]
+	t.binding.changed = true
+	t.fail(errPodChanged)
+	b.enqueue(t)
+}

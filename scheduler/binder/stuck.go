@@ -1,0 +1,165 @@
+package binder
+
+import (
+	"container/heap"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+const (
+	// failuresToPause is how many different pods must fail in a row before their namespace is held responsible.
+	failuresToPause = 3
+	// retriesToReport keeps a passing conflict or timeout out of the log.
+	retriesToReport = 2
+	// maxStuckEvents may wait for one namespace whose Events fail, so that it cannot use up the room for everybody's.
+	maxStuckEvents = 1000
+
+	hangMessage = "writes for its pods get no answer, though the API server answers reads"
+)
+
+// judge draws from a Run what it says about the task and its flow.
+func (b *Binder) judge(t *Task, now time.Time) {
+	f, run := t.flow, &t.last
+	f.used = now
+	switch {
+	case run.refusal != nil:
+		f.refusal = run.refusal
+		if b.options.Refused != nil {
+			b.options.Refused(run.refusal.webhook)
+		}
+		b.podFailed(t)
+	case run.accepted && run.next != retry && t.failure == "":
+		f.succeeded = now
+		f.forgetFailures()
+	}
+	t.blocked = run.next == retry && (run.read || run.refusal != nil)
+	if t.blocked {
+		b.setAside(t)
+	}
+	if t.blocked && t.binds() && (run.refusal != nil || t.retries >= retriesToReport) {
+		b.reportObstacle(t)
+	}
+	b.refile(f)
+}
+
+func (f *flow) forgetFailures() {
+	f.stuck = false
+	f.failed = nil
+	f.refusal = nil
+	f.nextStart = time.Time{}
+}
+
+func (f *flow) trouble() (webhook, message string) {
+	if f.refusal == nil {
+		return "", hangMessage
+	}
+	return f.refusal.webhook, f.refusal.text
+}
+
+func (b *Binder) podFailed(t *Task) {
+	f := t.flow
+	if len(f.failed) < failuresToPause && !slices.Contains(f.failed, t.pod.UID) {
+		f.failed = append(f.failed, t.pod.UID)
+	}
+	if len(f.failed) < failuresToPause {
+		return
+	}
+	b.markStuck(f)
+	// Refused conditions, Events and evictions do not show that the namespace's own pods cannot be bound.
+	if f.lane == laneUrgent && !f.evictions {
+		webhook, message := f.trouble()
+		b.news = append(b.news, &eventlog.Pause{Namespace: f.namespace, Webhook: webhook, Message: message})
+	}
+}
+
+func (b *Binder) markStuck(f *flow) {
+	if f.stuck {
+		return
+	}
+	f.stuck = true
+	for _, t := range f.ready {
+		b.setAside(t)
+	}
+	b.refile(f)
+}
+
+// Lift forgets the failures that paused a namespace.
+func (b *Binder) Lift(namespace string) {
+	if f := b.flows[flowKey{lane: laneUrgent, namespace: namespace}]; f != nil {
+		f.forgetFailures()
+		b.refile(f)
+	}
+	for pod, t := range b.conditions {
+		if pod.Namespace == namespace && t.condition.ofPause {
+			b.cancelCondition(pod)
+		}
+	}
+}
+
+func (b *Binder) hungTooLong(t *Task) {
+	// A plugin may take its time by design, and a flow that has had a success since is not at fault.
+	if t.inPlugin.Load() || !t.flow.stuck {
+		return
+	}
+	b.podFailed(t)
+	if t.lane == laneUrgent && len(t.flow.failed) >= failuresToPause {
+		b.dropUnsent(t.flow)
+	}
+}
+
+// dropUnsent ends the orders that wait behind requests which hang. Each would hold its room for many times the webhook's timeout.
+func (b *Binder) dropUnsent(f *flow) {
+	var kept heapOf[*Task]
+	var dropped []*Task
+	for _, t := range f.ready {
+		if t.droppable() {
+			dropped = append(dropped, t)
+		} else {
+			kept = append(kept, t)
+		}
+	}
+	f.ready = kept
+	heap.Init(&f.ready)
+	b.refile(f)
+	webhook, message := f.trouble()
+	for _, t := range dropped {
+		t.failure = "not sent, because of earlier writes in the namespace " + f.namespace + ": " + message
+		t.webhook = webhook
+		t.finish(eventlog.ResultFailed)
+		b.news = append(b.news, t.last.outcome)
+		b.close(t)
+	}
+}
+
+// droppable reports whether a task that is not running can end with nothing to fence or undo.
+func (t *Task) droppable() bool {
+	if t.binds() {
+		return !t.order.Inherited && t.calls.Load() == 0 && !t.claims.begun
+	}
+	return t.isOrder()
+}
+
+// reportObstacle says why a binding has no outcome: once, and again if another webhook is to blame.
+func (b *Binder) reportObstacle(t *Task) {
+	progress := &eventlog.Progress{Decision: t.order.Seq, Pod: t.pod, Step: eventlog.StepBlocked, Error: t.last.err.Error()}
+	if t.last.refusal != nil {
+		progress.Webhook = t.last.refusal.webhook
+		progress.Error = t.last.refusal.text
+	}
+	if t.obstacle != nil && (progress.Webhook == "" || progress.Webhook == t.obstacle.Webhook) {
+		return
+	}
+	t.obstacle = progress
+	b.news = append(b.news, progress)
+	message := "the binding to " + t.order.Node + " is held up: " + progress.Error
+	t.tellObstacle(message)
+	// Any other binding tells the pod with its fence.
+	if t.binding.unfenceable && bindable(t.seen) {
+		patch := pendingPatch(t.seen, t.now, corev1.PodReasonSchedulerError, message, "")
+		t.last.condition = &conditionWrite{pod: t.pod, patch: patch}
+	}
+}

@@ -1,0 +1,158 @@
+package binder
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+// submitIn submits orders for that many new pods of a namespace.
+func submitIn(b *Binder, namespace string, count int, action eventlog.Action, priority int32) {
+	for range count {
+		seq := b.nextTicket()
+		o := order(seq, fmt.Sprint(seq), action)
+		o.Pod.Namespace = namespace
+		o.Pod.UID = types.UID(o.Pod.Name)
+		o.Subject.Spec.Priority = &priority
+		b.Submit(o)
+	}
+}
+
+func namespacesOf(tasks []*Task) (namespaces []string) {
+	for _, t := range tasks {
+		namespaces = append(namespaces, t.pod.Namespace)
+	}
+	return namespaces
+}
+
+// answerProbe expects the one task that starts when requests are overdue.
+func answerProbe(t *testing.T, b *Binder, answered bool) time.Time {
+	t.Helper()
+	at := now.Add(hangAfter)
+	tasks := b.Start(nil, at)
+	if len(tasks) != 1 || tasks[0].probe == nil {
+		t.Fatalf("%d tasks started, want one probe", len(tasks))
+	}
+	tasks[0].probe.answered = answered
+	b.Finish(tasks[0], at)
+	return at
+}
+
+func TestBindingsGoByPriorityAndNamespacesTakeTurns(t *testing.T) {
+	b := New(Options{})
+	submitIn(b, "crowd", 3, eventlog.ActionBind, 0)
+	submitIn(b, "other", 2, eventlog.ActionBind, 0)
+	submitIn(b, "critical", 1, eventlog.ActionBind, 1000)
+	want := []string{"critical", "crowd", "other", "crowd", "other", "crowd"}
+	if got := namespacesOf(b.Start(nil, now)); !slices.Equal(got, want) {
+		t.Errorf("the order is %v, want %v", got, want)
+	}
+}
+
+func TestRequestsThatHangLeaveTheWindowButAnOutageFillsIt(t *testing.T) {
+	for answered, room := range map[bool]int{true: defaultWindow, false: 0} {
+		b := New(Options{})
+		submitIn(b, "guarded", defaultWindow, eventlog.ActionBind, 0)
+		b.Start(nil, now)
+		answerProbe(t, b, answered)
+		if b.Room() != room {
+			t.Errorf("with the probe answered %t there is room for %d, want %d", answered, b.Room(), room)
+		}
+	}
+}
+
+func TestConditionsAndEventsThatHangHoldUpNoOtherNamespace(t *testing.T) {
+	for name, submit := range map[string]func(b *Binder, namespace string){
+		"conditions": func(b *Binder, namespace string) { submitIn(b, namespace, 1, eventlog.ActionReject, 0) },
+		"Events": func(b *Binder, namespace string) {
+			b.Notify(Deleting(eventlog.Ref{Key: eventlog.Key{Namespace: namespace}}, "berth"), now)
+		},
+	} {
+		b := New(Options{})
+		for range 200 {
+			submit(b, "guarded")
+		}
+		b.Start(nil, now)
+		at := answerProbe(t, b, true)
+		submit(b, "other")
+		if got := namespacesOf(b.Start(nil, at)); !slices.Equal(got, []string{"other", "guarded"}) {
+			t.Errorf("%s started for %v, want the other namespace's and one in the narrow lane", name, got)
+		}
+	}
+}
+
+func TestABindingBehindAConditionThatHangsLeavesTheWindow(t *testing.T) {
+	b := New(Options{Window: 1})
+	b.Submit(order(1, "p", eventlog.ActionReject))
+	b.Start(nil, now)
+	b.Submit(order(2, "p", eventlog.ActionBind))
+	answerProbe(t, b, true)
+	if b.Room() != 1 {
+		t.Errorf("there is room for %d", b.Room())
+	}
+}
+
+func TestALongHangPausesTheNamespaceAndFreesTheRoomOfWhatWasNotSent(t *testing.T) {
+	const unsent = 10
+	b := New(Options{})
+	submitIn(b, "guarded", urgentWidth+narrowPerFlow+unsent, eventlog.ActionBind, 0)
+	b.Start(nil, now)
+	b.Start(nil, answerProbe(t, b, true))
+	if news := b.TakeNews(); len(news) > 0 {
+		t.Fatalf("a webhook that may only be slow led to %+v", news[0])
+	}
+	b.Advance(now.Add(failAfter))
+	counts := map[eventlog.Type]int{}
+	for _, body := range b.TakeNews() {
+		counts[body.Type()]++
+	}
+	if counts[eventlog.TypePause] == 0 || counts[eventlog.TypeOutcome] != unsent {
+		t.Errorf("the news are %v, want a pause and %d outcomes", counts, unsent)
+	}
+}
+
+func TestOnlyThreePodsInARowWhoseBindingsAreRefusedPauseANamespace(t *testing.T) {
+	for _, c := range []struct {
+		action  eventlog.Action
+		answers string // r for a refusal, s for a success
+		pauses  bool
+	}{
+		{action: eventlog.ActionBind, answers: "rrr", pauses: true},
+		{action: eventlog.ActionBind, answers: "rrsrr"},
+		{action: eventlog.ActionReject, answers: "rrr"},
+	} {
+		b := New(Options{})
+		submitIn(b, "guarded", len(c.answers), c.action, 0)
+		for i, task := range b.Start(nil, now) {
+			if c.answers[i] == 's' {
+				succeed(b, task)
+				continue
+			}
+			task.last.refusal = &admissionError{webhook: "guard"}
+			task.finish(eventlog.ResultFailed)
+			b.Finish(task, now)
+		}
+		if news := b.TakeNews(); len(news) > 0 != c.pauses {
+			t.Errorf("%+v gives %d pauses", c, len(news))
+		}
+	}
+}
+
+func TestAStopWaitsForNoWebhook(t *testing.T) {
+	b := New(Options{})
+	submitIn(b, "guarded", 1, eventlog.ActionBind, 0)
+	submitIn(b, "other", 1, eventlog.ActionBind, 0)
+	held := b.Start(nil, now)[0]
+	held.last.refusal = &admissionError{webhook: "guard"}
+	held.retry(errors.New("the fence was refused"))
+	b.Finish(held, now)
+	if orders, _ := b.Unfinished(); orders != 1 {
+		t.Errorf("a stop waits for %d orders, want only the other namespace's", orders)
+	}
+}

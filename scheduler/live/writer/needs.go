@@ -1,0 +1,59 @@
+package writer
+
+import (
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/binder"
+)
+
+// meetNeeds logs what bindings need before they go on, and lets them go on after the ack.
+func (w *Writer) meetNeeds() {
+	needs := append(w.needs, w.binder.TakeNeeds()...)
+	w.needs = nil
+	for _, need := range needs {
+		if need.Version == 0 {
+			w.confirm(need)
+			continue
+		}
+		pod := w.state.Pod(need.Order.Pod.Key)
+		switch {
+		case pod == nil || pod.Placement == nil || pod.Placement.Seq != need.Order.Seq:
+			w.binder.Deny(need)
+		case pod.Version < need.Version:
+			w.needs = append(w.needs, need) // the watch has yet to bring it
+		case placedAlike(need.Order.Subject, pod.Value):
+			w.confirm(need)
+		default:
+			w.binder.Deny(need)
+		}
+	}
+}
+
+func (w *Writer) confirm(need binder.Need) {
+	if need.Step != 0 {
+		w.emit(&eventlog.Progress{Decision: need.Order.Seq, Pod: need.Order.Pod, Step: need.Step})
+	}
+	w.afterAck(func(*Append) { w.binder.Confirm(need) })
+}
+
+// denyVersions ends the waits for versions that a restore of etcd may have taken back, so that no watch would bring them.
+func (w *Writer) denyVersions() {
+	for _, need := range w.needs {
+		w.binder.Deny(need)
+	}
+	w.needs = nil
+}
+
+// placedAlike reports whether two trimmed versions of a pod differ in nothing that a decision reads.
+// Conditions and the nominated node do not count: Berth writes them itself.
+func placedAlike(a, b *corev1.Pod) bool {
+	return maps.Equal(a.Labels, b.Labels) &&
+		maps.Equal(a.Annotations, b.Annotations) &&
+		equality.Semantic.DeepEqual(a.OwnerReferences, b.OwnerReferences) &&
+		equality.Semantic.DeepEqual(&a.Spec, &b.Spec) &&
+		equality.Semantic.DeepEqual(a.Status.ResourceClaimStatuses, b.Status.ResourceClaimStatuses)
+}

@@ -1,0 +1,109 @@
+package writer
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// logNews logs what the binder has found out besides the outcomes of its tasks.
+func (w *Writer) logNews() {
+	for _, body := range w.binder.TakeNews() {
+		if pause, isPause := body.(*eventlog.Pause); isPause {
+			w.pause(pause)
+		} else {
+			w.emit(body)
+		}
+	}
+}
+
+// pause logs a pause, unless the namespace has one that says as much.
+func (w *Writer) pause(pause *eventlog.Pause) {
+	if current := w.state.Paused(pause.Namespace); current != nil && (pause.Webhook == "" || pause.Webhook == current.Webhook) {
+		return
+	}
+	w.emit(pause)
+	w.tellPausedPods(pause.Namespace)
+}
+
+func (w *Writer) lift(namespace string) {
+	if w.state.Paused(namespace) == nil {
+		return
+	}
+	w.emit(&eventlog.Pause{Namespace: namespace, Lifted: true})
+	delete(w.heldPods, namespace)
+	w.binder.Lift(namespace)
+}
+
+// liftIdlePauses lifts each pause that holds no pod. No success would, and its alert would go on for ever.
+func (w *Writer) liftIdlePauses() {
+	for _, pause := range w.state.Pauses() {
+		if !w.holdsAPod(pause.Namespace) {
+			w.lift(pause.Namespace)
+		}
+	}
+}
+
+// holdsAPod searches only when the pod that it found last time is no longer held.
+func (w *Writer) holdsAPod(namespace string) bool {
+	if pod := w.state.Pod(w.heldPods[namespace]); pod != nil && w.awaitsWrite(pod) {
+		return true
+	}
+	for pod := range w.state.Pods() {
+		if pod.Namespace == namespace && w.awaitsWrite(pod) {
+			w.heldPods[namespace] = pod.Key
+			return true
+		}
+	}
+	return false
+}
+
+// awaitsWrite is false for a pod that has a node, is not ready for one, or has been told that it fits nowhere.
+func (w *Writer) awaitsWrite(pod *projector.Pod) bool {
+	if pod.Placement != nil || w.state.Open(pod.Last.Seq) != nil {
+		return true
+	}
+	return pod.Last.Seq == 0 && w.core.Readiness(pod.Key) != scheduler.NotReady
+}
+
+// tellPausedPods tells the pods of a paused namespace what holds them. Their own turns may be many minutes away.
+func (w *Writer) tellPausedPods(namespace string) {
+	var pods []*projector.Pod
+	for pod := range w.state.Pods() {
+		if pod.Namespace == namespace && pod.Pending() {
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortFunc(pods, func(a, b *projector.Pod) int { return a.Compare(b.Key) })
+	for _, pod := range pods {
+		w.tellIfPaused(pod)
+	}
+}
+
+func (w *Writer) tellIfPaused(pod *projector.Pod) {
+	pause := w.state.Paused(pod.Namespace)
+	// While requests only hang there is nothing to name. A refusal follows, and renews the pause.
+	if pause == nil || pause.Webhook == "" {
+		return
+	}
+	if pod.Last.Seq != 0 || hasSchedulerError(pod.Value) || w.core.Readiness(pod.Key) == scheduler.NotReady {
+		return
+	}
+	message := "the pods of this namespace are tried one at a time, because writes for them keep failing: " + pause.Message
+	value, version := pod.Value, pod.Version
+	w.afterAck(func(*Append) {
+		if w.state.Paused(value.Namespace) != nil {
+			w.binder.TellPaused(value, version, message, w.options.Now())
+		}
+	})
+}
+
+func hasSchedulerError(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonSchedulerError
+	})
+}
