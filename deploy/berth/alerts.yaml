@@ -28,6 +28,10 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "Snapshots, retention or the state cache keep failing."}
+      - alert: BerthLogDamaged
+        expr: berth_log_damaged{job="berth"} == 1
+        labels: {severity: warning}
+        annotations: {summary: "A part of the log's history cannot be read. Scheduling goes on."}
       - alert: BerthLogAppendSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(berth_log_append_duration_seconds_bucket{job="berth"}[5m]))) > 0.5
         for: 10m

@@ -36,13 +36,35 @@ func WriteFile(path string, write func(*os.File) error) (err error) {
 	return SyncDir(dir)
 }
 
+// MkdirAll makes a private directory and those above it, so that a power cut leaves them.
+func MkdirAll(dir string) error {
+	dir = filepath.Clean(dir)
+	if info, err := os.Stat(dir); err == nil && info.IsDir() {
+		return nil
+	}
+	parent := filepath.Dir(dir)
+	if parent != dir {
+		if err := MkdirAll(parent); err != nil {
+			return err
+		}
+	}
+	// Unlike Mkdir, this accepts that another process was quicker.
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return errors.WithStack(err)
+	}
+	return SyncDir(parent)
+}
+
 // SyncDir makes a directory's entries durable.
-func SyncDir(dir string) error {
-	file, err := os.Open(dir)
+func SyncDir(dir string) error { return SyncFile(dir) }
+
+// SyncFile makes durable what any process has written to a file.
+func SyncFile(path string) error {
+	file, err := os.Open(path)
 	if err != nil {
 		return errors.WithStack(err)
 	}
-	return errors.Wrapf(errors.CombineErrors(file.Sync(), file.Close()), "syncing %s", dir)
+	return errors.Wrapf(errors.CombineErrors(file.Sync(), file.Close()), "syncing %s", path)
 }
 
 // Sweep removes what an interrupted WriteFile left in a directory that nobody is writing to.

@@ -49,6 +49,13 @@ func (s *Stream) Append(ctx context.Context, f eventlog.Frame) error {
 }
 
 func (s *Stream) attempt(ctx context.Context, f eventlog.Frame) error {
+	if s.server != nil {
+		return s.server.store(func() error { return s.publish(ctx, f) })
+	}
+	return s.publish(ctx, f)
+}
+
+func (s *Stream) publish(ctx context.Context, f eventlog.Frame) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	// The server compares only sequence numbers, so it would take this frame after a rival's.
@@ -110,6 +117,11 @@ func (s *Stream) Purge(ctx context.Context, first uint64) error {
 	// The server takes 0 to mean everything, and a sequence past the end moves the end.
 	if first <= 1 || first > bounds.Last {
 		return errors.Newf("cannot purge up to frame %d of %d", first, bounds.Last)
+	}
+	if s.fullFiles != nil {
+		if err := s.fullFiles.checkPurge(first); err != nil {
+			return err
+		}
 	}
 	if err := s.record(func(h *head) { h.first = max(h.first, first) }); err != nil {
 		return err

@@ -57,8 +57,8 @@ func (b fileBlobs) put(_ context.Context, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(string(b), 0o700); err != nil {
-		return errors.WithStack(err)
+	if err := durable.MkdirAll(string(b)); err != nil {
+		return err
 	}
 	return durable.WriteFile(path, func(file *os.File) error {
 		_, err := file.Write(data)

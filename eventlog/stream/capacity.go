@@ -2,8 +2,6 @@ package stream
 
 import (
 	"context"
-	"io/fs"
-	"path/filepath"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -22,9 +20,7 @@ const (
 // Room returns the bytes that frames and blobs may take in all.
 func (s *Stream) Room(ctx context.Context) (eventlog.Room, error) {
 	if !s.external() {
-		// Others may have filled the volume since the start.
-		room, err := roomFor(directory(s.options.Dir))
-		return eventlog.Room{Limit: s.limit, Capacity: min(room, s.limit)}, err
+		return s.server.room()
 	}
 	r, err := s.readReservation(ctx)
 	if err != nil {
@@ -54,7 +50,7 @@ func (s *Stream) noteRefusal(ctx context.Context, err error) error {
 	switch {
 	case !errors.As(err, &refusal):
 	case !s.external():
-		full = refusal.ErrorCode == errServerFull // the embedded server holds nothing else
+		full = refusal.ErrorCode == errAccountFull // the embedded server holds nothing else
 	case refusal.ErrorCode == errStoreFailed && strings.Contains(refusal.Description, "maximum bytes"):
 		full = !s.growReservation(ctx)
 	case refusal.ErrorCode == errAccountFull || refusal.ErrorCode == errServerFull:
@@ -62,24 +58,4 @@ func (s *Stream) noteRefusal(ctx context.Context, err error) error {
 	}
 	s.full.Store(full)
 	return err
-}
-
-// roomFor returns the size that a directory's log may reach. The server recovers from its own
-// limit, but not from a full disk, so a fifth of what is free stays for everything else.
-func roomFor(d directory) (int64, error) {
-	free, err := d.free()
-	if err != nil {
-		return 0, err
-	}
-	var used int64
-	err = filepath.WalkDir(d.log(), func(_ string, entry fs.DirEntry, err error) error {
-		// Retention may remove files while we count.
-		if err == nil && !entry.IsDir() {
-			if info, err := entry.Info(); err == nil {
-				used += info.Size()
-			}
-		}
-		return nil
-	})
-	return max(used+free/5*4, 1), errors.WithStack(err)
 }

@@ -40,6 +40,8 @@ type client struct {
 	stream jetstream.Stream
 	// heads returns the records of the head that this reader can reach.
 	heads func(context.Context) ([]head, error)
+	// fullFiles is nil with an external server.
+	fullFiles *fullFiles
 }
 
 func newClient(conn *nats.Conn, name string) (*client, error) {
@@ -102,7 +104,19 @@ func (c *client) Bounds(ctx context.Context) (eventlog.Bounds, error) {
 }
 
 // Frame implements eventlog.Log.
-func (c *client) Frame(ctx context.Context, index uint64) (eventlog.Frame, error) {
+func (c *client) Frame(ctx context.Context, index uint64) (frame eventlog.Frame, err error) {
+	next := c.readFull(ctx, index, index, func(f eventlog.Frame, fileErr error) bool {
+		frame, err = f, fileErr
+		return true
+	})
+	if next > index {
+		return frame, err
+	}
+	return c.fetch(ctx, index)
+}
+
+// fetch asks the stream's leader for a frame.
+func (c *client) fetch(ctx context.Context, index uint64) (eventlog.Frame, error) {
 	data, err := c.message(ctx, index)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		bounds, err := c.Bounds(ctx)
@@ -133,9 +147,10 @@ func (c *client) message(ctx context.Context, index uint64) ([]byte, error) {
 // Frames implements eventlog.Log.
 func (c *client) Frames(ctx context.Context, first, last uint64) iter.Seq2[eventlog.Frame, error] {
 	return func(yield func(eventlog.Frame, error) bool) {
+		next := c.readFull(ctx, first, last, yield)
 		// A consumer skips lost frames and reports nothing, so wherever it stops the stream's leader is asked.
-		for next := first; next <= last; {
-			f, err := c.Frame(ctx, next)
+		for next <= last {
+			f, err := c.fetch(ctx, next)
 			if !yield(f, err) || err != nil {
 				return
 			}

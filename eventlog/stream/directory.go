@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -9,6 +10,9 @@ import (
 	"syscall"
 
 	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog/durable"
+	"github.com/berth-scheduler/berth/eventlog/stream/internal/blocks"
 )
 
 // ErrInUse says that another process holds a data directory.
@@ -23,6 +27,10 @@ func (d directory) head() string       { return filepath.Join(d.log(), "head") }
 func (d directory) socket() string     { return filepath.Join(d.log(), "nats.sock") }
 func (d directory) blobs() fileBlobs   { return fileBlobs(filepath.Join(d.log(), "snapshots")) }
 func (d directory) remoteHead() string { return filepath.Join(string(d), "external-head") }
+
+func (d directory) blocks() blocks.Store {
+	return blocks.Store{Dir: d.log(), Stream: DefaultName, Subject: subjectOf(DefaultName)}
+}
 
 // IsDataDir reports whether a scheduler or a simulation has used the directory.
 func IsDataDir(dir string) bool {
@@ -42,7 +50,7 @@ func exists(path string) bool {
 // takes no lock of its own, and two of them on one directory lose frames.
 func (d directory) lock() (*os.File, error) {
 	const hint = "Give --data-dir a directory that this user can write."
-	if err := os.MkdirAll(string(d), 0o700); err != nil {
+	if err := durable.MkdirAll(string(d)); err != nil {
 		return nil, errors.WithHint(errors.Wrap(err, "creating the data directory"), hint)
 	}
 	// A directory that holds others' files, or a volume owned by root, keeps its mode: all we put there is private.
@@ -68,6 +76,22 @@ func (d directory) lock() (*os.File, error) {
 		_, _ = file.WriteString(strconv.Itoa(os.Getpid()) + "\n")
 	}
 	return file, nil
+}
+
+// syncNames makes the names of the log's files durable, and those of the directories above them. The server syncs
+// a file's content and not its name, so a power cut could take a whole file of acknowledged frames.
+func (d directory) syncNames() error {
+	dirs := []string{string(d.blobs()), string(d)}
+	for dir := d.blocks().MessageDir(); dir != filepath.Clean(string(d)); dir = filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	for _, dir := range dirs {
+		// Before the first start, most of them are not there.
+		if err := durable.SyncDir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
 
 // free returns the bytes that are left on the directory's volume.

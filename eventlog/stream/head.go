@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/durable"
 )
 
 const (
@@ -26,7 +27,7 @@ type head struct {
 	eventlog.Position
 	first      uint64 // retention has removed nothing from this frame on
 	generation string
-	closed     bool // the embedded server stopped cleanly
+	closed     bool // the embedded server stopped cleanly; the format has it, and no start depends on it
 }
 
 func (h head) encode() []byte {
@@ -74,6 +75,22 @@ func readHead(path string) (h head, err error) {
 		}
 	}
 	return h, err
+}
+
+// openHead opens the file for writing in place. It is made whole or not at all, because
+// a power cut can leave a new file with its size and without its content.
+func openHead(path string, h head) (*os.File, error) {
+	if !exists(path) {
+		err := durable.WriteFile(path, func(file *os.File) error {
+			_, err := file.Write(h.encode())
+			return errors.WithStack(err)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	return file, errors.WithStack(err)
 }
 
 // of returns what the head says about a log of the given generation.

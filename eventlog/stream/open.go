@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"os"
 	"strconv"
 
 	"github.com/cockroachdb/errors"
@@ -120,9 +119,9 @@ func (s *Stream) adoptHead(ctx context.Context, path string, recorded head, orig
 		return err
 	}
 	if path != "" && s.headFile == nil {
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+		file, err := openHead(path, s.head)
 		if err != nil {
-			return errors.WithStack(err)
+			return err
 		}
 		s.headFile = file
 	}

@@ -24,44 +24,41 @@ func (s *Stream) openEmbedded(ctx context.Context, origin *Origin) error {
 	if err := os.Chmod(d.log(), 0o700); err != nil {
 		return errors.Wrap(err, "making the log private")
 	}
+	durable.Sweep(d.log())
 	durable.Sweep(string(d.blobs()))
-	files, err := openStopped(d)
+
+	s.server = newEmbedded(d, s.options.MaxBytes, s.logger)
+	found, err := s.server.start(ctx)
 	if err != nil {
 		return err
 	}
-	if err := files.check(ctx); err != nil {
+	if err := s.connectEmbedded(d); err != nil {
 		return err
 	}
-	if err := s.startEmbedded(d); err != nil {
+	if err := s.attach(ctx, 1, found.bounds.Last > 0, origin); err != nil {
 		return err
 	}
-	if err := s.attach(ctx, 1, files.bounds.Last > 0, origin); err != nil {
+	// The stream may have been created just now.
+	if err := s.server.syncFiles(); err != nil {
 		return err
 	}
-	if err := s.adoptHead(ctx, d.head(), files.head, origin); err != nil {
+	if err := s.adoptHead(ctx, d.head(), found.head, origin); err != nil {
 		return err
 	}
-	return s.server.serveReaders()
+	return s.server.serve()
 }
 
-func (s *Stream) startEmbedded(d directory) (err error) {
-	if s.limit, err = roomFor(d); err != nil {
-		return err
-	}
-	if s.options.MaxBytes > 0 {
-		s.limit = min(s.limit, s.options.MaxBytes)
-	}
-	if s.server, err = startServer(d, s.limit, s.logger); err != nil {
-		return err
-	}
+func (s *Stream) connectEmbedded(d directory) error {
 	conn, err := s.server.connect()
 	if err != nil {
 		return err
 	}
-	if s.client, err = newClient(conn, DefaultName); err != nil {
+	s.client, err = newClient(conn, DefaultName)
+	if err != nil {
 		return err
 	}
 	s.blobStore = d.blobs()
+	s.fullFiles = &fullFiles{dir: d}
 	s.heads = func(context.Context) ([]head, error) { return []head{s.currentHead()}, nil }
 	return nil
 }

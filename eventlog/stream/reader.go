@@ -122,6 +122,7 @@ func (r *dirReader) dial(ctx context.Context) *client {
 		return nil
 	}
 	c.blobStore = r.fileBlobs
+	c.fullFiles = &fullFiles{dir: r.dir}
 	c.heads = func(context.Context) ([]head, error) {
 		h, err := readHead(r.dir.head())
 		return []head{h}, err

@@ -1,19 +1,15 @@
 package stream
 
 import (
-	"crypto/rand"
 	"fmt"
-	"io"
 	"log/slog"
-	"net"
-	"os"
+	"math"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats-server/v2/server"
-	"github.com/nats-io/nats.go"
 )
 
 const (
@@ -22,31 +18,26 @@ const (
 	writerInbox = "_WRITER" // out of the readers' reach
 )
 
-// embedded is the NATS server inside this process. It has no TCP port.
-type embedded struct {
-	server   *server.Server
-	logger   *serverLogger
-	password string
-	dir      directory
-	listener *net.UnixListener
-	relays   sync.WaitGroup
+// natsServer is one run of the NATS server inside this process. It has no TCP port.
+type natsServer struct {
+	*server.Server
+	logger *serverLogger
 }
 
-func startServer(d directory, maxBytes int64, logger *slog.Logger) (*embedded, error) {
-	e := &embedded{dir: d, password: rand.Text(), logger: &serverLogger{logger: logger}}
-	var err error
-	e.server, err = server.NewServer(&server.Options{
-		ServerName:         "berth",
-		DontListen:         true,
-		NoSigs:             true,
-		JetStream:          true,
-		StoreDir:           d.log(),
-		SyncAlways:         true,
-		JetStreamMaxStore:  maxBytes,
+func startServer(d directory, password string, logger *slog.Logger) (*natsServer, error) {
+	inner, err := server.NewServer(&server.Options{
+		ServerName: "berth",
+		DontListen: true,
+		NoSigs:     true,
+		JetStream:  true,
+		StoreDir:   d.log(),
+		SyncAlways: true,
+		// The limit that counts is the account's, which setLimit can change while the server runs.
+		JetStreamMaxStore:  math.MaxInt64,
 		JetStreamMaxMemory: 1 << 20,
 		MaxPending:         16 << 20,
 		Users: []*server.User{
-			{Username: writerUser, Password: e.password},
+			{Username: writerUser, Password: password},
 			{Username: readerUser, Permissions: readerPermissions()},
 		},
 		NoAuthUser: readerUser,
@@ -54,17 +45,18 @@ func startServer(d directory, maxBytes int64, logger *slog.Logger) (*embedded, e
 	if err != nil {
 		return nil, errors.Wrap(err, "configuring the embedded NATS server")
 	}
-	e.server.SetLogger(e.logger, false, false)
-	e.server.Start()
-	err = e.logger.failure()
-	if err == nil && !e.server.ReadyForConnections(time.Minute) {
+	s := &natsServer{Server: inner, logger: &serverLogger{logger: logger}}
+	s.SetLogger(s.logger, false, false)
+	s.Start()
+	err = s.logger.failure()
+	if err == nil && !s.ReadyForConnections(time.Minute) {
 		err = errors.New("it did not become ready")
 	}
 	if err != nil {
-		e.stop()
+		s.stop()
 		return nil, errors.Wrapf(err, "starting the embedded NATS server in %s", d.log())
 	}
-	return e, nil
+	return s, nil
 }
 
 func readerPermissions() *server.Permissions {
@@ -80,73 +72,31 @@ func readerPermissions() *server.Permissions {
 	}
 }
 
-func (e *embedded) connect() (*nats.Conn, error) {
-	conn, err := nats.Connect("", nats.InProcessServer(e.server), nats.UserInfo(writerUser, e.password),
-		nats.CustomInboxPrefix(writerInbox), nats.Timeout(requestTimeout), nats.MaxReconnects(-1), nats.ErrorHandler(logErrors(e.logger.logger)))
-	return conn, errors.Wrap(err, "connecting to the embedded NATS server")
+// setLimit sets the size at which the server refuses frames.
+func (s *natsServer) setLimit(bytes int64) error {
+	const none = -1
+	limits := server.JetStreamAccountLimits{
+		MaxStore:  bytes,
+		MaxMemory: none, MaxStreams: none, MaxConsumers: none, MaxAckPending: none, MemoryMaxStreamBytes: none, StoreMaxStreamBytes: none,
+	}
+	err := s.GlobalAccount().UpdateJetStreamLimits(map[string]server.JetStreamAccountLimits{"": limits})
+	return errors.Wrap(err, "limiting the size of the log")
 }
 
-// serveReaders opens the socket. Its directory is private, so only this user can connect.
-func (e *embedded) serveReaders() error {
-	_ = os.Remove(e.dir.socket()) // left by a crash
-	err := e.dir.withSocketPath(func(path string) (err error) {
-		e.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
-		return errors.WithStack(err)
-	})
-	if err != nil {
-		return errors.Wrapf(err, "opening %s", e.dir.socket())
-	}
-	e.listener.SetUnlinkOnClose(false)
-	e.relays.Go(func() {
-		for {
-			conn, err := e.listener.Accept()
-			if errors.Is(err, net.ErrClosed) {
-				return
-			}
-			if err != nil {
-				e.logger.Warnf("accepting a reader: %v", err)
-				time.Sleep(retryPause)
-				continue
-			}
-			e.relay(conn)
-		}
-	})
-	return errors.WithStack(os.Chmod(e.dir.socket(), 0o600))
-}
-
-func (e *embedded) relay(reader net.Conn) {
-	inner, err := e.server.InProcessConn()
-	if err != nil {
-		_ = reader.Close()
-		return
-	}
-	for _, ends := range [][2]net.Conn{{reader, inner}, {inner, reader}} {
-		e.relays.Go(func() {
-			_, _ = io.Copy(ends[0], ends[1])
-			// A reader that has stopped reading must not hold up the other direction.
-			_, _ = reader.Close(), inner.Close()
-		})
-	}
-}
-
-func (e *embedded) health() error {
-	if err := e.logger.failure(); err != nil {
+// health returns an error once a write has failed, after which this run of the server takes no more frames.
+func (s *natsServer) health() error {
+	if err := s.logger.failure(); err != nil {
 		return err
 	}
-	if status := e.server.Healthz(nil); status.Error != "" {
-		return errors.Newf("the embedded NATS server is unhealthy: %s", status.Error)
+	if status := s.Healthz(nil); status.Error != "" {
+		return errors.Newf("the embedded NATS server has failed: %s", status.Error)
 	}
 	return nil
 }
 
-func (e *embedded) stop() {
-	if e.listener != nil {
-		_ = e.listener.Close()
-		_ = os.Remove(e.dir.socket())
-	}
-	e.server.Shutdown()
-	e.server.WaitForShutdown()
-	e.relays.Wait()
+func (s *natsServer) stop() {
+	s.Shutdown()
+	s.WaitForShutdown()
 }
 
 // serverLogger sends the server's warnings to slog, and keeps a fatal error from ending the process.

@@ -11,6 +11,9 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/stream/internal/blocks"
 )
 
+// filesCheckedAtStart is 64 MB of the server's files.
+const filesCheckedAtStart = 8
+
 // stopped is the log of a data directory that no server has open, read from its files.
 type stopped struct {
 	fileBlobs
@@ -24,7 +27,7 @@ func openStopped(d directory) (*stopped, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := blocks.Open(d.log(), DefaultName)
+	files, err := d.blocks().Open()
 	if err != nil {
 		return nil, err
 	}
@@ -46,36 +49,27 @@ func openStopped(d directory) (*stopped, error) {
 
 func (s *stopped) Bounds(context.Context) (eventlog.Bounds, error) { return s.bounds, nil }
 
-func (s *stopped) Frame(_ context.Context, index uint64) (eventlog.Frame, error) {
+func (s *stopped) Frame(ctx context.Context, index uint64) (eventlog.Frame, error) {
 	if index < s.bounds.First {
 		return eventlog.Frame{}, errors.Wrapf(eventlog.ErrPurged, "frame %d", index)
 	}
-	data, err := s.files.Message(index)
-	if err != nil {
-		return eventlog.Frame{}, err
-	}
-	// A frame that is kept must not keep its whole block in memory.
-	return eventlog.ParseFrame(index, append([]byte(nil), data...))
+	return frameIn(ctx, s.files, index)
 }
 
 func (s *stopped) Frames(ctx context.Context, first, last uint64) iter.Seq2[eventlog.Frame, error] {
 	return eventlog.EachFrame(ctx, s, first, last)
 }
 
-// check refuses files that a starting server would cut short. After a clean stop the
-// server rescans nothing, so only the newest files are checked and start-up stays quick.
+// check refuses damage to the files that a start relies on or the server goes on to write: the oldest
+// and the newest. It reads the same amount of any long log, and leaves the files between to checkOlderFiles.
 func (s *stopped) check(ctx context.Context) error {
-	const newest = 32
-	first := s.bounds.First
-	if s.head.closed && s.files.Indexed() {
-		seq, err := s.files.FirstOfNewest(newest)
-		if err != nil {
-			return err
-		}
-		first = max(seq, 1) - 1
+	recent, err := s.files.FirstOfNewest(filesCheckedAtStart)
+	if err != nil {
+		return err
 	}
-	// After the oldest frame, which shows that the oldest file is there, it goes on from first.
-	for index := s.bounds.First; index <= s.bounds.Last; index = max(index+1, first) {
+	// The frame before them shows that no file is missing there.
+	recent = max(recent, 1) - 1
+	for index := s.bounds.First; index <= s.bounds.Last; index = max(index+1, recent) {
 		if _, err := s.files.Message(index); err != nil {
 			return err
 		}

@@ -21,7 +21,6 @@ type Stream struct {
 	logger   *slog.Logger
 	lock     *os.File
 	server   *embedded // nil with an external server
-	limit    int64     // of the embedded server's store
 	aside    string
 	creating bool // opening has asked for the stream to be created
 
@@ -63,6 +62,11 @@ func (s *Stream) Break(after eventlog.Position) string {
 
 // Ready returns why frames cannot be appended just now, if so. It makes no request.
 func (s *Stream) Ready() error {
+	if s.server != nil {
+		if err := s.server.ready(); err != nil {
+			return errors.Wrap(err, "waiting for the log")
+		}
+	}
 	if err := s.outage.Load(); err != nil {
 		return errors.Wrap(*err, "waiting for the log")
 	}
@@ -72,7 +76,7 @@ func (s *Stream) Ready() error {
 	return nil
 }
 
-// Health returns an error that only a restart of the process cures, as after a full disk.
+// Health returns what keeps the embedded server from starting again after it has failed, unless that is only a full disk.
 func (s *Stream) Health() error {
 	if s.server == nil {
 		return nil
@@ -115,9 +119,9 @@ func (s *Stream) Close() (err error) {
 		if s.client != nil {
 			s.conn.Close()
 		}
-		clean := s.server != nil && s.server.health() == nil
+		clean := false
 		if s.server != nil {
-			s.server.stop()
+			clean = s.server.stop()
 		}
 		if s.headFile != nil {
 			err = errors.Join(s.record(func(h *head) { h.closed = clean }), s.syncHead(), s.headFile.Close())

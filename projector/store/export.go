@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/cockroachdb/errors"
-
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/bundle"
 	"github.com/berth-scheduler/berth/eventlog/durable"
@@ -100,8 +98,8 @@ func (c catalog) export(ctx context.Context, out io.Writer, m mark, s snapshot, 
 
 // archive writes the log up to a snapshot as a bundle, and reads it back.
 func (c catalog) archive(ctx context.Context, dir string, until mark) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return errors.WithStack(err)
+	if err := durable.MkdirAll(dir); err != nil {
+		return err
 	}
 	from := c.marks[0]
 	s, err := c.opening(ctx, from)

@@ -46,6 +46,7 @@ func (k *Keeper) retain(ctx context.Context, v *view, now time.Time) error {
 	// One stretch makes room for the frame that waits. The next round sees whether that was enough.
 	full := k.options.Full()
 	var heaviest *Writer
+	var refused uint64 // the frame of the last snapshot up to which damage kept the log from being purged
 	for v.scan != nil && k.leading.Load() {
 		c, status := k.upkeep.catalog, k.Status()
 		tooLarge := status.Budget > 0 && status.LogBytes+status.SnapshotBytes > status.Budget
@@ -53,6 +54,7 @@ func (k *Keeper) retain(ctx context.Context, v *view, now time.Time) error {
 		if !tooLarge && !full {
 			candidates = slices.DeleteFunc(slices.Clone(candidates), func(m mark) bool { return m.time.After(cutoff) })
 		}
+		candidates = slices.DeleteFunc(slices.Clone(candidates), func(m mark) bool { return m.frame <= refused })
 		base, found, err := k.firstReliable(ctx, v, c, candidates, now)
 		if err == nil && !found && full {
 			base, found, err = k.snapshotOfThePast(ctx, c)
@@ -64,7 +66,14 @@ func (k *Keeper) retain(ctx context.Context, v *view, now time.Time) error {
 		if early && heaviest == nil {
 			heaviest = k.heaviestWriter(ctx, c)
 		}
-		if err := k.purge(ctx, c, base); err != nil {
+		err = k.purge(ctx, c, base)
+		if isDamage(err) && base.frame > refused {
+			// A damaged file can be removed whole, with a later stretch, but not in part.
+			k.failed("retention passes over a snapshot", err)
+			refused = base.frame
+			continue
+		}
+		if err != nil {
 			return err
 		}
 		if early {

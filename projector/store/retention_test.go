@@ -246,3 +246,31 @@ func TestReadBackIsTriedAgain(t *testing.T) {
 	_, err := TakeSnapshot(t.Context(), &slowBlobs{log, 2}, c.out.Position(), c.state.Entries())
 	check(t, err)
 }
+
+// damagedStart refuses to begin at or before a frame, as the embedded log does within a damaged file.
+type damagedStart struct {
+	*eventlog.Memory
+	through uint64
+}
+
+func (d *damagedStart) Purge(ctx context.Context, first uint64) error {
+	if first <= d.through {
+		return eventlog.Damaged(0, "a file is damaged")
+	}
+	return d.Memory.Purge(ctx, first)
+}
+
+func TestRetentionGetsPastADamagedFile(t *testing.T) {
+	log := &damagedStart{Memory: &eventlog.Memory{}}
+	c := newCluster(t, log, 1)
+	c.lead(log, Options{Dir: t.TempDir(), Retention: Retention{MaxAge: 8 * time.Hour}})
+	c.begin()
+	c.churn(4, time.Hour)
+	log.through = c.out.Position().Frame
+	c.churn(16, time.Hour)
+	bounds, err := log.Bounds(t.Context())
+	check(t, err)
+	if bounds.First <= log.through {
+		t.Errorf("the log still begins at frame %d, and the damaged file ends at frame %d", bounds.First, log.through)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/errors"
 
@@ -138,22 +139,40 @@ func (r *replica) run(ctx context.Context) error {
 	defer cancel()
 	defer r.close()
 
-	// A directory in use is a better thing to be told than a port in use, but
-	// an external log may be down for long, and probes need answers meanwhile.
+	// A directory in use is a better thing to be told than a port in use, but an external
+	// log may be down for long, or a disk full, and probes need answers meanwhile.
 	if r.embedded() {
-		if err := r.open(ctx); err != nil {
+		if err := r.open(ctx); err != nil && !stream.OutOfRoom(err) {
 			return err
 		}
 	}
 	servers, err := r.listen(ctx)
 	defer closeAll(servers)
-	if err == nil && !r.embedded() {
-		err = r.open(ctx)
+	if err == nil && !r.opened.Load() {
+		err = r.openOnceThereIsRoom(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	return r.serveTerms(ctx)
+}
+
+func (r *replica) openOnceThereIsRoom(ctx context.Context) error {
+	const pause, triesPerWarning = time.Second, 10
+	for try := 0; ; try++ {
+		err := r.open(ctx)
+		if !stream.OutOfRoom(err) {
+			return err
+		}
+		if try%triesPerWarning == 0 {
+			r.logger.Warn("waiting for the log", "err", err.Error())
+		}
+		select {
+		case <-ctx.Done():
+			return errors.WithStack(ctx.Err())
+		case <-time.After(pause):
+		}
+	}
 }
 
 func (r *replica) open(ctx context.Context) error {

@@ -78,6 +78,7 @@ func (r *replica) reading() (reading metrics.Reading) {
 	reading.Ready = !slices.ContainsFunc(r.readyChecks(), func(check serve.Check) bool { return check.Run() != nil })
 	if r.opened.Load() {
 		reading.Storage = r.keeper.Status()
+		reading.Damaged = r.log.Damage() != nil
 	}
 	t := r.term.Load()
 	if reading.Leading = t != nil; t == nil {

@@ -26,51 +26,83 @@ const (
 
 type record struct {
 	seq  uint64
+	time int64
 	data []byte
+	// offset and size place the whole record in its file.
+	offset, size int
 }
 
 // block is the intact messages of one file, in order.
 type block struct {
 	path    string
+	content []byte
 	records []record
 	fault   string // the first thing wrong with the file
+	sound   int    // the number of bytes before the fault, or all
 	// stranded says that messages follow the fault, and would be cut off with it.
 	stranded bool
 }
 
-func readBlock(path, stream string, number int) (*block, error) {
-	data, err := readFile(path)
+func newChecksum(key string) (hash.Hash64, error) {
+	sum := sha256.Sum256([]byte(key))
+	checksum, err := highwayhash.New64(sum[:])
+	return checksum, errors.WithStack(err)
+}
+
+func (s Store) readBlock(number int) (*block, error) {
+	path := s.path(number)
+	content, err := readFile(path, maxBlockSize)
 	if err != nil {
 		return nil, err
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%s-%d", stream, number))
-	checksum, err := highwayhash.New64(key[:])
+	checksum, err := newChecksum(fmt.Sprintf("%s-%d", s.Stream, number))
 	if err != nil {
-		return nil, errors.WithStack(err)
+		return nil, err
 	}
-	b := &block{path: path}
-	for offset := 0; offset < len(data); {
-		rest := data[offset:]
-		size := 0
-		if len(rest) >= prefixSize {
-			size = int(binary.LittleEndian.Uint32(rest) &^ hasHeaders)
+	b := &block{path: path, content: content, sound: len(content)}
+	for offset := 0; offset < len(content); {
+		r, fault := parseRecord(content, offset, checksum)
+		if fault != "" {
+			b.note(fault, offset)
+			offset = s.nextRecord(content, offset)
+			continue
 		}
-		if size < prefixSize+checksumSize || size > len(rest) {
-			b.note("the record at byte %d of %s is cut short", offset)
-			break
+		if r.seq != 0 && r.seq&notMessage == 0 {
+			b.records = append(b.records, r)
+			b.stranded = b.fault != ""
 		}
-		r, ok := parseRecord(rest[:size], checksum)
-		if !ok {
-			b.note("the record at byte %d of %s fails its checksum", offset)
-		} else if r.seq != 0 && r.seq&notMessage == 0 {
-			b.records, b.stranded = append(b.records, r), b.fault != ""
-		}
-		offset += size
+		offset += r.size
 	}
 	return b, nil
 }
 
-func readFile(path string) ([]byte, error) {
+// nextRecord returns where a message may begin after a damaged record. That
+// record's length cannot be trusted, so this looks for the subject that every message has.
+func (s Store) nextRecord(content []byte, damaged int) int {
+	from := min(damaged+prefixSize+1, len(content))
+	distance := bytes.Index(content[from:], []byte(s.Subject))
+	if distance < 0 {
+		return len(content)
+	}
+	return from + distance - prefixSize
+}
+
+// readFirstSequence reads only the start of a file, and so cannot use the record's checksum. It relies instead on the
+// sequence being there twice, since each message names the one before it in a header. It returns 0 unless the two agree.
+func (s Store) readFirstSequence(number int) (uint64, error) {
+	const enough = 256
+	start, err := readFile(s.path(number), enough)
+	if err != nil || len(start) < prefixSize {
+		return 0, err
+	}
+	seq := binary.LittleEndian.Uint64(start[4:])
+	if !bytes.Contains(start, fmt.Appendf(nil, "Nats-Expected-Last-Sequence: %d\r\n", seq-1)) {
+		return 0, nil
+	}
+	return seq, nil
+}
+
+func readFile(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, errors.WithStack(err)
@@ -80,29 +112,40 @@ func readFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
-	data := make([]byte, min(info.Size(), maxBlockSize))
+	data := make([]byte, min(info.Size(), limit))
 	_, err = io.ReadFull(file, data)
 	return data, errors.Wrapf(err, "reading %s", path)
 }
 
-func (b *block) note(format string, offset int) {
+func (b *block) note(fault string, offset int) {
 	if b.fault == "" {
-		b.fault = fmt.Sprintf(format, offset, b.path)
+		b.fault = fmt.Sprintf("the record at byte %d of %s %s", offset, b.path, fault)
+		b.sound = offset
 	}
 }
 
-func parseRecord(raw []byte, checksum hash.Hash64) (record, bool) {
+// parseRecord returns the record at an offset, or what is wrong with it.
+func parseRecord(content []byte, offset int, checksum hash.Hash64) (r record, fault string) {
+	const cutShort, altered = "is cut short", "fails its checksum"
 	le := binary.LittleEndian
-	rest, want := raw[prefixSize:len(raw)-checksumSize], raw[len(raw)-checksumSize:]
+	raw := content[offset:]
+	if len(raw) < prefixSize {
+		return record{}, cutShort
+	}
+	size := int(le.Uint32(raw) &^ hasHeaders)
+	if size < prefixSize+checksumSize || size > len(raw) {
+		return record{}, cutShort
+	}
+	rest, want := raw[prefixSize:size-checksumSize], raw[size-checksumSize:size]
 	subjectSize := int(le.Uint16(raw[20:]))
 	if subjectSize > len(rest) {
-		return record{}, false
+		return record{}, altered
 	}
 	subject, rest := rest[:subjectSize], rest[subjectSize:]
 	headerSize := 0
 	if le.Uint32(raw)&hasHeaders != 0 {
 		if len(rest) < 4 || int64(le.Uint32(rest)) > int64(len(rest)-4) {
-			return record{}, false
+			return record{}, altered
 		}
 		headerSize, rest = int(le.Uint32(rest)), rest[4:]
 	}
@@ -110,5 +153,8 @@ func parseRecord(raw []byte, checksum hash.Hash64) (record, bool) {
 	checksum.Write(raw[4:20])
 	checksum.Write(subject)
 	checksum.Write(rest)
-	return record{le.Uint64(raw[4:]), rest[headerSize:]}, bytes.Equal(checksum.Sum(nil), want)
+	if !bytes.Equal(checksum.Sum(nil), want) {
+		return record{}, altered
+	}
+	return record{seq: le.Uint64(raw[4:]), time: int64(le.Uint64(raw[12:])), data: rest[headerSize:], offset: offset, size: size}, ""
 }

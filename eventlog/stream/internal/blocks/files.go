@@ -2,13 +2,9 @@ package blocks
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/cockroachdb/errors"
@@ -16,113 +12,157 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// Files is the block files of one stream, as they were listed by Open.
+// Files is the files of one stream, as they were listed by Open.
 type Files struct {
-	dir, stream string
-	files       []file
+	store Store
 	// Bytes is the size of all the files.
 	Bytes int64
 
 	mu     sync.Mutex
+	files  []file
 	recent [2]*block
 	hazard string
 }
 
 type file struct {
 	number int
-	// The lowest and highest sequence, once read; 0 if there is no intact message.
-	read        bool
-	first, last uint64
+	size   int64
+	// first is the lowest sequence once the file is located, or 0 if it has no intact message.
+	located bool
+	first   uint64
 }
 
-// Open lists the files of a stream in a server's store directory. There may be none.
-func Open(storeDir, stream string) (*Files, error) {
-	f := &Files{dir: filepath.Join(storeDir, "jetstream", "$G", "streams", stream, "msgs"), stream: stream}
-	entries, err := os.ReadDir(f.dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.WithStack(err)
+// Outdated reports whether the server has begun another file since the listing. It numbers them in turn.
+func (f *Files) Outdated() bool {
+	if len(f.files) == 0 {
+		return true
 	}
-	for _, entry := range entries {
-		name, isBlock := strings.CutSuffix(entry.Name(), ".blk")
-		number, err := strconv.Atoi(name)
-		if !isBlock || err != nil {
-			continue
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return nil, errors.WithStack(err)
-		}
-		f.files = append(f.files, file{number: number})
-		f.Bytes += info.Size()
+	_, err := os.Stat(f.store.path(f.files[len(f.files)-1].number + 1))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return true
 	}
-	slices.SortFunc(f.files, func(a, b file) int { return cmp.Compare(a.number, b.number) })
-	return f, nil
+	// Retention may have removed that one too, but then it has also removed the one before.
+	_, err = os.Stat(f.store.path(f.files[len(f.files)-1].number))
+	return err != nil
 }
 
-// Indexed reports whether the server left an index, without which it rescans every file.
-func (f *Files) Indexed() bool {
-	_, err := os.Stat(filepath.Join(f.dir, "index.db"))
-	return err == nil
+// Release frees the memory that holds the files read last.
+func (f *Files) Release() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.recent = [2]*block{}
 }
 
+// load reads and checks a whole file.
 func (f *Files) load(i int) (*block, error) {
-	path := filepath.Join(f.dir, fmt.Sprintf("%d.blk", f.files[i].number))
+	path := f.store.path(f.files[i].number)
 	for _, b := range f.recent {
 		if b != nil && b.path == path {
 			return b, nil
 		}
 	}
-	b, err := readBlock(path, f.stream, f.files[i].number)
+	b, err := f.store.readBlock(f.files[i].number)
 	if err != nil {
 		return nil, err
 	}
 	f.recent[0], f.recent[1] = b, f.recent[0]
-	f.files[i].read = true
 	if b.stranded {
 		f.hazard = b.fault
 	}
-	if n := len(b.records); n > 0 {
-		f.files[i].first, f.files[i].last = b.records[0].seq, b.records[n-1].seq
+	f.files[i].located = true
+	f.files[i].first = 0
+	if len(b.records) > 0 {
+		f.files[i].first = b.records[0].seq
 	}
 	return b, nil
+}
+
+// locate returns a file's lowest sequence, or 0. It reads the whole file only if that does not begin with a message.
+func (f *Files) locate(i int) (uint64, error) {
+	file := &f.files[i]
+	if file.located {
+		return file.first, nil
+	}
+	first, err := f.store.readFirstSequence(file.number)
+	if err != nil {
+		return 0, err
+	}
+	if first == 0 {
+		_, err := f.load(i)
+		return file.first, err
+	}
+	file.located = true
+	file.first = first
+	return first, nil
 }
 
 // before returns the last file up to i that holds a message, or -1.
 func (f *Files) before(i int) (int, error) {
 	for ; i >= 0; i-- {
-		if !f.files[i].read {
-			if _, err := f.load(i); err != nil {
-				return 0, err
-			}
-		}
-		if f.files[i].first != 0 {
-			break
+		first, err := f.locate(i)
+		if err != nil || first != 0 {
+			return i, err
 		}
 	}
-	return i, nil
+	return -1, nil
+}
+
+// holder returns the last file that begins with a sequence or an earlier one, or -1.
+func (f *Files) holder(seq uint64) (int, error) {
+	holder := -1
+	for low, high := 0, len(f.files); low < high; {
+		middle := (low + high) / 2
+		i, err := f.before(middle)
+		switch {
+		case err != nil:
+			return 0, err
+		case i < 0 || f.files[i].first <= seq:
+			holder, low = i, middle+1
+		default:
+			high = middle
+		}
+	}
+	return holder, nil
+}
+
+// newest returns the last file with an intact message, or -1.
+func (f *Files) newest() (int, *block, error) {
+	for i := len(f.files) - 1; i >= 0; i-- {
+		b, err := f.load(i)
+		if err != nil || len(b.records) > 0 {
+			return i, b, err
+		}
+	}
+	return -1, nil, nil
 }
 
 // Last returns the highest intact sequence, or 0.
 func (f *Files) Last() (uint64, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	i, err := f.before(len(f.files) - 1)
+	i, b, err := f.newest()
 	if err != nil || i < 0 {
 		return 0, err
 	}
-	return f.files[i].last, nil
+	return b.records[len(b.records)-1].seq, nil
 }
 
-// FirstOfNewest returns the lowest intact sequence of the newest n files, or 0.
+// FirstOfNewest returns the lowest sequence of the newest n files that hold messages, or 0.
 func (f *Files) FirstOfNewest(n int) (uint64, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for i := max(0, len(f.files)-n); i < len(f.files); i++ {
-		if _, err := f.load(i); err != nil || f.files[i].first != 0 {
-			return f.files[i].first, err
+	var lowest uint64
+	for i := len(f.files) - 1; i >= 0 && n > 0; i-- {
+		first, err := f.locate(i)
+		if err != nil {
+			return 0, err
+		}
+		if first != 0 {
+			lowest = first
+			n--
 		}
 	}
-	return 0, nil
+	return lowest, nil
 }
 
 // Hazard returns an *eventlog.Damage if a file read so far has messages behind a damaged record.
@@ -136,22 +176,28 @@ func (f *Files) Hazard() error {
 	return eventlog.Damaged(0, "%s", f.hazard)
 }
 
+// CheckHolder returns an *eventlog.Damage if anything is wrong with the file that holds a sequence.
+func (f *Files) CheckHolder(seq uint64) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	holder, err := f.holder(seq)
+	if err != nil || holder < 0 {
+		return err
+	}
+	b, err := f.load(holder)
+	if err != nil || b.fault == "" {
+		return err
+	}
+	return eventlog.Damaged(0, "%s", b.fault)
+}
+
 // Message returns the message with a sequence, or an *eventlog.Damage that says what became of it.
 func (f *Files) Message(seq uint64) ([]byte, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	holder := -1
-	for low, high := 0, len(f.files); low < high; {
-		middle := (low + high) / 2
-		i, err := f.before(middle)
-		switch {
-		case err != nil:
-			return nil, err
-		case i < 0 || f.files[i].first <= seq:
-			holder, low = i, middle+1
-		default:
-			high = middle
-		}
+	holder, err := f.holder(seq)
+	if err != nil {
+		return nil, err
 	}
 	// A lost message was in the file that holds the one before it, or at the start of the next.
 	for i := max(holder, 0); i <= holder+1 && i < len(f.files); i++ {
@@ -159,12 +205,17 @@ func (f *Files) Message(seq uint64) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if at, ok := slices.BinarySearchFunc(b.records, seq, func(r record, seq uint64) int { return cmp.Compare(r.seq, seq) }); ok {
+		if at, ok := b.find(seq); ok {
 			return b.records[at].data, nil
 		}
 		if b.fault != "" {
 			return nil, eventlog.Damaged(seq, "%s", b.fault)
 		}
 	}
-	return nil, eventlog.Damaged(seq, "no file in %s holds it: one was cut short or removed", f.dir)
+	return nil, eventlog.Damaged(seq, "no file in %s holds it: one was cut short or removed", f.store.MessageDir())
+}
+
+// find returns the place of the first record with a sequence or a later one, and whether it has that sequence.
+func (b *block) find(seq uint64) (int, bool) {
+	return slices.BinarySearchFunc(b.records, seq, func(r record, seq uint64) int { return cmp.Compare(r.seq, seq) })
 }

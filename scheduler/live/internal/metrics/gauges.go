@@ -11,10 +11,12 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/queue"
 )
 
-// Reading is a replica at the moment of a scrape. All but Storage and Ready is zero on a standby.
+// Reading is a replica at the moment of a scrape. All but Storage, Ready and Damaged is zero on a standby.
 type Reading struct {
 	Storage store.Status
 	Ready   bool
+	// Damaged says that a part of the log's history cannot be read.
+	Damaged bool
 
 	Leading     bool
 	Seq         uint64
@@ -37,6 +39,7 @@ var (
 	logSize    = prometheus.NewDesc("berth_log_size_bytes", "Size of the log's frames and snapshots.", nil, nil)
 	logLimit   = prometheus.NewDesc("berth_log_limit_bytes", "Size at which the log refuses frames; 0 if that is not known.", nil, nil)
 	logOldest  = prometheus.NewDesc("berth_log_oldest_timestamp_seconds", "The oldest moment that can be asked about.", nil, nil)
+	logDamaged = prometheus.NewDesc("berth_log_damaged", "1 while a part of the embedded log's history is known to be unreadable, otherwise 0.", nil, nil)
 	lag        = prometheus.NewDesc("berth_projection_lag_events", "Acknowledged events that are not in the state cache yet.", nil, nil)
 	failures   = prometheus.NewDesc("berth_storage_failures_total", "Cache commits, snapshots and retention passes that failed.", nil, nil)
 	open       = prometheus.NewDesc("berth_open_decisions", "Decisions that have no outcome yet, or still reserve something.", nil, nil)
@@ -64,7 +67,7 @@ type gauges struct {
 }
 
 func (*gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{leading, ready, pending, cacheSize, sequence, logSize, logLimit, logOldest, lag, failures, open, paused, oldestOpen} {
+	for _, desc := range []*prometheus.Desc{leading, ready, pending, cacheSize, sequence, logSize, logLimit, logOldest, logDamaged, lag, failures, open, paused, oldestOpen} {
 		out <- desc
 	}
 	out <- podSetAside
@@ -82,6 +85,11 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 		gauge(ready, 1)
 	} else {
 		gauge(ready, 0)
+	}
+	if r.Damaged {
+		gauge(logDamaged, 1)
+	} else {
+		gauge(logDamaged, 0)
 	}
 	if r.Leading {
 		gauge(leading, 1, g.lease)
