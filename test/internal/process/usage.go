@@ -1,6 +1,7 @@
 package process
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -35,6 +36,17 @@ func (p *Process) PeakRSS() (int64, error) {
 	figure, _, _ := strings.Cut(rest, "kB")
 	kib, err := strconv.ParseInt(strings.TrimSpace(figure), 10, 64)
 	return kib << 10, errors.Wrapf(err, "reading the peak memory of %s", p.Name())
+}
+
+// BytesRead is what the running program has read so far, from files, the kernel's cache and sockets. It needs Linux.
+func (p *Process) BytesRead() (int64, error) {
+	counters, err := p.proc("io")
+	if err != nil {
+		return 0, err
+	}
+	var bytes int64
+	_, err = fmt.Sscanf(counters, "rchar: %d", &bytes)
+	return bytes, errors.Wrapf(err, "reading how much %s has read", p.Name())
 }
 
 func (p *Process) proc(file string) (string, error) {
