@@ -21,7 +21,13 @@ import (
 	"github.com/berth-scheduler/berth/test/internal/cluster"
 )
 
-func TestMain(m *testing.M) { cluster.Main(m) }
+func TestMain(m *testing.M) {
+	if dir := os.Getenv(writerDirVariable); dir != "" {
+		fmt.Println(writeUntilKilled(context.Background(), dir))
+		os.Exit(1)
+	}
+	cluster.Main(m)
+}
 
 // rounds picks how often to repeat a fault.
 func rounds(short, full int) int {

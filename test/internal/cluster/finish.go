@@ -15,8 +15,11 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
-// foreignGoroutines belong to no test: client-go's cached transports, and what toxiproxy leaves of a link that is cut while data flows.
+// foreignGoroutines belong to no test: client-go's cached transports, what toxiproxy leaves of a link that is cut
+// while data flows, and a FUSE mount, which outlasts the cluster because the last check reads the log on it.
 var foreignGoroutines = []goleak.Option{
+	goleak.IgnoreAnyFunction("github.com/hanwen/go-fuse/v2/fuse.(*Server).loop"),
+	goleak.IgnoreAnyFunction("github.com/hanwen/go-fuse/v2/fuse.(*Server).Serve"),
 	goleak.IgnoreAnyFunction("github.com/Shopify/toxiproxy/v2/toxics.(*NoopToxic).Pipe"),
 	goleak.IgnoreAnyFunction("github.com/Shopify/toxiproxy/v2.(*ToxicLink).read"),
 	goleak.IgnoreAnyFunction("golang.org/x/net/http2.(*ClientConn).readLoop"),
