@@ -74,12 +74,26 @@ func (*Observed) Type() Type { return TypeObserved }
 
 // Code implements Body.
 func (o *Observed) Code(c *wire.Coder) {
+	tail := wire.NewTail(len(o.Delta) > 0, o.AdopterKind != "", o.AdopterName != "")
 	CodeKind(c, &o.Kind)
-	wire.Enum(c, &o.Op, OpAdded, OpDeleted)
+	wire.EnumWithTail(c, &o.Op, OpAdded, OpDeleted, &tail)
 	wire.Uint(c, &o.Version)
 	wire.String(c, &o.Manager)
 	CodeRef(c, &o.Ref)
-	wire.Bytes(c, &o.Object)
+	if len(o.Delta) > 0 {
+		wire.Bytes(c, new([]byte)) // the delta stands in for the object
+	} else {
+		wire.Bytes(c, &o.Object)
+	}
+	if tail.Next(c) {
+		wire.Bytes(c, &o.Delta)
+	}
+	if tail.Next(c) {
+		wire.String(c, &o.AdopterKind)
+	}
+	if tail.Next(c) {
+		wire.String(c, &o.AdopterName)
+	}
 }
 
 // Type implements Body.

@@ -43,8 +43,15 @@ type Observed struct {
 	Version uint64 `json:"resourceVersion"`
 	Manager string `json:"manager,omitempty"` // the field manager of the last change
 	// Object is the trimmed object as Kubernetes protobuf, without its
-	// resourceVersion. It is empty when the object was deleted.
+	// resourceVersion. It is empty when the object was deleted. It is not
+	// stored if there is a Delta, so a reader gets it from Whole.
 	Object []byte `json:"-"`
+	// Delta, if set, is a changed object as its difference from the version that was logged before.
+	Delta []byte `json:"-"`
+	// AdopterKind and AdopterName name a pod's new controller if a Delta gives it one,
+	// so that pods can be indexed by owner without a fold.
+	AdopterKind string `json:"-"`
+	AdopterName string `json:"-"`
 }
 
 // Synced says that the state equals a view of each of these kinds.

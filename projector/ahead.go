@@ -13,10 +13,10 @@ type Draft struct {
 	hasMetadata bool
 }
 
-// DraftOf returns the zero Draft for an event with no object, or with one that the fold will refuse.
+// DraftOf returns the zero Draft for an event with no whole object, or with one that the fold will refuse.
 func DraftOf(e eventlog.Event) Draft {
 	o, ok := e.Body.(*eventlog.Observed)
-	if !ok || o.Op == eventlog.OpDeleted {
+	if !ok || o.Op == eventlog.OpDeleted || len(o.Delta) > 0 {
 		return Draft{}
 	}
 	draft := Draft{of: o, value: o.Kind.New(), hasMetadata: o.Op == eventlog.OpAdded}

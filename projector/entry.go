@@ -29,6 +29,7 @@ const (
 	tableChosen
 	tablePaused
 	tableSetAside
+	tableVersions
 )
 
 type entryID struct {
@@ -80,6 +81,9 @@ func (s *State) ids() []entryID {
 	for kind := range eventlog.Kinds() {
 		for key := range s.keys(kind) {
 			ids = append(ids, entryID{table: tableObjects, kind: kind, key: key})
+			if s.Get(kind, key).hasVersionEntry() {
+				ids = append(ids, entryID{table: tableVersions, kind: kind, key: key})
+			}
 		}
 	}
 	for key, pod := range s.pods {
@@ -148,6 +152,12 @@ func (s *State) encode(id entryID, c *wire.Coder) bool {
 	case tableObjects:
 		if object := s.Get(id.kind, id.key); object != nil {
 			object.code(c)
+		}
+	case tableVersions:
+		if object := s.Get(id.kind, id.key); object.hasVersionEntry() {
+			eventlog.CodeKind(c, &id.kind)
+			eventlog.CodeKey(c, &id.key)
+			object.codeVersion(c)
 		}
 	case tableFacts:
 		if pod := s.Pod(id.key); pod != nil && pod.hasFacts() {

@@ -245,3 +245,46 @@ func TestAnImpossibleEventChangesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestADeltaIsExpandedAndANewVersionAloneRewritesNoObject(t *testing.T) {
+	f := newFolder(t)
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"large": strings.Repeat("x", 10_000)}}}
+	f.see(eventlog.KindPod, "p", 1, pod)
+	key := ref("p").Key
+	change := func(version uint64) *eventlog.Observed {
+		o := &eventlog.Observed{Kind: eventlog.KindPod, Op: eventlog.OpChanged, Ref: ref("p"), Version: version, Manager: "editor"}
+		o.Object, _ = pod.Marshal()
+		o.Shorten(f.Pod(key).Raw)
+		o.Object = nil // as a reader gets it
+		return o
+	}
+
+	f.emit(change(2))
+	f.emit(change(3))
+	restored, err := Restore(f.Entries())
+	if err != nil || restored.Pod(key).Version != 3 || restored.Pod(key).Manager != "editor" {
+		t.Fatalf("the newest version is not restored: %v", err)
+	}
+	pod.Spec.NodeName = "a"
+	f.emit(change(4))
+	if got := f.Pod(key); got.Node() != "a" || got.Version != 4 || len(got.Value.Labels["large"]) != 10_000 {
+		t.Errorf("after a delta the pod is on %q at version %d", got.Node(), got.Version)
+	}
+	f.emit(change(5))
+	f.see(eventlog.KindPod, "p", 6, nil)
+
+	f.see(eventlog.KindPod, "p", 7, pod)
+	broken := change(8)
+	broken.Delta = []byte{0, 0xff, 0x7f, 0}
+	if err := f.try(broken); err == nil || f.Pod(key).Version != 7 {
+		t.Errorf("a delta that does not fit its object gave %v", err)
+	}
+	if err := f.try(change(8)); err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range f.TakeChanges() {
+		if len(entry.Value) > 100 {
+			t.Errorf("a new version alone changed an entry of %d bytes", len(entry.Value))
+		}
+	}
+}

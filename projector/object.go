@@ -14,6 +14,26 @@ type Object struct {
 	Since   uint64 // the event that first showed this incarnation
 	Raw     []byte // as logged
 	Value   eventlog.Object
+
+	// stored is set if later versions have left the bytes as they were. The object's entry then keeps this
+	// stamp, and the newest has a small entry of its own, so that a large object is not written again.
+	stored *stamp
+}
+
+// stamp is what can tell two versions with the same bytes apart.
+type stamp struct {
+	version uint64
+	manager string
+}
+
+func (o *Object) hasVersionEntry() bool { return o != nil && o.stored != nil }
+
+// storedStamp returns the stamp in the object's own entry.
+func (o *Object) storedStamp() stamp {
+	if o.stored != nil {
+		return *o.stored
+	}
+	return stamp{version: o.Version, manager: o.Manager}
 }
 
 // Find returns the decoded object of a kind, such as *corev1.Node, or nil.
@@ -36,11 +56,20 @@ func (o *Object) SpecBytes() ([]byte, error) {
 	return spec.value, err
 }
 
+func (o *Object) codeVersion(c *wire.Coder) {
+	wire.Uint(c, &o.Version)
+	wire.String(c, &o.Manager)
+}
+
 func (o *Object) code(c *wire.Coder) {
 	eventlog.CodeKind(c, &o.Kind)
 	eventlog.CodeRef(c, &o.Ref)
-	wire.Uint(c, &o.Version)
-	wire.String(c, &o.Manager)
+	if o.stored != nil {
+		wire.Uint(c, &o.stored.version)
+		wire.String(c, &o.stored.manager)
+	} else {
+		o.codeVersion(c)
+	}
 	wire.Uint(c, &o.Since)
 	wire.Bytes(c, &o.Raw)
 }

@@ -1,6 +1,8 @@
 package projector
 
 import (
+	"bytes"
+
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -17,9 +19,9 @@ func (s *State) observe(seq uint64, o *eventlog.Observed) error {
 	if o.Op == eventlog.OpDeleted {
 		s.remove(old)
 	} else {
-		object := &Object{Kind: o.Kind, Ref: o.Ref, Version: o.Version, Manager: o.Manager, Since: seq, Raw: o.Object}
-		if old != nil {
-			object.Since = old.Since
+		object, err := successor(old, o, seq)
+		if err != nil {
+			return errors.Wrapf(err, "%s %q", o.Kind, o.String())
 		}
 		if err := s.put(object, s.takeDraft(o)); err != nil {
 			return err
@@ -27,8 +29,38 @@ func (s *State) observe(seq uint64, o *eventlog.Observed) error {
 		s.weigh(object, old == nil)
 	}
 	s.kinds[o.Kind].highest = max(s.kinds[o.Kind].highest, o.Version)
-	s.mark(entryID{table: tableObjects, kind: o.Kind, key: o.Key})
+	s.markObject(o.Kind, o.Key, old)
 	return nil
+}
+
+// successor returns the version that an event makes of old, which is nil for a new object. It is not decoded yet.
+func successor(old *Object, o *eventlog.Observed, seq uint64) (*Object, error) {
+	object := &Object{Kind: o.Kind, Ref: o.Ref, Version: o.Version, Manager: o.Manager, Since: seq}
+	var previous []byte
+	if old != nil {
+		object.Since, previous = old.Since, old.Raw
+	}
+	var err error
+	object.Raw, err = o.Whole(previous)
+	if err != nil {
+		return nil, err
+	}
+	// Only a delta may lead here: an event of format 1 must give the entries, and so the digest, that it always gave.
+	if old != nil && len(o.Delta) > 0 && bytes.Equal(object.Raw, previous) {
+		object.stored = new(old.storedStamp())
+	}
+	return object, nil
+}
+
+// markObject notes which entries of an object have changed since it was old.
+func (s *State) markObject(kind eventlog.Kind, key eventlog.Key, old *Object) {
+	now := s.Get(kind, key)
+	if !now.hasVersionEntry() {
+		s.mark(entryID{table: tableObjects, kind: kind, key: key})
+	}
+	if now.hasVersionEntry() || old.hasVersionEntry() {
+		s.mark(entryID{table: tableVersions, kind: kind, key: key})
+	}
 }
 
 // put decodes an object and stores it.

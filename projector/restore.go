@@ -49,6 +49,8 @@ func (s *State) restore(table byte, c *wire.Coder) {
 		if pod := s.restoredPod(key, c); pod != nil {
 			pod.codeFacts(c)
 		}
+	case tableVersions:
+		s.restoreVersion(c)
 	case tableOpen:
 		s.restoreOpen(c)
 	case tableChosen:
@@ -70,6 +72,23 @@ func (s *State) restore(table byte, c *wire.Coder) {
 	default:
 		c.Fail(errors.Newf("unknown table %d", table))
 	}
+}
+
+func (s *State) restoreVersion(c *wire.Coder) {
+	var kind eventlog.Kind
+	var key eventlog.Key
+	eventlog.CodeKind(c, &kind)
+	eventlog.CodeKey(c, &key)
+	if c.Err() != nil {
+		return
+	}
+	object := s.Get(kind, key)
+	if object == nil {
+		c.Fail(errors.Newf("%s %q is missing", kind, key.String()))
+		return
+	}
+	object.stored = new(object.storedStamp())
+	object.codeVersion(c)
 }
 
 func (s *State) restoreOpen(c *wire.Coder) {

@@ -164,16 +164,19 @@ func (r *Reconciler) differs(record *Record) bool {
 }
 
 func (r *Reconciler) put(record *Record) {
-	op := eventlog.OpAdded
-	switch uid, _, _, ok := r.known.Lookup(record.Kind, record.Key); {
-	case ok && uid == record.UID:
-		op = eventlog.OpChanged
-	case ok:
+	uid, _, previous, known := r.known.Lookup(record.Kind, record.Key)
+	if known && uid != record.UID {
 		r.remove(record.Kind, eventlog.Ref{Key: record.Key, UID: uid}, record.Version)
+		known = false
 	}
-	r.emit(&eventlog.Observed{
-		Kind: record.Kind, Op: op, Ref: record.Ref, Version: record.Version, Manager: record.Manager, Object: record.Object,
-	})
+	o := &eventlog.Observed{
+		Kind: record.Kind, Op: eventlog.OpAdded, Ref: record.Ref, Version: record.Version, Manager: record.Manager, Object: record.Object,
+	}
+	if known {
+		o.Op = eventlog.OpChanged
+		shorten(o, previous)
+	}
+	r.emit(o)
 }
 
 func (r *Reconciler) remove(kind eventlog.Kind, ref eventlog.Ref, version uint64) {

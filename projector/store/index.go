@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"io"
@@ -62,8 +63,9 @@ func (b *indexer) add(body eventlog.Body) {
 		if body.Kind != eventlog.KindPod {
 			return
 		}
+		// A delta names no owner but a new one. An older one is in an earlier stretch's index, or in the first snapshot.
 		if pod := &b.pods[b.pod(body.Ref)]; pod.Owner.Name == "" {
-			pod.Owner = ownerIn(body.Object)
+			pod.Owner = cmp.Or(ownerIn(body.Object), Owner{Kind: body.AdopterKind, Name: body.AdopterName})
 		}
 	case *eventlog.Decision:
 		b.decided[b.seq] = b.pod(body.Pod)

@@ -25,13 +25,13 @@ type podCase struct {
 
 	attempt, preemption, today *Attempt
 	nodesThen, nodesNow        map[string]*corev1.Node
-	preemptor                  int32            // the priority of the pod that evicted this one
-	cordoned                   bool             // its node, when it was evicted
-	unwatched                  bool             // its end was found by a writer that was still reading the cluster
-	wakerBefore                eventlog.Object  // what woke the attempt, as it was until then
-	shadow, synced             bool             // at the horizon
-	served                     []string         // the scheduler names at the horizon; nil if any will do
-	pause                      *projector.Pause // of its namespace, at the horizon
+	preemptor                  int32             // the priority of the pod that evicted this one
+	cordoned                   bool              // its node, when it was evicted
+	unwatched                  bool              // its end was found by a writer that was still reading the cluster
+	wakerBefore                *projector.Object // what woke the attempt, as it was until then
+	shadow, synced             bool              // at the horizon
+	served                     []string          // the scheduler names at the horizon; nil if any will do
+	pause                      *projector.Pause  // of its namespace, at the horizon
 }
 
 func newCase(q *inquiry, l *life, pinned eventlog.Event) *podCase {
@@ -61,8 +61,8 @@ func (c *podCase) gather(ctx context.Context) error {
 	}
 	if o, seq := c.waker(ctx); o != nil {
 		before(seq, func(state *projector.State, err error) {
-			if err == nil && state.Get(o.Kind, o.Key) != nil {
-				c.wakerBefore = state.Get(o.Kind, o.Key).Value
+			if err == nil {
+				c.wakerBefore = state.Get(o.Kind, o.Key)
 			}
 		})
 	}

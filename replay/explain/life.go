@@ -19,6 +19,7 @@ type life struct {
 	events []eventlog.Event
 	// first is the oldest known version and last the newest. unbound is the newest that had no node, if one is known.
 	first, last, unbound *corev1.Pod
+	inherited            versions // where the events start from, if the pod is older than the log
 
 	seen        eventlog.Event // it has no Body if the pod is older than the log
 	tried       eventlog.Event // the last decision or verdict
@@ -46,8 +47,9 @@ func (q *inquiry) readLife(ctx context.Context, pod store.Pod) (*life, error) {
 			return nil, err
 		}
 	}
+	history := l.inherited
 	for _, e := range l.events {
-		l.follow(e)
+		l.follow(e, &history)
 	}
 	if l.last == nil {
 		return nil, errors.Newf("the log holds no readable version of the pod %s", pod.Key)
@@ -64,6 +66,7 @@ func (q *inquiry) inherit(ctx context.Context, l *life) (err error) {
 	}
 	if stored := q.oldest.Pod(l.Key); stored != nil && stored.UID == l.UID {
 		l.see(eventlog.Event{Seq: q.oldest.Seq(), Time: q.oldest.Time()}, stored.Value)
+		l.inherited = versions{raw: stored.Raw, pod: stored.Value}
 		l.triedBefore = stored.Last.Seq != 0
 		for _, open := range []*projector.Open{q.oldest.Open(stored.Last.Seq), stored.Placement, stored.Eviction} {
 			if open != nil {
@@ -85,11 +88,12 @@ func (l *life) resume(open *projector.Open) {
 	}
 }
 
-func (l *life) follow(e eventlog.Event) {
+func (l *life) follow(e eventlog.Event, history *versions) {
 	l.followObstacle(e)
 	switch body := e.Body.(type) {
 	case *eventlog.Observed:
-		if pod, ok := journal.Decode(body).(*corev1.Pod); ok {
+		pod, ok := history.next(body)
+		if ok {
 			l.see(e, pod)
 		} else if body.Op == eventlog.OpDeleted {
 			l.gone = e

@@ -22,13 +22,14 @@ const (
 
 func (c *podCase) steps(ctx context.Context) []Step {
 	steps := []Step{c.firstStep()}
-	pod := c.first
+	pod, history := c.first, c.inherited
 	for i, e := range c.events {
 		s := Step{Sequence: e.Seq, Time: e.Time}
 		switch body := e.Body.(type) {
 		case *eventlog.Observed:
+			after, _ := history.next(body)
 			if e.Seq != c.seen.Seq {
-				pod = c.observedStep(&s, body, pod)
+				pod = c.observedStep(&s, body, pod, after)
 			}
 		case *eventlog.Decision:
 			if c.decisionStep(&s, body); body.Pod == c.Ref && body.Action != eventlog.ActionWithdraw {
@@ -76,10 +77,9 @@ func (c *podCase) firstStep() Step {
 }
 
 // observedStep leaves out the echoes of Berth's own status writes. It returns the pod as it is afterwards.
-func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before *corev1.Pod) *corev1.Pod {
-	after, ok := journal.Decode(o).(*corev1.Pod)
+func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before, after *corev1.Pod) *corev1.Pod {
 	switch {
-	case !ok:
+	case after == nil:
 		s.What = "deleted"
 		return before
 	case s.Sequence == c.bound.Seq:
@@ -163,11 +163,16 @@ func (c *podCase) woken(ctx context.Context, e eventlog.Event, describe bool) st
 	if err != nil {
 		return words
 	}
-	var before eventlog.Object
-	if e.Seq == c.focus.Seq {
-		before = c.wakerBefore
+	o, observed := waker.Body.(*eventlog.Observed)
+	if !observed || e.Seq != c.focus.Seq || c.wakerBefore == nil {
+		return words + ", " + journal.Describe(waker, nil)
 	}
-	return words + ", " + journal.Describe(waker, before)
+	whole, err := o.Whole(c.wakerBefore.Raw)
+	if err != nil {
+		return words
+	}
+	waker.Body = o.WithObject(whole)
+	return words + ", " + journal.Describe(waker, c.wakerBefore.Value)
 }
 
 func outcomeWords(o *eventlog.Outcome) string {

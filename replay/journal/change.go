@@ -11,6 +11,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/quantity"
@@ -159,13 +160,18 @@ func labels(object eventlog.Object) (list []string) {
 }
 
 func members(noun string, before, after []string) (list []string) {
+	if slices.Equal(before, after) {
+		return nil
+	}
+	// Sets, because an object can have thousands of labels.
+	were, are := sets.New(before...), sets.New(after...)
 	for _, member := range before {
-		if !slices.Contains(after, member) {
+		if !are.Has(member) {
 			list = append(list, noun+" "+member+" removed")
 		}
 	}
 	for _, member := range after {
-		if !slices.Contains(before, member) {
+		if !were.Has(member) {
 			list = append(list, noun+" "+member+" added")
 		}
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // Describe says in one line what an event means. For an Observed, before is
-// the object as it was until then, or nil if that is not known.
+// the object as it was until then, or nil if that is not known. A delta is told without its details.
 func Describe(e eventlog.Event, before eventlog.Object) string {
 	switch body := e.Body.(type) {
 	case *eventlog.Epoch:
@@ -58,10 +58,10 @@ func Rules(e *eventlog.Epoch) string {
 	return fmt.Sprintf("rules revision %d for Kubernetes %s", e.Rules, e.Release)
 }
 
-// Decode returns the object that an event holds. It is nil after a deletion, and if the bytes are no such object.
+// Decode returns the object that an event holds. It is nil after a deletion, for a delta, and if the bytes are no such object.
 func Decode(o *eventlog.Observed) eventlog.Object {
 	object := o.Kind.New()
-	if o.Op == eventlog.OpDeleted || object.Unmarshal(o.Object) != nil {
+	if o.Op == eventlog.OpDeleted || len(o.Delta) > 0 || object.Unmarshal(o.Object) != nil {
 		return nil
 	}
 	return quantity.ClampAll(object) // an older version may have logged it
@@ -90,7 +90,7 @@ func observed(o *eventlog.Observed, before eventlog.Object) string {
 	if len(changes) > 0 {
 		return then(line, strings.Join(changes, ", "))
 	}
-	if pod, ok := before.(*corev1.Pod); ok && after == nil && pod.Spec.NodeName != "" {
+	if pod, ok := before.(*corev1.Pod); ok && o.Op == eventlog.OpDeleted && pod.Spec.NodeName != "" {
 		return line + " from " + pod.Spec.NodeName
 	}
 	if o.Op != eventlog.OpAdded {

@@ -86,6 +86,9 @@ func (r *reader) take(e eventlog.Event) bool {
 	if !selected && gap == nil {
 		return true
 	}
+	if isObserved && len(o.Delta) > 0 {
+		e.Body = o.WithObject(r.state.Get(o.Kind, o.Key).Raw)
+	}
 	entry := newEntry(e, before, &a)
 	entry.Gap, entry.Filtered = gap, !selected
 	return r.yield(entry, nil)

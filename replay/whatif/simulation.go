@@ -21,6 +21,8 @@ type simulation struct {
 	awake bool            // the recorded scheduler was deciding; its outages are kept
 	stale bool            // something happened since the queue was last drained
 
+	inputs inputs
+
 	// placed has the pods whose node is the simulation's to choose, and says whether their run time has begun.
 	placed map[eventlog.Ref]bool
 
@@ -41,6 +43,7 @@ func (r *replayer) leaveRecord(e eventlog.Event) error {
 		Scratch: replay.TakeOver(r.core, r.Core.Registry), replayer: r, since: e.Seq, epoch: epoch, awake: true, stale: true,
 		placed: map[eventlog.Ref]bool{}, settled: map[objectID]choice{}, deferred: map[eventlog.Ref][]objectID{},
 	}
+	s.inputs = inputsOf(state)
 	r.sim, r.report.SimulatedFrom = s, &store.Moment{Seq: e.Seq, Time: e.Time}
 	r.notes.add(assumeSimulated)
 	r.notes.add(assumeArrivals)
@@ -105,7 +108,12 @@ func (s *simulation) event(ctx context.Context, e eventlog.Event) {
 		if e.Time.After(s.Now) {
 			s.advance(ctx, e.Time)
 		}
-		s.observe(body)
+		whole, err := s.inputs.expand(body)
+		if err != nil {
+			s.Fail(err)
+			return
+		}
+		s.observe(whole)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -54,7 +55,7 @@ func TestNoSecretReachesTheLog(t *testing.T) {
 		decoded = append(decoded, fields...)
 		switch body := e.Body.(type) {
 		case *eventlog.Observed:
-			decoded = append(decoded, body.Object...)
+			decoded = slices.Concat(decoded, body.Object, body.Delta)
 		case *eventlog.Epoch:
 			decoded = append(decoded, body.Config...)
 		}
