@@ -69,6 +69,7 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 
 func (a *app) run(ctx context.Context, f *runFlags, flags *pflag.FlagSet) (err error) {
 	options := live.Options{Registry: a.registry, Shadow: f.shadow, Storage: f.storage.options(), Retention: f.retention.retention}
+	options.NamespaceLimit = f.retention.namespaceLimit
 	if options.Logger, err = f.logging.install(a.stderr); err != nil {
 		return err
 	}

@@ -35,7 +35,10 @@ func (f *storageFlags) options() stream.Options {
 }
 
 // retentionFlags are the flags that say how much history is kept.
-type retentionFlags struct{ retention store.Retention }
+type retentionFlags struct {
+	retention      store.Retention
+	namespaceLimit int64
+}
 
 func (f *retentionFlags) register(flags *pflag.FlagSet) {
 	flags.Func("retention-age", "keep history for this `duration`, such as 72h (default 30d)", func(text string) (err error) {
@@ -49,6 +52,15 @@ func (f *retentionFlags) register(flags *pflag.FlagSet) {
 		if f.retention.MaxBytes = size.Value(); err != nil || size.CmpInt64(1<<10) < 0 {
 			return errors.New("want a size such as 500Mi or 10Gi")
 		}
+		return nil
+	})
+	const limitUsage = "the `size` that one namespace's unbound pods may write to the log in an hour (default 1/32 of the history's size, from 8Mi to 256Mi)"
+	flags.Func("namespace-log-limit", limitUsage, func(text string) error {
+		size, err := quantity.Parse(text)
+		if err != nil || size.CmpInt64(1<<20) < 0 || size.CmpInt64(1<<50) > 0 {
+			return errors.New("want a size from 1Mi to 1Pi, such as 500Mi")
+		}
+		f.namespaceLimit = size.Value()
 		return nil
 	})
 	flags.StringVar(&f.retention.ArchiveDir, "archive-dir", "", "write history to this `directory` as bundles before it is removed")

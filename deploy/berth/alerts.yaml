@@ -65,6 +65,10 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: A logged decision has had no outcome for 15 minutes and still reserves room.}
+      - alert: BerthNamespaceHeldBack
+        expr: max_over_time(berth_limited_namespaces{job="berth"}[5m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A namespace's unbound pods have written all that they may to the log, so some of them wait."}
       - alert: BerthSchedulingErrors
         expr: sum(rate(scheduler_schedule_attempts_total{job="berth", result="error"}[5m])) > 0.1
         for: 15m

@@ -41,7 +41,8 @@ type Reconciler struct {
 	known Known
 	emit  func(*eventlog.Observed)
 	// floors has, for each reconciled kind, the version up to which known is complete.
-	floors map[eventlog.Kind]uint64
+	floors  map[eventlog.Kind]uint64
+	limiter *Limiter
 }
 
 // NewReconciler returns a Reconciler with no kind reconciled yet.
@@ -50,11 +51,28 @@ func NewReconciler(known Known, emit func(*eventlog.Observed)) *Reconciler {
 	return &Reconciler{known: known, emit: emit, floors: map[eventlog.Kind]uint64{}}
 }
 
+// Limit has changes of unbound pods held back as the limiter says. emit must then charge it for what is logged.
+func (r *Reconciler) Limit(limiter *Limiter) { r.limiter = limiter }
+
+// Release logs the held-back changes that the limit now allows, until full is true. It is false if it was too soon to look.
+func (r *Reconciler) Release(full func() bool) bool {
+	return r.limiter.review(func(record *Record) bool {
+		if full() {
+			return false
+		}
+		r.emit(r.eventOf(record))
+		return true
+	})
+}
+
 // Reconcile makes known equal to the view, deletions first. It refuses a view
 // that is older than the log, unless etcd was restored.
 func (r *Reconciler) Reconcile(view View) (ok bool) {
 	if view.Version < r.known.Highest(view.Kind) && !view.Restored {
 		return false
+	}
+	if r.limiter != nil && view.Kind == eventlog.KindPod {
+		r.limiter.forgetAll()
 	}
 	r.removeMissing(view)
 	for _, record := range r.differing(view) {
@@ -75,6 +93,7 @@ func (r *Reconciler) Observe(record Record) {
 	switch {
 	case record.Deleted:
 		r.observeDeletion(&record)
+		r.forget(&record)
 	case r.differs(&record):
 		r.put(&record)
 	}
@@ -164,19 +183,44 @@ func (r *Reconciler) differs(record *Record) bool {
 }
 
 func (r *Reconciler) put(record *Record) {
-	uid, _, previous, known := r.known.Lookup(record.Kind, record.Key)
-	if known && uid != record.UID {
+	// The end of an earlier object of that name is never held back: it frees room.
+	if uid, _, _, known := r.known.Lookup(record.Kind, record.Key); known && uid != record.UID {
 		r.remove(record.Kind, eventlog.Ref{Key: record.Key, UID: uid}, record.Version)
-		known = false
 	}
+	o := r.eventOf(record)
+	if r.limiter != nil && record.Unbound {
+		admitted := r.limiter.admit(record, sizeOf(o))
+		if !admitted {
+			return
+		}
+	}
+	r.forget(record)
+	r.emit(o)
+}
+
+// eventOf takes a record whose name no other object has.
+func (r *Reconciler) eventOf(record *Record) *eventlog.Observed {
 	o := &eventlog.Observed{
 		Kind: record.Kind, Op: eventlog.OpAdded, Ref: record.Ref, Version: record.Version, Manager: record.Manager, Object: record.Object,
 	}
-	if known {
+	if _, _, previous, known := r.known.Lookup(record.Kind, record.Key); known {
 		o.Op = eventlog.OpChanged
 		shorten(o, previous)
 	}
-	r.emit(o)
+	return o
+}
+
+// sizeOf is about what an event takes before compression.
+func sizeOf(o *eventlog.Observed) int64 {
+	names := len(o.Namespace) + len(o.Name) + len(o.UID) + len(o.Manager)
+	return int64(names + cmp.Or(len(o.Delta), len(o.Object)))
+}
+
+// forget drops any held-back version that a record supersedes.
+func (r *Reconciler) forget(record *Record) {
+	if r.limiter != nil && record.Kind == eventlog.KindPod {
+		r.limiter.forget(record.Key)
+	}
 }
 
 func (r *Reconciler) remove(kind eventlog.Kind, ref eventlog.Ref, version uint64) {

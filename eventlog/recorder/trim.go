@@ -29,6 +29,9 @@ type Record struct {
 	Manager string // the field manager of the last change, if that is known
 	Object  []byte // Kubernetes protobuf; shared, so never changed
 	Deleted bool   // Object is then the final state, or empty
+
+	Unbound   bool   // it is a pod with no node
+	Scheduler string // a pod's schedulerName
 }
 
 // builtInAnnotations are the keys that a scheduler, a drain or an autoscaler reads, by the kind that carries them.
@@ -79,6 +82,9 @@ func (t *Trimmer) Record(object eventlog.Object) (Record, error) {
 	}
 	object = quantity.ClampAll(object)
 	record := Record{Kind: kind, Ref: eventlog.Ref{Key: keyOf(object), UID: object.GetUID()}, Manager: lastManager(suspectsOf(object), nil)}
+	if pod, isPod := object.(*corev1.Pod); isPod {
+		record.Unbound, record.Scheduler = pod.Spec.NodeName == "", pod.Spec.SchedulerName
+	}
 	var err error
 	if record.Version, err = parseVersion(object.GetResourceVersion()); err == nil {
 		record.Object, err = t.marshalTrimmed(object, t.metadata(kind, object))

@@ -38,6 +38,7 @@ func (r *replica) leadEpoch(running, tenure context.Context, from *store.Followe
 			Cluster: string(cluster), Config: r.options.Config.Encode(), Break: r.log.Break(position),
 		},
 		Core: scheduler.Options{Registry: r.options.Registry, Trying: t.watchdog.trying}, Binder: r.binderOptions(), Attempted: attempts.Attempted,
+		NamespaceLimit: r.namespaceLimit, Limiting: r.warnOfLimit,
 		Logged: func(e eventlog.Event) {
 			if t.syncedAt == 0 && e.Body.Type() == eventlog.TypeSynced {
 				t.syncedAt = e.Seq

@@ -33,7 +33,10 @@ type Options struct {
 
 	Storage   stream.Options
 	Retention store.Retention
-	Serving   Serving
+	// NamespaceLimit is the bytes that one namespace's unbound pods may write to the log in an hour.
+	// The default is a thirty-second of the size that the log is kept within, from 8 to 256 MiB.
+	NamespaceLimit int64
+	Serving        Serving
 	// Logger defaults to slog's.
 	Logger *slog.Logger
 }

@@ -90,6 +90,7 @@ func (r *replica) reading() (reading metrics.Reading) {
 		reading.Seq, reading.Pending = t.state.Seq(), t.writer.Core().Pending()
 		reading.DevicesHeldTwice = t.writer.Core().DevicesHeldTwice()
 		reading.SetAside = t.state.PodsSetAside()
+		reading.HeldBack = t.writer.Limited()
 		reading.Nodes, reading.Pods = t.state.Len(eventlog.KindNode), t.state.Len(eventlog.KindPod)
 		reading.Pauses = t.state.Pauses()
 		if open := t.state.OpenDecisions(); len(open) > 0 {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -62,7 +63,7 @@ func TestAChangeCostsTheLogAboutItsSize(t *testing.T) {
 	c.Create(large, cluster.Node("spare", "4", "8Gi"), gated(labelledPod("fat", megabyteOfLabels)))
 	b := c.StartBerth(cluster.BerthOptions{})
 	catchUp(t, c, "default")
-	before := metric(t, b, appendedBytes)
+	before, start := metric(t, b, appendedBytes), metric(t, b, "berth_log_sequence")
 
 	for i := range 3 {
 		mergeIntoPod(t, c, "fat", fmt.Sprintf(`{"metadata":{"annotations":{"n":"%d"}}}`, i))
@@ -84,7 +85,69 @@ func TestAChangeCostsTheLogAboutItsSize(t *testing.T) {
 	wantText(t, b.Log.Run("explain", "rs/adopter").Stdout, "default/fat", "label z=2 added", node)
 	wantText(t, b.Log.Run("diff", "1", "--name", "fat").Stdout, node)
 	wantText(t, b.Log.Run("replay", "--closed-loop", "--without", "Node/"+node).Stdout, "default/fat")
-	bundle := filepath.Join(c.TempDir(), "all.bundle")
-	b.Log.Run("export", "--to", bundle)
-	wantText(t, runBerth(t, "explain", "fat", "--from", bundle).Stdout, "label z=2 added")
+	// In this bundle the deltas build on a snapshot.
+	bundle := filepath.Join(c.TempDir(), "later.bundle")
+	b.Log.Run("export", "--since", fmt.Sprint(start+1), "--to", bundle)
+	wantText(t, runBerth(t, "explain", "fat", "--from", bundle).Stdout, "older than the log", "label z=2 added")
+}
+
+func TestOneNamespaceCannotFillTheLog(t *testing.T) {
+	const limit = 8 << 20 // the default for a log this small
+	c := cluster.New(t)
+	c.Create(cluster.Node("a", "4", "8Gi"), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "neighbour"}})
+	b := c.StartBerth(cluster.BerthOptions{Args: []string{"--retention-size", "100Mi"}})
+	b.WaitReady()
+	pods := c.Client.CoreV1().Pods("default")
+	for range 10 {
+		pod, err := pods.Create(t.Context(), gated(labelledPod("fat", megabyteOfLabels)), metav1.CreateOptions{})
+		must(t, err)
+		pod.Labels = randomLabels(megabyteOfLabels)
+		_, err = pods.Update(t.Context(), pod, metav1.UpdateOptions{})
+		must(t, err)
+		must(t, pods.Delete(t.Context(), "fat", metav1.DeleteOptions{}))
+	}
+	catchUp(t, c, "neighbour")
+	if written := metric(t, b, appendedBytes); written > limit*1.1 {
+		t.Fatalf("one namespace wrote %.0f bytes", written)
+	}
+
+	// Smaller pods use up the rest. The first for which nothing is left is told so, and is bound a little later.
+	for _, labels := range []int{4000, 2000, 2000, 1000, 1000, 500, 500} {
+		_, err := pods.Create(t.Context(), gated(labelledPod("smaller", labels)), metav1.CreateOptions{})
+		must(t, err)
+		must(t, pods.Delete(t.Context(), "smaller", metav1.DeleteOptions{}))
+		catchUp(t, c, "neighbour")
+	}
+	held := ""
+	for i := 0; held == ""; i++ {
+		name := fmt.Sprint("medium-", i)
+		c.Create(labelledPod(name, 150))
+		c.Eventually(func() error {
+			events, err := c.Client.EventsV1().Events("default").List(t.Context(), metav1.ListOptions{FieldSelector: "regarding.name=" + name + ",reason=FailedScheduling"})
+			must(t, err)
+			if len(events.Items) > 0 {
+				wantText(t, events.Items[0].Note, "held back", "8Mi an hour")
+				held = name
+			} else if c.GetPod(name).Spec.NodeName == "" {
+				return errors.Newf("%s is neither bound nor told why not", name)
+			}
+			return nil
+		})
+	}
+	c.WaitBound(held)
+
+	c.Create(labelledPod("fat", megabyteOfLabels))
+	waitMetric(t, c, b, `berth_held_back_pods{target_namespace="default"}`, 1)
+	waitMetric(t, c, b, "berth_limited_namespaces", 1)
+	b.WaitOutput("namespace=default")
+
+	// A pod that has a node takes its room whatever its namespace has written.
+	placed, late := labelledPod("placed", 1000), cluster.Pod("late", "2", "")
+	placed.Spec.NodeName, placed.Spec.Containers = "a", cluster.Pod("", "3", "").Spec.Containers
+	late.Namespace = "neighbour"
+	c.Create(placed, late)
+	c.WaitPending("neighbour/late", "Insufficient cpu")
+
+	c.Delete(c.GetPod("fat"))
+	waitMetric(t, c, b, "berth_limited_namespaces", 0)
 }

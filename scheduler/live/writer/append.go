@@ -36,6 +36,7 @@ type Append struct {
 	orders  int // bindings and preemptions among the effects
 	urgent  bool
 	opened  time.Time
+	charges map[string]int64 // bytes before compression, by the namespace that they count against
 }
 
 // Run seals and appends the events. It is safe beside the Writer. After an error it may be run again, and sends the same bytes.
@@ -70,6 +71,7 @@ func (a *Append) frameOf(seq uint64) (hash eventlog.Hash) {
 // Acknowledge releases what waited for an Append whose Run succeeded.
 func (w *Writer) Acknowledge(a *Append) {
 	w.position, w.inFlight = a.End(), nil
+	w.settle(a)
 	for _, effect := range a.effects {
 		effect(a)
 	}

@@ -38,6 +38,11 @@ type Options struct {
 	Log    Log
 	Now    func() time.Time
 
+	// NamespaceLimit returns the bytes that one namespace's unbound pods may write in an hour. It is asked after each ack.
+	NamespaceLimit func() int64
+	// Limiting, if set, hears that a namespace has reached that limit.
+	Limiting func(namespace string, limit int64)
+
 	// Attempted and Logged, if set, feed metrics. Logged is called before the event is folded.
 	Attempted func(step *scheduler.Step, took time.Duration)
 	Logged    func(eventlog.Event)
@@ -51,6 +56,9 @@ type Writer struct {
 	state   *projector.State
 	core    *scheduler.Core
 	binder  *binder.Binder
+
+	limiter *recorder.Limiter
+	limited map[string]int // the limiter's namespaces, as last reported
 
 	reconciler *recorder.Reconciler
 	views      map[eventlog.Kind]*eventlog.SyncedKind // since the last Synced; nil for an absent kind
@@ -95,6 +103,8 @@ func New(options Options) (*Writer, error) {
 		}
 	}
 	w.reconciler = recorder.NewReconciler(w.state, w.observed)
+	w.limiter = recorder.NewLimiter(options.namespaceLimit(), options.Now)
+	w.reconciler.Limit(w.limiter)
 	w.emit(&options.Epoch)
 	w.next.urgent = true
 	return w, w.err
@@ -125,6 +135,7 @@ func (w *Writer) Idle() bool {
 func (w *Writer) Step() (Work, error) {
 	now := w.options.Now()
 	var work Work
+	w.release()
 	if w.state.Synced() && w.options.Epoch.Mode == eventlog.ModeLive {
 		w.core.Advance(w.clock.advance(now, w.state.Time()))
 		w.withdraw()
@@ -146,7 +157,7 @@ func (w *Writer) Step() (Work, error) {
 	work.Append = w.cut(now)
 	// Nothing is written to the cluster before the Epoch is in the log: all orders wait for an ack.
 	work.Tasks = w.binder.Start(nil, now)
-	for _, due := range []time.Time{w.clock.toMachine(w.core.Due()), w.binder.Due(), w.questions.due(now), w.cutDue()} {
+	for _, due := range []time.Time{w.clock.toMachine(w.core.Due()), w.binder.Due(), w.questions.due(now), w.cutDue(), w.limiter.Due()} {
 		work.Due = binder.Earlier(work.Due, due)
 	}
 	return work, nil
@@ -175,6 +186,10 @@ func (w *Writer) decide(now time.Time) bool {
 }
 
 func (w *Writer) act(step *scheduler.Step, now time.Time) {
+	if w.postpones(step) {
+		w.core.Postpone(step)
+		return
+	}
 	switch d := step.Decision; {
 	case step.Question != nil:
 		w.questions.add(step.Question, now)
@@ -218,6 +233,8 @@ func (w *Writer) emit(body eventlog.Body) uint64 {
 	if w.next.batch.Len() == 0 {
 		w.next.opened = now
 	}
+	before := w.next.batch.Size()
 	w.next.batch.Add(e)
+	w.charge(body, w.next.batch.Size()-before)
 	return e.Seq
 }

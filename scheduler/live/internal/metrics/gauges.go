@@ -24,6 +24,7 @@ type Reading struct {
 	Nodes, Pods int
 	Open        int
 	OldestOpen  time.Duration
+	HeldBack    map[string]int // pods, of each namespace that has reached its limit
 	SetAside    []eventlog.Key
 	Pauses      []*projector.Pause
 
@@ -44,6 +45,8 @@ var (
 	failures   = prometheus.NewDesc("berth_storage_failures_total", "Cache commits, snapshots and retention passes that failed.", nil, nil)
 	open       = prometheus.NewDesc("berth_open_decisions", "Decisions that have no outcome yet, or still reserve something.", nil, nil)
 	paused     = prometheus.NewDesc("berth_namespace_paused", "1 for each namespace whose pods are tried one at a time, because writes for them keep failing.", []string{"target_namespace", "webhook"}, nil)
+	limited    = prometheus.NewDesc("berth_limited_namespaces", "Namespaces whose unbound pods have written all that they may to the log.", nil, nil)
+	heldBack   = prometheus.NewDesc("berth_held_back_pods", "Pods that wait for their namespace's limit on the log.", []string{"target_namespace"}, nil)
 	oldestOpen = prometheus.NewDesc("berth_oldest_open_decision_age_seconds", "Age of the oldest open decision.", nil, nil)
 
 	earlyRemovals = prometheus.NewDesc("berth_retention_early_removals_total", "Stretches of history that were removed before their age, for lack of room.", nil, nil)
@@ -70,6 +73,8 @@ func (*gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{leading, ready, pending, cacheSize, sequence, logSize, logLimit, logOldest, logDamaged, lag, failures, open, paused, oldestOpen} {
 		out <- desc
 	}
+	out <- limited
+	out <- heldBack
 	out <- podSetAside
 	out <- earlyRemovals
 	out <- heaviestWriter
@@ -107,6 +112,12 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 		gauge(podSetAside, 1, pod.Namespace, pod.Name)
 	}
 	gauge(devicesHeldTwice, float64(r.DevicesHeldTwice))
+	gauge(limited, float64(len(r.HeldBack)))
+	// The empty namespace keeps the metric in existence while nothing is held back.
+	gauge(heldBack, 0, "")
+	for namespace, pods := range r.HeldBack {
+		gauge(heldBack, float64(pods), namespace)
+	}
 	gauge(open, float64(r.Open))
 	gauge(oldestOpen, r.OldestOpen.Seconds())
 	for _, pause := range r.Pauses {
