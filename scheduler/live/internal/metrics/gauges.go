@@ -113,8 +113,6 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(devicesHeldTwice, float64(r.DevicesHeldTwice))
 	gauge(limited, float64(len(r.HeldBack)))
-	// The empty namespace keeps the metric in existence while nothing is held back.
-	gauge(heldBack, 0, "")
 	for namespace, pods := range r.HeldBack {
 		gauge(heldBack, float64(pods), namespace)
 	}
