@@ -13,7 +13,6 @@ import (
 	"github.com/berth-scheduler/berth/test/internal/process"
 )
 
-// test/cmd/frozencover measures this test by its name, so it must run nothing but Verify.
 func TestEveryLogVerifies(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r *recording) {
 		result, err := replay.Verify(t.Context(), r.log, replay.VerifyOptions{Digest: true})

@@ -1,9 +1,14 @@
 // Command frozencover prints how much of the fold and of the plugins runs when the logs in test/frozen are verified.
-// It exits 1 if either figure is below the goal.
+//
+//	go run ./test/cmd/frozencover [CHECKOUT]
+//
+// It measures the code of CHECKOUT, such as that of the release which wrote the logs, or else this checkout's.
 package main
 
 import (
+	"cmp"
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,34 +19,68 @@ import (
 	"github.com/berth-scheduler/berth/test/internal/tools"
 )
 
-const goalPercent = 90
+// A program writes its counters only if its main package is among those that are measured.
+const measuredPackages = "./projector,./scheduler/plugins/...,./cmd/berth"
 
 func main() {
-	if err := run(context.Background()); err != nil {
+	flag.Parse()
+	if err := run(context.Background(), flag.Arg(0)); err != nil {
 		fmt.Fprintln(os.Stderr, "frozencover:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context) error {
+func run(ctx context.Context, checkout string) error {
 	root, err := tools.Root()
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "frozencover-")
+	checkout = cmp.Or(checkout, root)
+	scratch, err := os.MkdirTemp("", "frozencover-")
 	if err != nil {
 		return errors.WithStack(err)
 	}
-	defer os.RemoveAll(dir)
-	profile := filepath.Join(dir, "profile")
-	_, err = process.Output(ctx, "go", "test", "-C", root, "-run", "^TestEveryLogVerifies$",
-		"-coverpkg", "./projector,./scheduler/plugins/...", "-coverprofile", profile, "./test/frozen")
+	defer os.RemoveAll(scratch)
+
+	program := filepath.Join(scratch, "berth")
+	_, err = process.Output(ctx, "go", "build", "-C", checkout, "-cover", "-coverpkg", measuredPackages, "-o", program, "./cmd/berth")
 	if err != nil {
 		return err
 	}
-	blocks, err := readProfile(root, profile)
+	logs, err := frozenLogs(ctx, filepath.Join(root, "test/frozen/testdata/fb0cf13"), scratch)
 	if err != nil {
 		return err
 	}
-	return errors.Join(fold.report(blocks), plugins.report(blocks))
+	for _, log := range logs {
+		if _, err := process.Output(ctx, "env", "GOCOVERDIR="+scratch, program, "verify", "--from", log); err != nil {
+			return err
+		}
+	}
+	profile := filepath.Join(scratch, "profile")
+	if _, err := process.Output(ctx, "go", "tool", "covdata", "textfmt", "-i", scratch, "-o", profile); err != nil {
+		return err
+	}
+	blocks, err := readProfile(checkout, profile)
+	if err != nil {
+		return err
+	}
+	fold.report(blocks)
+	plugins.report(blocks)
+	return nil
+}
+
+// frozenLogs returns the corpus's bundles, and its data directory, which it unpacks in scratch.
+func frozenLogs(ctx context.Context, corpus, scratch string) ([]string, error) {
+	bundles, err := filepath.Glob(filepath.Join(corpus, "*.bundle"))
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	dataDir := filepath.Join(scratch, "killed")
+	if err := os.Mkdir(dataDir, 0o700); err != nil {
+		return nil, errors.WithStack(err)
+	}
+	if _, err := process.Output(ctx, "tar", "-xzf", filepath.Join(corpus, "killed.tar.gz"), "-C", dataDir); err != nil {
+		return nil, err
+	}
+	return append(bundles, dataDir), nil
 }

@@ -22,7 +22,7 @@ type block struct {
 	ran        bool
 }
 
-// readProfile reads what `go test -coverprofile` wrote, and finds the function of each block in the source.
+// readProfile reads a coverage profile, and finds the function of each block in the source.
 func readProfile(root, path string) ([]block, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
