@@ -122,7 +122,7 @@ func (c *Cursor) read(ctx context.Context, log Log, yield func(Chunk) bool) erro
 		}
 	}
 	if c.at.Frame > bounds.Last {
-		return Damaged(bounds.Last+1, "the log ends before it, but was read up to frame %d before", c.at.Frame)
+		return CutTail(bounds.Last, c.at)
 	}
 	return bounds.checkEnd()
 }

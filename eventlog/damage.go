@@ -20,6 +20,8 @@ type Damage struct { //nolint:errname // it is a finding that reports show, as m
 	Frame uint64 `json:"frame"`              // the first frame that cannot be trusted; 0 if the damage is to no one frame
 	Seq   uint64 `json:"sequence,omitempty"` // the first event that cannot be trusted, if known
 	Cause string `json:"cause"`
+	// Reached is set if all that is wrong is that the log ends before this position, which it once had.
+	Reached Position `json:"-"`
 }
 
 func (d *Damage) Error() string {
@@ -42,6 +44,12 @@ func (*Damage) ErrorHint() string {
 // Damaged returns a *Damage at a frame.
 func Damaged(frame uint64, format string, args ...any) error {
 	return &Damage{Frame: frame, Cause: fmt.Sprintf(format, args...)}
+}
+
+// CutTail returns the *Damage of a log whose last frame comes before a position that it had reached.
+func CutTail(last uint64, reached Position) error {
+	cause := fmt.Sprintf("the tail is cut: the log ends before it, but had reached frame %d (event %d)", reached.Frame, reached.Seq)
+	return &Damage{Frame: last + 1, Cause: cause, Reached: reached}
 }
 
 // NewerFormat says that something was written by a later Berth.

@@ -27,7 +27,7 @@ func (b Bounds) checkFrame(f Frame) error {
 
 func (b Bounds) checkEnd() error {
 	if b.Last < b.Head.Frame {
-		return Damaged(b.Last+1, "the tail is cut: the log ends before it, but had reached frame %d (event %d)", b.Head.Frame, b.Head.Seq)
+		return CutTail(b.Last, b.Head)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ type Bounds struct {
 	// Head is a position that the log is known to have reached. It is kept
 	// outside the log, because a log cut short is still a valid chain.
 	Head Position
-	// Generation is empty unless repair or restore made this log. Then it is
+	// Generation is empty unless repair or restore made this log, or it went on from a lost tail. Then it is
 	// unique, and voids what was recorded about any other generation.
 	Generation string
 }

@@ -38,7 +38,7 @@ type Verification struct {
 	Last      uint64 `json:"last"`
 	Digest    string `json:"digest,omitempty"`
 
-	Breaks  []string      `json:"breaks,omitempty"` // what a repair or restore recorded as lost
+	Breaks  []string      `json:"breaks,omitempty"` // what a repair, a restore or a lost tail left out
 	Anchors *AnchorCounts `json:"anchors,omitempty"`
 	Problem *Problem      `json:"problem,omitempty"`
 }

@@ -24,6 +24,8 @@ func (f *storageFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.dir, "data-dir", source.DefaultDataDir(), "the `directory` for the log and the state cache ($BERTH_DATA_DIR)")
 	flags.StringVar(&f.nats.remote.URL, "nats-url", "", "keep the log on the external NATS at this `URL`, or several with commas ($BERTH_NATS_URL)")
 	flags.IntVar(&f.nats.remote.Replicas, "nats-replicas", 0, "the `number` of replicas of the stream (default 3 on a cluster, 1 on a single server)")
+	flags.StringVar(&f.nats.remote.MonitorURL, "nats-monitor-url", "", "ask the NATS monitoring port at this `URL`, or several with commas, whether the server syncs each write")
+	flags.BoolVar(&f.nats.remote.AllowUnsynced, "nats-allow-unsynced", false, "accept NATS servers that are known not to sync each write, and so can lose decisions in a power cut")
 	f.nats.register(flags)
 }
 

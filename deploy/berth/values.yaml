@@ -28,6 +28,9 @@ lease:
 nats:
   url: ""
   stream: "" # give each Kubernetes cluster that shares the servers its own
+  # The servers' monitoring addresses, with commas. Berth asks them whether they sync each write, and refuses one that does not.
+  monitorURL: ""
+  allowUnsynced: false # accept such a server, though a power cut can then lose decisions
   # A Secret, and the names of those of its keys that you use.
   secret:
     name: ""

@@ -59,11 +59,14 @@ func (s *Stream) publish(ctx context.Context, f eventlog.Frame) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	// The server compares only sequence numbers, so it would take this frame after a rival's.
-	if f.Start() != s.acked {
+	// A server that was restarted may have lost frames, and a rival may have taken their places.
+	reconnects := s.conn.Stats().Reconnects
+	if f.Start() != s.acked || reconnects != s.reconnects {
 		if err := s.confirm(ctx, f.Start()); err != nil {
 			return err
 		}
 	}
+	s.reconnects = reconnects
 	// No message id is ever sent. A cluster acknowledges a different body under a known id,
 	// and one mismatch of Nats-Expected-Last-Msg-Id leaves a replicated stream dead.
 	_, err := s.js.PublishMsg(ctx, &nats.Msg{Subject: subjectOf(s.name), Data: f.Data},
@@ -85,20 +88,21 @@ func (s *Stream) settle(ctx context.Context, f eventlog.Frame) error {
 	case err == nil || errors.Is(err, eventlog.ErrPurged) || errors.HasType(err, &eventlog.NewerFormat{}):
 		return eventlog.ErrFenced
 	default:
+		s.acked = eventlog.Position{} // so that the next attempt looks whether the log still reaches it
 		return errors.Newf("the frame was refused, and what has its place is not known: %v", err)
 	}
 }
 
 // confirm checks that a position is on the stored chain.
 func (s *Stream) confirm(ctx context.Context, p eventlog.Position) error {
-	bounds, err := s.Bounds(ctx)
+	info, err := s.streamInfo(ctx, s.name)
 	if err != nil {
 		return err
 	}
-	if p.Frame > bounds.Last {
-		return errUnchained
+	if p.Frame > info.State.LastSeq {
+		return errors.Mark(eventlog.CutTail(info.State.LastSeq, p), errUnchained)
 	}
-	if p.Frame < bounds.First {
+	if p.Frame < max(info.State.FirstSeq, 1) {
 		return nil // the stream is empty, or the server will refuse the sequence
 	}
 	stored, err := s.Frame(ctx, p.Frame)

@@ -9,5 +9,5 @@
 //	log/nats.sock    read-only access for other processes
 //
 // With an external server the head is in a key-value bucket and the blobs in an
-// object store. The package checks frames one by one, and never looks at events.
+// object store, and the log reserves its room there. The package checks frames one by one, and never looks at events.
 package stream

@@ -18,16 +18,23 @@ const (
 type sharedHead struct{ bucket jetstream.KeyValue }
 
 func (s sharedHead) read(ctx context.Context) (head, error) {
+	h, _, err := s.readWithTime(ctx)
+	return h, err
+}
+
+// readWithTime also returns when the head was written, by the server's clock.
+func (s sharedHead) readWithTime(ctx context.Context) (head, time.Time, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	entry, err := s.bucket.Get(ctx, headKey)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return head{}, nil
+		return head{}, time.Time{}, nil
 	}
 	if err != nil {
-		return head{}, errors.Wrapf(err, "reading the head from the bucket %s", s.bucket.Bucket())
+		return head{}, time.Time{}, errors.Wrapf(err, "reading the head from the bucket %s", s.bucket.Bucket())
 	}
-	return decodeHead(entry.Value(), "the bucket "+s.bucket.Bucket())
+	h, err := decodeHead(entry.Value(), "the bucket "+s.bucket.Bucket())
+	return h, entry.Created(), err
 }
 
 // write needs no fencing: every acknowledged position is a true one, so a late writer only weakens the check.
@@ -47,8 +54,12 @@ func (s *Stream) shareHead(ctx context.Context, shared sharedHead, last head) {
 		case <-ctx.Done():
 		case <-ticker.C:
 		}
+		h := s.currentHead()
+		if h == last || h.Frame == 0 {
+			continue // a standby that has forgotten its head has nothing to tell
+		}
 		// A failure is tried again, and Append reports the outage behind it.
-		if h := s.currentHead(); h != last && shared.write(context.WithoutCancel(ctx), h) == nil {
+		if err := shared.write(context.WithoutCancel(ctx), h); err == nil {
 			last = h
 		}
 	}

@@ -10,23 +10,32 @@ import (
 )
 
 func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
+	var err error
+	if s.monitors, err = s.options.Remote.monitors(); err != nil {
+		return err
+	}
 	var path string
 	var local head
 	if s.options.Dir != "" {
 		path = directory(s.options.Dir).remoteHead()
 	}
 	if path != "" && origin == nil {
-		var err error
 		if local, err = readHead(path); err != nil {
 			return err
 		}
 	}
 	var shared sharedHead
-	mustVacate := origin != nil
-	err := retry(ctx, s.logger, passesAtOpen(), func() error {
+	mustVacate, mustCheckSyncing := origin != nil, true
+	err = retry(ctx, s.logger, passesAtOpen(), func() error {
 		replicas, err := s.connectRemote(ctx)
 		if err != nil {
 			return err
+		}
+		if mustCheckSyncing {
+			if err := s.checkSyncing(ctx, replicas); err != nil {
+				return err
+			}
+			mustCheckSyncing = false
 		}
 		if mustVacate {
 			if err := s.vacate(ctx); err != nil {
@@ -37,7 +46,7 @@ func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 		if shared, err = s.attachShared(ctx, replicas, local, origin); err != nil {
 			return err
 		}
-		if err := s.adoptHead(ctx, path, local, origin); err != nil || origin == nil {
+		if err := s.adoptRemoteHead(ctx, path, local, shared, origin); err != nil || origin == nil {
 			return err
 		}
 		return shared.write(ctx, s.currentHead())
@@ -46,7 +55,6 @@ func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 		return err
 	}
 	s.reserve(ctx, 0)
-	s.logger.Info("a client cannot see whether an external NATS syncs each write: every server needs sync_interval: always", "log", s.String())
 
 	sharing, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var wg sync.WaitGroup

@@ -32,6 +32,11 @@ type Remote struct {
 	CA, Cert, Key string
 	// Replicas is the number that the stream must have. 0 means 3 on a cluster and 1 on a single server.
 	Replicas int
+	// MonitorURL is the servers' http:// or https:// monitoring addresses, separated by commas. It may be empty.
+	// A writer asks them whether they sync each write.
+	MonitorURL string
+	// AllowUnsynced lets a writer use servers that say that they do not.
+	AllowUnsynced bool
 }
 
 func (r Remote) name() string { return cmp.Or(r.Stream, DefaultName) }

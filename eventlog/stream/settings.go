@@ -20,6 +20,8 @@ const (
 	generationKey = "berth.generation"
 	breakKey      = "berth.break"
 	breakAfterKey = "berth.break-after"
+	lostKey       = "berth.lost"
+	lostAfterKey  = "berth.lost-after"
 	reservedKey   = "berth.reserved"
 )
 

@@ -3,6 +3,7 @@ package stream
 import (
 	"cmp"
 	"log/slog"
+	"net/url"
 	"os"
 	"strconv"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/berth-scheduler/berth/eventlog"
 )
@@ -29,6 +31,11 @@ type Stream struct {
 	outage    atomic.Pointer[error]
 	full      atomic.Bool // see Full
 
+	monitors   []*url.URL
+	syncs      bool        // the external servers are known to sync each write
+	remembered atomic.Bool // see Remember
+	reconnects uint64      // of the connection, at the last attempt to append
+
 	reserving   sync.Mutex
 	refusedRoom time.Time // when an external server last had no more room to give
 
@@ -44,8 +51,9 @@ type Stream struct {
 func (s *Stream) String() string { return s.options.String() }
 
 // ID is the same for all who have this stream open, and differs for any other.
-func (s *Stream) ID() string {
-	info := s.stream.CachedInfo()
+func (s *Stream) ID() string { return idOf(s.stream.CachedInfo()) }
+
+func idOf(info *jetstream.StreamInfo) string {
 	// An administrator may have made the stream.
 	return cmp.Or(info.Config.Metadata[idKey], info.Config.Name+"@"+info.Created.UTC().Format(time.RFC3339))
 }

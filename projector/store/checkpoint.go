@@ -80,6 +80,22 @@ func putIndex(ctx context.Context, log eventlog.Store, after uint64, m mark) err
 	return log.PutBlob(ctx, m.String()+filterBlob, index.filter().encode())
 }
 
+// DeleteSnapshotsAfter deletes the snapshots of frames that a log which ends at a position has lost.
+func DeleteSnapshotsAfter(ctx context.Context, log eventlog.Store, end eventlog.Position) error {
+	blobs, err := log.Blobs(ctx)
+	if err != nil {
+		return err
+	}
+	for _, blob := range blobs {
+		if m, ok := markOfBlob(blob.Name); ok && m.frame > end.Frame {
+			if err := log.DeleteBlob(ctx, blob.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // CheckSnapshot confirms that the snapshot which a Checkpoint names is sound and has its digest.
 // The error is eventlog.ErrNoBlob if the log does not hold it, as is right for one before its start.
 func CheckSnapshot(ctx context.Context, log eventlog.Log, checkpoint *eventlog.Checkpoint) error {

@@ -72,21 +72,22 @@ func (k *Keeper) loadCache(ctx context.Context, c catalog) (*projector.State, ev
 
 // usable tells a stale cache, which is harmless, from one that has seen frames which the log lacks.
 func (k *Keeper) usable(ctx context.Context, c catalog, meta cacheMeta) (bool, error) {
-	alarm := func(frame uint64, cause string) error {
-		return errors.WithHintf(eventlog.Damaged(frame, "%s, which %s has folded", cause, k.file),
-			"If that file belongs to another log, remove it.")
+	alarm := func(damage eventlog.Damage) error {
+		damage.Cause += fmt.Sprintf(", which %s has folded", k.file)
+		return errors.WithHint(&damage, "If that file belongs to another log, remove it.")
 	}
 	switch {
 	case c.bounds.Generation != "" && meta.generation != c.bounds.Generation:
 		return false, nil
 	case meta.at.Frame > c.bounds.Last:
-		return false, alarm(c.bounds.Last+1, fmt.Sprintf("the log ends before frame %d", meta.at.Frame))
+		cause := fmt.Sprintf("the log ends before frame %d", meta.at.Frame)
+		return false, alarm(eventlog.Damage{Frame: c.bounds.Last + 1, Cause: cause, Reached: meta.at})
 	case meta.at.Frame == 0 || meta.at.Frame+1 < c.bounds.First:
 		return false, nil
 	}
 	onChain, err := c.holds(ctx, meta.at)
 	if err == nil && !onChain {
-		err = alarm(meta.at.Frame, "it differs from the frame of that number")
+		err = alarm(eventlog.Damage{Frame: meta.at.Frame, Cause: "it differs from the frame of that number"})
 	}
 	return c.newest().seq <= meta.at.Seq+defaultSnapshotEvery, err
 }

@@ -26,6 +26,10 @@ func (r *replica) leadEpoch(running, tenure context.Context, from *store.Followe
 	if err != nil {
 		return err
 	}
+	logBreak, err := r.prepareBreak(running, state, position)
+	if err != nil {
+		return err
+	}
 	t := &term{replica: r, state: state, cluster: cluster, feed: r.recorder.Open(state.Highest), began: began, stop: running.Done()}
 	defer t.feed.Close()
 	r.logger.Info("leading", "identity", r.identity.Process(), "epoch", state.Seq()+1, "openDecisions", len(frames))
@@ -35,7 +39,7 @@ func (r *replica) leadEpoch(running, tenure context.Context, from *store.Followe
 		SetAside: r.setAside,
 		Epoch: eventlog.Epoch{
 			Identity: r.identity.Process(), Version: scheduler.Version(), Rules: scheduler.Rules, Release: r.options.Config.Release, Mode: r.mode(),
-			Cluster: string(cluster), Config: r.options.Config.Encode(), Break: r.log.Break(position),
+			Cluster: string(cluster), Config: r.options.Config.Encode(), Break: logBreak,
 		},
 		Core: scheduler.Options{Registry: r.options.Registry, Trying: t.watchdog.trying}, Binder: r.binderOptions(), Attempted: attempts.Attempted,
 		NamespaceLimit: r.namespaceLimit, Limiting: r.warnOfLimit,

@@ -17,7 +17,12 @@ func (r *replica) serveTerms(ctx context.Context) error {
 	for first := true; ; first = false {
 		err := r.turn(ctx, first)
 		fenced := errors.Is(err, eventlog.ErrFenced)
+		tailLost, recoveryErr := r.log.Recover(ctx, err)
 		switch {
+		case recoveryErr != nil:
+			return errors.CombineErrors(recoveryErr, err)
+		case tailLost:
+			r.logger.Warn("the log no longer holds all that this replica had seen; loading it again", "err", err.Error())
 		case fenced && !r.elects():
 			return errors.WithHint(err, "Another process writes this log. Stop it, or turn leader election on for both.")
 		case fenced:
@@ -44,6 +49,9 @@ func (r *replica) turn(ctx context.Context, first bool) error {
 	cluster, err := r.admit(ctx, follower.State())
 	if err != nil {
 		return err
+	}
+	if err := r.log.Remember(); err != nil {
+		r.logger.Warn("cannot note in the data directory which log it follows", "err", err.Error())
 	}
 	// A stop ends a wait at once, but a term only by its drain, for which the lease is kept.
 	lasting := context.WithoutCancel(ctx)

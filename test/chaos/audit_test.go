@@ -62,7 +62,14 @@ func (l *load) audit(log *cluster.Log) {
 	src, err := source.OpenLog(t.Context(), log.From, stream.Remote{})
 	must(t, err)
 	defer src.Close()
-	result, err := replay.Verify(t.Context(), src.Log, replay.VerifyOptions{Anchors: l.history.anchors})
+	l.compare(src.Log)
+}
+
+// compare is audit for a load that is settled.
+func (l *load) compare(log eventlog.Log) {
+	t := l.t
+	t.Helper()
+	result, err := replay.Verify(t.Context(), log, replay.VerifyOptions{Anchors: l.history.anchors})
 	must(t, err)
 	if !result.OK {
 		t.Fatalf("the log does not verify: %v", result.Problem)
@@ -70,7 +77,7 @@ func (l *load) audit(log *cluster.Log) {
 	if result.Anchors.Matched != len(l.history.anchors) {
 		t.Errorf("the log has the bindings of %d pods of %d", result.Anchors.Matched, len(l.history.anchors))
 	}
-	found := readAccount(t, src.Log)
+	found := readAccount(t, log)
 	for uid := range l.history.evicted {
 		if !found.victims[uid] {
 			t.Errorf("the pod %s was evicted by no decision", uid)

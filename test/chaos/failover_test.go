@@ -23,7 +23,11 @@ type pair struct {
 
 func startPair(t *testing.T) *pair {
 	c := cluster.New(t)
-	p := &pair{nats: c.StartNATS(3, "")}
+	return startPairOn(t, c, c.StartNATS(3, ""))
+}
+
+func startPairOn(t *testing.T, c *cluster.Cluster, nats *cluster.NATS) *pair {
+	p := &pair{nats: nats}
 	for i := range p.replicas {
 		p.replicas[i] = c.StartBerth(cluster.BerthOptions{
 			NATSURL: p.nats.URL(), Config: throttled + "leaderElection: {leaderElect: true, leaseDuration: 3s, renewDeadline: 2s, retryPeriod: 250ms}",

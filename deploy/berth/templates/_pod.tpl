@@ -11,9 +11,9 @@
 - --tls-cert-file=/etc/berth/tls/tls.crt
 - --tls-private-key-file=/etc/berth/tls/tls.key
 {{- end }}
-{{- range $flag, $value := dict "nats-url" .Values.nats.url "nats-stream" .Values.nats.stream "retention-age" .Values.retention.age "retention-size" .Values.retention.size }}
+{{- range $flag, $value := dict "nats-url" .Values.nats.url "nats-stream" .Values.nats.stream "nats-monitor-url" .Values.nats.monitorURL "nats-allow-unsynced" .Values.nats.allowUnsynced "retention-age" .Values.retention.age "retention-size" .Values.retention.size }}
 {{- if $value }}
-- {{ printf "--%s=%s" $flag $value | quote }}
+- {{ printf "--%s=%v" $flag $value | quote }}
 {{- end }}
 {{- end }}
 {{- range $flag, $key := omit .Values.nats.secret "name" "url" }}

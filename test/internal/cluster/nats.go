@@ -10,14 +10,27 @@ type NATS struct {
 	Servers []*Server
 	// Addrs are the addresses for clients, in the order of Servers.
 	Addrs []string
+	// StoreDirs are the servers' folders, in the same order.
+	StoreDirs []string
+
+	monitors []string
 }
 
 // URL lists every server, as --nats-url and --from take it.
 func (n *NATS) URL() string { return "nats://" + strings.Join(n.Addrs, ",nats://") }
 
+// MonitorURL lists every server, as --nats-monitor-url takes it.
+func (n *NATS) MonitorURL() string { return "http://" + strings.Join(n.monitors, ",http://") }
+
 // StartNATS starts one server or a cluster of them, syncing every write, and waits until JetStream is ready.
 // The extra text is added to each server's configuration file.
 func (c *Cluster) StartNATS(count int, extra string) *NATS {
+	c.t.Helper()
+	return c.StartNATSWith(count, "sync_interval: always", extra)
+}
+
+// StartNATSWith is StartNATS with other settings in the jetstream block.
+func (c *Cluster) StartNATSWith(count int, jetstream, extra string) *NATS {
 	c.t.Helper()
 	routes := make([]string, count)
 	for i := range routes {
@@ -25,9 +38,9 @@ func (c *Cluster) StartNATS(count int, extra string) *NATS {
 	}
 	nats := &NATS{}
 	for i, route := range routes {
-		addr, monitor := c.FreeAddr(), c.FreeAddr()
-		config := fmt.Sprintf("server_name: n%d\nlisten: %q\nhttp: %q\njetstream {store_dir: %q, sync_interval: always}\n%s\n",
-			i, addr, monitor, c.TempDir(), extra)
+		addr, monitor, store := c.FreeAddr(), c.FreeAddr(), c.TempDir()
+		config := fmt.Sprintf("server_name: n%d\nlisten: %q\nhttp: %q\njetstream {store_dir: %q, %s}\n%s\n",
+			i, addr, monitor, store, jetstream, extra)
 		if count > 1 {
 			config += fmt.Sprintf("cluster {name: berth, listen: %q, routes: [\"nats://%s\"]}\n", route, strings.Join(routes, `", "nats://`))
 		}
@@ -35,6 +48,7 @@ func (c *Cluster) StartNATS(count int, extra string) *NATS {
 			[]string{"--config", c.WriteFile("nats.conf", config)})
 		server.Launch()
 		nats.Servers, nats.Addrs = append(nats.Servers, server), append(nats.Addrs, addr)
+		nats.StoreDirs, nats.monitors = append(nats.StoreDirs, store), append(nats.monitors, monitor)
 	}
 	for _, server := range nats.Servers {
 		server.WaitURL(server.health)

@@ -1,0 +1,195 @@
+package stream
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/durable"
+)
+
+// An external server that does not sync can lose its last frames in a power cut. What is left is still a sound
+// chain, and the cluster holds the truth about the rest, so the log goes on from its end. It gets a new
+// generation, which voids every replica's record of the lost frames, and the next Epoch says what happened.
+
+// Recover takes an error that ended the writing or following of the log, and reports whether to load it again:
+// its tail was lost, and this or another replica has marked that. It waits while the log is down.
+func (s *Stream) Recover(ctx context.Context, cause error) (again bool, err error) {
+	var damage *eventlog.Damage
+	if !s.external() || !errors.As(cause, &damage) {
+		return false, nil
+	}
+	err = retry(ctx, s.logger, Unavailable, func() error {
+		info, err := s.streamInfo(ctx, s.name)
+		if err != nil || idOf(info) != s.ID() {
+			return err
+		}
+		again, err = s.adoptGeneration(info)
+		if again || err != nil || damage.Reached.Frame == 0 || !s.remembered.Load() {
+			return err
+		}
+		again, err = s.markLostTail(ctx, damage.Reached)
+		return err
+	})
+	return again, err
+}
+
+// LostTail returns what the next Epoch must say about a lost tail, given the number of the log's last Epoch.
+// It is empty if there was none, or an Epoch has said it. It waits while the log is down.
+func (s *Stream) LostTail(ctx context.Context, lastEpoch uint64) (text string, err error) {
+	if !s.external() {
+		return "", nil
+	}
+	err = retry(ctx, s.logger, Unavailable, func() error {
+		info, err := s.streamInfo(ctx, s.name)
+		if err != nil {
+			return err
+		}
+		after, _ := strconv.ParseUint(info.Config.Metadata[lostAfterKey], 10, 64) // absent with the text
+		if lastEpoch <= after {
+			text = info.Config.Metadata[lostKey]
+		}
+		_, err = s.adoptGeneration(info)
+		return err
+	})
+	return text, err
+}
+
+// Remember notes that all which the data directory holds agrees with this external log. From then on, a directory
+// that is ahead of the log shows a lost tail. Until then it may belong to another log, and is refused.
+func (s *Stream) Remember() error {
+	if !s.external() || s.remembered.Swap(true) || s.options.Dir == "" {
+		return nil
+	}
+	return durable.WriteFile(s.idFile(), func(file *os.File) error {
+		_, err := file.WriteString(s.ID())
+		return errors.WithStack(err)
+	})
+}
+
+func (s *Stream) idFile() string { return filepath.Join(s.options.Dir, "external-id") }
+
+// rememberedID is empty if Remember was never called with this data directory.
+func (s *Stream) rememberedID() string {
+	if s.options.Dir == "" {
+		return ""
+	}
+	id, _ := os.ReadFile(s.idFile())
+	return string(id)
+}
+
+// adoptRemoteHead is adoptHead for a log that may have lost its tail while this process was down.
+func (s *Stream) adoptRemoteHead(ctx context.Context, path string, local head, shared sharedHead, origin *Origin) error {
+	id := s.rememberedID()
+	s.remembered.Store(id == s.ID())
+	cause := s.adoptHead(ctx, path, local, origin)
+	var damage *eventlog.Damage
+	if !errors.As(cause, &damage) || damage.Reached.Frame == 0 {
+		return cause
+	}
+	sameLog := id == s.ID()
+	if id == "" {
+		// A new replica has only the shared head to go by, which may have outlived a stream that was made anew.
+		recorded, written, err := shared.readWithTime(ctx)
+		if err != nil {
+			return err
+		}
+		sameLog = recorded.Frame >= damage.Frame && written.After(s.stream.CachedInfo().Created)
+	}
+	if !sameLog {
+		return cause
+	}
+	marked, err := s.markLostTail(ctx, damage.Reached)
+	if err != nil {
+		return err
+	}
+	if !marked {
+		return cause
+	}
+	if s.stream, err = s.lookUp(ctx); err != nil {
+		return err
+	}
+	return s.adoptHead(ctx, path, s.currentHead(), origin)
+}
+
+// markLostTail reports whether the log may go on, though it was seen to end before a position that it had reached.
+func (s *Stream) markLostTail(ctx context.Context, reached eventlog.Position) (bool, error) {
+	// A deposed leader may answer for a moment with a log that is behind.
+	select {
+	case <-ctx.Done():
+		return false, errors.WithStack(ctx.Err())
+	case <-time.After(time.Second):
+	}
+	info, err := s.streamInfo(ctx, s.name)
+	if err != nil {
+		return false, err
+	}
+	markedMeanwhile, err := s.adoptGeneration(info)
+	if err != nil || markedMeanwhile || info.State.LastSeq >= reached.Frame {
+		return err == nil, err
+	}
+	restoredUpTo, _ := strconv.ParseUint(info.Config.Metadata[breakAfterKey], 10, 64) // absent unless it was restored
+	if s.syncs || info.State.LastSeq < restoredUpTo {
+		return false, nil // no power cut explains that, and a restore that was cut short is to be done again
+	}
+	end, err := s.soundEnd(ctx, info)
+	if err != nil {
+		return false, err
+	}
+
+	// Replicas that notice at the same time arrive at the same generation.
+	sum := sha256.Sum256(fmt.Append(nil, s.ID(), info.Config.Metadata[generationKey], end.Hash))
+	generation := fmt.Sprintf("%.13X", sum[:])
+	text := fmt.Sprintf("NATS lost the end of the log, as a server without sync_interval: always can in a power cut: "+
+		"it had reached event %d (frame %d, hash %s) or later, and goes on from event %d", reached.Seq, reached.Frame, reached.Hash, end.Seq)
+	err = s.updateStream(ctx, s.name, func(info *jetstream.StreamInfo) {
+		info.Config.Metadata[generationKey] = generation
+		info.Config.Metadata[lostKey] = text
+		info.Config.Metadata[lostAfterKey] = strconv.FormatUint(end.Seq, 10)
+	})
+	if err != nil {
+		return false, errors.Wrap(err, "marking the log's lost tail")
+	}
+	s.logger.Warn("the log has lost its tail; going on from what is left, with a marked break", "break", text)
+	return true, s.record(func(h *head) { *h = head{Position: end, first: h.first, generation: generation} })
+}
+
+// soundEnd returns the position of the stream's last frame, once every recorded head that the stream still reaches agrees with it.
+func (s *Stream) soundEnd(ctx context.Context, info *jetstream.StreamInfo) (eventlog.Position, error) {
+	heads, err := s.heads(ctx)
+	if err != nil || info.State.LastSeq == 0 {
+		return eventlog.Position{}, err
+	}
+	for _, h := range heads {
+		h = h.of(info.Config.Metadata[generationKey])
+		if h.Frame < max(info.State.FirstSeq, 1) || h.Frame > info.State.LastSeq {
+			continue
+		}
+		f, err := s.Frame(ctx, h.Frame)
+		if err != nil {
+			return eventlog.Position{}, err
+		}
+		if f.Hash != h.Hash {
+			return eventlog.Position{}, eventlog.Damaged(h.Frame, "it differs from the recorded head: it or a frame before it was rewritten")
+		}
+	}
+	last, err := s.Frame(ctx, info.State.LastSeq)
+	return last.End(), err
+}
+
+// adoptGeneration forgets this replica's head if another replica has given the log a new generation, and reports that.
+func (s *Stream) adoptGeneration(info *jetstream.StreamInfo) (bool, error) {
+	generation := info.Config.Metadata[generationKey]
+	if generation == "" || generation == s.currentHead().generation {
+		return false, nil
+	}
+	return true, s.record(func(h *head) { *h = head{first: h.first, generation: generation} })
+}

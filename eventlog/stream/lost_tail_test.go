@@ -1,0 +1,227 @@
+package stream
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/internal/logtest"
+)
+
+// fallible is a server that can be put back to an earlier state of its files, as a power cut does to one that does not sync.
+type fallible struct {
+	t             *testing.T
+	sync          string
+	port, monitor int
+	dir           string
+	server        *server.Server
+}
+
+// serveFallible takes the value of sync_interval. The user "importer" may ask the system account, and "plain" may not.
+func serveFallible(t *testing.T, sync string) *fallible {
+	f := &fallible{t: t, sync: sync, port: freePort(t), monitor: freePort(t), dir: t.TempDir()}
+	f.start()
+	t.Cleanup(f.stop)
+	return f
+}
+
+func (f *fallible) start() {
+	options, err := server.ProcessConfigFile(saved(f.t, fmt.Appendf(nil, `
+		listen: "%[1]s:%[2]d"
+		http: "%[1]s:%[3]d"
+		jetstream {store_dir: %[4]q, sync_interval: %[5]q}
+		system_account: SYS
+		accounts {
+			SYS {exports: [{service: %[6]q, response_type: stream}]}
+			A {jetstream: enabled, users: [{user: plain, password: p}]}
+			B {jetstream: enabled, users: [{user: importer, password: p}], imports: [{service: {account: SYS, subject: %[6]q}}]}
+		}`, loopback, f.port, f.monitor, f.dir, f.sync, varzSubject)))
+	check(f.t, err)
+	options.NoSigs, options.NoLog = true, true
+	f.server, err = server.NewServer(options)
+	check(f.t, err)
+	f.server.Start()
+	if !f.server.ReadyForConnections(time.Minute) {
+		f.t.Fatal("the server did not start")
+	}
+}
+
+func (f *fallible) stop() {
+	f.server.Shutdown()
+	f.server.WaitForShutdown()
+}
+
+func (f *fallible) options(user string) Options {
+	options := at(fmt.Sprintf("nats://%s:p@%s:%d", user, loopback, f.port))
+	options.Dir = f.t.TempDir()
+	return options
+}
+
+func (f *fallible) monitorURL() string { return fmt.Sprintf("http://%s:%d", loopback, f.monitor) }
+
+// mark returns a function that puts the log's stream back to the present. The head bucket keeps what it gets meanwhile.
+func (f *fallible) mark() (cutPower func()) {
+	stream, kept := filepath.Join(f.dir, "jetstream/A/streams", DefaultName), f.t.TempDir()
+	f.stop()
+	check(f.t, os.CopyFS(kept, os.DirFS(stream)))
+	f.start()
+	return func() {
+		f.stop()
+		check(f.t, os.RemoveAll(stream))
+		check(f.t, os.CopyFS(stream, os.DirFS(kept)))
+		f.start()
+	}
+}
+
+// openRemembered opens a log as a scheduler does.
+func openRemembered(t *testing.T, options Options) *Stream {
+	t.Helper()
+	s := mustOpen(t, options)
+	check(t, s.Remember())
+	return s
+}
+
+func wantLostTail(t *testing.T, s *Stream, lastEpoch uint64, want string) {
+	t.Helper()
+	text, err := s.LostTail(t.Context(), lastEpoch)
+	if err != nil || !strings.Contains(text, want) || want == "" && text != "" {
+		t.Errorf("the break is %q, want %q: %v", text, want, err)
+	}
+}
+
+func TestAServerThatIsKnownNotToSyncIsRefused(t *testing.T) {
+	t.Parallel()
+	nats := serveFallible(t, "2m")
+	monitored := nats.options("plain")
+	monitored.Remote.MonitorURL = fmt.Sprintf("http://%s:%d,%s", loopback, freePort(t), nats.monitorURL()) // the first is down
+	for _, options := range []Options{monitored, nats.options("importer")} {
+		_, err := Open(t.Context(), options)
+		wantError(t, err, "before it syncs")
+		if !strings.Contains(errors.FlattenHints(err), "--nats-allow-unsynced") {
+			t.Errorf("the hints are %q", errors.FlattenHints(err))
+		}
+		options.Remote.AllowUnsynced = true
+		mustOpen(t, options)
+	}
+	mustOpen(t, nats.options("plain")) // which cannot tell
+	mustOpen(t, serveFallible(t, "always").options("importer"))
+
+	mistyped := nats.options("plain")
+	mistyped.Remote.MonitorURL = "nats:8222"
+	_, err := Open(t.Context(), mistyped)
+	wantError(t, err, "want http://HOST:PORT")
+}
+
+func TestATailThatWasLostBeforeAStartIsMarked(t *testing.T) {
+	t.Parallel()
+	for _, first := range []string{"the last writer", "a new replica"} {
+		nats := serveFallible(t, "2m")
+		writer := nats.options("plain")
+		s := openRemembered(t, writer)
+		frames := logtest.Frames("a", origin, 9, 10)
+		end := logtest.Append(t, s, frames[:5])
+		cutPower := nats.mark()
+		logtest.Append(t, s, frames[5:])
+		check(t, s.Close())
+		cutPower()
+
+		order := []Options{writer, nats.options("plain")}
+		if first == "a new replica" {
+			order[0], order[1] = order[1], order[0]
+		}
+		s = openRemembered(t, order[0])
+		wantLostTail(t, s, 1, "had reached event 9")
+		logtest.Append(t, s, logtest.Frames("b", end, 6, 10))
+		// The other finds its own head's place taken, by a later generation.
+		other := openRemembered(t, order[1])
+		logtest.WantEvents(t, other, origin, 11)
+		wantLostTail(t, other, 6, "")
+	}
+}
+
+func TestATailThatIsLostUnderAWriterIsMarked(t *testing.T) {
+	t.Parallel()
+	nats := serveFallible(t, "2m")
+	s, standby := openRemembered(t, nats.options("plain")), openRemembered(t, nats.options("plain"))
+	frames := logtest.Frames("a", origin, 10, 10)
+	end := logtest.Append(t, s, frames[:5])
+	cutPower := nats.mark()
+	logtest.Append(t, s, frames[5:9])
+	cutPower()
+
+	cause := s.Append(t.Context(), frames[9])
+	logtest.WantDamage(t, cause, 6)
+	for _, replica := range []*Stream{s, standby} {
+		if again, err := replica.Recover(t.Context(), cause); err != nil || !again {
+			t.Fatalf("recovered %v: %v", again, err)
+		}
+		wantLostTail(t, replica, 1, "goes on from event 5")
+	}
+	logtest.Append(t, s, logtest.Frames("b", end, 2, 10))
+	logtest.WantEvents(t, standby, origin, 7)
+	if again, err := standby.Recover(t.Context(), eventlog.Damaged(3, "the chain is broken")); err != nil || again {
+		t.Errorf("recovered %v from other damage: %v", again, err)
+	}
+}
+
+func TestOnlyWhatAPowerCutExplainsIsRecovered(t *testing.T) {
+	t.Parallel()
+	frames := logtest.Frames("a", origin, 9, 10)
+	// shorten leaves a log of five frames, and the heads at nine.
+	shorten := func(t *testing.T, nats *fallible, options Options) {
+		s := openRemembered(t, options)
+		logtest.Append(t, s, frames[:5])
+		cutPower := nats.mark()
+		logtest.Append(t, s, frames[5:])
+		check(t, s.Close())
+		cutPower()
+	}
+	t.Run("not on a server that syncs", func(t *testing.T) {
+		nats := serveFallible(t, "always")
+		options := nats.options("plain")
+		options.Remote.MonitorURL = nats.monitorURL()
+		shorten(t, nats, options)
+		_, err := Open(t.Context(), options)
+		logtest.WantDamage(t, err, 6)
+	})
+	t.Run("not a tail that was rewritten", func(t *testing.T) {
+		nats := serveFallible(t, "2m")
+		options := nats.options("plain")
+		shorten(t, nats, options)
+		js := administer(t, options.Remote.URL)
+		for _, f := range logtest.Frames("forged", frames[4].End(), 4, 10) {
+			_, err := js.Publish(t.Context(), subjectOf(DefaultName), f.Data)
+			check(t, err)
+		}
+		_, err := Open(t.Context(), options)
+		logtest.WantDamage(t, err, 9)
+	})
+	t.Run("not another, shorter log", func(t *testing.T) {
+		nats := serveFallible(t, "2m")
+		options, other := nats.options("plain"), nats.options("plain")
+		s := openRemembered(t, options)
+		logtest.Append(t, s, frames)
+		check(t, s.Close())
+		other.Remote.Stream = "OTHER"
+		logtest.Append(t, mustOpen(t, other), logtest.Frames("b", origin, 2, 10))
+		options.Remote = other.Remote
+		_, err := Open(t.Context(), options)
+		logtest.WantDamage(t, err, 3)
+	})
+	t.Run("not a restore that was cut short", func(t *testing.T) {
+		options := serveFallible(t, "2m").options("plain")
+		s, err := Replace(t.Context(), at(options.Remote.URL), Origin{End: frames[8].End(), Break: "restored"})
+		check(t, err)
+		logtest.Append(t, s, frames[:5])
+		check(t, s.Close())
+		_, err = Open(t.Context(), options)
+		logtest.WantDamage(t, err, 6)
+	})
+}
