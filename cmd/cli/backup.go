@@ -22,10 +22,10 @@ func (a *app) backupCommand() *cobra.Command {
 				return err
 			}
 			defer src.Close()
-			if _, err := src.Range(cmd.Context()); err != nil {
-				return err
-			}
-			return to.write(cmd.Context(), a, src.Log, 0, store.End)
+			return to.write(cmd.Context(), a, src, func() (first, last uint64, err error) {
+				_, err = src.Range(cmd.Context()) // which refuses an empty log
+				return 0, store.End, err
+			})
 		},
 	}
 	from.register(cmd.Flags())

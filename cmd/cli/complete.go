@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog/text"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/source"
 )
 
 const (
@@ -42,9 +43,11 @@ func recentPods(ctx context.Context, from *fromFlags) ([]store.Pod, error) {
 		return nil, err
 	}
 	defer src.Close()
-	index, err := store.OpenPods(ctx, src.Log)
-	if err != nil {
-		return nil, err
-	}
-	return index.Recent(ctx, completedPods)
+	return source.Ask(ctx, src, func() ([]store.Pod, error) {
+		index, err := store.OpenPods(ctx, src.Log)
+		if err != nil {
+			return nil, err
+		}
+		return index.Recent(ctx, completedPods)
+	})
 }

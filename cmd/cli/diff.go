@@ -66,6 +66,10 @@ func (a *app) compare(ctx context.Context, f *diffFlags, earlier, later string) 
 		return nil, err
 	}
 	defer src.Close()
+	return source.Ask(ctx, src, func() (*diff.Diff, error) { return a.compareIn(ctx, src, f, earlier, later) })
+}
+
+func (a *app) compareIn(ctx context.Context, src *source.Source, f *diffFlags, earlier, later string) (*diff.Diff, error) {
 	now := time.Now()
 	to, err := src.At(ctx, later, now)
 	if err != nil {

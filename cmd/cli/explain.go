@@ -68,12 +68,14 @@ func (a *app) story(ctx context.Context, f *explainFlags) (*explain.Story, error
 	if err != nil {
 		return nil, err
 	}
-	moment, err := f.world.at.resolve(ctx, src)
-	if err != nil {
-		return nil, err
-	}
-	f.request.At = moment.Seq
-	return explain.New(src.Log, options).Explain(ctx, f.request)
+	return source.Ask(ctx, src, func() (*explain.Story, error) {
+		moment, err := f.world.at.resolve(ctx, src)
+		if err != nil {
+			return nil, err
+		}
+		f.request.At = moment.Seq
+		return explain.New(src.Log, options).Explain(ctx, f.request)
+	})
 }
 
 // presentStory explains a pod of a source that has no history.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/durable"
 	"github.com/berth-scheduler/berth/eventlog/text"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/source"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -35,12 +37,11 @@ func (a *app) exportCommand() *cobra.Command {
 				return err
 			}
 			defer src.Close()
-			first, last, err := between.resolve(ctx, src)
-			if err != nil {
-				return err
-			}
-			// If nothing happened in the range, the state of that time is still of use.
-			return to.write(ctx, a, src.Log, min(first, last), last)
+			return to.write(ctx, a, src, func() (first, last uint64, err error) {
+				first, last, err = between.resolve(ctx, src)
+				// If nothing happened in the range, the state of that time is still of use.
+				return min(first, last), last, err
+			})
 		},
 	}
 	from.register(cmd.Flags())
@@ -72,11 +73,16 @@ func (f *bundleFlags) register(cmd *cobra.Command) {
 	f.out.register(cmd)
 }
 
-func (f *bundleFlags) write(ctx context.Context, a *app, log eventlog.Log, first, last uint64) error {
+// write asks stretch which events to write, each time that it starts.
+func (f *bundleFlags) write(ctx context.Context, a *app, src *source.Source, stretch func() (first, last uint64, err error)) error {
 	report, summary := bundleReport{File: f.path}, a.stdout
 	export := func(out io.Writer) error {
+		first, last, err := stretch()
+		if err != nil {
+			return err
+		}
 		counted := &countingWriter{Writer: out}
-		start, end, err := store.Export(ctx, log, counted, first, last)
+		start, end, err := store.Export(ctx, src.Log, counted, first, last)
 		report.Bytes, report.After, report.Last, report.Events, report.Head = counted.bytes, start.Seq, end.Seq, end.Seq-start.Seq, end.Hash
 		return err
 	}
@@ -85,9 +91,11 @@ func (f *bundleFlags) write(ctx context.Context, a *app, log eventlog.Log, first
 		if file, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 			return errors.WithHint(errors.New("a bundle is not written to a terminal"), "Redirect the output, and run kubectl exec without -t.")
 		}
-		summary, err = a.stderr, export(a.stdout)
+		summary, err = a.stderr, exportToPipe(ctx, src, a.stdout, export)
 	} else if err = f.checkPath(); err == nil {
-		err = durable.WriteFile(f.path, func(file *os.File) error { return export(file) })
+		err = src.Read(ctx, func() error {
+			return durable.WriteFile(f.path, func(file *os.File) error { return export(file) })
+		})
 	}
 	if err != nil {
 		return err
@@ -102,6 +110,23 @@ func (f *bundleFlags) write(ctx context.Context, a *app, log eventlog.Log, first
 	fmt.Fprintf(summary, "Wrote %d events, up to event %d, to %s (%s).\nHead: %s\n",
 		report.Events, report.Last, target, byteSize(report.Bytes), report.Head)
 	return nil
+}
+
+// exportToPipe holds the log, since it cannot start again once a byte has gone out. It keeps
+// the first bytes back, in case a removal was under way when the hold began.
+func exportToPipe(ctx context.Context, src *source.Source, pipe io.Writer, export func(io.Writer) error) error {
+	const keptBack = 4 << 20
+	sent := &countingWriter{Writer: pipe}
+	return src.ReadHeld(ctx, source.WholeRead, func() error {
+		if sent.bytes > 0 {
+			return source.ErrOvertaken
+		}
+		buffered := bufio.NewWriterSize(sent, keptBack)
+		if err := export(buffered); err != nil {
+			return err
+		}
+		return errors.WithStack(buffered.Flush())
+	})
 }
 
 func (f *bundleFlags) checkPath() error {

@@ -17,6 +17,9 @@ import (
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
+// followersHold lets --follow get past the oldest events. It never ends, so it cannot hold the log throughout.
+const followersHold = 5 * time.Second
+
 type logFlags struct {
 	from   fromFlags
 	span   rangeFlags
@@ -51,28 +54,48 @@ func (a *app) listEvents(ctx context.Context, f *logFlags) error {
 		return err
 	}
 	defer src.Close()
+	hold := source.WholeRead
+	if f.follow {
+		hold = followersHold
+	}
+	var shown uint64
+	err = src.ReadHeld(ctx, hold, func() error { return a.listAfter(ctx, src, f, &shown) })
+	if f.follow && ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// listAfter lists the events after the last one that was shown, and keeps that number up to date.
+func (a *app) listAfter(ctx context.Context, src *source.Source, f *logFlags, shown *uint64) error {
 	first, last, err := f.stretch(ctx, src)
 	if err != nil {
 		return err
+	}
+	if *shown > 0 && first > *shown+1 {
+		a.printLines("warning: ", fmt.Sprintf("retention has removed the events before %d, so any that match after event %d are left out", first, *shown))
 	}
 	filter, born, err := f.filter.resolve(ctx, src, f.follow)
 	if err != nil {
 		return err
 	}
-	first = min(max(first, born), last+1)
+	first = min(max(first, born, *shown+1), last+1)
 	entries := journal.Read(ctx, src, first, last, filter)
 	if f.follow {
 		entries = journal.Follow(ctx, src, first, filter)
 	}
+	counted := func(yield func(journal.Entry, error) bool) {
+		for entry, err := range entries {
+			*shown = max(*shown, entry.Sequence)
+			if !yield(entry, err) {
+				return
+			}
+		}
+	}
 	if f.out.json {
-		err = a.writeEntries(entries)
-	} else {
-		err = a.printEntries(entries)
+		return a.writeEntries(counted)
 	}
-	if f.follow && ctx.Err() != nil {
-		return nil
-	}
-	return err
+	return a.printEntries(counted)
 }
 
 func (f *logFlags) stretch(ctx context.Context, src *source.Source) (first, last uint64, err error) {

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/replay/whatif"
 )
 
@@ -72,9 +75,12 @@ func (a *app) whatIf(ctx context.Context, f *replayFlags) (_ *whatif.Report, err
 	bar := screen.NewProgress(a.stderr, "replaying")
 	defer bar.Done()
 	if options.Progress = bar.Set; len(f.add) > 0 {
+		var consumed bytes.Buffer // of standard input, which a replay that starts again needs again
 		options.Add = func(existing []eventlog.Object) ([]eventlog.Object, error) {
 			bar.Done()
-			return a.readManifests(f.add, existing)
+			again := *a
+			again.stdin = io.MultiReader(bytes.NewReader(consumed.Bytes()), io.TeeReader(a.stdin, &consumed))
+			return again.readManifests(f.add, existing)
 		}
 	}
 	if options.Core, err = f.config.coreOptions(ctx, a); err != nil {
@@ -85,8 +91,10 @@ func (a *app) whatIf(ctx context.Context, f *replayFlags) (_ *whatif.Report, err
 		return nil, err
 	}
 	defer src.Close()
-	if options.First, options.Last, err = f.stretch.resolve(ctx, src); err != nil {
-		return nil, err
-	}
-	return whatif.Run(ctx, src, options)
+	return source.Ask(ctx, src, func() (*whatif.Report, error) {
+		if options.First, options.Last, err = f.stretch.resolve(ctx, src); err != nil {
+			return nil, err
+		}
+		return whatif.Run(ctx, src, options)
+	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/shadow"
+	"github.com/berth-scheduler/berth/replay/source"
 )
 
 type shadowFlags struct {
@@ -54,6 +55,10 @@ func (f *shadowFlags) summarize(ctx context.Context) (*shadow.Summary, error) {
 		return nil, err
 	}
 	defer src.Close()
+	return source.Ask(ctx, src, func() (*shadow.Summary, error) { return f.summarizeLog(ctx, src) })
+}
+
+func (f *shadowFlags) summarizeLog(ctx context.Context, src *source.Source) (*shadow.Summary, error) {
 	first, last, err := f.stretch.resolve(ctx, src)
 	if err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func (a *app) statusCommand() *cobra.Command {
 				return err
 			}
 			defer src.Close()
-			status, err := statusOf(cmd.Context(), src)
+			status, err := source.Ask(cmd.Context(), src, func() (logStatus, error) { return statusOf(cmd.Context(), src) })
 			if err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/bundle"
 	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/source"
 )
 
 const podsPerPage = 1000
@@ -87,6 +88,20 @@ func (a *app) verify(ctx context.Context, f *verifyFlags) (*replay.Verification,
 	}
 	defer src.Close()
 	_, options.Excerpt = src.Log.(*bundle.Bundle)
+	result, err := source.Ask(ctx, src, func() (*replay.Verification, error) {
+		result, err := a.verifyLog(ctx, src, options)
+		if err == nil && !result.OK {
+			return result, errNo // which may be retention's doing, and is then tried again
+		}
+		return result, err
+	})
+	if errors.Is(err, errNo) {
+		return result, nil
+	}
+	return result, err
+}
+
+func (a *app) verifyLog(ctx context.Context, src *source.Source, options replay.VerifyOptions) (*replay.Verification, error) {
 	// Damage that keeps the range from being read is for Verify to place.
 	if span, err := src.Range(ctx); err == nil {
 		bar := screen.NewProgress(a.stderr, "verifying")

@@ -102,11 +102,13 @@ func (f *worldFlags) openLog(ctx context.Context, a *app, src *source.Source) (*
 	if err != nil {
 		return nil, err
 	}
-	moment, err := f.at.resolve(ctx, src)
-	if err != nil {
-		return nil, err
-	}
-	state, err := store.StateAt(ctx, src.Log, moment.Seq)
+	var moment store.Moment
+	state, err := source.Ask(ctx, src, func() (*projector.State, error) {
+		if moment, err = f.at.resolve(ctx, src); err != nil {
+			return nil, err
+		}
+		return store.StateAt(ctx, src.Log, moment.Seq)
+	})
 	if err != nil {
 		return nil, err
 	}

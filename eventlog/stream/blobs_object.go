@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	// blobTimeout bounds a transfer, since getting a damaged object never ends by itself.
+	// blobTimeout bounds the writing of an object.
 	blobTimeout = 2 * time.Minute
 	listTries   = 4
 )
@@ -115,14 +116,58 @@ func (b objectBlobs) Blobs(ctx context.Context) ([]eventlog.BlobInfo, error) {
 	return blobs, nil
 }
 
+// Blob asks the stream's leader for each chunk. The store's own Get waits for a consumer,
+// and so until its deadline if the object is deleted meanwhile or the consumer's server goes down.
 func (b objectBlobs) Blob(ctx context.Context, name string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, blobTimeout)
-	defer cancel()
-	data, err := b.store.GetBytes(ctx, name)
-	if errors.Is(err, jetstream.ErrObjectNotFound) {
-		err = eventlog.ErrNoBlob
+	data, err := b.readChunks(ctx, name)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		// An object is deleted before its chunks are.
+		if _, err = b.describe(ctx, name); err == nil {
+			err = eventlog.Damaged(0, "a part of it is lost")
+		}
 	}
 	return data, errors.Wrapf(err, "reading %s from the object store %s", name, b.bucket)
+}
+
+func (b objectBlobs) describe(ctx context.Context, name string) (*jetstream.ObjectInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	object, err := b.store.GetInfo(ctx, name)
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
+		return nil, eventlog.ErrNoBlob
+	}
+	return object, errors.WithStack(err)
+}
+
+func (b objectBlobs) readChunks(ctx context.Context, name string) ([]byte, error) {
+	object, err := b.describe(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	finding, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	stream, err := b.js.Stream(finding, objectStream(b.bucket))
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	var data []byte
+	next := uint64(1)
+	for range object.Chunks {
+		fetching, cancel := context.WithTimeout(ctx, requestTimeout)
+		chunk, err := stream.GetMsg(fetching, next, jetstream.WithGetMsgSubject(b.chunkPrefix()+object.NUID))
+		cancel()
+		if err != nil {
+			return nil, errors.WithStack(err)
+		}
+		data = append(data, chunk.Data...)
+		next = chunk.Sequence + 1
+	}
+	digest := sha256.New()
+	digest.Write(data)
+	if jetstream.GetObjectDigestValue(digest) != object.Digest {
+		return nil, eventlog.Damaged(0, "it does not have its recorded digest")
+	}
+	return data, nil
 }
 
 func (b objectBlobs) put(ctx context.Context, name string, data []byte) error {

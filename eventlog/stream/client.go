@@ -146,11 +146,16 @@ func (c *client) message(ctx context.Context, index uint64) ([]byte, error) {
 
 // Frames implements eventlog.Log.
 func (c *client) Frames(ctx context.Context, first, last uint64) iter.Seq2[eventlog.Frame, error] {
+	return c.frames(ctx, first, last, c.fetch)
+}
+
+// frames calls fetch for each frame that no consumer delivers.
+func (c *client) frames(ctx context.Context, first, last uint64, fetch func(context.Context, uint64) (eventlog.Frame, error)) iter.Seq2[eventlog.Frame, error] {
 	return func(yield func(eventlog.Frame, error) bool) {
 		next := c.readFull(ctx, first, last, yield)
 		// A consumer skips lost frames and reports nothing, so wherever it stops the stream's leader is asked.
 		for next <= last {
-			f, err := c.fetch(ctx, next)
+			f, err := fetch(ctx, next)
 			if !yield(f, err) || err != nil {
 				return
 			}

@@ -26,6 +26,10 @@ func Unavailable(err error) bool {
 		disabled := api.ErrorCode == jetstream.JSErrCodeJetStreamNotEnabled || api.ErrorCode == jetstream.JSErrCodeJetStreamNotEnabledForAccount
 		return api.Code == http.StatusServiceUnavailable && !disabled || api.ErrorCode == errNoPeers
 	}
+	var older *nats.APIError // which the object store gives
+	if errors.As(err, &older) {
+		return Unavailable(&jetstream.APIError{Code: older.Code, ErrorCode: jetstream.ErrorCode(older.ErrorCode)})
+	}
 	var network *net.OpError
 	if errors.As(err, &network) {
 		return network.Op != "remote error" // which is a refusal by TLS

@@ -18,10 +18,14 @@ type Reader interface {
 	eventlog.Log
 	// Running reports whether a server has the log open, so that it may yet grow.
 	Running() bool
+	// Hold asks the scheduler's retention to remove nothing until ctx ends or release is called,
+	// which the caller must do. Retention does not wait for ever, nor in a log that is nearly full.
+	Hold(ctx context.Context) (release func())
 	Close() error
 }
 
 // ReadRemote opens the log on an external server. It creates nothing but short-lived consumers.
+// Once it has reached a server, it and the Reader wait out an election.
 func ReadRemote(ctx context.Context, remote Remote) (Reader, error) {
 	conn, err := remote.connect(slog.New(slog.DiscardHandler))
 	if err != nil {
@@ -31,14 +35,15 @@ func ReadRemote(ctx context.Context, remote Remote) (Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.attachRemote(ctx); err != nil {
+	_, err = patiently(ctx, Unavailable, func(ctx context.Context) (struct{}, error) { return struct{}{}, c.attachRemote(ctx) })
+	if err != nil {
 		conn.Close()
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
 			err = errors.WithHint(err, "Give --nats-stream the name that the scheduler uses.")
 		}
 		return nil, errors.Wrapf(err, "%s", remote)
 	}
-	return c, nil
+	return patientReader{client: c}, nil
 }
 
 func (c *client) attachRemote(ctx context.Context) (err error) {
@@ -175,6 +180,14 @@ func (r *dirReader) Frames(ctx context.Context, first, last uint64) iter.Seq2[ev
 			yield(eventlog.Frame{}, err)
 		}
 	}
+}
+
+func (r *dirReader) Hold(ctx context.Context) (release func()) {
+	log, _ := r.current(ctx, true) // the reading that follows meets the same error
+	if c, running := log.(*client); running {
+		return c.Hold(ctx)
+	}
+	return func() {}
 }
 
 func (r *dirReader) Running() bool {

@@ -532,3 +532,49 @@ func TestALaggingObjectStoreIsNotBelieved(t *testing.T) {
 		t.Errorf("sweeping: %v", err)
 	}
 }
+
+func TestAReaderWaitsOutAnElection(t *testing.T) {
+	t.Parallel()
+	servers, urls := serveCluster(t, 0)
+	s := mustOpen(t, at(urls))
+	logtest.Append(t, s, logtest.Frames("a", origin, 3, 10))
+	check(t, s.PutBlob(t.Context(), "blob", make([]byte, 300_000)))
+	opened, err := ReadRemote(t.Context(), Remote{URL: urls})
+	check(t, err)
+	defer func() { check(t, opened.Close()) }()
+
+	// With two servers down there is no leader, until one of them is back.
+	store := filepath.Dir(servers[0].StoreDir())
+	route := servers[2].ClusterAddr().String()
+	for _, down := range servers[:2] {
+		down.Shutdown()
+		down.WaitForShutdown()
+	}
+	eventually(t, func() bool {
+		_, err := s.Bounds(t.Context())
+		return Unavailable(err)
+	})
+	read := func(r Reader) error {
+		events, err := logtest.Read(t, r, origin)
+		blobs, listErr := r.Blobs(t.Context())
+		blob, blobErr := r.Blob(t.Context(), "blob")
+		if len(events) != 3 || len(blobs) != 1 || len(blob) != 300_000 {
+			err = errors.Join(err, errors.Newf("read %d events, %d blobs and %d bytes", len(events), len(blobs), len(blob)))
+		}
+		return errors.Join(err, listErr, blobErr)
+	}
+	results := make(chan error, 2)
+	go func() { results <- read(opened) }()
+	go func() {
+		late, err := ReadRemote(t.Context(), Remote{URL: urls})
+		if err == nil {
+			err = errors.Join(read(late), late.Close())
+		}
+		results <- err
+	}()
+	serve(t, &server.Options{
+		ServerName: "n0", StoreDir: store,
+		Routes: server.RoutesFromStr("nats://" + route), Cluster: server.ClusterOpts{Name: "test", Host: loopback, Port: freePort(t)},
+	})
+	check(t, errors.Join(<-results, <-results))
+}

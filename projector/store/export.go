@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/cockroachdb/errors"
+
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/bundle"
 	"github.com/berth-scheduler/berth/eventlog/durable"
@@ -86,6 +88,9 @@ func (c catalog) export(ctx context.Context, out io.Writer, m mark, s snapshot, 
 			continue
 		}
 		data, err := c.log.Blob(ctx, blob.Name)
+		if errors.Is(err, eventlog.ErrNoBlob) {
+			continue // retention has taken it since; the frames give the same
+		}
 		if err == nil {
 			err = w.Blob(blob.Name, data)
 		}

@@ -23,9 +23,10 @@ type Options struct {
 	// Dir is the data directory, which the caller has locked by opening the stream in it.
 	Dir       string
 	Retention Retention
-	// Room and Full are the methods of a stream.Stream. Without them the log has no limit.
+	// Room, Full and Held are the methods of a stream.Stream. Without them the log has no limit, and no reader holds it.
 	Room func(context.Context) (eventlog.Room, error)
 	Full func() bool
+	Held func(context.Context) (bool, error)
 	// SnapshotEvery is the number of events between snapshots: by default 50,000, or the size of a larger state.
 	SnapshotEvery uint64
 	// Interval is the time between commits to bbolt, by default a second.
@@ -90,6 +91,9 @@ func Open(log eventlog.Store, options Options) *Keeper {
 	}
 	if options.Full == nil {
 		k.options.Full = func() bool { return false }
+	}
+	if options.Held == nil {
+		k.options.Held = func(context.Context) (bool, error) { return false, nil }
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var wg sync.WaitGroup

@@ -47,6 +47,10 @@ func (k *Keeper) retain(ctx context.Context, v *view, now time.Time) error {
 	full := k.options.Full()
 	var heaviest *Writer
 	var refused uint64 // the frame of the last snapshot up to which damage kept the log from being purged
+	// Choosing a snapshot costs too much to do in every round of a wait.
+	if !k.upkeep.heldSince.IsZero() && k.waitsForReaders(ctx, now) {
+		return nil
+	}
 	for v.scan != nil && k.leading.Load() {
 		c, status := k.upkeep.catalog, k.Status()
 		tooLarge := status.Budget > 0 && status.LogBytes+status.SnapshotBytes > status.Budget
@@ -60,20 +64,21 @@ func (k *Keeper) retain(ctx context.Context, v *view, now time.Time) error {
 			base, found, err = k.snapshotOfThePast(ctx, c)
 		}
 		if err != nil || !found {
+			k.upkeep.heldSince = time.Time{}
 			return errors.CombineErrors(err, k.sweep(ctx, c, c.marks[0]))
 		}
 		early := base.time.After(cutoff)
 		if early && heaviest == nil {
 			heaviest = k.heaviestWriter(ctx, c)
 		}
-		err = k.purge(ctx, c, base)
+		removed, err := k.purge(ctx, c, base, now)
 		if isDamage(err) && base.frame > refused {
 			// A damaged file can be removed whole, with a later stretch, but not in part.
 			k.failed("retention passes over a snapshot", err)
 			refused = base.frame
 			continue
 		}
-		if err != nil {
+		if err != nil || !removed {
 			return err
 		}
 		if early {
@@ -186,13 +191,18 @@ func (c catalog) checkpointOf(ctx context.Context, m mark) (*eventlog.Checkpoint
 	return nil, nil
 }
 
-func (k *Keeper) purge(ctx context.Context, c catalog, base mark) error {
+// purge removes the frames up to a snapshot, unless a reader holds them.
+func (k *Keeper) purge(ctx context.Context, c catalog, base mark, now time.Time) (removed bool, err error) {
 	if dir := k.options.Retention.ArchiveDir; dir != "" {
 		if err := c.archive(ctx, dir, base); err != nil {
-			return errors.Wrapf(err, "archiving to %s, without which nothing is removed", dir)
+			return false, errors.Wrapf(err, "archiving to %s, without which nothing is removed", dir)
 		}
 	}
-	return k.log.Purge(ctx, base.frame+1)
+	// This comes last, since a reader that begins between it and the removal has to start again.
+	if k.waitsForReaders(ctx, now) {
+		return false, nil
+	}
+	return true, k.log.Purge(ctx, base.frame+1)
 }
 
 // sweep deletes the snapshots before the one that the log begins with.

@@ -274,3 +274,27 @@ func TestRetentionGetsPastADamagedFile(t *testing.T) {
 		t.Errorf("the log still begins at frame %d, and the damaged file ends at frame %d", bounds.First, log.through)
 	}
 }
+
+func TestAHoldPutsRetentionOffForALimitedTime(t *testing.T) {
+	held := func(context.Context) (bool, error) { return true, nil }
+	t.Run("ten minutes", func(t *testing.T) {
+		log, c := leading(t, Options{Retention: Retention{MaxBytes: 50 << 10}, Held: held})
+		c.churn(10, time.Second)
+		if oldest(t, log).Seq != 1 {
+			t.Fatal("history was removed under a reader")
+		}
+		c.churn(2, longestHold)
+		if oldest(t, log).Seq == 1 {
+			t.Error("the reader holds the log for ever")
+		}
+	})
+	t.Run("or until the log is nearly full", func(t *testing.T) {
+		const capacity = 400 << 10
+		_, c := leading(t, Options{Room: roomOf(new(int64(capacity))), Held: held})
+		c.churn(40, time.Second)
+		status := c.keeper.Status()
+		if used := status.LogBytes + status.SnapshotBytes; used > capacity/4*3 || used < capacity/2 || status.EarlyRemovals == 0 {
+			t.Errorf("%+v", status)
+		}
+	})
+}

@@ -37,8 +37,10 @@ type upkeep struct {
 	began             time.Time // of the oldest frame
 	// stretchStart is the size that the log had at the newest snapshot, less what was purged since.
 	stretchStart int64
+	// heldSince is when a removal was first put off for a reader, if one is.
+	heldSince time.Time
 
-	roomWarning, openWarning reminder
+	roomWarning, openWarning, holdWarning reminder
 }
 
 func (k *Keeper) round(ctx context.Context, now time.Time) {

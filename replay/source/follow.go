@@ -5,6 +5,8 @@ import (
 	"iter"
 	"time"
 
+	"github.com/cockroachdb/errors"
+
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 )
@@ -73,6 +75,8 @@ func (s *Source) seek(ctx context.Context, seq uint64) (eventlog.Position, error
 		return bounds.Head, err
 	case seq > span.End.Seq:
 		return span.End, nil
+	case seq > 0 && seq <= span.Start.Seq:
+		return eventlog.Position{}, errors.Wrapf(eventlog.ErrPurged, "event %d", seq)
 	case seq <= span.Start.Seq+1:
 		return span.Start, nil
 	default:

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/replay/source"
 )
 
 const (
@@ -28,7 +30,7 @@ func route[T any](s *server, answer func(*reading, context.Context, url.Values) 
 			fail(w, r, withStatus(http.StatusServiceUnavailable, errors.WithHint(errors.New("there is no log to read yet"), "/api/v1/status says why.")))
 			return
 		}
-		result, err := answer(log, r.Context(), query)
+		result, err := source.Ask(r.Context(), log.source, func() (T, error) { return answer(log, r.Context(), query) })
 		if err != nil {
 			fail(w, r, err)
 			return

@@ -189,7 +189,10 @@ func (r *replica) open(ctx context.Context) error {
 		name += dir // a copy of a directory is another log
 	}
 	r.identity = election.NewIdentity(r.host, name)
-	r.keeper = store.Open(r.log, store.Options{Dir: o.Storage.Dir, Retention: o.Retention, Room: r.log.Room, Full: r.log.Full, Logger: r.logger})
+	r.keeper = store.Open(r.log, store.Options{
+		Dir: o.Storage.Dir, Retention: o.Retention, Logger: r.logger,
+		Room: r.log.Room, Full: r.log.Full, Held: r.log.Held,
+	})
 	r.opened.Store(true)
 	return nil
 }
