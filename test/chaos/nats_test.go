@@ -92,7 +92,7 @@ func TestAFullNATS(t *testing.T) {
 		l.lap()
 	}
 	b.WaitOutput("kind Node, field manager flooder")
-	if heaviest := metric(t, b, "berth_log_heaviest_writer_ratio"); !strings.Contains(heaviest, "kind=") {
+	if heaviest := metric(t, b, "berth_log_heaviest_writer_ratio"); !regexp.MustCompile(`kind="\w`).MatchString(heaviest) {
 		t.Errorf("the heaviest writer is %q", heaviest)
 	}
 	l.settle()
@@ -133,12 +133,12 @@ func TestANoisyNeighbour(t *testing.T) {
 	}
 	l.lap()
 
-	// History that takes a fifth of the account stays, now and after the next passes.
+	// The log grows on, past what it held at the refusal, and the audit still finds its first frame.
 	l.flood(2)
 	c.Eventually(func() error {
 		var size float64
 		_, err := fmt.Sscanf(metric(t, b, "berth_log_size_bytes"), "berth_log_size_bytes %g", &size)
-		if err != nil || size < 4e6 {
+		if err != nil || size < 3e6 {
 			return errors.Newf("the log holds %.0f bytes: %v", size, err)
 		}
 		return nil

@@ -137,8 +137,11 @@ func TestChartRolesSufficeForEveryExample(t *testing.T) {
 
 func TestChartFailsOverOnExternalNATS(t *testing.T) {
 	c := cluster.New(t)
-	options := cluster.BerthOptions{NATSURL: c.StartNATS(3, "").URL()}
-	r := install(t, c, fmt.Sprintf("{replicas: 2, nats: {url: %q, stream: prod}, retention: {age: 168h, size: 1Gi}}", options.NATSURL))
+	// The servers do not sync, so the replicas start only because the values accept that.
+	nats := c.StartNATSWith(3, "sync_interval: 2m", "")
+	options := cluster.BerthOptions{NATSURL: nats.URL()}
+	r := install(t, c, fmt.Sprintf("{replicas: 2, nats: {url: %q, stream: prod, monitorURL: %q, allowUnsynced: true}, retention: {age: 168h, size: 1Gi}}",
+		nats.URL(), nats.MonitorURL()))
 	schedule := func(name string) {
 		pod := cluster.Pod(name, "1", "")
 		pod.Spec.SchedulerName = "berth"
@@ -147,6 +150,7 @@ func TestChartFailsOverOnExternalNATS(t *testing.T) {
 	}
 	c.Create(cluster.Node("a", "4", "8Gi"))
 	leader := startReplica(t, c, r, options)
+	leader.WaitOutput("NATS acknowledges writes before it syncs them")
 	schedule("before")
 	standby := startReplica(t, c, r, options)
 	standby.Log.Args = []string{"--nats-stream=prod"}
