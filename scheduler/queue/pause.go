@@ -12,6 +12,7 @@ const slowWrite = time.Minute
 // pause lets a namespace's pods through one at a time, in rotation and on backoff. Its pods become active as usual,
 // and Pop moves them here, so that nothing else in the queue has to know of pauses.
 type pause struct {
+	since   time.Time
 	waiting list.List // of *Item, next first
 	offered *Item     // whose turn it is
 	turns   int       // that were used
@@ -24,7 +25,7 @@ type pause struct {
 // Pause starts to hold a namespace's pods back, unless it does already.
 func (q *Queue) Pause(namespace string) {
 	if q.pauses[namespace] == nil {
-		q.pauses[namespace] = &pause{next: q.now.Add(q.backoff.Initial)}
+		q.pauses[namespace] = &pause{since: q.now, next: q.now.Add(q.backoff.Initial)}
 	}
 }
 
@@ -86,6 +87,15 @@ func (q *Queue) nextTurn(p *pause) time.Time {
 		return p.lastTried.Add(max(slowWrite, q.backoff.Max))
 	}
 	return p.next
+}
+
+// add gives the next turn to a pod that came during the pause and has not been tried. A webhook may cover only some
+// of the namespace's pods, and the one that it leaves out may be its own, which must not wait for a turn of each of the others.
+func (p *pause) add(item *Item) *list.Element {
+	if item.Attempts == 0 && item.Since.After(p.since) {
+		return p.waiting.PushFront(item)
+	}
+	return p.waiting.PushBack(item)
 }
 
 func (p *pause) first() *Item {

@@ -175,7 +175,7 @@ func (q *Queue) enterPlace(item *Item) {
 	case waiting, gated:
 		item.group.members.add(item)
 	case paused:
-		item.pausedAt = q.pauses[item.Key.Namespace].waiting.PushBack(item)
+		item.pausedAt = q.pauses[item.Key.Namespace].add(item)
 	default:
 	}
 }

@@ -183,6 +183,18 @@ func TestAPausedNamespaceOffersOnePodAtATimeInRotation(t *testing.T) {
 	want(t, drain(q, q.Remove), "a2", "a3", "a1")
 }
 
+func TestAPodThatComesDuringAPauseHasTheNextTurn(t *testing.T) {
+	q := newQueue(true)
+	enter(q, "a", "old1")
+	enter(q, "a", "old2")
+	q.Pause("a")
+	q.Advance(start.Add(time.Millisecond))
+	enter(q, "a", "new")
+	want(t, drain(q, q.Remove))
+	q.Advance(start.Add(time.Second))
+	want(t, drain(q, func(item *Item) { q.EndTurn(item, true) }), "new")
+}
+
 func TestAPausedNamespaceWaitsForTheLastWriteButNotForAnAttemptThatWritesNothing(t *testing.T) {
 	q := newQueue(true)
 	for _, name := range []string{"repeats", "binds", "next"} {

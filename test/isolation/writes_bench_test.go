@@ -9,7 +9,7 @@ import (
 )
 
 // BenchmarkBystanderBesideStuckWrites reports how long a pod of another namespace takes from its creation to its binding.
-// Each case starts with a crowd that is released at once, so the first bystander meets the obstacle before Berth has adapted.
+// In each case Berth finds the whole crowd at its start, so the first bystander meets the obstacle before Berth has adapted.
 // The longest wait is the figure to watch, and should be under a second:
 //
 //	go test ./test/isolation -run '^$' -bench StuckWrites -benchtime 20x
