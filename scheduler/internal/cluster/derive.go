@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/memo"
 )
 
@@ -13,6 +14,7 @@ type derivedKey struct {
 	known  bool // of a Topology: some node has the label
 	shape  *Shape
 	cohort *Cohort
+	object *projector.Object
 }
 
 type derivedValue struct {
@@ -34,6 +36,11 @@ func Derive[T any](c *Cluster, key string, build func() T, kinds ...eventlog.Kin
 // one's spec, namespace and labels. build may read nothing else.
 func Parse[T any](c *Cluster, pod *Pod, build func() T) T {
 	return remember(c.parsed, derivedKey{of: reflect.TypeFor[T](), shape: pod.Shape, cohort: pod.Cohort}, 0, build)
+}
+
+// ParseObject returns build's result, kept under its type for this version of an object. build may read nothing else.
+func ParseObject[T any](c *Cluster, object *projector.Object, build func() T) T {
+	return remember(c.parsed, derivedKey{of: reflect.TypeFor[T](), object: object}, 0, build)
 }
 
 func remember[T any](in *memo.Map[derivedKey, derivedValue], id derivedKey, version uint64, build func() T) T {

@@ -62,8 +62,7 @@ func (d *dense) copyToLedgers(node *Node) {
 }
 
 func (l *Ledger) copy(node *Node, name corev1.ResourceName) {
-	l.Allocatable[node.Slot] = node.Allocatable.Get(name)
-	l.Requested[node.Slot] = node.Requested.Get(name)
+	l.Allocatable[node.Slot], l.Requested[node.Slot] = node.Amounts(name)
 	l.NonZero[node.Slot] = node.NonZero(name)
 }
 

@@ -49,6 +49,18 @@ func (n *Node) Lower(priority int32) []*Pod {
 // PodRoom returns how many more pods the node takes; below zero if it has too many.
 func (n *Node) PodRoom() int64 { return int64(n.MaxPods - len(n.Pods)) }
 
+// Amounts returns how much the node has of a resource, and how much its pods request.
+func (n *Node) Amounts(name corev1.ResourceName) (allocatable, requested int64) {
+	switch name {
+	case corev1.ResourceCPU:
+		return n.Allocatable.cpu, n.Requested.cpu
+	case corev1.ResourceMemory:
+		return n.Allocatable.memory, n.Requested.memory
+	default:
+		return n.Allocatable.Get(name), n.Requested.Get(name)
+	}
+}
+
 // NonZero returns the node's use of a resource, with the scoring defaults.
 func (n *Node) NonZero(name corev1.ResourceName) int64 {
 	switch name {

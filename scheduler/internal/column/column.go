@@ -116,7 +116,19 @@ type Codes struct{ framework.Filter }
 
 // Score fills in the filter's codes.
 func (f Codes) Score(nodes cluster.Set, codes []int64) {
-	for i, node := range nodes.All() {
-		codes[i] = int64(f.Check(node))
+	// The passes over dense arrays are much quicker than a look at each node, and most nodes pass.
+	const fewNodes = 16
+	var passed []int32
+	if bulk, ok := f.Filter.(framework.Bulk); ok && len(nodes.Slots) > fewNodes {
+		slots := nodes.Scratch.Counts.Zeros(len(nodes.Slots))
+		copy(slots, nodes.Slots)
+		passed = bulk.Sift(cluster.Set{Cluster: nodes.Cluster, Slots: slots})
+	}
+	for i, slot := range nodes.Slots {
+		if len(passed) > 0 && passed[0] == slot {
+			codes[i], passed = int64(framework.Pass), passed[1:]
+		} else {
+			codes[i] = int64(f.Check(nodes.Nodes[slot]))
+		}
 	}
 }

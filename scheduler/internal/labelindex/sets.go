@@ -25,7 +25,8 @@ type Sets[T Labelled] struct {
 	keys  []key // scratch
 
 	results map[query]*result[T]
-	kept    int // the size of results: their matches and the text of their selectors
+	version uint64 // moves whenever an item comes or goes
+	kept    int    // the size of results: their matches and the text of their selectors
 }
 
 type query struct{ namespace, selector string }
@@ -34,6 +35,7 @@ type query struct{ namespace, selector string }
 type result[T any] struct {
 	matches []*Entry[T]
 	serial  uint64 // of the last entry that it knows of
+	version uint64
 }
 
 // Add files an item under each of its labels.
@@ -49,11 +51,15 @@ func (s *Sets[T]) Add(item T, namespace string) *Entry[T] {
 	}
 	entry := &Entry[T]{item: item}
 	s.table.add(entry, s.keys)
+	s.version++
 	return entry
 }
 
 // Remove takes an item out.
-func (s *Sets[T]) Remove(entry *Entry[T]) { s.table.remove(entry) }
+func (s *Sets[T]) Remove(entry *Entry[T]) {
+	s.table.remove(entry)
+	s.version++
+}
 
 // Has reports whether any item is in a namespace.
 func (s *Sets[T]) Has(namespace string) bool {
@@ -65,15 +71,20 @@ func (s *Sets[T]) AppendMatching(items []T, selector *Selector, namespace string
 	if selector.nothing {
 		return items
 	}
-	keys, candidates := s.shortestLists(selector, namespace)
-	var few [fewCandidates]*Entry[T]
-	var matches []*Entry[T]
-	if candidates <= fewCandidates {
-		matches = s.match(few[:0], selector, keys, 0)
-	} else {
-		matches = s.updatedResult(selector, namespace, keys).matches
+	q := query{namespace: namespace, selector: selector.Key()}
+	if r := s.results[q]; r != nil && r.version == s.version {
+		return appendItems(items, r.matches)
 	}
-	for _, entry := range matches {
+	keys, candidates := s.shortestLists(selector, namespace)
+	if candidates > fewCandidates {
+		return appendItems(items, s.updatedResult(q, selector, keys).matches)
+	}
+	var few [fewCandidates]*Entry[T]
+	return appendItems(items, s.match(few[:0], selector, keys, 0))
+}
+
+func appendItems[T any](items []T, entries []*Entry[T]) []T {
+	for _, entry := range entries {
 		items = append(items, entry.item)
 	}
 	return items
@@ -113,12 +124,11 @@ func (s *Sets[T]) match(matches []*Entry[T], selector *Selector, keys []key, ser
 	return matches
 }
 
-func (s *Sets[T]) updatedResult(selector *Selector, namespace string, keys []key) *result[T] {
+func (s *Sets[T]) updatedResult(q query, selector *Selector, keys []key) *result[T] {
 	if s.results == nil || s.kept > maxKept || len(s.results) > maxKeptResults {
 		s.results = map[query]*result[T]{}
 		s.kept = 0
 	}
-	q := query{namespace: namespace, selector: selector.Key()}
 	r := s.results[q]
 	if r == nil {
 		r = &result[T]{}
@@ -128,7 +138,7 @@ func (s *Sets[T]) updatedResult(selector *Selector, namespace string, keys []key
 	s.kept -= len(r.matches)
 	r.matches = slices.DeleteFunc(r.matches, (*Entry[T]).isRemoved)
 	r.matches = s.match(r.matches, selector, keys, r.serial)
-	r.serial = s.table.serial
+	r.serial, r.version = s.table.serial, s.version
 	s.kept += len(r.matches)
 	return r
 }

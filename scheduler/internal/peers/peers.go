@@ -24,16 +24,22 @@ func Reads(kind eventlog.Kind) bool {
 
 // Selector selects the pod's peers. It is false if the pod has none to speak of.
 func Selector(c *cluster.Cluster, pod *cluster.Pod) (*labelindex.Selector, bool) {
-	set, expressions := labels.Set{}, controllerSelector(c.State, pod)
+	ofController := controllerSelector(c, pod)
+	set := labels.Set{}
 	if c.State.Len(eventlog.KindService) > 0 {
 		for selector := range servicesOf(c).selectors.Matching(pod.Namespace, pod.Cohort.Labels) {
 			maps.Copy(set, selector)
 		}
 	}
-	if len(set) == 0 && len(expressions) == 0 {
-		return nil, false
+	if len(set) == 0 {
+		return ofController, ofController != nil
 	}
-	return labelindex.NewSelector(labels.SelectorFromValidatedSet(set).Add(expressions...)), true
+	merged := labels.SelectorFromValidatedSet(set)
+	if ofController != nil {
+		requirements, _ := ofController.Requirements()
+		merged = merged.Add(requirements...)
+	}
+	return labelindex.NewSelector(merged), true
 }
 
 // services finds the selectors of the Services that select a pod.
@@ -59,30 +65,43 @@ func (s *services) Update(key eventlog.Key, object *projector.Object) {
 	}
 }
 
-func controllerSelector(state *projector.State, pod *cluster.Pod) labels.Requirements {
+// controllerSelector returns nil unless the pod has a known controller whose selector has some requirement.
+func controllerSelector(c *cluster.Cluster, pod *cluster.Pod) *labelindex.Selector {
 	owner := metav1.GetControllerOfNoCopy(pod.Value)
 	if owner == nil {
 		return nil
 	}
-	var stated *metav1.LabelSelector
+	var kind eventlog.Kind
 	switch owner.APIVersion + " " + owner.Kind {
 	case "v1 ReplicationController":
-		if rc := projector.Find[*corev1.ReplicationController](state, eventlog.KindReplicationController, pod.Namespace, owner.Name); rc != nil {
-			stated = &metav1.LabelSelector{MatchLabels: rc.Spec.Selector}
-		}
+		kind = eventlog.KindReplicationController
 	case "apps/v1 ReplicaSet":
-		if set := projector.Find[*appsv1.ReplicaSet](state, eventlog.KindReplicaSet, pod.Namespace, owner.Name); set != nil {
-			stated = set.Spec.Selector
-		}
+		kind = eventlog.KindReplicaSet
 	case "apps/v1 StatefulSet":
-		if set := projector.Find[*appsv1.StatefulSet](state, eventlog.KindStatefulSet, pod.Namespace, owner.Name); set != nil {
-			stated = set.Spec.Selector
-		}
-	}
-	selector, err := metav1.LabelSelectorAsSelector(stated)
-	if err != nil {
+		kind = eventlog.KindStatefulSet
+	default:
 		return nil
 	}
-	requirements, _ := selector.Requirements()
-	return requirements
+	controller := c.State.Get(kind, eventlog.Key{Namespace: pod.Namespace, Name: owner.Name})
+	if controller == nil {
+		return nil
+	}
+	return cluster.ParseObject(c, controller, func() *labelindex.Selector { return parseSelector(controller.Value) })
+}
+
+func parseSelector(controller eventlog.Object) *labelindex.Selector {
+	var stated *metav1.LabelSelector
+	switch o := controller.(type) {
+	case *corev1.ReplicationController:
+		stated = &metav1.LabelSelector{MatchLabels: o.Spec.Selector}
+	case *appsv1.ReplicaSet:
+		stated = o.Spec.Selector
+	case *appsv1.StatefulSet:
+		stated = o.Spec.Selector
+	}
+	selector, err := metav1.LabelSelectorAsSelector(stated)
+	if stated == nil || err != nil || selector.Empty() {
+		return nil
+	}
+	return labelindex.NewSelector(selector)
 }

@@ -65,7 +65,7 @@ func (f *filter) Check(node *cluster.Node) (code framework.Code) {
 	hopeless := false
 	for i := range f.request {
 		a := &f.request[i]
-		if size := node.Allocatable.Get(a.Name); !fits(a.Value, size, node.Requested.Get(a.Name)) {
+		if size, used := node.Amounts(a.Name); !fits(a.Value, size, used) {
 			code, hopeless = code|2<<i, hopeless || a.Value > size
 		}
 	}
@@ -97,7 +97,7 @@ func withRoom(slots []int32, ledger *cluster.Ledger, wanted int64) []int32 {
 func (f *filter) FewestVictims(node *cluster.Node, among []*cluster.Pod) (fewest int) {
 	for i := range f.request {
 		a := &f.request[i]
-		size, used := node.Allocatable.Get(a.Name), node.Requested.Get(a.Name)
+		size, used := node.Amounts(a.Name)
 		if fits(a.Value, size, used) {
 			continue
 		}
