@@ -24,6 +24,7 @@ var limits = []limit{
 	{name: "nodeRequirements", most: 1000, what: "requirements in its node selector and node affinity", count: countNodeRequirements},
 	{name: "nodeValues", most: 10_000, what: "values in its node affinity", count: countNodeValues},
 	{name: "podAffinityTerms", most: 1000, what: "pod affinity and anti-affinity terms", count: countPodTerms},
+	{name: "crossNamespaceTerms", most: 100, what: "affinity terms that name or select namespaces", count: countCrossNamespaceTerms},
 	{name: "podAffinityValues", most: 5000, what: "values in the selectors of its pod affinity and anti-affinity", count: countPodTermValues},
 	{name: "spreadValues", most: 1000, what: "values in the selector of one topology spread constraint", count: countSpreadValues},
 	{name: "tolerations", most: 1000, what: "tolerations", count: func(pod *cluster.Pod) int { return len(pod.Value.Spec.Tolerations) }},
@@ -114,6 +115,15 @@ func eachPodTerm(pod *cluster.Pod, visit func(*corev1.PodAffinityTerm)) {
 
 func countPodTerms(pod *cluster.Pod) (count int) {
 	eachPodTerm(pod, func(*corev1.PodAffinityTerm) { count++ })
+	return count
+}
+
+func countCrossNamespaceTerms(pod *cluster.Pod) (count int) {
+	eachPodTerm(pod, func(term *corev1.PodAffinityTerm) {
+		if len(term.Namespaces) > 0 || term.NamespaceSelector != nil {
+			count++
+		}
+	})
 	return count
 }
 

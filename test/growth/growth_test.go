@@ -46,8 +46,7 @@ func checkLoops(t *testing.T, m *loops.Measurement, places []string) {
 		t.Errorf("%s: no loop was counted", m.Case)
 	}
 	for loop, runs := range large.Loops {
-		// Each written claim's next version is held against all that its decision reserves. The limit on volumes bounds that.
-		if strings.HasPrefix(m.Case, "Pod.Spec.Volumes ") && strings.HasPrefix(places[loop], "projector/open.go:") {
+		if isKnown(m.Case, places[loop]) {
 			continue
 		}
 		if runs > fewRuns && runs > maxGrowth*small.Loops[loop] {
@@ -55,6 +54,13 @@ func checkLoops(t *testing.T, m *loops.Measurement, places []string) {
 				m.Case, places[loop], small.Loops[loop], m.All[1].Loops[loop], runs, loops.Sizes)
 		}
 	}
+}
+
+// isKnown excuses two loops over what one decision reserves. Each runs once for each of the decision's
+// volumes, and not for each node, and the limit on a pod's volumes bounds it.
+func isKnown(name, place string) bool {
+	file, _, _ := strings.Cut(place, ":")
+	return strings.HasPrefix(name, "Pod.Spec.Volumes ") && (file == "projector/open.go" || file == "scheduler/plugins/volumebinding/stock.go")
 }
 
 // checkBytes finds what has no loop in a counted package, such as copying a list for each of its elements.

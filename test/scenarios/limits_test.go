@@ -41,6 +41,12 @@ var growers = map[string]func(spec *corev1.PodSpec, count int){
 	"nodeValues":        func(spec *corev1.PodSpec, count int) { requireNodeLabels(spec, 1, count) },
 	"podAffinityTerms":  func(spec *corev1.PodSpec, count int) { shunPods(spec, count, 1) },
 	"podAffinityValues": func(spec *corev1.PodSpec, count int) { shunPods(spec, 1, count) },
+	"crossNamespaceTerms": func(spec *corev1.PodSpec, count int) {
+		shunPods(spec, count, 1)
+		for i := range count {
+			spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[i].Namespaces = []string{"other"}
+		}
+	},
 	"spreadValues": func(spec *corev1.PodSpec, count int) {
 		spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{
 			{MaxSkew: 1, TopologyKey: corev1.LabelHostname, LabelSelector: selectorWith(count), WhenUnsatisfiable: corev1.DoNotSchedule},

@@ -1,6 +1,7 @@
 package volumebinding
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/cockroachdb/errors"
@@ -107,13 +108,29 @@ func (d *delayed) flaw(v *volume) string {
 	}
 }
 
+// wishes is equal for claims that flaw tells apart only by their size.
+func (d *delayed) wishes() string {
+	var selector string
+	if d.selector != nil {
+		selector = d.selector.String()
+	}
+	return fmt.Sprintf("%q %q %q %q %q", d.class.Name, ptr.Deref(d.Spec.VolumeMode, ""), ptr.Deref(d.Spec.VolumeAttributesClassName, ""), d.Spec.AccessModes, selector)
+}
+
 // match returns the smallest volume that suits the claim on a node and is not taken, or nil.
-func (d *delayed) match(nodeLabels map[string]string, taken volumeSet) (best *volume) {
+// It passes over the free volumes that come before from, unless that is nil.
+func (d *delayed) match(nodeLabels map[string]string, taken volumeSet, from *volume) (best *volume) {
 	if d.promised != nil && d.promised.reach.covers(nodeLabels) {
 		return d.promised
 	}
 	for list := range d.free.near(nodeLabels) {
-		for _, v := range d.sift(list) {
+		if from == nil {
+			list = d.sift(list)
+		} else {
+			first, _ := slices.BinarySearchFunc(list, from, (*volume).compare)
+			list = list[first:]
+		}
+		for _, v := range list {
 			if d.flaw(v) == "" && !taken[v.PersistentVolume] && v.reach.covers(nodeLabels) {
 				if best == nil || v.compare(best) < 0 {
 					best = v

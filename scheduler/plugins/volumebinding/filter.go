@@ -30,6 +30,8 @@ type filter struct {
 	delayed []*delayed // those with a selected node, then the others from the smallest up
 	matches []*volume  // for each of delayed, what the last settle found; nil is to be provisioned
 	taken   volumeSet  // settle's scratch: the matches of the claims before
+
+	predecessors map[int]int // indexes into delayed
 }
 
 func (f *filter) Check(node *cluster.Node) framework.Code {
@@ -66,7 +68,7 @@ func (f *filter) settle(node *cluster.Node) (fault, *delayed) {
 	}
 	clear(f.taken)
 	for i, d := range f.delayed {
-		f.matches[i] = d.match(node.Object.Labels, f.taken)
+		f.matches[i] = f.match(i, node)
 		if f.matches[i] != nil {
 			if i < len(f.delayed)-1 {
 				f.taken[f.matches[i].PersistentVolume] = true
@@ -78,6 +80,39 @@ func (f *filter) settle(node *cluster.Node) (fault, *delayed) {
 		}
 	}
 	return 0, nil
+}
+
+// match finds a volume for one of the delayed claims, once those before it have theirs.
+func (f *filter) match(i int, node *cluster.Node) *volume {
+	d := f.delayed[i]
+	before, follows := f.predecessors[i]
+	if !follows {
+		return d.match(node.Object.Labels, f.taken, nil)
+	}
+	// What a smaller claim with the same wishes passed over will not do for this one either.
+	if f.matches[before] == nil {
+		return nil
+	}
+	return d.match(node.Object.Labels, f.taken, f.matches[before])
+}
+
+// predecessorsOf maps each claim that looks among the free volumes to the last one before it with the same wishes.
+func predecessorsOf(claims []*delayed) map[int]int {
+	if len(claims) < 2 {
+		return nil
+	}
+	predecessors, last := map[int]int{}, map[string]int{}
+	for i, d := range claims {
+		if d.free == nil {
+			continue
+		}
+		wishes := d.wishes()
+		if before, known := last[wishes]; known {
+			predecessors[i] = before
+		}
+		last[wishes] = i
+	}
+	return predecessors
 }
 
 func (*filter) Reasons(code framework.Code) (texts []string) {

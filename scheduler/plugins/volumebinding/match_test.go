@@ -101,3 +101,45 @@ func TestTheIndexFindsWhatKubernetesWould(t *testing.T) {
 		}
 	}
 }
+
+// Claims with the same wishes resume each other's search.
+func TestSeveralClaimsTakeWhatKubernetesWouldGiveThem(t *testing.T) {
+	for seed := range uint64(200) {
+		r, w := rand.New(rand.NewPCG(seed, 1)), st.New(t)
+		var claims []*corev1.PersistentVolumeClaim
+		var names []string
+		for i := range 2 + r.IntN(5) {
+			claim := st.Claim(fmt.Sprint("c", i), "disk", 1+i/2)
+			claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{pick(r, corev1.ReadWriteOnce, corev1.ReadWriteOnce, corev1.ReadWriteMany)}
+			claim.Spec.Selector = pick(r, nil, nil, &metav1.LabelSelector{MatchLabels: map[string]string{"tier": "fast"}})
+			claims, names = append(claims, claim), append(names, claim.Name)
+			w.Put(claim)
+		}
+		var volumes []*corev1.PersistentVolume
+		for i := range r.IntN(60) {
+			volumes = append(volumes, randomVolume(r, fmt.Sprintf("pv%02d", i)))
+			w.Put(volumes[i])
+		}
+		slices.SortStableFunc(volumes, func(a, b *corev1.PersistentVolume) int {
+			return a.Spec.Capacity.Storage().Cmp(*b.Spec.Capacity.Storage())
+		})
+		w.Put(st.Class("disk", "disk.example.com"), st.Pod("db", "", names...), st.Node("1", "1"))
+
+		var decision eventlog.Decision
+		new(plugin).PreFilter(w.Input("db")).Filter.(*filter).Choose(w.Nodes[0], &decision)
+		taken := map[string]*corev1.PersistentVolume{}
+		for i, claim := range claims {
+			pv, err := volumehelpers.FindMatchingVolume(claim, volumes, w.Nodes[0].Object, taken, true, true)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var want string
+			if pv != nil {
+				want, taken[pv.Name] = pv.Name, pv
+			}
+			if got := decision.Volumes[i].Volume; got != want {
+				t.Errorf("seed %d, claim %s: got volume %q, want %q", seed, claim.Name, got, want)
+			}
+		}
+	}
+}

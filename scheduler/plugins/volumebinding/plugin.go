@@ -107,6 +107,7 @@ func newFilter(in framework.Input, claims []*corev1.PersistentVolumeClaim) (*fil
 	}
 	slices.SortStableFunc(shopping, func(a, b *delayed) int { return cmp.Compare(a.size, b.size) })
 	f.delayed = append(f.delayed, shopping...)
+	f.predecessors = predecessorsOf(f.delayed)
 	f.matches = make([]*volume, len(f.delayed))
 	return f, nil
 }

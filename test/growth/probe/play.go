@@ -47,14 +47,15 @@ func playSample(s *sample, bystander *loops.Work) (all loops.Work, actions map[e
 // surroundings returns full nodes, and all that the pod refers to.
 func (s *sample) surroundings() []eventlog.Object {
 	objects := append(s.nodes(sampleNodes),
-		named(s.Namespace, s.Pod.Namespace), named(s.Service, "web"), named(s.Budget, "batch"), named(s.Class, "disk"), named(s.Volume, "free"))
+		named(s.Namespace, s.Pod.Namespace), named(s.Service, "web"), named(s.Budget, "batch"), named(s.Class, "disk"))
 	for number := range sampleNodes {
 		victim := named(s.Victim, fmt.Sprint("victim-", number))
 		victim.Spec.NodeName = nodeName(number)
 		objects = append(objects, victim, named(s.CSINode, nodeName(number)))
 	}
 	for _, volume := range s.Pod.Spec.Volumes {
-		objects = append(objects, named(s.VolumeClaim, volume.PersistentVolumeClaim.ClaimName))
+		claim := volume.PersistentVolumeClaim.ClaimName
+		objects = append(objects, named(s.VolumeClaim, claim), named(s.Volume, claim))
 	}
 	return append(objects, named(s.DeviceClaim, "shared"))
 }
