@@ -1,7 +1,7 @@
 # A cluster for local development, with no kubelet: pods are bound but never run.
 #
 #   docker compose up          # or, without Docker: make dev
-#   export KUBECONFIG=$PWD/deploy/dev/kubeconfig
+#   export KUBECONFIG=$PWD/deploy/dev/kubeconfig BERTH_FROM=nats://127.0.0.1:4222 BERTH_NATS_NKEY=$PWD/deploy/dev/nats.nk
 #
 # `make dev` and a test run these command lines as local processes. For that, each service names its program
 # in `entrypoint`, and every port that it listens on in `ports` or `expose`.
@@ -16,7 +16,8 @@ services:
       - --server=https://kube-apiserver:6443
       - --host-dir=/host
       - --host-server=https://127.0.0.1:6443
-    volumes: [credentials:/credentials, ./deploy/dev:/host]
+      - --nats-config=/etc/nats/berth.conf
+    volumes: [credentials:/credentials, ./deploy/dev:/host, ./deploy/dev/nats.conf:/etc/nats/berth.conf:ro]
 
   etcd:
     image: registry.k8s.io/etcd:3.6.5-0
@@ -59,9 +60,11 @@ services:
   nats:
     image: nats:2.15.3-alpine
     entrypoint: [nats-server]
-    command: [--config=/etc/nats/berth.conf, --jetstream, --store_dir=/var/lib/nats, --addr=0.0.0.0, --port=4222]
+    command: [--config=/credentials/nats.conf, --jetstream, --store_dir=/var/lib/nats, --addr=0.0.0.0, --port=4222]
     ports: ["127.0.0.1:4222:4222"]
-    volumes: [nats:/var/lib/nats, ./deploy/dev/nats.conf:/etc/nats/berth.conf:ro]
+    volumes: [nats:/var/lib/nats, credentials:/credentials:ro]
+    depends_on:
+      credentials: {condition: service_completed_successfully}
 
   berth:
     build: {context: .}
@@ -73,7 +76,7 @@ services:
       - --data-dir=/var/lib/berth/data
       - --bind-address=0.0.0.0
       - --secure-port=10259
-    environment: {BERTH_FROM: "nats://nats:4222"}
+    environment: {BERTH_FROM: "nats://nats:4222", BERTH_NATS_NKEY: /credentials/nats.nk}
     ports: ["127.0.0.1:10259:10259"]
     volumes: [credentials:/credentials:ro, berth:/var/lib/berth]
     depends_on:
@@ -85,6 +88,7 @@ services:
     build: {context: .}
     entrypoint: [berth]
     command: [ui, --from=nats://nats:4222, --listen=0.0.0.0:8080, --token-file=/credentials/ui-token]
+    environment: {BERTH_NATS_NKEY: /credentials/nats.nk}
     ports: ["127.0.0.1:8080:8080"]
     volumes: [credentials:/credentials:ro]
     depends_on:

@@ -75,7 +75,13 @@ func TestComposeServicesWorkTogether(t *testing.T) {
 	token := strings.TrimSpace(readFile(t, filepath.Join(dir, "ui-token")))
 	check(t, cluster.Poll(ctx, func() error { return hasLog(ctx, "http://"+stack.Addr("ui")+"/api/v1/status", token) }))
 
-	_, err = process.Output(ctx, berth, "verify", "--from", "nats://"+stack.Addr("nats"))
+	verify := []string{"verify", "--from", "nats://" + stack.Addr("nats")}
+	stranger, err := process.Run(ctx, berth, verify...)
+	check(t, err)
+	if stranger.Code == 0 || !strings.Contains(strings.ToLower(stranger.Stderr), "authorization") {
+		t.Errorf("a user of the machine who has no key got %+v", stranger)
+	}
+	_, err = process.Output(ctx, berth, append(verify, "--nats-nkey", filepath.Join(dir, "nats.nk"))...)
 	check(t, err)
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	check(t, err)

@@ -26,14 +26,18 @@ import (
 func main() {
 	dir := flag.String("dir", "", "folder that the services share")
 	server := flag.String("server", "", "the API server's URL for the services")
-	hostDir := flag.String("host-dir", "", "folder for the developer's kubeconfig and the web page's token")
+	hostDir := flag.String("host-dir", "", "folder for the developer's kubeconfig, NATS key and web page token")
 	hostServer := flag.String("host-server", "", "the API server's URL for the developer")
+	natsConfig := flag.String("nats-config", "", "NATS's configuration file, which is shared with a user added")
 	flag.Parse()
 	log.SetFlags(0)
-	if *dir == "" || *server == "" || *hostDir == "" || *hostServer == "" {
-		log.Fatal("--dir, --server, --host-dir and --host-server are all needed")
+	if *dir == "" || *server == "" || *hostDir == "" || *hostServer == "" || *natsConfig == "" {
+		log.Fatal("--dir, --server, --host-dir, --host-server and --nats-config are all needed")
 	}
 	if err := run(*dir, *server, *hostDir, *hostServer); err != nil {
+		log.Fatal(err)
+	}
+	if err := guardNATS(*dir, *hostDir, *natsConfig); err != nil {
 		log.Fatal(err)
 	}
 }

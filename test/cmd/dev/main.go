@@ -44,7 +44,7 @@ func run(dir string, freePorts bool) error {
 		fmt.Printf(`
 In another terminal:
 
-  export KUBECONFIG=%[1]s/kubeconfig BERTH_FROM=nats://%[2]s
+  export KUBECONFIG=%[1]s/kubeconfig BERTH_FROM=nats://%[2]s BERTH_NATS_NKEY=%[1]s/nats.nk
   kubectl get pods -o wide
   bin/berth explain checkout
 

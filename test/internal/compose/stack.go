@@ -28,7 +28,7 @@ var built = map[string]string{
 
 // Options say where a stack runs.
 type Options struct {
-	// Dir receives the volumes, the logs, and the files meant for the host: kubeconfig and ui-token.
+	// Dir receives the volumes, the logs, and the files meant for the host: kubeconfig, nats.nk and ui-token.
 	Dir string
 	// KeepPorts uses the published ports as they are written, instead of free ones.
 	KeepPorts bool
