@@ -69,6 +69,9 @@ labels:
 {{- if and .Values.nats.url .Values.nats.secret.url }}
   {{- fail "set nats.url or nats.secret.url, not both" }}
 {{- end }}
+{{- if contains "@" (.Values.nats.url | default "") }}
+  {{- fail "nats.url holds a password or token, which anyone who may list pods could read: put the URL in a Secret, and name it in nats.secret.name and nats.secret.url" }}
+{{- end }}
 {{- if and .Values.storage.hostPath (not .Values.placement.nodeNames) }}
   {{- fail "storage.hostPath needs placement.nodeNames, or a pod that moves would leave its data behind" }}
 {{- end }}
