@@ -19,6 +19,6 @@ COPY --from=build /out/berth /usr/local/bin/
 # A new Docker volume takes its owner from the folder that it covers.
 COPY --from=build --chown=65532:65532 /empty /var/lib/berth
 USER 65532:65532
-ENV BERTH_DATA_DIR=/var/lib/berth/data
+ENV BERTH_DATA_DIR=/var/lib/berth/data BERTH_REQUIRE_VOLUME=true
 ENTRYPOINT ["berth"]
 CMD ["run"]

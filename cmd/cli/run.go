@@ -82,6 +82,9 @@ func (a *app) run(ctx context.Context, f *runFlags, flags *pflag.FlagSet) (err e
 	if f.writeConfigTo != "" {
 		return writeConfig(f.writeConfigTo, options.Config)
 	}
+	if err := checkVolume(options.Storage); err != nil {
+		return err
+	}
 	if options.Cluster, err = f.cluster(options.Config.ClientConnection.Kubeconfig); err != nil {
 		return err
 	}
