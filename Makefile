@@ -1,14 +1,17 @@
 .DEFAULT_GOAL := help
-.PHONY: help build test demo dev lint chaos bench
+.PHONY: help build test test-containers demo dev lint chaos bench
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-6s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/berth
 	go build -o bin/berth ./cmd/berth
 
 test: ## Run every test; fetches etcd and Kubernetes the first time
 	go test -timeout 30m $(TESTFLAGS) ./...
+
+test-containers: ## Build the image, and run docker-compose.yml and the chart's pod in containers
+	go test -tags containers -count 1 -timeout 0 -v ./test/containers
 
 demo: build ## Schedule a small cluster on a real control plane, then explain and verify
 	@BERTH_BIN=bin/berth go run ./test/cmd/demo
@@ -17,7 +20,7 @@ dev: build ## Run the services of docker-compose.yml without Docker, until Ctrl-
 	@BERTH_BIN=bin/berth go run ./test/cmd/dev $(DEVFLAGS)
 
 lint: ## Run go vet and golangci-lint, and type-check the web page
-	go vet ./...
+	go vet -tags containers ./...
 	linter="$$(go run ./test/cmd/which golangci-lint)" && "$$linter" run ./...
 	npx --yes --package typescript@5.9.3 -- tsc --project replay/web/tsconfig.json --allowJs --checkJs --noEmit
 
