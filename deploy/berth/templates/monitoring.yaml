@@ -53,6 +53,8 @@ spec:
   endpoints:
     - port: https
       scheme: https
+      # Otherwise the namespace and pod that a metric is about would be replaced by Berth's own, in alerts too.
+      honorLabels: true
       bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
       tlsConfig: {{ toJson .Values.monitoring.tlsConfig }}
 ---
