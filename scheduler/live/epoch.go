@@ -74,7 +74,7 @@ func (r *replica) framesOfOpen(ctx context.Context, state *projector.State) (map
 	for _, open := range state.OpenDecisions() {
 		for open.Result == 0 && !frame.Ends(open.Seq) {
 			var err error
-			if frame, err = eventlog.Locate(ctx, r.log, open.Seq); stream.Unavailable(err) {
+			if frame, err = locateRecent(ctx, r.log, open.Seq); stream.Unavailable(err) {
 				r.logger.Warn("waiting for the log", "err", err.Error())
 				err = sleep(ctx, time.Second)
 			} else if errors.Is(err, eventlog.ErrPurged) {
