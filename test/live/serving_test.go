@@ -88,10 +88,6 @@ func checkDocumented(t *testing.T, served string) {
 		slices.Sort(found)
 		return found
 	}
-	// These have a series only for a webhook that is in the way, and test/isolation sees them served.
-	served += "\n# TYPE berth_admission_refusals_total\n# TYPE berth_namespace_paused\n"
-	// TestOneNamespaceCannotFillTheLog sees this one served.
-	served += "# TYPE berth_held_back_pods\n"
 	if diff := cmp.Diff(names("(?m)^\\| `(\\w+)`", readDoc(t, "metrics.md")), names(`(?m)^# TYPE (\w+)`, served)); diff != "" {
 		t.Errorf("metrics (-documented +served):\n%s", diff)
 	}

@@ -118,6 +118,13 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(open, float64(r.Open))
 	gauge(oldestOpen, r.OldestOpen.Seconds())
+	// A series at zero lets a dashboard tell "none" from a metric that is missing.
+	if len(r.Pauses) == 0 {
+		gauge(paused, 0, "", "")
+	}
+	if len(r.SetAside) == 0 {
+		gauge(podSetAside, 0, "", "")
+	}
 	for _, pause := range r.Pauses {
 		gauge(paused, 1, pause.Namespace, pause.Webhook)
 	}

@@ -38,18 +38,20 @@ func New(c *config.Config, read func() Reading) *Metrics {
 		Name: "berth_build_info", Help: "Always 1, labelled with the version and the rules revision.",
 		ConstLabels: prometheus.Labels{"version": scheduler.Version(), "rules": strconv.Itoa(scheduler.Rules)},
 	}).Set(1)
+	refusals := f.counters("berth_admission_refusals_total",
+		"Writes that an admission webhook or policy refused, or that failed because a webhook could not be called.", "webhook")
+	refusals.WithLabelValues("") // so that the metric is served before the first refusal
 	return &Metrics{
 		registry: registry, attempts: newAttemptMetrics(f, c), requests: newRequestMetrics(f),
 
-		AppendSeconds: f.histogram("berth_log_append_duration_seconds", "Time from sending a frame to its acknowledgement.", 0.00025, 17),
-		AppendedBytes: f.counter("berth_log_appended_bytes_total", "Bytes of the frames that this replica appended."),
-		Fenced:        f.counter("berth_fenced_total", "Terms that ended because another writer had appended to the log."),
-		BinderRetries: f.counter("berth_binder_retries_total", "Requests that got no definite answer and were sent again."),
-		DroppedEvents: f.counter("berth_dropped_events_total", "Kubernetes Events that were dropped because too many waited."),
-		Overfills:     f.counter("berth_overfilling_bindings_total", "Bindings after which the pods of two schedulers asked for more than their node has."),
-		Aborted:       f.counters("berth_http_requests_aborted_total", "Requests to this listener that ended before their answer did.", "route"),
-		AdmissionRefusals: f.counters("berth_admission_refusals_total",
-			"Writes that an admission webhook or policy refused, or that failed because a webhook could not be called.", "webhook"),
+		AppendSeconds:     f.histogram("berth_log_append_duration_seconds", "Time from sending a frame to its acknowledgement.", 0.00025, 17),
+		AppendedBytes:     f.counter("berth_log_appended_bytes_total", "Bytes of the frames that this replica appended."),
+		Fenced:            f.counter("berth_fenced_total", "Terms that ended because another writer had appended to the log."),
+		BinderRetries:     f.counter("berth_binder_retries_total", "Requests that got no definite answer and were sent again."),
+		DroppedEvents:     f.counter("berth_dropped_events_total", "Kubernetes Events that were dropped because too many waited."),
+		Overfills:         f.counter("berth_overfilling_bindings_total", "Bindings after which the pods of two schedulers asked for more than their node has."),
+		Aborted:           f.counters("berth_http_requests_aborted_total", "Requests to this listener that ended before their answer did.", "route"),
+		AdmissionRefusals: refusals,
 		TakeoverSeconds: f.NewGauge(prometheus.GaugeOpts{
 			Name: "berth_takeover_duration_seconds", Help: "Time from the start of this replica's last term until its Synced was in the log.",
 		}),
