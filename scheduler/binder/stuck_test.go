@@ -144,7 +144,7 @@ func TestOnlyThreePodsInARowWhoseBindingsAreRefusedPauseANamespace(t *testing.T)
 	}
 }
 
-func TestAStopWaitsForNoWebhook(t *testing.T) {
+func TestNeitherTheWindowNorAStopWaitsForABindingThatCannotBeFenced(t *testing.T) {
 	b := New(Options{})
 	submitIn(b, "guarded", 1, eventlog.ActionBind, 0)
 	submitIn(b, "other", 1, eventlog.ActionBind, 0)
@@ -152,6 +152,9 @@ func TestAStopWaitsForNoWebhook(t *testing.T) {
 	held.last.refusal = &admissionError{webhook: "guard"}
 	held.retry(errors.New("the fence was refused"))
 	b.Finish(held, now)
+	if b.Room() != defaultWindow-1 {
+		t.Errorf("there is room for %d", b.Room())
+	}
 	if orders, _ := b.Unfinished(); orders != 1 {
 		t.Errorf("a stop waits for %d orders, want only the other namespace's", orders)
 	}
