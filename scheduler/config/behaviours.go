@@ -61,6 +61,9 @@ type Behaviours struct {
 	// DeviceClassesOptIn keeps a Berth that runs beside the default scheduler from allocating devices,
 	// except from the DeviceClasses that are labelled for it.
 	DeviceClassesOptIn bool
+	// HashesOnlyLoggedClaims ties the allocator's answer to the logged bytes of the claims. Without it, the answer
+	// may also be tied to the claims as the library marshals them.
+	HashesOnlyLoggedClaims bool
 	// LimitsPodSize refuses a pod that is past one of the limits on its size.
 	LimitsPodSize bool
 	// CapsStorageSizes takes a claim, volume or capacity of more than 8 EiB as 8 EiB. Without it, the size wraps around.
@@ -76,6 +79,7 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		MarksRefusals:                    r.Revision >= 2,
 		ExplainsInvalidNodeTerms:         r.Revision >= 2,
 		DeviceClassesOptIn:               r.Revision >= 2,
+		HashesOnlyLoggedClaims:           r.Revision >= 2,
 		LimitsPodSize:                    r.Revision >= 2,
 		CapsStorageSizes:                 r.Revision >= 2,
 	}

@@ -24,10 +24,21 @@ type demand struct {
 
 // newDemand returns the demand, or why there can be none yet.
 func newDemand(state *projector.State, claims []claim) (*demand, string) {
+	// The hash is logged. Another version of the library may marshal the same claim to other bytes.
+	return hashDemand(state, claims, claim.SpecBytes)
+}
+
+// hasRemarshalledStamp reports whether a stamp is the demand's as revision 1 made it. That differs only for
+// a claim from a manifest whose quantity, such as 62.5Ki, changes its form when it is read and written again.
+func (d *demand) hasRemarshalledStamp(state *projector.State, stamp uint64) bool {
+	remarshalled, _ := hashDemand(state, d.claims, func(c claim) ([]byte, error) { return c.value.Spec.Marshal() })
+	return remarshalled != nil && remarshalled.stamp() == stamp
+}
+
+func hashDemand(state *projector.State, claims []claim, specOf func(claim) ([]byte, error)) (*demand, string) {
 	d, content := &demand{claims: claims}, wire.Writer(nil)
 	for _, c := range claims {
-		// The hash is logged. Another version of the library may marshal the same claim to other bytes.
-		spec, err := c.SpecBytes()
+		spec, err := specOf(c)
 		if err != nil {
 			return nil, fmt.Sprintf("resource claim %s: %v", c.Key, err)
 		}

@@ -46,8 +46,11 @@ func (f *filter) read(answer *eventlog.Answer) error {
 	if answer == nil {
 		return nil
 	}
-	// A failure with no demand is not the allocator's, and stands for any.
 	current := answer.Demand == f.demand.stamp()
+	if !current && !f.cluster.Behaviours.HashesOnlyLoggedClaims {
+		current = f.demand.hasRemarshalledStamp(f.cluster.State, answer.Demand)
+	}
+	// A failure with no demand is not the allocator's, and stands for any.
 	if answer.Error != "" && (current || answer.Demand == 0) {
 		return errors.Newf("%s", answer.Error)
 	}
