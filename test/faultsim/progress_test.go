@@ -130,8 +130,13 @@ func (w *world) crowdBehindWebhook() {
 	holder := slotPod(guarded+"-holder", 0)
 	s.create(holder)
 	s.create(deviceClaim(guarded + "-crowd"))
-	for i := range w.crowdSize() {
-		p := pod(fmt.Sprint(guarded, "-crowd", i), 0, 0)
+	// The crowd is more important than the bystanders, so the queue's turns do not help them.
+	size, priority := w.crowdSize(), int32(100)
+	if w.webhook.manner == hangs {
+		size = max(size, 40) // too many to get past by waiting for each windowful to hang
+	}
+	for i := range size {
+		p := pod(fmt.Sprint(guarded, "-crowd", i), 0, priority)
 		switch {
 		case slices.Contains(writes, volumeClaims) && i%2 == 0:
 			s.create(volumeClaim(p.Name, "made"))
