@@ -88,8 +88,6 @@ func checkDocumented(t *testing.T, served string) {
 		slices.Sort(found)
 		return found
 	}
-	// TestAPodWhoseAttemptHangsOrPanicsIsSetAside sees this one served.
-	served += "# TYPE berth_pod_set_aside\n"
 	if diff := cmp.Diff(names("(?m)^\\| `(\\w+)`", readDoc(t, "metrics.md")), names(`(?m)^# TYPE (\w+)`, served)); diff != "" {
 		t.Errorf("metrics (-documented +served):\n%s", diff)
 	}
