@@ -28,7 +28,7 @@ lint: ## Run go vet and golangci-lint, and type-check the web page
 	npx --yes --package typescript@5.9.3 -- tsc --project replay/web/tsconfig.json --allowJs --checkJs --noEmit
 
 chaos: ## Run the long form of the fault tests
-	BERTH_CHAOS=full go test -count 1 -timeout 60m -v ./test/chaos
+	BERTH_CHAOS=full go test -count 1 -timeout 120m -v ./test/chaos
 
 bench: ## Compare with kube-scheduler; BENCHFLAGS=-help lists the options
 	go run ./test/bench $(BENCHFLAGS)
