@@ -79,7 +79,7 @@ func TestInContainers(t *testing.T) {
 		{name: "the image keeps no log outside a volume", run: refusesToRunWithoutAVolume},
 	} {
 		passed := t.Run(step.name, func(t *testing.T) { step.run(t, s) })
-		if step.needed && !passed {
+		if step.needed && !passed || ctx.Err() != nil {
 			return
 		}
 	}

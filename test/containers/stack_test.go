@@ -122,7 +122,12 @@ func (s *stack) remove(t *testing.T) {
 			t.Log(result.Stdout, result.Stderr)
 		}
 	}
-	_, err := process.Output(ctx, s.program, slices.Concat(s.flags, []string{"down", "--volumes", "--rmi=local", "--remove-orphans", "--timeout=0"})...)
+	down := []string{"down", "--volumes", "--remove-orphans", "--timeout=0"}
+	// podman's whole store is deleted later, and it can fail when Compose removes images that share layers all at once.
+	if podmanDir() == "" {
+		down = append(down, "--rmi=local")
+	}
+	_, err := process.Output(ctx, s.program, slices.Concat(s.flags, down)...)
 	if err != nil {
 		t.Error(err)
 	}
