@@ -28,7 +28,7 @@ var limits = []limit{
 	{name: "podAffinityValues", most: 5000, what: "values in the selectors of its pod affinity and anti-affinity", count: countPodTermValues},
 	{name: "spreadValues", most: 1000, what: "values in the selector of one topology spread constraint", count: countSpreadValues},
 	{name: "tolerations", most: 1000, what: "tolerations", count: func(pod *cluster.Pod) int { return len(pod.Value.Spec.Tolerations) }},
-	{name: "volumes", most: 500, what: "persistent volumes and disks", count: func(pod *cluster.Pod) int { return len(pod.Value.Spec.Volumes) }},
+	{name: "volumes", most: 500, what: "claims, disks and local volumes", count: func(pod *cluster.Pod) int { return len(pod.Value.Spec.Volumes) }},
 	{name: "resourceClaims", most: 500, what: "resource claims", count: func(pod *cluster.Pod) int { return len(pod.Value.Spec.ResourceClaims) }},
 	{name: "resourceNames", most: noderesources.MaxRequests, what: "kinds of resource in its requests", count: func(pod *cluster.Pod) int { return len(pod.Shape.Usage.Request) }},
 }

@@ -90,7 +90,7 @@ func (b *Binder) Submit(order Order) {
 	switch {
 	case len(line) == 0:
 		b.enqueue(t)
-	case line[0].setAside:
+	case line[0].leftWindow:
 		b.leaveWindow(t)
 	}
 }
@@ -152,7 +152,7 @@ func (b *Binder) Finish(t *Task, now time.Time) *eventlog.Outcome {
 	case next == park && t.withdrawal == "":
 		t.due = now.Add(t.order.VolumeTimeout)
 		b.parked[t.order.Seq] = t
-		b.setAside(t)
+		b.leaveWindowForGood(t)
 	case next == awaitLog:
 		b.needs = append(b.needs, t.last.need)
 	case next == awaitJoin:
@@ -257,7 +257,7 @@ func (b *Binder) TakeNews() []eventlog.Body {
 	return news
 }
 
-// Room returns how many more bindings and preemptions may be decided. Those that were set aside take none.
+// Room returns how many more bindings and preemptions may be decided. Tasks that have left the window take none.
 func (b *Binder) Room() int { return b.options.Window - b.ahead }
 
 func (b *Binder) enterWindow(t *Task) {
@@ -272,10 +272,10 @@ func (b *Binder) leaveWindow(t *Task) {
 	}
 }
 
-// setAside takes a task that waits for something of its own out of the window, with the orders that wait behind it.
+// leaveWindowForGood takes a task that waits for something of its own out of the window, with the orders that wait behind it.
 // It does not come back: hundreds may be ready at once, and would then stop every decision until they were done.
-func (b *Binder) setAside(t *Task) {
-	t.setAside = true
+func (b *Binder) leaveWindowForGood(t *Task) {
+	t.leftWindow = true
 	b.leaveWindow(t)
 	if b.tasks[t.order.Seq] == t {
 		for _, later := range b.byPod[t.pod.Key] {

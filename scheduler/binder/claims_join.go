@@ -47,7 +47,7 @@ func (t *Task) joinWithOthers() (*resourcev1.ResourceClaim, error) {
 
 // awaitJoin has the shared write stand in the window for all its members.
 func (b *Binder) awaitJoin(member *Task) {
-	b.setAside(member)
+	b.leaveWindowForGood(member)
 	claim := member.order.Claims[member.claims.done].Claim
 	if t := b.joins[claim]; t != nil {
 		t.join.waiting = append(t.join.waiting, member)

@@ -106,7 +106,7 @@ func (b *Binder) enqueue(t *Task) {
 		t.ticket = b.nextTicket()
 	}
 	if f.stuck {
-		b.setAside(t)
+		b.leaveWindowForGood(t)
 	}
 	if t.blocked {
 		f.blocked = append(f.blocked, t)

@@ -152,7 +152,7 @@ func (b *Binder) finishProbe(p *probe, now time.Time) {
 		r.hung = true
 		r.task.flow.hung++
 		*b.slotsOf(r)++
-		b.setAside(r.task)
+		b.leaveWindowForGood(r.task)
 		b.markStuck(r.task.flow)
 	}
 }

@@ -38,7 +38,7 @@ func (l *lane) busy() bool { return l.waiting > 0 || l.running > 2*trickle }
 
 // Hungry reports whether more orders would be started soon. While it is false, decisions may as well share a frame.
 func (b *Binder) Hungry() bool {
-	// A new order takes turns with those that were set aside, so only the window's backlog delays it.
+	// A new order takes turns with those that have left the window, so only the window's backlog delays it.
 	return min(b.lanes[laneUrgent].waiting, b.ahead) < max(b.options.Window/4, 1)
 }
 

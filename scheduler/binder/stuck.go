@@ -38,7 +38,7 @@ func (b *Binder) judge(t *Task, now time.Time) {
 	}
 	t.blocked = run.next == retry && (run.read || run.refusal != nil)
 	if t.blocked {
-		b.setAside(t)
+		b.leaveWindowForGood(t)
 	}
 	if t.blocked && t.binds() && (run.refusal != nil || t.retries >= retriesToReport) {
 		b.reportObstacle(t)
@@ -82,7 +82,7 @@ func (b *Binder) markStuck(f *flow) {
 	}
 	f.stuck = true
 	for _, t := range f.ready {
-		b.setAside(t)
+		b.leaveWindowForGood(t)
 	}
 	b.refile(f)
 }

@@ -38,7 +38,7 @@ type Task struct {
 	ticket     uint64 // its place among tasks of equal priority
 	flow       *flow  // that it waits or runs in
 	inWindow   bool
-	setAside   bool // it has left the window for good, and so do the pod's later orders
+	leftWindow bool // it has left the window for good, and so do the pod's later orders
 	blocked    bool // its last Run failed though the API server was answering, so it retries in the narrow lane
 	replaced   bool
 	withdrawal string

@@ -185,13 +185,6 @@ func TestChartShadowOnlyReads(t *testing.T) {
 	}
 }
 
-// seenElsewhere has the metrics that a healthy Berth does not serve, each with a test that causes the trouble and reads the series.
-var seenElsewhere = map[string]string{
-	"berth_admission_refusals_total": "test/isolation/writes_test.go",
-	"berth_namespace_paused":         "test/isolation/writes_test.go",
-	"berth_pod_set_aside":            "test/library/setaside_test.go",
-}
-
 func TestEachAlertHasItsMetricsAndARunbook(t *testing.T) {
 	c := cluster.New(t)
 	r := install(t, c, "monitoring: {enabled: true, serviceAccount: {name: prometheus, namespace: default}}")
@@ -213,9 +206,6 @@ func TestEachAlertHasItsMetricsAndARunbook(t *testing.T) {
 		for _, match := range regexp.MustCompile(`(\w+)\{`).FindAllStringSubmatch(rule.Expr, -1) {
 			name := match[1]
 			served := name == "up" || regexp.MustCompile(`(?m)^`+name+`[{ ]`).MatchString(metrics)
-			if test, found := seenElsewhere[name]; found {
-				served = strings.Contains(readFile(t, root+test), name+"{")
-			}
 			if !served {
 				t.Errorf("%s reads %s, which Berth does not serve", rule.Alert, name)
 			}
