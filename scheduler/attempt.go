@@ -152,6 +152,9 @@ func (c *Core) prepare(key eventlog.Key, answers []uint64) (*attempt, error) {
 
 // gate returns what keeps a pod from being tried at all, and the plugin that says so.
 func (c *Core) gate(pod *cluster.Pod) (string, framework.Waker) {
+	if c.state.SetAside(pod.Key) != nil {
+		return "", nil // a gate may have been the cause, and the attempt only refuses the pod
+	}
 	for _, gate := range c.profileOf(pod).gates {
 		if reason := gate.plugin.Gate(framework.Input{Cluster: c.cluster, Pod: pod}); reason != "" {
 			return reason, gate.waker

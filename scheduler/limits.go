@@ -28,7 +28,7 @@ var limits = []limit{
 	{name: "podAffinityValues", most: 5000, what: "values in the selectors of its pod affinity and anti-affinity", count: countPodTermValues},
 	{name: "spreadValues", most: 1000, what: "values in the selector of one topology spread constraint", count: countSpreadValues},
 	{name: "tolerations", most: 1000, what: "tolerations", count: func(pod *cluster.Pod) int { return len(pod.Value.Spec.Tolerations) }},
-	{name: "volumes", most: 500, what: "claims, disks and local volumes", count: func(pod *cluster.Pod) int { return len(pod.Value.Spec.Volumes) }},
+	{name: "volumes", most: 500, what: "persistent volumes and disks", count: countVolumes},
 	{name: "resourceClaims", most: 500, what: "resource claims", count: func(pod *cluster.Pod) int { return len(pod.Value.Spec.ResourceClaims) }},
 	{name: "resourceNames", most: noderesources.MaxRequests, what: "kinds of resource in its requests", count: func(pod *cluster.Pod) int { return len(pod.Shape.Usage.Request) }},
 }
@@ -150,6 +150,16 @@ func countValues(selector *metav1.LabelSelector) int {
 	count := len(selector.MatchLabels)
 	for i := range selector.MatchExpressions {
 		count += max(1, len(selector.MatchExpressions[i].Values))
+	}
+	return count
+}
+
+// countVolumes leaves out the volumes that are recorded only for the history's sake.
+func countVolumes(pod *cluster.Pod) (count int) {
+	for i := range pod.Value.Spec.Volumes {
+		if source := &pod.Value.Spec.Volumes[i]; source.EmptyDir == nil && source.HostPath == nil && source.Image == nil {
+			count++
+		}
 	}
 	return count
 }

@@ -26,6 +26,11 @@ type plan struct {
 }
 
 func (c *Core) plan(pod *cluster.Pod) *plan {
+	// No plugin runs for a pod that is set aside, since any of them may have been the cause.
+	if c.state.SetAside(pod.Key) != nil {
+		profile := c.profileOf(pod)
+		return &plan{profile: profile, filterings: make([]framework.Filtering, len(profile.checks))}
+	}
 	if p, ok := c.plans.Get(pod.Shape); ok {
 		return p
 	}

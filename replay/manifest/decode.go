@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 
@@ -56,7 +57,11 @@ func (d *document) decode() decoded {
 	case info.name == "":
 		return decoded{remarks: []string{skipRemark(head.TypeMeta)}}
 	}
-	return d.decodeObject(info)
+	result := d.decodeObject(info)
+	if result.err != nil && shapesNothing(info.name) {
+		return decoded{remarks: []string{fmt.Sprintf("skipped %s, which changes no answer: %v", info.name, result.err)}}
+	}
+	return result
 }
 
 func (d *document) decodeList(head envelope, itemKind string) decoded {

@@ -68,7 +68,7 @@ func classify(t metav1.TypeMeta) (kindInfo, error) {
 	return kindInfo{}, nil
 }
 
-// shapesNothing reports whether a kind is read only to be recorded, so that another version of it can be skipped with no effect on any answer.
+// shapesNothing reports whether a kind is read only to be recorded, so that one which cannot be read is skipped with no effect on any answer.
 func shapesNothing(name string) bool {
 	kind, recorded := eventlog.ParseKind(name)
 	return recorded && kind.Optional() && kind != eventlog.KindJob

@@ -155,6 +155,10 @@ func (b *Binder) Finish(t *Task, now time.Time) *eventlog.Outcome {
 		b.leaveWindowForGood(t)
 	case next == awaitLog:
 		b.needs = append(b.needs, t.last.need)
+		// The log may be long in reaching that version, since a namespace at its limit has its changes held back.
+		if t.last.need.Version != 0 {
+			b.leaveWindowForGood(t)
+		}
 	case next == awaitJoin:
 		b.awaitJoin(t)
 	default:

@@ -10,8 +10,9 @@ const (
 	hangAfter = 250 * time.Millisecond
 	// failAfter is how long it may hang before it counts as a failure of its pod. A webhook that is merely slow answers sooner.
 	failAfter = 5 * time.Second
-	// maxHung requests of a lane may hang beside those that it has in flight.
-	maxHung = 512
+	// maxHung requests of a lane may hang beside those that it has in flight. It takes 64 namespaces,
+	// each with a whole lane of requests that hang at the same time, to reach it.
+	maxHung = 64 * urgentWidth
 
 	probeTimeout = 5 * time.Second
 	probeRetry   = time.Second
@@ -144,6 +145,8 @@ func (b *Binder) finishProbe(p *probe, now time.Time) {
 		if now.Before(r.overdueAt()) {
 			continue
 		}
+		b.leaveWindowForGood(r.task)
+		b.markStuck(r.task.flow)
 		if b.lanes[r.task.lane].hung >= maxHung {
 			w.nextProbe = now.Add(probeRetry)
 			continue
@@ -152,7 +155,5 @@ func (b *Binder) finishProbe(p *probe, now time.Time) {
 		r.hung = true
 		r.task.flow.hung++
 		*b.slotsOf(r)++
-		b.leaveWindowForGood(r.task)
-		b.markStuck(r.task.flow)
 	}
 }

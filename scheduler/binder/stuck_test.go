@@ -159,3 +159,33 @@ func TestNeitherTheWindowNorAStopWaitsForABindingThatCannotBeFenced(t *testing.T
 		t.Errorf("a stop waits for %d orders, want only the other namespace's", orders)
 	}
 }
+
+func TestManyNamespacesWhoseRequestsHangLeaveRoomForAnother(t *testing.T) {
+	b, at := New(Options{}), now
+	for i := range 12 {
+		submitIn(b, fmt.Sprint("guarded-", i), urgentWidth, eventlog.ActionBind, 0)
+		b.Start(nil, at)
+		at = at.Add(hangAfter)
+		for _, task := range b.Start(nil, at) {
+			if task.probe != nil {
+				task.probe.answered = true
+				b.Finish(task, at)
+			}
+		}
+	}
+	submitIn(b, "other", 1, eventlog.ActionBind, 0)
+	if started := namespacesOf(b.Start(nil, at)); !slices.Contains(started, "other") {
+		t.Errorf("tasks started for %v", started)
+	}
+}
+
+func TestABindingThatWaitsForTheLogToReachItsPodLeavesTheWindow(t *testing.T) {
+	b := New(Options{Window: 1})
+	submitIn(b, "limited", 1, eventlog.ActionBind, 0)
+	task := b.Start(nil, now)[0]
+	_ = task.askLog(Need{Version: 7})
+	b.Finish(task, now)
+	if b.Room() != 1 {
+		t.Errorf("there is room for %d", b.Room())
+	}
+}

@@ -4,11 +4,11 @@ package queue
 // backlog, or a wake-up of many waiting pods, keep every newcomer waiting. So there are two levels of turns: new pods
 // take turns with retries, and within each of those classes the namespaces take turns.
 //
-// A turn ends when it has cost TurnWork while others were waiting. Whoever had it then goes behind all that is queued
+// A turn ends when it has cost TurnWork and another is waiting. Whoever had it then goes behind all that is queued
 // at that moment. With no contention, or with little work, the order stays that of arrival.
 //
-// For example, let namespace a have 10,000 active pods when one pod of b arrives. From then on a's attempts are
-// charged. After 64 bindings a goes behind b's pod, which is tried next, and then a has the writer to itself again.
+// For example, let namespace a have 10,000 active pods, and one pod of b come after them. After 64 bindings a goes behind
+// b's pod, which is tried next, and then a has the writer to itself again. A later pod of b waits for only one of a's.
 
 // TurnWork is the work that ends a turn, in the units of the caller of Charge.
 const TurnWork = 1 << 17
@@ -58,18 +58,29 @@ type lane struct {
 // turn is the account of a class or a lane.
 type turn struct {
 	spent int
+	// heavy means that its backlog has outlasted a whole turn. While it is alone it then stays at the end
+	// of its turn, so that a newcomer waits for one of its attempts, however slowly its bindings are accepted.
+	heavy bool
 	// behind is where it went when its last turn ended: its pods rank as if none had arrived before then.
 	behind uint64
 }
 
-// charge reports whether the turn is over. Work is free while nobody else waits.
-func (t *turn) charge(work int, othersWait bool) bool {
+// charge reports whether the turn is over. backlog says whether its owner has more active pods.
+func (t *turn) charge(work int, backlog, othersWait bool) (over bool) {
 	t.spent += work
-	over := othersWait && t.spent >= TurnWork
-	if over || !othersWait {
+	switch {
+	case othersWait && t.spent >= TurnWork:
 		t.spent = 0
+		t.heavy = true
+		return true
+	case othersWait:
+	case !backlog:
+		t.spent = 0
+		t.heavy = false
+	case t.heavy:
+		t.spent = TurnWork
 	}
-	return over
+	return false
 }
 
 func (l *lane) order() uint64 { return max(l.behind, l.items.first().order) }
@@ -170,7 +181,7 @@ func (q *Queue) Charge(item *Item, work int) {
 		return // it was tried early, because nothing was active
 	}
 	otherLanes := l.class.lanes.Len() - min(l.items.Len(), 1)
-	if l.charge(work, otherLanes > 0) {
+	if l.charge(work, l.items.Len() > 0, otherLanes > 0) {
 		l.behind = q.nextOrder()
 		if l.items.Len() > 0 {
 			l.class.lanes.reorder(l)
@@ -180,7 +191,7 @@ func (q *Queue) Charge(item *Item, work int) {
 	if l.class == otherClass {
 		otherClass = &item.tenant.level.classes[retries]
 	}
-	if l.class.charge(work, !otherClass.empty()) {
+	if l.class.charge(work, !l.class.empty(), !otherClass.empty()) {
 		l.class.behind = q.nextOrder()
 	}
 }

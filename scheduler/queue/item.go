@@ -31,7 +31,7 @@ type Item struct {
 	tenant                *tenant
 	lane                  *lane // that it is active in, or was popped from
 	rankIndex, timerIndex int
-	pausedAt              *list.Element // while its place is paused
+	pausedAt              *list.Element // while it is in a pause's rotation
 }
 
 type place uint8

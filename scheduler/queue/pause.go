@@ -12,11 +12,15 @@ const slowWrite = time.Minute
 // pause lets a namespace's pods through one at a time, in rotation and on backoff. Its pods become active as usual,
 // and Pop moves them here, so that nothing else in the queue has to know of pauses.
 type pause struct {
-	since   time.Time
-	waiting list.List // of *Item, next first
-	offered *Item     // whose turn it is
-	turns   int       // that were used
-	next    time.Time // when the next turn may begin
+	since time.Time
+	// A webhook may cover only some of the namespace's pods, and the one that it leaves out may be its own. So the pods that
+	// came during the pause and have not been tried get every second turn, and do not wait for a turn of each of the others.
+	newcomers       line
+	rotation        list.List // of the other *Items, next first
+	offered         *Item     // whose turn it is
+	newcomerHadTurn bool
+	turns           int       // that were used
+	next            time.Time // when the next turn may begin
 
 	last      *Item // that used the last turn
 	lastTried time.Time
@@ -35,7 +39,7 @@ func (q *Queue) Lift(namespace string) {
 	if p == nil {
 		return
 	}
-	for p.waiting.Len() > 0 {
+	for !p.empty() {
 		q.move(p.first(), active)
 	}
 	delete(q.pauses, namespace)
@@ -74,12 +78,13 @@ func (q *Queue) offer(p *pause) {
 		return
 	}
 	p.offered = p.first()
+	p.newcomerHadTurn = p.offered.pausedAt == nil
 	q.move(p.offered, active)
 }
 
 // nextTurn is the zero time if there is no pod to offer, or one is on offer.
 func (q *Queue) nextTurn(p *pause) time.Time {
-	if p.offered != nil || p.waiting.Len() == 0 {
+	if p.offered != nil || p.empty() {
 		return time.Time{}
 	}
 	writing := p.last != nil && p.last.Held() && q.items[p.last.Key] == p.last
@@ -89,16 +94,30 @@ func (q *Queue) nextTurn(p *pause) time.Time {
 	return p.next
 }
 
-// add gives the next turn to a pod that came during the pause and has not been tried. A webhook may cover only some
-// of the namespace's pods, and the one that it leaves out may be its own, which must not wait for a turn of each of the others.
-func (p *pause) add(item *Item) *list.Element {
+func (p *pause) add(item *Item) {
 	if item.Attempts == 0 && item.Since.After(p.since) {
-		return p.waiting.PushFront(item)
+		p.newcomers.add(item)
+	} else {
+		item.pausedAt = p.rotation.PushBack(item)
 	}
-	return p.waiting.PushBack(item)
 }
 
+func (p *pause) remove(item *Item) {
+	if item.pausedAt == nil {
+		p.newcomers.remove(item)
+		return
+	}
+	p.rotation.Remove(item.pausedAt)
+	item.pausedAt = nil
+}
+
+func (p *pause) empty() bool { return p.newcomers.Len()+p.rotation.Len() == 0 }
+
+// first returns the pod that is next. There must be one.
 func (p *pause) first() *Item {
-	item, _ := p.waiting.Front().Value.(*Item)
+	if p.rotation.Len() == 0 || p.newcomers.Len() > 0 && !p.newcomerHadTurn {
+		return p.newcomers.first()
+	}
+	item, _ := p.rotation.Front().Value.(*Item)
 	return item
 }

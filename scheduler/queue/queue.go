@@ -175,7 +175,7 @@ func (q *Queue) enterPlace(item *Item) {
 	case waiting, gated:
 		item.group.members.add(item)
 	case paused:
-		item.pausedAt = q.pauses[item.Key.Namespace].add(item)
+		q.pauses[item.Key.Namespace].add(item)
 	default:
 	}
 }
@@ -193,8 +193,7 @@ func (q *Queue) leavePlace(item *Item) {
 	case waiting, gated:
 		item.group.members.remove(item)
 	case paused:
-		q.pauses[item.Key.Namespace].waiting.Remove(item.pausedAt)
-		item.pausedAt = nil
+		q.pauses[item.Key.Namespace].remove(item)
 	default:
 	}
 }

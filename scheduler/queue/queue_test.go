@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -183,16 +184,37 @@ func TestAPausedNamespaceOffersOnePodAtATimeInRotation(t *testing.T) {
 	want(t, drain(q, q.Remove), "a2", "a3", "a1")
 }
 
-func TestAPodThatComesDuringAPauseHasTheNextTurn(t *testing.T) {
+func TestPodsThatComeDuringAPauseHaveEverySecondTurnInTheirOrder(t *testing.T) {
 	q := newQueue(true)
 	enter(q, "a", "old1")
 	enter(q, "a", "old2")
 	q.Pause("a")
 	q.Advance(start.Add(time.Millisecond))
-	enter(q, "a", "new")
+	for _, name := range []string{"new1", "new2", "new3"} {
+		enter(q, "a", name)
+	}
 	want(t, drain(q, q.Remove))
 	q.Advance(start.Add(time.Second))
-	want(t, drain(q, func(item *Item) { q.EndTurn(item, true) }), "new")
+	want(t, drain(q, q.Remove), "new1", "old1", "new2", "old2", "new3")
+}
+
+func TestALongBacklogGivesWayToEachNewcomerAtOnce(t *testing.T) {
+	q := newQueue(true)
+	for i := range 100 {
+		enter(q, "a", fmt.Sprint("a", i))
+	}
+	next := func() string {
+		item := q.Pop()
+		working(q, 8)(item)
+		return item.Key.Namespace
+	}
+	for _, head := range []int{10, 3, 3} {
+		for range head {
+			next()
+		}
+		enter(q, "b", "b")
+		want(t, []string{next(), next()}, "a", "b")
+	}
 }
 
 func TestAPausedNamespaceWaitsForTheLastWriteButNotForAnAttemptThatWritesNothing(t *testing.T) {
