@@ -178,3 +178,10 @@ func BenchmarkReadList(b *testing.B) {
 		}
 	}
 }
+
+func TestADaemonSetThatCannotBeReadIsSkipped(t *testing.T) {
+	set := mustRead(t, podYAML, "{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {laterField: 1}}")
+	if notes := strings.Join(set.Notes, "\n"); !strings.Contains(notes, "skipped DaemonSet") || !strings.Contains(notes, "laterField") {
+		t.Errorf("the notes are %q", notes)
+	}
+}
