@@ -2,8 +2,10 @@ package stream
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -59,12 +61,14 @@ func (f *fallible) stop() {
 }
 
 func (f *fallible) options(user string) Options {
-	options := at(fmt.Sprintf("nats://%s:p@%s:%d", user, loopback, f.port))
+	options := at("nats://" + user + ":p@" + onLoopback(f.port))
 	options.Dir = f.t.TempDir()
 	return options
 }
 
-func (f *fallible) monitorURL() string { return fmt.Sprintf("http://%s:%d", loopback, f.monitor) }
+func (f *fallible) monitorURL() string { return "http://" + onLoopback(f.monitor) }
+
+func onLoopback(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
 
 // mark returns a function that puts the log's stream back to the present. The head bucket keeps what it gets meanwhile.
 func (f *fallible) mark() (cutPower func()) {
@@ -100,7 +104,7 @@ func TestAServerThatIsKnownNotToSyncIsRefused(t *testing.T) {
 	t.Parallel()
 	nats := serveFallible(t, "2m")
 	monitored := nats.options("plain")
-	monitored.Remote.MonitorURL = fmt.Sprintf("http://%s:%d,%s", loopback, freePort(t), nats.monitorURL()) // the first is down
+	monitored.Remote.MonitorURL = "http://" + onLoopback(freePort(t)) + "," + nats.monitorURL() // the first is down
 	for _, options := range []Options{monitored, nats.options("importer")} {
 		_, err := Open(t.Context(), options)
 		wantError(t, err, "before it syncs")

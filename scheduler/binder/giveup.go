@@ -17,10 +17,10 @@ func (t *Task) giveUp(ctx context.Context) {
 	if b.result == 0 {
 		t.settle(ctx)
 	}
-	switch {
-	case b.result == 0:
+	if b.result == 0 {
 		return
-	case b.result == eventlog.ResultDone:
+	}
+	if b.result == eventlog.ResultDone {
 		t.landedAfterAll(ctx)
 		return
 	}

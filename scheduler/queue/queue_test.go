@@ -168,10 +168,10 @@ func TestAPausedNamespaceOffersOnePodAtATimeInRotation(t *testing.T) {
 		q.Retry(item, 0)
 	}
 	for _, turn := range []struct {
-		seconds time.Duration
+		seconds int
 		pod     string
 	}{{1, "a1"}, {2, "a2"}, {4, "a3"}, {8, "a1"}} {
-		at := start.Add(turn.seconds * time.Second)
+		at := start.Add(time.Duration(turn.seconds) * time.Second)
 		q.Advance(at.Add(-1))
 		want(t, drain(q, fails))
 		q.Advance(at)

@@ -24,7 +24,7 @@ const (
 
 	// slot is a resource of which only the spare node has any, and it has one. The storm's pods need CPU, of which it has none.
 	slot      corev1.ResourceName = "example.com/slot"
-	spareNode                     = "spare"
+	spareNode string              = "spare"
 )
 
 // planObstacle picks the obstacle by the seed, so that a few seeds in a row have one of each.
