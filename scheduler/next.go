@@ -30,6 +30,12 @@ type Step struct {
 	Queued   time.Time
 }
 
+// takesRoom reports whether the step leads to a binding or to evictions.
+func (s *Step) takesRoom() bool {
+	d := s.Decision
+	return d != nil && !s.Repeat && (d.Action == eventlog.ActionBind || d.Action == eventlog.ActionPreempt)
+}
+
 // Next tries the next pod in the queue. It is false if there is none.
 func (c *Core) Next() (Step, bool) {
 	p := c.queued()
@@ -56,7 +62,7 @@ func (c *Core) Next() (Step, bool) {
 	}
 	c.trying(nil)
 	if step.Question == nil {
-		p.queue.EndTurn(item, step.Decision != nil && !step.Repeat)
+		p.queue.EndTurn(item, step.takesRoom())
 	}
 	return step, true
 }

@@ -182,6 +182,8 @@ func (c *podCase) pending(s *Story) []string {
 		return []string{sentence("%s: %s was chosen, but the binding failed: %s", lead, d.Node, c.failure), "It will be tried again."}
 	case d.Action == eventlog.ActionError:
 		return []string{sentence("%s, which failed: %s", lead, d.Message), "It waits for the end of its backoff."}
+	case d.Refusal != 0:
+		return []string{sentence("%s, and refused whatever the node: %s", lead, d.Message)}
 	case d.Action == eventlog.ActionPreempt:
 		return slices.Concat([]string{lead + "."}, waitsFor(d), c.decided(s))
 	}

@@ -45,8 +45,8 @@ func (q *Queue) Lift(namespace string) {
 	delete(q.pauses, namespace)
 }
 
-// EndTurn must follow each attempt that ends with no question. used says whether it leads to a write.
-// An attempt that writes nothing tells nothing about the namespace, so the next pod follows at once.
+// EndTurn must follow each attempt that ends with no question. used says whether it leads to a binding or to evictions.
+// Any other attempt holds no room and cannot lift the pause, so the next pod follows at once.
 func (q *Queue) EndTurn(item *Item, used bool) {
 	p := q.pauses[item.Key.Namespace]
 	if p == nil || p.offered != item {

@@ -62,6 +62,21 @@ func TestAWakeUpOfManyPodsKeepsNoNewPodWaiting(t *testing.T) {
 	}
 }
 
+func TestPodsThatFitNowhereUseNoTurnOfAPausedNamespace(t *testing.T) {
+	w := uniformWorld(t, 1)
+	for i := range 30 {
+		w.Put(sizedPod(fmt.Sprint("big", i), 17_000+i, 1))
+	}
+	fits := sizedPod("fits", 1, 1)
+	w.Put(fits)
+	w.Emit(&eventlog.Pause{Namespace: "default"})
+	w.Core().Advance(w.Now)
+	w.Now = w.Now.Add(w.Core().Config().InitialBackoff)
+	if attempts := w.attemptsBefore(t, fits); attempts != 30 {
+		t.Errorf("%d pods came first", attempts)
+	}
+}
+
 func TestPausesAndPodsSetAsideAreStoredAndVerify(t *testing.T) {
 	w := uniformWorld(t, 1)
 	urgent, plain, odd := inNamespace("paused", sizedPod("urgent", 1, 1)), sizedPod("plain", 1, 1), sizedPod("odd", 1, 1)
