@@ -94,13 +94,15 @@ func (d directory) syncNames() error {
 	return nil
 }
 
-// free returns the bytes that are left on the directory's volume.
-func (d directory) free() (int64, error) {
+// volume is the size of a file system, and the bytes that are left on it.
+type volume struct{ total, free int64 }
+
+func (d directory) volume() (volume, error) {
 	var stat syscall.Statfs_t
 	if err := syscall.Statfs(string(d), &stat); err != nil {
-		return 0, errors.Wrapf(err, "measuring the free space of %s", d)
+		return volume{}, errors.Wrapf(err, "measuring the free space of %s", d)
 	}
-	return int64(stat.Bavail * uint64(stat.Bsize)), nil
+	return volume{total: int64(stat.Blocks * uint64(stat.Bsize)), free: int64(stat.Bavail * uint64(stat.Bsize))}, nil
 }
 
 // withSocketPath calls use with a name for the socket that fits a socket address.

@@ -31,8 +31,10 @@ type embedded struct {
 	trouble atomic.Pointer[trouble]    // nil while frames can be written
 	damage  atomic.Pointer[error]      // what checkOlderFiles last found
 
-	limitMu sync.Mutex
-	limit   int64
+	limitMu    sync.Mutex
+	limit      int64 // before maxBytes lowers it
+	savedLimit int64 // what the data directory records
+	measure    func() (volume, error)
 
 	syncMu sync.Mutex
 	synced *blocks.Files // those whose names are durable
@@ -43,7 +45,7 @@ type embedded struct {
 }
 
 func newEmbedded(d directory, maxBytes int64, logger *slog.Logger) *embedded {
-	return &embedded{dir: d, maxBytes: maxBytes, password: rand.Text(), logger: logger, stopTending: func() {}}
+	return &embedded{dir: d, maxBytes: maxBytes, password: rand.Text(), logger: logger, measure: d.volume, stopTending: func() {}}
 }
 
 // start runs a server on the files, however the last one ended. It returns the log as it found it.

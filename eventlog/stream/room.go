@@ -1,14 +1,19 @@
 package stream
 
 import (
+	"cmp"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/durable"
 )
 
 // OutOfRoom reports whether an error says that a disk is full, or that a quota or a limit on the size of files is reached.
@@ -61,21 +66,58 @@ func (e *embedded) room() (eventlog.Room, error) {
 // updateLimit gives a server its limit, and returns it with the log's capacity, which is less if others
 // have filled the volume. The caller holds limitMu.
 //
-// A fifth of what was free at the start stays for everything else. The limit rises when the volume is cleared
-// or enlarged, but not as the log grows, or it would creep up to the whole volume.
+// The limit is four fifths of the most room that the log has ever had. It rises when the volume is cleared or
+// enlarged, and falls only with the volume's own size, so that others' files never make retention remove history.
 func (e *embedded) updateLimit(server *natsServer) (eventlog.Room, error) {
-	free, err := e.dir.free()
+	v, err := e.measure()
 	if err != nil {
 		return eventlog.Room{}, err
 	}
 	used := e.dir.used()
-	room := max(used+free/5*4, 1)
+	capacity := max(used+v.free/5*4, 1)
 	if e.limit == 0 {
-		e.limit = room
+		e.savedLimit = e.dir.readLimit()
+		// Without a record, the log's size tells something: retention has kept it within half of its limit.
+		e.limit = cmp.Or(e.savedLimit, max(capacity, 2*used))
 	}
-	e.limit = max(e.limit, (used+free)/5*4)
+	e.limit = max(e.limit, (used+v.free)/5*4)
+	e.limit = min(e.limit, max(v.total/5*4, 1))
+	e.saveLimit()
+
+	limit := e.limit
 	if e.maxBytes > 0 {
-		e.limit = min(e.limit, e.maxBytes)
+		limit = min(limit, e.maxBytes)
 	}
-	return eventlog.Room{Limit: e.limit, Capacity: min(room, e.limit)}, server.setLimit(e.limit)
+	return eventlog.Room{Limit: limit, Capacity: min(capacity, limit)}, server.setLimit(limit)
+}
+
+// saveLimit records the limit for the next start. A failure, as on a full disk, stops nothing, and the next call tries again.
+func (e *embedded) saveLimit() {
+	if e.limit == e.savedLimit {
+		return
+	}
+	err := durable.WriteFile(e.dir.limitFile(), func(file *os.File) error {
+		_, err := fmt.Fprintln(file, e.limit)
+		return errors.WithStack(err)
+	})
+	if err != nil {
+		e.logger.Debug("cannot record the log's limit", "err", err.Error())
+		return
+	}
+	e.savedLimit = e.limit
+}
+
+func (d directory) limitFile() string { return filepath.Join(d.log(), "limit") }
+
+// readLimit returns 0 if there is no record that can be read.
+func (d directory) readLimit() int64 {
+	text, err := os.ReadFile(d.limitFile())
+	if err != nil {
+		return 0
+	}
+	limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
+	if err != nil {
+		return 0
+	}
+	return max(limit, 0)
 }

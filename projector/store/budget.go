@@ -2,10 +2,10 @@ package store
 
 import "github.com/berth-scheduler/berth/eventlog"
 
-// budget is the size under which retention keeps the log: half of its capacity.
+// budget is the size under which retention keeps the log: half of its own limit, which others' use does not lower.
 //
-// The capacity falls when others fill the volume, and that must shorten no history. So room that
-// history has filled stays in the budget: the log then stops growing, but does not shrink.
+// A log may be larger than that when it is first given a limit. So room that history has filled
+// stays in the budget: the log then stops growing, but does not shrink.
 type budget struct {
 	bytes  int64 // 0 if there is no limit
 	filled int64 // the most that the log has held within the budget
@@ -17,7 +17,7 @@ func (b *budget) update(used int64, room eventlog.Room) {
 	}
 	b.filled = max(b.filled, used)
 	// The last eighth of the log's own limit is for what is written between two passes of retention.
-	b.bytes = max(room.Capacity/2, min(b.filled, room.Limit/8*7))
+	b.bytes = max(room.Limit/2, min(b.filled, room.Limit/8*7))
 }
 
 // release gives up the room that the log no longer fills.

@@ -24,7 +24,7 @@ type Retention struct {
 	// MaxAge is the age at which events may go. 0 means DefaultMaxAge.
 	MaxAge time.Duration
 	// MaxBytes is the size of frames and snapshots above which the oldest go early.
-	// With or without it, the log stays within half of its capacity.
+	// With or without it, the log stays within half of its limit.
 	MaxBytes int64
 	// ArchiveDir, if set, gets a bundle of what is about to go. Nothing goes unless that succeeds.
 	ArchiveDir string

@@ -97,12 +97,11 @@ func TestOthersWhoFillTheVolumeShortenNoHistory(t *testing.T) {
 		t.Fatalf("a full volume moved the log's start to %v", first)
 	}
 
-	// If they stay, the log stops growing, and what it writes takes the place of its oldest history.
+	// If they stay, the log goes on into what room is left.
 	capacity = held * 5 / 4
 	c.churn(30, time.Second)
-	status = c.keeper.Status()
-	if used := status.LogBytes + status.SnapshotBytes; used > held || used < held*3/4 {
-		t.Errorf("the log held %d bytes, and now has %+v", held, status)
+	if first := oldest(t, log); first.Seq != 1 || c.keeper.Status().EarlyRemovals > 0 {
+		t.Errorf("the log's start has moved to %v: %+v", first, c.keeper.Status())
 	}
 }
 
