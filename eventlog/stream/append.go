@@ -70,7 +70,7 @@ func (s *Stream) publish(ctx context.Context, f eventlog.Frame) error {
 	// No message id is ever sent. A cluster acknowledges a different body under a known id,
 	// and one mismatch of Nats-Expected-Last-Msg-Id leaves a replicated stream dead.
 	_, err := s.js.PublishMsg(ctx, &nats.Msg{Subject: subjectOf(s.name), Data: f.Data},
-		jetstream.WithExpectLastSequence(f.Index-1), jetstream.WithRetryAttempts(0))
+		jetstream.WithExpectLastSequence(s.knownNumbering().sequence(f.Index)-1), jetstream.WithRetryAttempts(0))
 	var refusal *jetstream.APIError
 	if errors.As(err, &refusal) &&
 		(refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == errWrongSequenceInFlight) {
@@ -99,8 +99,14 @@ func (s *Stream) confirm(ctx context.Context, p eventlog.Position) error {
 	if err != nil {
 		return err
 	}
-	if p.Frame > info.State.LastSeq {
-		return errors.Mark(eventlog.CutTail(info.State.LastSeq, p), errUnchained)
+	last := info.State.LastSeq
+	if s.external() {
+		if last, err = s.lastHeld(ctx, info); err != nil {
+			return err
+		}
+	}
+	if p.Frame > last {
+		return errors.Mark(eventlog.CutTail(last, p), errUnchained)
 	}
 	if p.Frame < max(info.State.FirstSeq, 1) {
 		return nil // the stream is empty, or the server will refuse the sequence
@@ -133,7 +139,7 @@ func (s *Stream) Purge(ctx context.Context, first uint64) error {
 	if err := s.syncHead(); err != nil {
 		return err
 	}
-	if err := s.stream.Purge(ctx, jetstream.WithPurgeSequence(first)); err != nil {
+	if err := s.stream.Purge(ctx, jetstream.WithPurgeSequence(s.knownNumbering().sequence(first))); err != nil {
 		return errors.Wrapf(err, "purging up to frame %d", first)
 	}
 	s.full.Store(false) // until the next attempt to append says otherwise

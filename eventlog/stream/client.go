@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"iter"
+	"sync"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -42,6 +43,9 @@ type client struct {
 	heads func(context.Context) ([]head, error)
 	// fullFiles is nil with an external server.
 	fullFiles *fullFiles
+
+	numberingMu sync.Mutex
+	numbering   numbering
 }
 
 func newClient(conn *nats.Conn, name string) (*client, error) {
@@ -58,7 +62,11 @@ func (c *client) lookUp(ctx context.Context) (jetstream.Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	stream, err := c.js.Stream(ctx, c.name)
-	return stream, errors.Wrapf(err, "looking up the stream %s", c.name)
+	if err != nil {
+		return nil, errors.Wrapf(err, "looking up the stream %s", c.name)
+	}
+	_, err = c.learnNumbering(stream.CachedInfo())
+	return stream, err
 }
 
 // leaderless reports whether a replica without a leader has answered from what it has, which may be old.
@@ -66,8 +74,21 @@ func leaderless(info *jetstream.StreamInfo) bool {
 	return info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "")
 }
 
-// streamInfo returns what the leader of a stream says about it.
+// streamInfo is leaderInfo with the log's first and last sequence numbers turned into those of frames.
 func (c *client) streamInfo(ctx context.Context, name string) (*jetstream.StreamInfo, error) {
+	info, err := c.leaderInfo(ctx, name)
+	if err != nil || name != c.name {
+		return info, err
+	}
+	n, err := c.learnNumbering(info)
+	if err != nil {
+		return nil, err
+	}
+	return n.inFrames(info), nil
+}
+
+// leaderInfo returns what the leader of a stream says about it.
+func (c *client) leaderInfo(ctx context.Context, name string) (*jetstream.StreamInfo, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	stream, err := c.js.Stream(ctx, name)
@@ -137,11 +158,32 @@ func (c *client) fetch(ctx context.Context, index uint64) (eventlog.Frame, error
 func (c *client) message(ctx context.Context, index uint64) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	message, err := c.stream.GetMsg(ctx, index)
+	message, err := c.stream.GetMsg(ctx, c.knownNumbering().sequence(index))
 	if err != nil {
 		return nil, errors.Wrapf(err, "fetching frame %d", index)
 	}
 	return message.Data, nil
+}
+
+// lastHeld returns the last frame that the server can return, given the last that it counts.
+func (c *client) lastHeld(ctx context.Context, info *jetstream.StreamInfo) (uint64, error) {
+	counted := info.State.LastSeq
+	if info.State.Msgs == 0 {
+		return counted, nil
+	}
+	if _, err := c.message(ctx, counted); !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return counted, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	message, err := c.stream.GetLastMsgForSubject(ctx, subjectOf(c.name))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return counted, nil // nothing is left to go on from, which reading reports as damage
+	}
+	if err != nil {
+		return 0, errors.Wrap(err, "fetching the last frame")
+	}
+	return min(counted, c.knownNumbering().frame(message.Sequence)), nil
 }
 
 // Frames implements eventlog.Log.
@@ -178,7 +220,7 @@ func (c *client) consume(ctx context.Context, first, last uint64) iter.Seq[event
 		creating, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		consumer, err := c.js.CreateConsumer(creating, c.name, jetstream.ConsumerConfig{
-			DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: first,
+			DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: c.knownNumbering().sequence(first),
 			AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 30 * time.Second,
 		})
 		if err != nil {

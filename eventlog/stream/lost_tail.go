@@ -33,10 +33,17 @@ func (s *Stream) Recover(ctx context.Context, cause error) (again bool, err erro
 			return err
 		}
 		again, err = s.adoptGeneration(info)
-		if again || err != nil || damage.Reached.Frame == 0 || !s.remembered.Load() {
+		if again || err != nil || !s.remembered.Load() {
 			return err
 		}
-		again, err = s.markLostTail(ctx, damage.Reached)
+		reached := damage.Reached
+		if reached.Frame == 0 {
+			reached, err = s.countedButLost(ctx)
+		}
+		if err != nil || reached.Frame == 0 {
+			return err
+		}
+		again, err = s.markLostTail(ctx, reached)
 		return err
 	})
 	return again, err
@@ -91,23 +98,14 @@ func (s *Stream) adoptRemoteHead(ctx context.Context, path string, local head, s
 	id := s.rememberedID()
 	s.remembered.Store(id == s.ID())
 	cause := s.adoptHead(ctx, path, local, origin)
-	var damage *eventlog.Damage
-	if !errors.As(cause, &damage) || damage.Reached.Frame == 0 {
+	reached, err := s.lostAtOpen(ctx, cause, id, local, shared)
+	if err != nil {
+		return err
+	}
+	if reached.Frame == 0 {
 		return cause
 	}
-	sameLog := id == s.ID()
-	if id == "" {
-		// A new replica has only the shared head to go by, which may have outlived a stream that was made anew.
-		recorded, written, err := shared.readWithTime(ctx)
-		if err != nil {
-			return err
-		}
-		sameLog = recorded.Frame >= damage.Frame && written.After(s.stream.CachedInfo().Created)
-	}
-	if !sameLog {
-		return cause
-	}
-	marked, err := s.markLostTail(ctx, damage.Reached)
+	marked, err := s.markLostTail(ctx, reached)
 	if err != nil {
 		return err
 	}
@@ -120,6 +118,45 @@ func (s *Stream) adoptRemoteHead(ctx context.Context, path string, local head, s
 	return s.adoptHead(ctx, path, s.currentHead(), origin)
 }
 
+// lostAtOpen returns a position that this very log had reached and seems to have lost, if there is one.
+// cause is what the check of the head found, and id the stream that the data directory remembers.
+func (s *Stream) lostAtOpen(ctx context.Context, cause error, id string, local head, shared sharedHead) (eventlog.Position, error) {
+	var damage *eventlog.Damage
+	damaged := errors.As(cause, &damage)
+	if cause != nil && !damaged || id != "" && id != s.ID() {
+		return eventlog.Position{}, nil
+	}
+	if !damaged || damage.Reached.Frame == 0 {
+		if id == "" && local.Frame > 0 {
+			return eventlog.Position{}, nil // the directory may belong to another log
+		}
+		return s.countedButLost(ctx)
+	}
+	if id != "" {
+		return damage.Reached, nil
+	}
+	// A new replica has only the shared head to go by, which may have outlived a stream that was made anew.
+	recorded, written, err := shared.readWithTime(ctx)
+	if err != nil || recorded.Frame < damage.Frame || !written.After(s.stream.CachedInfo().Created) {
+		return eventlog.Position{}, err
+	}
+	return damage.Reached, nil
+}
+
+// countedButLost returns the stream's last frame if the server counts it and cannot return it, as happens when its
+// index has outlived the data. Only the frame's number is known then.
+func (s *Stream) countedButLost(ctx context.Context) (eventlog.Position, error) {
+	info, err := s.streamInfo(ctx, s.name)
+	if err != nil {
+		return eventlog.Position{}, err
+	}
+	held, err := s.lastHeld(ctx, info)
+	if err != nil || held == info.State.LastSeq {
+		return eventlog.Position{}, err
+	}
+	return eventlog.Position{Frame: info.State.LastSeq}, nil
+}
+
 // markLostTail reports whether the log may go on, though it was seen to end before a position that it had reached.
 func (s *Stream) markLostTail(ctx context.Context, reached eventlog.Position) (bool, error) {
 	// A deposed leader may answer for a moment with a log that is behind.
@@ -128,12 +165,21 @@ func (s *Stream) markLostTail(ctx context.Context, reached eventlog.Position) (b
 		return false, errors.WithStack(ctx.Err())
 	case <-time.After(time.Second):
 	}
-	info, err := s.streamInfo(ctx, s.name)
+	counted, err := s.leaderInfo(ctx, s.name)
 	if err != nil {
 		return false, err
 	}
+	numbers, err := s.learnNumbering(counted)
+	if err != nil {
+		return false, err
+	}
+	info := numbers.inFrames(counted)
 	markedMeanwhile, err := s.adoptGeneration(info)
-	if err != nil || markedMeanwhile || info.State.LastSeq >= reached.Frame {
+	if err != nil || markedMeanwhile {
+		return err == nil, err
+	}
+	info.State.LastSeq, err = s.lastHeld(ctx, info)
+	if err != nil || info.State.LastSeq >= reached.Frame {
 		return err == nil, err
 	}
 	restoredUpTo, _ := strconv.ParseUint(info.Config.Metadata[breakAfterKey], 10, 64) // absent unless it was restored
@@ -144,22 +190,41 @@ func (s *Stream) markLostTail(ctx context.Context, reached eventlog.Position) (b
 	if err != nil {
 		return false, err
 	}
+	skips, err := numbers.goingOnFrom(end.Frame, counted.State.LastSeq)
+	if err != nil {
+		return false, err
+	}
 
 	// Replicas that notice at the same time arrive at the same generation.
-	sum := sha256.Sum256(fmt.Append(nil, s.ID(), info.Config.Metadata[generationKey], end.Hash))
+	former := info.Config.Metadata[generationKey]
+	sum := sha256.Sum256(fmt.Append(nil, s.ID(), former, end.Hash))
 	generation := fmt.Sprintf("%.13X", sum[:])
 	text := fmt.Sprintf("NATS lost the end of the log, as a server without sync_interval: always can in a power cut: "+
-		"it had reached event %d (frame %d, hash %s) or later, and goes on from event %d", reached.Seq, reached.Frame, reached.Hash, end.Seq)
+		"it had reached %s or later, and goes on from event %d", describeReached(reached), end.Seq)
 	err = s.updateStream(ctx, s.name, func(info *jetstream.StreamInfo) {
+		if info.Config.Metadata[generationKey] != former {
+			generation = info.Config.Metadata[generationKey] // another replica was quicker
+			return
+		}
 		info.Config.Metadata[generationKey] = generation
 		info.Config.Metadata[lostKey] = text
 		info.Config.Metadata[lostAfterKey] = strconv.FormatUint(end.Seq, 10)
+		if skips != "" {
+			info.Config.Metadata[skipsKey] = skips
+		}
 	})
 	if err != nil {
 		return false, errors.Wrap(err, "marking the log's lost tail")
 	}
 	s.logger.Warn("the log has lost its tail; going on from what is left, with a marked break", "break", text)
 	return true, s.record(func(h *head) { *h = head{Position: end, first: h.first, generation: generation} })
+}
+
+func describeReached(p eventlog.Position) string {
+	if p.Hash == (eventlog.Hash{}) {
+		return fmt.Sprintf("frame %d", p.Frame)
+	}
+	return fmt.Sprintf("event %d (frame %d, hash %s)", p.Seq, p.Frame, p.Hash)
 }
 
 // soundEnd returns the position of the stream's last frame, once every recorded head that the stream still reaches agrees with it.

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"bytes"
 	"fmt"
 	"net"
 	"os"
@@ -228,4 +229,97 @@ func TestOnlyWhatAPowerCutExplainsIsRecovered(t *testing.T) {
 		_, err = Open(t.Context(), options)
 		logtest.WantDamage(t, err, 6)
 	})
+}
+
+// cutNewestFile cuts the stream's newest file in the middle of a frame, and keeps the index, which goes on counting what is lost.
+func (f *fallible) cutNewestFile(within eventlog.Frame) {
+	f.stop()
+	paths, err := filepath.Glob(filepath.Join(f.dir, "jetstream/A/streams", DefaultName, "msgs/*.blk"))
+	check(f.t, err)
+	data, err := os.ReadFile(paths[len(paths)-1])
+	check(f.t, err)
+	check(f.t, os.Truncate(paths[len(paths)-1], int64(bytes.Index(data, within.Data)+10)))
+	f.start()
+}
+
+func TestALostTailThatTheServerStillCountsIsMarked(t *testing.T) {
+	t.Parallel()
+	nats := serveFallible(t, "2m")
+	options := nats.options("plain")
+	s := openRemembered(t, options)
+	frames := logtest.Frames("a", origin, 9, 10)
+	logtest.Append(t, s, frames)
+	check(t, s.Close())
+	nats.cutNewestFile(frames[5])
+
+	s = openRemembered(t, options)
+	wantLostTail(t, s, 1, "goes on from event 5")
+	later := logtest.Frames("b", frames[4].End(), 2*fewFrames+1, 10)
+	logtest.Append(t, s, later[:2*fewFrames])
+	logtest.WantEvents(t, s, origin, 5+2*fewFrames)
+
+	// It happens again, under the writer.
+	nats.cutNewestFile(later[200])
+	cause := s.Append(t.Context(), later[2*fewFrames])
+	logtest.WantDamage(t, cause, 206)
+	if again, err := s.Recover(t.Context(), cause); err != nil || !again {
+		t.Fatalf("recovered %v: %v", again, err)
+	}
+	wantLostTail(t, s, 6, "goes on from event 205")
+	logtest.Append(t, s, logtest.Frames("c", later[199].End(), 3, 10))
+	check(t, s.Close())
+
+	nats.stop()
+	nats.start()
+	reader, err := ReadRemote(t.Context(), options.Remote)
+	check(t, err)
+	defer func() { check(t, reader.Close()) }()
+	logtest.WantEvents(t, reader, origin, 208)
+	check(t, openRemembered(t, options).Purge(t.Context(), 206))
+	if bounds, err := reader.Bounds(t.Context()); err != nil || bounds.First != 206 || bounds.Last != 208 {
+		t.Errorf("after a purge the bounds are %+v: %v", bounds, err)
+	}
+}
+
+func TestACutFileIsDamageOnAServerThatSyncs(t *testing.T) {
+	t.Parallel()
+	nats := serveFallible(t, "always")
+	options := nats.options("plain")
+	options.Remote.MonitorURL = nats.monitorURL()
+	s := openRemembered(t, options)
+	frames := logtest.Frames("a", origin, 9, 10)
+	logtest.Append(t, s, frames)
+	check(t, s.Close())
+	nats.cutNewestFile(frames[5])
+	_, err := Open(t.Context(), options)
+	logtest.WantDamage(t, err, 9)
+}
+
+func TestAnAlteredFrameIsNotTakenForALostTail(t *testing.T) {
+	t.Parallel()
+	for _, altered := range []uint64{5, 9} {
+		nats := serveFallible(t, "2m")
+		options := nats.options("plain")
+		s := openRemembered(t, options)
+		frames := logtest.Frames("a", origin, 9, 10)
+		logtest.Append(t, s, frames)
+		check(t, s.Close())
+		nats.stop()
+		path := filepath.Join(nats.dir, "jetstream/A/streams", DefaultName, "msgs/1.blk")
+		data, err := os.ReadFile(path)
+		check(t, err)
+		data[bytes.Index(data, frames[altered-1].Data)+10] ^= 1
+		check(t, os.WriteFile(path, data, 0o600))
+		nats.start()
+
+		s, err = Open(t.Context(), options)
+		if err == nil {
+			_, err = logtest.Read(t, s, origin)
+			if again, _ := s.Recover(t.Context(), err); again {
+				t.Errorf("recovered from a change to frame %d", altered)
+			}
+			check(t, s.Close())
+		}
+		logtest.WantDamage(t, err, altered)
+	}
 }

@@ -125,7 +125,7 @@ func (s *Stream) adoptHead(ctx context.Context, path string, recorded head, orig
 		}
 		s.headFile = file
 	}
-	first := max(s.stream.CachedInfo().State.FirstSeq, 1)
+	first := max(s.knownNumbering().inFrames(s.stream.CachedInfo()).State.FirstSeq, 1)
 	if err := s.record(func(h *head) { h.first, h.closed = max(h.first, first), false }); err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ const (
 	breakAfterKey = "berth.break-after"
 	lostKey       = "berth.lost"
 	lostAfterKey  = "berth.lost-after"
+	skipsKey      = "berth.skips"
 	reservedKey   = "berth.reserved"
 )
 
