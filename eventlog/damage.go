@@ -20,7 +20,7 @@ type Damage struct { //nolint:errname // it is a finding that reports show, as m
 	Frame uint64 `json:"frame"`              // the first frame that cannot be trusted; 0 if the damage is to no one frame
 	Seq   uint64 `json:"sequence,omitempty"` // the first event that cannot be trusted, if known
 	Cause string `json:"cause"`
-	// Reached is set if all that is wrong is that the log ends before this position, which it once had.
+	// Reached is set if all that is wrong is that the log once had this position, and ends before it or has another frame there.
 	Reached Position `json:"-"`
 }
 

@@ -61,12 +61,13 @@ func (s *Stream) publish(ctx context.Context, f eventlog.Frame) error {
 	// The server compares only sequence numbers, so it would take this frame after a rival's.
 	// A server that was restarted may have lost frames, and a rival may have taken their places.
 	reconnects := s.conn.Stats().Reconnects
-	if f.Start() != s.acked || reconnects != s.reconnects {
+	if f.Start() != s.acked || reconnects != s.reconnects || s.generationChanged.Load() {
 		if err := s.confirm(ctx, f.Start()); err != nil {
 			return err
 		}
 	}
 	s.reconnects = reconnects
+	s.generationChanged.Store(false) // the watch sets it again if it came too late for this frame
 	// No message id is ever sent. A cluster acknowledges a different body under a known id,
 	// and one mismatch of Nats-Expected-Last-Msg-Id leaves a replicated stream dead.
 	_, err := s.js.PublishMsg(ctx, &nats.Msg{Subject: subjectOf(s.name), Data: f.Data},
@@ -107,6 +108,10 @@ func (s *Stream) confirm(ctx context.Context, p eventlog.Position) error {
 	}
 	if p.Frame > last {
 		return errors.Mark(eventlog.CutTail(last, p), errUnchained)
+	}
+	if s.external() && s.markedByAnother(info) {
+		// Recover takes it from here, and the Epoch that follows records the break.
+		return errors.Mark(eventlog.Damaged(0, "another replica has found that the log lost frames"), errUnchained)
 	}
 	if p.Frame < max(info.State.FirstSeq, 1) {
 		return nil // the stream is empty, or the server will refuse the sequence

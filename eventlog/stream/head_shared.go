@@ -45,7 +45,7 @@ func (s sharedHead) write(ctx context.Context, h head) error {
 	return errors.Wrapf(err, "writing the head to the bucket %s", s.bucket.Bucket())
 }
 
-// shareHead publishes the head whenever it has moved, and a last time when ctx ends.
+// shareHead publishes the head whenever it has moved, and a last time when ctx ends. It also watches for a new generation.
 func (s *Stream) shareHead(ctx context.Context, shared sharedHead, last head) {
 	ticker := time.NewTicker(shareEvery)
 	defer ticker.Stop()
@@ -54,6 +54,7 @@ func (s *Stream) shareHead(ctx context.Context, shared sharedHead, last head) {
 		case <-ctx.Done():
 		case <-ticker.C:
 		}
+		s.watchGeneration(ctx)
 		h := s.currentHead()
 		if h == last || h.Frame == 0 {
 			continue // a standby that has forgotten its head has nothing to tell

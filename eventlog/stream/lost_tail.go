@@ -94,11 +94,14 @@ func (s *Stream) rememberedID() string {
 }
 
 // adoptRemoteHead is adoptHead for a log that may have lost its tail while this process was down.
-func (s *Stream) adoptRemoteHead(ctx context.Context, path string, local head, shared sharedHead, origin *Origin) error {
+func (s *Stream) adoptRemoteHead(ctx context.Context, path string, local head, origin *Origin) error {
 	id := s.rememberedID()
 	s.remembered.Store(id == s.ID())
 	cause := s.adoptHead(ctx, path, local, origin)
-	reached, err := s.lostAtOpen(ctx, cause, id, local, shared)
+	if origin == nil && id == s.ID() {
+		cause = s.checkOwnHead(ctx, cause)
+	}
+	reached, err := s.lostAtOpen(ctx, cause, id, local)
 	if err != nil {
 		return err
 	}
@@ -120,7 +123,7 @@ func (s *Stream) adoptRemoteHead(ctx context.Context, path string, local head, s
 
 // lostAtOpen returns a position that this very log had reached and seems to have lost, if there is one.
 // cause is what the check of the head found, and id the stream that the data directory remembers.
-func (s *Stream) lostAtOpen(ctx context.Context, cause error, id string, local head, shared sharedHead) (eventlog.Position, error) {
+func (s *Stream) lostAtOpen(ctx context.Context, cause error, id string, local head) (eventlog.Position, error) {
 	var damage *eventlog.Damage
 	damaged := errors.As(cause, &damage)
 	if cause != nil && !damaged || id != "" && id != s.ID() {
@@ -136,7 +139,7 @@ func (s *Stream) lostAtOpen(ctx context.Context, cause error, id string, local h
 		return damage.Reached, nil
 	}
 	// A new replica has only the shared head to go by, which may have outlived a stream that was made anew.
-	recorded, written, err := shared.readWithTime(ctx)
+	recorded, written, err := s.shared.readWithTime(ctx)
 	if err != nil || recorded.Frame < damage.Frame || !written.After(s.stream.CachedInfo().Created) {
 		return eventlog.Position{}, err
 	}
@@ -157,13 +160,13 @@ func (s *Stream) countedButLost(ctx context.Context) (eventlog.Position, error) 
 	return eventlog.Position{Frame: info.State.LastSeq}, nil
 }
 
-// markLostTail reports whether the log may go on, though it was seen to end before a position that it had reached.
+// markLostTail reports whether the log may go on, though it was seen to lack a position that it had reached.
 func (s *Stream) markLostTail(ctx context.Context, reached eventlog.Position) (bool, error) {
-	// A deposed leader may answer for a moment with a log that is behind.
+	// A deposed leader may answer for a moment with a log that is behind, and the shared head lags the writer.
 	select {
 	case <-ctx.Done():
 		return false, errors.WithStack(ctx.Err())
-	case <-time.After(time.Second):
+	case <-time.After(2 * shareEvery):
 	}
 	counted, err := s.leaderInfo(ctx, s.name)
 	if err != nil {
@@ -179,14 +182,32 @@ func (s *Stream) markLostTail(ctx context.Context, reached eventlog.Position) (b
 		return err == nil, err
 	}
 	info.State.LastSeq, err = s.lastHeld(ctx, info)
-	if err != nil || info.State.LastSeq >= reached.Frame {
+	if err != nil {
+		return false, err
+	}
+	replaced, err := s.replaced(ctx, info, reached)
+	if err != nil || !replaced && info.State.LastSeq >= reached.Frame {
 		return err == nil, err
 	}
 	restoredUpTo, _ := strconv.ParseUint(info.Config.Metadata[breakAfterKey], 10, 64) // absent unless it was restored
 	if s.syncs || info.State.LastSeq < restoredUpTo {
 		return false, nil // no power cut explains that, and a restore that was cut short is to be done again
 	}
-	end, err := s.soundEnd(ctx, info)
+	shared, err := s.shared.read(ctx)
+	if err != nil {
+		return false, err
+	}
+	former := info.Config.Metadata[generationKey]
+	shared = shared.of(former)
+	heads := []head{shared, s.currentHead()}
+	if replaced {
+		explained, err := s.leadsToSharedHead(ctx, reached.Frame, shared)
+		if err != nil || !explained {
+			return false, err
+		}
+		heads = []head{shared}
+	}
+	end, err := s.soundEnd(ctx, info, heads)
 	if err != nil {
 		return false, err
 	}
@@ -196,11 +217,18 @@ func (s *Stream) markLostTail(ctx context.Context, reached eventlog.Position) (b
 	}
 
 	// Replicas that notice at the same time arrive at the same generation.
-	former := info.Config.Metadata[generationKey]
 	sum := sha256.Sum256(fmt.Append(nil, s.ID(), former, end.Hash))
 	generation := fmt.Sprintf("%.13X", sum[:])
+	goesOn := fmt.Sprintf("goes on from event %d", end.Seq)
+	switch {
+	case replaced:
+		goesOn = "another replica went on in its place, at an earlier Epoch that records no break"
+	case shared.Frame <= end.Frame && info.State.LastSeq == numbers.frame(counted.State.LastSeq):
+		// Only this replica knows of the loss, so nothing kept another from writing the frames that now end the log.
+		goesOn += ", unless another replica had already gone on at an earlier Epoch"
+	}
 	text := fmt.Sprintf("NATS lost the end of the log, as a server without sync_interval: always can in a power cut: "+
-		"it had reached %s or later, and goes on from event %d", describeReached(reached), end.Seq)
+		"it had reached %s or later, and %s", describeReached(reached), goesOn)
 	err = s.updateStream(ctx, s.name, func(info *jetstream.StreamInfo) {
 		if info.Config.Metadata[generationKey] != former {
 			generation = info.Config.Metadata[generationKey] // another replica was quicker
@@ -227,11 +255,10 @@ func describeReached(p eventlog.Position) string {
 	return fmt.Sprintf("event %d (frame %d, hash %s)", p.Seq, p.Frame, p.Hash)
 }
 
-// soundEnd returns the position of the stream's last frame, once every recorded head that the stream still reaches agrees with it.
-func (s *Stream) soundEnd(ctx context.Context, info *jetstream.StreamInfo) (eventlog.Position, error) {
-	heads, err := s.heads(ctx)
-	if err != nil || info.State.LastSeq == 0 {
-		return eventlog.Position{}, err
+// soundEnd returns the position of the stream's last frame, once each of the heads that the stream still reaches agrees with it.
+func (s *Stream) soundEnd(ctx context.Context, info *jetstream.StreamInfo, heads []head) (eventlog.Position, error) {
+	if info.State.LastSeq == 0 {
+		return eventlog.Position{}, nil
 	}
 	for _, h := range heads {
 		h = h.of(info.Config.Metadata[generationKey])

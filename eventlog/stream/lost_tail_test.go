@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/internal/logtest"
@@ -321,5 +323,84 @@ func TestAnAlteredFrameIsNotTakenForALostTail(t *testing.T) {
 			check(t, s.Close())
 		}
 		logtest.WantDamage(t, err, altered)
+	}
+}
+
+// loseTailAndHead leaves a log of five frames and no shared head. Only the data directory in options knows that there were nine.
+func loseTailAndHead(t *testing.T, nats *fallible, options Options) (left eventlog.Position) {
+	s := openRemembered(t, options)
+	frames := logtest.Frames("a", origin, 9, 10)
+	left = logtest.Append(t, s, frames[:5])
+	cutPower := nats.mark()
+	logtest.Append(t, s, frames[5:])
+	check(t, s.Close())
+	cutPower()
+	check(t, administer(t, options.Remote.URL).DeleteKeyValue(t.Context(), headBucket(DefaultName)))
+	return left
+}
+
+func TestATailThatAnotherReplicaWroteOverIsMarked(t *testing.T) {
+	t.Parallel()
+	for name, written := range map[string]int{"short of the lost head": 2, "up to it": 4, "past it": 7} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			nats := serveFallible(t, "2m")
+			options := nats.options("plain")
+			left := loseTailAndHead(t, nats, options)
+			unaware := openRemembered(t, nats.options("plain"))
+			end := logtest.Append(t, unaware, logtest.Frames("b", left, written, 10))
+
+			returned := openRemembered(t, options)
+			wantLostTail(t, returned, 6, "had reached event 9")
+			wantLostTail(t, returned, 6, "earlier Epoch")
+
+			// The writer is stopped, so that it begins an Epoch which records the break.
+			noticing, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			for !unaware.generationChanged.Load() {
+				check(t, wait(noticing, retryPause))
+			}
+			next := logtest.Frames("b", end, 1, 10)
+			cause := unaware.Append(t.Context(), next[0])
+			if again, err := unaware.Recover(t.Context(), cause); err != nil || !again {
+				t.Fatalf("recovered %v from %v: %v", again, cause, err)
+			}
+			wantLostTail(t, unaware, 6, "had reached event 9")
+			logtest.Append(t, unaware, next)
+			logtest.WantEvents(t, returned, origin, int(next[0].End().Seq))
+		})
+	}
+}
+
+func TestAReplacedHeadIsDamageUnlessTheChainLeadsToTheSharedHead(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"no shared head", "a broken chain", "a server that syncs"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			interval := "2m"
+			if name == "a server that syncs" {
+				interval = "always"
+			}
+			nats := serveFallible(t, interval)
+			options := nats.options("plain")
+			options.Remote.MonitorURL, options.Remote.AllowUnsynced = nats.monitorURL(), true
+			left := loseTailAndHead(t, nats, options)
+			frames := logtest.Frames("b", left, 7, 10)
+			if name == "a broken chain" {
+				frames[3] = logtest.Frames("edited", frames[2].End(), 1, 10)[0]
+			}
+			js := administer(t, options.Remote.URL)
+			for _, f := range frames {
+				_, err := js.Publish(t.Context(), subjectOf(DefaultName), f.Data)
+				check(t, err)
+			}
+			if name != "no shared head" {
+				bucket, err := js.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: headBucket(DefaultName), MaxBytes: headLimit})
+				check(t, err)
+				check(t, sharedHead{bucket}.write(t.Context(), head{Position: frames[6].End()}))
+			}
+			_, err := Open(t.Context(), options)
+			logtest.WantDamage(t, err, 9)
+		})
 	}
 }

@@ -46,7 +46,7 @@ func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 		if shared, err = s.attachShared(ctx, replicas, local, origin); err != nil {
 			return err
 		}
-		if err := s.adoptRemoteHead(ctx, path, local, shared, origin); err != nil || origin == nil {
+		if err := s.adoptRemoteHead(ctx, path, local, origin); err != nil || origin == nil {
 			return err
 		}
 		return shared.write(ctx, s.currentHead())
@@ -88,6 +88,7 @@ func (s *Stream) attachShared(ctx context.Context, replicas int, local head, ori
 	if err != nil {
 		return sharedHead{}, err
 	}
+	s.shared = shared
 	s.heads = func(ctx context.Context) ([]head, error) {
 		own := s.currentHead()
 		h, err := shared.read(ctx)

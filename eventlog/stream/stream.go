@@ -31,10 +31,13 @@ type Stream struct {
 	outage    atomic.Pointer[error]
 	full      atomic.Bool // see Full
 
+	shared     sharedHead
 	monitors   []*url.URL
 	syncs      bool        // the external servers are known to sync each write
 	remembered atomic.Bool // see Remember
-	reconnects uint64      // of the connection, at the last attempt to append
+	// generationChanged says that another replica seems to have marked a lost tail, which the next Append looks into.
+	generationChanged atomic.Bool
+	reconnects        uint64 // of the connection, at the last attempt to append
 
 	reserving   sync.Mutex
 	refusedRoom time.Time // when an external server last had no more room to give

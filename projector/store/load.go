@@ -87,7 +87,11 @@ func (k *Keeper) usable(ctx context.Context, c catalog, meta cacheMeta) (bool, e
 	}
 	onChain, err := c.holds(ctx, meta.at)
 	if err == nil && !onChain {
-		err = alarm(eventlog.Damage{Frame: meta.at.Frame, Cause: "it differs from the frame of that number"})
+		damage := eventlog.Damage{Frame: meta.at.Frame, Cause: "it differs from the frame of that number"}
+		if meta.at.Frame >= c.bounds.First {
+			damage.Reached = meta.at
+		}
+		err = alarm(damage)
 	}
 	return c.newest().seq <= meta.at.Seq+defaultSnapshotEvery, err
 }
