@@ -122,6 +122,9 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	if len(r.Pauses) == 0 {
 		gauge(paused, 0, "", "")
 	}
+	if len(r.HeldBack) == 0 {
+		gauge(heldBack, 0, "")
+	}
 	if len(r.SetAside) == 0 {
 		gauge(podSetAside, 0, "", "")
 	}
