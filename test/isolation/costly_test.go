@@ -6,9 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cockroachdb/errors"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/test/internal/cluster"
 )
@@ -107,23 +109,44 @@ func BenchmarkBystanderBesideCostlyPods(b *testing.B) {
 			c := clusterWithNodes(b, 500)
 			c.StartBerth(cluster.BerthOptions{}).WaitReady()
 			createCostly(b, c, "costly", costly.grow)
-			timeBystanders(b, c)
+			timeBystanders(b, c, "bystander")
 		})
 	}
 }
 
 // BenchmarkBystanderBesideWaitingPods is the same beside 20,000 pods that fit none of 5,000 nodes.
-// The bystanders come while Berth is still giving those their first answer, just after a namespace was created.
 func BenchmarkBystanderBesideWaitingPods(b *testing.B) {
+	const waiting = 20_000
 	c := clusterWithNodes(b, 5000)
-	createMany(b, 20_000, func(ctx context.Context, i int) error {
+	createMany(b, waiting, func(ctx context.Context, i int) error {
 		_, err := c.Client.CoreV1().Pods(tenant).Create(ctx, waitingPod(i), metav1.CreateOptions{})
 		return err
 	})
-	c.StartBerth(cluster.BerthOptions{}).WaitReady()
-	c.WaitPending(tenant+"/waiting-2000", "nodes are available")
-	c.Create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "other"}})
-	timeBystanders(b, c)
+	berth := c.StartBerth(cluster.BerthOptions{})
+	berth.WaitReady()
+	// The API server is then saturated with their conditions.
+	b.Run("while they get their first answer", func(b *testing.B) {
+		c.WaitPending(tenant+"/waiting-2000", "nodes are available")
+		timeBystanders(b, c, "early")
+	})
+	c.WaitPending(fmt.Sprint(tenant, "/waiting-", waiting-1), "nodes are available")
+	c.Eventually(func() error {
+		events, err := c.Client.EventsV1().Events(tenant).List(b.Context(), metav1.ListOptions{Limit: 1})
+		if err == nil && ptr.Deref(events.RemainingItemCount, 0)+1 < waiting {
+			return errors.New("some pods have no Event yet")
+		}
+		return err
+	})
+	b.Run("after a namespace is created", func(b *testing.B) {
+		c.Create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "other"}})
+		timeBystanders(b, c, "late")
+	})
+	b.Run("after a restart, which tries them all again", func(b *testing.B) {
+		berth.Kill()
+		berth.Start()
+		berth.WaitReady()
+		timeBystanders(b, c, "restarted")
+	})
 }
 
 func TestCostlyPodsStopNoOtherPodAlsoAfterARestart(t *testing.T) {

@@ -52,16 +52,16 @@ func BenchmarkBystanderBesideStuckWrites(b *testing.B) {
 				await := test.prepare(b, c)
 				c.StartBerth(cluster.BerthOptions{Config: limit.config}).WaitReady()
 				await()
-				timeBystanders(b, c)
+				timeBystanders(b, c, "bystander")
 			})
 		}
 	}
 }
 
-func timeBystanders(b *testing.B, c *cluster.Cluster) {
+func timeBystanders(b *testing.B, c *cluster.Cluster, prefix string) {
 	var longest time.Duration
 	for i := 0; b.Loop(); i++ {
-		name, start := fmt.Sprint("bystander-", i), time.Now()
+		name, start := fmt.Sprint(prefix, "-", i), time.Now()
 		c.Create(cluster.Pod(name, "", ""))
 		c.WaitBound(name)
 		longest = max(longest, time.Since(start))
