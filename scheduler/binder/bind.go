@@ -72,6 +72,8 @@ func (t *Task) bind(ctx context.Context) {
 	case t.last.next != proceed:
 	case t.failure == "":
 		t.bound(ctx)
+	case t.last.refusal != nil && t.binding.inDoubt:
+		// The fence may hang at the same webhook, so this Run ends here, and the Binder hears of the refusal now.
 	default:
 		t.giveUp(ctx)
 	}

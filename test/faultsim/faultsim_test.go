@@ -82,3 +82,16 @@ func TestASeedRepeatsItself(t *testing.T) {
 		}
 	}
 }
+
+// These seeds lie beyond the usual ones, and each reaches a case that those do not.
+func TestRareSeeds(t *testing.T) {
+	for seed, what := range map[uint64]string{
+		623:  "a paused namespace whose pods fit nowhere",
+		2760: "inherited bindings and their fences both hang at a webhook",
+	} {
+		run := trial{seed: seed}
+		if err := run.run().err(); err != nil {
+			t.Errorf("%s: %v", what, err)
+		}
+	}
+}

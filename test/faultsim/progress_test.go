@@ -158,7 +158,7 @@ func (w *world) crowdBehindWebhook() {
 	}
 	w.after(obstacleTime-time.Second, func() {
 		if pause := w.leader().state.Paused(guarded); pause == nil || pause.Webhook != webhookName {
-			w.finds("not named: the namespace of a webhook that %s has the pause %+v", w.webhook.manner, pause)
+			w.finds("not named: the namespace of a webhook that %s has no pause that names it", w.webhook.manner)
 		}
 	})
 	// An inherited decision rightly keeps its room until a fence lands.
