@@ -88,6 +88,7 @@ func TestRareSeeds(t *testing.T) {
 	for seed, what := range map[uint64]string{
 		623:  "a paused namespace whose pods fit nowhere",
 		2760: "inherited bindings and their fences both hang at a webhook",
+		9550: "a preemption succeeds in a namespace whose bindings hang",
 	} {
 		run := trial{seed: seed}
 		if err := run.run().err(); err != nil {

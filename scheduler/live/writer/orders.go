@@ -89,7 +89,8 @@ func (w *Writer) Finish(task *binder.Task) {
 	case outcome.Result == eventlog.ResultConflict:
 		conflicts, _ := w.conflicts.Get(order.Pod)
 		w.conflicts.Put(order.Pod, conflicts+1)
-	case outcome.Result == eventlog.ResultDone && (order.Action == eventlog.ActionBind || order.Action == eventlog.ActionPreempt):
+	case outcome.Result == eventlog.ResultDone && order.Action == eventlog.ActionBind:
+		// A preemption that succeeds shows nothing about bindings, which are what most webhooks refuse.
 		w.lift(order.Pod.Namespace)
 	}
 }
