@@ -100,7 +100,7 @@ linters:
     rules:
       # Only the fold and the core are pure.
       - linters: [forbidigo]
-        path-except: '^(projector/[^/]+\.go|scheduler/([^/]+\.go|queue/|plugins/))'
+        path-except: '^(projector/[^/]+\.go|scheduler/([^/]+\.go|internal/))'
       - linters: [forbidigo, gocyclo]
         path: _test\.go
 

@@ -6,7 +6,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
-	"github.com/berth-scheduler/berth/scheduler/plugins/dynamicresources"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/dynamicresources"
 )
 
 // This file finds what two schedulers do to one cluster when neither sees the other's choice in time. No decision reads it.

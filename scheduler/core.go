@@ -9,7 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/column"
 	"github.com/berth-scheduler/berth/scheduler/internal/memo"
-	"github.com/berth-scheduler/berth/scheduler/plugins/volumebinding"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/volumebinding"
 )
 
 // Options adjust a Core. The zero value decides as the log's own writer did.

@@ -3,7 +3,7 @@ package scheduler
 import (
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
-	"github.com/berth-scheduler/berth/scheduler/plugins/defaultpreemption"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/defaultpreemption"
 )
 
 // floors keep the least that each node could cost the latest shape of preemptor. Like pods queue together, and

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
-	"github.com/berth-scheduler/berth/scheduler/plugins/noderesources"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/noderesources"
 )
 
 // limit bounds a part of a pod that an attempt holds against every node, or against the pods of every app.

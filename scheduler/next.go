@@ -8,7 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
-	"github.com/berth-scheduler/berth/scheduler/queue"
+	"github.com/berth-scheduler/berth/scheduler/internal/queue"
 )
 
 // Step is what came of taking one pod from the queue. Its Decision, unless it is a Repeat, must be the next

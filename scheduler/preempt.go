@@ -6,7 +6,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
-	"github.com/berth-scheduler/berth/scheduler/plugins/defaultpreemption"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/defaultpreemption"
 )
 
 type candidate = defaultpreemption.Candidate

@@ -7,7 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
-	"github.com/berth-scheduler/berth/scheduler/plugins/defaultpreemption"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/defaultpreemption"
 )
 
 // profile is a configured profile with its plugins built.

@@ -7,7 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
-	"github.com/berth-scheduler/berth/scheduler/plugins/defaultpreemption"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/defaultpreemption"
 )
 
 // Report is an attempt with every node's verdict. It may name any pod, so it is for those who may read the log.

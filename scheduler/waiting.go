@@ -11,7 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
-	"github.com/berth-scheduler/berth/scheduler/queue"
+	"github.com/berth-scheduler/berth/scheduler/internal/queue"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
-	"github.com/berth-scheduler/berth/scheduler/queue"
+	"github.com/berth-scheduler/berth/scheduler/internal/queue"
 )
 
 // maxChanges is where trying every waiting group becomes cheaper than asking each about each change.

@@ -2,7 +2,7 @@ package scheduler
 
 import (
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/scheduler/queue"
+	"github.com/berth-scheduler/berth/scheduler/internal/queue"
 )
 
 // Work is counted in looks at one node or pod. It is reckoned from the state and the answer, and neither timed nor

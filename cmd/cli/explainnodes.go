@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
-	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -26,7 +26,7 @@ type verdictView struct {
 	all  bool
 }
 
-func printVerdicts(p *screen.Page, placement *replay.Placement, view verdictView) {
+func printVerdicts(p *screen.Page, placement *simulate.Placement, view verdictView) {
 	ranking := explain.Rank(placement.Nodes, placement.Node)
 	if len(ranking.Feasible) > 0 {
 		printScores(p, ranking, view)

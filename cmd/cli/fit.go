@@ -9,9 +9,9 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/manifest"
+	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
 func (a *app) fitCommand() *cobra.Command {
@@ -47,7 +47,7 @@ func (a *app) fitCommand() *cobra.Command {
 			}
 			if out.json {
 				err = writeJSON(a.stdout, struct {
-					*replay.Placement
+					*simulate.Placement
 					At *store.Moment `json:"at,omitempty"`
 				}{placement, w.moment})
 			} else {
@@ -67,7 +67,7 @@ func (a *app) fitCommand() *cobra.Command {
 	return cmd
 }
 
-func printFit(page *screen.Page, p *replay.Placement, at *store.Moment, view verdictView) error {
+func printFit(page *screen.Page, p *simulate.Placement, at *store.Moment, view verdictView) error {
 	page.Paragraph(screen.Bold, p.Pod+": "+strings.Join(explain.Summary(p), " "))
 	if p.Gate != "" {
 		page.Paragraph(screen.Warn, "It would not be tried yet: "+p.Gate)

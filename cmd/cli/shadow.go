@@ -12,7 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay/shadow"
+	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
@@ -49,21 +49,21 @@ func (a *app) shadowCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *shadowFlags) summarize(ctx context.Context) (*shadow.Summary, error) {
+func (f *shadowFlags) summarize(ctx context.Context) (*journal.ShadowSummary, error) {
 	src, err := f.from.openLog(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer src.Close()
-	return source.Ask(ctx, src, func() (*shadow.Summary, error) { return f.summarizeLog(ctx, src) })
+	return source.Ask(ctx, src, func() (*journal.ShadowSummary, error) { return f.summarizeLog(ctx, src) })
 }
 
-func (f *shadowFlags) summarizeLog(ctx context.Context, src *source.Source) (*shadow.Summary, error) {
+func (f *shadowFlags) summarizeLog(ctx context.Context, src *source.Source) (*journal.ShadowSummary, error) {
 	first, last, err := f.stretch.resolve(ctx, src)
 	if err != nil {
 		return nil, err
 	}
-	summary, err := shadow.Summarize(ctx, src, first, last)
+	summary, err := journal.SummarizeShadow(ctx, src, first, last)
 	if err != nil || summary.Bindings > 0 {
 		return summary, err
 	}
@@ -77,7 +77,7 @@ func (f *shadowFlags) summarizeLog(ctx context.Context, src *source.Source) (*sh
 	return summary, nil
 }
 
-func (a *app) printAgreement(s *shadow.Summary, limit int) error {
+func (a *app) printAgreement(s *journal.ShadowSummary, limit int) error {
 	p := screen.New(a.stdout)
 	if s.Agreement == nil {
 		p.Paragraph(screen.Bold, fmt.Sprintf("No binding could be judged; %d seen.", s.Bindings))

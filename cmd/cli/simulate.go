@@ -13,7 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/stream"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -58,7 +58,7 @@ func (a *app) simulateCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) simulate(ctx context.Context, f *simulateFlags) (result *replay.Simulation, err error) {
+func (a *app) simulate(ctx context.Context, f *simulateFlags) (result *simulate.Result, err error) {
 	objects, settings, err := a.simulated(ctx, f)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (a *app) simulate(ctx context.Context, f *simulateFlags) (result *replay.Si
 	}
 	options := scheduler.Options{Registry: a.registry}
 	if f.dataDir == "" {
-		return replay.Simulate(ctx, objects, settings, options, nil)
+		return simulate.Run(ctx, objects, settings, options, nil)
 	}
 	quiet := slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	log, err := stream.Open(ctx, stream.Options{Dir: f.dataDir, Logger: quiet})
@@ -83,7 +83,7 @@ func (a *app) simulate(ctx context.Context, f *simulateFlags) (result *replay.Si
 	if bounds.Last > 0 {
 		return nil, errors.WithHint(errors.Newf("%s already holds a log", f.dataDir), "give --data-dir a new directory")
 	}
-	return replay.Simulate(ctx, objects, settings, options, log)
+	return simulate.Run(ctx, objects, settings, options, log)
 }
 
 // simulated returns the objects of --from followed by those of the files.
@@ -129,7 +129,7 @@ func (w *world) startingPoint() ([]eventlog.Object, error) {
 	return objects, err
 }
 
-func printSimulation(page *screen.Page, r *replay.Simulation, f *simulateFlags) error {
+func printSimulation(page *screen.Page, r *simulate.Result, f *simulateFlags) error {
 	section := func(rows map[string]string, style screen.Style, titles ...string) {
 		if len(rows) == 0 {
 			return

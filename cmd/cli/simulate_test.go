@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
 const oneNode = "{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {allocatable: {cpu: 8, pods: 110}}}\n---\n"
@@ -18,7 +18,7 @@ func (t storageTest) file(content string) string {
 	return path
 }
 
-func (t storageTest) simulate(want string, args ...string) (result replay.Simulation) {
+func (t storageTest) simulate(want string, args ...string) (result simulate.Result) {
 	t.Helper()
 	t.check(json.Unmarshal(t.berth(exitYes, want, append([]string{"simulate", "-o", "json"}, args...)...), &result))
 	return result

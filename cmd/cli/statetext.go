@@ -14,7 +14,6 @@ import (
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/scheduler"
-	"github.com/berth-scheduler/berth/scheduler/plugins/dynamicresources"
 )
 
 // printCensus leaves an empty table out, unless it was named.
@@ -160,7 +159,7 @@ func openTable(decisions []census.Decision) *screen.Table {
 	return t
 }
 
-func deviceTable(uses []dynamicresources.Use) *screen.Table {
+func deviceTable(uses []scheduler.DeviceUse) *screen.Table {
 	t := screen.NewTable("DEVICE", "NODE", "CLAIM", "REQUEST", "PODS")
 	for _, use := range uses {
 		var users []string

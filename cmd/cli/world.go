@@ -16,8 +16,8 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/recorder"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/manifest"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -59,7 +59,7 @@ func (f *worldFlags) register(flags *pflag.FlagSet) {
 
 // world is a private copy of a cluster at one moment.
 type world struct {
-	*replay.Scratch
+	*simulate.Scratch
 	moment  *store.Moment // nil unless it came from a log
 	current bool          // its source is a cluster, or a log that is being written
 }
@@ -90,7 +90,7 @@ func (f *worldFlags) open(ctx context.Context, a *app) (*world, error) {
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := replay.NewScratch(projector.New(), scheduler.Options{Registry: a.registry})
+	scratch, err := simulate.NewScratch(projector.New(), scheduler.Options{Registry: a.registry})
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (f *worldFlags) openLog(ctx context.Context, a *app, src *source.Source) (*
 	if !state.Synced() {
 		a.printLines("warning: ", "at that moment the scheduler was still reading the cluster, so the state may be incomplete")
 	}
-	scratch, err := replay.NewScratch(state, options)
+	scratch, err := simulate.NewScratch(state, options)
 	return &world{scratch, &moment, src.Live()}, err
 }
 

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 const (
@@ -146,7 +147,7 @@ func (e *endpoint) fetch(ctx context.Context, pages chan<- runtime.Object) (uint
 			return 0, errors.WithStack(ctx.Err())
 		}
 		if options.Continue = header.GetContinue(); options.Continue == "" {
-			return parseVersion(header.GetResourceVersion())
+			return trim.ParseVersion(header.GetResourceVersion())
 		}
 	}
 }
@@ -167,7 +168,7 @@ func (e *endpoint) current(ctx context.Context) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return parseVersion(header.GetResourceVersion())
+	return trim.ParseVersion(header.GetResourceVersion())
 }
 
 func (e *endpoint) page(ctx context.Context, options metav1.ListOptions) (runtime.Object, metav1.ListInterface, error) {

@@ -1,11 +1,14 @@
 package recorder
 
-import "github.com/berth-scheduler/berth/eventlog"
+import (
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
+)
 
 // Item is a View for Reconcile or, if that is nil, a Record for Observe.
 type Item struct {
 	View   *View
-	Record Record
+	Record trim.Record
 }
 
 // Feed carries the cluster to one term of the writer. Each kind starts with a
@@ -108,7 +111,7 @@ func (f *Feed) view(m *mirror) *View {
 	view := &View{Kind: m.kind, Version: l.floor, Absent: m.absent}
 	if !m.absent {
 		view.Version, view.Restored = m.version, m.version < l.floor
-		view.Records = make([]Record, 0, len(m.entries))
+		view.Records = make([]trim.Record, 0, len(m.entries))
 		for _, e := range m.entries {
 			view.Records = append(view.Records, e.Record)
 		}

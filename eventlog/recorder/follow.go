@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 const (
@@ -105,7 +107,7 @@ func (r *Recorder) take(m *mirror, event watch.Event) error {
 		return err
 	}
 	if event.Type == watch.Bookmark {
-		version, err := parseVersion(object.GetResourceVersion())
+		version, err := trim.ParseVersion(object.GetResourceVersion())
 		r.advance(m, version)
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 const (
@@ -56,8 +57,8 @@ type account struct {
 
 type heldPod struct {
 	HeldPod
-	record *Record // nil if only an attempt was postponed
-	size   int64   // of the record's event
+	record *trim.Record // nil if only an attempt was postponed
+	size   int64        // of the record's event
 	place  *list.Element
 	told   time.Time
 }
@@ -108,7 +109,7 @@ func (l *Limiter) Postpones(pod HeldPod) bool {
 }
 
 // admit reports whether an unbound pod's event may be logged now. If not, it keeps the record for release.
-func (l *Limiter) admit(record *Record, size int64) bool {
+func (l *Limiter) admit(record *trim.Record, size int64) bool {
 	a := l.account(record.Namespace)
 	if a.queue.Len() == 0 && l.left(a)-a.unsettled >= l.need(size) {
 		return true
@@ -207,7 +208,7 @@ func (l *Limiter) Due() time.Time {
 
 // review hands each held record that now fits to log, until that returns false. A small one may overtake a large one.
 // It is false if no review was due.
-func (l *Limiter) review(log func(*Record) bool) bool {
+func (l *Limiter) review(log func(*trim.Record) bool) bool {
 	if len(l.behind) == 0 {
 		return false
 	}
@@ -224,7 +225,7 @@ func (l *Limiter) review(log func(*Record) bool) bool {
 	return true
 }
 
-func (l *Limiter) release(a *account, log func(*Record) bool) {
+func (l *Limiter) release(a *account, log func(*trim.Record) bool) {
 	left := l.left(a)
 	for place := a.queue.Front(); place != nil; {
 		held, _ := place.Value.(*heldPod)

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 // mirror is one kind as it was at one version. One goroutine changes it, under
@@ -29,9 +30,9 @@ type mirror struct {
 
 // entry is immutable.
 type entry struct {
-	Record
-	whole    eventlog.Object
-	suspects []suspect
+	trim.Record
+	whole   eventlog.Object
+	writers []trim.Writer
 }
 
 func (r *Recorder) entryOf(object eventlog.Object, deleted bool) (*entry, error) {
@@ -39,7 +40,7 @@ func (r *Recorder) entryOf(object eventlog.Object, deleted bool) (*entry, error)
 	if err != nil {
 		return nil, err
 	}
-	e := &entry{Record: record, suspects: suspectsOf(object)}
+	e := &entry{Record: record, writers: trim.RecentWriters(object)}
 	e.Deleted = deleted
 	if r.options.KeepWhole && (e.Kind == eventlog.KindPod || e.Kind == eventlog.KindNode) {
 		e.whole = object
@@ -132,7 +133,7 @@ func (r *Recorder) apply(m *mirror, e *entry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if old := m.entries[e.Key]; old != nil {
-		e.Manager = lastManager(e.suspects, old.suspects)
+		e.Manager = trim.LastManager(e.writers, old.writers)
 	}
 	if e.Deleted {
 		delete(m.entries, e.Key)

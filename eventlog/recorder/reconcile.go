@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 // Known is what the log says so far.
@@ -31,9 +32,9 @@ type Known interface {
 type View struct {
 	Kind     eventlog.Kind
 	Version  uint64
-	Restored bool     // a consistent read was older than what came before: etcd went back
-	Absent   bool     // the kind is not served, or not wanted, so the view is empty
-	Records  []Record // in any order
+	Restored bool          // a consistent read was older than what came before: etcd went back
+	Absent   bool          // the kind is not served, or not wanted, so the view is empty
+	Records  []trim.Record // in any order
 }
 
 // Reconciler logs the difference between the cluster and what is known. Each Epoch has its own.
@@ -56,7 +57,7 @@ func (r *Reconciler) Limit(limiter *Limiter) { r.limiter = limiter }
 
 // Release logs the held-back changes that the limit now allows, until full is true. It is false if it was too soon to look.
 func (r *Reconciler) Release(full func() bool) bool {
-	return r.limiter.review(func(record *Record) bool {
+	return r.limiter.review(func(record *trim.Record) bool {
 		if full() {
 			return false
 		}
@@ -84,7 +85,7 @@ func (r *Reconciler) Reconcile(view View) (ok bool) {
 
 // Observe logs one delta, unless a view or a later delta covers it or it changes nothing.
 // A record with no version is never taken to be late.
-func (r *Reconciler) Observe(record Record) {
+func (r *Reconciler) Observe(record trim.Record) {
 	floor, reconciled := r.floors[record.Kind]
 	if !reconciled || record.Version != 0 && record.Version <= floor {
 		return
@@ -99,7 +100,7 @@ func (r *Reconciler) Observe(record Record) {
 	}
 }
 
-func (r *Reconciler) observeDeletion(record *Record) {
+func (r *Reconciler) observeDeletion(record *trim.Record) {
 	uid, version, object, ok := r.known.Lookup(record.Kind, record.Key)
 	switch {
 	case !ok, uid != record.UID && record.Version <= version:
@@ -141,11 +142,11 @@ func (r *Reconciler) shared(view View) (count int) {
 }
 
 // differing returns the records to log: pods in order of arrival, so that a backlog keeps its order, and the rest by key.
-func (r *Reconciler) differing(view View) []*Record {
+func (r *Reconciler) differing(view View) []*trim.Record {
 	type arrival struct {
 		created int64
 		version uint64
-		record  *Record
+		record  *trim.Record
 	}
 	var arrivals []arrival
 	for i := range view.Records {
@@ -163,14 +164,14 @@ func (r *Reconciler) differing(view View) []*Record {
 		}
 		return a.record.Compare(b.record.Key)
 	})
-	records := make([]*Record, len(arrivals))
+	records := make([]*trim.Record, len(arrivals))
 	for i, a := range arrivals {
 		records[i] = a.record
 	}
 	return records
 }
 
-func (r *Reconciler) differs(record *Record) bool {
+func (r *Reconciler) differs(record *trim.Record) bool {
 	uid, version, object, ok := r.known.Lookup(record.Kind, record.Key)
 	switch {
 	case !ok, uid != record.UID, !bytes.Equal(object, record.Object):
@@ -182,7 +183,7 @@ func (r *Reconciler) differs(record *Record) bool {
 	return record.Version < version || r.known.Awaits(record.Kind, record.Key)
 }
 
-func (r *Reconciler) put(record *Record) {
+func (r *Reconciler) put(record *trim.Record) {
 	// The end of an earlier object of that name is never held back: it frees room.
 	if uid, _, _, known := r.known.Lookup(record.Kind, record.Key); known && uid != record.UID {
 		r.remove(record.Kind, eventlog.Ref{Key: record.Key, UID: uid}, record.Version)
@@ -199,7 +200,7 @@ func (r *Reconciler) put(record *Record) {
 }
 
 // eventOf takes a record whose name no other object has.
-func (r *Reconciler) eventOf(record *Record) *eventlog.Observed {
+func (r *Reconciler) eventOf(record *trim.Record) *eventlog.Observed {
 	o := &eventlog.Observed{
 		Kind: record.Kind, Op: eventlog.OpAdded, Ref: record.Ref, Version: record.Version, Manager: record.Manager, Object: record.Object,
 	}
@@ -217,7 +218,7 @@ func sizeOf(o *eventlog.Observed) int64 {
 }
 
 // forget drops any held-back version that a record supersedes.
-func (r *Reconciler) forget(record *Record) {
+func (r *Reconciler) forget(record *trim.Record) {
 	if r.limiter != nil && record.Kind == eventlog.KindPod {
 		r.limiter.forget(record.Key)
 	}

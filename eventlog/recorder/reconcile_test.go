@@ -6,13 +6,16 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 // podLog is a Known of pods alone.
@@ -25,7 +28,7 @@ type podLog struct {
 	lines   []string
 }
 
-func newPodLog(t *testing.T, version uint64, records ...recorder.Record) *podLog {
+func newPodLog(t *testing.T, version uint64, records ...trim.Record) *podLog {
 	l := &podLog{t: t, pods: map[eventlog.Key]*eventlog.Observed{}}
 	l.newEpoch()
 	l.Reconcile(pods(version, records...))
@@ -68,21 +71,30 @@ func (l *podLog) expect(want ...string) {
 	l.lines = nil
 }
 
-func pods(version uint64, records ...recorder.Record) recorder.View {
+func pods(version uint64, records ...trim.Record) recorder.View {
 	return recorder.View{Kind: eventlog.KindPod, Version: version, Records: records}
 }
 
 // pod names the pod by the first letter of its UID.
-func pod(t *testing.T, uid string, version int, edits ...func(*corev1.Pod)) recorder.Record {
-	p := runningPod(uid[:1])
+func pod(t *testing.T, uid string, version int, edits ...func(*corev1.Pod)) trim.Record {
+	p := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: uid[:1], Labels: map[string]string{"app": "web"}},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "web:1"}}},
+	}
 	p.UID, p.ResourceVersion = types.UID(uid), strconv.Itoa(version)
 	for _, edit := range edits {
 		edit(p)
 	}
-	return trim(t, p)
+	record, err := trim.NewTrimmer(nil).Record(p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return record
 }
 
-func gone(record recorder.Record) recorder.Record {
+func at(second int64) *metav1.Time { return new(metav1.NewTime(time.Unix(second, 0))) }
+
+func gone(record trim.Record) trim.Record {
 	record.Deleted = true
 	return record
 }

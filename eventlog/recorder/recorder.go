@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 const defaultBacklog = 1 << 16
@@ -41,7 +42,7 @@ type Options struct {
 // Recorder keeps a trimmed copy of the cluster, whether or not a writer is reading it.
 type Recorder struct {
 	options Options
-	trimmer *Trimmer
+	trimmer *trim.Trimmer
 	mirrors []*mirror // in the order of the kinds
 
 	mu     sync.Mutex // guards the mirrors' content, the feed and warned
@@ -53,7 +54,7 @@ type Recorder struct {
 func New(client kubernetes.Interface, options Options) *Recorder {
 	options.Backlog = cmp.Or(options.Backlog, defaultBacklog)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	r := &Recorder{options: options, trimmer: NewTrimmer(options.Annotations), warned: map[string]time.Time{}}
+	r := &Recorder{options: options, trimmer: trim.NewTrimmer(options.Annotations), warned: map[string]time.Time{}}
 	aside := endpoints(cmp.Or(options.Aside, client))
 	for i, e := range endpoints(client) {
 		e.watchAside = aside[i].watch

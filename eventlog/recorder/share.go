@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 // checkEvery is how often the server is asked directly, since a shared informer's errors belong to its owner.
@@ -161,14 +162,14 @@ func (t *tap) diverged(e *entry) bool {
 	if !exists || !ok {
 		return e.Deleted && held != nil
 	}
-	version, err := parseVersion(stored.GetResourceVersion())
+	version, err := trim.ParseVersion(stored.GetResourceVersion())
 	return err != nil || version <= t.seen && (held == nil || held.Version != version || held.UID != stored.GetUID())
 }
 
 // copyStore replaces the mirror with the informer's content, or with a consistent read if that content is older.
 func (t *tap) copyStore(ctx context.Context) error {
 	// The store may move on between these two calls; its items then say how far.
-	version, err := parseVersion(t.store.LastStoreSyncResourceVersion())
+	version, err := trim.ParseVersion(t.store.LastStoreSyncResourceVersion())
 	if err != nil {
 		return err
 	}

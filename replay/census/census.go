@@ -10,7 +10,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
-	"github.com/berth-scheduler/berth/scheduler/plugins/dynamicresources"
 )
 
 // Filter narrows a census. Its zero value keeps everything.
@@ -25,11 +24,11 @@ func (f Filter) keeps(namespace, node string) bool {
 
 // Census is a cluster at one moment.
 type Census struct {
-	Nodes     []Node                 `json:"nodes"`     // by name
-	Pods      []Pod                  `json:"pods"`      // those that are not pending, by name
-	Pending   []Pending              `json:"pending"`   // longest wait first
-	Decisions []Decision             `json:"decisions"` // those that are open, oldest first
-	Devices   []dynamicresources.Use `json:"devices"`
+	Nodes     []Node                `json:"nodes"`     // by name
+	Pods      []Pod                 `json:"pods"`      // those that are not pending, by name
+	Pending   []Pending             `json:"pending"`   // longest wait first
+	Decisions []Decision            `json:"decisions"` // those that are open, oldest first
+	Devices   []scheduler.DeviceUse `json:"devices"`
 }
 
 // Node is a node with its use.
@@ -63,7 +62,7 @@ type Decision struct {
 
 // Take describes the core's state. Waits and ages count up to now; the zero time leaves them zero.
 func Take(core *scheduler.Core, now time.Time, filter Filter) *Census {
-	c := &Census{Nodes: []Node{}, Pods: []Pod{}, Pending: []Pending{}, Decisions: []Decision{}, Devices: []dynamicresources.Use{}}
+	c := &Census{Nodes: []Node{}, Pods: []Pod{}, Pending: []Pending{}, Decisions: []Decision{}, Devices: []scheduler.DeviceUse{}}
 	state := core.State()
 	for object := range state.Objects(eventlog.KindNode) {
 		if filter.keeps(filter.Namespace, object.Name) {
@@ -85,7 +84,7 @@ func Take(core *scheduler.Core, now time.Time, filter Filter) *Census {
 			c.Decisions = append(c.Decisions, decisionOf(open, now))
 		}
 	}
-	for _, use := range dynamicresources.InUse(state) {
+	for _, use := range scheduler.DevicesInUse(state) {
 		if filter.keeps(use.Claim.Namespace, use.Node) {
 			c.Devices = append(c.Devices, use)
 		}

@@ -10,11 +10,11 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
 // WriteManifests writes the Scratch's standing objects as YAML.
-func WriteManifests(w io.Writer, s *replay.Scratch) error {
+func WriteManifests(w io.Writer, s *simulate.Scratch) error {
 	all, err := s.Standing()
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -28,7 +28,7 @@ func New(log eventlog.Log, options scheduler.Options) *Explainer {
 // OfObjects returns an Explainer for a cluster of which only the present is known.
 func OfObjects(ctx context.Context, objects []eventlog.Object, settings *config.Config, registry scheduler.Registry) (*Explainer, error) {
 	log, options := &eventlog.Memory{}, scheduler.Options{Registry: registry}
-	scratch, err := replay.NewScratch(projector.New(), options)
+	scratch, err := simulate.NewScratch(projector.New(), options)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -122,7 +123,7 @@ func (c *podCase) recompute(e eventlog.Event, state *projector.State, err error)
 	if a.Verdict, _ = e.Body.(*eventlog.Verdict); a.Verdict != nil {
 		a.decision = &eventlog.Decision{Pod: a.Verdict.Pod, Action: eventlog.ActionBind, Node: a.Verdict.Node}
 	}
-	a.Placement = replay.NewPlacement(a.decision, nil)
+	a.Placement = simulate.NewPlacement(a.decision, nil)
 	if err == nil {
 		err = a.check(state, c.options)
 	}
@@ -168,7 +169,7 @@ func (c *podCase) tryToday(ctx context.Context, state *projector.State, err erro
 		err = c.retry(ctx, a, state)
 	}
 	if err != nil {
-		a.Check, a.Trouble, a.Placement = Failed, err.Error(), replay.NewPlacement(&eventlog.Decision{Pod: c.Ref}, nil)
+		a.Check, a.Trouble, a.Placement = Failed, err.Error(), simulate.NewPlacement(&eventlog.Decision{Pod: c.Ref}, nil)
 	}
 	return a
 }
@@ -176,7 +177,7 @@ func (c *podCase) tryToday(ctx context.Context, state *projector.State, err erro
 func (c *podCase) retry(ctx context.Context, a *Attempt, state *projector.State) error {
 	c.nodesNow, c.synced = nodesOf(state), state.Synced()
 	c.pause = state.Paused(c.Key.Namespace)
-	scratch, err := replay.NewScratch(state, c.options)
+	scratch, err := simulate.NewScratch(state, c.options)
 	if err != nil {
 		return err
 	}
@@ -191,7 +192,7 @@ func (c *podCase) retry(ctx context.Context, a *Attempt, state *projector.State)
 	if err != nil {
 		return err
 	}
-	a.Placement = replay.NewPlacement(report.Decision, nil)
+	a.Placement = simulate.NewPlacement(report.Decision, nil)
 	a.Notes = scratch.Caveats()
 	a.take(report)
 	return nil

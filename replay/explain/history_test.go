@@ -13,7 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -21,7 +21,7 @@ import (
 // history writes a log with the real core.
 type history struct {
 	testing.TB
-	*replay.Scratch
+	*simulate.Scratch
 	log       eventlog.Store
 	recording *store.Recording
 	options   scheduler.Options // of the reader
@@ -29,7 +29,7 @@ type history struct {
 
 func newHistory(tb testing.TB, log eventlog.Store, objects ...eventlog.Object) *history {
 	tb.Helper()
-	scratch, err := replay.NewScratch(projector.New(), scheduler.Options{})
+	scratch, err := simulate.NewScratch(projector.New(), scheduler.Options{})
 	h := &history{TB: tb, Scratch: scratch, log: log, recording: store.NewRecording(log, eventlog.Position{})}
 	h.check(err)
 	h.Sink = func(e eventlog.Event) error { return h.recording.Add(tb.Context(), e) }

@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
 // Summary says in a few sentences where a pod that was tried just now would go, or why nowhere.
-func Summary(p *replay.Placement) []string {
+func Summary(p *simulate.Placement) []string {
 	d := &eventlog.Decision{Action: eventlog.ActionReject, Node: cmp.Or(p.Node, p.NominatedNode), Message: p.Message}
 	switch {
 	case p.Node != "":

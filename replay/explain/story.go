@@ -7,7 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
 // Request says what to explain.
@@ -60,7 +60,7 @@ type Attempt struct {
 	Recomputed *eventlog.Decision `json:"recomputed,omitempty"`
 	// Verdict is set if another scheduler bound the pod, so that the rest is a reconstruction.
 	Verdict *eventlog.Verdict `json:"verdict,omitempty"`
-	*replay.Placement
+	*simulate.Placement
 
 	decision     *eventlog.Decision // the one that Nodes go with
 	byNomination bool

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
 func (c *podCase) tell(ctx context.Context) *Story {
@@ -28,7 +28,7 @@ func (c *podCase) tell(ctx context.Context) *Story {
 	case s.Fate.waiting() && c.timeless:
 		s.Attempt, s.Today = *c.today, nil
 	default:
-		s.Attempt = Attempt{Check: Unrecorded, Placement: replay.NewPlacement(&eventlog.Decision{Pod: c.Ref, Action: eventlog.ActionBind, Node: c.node()}, nil)}
+		s.Attempt = Attempt{Check: Unrecorded, Placement: simulate.NewPlacement(&eventlog.Decision{Pod: c.Ref, Action: eventlog.ActionBind, Node: c.node()}, nil)}
 	}
 	s.Evidence = cmp.Or(c.attempt, c.today)
 	s.Answer = c.answer(s)
@@ -91,7 +91,7 @@ func (c *podCase) decided(s *Story) []string {
 	// The verdicts explain the record only if they gave the same answer.
 	recorded := a
 	if a.Check != Matched {
-		recorded = &Attempt{Placement: replay.NewPlacement(d, nil), decision: d}
+		recorded = &Attempt{Placement: simulate.NewPlacement(d, nil), decision: d}
 	}
 	var list []string
 	switch d.Action {

@@ -16,7 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -26,7 +26,7 @@ type growing struct {
 	*eventlog.Memory
 	framesRead atomic.Int64
 
-	scratch   *replay.Scratch
+	scratch   *simulate.Scratch
 	recording *store.Recording
 	pods      int
 }
@@ -40,7 +40,7 @@ func newGrowing(tb testing.TB, nodes int) *growing {
 	g := &growing{Memory: &eventlog.Memory{}}
 	g.recording = store.NewRecording(g.Memory, eventlog.Position{})
 	var err error
-	g.scratch, err = replay.NewScratch(projector.New(), scheduler.Options{})
+	g.scratch, err = simulate.NewScratch(projector.New(), scheduler.Options{})
 	check(tb, err)
 	g.scratch.Now = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 	g.scratch.Sink = func(e eventlog.Event) error { return g.recording.Add(tb.Context(), e) }

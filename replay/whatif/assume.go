@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 // assumption is a sentence. One with %d is given the number of times that it was made.
@@ -54,7 +54,7 @@ func (a assumptions) list() []string {
 
 // noteUnrecorded names what an older log lacks, if the question goes beyond what the recorded rules read.
 func (r *replayer) noteUnrecorded() {
-	unrecorded := recorder.UnrecordedBy(r.record.revision)
+	unrecorded := trim.UnrecordedBy(r.record.revision)
 	var missing []string
 	if r.changesCluster() {
 		missing = append(missing, unrecorded.ForDrains...)

@@ -13,8 +13,8 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/manifest"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/replay/whatif"
 	"github.com/berth-scheduler/berth/scheduler"
@@ -55,14 +55,14 @@ func settings(t *testing.T, fields string) *config.Config {
 // history records a run in which time passes.
 type history struct {
 	t *testing.T
-	*replay.Scratch
+	*simulate.Scratch
 	memory    *eventlog.Memory
 	recording *store.Recording
 }
 
 func record(t *testing.T, cluster string) *history {
 	t.Helper()
-	h := &history{t: t, Scratch: must(replay.NewScratch(projector.New(), scheduler.Options{})), memory: &eventlog.Memory{}}
+	h := &history{t: t, Scratch: must(simulate.NewScratch(projector.New(), scheduler.Options{})), memory: &eventlog.Memory{}}
 	h.recording = store.NewRecording(h.memory, eventlog.Position{})
 	h.Sink = func(e eventlog.Event) error { return h.recording.Add(t.Context(), e) }
 	return must(h, h.Begin(settings(t, ""), objects(t, cluster)))

@@ -8,7 +8,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
 )
 
@@ -42,7 +42,7 @@ func (s *simulation) observe(o *eventlog.Observed) {
 	switch {
 	case !take:
 	case value != nil:
-		s.PutRecord(recorder.Record{Kind: o.Kind, Ref: o.Ref, Manager: o.Manager, Object: o.Object})
+		s.PutRecord(trim.Record{Kind: o.Kind, Ref: o.Ref, Manager: o.Manager, Object: o.Object})
 	case old != nil && old.UID == o.UID:
 		s.Delete(o.Kind, o.Key)
 	}

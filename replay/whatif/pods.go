@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
 )
 
@@ -104,7 +104,7 @@ func (s *simulation) putPod(ref eventlog.Ref, pod *corev1.Pod) {
 	if old := s.current(ref); s.Fail(err) || old != nil && bytes.Equal(old.Raw, raw) {
 		return
 	}
-	s.PutRecord(recorder.Record{Kind: eventlog.KindPod, Ref: ref, Object: raw})
+	s.PutRecord(trim.Record{Kind: eventlog.KindPod, Ref: ref, Object: raw})
 }
 
 // begin follows up a decision that was carried out: the pod starts its run time, and its victims' claims go.

@@ -7,14 +7,14 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 // simulation is the closed loop after it has left the record. Recorded events are now its input:
 // it takes what came from outside, and drops what followed from the recorded decisions.
 type simulation struct {
-	*replay.Scratch
+	*simulate.Scratch
 	*replayer
 	since uint64          // the first event that was not followed
 	epoch *eventlog.Epoch // the record's
@@ -40,7 +40,7 @@ func (r *replayer) leaveRecord(e eventlog.Event) error {
 	state := r.core.State()
 	epoch, _ := state.Epoch()
 	s := &simulation{
-		Scratch: replay.TakeOver(r.core, r.Core.Registry), replayer: r, since: e.Seq, epoch: epoch, awake: true, stale: true,
+		Scratch: simulate.TakeOver(r.core, r.Core.Registry), replayer: r, since: e.Seq, epoch: epoch, awake: true, stale: true,
 		placed: map[eventlog.Ref]bool{}, settled: map[objectID]choice{}, deferred: map[eventlog.Ref][]objectID{},
 	}
 	s.inputs = inputsOf(state)
@@ -166,7 +166,7 @@ func (s *simulation) drain(ctx context.Context) (progress bool) {
 			s.CarryOut(seq)
 			s.begin(step.Decision)
 			if progress = true; s.epoch.Mode == eventlog.ModeSimulated {
-				s.Now = s.Now.Add(replay.VirtualStep) // as in the record
+				s.Now = s.Now.Add(simulate.VirtualStep) // as in the record
 			}
 		}
 	}

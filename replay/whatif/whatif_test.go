@@ -13,7 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/whatif"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -36,8 +36,8 @@ func trace(seed uint64) string {
 func TestClosedLoopGivesWhatSimulateGives(t *testing.T) {
 	for seed := range uint64(8) {
 		log, other := &eventlog.Memory{}, settings(t, packing)
-		recorded := must(replay.Simulate(t.Context(), objects(t, trace(seed)), settings(t, ""), scheduler.Options{}, log))
-		want := must(replay.Simulate(t.Context(), objects(t, trace(seed)), other, scheduler.Options{}, nil))
+		recorded := must(simulate.Run(t.Context(), objects(t, trace(seed)), settings(t, ""), scheduler.Options{}, log))
+		want := must(simulate.Run(t.Context(), objects(t, trace(seed)), other, scheduler.Options{}, nil))
 		for _, closed := range []bool{false, true} {
 			if own := run(t, log, whatif.Options{ClosedLoop: closed}); own.Differs || own.Decisions != recorded.Decisions || own.Recorded != own.WhatIf {
 				t.Fatalf("seed %d: under its own configuration: %+v", seed, own)
@@ -139,7 +139,7 @@ func TestAChangedClusterIsSetBesideAnUnchangedOne(t *testing.T) {
 
 func TestAnOlderLogNamesWhatItLacksWhereThatMatters(t *testing.T) {
 	logOf := func(revision uint32) eventlog.Log {
-		h := &history{t: t, Scratch: must(replay.NewScratch(projector.New(), scheduler.Options{})), memory: &eventlog.Memory{}}
+		h := &history{t: t, Scratch: must(simulate.NewScratch(projector.New(), scheduler.Options{})), memory: &eventlog.Memory{}}
 		h.recording = store.NewRecording(h.memory, eventlog.Position{})
 		h.Sink = func(e eventlog.Event) error { return h.recording.Add(t.Context(), e) }
 		h.Now = time.Unix(1e9, 0).UTC()

@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
 )
 
@@ -74,7 +75,7 @@ func (p plant) onRequest(w *world, action clienttesting.Action) clienttesting.Ac
 
 func (p plant) onList(view *recorder.View) *recorder.View {
 	if p == shortList && (view.Kind == eventlog.KindPod || view.Kind == eventlog.KindResourceClaim) {
-		view.Records = slices.DeleteFunc(view.Records, func(r recorder.Record) bool { return r.Version+20 < view.Version })
+		view.Records = slices.DeleteFunc(view.Records, func(r trim.Record) bool { return r.Version+20 < view.Version })
 	}
 	return view
 }
@@ -96,11 +97,11 @@ func (p plant) delays(w *world, action clienttesting.Action) bool {
 	return p == slowReads && w.webhook.active && action.GetVerb() == "get" && action.GetNamespace() == guarded
 }
 
-func (p plant) trimmer() *recorder.Trimmer {
+func (p plant) trimmer() *trim.Trimmer {
 	if p == recordedEdits {
-		return recorder.NewTrimmer([]string{unrecorded})
+		return trim.NewTrimmer([]string{unrecorded})
 	}
-	return recorder.NewTrimmer(nil)
+	return trim.NewTrimmer(nil)
 }
 
 func (p plant) onRecord(object eventlog.Object) eventlog.Object {

@@ -11,15 +11,16 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 // server is the model API server's storage. A stored object never changes.
 type server struct {
 	world   *world
 	objects map[eventlog.Kind]map[eventlog.Key]eventlog.Object
-	history []recorder.Record // the write of version n is at n-1
-	nudged  bool              // the controllers are about to run
-	trimmer *recorder.Trimmer
+	history []trim.Record // the write of version n is at n-1
+	nudged  bool          // the controllers are about to run
+	trimmer *trim.Trimmer
 
 	provisionerIsSlow bool
 }
@@ -110,12 +111,12 @@ func (s *server) announce(object eventlog.Object, deleted bool) {
 
 // view is a list as it was at a version.
 func (s *server) view(kind eventlog.Kind, version int) *recorder.View {
-	latest := map[eventlog.Key]recorder.Record{}
+	latest := map[eventlog.Key]trim.Record{}
 	for _, record := range s.history[:version] {
 		if record.Kind == kind {
 			latest[record.Key] = record
 		}
 	}
-	maps.DeleteFunc(latest, func(_ eventlog.Key, r recorder.Record) bool { return r.Deleted })
+	maps.DeleteFunc(latest, func(_ eventlog.Key, r trim.Record) bool { return r.Deleted })
 	return &recorder.View{Kind: kind, Version: uint64(version), Records: slices.Collect(maps.Values(latest))}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 var kinds = []eventlog.Kind{
@@ -39,7 +40,7 @@ func (x *watch) notify() {
 }
 
 func (x *watch) behind() bool {
-	return slices.ContainsFunc(x.replica.world.server.history[x.seen:], func(r recorder.Record) bool { return r.Kind == x.kind })
+	return slices.ContainsFunc(x.replica.world.server.history[x.seen:], func(r trim.Record) bool { return r.Kind == x.kind })
 }
 
 func (x *watch) deliver(upTo int) {

@@ -12,13 +12,14 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/replay/manifest"
 	"github.com/berth-scheduler/berth/test/internal/cluster"
 )
 
 // recorded is an object as the log would hold it, less what a server makes up and a controller fills in later.
 func recorded(t *testing.T, object eventlog.Object) (string, eventlog.Object) {
-	record, err := recorder.NewTrimmer(nil).Record(object)
+	record, err := trim.NewTrimmer(nil).Record(object)
 	must(t, err)
 	decoded := record.Kind.New()
 	must(t, decoded.Unmarshal(record.Object))

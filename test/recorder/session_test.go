@@ -18,6 +18,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/test/internal/cluster"
 )
 
@@ -155,7 +156,7 @@ func (s *session) compare(ctx context.Context, admin kubernetes.Interface) error
 	if err != nil {
 		return err
 	}
-	trimmer, surplus := recorder.NewTrimmer(nil), -len(objects)
+	trimmer, surplus := trim.NewTrimmer(nil), -len(objects)
 	for _, object := range objects {
 		record, err := trimmer.Record(object)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -40,7 +41,7 @@ func (w *world) checkVictims(t tester, d *eventlog.Decision) {
 func (w *world) checkNothingFits(t tester) {
 	restored, err := projector.Restore(w.state().Entries())
 	must(t, err)
-	fresh, err := replay.NewScratch(restored, scheduler.Options{NoCaches: true, Config: w.Core().Config()})
+	fresh, err := simulate.NewScratch(restored, scheduler.Options{NoCaches: true, Config: w.Core().Config()})
 	must(t, err)
 	for _, key := range restored.Keys(eventlog.KindPod) {
 		if fresh.Core().Readiness(key) == scheduler.NotReady || w.evicting(key) {

@@ -11,7 +11,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
-	"github.com/berth-scheduler/berth/scheduler/plugins/dynamicresources"
 )
 
 // The cluster also changes between a question and its answer, which a text scenario cannot show.
@@ -49,7 +48,7 @@ func TestNoDeviceIsGivenTwiceOrLeftIdle(t *testing.T) {
 
 func checkNoDeviceTwice(t tester, state *projector.State) {
 	holders := map[string]eventlog.Key{}
-	for _, use := range dynamicresources.InUse(state) {
+	for _, use := range scheduler.DevicesInUse(state) {
 		if other, taken := holders[use.Device]; taken {
 			t.Fatalf("after event %d, claims %s and %s both have %s", state.Seq(), other, use.Claim, use.Device)
 		}

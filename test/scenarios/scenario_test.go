@@ -13,7 +13,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -130,7 +130,7 @@ func (s *scenario) fit(t *testing.T, input string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	scratch, err := replay.NewScratch(copied, scheduler.Options{})
+	scratch, err := simulate.NewScratch(copied, scheduler.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -34,7 +35,7 @@ const podsOfTwoAnswers = `
 
 // newWorldOfRevision is a world whose first Epoch has an older rules revision.
 func newWorldOfRevision(t *testing.T, revision uint32) *world {
-	scratch, err := replay.NewScratch(projector.New(), scheduler.Options{})
+	scratch, err := simulate.NewScratch(projector.New(), scheduler.Options{})
 	must(t, err)
 	w := &world{Scratch: scratch, log: &eventlog.Memory{}}
 	w.recording = store.NewRecording(w.log, eventlog.Position{})

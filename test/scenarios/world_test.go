@@ -6,7 +6,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -25,13 +25,13 @@ func must(t tester, err error) {
 
 // world is the core with its log, and with the five-minute retry turned off.
 type world struct {
-	*replay.Scratch
+	*simulate.Scratch
 	log       *eventlog.Memory
 	recording *store.Recording
 }
 
 func newWorld(t tester, settings *config.Config, options scheduler.Options) *world {
-	scratch, err := replay.NewScratch(projector.New(), options)
+	scratch, err := simulate.NewScratch(projector.New(), options)
 	must(t, err)
 	w := &world{Scratch: scratch, log: &eventlog.Memory{}}
 	w.recording = store.NewRecording(w.log, eventlog.Position{})

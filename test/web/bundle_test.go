@@ -14,7 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/test/internal/cluster"
@@ -42,7 +42,7 @@ func simulatedBundle(t *testing.T) []byte {
 		object.SetUID(types.UID(fmt.Sprint("uid-", i)))
 	}
 	log, file := &eventlog.Memory{}, &bytes.Buffer{}
-	_, err := replay.Simulate(t.Context(), objects, config.Default(scheduler.Registry{}.Catalog()), scheduler.Options{}, log)
+	_, err := simulate.Run(t.Context(), objects, config.Default(scheduler.Registry{}.Catalog()), scheduler.Options{}, log)
 	check(t, err)
 	_, _, err = store.Export(t.Context(), log, file, 0, store.End)
 	check(t, err)

@@ -13,11 +13,11 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/nodevolumelimits"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/volumebinding"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/volumerestrictions"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/volumezone"
 	st "github.com/berth-scheduler/berth/scheduler/internal/storage/storagetest"
-	"github.com/berth-scheduler/berth/scheduler/plugins/nodevolumelimits"
-	"github.com/berth-scheduler/berth/scheduler/plugins/volumebinding"
-	"github.com/berth-scheduler/berth/scheduler/plugins/volumerestrictions"
-	"github.com/berth-scheduler/berth/scheduler/plugins/volumezone"
 )
 
 type plugin interface {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/binder"
@@ -39,7 +40,7 @@ func TestRetriesGoOnWhileTheClockIsBehindTheLog(t *testing.T) {
 		})
 		must(t, err)
 		ref := eventlog.Ref{Key: eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}, UID: pod.UID}
-		w.Observe(recorder.Item{View: &recorder.View{Kind: eventlog.KindPod, Records: []recorder.Record{{Kind: eventlog.KindPod, Ref: ref, Object: object}}}})
+		w.Observe(recorder.Item{View: &recorder.View{Kind: eventlog.KindPod, Records: []trim.Record{{Kind: eventlog.KindPod, Ref: ref, Object: object}}}})
 		return w
 	}
 	wantRetries := func(when string, w *Writer) {

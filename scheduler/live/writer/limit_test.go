@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
@@ -59,10 +60,10 @@ func (l *limitedWriter) check(err error) {
 	}
 }
 
-func (l *limitedWriter) record(object eventlog.Object) recorder.Record {
+func (l *limitedWriter) record(object eventlog.Object) trim.Record {
 	l.version++
 	object.SetResourceVersion(strconv.FormatUint(l.version, 10))
-	record, err := recorder.NewTrimmer(nil).Record(object)
+	record, err := trim.NewTrimmer(nil).Record(object)
 	l.check(err)
 	return record
 }
@@ -163,7 +164,7 @@ func TestOnlyTheNewestHeldBackVersionIsLogged(t *testing.T) {
 		t.Fatalf("after a deletion and a binding, %v are held back", l.Limited())
 	}
 	// A new list shows that another is gone.
-	view := &recorder.View{Kind: eventlog.KindPod, Records: []recorder.Record{l.record(edited), l.record(placed), l.record(small)}}
+	view := &recorder.View{Kind: eventlog.KindPod, Records: []trim.Record{l.record(edited), l.record(placed), l.record(small)}}
 	view.Version = l.version
 	l.Observe(recorder.Item{View: view})
 

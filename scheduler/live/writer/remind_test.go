@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/binder"
@@ -53,7 +54,7 @@ func TestALongPendingPodIsNeverWithoutAnEvent(t *testing.T) {
 	})
 	must(t, err)
 	ref := eventlog.Ref{Key: eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}, UID: pod.UID}
-	w.Observe(recorder.Item{View: &recorder.View{Kind: eventlog.KindPod, Records: []recorder.Record{{Kind: eventlog.KindPod, Ref: ref, Object: object}}}})
+	w.Observe(recorder.Item{View: &recorder.View{Kind: eventlog.KindPod, Records: []trim.Record{{Kind: eventlog.KindPod, Ref: ref, Object: object}}}})
 	runUntil(t, w, &now, now.Add(time.Minute))
 
 	logged, told := state.Seq(), 1

@@ -12,7 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/binder"
 	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/internal/memo"
-	"github.com/berth-scheduler/berth/scheduler/queue"
+	"github.com/berth-scheduler/berth/scheduler/internal/queue"
 )
 
 // These keep a backlog from starving the deltas, the acks and the binder. A Step ends at whichever comes first.

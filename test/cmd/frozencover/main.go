@@ -20,7 +20,7 @@ import (
 )
 
 // A program writes its counters only if its main package is among those that are measured.
-const measuredPackages = "./projector,./scheduler/plugins/...,./cmd/berth"
+const measuredPackages = "./projector,./scheduler/internal/plugins/...,./cmd/berth"
 
 func main() {
 	flag.Parse()

@@ -29,7 +29,7 @@ var fold = part{
 
 var plugins = part{
 	name:   "the plugins' filters and scores",
-	folder: "scheduler/plugins/",
+	folder: "scheduler/internal/plugins/",
 	otherFiles: []string{
 		"explain.go", "survey.go", "use.go", "conflict.go", // word explanations, and list and count devices
 		"wake.go",                // wakes pending pods

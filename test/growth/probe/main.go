@@ -15,7 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/test/growth/loops"
 )
 
@@ -52,7 +52,7 @@ func main() {
 
 // recorded reports whether the log keeps a list, so that the scheduler can see it.
 func recorded(index int, p path) bool {
-	trimmer := recorder.NewTrimmer(nil)
+	trimmer := trim.NewTrimmer(nil)
 	sizeWith := func(elements int) int {
 		object := newSample().growable()[index]
 		grow(object, p, elements, filling{share: 1})

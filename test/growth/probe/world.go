@@ -10,7 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
-	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/test/growth/loops"
@@ -18,12 +18,12 @@ import (
 
 // world is the recorder's trimming, the fold and the core, with a simulated API server.
 type world struct {
-	*replay.Scratch
+	*simulate.Scratch
 	actions map[eventlog.Action]int // how many decisions took each
 }
 
 func newWorld() *world {
-	scratch, err := replay.NewScratch(projector.New(), scheduler.Options{})
+	scratch, err := simulate.NewScratch(projector.New(), scheduler.Options{})
 	check(err)
 	check(scratch.Begin(config.Default(config.Catalog{}), nil))
 	w := &world{Scratch: scratch, actions: map[eventlog.Action]int{}}

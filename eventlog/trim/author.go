@@ -1,0 +1,69 @@
+package trim
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Writer is a manager that wrote in the last second in which any did. Managed fields keep no finer time.
+type Writer struct {
+	manager string
+	part    string // the subresource; a manager has an entry for each
+	second  int64
+	fields  int // the size of what it owns
+}
+
+// RecentWriters returns the managers that may have made the last change to an object.
+func RecentWriters(object metav1.Object) (writers []Writer) {
+	newest := lastUnmanagedChange(object).Unix() + 1
+	for _, entry := range object.GetManagedFields() {
+		if entry.Time == nil || entry.Time.Unix() < newest {
+			continue
+		}
+		if entry.Time.Unix() > newest {
+			writers, newest = writers[:0], entry.Time.Unix()
+		}
+		writers = append(writers, Writer{entry.Manager, entry.Subresource, newest, entry.FieldsV1.Size()})
+	}
+	return writers
+}
+
+// LastManager names who made the last change, or nobody rather than the wrong party.
+// Of several writers, it is the one that has gained fields since the version before.
+func LastManager(writers, before []Writer) string {
+	several := func() bool {
+		return slices.ContainsFunc(writers, func(s Writer) bool { return s.manager != writers[0].manager })
+	}
+	if several() {
+		writers = slices.DeleteFunc(slices.Clone(writers), func(s Writer) bool {
+			return slices.ContainsFunc(before, func(b Writer) bool {
+				return b.manager == s.manager && b.part == s.part && b.second == s.second && b.fields >= s.fields
+			})
+		})
+	}
+	if len(writers) == 0 || several() {
+		return ""
+	}
+	return writers[0].manager
+}
+
+// lastUnmanagedChange is when the object was deleted or bound: neither leaves a managed field.
+func lastUnmanagedChange(object metav1.Object) time.Time {
+	if deadline := object.GetDeletionTimestamp(); deadline != nil {
+		if grace := object.GetDeletionGracePeriodSeconds(); grace != nil {
+			return deadline.Add(-time.Duration(*grace) * time.Second)
+		}
+		return deadline.Time
+	}
+	if pod, ok := object.(*corev1.Pod); ok && pod.Status.StartTime == nil {
+		for _, condition := range pod.Status.Conditions {
+			if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionTrue {
+				return condition.LastTransitionTime.Time
+			}
+		}
+	}
+	return time.Time{}
+}

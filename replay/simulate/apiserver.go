@@ -1,0 +1,148 @@
+package simulate
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/storage/volume"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
+	"github.com/berth-scheduler/berth/projector"
+)
+
+// CarryOut plays the binder, the API server and the volume controllers for an
+// open decision. Every write succeeds at once, and a victim leaves without delay.
+func (s *Scratch) CarryOut(seq uint64) {
+	open := s.state.Open(seq)
+	if s.err != nil || open == nil || open.Result != 0 {
+		return
+	}
+	outcome := &eventlog.Outcome{Decision: seq, Pod: open.Pod.Key, Result: eventlog.ResultDone}
+	pod := s.state.Pod(open.Pod.Key)
+	if open.Withdrawn || pod == nil || pod.UID != open.Pod.UID || pod.Value.Spec.NodeName != "" {
+		outcome.Result = eventlog.ResultMoot
+		s.Emit(outcome)
+		return
+	}
+	for _, choice := range open.Volumes {
+		s.bindVolume(choice, open.Node)
+	}
+	for _, choice := range open.Claims {
+		s.settleClaim(choice, open)
+	}
+	for _, victim := range open.Victims {
+		outcome.Written = append(outcome.Written, eventlog.Write{Kind: eventlog.KindPod, Key: victim.Key})
+	}
+	s.Emit(outcome)
+	if open.Action == eventlog.ActionBind {
+		s.bindPod(pod, open.Node)
+	}
+	for _, victim := range open.Victims {
+		s.evict(victim)
+	}
+}
+
+var scheduled = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}}
+
+// bindPod needs no trimming: the pod came from the state.
+func (s *Scratch) bindPod(pod *projector.Pod, node string) {
+	status := pod.Value.Status
+	status.Conditions = scheduled
+	object, err := pod.Bound(node, &status)
+	s.fail(err)
+	s.PutRecord(trim.Record{Kind: eventlog.KindPod, Ref: pod.Ref, Object: object})
+}
+
+func (s *Scratch) evict(victim eventlog.Ref) {
+	pod := s.state.Pod(victim.Key)
+	if pod == nil || pod.UID != victim.UID {
+		return
+	}
+	s.Delete(eventlog.KindPod, victim.Key)
+	for _, stated := range pod.Value.Spec.ResourceClaims {
+		name := stated.ResourceClaimName
+		for _, status := range pod.Value.Status.ResourceClaimStatuses {
+			if status.Name == stated.Name {
+				name = status.ResourceClaimName
+			}
+		}
+		if name != nil {
+			s.leaveClaim(eventlog.Key{Namespace: victim.Namespace, Name: *name}, victim)
+		}
+	}
+}
+
+func (s *Scratch) leaveClaim(key eventlog.Key, pod eventlog.Ref) {
+	claim := projector.As[*resourcev1.ResourceClaim](s.state.Get(eventlog.KindResourceClaim, key)).DeepCopy()
+	if claim == nil {
+		return
+	}
+	claim.Status.ReservedFor = slices.DeleteFunc(claim.Status.ReservedFor, func(r resourcev1.ResourceClaimConsumerReference) bool { return r.UID == pod.UID })
+	if len(claim.Status.ReservedFor) == 0 {
+		claim.Status.Allocation = nil
+	}
+	s.Put(claim)
+}
+
+func (s *Scratch) settleClaim(choice eventlog.ClaimChoice, open *projector.Open) {
+	claim := projector.As[*resourcev1.ResourceClaim](s.state.Get(eventlog.KindResourceClaim, choice.Claim.Key)).DeepCopy()
+	if claim == nil {
+		return
+	}
+	if open.Action != eventlog.ActionBind {
+		claim.Status = resourcev1.ResourceClaimStatus{}
+		s.Put(claim)
+		return
+	}
+	if len(choice.Allocation) > 0 {
+		claim.Status.Allocation = &resourcev1.AllocationResult{}
+		s.fail(claim.Status.Allocation.Unmarshal(choice.Allocation))
+	}
+	if consumer := (resourcev1.ResourceClaimConsumerReference{Resource: "pods", Name: open.Pod.Name, UID: open.Pod.UID}); !slices.Contains(claim.Status.ReservedFor, consumer) {
+		claim.Status.ReservedFor = append(claim.Status.ReservedFor, consumer)
+	}
+	s.Put(claim)
+}
+
+func (s *Scratch) bindVolume(choice eventlog.VolumeChoice, node string) {
+	claim := projector.As[*corev1.PersistentVolumeClaim](s.state.Get(eventlog.KindPersistentVolumeClaim, choice.Claim.Key)).DeepCopy()
+	if claim == nil {
+		return
+	}
+	pv := projector.Find[*corev1.PersistentVolume](s.state, eventlog.KindPersistentVolume, "", choice.Volume).DeepCopy()
+	if pv == nil {
+		pv = s.provision(claim, node)
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnSelectedNode, node)
+	}
+	pv.Spec.ClaimRef, pv.Status.Phase = &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}, corev1.VolumeBound
+	claim.Spec.VolumeName, claim.Status.Phase = pv.Name, corev1.ClaimBound
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnBindCompleted, "yes")
+	s.Put(pv)
+	s.Put(claim)
+}
+
+// provision makes a volume that the node's zone can reach or, where the node has none, the node alone.
+func (s *Scratch) provision(claim *corev1.PersistentVolumeClaim, nodeName string) *corev1.PersistentVolume {
+	pv := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pvc-" + string(claim.UID), UID: "pv-" + claim.UID}}
+	pv.Spec = corev1.PersistentVolumeSpec{
+		Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode,
+		StorageClassName: volume.GetPersistentVolumeClaimClass(claim),
+	}
+	if class := projector.Find[*storagev1.StorageClass](s.state, eventlog.KindStorageClass, "", pv.Spec.StorageClassName); class != nil {
+		pv.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: class.Provisioner, VolumeHandle: pv.Name}
+	}
+	node := projector.Find[*corev1.Node](s.state, eventlog.KindNode, "", nodeName)
+	for _, label := range []string{corev1.LabelTopologyZone, corev1.LabelHostname} {
+		if node != nil && node.Labels[label] != "" {
+			pv.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: label, Operator: corev1.NodeSelectorOpIn, Values: []string{node.Labels[label]}}},
+			}}}}
+			break
+		}
+	}
+	return pv
+}

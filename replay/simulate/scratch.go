@@ -1,0 +1,137 @@
+package simulate
+
+import (
+	"context"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/config"
+)
+
+// origin is when a simulation starts. It is fixed so that equal inputs give equal logs.
+var origin = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// Scratch is a private state on which events can be made up. It calls no
+// extender, and runs the device allocator in line. After an error it does nothing more.
+type Scratch struct {
+	// Now is the time of the next event, unless the last one is later.
+	Now time.Time
+	// Sink, if set, is given each event after it is folded.
+	Sink func(eventlog.Event) error
+
+	core    *scheduler.Core
+	state   *projector.State
+	trimmer *trim.Trimmer
+	err     error
+}
+
+// NewScratch goes on from a state, which is the Scratch's from now on.
+func NewScratch(state *projector.State, options scheduler.Options) (*Scratch, error) {
+	options.NoExtenders, options.NoSafetyNet = true, true
+	core, err := scheduler.New(state, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Scratch{Now: state.Time(), core: core, state: state, trimmer: trim.NewTrimmer(options.Registry.Annotations())}, nil
+}
+
+// Begin makes the Scratch's first events: an Epoch, the objects in order, and Synced.
+func (s *Scratch) Begin(settings *config.Config, objects []eventlog.Object) error {
+	s.Now = origin
+	s.Emit(&eventlog.Epoch{
+		Identity: "simulate", Version: scheduler.Version(), Rules: scheduler.Rules, Release: settings.Release,
+		Mode: eventlog.ModeSimulated, Config: settings.Encode(),
+	})
+	for _, object := range objects {
+		s.Put(object)
+	}
+	synced := &eventlog.Synced{}
+	for kind := range eventlog.Kinds() {
+		synced.Kinds = append(synced.Kinds, eventlog.SyncedKind{Kind: kind, Version: s.state.Highest(kind)})
+	}
+	s.Emit(synced)
+	return s.err
+}
+
+// Core returns the core, for reading and for Next. Events reach it through Emit.
+func (s *Scratch) Core() *scheduler.Core { return s.core }
+
+// Err returns the first failure.
+func (s *Scratch) Err() error { return s.err }
+
+// Emit numbers an event and folds it.
+func (s *Scratch) Emit(body eventlog.Body) (seq uint64) {
+	if s.err != nil {
+		return 0
+	}
+	if s.Now.Before(s.state.Time()) {
+		s.Now = s.state.Time()
+	}
+	e := eventlog.Event{Seq: s.state.Seq() + 1, Time: s.Now, Body: body}
+	if s.err = s.core.Apply(e); s.err == nil && s.Sink != nil {
+		s.err = s.Sink(e)
+	}
+	return e.Seq
+}
+
+// Put trims an object and adds it, or replaces the one of that name. It returns the object's new version.
+func (s *Scratch) Put(object eventlog.Object) (version uint64) {
+	record, err := s.trimmer.Record(object)
+	if err != nil {
+		s.fail(err)
+		return 0
+	}
+	return s.PutRecord(record)
+}
+
+// PutRecord is Put for an object that is trimmed already. The record's own version is not used.
+func (s *Scratch) PutRecord(r trim.Record) (version uint64) {
+	op := eventlog.OpAdded
+	if old := s.state.Get(r.Kind, r.Key); old != nil && old.UID == r.UID {
+		op = eventlog.OpChanged
+	} else {
+		s.Delete(r.Kind, r.Key)
+	}
+	version = s.state.Highest(r.Kind) + 1
+	s.Emit(&eventlog.Observed{Kind: r.Kind, Op: op, Ref: r.Ref, Version: version, Manager: r.Manager, Object: r.Object})
+	return version
+}
+
+// Delete removes an object, if it exists.
+func (s *Scratch) Delete(kind eventlog.Kind, key eventlog.Key) {
+	if old := s.state.Get(kind, key); old != nil {
+		s.Emit(&eventlog.Observed{Kind: kind, Op: eventlog.OpDeleted, Ref: old.Ref, Version: s.state.Highest(kind) + 1})
+	}
+}
+
+// Answer runs the allocator for a question about devices, and logs the reply.
+func (s *Scratch) Answer(ctx context.Context, q *scheduler.Question) (seq uint64) {
+	answer := q.Allocate(ctx)
+	answer.Pod, answer.Topic = q.Pod, q.Topic
+	s.fail(ctx.Err())
+	return s.Emit(answer)
+}
+
+// Explain tries a pending pod and gives every node's verdict. It decides nothing.
+func (s *Scratch) Explain(ctx context.Context, key eventlog.Key) (*scheduler.Report, error) {
+	var answers []uint64
+	for s.err == nil {
+		report, err := s.core.Explain(key, answers)
+		if err != nil || report.Question == nil {
+			return report, err
+		}
+		answers = append(answers, s.Answer(ctx, report.Question))
+	}
+	return nil, s.err
+}
+
+func (s *Scratch) fail(err error) {
+	if s.err == nil {
+		s.err = errors.WithStack(err)
+	}
+}

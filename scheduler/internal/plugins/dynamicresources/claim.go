@@ -1,0 +1,82 @@
+package dynamicresources
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/dynamic-resource-allocation/resourceclaim"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/match"
+)
+
+type claim struct {
+	*projector.Object
+	value *resourcev1.ResourceClaim
+}
+
+func (c claim) choice() eventlog.ClaimChoice {
+	return eventlog.ClaimChoice{Claim: c.Ref, Version: c.Version}
+}
+
+// claimsOf returns a pod's claims, each once, or none and what the pod waits for.
+func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing string) {
+	resolver, seen := newNameResolver(pod.Value), map[string]bool{}
+	for i := range pod.Value.Spec.ResourceClaims {
+		name, generated, err := resolver.name(&pod.Value.Spec.ResourceClaims[i])
+		// These are the library's messages, spelled out so that an upgrade of it changes no decision.
+		if errors.Is(err, resourceclaim.ErrClaimNotFound) {
+			return nil, fmt.Sprintf(`pod "%s": ResourceClaim not created yet`, pod.Key)
+		}
+		if err != nil {
+			return nil, fmt.Sprintf(`pod "%s", spec.resourceClaim %q: none of the supported fields are set`, pod.Key, pod.Value.Spec.ResourceClaims[i].Name)
+		}
+		if name == nil {
+			continue // the controller found that no claim is needed
+		}
+		key := eventlog.Key{Namespace: pod.Namespace, Name: *name}
+		object := state.Get(eventlog.KindResourceClaim, key)
+		value := projector.As[*resourcev1.ResourceClaim](object)
+		switch {
+		case object == nil:
+			return nil, fmt.Sprintf("could not find ResourceClaim %q", key.String())
+		case value.DeletionTimestamp != nil:
+			return nil, fmt.Sprintf("resourceclaim %q is being deleted", key.Name)
+		case generated && !metav1.IsControlledBy(value, pod.Value):
+			return nil, fmt.Sprintf("ResourceClaim %s was not created for pod %s (pod is not owner)", key, pod.Key)
+		case !seen[key.Name]:
+			seen[key.Name] = true
+			claims = append(claims, claim{object, value})
+		}
+	}
+	return claims, ""
+}
+
+// pin is an allocated claim, which ties its pods to the nodes that reach its devices.
+type pin struct {
+	claim
+	nodes *match.Selector // nil: any node
+}
+
+func newPin(c claim) (pin, error) {
+	selector := c.value.Status.Allocation.NodeSelector
+	if selector == nil {
+		return pin{claim: c}, nil
+	}
+	err := match.Validate(selector)
+	return pin{claim: c, nodes: match.NewSelector(selector)}, errors.Wrapf(err, "claim %s: the node selector of its allocation", c.Key)
+}
+
+func (p pin) allows(node *corev1.Node) bool { return p.nodes == nil || p.nodes.Matches(node) }
+
+// loose reports whether no other pod uses the claim, or is about to.
+func (p pin) loose(state *projector.State, pod *cluster.Pod) bool {
+	other := func(user resourcev1.ResourceClaimConsumerReference) bool { return user.UID != pod.UID }
+	return !slices.ContainsFunc(p.value.Status.ReservedFor, other) && len(state.Holders(eventlog.KindResourceClaim, p.Key)) == 0
+}

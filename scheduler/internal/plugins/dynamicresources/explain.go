@@ -1,0 +1,127 @@
+package dynamicresources
+
+import (
+	"fmt"
+	"strings"
+
+	resourcev1 "k8s.io/api/resource/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+)
+
+func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
+	switch code {
+	case framework.Unanswered:
+		return framework.Detail{Text: "the allocator was not asked about this node, or its devices have changed since", Effort: 1}
+	case codeNoDevices:
+		return f.explainShortage(f.catalog.offer(node))
+	case codeTimeout:
+		return framework.Detail{Text: "the search for devices outlasted filterTimeout", Fix: "simplify the claims, or raise filterTimeout", Effort: 1}
+	case codeInvalidPool:
+		return framework.Detail{Text: "a pool on this node lists a device name twice", Fix: "mend the driver's ResourceSlices", Effort: 1}
+	default:
+		return f.explainPin(f.pins[codePinned-code])
+	}
+}
+
+func (f *filter) explainPin(p pin) framework.Detail {
+	where := "other nodes"
+	if node := OnlyNode(p.value.Status.Allocation.NodeSelector); node != "" {
+		where = "node " + node
+	}
+	return framework.Detail{Text: fmt.Sprintf("%s has its devices on %s", f.describe(p.Key), where), Fix: "deallocate claim " + p.String(), Effort: 1}
+}
+
+// explainShortage names the first request that cannot be met even alone.
+func (f *filter) explainShortage(o *offer) framework.Detail {
+	var constraints []string
+	for _, c := range f.demand.claims {
+		for _, request := range c.value.Spec.Devices.Requests {
+			if detail, short := f.explainRequest(request, o); short {
+				detail.Text = fmt.Sprintf("claim %s: %s", c.Key, detail.Text)
+				return detail
+			}
+		}
+		for _, constraint := range c.value.Spec.Devices.Constraints {
+			if constraint.MatchAttribute != nil {
+				constraints = append(constraints, fmt.Sprintf("claim %s wants one value of %s", c.Key, *constraint.MatchAttribute))
+			}
+		}
+	}
+	detail := framework.Detail{Text: "each request finds enough free devices, but not all together", Fix: "free more devices", Effort: 1}
+	if len(constraints) > 0 {
+		detail.Text = "each request finds enough free devices, but " + strings.Join(constraints, ", and ")
+		detail.Fix = "free more devices, or drop the constraint"
+	}
+	if taken := f.taken(o); len(taken) > 0 {
+		detail.Text += "; " + f.listHolders(taken)
+	}
+	return detail
+}
+
+// explainRequest reports whether every alternative of a request falls short, with the fix for the nearest.
+func (f *filter) explainRequest(request resourcev1.DeviceRequest, o *offer) (nearest framework.Detail, short bool) {
+	var texts []string
+	for i, option := range optionsOf(request) {
+		detail, short := f.explainOption(option, o)
+		if !short {
+			return framework.Detail{}, false
+		}
+		if texts = append(texts, detail.Text); i == 0 || detail.Effort < nearest.Effort {
+			nearest = detail
+		}
+	}
+	nearest.Text = strings.Join(texts, "; ")
+	return nearest, len(texts) > 0
+}
+
+func (f *filter) explainOption(option option, o *offer) (detail framework.Detail, short bool) {
+	s := f.survey(option, o)
+	want, amount := int(option.Count), fmt.Sprint(option.Count)
+	if option.AllocationMode == resourcev1.DeviceAllocationModeAll {
+		want, amount = max(s.matching, 1), "all"
+	}
+	free := s.matching - len(s.taken)
+	if free >= want {
+		return framework.Detail{}, false
+	}
+	has, notes := fmt.Sprintf("%d of %d matching free", free, s.matching), s.notes()
+	if s.matching == 0 {
+		has = "no device matches"
+	}
+	if len(s.taken) > 0 {
+		notes = append([]string{f.listHolders(s.taken)}, notes...)
+	}
+	detail.Text = fmt.Sprintf("request %s wants %s of class %s, %s", option.Name, amount, option.DeviceClassName, has)
+	if len(notes) > 0 {
+		detail.Text += " (" + strings.Join(notes, "; ") + ")"
+	}
+	if s.matching < want {
+		detail.Fix, detail.Effort = fmt.Sprintf("add %s for request %s", devices(want-s.matching), option.Name), 1
+	} else {
+		detail.Fix, detail.Effort = fmt.Sprintf("free %s of class %s", devices(want-free), option.DeviceClassName), float64(want-free)/float64(want+1)
+	}
+	return detail, true
+}
+
+func devices(n int) string {
+	if n == 1 {
+		return "1 device"
+	}
+	return fmt.Sprintf("%d devices", n)
+}
+
+// describe names a claim and the pods that use it.
+func (f *filter) describe(claim eventlog.Key) string {
+	text := "claim " + claim.String()
+	switch pods := UsersOf(f.cluster.State, claim); len(pods) {
+	case 0:
+		return text
+	case 1:
+		return fmt.Sprintf("%s of pod %s", text, pods[0])
+	default:
+		return fmt.Sprintf("%s of pod %s and %d more", text, pods[0], len(pods)-1)
+	}
+}

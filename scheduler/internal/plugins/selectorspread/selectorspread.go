@@ -1,0 +1,72 @@
+// Package selectorspread spreads the pods of a Service or controller over
+// nodes and zones, as a Policy's SelectorSpreadPriority did. It is off by default.
+package selectorspread
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/component-helpers/node/topology"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/internal/match"
+)
+
+const zoneWeight = 2.0 / 3.0
+
+// Name is the plugin's name in a configuration.
+const Name = "SelectorSpread"
+
+type plugin struct{}
+
+// New returns the plugin.
+func New(framework.Settings) (framework.Plugin, error) { return plugin{}, nil }
+
+func (plugin) Scope() framework.Scope { return framework.Everything }
+
+func (plugin) PreScore(in framework.Input) framework.Scoring {
+	if len(in.Pod.Value.Spec.TopologySpreadConstraints) > 0 {
+		return framework.Scoring{}
+	}
+	counts := scorer{}
+	if selector, ok := match.DefaultSelector(in.Cluster, in.Pod); ok {
+		for spot := range in.Cluster.Spots(selector, in.Pod.Namespace) {
+			counts[spot.Node] += int64(spot.Live)
+		}
+	}
+	return framework.Scoring{Scorer: counts}
+}
+
+type scorer map[*cluster.Node]int64
+
+func (s scorer) Score(nodes cluster.Set, scores []int64) {
+	zones, inZone := make([]string, len(scores)), map[string]int64{}
+	var fullestZone int64
+	for i, node := range nodes.All() {
+		scores[i], zones[i] = s[node], topology.GetZoneKey(node.Object)
+		if zones[i] != "" {
+			inZone[zones[i]] += scores[i]
+			fullestZone = max(fullestZone, inZone[zones[i]])
+		}
+	}
+	fullestNode := slices.Max(scores)
+	for i := range scores {
+		score := emptiness(scores[i], fullestNode)
+		if zones[i] != "" {
+			score = float64(score*(1-zoneWeight)) + float64(zoneWeight*emptiness(inZone[zones[i]], fullestZone))
+		}
+		scores[i] = int64(score)
+	}
+}
+
+func emptiness(count, fullest int64) float64 {
+	if fullest == 0 {
+		return framework.MaxScore
+	}
+	return float64(framework.MaxScore * (float64(fullest-count) / float64(fullest)))
+}
+
+func (s scorer) Explain(node *cluster.Node) string {
+	return fmt.Sprintf("had %d of its peers", s[node])
+}

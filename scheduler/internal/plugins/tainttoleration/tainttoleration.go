@@ -1,0 +1,78 @@
+// Package tainttoleration keeps pods off nodes whose taints they do not
+// tolerate, and prefers nodes with few PreferNoSchedule taints.
+package tainttoleration
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/internal/match"
+)
+
+// Name is the plugin's name in a configuration.
+const Name = "TaintToleration"
+
+type plugin struct{}
+
+// New returns the plugin.
+func New(framework.Settings) (framework.Plugin, error) { return plugin{}, nil }
+
+func (plugin) Scope() framework.Scope { return framework.NodeObject }
+
+func (plugin) PreFilter(in framework.Input) framework.Filtering {
+	tolerations := in.Pod.Value.Spec.Tolerations
+	return framework.Filtering{Filter: filter(tolerations), Key: match.TolerationsKey(tolerations)}
+}
+
+func (plugin) PreScore(in framework.Input) framework.Scoring {
+	tolerations := in.Pod.Value.Spec.Tolerations
+	return framework.Scoring{Scorer: scorer(tolerations), Key: match.TolerationsKey(tolerations), Scale: framework.FewerIsBest}
+}
+
+type filter []corev1.Toleration
+
+func (f filter) Check(node *cluster.Node) framework.Code {
+	if !match.ToleratesNode(f, node.Object) {
+		return -1
+	}
+	return framework.Pass
+}
+
+func (filter) Reasons(framework.Code) []string { return []string{"node(s) had untolerated taint(s)"} }
+
+func (f filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail {
+	found := matching(node, func(taint *corev1.Taint) bool { return match.TaintBlocks(f, taint) })
+	list := strings.Join(found, ", ")
+	return framework.Detail{Text: "untolerated taint " + list, Fix: "tolerate or remove the taint " + list, Effort: float64(len(found))}
+}
+
+type scorer []corev1.Toleration
+
+func (s scorer) deters(taint *corev1.Taint) bool {
+	return taint.Effect == corev1.TaintEffectPreferNoSchedule && !match.Tolerated(s, taint)
+}
+
+func (s scorer) Score(nodes cluster.Set, scores []int64) {
+	for i, node := range nodes.All() {
+		scores[i] = int64(len(matching(node, s.deters)))
+	}
+}
+
+func (s scorer) Explain(node *cluster.Node) string {
+	if found := matching(node, s.deters); len(found) > 0 {
+		return "had " + strings.Join(found, ", ")
+	}
+	return ""
+}
+
+func matching(node *cluster.Node, matches func(*corev1.Taint) bool) (found []string) {
+	for i := range node.Object.Spec.Taints {
+		if taint := &node.Object.Spec.Taints[i]; matches(taint) {
+			found = append(found, taint.ToString())
+		}
+	}
+	return found
+}
