@@ -2,11 +2,11 @@ package manifest
 
 import (
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
@@ -22,32 +22,54 @@ func checkBudget(c *checker, budget *policyv1.PodDisruptionBudget) {
 	}
 }
 
-// settleBudgets plays the disruption controller for budgets with no status. A pod on a node counts as healthy.
+// settleBudgets plays the disruption controller for the budgets that came without a status.
 func (a *admission) settleBudgets() {
-	var pods []*corev1.Pod
+	var budgets []*policyv1.PodDisruptionBudget
 	for _, e := range a.admitted {
 		if budget, ok := e.object.(*policyv1.PodDisruptionBudget); ok && !e.served && !e.stated {
-			if pods == nil {
-				pods = visible[*corev1.Pod](a)
-			}
-			budget.Status.DisruptionsAllowed = disruptionsAllowed(budget, pods)
+			budgets = append(budgets, budget)
 		}
+	}
+	if len(budgets) == 0 {
+		return
+	}
+	pods := slices.DeleteFunc(visible[*corev1.Pod](a), isFinished)
+	var index labelIndex
+	for _, pod := range pods {
+		index.add(pod.Namespace, pod.Labels)
+	}
+	// Budgets with the same selector cover the same pods, which are counted once.
+	counts := map[[2]string]podCount{}
+	for _, budget := range budgets {
+		key := [2]string{budget.Namespace, budget.Spec.Selector.String()}
+		count, known := counts[key]
+		if !known {
+			selector, _ := metav1.LabelSelectorAsSelector(budget.Spec.Selector) // checkBudget has parsed it before.
+			for _, position := range index.matching(budget.Namespace, selector) {
+				count.add(pods[position])
+			}
+			counts[key] = count
+		}
+		budget.Status.DisruptionsAllowed = disruptionsAllowed(budget, count.expected, count.healthy)
+	}
+}
+
+func isFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// podCount counts the pods that a budget covers. Any pod that is on a node and is not being deleted is healthy.
+type podCount struct{ expected, healthy int }
+
+func (c *podCount) add(pod *corev1.Pod) {
+	c.expected++
+	if pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil {
+		c.healthy++
 	}
 }
 
 // disruptionsAllowed takes a budget that checkBudget has passed, so nothing in it fails to parse.
-func disruptionsAllowed(budget *policyv1.PodDisruptionBudget, pods []*corev1.Pod) int32 {
-	selector, _ := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-	expected, healthy := 0, 0
-	for _, pod := range pods {
-		finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		if pod.Namespace == budget.Namespace && !finished && selector.Matches(labels.Set(pod.Labels)) {
-			expected++
-			if pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil {
-				healthy++
-			}
-		}
-	}
+func disruptionsAllowed(budget *policyv1.PodDisruptionBudget, expected, healthy int) int32 {
 	desired := expected
 	if amount := budget.Spec.MaxUnavailable; amount != nil {
 		spare, _ := intstr.GetScaledValueFromIntOrPercent(amount, expected, true)

@@ -72,20 +72,21 @@ func (a *admission) bindClaims() {
 			}
 		}
 	}
+	index := newVolumeIndex(volumes)
 	// A claim that names its volume goes first, so that no other takes it.
 	for _, e := range slices.Concat(named, open) {
 		claim, _ := e.object.(*corev1.PersistentVolumeClaim)
 		if claim.Status.Phase == "" || claim.Status.Phase == corev1.ClaimBound {
-			a.bindClaim(e, claim, volumes)
+			a.bindClaim(e, claim, index)
 		}
 		claim.Status.Phase = cmp.Or(claim.Status.Phase, corev1.ClaimPending)
 	}
 }
 
-func (a *admission) bindClaim(e *entry, claim *corev1.PersistentVolumeClaim, volumes []*corev1.PersistentVolume) {
+func (a *admission) bindClaim(e *entry, claim *corev1.PersistentVolumeClaim, volumes *volumeIndex) {
 	class := find[*storagev1.StorageClass](a, "", volume.GetPersistentVolumeClaimClass(claim))
 	waits := class != nil && valueOr(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
-	pv := volumeFor(claim, volumes, waits)
+	pv := volumes.volumeFor(claim, waits)
 	if pv != nil {
 		claim.Spec.VolumeName, claim.Status.Phase, pv.Status.Phase = pv.Name, corev1.ClaimBound, corev1.VolumeBound
 		pv.Spec.ClaimRef = &corev1.ObjectReference{APIVersion: "v1", Kind: kindVolumeClaim, Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
@@ -97,18 +98,4 @@ func (a *admission) bindClaim(e *entry, claim *corev1.PersistentVolumeClaim, vol
 	case named || !waits:
 		a.tally.add(e, "stays unbound: no PersistentVolume in the manifests suits it, and it does not wait for its first consumer")
 	}
-}
-
-func volumeFor(claim *corev1.PersistentVolumeClaim, volumes []*corev1.PersistentVolume, waits bool) *corev1.PersistentVolume {
-	var suitable []*corev1.PersistentVolume
-	for _, pv := range volumes {
-		switch {
-		case pv.Name == claim.Spec.VolumeName && (pv.Spec.ClaimRef == nil || volume.IsVolumeBoundToClaim(pv, claim)):
-			return pv
-		case claim.Spec.VolumeName == "" && volume.CheckAccessModes(claim, pv):
-			suitable = append(suitable, pv)
-		}
-	}
-	pv, _ := volume.FindMatchingVolume(claim, suitable, nil, nil, waits, true) // it fails only on a selector, which is checked
-	return pv
 }
