@@ -64,7 +64,7 @@ func (s *State) markObject(kind eventlog.Kind, key eventlog.Key, old *Object) {
 }
 
 // put decodes an object and stores it.
-func (s *State) put(object *Object, draft Draft) error {
+func (s *State) put(object *Object, draft Predecoded) error {
 	s.touch(object.Kind, object.Key)
 	put := s.putOther
 	if object.Kind == eventlog.KindPod {
@@ -76,7 +76,7 @@ func (s *State) put(object *Object, draft Draft) error {
 	return nil
 }
 
-func (s *State) putOther(object *Object, draft Draft) error {
+func (s *State) putOther(object *Object, draft Predecoded) error {
 	if object.Value = draft.value; object.Value == nil {
 		object.Value = object.Kind.New()
 		if err := object.Value.Unmarshal(object.Raw); err != nil {
@@ -87,7 +87,7 @@ func (s *State) putOther(object *Object, draft Draft) error {
 	return nil
 }
 
-func (s *State) putPod(object *Object, draft Draft) error {
+func (s *State) putPod(object *Object, draft Predecoded) error {
 	pod := s.Pod(object.Key)
 	value, spec, err := s.specs.decodePod(object.Raw, pod, draft)
 	if err != nil {

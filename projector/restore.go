@@ -39,7 +39,7 @@ func (s *State) restore(table byte, c *wire.Coder) {
 	case tableObjects:
 		object := &Object{}
 		if object.code(c); c.Err() == nil {
-			if err := s.put(object, Draft{}); err != nil {
+			if err := s.put(object, Predecoded{}); err != nil {
 				c.Fail(err)
 			}
 		}

@@ -22,7 +22,7 @@ type specs struct {
 
 // decodePod decodes raw, reusing the metadata of the version before where it
 // is unchanged. The caller releases the Spec when the version is replaced.
-func (t *specs) decodePod(raw []byte, before *Pod, draft Draft) (*corev1.Pod, *Spec, error) {
+func (t *specs) decodePod(raw []byte, before *Pod, draft Predecoded) (*corev1.Pod, *Spec, error) {
 	metadata, rest, err := splitPod(raw)
 	if err != nil {
 		return nil, nil, err

@@ -32,7 +32,7 @@ type State struct {
 	paused   map[string]*Pause // by namespace
 	setAside map[eventlog.Key]*eventlog.SetAside
 
-	draft      Draft
+	draft      Predecoded
 	touched    []Touch
 	touchedSet map[objectID]bool    // the first of touched, once they are many
 	dirty      map[entryID]struct{} // nil unless changes are tracked

@@ -18,17 +18,17 @@ const (
 // piece is some of a frame's events, with a draft for each.
 type piece struct {
 	eventlog.Chunk
-	drafts []projector.Draft
+	drafts []projector.Predecoded
 	last   bool // of its frame
 }
 
 // cutPiece takes the next piece off a chunk.
 func cutPiece(rest *eventlog.Chunk) piece {
 	p := piece{Chunk: *rest, last: len(rest.Events) <= pieceEvents}
-	p.drafts = make([]projector.Draft, min(len(rest.Events), pieceEvents))
+	p.drafts = make([]projector.Predecoded, min(len(rest.Events), pieceEvents))
 	p.Events, rest.Events = rest.Events[:len(p.drafts)], rest.Events[len(p.drafts):]
 	for i, e := range p.Events {
-		p.drafts[i] = projector.DraftOf(e)
+		p.drafts[i] = projector.Predecode(e)
 	}
 	return p
 }

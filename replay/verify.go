@@ -118,7 +118,7 @@ func (v *verifier) run(ctx context.Context) error {
 		}
 		v.frame = piece.Frame.Index
 		for i, e := range piece.Events {
-			state.Offer(piece.drafts[i])
+			state.UsePredecoded(piece.drafts[i])
 			if err := v.event(ctx, e, piece.Frame.Hash); err != nil {
 				return err
 			}

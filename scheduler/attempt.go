@@ -44,7 +44,7 @@ type scratch struct {
 	slots       []int32
 	raw, totals []int64
 	class       column.Class
-	trial       cluster.Trial
+	trial       cluster.NodeCopy
 	curable     []*cluster.Node
 	floors      floors
 }
@@ -54,7 +54,7 @@ func (c *Core) begin(pod *cluster.Pod, answers []projector.Answer) *attempt {
 	a := &c.attempt
 	*a = attempt{
 		Input: framework.Input{Cluster: c.cluster, Pod: pod}, plan: c.plan(pod), columns: c.columns,
-		answers: answers, candidates: c.cluster.Everywhere(), scratch: a.scratch,
+		answers: answers, candidates: c.cluster.AllNodes(), scratch: a.scratch,
 		decision: &eventlog.Decision{Pod: pod.Ref, Version: pod.Version, Cause: eventlog.CauseArrived},
 	}
 	a.filters, a.scorers, a.Devices = a.filters[:0], a.scorers[:0], a.answer(eventlog.TopicDevices)

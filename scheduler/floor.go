@@ -50,7 +50,7 @@ func (f *floors) of(node *cluster.Node) *floor {
 		for _, gauge := range f.gauges {
 			fewest = max(fewest, gauge.FewestVictims(node, lower))
 		}
-		entry.cost = defaultpreemption.Floor(node, fewest)
+		entry.cost = defaultpreemption.MinCost(node, fewest)
 	}
 	return entry
 }

@@ -23,7 +23,7 @@ type pending struct {
 	flooded  bool                // there were too many changes to keep
 	changed  uint64              // the last event that might help some pod
 	sweep    time.Time           // when the safety net next looks
-	trial    cluster.Trial
+	trial    cluster.NodeCopy
 
 	asking     map[eventlog.Key]*inquiry
 	preempting map[eventlog.Ref]uint64 // by preemptor: its decision that has no outcome yet

@@ -32,7 +32,7 @@ func (a *attempt) preempt(curable []*cluster.Node) (failure string) {
 	// Which nodes are passed over depends on their order, so none may be that a question could be about.
 	s.skips = !s.keepAll && len(a.Pod.Value.Spec.ResourceClaims) == 0
 	a.floors.prepare(a)
-	planner := defaultpreemption.NewPlanner(a.Cluster, a.Pod)
+	planner := defaultpreemption.NewDryRun(a.Cluster, a.Pod)
 	for _, node := range curable {
 		a.dryRun(s, planner, node)
 	}
@@ -57,7 +57,7 @@ func (a *attempt) preempt(curable []*cluster.Node) (failure string) {
 	return ""
 }
 
-func (a *attempt) dryRun(s *search, planner *defaultpreemption.Planner, node *cluster.Node) {
+func (a *attempt) dryRun(s *search, planner *defaultpreemption.DryRun, node *cluster.Node) {
 	least := a.floors.of(node)
 	if !least.hasVictims {
 		s.noVictims++
@@ -67,7 +67,7 @@ func (a *attempt) dryRun(s *search, planner *defaultpreemption.Planner, node *cl
 	if s.skips && s.best.Node != nil && s.beats(least.cost, node, a.Cluster.Turns()) {
 		return
 	}
-	cleared := planner.Clear(node)
+	cleared := planner.RemoveLower(node)
 	if v := a.judge(cleared); v.code != framework.Pass {
 		s.open.note(node, v)
 		s.failures.count(v)

@@ -31,7 +31,7 @@ type numbered struct {
 // record notes a change for the next wake. Most are of no use to any pod, and end here.
 func (p *pending) record(change *cluster.Change, seq uint64) {
 	// Only a waiting pod, or one whose question is out, could be stirred. Otherwise the comparison is saved.
-	if len(p.groups)+len(p.asking) > 0 && change.Unread() {
+	if len(p.groups)+len(p.asking) > 0 && change.Irrelevant() {
 		return
 	}
 	n := numbered{Change: *change, seq: seq, shown: true}
@@ -39,7 +39,7 @@ func (p *pending) record(change *cluster.Change, seq uint64) {
 	case eventlog.KindPod:
 		n.classifyPod()
 	case eventlog.KindNode:
-		if old, now := projector.As[*corev1.Node](change.Old), projector.As[*corev1.Node](change.New); change.Redraws() || roomier(old, now) {
+		if old, now := projector.As[*corev1.Node](change.Old), projector.As[*corev1.Node](change.New); change.AffectsTopology() || roomier(old, now) {
 			n.relieved, n.edited = change.Key.Name, true
 		}
 	default:

@@ -38,7 +38,7 @@ func (c *Core) misfit(pod *cluster.Pod, open *projector.Open) string {
 	if pod.Node.Object == nil {
 		return "the node " + open.Node + " is gone"
 	}
-	var trial cluster.Trial
+	var trial cluster.NodeCopy
 	trial.Reset(pod.Node)
 	trial.Remove(pod)
 	if f, code := c.plan(pod).checkLocally(&trial.Node); code != framework.Pass {

@@ -108,11 +108,11 @@ func (c *Cluster) sortBands() {
 }
 
 // magnitude is equal for sizes that agree in their first four bits.
-func (l *Ledger) magnitude(slot int) uint64 {
+func (l *ResourceArrays) magnitude(slot int) uint64 {
 	return uint64(math.Float32bits(float32(l.Allocatable[slot])) >> 20)
 }
 
-func (l *Ledger) fullness(slot int) uint16 {
+func (l *ResourceArrays) fullness(slot int) uint16 {
 	return uint16(math.MaxUint16 * min(float64(l.Requested[slot])/float64(max(l.Allocatable[slot], 1)), 1))
 }
 
@@ -135,7 +135,7 @@ func (c *Cluster) measure(b *Band) {
 	b.memory = c.dense.memory.extent(b.Slots)
 }
 
-func (l *Ledger) extent(slots []int32) Extent {
+func (l *ResourceArrays) extent(slots []int32) Extent {
 	return Extent{Allocatable: rangeOf(l.Allocatable, slots), Requested: rangeOf(l.Requested, slots), NonZero: rangeOf(l.NonZero, slots)}
 }
 

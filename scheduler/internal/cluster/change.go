@@ -21,9 +21,9 @@ type Change struct {
 	Before, After *Pod
 }
 
-// Redraws reports whether a node came, went, or changed its labels or taints,
+// AffectsTopology reports whether a node came, went, or changed its labels or taints,
 // any of which can move the borders of topology domains.
-func (c *Change) Redraws() bool {
+func (c *Change) AffectsTopology() bool {
 	if c.Kind != eventlog.KindNode {
 		return false
 	}

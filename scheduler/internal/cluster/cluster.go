@@ -88,7 +88,7 @@ func New(state *projector.State, behaviours config.Behaviours, caches bool, serv
 func (c *Cluster) Sync(t projector.Touch) Change {
 	change := Change{Kind: t.Kind, Key: t.Key, Old: t.Old, New: c.State.Get(t.Kind, t.Key)}
 	// A pod's entry holds its newest version, so that is replaced whatever has changed.
-	if t.Kind != eventlog.KindPod && change.Unread() {
+	if t.Kind != eventlog.KindPod && change.Irrelevant() {
 		return change
 	}
 	c.versions[t.Kind]++

@@ -20,7 +20,7 @@ type Cohort struct {
 	Namespace string
 	Labels    labels.Set
 	Owners    *TermOwners // nil without pod affinity or anti-affinity
-	Spots     Spots
+	ByNode    NodeCounts
 
 	key    string
 	users  int
@@ -95,7 +95,7 @@ func (c *Cluster) releaseCohort(cohort *Cohort) {
 func (c *Cluster) countPlaced(pod *Pod, sign int32) {
 	cohort := pod.Cohort
 	if pod.Node != nil {
-		cohort.Spots.count(pod, sign)
+		cohort.ByNode.count(pod, sign)
 	}
 	cohort.placed += int(sign)
 	if cohort.placed == 0 {
@@ -126,13 +126,13 @@ func (c *Cluster) appendSelected(list []*Cohort, selector *labelindex.Selector, 
 	return list
 }
 
-// Spots yields where a namespace's matching pods are, leaving out names with no Node.
+// CountByNode yields where a namespace's matching pods are, leaving out names with no Node.
 // The caller may select nothing else meanwhile.
-func (c *Cluster) Spots(selector *labelindex.Selector, namespace string) iter.Seq[Spot] {
-	return func(yield func(Spot) bool) {
+func (c *Cluster) CountByNode(selector *labelindex.Selector, namespace string) iter.Seq[NodeCount] {
+	return func(yield func(NodeCount) bool) {
 		c.cohorts.selected = c.appendSelected(c.cohorts.selected[:0], selector, namespace)
 		for _, cohort := range c.cohorts.selected {
-			for _, spot := range cohort.Spots.List {
+			for _, spot := range cohort.ByNode.List {
 				if spot.Node.Slot < 0 {
 					continue
 				}

@@ -44,14 +44,14 @@ func Keep(slots []int32, test func(slot int32) bool) []int32 {
 	return slots[:kept]
 }
 
-// Everywhere returns all nodes, in the order of their slots.
-func (c *Cluster) Everywhere() Set { return Set{c, c.dense.slots} }
+// AllNodes returns all nodes, in the order of their slots.
+func (c *Cluster) AllNodes() Set { return Set{c, c.dense.slots} }
 
 // dense repeats, by slot, the numbers of each node that every decision reads.
 type dense struct {
 	slots       []int32
-	cpu, memory Ledger
-	others      []*Ledger // of the other resources that pods asked for lately, oldest first
+	cpu, memory ResourceArrays
+	others      []*ResourceArrays // of the other resources that pods asked for lately, oldest first
 	podRoom     []int64
 	turns       []uint64
 	sorted      []*Node // by name

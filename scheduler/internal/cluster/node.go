@@ -24,7 +24,7 @@ type Node struct {
 	Object   *corev1.Node
 	Nominees []*Pod // most important first
 
-	// Added and Removed say how a Trial differs from the real node in the same
+	// Added and Removed say how a NodeCopy differs from the real node in the same
 	// slot. A filter that counts pods across the cluster corrects its counts by them.
 	Added, Removed []*Pod
 }

@@ -7,14 +7,14 @@ import "github.com/berth-scheduler/berth/scheduler/internal/labelindex"
 type TermOwners struct {
 	Namespace string
 	Terms     *Terms
-	Spots     Spots
+	ByNode    NodeCounts
 
 	serial  uint64
 	cohorts int
 	placed  int          // pods that are on a node or nominated
 	groups  []*termGroup // nil unless some pod is placed
 
-	antiAffinity *labelindex.Selectors[*Term] // built when Shuns first needs it
+	antiAffinity *labelindex.Selectors[*Term] // built when AntiAffinityMatches first needs it
 }
 
 type ownersKey struct{ namespace, terms string }
@@ -45,7 +45,7 @@ func (x *termIndex) release(owners *TermOwners) {
 func (c *Cluster) countPlacedOwner(pod *Pod, sign int32) {
 	owners := pod.Cohort.Owners
 	if pod.Node != nil {
-		owners.Spots.count(pod, sign)
+		owners.ByNode.count(pod, sign)
 	}
 	owners.placed += int(sign)
 	if owners.placed == 0 {
@@ -55,8 +55,8 @@ func (c *Cluster) countPlacedOwner(pod *Pod, sign int32) {
 	}
 }
 
-// Shuns reports whether the required anti-affinity of some pods, placed or not, matches a cohort.
-func (c *Cluster) Shuns(owners *TermOwners, cohort *Cohort) bool {
+// AntiAffinityMatches reports whether the required anti-affinity of some pods, placed or not, matches a cohort.
+func (c *Cluster) AntiAffinityMatches(owners *TermOwners, cohort *Cohort) bool {
 	if owners == nil || len(owners.Terms.AntiAffinity) == 0 {
 		return false
 	}

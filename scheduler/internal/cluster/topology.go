@@ -9,9 +9,9 @@ import (
 
 // Topology numbers the values that the nodes have for one label.
 type Topology struct {
-	Domain []int32  // by slot; -1 if the node lacks the label
-	Values []string // by domain
-	Gaps   bool     // some node lacks the label
+	Domain        []int32  // by slot; -1 if the node lacks the label
+	Values        []string // by domain
+	HasUnlabelled bool     // some node lacks the label
 }
 
 // nodeLabels is what is known of all nodes' labels together.
@@ -38,7 +38,7 @@ func (c *Cluster) newTopology(label string) *Topology {
 	for slot, node := range c.Nodes {
 		value, ok := node.Object.Labels[label]
 		if !ok {
-			t.Domain[slot], t.Gaps = -1, true
+			t.Domain[slot], t.HasUnlabelled = -1, true
 			continue
 		}
 		number, known := numbers[value]

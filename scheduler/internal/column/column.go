@@ -55,7 +55,7 @@ func (c *Cache) limit() int {
 // Get returns a column that is up to date, and stays so for the rest of the attempt. It returns nil for a new key
 // whose column every decision would outdate: most such keys never come again, and are cheaper to compute in passing.
 func (c *Cache) Get(key Key, scope framework.Scope, source framework.Scorer) *Column {
-	nodes, journal := c.cluster.Everywhere(), &c.cluster.Edits
+	nodes, journal := c.cluster.AllNodes(), &c.cluster.Edits
 	if scope == framework.NodeObject {
 		journal = &c.cluster.NodeEdits
 	}

@@ -38,7 +38,7 @@ const (
 
 // Filter judges nodes for one pod. It is also any of Bulk, Gauge, Chooser, PostFilter and Asker.
 type Filter interface {
-	// Check may be given a cluster.Trial.
+	// Check may be given a cluster.NodeCopy.
 	Check(*cluster.Node) Code
 	// Reasons gives kube-scheduler's words. They go on the pod, so they never name another namespace's pod.
 	Reasons(Code) []string

@@ -73,24 +73,24 @@ func split(selector *corev1.NodeSelector) (short *corev1.NodeSelector, long []*c
 	return short, long
 }
 
-// Selector is a parsed node selector. A term that does not parse matches nothing.
-type Selector struct {
+// NodeSelector is a parsed node selector. A term that does not parse matches nothing.
+type NodeSelector struct {
 	short *nodeaffinity.LazyErrorNodeSelector
 	long  []longTerm
 }
 
-// NewSelector parses a node selector, in time that is linear in its size.
-func NewSelector(selector *corev1.NodeSelector) *Selector {
+// NewNodeSelector parses a node selector, in time that is linear in its size.
+func NewNodeSelector(selector *corev1.NodeSelector) *NodeSelector {
 	short, long := split(selector)
-	s := &Selector{short: nodeaffinity.NewLazyErrorNodeSelector(short)}
+	s := &NodeSelector{short: nodeaffinity.NewLazyErrorNodeSelector(short)}
 	for _, term := range long {
 		s.long = append(s.long, parseLong(term))
 	}
 	return s
 }
 
-// Validate returns an error if some term of a node selector does not parse.
-func Validate(selector *corev1.NodeSelector) error {
+// ValidateNodeSelector returns an error if some term of a node selector does not parse.
+func ValidateNodeSelector(selector *corev1.NodeSelector) error {
 	short, long := split(selector)
 	if _, err := nodeaffinity.NewNodeSelector(short); err != nil {
 		return errors.WithStack(err)
@@ -104,49 +104,49 @@ func Validate(selector *corev1.NodeSelector) error {
 }
 
 // Matches reports whether a node matches some term.
-func (s *Selector) Matches(node *corev1.Node) bool {
+func (s *NodeSelector) Matches(node *corev1.Node) bool {
 	if matches, _ := s.short.Match(node); matches {
 		return true
 	}
 	return slices.ContainsFunc(s.long, func(term longTerm) bool { return term.matches(node) })
 }
 
-// Requirement is a pod's node selector together with its required node affinity.
-type Requirement struct {
+// RequiredNodeAffinity is a pod's node selector together with its required node affinity.
+type RequiredNodeAffinity struct {
 	labels   labels.Selector // nil if there are none
-	affinity *Selector       // nil if there is none
+	affinity *NodeSelector   // nil if there is none
 }
 
-// RequirementOf parses what a pod requires of a node.
-func RequirementOf(spec *corev1.PodSpec) Requirement {
-	var r Requirement
+// NewRequiredNodeAffinity parses what a pod requires of a node.
+func NewRequiredNodeAffinity(spec *corev1.PodSpec) RequiredNodeAffinity {
+	var r RequiredNodeAffinity
 	if len(spec.NodeSelector) > 0 {
 		r.labels = labels.SelectorFromSet(spec.NodeSelector)
 	}
 	if required := RequiredAffinity(spec); required != nil {
-		r.affinity = NewSelector(required)
+		r.affinity = NewNodeSelector(required)
 	}
 	return r
 }
 
 // Matches reports whether a node meets the requirement.
-func (r Requirement) Matches(node *corev1.Node) bool {
+func (r RequiredNodeAffinity) Matches(node *corev1.Node) bool {
 	if r.labels != nil && !r.labels.Matches(labels.Set(node.Labels)) {
 		return false
 	}
 	return r.affinity == nil || r.affinity.Matches(node)
 }
 
-// Preferences are parsed preferred terms.
-type Preferences struct {
+// PreferredTerms are parsed preferred terms.
+type PreferredTerms struct {
 	short   *nodeaffinity.PreferredSchedulingTerms
 	long    []longTerm
 	weights []int64 // of long
 }
 
-// NewPreferences parses preferred terms, in time that is linear in their size.
-func NewPreferences(terms []corev1.PreferredSchedulingTerm) (*Preferences, error) {
-	p, short := &Preferences{}, slices.Clone(terms)
+// NewPreferredTerms parses preferred terms, in time that is linear in their size.
+func NewPreferredTerms(terms []corev1.PreferredSchedulingTerm) (*PreferredTerms, error) {
+	p, short := &PreferredTerms{}, slices.Clone(terms)
 	for i := range terms {
 		term := &terms[i].Preference
 		if !isLong(term) || terms[i].Weight == 0 {
@@ -165,7 +165,7 @@ func NewPreferences(terms []corev1.PreferredSchedulingTerm) (*Preferences, error
 }
 
 // Score sums the weights of the terms that a node matches.
-func (p *Preferences) Score(node *corev1.Node) int64 {
+func (p *PreferredTerms) Score(node *corev1.Node) int64 {
 	score := p.short.Score(node)
 	for i, term := range p.long {
 		if term.matches(node) {

@@ -38,14 +38,14 @@ func TestTermsInPiecesGiveTheHelpersAnswers(t *testing.T) {
 			selector.NodeSelectorTerms = append(selector.NodeSelectorTerms, term)
 			preferred = append(preferred, corev1.PreferredSchedulingTerm{Weight: random.Int32N(4), Preference: term})
 		}
-		if want, _ := nodeaffinity.NewLazyErrorNodeSelector(selector).Match(node); NewSelector(selector).Matches(node) != want {
+		if want, _ := nodeaffinity.NewLazyErrorNodeSelector(selector).Match(node); NewNodeSelector(selector).Matches(node) != want {
 			t.Fatalf("want the match to be %v for %v", want, selector)
 		}
-		if _, want := nodeaffinity.NewNodeSelector(selector); (Validate(selector) == nil) != (want == nil) {
+		if _, want := nodeaffinity.NewNodeSelector(selector); (ValidateNodeSelector(selector) == nil) != (want == nil) {
 			t.Fatalf("want the error %v for %v", want, selector)
 		}
 		want, wantErr := nodeaffinity.NewPreferredSchedulingTerms(preferred)
-		got, err := NewPreferences(preferred)
+		got, err := NewPreferredTerms(preferred)
 		if (err == nil) != (wantErr == nil) || err == nil && got.Score(node) != want.Score(node) {
 			t.Fatalf("the score or the error differs (%v, %v) for %v", err, wantErr, preferred)
 		}

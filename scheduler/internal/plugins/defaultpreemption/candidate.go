@@ -45,8 +45,8 @@ func (c *Candidate) Cost() Cost {
 	return cost
 }
 
-// Floor is the least that a node can cost if it must lose so many pods: that of its least important ones.
-func Floor(node *cluster.Node, victims int) Cost {
+// MinCost is the least that a node can cost if it must lose so many pods: that of its least important ones.
+func MinCost(node *cluster.Node, victims int) Cost {
 	return (&Candidate{Victims: node.Pods[len(node.Pods)-victims:]}).Cost()
 }
 

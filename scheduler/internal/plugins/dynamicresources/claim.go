@@ -61,7 +61,7 @@ func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing
 // pin is an allocated claim, which ties its pods to the nodes that reach its devices.
 type pin struct {
 	claim
-	nodes *match.Selector // nil: any node
+	nodes *match.NodeSelector // nil: any node
 }
 
 func newPin(c claim) (pin, error) {
@@ -69,8 +69,8 @@ func newPin(c claim) (pin, error) {
 	if selector == nil {
 		return pin{claim: c}, nil
 	}
-	err := match.Validate(selector)
-	return pin{claim: c, nodes: match.NewSelector(selector)}, errors.Wrapf(err, "claim %s: the node selector of its allocation", c.Key)
+	err := match.ValidateNodeSelector(selector)
+	return pin{claim: c, nodes: match.NewNodeSelector(selector)}, errors.Wrapf(err, "claim %s: the node selector of its allocation", c.Key)
 }
 
 func (p pin) allows(node *corev1.Node) bool { return p.nodes == nil || p.nodes.Matches(node) }

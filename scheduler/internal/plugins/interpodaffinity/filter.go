@@ -25,7 +25,7 @@ func (plugin) PreFilter(in framework.Input) framework.Filtering {
 	}
 	// A tally is made for owners that are only nominated too, so that a trial can count them.
 	for _, match := range shunning {
-		f.existing.of(in.Cluster, match.TopologyKey).add(&match.Owners.Spots, 1)
+		f.existing.of(in.Cluster, match.TopologyKey).add(&match.Owners.ByNode, 1)
 	}
 	f.anti.addSelected(f.subject, f.terms.AntiAffinity)
 	f.countPeers()
@@ -66,7 +66,7 @@ func (f *filter) countPeers() {
 			return // every node fails on this term, if not before
 		}
 		for _, cohort := range peers {
-			t.add(&cohort.Spots, 1)
+			t.add(&cohort.ByNode, 1)
 		}
 	}
 }

@@ -15,11 +15,11 @@ func (p plugin) PreScore(in framework.Input) framework.Scoring {
 	var all tallies
 	all.addSelected(s, s.terms.Preferred)
 	for _, match := range in.Cluster.TermsMatching(cluster.Preferred, in.Pod.Cohort) {
-		all.of(in.Cluster, match.TopologyKey).add(&match.Owners.Spots, match.Weight)
+		all.of(in.Cluster, match.TopologyKey).add(&match.Owners.ByNode, match.Weight)
 	}
 	if p.hardWeight != 0 {
 		for _, match := range in.Cluster.TermsMatching(cluster.RequiredAffinity, in.Pod.Cohort) {
-			all.of(in.Cluster, match.TopologyKey).add(&match.Owners.Spots, match.Weight*p.hardWeight)
+			all.of(in.Cluster, match.TopologyKey).add(&match.Owners.ByNode, match.Weight*p.hardWeight)
 		}
 	}
 	occupied := slices.DeleteFunc(all.list, func(t *tally) bool { return t.pods == 0 })

@@ -16,7 +16,7 @@ func (plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 	if change.Kind == eventlog.KindNamespace {
 		return s.heedsNamespace(change.Key.Name, labelsOf(change.Old), labelsOf(change.New))
 	}
-	if change.Redraws() {
+	if change.AffectsTopology() {
 		return true
 	}
 	left, came := change.Moves()
@@ -28,7 +28,7 @@ func (plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 	}
 	// The last peer's leaving matters too: the pod may then be the first of its group.
 	own := s.Pod.Cohort
-	return s.attractedTo(left.Cohort) || s.Cluster.Shuns(own.Owners, left.Cohort) || s.Cluster.Shuns(left.Cohort.Owners, own)
+	return s.attractedTo(left.Cohort) || s.Cluster.AntiAffinityMatches(own.Owners, left.Cohort) || s.Cluster.AntiAffinityMatches(left.Cohort.Owners, own)
 }
 
 func labelsOf(object *projector.Object) labels.Set {

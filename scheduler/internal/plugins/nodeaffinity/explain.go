@@ -96,7 +96,7 @@ func unmet(term *corev1.NodeSelectorTerm, node *corev1.Node) (missed []miss) {
 }
 
 func matches(term *corev1.NodeSelectorTerm, node *corev1.Node) bool {
-	return match.NewSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{*term}}).Matches(node)
+	return match.NewNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{*term}}).Matches(node)
 }
 
 func describe(r corev1.NodeSelectorRequirement) string {

@@ -25,7 +25,7 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 		return framework.Filtering{}
 	}
 	result := framework.Filtering{Key: key, Filter: &filter{
-		enforced: p.enforced, own: match.RequirementOf(spec), spec: spec,
+		enforced: p.enforced, own: match.NewRequiredNodeAffinity(spec), spec: spec,
 		explainsInvalidTerms: in.Cluster.Behaviours.ExplainsInvalidNodeTerms,
 	}}
 	if result.Only = namedNodes(match.RequiredAffinity(spec)); result.Only != nil && len(result.Only) == 0 {
@@ -64,7 +64,7 @@ func namedNodes(required *corev1.NodeSelector) []string {
 
 type filter struct {
 	enforced *helper.NodeSelector
-	own      match.Requirement
+	own      match.RequiredNodeAffinity
 	spec     *corev1.PodSpec
 
 	explainsInvalidTerms bool

@@ -19,7 +19,7 @@ func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 	if len(terms) == 0 {
 		return framework.Scoring{}
 	}
-	parsed, err := match.NewPreferences(terms)
+	parsed, err := match.NewPreferredTerms(terms)
 	if err != nil {
 		return framework.Scoring{Err: err}
 	}
@@ -32,7 +32,7 @@ func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 
 type scorer struct {
 	terms  []corev1.PreferredSchedulingTerm
-	parsed *match.Preferences
+	parsed *match.PreferredTerms
 }
 
 func (s *scorer) Score(nodes cluster.Set, scores []int64) {

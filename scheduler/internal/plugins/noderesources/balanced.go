@@ -59,7 +59,7 @@ func (b balance) Score(nodes cluster.Set, scores []int64) {
 }
 
 // scorePair is the loop of Score unrolled for the usual two resources.
-func scorePair(slots []int32, a, b *cluster.Ledger, wantsA, wantsB int64, scores []int64) {
+func scorePair(slots []int32, a, b *cluster.ResourceArrays, wantsA, wantsB int64, scores []int64) {
 	n := len(a.Allocatable)
 	sizesA, usedA, sizesB, usedB := a.Allocatable, a.Requested[:n], b.Allocatable[:n], b.Requested[:n]
 	scores = scores[:len(slots)]

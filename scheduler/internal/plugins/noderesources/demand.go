@@ -30,10 +30,10 @@ func demands(scored []configv1.ResourceSpec, request cluster.Request) (list []de
 	return list, string(bytes)
 }
 
-func ledgersOf(nodes cluster.Set, list []demand) []*cluster.Ledger {
-	ledgers := make([]*cluster.Ledger, len(list))
+func ledgersOf(nodes cluster.Set, list []demand) []*cluster.ResourceArrays {
+	ledgers := make([]*cluster.ResourceArrays, len(list))
 	for i, d := range list {
-		ledgers[i] = nodes.Ledger(d.Name)
+		ledgers[i] = nodes.Resource(d.Name)
 	}
 	return ledgers
 }

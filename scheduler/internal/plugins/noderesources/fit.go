@@ -83,13 +83,13 @@ func (f *filter) Sift(nodes cluster.Set) []int32 {
 		if len(slots) == 0 {
 			break
 		}
-		slots = withRoom(slots, nodes.Ledger(a.Name), a.Value)
+		slots = withRoom(slots, nodes.Resource(a.Name), a.Value)
 	}
 	podRoom := nodes.PodRoom()
 	return cluster.Keep(slots, func(slot int32) bool { return podRoom[slot] >= 1 })
 }
 
-func withRoom(slots []int32, ledger *cluster.Ledger, wanted int64) []int32 {
+func withRoom(slots []int32, ledger *cluster.ResourceArrays, wanted int64) []int32 {
 	sizes, used := ledger.Allocatable, ledger.Requested[:len(ledger.Allocatable)]
 	return cluster.Keep(slots, func(slot int32) bool { return fits(wanted, sizes[slot], used[slot]) })
 }

@@ -36,7 +36,7 @@ func (s *allocated) Score(nodes cluster.Set, scores []int64) {
 }
 
 // mean leaves out the resources that the node has none of.
-func (s *allocated) mean(ledgers []*cluster.Ledger, slot int32) int64 {
+func (s *allocated) mean(ledgers []*cluster.ResourceArrays, slot int32) int64 {
 	var sum, weights int64
 	for j, ledger := range ledgers {
 		if d, size := &s.demands[j], ledger.Allocatable[slot]; size > 0 {
@@ -47,7 +47,7 @@ func (s *allocated) mean(ledgers []*cluster.Ledger, slot int32) int64 {
 }
 
 // scorePair is mean unrolled for the usual two resources of equal weight.
-func (s *allocated) scorePair(slots []int32, ledgers []*cluster.Ledger, scores []int64) {
+func (s *allocated) scorePair(slots []int32, ledgers []*cluster.ResourceArrays, scores []int64) {
 	a, b, wantsA, wantsB, most := ledgers[0], ledgers[1], s.demands[0].Value, s.demands[1].Value, s.most
 	n := len(a.Allocatable)
 	sizesA, usedA, sizesB, usedB := a.Allocatable, a.NonZero[:n], b.Allocatable[:n], b.NonZero[:n]

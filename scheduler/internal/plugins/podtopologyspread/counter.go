@@ -41,7 +41,7 @@ type keptCounts struct {
 // hostCounter has a bin for each slot.
 func hostCounter(c *cluster.Cluster) *counter {
 	return cluster.Derive(c, "", func() *counter {
-		return &counter{binOf: c.Everywhere().Slots, bins: len(c.Nodes)}
+		return &counter{binOf: c.AllNodes().Slots, bins: len(c.Nodes)}
 	}, eventlog.KindNode)
 }
 
@@ -67,7 +67,7 @@ func (c *counter) count(in framework.Input, selector *labelindex.Selector) (pods
 
 	pods = in.Cluster.Scratch.Counts.Zeros(c.bins)
 	spots := 0
-	for spot := range in.Cluster.Spots(selector, in.Pod.Namespace) {
+	for spot := range in.Cluster.CountByNode(selector, in.Pod.Namespace) {
 		spots++
 		if bin := c.binOf[spot.Node.Slot]; bin >= 0 {
 			pods[bin] += spot.Live
@@ -91,7 +91,7 @@ func (c *counter) fill(kept *keptCounts, in framework.Input, selector *labelinde
 	kept.byBin = cluster.Zeroed(kept.byBin, c.bins)
 	kept.binsWith = map[int32]int{0: c.bins}
 	kept.fewest = 0
-	for spot := range in.Cluster.Spots(selector, in.Pod.Namespace) {
+	for spot := range in.Cluster.CountByNode(selector, in.Pod.Namespace) {
 		c.add(kept, int32(spot.Node.Slot), spot.Live)
 	}
 }

@@ -60,7 +60,7 @@ func newSkew(in framework.Input, c constraint, f *field) skew {
 func (f *filter) measure(s *skew, node *cluster.Node, domain int32) (here, least int32) {
 	here, least = s.pods[domain], s.least
 	if node.Altered() && s.counter.binOf[node.Slot] >= 0 {
-		here += node.Shift(func(pod *cluster.Pod) bool { return counts(pod, f.namespace, s.selector) })
+		here += node.MatchDelta(func(pod *cluster.Pod) bool { return counts(pod, f.namespace, s.selector) })
 		if domain == s.leastAt {
 			least = s.nextLeast
 		}
@@ -98,7 +98,7 @@ func (f *filter) Sift(nodes cluster.Set) []int32 {
 
 func (s *skew) sift(slots []int32) []int32 {
 	domains, pods, limit := s.Domain, s.pods, s.limit(s.least)
-	if s.Gaps {
+	if s.HasUnlabelled {
 		slots = cluster.Keep(slots, func(slot int32) bool { return domains[slot] >= 0 })
 	}
 	return cluster.Keep(slots, func(slot int32) bool { return int64(pods[domains[slot]]) <= limit })

@@ -42,7 +42,7 @@ func New(settings framework.Settings) (framework.Plugin, error) {
 func (*plugin) Scope() framework.Scope { return framework.Everything }
 
 func (p *plugin) Wakes(in framework.Input, change *cluster.Change) bool {
-	if change.Redraws() || match.AffectsDefaultSelector(change.Kind) && len(in.Pod.Value.Spec.TopologySpreadConstraints) == 0 {
+	if change.AffectsTopology() || match.AffectsDefaultSelector(change.Kind) && len(in.Pod.Value.Spec.TopologySpreadConstraints) == 0 {
 		return true
 	}
 	matters := func(pod *cluster.Pod) bool {

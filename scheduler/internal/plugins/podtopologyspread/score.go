@@ -74,7 +74,7 @@ func (c *crowd) size(slots []int32, sums []float64) (size int) {
 		unlabelled = int32(empty)
 	}
 	most := len(c.Values)
-	if c.Gaps {
+	if c.HasUnlabelled {
 		most++
 	}
 	for i := 0; i < len(slots) && size < most; i++ {
@@ -141,7 +141,7 @@ func (s *scorer) Ideal(node *cluster.Node) bool {
 			continue
 		}
 		// Unless the rule is strict, a node that lacks the label has the lowest sum.
-		if pods, labelled := c.around(node.Slot); !labelled || pods > c.fewest || c.Gaps && !s.strict {
+		if pods, labelled := c.around(node.Slot); !labelled || pods > c.fewest || c.HasUnlabelled && !s.strict {
 			return false
 		}
 	}
@@ -152,7 +152,7 @@ func (s *scorer) Ideal(node *cluster.Node) bool {
 func (s *scorer) exclude(slots []int32, sums []float64) (unranked int) {
 	for j := range s.crowds {
 		c := &s.crowds[j]
-		for i := 0; s.strict && c.Gaps && i < len(slots); i++ {
+		for i := 0; s.strict && c.HasUnlabelled && i < len(slots); i++ {
 			if c.Domain[slots[i]] < 0 && !math.IsNaN(sums[i]) {
 				sums[i] = math.NaN()
 				unranked++

@@ -31,7 +31,7 @@ func (plugin) PreScore(in framework.Input) framework.Scoring {
 	}
 	counts := scorer{}
 	if selector, ok := match.DefaultSelector(in.Cluster, in.Pod); ok {
-		for spot := range in.Cluster.Spots(selector, in.Pod.Namespace) {
+		for spot := range in.Cluster.CountByNode(selector, in.Pod.Namespace) {
 			counts[spot.Node] += int64(spot.Live)
 		}
 	}

@@ -72,7 +72,7 @@ func (f *fields) key(p policies) string {
 
 func (f *fields) admit(p policies) *eligible {
 	pod, nodes := f.in.Pod.Value, f.in.Cluster.Nodes
-	affinity := match.RequirementOf(&pod.Spec)
+	affinity := match.NewRequiredNodeAffinity(&pod.Spec)
 	admits := func(node *corev1.Node) bool {
 		for _, c := range f.required {
 			if _, has := node.Labels[c.TopologyKey]; !has {

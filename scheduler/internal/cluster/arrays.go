@@ -9,8 +9,8 @@ import (
 // maxLedgers bounds the ledgers beside those of cpu and memory. It is enough for all that one pod may request.
 const maxLedgers = 64
 
-// Ledger is one resource on every node, by slot.
-type Ledger struct {
+// ResourceArrays is one resource on every node, by slot.
+type ResourceArrays struct {
 	Allocatable, Requested []int64
 	NonZero                []int64 // Requested, with the scoring defaults for cpu and memory
 
@@ -18,8 +18,8 @@ type Ledger struct {
 	idle int // how many changes it has followed since it was last asked for
 }
 
-// Ledger returns a resource's amounts, which are valid until the cluster changes.
-func (c *Cluster) Ledger(name corev1.ResourceName) *Ledger {
+// Resource returns a resource's amounts, which are valid until the cluster changes.
+func (c *Cluster) Resource(name corev1.ResourceName) *ResourceArrays {
 	switch name {
 	case corev1.ResourceCPU:
 		return &c.dense.cpu
@@ -30,7 +30,7 @@ func (c *Cluster) Ledger(name corev1.ResourceName) *Ledger {
 	}
 }
 
-func (c *Cluster) otherLedger(name corev1.ResourceName) *Ledger {
+func (c *Cluster) otherLedger(name corev1.ResourceName) *ResourceArrays {
 	d := &c.dense
 	for _, ledger := range d.others {
 		if ledger.name == name {
@@ -38,7 +38,7 @@ func (c *Cluster) otherLedger(name corev1.ResourceName) *Ledger {
 			return ledger
 		}
 	}
-	ledger := &Ledger{name: name}
+	ledger := &ResourceArrays{name: name}
 	ledger.resize(len(c.Nodes))
 	for _, node := range c.Nodes {
 		ledger.copy(node, name)
@@ -58,15 +58,15 @@ func (d *dense) copyToLedgers(node *Node) {
 		ledger.copy(node, ledger.name)
 		ledger.idle++
 	}
-	d.others = slices.DeleteFunc(d.others, func(ledger *Ledger) bool { return ledger.idle > len(d.slots) })
+	d.others = slices.DeleteFunc(d.others, func(ledger *ResourceArrays) bool { return ledger.idle > len(d.slots) })
 }
 
-func (l *Ledger) copy(node *Node, name corev1.ResourceName) {
+func (l *ResourceArrays) copy(node *Node, name corev1.ResourceName) {
 	l.Allocatable[node.Slot], l.Requested[node.Slot] = node.Amounts(name)
 	l.NonZero[node.Slot] = node.NonZero(name)
 }
 
-func (l *Ledger) resize(n int) {
+func (l *ResourceArrays) resize(n int) {
 	l.Allocatable = resize(l.Allocatable, n)
 	l.Requested = resize(l.Requested, n)
 	l.NonZero = resize(l.NonZero, n)

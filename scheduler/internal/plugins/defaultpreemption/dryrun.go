@@ -21,22 +21,22 @@ func Ineligible(pod *cluster.Pod, hopeless bool) string {
 	return ""
 }
 
-// Planner tries nodes for one preemptor.
-type Planner struct {
+// DryRun tries nodes for one preemptor.
+type DryRun struct {
 	priority int32
 	budgets  *ledger
-	trial    cluster.Trial
+	trial    cluster.NodeCopy
 	victims  []*cluster.Pod
 	spared   []*cluster.Pod
 }
 
-// NewPlanner returns a planner that is good until the cluster changes.
-func NewPlanner(c *cluster.Cluster, preemptor *cluster.Pod) *Planner {
-	return &Planner{priority: preemptor.Priority, budgets: newLedger(c)}
+// NewDryRun returns a planner that is good until the cluster changes.
+func NewDryRun(c *cluster.Cluster, preemptor *cluster.Pod) *DryRun {
+	return &DryRun{priority: preemptor.Priority, budgets: newLedger(c)}
 }
 
-// Clear starts on a node, and returns it with every lower pod taken off.
-func (p *Planner) Clear(node *cluster.Node) *cluster.Node {
+// RemoveLower starts on a node, and returns it with every lower pod taken off.
+func (p *DryRun) RemoveLower(node *cluster.Node) *cluster.Node {
 	p.trial.Reset(node)
 	for _, pod := range slices.Backward(node.Lower(p.priority)) {
 		p.trial.Remove(pod)
@@ -44,10 +44,10 @@ func (p *Planner) Clear(node *cluster.Node) *cluster.Node {
 	return &p.trial.Node
 }
 
-// Reprieve puts back, after Clear, each pod that the preemptor can live with:
+// Reprieve puts back, after RemoveLower, each pod that the preemptor can live with:
 // first those that a budget protects, then the others, each from the most
 // important. The candidate's victims are valid until the next call.
-func (p *Planner) Reprieve(node *cluster.Node, fits func(*cluster.Node) bool) Candidate {
+func (p *DryRun) Reprieve(node *cluster.Node, fits func(*cluster.Node) bool) Candidate {
 	p.victims, p.spared = p.victims[:0], p.spared[:0]
 	try := func(pod *cluster.Pod) {
 		if p.trial.Add(pod); !fits(&p.trial.Node) {

@@ -9,12 +9,12 @@ type tally struct {
 	sums    []int32 // by domain
 	pods    int32   // all that were in some domain
 	counted []weighted
-	weights map[*cluster.Spots]int32 // counted, once a trial needs it
+	weights map[*cluster.NodeCounts]int32 // counted, once a trial needs it
 }
 
 // weighted is the pods of a cohort, or the owners of some terms, with what each of them counts.
 type weighted struct {
-	spots  *cluster.Spots
+	spots  *cluster.NodeCounts
 	weight int32
 }
 
@@ -23,7 +23,7 @@ func newTally(c *cluster.Cluster, label string) *tally {
 	return &tally{label: label, Topology: topology, sums: c.Scratch.Counts.Zeros(len(topology.Values))}
 }
 
-func (t *tally) add(spots *cluster.Spots, weight int64) {
+func (t *tally) add(spots *cluster.NodeCounts, weight int64) {
 	t.counted = append(t.counted, weighted{spots: spots, weight: int32(weight)})
 	for _, spot := range spots.List {
 		if slot := spot.Node.Slot; slot >= 0 && t.Domain[slot] >= 0 {
@@ -36,14 +36,14 @@ func (t *tally) add(spots *cluster.Spots, weight int64) {
 // weightOf returns what a pod counts in the tally, or would count if it were on a node.
 func (t *tally) weightOf(pod *cluster.Pod) int32 {
 	if t.weights == nil {
-		t.weights = make(map[*cluster.Spots]int32, len(t.counted))
+		t.weights = make(map[*cluster.NodeCounts]int32, len(t.counted))
 		for _, added := range t.counted {
 			t.weights[added.spots] += added.weight
 		}
 	}
-	weight := t.weights[&pod.Cohort.Spots]
+	weight := t.weights[&pod.Cohort.ByNode]
 	if owners := pod.Cohort.Owners; owners != nil {
-		weight += t.weights[&owners.Spots]
+		weight += t.weights[&owners.ByNode]
 	}
 	return weight
 }
@@ -95,13 +95,13 @@ func (all *tallies) addSelected(s subject, terms []cluster.Term) {
 		t := all.of(s.Cluster, term.TopologyKey)
 		for _, cohort := range selected {
 			if len(terms) <= fewTerms {
-				t.add(&cohort.Spots, term.Weight)
+				t.add(&cohort.ByNode, term.Weight)
 			} else {
 				weights[pair{tally: t, cohort: cohort}] += term.Weight
 			}
 		}
 	}
 	for p, weight := range weights {
-		p.tally.add(&p.cohort.Spots, weight)
+		p.tally.add(&p.cohort.ByNode, weight)
 	}
 }

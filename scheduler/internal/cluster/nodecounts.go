@@ -5,20 +5,20 @@ import "slices"
 // fewSpots are quicker to search than to keep a map for. Most apps are on few nodes.
 const fewSpots = 8
 
-// Spot counts some pods on one node, which may have no slot.
-type Spot struct {
+// NodeCount counts some pods on one node, which may have no slot.
+type NodeCount struct {
 	Node       *Node
 	Pods, Live int32 // Live leaves out the terminating ones
 }
 
-// Spots counts some pods by node, and has no entry for a node with none.
-type Spots struct {
-	List []Spot // in no fixed order
+// NodeCounts counts some pods by node, and has no entry for a node with none.
+type NodeCounts struct {
+	List []NodeCount // in no fixed order
 
 	index map[*Node]int // into List; nil while that is short
 }
 
-func (s *Spots) count(pod *Pod, sign int32) {
+func (s *NodeCounts) count(pod *Pod, sign int32) {
 	i := s.find(pod.Node)
 	if i < 0 {
 		i = s.insert(pod.Node)
@@ -33,9 +33,9 @@ func (s *Spots) count(pod *Pod, sign int32) {
 	}
 }
 
-func (s *Spots) find(node *Node) int {
+func (s *NodeCounts) find(node *Node) int {
 	if s.index == nil {
-		return slices.IndexFunc(s.List, func(spot Spot) bool { return spot.Node == node })
+		return slices.IndexFunc(s.List, func(spot NodeCount) bool { return spot.Node == node })
 	}
 	if i, known := s.index[node]; known {
 		return i
@@ -43,9 +43,9 @@ func (s *Spots) find(node *Node) int {
 	return -1
 }
 
-func (s *Spots) insert(node *Node) int {
+func (s *NodeCounts) insert(node *Node) int {
 	last := len(s.List)
-	s.List = append(s.List, Spot{Node: node})
+	s.List = append(s.List, NodeCount{Node: node})
 	if s.index != nil {
 		s.index[node] = last
 	} else if len(s.List) > fewSpots {
@@ -57,13 +57,13 @@ func (s *Spots) insert(node *Node) int {
 	return last
 }
 
-func (s *Spots) remove(i int) {
+func (s *NodeCounts) remove(i int) {
 	last := len(s.List) - 1
 	if s.index != nil {
 		s.index[s.List[last].Node] = i
 		delete(s.index, s.List[i].Node)
 	}
 	s.List[i] = s.List[last]
-	s.List[last] = Spot{}
+	s.List[last] = NodeCount{}
 	s.List = s.List[:last]
 }

@@ -1,12 +1,12 @@
 package cluster
 
-// Trial is a copy of a node on which pods can be added and removed, as
+// NodeCopy is a copy of a node on which pods can be added and removed, as
 // preemption and nominations need. It reuses its memory from node to node, and
 // does not keep Pods in order.
-type Trial struct{ Node }
+type NodeCopy struct{ Node }
 
 // Reset makes the trial a copy of node, which may be another trial.
-func (t *Trial) Reset(node *Node) {
+func (t *NodeCopy) Reset(node *Node) {
 	pods, scalars, added, removed := t.Pods[:0], t.Requested.scalars[:0], t.Added[:0], t.Removed[:0]
 	t.Node = *node
 	t.Pods, t.Requested.scalars = append(pods, node.Pods...), append(scalars, node.Requested.scalars...)
@@ -14,7 +14,7 @@ func (t *Trial) Reset(node *Node) {
 }
 
 // Add puts a pod on the trial: a nominee, or one that Remove took off.
-func (t *Trial) Add(pod *Pod) {
+func (t *NodeCopy) Add(pod *Pod) {
 	t.Pods = append(t.Pods, pod)
 	t.count(pod.Usage, +1)
 	if pod.Node == nil {
@@ -25,7 +25,7 @@ func (t *Trial) Add(pod *Pod) {
 }
 
 // Remove takes one of the node's own pods off the trial.
-func (t *Trial) Remove(pod *Pod) {
+func (t *NodeCopy) Remove(pod *Pod) {
 	t.Pods, t.Removed = withoutUnordered(t.Pods, pod), append(t.Removed, pod)
 	t.count(pod.Usage, -1)
 }
@@ -41,8 +41,8 @@ func withoutUnordered(pods []*Pod, pod *Pod) []*Pod {
 	return pods
 }
 
-// Shift returns by how much a trial changes the number of pods that match.
-func (n *Node) Shift(matches func(*Pod) bool) (shift int32) {
+// MatchDelta returns by how much a trial changes the number of pods that match.
+func (n *Node) MatchDelta(matches func(*Pod) bool) (shift int32) {
 	for _, pod := range n.Added {
 		if matches(pod) {
 			shift++

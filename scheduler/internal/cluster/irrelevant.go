@@ -12,9 +12,9 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-// Unread reports whether a change is confined to what is recorded only for the history's sake: a pod's
+// Irrelevant reports whether a change is confined to what is recorded only for the history's sake: a pod's
 // readiness, a controller's replicas, a budget's health, or an optional kind. It can help no pod.
-func (c *Change) Unread() bool {
+func (c *Change) Irrelevant() bool {
 	if c.Kind.Optional() {
 		return true
 	}
