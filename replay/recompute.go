@@ -16,7 +16,7 @@ func (v *verifier) decision(seq uint64, recorded *eventlog.Decision) error {
 	if recorded.Action == eventlog.ActionWithdraw {
 		recomputed = v.core.Review(recorded.Withdraws)
 	} else {
-		recomputed, question, err = v.core.Decide(recorded.Pod.Key, recorded.Answers)
+		recomputed, question, err = v.core.Decide(recorded.Pod.Key, v.core.LoggedAnswers(recorded.Pod.Key, recorded.Answers))
 		quotation = v.core.Quotation()
 	}
 	var problem *Problem

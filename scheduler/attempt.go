@@ -125,7 +125,7 @@ func (a *attempt) answer(topic eventlog.Topic) *eventlog.Answer {
 
 // Decide tries one pending pod on the state as it is, reading the logged
 // Answers with these sequence numbers. It changes nothing, and gives either a decision or a question.
-func (c *Core) Decide(key eventlog.Key, answers []uint64) (*eventlog.Decision, *Question, error) {
+func (c *Core) Decide(key eventlog.Key, answers []projector.Answer) (*eventlog.Decision, *Question, error) {
 	a, err := c.prepare(key, answers)
 	if err != nil {
 		return nil, nil, err
@@ -136,18 +136,24 @@ func (c *Core) Decide(key eventlog.Key, answers []uint64) (*eventlog.Decision, *
 	return a.decision, nil, nil
 }
 
-func (c *Core) prepare(key eventlog.Key, answers []uint64) (*attempt, error) {
+func (c *Core) prepare(key eventlog.Key, answers []projector.Answer) (*attempt, error) {
 	stored := c.state.Pod(key)
 	if c.config == nil || stored == nil || !stored.Pending() {
 		return nil, errors.Newf("pod %s is not pending", key)
 	}
-	var read []projector.Answer
-	for _, answer := range stored.Answers {
-		if slices.Contains(answers, answer.Seq) {
-			read = append(read, answer)
+	return c.begin(c.layout().Pod(key), answers), nil
+}
+
+// LoggedAnswers returns those of a pod's logged Answers that have these sequence numbers.
+func (c *Core) LoggedAnswers(key eventlog.Key, seqs []uint64) (answers []projector.Answer) {
+	if stored := c.state.Pod(key); stored != nil {
+		for _, answer := range stored.Answers {
+			if slices.Contains(seqs, answer.Seq) {
+				answers = append(answers, answer)
+			}
 		}
 	}
-	return c.begin(c.layout().Pod(key), read), nil
+	return answers
 }
 
 // gate returns what keeps a pod from being tried at all, and the plugin that says so.

@@ -44,7 +44,7 @@ func (a *attempt) gatherVoices() (worthwhile bool) {
 	a.voices = a.voices[:0]
 	for i := range a.scorers {
 		s := &a.scorers[i]
-		_, capped := s.Scorer.(framework.Capped)
+		_, capped := s.Scorer.(framework.BoundedScorer)
 		switch c := a.scoreColumn(s); {
 		case c != nil && c.NonZero == 0:
 			continue
@@ -75,8 +75,8 @@ func (a *attempt) hopesOf(bands []cluster.Band) (hopes []placing, likeliest plac
 }
 
 func (s *scorer) ceiling(band *cluster.Band) (highest int64) {
-	if capped, ok := s.Scorer.(framework.Capped); ok {
-		return capped.Ceiling(band)
+	if capped, ok := s.Scorer.(framework.BoundedScorer); ok {
+		return capped.UpperBound(band)
 	}
 	for _, slot := range band.Slots {
 		highest = max(highest, s.column.Values[slot])

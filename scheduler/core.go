@@ -23,9 +23,9 @@ type Options struct {
 	NoCaches bool
 	// NoSafetyNet turns off the five-minute retry of every waiting pod.
 	NoSafetyNet bool
-	// Crowd is the number of waiting pods above which one is woken only if it
+	// ExactWakeLimit is the number of waiting pods above which one is woken only if it
 	// may fit, and no longer just to keep its message exact. Zero means 100.
-	Crowd int
+	ExactWakeLimit int
 	// Trying, if set, is told of each pod before Next or Judge runs plugins for it, and of nil when they have returned.
 	// A caller can then tell which pod is to blame for a panic, or for a call that does not return.
 	Trying func(*eventlog.Ref)

@@ -106,7 +106,7 @@ func (a *attempt) sweep(slots []int32) cluster.Set {
 }
 
 func (a *attempt) sift(f *filter, slots []int32) []int32 {
-	if bulk, ok := f.Filter.(framework.Bulk); ok {
+	if bulk, ok := f.Filter.(framework.BulkFilter); ok {
 		return bulk.Sift(cluster.Set{Cluster: a.Cluster, Slots: slots})
 	}
 	passed := slots[:0]

@@ -11,7 +11,7 @@ import (
 type floors struct {
 	plan     *plan // which stands for a whole spec, the priority too
 	priority int32
-	gauges   []framework.Gauge
+	gauges   []framework.VictimEstimator
 	synced   uint64
 	bySlot   []floor
 }
@@ -33,7 +33,7 @@ func (f *floors) prepare(a *attempt) {
 	}
 	f.plan, f.priority, f.synced, f.gauges = a.plan, a.Pod.Priority, a.Cluster.Edits.End(), f.gauges[:0]
 	for i := range a.filters {
-		if gauge, ok := a.filters[i].Filter.(framework.Gauge); ok && a.filters[i].local() {
+		if gauge, ok := a.filters[i].Filter.(framework.VictimEstimator); ok && a.filters[i].local() {
 			f.gauges = append(f.gauges, gauge)
 		}
 	}

@@ -72,7 +72,7 @@ func (p *pending) try(step *Step, item *queue.Item, open *inquiry) {
 		open = &inquiry{since: p.core.state.Seq(), answers: standing(p.core.state.Pod(item.Key))}
 		item.Attempts++
 	}
-	a, _ := p.core.prepare(item.Key, open.answers) // a queued pod that is not held is pending
+	a, _ := p.core.prepare(item.Key, p.core.LoggedAnswers(item.Key, open.answers)) // a queued pod that is not held is pending
 	a.run()
 	step.Attempts, step.Work = item.Attempts, a.work()
 	p.queue.Charge(item, step.Work)

@@ -40,7 +40,7 @@ func (a *attempt) chooseByRank() (node *cluster.Node, sure bool) {
 	return nil, highest < 0
 }
 
-// gatherClass is false unless every local plugin has a column, and every other scorer is an Idealist.
+// gatherClass is false unless every local plugin has a column, and every other scorer is an TopScorer.
 func (a *attempt) gatherClass() bool {
 	class := &a.scratch.class
 	class.Filters, class.Scores = class.Filters[:0], class.Scores[:0]
@@ -53,7 +53,7 @@ func (a *attempt) gatherClass() bool {
 	}
 	for i := range a.scorers {
 		s := &a.scorers[i]
-		if _, idealist := s.Scorer.(framework.Idealist); idealist {
+		if _, idealist := s.Scorer.(framework.TopScorer); idealist {
 			continue
 		}
 		if !s.local() || a.scoreColumn(s) == nil {
@@ -66,7 +66,7 @@ func (a *attempt) gatherClass() bool {
 
 func (a *attempt) ideal(node *cluster.Node) bool {
 	for i := range a.scorers {
-		if s, ok := a.scorers[i].Scorer.(framework.Idealist); ok && !s.Ideal(node) {
+		if s, ok := a.scorers[i].Scorer.(framework.TopScorer); ok && !s.HasTopScore(node) {
 			return false
 		}
 	}

@@ -59,7 +59,7 @@ type Preemption struct {
 
 // Explain is Decide with the reasons.
 func (c *Core) Explain(key eventlog.Key, answers []uint64) (*Report, error) {
-	a, err := c.prepare(key, answers)
+	a, err := c.prepare(key, c.LoggedAnswers(key, answers))
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (a *attempt) choose() *cluster.Node {
 // maySkipNodes reports whether the nodes that cannot win need no look: the caches are on, and no plugin may fail on one.
 func (a *attempt) maySkipNodes() bool {
 	for i := range a.filters {
-		if _, bulk := a.filters[i].Filter.(framework.Bulk); !bulk && !a.filters[i].local() {
+		if _, bulk := a.filters[i].Filter.(framework.BulkFilter); !bulk && !a.filters[i].local() {
 			return false
 		}
 	}
@@ -120,7 +120,7 @@ func (a *attempt) total(nodes cluster.Set, visit func(s *scorer, node *cluster.N
 			continue
 		}
 		scores := a.scores(s, c, nodes)
-		if fallible, ok := s.Scorer.(framework.Fallible); ok && fallible.Err() != nil {
+		if fallible, ok := s.Scorer.(framework.FallibleScorer); ok && fallible.Err() != nil {
 			a.abort("running Score plugin %q", s.name, fallible.Err().Error())
 			return false
 		}

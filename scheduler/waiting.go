@@ -119,7 +119,7 @@ func (p *pending) watch(g *group, on bool) {
 }
 
 func (p *pending) crowded() bool {
-	return p.queue.Counts().Unschedulable > cmp.Or(p.core.options.Crowd, defaultCrowd)
+	return p.queue.Counts().Unschedulable > cmp.Or(p.core.options.ExactWakeLimit, defaultCrowd)
 }
 
 func (p *pending) castSafetyNet() {

@@ -75,7 +75,7 @@ func (r *replayer) suppose(ctx context.Context, pod eventlog.Ref, read []uint64)
 		answers = slices.DeleteFunc(slices.Clone(stored.Answers), func(a projector.Answer) bool { return !slices.Contains(read, a.Seq) })
 	}
 	for range mostQuestions {
-		d, question, err := r.core.Suppose(pod.Key, answers)
+		d, question, err := r.core.Decide(pod.Key, answers)
 		if question == nil {
 			return d, err
 		}

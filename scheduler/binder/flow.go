@@ -1,12 +1,12 @@
 package binder
 
 import (
-	"container/heap"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/heap"
 )
 
 // idleFlowLife is how long the failures of a flow with no work are remembered. It is far above a pod's longest backoff.
@@ -23,7 +23,7 @@ type flowKey struct {
 // flow is the work of one namespace in one lane.
 type flow struct {
 	flowKey
-	ready   heapOf[*Task]
+	ready   heap.Heap[*Task]
 	blocked []*Task // ready too, but only for the narrow lane
 	running int
 	hung    int       // of those
@@ -46,25 +46,27 @@ type flow struct {
 	refusal   *admissionError // the last since then
 }
 
-func (t *Task) before(other *Task) bool {
+// Before puts the more important pod first, and otherwise the task that was ready first.
+func (t *Task) Before(other *Task) bool {
 	if t.priority != other.priority {
 		return t.priority > other.priority
 	}
 	return t.ticket < other.ticket
 }
 
-func (*Task) moved(int) {}
+// HeapIndex is for the heap of the flow's ready tasks.
+func (t *Task) HeapIndex() *int { return &t.index }
 
-// before serves the most important pod first, and namespaces of equal priority in turn. Events go strictly by age.
-func (f *flow) before(other *flow) bool {
+// Before serves the most important pod first, and namespaces of equal priority in turn. Events go strictly by age.
+func (f *flow) Before(other *flow) bool {
 	first, others := f.ready[0], other.ready[0]
 	if f.lane == laneEvents || first.priority != others.priority {
-		return first.before(others)
+		return first.Before(others)
 	}
 	return f.turn < other.turn
 }
 
-func (f *flow) moved(index int) { f.index = index }
+func (f *flow) HeapIndex() *int { return &f.index }
 
 func (f *flow) idle() bool { return len(f.ready)+len(f.blocked)+f.running == 0 }
 
@@ -72,7 +74,7 @@ func (f *flow) idle() bool { return len(f.ready)+len(f.blocked)+f.running == 0 }
 func (f *flow) takeReady() *Task {
 	for len(f.ready) > 0 {
 		t := f.ready[0]
-		heap.Pop(&f.ready)
+		f.ready.Remove(t)
 		if !t.replaced {
 			return t
 		}
@@ -111,7 +113,7 @@ func (b *Binder) enqueue(t *Task) {
 	if t.blocked {
 		f.blocked = append(f.blocked, t)
 	} else {
-		heap.Push(&f.ready, t)
+		f.ready.Push(t)
 	}
 	b.refile(f)
 }
@@ -127,11 +129,11 @@ func (b *Binder) refile(f *flow) {
 	f.counted = waiting
 	switch {
 	case waiting > 0 && f.index < 0:
-		heap.Push(&l.flows, f)
+		l.flows.Push(f)
 	case waiting > 0:
-		heap.Fix(&l.flows, f.index)
+		l.flows.Fix(f)
 	case f.index >= 0:
-		heap.Remove(&l.flows, f.index)
+		l.flows.Remove(f)
 	}
 	if !f.listed && (len(f.blocked) > 0 || f.stuck && len(f.ready) > 0) {
 		f.listed = true

@@ -1,6 +1,10 @@
 package binder
 
-import "time"
+import (
+	"time"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/heap"
+)
 
 const (
 	laneUrgent = iota // bindings and preemptions
@@ -28,9 +32,9 @@ const (
 const MaxRunning = laneCount*(urgentWidth+maxHung) + narrowWidth + 1
 
 type lane struct {
-	flows   heapOf[*flow] // those that have a ready task and are not stuck
-	waiting int           // their ready tasks
-	running int           // without those that hang, or that the narrow lane started
+	flows   heap.Heap[*flow] // those that have a ready task and are not stuck
+	waiting int              // their ready tasks
+	running int              // without those that hang, or that the narrow lane started
 	hung    int
 }
 

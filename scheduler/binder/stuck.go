@@ -1,13 +1,13 @@
 package binder
 
 import (
-	"container/heap"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/heap"
 )
 
 const (
@@ -113,17 +113,16 @@ func (b *Binder) hungTooLong(t *Task) {
 
 // dropUnsent ends the orders that wait behind requests which hang. Each would hold its room for many times the webhook's timeout.
 func (b *Binder) dropUnsent(f *flow) {
-	var kept heapOf[*Task]
+	var kept heap.Heap[*Task]
 	var dropped []*Task
 	for _, t := range f.ready {
 		if t.droppable() {
 			dropped = append(dropped, t)
 		} else {
-			kept = append(kept, t)
+			kept.Push(t)
 		}
 	}
 	f.ready = kept
-	heap.Init(&f.ready)
 	b.refile(f)
 	webhook, message := f.trouble()
 	for _, t := range dropped {

@@ -36,6 +36,7 @@ type Task struct {
 	lane       int
 	priority   int32
 	ticket     uint64 // its place among tasks of equal priority
+	index      int    // in its flow's heap of ready tasks
 	flow       *flow  // that it waits or runs in
 	inWindow   bool
 	leftWindow bool // it has left the window for good, and so do the pod's later orders

@@ -57,7 +57,7 @@ func (r *replica) start() {
 	r.writer, err = writer.New(writer.Options{
 		State: r.state, Position: w.journal.cursor.Position(), Frames: w.journal.frames, Kinds: kinds, Now: w.clock,
 		Epoch:  eventlog.Epoch{Identity: r.name, Rules: scheduler.Rules, Mode: eventlog.ModeLive, Config: encodedSettings},
-		Core:   scheduler.Options{Config: settings, NoSafetyNet: true, Crowd: int(w.seed % 3)},
+		Core:   scheduler.Options{Config: settings, NoSafetyNet: true, ExactWakeLimit: int(w.seed % 3)},
 		Binder: binding,
 		Log:    &logLine{replica: r},
 	})

@@ -19,7 +19,7 @@ func TestNoDeviceIsGivenTwiceOrLeftIdle(t *testing.T) {
 	for seed := range seeds(t, 30) {
 		st, g := seeded{t, seed}, &generator{Rand: rand.New(rand.NewPCG(seed, 1)), nodes: 3, plain: true}
 		settings := g.config()
-		w := newWorld(st, settings, scheduler.Options{Crowd: int(seed % 2)})
+		w := newWorld(st, settings, scheduler.Options{ExactWakeLimit: int(seed % 2)})
 		record := w.Sink
 		w.Sink = func(e eventlog.Event) error {
 			checkNoDeviceTwice(st, w.state())

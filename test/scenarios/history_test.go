@@ -44,7 +44,7 @@ func TestNoPendingPodFitsOnceAllIsQuiet(t *testing.T) {
 	kinds := map[eventlog.Action]int{}
 	for seed := range seeds(t, 300) {
 		st := seeded{t, seed}
-		w, decisions := play(st, seed, scheduler.Options{Crowd: int(seed % 2)}, func(w *world) { w.checkNothingFits(st) })
+		w, decisions := play(st, seed, scheduler.Options{ExactWakeLimit: int(seed % 2)}, func(w *world) { w.checkNothingFits(st) })
 		w.check(st)
 		for _, d := range decisions {
 			kinds[d.Action]++

@@ -119,7 +119,7 @@ func (f Codes) Score(nodes cluster.Set, codes []int64) {
 	// The passes over dense arrays are much quicker than a look at each node, and most nodes pass.
 	const fewNodes = 16
 	var passed []int32
-	if bulk, ok := f.Filter.(framework.Bulk); ok && len(nodes.Slots) > fewNodes {
+	if bulk, ok := f.Filter.(framework.BulkFilter); ok && len(nodes.Slots) > fewNodes {
 		slots := nodes.Scratch.Counts.Zeros(len(nodes.Slots))
 		copy(slots, nodes.Slots)
 		passed = bulk.Sift(cluster.Set{Cluster: nodes.Cluster, Slots: slots})

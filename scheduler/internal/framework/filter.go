@@ -36,7 +36,7 @@ const (
 	Unanswered Code = math.MinInt64 + 1 // an Asker has no reply for this node that still holds
 )
 
-// Filter judges nodes for one pod. It is also any of Bulk, Gauge, Chooser, PostFilter and Asker.
+// Filter judges nodes for one pod. It is also any of BulkFilter, VictimEstimator, Chooser, PostFilter and Asker.
 type Filter interface {
 	// Check may be given a cluster.NodeCopy.
 	Check(*cluster.Node) Code
@@ -46,14 +46,14 @@ type Filter interface {
 	Explain(*cluster.Node, Code) Detail
 }
 
-// Bulk is a Filter that can judge many real nodes in passes over dense arrays. It never aborts.
-type Bulk interface {
+// BulkFilter is a Filter that can judge many real nodes in passes over dense arrays. It never aborts.
+type BulkFilter interface {
 	// Sift keeps, in place and in order, the slots of the nodes that Check passes.
 	Sift(nodes cluster.Set) []int32
 }
 
-// Gauge is a Filter that can tell how far a node is from passing.
-type Gauge interface {
+// VictimEstimator is a Filter that can tell how far a node is from passing.
+type VictimEstimator interface {
 	// FewestVictims is how many of these pods must go at the least, and never more than there are.
 	FewestVictims(node *cluster.Node, among []*cluster.Pod) int
 }

@@ -23,7 +23,7 @@ type Scoring struct {
 	Err    error // aborts the attempt
 }
 
-// Scorer scores nodes for one pod. It may also be any of Explainer, Fallible, Capped and Idealist.
+// Scorer scores nodes for one pod. It may also be any of Explainer, FallibleScorer, BoundedScorer and TopScorer.
 type Scorer interface {
 	// Score fills in one score for each node. A local scorer may be given any
 	// nodes; any other is given exactly the feasible ones, in no fixed order.
@@ -35,21 +35,21 @@ type Explainer interface {
 	Explain(*cluster.Node) string
 }
 
-// Fallible is a Scorer whose last Score may have failed, which aborts the attempt.
-type Fallible interface {
+// FallibleScorer is a Scorer whose last Score may have failed, which aborts the attempt.
+type FallibleScorer interface {
 	Err() error
 }
 
-// Capped is a local Scorer, with the Scale AsIs, that can rule many nodes out at once.
-type Capped interface {
-	// Ceiling is a score that no node of the band exceeds.
-	Ceiling(*cluster.Band) int64
+// BoundedScorer is a local Scorer, with the Scale AsIs, that can rule many nodes out at once.
+type BoundedScorer interface {
+	// UpperBound is a score that no node of the band exceeds.
+	UpperBound(*cluster.Band) int64
 }
 
-// Idealist is a Scorer whose scores depend on which nodes are feasible, but that can tell the best without knowing them.
-type Idealist interface {
-	// Ideal nodes, whichever nodes are feasible beside them, all get one score, and every other node gets a lower one.
-	Ideal(*cluster.Node) bool
+// TopScorer is a Scorer whose scores depend on which nodes are feasible, but that can tell the best without knowing them.
+type TopScorer interface {
+	// HasTopScore nodes, whichever nodes are feasible beside them, all get one score, and every other node gets a lower one.
+	HasTopScore(*cluster.Node) bool
 }
 
 // Scale maps raw scores, none below zero, to 0..MaxScore.

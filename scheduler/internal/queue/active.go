@@ -1,5 +1,9 @@
 package queue
 
+import (
+	"github.com/berth-scheduler/berth/scheduler/internal/heap"
+)
+
 // Among pods of one priority, the one that came first is tried first. That alone would let a namespace with a long
 // backlog, or a wake-up of many waiting pods, keep every newcomer waiting. So there are two levels of turns: new pods
 // take turns with retries, and within each of those classes the namespaces take turns.
@@ -22,7 +26,7 @@ const (
 // activeQueue holds the pods that are ready to be tried.
 type activeQueue struct {
 	levels map[int32]*level
-	ready  indexedHeap[*level] // those that have an active pod
+	ready  heap.Heap[*level] // those that have an active pod
 }
 
 // level is the pods of one priority.
@@ -36,7 +40,7 @@ type level struct {
 // class is a level's new pods, or its retries.
 type class struct {
 	turn
-	lanes indexedHeap[*lane] // those that have an active pod
+	lanes heap.Heap[*lane] // those that have an active pod
 }
 
 // tenant is one namespace's pods in a level. It lasts while any of them is in the queue, active or not,
@@ -83,19 +87,19 @@ func (t *turn) charge(work int, backlog, othersWait bool) (over bool) {
 	return false
 }
 
-func (l *lane) order() uint64 { return max(l.behind, l.items.first().order) }
+func (l *lane) order() uint64 { return max(l.behind, l.items.First().order) }
 
-func (l *lane) before(other *lane) bool { return l.order() < other.order() }
+func (l *lane) Before(other *lane) bool { return l.order() < other.order() }
 
-func (l *lane) heapIndex() *int { return &l.index }
+func (l *lane) HeapIndex() *int { return &l.index }
 
-func (c *class) order() uint64 { return max(c.behind, c.lanes.first().order()) }
+func (c *class) order() uint64 { return max(c.behind, c.lanes.First().order()) }
 
-func (c *class) empty() bool { return c.lanes.Len() == 0 }
+func (c *class) empty() bool { return len(c.lanes) == 0 }
 
-func (l *level) before(other *level) bool { return l.priority > other.priority }
+func (l *level) Before(other *level) bool { return l.priority > other.priority }
 
-func (l *level) heapIndex() *int { return &l.index }
+func (l *level) HeapIndex() *int { return &l.index }
 
 func (l *level) empty() bool { return l.classes[newPods].empty() && l.classes[retries].empty() }
 
@@ -136,34 +140,34 @@ func (a *activeQueue) add(item *Item) {
 		l = &item.tenant.lanes[retries]
 	}
 	if item.tenant.level.empty() {
-		a.ready.add(item.tenant.level)
+		a.ready.Push(item.tenant.level)
 	}
 	item.lane = l
-	l.items.add(item)
-	if l.items.Len() == 1 {
-		l.class.lanes.add(l)
+	l.items.Push(item)
+	if len(l.items) == 1 {
+		l.class.lanes.Push(l)
 	} else {
-		l.class.lanes.reorder(l)
+		l.class.lanes.Fix(l)
 	}
 }
 
 func (a *activeQueue) remove(item *Item) {
 	l := item.lane
-	if l.items.Len() == 1 {
-		l.class.lanes.remove(l) // first, since a lane with no item has no order
-		l.items.remove(item)
+	if len(l.items) == 1 {
+		l.class.lanes.Remove(l) // first, since a lane with no item has no order
+		l.items.Remove(item)
 	} else {
-		l.items.remove(item)
-		l.class.lanes.reorder(l)
+		l.items.Remove(item)
+		l.class.lanes.Fix(l)
 	}
 	if item.tenant.level.empty() {
-		a.ready.remove(item.tenant.level)
+		a.ready.Remove(item.tenant.level)
 	}
 }
 
 // first returns the pod whose turn it is, or nil.
 func (a *activeQueue) first() *Item {
-	l := a.ready.first()
+	l := a.ready.First()
 	if l == nil {
 		return nil
 	}
@@ -171,7 +175,7 @@ func (a *activeQueue) first() *Item {
 	if next.empty() || !other.empty() && other.order() < next.order() {
 		next = other
 	}
-	return next.lanes.first().items.first()
+	return next.lanes.First().items.First()
 }
 
 // Charge counts the work of an attempt against the turns of the pod that was just popped.
@@ -180,11 +184,11 @@ func (q *Queue) Charge(item *Item, work int) {
 	if l == nil {
 		return // it was tried early, because nothing was active
 	}
-	otherLanes := l.class.lanes.Len() - min(l.items.Len(), 1)
-	if l.charge(work, l.items.Len() > 0, otherLanes > 0) {
+	otherLanes := len(l.class.lanes) - min(len(l.items), 1)
+	if l.charge(work, len(l.items) > 0, otherLanes > 0) {
 		l.behind = q.nextOrder()
-		if l.items.Len() > 0 {
-			l.class.lanes.reorder(l)
+		if len(l.items) > 0 {
+			l.class.lanes.Fix(l)
 		}
 	}
 	otherClass := &item.tenant.level.classes[newPods]

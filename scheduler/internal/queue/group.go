@@ -40,7 +40,7 @@ func (q *Queue) join(item *Item, g *Group, as place, news bool) {
 	}
 	g.probe = nil
 	q.move(item, as)
-	if news && g.members.Len() > 1 {
+	if news && len(g.members) > 1 {
 		q.Wake(g, g.wakeup)
 	}
 }
@@ -56,7 +56,7 @@ func (q *Queue) part(item *Item) {
 		g.probe = nil
 		q.Wake(g, g.wakeup)
 	}
-	if g.probe == nil && g.members.Len() == 0 {
+	if g.probe == nil && len(g.members) == 0 {
 		g.Emptied()
 	}
 }
@@ -68,7 +68,7 @@ func (q *Queue) Wake(g *Group, why Wakeup) {
 		return
 	}
 	if item == nil {
-		if item = g.members.first(); item == nil {
+		if item = g.members.First(); item == nil {
 			return
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/heap"
 )
 
 // Wakeup says why a pod is tried.
@@ -50,21 +51,21 @@ const (
 // Held reports whether the pod was popped and has not been put back.
 func (i *Item) Held() bool { return i.place == held }
 
-func (i *Item) before(other *Item) bool {
+func (i *Item) Before(other *Item) bool {
 	if i.Priority != other.Priority {
 		return i.Priority > other.Priority
 	}
 	return i.order < other.order
 }
 
-func (i *Item) heapIndex() *int { return &i.rankIndex }
+func (i *Item) HeapIndex() *int { return &i.rankIndex }
 
 // line is items by priority, then by their place among equals.
-type line = indexedHeap[*Item]
+type line = heap.Heap[*Item]
 
 // timer is an item in the order in which backoffs end.
 type timer struct{ *Item }
 
-func (t timer) before(other timer) bool { return t.until.Before(other.until) }
+func (t timer) Before(other timer) bool { return t.until.Before(other.until) }
 
-func (t timer) heapIndex() *int { return &t.timerIndex }
+func (t timer) HeapIndex() *int { return &t.timerIndex }

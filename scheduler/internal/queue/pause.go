@@ -96,7 +96,7 @@ func (q *Queue) nextTurn(p *pause) time.Time {
 
 func (p *pause) add(item *Item) {
 	if item.Attempts == 0 && item.Since.After(p.since) {
-		p.newcomers.add(item)
+		p.newcomers.Push(item)
 	} else {
 		item.pausedAt = p.rotation.PushBack(item)
 	}
@@ -104,19 +104,19 @@ func (p *pause) add(item *Item) {
 
 func (p *pause) remove(item *Item) {
 	if item.pausedAt == nil {
-		p.newcomers.remove(item)
+		p.newcomers.Remove(item)
 		return
 	}
 	p.rotation.Remove(item.pausedAt)
 	item.pausedAt = nil
 }
 
-func (p *pause) empty() bool { return p.newcomers.Len()+p.rotation.Len() == 0 }
+func (p *pause) empty() bool { return len(p.newcomers)+p.rotation.Len() == 0 }
 
 // first returns the pod that is next. There must be one.
 func (p *pause) first() *Item {
-	if p.rotation.Len() == 0 || p.newcomers.Len() > 0 && !p.newcomerHadTurn {
-		return p.newcomers.first()
+	if p.rotation.Len() == 0 || len(p.newcomers) > 0 && !p.newcomerHadTurn {
+		return p.newcomers.First()
 	}
 	item, _ := p.rotation.Front().Value.(*Item)
 	return item

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/heap"
 )
 
 // Backoff is how long a pod rests after failing.
@@ -30,7 +31,7 @@ type Queue struct {
 	items   map[eventlog.Key]*Item
 	active  activeQueue
 	cooling line
-	timers  indexedHeap[timer]
+	timers  heap.Heap[timer]
 	pauses  map[string]*pause // by namespace
 	order   uint64
 	counts  [places]int
@@ -86,7 +87,7 @@ func (q *Queue) Resume(item *Item) { q.move(item, active) }
 // Pop holds and returns the next pod to try, or nil.
 func (q *Queue) Pop() *Item {
 	for {
-		item := cmp.Or(q.active.first(), q.cooling.first())
+		item := cmp.Or(q.active.first(), q.cooling.First())
 		if item == nil {
 			return nil
 		}
@@ -135,8 +136,8 @@ func (q *Queue) Advance(now time.Time) {
 	if now.After(q.now) {
 		q.now = now
 	}
-	for q.timers.Len() > 0 && !q.timers.first().until.After(q.now) {
-		q.move(q.timers.first().Item, active)
+	for len(q.timers) > 0 && !q.timers.First().until.After(q.now) {
+		q.move(q.timers.First().Item, active)
 	}
 	for _, p := range q.pauses {
 		q.offer(p)
@@ -145,8 +146,8 @@ func (q *Queue) Advance(now time.Time) {
 
 // Due returns when the next backoff ends or a paused namespace has its next turn, or the zero time.
 func (q *Queue) Due() (due time.Time) {
-	if q.timers.Len() > 0 {
-		due = q.timers.first().until
+	if len(q.timers) > 0 {
+		due = q.timers.First().until
 	}
 	for _, p := range q.pauses {
 		if turn := q.nextTurn(p); !turn.IsZero() && (due.IsZero() || turn.Before(due)) {
@@ -165,15 +166,15 @@ func (q *Queue) move(item *Item, to place) {
 func (q *Queue) enterPlace(item *Item) {
 	q.counts[item.place]++
 	if item.timed() {
-		q.timers.add(timer{item})
+		q.timers.Push(timer{item})
 	}
 	switch item.place {
 	case active:
 		q.active.add(item)
 	case cooling:
-		q.cooling.add(item)
+		q.cooling.Push(item)
 	case waiting, gated:
-		item.group.members.add(item)
+		item.group.members.Push(item)
 	case paused:
 		q.pauses[item.Key.Namespace].add(item)
 	default:
@@ -183,15 +184,15 @@ func (q *Queue) enterPlace(item *Item) {
 func (q *Queue) leavePlace(item *Item) {
 	q.counts[item.place]--
 	if item.timed() {
-		q.timers.remove(timer{item})
+		q.timers.Remove(timer{item})
 	}
 	switch item.place {
 	case active:
 		q.active.remove(item)
 	case cooling:
-		q.cooling.remove(item)
+		q.cooling.Remove(item)
 	case waiting, gated:
-		item.group.members.remove(item)
+		item.group.members.Remove(item)
 	case paused:
 		q.pauses[item.Key.Namespace].remove(item)
 	default:

@@ -72,7 +72,7 @@ func scorePair(slots []int32, a, b *cluster.ResourceArrays, wantsA, wantsB int64
 	}
 }
 
-func (b balance) Ceiling(band *cluster.Band) int64 {
+func (b balance) UpperBound(band *cluster.Band) int64 {
 	if len(b) != 2 {
 		return framework.MaxScore
 	}

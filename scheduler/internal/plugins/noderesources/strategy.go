@@ -66,7 +66,7 @@ func (s *allocated) scorePair(slots []int32, ledgers []*cluster.ResourceArrays, 
 	}
 }
 
-func (s *allocated) Ceiling(band *cluster.Band) int64 {
+func (s *allocated) UpperBound(band *cluster.Band) int64 {
 	var sum, weights int64
 	for j := range s.demands {
 		d := &s.demands[j]

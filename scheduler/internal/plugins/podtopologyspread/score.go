@@ -133,8 +133,8 @@ func (s *scorer) Score(nodes cluster.Set, scores []int64) {
 	normalize(sums, int64(math.Round(min(lowest, highest))), int64(math.Round(highest)), scores)
 }
 
-// Ideal holds where every count is the least. One pod more adds over 1 to the sum, which no rounding hides.
-func (s *scorer) Ideal(node *cluster.Node) bool {
+// HasTopScore holds where every count is the least. One pod more adds over 1 to the sum, which no rounding hides.
+func (s *scorer) HasTopScore(node *cluster.Node) bool {
 	for j := range s.crowds {
 		c := &s.crowds[j]
 		if !s.strict && len(c.Values) == 0 {
