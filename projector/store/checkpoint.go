@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/projector"
 )
 
@@ -61,7 +62,7 @@ func readBack(ctx context.Context, log eventlog.Log, checkpoint *eventlog.Checkp
 		if err == nil || isDamage(err) || try == tries || ctx.Err() != nil {
 			return err
 		}
-		pause(ctx, firstPause<<try)
+		_ = sleep.For(ctx, firstPause<<try)
 	}
 }
 

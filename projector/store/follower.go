@@ -7,6 +7,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/projector"
 )
 
@@ -36,7 +37,7 @@ func (f *Follower) Run(ctx context.Context) error {
 		if err := f.CatchUp(ctx); err != nil && ctx.Err() == nil {
 			return err
 		}
-		pause(ctx, followEvery)
+		_ = sleep.For(ctx, followEvery)
 	}
 	return nil
 }
@@ -60,7 +61,7 @@ func (f *Follower) CatchUp(ctx context.Context) error {
 			f.keeper.logger.Warn("waiting for the log", "err", err.Error())
 			told = time.Now()
 		}
-		pause(ctx, followEvery)
+		_ = sleep.For(ctx, followEvery)
 	}
 }
 
@@ -97,11 +98,4 @@ func (f *Follower) advance(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 )
 
@@ -51,7 +52,10 @@ func (s *Source) events(ctx context.Context, first, last uint64, follow bool) it
 					}
 				}
 			}
-			if !follow || !pause(ctx) {
+			if !follow {
+				return
+			}
+			if err := sleep.For(ctx, followEvery); err != nil {
 				return
 			}
 		}
@@ -81,14 +85,5 @@ func (s *Source) seek(ctx context.Context, seq uint64) (eventlog.Position, error
 		return span.Start, nil
 	default:
 		return eventlog.Seek(ctx, s.Log, seq)
-	}
-}
-
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(followEvery):
-		return true
 	}
 }

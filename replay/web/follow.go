@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/source"
@@ -36,7 +37,7 @@ func (s *server) follow(ctx context.Context) {
 	for {
 		err := s.read(ctx)
 		s.note(ctx, err)
-		if !pause(ctx, retryEvery) {
+		if err := sleep.For(ctx, retryEvery); err != nil {
 			return
 		}
 	}
@@ -71,8 +72,8 @@ func (s *server) read(ctx context.Context) error {
 		if err != nil {
 			wait = retryEvery
 		}
-		if !pause(ctx, wait) {
-			return nil
+		if err := sleep.For(ctx, wait); err != nil {
+			return nil //nolint:nilerr // the end of the context is no failure
 		}
 	}
 }
@@ -158,13 +159,4 @@ func (t *tail) fold(chunk eventlog.Chunk) error {
 		t.at = chunk.Frame.End()
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/projector"
 )
 
@@ -60,7 +61,7 @@ func (r *replica) clusterIdentity(ctx context.Context) (types.UID, error) {
 			told = time.Now()
 			r.logger.Warn("waiting for the API server to say which cluster this is", "err", err.Error())
 		}
-		if err := sleep(ctx, rest); err != nil {
+		if err := sleep.For(ctx, rest); err != nil {
 			return "", err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
@@ -76,7 +77,7 @@ func (r *replica) framesOfOpen(ctx context.Context, state *projector.State) (map
 			var err error
 			if frame, err = locateRecent(ctx, r.log, open.Seq); stream.Unavailable(err) {
 				r.logger.Warn("waiting for the log", "err", err.Error())
-				err = sleep(ctx, time.Second)
+				err = sleep.For(ctx, time.Second)
 			} else if errors.Is(err, eventlog.ErrPurged) {
 				break // it outlived retention: the annotation then has its number and no hash
 			}

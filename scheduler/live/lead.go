@@ -7,6 +7,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/scheduler/live/internal/election"
 )
@@ -34,7 +35,7 @@ func (r *replica) serveTerms(ctx context.Context) error {
 			return err
 		}
 		// Give the others the first try.
-		if err := sleep(ctx, r.options.Config.LeaderElection.RetryPeriod.Duration); err != nil {
+		if err := sleep.For(ctx, r.options.Config.LeaderElection.RetryPeriod.Duration); err != nil {
 			return err
 		}
 	}
@@ -113,14 +114,5 @@ func standBy(ctx context.Context, follower *store.Follower, won <-chan struct{})
 			err = ctx.Err()
 		}
 		return time.Time{}, err
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return errors.WithStack(ctx.Err())
-	case <-time.After(d):
-		return nil
 	}
 }
