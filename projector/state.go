@@ -76,6 +76,11 @@ func (s *State) Time() time.Time { return s.time }
 // Epoch returns the last Epoch and its sequence number, or nil.
 func (s *State) Epoch() (*eventlog.Epoch, uint64) { return s.epoch, s.epochSeq }
 
+// Reserved reports whether an open decision holds an object.
+func (s *State) Reserved(kind eventlog.Kind, key eventlog.Key) bool {
+	return len(s.Holders(kind, key)) > 0
+}
+
 // Synced reports whether a Synced has followed the last Epoch.
 func (s *State) Synced() bool { return s.synced }
 

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
@@ -34,7 +35,9 @@ type endpoint struct {
 	discovery discovery.DiscoveryInterface
 	list      func(context.Context, metav1.ListOptions) (runtime.Object, error)
 
-	watch, watchAside watchFunc
+	watch watchFunc
+	// watchAside watches over the connection of Options.Aside.
+	watchAside watchFunc
 }
 
 type watchFunc func(context.Context, metav1.ListOptions) (watch.Interface, error)
@@ -53,7 +56,10 @@ func typed[List runtime.Object](client typedClient[List]) *endpoint {
 // endpoints returns every kind's, in the order of the kinds.
 func endpoints(client kubernetes.Interface) []*endpoint {
 	const all = metav1.NamespaceAll
-	core, apps, storage, devices := client.CoreV1(), client.AppsV1(), client.StorageV1(), client.ResourceV1()
+	core := client.CoreV1()
+	apps := client.AppsV1()
+	storage := client.StorageV1()
+	devices := client.ResourceV1()
 	table := map[eventlog.Kind]*endpoint{
 		eventlog.KindPod:                   typed(core.Pods(all)),
 		eventlog.KindNode:                  typed(core.Nodes()),
@@ -84,7 +90,8 @@ func endpoints(client kubernetes.Interface) []*endpoint {
 	}
 	var ordered []*endpoint
 	for kind := range eventlog.Kinds() {
-		table[kind].kind, table[kind].discovery = kind, client.Discovery()
+		table[kind].kind = kind
+		table[kind].discovery = client.Discovery()
 		ordered = append(ordered, table[kind])
 	}
 	return ordered
@@ -115,51 +122,27 @@ func List(ctx context.Context, client kubernetes.Interface) ([]eventlog.Object, 
 }
 
 // each visits the objects of one consistent read, and returns its version. A page is fetched while the one before is visited.
-func (e *endpoint) each(ctx context.Context, visit func(eventlog.Object) error) (version uint64, err error) {
-	pages := make(chan runtime.Object)
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		defer close(pages)
-		version, err = e.fetch(ctx, pages)
-		return err
-	})
-	group.Go(func() error {
-		for page := range pages {
-			if err := visitPage(page, visit); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	err = group.Wait()
-	return version, err
-}
-
-func (e *endpoint) fetch(ctx context.Context, pages chan<- runtime.Object) (uint64, error) {
-	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+func (e *endpoint) each(ctx context.Context, visit func(eventlog.Object) error) (uint64, error) {
+	var version string
+	pages := pager.ListPager{PageSize: pageSize}
+	pages.PageFn = func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		page, header, err := e.page(ctx, options)
-		if err != nil {
-			return 0, err
+		if err == nil {
+			version = header.GetResourceVersion()
 		}
-		select {
-		case pages <- page:
-		case <-ctx.Done():
-			return 0, errors.WithStack(ctx.Err())
-		}
-		if options.Continue = header.GetContinue(); options.Continue == "" {
-			return trim.ParseVersion(header.GetResourceVersion())
-		}
+		return page, err
 	}
-}
-
-func visitPage(page runtime.Object, visit func(eventlog.Object) error) error {
-	return meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+	err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		object, err := asObject(item)
 		if err != nil {
 			return err
 		}
 		return visit(object)
 	})
+	if err != nil {
+		return 0, err
+	}
+	return trim.ParseVersion(version)
 }
 
 // current returns the version that a consistent read has now.
@@ -195,7 +178,8 @@ func (e *endpoint) absent(ctx context.Context) bool {
 	if resource.Group == "" {
 		return false
 	}
-	served, err := discovery.ToDiscoveryInterfaceWithContext(e.discovery).ServerResourcesForGroupVersionWithContext(ctx, resource.GroupVersion().String())
+	client := discovery.ToDiscoveryInterfaceWithContext(e.discovery)
+	served, err := client.ServerResourcesForGroupVersionWithContext(ctx, resource.GroupVersion().String())
 	if err != nil {
 		return apierrors.IsNotFound(err)
 	}

@@ -18,25 +18,25 @@ type Feed struct {
 	recorder *Recorder
 	ready    chan struct{}
 	kinds    []eventlog.Kind
-	lanes    map[eventlog.Kind]*lane
+	progress map[eventlog.Kind]*kindProgress
 	queue    []queued
 }
 
-// lane is how far one kind has come in a feed.
-type lane struct {
-	state laneState
-	floor uint64 // the highest version that is logged or on its way to the log
+// kindProgress is how far one kind has come in a feed.
+type kindProgress struct {
+	state   feedState
+	highest uint64 // the highest version that is logged or on its way to the log
 	// reads is how many consistent reads began before the feed opened. These
 	// may be older than the log merely by being slow, so they prove no restore.
 	reads uint64
 }
 
-type laneState uint8
+type feedState uint8
 
 const (
-	laneBehind  laneState = iota // the mirror is not new enough for a view
-	laneViewDue                  // a view is queued, and will cover the deltas until it is drained
-	laneFlowing
+	mirrorBehind feedState = iota // the mirror is not new enough for a view
+	viewQueued                    // a view is queued, and will cover the deltas until it is drained
+	sendingDeltas
 )
 
 // queued is a delta, or the place of a view. A view is built only when it is
@@ -48,11 +48,12 @@ type queued struct {
 
 // Open starts a feed for a log with these highest versions, and ends the one before.
 func (r *Recorder) Open(highest func(eventlog.Kind) uint64) *Feed {
-	f := &Feed{recorder: r, ready: make(chan struct{}, 1), lanes: map[eventlog.Kind]*lane{}}
+	f := &Feed{recorder: r, ready: make(chan struct{}, 1), progress: map[eventlog.Kind]*kindProgress{}}
 	for _, m := range r.mirrors {
 		// A skipped kind still needs its empty view if an earlier term logged it.
-		if floor := highest(m.kind); !m.skipped || floor > 0 {
-			f.kinds, f.lanes[m.kind] = append(f.kinds, m.kind), &lane{floor: floor}
+		if logged := highest(m.kind); !m.skipped || logged > 0 {
+			f.kinds = append(f.kinds, m.kind)
+			f.progress[m.kind] = &kindProgress{highest: logged}
 		}
 	}
 	r.mu.Lock()
@@ -62,8 +63,8 @@ func (r *Recorder) Open(highest func(eventlog.Kind) uint64) *Feed {
 	}
 	r.feed = f
 	for _, m := range r.mirrors {
-		if l := f.lanes[m.kind]; l != nil {
-			l.reads = m.reads
+		if progress := f.progress[m.kind]; progress != nil {
+			progress.reads = m.reads
 			f.offer(m)
 		}
 	}
@@ -91,7 +92,8 @@ func (f *Feed) Drain(items []Item, limit int) []Item {
 		}
 	}
 	clear(f.queue[:taken])
-	if f.queue = f.queue[taken:]; len(f.queue) > 0 {
+	f.queue = f.queue[taken:]
+	if len(f.queue) > 0 {
 		signal(f.ready)
 	}
 	return items
@@ -101,47 +103,51 @@ func (f *Feed) Drain(items []Item, limit int) []Item {
 func (f *Feed) Close() {
 	f.recorder.mu.Lock()
 	defer f.recorder.mu.Unlock()
-	if f.queue = nil; f.recorder.feed == f {
+	f.queue = nil
+	if f.recorder.feed == f {
 		f.recorder.feed = nil
 	}
 }
 
 func (f *Feed) view(m *mirror) *View {
-	l := f.lanes[m.kind]
-	view := &View{Kind: m.kind, Version: l.floor, Absent: m.absent}
+	progress := f.progress[m.kind]
+	view := &View{Kind: m.kind, Version: progress.highest, Absent: m.absent}
 	if !m.absent {
-		view.Version, view.Restored = m.version, m.version < l.floor
+		view.Version = m.version
+		view.Restored = m.version < progress.highest
 		view.Records = make([]trim.Record, 0, len(m.entries))
 		for _, e := range m.entries {
 			view.Records = append(view.Records, e.Record)
 		}
 	}
-	l.state, l.floor = laneFlowing, view.Version
+	progress.state = sendingDeltas
+	progress.highest = view.Version
 	return view
 }
 
 // viewable reports whether the mirror is as new as the log, or is proven to have been restored.
 func (f *Feed) viewable(m *mirror) bool {
-	l := f.lanes[m.kind]
-	return m.absent || m.version >= l.floor || m.basis > l.reads
+	progress := f.progress[m.kind]
+	return m.absent || m.version >= progress.highest || m.basis > progress.reads
 }
 
 // offer queues a view, or asks for the consistent read that will allow one.
 func (f *Feed) offer(m *mirror) {
-	switch l := f.lanes[m.kind]; {
+	switch progress := f.progress[m.kind]; {
 	case !m.ready:
+		// The first list will offer it again.
 	case f.viewable(m):
-		l.state = laneViewDue
+		progress.state = viewQueued
 		f.push(queued{view: m})
 	default:
-		l.state = laneBehind
+		progress.state = mirrorBehind
 		signal(m.relist)
 	}
 }
 
 // replaced and changed are the mirror's calls, under the Recorder's lock. With no feed open, f is nil.
 func (f *Feed) replaced(m *mirror) {
-	if f != nil && f.lanes[m.kind].state != laneViewDue {
+	if f != nil && f.progress[m.kind].state != viewQueued {
 		f.offer(m)
 	}
 }
@@ -150,12 +156,13 @@ func (f *Feed) changed(m *mirror, delta *entry) {
 	if f == nil {
 		return
 	}
-	switch l := f.lanes[m.kind]; {
-	case l.state == laneViewDue:
-	case l.state == laneBehind, len(f.queue) >= f.recorder.options.Backlog:
+	switch progress := f.progress[m.kind]; {
+	case progress.state == viewQueued:
+		// The view will have this change.
+	case progress.state == mirrorBehind, len(f.queue) >= f.recorder.options.Backlog:
 		f.offer(m)
 	default:
-		l.floor = max(l.floor, delta.Version)
+		progress.highest = max(progress.highest, delta.Version)
 		f.push(queued{delta: delta})
 	}
 }

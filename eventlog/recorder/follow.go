@@ -28,30 +28,34 @@ var errRelist = errors.New("the kind must be listed again")
 // which holds a whole list untrimmed, hides a lost connection, and after an etcd
 // restore waits in silence for a version that lies in the future.
 func (r *Recorder) follow(ctx context.Context, m *mirror) {
-	var pace pacer
+	var retry backoff
 	open := m.watch
-	for resumable := false; ctx.Err() == nil; {
+	resumable := false // a watch can go on from the mirror's version, with no list
+	for ctx.Err() == nil {
 		began := time.Now()
 		err := r.catchUp(ctx, m, resumable)
 		from := m.version
 		if err == nil {
-			resumable, err = true, r.watchOnce(ctx, m, open)
+			resumable = true
+			err = r.watchOnce(ctx, m, open)
 		}
 		if errors.Is(err, errRelist) {
-			resumable, err = false, nil
+			resumable = false
+			err = nil
 		}
 		// A busy API server ends the watches that fall behind, so one that brought news is no sign of a fault.
-		brought, lasted := err == nil && resumable && m.version != from, time.Since(began)
+		broughtNews := err == nil && resumable && m.version != from
+		lasted := time.Since(began)
 		if lasted >= shortestWatch {
 			open = m.watch
-		} else if brought {
+		} else if broughtNews {
 			open = m.watchAside
 		}
-		if brought || err == nil && lasted > slowestRetry {
-			pace = pacer{}
+		if broughtNews || err == nil && lasted > slowestRetry {
+			retry = backoff{}
 		}
-		r.rest(ctx, m, err, &pace)
-		if m.absent || m.excused(err) {
+		r.reportAndWait(ctx, m, err, &retry)
+		if m.absent || m.optionalAndForbidden(err) {
 			resumable = false
 		}
 	}
@@ -91,14 +95,14 @@ func (r *Recorder) watchOnce(ctx context.Context, m *mirror, open watchFunc) err
 			if !more {
 				return nil
 			}
-			if err := r.take(m, event); err != nil {
+			if err := r.handleEvent(m, event); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func (r *Recorder) take(m *mirror, event watch.Event) error {
+func (r *Recorder) handleEvent(m *mirror, event watch.Event) error {
 	if event.Type == watch.Error {
 		return watchFailure(m, apierrors.FromObject(event.Object))
 	}
@@ -129,27 +133,30 @@ func watchFailure(m *mirror, err error) error {
 	return m.failure("watching", err)
 }
 
-// excused reports whether err is a refusal that scheduling can live with.
-func (m *mirror) excused(err error) bool { return m.kind.Optional() && apierrors.IsForbidden(err) }
+// optionalAndForbidden reports whether err is a refusal that scheduling can live with.
+func (m *mirror) optionalAndForbidden(err error) bool {
+	return m.kind.Optional() && apierrors.IsForbidden(err)
+}
 
-// pacer spaces attempts out. The first retry is immediate.
-type pacer struct{ delay time.Duration }
+// backoff spaces attempts out. The first retry is immediate.
+type backoff struct{ delay time.Duration }
 
-func (p *pacer) next() time.Duration {
-	delay := p.delay
-	p.delay = min(max(2*delay, firstRetry), slowestRetry)
+func (b *backoff) next() time.Duration {
+	delay := b.delay
+	b.delay = min(max(2*delay, firstRetry), slowestRetry)
 	return wait.Jitter(delay, 0.25)
 }
 
-// rest tells how an attempt ended, and waits until the next is due.
-func (r *Recorder) rest(ctx context.Context, m *mirror, err error, pace *pacer) {
-	delay := pace.next()
+// reportAndWait tells how an attempt ended, and waits until the next is due.
+func (r *Recorder) reportAndWait(ctx context.Context, m *mirror, err error, retry *backoff) {
+	delay := retry.next()
 	switch {
 	case ctx.Err() != nil:
-	case r.noteAbsence(m, err):
+	case errors.Is(err, errAbsent):
+		r.noteAbsence(m, err)
 		r.report(m, nil)
 		delay = absenceRetry
-	case m.excused(err):
+	case m.optionalAndForbidden(err):
 		r.noteRefusal(m, "this kind may not be watched, so it is listed once a minute; scheduling does not need it", err)
 		r.report(m, nil)
 		delay = absenceRetry

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// reviewEvery is how often held-back pods are looked at.
+	// reviewEvery is how often held-back changes are looked at.
 	reviewEvery = 250 * time.Millisecond
 	// sweepEvery is how often the accounts of idle namespaces are dropped.
 	sweepEvery = 10 * time.Minute
@@ -28,8 +28,12 @@ func DefaultLimit(logSize int64) int64 {
 	return min(max(logSize/share, least), most)
 }
 
-// Limiter bounds what each namespace's unbound pods write to the log: the limit at once, and the limit again in each hour.
-// A change that does not fit is held back, and only the newest version of that pod is logged once it does.
+// Limiter bounds what each namespace writes to the log: the limit at once, and the limit again in each hour.
+// A change that does not fit is held back, and only the newest version of that object is logged once it does.
+//
+// Unbound pods are held back first, since that also stops all that would follow from them. A namespace that goes on to
+// write twice its limit is overdrawn, and its other changes are held back too; see overdraft.go. They are released before
+// any of its unbound pods, so those are never decided on a state that lacks them.
 //
 // Nothing of this is in the log or the state. To the rest of Berth, a held-back change is one that the watch delivered late.
 type Limiter struct {
@@ -37,7 +41,7 @@ type Limiter struct {
 	limit int64
 
 	accounts   map[string]*account
-	behind     []*account // those with pods that are held back, in a fixed order
+	behind     []*account // those with changes that are held back, in a fixed order
 	nextReview time.Time
 	nextSweep  time.Time
 }
@@ -49,8 +53,12 @@ type account struct {
 	usedAt    time.Time
 	unsettled int64 // bytes before compression, of events that are not acknowledged yet
 
-	held  map[string]*heldPod // by name; nil unless the account is behind
+	held  map[string]*heldPod // unbound pods, by name; nil unless the account is behind
 	queue list.List           // of the *heldPod that have a record, oldest first
+
+	others     map[objectName]*list.Element // the places in otherQueue
+	otherQueue list.List                    // of the *trim.Record of all but unbound pods, in the order of release
+
 	// limited says that the namespace really ran out. A pod may also wait a moment for earlier events to be settled.
 	limited bool
 }
@@ -99,7 +107,7 @@ func (l *Limiter) Postpones(pod HeldPod) bool {
 	if held := a.held[pod.Name]; held != nil && held.record != nil {
 		return true
 	}
-	if l.left(a)-a.unsettled > 0 {
+	if len(a.others) == 0 && l.left(a)-a.unsettled > 0 {
 		delete(a.held, pod.Name)
 		return false
 	}
@@ -111,12 +119,16 @@ func (l *Limiter) Postpones(pod HeldPod) bool {
 // admit reports whether an unbound pod's event may be logged now. If not, it keeps the record for release.
 func (l *Limiter) admit(record *trim.Record, size int64) bool {
 	a := l.account(record.Namespace)
-	if a.queue.Len() == 0 && l.left(a)-a.unsettled >= l.need(size) {
+	nothingHeld := a.queue.Len() == 0 && len(a.others) == 0
+	if nothingHeld && l.left(a)-a.unsettled >= l.need(size) {
 		return true
 	}
+	// An earlier pod of this name may have been bound.
+	a.forgetOther(objectName{kind: record.Kind, name: record.Name})
 	held := l.hold(a, HeldPod{Ref: record.Ref, Scheduler: record.Scheduler})
 	// A copy, since the caller's may be part of a whole view.
-	held.record, held.size = new(*record), size
+	held.record = new(*record)
+	held.size = size
 	if held.place == nil {
 		held.place = a.queue.PushBack(held)
 	}
@@ -124,11 +136,16 @@ func (l *Limiter) admit(record *trim.Record, size int64) bool {
 	return false
 }
 
-func (l *Limiter) hold(a *account, pod HeldPod) *heldPod {
+func (l *Limiter) markBehind(a *account) {
 	if a.held == nil {
 		a.held = map[string]*heldPod{}
+		a.others = map[objectName]*list.Element{}
 		l.behind = append(l.behind, a)
 	}
+}
+
+func (l *Limiter) hold(a *account, pod HeldPod) *heldPod {
+	l.markBehind(a)
 	held := a.held[pod.Name]
 	if held == nil {
 		held = &heldPod{}
@@ -138,26 +155,40 @@ func (l *Limiter) hold(a *account, pod HeldPod) *heldPod {
 	return held
 }
 
-// forget drops what is held of a pod that is gone or bound, or has just been logged.
-func (l *Limiter) forget(key eventlog.Key) {
+// forget drops what is held of an object that is gone, or whose newest version the log has.
+func (l *Limiter) forget(kind eventlog.Kind, key eventlog.Key) {
 	if len(l.behind) == 0 {
 		return
 	}
 	a := l.accounts[key.Namespace]
-	if a == nil || a.held[key.Name] == nil {
+	if a == nil {
 		return
 	}
-	if place := a.held[key.Name].place; place != nil {
-		a.queue.Remove(place)
+	a.forgetOther(objectName{kind: kind, name: key.Name})
+	if kind == eventlog.KindPod {
+		a.forgetUnbound(key.Name)
 	}
-	delete(a.held, key.Name)
 }
 
-// forgetAll drops every held pod, for a view that will bring them again.
-func (l *Limiter) forgetAll() {
+func (a *account) forgetUnbound(name string) {
+	if held := a.held[name]; held != nil && held.place != nil {
+		a.queue.Remove(held.place)
+	}
+	delete(a.held, name)
+}
+
+// forgetKind drops every held object of a kind, for a view that will bring them again.
+func (l *Limiter) forgetKind(kind eventlog.Kind) {
 	for _, a := range l.behind {
-		clear(a.held)
-		a.queue.Init()
+		for object := range a.others {
+			if object.kind == kind {
+				a.forgetOther(object)
+			}
+		}
+		if kind == eventlog.KindPod {
+			clear(a.held)
+			a.queue.Init()
+		}
 	}
 }
 
@@ -219,13 +250,16 @@ func (l *Limiter) review(log func(*trim.Record) bool) bool {
 	}
 	l.nextReview = now.Add(reviewEvery)
 	for _, a := range l.behind {
-		l.release(a, log)
+		l.releaseOthers(a, log)
+		if len(a.others) == 0 {
+			l.releaseUnbound(a, log)
+		}
 	}
 	l.behind = slices.DeleteFunc(l.behind, func(a *account) bool { return a.held == nil })
 	return true
 }
 
-func (l *Limiter) release(a *account, log func(*trim.Record) bool) {
+func (l *Limiter) releaseUnbound(a *account, log func(*trim.Record) bool) {
 	left := l.left(a)
 	for place := a.queue.Front(); place != nil; {
 		held, _ := place.Value.(*heldPod)
@@ -234,12 +268,14 @@ func (l *Limiter) release(a *account, log func(*trim.Record) bool) {
 			a.limited = a.limited || left < l.need(held.size)
 			continue
 		}
-		if !log(held.record) {
+		logged := log(held.record)
+		if !logged {
 			return
 		}
-		l.forget(held.Key)
+		a.forgetUnbound(held.Name)
 	}
 	if a.queue.Len() == 0 && left-a.unsettled >= l.reserve()/2 {
-		a.held, a.limited = nil, false
+		a.held = nil
+		a.limited = false
 	}
 }

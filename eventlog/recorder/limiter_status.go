@@ -8,12 +8,12 @@ import (
 // tellsPerReview keeps one namespace's notices from crowding out the others' Events.
 const tellsPerReview = 16
 
-// Limited returns the number of held-back pods of each namespace that has reached its limit.
+// Limited returns the number of held-back pods and other objects of each namespace that has reached its limit.
 func (l *Limiter) Limited() map[string]int {
 	limited := map[string]int{}
 	for _, a := range l.behind {
 		if a.limited {
-			limited[a.namespace] = len(a.held)
+			limited[a.namespace] = len(a.held) + len(a.others)
 		}
 	}
 	return limited

@@ -28,11 +28,11 @@ type mirror struct {
 	refusal      string // what was last said about a missing right to an optional kind
 }
 
-// entry is immutable.
+// entry is one object in a mirror. It never changes once it is there.
 type entry struct {
 	trim.Record
-	whole   eventlog.Object
-	writers []trim.Writer
+	whole  eventlog.Object
+	recent []trim.RecentManager
 }
 
 func (r *Recorder) entryOf(object eventlog.Object, deleted bool) (*entry, error) {
@@ -40,7 +40,7 @@ func (r *Recorder) entryOf(object eventlog.Object, deleted bool) (*entry, error)
 	if err != nil {
 		return nil, err
 	}
-	e := &entry{Record: record, writers: trim.RecentWriters(object)}
+	e := &entry{Record: record, recent: trim.RecentManagers(object)}
 	e.Deleted = deleted
 	if r.options.KeepWhole && (e.Kind == eventlog.KindPod || e.Kind == eventlog.KindNode) {
 		e.whole = object
@@ -48,7 +48,7 @@ func (r *Recorder) entryOf(object eventlog.Object, deleted bool) (*entry, error)
 	return e, nil
 }
 
-func (r *Recorder) held(m *mirror, key eventlog.Key) *entry {
+func (r *Recorder) lookup(m *mirror, key eventlog.Key) *entry {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return m.entries[key]
@@ -89,15 +89,16 @@ func reuse(old, fresh *entry) *entry {
 func (r *Recorder) replace(m *mirror, entries map[eventlog.Key]*entry, version, basis uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	m.entries, m.version, m.basis, m.ready, m.absent = entries, version, basis, true, false
+	m.entries = entries
+	m.version = version
+	m.basis = basis
+	m.ready = true
+	m.absent = false
 	r.feed.replaced(m)
 }
 
-// noteAbsence empties the mirror if err says that the kind is not served.
-func (r *Recorder) noteAbsence(m *mirror, err error) bool {
-	if !errors.Is(err, errAbsent) {
-		return false
-	}
+// noteAbsence empties the mirror of a kind that is not served, or is optional and may not be listed.
+func (r *Recorder) noteAbsence(m *mirror, err error) {
 	if apierrors.IsForbidden(err) {
 		r.noteRefusal(m, "this kind may not be listed, so it is not recorded; scheduling does not need it", err)
 	} else if !m.absent {
@@ -110,10 +111,11 @@ func (r *Recorder) noteAbsence(m *mirror, err error) bool {
 	if !m.absent {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		m.entries, m.ready, m.absent = nil, true, true
+		m.entries = nil
+		m.ready = true
+		m.absent = true
 		r.feed.replaced(m)
 	}
-	return true
 }
 
 // noteRefusal warns once, since the right may be withheld on purpose.
@@ -133,7 +135,7 @@ func (r *Recorder) apply(m *mirror, e *entry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if old := m.entries[e.Key]; old != nil {
-		e.Manager = trim.LastManager(e.writers, old.writers)
+		e.Manager = trim.LastManager(e.recent, old.recent)
 	}
 	if e.Deleted {
 		delete(m.entries, e.Key)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,9 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
 )
+
+// noLimit is more than any namespace can write.
+const noLimit = 1 << 60
 
 // Known is what the log says so far.
 type Known interface {
@@ -26,6 +30,8 @@ type Known interface {
 	// Awaits reports whether a new version must be logged even if its bytes are
 	// the same, as for an unbound pod or a reserved volume.
 	Awaits(eventlog.Kind, eventlog.Key) bool
+	// Reserved reports whether an open decision holds an object.
+	Reserved(eventlog.Kind, eventlog.Key) bool
 }
 
 // View is every object of one kind at one version.
@@ -41,7 +47,7 @@ type View struct {
 type Reconciler struct {
 	known Known
 	emit  func(*eventlog.Observed)
-	// floors has, for each reconciled kind, the version up to which known is complete.
+	// floors has, for each reconciled kind, the version up to which the log is complete.
 	floors  map[eventlog.Kind]uint64
 	limiter *Limiter
 }
@@ -49,10 +55,10 @@ type Reconciler struct {
 // NewReconciler returns a Reconciler with no kind reconciled yet.
 // emit must apply the event to known before it returns.
 func NewReconciler(known Known, emit func(*eventlog.Observed)) *Reconciler {
-	return &Reconciler{known: known, emit: emit, floors: map[eventlog.Kind]uint64{}}
+	return &Reconciler{known: known, emit: emit, floors: map[eventlog.Kind]uint64{}, limiter: NewLimiter(noLimit, time.Now)}
 }
 
-// Limit has changes of unbound pods held back as the limiter says. emit must then charge it for what is logged.
+// Limit has changes held back as the limiter says. emit must then charge it for what is logged.
 func (r *Reconciler) Limit(limiter *Limiter) { r.limiter = limiter }
 
 // Release logs the held-back changes that the limit now allows, until full is true. It is false if it was too soon to look.
@@ -72,9 +78,7 @@ func (r *Reconciler) Reconcile(view View) (ok bool) {
 	if view.Version < r.known.Highest(view.Kind) && !view.Restored {
 		return false
 	}
-	if r.limiter != nil && view.Kind == eventlog.KindPod {
-		r.limiter.forgetAll()
-	}
+	r.limiter.forgetKind(view.Kind)
 	r.removeMissing(view)
 	for _, record := range r.differing(view) {
 		r.put(record)
@@ -94,9 +98,12 @@ func (r *Reconciler) Observe(record trim.Record) {
 	switch {
 	case record.Deleted:
 		r.observeDeletion(&record)
-		r.forget(&record)
+		r.limiter.forget(record.Kind, record.Key)
 	case r.differs(&record):
 		r.put(&record)
+	case !record.Unbound:
+		// The object is as the log has it again, so a version that was held back must not follow.
+		r.limiter.forget(record.Kind, record.Key)
 	}
 }
 
@@ -112,7 +119,7 @@ func (r *Reconciler) observeDeletion(record *trim.Record) {
 }
 
 func (r *Reconciler) removeMissing(view View) {
-	if r.shared(view) == r.known.Len(view.Kind) {
+	if r.countKnown(view) == r.known.Len(view.Kind) {
 		return
 	}
 	present := make(map[eventlog.Key]types.UID, len(view.Records))
@@ -131,8 +138,8 @@ func (r *Reconciler) removeMissing(view View) {
 	}
 }
 
-// shared counts the view's objects that are known, which is far cheaper than finding those that it lacks.
-func (r *Reconciler) shared(view View) (count int) {
+// countKnown counts the view's objects that are known, which is far cheaper than finding those that it lacks.
+func (r *Reconciler) countKnown(view View) (count int) {
 	for i := range view.Records {
 		if uid, _, _, ok := r.known.Lookup(view.Kind, view.Records[i].Key); ok && uid == view.Records[i].UID {
 			count++
@@ -153,7 +160,7 @@ func (r *Reconciler) differing(view View) []*trim.Record {
 		switch record := &view.Records[i]; {
 		case !r.differs(record):
 		case view.Kind == eventlog.KindPod:
-			arrivals = append(arrivals, arrival{createdAt(record.Object), record.Version, record})
+			arrivals = append(arrivals, arrival{created: createdAt(record.Object), version: record.Version, record: record})
 		default:
 			arrivals = append(arrivals, arrival{record: record})
 		}
@@ -189,13 +196,17 @@ func (r *Reconciler) put(record *trim.Record) {
 		r.remove(record.Kind, eventlog.Ref{Key: record.Key, UID: uid}, record.Version)
 	}
 	o := r.eventOf(record)
-	if r.limiter != nil && record.Unbound {
+	switch {
+	case record.Unbound:
 		admitted := r.limiter.admit(record, sizeOf(o))
 		if !admitted {
 			return
 		}
+	case Limits(record.Kind, record.Key) && r.limiter.Overdrawn(record.Namespace):
+		r.putOverdrawn(record, o)
+		return
 	}
-	r.forget(record)
+	r.limiter.forget(record.Kind, record.Key)
 	r.emit(o)
 }
 
@@ -217,20 +228,13 @@ func sizeOf(o *eventlog.Observed) int64 {
 	return int64(names + cmp.Or(len(o.Delta), len(o.Object)))
 }
 
-// forget drops any held-back version that a record supersedes.
-func (r *Reconciler) forget(record *trim.Record) {
-	if r.limiter != nil && record.Kind == eventlog.KindPod {
-		r.limiter.forget(record.Key)
-	}
-}
-
 func (r *Reconciler) remove(kind eventlog.Kind, ref eventlog.Ref, version uint64) {
 	r.emit(&eventlog.Observed{Kind: kind, Op: eventlog.OpDeleted, Ref: ref, Version: version})
 }
 
 func createdAt(object []byte) int64 {
 	var partial metav1.PartialObjectMetadata
-	if partial.Unmarshal(object) != nil {
+	if err := partial.Unmarshal(object); err != nil {
 		return 0
 	}
 	return partial.CreationTimestamp.Unix()
@@ -243,11 +247,12 @@ func changedBeforeDeletion(known, final []byte) bool {
 
 func withoutDeletion(object []byte) []byte {
 	var pod corev1.Pod
-	if pod.Unmarshal(object) != nil {
+	if err := pod.Unmarshal(object); err != nil {
 		return object
 	}
 	// A graceful deletion also raises the generation.
-	pod.DeletionTimestamp, pod.Generation = nil, 0
+	pod.DeletionTimestamp = nil
+	pod.Generation = 0
 	if stripped, err := pod.Marshal(); err == nil {
 		return stripped
 	}

@@ -61,6 +61,8 @@ func (l *podLog) Keys(eventlog.Kind) []eventlog.Key {
 
 func (l *podLog) Highest(eventlog.Kind) uint64 { return l.highest }
 
+func (l *podLog) Reserved(eventlog.Kind, eventlog.Key) bool { return false }
+
 func (l *podLog) Awaits(_ eventlog.Kind, key eventlog.Key) bool { return key.Name == l.awaited }
 
 func (l *podLog) expect(want ...string) {

@@ -71,7 +71,7 @@ func (r *Recorder) Run(ctx context.Context) {
 		switch {
 		case m.skipped:
 		case r.options.Informers != nil:
-			group.Go(func() { r.share(ctx, m) })
+			group.Go(func() { r.followInformer(ctx, m) })
 		default:
 			group.Go(func() { r.follow(ctx, m) })
 		}
@@ -93,8 +93,8 @@ func (r *Recorder) Node(name string) (*corev1.Node, bool) {
 }
 
 func (r *Recorder) whole(kind eventlog.Kind, key eventlog.Key) eventlog.Object {
-	if held := r.held(r.mirrors[kind-eventlog.KindPod], key); held != nil {
-		return held.whole
+	if e := r.lookup(r.mirrors[kind-eventlog.KindPod], key); e != nil {
+		return e.whole
 	}
 	return nil
 }

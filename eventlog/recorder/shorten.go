@@ -20,7 +20,8 @@ func shorten(o *eventlog.Observed, previous []byte) {
 		return
 	}
 	if old := controllerIn(previous); old == nil || old.Kind != now.Kind || old.Name != now.Name {
-		o.AdopterKind, o.AdopterName = now.Kind, now.Name
+		o.AdopterKind = now.Kind
+		o.AdopterName = now.Name
 	}
 }
 
@@ -32,7 +33,7 @@ func sameMetadata(a, b []byte) bool {
 
 func controllerIn(object []byte) *metav1.OwnerReference {
 	var partial metav1.PartialObjectMetadata
-	if partial.Unmarshal(object) != nil {
+	if err := partial.Unmarshal(object); err != nil {
 		return nil
 	}
 	return metav1.GetControllerOfNoCopy(&partial)

@@ -42,9 +42,10 @@ func (r *Recorder) Status() error {
 // report sets or clears a kind's trouble. An outage hits every kind, and is logged as one.
 func (r *Recorder) report(m *mirror, trouble error) {
 	r.mu.Lock()
-	recovered := m.trouble != nil && trouble == nil
+	hadTrouble := m.trouble != nil
 	m.trouble = trouble
-	if recovered = recovered && !slices.ContainsFunc(r.mirrors, func(m *mirror) bool { return m.trouble != nil }); recovered {
+	recovered := hadTrouble && !slices.ContainsFunc(r.mirrors, func(m *mirror) bool { return m.trouble != nil })
+	if recovered {
 		clear(r.warned)
 	}
 	message := unreachable

@@ -95,21 +95,22 @@ func trimPodStatus(pod *corev1.Pod) corev1.PodStatus {
 	kept.InitContainerStatuses = resizedContainers(pod.Spec.InitContainers, status.InitContainerStatuses, resizing)
 	kept.ContainerStatuses = resizedContainers(pod.Spec.Containers, status.ContainerStatuses, resizing)
 	// From Kubernetes 1.37 the pod's own figures overrule its containers', so they are kept whenever those are.
-	if resizing || len(kept.InitContainerStatuses)+len(kept.ContainerStatuses) > 0 || totalDeparts(pod) {
-		kept.Resources, kept.AllocatedResources = status.Resources, status.AllocatedResources
+	if resizing || len(kept.InitContainerStatuses)+len(kept.ContainerStatuses) > 0 || totalDiffersFromSpec(pod) {
+		kept.Resources = status.Resources
+		kept.AllocatedResources = status.AllocatedResources
 	}
 	return kept
 }
 
-// totalDeparts reports whether the kubelet's figures for the whole pod differ from what its spec adds up to.
-func totalDeparts(pod *corev1.Pod) bool {
+// totalDiffersFromSpec reports whether the kubelet's figures for the whole pod differ from what its spec adds up to.
+func totalDiffersFromSpec(pod *corev1.Pod) bool {
 	status := &pod.Status
 	if status.Resources == nil && status.AllocatedResources == nil {
 		return false
 	}
 	withoutOverhead := corev1.PodSpec{InitContainers: pod.Spec.InitContainers, Containers: pod.Spec.Containers, Resources: pod.Spec.Resources}
 	total := quantity.PodRequests(&withoutOverhead, quantity.SumOptions{PodLevel: true})
-	return departs(requestsOf(status.Resources), total) || departs(status.AllocatedResources, total)
+	return differsFromSpec(requestsOf(status.Resources), total) || differsFromSpec(status.AllocatedResources, total)
 }
 
 func requestsOf(resources *corev1.ResourceRequirements) corev1.ResourceList {
@@ -132,7 +133,7 @@ func resizedContainers(containers []corev1.Container, statuses []corev1.Containe
 			continue
 		}
 		status, requests := &statuses[at], containers[i].Resources.Requests
-		if resizing || departs(requestsOf(status.Resources), requests) || departs(status.AllocatedResources, requests) {
+		if resizing || differsFromSpec(requestsOf(status.Resources), requests) || differsFromSpec(status.AllocatedResources, requests) {
 			kept = append(kept, corev1.ContainerStatus{
 				Name: status.Name, Resources: status.Resources, AllocatedResources: status.AllocatedResources,
 			})
@@ -141,8 +142,8 @@ func resizedContainers(containers []corev1.Container, statuses []corev1.Containe
 	return kept
 }
 
-// departs ignores resources that are not reported: the rule takes a maximum, so they count as in the spec.
-func departs(reported, spec corev1.ResourceList) bool {
+// differsFromSpec ignores resources that are not reported: the rule takes a maximum, so they count as in the spec.
+func differsFromSpec(reported, spec corev1.ResourceList) bool {
 	for name, amount := range reported {
 		if !amount.Equal(spec[name]) {
 			return true

@@ -81,12 +81,14 @@ func (t *Trimmer) Record(object eventlog.Object) (Record, error) {
 		return Record{}, errors.Newf("%T is not a recorded kind", object)
 	}
 	object = quantity.ClampAll(object)
-	record := Record{Kind: kind, Ref: eventlog.Ref{Key: keyOf(object), UID: object.GetUID()}, Manager: LastManager(RecentWriters(object), nil)}
+	record := Record{Kind: kind, Ref: eventlog.Ref{Key: keyOf(object), UID: object.GetUID()}, Manager: LastManager(RecentManagers(object), nil)}
 	if pod, isPod := object.(*corev1.Pod); isPod {
-		record.Unbound, record.Scheduler = pod.Spec.NodeName == "", pod.Spec.SchedulerName
+		record.Unbound = pod.Spec.NodeName == ""
+		record.Scheduler = pod.Spec.SchedulerName
 	}
 	var err error
-	if record.Version, err = ParseVersion(object.GetResourceVersion()); err == nil {
+	record.Version, err = ParseVersion(object.GetResourceVersion())
+	if err == nil {
 		record.Object, err = t.marshalTrimmed(object, t.metadata(kind, object))
 	}
 	if err != nil {
@@ -157,7 +159,9 @@ func (t *Trimmer) marshalTrimmed(object eventlog.Object, meta metav1.ObjectMeta)
 	case *appsv1.StatefulSet:
 		return trimStatefulSet(o, meta).Marshal()
 	case *schedulingv1.PriorityClass:
-		return (&schedulingv1.PriorityClass{ObjectMeta: meta, Value: o.Value, GlobalDefault: o.GlobalDefault, PreemptionPolicy: o.PreemptionPolicy}).Marshal()
+		return (&schedulingv1.PriorityClass{
+			ObjectMeta: meta, Value: o.Value, GlobalDefault: o.GlobalDefault, PreemptionPolicy: o.PreemptionPolicy,
+		}).Marshal()
 	case *nodev1.RuntimeClass:
 		return (&nodev1.RuntimeClass{ObjectMeta: meta, Handler: o.Handler, Overhead: o.Overhead, Scheduling: o.Scheduling}).Marshal()
 	case *resourcev1.DeviceClass:

@@ -2,6 +2,7 @@ package trim_test
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"strings"
 	"testing"
@@ -199,5 +200,38 @@ func TestPodTotalsAreKeptOnlyIfTheyDepartFromTheSpec(t *testing.T) {
 	pod.Status.AllocatedResources = cpu("2")
 	if status := trimmed(t, pod).Status; status.Resources == nil || status.AllocatedResources.Cpu().Value() != 2 {
 		t.Errorf("figures that differ from the spec were lost: %v", status)
+	}
+}
+
+func TestASummaryIsSmallAndKeepsWhatThePodTakes(t *testing.T) {
+	pod := runningPod("large")
+	pod.Spec.Containers[0].Ports[0].HostPort = 8080
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "main", AllocatedResources: cpu("3")}}
+	for i := range 2000 {
+		name := fmt.Sprintf("a.example/padding-%d", i)
+		pod.Labels[name] = name
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},
+		}})
+		requests := cpu("1m")
+		requests[corev1.ResourceName(name)] = resource.MustParse("1")
+		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{
+			Name: name, Resources: corev1.ResourceRequirements{Requests: requests}, Ports: []corev1.ContainerPort{{HostPort: int32(10000 + i)}},
+		})
+	}
+	data, err := trim.SummarizePod(recordOf(t, pod).Object)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var summary corev1.Pod
+	if err := summary.Unmarshal(data); err != nil {
+		t.Fatal(err)
+	}
+	total := summary.Spec.Containers[0]
+	if len(data) > 2048 || total.Resources.Requests.Cpu().String() != "5" || total.Ports[0].HostPort != 8080 {
+		t.Errorf("the summary has %d bytes, and takes %v", len(data), total)
+	}
+	if again, err := trim.SummarizePod(data); err != nil || !bytes.Equal(again, data) {
+		t.Errorf("a summary's summary differs: %v", err)
 	}
 }

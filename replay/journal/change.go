@@ -24,6 +24,9 @@ func Changes(before, after eventlog.Object) []string {
 	case *corev1.Node:
 		list = between(before, after, nodeChanges)
 	case *corev1.Pod:
+		if isSummary(before) || isSummary(after) {
+			return between(before, after, summaryChanges)
+		}
 		list = between(before, after, podChanges)
 	case *corev1.PersistentVolumeClaim:
 		list = between(before, after, func(a, b *corev1.PersistentVolumeClaim) []string {

@@ -98,7 +98,11 @@ func observed(o *eventlog.Observed, before eventlog.Object) string {
 	}
 	switch after := after.(type) {
 	case *corev1.Pod:
-		return then(line, strings.Join(append(became("on", "", after.Spec.NodeName), "requests "+Requests(after)), ", "))
+		facts := append(became("on", "", after.Spec.NodeName), "requests "+Requests(after))
+		if isSummary(after) {
+			facts = append(facts, summaryNote)
+		}
+		return then(line, strings.Join(facts, ", "))
 	case *corev1.Node:
 		return then(line, strings.Join(append([]string{amounts(after.Status.Allocatable)}, became("taints", "", strings.Join(taints(after), ", "))...), "; "))
 	}

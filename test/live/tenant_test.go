@@ -151,3 +151,38 @@ func TestOneNamespaceCannotFillTheLog(t *testing.T) {
 	c.Delete(c.GetPod("fat"))
 	waitMetric(t, c, b, "berth_limited_namespaces", 0)
 }
+
+func TestBoundPodsAndServicesCannotFillTheLog(t *testing.T) {
+	const limit = 1 << 20
+	c := cluster.New(t)
+	c.Create(cluster.Node("a", "4", "8Gi"), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "neighbour"}})
+	b := c.StartBerth(cluster.BerthOptions{Args: []string{"--namespace-log-limit", "1Mi"}})
+	catchUp(t, c, "neighbour")
+	largeBoundPod := func(name string) *corev1.Pod {
+		pod := cluster.Pod(name, "3", "")
+		pod.Labels = randomLabels(2000)
+		pod.Spec.NodeName = "a"
+		return pod
+	}
+	// Unlimited, these rounds write about 8 MiB.
+	for range 20 {
+		service := &corev1.Service{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "large", Labels: randomLabels(2000)},
+			Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
+		}
+		pod := largeBoundPod("replaced")
+		c.Create(service, pod)
+		c.Delete(service, pod)
+		// Its frame is stored, and so counted, before the next round.
+		catchUp(t, c, "neighbour")
+	}
+
+	late := cluster.Pod("late", "2", "")
+	late.Namespace = "neighbour"
+	c.Create(largeBoundPod("stays"), late)
+	c.WaitPending("neighbour/late", "Insufficient cpu")
+	if written := metric(t, b, appendedBytes); written > 3*limit {
+		t.Errorf("one namespace wrote %.0f bytes", written)
+	}
+	wantText(t, b.Log.Run("log", "-n", "default").Stdout, "logged as a summary")
+}

@@ -107,6 +107,8 @@ func (s *session) Keys(kind eventlog.Kind) []eventlog.Key {
 
 func (s *session) Highest(kind eventlog.Kind) uint64 { return s.highest[kind] }
 
+func (s *session) Reserved(eventlog.Kind, eventlog.Key) bool { return false }
+
 func (s *session) Awaits(eventlog.Kind, eventlog.Key) bool { return false }
 
 // drain takes only what Ready announces, in small batches, so a lost wake-up stalls the test.

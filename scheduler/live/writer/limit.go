@@ -4,18 +4,16 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
-	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/binder"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
-// Limited returns the number of held-back pods of each namespace that has written all that it may.
+// Limited returns the number of held-back pods and other objects of each namespace that has written all that it may.
 func (w *Writer) Limited() map[string]int { return w.limiter.Limited() }
 
 func (o *Options) namespaceLimit() int64 {
@@ -26,18 +24,15 @@ func (o *Options) namespaceLimit() int64 {
 }
 
 // payer returns the namespace that an event counts against, if it does. It reads the state after the event.
-// What concerns a pod with a node is never limited, since its room must be tracked, and so is not counted.
 func (w *Writer) payer(body eventlog.Body) (namespace string, counts bool) {
 	switch body := body.(type) {
 	case *eventlog.Observed:
-		if body.Kind != eventlog.KindPod {
-			return "", false
+		if w.state.Synced() {
+			return body.Namespace, recorder.Limits(body.Kind, body.Key)
 		}
-		if pod := w.state.Pod(body.Key); pod != nil {
-			return body.Namespace, pod.Value.Spec.NodeName == ""
-		}
-		deleted := projector.As[*corev1.Pod](w.state.Touched()[0].Old)
-		return body.Namespace, deleted.Spec.NodeName == ""
+		// What runs already when a leader starts is nobody's doing, and must all be known before the first decision.
+		pod := w.state.Pod(body.Key)
+		return body.Namespace, body.Kind == eventlog.KindPod && pod != nil && pod.Value.Spec.NodeName == ""
 	case *eventlog.Answer:
 		return body.Pod.Namespace, true
 	case *eventlog.Decision:
@@ -52,7 +47,8 @@ func (w *Writer) payer(body eventlog.Body) (namespace string, counts bool) {
 // charge counts the event that was just added to the next frame.
 func (w *Writer) charge(body eventlog.Body, size int) {
 	namespace, counts := w.payer(body)
-	if !counts {
+	// What an overdrawn namespace still writes cannot be held back. To count it would only put off its recovery.
+	if !counts || w.limiter.Overdrawn(namespace) {
 		return
 	}
 	if w.next.charges == nil {
@@ -104,7 +100,7 @@ func (w *Writer) tellHeldBack() {
 		if !slices.ContainsFunc(w.core.Config().Profiles, func(p config.Profile) bool { return p.Name == pod.Scheduler }) {
 			continue
 		}
-		message := fmt.Sprintf("held back: the unbound pods of this namespace have written all that they may to the scheduler's log (%s an hour); "+
+		message := fmt.Sprintf("held back: this namespace has written all that it may to the scheduler's log (%s an hour); "+
 			"the pod will be scheduled as the limit allows", resource.NewQuantity(w.limiter.Limit(), resource.BinarySI))
 		notice := binder.StillPending(pod.Ref, pod.Scheduler, 0, message)
 		w.afterAck(func(*Append) { w.binder.Notify(notice, w.options.Now()) })

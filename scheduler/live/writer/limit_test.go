@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"bytes"
 	"crypto/rand"
 	"fmt"
 	"strconv"
@@ -28,12 +29,13 @@ type limitedWriter struct {
 	t         *testing.T
 	now       time.Time
 	version   uint64
+	stored    int            // bytes of frames
 	decisions map[string]int // by namespace
 }
 
 func newLimitedWriter(t *testing.T) *limitedWriter {
 	l := &limitedWriter{t: t, now: time.Unix(1e9, 0), decisions: map[string]int{}}
-	kinds := []eventlog.Kind{eventlog.KindPod, eventlog.KindNode}
+	kinds := []eventlog.Kind{eventlog.KindPod, eventlog.KindNode, eventlog.KindService, eventlog.KindPersistentVolumeClaim}
 	var err error
 	l.Writer, err = New(Options{
 		State: projector.New(), Kinds: kinds, Log: &eventlog.Memory{},
@@ -73,6 +75,12 @@ func (l *limitedWriter) see(object eventlog.Object) {
 	l.pass(time.Second)
 }
 
+func (l *limitedWriter) seeDeleted(object eventlog.Object) {
+	deletion := l.record(object)
+	deletion.Deleted = true
+	l.Observe(recorder.Item{Record: deletion})
+}
+
 // pass lets time go by, in steps that are long enough for every frame to be cut.
 func (l *limitedWriter) pass(d time.Duration) {
 	for end := l.now.Add(d); l.now.Before(end); l.now = l.now.Add(250 * time.Millisecond) {
@@ -80,6 +88,9 @@ func (l *limitedWriter) pass(d time.Duration) {
 		l.check(err)
 		if work.Append != nil {
 			l.check(work.Append.Run(l.t.Context()))
+			for _, frame := range work.Append.frames {
+				l.stored += len(frame.Data)
+			}
 			l.Acknowledge(work.Append)
 		}
 	}
@@ -155,9 +166,7 @@ func TestOnlyTheNewestHeldBackVersionIsLogged(t *testing.T) {
 		t.Fatalf("held back: %v, want the four large pods alone", l.Limited())
 	}
 
-	deletion := l.record(gone)
-	deletion.Deleted = true
-	l.Observe(recorder.Item{Record: deletion})
+	l.seeDeleted(gone)
 	placed.Spec.NodeName = "a"
 	l.see(placed)
 	if l.logged(placed) == nil || l.Limited()["tenant"] != 2 {
@@ -174,5 +183,106 @@ func TestOnlyTheNewestHeldBackVersionIsLogged(t *testing.T) {
 	}
 	if l.logged(gone) != nil || l.logged(missed) != nil {
 		t.Error("a pod that was deleted while it was held back came to life")
+	}
+}
+
+// Whatever a tenant makes large, and whether it edits or replaces it, it writes about twice its limit and no more.
+func TestLargeObjectsOfAnyKindAreHeldBack(t *testing.T) {
+	boundPod := func(name string) eventlog.Object {
+		pod := podOf("tenant", name, 15_000)
+		pod.Spec.NodeName = "a"
+		return pod
+	}
+	cases := map[string]func(name string) eventlog.Object{
+		"bound pod": boundPod,
+		"service": func(name string) eventlog.Object {
+			return &corev1.Service{ObjectMeta: podOf("tenant", name, 15_000).ObjectMeta}
+		},
+		"claim": func(name string) eventlog.Object {
+			return &corev1.PersistentVolumeClaim{ObjectMeta: podOf("tenant", name, 15_000).ObjectMeta}
+		},
+	}
+	for name, newObject := range cases {
+		t.Run(name, func(t *testing.T) {
+			const rounds = 100
+			l := newLimitedWriter(t)
+			var edited eventlog.Object
+			for range rounds {
+				edited = newObject("edited")
+				l.see(edited)
+			}
+			for i := range rounds {
+				replaced := newObject(fmt.Sprint("replaced-", i))
+				l.see(replaced)
+				l.seeDeleted(replaced)
+			}
+			const roomOfOnePod = 600
+			if most := 3*testLimit + rounds*roomOfOnePod; l.stored > most {
+				t.Errorf("the tenant wrote %d bytes, want at most %d", l.stored, most)
+			}
+
+			l.pass(time.Hour)
+			newest := l.record(edited)
+			if !bytes.Equal(l.state.Get(newest.Kind, newest.Key).Raw, newest.Object) || l.state.Len(newest.Kind) != 1 {
+				t.Error("the log did not catch up with the cluster")
+			}
+		})
+	}
+}
+
+// overdraw has the tenant write twice its limit, and returns the last version of the object with which it did.
+func (l *limitedWriter) overdraw() *corev1.Service {
+	var service *corev1.Service
+	for range 12 {
+		service = &corev1.Service{ObjectMeta: podOf("tenant", "large", 15_000).ObjectMeta}
+		l.see(service)
+	}
+	return service
+}
+
+func TestAnOverdrawnNamespaceStillTakesAndFreesRoom(t *testing.T) {
+	l := newLimitedWriter(t)
+	l.see(nodeOf("a", "3"))
+	l.overdraw()
+	large := podOf("tenant", "large", 15_000)
+	large.Spec.NodeName = "a"
+	l.see(large)
+	if l.logged(large).Value.Annotations[trim.SummaryAnnotation] == "" {
+		t.Fatal("the large pod was not logged as a summary")
+	}
+
+	own, neighbour := podOf("tenant", "own", 0), podOf("neighbour", "one", 0)
+	l.see(own)
+	l.see(neighbour)
+	if l.logged(own) != nil || l.logged(neighbour).Node() != "" {
+		t.Fatal("a pod was let in before its namespace's Service, or was sent to room that is taken")
+	}
+	large.Status.Phase = corev1.PodSucceeded
+	l.see(large)
+	l.pass(15 * time.Second)
+	if l.logged(neighbour).Node() != "a" {
+		t.Error("the room of a pod that finished was not freed")
+	}
+
+	l.pass(4 * time.Hour)
+	if len(l.logged(large).Value.Labels) == 0 || l.logged(own) == nil || len(l.Limited()) > 0 {
+		t.Errorf("the namespace did not recover; held back: %v", l.Limited())
+	}
+}
+
+func TestAChangeThatWasUndoneWhileHeldBackIsNotLogged(t *testing.T) {
+	l := newLimitedWriter(t)
+	service := &corev1.Service{ObjectMeta: podOf("tenant", "small", 0).ObjectMeta}
+	l.see(service)
+	l.overdraw()
+	service.Labels["for"] = "a-moment"
+	l.see(service)
+	delete(service.Labels, "for")
+	l.see(service)
+
+	l.pass(2 * time.Hour)
+	now := l.record(service)
+	if !bytes.Equal(l.state.Get(now.Kind, now.Key).Raw, now.Object) {
+		t.Error("the log ends on a version that the cluster no longer has")
 	}
 }

@@ -22,7 +22,7 @@ var fold = part{
 	otherFiles: []string{"peek.go"}, // serves retention and the pod index
 	otherFunctions: []string{
 		"TrackChanges", "TakeChanges", "Entries", "owned", // write the state to bbolt and to snapshots
-		"Lookup", "Highest", "Awaits", // serve the recorder
+		"Lookup", "Highest", "Awaits", "Reserved", // serve the recorder
 		"Bound", "appendHeader", // serve simulate
 	},
 }

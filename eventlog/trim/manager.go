@@ -8,46 +8,47 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Writer is a manager that wrote in the last second in which any did. Managed fields keep no finer time.
-type Writer struct {
+// RecentManager is a field manager that wrote in the last second in which any did. Managed fields keep no finer time.
+type RecentManager struct {
 	manager string
 	part    string // the subresource; a manager has an entry for each
 	second  int64
 	fields  int // the size of what it owns
 }
 
-// RecentWriters returns the managers that may have made the last change to an object.
-func RecentWriters(object metav1.Object) (writers []Writer) {
+// RecentManagers returns the managers that may have made the last change to an object.
+func RecentManagers(object metav1.Object) (recent []RecentManager) {
 	newest := lastUnmanagedChange(object).Unix() + 1
 	for _, entry := range object.GetManagedFields() {
 		if entry.Time == nil || entry.Time.Unix() < newest {
 			continue
 		}
 		if entry.Time.Unix() > newest {
-			writers, newest = writers[:0], entry.Time.Unix()
+			recent = recent[:0]
+			newest = entry.Time.Unix()
 		}
-		writers = append(writers, Writer{entry.Manager, entry.Subresource, newest, entry.FieldsV1.Size()})
+		recent = append(recent, RecentManager{manager: entry.Manager, part: entry.Subresource, second: newest, fields: entry.FieldsV1.Size()})
 	}
-	return writers
+	return recent
 }
 
 // LastManager names who made the last change, or nobody rather than the wrong party.
-// Of several writers, it is the one that has gained fields since the version before.
-func LastManager(writers, before []Writer) string {
+// Of several recent managers, it is the one that has gained fields since the version before.
+func LastManager(recent, before []RecentManager) string {
 	several := func() bool {
-		return slices.ContainsFunc(writers, func(s Writer) bool { return s.manager != writers[0].manager })
+		return slices.ContainsFunc(recent, func(s RecentManager) bool { return s.manager != recent[0].manager })
 	}
 	if several() {
-		writers = slices.DeleteFunc(slices.Clone(writers), func(s Writer) bool {
-			return slices.ContainsFunc(before, func(b Writer) bool {
+		recent = slices.DeleteFunc(slices.Clone(recent), func(s RecentManager) bool {
+			return slices.ContainsFunc(before, func(b RecentManager) bool {
 				return b.manager == s.manager && b.part == s.part && b.second == s.second && b.fields >= s.fields
 			})
 		})
 	}
-	if len(writers) == 0 || several() {
+	if len(recent) == 0 || several() {
 		return ""
 	}
-	return writers[0].manager
+	return recent[0].manager
 }
 
 // lastUnmanagedChange is when the object was deleted or bound: neither leaves a managed field.

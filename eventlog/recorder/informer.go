@@ -16,8 +16,8 @@ const checkEvery = 15 * time.Second
 
 var errInformerAhead = errors.New("the shared informer is ahead of the API server, as after an etcd restore")
 
-// tap fills a mirror from an informer that belongs to the embedding program.
-type tap struct {
+// informerReader fills a mirror from an informer that belongs to the embedding program.
+type informerReader struct {
 	*Recorder
 	mirror *mirror
 	store  cache.Store
@@ -30,36 +30,39 @@ type notification struct {
 	deleted bool
 }
 
-// share follows one kind through the shared informer, or on its own if that cannot be trusted.
-func (r *Recorder) share(ctx context.Context, m *mirror) {
+// followInformer follows one kind through the shared informer, or on its own if that cannot be trusted.
+func (r *Recorder) followInformer(ctx context.Context, m *mirror) {
 	// An informer for a kind that cannot be listed would never sync, and would hold up its factory's other users.
-	for pace := (pacer{}); ; {
+	var retry backoff
+	for {
 		_, err := m.current(ctx)
 		if err == nil {
 			break
 		}
-		if r.rest(ctx, m, err, &pace); ctx.Err() != nil {
+		r.reportAndWait(ctx, m, err, &retry)
+		if ctx.Err() != nil {
 			return
 		}
 	}
-	if err := r.tapInformer(ctx, m); err != nil && ctx.Err() == nil {
+	if err := r.readInformer(ctx, m); err != nil && ctx.Err() == nil {
 		r.options.Logger.Warn("watching this kind without the shared informer", "kind", m.kind.String(), "error", err.Error())
 		r.follow(ctx, m)
 	}
 }
 
-func (r *Recorder) tapInformer(ctx context.Context, m *mirror) error {
+func (r *Recorder) readInformer(ctx context.Context, m *mirror) error {
 	generic, err := r.options.Informers.ForResource(m.kind.Resource())
 	if err != nil {
 		return errors.Wrap(err, "getting the informer")
 	}
-	informer, notifications := generic.Informer(), make(chan notification)
-	tapping, stop := context.WithCancel(ctx)
+	informer := generic.Informer()
+	notifications := make(chan notification)
+	reading, stop := context.WithCancel(ctx)
 	defer stop()
 	send := func(item any, deleted bool) {
 		select {
-		case notifications <- notification{item, deleted}:
-		case <-tapping.Done():
+		case notifications <- notification{item: item, deleted: deleted}:
+		case <-reading.Done():
 		}
 	}
 	registration, err := informer.AddEventHandlerWithResyncPeriod(cache.ResourceEventHandlerDetailedFuncs{
@@ -75,13 +78,13 @@ func (r *Recorder) tapInformer(ctx context.Context, m *mirror) error {
 		return errors.Wrap(err, "adding an event handler")
 	}
 	r.options.Informers.Start(ctx.Done())
-	t := &tap{Recorder: r, mirror: m, store: informer.GetStore()}
-	err = t.run(ctx, informer.HasSyncedChecker().Done(), notifications)
+	reader := &informerReader{Recorder: r, mirror: m, store: informer.GetStore()}
+	err = reader.run(ctx, informer.HasSyncedChecker().Done(), notifications)
 	stop()
 	return errors.CombineErrors(err, informer.RemoveEventHandler(registration))
 }
 
-func (t *tap) run(ctx context.Context, synced <-chan struct{}, notifications <-chan notification) error {
+func (r *informerReader) run(ctx context.Context, synced <-chan struct{}, notifications <-chan notification) error {
 	check := time.NewTicker(checkEvery)
 	defer check.Stop()
 	var deltas <-chan notification
@@ -91,14 +94,15 @@ func (t *tap) run(ctx context.Context, synced <-chan struct{}, notifications <-c
 		case <-ctx.Done():
 			return nil
 		case <-synced:
-			synced, deltas = nil, notifications
-			err = t.copyStore(ctx)
+			synced = nil
+			deltas = notifications
+			err = r.copyStore(ctx)
 		case delta := <-deltas:
-			err = t.take(ctx, delta)
-		case <-t.mirror.relist:
-			t.mustRead(ctx)
+			err = r.handleEvent(ctx, delta)
+		case <-r.mirror.relist:
+			r.readUntilDone(ctx)
 		case <-check.C:
-			err = t.check(ctx)
+			err = r.check(ctx)
 		}
 		if err != nil {
 			return err
@@ -106,33 +110,34 @@ func (t *tap) run(ctx context.Context, synced <-chan struct{}, notifications <-c
 	}
 }
 
-func (t *tap) check(ctx context.Context) error {
-	current, err := t.mirror.current(ctx)
+func (r *informerReader) check(ctx context.Context) error {
+	current, err := r.mirror.current(ctx)
 	switch {
 	case errors.Is(err, errAbsent):
 		return err
-	case err == nil && current < t.seen:
+	case err == nil && current < r.seen:
 		return errInformerAhead
 	case ctx.Err() == nil:
-		t.report(t.mirror, err)
+		r.report(r.mirror, err)
 	}
 	return nil
 }
 
-func (t *tap) mustRead(ctx context.Context) {
-	for pace := (pacer{}); ctx.Err() == nil; {
-		err := t.read(ctx, t.mirror)
+func (r *informerReader) readUntilDone(ctx context.Context) {
+	var retry backoff
+	for ctx.Err() == nil {
+		err := r.read(ctx, r.mirror)
 		if err == nil {
-			t.report(t.mirror, nil)
+			r.report(r.mirror, nil)
 			return
 		}
-		t.rest(ctx, t.mirror, err, &pace)
+		r.reportAndWait(ctx, r.mirror, err, &retry)
 	}
 }
 
-// take applies a delta that comes in order. Any other is an echo, or is part of
+// handleEvent applies a delta that comes in order. Any other is an echo, or is part of
 // the informer's own relist, whose notifications have no order and no end mark.
-func (t *tap) take(ctx context.Context, delta notification) error {
+func (r *informerReader) handleEvent(ctx context.Context, delta notification) error {
 	tombstone, missed := delta.item.(cache.DeletedFinalStateUnknown)
 	if missed {
 		delta.item = tombstone.Obj
@@ -141,56 +146,58 @@ func (t *tap) take(ctx context.Context, delta notification) error {
 	if err != nil {
 		return err
 	}
-	e, err := t.entryOf(object, delta.deleted)
+	e, err := r.entryOf(object, delta.deleted)
 	switch {
 	case err != nil:
 		return err
-	case !missed && (e.Version == 0 || e.Version > t.seen):
-		t.seen = max(t.seen, e.Version)
-		t.apply(t.mirror, e)
-	case t.diverged(e):
-		return t.copyStore(ctx)
+	case !missed && (e.Version == 0 || e.Version > r.seen):
+		r.seen = max(r.seen, e.Version)
+		r.apply(r.mirror, e)
+	case r.diverged(e):
+		return r.copyStore(ctx)
 	}
 	return nil
 }
 
 // diverged reports whether the mirror differs from the store in a way that no notification to come will mend.
-func (t *tap) diverged(e *entry) bool {
-	held := t.mirror.entries[e.Key]
-	item, exists, _ := t.store.GetByKey(e.String())
+func (r *informerReader) diverged(e *entry) bool {
+	mirrored := r.mirror.entries[e.Key]
+	item, exists, _ := r.store.GetByKey(e.String())
 	stored, ok := item.(eventlog.Object)
 	if !exists || !ok {
-		return e.Deleted && held != nil
+		return e.Deleted && mirrored != nil
 	}
 	version, err := trim.ParseVersion(stored.GetResourceVersion())
-	return err != nil || version <= t.seen && (held == nil || held.Version != version || held.UID != stored.GetUID())
+	return err != nil || version <= r.seen && (mirrored == nil || mirrored.Version != version || mirrored.UID != stored.GetUID())
 }
 
 // copyStore replaces the mirror with the informer's content, or with a consistent read if that content is older.
-func (t *tap) copyStore(ctx context.Context) error {
+func (r *informerReader) copyStore(ctx context.Context) error {
 	// The store may move on between these two calls; its items then say how far.
-	version, err := trim.ParseVersion(t.store.LastStoreSyncResourceVersion())
+	version, err := trim.ParseVersion(r.store.LastStoreSyncResourceVersion())
 	if err != nil {
 		return err
 	}
-	items := t.store.List()
+	items := r.store.List()
 	entries := make(map[eventlog.Key]*entry, len(items))
 	for _, item := range items {
 		object, err := asObject(item)
 		if err != nil {
 			return err
 		}
-		e, err := t.entryOf(object, false)
+		e, err := r.entryOf(object, false)
 		if err != nil {
 			return err
 		}
-		entries[e.Key], version = reuse(t.mirror.entries[e.Key], e), max(version, e.Version)
+		entries[e.Key] = reuse(r.mirror.entries[e.Key], e)
+		version = max(version, e.Version)
 	}
-	if t.seen = version; version < t.mirror.version {
-		t.mustRead(ctx)
+	r.seen = version
+	if version < r.mirror.version {
+		r.readUntilDone(ctx)
 		return nil
 	}
-	t.replace(t.mirror, entries, version, t.mirror.basis)
-	t.report(t.mirror, nil)
+	r.replace(r.mirror, entries, version, r.mirror.basis)
+	r.report(r.mirror, nil)
 	return nil
 }
