@@ -118,10 +118,10 @@ func (a *app) simulated(ctx context.Context, f *simulateFlags) (objects []eventl
 func (w *world) startingPoint() ([]eventlog.Object, error) {
 	for _, open := range w.Core().State().OpenDecisions() {
 		if open.Withdrawn { // frees its room, so that the pod is decided again
-			w.Land(open)
+			w.Complete(open)
 		}
 	}
-	standing, err := w.Standing()
+	standing, err := w.CurrentObjects()
 	objects := make([]eventlog.Object, len(standing))
 	for i := range standing {
 		objects[i] = standing[i].Value

@@ -15,7 +15,7 @@ import (
 
 // WriteManifests writes the Scratch's standing objects as YAML.
 func WriteManifests(w io.Writer, s *simulate.Scratch) error {
-	all, err := s.Standing()
+	all, err := s.CurrentObjects()
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,8 @@ func (s *Scratch) CarryOut(seq uint64) {
 	}
 	outcome := &eventlog.Outcome{Decision: seq, Pod: open.Pod.Key, Result: eventlog.ResultDone}
 	pod := s.state.Pod(open.Pod.Key)
-	if open.Withdrawn || pod == nil || pod.UID != open.Pod.UID || pod.Value.Spec.NodeName != "" {
+	stillUnbound := pod != nil && pod.UID == open.Pod.UID && pod.Value.Spec.NodeName == ""
+	if open.Withdrawn || !stillUnbound {
 		outcome.Result = eventlog.ResultMoot
 		s.Emit(outcome)
 		return
@@ -32,7 +33,7 @@ func (s *Scratch) CarryOut(seq uint64) {
 		s.bindVolume(choice, open.Node)
 	}
 	for _, choice := range open.Claims {
-		s.settleClaim(choice, open)
+		s.writeClaim(choice, open)
 	}
 	for _, victim := range open.Victims {
 		outcome.Written = append(outcome.Written, eventlog.Write{Kind: eventlog.KindPod, Key: victim.Key})
@@ -42,22 +43,40 @@ func (s *Scratch) CarryOut(seq uint64) {
 		s.bindPod(pod, open.Node)
 	}
 	for _, victim := range open.Victims {
-		s.evict(victim)
+		s.Remove(victim)
+	}
+}
+
+// Complete is CarryOut that also takes a binding which succeeded, but whose writes have not been observed yet.
+func (s *Scratch) Complete(open *projector.Open) {
+	if open.Result == 0 {
+		s.CarryOut(open.Seq)
+		return
+	}
+	if open.Result != eventlog.ResultDone || open.Action != eventlog.ActionBind {
+		return
+	}
+	for _, choice := range open.Claims {
+		s.writeClaim(choice, open)
+	}
+	if pod := s.state.Pod(open.Pod.Key); pod != nil && pod.Placement == open {
+		s.bindPod(pod, open.Node)
 	}
 }
 
 var scheduled = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}}
 
-// bindPod needs no trimming: the pod came from the state.
+// bindPod does not trim the pod, because it came from the state.
 func (s *Scratch) bindPod(pod *projector.Pod, node string) {
 	status := pod.Value.Status
 	status.Conditions = scheduled
 	object, err := pod.Bound(node, &status)
-	s.fail(err)
+	s.Fail(err)
 	s.PutRecord(trim.Record{Kind: eventlog.KindPod, Ref: pod.Ref, Object: object})
 }
 
-func (s *Scratch) evict(victim eventlog.Ref) {
+// Remove deletes a pod, if it exists, and frees the devices that only it used.
+func (s *Scratch) Remove(victim eventlog.Ref) {
 	pod := s.state.Pod(victim.Key)
 	if pod == nil || pod.UID != victim.UID {
 		return
@@ -71,24 +90,26 @@ func (s *Scratch) evict(victim eventlog.Ref) {
 			}
 		}
 		if name != nil {
-			s.leaveClaim(eventlog.Key{Namespace: victim.Namespace, Name: *name}, victim)
+			s.releaseClaim(eventlog.Key{Namespace: victim.Namespace, Name: *name}, victim)
 		}
 	}
 }
 
-func (s *Scratch) leaveClaim(key eventlog.Key, pod eventlog.Ref) {
+func (s *Scratch) releaseClaim(key eventlog.Key, pod eventlog.Ref) {
 	claim := projector.As[*resourcev1.ResourceClaim](s.state.Get(eventlog.KindResourceClaim, key)).DeepCopy()
 	if claim == nil {
 		return
 	}
-	claim.Status.ReservedFor = slices.DeleteFunc(claim.Status.ReservedFor, func(r resourcev1.ResourceClaimConsumerReference) bool { return r.UID == pod.UID })
+	isPod := func(consumer resourcev1.ResourceClaimConsumerReference) bool { return consumer.UID == pod.UID }
+	claim.Status.ReservedFor = slices.DeleteFunc(claim.Status.ReservedFor, isPod)
 	if len(claim.Status.ReservedFor) == 0 {
 		claim.Status.Allocation = nil
 	}
 	s.Put(claim)
 }
 
-func (s *Scratch) settleClaim(choice eventlog.ClaimChoice, open *projector.Open) {
+// writeClaim reserves a ResourceClaim for a pod that is bound. Any other decision names a claim in order to free it.
+func (s *Scratch) writeClaim(choice eventlog.ClaimChoice, open *projector.Open) {
 	claim := projector.As[*resourcev1.ResourceClaim](s.state.Get(eventlog.KindResourceClaim, choice.Claim.Key)).DeepCopy()
 	if claim == nil {
 		return
@@ -100,9 +121,10 @@ func (s *Scratch) settleClaim(choice eventlog.ClaimChoice, open *projector.Open)
 	}
 	if len(choice.Allocation) > 0 {
 		claim.Status.Allocation = &resourcev1.AllocationResult{}
-		s.fail(claim.Status.Allocation.Unmarshal(choice.Allocation))
+		s.Fail(claim.Status.Allocation.Unmarshal(choice.Allocation))
 	}
-	if consumer := (resourcev1.ResourceClaimConsumerReference{Resource: "pods", Name: open.Pod.Name, UID: open.Pod.UID}); !slices.Contains(claim.Status.ReservedFor, consumer) {
+	consumer := resourcev1.ResourceClaimConsumerReference{Resource: "pods", Name: open.Pod.Name, UID: open.Pod.UID}
+	if !slices.Contains(claim.Status.ReservedFor, consumer) {
 		claim.Status.ReservedFor = append(claim.Status.ReservedFor, consumer)
 	}
 	s.Put(claim)
@@ -118,14 +140,16 @@ func (s *Scratch) bindVolume(choice eventlog.VolumeChoice, node string) {
 		pv = s.provision(claim, node)
 		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnSelectedNode, node)
 	}
-	pv.Spec.ClaimRef, pv.Status.Phase = &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}, corev1.VolumeBound
-	claim.Spec.VolumeName, claim.Status.Phase = pv.Name, corev1.ClaimBound
+	pv.Spec.ClaimRef = &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
+	pv.Status.Phase = corev1.VolumeBound
+	claim.Spec.VolumeName = pv.Name
+	claim.Status.Phase = corev1.ClaimBound
 	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnBindCompleted, "yes")
 	s.Put(pv)
 	s.Put(claim)
 }
 
-// provision makes a volume that the node's zone can reach or, where the node has none, the node alone.
+// provision makes a volume that the node's zone can reach. If the node has no zone, only the node can reach it.
 func (s *Scratch) provision(claim *corev1.PersistentVolumeClaim, nodeName string) *corev1.PersistentVolume {
 	pv := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pvc-" + string(claim.UID), UID: "pv-" + claim.UID}}
 	pv.Spec = corev1.PersistentVolumeSpec{

@@ -11,7 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// Placement is where one attempt puts a pod, or why nowhere.
+// Placement is where one attempt puts a pod, or why it fits nowhere.
 type Placement struct {
 	Pod           string                 `json:"pod"`
 	Node          string                 `json:"node"`
@@ -39,12 +39,13 @@ func NewPlacement(d *eventlog.Decision, nodes []scheduler.NodeReport) *Placement
 }
 
 // Fit says where the first pod among the objects would go if they were created
-// now. It stands in for any pod of the same name, and its other pods are left out.
+// now. That pod replaces any pod of the same name, and the other pods among the objects are left out.
 func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object) (*Placement, error) {
 	var pod *corev1.Pod
 	var notes []string
 	for _, object := range objects {
-		switch found, isPod := object.(*corev1.Pod); {
+		found, isPod := object.(*corev1.Pod)
+		switch {
 		case !isPod:
 			s.Put(object)
 		case pod == nil:
@@ -64,7 +65,8 @@ func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object) (*Placemen
 	if pod.Spec.NodeName != "" {
 		notes = append(notes, "spec.nodeName was left out: a pod that has one is never scheduled")
 	}
-	pod.Spec.NodeName, pod.DeletionTimestamp = "", nil
+	pod.Spec.NodeName = ""
+	pod.DeletionTimestamp = nil
 	pod.Status = corev1.PodStatus{ResourceClaimStatuses: pod.Status.ResourceClaimStatuses, NominatedNodeName: pod.Status.NominatedNodeName}
 	s.Put(pod)
 	report, err := s.Explain(ctx, key)
@@ -72,7 +74,9 @@ func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object) (*Placemen
 		return nil, err
 	}
 	p := NewPlacement(report.Decision, report.Nodes)
-	p.Profile, p.Gate, p.Notes = report.Profile, report.Gate, slices.Concat(notes, s.Caveats())
+	p.Profile = report.Profile
+	p.Gate = report.Gate
+	p.Notes = slices.Concat(notes, s.Caveats())
 	if name := pod.Spec.SchedulerName; name != report.Profile && name != corev1.DefaultSchedulerName {
 		p.Notes = append(p.Notes, "no profile is named "+name+", so the first one, "+report.Profile+", was used")
 	}

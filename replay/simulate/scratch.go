@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -16,13 +17,15 @@ import (
 // origin is when a simulation starts. It is fixed so that equal inputs give equal logs.
 var origin = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// Scratch is a private state on which events can be made up. It calls no
-// extender, and runs the device allocator in line. After an error it does nothing more.
+// Scratch is a private state on which events can be made up. It calls no extender, and it waits for the device
+// allocator. After its first error it does nothing more, so a caller may take many steps and then check Err once.
 type Scratch struct {
 	// Now is the time of the next event, unless the last one is later.
 	Now time.Time
 	// Sink, if set, is given each event after it is folded.
 	Sink func(eventlog.Event) error
+	// Respond, if set, answers the core's questions in the place of the device allocator.
+	Respond func(context.Context, *scheduler.Question) *eventlog.Answer
 
 	core    *scheduler.Core
 	state   *projector.State
@@ -30,14 +33,20 @@ type Scratch struct {
 	err     error
 }
 
-// NewScratch goes on from a state, which is the Scratch's from now on.
+// NewScratch goes on from a state. The caller must not change that state afterwards.
 func NewScratch(state *projector.State, options scheduler.Options) (*Scratch, error) {
-	options.NoExtenders, options.NoSafetyNet = true, true
+	options.NoExtenders = true
+	options.NoSafetyNet = true
 	core, err := scheduler.New(state, options)
 	if err != nil {
 		return nil, err
 	}
-	return &Scratch{Now: state.Time(), core: core, state: state, trimmer: trim.NewTrimmer(options.Registry.Annotations())}, nil
+	return TakeOver(core, options.Registry), nil
+}
+
+// TakeOver goes on from a core that has followed a log. If that core has extenders, the caller must set Respond.
+func TakeOver(core *scheduler.Core, registry scheduler.Registry) *Scratch {
+	return &Scratch{Now: core.State().Time(), core: core, state: core.State(), trimmer: trim.NewTrimmer(registry.Annotations())}
 }
 
 // Begin makes the Scratch's first events: an Epoch, the objects in order, and Synced.
@@ -47,8 +56,12 @@ func (s *Scratch) Begin(settings *config.Config, objects []eventlog.Object) erro
 		Identity: "simulate", Version: scheduler.Version(), Rules: scheduler.Rules, Release: settings.Release,
 		Mode: eventlog.ModeSimulated, Config: settings.Encode(),
 	})
-	for _, object := range objects {
-		s.Put(object)
+	// The state keeps its own copy of each object. Forgetting the original at once lets the collector free it, unless
+	// the caller still needs it, so a large cluster is never in memory twice.
+	objects = slices.Clone(objects)
+	for i := range objects {
+		s.Put(objects[i])
+		objects[i] = nil
 	}
 	synced := &eventlog.Synced{}
 	for kind := range eventlog.Kinds() {
@@ -73,7 +86,8 @@ func (s *Scratch) Emit(body eventlog.Body) (seq uint64) {
 		s.Now = s.state.Time()
 	}
 	e := eventlog.Event{Seq: s.state.Seq() + 1, Time: s.Now, Body: body}
-	if s.err = s.core.Apply(e); s.err == nil && s.Sink != nil {
+	s.err = s.core.Apply(e)
+	if s.err == nil && s.Sink != nil {
 		s.err = s.Sink(e)
 	}
 	return e.Seq
@@ -83,7 +97,7 @@ func (s *Scratch) Emit(body eventlog.Body) (seq uint64) {
 func (s *Scratch) Put(object eventlog.Object) (version uint64) {
 	record, err := s.trimmer.Record(object)
 	if err != nil {
-		s.fail(err)
+		s.Fail(err)
 		return 0
 	}
 	return s.PutRecord(record)
@@ -109,15 +123,19 @@ func (s *Scratch) Delete(kind eventlog.Kind, key eventlog.Key) {
 	}
 }
 
-// Answer runs the allocator for a question about devices, and logs the reply.
-func (s *Scratch) Answer(ctx context.Context, q *scheduler.Question) (seq uint64) {
-	answer := q.Allocate(ctx)
-	answer.Pod, answer.Topic = q.Pod, q.Topic
-	s.fail(ctx.Err())
+// Answer logs the reply to one of the core's questions.
+func (s *Scratch) Answer(ctx context.Context, question *scheduler.Question) (seq uint64) {
+	if s.Respond != nil {
+		return s.Emit(s.Respond(ctx, question))
+	}
+	answer := question.Allocate(ctx)
+	answer.Pod = question.Pod
+	answer.Topic = question.Topic
+	s.Fail(ctx.Err())
 	return s.Emit(answer)
 }
 
-// Explain tries a pending pod and gives every node's verdict. It decides nothing.
+// Explain tries a pending pod and reports on every node. It decides nothing.
 func (s *Scratch) Explain(ctx context.Context, key eventlog.Key) (*scheduler.Report, error) {
 	var answers []uint64
 	for s.err == nil {
@@ -130,8 +148,10 @@ func (s *Scratch) Explain(ctx context.Context, key eventlog.Key) (*scheduler.Rep
 	return nil, s.err
 }
 
-func (s *Scratch) fail(err error) {
-	if s.err == nil {
+// Fail stops the Scratch if err is not nil, and reports whether that is so. Only the first error is kept.
+func (s *Scratch) Fail(err error) bool {
+	if s.err == nil && err != nil {
 		s.err = errors.WithStack(err)
 	}
+	return err != nil
 }

@@ -42,36 +42,42 @@ func Run(ctx context.Context, objects []eventlog.Object, settings *config.Config
 	if err := s.Begin(settings, objects); err != nil {
 		return nil, err
 	}
-	var decisions []*eventlog.Decision
-	s.core.Advance(s.Now) // the pods arrive, and the queue fills, before the first decision
-	leaving := s.leavingVictims()
+	result := &Result{Placements: map[string]string{}, Pending: map[string]string{}, Preempted: map[string]string{}}
+	var effective []*eventlog.Decision // These are the decisions that bind or evict.
 	decided := func(d *eventlog.Decision) {
-		s.Now, decisions = s.Now.Add(VirtualStep), append(decisions, d)
+		s.Now = s.Now.Add(VirtualStep)
+		result.Decisions++
+		if d.Action == eventlog.ActionBind || len(d.Victims) > 0 {
+			effective = append(effective, d)
+		}
 		if recording != nil {
 			s.checkpoint(ctx, recording)
 		}
 	}
+	s.core.Advance(s.Now) // This fills the queue, which is no part of the time that is measured.
+	terminating := s.terminatingVictims()
 	start := time.Now()
-	if s.Settle(ctx, decided); len(leaving) > 0 {
-		s.Now = s.Now.Add(settings.MaxBackoff) // so that the pods which they wake are ready
-		for _, victim := range leaving {
-			s.evict(victim)
+	s.Settle(ctx, decided)
+	if len(terminating) > 0 {
+		s.Now = s.Now.Add(settings.MaxBackoff) // The pods that the deletions wake must not be backing off.
+		for _, victim := range terminating {
+			s.Remove(victim)
 		}
 		s.Settle(ctx, decided)
 	}
-	result := &Result{Decisions: len(decisions), DecideSeconds: time.Since(start).Seconds()}
+	result.DecideSeconds = time.Since(start).Seconds()
 	if s.err == nil && recording != nil {
 		s.err = recording.Flush(ctx)
 	}
 	if s.err != nil {
 		return nil, s.err
 	}
-	result.tally(s, decisions)
+	result.summarize(s, effective)
 	return result, nil
 }
 
-// leavingVictims returns the pods that an earlier preemption left terminating. No kubelet is there to end them.
-func (s *Scratch) leavingVictims() (victims []eventlog.Ref) {
+// terminatingVictims returns the pods that an earlier preemption left terminating. No kubelet is there to end them.
+func (s *Scratch) terminatingVictims() (victims []eventlog.Ref) {
 	for pod := range s.state.Pods() {
 		if pod.Preempted() {
 			victims = append(victims, pod.Ref)
@@ -83,46 +89,13 @@ func (s *Scratch) leavingVictims() (victims []eventlog.Ref) {
 
 func (s *Scratch) checkpoint(ctx context.Context, recording *store.Recording) {
 	checkpoint, err := recording.Checkpoint(ctx, s.state)
-	if s.fail(err); checkpoint != nil {
+	s.Fail(err)
+	if checkpoint != nil {
 		s.Emit(checkpoint)
 	}
 }
 
-// Settle decides and carries out until nothing is left but pods that wait for a
-// change, or that keep failing. decided sees each decision once it is carried out.
-func (s *Scratch) Settle(ctx context.Context, decided func(*eventlog.Decision)) {
-	for progress := true; progress && s.err == nil; {
-		progress = s.Drain(ctx, decided)
-		if progress = progress && s.core.Pending().Backoff > 0; progress {
-			s.Now = s.Now.Add(s.core.Config().MaxBackoff)
-		}
-	}
-}
-
-// Drain is like Settle, but lets no time pass. It reports whether it logged a decision.
-func (s *Scratch) Drain(ctx context.Context, decided func(*eventlog.Decision)) (progress bool) {
-	s.core.Advance(s.Now)
-	for s.err == nil {
-		step, ok := s.core.Next()
-		switch {
-		case !ok:
-			return progress
-		case step.Question != nil:
-			s.Answer(ctx, step.Question)
-		case step.Decision != nil && !step.Repeat:
-			s.CarryOut(s.Emit(step.Decision))
-			decided(step.Decision)
-			progress = true
-		}
-		if err := ctx.Err(); err != nil {
-			s.fail(err)
-		}
-	}
-	return progress
-}
-
-func (r *Result) tally(s *Scratch, decisions []*eventlog.Decision) {
-	r.Placements, r.Pending, r.Preempted = map[string]string{}, map[string]string{}, map[string]string{}
+func (r *Result) summarize(s *Scratch, decisions []*eventlog.Decision) {
 	for _, d := range decisions {
 		if d.Action == eventlog.ActionBind {
 			r.Placements[d.Pod.String()] = d.Node
@@ -137,9 +110,12 @@ func (r *Result) tally(s *Scratch, decisions []*eventlog.Decision) {
 		if !pod.Pending() || pod.Terminating() {
 			continue
 		}
-		if r.Pending[key.String()] = pod.Last.Message; pod.Last.Seq == 0 {
-			r.Pending[key.String()] = s.core.Gate(key)
+		reason := pod.Last.Message
+		if pod.Last.Seq == 0 { // A pod that was never tried is gated.
+			reason = s.core.Gate(key)
 		}
+		r.Pending[key.String()] = reason
 	}
-	r.Bound, r.Unschedulable = len(r.Placements), len(r.Pending)
+	r.Bound = len(r.Placements)
+	r.Unschedulable = len(r.Pending)
 }

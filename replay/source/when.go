@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	"github.com/xhit/go-str2duration/v2"
 )
 
 // when is a sequence number or a time.
@@ -38,21 +39,9 @@ func parseWhen(text string, now, end time.Time) (when, error) {
 
 // ParseAge reads a duration that is not negative and may begin with days: 90s, 15m, 30d, 1d12h.
 func ParseAge(text string) (time.Duration, error) {
-	const day = 24 * time.Hour
-	invalid := errors.Newf("%q is not a duration such as 90s, 15m, 12h or 30d", text)
-	var age time.Duration
-	if count, rest, found := strings.Cut(text, "d"); found {
-		days, err := strconv.ParseUint(count, 10, 16)
-		if err != nil {
-			return 0, invalid
-		}
-		if age, text = time.Duration(days)*day, rest; rest == "" {
-			return age, nil
-		}
+	age, err := str2duration.ParseDuration(text)
+	if err != nil || age < 0 {
+		return 0, errors.Newf("%q is not a duration such as 90s, 15m, 12h or 30d", text)
 	}
-	rest, err := time.ParseDuration(text)
-	if err != nil || rest < 0 || age+rest < 0 {
-		return 0, invalid
-	}
-	return age + rest, nil
+	return age, nil
 }

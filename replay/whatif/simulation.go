@@ -51,12 +51,13 @@ func (r *replayer) leaveRecord(e eventlog.Event) error {
 		s.Now = e.Time
 	}
 	s.Sink = s.seen
+	s.Respond = s.answer
 	for _, key := range state.Keys(eventlog.KindPod) {
 		s.adopt(state.Pod(key))
 	}
 	for _, open := range state.OpenDecisions() {
 		noteChoices(s.settled, open.Seq, open.Decision)
-		s.Land(open)
+		s.Complete(open)
 		s.begin(open.Decision)
 	}
 	// The simulation's writes never fail, and nothing else would lift a pause.
@@ -73,6 +74,9 @@ func (s *simulation) seen(e eventlog.Event) error {
 		s.run.profiles = nil // other schedulers' pods are not let in while they are pending
 	} else {
 		s.run.follow(e)
+	}
+	if decision, ok := e.Body.(*eventlog.Decision); ok {
+		noteChoices(s.settled, e.Seq, decision)
 	}
 	s.stale = true
 	return nil
@@ -120,8 +124,9 @@ func (s *simulation) event(ctx context.Context, e eventlog.Event) {
 // advance decides all that is ready, and lets time pass. Pods end and backoffs run out on the way.
 func (s *simulation) advance(ctx context.Context, to time.Time) {
 	for s.Err() == nil {
-		if s.stale {
-			s.drain(ctx)
+		if s.stale && s.awake {
+			s.Drain(ctx, s.decided)
+			s.stale = false
 		}
 		due, last := s.core.Due(), len(s.endings)-1
 		backoff := s.awake && due.After(s.Now) && !due.After(to)
@@ -147,37 +152,22 @@ func (s *simulation) passTo(then time.Time) {
 	}
 }
 
-func (s *simulation) drain(ctx context.Context) (progress bool) {
-	if !s.awake {
-		return false
+// decided is given each simulated decision once it is carried out.
+func (s *simulation) decided(decision *eventlog.Decision) {
+	s.begin(decision)
+	if s.epoch.Mode == eventlog.ModeSimulated {
+		s.Now = s.Now.Add(simulate.VirtualStep) // The recorded decisions took this long too.
 	}
-	s.core.Advance(s.Now)
-	for s.Err() == nil {
-		step, ok := s.core.Next()
-		switch {
-		case !ok || ctx.Err() != nil:
-			s.stale = false
-			return progress
-		case step.Question != nil:
-			s.Emit(s.answer(ctx, step.Question))
-		case step.Decision != nil && !step.Repeat:
-			seq := s.Emit(step.Decision)
-			noteChoices(s.settled, seq, step.Decision)
-			s.CarryOut(seq)
-			s.begin(step.Decision)
-			if progress = true; s.epoch.Mode == eventlog.ModeSimulated {
-				s.Now = s.Now.Add(simulate.VirtualStep) // as in the record
-			}
-		}
-	}
-	return progress
 }
 
 // finish lets the last backoffs run out, as a simulation of manifests does.
 func (s *simulation) finish(ctx context.Context, end time.Time) {
 	s.advance(ctx, end)
-	for progress := true; progress && s.core.Pending().Backoff > 0; progress = s.drain(ctx) {
+	if s.core.Pending().Backoff > 0 {
 		s.Now = s.Now.Add(s.core.Config().MaxBackoff)
+		if s.awake {
+			s.Settle(ctx, s.decided)
+		}
 	}
 	s.countAssumptions()
 }

@@ -11,13 +11,13 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-// Standing returns the objects in the order in which they came, with what open decisions add to them.
+// CurrentObjects returns the objects in the order in which they came, with what open decisions add to them.
 // An object cannot say "reserved", so bindings are carried out first, and victims are terminating.
 // The values are for reading only.
-func (s *Scratch) Standing() ([]projector.Object, error) {
+func (s *Scratch) CurrentObjects() ([]projector.Object, error) {
 	for _, open := range s.state.OpenDecisions() {
 		if open.Action == eventlog.ActionBind && !open.Withdrawn {
-			s.Land(open)
+			s.Complete(open)
 		}
 	}
 	var all []projector.Object
@@ -25,7 +25,7 @@ func (s *Scratch) Standing() ([]projector.Object, error) {
 		for stored := range s.state.Objects(kind) {
 			object := *stored
 			if kind == eventlog.KindPod {
-				object.Value = standingPod(s.state.Pod(object.Key))
+				object.Value = currentPod(s.state.Pod(object.Key))
 			}
 			all = append(all, object)
 		}
@@ -34,9 +34,10 @@ func (s *Scratch) Standing() ([]projector.Object, error) {
 	return all, s.err
 }
 
-func standingPod(known *projector.Pod) *corev1.Pod {
+func currentPod(known *projector.Pod) *corev1.Pod {
 	pod := *known.Value
-	pod.Spec.NodeName, pod.Status.NominatedNodeName = cmp.Or(known.Node(), pod.Spec.NodeName), known.Nominated
+	pod.Spec.NodeName = cmp.Or(known.Node(), pod.Spec.NodeName)
+	pod.Status.NominatedNodeName = known.Nominated
 	if known.Eviction != nil {
 		pod.DeletionTimestamp = new(metav1.NewTime(known.Eviction.Time))
 		pod.Status.Conditions = append(
