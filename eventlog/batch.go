@@ -17,7 +17,7 @@ type Batch struct {
 	last  time.Time
 }
 
-// run is a stretch of a batch that fits one frame, or a single larger event.
+// run is the part of a batch that becomes one frame, or a single event that is too large for one.
 type run struct {
 	start, end int
 	count      uint64
@@ -32,17 +32,21 @@ func (b *Batch) Add(e Event) {
 	if want := b.first + uint64(b.count); e.Seq != want {
 		panic(errors.AssertionFailedf("event %d added where %d belongs", e.Seq, want))
 	}
-	const maxDeltaSize = 10
+	// An event's time is stored as its distance from the event before it in the frame. It comes after
+	// the body, because only the body's size tells whether the event begins a new frame.
+	const maxTimeSize = 10
 	start := len(b.buf)
 	c := wire.Writer(b.buf)
 	CodeBody(c, &e.Body)
-	if len(b.runs) == 0 || len(c.Buffer())+maxDeltaSize-b.runs[len(b.runs)-1].start > maxPayload {
-		b.runs, b.last = append(b.runs, run{start: start, time: e.Time}), e.Time
+	if len(b.runs) == 0 || len(c.Buffer())+maxTimeSize-b.runs[len(b.runs)-1].start > maxPayload {
+		b.runs = append(b.runs, run{start: start, time: e.Time})
+		b.last = e.Time
 	}
-	delta := e.Time.UnixMicro() - b.last.UnixMicro()
-	wire.Int(c, &delta)
+	elapsed := e.Time.UnixMicro() - b.last.UnixMicro()
+	wire.Int(c, &elapsed)
 
-	b.buf, b.last = c.Buffer(), e.Time
+	b.buf = c.Buffer()
+	b.last = e.Time
 	b.count++
 	r := &b.runs[len(b.runs)-1]
 	r.end = len(b.buf)
@@ -63,7 +67,7 @@ func (b *Batch) Reset() { *b = Batch{buf: b.buf[:0], runs: b.runs[:0]} }
 //
 // Seal is a pure function. No two writers ever seal the same frame, because
 // each begins with an Epoch that holds its own identity, and every later frame
-// holds the hash of that one. Append relies on it to tell a lost ack from a rival.
+// holds the hash of that one. Append relies on this to tell its own frame from another writer's.
 func Seal(after Position, b *Batch) []Frame {
 	if b.count > 0 && b.first != after.Seq+1 {
 		panic(errors.AssertionFailedf("event %d sealed after event %d", b.first, after.Seq))
@@ -82,7 +86,8 @@ func Seal(after Position, b *Batch) []Frame {
 				f.Count = 0
 			}
 			f.seal(b.buf[start:end])
-			frames, after = append(frames, f), f.End()
+			frames = append(frames, f)
+			after = f.End()
 		}
 	}
 	return frames

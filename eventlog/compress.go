@@ -52,7 +52,7 @@ func compress(raw []byte) []byte {
 	return encoder().EncodeAll(raw, make([]byte, 0, len(raw)/4+256))
 }
 
-// decompress never yields more than scratch can hold, which is at most maxPayload and some slack.
+// decompress stops at the capacity of scratch, so a frame that lies about its size cannot use up memory.
 func decompress(stored []byte, size int, scratch *[]byte) ([]byte, error) {
 	const slack = 64 // lets zstd copy in whole words
 	if cap(*scratch) < size+slack {

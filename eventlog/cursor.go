@@ -3,6 +3,7 @@ package eventlog
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -14,7 +15,7 @@ import (
 // one before, and puts large events together again.
 type Cursor struct {
 	at      Position
-	pieces  []byte // of an event that has begun and not ended
+	pieces  []byte // what has been read so far of an event that spans frames
 	scratch []byte
 }
 
@@ -63,7 +64,7 @@ func (c *Cursor) decode(f Frame) ([]Event, error) {
 		}
 		raw = append(c.pieces, raw...)
 	} else if f.flags&flagUnfinished != 0 {
-		raw = append([]byte(nil), raw...)
+		raw = slices.Clone(raw) // The next frame overwrites the scratch buffer.
 	}
 	if f.flags&flagUnfinished != 0 {
 		c.pieces = raw
@@ -75,15 +76,17 @@ func (c *Cursor) decode(f Frame) ([]Event, error) {
 
 func decodeEvents(f Frame, raw []byte) ([]Event, error) {
 	events := make([]Event, 0, min(f.Count, 4096))
-	c, micros := wire.Reader(raw), f.Time.UnixMicro()
+	c := wire.Reader(raw)
+	micros := f.Time.UnixMicro()
 	for seq := f.First; f.Ends(seq); seq++ {
 		var body Body
-		var delta int64
+		var elapsed int64
 		CodeBody(c, &body)
-		if wire.Int(c, &delta); c.Err() != nil {
+		wire.Int(c, &elapsed)
+		if c.Err() != nil {
 			return nil, errors.Wrapf(c.Err(), "event %d cannot be read", seq)
 		}
-		micros += delta
+		micros += elapsed
 		events = append(events, Event{Seq: seq, Time: time.UnixMicro(micros).UTC(), Body: body})
 	}
 	return events, c.Finish()
@@ -94,8 +97,8 @@ func decodeEvents(f Frame, raw []byte) ([]Event, error) {
 func (c *Cursor) Read(ctx context.Context, log Log) iter.Seq2[Chunk, error] {
 	return func(yield func(Chunk, error) bool) {
 		err := c.read(ctx, log, func(chunk Chunk) bool { return yield(chunk, nil) })
-		var damage *Damage
-		if errors.As(err, &damage) && damage.Frame == c.at.Frame+1 {
+		// A Log knows which frame is damaged, but only the cursor knows which event was due.
+		if damage := AsDamage(err); damage != nil && damage.Frame == c.at.Frame+1 {
 			damage.Seq = c.at.Seq + 1
 		}
 		if err != nil {
@@ -117,7 +120,7 @@ func (c *Cursor) read(ctx context.Context, log Log, yield func(Chunk) bool) erro
 			return err
 		}
 		events, err := c.Decode(f)
-		if err != nil || !yield(Chunk{f, events}) {
+		if err != nil || !yield(Chunk{Frame: f, Events: events}) {
 			return err
 		}
 	}

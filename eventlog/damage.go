@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	stderrors "errors"
 	"fmt"
 
 	"github.com/cockroachdb/errors"
@@ -22,6 +23,8 @@ type Damage struct { //nolint:errname // it is a finding that reports show, as m
 	Cause string `json:"cause"`
 	// Reached is set if all that is wrong is that the log once had this position, and ends before it or has another frame there.
 	Reached Position `json:"-"`
+	// Stored is what lies in the place of the frame, if the storage still has any bytes there.
+	Stored []byte `json:"-"`
 }
 
 func (d *Damage) Error() string {
@@ -46,6 +49,12 @@ func Damaged(frame uint64, format string, args ...any) error {
 	return &Damage{Frame: frame, Cause: fmt.Sprintf(format, args...)}
 }
 
+// AsDamage returns the *Damage that err wraps, or nil if it wraps none.
+func AsDamage(err error) *Damage {
+	damage, _ := stderrors.AsType[*Damage](err)
+	return damage
+}
+
 // CutTail returns the *Damage of a log whose last frame comes before a position that it had reached.
 func CutTail(last uint64, reached Position) error {
 	cause := fmt.Sprintf("the tail is cut: the log ends before it, but had reached frame %d (event %d)", reached.Frame, reached.Seq)
@@ -68,7 +77,7 @@ func (*NewerFormat) ErrorHint() string { return "Use the berth that wrote it, or
 // CheckVersion refuses a version of a format other than 1 to known.
 func CheckVersion(format string, version, known uint64) error {
 	if version > known {
-		return &NewerFormat{format, version, known}
+		return &NewerFormat{Format: format, Version: version, Known: known}
 	}
 	if version == 0 {
 		return errors.Newf("there is no %s format version 0", format)

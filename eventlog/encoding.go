@@ -2,8 +2,8 @@ package eventlog
 
 import "github.com/berth-scheduler/berth/eventlog/wire"
 
-// The order of the fields in this file is the stored format. What a release could express keeps its bytes for ever,
-// so a new type takes the next number, and a new field goes at the end of its body's wire.Tail.
+// The order of the fields in this file is the stored format, and bytes that a release has written must stay readable.
+// So a new type of event takes the next number, and a new field goes at the end of its body's wire.Tail.
 
 // CodeBody writes or reads a body behind its type.
 func CodeBody(c *wire.Coder, body *Body) {
@@ -11,7 +11,7 @@ func CodeBody(c *wire.Coder, body *Body) {
 	if !c.Reading() {
 		t = (*body).Type()
 	}
-	wire.Enum(c, &t, TypeEpoch, LastType)
+	wire.Enum(c, &t, TypeEpoch, lastType)
 	if c.Err() != nil {
 		return
 	}
@@ -169,7 +169,7 @@ func (d *Decision) Code(c *wire.Coder) {
 	wire.String(c, &d.Message)
 	wire.Uint(c, &d.Withdraws)
 	if tail.Next(c) {
-		wire.Enum(c, &d.Refusal, 0, LastRefusal)
+		wire.Enum(c, &d.Refusal, 0, lastRefusal)
 	}
 }
 
@@ -234,7 +234,7 @@ func (*SetAside) Type() Type { return TypeSetAside }
 
 // Code implements Body.
 func (s *SetAside) Code(c *wire.Coder) {
-	// There is no field to announce a tail, so a constant stands ready for it.
+	// This body has no enumeration of its own, so it stores a zero whose spare bit can announce a tail later.
 	var spare uint8
 	wire.Enum(c, &spare, 0, 0)
 	CodeRef(c, &s.Pod)

@@ -20,7 +20,7 @@ const (
 	TypeSetAside
 	TypeProgress
 
-	LastType = TypeProgress
+	lastType = TypeProgress
 )
 
 func (t Type) String() string {
@@ -94,7 +94,7 @@ const (
 	RefusalDeviceClass                    // the pod needs devices of a class that has not opted in to Berth
 	RefusalTooLarge                       // the pod is past a limit on its size
 
-	LastRefusal = RefusalTooLarge
+	lastRefusal = RefusalTooLarge
 )
 
 func (r Refusal) String() string {

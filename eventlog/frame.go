@@ -3,6 +3,7 @@ package eventlog
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"time"
 
@@ -38,11 +39,11 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // Frame is one message of the log: whole events, or one piece of a large event.
 // It ends the events First to First+Count-1. Frames are immutable.
 type Frame struct {
-	Index uint64 // from 1, with no gap
-	First uint64
+	Index uint64    // from 1, with no gap
+	First uint64    // the first event that the frame holds, wholly or in part
 	Count uint64    // 0 in every piece of a large event but the last
 	Time  time.Time // of event First
-	Prev  Hash
+	Prev  Hash      // of the frame before
 	Hash  Hash
 	Data  []byte // the frame as it is stored
 
@@ -52,10 +53,12 @@ type Frame struct {
 }
 
 // Start returns the position that the frame follows.
-func (f Frame) Start() Position { return Position{f.Index - 1, f.First - 1, f.Prev} }
+func (f Frame) Start() Position { return Position{Frame: f.Index - 1, Seq: f.First - 1, Hash: f.Prev} }
 
 // End returns the position after the frame.
-func (f Frame) End() Position { return Position{f.Index, f.First - 1 + f.Count, f.Hash} }
+func (f Frame) End() Position {
+	return Position{Frame: f.Index, Seq: f.First - 1 + f.Count, Hash: f.Hash}
+}
 
 // Ends reports whether event seq ends in this frame, and so is durable once the frame is.
 func (f Frame) Ends(seq uint64) bool { return seq >= f.First && seq-f.First < f.Count }
@@ -67,7 +70,9 @@ func (f *Frame) codeHeader(c *wire.Coder) {
 	wire.Uint(c, &f.Count)
 	wire.Time(c, &f.Time)
 	wire.Uint(c, &f.size)
-	f.Index, f.First, f.Prev = start.Frame+1, start.Seq+1, start.Hash
+	f.Index = start.Frame + 1
+	f.First = start.Seq + 1
+	f.Prev = start.Hash
 }
 
 // seal completes a frame whose header fields are set.
@@ -90,32 +95,37 @@ func (f *Frame) seal(raw []byte) {
 // ParseFrame reads the frame that is stored at index. The frame keeps data.
 // The error is a *Damage or a *NewerFormat.
 func ParseFrame(index uint64, data []byte) (Frame, error) {
+	damaged := func(format string, args ...any) (Frame, error) {
+		return Frame{}, &Damage{Frame: index, Cause: fmt.Sprintf(format, args...), Stored: data}
+	}
 	if len(data) <= crc32.Size || len(data) > MaxFrameSize {
-		return Frame{}, Damaged(index, "no frame has %d bytes", len(data))
+		return damaged("no frame has %d bytes", len(data))
 	}
 	// Every version ends in this checksum, so a flipped bit never passes for a newer format.
 	body, sum := data[:len(data)-crc32.Size], data[len(data)-crc32.Size:]
 	if crc32.Checksum(body, castagnoli) != binary.BigEndian.Uint32(sum) {
-		return Frame{}, Damaged(index, "its checksum does not match")
+		return damaged("its checksum does not match")
 	}
 	if err := CheckVersion("frame", uint64(body[0]), FormatVersion); err != nil {
 		return Frame{}, errors.Wrapf(err, "frame %d", index)
 	}
 	f := Frame{Data: data, Hash: sha256.Sum256(data)}
 	c := wire.Reader(body[1:])
-	if f.codeHeader(c); c.Err() != nil {
-		return Frame{}, Damaged(index, "its header cannot be read: %v", c.Err())
+	f.codeHeader(c)
+	if c.Err() != nil {
+		return damaged("its header cannot be read: %v", c.Err())
 	}
 	f.payload = c.Buffer()
 	if f.Index != index {
-		return Frame{}, Damaged(index, "frame %d is stored in its place", f.Index)
+		return damaged("frame %d is stored in its place", f.Index)
 	}
 	if !f.plausible() {
-		return Frame{}, Damaged(index, "its header claims %d events in %d bytes", f.Count, f.size)
+		return damaged("its header claims %d events in %d bytes", f.Count, f.size)
 	}
 	return f, nil
 }
 
+// plausible reports whether Seal could have written the header. Every event takes at least one byte.
 func (f Frame) plausible() bool {
 	switch {
 	case f.size > maxPayload || f.Count > uint64(f.size) || f.First == 0 || f.First+f.Count < f.First:
@@ -134,7 +144,8 @@ func (f Frame) raw(scratch *[]byte) ([]byte, error) {
 	raw := f.payload
 	if f.flags&flagCompressed != 0 {
 		var err error
-		if raw, err = decompress(f.payload, int(f.size), scratch); err != nil {
+		raw, err = decompress(f.payload, int(f.size), scratch)
+		if err != nil {
 			return nil, err
 		}
 	}

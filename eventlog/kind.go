@@ -74,7 +74,7 @@ type kindInfo struct {
 const clusterWide, namespaced = false, true
 
 func declare[T any](group schema.GroupVersion, plural string, scope bool, short ...string) kindInfo {
-	return kindInfo{reflect.TypeFor[T](), group.WithResource(plural), scope, short}
+	return kindInfo{goType: reflect.TypeFor[T](), resource: group.WithResource(plural), namespaced: scope, short: short}
 }
 
 var kinds = [...]kindInfo{
@@ -109,7 +109,10 @@ var kinds = [...]kindInfo{
 // Kinds yields every recorded kind, in the order of their numbers.
 func Kinds() iter.Seq[Kind] {
 	return func(yield func(Kind) bool) {
-		for k := KindPod; k <= lastKind && yield(k); k++ {
+		for k := KindPod; k <= lastKind; k++ {
+			if !yield(k) {
+				return
+			}
 		}
 	}
 }

@@ -3,6 +3,7 @@ package eventlog
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -24,12 +25,12 @@ func SpanOf(ctx context.Context, log Log) (Span, error) {
 	}
 	for index := bounds.Last; index >= bounds.First && index > 0; index-- {
 		last, err := ReadChunk(ctx, log, index)
-		if err != nil && (!isDamage(err) || index == bounds.First) {
+		if err != nil && (AsDamage(err) == nil || index == bounds.First) {
 			return Span{}, err
 		}
 		if n := len(last.Events); n > 0 {
 			first, err := log.Frame(ctx, bounds.First)
-			return Span{first.Start(), last.Frame.End(), first.Time, last.Events[n-1].Time}, err
+			return Span{Start: first.Start(), End: last.Frame.End(), From: first.Time, To: last.Events[n-1].Time}, err
 		}
 	}
 	return Span{}, nil
@@ -45,14 +46,17 @@ func ReadChunk(ctx context.Context, log Log, index uint64) (Chunk, error) {
 	if err != nil {
 		return Chunk{}, err
 	}
-	chunk, cursor := Chunk{Frame: f}, NewCursor(pieces[len(pieces)-1].Start())
-	for i := len(pieces) - 1; i >= 0 && err == nil; i-- {
-		chunk.Events, err = cursor.Decode(pieces[i])
+	cursor := NewCursor(pieces[0].Start())
+	for _, piece := range pieces[:len(pieces)-1] {
+		if _, err := cursor.Decode(piece); err != nil {
+			return Chunk{}, err
+		}
 	}
-	return chunk, err
+	events, err := cursor.Decode(f)
+	return Chunk{Frame: f, Events: events}, err
 }
 
-// piecesOf returns f and, going back, the frames that hold the rest of its first event.
+// piecesOf returns, in order, the frames from the one in which f's first event begins up to f.
 func piecesOf(ctx context.Context, log Log, f Frame) ([]Frame, error) {
 	pieces := []Frame{f}
 	for f.flags&flagContinues != 0 {
@@ -60,10 +64,11 @@ func piecesOf(ctx context.Context, log Log, f Frame) ([]Frame, error) {
 			return nil, Damaged(f.Index, "it continues an event that no frame began")
 		}
 		var err error
-		if f, err = log.Frame(ctx, f.Index-1); err != nil {
+		f, err = log.Frame(ctx, f.Index-1)
+		if err != nil {
 			return nil, err
 		}
-		pieces = append(pieces, f)
+		pieces = slices.Insert(pieces, 0, f)
 	}
 	return pieces, nil
 }
@@ -95,7 +100,7 @@ func Seek(ctx context.Context, log Log, seq uint64) (Position, error) {
 	if err != nil {
 		return Position{}, err
 	}
-	return pieces[len(pieces)-1].Start(), nil
+	return pieces[0].Start(), nil
 }
 
 // SeqAt returns the last event at or before t, or 0 if the log holds none.
@@ -116,16 +121,17 @@ func SeqAt(ctx context.Context, log Log, t time.Time) (uint64, error) {
 	return s.last.End().Seq, s.hidden
 }
 
-// search is the outcome of a binary search for the last of the leading frames with some property.
+// search is the result of lastFrame.
 type search struct {
 	last  Frame
 	found bool
-	// hidden is the *Damage of the frame after last, which may have had the property too.
+	// hidden is the *Damage of the frame after last, if that cannot be read. It may have matched too.
 	hidden error
 }
 
-// lastFrame steps over damaged frames, so that the rest of a damaged log can still be asked about.
-func lastFrame(ctx context.Context, log Log, holds func(Frame) bool) (search, error) {
+// lastFrame finds the last frame that matches by binary search, so all frames that match must come before all others.
+// It steps over damaged frames, so that the rest of a damaged log can still be asked about.
+func lastFrame(ctx context.Context, log Log, matches func(Frame) bool) (search, error) {
 	bounds, err := log.Bounds(ctx)
 	if err != nil {
 		return search{}, err
@@ -133,26 +139,24 @@ func lastFrame(ctx context.Context, log Log, holds func(Frame) bool) (search, er
 	var s search
 	for low, high := bounds.First, bounds.Last+1; low < high; {
 		middle := low + (high-low)/2
-		f, err := log.Frame(ctx, middle)
-		var damage error
-		for probe := middle + 1; isDamage(err); probe++ {
-			if damage = cmp.Or(damage, err); probe == high {
-				break
-			}
-			f, err = log.Frame(ctx, probe)
+		f, middleErr := log.Frame(ctx, middle)
+		err := middleErr
+		for next := middle + 1; AsDamage(err) != nil && next < high; next++ {
+			f, err = log.Frame(ctx, next)
 		}
 		switch {
 		case errors.Is(err, ErrPurged):
 			low = middle + 1
-		case err != nil && !isDamage(err):
+		case err != nil && AsDamage(err) == nil:
 			return search{}, err
-		case err == nil && holds(f):
-			s.last, s.found, low = f, true, f.Index+1
+		case err == nil && matches(f):
+			s.last = f
+			s.found = true
+			low = f.Index + 1
 		default:
-			s.hidden, high = damage, middle
+			s.hidden = middleErr
+			high = middle
 		}
 	}
 	return s, nil
 }
-
-func isDamage(err error) bool { return err != nil && errors.HasType(err, &Damage{}) }

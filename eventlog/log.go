@@ -42,8 +42,8 @@ type Bounds struct {
 	// Head is a position that the log is known to have reached. It is kept
 	// outside the log, because a log cut short is still a valid chain.
 	Head Position
-	// Generation is empty unless repair or restore made this log, or it went on from a lost tail. Then it is
-	// unique, and voids what was recorded about any other generation.
+	// Generation is empty unless repair or restore made this log, or it went on from a lost tail. Then it is a
+	// unique name, and a head or a cache that was recorded under another name says nothing about this log.
 	Generation string
 }
 
@@ -68,7 +68,8 @@ type BlobInfo struct {
 func EachFrame(ctx context.Context, log Log, first, last uint64) iter.Seq2[Frame, error] {
 	return func(yield func(Frame, error) bool) {
 		for index := first; index <= last; index++ {
-			f, err := Frame{}, ctx.Err()
+			var f Frame
+			err := ctx.Err()
 			if err == nil {
 				f, err = log.Frame(ctx, index)
 			}

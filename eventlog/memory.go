@@ -52,13 +52,14 @@ func (m *Memory) Append(_ context.Context, f Frame) error {
 	defer m.mu.Unlock()
 	switch {
 	case f.Start() == m.head:
-		m.head, m.frames = f.End(), append(m.frames, f)
+		m.head = f.End()
+		m.frames = append(m.frames, f)
 		m.bytes += int64(len(f.Data))
 		return nil
 	case f.Index > m.head.Frame+1:
 		return errors.Newf("frame %d cannot follow frame %d", f.Index, m.head.Frame)
 	case f.Index >= m.first() && f.Index <= m.head.Frame && m.frames[f.Index-m.first()].Hash == f.Hash:
-		return nil
+		return nil // The same frame is appended again.
 	default:
 		return errors.Wrapf(ErrFenced, "frame %d", f.Index)
 	}
@@ -73,7 +74,8 @@ func (m *Memory) Purge(_ context.Context, first uint64) error {
 	}
 	for m.first() < first {
 		m.bytes -= int64(len(m.frames[0].Data))
-		m.frames[0], m.frames = Frame{}, m.frames[1:]
+		m.frames[0] = Frame{} // The array must not keep the frame's bytes alive.
+		m.frames = m.frames[1:]
 	}
 	return nil
 }
@@ -84,7 +86,7 @@ func (m *Memory) Blobs(context.Context) ([]BlobInfo, error) {
 	defer m.mu.Unlock()
 	blobs := make([]BlobInfo, 0, len(m.blobs))
 	for _, name := range slices.Sorted(maps.Keys(m.blobs)) {
-		blobs = append(blobs, BlobInfo{name, int64(len(m.blobs[name]))})
+		blobs = append(blobs, BlobInfo{Name: name, Size: int64(len(m.blobs[name]))})
 	}
 	return blobs, nil
 }

@@ -22,7 +22,7 @@ func (o *Observed) Whole(previous []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The writer's own event still has the object. To share those bytes saves it a copy of the cluster.
+	// The writer's own event still has the object. Sharing those bytes saves the writer a second copy of every object.
 	if bytes.Equal(whole, o.Object) {
 		return o.Object, nil
 	}
@@ -32,6 +32,7 @@ func (o *Observed) Whole(previous []byte) ([]byte, error) {
 // WithObject returns a copy of the event that holds these bytes in the place of any Delta.
 func (o *Observed) WithObject(whole []byte) *Observed {
 	expanded := *o
-	expanded.Object, expanded.Delta = whole, nil
+	expanded.Object = whole
+	expanded.Delta = nil
 	return &expanded
 }

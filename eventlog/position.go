@@ -39,7 +39,8 @@ func CodePosition(c *wire.Coder, p *Position) {
 	wire.Uint(c, &p.Frame)
 	wire.Uint(c, &p.Seq)
 	raw := p.Hash[:]
-	if wire.Bytes(c, &raw); !c.Reading() {
+	wire.Bytes(c, &raw)
+	if !c.Reading() {
 		return
 	}
 	if len(raw) != len(p.Hash) {

@@ -44,10 +44,12 @@ func (s *scanner) scan() error {
 		if err != nil {
 			return err
 		}
+		// The start comes first and only once, and a name and its blob come together.
 		if (kind == kindStart) != (previous == 0) || (kind == kindBlob) != (previous == kindName) {
 			return s.damaged("the record at byte %d is out of place", start)
 		}
-		switch previous = kind; kind {
+		previous = kind
+		switch kind {
 		case kindStart:
 			err = decodePosition(content, &s.bundle.start)
 		case kindName:
@@ -85,12 +87,14 @@ func (s *scanner) record() (kind byte, place extent, content []byte, err error) 
 	if err != nil {
 		return 0, extent{}, nil, err
 	}
-	kind, place = prefix[0], extent{s.offset, int64(binary.BigEndian.Uint32(prefix[1:]))}
-	if limit := sizeLimit(kind); place.size > limit {
+	kind = prefix[0]
+	place = extent{offset: s.offset, size: int64(binary.BigEndian.Uint32(prefix[1:]))}
+	if place.size > sizeLimit(kind) {
 		return 0, extent{}, nil, s.damaged("the record at byte %d is corrupt: its kind or length is impossible", start)
 	}
 	for left := int(place.size); left > 0; left -= len(content) {
-		if content, err = s.read(min(left, len(s.buf))); err != nil {
+		content, err = s.read(min(left, len(s.buf)))
+		if err != nil {
 			return 0, extent{}, nil, err
 		}
 	}
@@ -98,12 +102,14 @@ func (s *scanner) record() (kind byte, place extent, content []byte, err error) 
 	if _, err := io.ReadFull(s.in, stored[:]); err != nil {
 		return 0, extent{}, nil, s.failure(err)
 	}
-	if s.offset += crc32.Size; binary.BigEndian.Uint32(stored[:]) != s.sum {
+	s.offset += crc32.Size
+	if binary.BigEndian.Uint32(stored[:]) != s.sum {
 		return 0, extent{}, nil, s.damaged("the record at byte %d is corrupt: its checksum does not match", start)
 	}
 	return kind, place, content, nil
 }
 
+// sizeLimit returns the largest size of a record of some kind, or -1 if there is no such kind.
 func sizeLimit(kind byte) int64 {
 	switch kind {
 	case kindStart, kindEnd, kindName:
@@ -144,7 +150,8 @@ func (s *scanner) damaged(format string, args ...any) error {
 
 func decodePosition(content []byte, p *eventlog.Position) error {
 	c := wire.Reader(content)
-	if eventlog.CodePosition(c, p); p.Frame >= 1<<62 {
+	eventlog.CodePosition(c, p)
+	if p.Frame >= 1<<62 { // Such a number would overflow when frames are counted on from it.
 		return errors.Newf("there is no frame %d", p.Frame)
 	}
 	return c.Finish()

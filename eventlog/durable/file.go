@@ -1,4 +1,5 @@
-// Package durable writes files that are whole or absent after a crash.
+// Package durable writes files that are whole or absent after a crash or a power cut. It fills a temporary file, syncs
+// it, renames it and syncs the directory. It knows nothing of the content, and its names may change between releases.
 package durable
 
 import (
@@ -33,7 +34,15 @@ func WriteFile(path string, write func(*os.File) error) (err error) {
 	if err := os.Rename(file.Name(), path); err != nil {
 		return errors.WithStack(err)
 	}
-	return SyncDir(dir)
+	return Sync(dir)
+}
+
+// WriteBytes is WriteFile for content that is in memory.
+func WriteBytes(path string, data []byte) error {
+	return WriteFile(path, func(file *os.File) error {
+		_, err := file.Write(data)
+		return errors.WithStack(err)
+	})
 }
 
 // MkdirAll makes a private directory and those above it, so that a power cut leaves them.
@@ -52,14 +61,11 @@ func MkdirAll(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return errors.WithStack(err)
 	}
-	return SyncDir(parent)
+	return Sync(parent)
 }
 
-// SyncDir makes a directory's entries durable.
-func SyncDir(dir string) error { return SyncFile(dir) }
-
-// SyncFile makes durable what any process has written to a file.
-func SyncFile(path string) error {
+// Sync makes durable what any process has written to a file, or the entries of a directory.
+func Sync(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return errors.WithStack(err)

@@ -28,21 +28,27 @@ func (s *Stream) Append(ctx context.Context, f eventlog.Frame) error {
 	defer s.appending.Unlock()
 	defer s.outage.Store(nil)
 	defer s.full.Store(false)
-	passing := func(err error) bool {
-		s.outage.Store(&err)
+	transient := func(err error) bool {
 		return !errors.IsAny(err, eventlog.ErrFenced, errUnchained, nats.ErrConnectionClosed)
 	}
-	attempt := func() error { return s.noteRefusal(ctx, s.attempt(ctx, f)) }
-	if err := retry(ctx, s.logger, passing, attempt); err != nil {
+	err := retry(ctx, s.logger, transient, func() error {
+		err := s.noteRefusal(ctx, s.attempt(ctx, f))
+		if err != nil {
+			s.outage.Store(&err)
+		}
+		return err
+	})
+	if err != nil {
 		return errors.Wrapf(err, "appending frame %d", f.Index)
 	}
 	s.acked = f.End()
-	// The frame is durable, and a head that lags is only a weaker check.
-	if err := s.record(func(h *head) {
+	err = s.record(func(h *head) {
 		if f.Index > h.Frame {
 			h.Position = f.End()
 		}
-	}); err != nil {
+	})
+	if err != nil {
+		// The frame is durable, and a head that lags is only a weaker check.
 		s.logger.Error("recording the log's head", "err", err.Error())
 	}
 	return nil
@@ -58,8 +64,8 @@ func (s *Stream) attempt(ctx context.Context, f eventlog.Frame) error {
 func (s *Stream) publish(ctx context.Context, f eventlog.Frame) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	// The server compares only sequence numbers, so it would take this frame after a rival's.
-	// A server that was restarted may have lost frames, and a rival may have taken their places.
+	// The server compares only sequence numbers, so it would accept this frame after another writer's.
+	// That can also happen after a reconnection, since a restarted server may have lost our last frames.
 	reconnects := s.conn.Stats().Reconnects
 	if f.Start() != s.acked || reconnects != s.reconnects || s.generationChanged.Load() {
 		if err := s.confirm(ctx, f.Start()); err != nil {
@@ -67,21 +73,19 @@ func (s *Stream) publish(ctx context.Context, f eventlog.Frame) error {
 		}
 	}
 	s.reconnects = reconnects
-	s.generationChanged.Store(false) // the watch sets it again if it came too late for this frame
+	s.generationChanged.Store(false) // If this hides a later change, watchGeneration sets it again.
 	// No message id is ever sent. A cluster acknowledges a different body under a known id,
 	// and one mismatch of Nats-Expected-Last-Msg-Id leaves a replicated stream dead.
 	_, err := s.js.PublishMsg(ctx, &nats.Msg{Subject: subjectOf(s.name), Data: f.Data},
 		jetstream.WithExpectLastSequence(s.knownNumbering().sequence(f.Index)-1), jetstream.WithRetryAttempts(0))
-	var refusal *jetstream.APIError
-	if errors.As(err, &refusal) &&
-		(refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == errWrongSequenceInFlight) {
-		return s.settle(ctx, f)
+	if refusedWith(err, jetstream.JSErrCodeStreamWrongLastSequence, errWrongSequenceInFlight) {
+		return s.checkRefused(ctx, f)
 	}
 	return errors.WithStack(err)
 }
 
-// settle reads a refused frame's place back: our own bytes there are the ack that was lost.
-func (s *Stream) settle(ctx context.Context, f eventlog.Frame) error {
+// checkRefused reads the message that has a refused frame's place. If it has our own bytes, only the acknowledgement was lost.
+func (s *Stream) checkRefused(ctx context.Context, f eventlog.Frame) error {
 	stored, err := s.Frame(ctx, f.Index)
 	switch {
 	case err == nil && bytes.Equal(stored.Data, f.Data):
@@ -89,7 +93,7 @@ func (s *Stream) settle(ctx context.Context, f eventlog.Frame) error {
 	case err == nil || errors.Is(err, eventlog.ErrPurged) || errors.HasType(err, &eventlog.NewerFormat{}):
 		return eventlog.ErrFenced
 	default:
-		s.acked = eventlog.Position{} // so that the next attempt looks whether the log still reaches it
+		s.acked = eventlog.Position{} // This makes the next attempt check that the log still has the frame before.
 		return errors.Newf("the frame was refused, and what has its place is not known: %v", err)
 	}
 }
@@ -102,7 +106,8 @@ func (s *Stream) confirm(ctx context.Context, p eventlog.Position) error {
 	}
 	last := info.State.LastSeq
 	if s.external() {
-		if last, err = s.lastHeld(ctx, info); err != nil {
+		last, err = s.lastHeld(ctx, info)
+		if err != nil {
 			return err
 		}
 	}
@@ -138,6 +143,7 @@ func (s *Stream) Purge(ctx context.Context, first uint64) error {
 			return err
 		}
 	}
+	// The head records the purge first, so that a start after a crash does not take the missing frames for damage.
 	if err := s.record(func(h *head) { h.first = max(h.first, first) }); err != nil {
 		return err
 	}

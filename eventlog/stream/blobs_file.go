@@ -60,10 +60,7 @@ func (b fileBlobs) put(_ context.Context, name string, data []byte) error {
 	if err := durable.MkdirAll(string(b)); err != nil {
 		return err
 	}
-	return durable.WriteFile(path, func(file *os.File) error {
-		_, err := file.Write(data)
-		return errors.WithStack(err)
-	})
+	return durable.WriteBytes(path, data)
 }
 
 func (b fileBlobs) delete(_ context.Context, name string) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 )
 
 const (
@@ -49,7 +50,7 @@ func openObjects(ctx context.Context, js jetstream.JetStream, bucket string, rep
 	}
 	// A handle keeps the setting that it was made with.
 	store, err := js.ObjectStore(ctx, bucket)
-	return objectBlobs{js, bucket, store}, errors.WithStack(err)
+	return objectBlobs{js: js, bucket: bucket, store: store}, errors.WithStack(err)
 }
 
 func (b objectBlobs) metaPrefix() string { return "$O." + b.bucket + ".M." }
@@ -60,7 +61,7 @@ func (b objectBlobs) metaSubject(name string) string {
 	return b.metaPrefix() + base64.URLEncoding.EncodeToString([]byte(name))
 }
 
-// list returns every object or an error, since what a listing leaves out is taken for lost or for rubbish.
+// list returns every object or an error, since what a listing leaves out is taken to be lost, and its chunks are swept.
 func (b objectBlobs) list(ctx context.Context) ([]*jetstream.ObjectInfo, error) {
 	for try := 1; ; try++ {
 		objects, err := b.listOnce(ctx)
@@ -68,10 +69,7 @@ func (b objectBlobs) list(ctx context.Context) ([]*jetstream.ObjectInfo, error) 
 		if !errors.Is(err, errLagging) || try == listTries {
 			return objects, errors.Wrapf(err, "listing the object store %s", b.bucket)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(retryPause / listTries):
-		}
+		_ = sleep.For(ctx, retryPause/listTries) // If ctx has ended, the next try says so.
 	}
 }
 
@@ -122,7 +120,8 @@ func (b objectBlobs) Blob(ctx context.Context, name string) ([]byte, error) {
 	data, err := b.readChunks(ctx, name)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		// An object is deleted before its chunks are.
-		if _, err = b.describe(ctx, name); err == nil {
+		_, err = b.describe(ctx, name)
+		if err == nil {
 			err = eventlog.Damaged(0, "a part of it is lost")
 		}
 	}

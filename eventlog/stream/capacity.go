@@ -43,17 +43,17 @@ func (s *Stream) Full() bool { return s.full.Load() }
 
 func (s *Stream) external() bool { return s.options.Remote.URL != "" }
 
-// noteRefusal looks at the result of an attempt to append, and returns it with the cause of any lack of room.
+// noteRefusal takes the result of an attempt to append. If the frame was refused for lack of room, it asks an external
+// server for more, and notes whether the log is full. It returns the error, with an explanation if others took the room.
 func (s *Stream) noteRefusal(ctx context.Context, err error) error {
-	var refusal *jetstream.APIError
 	full := false
 	switch {
-	case !errors.As(err, &refusal):
 	case !s.external():
-		full = refusal.ErrorCode == errAccountFull // the embedded server holds nothing else
-	case refusal.ErrorCode == errStoreFailed && strings.Contains(refusal.Description, "maximum bytes"):
-		full = !s.growReservation(ctx)
-	case refusal.ErrorCode == errAccountFull || refusal.ErrorCode == errServerFull:
+		full = refusedWith(err, errAccountFull) // The embedded server's account holds nothing but the log.
+	case refusedWith(err, errStoreFailed) && strings.Contains(err.Error(), "maximum bytes"):
+		grown := s.growReservation(ctx)
+		full = !grown
+	case refusedWith(err, errAccountFull, errServerFull):
 		err = errors.Wrap(err, "the NATS account or server is full, and no history is removed to make room for other streams")
 	}
 	s.full.Store(full)

@@ -59,14 +59,19 @@ func newClient(conn *nats.Conn, name string) (*client, error) {
 
 // lookUp returns a fresh handle, because refreshing a shared one is not safe.
 func (c *client) lookUp(ctx context.Context) (jetstream.Stream, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	stream, err := c.js.Stream(ctx, c.name)
+	stream, err := c.findStream(ctx, c.name)
 	if err != nil {
-		return nil, errors.Wrapf(err, "looking up the stream %s", c.name)
+		return nil, err
 	}
 	_, err = c.learnNumbering(stream.CachedInfo())
 	return stream, err
+}
+
+func (c *client) findStream(ctx context.Context, name string) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	stream, err := c.js.Stream(ctx, name)
+	return stream, errors.Wrapf(err, "looking up the stream %s", name)
 }
 
 // leaderless reports whether a replica without a leader has answered from what it has, which may be old.
@@ -89,11 +94,9 @@ func (c *client) streamInfo(ctx context.Context, name string) (*jetstream.Stream
 
 // leaderInfo returns what the leader of a stream says about it.
 func (c *client) leaderInfo(ctx context.Context, name string) (*jetstream.StreamInfo, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	stream, err := c.js.Stream(ctx, name)
+	stream, err := c.findStream(ctx, name)
 	if err != nil {
-		return nil, errors.Wrapf(err, "looking up the stream %s", name)
+		return nil, err
 	}
 	if leaderless(stream.CachedInfo()) {
 		return nil, errors.Wrapf(errNoLeader, "the stream %s", name)
@@ -114,10 +117,10 @@ func (c *client) Bounds(ctx context.Context) (eventlog.Bounds, error) {
 	}
 	bounds := eventlog.Bounds{
 		First: max(info.State.FirstSeq, 1), Last: info.State.LastSeq, Bytes: int64(info.State.Bytes),
-		Generation: info.Config.Metadata[generationKey],
+		Generation: generationOf(info),
 	}
 	for _, h := range heads {
-		if h = h.of(bounds.Generation); h.Frame > bounds.Head.Frame {
+		if h.of(bounds.Generation).Frame > bounds.Head.Frame {
 			bounds.Head = h.Position
 		}
 	}
@@ -127,7 +130,8 @@ func (c *client) Bounds(ctx context.Context) (eventlog.Bounds, error) {
 // Frame implements eventlog.Log.
 func (c *client) Frame(ctx context.Context, index uint64) (frame eventlog.Frame, err error) {
 	next := c.readFull(ctx, index, index, func(f eventlog.Frame, fileErr error) bool {
-		frame, err = f, fileErr
+		frame = f
+		err = fileErr
 		return true
 	})
 	if next > index {
@@ -191,8 +195,10 @@ func (c *client) Frames(ctx context.Context, first, last uint64) iter.Seq2[event
 	return c.frames(ctx, first, last, c.fetch)
 }
 
-// frames calls fetch for each frame that no consumer delivers.
-func (c *client) frames(ctx context.Context, first, last uint64, fetch func(context.Context, uint64) (eventlog.Frame, error)) iter.Seq2[eventlog.Frame, error] {
+type fetcher func(context.Context, uint64) (eventlog.Frame, error)
+
+// frames reads long ranges through a consumer, and calls fetch for each frame that no consumer delivers.
+func (c *client) frames(ctx context.Context, first, last uint64, fetch fetcher) iter.Seq2[eventlog.Frame, error] {
 	return func(yield func(eventlog.Frame, error) bool) {
 		next := c.readFull(ctx, first, last, yield)
 		// A consumer skips lost frames and reports nothing, so wherever it stops the stream's leader is asked.
@@ -201,7 +207,8 @@ func (c *client) frames(ctx context.Context, first, last uint64, fetch func(cont
 			if !yield(f, err) || err != nil {
 				return
 			}
-			if next++; next+fewFrames > last {
+			next++
+			if next+fewFrames > last {
 				continue
 			}
 			for f := range c.consume(ctx, next, last) {
@@ -238,7 +245,8 @@ func (c *client) consume(ctx context.Context, first, last uint64) iter.Seq[event
 			if err != nil {
 				return
 			}
-			if f, err := eventlog.ParseFrame(index, message.Data()); err != nil || !yield(f) {
+			f, err := eventlog.ParseFrame(index, message.Data())
+			if err != nil || !yield(f) {
 				return
 			}
 		}

@@ -87,7 +87,7 @@ func (d directory) syncNames() error {
 	}
 	for _, dir := range dirs {
 		// Before the first start, most of them are not there.
-		if err := durable.SyncDir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := durable.Sync(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -105,7 +105,8 @@ func (d directory) volume() (volume, error) {
 	return volume{total: int64(stat.Blocks * uint64(stat.Bsize)), free: int64(stat.Bavail * uint64(stat.Bsize))}, nil
 }
 
-// withSocketPath calls use with a name for the socket that fits a socket address.
+// withSocketPath calls use with a name for the socket that fits a socket address, which holds about 100 bytes. A longer
+// path is shortened through /proc, which needs no writable directory, or through a symbolic link where there is no /proc.
 func (d directory) withSocketPath(use func(path string) error) error {
 	const maxSocketPath = 100
 	if len(d.socket()) <= maxSocketPath {

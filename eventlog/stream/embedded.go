@@ -12,7 +12,6 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/berth-scheduler/berth/eventlog/durable"
 	"github.com/berth-scheduler/berth/eventlog/stream/internal/blocks"
@@ -28,7 +27,7 @@ type embedded struct {
 	logger   *slog.Logger
 
 	server  atomic.Pointer[natsServer] // nil between two runs
-	trouble atomic.Pointer[trouble]    // nil while frames can be written
+	failure atomic.Pointer[failure]    // nil while frames can be written
 	damage  atomic.Pointer[error]      // what checkOlderFiles last found
 
 	limitMu    sync.Mutex
@@ -41,11 +40,11 @@ type embedded struct {
 
 	listener    *net.UnixListener
 	relays      sync.WaitGroup
-	stopTending func()
+	stopWorkers func()
 }
 
 func newEmbedded(d directory, maxBytes int64, logger *slog.Logger) *embedded {
-	return &embedded{dir: d, maxBytes: maxBytes, password: rand.Text(), logger: logger, measure: d.volume, stopTending: func() {}}
+	return &embedded{dir: d, maxBytes: maxBytes, password: rand.Text(), logger: logger, measure: d.volume, stopWorkers: func() {}}
 }
 
 // start runs a server on the files, however the last one ended. It returns the log as it found it.
@@ -74,11 +73,12 @@ func (e *embedded) prepareFiles(ctx context.Context) (*stopped, error) {
 	if err := found.check(ctx); err != nil {
 		return nil, err
 	}
-	// A killed process leaves changes that can be read and are not durable, and files are about to be removed on the head's word.
+	// A killed process leaves changes that can be read but are not on disk yet. They must be synced
+	// now, because Prepare is about to remove files that the head says were purged.
 	if err := e.dir.syncNames(); err != nil {
 		return nil, err
 	}
-	if err := durable.SyncFile(e.dir.head()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := durable.Sync(e.dir.head()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	torn, err := found.files.Prepare(found.bounds.First, found.head.Frame)
@@ -105,12 +105,12 @@ func (e *embedded) adopt(server *natsServer) error {
 // serve opens the socket, and from then on looks after the server and its files.
 func (e *embedded) serve() error {
 	ctx, cancel := context.WithCancel(context.Background())
-	var tending sync.WaitGroup
-	tending.Go(func() { e.keepRunning(ctx) })
-	tending.Go(func() { e.keepChecking(ctx) })
-	e.stopTending = func() {
+	var workers sync.WaitGroup
+	workers.Go(func() { e.keepRunning(ctx) })
+	workers.Go(func() { e.keepChecking(ctx) })
+	e.stopWorkers = func() {
 		cancel()
-		tending.Wait()
+		workers.Wait()
 	}
 	return e.openSocket()
 }
@@ -139,8 +139,7 @@ func (e *embedded) store(publish func() error) error {
 		return err
 	}
 	err := publish()
-	var refusal *jetstream.APIError
-	if errors.As(err, &refusal) && refusal.ErrorCode == errAccountFull {
+	if refusedWith(err, errAccountFull) {
 		// The volume may have more room than when the limit was set.
 		if _, err := e.room(); err != nil {
 			return err
@@ -179,7 +178,7 @@ func (e *embedded) syncFiles() error {
 
 // stop reports whether the server was sound to the end.
 func (e *embedded) stop() (clean bool) {
-	e.stopTending()
+	e.stopWorkers()
 	e.closeSocket()
 	if server := e.server.Swap(nil); server != nil {
 		clean = server.health() == nil

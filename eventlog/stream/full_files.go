@@ -56,7 +56,7 @@ func (f *fullFiles) checkPurge(first uint64) error {
 	if err != nil || first >= end {
 		return err
 	}
-	return files.CheckHolder(first)
+	return files.CheckFileOf(first)
 }
 
 // readFull yields those of the frames first to last that are in full files. It returns the frame that
@@ -66,7 +66,8 @@ func (c *client) readFull(ctx context.Context, first, last uint64, yield func(ev
 		return first
 	}
 	next = first
-	// A failure counts only if it comes again with a new list of the files, and while retention stands still.
+	// Retention may remove a file while it is read. So a failure is believed only if it comes
+	// again at the same frame, with a new list of the files, and the log's start has not moved.
 	var failedAt, failedFirst uint64
 	for {
 		files, end, err := c.fullFiles.list()
@@ -104,7 +105,8 @@ func (c *client) readFull(ctx context.Context, first, last uint64, yield func(ev
 			yield(eventlog.Frame{}, err)
 			return last + 1
 		}
-		failedAt, failedFirst = next, bounds.First
+		failedAt = next
+		failedFirst = bounds.First
 		c.fullFiles.forget()
 	}
 }

@@ -70,7 +70,8 @@ func readHead(path string) (h head, err error) {
 		if readErr != nil {
 			return head{}, errors.WithStack(readErr)
 		}
-		if h, err = decodeHead(data, path); err == nil {
+		h, err = decodeHead(data, path)
+		if err == nil {
 			break
 		}
 	}
@@ -81,11 +82,7 @@ func readHead(path string) (h head, err error) {
 // a power cut can leave a new file with its size and without its content.
 func openHead(path string, h head) (*os.File, error) {
 	if !exists(path) {
-		err := durable.WriteFile(path, func(file *os.File) error {
-			_, err := file.Write(h.encode())
-			return errors.WithStack(err)
-		})
-		if err != nil {
+		if err := durable.WriteBytes(path, h.encode()); err != nil {
 			return nil, err
 		}
 	}

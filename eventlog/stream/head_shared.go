@@ -46,7 +46,7 @@ func (s sharedHead) write(ctx context.Context, h head) error {
 }
 
 // shareHead publishes the head whenever it has moved, and a last time when ctx ends. It also watches for a new generation.
-func (s *Stream) shareHead(ctx context.Context, shared sharedHead, last head) {
+func (s *Stream) shareHead(ctx context.Context, last head) {
 	ticker := time.NewTicker(shareEvery)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
@@ -60,7 +60,7 @@ func (s *Stream) shareHead(ctx context.Context, shared sharedHead, last head) {
 			continue // a standby that has forgotten its head has nothing to tell
 		}
 		// A failure is tried again, and Append reports the outage behind it.
-		if err := shared.write(context.WithoutCancel(ctx), h); err == nil {
+		if err := s.shared.write(context.WithoutCancel(ctx), h); err == nil {
 			last = h
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/internal/logtest"
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 )
 
 // fallible is a server that can be put back to an earlier state of its files, as a power cut does to one that does not sync.
@@ -358,7 +359,7 @@ func TestATailThatAnotherReplicaWroteOverIsMarked(t *testing.T) {
 			noticing, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			for !unaware.generationChanged.Load() {
-				check(t, wait(noticing, retryPause))
+				check(t, sleep.For(noticing, retryPause))
 			}
 			next := logtest.Frames("b", end, 1, 10)
 			cause := unaware.Append(t.Context(), next[0])
@@ -397,7 +398,7 @@ func TestAReplacedHeadIsDamageUnlessTheChainLeadsToTheSharedHead(t *testing.T) {
 			if name != "no shared head" {
 				bucket, err := js.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: headBucket(DefaultName), MaxBytes: headLimit})
 				check(t, err)
-				check(t, sharedHead{bucket}.write(t.Context(), head{Position: frames[6].End()}))
+				check(t, sharedHead{bucket: bucket}.write(t.Context(), head{Position: frames[6].End()}))
 			}
 			_, err := Open(t.Context(), options)
 			logtest.WantDamage(t, err, 9)

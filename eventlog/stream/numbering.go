@@ -60,6 +60,7 @@ func (n numbering) sequence(frame uint64) uint64 {
 
 // frame returns the last frame whose message has at most the given number.
 func (n numbering) frame(sequence uint64) uint64 {
+	// A message that a later skip passes over holds no frame, so it counts as the last frame before that skip.
 	highest := uint64(math.MaxUint64)
 	for _, s := range slices.Backward(n) {
 		if sequence >= s.Sequence {

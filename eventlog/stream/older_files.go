@@ -7,6 +7,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 )
 
 // The check of the files that a start did not read leaves the disk to the start, and then takes at most 32 MiB a second.
@@ -18,7 +19,10 @@ const (
 )
 
 func (e *embedded) keepChecking(ctx context.Context) {
-	for delay := checkDelay; wait(ctx, delay) == nil; delay = checkInterval {
+	for delay := checkDelay; ; delay = checkInterval {
+		if err := sleep.For(ctx, delay); err != nil {
+			return
+		}
 		e.checkOlderFiles(ctx, checkPause)
 	}
 }
@@ -66,7 +70,7 @@ func (e *embedded) findDamage(ctx context.Context, pause time.Duration) error {
 			continue
 		}
 		sincePause = 0
-		if err := wait(ctx, pause); err != nil {
+		if err := sleep.For(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -83,8 +87,8 @@ func (s *Stream) Damage() error {
 	if found == nil {
 		return nil
 	}
-	var damage *eventlog.Damage
-	if errors.As(*found, &damage) && damage.Frame > 0 && damage.Frame < s.currentHead().first {
+	damage := eventlog.AsDamage(*found)
+	if damage != nil && damage.Frame > 0 && damage.Frame < s.currentHead().first {
 		return nil
 	}
 	return *found

@@ -57,7 +57,8 @@ func open(ctx context.Context, options Options, origin *Origin) (*Stream, error)
 	s := &Stream{options: options, logger: cmp.Or(options.Logger, slog.Default())}
 	var err error
 	if options.Dir != "" {
-		if s.lock, err = directory(options.Dir).lock(); err != nil {
+		s.lock, err = directory(options.Dir).lock()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -97,6 +98,7 @@ func (s *Stream) attach(ctx context.Context, replicas int, existed bool, origin 
 	return checkSettings(s.stream.CachedInfo().Config, replicas)
 }
 
+// apply makes the settings of a new stream say which log it replaces, and where it begins. A nil Origin changes nothing.
 func (o *Origin) apply(config jetstream.StreamConfig) jetstream.StreamConfig {
 	if o == nil {
 		return config
@@ -112,7 +114,7 @@ func (o *Origin) apply(config jetstream.StreamConfig) jetstream.StreamConfig {
 
 // adoptHead checks the log against the recorded head, and from then on keeps that record in path.
 func (s *Stream) adoptHead(ctx context.Context, path string, recorded head, origin *Origin) error {
-	s.head = recorded.of(s.stream.CachedInfo().Config.Metadata[generationKey])
+	s.head = recorded.of(generationOf(s.stream.CachedInfo()))
 	if origin != nil {
 		s.head.Position = origin.End
 	} else if err := eventlog.CheckHead(ctx, s); err != nil {
@@ -126,7 +128,11 @@ func (s *Stream) adoptHead(ctx context.Context, path string, recorded head, orig
 		s.headFile = file
 	}
 	first := max(s.knownNumbering().inFrames(s.stream.CachedInfo()).State.FirstSeq, 1)
-	if err := s.record(func(h *head) { h.first, h.closed = max(h.first, first), false }); err != nil {
+	err := s.record(func(h *head) {
+		h.first = max(h.first, first)
+		h.closed = false
+	})
+	if err != nil {
 		return err
 	}
 	return s.syncHead()

@@ -70,11 +70,12 @@ func (s *Stream) setAside(d directory) (err error) {
 	if !exists(d.log()) {
 		return nil
 	}
-	if s.aside, err = os.MkdirTemp(string(d), "aside-"+time.Now().UTC().Format("20060102T150405Z")+"-"); err != nil {
+	s.aside, err = os.MkdirTemp(string(d), "aside-"+time.Now().UTC().Format("20060102T150405Z")+"-")
+	if err != nil {
 		return errors.WithStack(err)
 	}
 	if err := os.Rename(d.log(), directory(s.aside).log()); err != nil {
 		return errors.WithStack(err)
 	}
-	return errors.CombineErrors(durable.SyncDir(s.aside), durable.SyncDir(string(d)))
+	return errors.CombineErrors(durable.Sync(s.aside), durable.Sync(string(d)))
 }

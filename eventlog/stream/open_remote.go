@@ -11,7 +11,8 @@ import (
 
 func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 	var err error
-	if s.monitors, err = s.options.Remote.monitors(); err != nil {
+	s.monitors, err = s.options.Remote.monitors()
+	if err != nil {
 		return err
 	}
 	var path string
@@ -20,13 +21,14 @@ func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 		path = directory(s.options.Dir).remoteHead()
 	}
 	if path != "" && origin == nil {
-		if local, err = readHead(path); err != nil {
+		local, err = readHead(path)
+		if err != nil {
 			return err
 		}
 	}
-	var shared sharedHead
-	mustVacate, mustCheckSyncing := origin != nil, true
-	err = retry(ctx, s.logger, passesAtOpen(), func() error {
+	mustClearName := origin != nil
+	mustCheckSyncing := true
+	err = retry(ctx, s.logger, transientAtOpen(), func() error {
 		replicas, err := s.connectRemote(ctx)
 		if err != nil {
 			return err
@@ -37,19 +39,19 @@ func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 			}
 			mustCheckSyncing = false
 		}
-		if mustVacate {
-			if err := s.vacate(ctx); err != nil {
+		if mustClearName {
+			if err := s.clearName(ctx); err != nil {
 				return err
 			}
-			mustVacate = false // what the next attempt finds is this one's work
+			mustClearName = false // what the next attempt finds is this one's work
 		}
-		if shared, err = s.attachShared(ctx, replicas, local, origin); err != nil {
+		if err := s.attachShared(ctx, replicas, local, origin); err != nil {
 			return err
 		}
 		if err := s.adoptRemoteHead(ctx, path, local, origin); err != nil || origin == nil {
 			return err
 		}
-		return shared.write(ctx, s.currentHead())
+		return s.shared.write(ctx, s.currentHead())
 	})
 	if err != nil {
 		return err
@@ -59,14 +61,18 @@ func (s *Stream) openRemote(ctx context.Context, origin *Origin) error {
 	sharing, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var wg sync.WaitGroup
 	opened := s.currentHead()
-	wg.Go(func() { s.shareHead(sharing, shared, opened) })
-	s.stopSharing = func() { stop(); wg.Wait() }
+	wg.Go(func() { s.shareHead(sharing, opened) })
+	s.stopSharing = func() {
+		stop()
+		wg.Wait()
+	}
 	return nil
 }
 
-// passesAtOpen tells the errors after which opening starts over. A server that is told to hold a stream says "not found"
-// until it has made its copy. Opening creates what is missing, so that answer passes, unless it is of a stream that held frames.
-func passesAtOpen() func(error) bool {
+// transientAtOpen returns a test for the errors after which opening starts over. A server that has just been told to hold
+// a stream says "not found" until it has made its copy. So that answer is believed only of a stream that is known to
+// have held frames, and only when it has come several times.
+func transientAtOpen() func(error) bool {
 	const denialsToBelieve = 8
 	denials := 0
 	return func(err error) bool {
@@ -79,22 +85,20 @@ func passesAtOpen() func(error) bool {
 }
 
 // attachShared finds or creates the stream and its two buckets.
-func (s *Stream) attachShared(ctx context.Context, replicas int, local head, origin *Origin) (sharedHead, error) {
-	shared, err := s.openBuckets(ctx, replicas)
-	if err != nil {
-		return sharedHead{}, err
+func (s *Stream) attachShared(ctx context.Context, replicas int, local head, origin *Origin) error {
+	if err := s.openBuckets(ctx, replicas); err != nil {
+		return err
 	}
-	recorded, err := shared.read(ctx)
+	recorded, err := s.shared.read(ctx)
 	if err != nil {
-		return sharedHead{}, err
+		return err
 	}
-	s.shared = shared
 	s.heads = func(ctx context.Context) ([]head, error) {
 		own := s.currentHead()
-		h, err := shared.read(ctx)
-		return []head{own, h}, err
+		shared, err := s.shared.read(ctx)
+		return []head{own, shared}, err
 	}
-	return shared, s.attach(ctx, replicas, local.Frame > 0 || recorded.Frame > 0, origin)
+	return s.attach(ctx, replicas, local.Frame > 0 || recorded.Frame > 0, origin)
 }
 
 // connectRemote returns the number of replicas to ask for.
@@ -105,7 +109,8 @@ func (s *Stream) connectRemote(ctx context.Context) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if s.client, err = newClient(conn, remote.name()); err != nil {
+		s.client, err = newClient(conn, remote.name())
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -127,7 +132,7 @@ func (s *Stream) connectRemote(ctx context.Context) (int, error) {
 	}
 }
 
-func (s *Stream) openBuckets(ctx context.Context, replicas int) (sharedHead, error) {
+func (s *Stream) openBuckets(ctx context.Context, replicas int) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	bucket, err := s.js.KeyValue(ctx, headBucket(s.name))
@@ -138,8 +143,9 @@ func (s *Stream) openBuckets(ctx context.Context, replicas int) (sharedHead, err
 		bucket, err = s.js.KeyValue(ctx, headBucket(s.name))
 	}
 	if err != nil {
-		return sharedHead{}, errors.Wrapf(err, "opening the bucket %s", headBucket(s.name))
+		return errors.Wrapf(err, "opening the bucket %s", headBucket(s.name))
 	}
+	s.shared = sharedHead{bucket: bucket}
 	s.blobStore, err = openObjects(ctx, s.js, blobBucket(s.name), replicas)
-	return sharedHead{bucket}, errors.Wrapf(err, "opening the object store %s", blobBucket(s.name))
+	return errors.Wrapf(err, "opening the object store %s", blobBucket(s.name))
 }

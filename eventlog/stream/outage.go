@@ -6,11 +6,14 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 )
 
 var (
@@ -23,7 +26,7 @@ func Unavailable(err error) bool {
 	const errNoPeers jetstream.ErrorCode = 10005
 	var api *jetstream.APIError
 	if errors.As(err, &api) {
-		disabled := api.ErrorCode == jetstream.JSErrCodeJetStreamNotEnabled || api.ErrorCode == jetstream.JSErrCodeJetStreamNotEnabledForAccount
+		disabled := refusedWith(err, jetstream.JSErrCodeJetStreamNotEnabled, jetstream.JSErrCodeJetStreamNotEnabledForAccount)
 		return api.Code == http.StatusServiceUnavailable && !disabled || api.ErrorCode == errNoPeers
 	}
 	var older *nats.APIError // which the object store gives
@@ -38,8 +41,14 @@ func Unavailable(err error) bool {
 		nats.ErrReconnectBufExceeded, nats.ErrDisconnected, jetstream.ErrNoStreamResponse)
 }
 
-// retry calls attempt until it returns nil or an error that is not passing, and says meanwhile that it waits.
-func retry(ctx context.Context, logger *slog.Logger, passing func(error) bool, attempt func() error) error {
+// refusedWith reports whether JetStream has refused a request with one of the codes.
+func refusedWith(err error, codes ...jetstream.ErrorCode) bool {
+	var refusal *jetstream.APIError
+	return errors.As(err, &refusal) && slices.Contains(codes, refusal.ErrorCode)
+}
+
+// retry calls attempt until it returns nil or an error that is not transient, and logs meanwhile that it waits.
+func retry(ctx context.Context, logger *slog.Logger, transient func(error) bool, attempt func() error) error {
 	const reminder = 10 * time.Second
 	var began, told time.Time
 	for pause := retryPause / 16; ; pause = min(2*pause, retryPause) {
@@ -47,7 +56,7 @@ func retry(ctx context.Context, logger *slog.Logger, passing func(error) bool, a
 		if err == nil && !began.IsZero() {
 			logger.Info("the log is back", "after", time.Since(began).Round(time.Millisecond))
 		}
-		if err == nil || !passing(err) {
+		if err == nil || !transient(err) {
 			return err
 		}
 		if began.IsZero() {
@@ -57,10 +66,8 @@ func retry(ctx context.Context, logger *slog.Logger, passing func(error) bool, a
 			logger.Warn("waiting for the log", "err", err.Error())
 			told = time.Now()
 		}
-		select {
-		case <-ctx.Done():
-			return errors.Wrapf(ctx.Err(), "waiting for the log (%v)", err)
-		case <-time.After(pause):
+		if stopped := sleep.For(ctx, pause); stopped != nil {
+			return errors.Wrapf(stopped, "waiting for the log (%v)", err)
 		}
 	}
 }

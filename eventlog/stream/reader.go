@@ -35,7 +35,7 @@ func ReadRemote(ctx context.Context, remote Remote) (Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = patiently(ctx, Unavailable, func(ctx context.Context) (struct{}, error) { return struct{}{}, c.attachRemote(ctx) })
+	_, err = retryRead(ctx, Unavailable, func(ctx context.Context) (struct{}, error) { return struct{}{}, c.attachRemote(ctx) })
 	if err != nil {
 		conn.Close()
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -43,11 +43,12 @@ func ReadRemote(ctx context.Context, remote Remote) (Reader, error) {
 		}
 		return nil, errors.Wrapf(err, "%s", remote)
 	}
-	return patientReader{client: c}, nil
+	return retryingReader{client: c}, nil
 }
 
 func (c *client) attachRemote(ctx context.Context) (err error) {
-	if c.stream, err = c.lookUp(ctx); err != nil {
+	c.stream, err = c.lookUp(ctx)
+	if err != nil {
 		return err
 	}
 	objects, err := c.js.ObjectStore(ctx, blobBucket(c.name))
@@ -58,9 +59,9 @@ func (c *client) attachRemote(ctx context.Context) (err error) {
 	if err != nil {
 		return errors.Wrapf(err, "opening the bucket %s", headBucket(c.name))
 	}
-	c.blobStore = objectBlobs{c.js, blobBucket(c.name), objects}
+	c.blobStore = objectBlobs{js: c.js, bucket: blobBucket(c.name), store: objects}
 	c.heads = func(ctx context.Context) ([]head, error) {
-		h, err := sharedHead{bucket}.read(ctx)
+		h, err := sharedHead{bucket: bucket}.read(ctx)
 		return []head{h}, err
 	}
 	return nil
@@ -84,6 +85,7 @@ func ReadDir(ctx context.Context, dir string) (Reader, error) {
 	return r, nil
 }
 
+// dirReader reads a data directory through its socket or from its files, whichever is possible at the moment.
 type dirReader struct {
 	fileBlobs
 	dir directory
@@ -93,7 +95,7 @@ type dirReader struct {
 	stopped *stopped
 }
 
-// current returns the way to the log as the directory is now.
+// current returns the running server, or else the files. If it has the files open, it looks for a server only on refresh.
 func (r *dirReader) current(ctx context.Context, refresh bool) (eventlog.Log, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -103,14 +105,16 @@ func (r *dirReader) current(ctx context.Context, refresh bool) (eventlog.Log, er
 	if r.stopped != nil && !refresh {
 		return r.stopped, nil
 	}
-	if r.running = r.dial(ctx); r.running != nil {
+	r.running = r.dial(ctx)
+	if r.running != nil {
 		r.stopped = nil
 		return r.running, nil
 	}
-	if h, err := readHead(r.dir.head()); err == nil && r.stopped != nil && h == r.stopped.head {
+	// An unchanged head shows that no scheduler has run since the files were listed.
+	h, err := readHead(r.dir.head())
+	if err == nil && r.stopped != nil && h == r.stopped.head {
 		return r.stopped, nil
 	}
-	var err error
 	r.stopped, err = openStopped(r.dir)
 	return r.stopped, err
 }
@@ -132,23 +136,26 @@ func (r *dirReader) dial(ctx context.Context) *client {
 		h, err := readHead(r.dir.head())
 		return []head{h}, err
 	}
-	if c.stream, err = c.lookUp(ctx); err != nil {
+	c.stream, err = c.lookUp(ctx)
+	if err != nil {
 		conn.Close()
 		return nil
 	}
 	return c
 }
 
-// ask asks once more if the scheduler stopped while it was being asked.
+// ask calls question with the current log, and once more if the scheduler stopped meanwhile.
 func ask[T any](ctx context.Context, r *dirReader, refresh bool, question func(eventlog.Log) (T, error)) (answer T, err error) {
 	for range 2 {
 		var log eventlog.Log
-		if log, err = r.current(ctx, refresh); err != nil {
+		log, err = r.current(ctx, refresh)
+		if err != nil {
 			break
 		}
 		answer, err = question(log)
 		c, running := log.(*client)
-		if err == nil || !running || !c.conn.IsClosed() && !Unavailable(err) {
+		serverStopped := err != nil && running && (c.conn.IsClosed() || Unavailable(err))
+		if !serverStopped {
 			break
 		}
 		c.conn.Close()

@@ -12,18 +12,17 @@ import (
 // A power cut can take the shared head along with the log's tail. A replica that never saw that tail then writes other
 // frames in its place, and only a replica that did see it can tell. That one marks the loss, and the writer records it.
 
-// checkOwnHead adds to what the check of the heads found, which looks only at the later of the two. If the log has
-// another frame in the place of this replica's head, it returns a damage that says so.
+// checkOwnHead takes the result of eventlog.CheckHead, which looks only at the later of the two heads. It returns that
+// result, unless the log has another frame in the place of this replica's own head.
 func (s *Stream) checkOwnHead(ctx context.Context, found error) error {
-	var damage *eventlog.Damage
-	if found != nil && !errors.As(found, &damage) {
+	if found != nil && eventlog.AsDamage(found) == nil {
 		return found
 	}
 	info, err := s.streamInfo(ctx, s.name)
 	if err != nil {
 		return err
 	}
-	own := s.currentHead().of(info.Config.Metadata[generationKey]).Position
+	own := s.currentHead().of(generationOf(info)).Position
 	replaced, err := s.replaced(ctx, info, own)
 	if err != nil || !replaced {
 		return errors.CombineErrors(found, err)
@@ -73,6 +72,6 @@ func (s *Stream) watchGeneration(ctx context.Context) {
 }
 
 func (s *Stream) markedByAnother(info *jetstream.StreamInfo) bool {
-	generation := info.Config.Metadata[generationKey]
+	generation := generationOf(info)
 	return idOf(info) == s.ID() && generation != "" && generation != s.currentHead().generation
 }

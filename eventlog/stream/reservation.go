@@ -26,7 +26,7 @@ const (
 // NATS grants no more of these than a server can store, and refuses a message beyond them cleanly,
 // whereas a cluster whose servers are full elects no leader and so cannot even purge.
 type reservation struct {
-	frames, snapshots allowance
+	frames, snapshots usage
 	replicas          int
 	// total is what the two limits are meant to add up to. It is 0 until room has been reserved.
 	total int64
@@ -34,11 +34,11 @@ type reservation struct {
 	manual bool
 }
 
-// allowance is one stream's size and its MaxBytes, which is 0 if it has none.
-type allowance struct{ used, limit int64 }
+// usage is one stream's size and its MaxBytes, which is 0 if it has none.
+type usage struct{ used, limit int64 }
 
-func allowanceOf(info *jetstream.StreamInfo) allowance {
-	return allowance{used: int64(info.State.Bytes), limit: max(info.Config.MaxBytes, 0)}
+func usageOf(info *jetstream.StreamInfo) usage {
+	return usage{used: int64(info.State.Bytes), limit: max(info.Config.MaxBytes, 0)}
 }
 
 func (r reservation) used() int64 { return r.frames.used + r.snapshots.used }
@@ -80,13 +80,12 @@ func (s *Stream) readReservation(ctx context.Context) (reservation, error) {
 	if err != nil {
 		return reservation{}, err
 	}
-	recorded, isOurs := frames.Config.Metadata[reservedKey]
-	total, _ := strconv.ParseInt(recorded, 10, 64) // anything but a number means that nothing is reserved
+	_, isOurs := frames.Config.Metadata[reservedKey]
 	return reservation{
-		frames:    allowanceOf(frames),
-		snapshots: allowanceOf(snapshots),
+		frames:    usageOf(frames),
+		snapshots: usageOf(snapshots),
 		replicas:  max(frames.Config.Replicas, 1),
-		total:     max(total, 0),
+		total:     int64(numberIn(frames, reservedKey)),
 		manual:    !isOurs && frames.Config.MaxBytes > 0,
 	}, nil
 }
@@ -94,21 +93,21 @@ func (s *Stream) readReservation(ctx context.Context) (reservation, error) {
 // divide sets the two limits so that they add up to total.
 func (s *Stream) divide(ctx context.Context, r reservation, total int64) error {
 	frames := r.framesShare(total)
-	setFrames := func() error { return s.limitFrames(ctx, frames, total) }
-	setSnapshots := func() error { return s.limitSnapshots(ctx, total-frames) }
-
-	// The one that shrinks goes first, since NATS may have nothing else to give to the other.
-	first, second := setFrames, setSnapshots
-	if total-frames < r.snapshots.limit {
-		first, second = setSnapshots, setFrames
-	}
-	if total == r.total && frames == r.frames.limit && total-frames == r.snapshots.limit {
+	snapshots := total - frames
+	if total == r.total && frames == r.frames.limit && snapshots == r.snapshots.limit {
 		return nil
 	}
-	if err := first(); err != nil {
+	// The limit that shrinks is set first, since NATS may have nothing else to give to the other.
+	if snapshots < r.snapshots.limit {
+		if err := s.limitSnapshots(ctx, snapshots); err != nil {
+			return err
+		}
+		return s.limitFrames(ctx, frames, total)
+	}
+	if err := s.limitFrames(ctx, frames, total); err != nil {
 		return err
 	}
-	return second()
+	return s.limitSnapshots(ctx, snapshots)
 }
 
 // limitFrames also records the total, which tells Berth's limit from an administrator's.
@@ -124,7 +123,7 @@ func (s *Stream) limitSnapshots(ctx context.Context, limit int64) error {
 }
 
 func setLimit(info *jetstream.StreamInfo, limit int64) {
-	now := allowanceOf(info)
+	now := usageOf(info)
 	least := now.used + limitMargin
 	if now.limit > 0 {
 		least = min(least, now.limit)

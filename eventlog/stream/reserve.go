@@ -88,7 +88,8 @@ func (s *Stream) wanted(r reservation) int64 {
 	}
 }
 
-// nextTotal never returns less than the present total because of what others use.
+// nextTotal returns the total that the log should have now, and asks NATS for more room if that is worthwhile.
+// What others use never makes it return less than the present total.
 func (s *Stream) nextTotal(ctx context.Context, r reservation) (int64, error) {
 	wanted := s.wanted(r)
 	if wanted <= r.total {
@@ -145,14 +146,15 @@ func (s *Stream) fairShare(r reservation, room int64, account account) int64 {
 // A client cannot read a server's max_file_store, so it can only ask, and halve the gap after each answer.
 func (s *Stream) findRoom(ctx context.Context, r reservation, ceiling int64) (int64, error) {
 	granted := r.total
-	low, high := max(r.total, r.frames.used+limitMargin+max(r.snapshots.used, r.snapshots.limit)), ceiling
+	low := max(r.total, r.frames.used+limitMargin+max(r.snapshots.used, r.snapshots.limit))
+	high := ceiling
 	for total := ceiling; total > low && high-low > high/64; total = low + (high-low)/2 {
 		err := s.limitFrames(ctx, total-r.snapshots.limit, r.total)
-		var refusal *jetstream.APIError
 		switch {
 		case err == nil:
-			granted, low = total, total
-		case errors.As(err, &refusal) && (refusal.ErrorCode == errNoStorage || refusal.ErrorCode == errStreamTooLarge):
+			granted = total
+			low = total
+		case refusedWith(err, errNoStorage, errStreamTooLarge):
 			high = total
 		default:
 			return 0, err

@@ -109,7 +109,7 @@ func TestReservedRoom(t *testing.T) {
 }
 
 func TestReplicasCountAgainstAPlainAccountAndNotATier(t *testing.T) {
-	log := reservation{replicas: 3, frames: allowance{used: 10, limit: 30}}
+	log := reservation{replicas: 3, frames: usage{used: 10, limit: 30}}
 	tier := jetstream.Tier{Store: 3 * 60, ReservedStore: 30 + 20, Limits: jetstream.AccountLimits{MaxStore: 900}}
 	if got := accountOf(&jetstream.AccountInfo{Tier: tier}, log); got != (account{limit: 300, unreserved: 30}) {
 		t.Errorf("a plain account: %+v", got)

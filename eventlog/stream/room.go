@@ -96,11 +96,7 @@ func (e *embedded) saveLimit() {
 	if e.limit == e.savedLimit {
 		return
 	}
-	err := durable.WriteFile(e.dir.limitFile(), func(file *os.File) error {
-		_, err := fmt.Fprintln(file, e.limit)
-		return errors.WithStack(err)
-	})
-	if err != nil {
+	if err := durable.WriteBytes(e.dir.limitFile(), fmt.Appendln(nil, e.limit)); err != nil {
 		e.logger.Debug("cannot record the log's limit", "err", err.Error())
 		return
 	}

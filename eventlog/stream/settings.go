@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -16,15 +17,23 @@ import (
 
 // The keys of the stream's metadata.
 const (
-	idKey         = "berth.id"
-	generationKey = "berth.generation"
-	breakKey      = "berth.break"
-	breakAfterKey = "berth.break-after"
-	lostKey       = "berth.lost"
-	lostAfterKey  = "berth.lost-after"
-	skipsKey      = "berth.skips"
-	reservedKey   = "berth.reserved"
+	idKey         = "berth.id"          // a random name for this very stream
+	generationKey = "berth.generation"  // eventlog.Bounds.Generation
+	breakKey      = "berth.break"       // what the first Epoch after a repair or a restore must say
+	breakAfterKey = "berth.break-after" // the frame that this Epoch follows
+	lostKey       = "berth.lost"        // what the first Epoch after a lost tail must say
+	lostAfterKey  = "berth.lost-after"  // the last event that was left
+	skipsKey      = "berth.skips"       // the numbering
+	reservedKey   = "berth.reserved"    // reservation.total
 )
+
+func generationOf(info *jetstream.StreamInfo) string { return info.Config.Metadata[generationKey] }
+
+// numberIn returns a number from the stream's metadata, or 0 if the key is absent or holds anything else.
+func numberIn(info *jetstream.StreamInfo, key string) uint64 {
+	number, _ := strconv.ParseUint(info.Config.Metadata[key], 10, 63)
+	return number
+}
 
 func subjectOf(name string) string  { return "berth." + name }
 func headBucket(name string) string { return name + "_head" }
@@ -76,29 +85,25 @@ func (s *Stream) updateStream(ctx context.Context, name string, change func(*jet
 // checkSettings names each setting with which the stream could lose or alter frames.
 func checkSettings(c jetstream.StreamConfig, replicas int) error {
 	var wrong []string
-	for _, rule := range []struct {
-		holds bool
-		want  string
-	}{
-		{slices.Equal(c.Subjects, []string{subjectOf(c.Name)}), "the one subject " + subjectOf(c.Name)},
-		{c.Storage == jetstream.FileStorage, "file storage"},
-		{c.Replicas >= replicas, fmt.Sprintf("%d replicas, not %d", replicas, c.Replicas)},
-		{c.Retention == jetstream.LimitsPolicy, "retention by limits"},
-		{c.Discard == jetstream.DiscardNew, "discard new"},
-		{c.MaxAge == 0 && !c.AllowMsgTTL, "no age limit"},
-		{c.MaxMsgs <= 0 && c.MaxMsgsPerSubject <= 0, "no limit on the number of messages"},
-		{c.MaxMsgSize <= 0 || c.MaxMsgSize > eventlog.MaxFrameSize+1024, "room for a whole frame in a message"},
-		{c.DenyDelete && !c.AllowRollup, "deletes and roll-ups denied"},
-		{!c.DenyPurge && !c.Sealed, "purging allowed"},
-		{!c.AllowDirect, "direct gets off"},
-		{!c.NoAck, "acknowledgements"},
-		{c.PersistMode != jetstream.AsyncPersistMode, "the default persist mode"},
-		{c.Mirror == nil && len(c.Sources) == 0, "no mirror or source"},
-	} {
-		if !rule.holds {
-			wrong = append(wrong, rule.want)
+	need := func(holds bool, setting string) {
+		if !holds {
+			wrong = append(wrong, setting)
 		}
 	}
+	need(slices.Equal(c.Subjects, []string{subjectOf(c.Name)}), "the one subject "+subjectOf(c.Name))
+	need(c.Storage == jetstream.FileStorage, "file storage")
+	need(c.Replicas >= replicas, fmt.Sprintf("%d replicas, not %d", replicas, c.Replicas))
+	need(c.Retention == jetstream.LimitsPolicy, "retention by limits")
+	need(c.Discard == jetstream.DiscardNew, "discard new")
+	need(c.MaxAge == 0 && !c.AllowMsgTTL, "no age limit")
+	need(c.MaxMsgs <= 0 && c.MaxMsgsPerSubject <= 0, "no limit on the number of messages")
+	need(c.MaxMsgSize <= 0 || c.MaxMsgSize > eventlog.MaxFrameSize+1024, "room for a whole frame in a message")
+	need(c.DenyDelete && !c.AllowRollup, "deletes and roll-ups denied")
+	need(!c.DenyPurge && !c.Sealed, "purging allowed")
+	need(!c.AllowDirect, "direct gets off")
+	need(!c.NoAck, "acknowledgements")
+	need(c.PersistMode != jetstream.AsyncPersistMode, "the default persist mode")
+	need(c.Mirror == nil && len(c.Sources) == 0, "no mirror or source")
 	if len(wrong) == 0 {
 		return nil
 	}

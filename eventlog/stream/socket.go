@@ -46,14 +46,14 @@ func (e *embedded) relay(reader net.Conn) {
 		_ = reader.Close()
 		return
 	}
-	for _, ends := range [][2]net.Conn{{reader, inner}, {inner, reader}} {
-		e.relays.Go(func() {
-			_, _ = io.Copy(ends[0], ends[1])
-			// A reader that has stopped reading must not hold up the other direction.
-			_ = reader.Close()
-			_ = inner.Close()
-		})
+	forward := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		// A reader that has stopped reading must not hold up the other direction.
+		_ = reader.Close()
+		_ = inner.Close()
 	}
+	e.relays.Go(func() { forward(reader, inner) })
+	e.relays.Go(func() { forward(inner, reader) })
 }
 
 func (e *embedded) closeSocket() {

@@ -37,14 +37,15 @@ func openStopped(d directory) (*stopped, error) {
 	}
 	first := h.first
 	if first == 0 {
-		if first, err = files.FirstOfNewest(math.MaxInt); err != nil {
+		first, err = files.FirstOfNewest(math.MaxInt)
+		if err != nil {
 			return nil, err
 		}
 	}
 	// Frames up to the head count even if they are lost, so that reading them says why.
 	// A torn record after the head was never acknowledged.
 	bounds := eventlog.Bounds{First: max(first, 1), Last: max(last, h.Frame), Bytes: files.Bytes, Head: h.Position, Generation: h.generation}
-	return &stopped{d.blobs(), files, h, bounds}, nil
+	return &stopped{fileBlobs: d.blobs(), files: files, head: h, bounds: bounds}, nil
 }
 
 func (s *stopped) Bounds(context.Context) (eventlog.Bounds, error) { return s.bounds, nil }
@@ -77,5 +78,5 @@ func (s *stopped) check(ctx context.Context) error {
 			return errors.WithStack(err)
 		}
 	}
-	return s.files.Hazard()
+	return s.files.CheckSafeToOpen()
 }

@@ -27,9 +27,9 @@ type Stream struct {
 	creating bool // opening has asked for the stream to be created
 
 	appending sync.Mutex
-	acked     eventlog.Position
-	outage    atomic.Pointer[error]
-	full      atomic.Bool // see Full
+	acked     eventlog.Position     // the end of the last frame that this process appended
+	outage    atomic.Pointer[error] // why the frame in flight is waiting, if it is
+	full      atomic.Bool           // see Full
 
 	shared     sharedHead
 	monitors   []*url.URL

@@ -41,7 +41,8 @@ func (c *Coder) Finish() error {
 // Fail records err unless an earlier failure is recorded.
 func (c *Coder) Fail(err error) {
 	if c.err == nil {
-		c.err, c.buf = err, nil
+		c.err = err
+		c.buf = nil
 	}
 }
 
@@ -57,10 +58,11 @@ func Uint[T ~uint8 | ~uint32 | ~uint64](c *Coder, v *T) {
 		*v = 0
 		return
 	}
-	*v, c.buf = T(x), c.buf[n:]
+	*v = T(x)
+	c.buf = c.buf[n:]
 }
 
-// Int codes a signed varint.
+// Int codes a signed varint. It maps 0, -1, 1, -2 to 0, 1, 2, 3, so that small negative numbers are short too.
 func Int[T ~int | ~int32 | ~int64](c *Coder, v *T) {
 	zigzag := uint64(*v)<<1 ^ uint64(int64(*v)>>63)
 	Uint(c, &zigzag)
@@ -111,7 +113,8 @@ func String[T ~string](c *Coder, v *T) {
 		c.buf = append(c.buf, *v...)
 		return
 	}
-	*v, c.buf = T(c.buf[:n]), c.buf[n:]
+	*v = T(c.buf[:n])
+	c.buf = c.buf[n:]
 }
 
 // Bytes codes a length and the bytes. Empty reads as nil.
@@ -121,7 +124,8 @@ func Bytes(c *Coder, v *[]byte) {
 		c.buf = append(c.buf, *v...)
 		return
 	}
-	*v, c.buf = append([]byte(nil), c.buf[:n]...), c.buf[n:]
+	*v = append([]byte(nil), c.buf[:n]...)
+	c.buf = c.buf[n:]
 }
 
 // List codes a count and each element. Empty reads as nil. The list grows as

@@ -69,11 +69,13 @@ func openCache(path string, sync bool) (*cache, error) {
 	return c, nil
 }
 
+// guard turns a panic, or a fault in the mapped file, into an error.
 func (c *cache) guard(access func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if fault := recover(); fault != nil {
-			c.faulted, err = true, errors.Newf("bbolt met a damaged page: %v", fault)
+			c.faulted = true
+			err = errors.Newf("bbolt met a damaged page: %v", fault)
 		}
 	}()
 	return access()
@@ -130,18 +132,21 @@ func (c *cache) commit(at eventlog.Position, changes []projector.Entry, fill flo
 
 func (m *cacheMeta) apply(entries *bolt.Bucket, change projector.Entry) error {
 	if old := entries.Get(change.Key); len(old) >= crc32.Size {
-		m.count, m.sum = m.count-1, m.sum-uint64(binary.BigEndian.Uint32(old))
+		m.count--
+		m.sum -= uint64(binary.BigEndian.Uint32(old))
 	}
 	if change.Value == nil {
 		return entries.Delete(change.Key)
 	}
 	sum := checksum(change.Key, change.Value)
-	m.count, m.sum = m.count+1, m.sum+uint64(sum)
+	m.count++
+	m.sum += uint64(sum)
 	stored := binary.BigEndian.AppendUint32(make([]byte, 0, crc32.Size+len(change.Value)), sum)
 	return entries.Put(change.Key, append(stored, change.Value...))
 }
 
-// scan hands use all the entries, each valid until the next. What use made of them counts only if scan returns nil.
+// scan calls use with all the entries, each of which is valid until the next. Lost entries
+// show only at the end, so the caller must discard what use has made unless scan returns nil.
 func (c *cache) scan(use func(iter.Seq[projector.Entry]) error) error {
 	var count, sum uint64
 	err := c.guard(func() error {
@@ -158,7 +163,8 @@ func (c *cache) scan(use func(iter.Seq[projector.Entry]) error) error {
 					if len(stored) < crc32.Size || binary.BigEndian.Uint32(stored) != checksum(key, stored[crc32.Size:]) {
 						return
 					}
-					if sum += uint64(binary.BigEndian.Uint32(stored)); !yield(projector.Entry{Key: key, Value: stored[crc32.Size:]}) {
+					sum += uint64(binary.BigEndian.Uint32(stored))
+					if !yield(projector.Entry{Key: key, Value: stored[crc32.Size:]}) {
 						return
 					}
 				}

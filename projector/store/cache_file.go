@@ -30,7 +30,7 @@ func (f cacheFile) load() (c *cache, state *projector.State, err error) {
 	}
 	// Some damage kills the process in a way that no guard catches. The marker makes that happen once.
 	marker := string(f) + ".reading"
-	if os.Remove(marker) == nil {
+	if err := os.Remove(marker); err == nil {
 		return nil, nil, errors.New("the last process did not survive reading it")
 	}
 	if err := os.WriteFile(marker, nil, 0o600); err != nil {
@@ -38,7 +38,8 @@ func (f cacheFile) load() (c *cache, state *projector.State, err error) {
 	}
 	defer func() { _ = os.Remove(marker) }()
 
-	if c, err = openCache(string(f), true); err != nil {
+	c, err = openCache(string(f), true)
+	if err != nil {
 		return nil, nil, err
 	}
 	err = c.scan(func(entries iter.Seq[projector.Entry]) (err error) {
@@ -82,13 +83,14 @@ func (f cacheFile) rebuild(state *projector.State, at eventlog.Position, generat
 	}
 	c.meta.generation = generation
 	err = c.fill(state, at)
-	if c.close(); err != nil {
+	c.close()
+	if err != nil {
 		return nil, errors.Wrapf(err, "writing %s", next)
 	}
 	if err := os.Rename(next, string(f)); err != nil {
 		return nil, errors.WithStack(err)
 	}
-	if err := durable.SyncDir(filepath.Dir(next)); err != nil {
+	if err := durable.Sync(filepath.Dir(next)); err != nil {
 		return nil, err
 	}
 	return openCache(string(f), true)
@@ -97,7 +99,8 @@ func (f cacheFile) rebuild(state *projector.State, at eventlog.Position, generat
 func (c *cache) fill(state *projector.State, at eventlog.Position) error {
 	batch := make([]projector.Entry, 0, rebuildBatch)
 	for entry := range state.Entries() {
-		if batch = append(batch, entry); len(batch) == rebuildBatch {
+		batch = append(batch, entry)
+		if len(batch) == rebuildBatch {
 			if err := c.commit(at, batch, 1); err != nil {
 				return err
 			}

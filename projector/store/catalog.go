@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -23,36 +24,40 @@ const (
 	nameTime = "20060102T150405.000000Z"
 )
 
-// mark is what a snapshot's name says about it.
-type mark struct {
+// snapshotID is what a snapshot's name says about it.
+type snapshotID struct {
 	frame, seq uint64
 	time       time.Time
 }
 
-func (m mark) String() string {
-	return fmt.Sprintf("%012d-%012d-%s", m.frame, m.seq, m.time.UTC().Format(nameTime))
+func (id snapshotID) moment() Moment { return Moment{Seq: id.seq, Time: id.time} }
+
+func (id snapshotID) String() string {
+	return fmt.Sprintf("%012d-%012d-%s", id.frame, id.seq, id.time.UTC().Format(nameTime))
 }
 
-func parseMark(name string) (m mark, ok bool) {
+func parseID(name string) (id snapshotID, ok bool) {
 	var stamp string
-	if _, err := fmt.Sscanf(name, "%d-%d-%s", &m.frame, &m.seq, &stamp); err != nil {
-		return mark{}, false
+	if _, err := fmt.Sscanf(name, "%d-%d-%s", &id.frame, &id.seq, &stamp); err != nil {
+		return snapshotID{}, false
 	}
 	var err error
-	m.time, err = time.Parse(nameTime, stamp)
-	return m, err == nil && m.String() == name
+	id.time, err = time.Parse(nameTime, stamp)
+	return id, err == nil && id.String() == name
 }
 
-func markOfBlob(name string) (mark, bool) { return parseMark(strings.TrimSuffix(name, path.Ext(name))) }
+func idOfBlob(name string) (snapshotID, bool) {
+	return parseID(strings.TrimSuffix(name, path.Ext(name)))
+}
 
-// catalog is the places in a log from which a state can be had.
+// catalog is a listing of a log's bounds and snapshots at one moment.
 type catalog struct {
 	log    eventlog.Log
 	bounds eventlog.Bounds
 	blobs  []eventlog.BlobInfo
-	// marks are the snapshots that the frames go on from, oldest first.
-	// The zero mark, the empty state, leads them while the log has its first frame.
-	marks []mark
+	// snapshots are those from which the frames go on, oldest first. While the
+	// log has its first frame, they begin with the zero value, which stands for the empty state.
+	snapshots []snapshotID
 }
 
 func readCatalog(ctx context.Context, log eventlog.Log) (catalog, error) {
@@ -66,27 +71,28 @@ func readCatalog(ctx context.Context, log eventlog.Log) (catalog, error) {
 	}
 	c := catalog{log: log, bounds: bounds, blobs: blobs}
 	if bounds.First == 1 {
-		c.marks = append(c.marks, mark{})
+		c.snapshots = append(c.snapshots, snapshotID{})
 	}
 	for _, blob := range blobs {
-		m, ok := markOfBlob(blob.Name)
-		if ok && path.Ext(blob.Name) == stateBlob && m.frame > 0 && m.frame+1 >= bounds.First && m.frame <= bounds.Last {
-			c.marks = append(c.marks, m)
+		id, ok := idOfBlob(blob.Name)
+		withinLog := id.frame > 0 && id.frame+1 >= bounds.First && id.frame <= bounds.Last
+		if ok && path.Ext(blob.Name) == stateBlob && withinLog {
+			c.snapshots = append(c.snapshots, id)
 		}
 	}
-	if len(c.marks) == 0 {
+	if len(c.snapshots) == 0 {
 		return catalog{}, eventlog.Damaged(bounds.First, "the log begins here, and no snapshot covers what came before")
 	}
-	slices.SortFunc(c.marks, func(a, b mark) int { return cmp.Compare(a.frame, b.frame) })
+	slices.SortFunc(c.snapshots, func(a, b snapshotID) int { return cmp.Compare(a.frame, b.frame) })
 	return c, nil
 }
 
-func (c catalog) newest() mark { return c.marks[len(c.marks)-1] }
+func (c catalog) newest() snapshotID { return c.snapshots[len(c.snapshots)-1] }
 
 // blobBytes returns the size of the blobs of the snapshots from a frame on.
 func (c catalog) blobBytes(from uint64) (bytes int64) {
 	for _, blob := range c.blobs {
-		if m, ok := markOfBlob(blob.Name); ok && m.frame >= from {
+		if id, ok := idOfBlob(blob.Name); ok && id.frame >= from {
 			bytes += blob.Size
 		}
 	}
@@ -94,21 +100,21 @@ func (c catalog) blobBytes(from uint64) (bytes int64) {
 }
 
 // snapshot reads a snapshot, and checks that it belongs to this chain.
-func (c catalog) snapshot(ctx context.Context, m mark) (snapshot, error) {
-	data, err := c.log.Blob(ctx, m.String()+stateBlob)
+func (c catalog) snapshot(ctx context.Context, id snapshotID) (snapshot, error) {
+	data, err := c.log.Blob(ctx, id.String()+stateBlob)
 	if err != nil {
 		return snapshot{}, err
 	}
 	s, err := decodeSnapshot(data)
 	if err != nil {
-		return snapshot{}, m.damaged(err)
+		return snapshot{}, id.damaged(err)
 	}
-	if s.at.Frame != m.frame || s.at.Seq != m.seq {
-		return snapshot{}, m.damaged(errors.Newf("it was taken at frame %d", s.at.Frame))
+	if s.at.Frame != id.frame || s.at.Seq != id.seq {
+		return snapshot{}, id.damaged(errors.Newf("it was taken at frame %d", s.at.Frame))
 	}
 	onChain, err := c.holds(ctx, s.at)
 	if err == nil && !onChain {
-		err = m.damaged(errors.Newf("its hash of frame %d is not the log's", m.frame))
+		err = id.damaged(errors.Newf("its hash of frame %d is not the log's", id.frame))
 	}
 	return s, err
 }
@@ -127,11 +133,30 @@ func (c catalog) holds(ctx context.Context, p eventlog.Position) (bool, error) {
 	}
 }
 
-func (m mark) damaged(err error) error {
+func (id snapshotID) damaged(err error) error {
 	if errors.HasType(err, &eventlog.NewerFormat{}) {
-		return errors.Wrapf(err, "snapshot %s", m)
+		return errors.Wrapf(err, "snapshot %s", id)
 	}
-	return eventlog.Damaged(0, "snapshot %s: %v", m, err)
+	return eventlog.Damaged(0, "snapshot %s: %v", id, err)
 }
 
-func isDamage(err error) bool { return errors.HasType(err, &eventlog.Damage{}) }
+func isDamage(err error) bool { return eventlog.AsDamage(err) != nil }
+
+// readChunks yields the frames after one up to another, with their events. Unlike a Cursor, it needs no position to start from.
+func readChunks(ctx context.Context, log eventlog.Log, after, last uint64) iter.Seq2[eventlog.Chunk, error] {
+	return func(yield func(eventlog.Chunk, error) bool) {
+		var cursor *eventlog.Cursor
+		for f, err := range log.Frames(ctx, after+1, last) {
+			chunk := eventlog.Chunk{Frame: f}
+			if cursor == nil {
+				cursor = eventlog.NewCursor(f.Start())
+			}
+			if err == nil {
+				chunk.Events, err = cursor.Decode(f)
+			}
+			if !yield(chunk, err) || err != nil {
+				return
+			}
+		}
+	}
+}

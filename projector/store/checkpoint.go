@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 	"iter"
-	"slices"
+
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -16,9 +16,9 @@ import (
 // defaultSnapshotEvery bounds the events that a reader folds to reach any moment.
 const defaultSnapshotEvery = 50_000
 
-// TakeSnapshot stores the state at an acknowledged position, which ends an event,
+// takeSnapshot stores the state at an acknowledged position, which ends an event,
 // and returns the Checkpoint that the writer is to log.
-func TakeSnapshot(ctx context.Context, log eventlog.Store, at eventlog.Position, entries iter.Seq[projector.Entry]) (*eventlog.Checkpoint, error) {
+func takeSnapshot(ctx context.Context, log eventlog.Store, at eventlog.Position, entries iter.Seq[projector.Entry]) (*eventlog.Checkpoint, error) {
 	s, err := newSnapshot(at, entries)
 	if err != nil {
 		return nil, err
@@ -39,15 +39,20 @@ func putSnapshot(ctx context.Context, log eventlog.Store, s snapshot) (*eventlog
 	if len(chunk.Events) == 0 || chunk.Frame.End() != s.at {
 		return nil, errors.Newf("no event of the log ends at the snapshot's position in frame %d", s.at.Frame)
 	}
-	m := mark{s.at.Frame, s.at.Seq, chunk.Events[len(chunk.Events)-1].Time}
-	previous := c.marks[max(slices.IndexFunc(append(c.marks, m), func(other mark) bool { return other.frame >= m.frame }), 1)-1]
-	if err := putIndex(ctx, log, previous.frame, m); err != nil {
+	id := snapshotID{frame: s.at.Frame, seq: s.at.Seq, time: chunk.Events[len(chunk.Events)-1].Time}
+	previous := c.snapshots[0]
+	for _, other := range c.snapshots {
+		if other.frame < id.frame {
+			previous = other
+		}
+	}
+	if err := putIndex(ctx, log, previous.frame, id); err != nil {
 		return nil, err
 	}
-	if err := log.PutBlob(ctx, m.String()+stateBlob, s.encode()); err != nil {
+	if err := log.PutBlob(ctx, id.String()+stateBlob, s.encode()); err != nil {
 		return nil, err
 	}
-	checkpoint := &eventlog.Checkpoint{Snapshot: m.String(), At: m.seq, Digest: s.digest}
+	checkpoint := &eventlog.Checkpoint{Snapshot: id.String(), At: id.seq, Digest: s.digest}
 	if err := readBack(ctx, log, checkpoint); err != nil {
 		return nil, errors.Wrap(err, "reading the snapshot back")
 	}
@@ -66,8 +71,8 @@ func readBack(ctx context.Context, log eventlog.Log, checkpoint *eventlog.Checkp
 	}
 }
 
-func putIndex(ctx context.Context, log eventlog.Store, after uint64, m mark) error {
-	index, err := scanPods(ctx, log, after, m.frame)
+func putIndex(ctx context.Context, log eventlog.Store, after uint64, id snapshotID) error {
+	index, err := scanPods(ctx, log, after, id.frame)
 	if err != nil {
 		return err
 	}
@@ -75,10 +80,10 @@ func putIndex(ctx context.Context, log eventlog.Store, after uint64, m mark) err
 	if err != nil {
 		return err
 	}
-	if err := log.PutBlob(ctx, m.String()+indexBlob, data); err != nil {
+	if err := log.PutBlob(ctx, id.String()+indexBlob, data); err != nil {
 		return err
 	}
-	return log.PutBlob(ctx, m.String()+filterBlob, index.filter().encode())
+	return log.PutBlob(ctx, id.String()+filterBlob, index.filter().encode())
 }
 
 // DeleteSnapshotsAfter deletes the snapshots of frames that a log which ends at a position has lost.
@@ -88,7 +93,7 @@ func DeleteSnapshotsAfter(ctx context.Context, log eventlog.Store, end eventlog.
 		return err
 	}
 	for _, blob := range blobs {
-		if m, ok := markOfBlob(blob.Name); ok && m.frame > end.Frame {
+		if id, ok := idOfBlob(blob.Name); ok && id.frame > end.Frame {
 			if err := log.DeleteBlob(ctx, blob.Name); err != nil {
 				return err
 			}
@@ -100,26 +105,26 @@ func DeleteSnapshotsAfter(ctx context.Context, log eventlog.Store, end eventlog.
 // CheckSnapshot confirms that the snapshot which a Checkpoint names is sound and has its digest.
 // The error is eventlog.ErrNoBlob if the log does not hold it, as is right for one before its start.
 func CheckSnapshot(ctx context.Context, log eventlog.Log, checkpoint *eventlog.Checkpoint) error {
-	m, ok := parseMark(checkpoint.Snapshot)
-	if !ok || m.seq != checkpoint.At {
+	id, ok := parseID(checkpoint.Snapshot)
+	if !ok || id.seq != checkpoint.At {
 		return eventlog.Damaged(0, "a Checkpoint names %q, which is no snapshot of event %d", checkpoint.Snapshot, checkpoint.At)
 	}
 	bounds, err := log.Bounds(ctx)
 	if err != nil {
 		return err
 	}
-	if m.frame+1 < bounds.First {
-		return errors.Wrapf(eventlog.ErrNoBlob, "snapshot %s", m)
+	if id.frame+1 < bounds.First {
+		return errors.Wrapf(eventlog.ErrNoBlob, "snapshot %s", id)
 	}
-	s, err := catalog{log: log, bounds: bounds}.snapshot(ctx, m)
+	s, err := catalog{log: log, bounds: bounds}.snapshot(ctx, id)
 	if err != nil {
 		return err
 	}
 	if s.digest != checkpoint.Digest {
-		return m.damaged(errors.Newf("its digest is %.12s, and its Checkpoint says %.12s", s.digest, checkpoint.Digest))
+		return id.damaged(errors.Newf("its digest is %.12s, and its Checkpoint says %.12s", s.digest, checkpoint.Digest))
 	}
 	if err := s.check(); err != nil {
-		return m.damaged(err)
+		return id.damaged(err)
 	}
 	return nil
 }

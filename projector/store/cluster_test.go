@@ -235,7 +235,7 @@ func (c *cluster) lead(log eventlog.Store, options Options) *Keeper {
 
 // upkeep runs enough rounds for all that is due, and returns the Checkpoints that they gave.
 func (c *cluster) upkeep() (checkpoints []*eventlog.Checkpoint) {
-	for range surveyIdle {
+	for range measureIdle {
 		c.keeper.round(c.t.Context(), c.now)
 	}
 	for len(c.keeper.Checkpoints()) > 0 {

@@ -70,8 +70,8 @@ func (k *Keeper) failed(what string, err error) {
 	k.status.Failures++
 }
 
-// view is the acknowledged state that a round of upkeep works from.
-type view struct {
+// ackedState is the acknowledged state that a round of upkeep works from.
+type ackedState struct {
 	at eventlog.Position
 	// scan is as cache.scan. It is nil if there is no state to be had.
 	scan func(use func(iter.Seq[projector.Entry]) error) error
@@ -79,32 +79,33 @@ type view struct {
 
 // acknowledged returns the cache's state, and first writes the cache anew if there is none. The changes that arrive
 // meanwhile go on from there. If only the writing fails, the state that was folded for it comes with the error.
-func (k *Keeper) acknowledged(ctx context.Context, at eventlog.Position) (view, error) {
+func (k *Keeper) acknowledged(ctx context.Context, at eventlog.Position) (ackedState, error) {
 	if k.cache != nil {
-		return view{k.cache.meta.at, k.cache.scan}, nil
+		return ackedState{at: k.cache.meta.at, scan: k.cache.scan}, nil
 	}
 	bounds, err := k.log.Bounds(ctx)
 	if err != nil {
-		return view{}, err
+		return ackedState{}, err
 	}
 	state, err := StateAt(ctx, k.log, at.Seq)
 	if err != nil {
-		return view{}, err
+		return ackedState{}, err
 	}
-	if k.cache, err = k.file.rebuild(state, at, bounds.Generation); err == nil {
+	k.cache, err = k.file.rebuild(state, at, bounds.Generation)
+	if err == nil {
 		k.setSaved(at)
 	} else if outOfRoom(err) {
 		k.file.remove()
 	}
-	return view{at, func(use func(iter.Seq[projector.Entry]) error) error { return use(state.Entries()) }}, err
+	return ackedState{at: at, scan: func(use func(iter.Seq[projector.Entry]) error) error { return use(state.Entries()) }}, err
 }
 
-// read reports whether what use made of the entries counts. If not, the cache is discarded and the view left empty.
-func (k *Keeper) read(v *view, use func(iter.Seq[projector.Entry]) error) bool {
-	err := v.scan(use)
+// read calls use with the entries, and reports whether they were sound. If not, it discards the cache and empties v.
+func (k *Keeper) read(acked *ackedState, use func(iter.Seq[projector.Entry]) error) bool {
+	err := acked.scan(use)
 	if err != nil {
 		k.discardCache(err)
-		*v = view{}
+		*acked = ackedState{}
 	}
 	return err == nil
 }

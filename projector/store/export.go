@@ -22,9 +22,12 @@ func Export(ctx context.Context, log eventlog.Log, out io.Writer, first, last ui
 		return start, end, err
 	}
 	lastFrame := c.bounds.Last
-	if last == End {
+	switch {
+	case last == End:
 		err = eventlog.CheckHead(ctx, log)
-	} else if lastFrame = c.marks[0].frame; last > c.marks[0].seq {
+	case last <= c.snapshots[0].seq:
+		lastFrame = c.snapshots[0].frame
+	default:
 		var f eventlog.Frame
 		f, err = eventlog.Locate(ctx, log, last)
 		lastFrame = f.Index
@@ -32,49 +35,50 @@ func Export(ctx context.Context, log eventlog.Log, out io.Writer, first, last ui
 	if err != nil {
 		return start, end, err
 	}
-	m, s, err := c.before(ctx, first)
+	id, s, err := c.before(ctx, first)
 	if err != nil {
 		return start, end, err
 	}
-	end, err = c.export(ctx, out, m, s, lastFrame)
+	end, err = c.export(ctx, out, id, s, lastFrame)
 	return s.at, end, err
 }
 
 // before returns a snapshot at the last frame boundary before an event, or the oldest there is.
-func (c catalog) before(ctx context.Context, seq uint64) (mark, snapshot, error) {
-	if oldest := c.marks[0]; seq <= oldest.seq+1 {
-		s, err := c.opening(ctx, oldest)
+func (c catalog) before(ctx context.Context, seq uint64) (snapshotID, snapshot, error) {
+	if oldest := c.snapshots[0]; seq <= oldest.seq+1 {
+		s, err := c.startOf(ctx, oldest)
 		return oldest, s, err
 	}
 	at, err := eventlog.Seek(ctx, c.log, seq)
 	if err != nil || at.Frame == 0 {
-		return mark{}, snapshot{}, err
+		return snapshotID{}, snapshot{}, err
 	}
 	state, err := StateAt(ctx, c.log, at.Seq)
 	if err != nil {
-		return mark{}, snapshot{}, err
+		return snapshotID{}, snapshot{}, err
 	}
 	s, err := newSnapshot(at, state.Entries())
-	return mark{at.Frame, at.Seq, state.Time()}, s, err
+	return snapshotID{frame: at.Frame, seq: at.Seq, time: state.Time()}, s, err
 }
 
-// opening returns the snapshot at a mark, which is zero at the start of a log.
-func (c catalog) opening(ctx context.Context, m mark) (snapshot, error) {
-	if m.frame == 0 {
+// startOf reads the snapshot with which a stretch begins. At the start of a log that is the zero snapshot.
+func (c catalog) startOf(ctx context.Context, id snapshotID) (snapshot, error) {
+	if id.frame == 0 {
 		return snapshot{}, nil
 	}
-	return c.snapshot(ctx, m)
+	return c.snapshot(ctx, id)
 }
 
-func (c catalog) export(ctx context.Context, out io.Writer, m mark, s snapshot, lastFrame uint64) (eventlog.Position, error) {
-	w, end := bundle.NewWriter(out, s.at), s.at
-	if m.frame > 0 {
-		if err := w.Blob(m.String()+stateBlob, s.encode()); err != nil {
+func (c catalog) export(ctx context.Context, out io.Writer, id snapshotID, s snapshot, lastFrame uint64) (eventlog.Position, error) {
+	w := bundle.NewWriter(out, s.at)
+	end := s.at
+	if id.frame > 0 {
+		if err := w.Blob(id.String()+stateBlob, s.encode()); err != nil {
 			return end, err
 		}
 	}
 	// Frames go first, since retention takes them before the later snapshots.
-	for f, err := range c.log.Frames(ctx, m.frame+1, lastFrame) {
+	for f, err := range c.log.Frames(ctx, id.frame+1, lastFrame) {
 		if err == nil {
 			err = w.Frame(f)
 		}
@@ -84,7 +88,7 @@ func (c catalog) export(ctx context.Context, out io.Writer, m mark, s snapshot, 
 		end = f.End()
 	}
 	for _, blob := range c.blobs {
-		if later, ok := markOfBlob(blob.Name); !ok || later.frame <= m.frame || later.frame > lastFrame {
+		if later, ok := idOfBlob(blob.Name); !ok || later.frame <= id.frame || later.frame > lastFrame {
 			continue
 		}
 		data, err := c.log.Blob(ctx, blob.Name)
@@ -102,12 +106,12 @@ func (c catalog) export(ctx context.Context, out io.Writer, m mark, s snapshot, 
 }
 
 // archive writes the log up to a snapshot as a bundle, and reads it back.
-func (c catalog) archive(ctx context.Context, dir string, until mark) error {
+func (c catalog) archive(ctx context.Context, dir string, until snapshotID) error {
 	if err := durable.MkdirAll(dir); err != nil {
 		return err
 	}
-	from := c.marks[0]
-	s, err := c.opening(ctx, from)
+	from := c.snapshots[0]
+	s, err := c.startOf(ctx, from)
 	if err != nil {
 		return err
 	}

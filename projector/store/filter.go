@@ -52,5 +52,5 @@ func decodeFilter(data []byte) (filter, error) {
 	if n <= 0 || (len(content)-n)%termSize != 0 {
 		return filter{}, errors.New("its length is wrong")
 	}
-	return filter{after, content[n:]}, nil
+	return filter{after: after, terms: content[n:]}, nil
 }

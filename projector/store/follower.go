@@ -71,7 +71,8 @@ func (f *Follower) advance(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		f.state, f.cursor = state, eventlog.NewCursor(at)
+		f.state = state
+		f.cursor = eventlog.NewCursor(at)
 	}
 	// The cache's position must end an event, which the cursor's may not.
 	var folded eventlog.Position

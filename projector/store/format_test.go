@@ -111,7 +111,7 @@ func FuzzSnapshot(f *testing.F) {
 	s, err := newSnapshot(c.out.Position(), c.state.Entries())
 	check(f, err)
 	data := s.encode()
-	f.Add(data[len(snapshotFormat.mark)+1 : len(data)-crc32.Size])
+	f.Add(data[len(snapshotFormat.magic)+1 : len(data)-crc32.Size])
 	check(f, unpack(s.packed, maxUnpacked, func(in io.Reader) error {
 		raw, err := io.ReadAll(in)
 		f.Add(raw)
@@ -139,7 +139,7 @@ func FuzzIndex(f *testing.F) {
 	check(f, err)
 	data, err := x.encode()
 	check(f, err)
-	f.Add(data[len(indexFormat.mark)+1 : len(data)-crc32.Size])
+	f.Add(data[len(indexFormat.magic)+1 : len(data)-crc32.Size])
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if filter, err := decodeFilter(filterFormat.wrap(data)); err == nil {
 			filter.mayHold("name")

@@ -35,28 +35,20 @@ func (w Writer) String() string {
 	return fmt.Sprintf("%s (%.0f%% of the newest bytes)", text, 100*w.Share)
 }
 
-// heaviestWriter weighs the newest whole stretch and what follows it, since those push the oldest out.
-// Room must be made even if they cannot be read.
+// heaviestWriter looks at the newest whole stretch and what follows it, since those push the oldest out.
+// If they cannot be read it returns the zero Writer, because room must be made all the same.
 func (k *Keeper) heaviestWriter(ctx context.Context, c catalog) *Writer {
-	from := c.marks[max(len(c.marks)-2, 0)]
-	tally := writerTally{groups: map[string]*writerGroup{}}
-	var cursor *eventlog.Cursor
+	from := c.snapshots[max(len(c.snapshots)-2, 0)]
+	tally := writerTally{writers: map[string]*writerUsage{}}
 	unclaimed := 0 // the bytes of frames in which no event has ended yet
-	for f, err := range k.log.Frames(ctx, from.frame+1, c.bounds.Last) {
-		var events []eventlog.Event
-		if err == nil {
-			if cursor == nil {
-				cursor = eventlog.NewCursor(f.Start())
-			}
-			events, err = cursor.Decode(f)
-		}
+	for chunk, err := range readChunks(ctx, k.log, from.frame, c.bounds.Last) {
 		if err != nil {
 			k.failed("the heaviest writer cannot be told", err)
 			return &Writer{}
 		}
-		unclaimed += len(f.Data)
-		if len(events) > 0 {
-			tally.add(events, unclaimed)
+		unclaimed += len(chunk.Frame.Data)
+		if len(chunk.Events) > 0 {
+			tally.add(chunk.Events, unclaimed)
 			unclaimed = 0
 		}
 	}
@@ -64,12 +56,12 @@ func (k *Keeper) heaviestWriter(ctx context.Context, c catalog) *Writer {
 }
 
 type writerTally struct {
-	groups  map[string]*writerGroup // by namespace and kind
+	writers map[string]*writerUsage // by namespace and kind
 	bytes   float64
 	scratch []byte
 }
 
-type writerGroup struct {
+type writerUsage struct {
 	namespace string
 	kind      eventlog.Kind
 	bytes     float64
@@ -78,7 +70,8 @@ type writerGroup struct {
 
 // add shares the stored size of some events among them, by their size before compression.
 func (t *writerTally) add(events []eventlog.Event, stored int) {
-	sizes, sum := make([]int, len(events)), 0
+	sizes := make([]int, len(events))
+	sum := 0
 	for i, e := range events {
 		c := wire.Writer(t.scratch[:0])
 		eventlog.CodeBody(c, &e.Body)
@@ -104,37 +97,37 @@ func (t *writerTally) add(events []eventlog.Event, stored int) {
 
 func (t *writerTally) charge(namespace string, kind eventlog.Kind, manager string, bytes float64) {
 	name := namespace + "/" + kind.String()
-	group := t.groups[name]
-	if group == nil {
-		group = &writerGroup{namespace: namespace, kind: kind, managers: map[string]float64{}}
-		t.groups[name] = group
+	usage := t.writers[name]
+	if usage == nil {
+		usage = &writerUsage{namespace: namespace, kind: kind, managers: map[string]float64{}}
+		t.writers[name] = usage
 	}
-	group.bytes += bytes
+	usage.bytes += bytes
 	if manager != "" {
-		group.managers[manager] += bytes
+		usage.managers[manager] += bytes
 	}
 }
 
 func (t *writerTally) heaviest() *Writer {
-	group := t.groups[keyOfLargest(t.groups, func(g *writerGroup) float64 { return g.bytes })]
-	if group == nil {
+	usage := t.writers[keyOfLargest(t.writers, func(u *writerUsage) float64 { return u.bytes })]
+	if usage == nil {
 		return &Writer{}
 	}
-	manager := keyOfLargest(group.managers, func(bytes float64) float64 { return bytes })
+	manager := keyOfLargest(usage.managers, func(bytes float64) float64 { return bytes })
 	return &Writer{
-		Namespace: group.namespace,
-		Kind:      group.kind.String(),
+		Namespace: usage.namespace,
+		Kind:      usage.kind.String(),
 		Manager:   strings.ToValidUTF8(manager, "?"), // a client chooses it, and a metric's label must be UTF-8
-		Share:     group.bytes / t.bytes,
+		Share:     usage.bytes / t.bytes,
 	}
 }
 
 // keyOfLargest gives a tie to the first key in order, and returns "" for an empty map.
 func keyOfLargest[V any](values map[string]V, size func(V) float64) string {
-	largest, most := "", 0.0
+	var largest string
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if size(values[key]) > most {
-			largest, most = key, size(values[key])
+		if largest == "" || size(values[key]) > size(values[largest]) {
+			largest = key
 		}
 	}
 	return largest

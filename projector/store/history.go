@@ -39,13 +39,25 @@ func RangeOf(ctx context.Context, log eventlog.Log) (Range, error) {
 	if err != nil {
 		return Range{}, err
 	}
-	r := Range{Moment{c.marks[0].seq, c.marks[0].time}, Moment{span.End.Seq, span.To}}
+	r := Range{Oldest: c.snapshots[0].moment(), Newest: Moment{Seq: span.End.Seq, Time: span.To}}
 	if span.End.Seq == 0 {
 		r.Newest = r.Oldest
 	} else if r.Oldest.Seq == 0 {
-		r.Oldest = Moment{1, span.From}
+		r.Oldest = Moment{Seq: 1, Time: span.From}
 	}
 	return r, nil
+}
+
+// Snapshots returns the moments of a log's snapshots, oldest first.
+func Snapshots(ctx context.Context, log eventlog.Log) ([]Moment, error) {
+	c, err := readCatalog(ctx, log)
+	var moments []Moment
+	for _, id := range c.snapshots {
+		if id.frame > 0 {
+			moments = append(moments, id.moment())
+		}
+	}
+	return moments, err
 }
 
 // Oldest returns the first state that a log can give, and the position from which its events go on.
@@ -55,7 +67,7 @@ func Oldest(ctx context.Context, log eventlog.Log) (*projector.State, eventlog.P
 	if err != nil {
 		return nil, eventlog.Position{}, err
 	}
-	return c.restore(ctx, c.marks[0])
+	return c.restore(ctx, c.snapshots[0])
 }
 
 // Nearest is like Oldest for the last sound snapshot at or before event seq.
@@ -64,31 +76,32 @@ func Nearest(ctx context.Context, log eventlog.Log, seq uint64) (*projector.Stat
 	if err != nil {
 		return nil, eventlog.Position{}, err
 	}
-	err = errors.Mark(errors.Newf("the log holds no state before event %d", c.marks[0].seq), eventlog.ErrPurged)
-	for _, m := range slices.Backward(c.marks) {
-		if m.seq > seq {
+	err = errors.Mark(errors.Newf("the log holds no state before event %d", c.snapshots[0].seq), eventlog.ErrPurged)
+	for _, id := range slices.Backward(c.snapshots) {
+		if id.seq > seq {
 			continue
 		}
 		var state *projector.State
 		var at eventlog.Position
-		if state, at, err = c.restore(ctx, m); !isDamage(err) && !errors.Is(err, eventlog.ErrNoBlob) {
+		state, at, err = c.restore(ctx, id)
+		if !isDamage(err) && !errors.Is(err, eventlog.ErrNoBlob) {
 			return state, at, err
 		}
 	}
 	return nil, eventlog.Position{}, err
 }
 
-func (c catalog) restore(ctx context.Context, m mark) (*projector.State, eventlog.Position, error) {
-	if m.frame == 0 {
+func (c catalog) restore(ctx context.Context, id snapshotID) (*projector.State, eventlog.Position, error) {
+	if id.frame == 0 {
 		return projector.New(), eventlog.Position{}, nil
 	}
-	s, err := c.snapshot(ctx, m)
+	s, err := c.snapshot(ctx, id)
 	if err != nil {
 		return nil, eventlog.Position{}, err
 	}
 	state, err := s.restore()
 	if err != nil {
-		return nil, eventlog.Position{}, m.damaged(err)
+		return nil, eventlog.Position{}, id.damaged(err)
 	}
 	return state, s.at, nil
 }
@@ -139,7 +152,7 @@ func Check(ctx context.Context, log eventlog.Log) (last Moment, end eventlog.Pos
 	if err != nil {
 		return Moment{}, end, err
 	}
-	last = Moment{state.Seq(), state.Time()}
+	last = Moment{Seq: state.Seq(), Time: state.Time()}
 	for chunk, err := range eventlog.NewCursor(end).Read(ctx, log) {
 		if err == nil {
 			err = fold(state, chunk, End)
@@ -147,7 +160,8 @@ func Check(ctx context.Context, log eventlog.Log) (last Moment, end eventlog.Pos
 		if err != nil {
 			return last, end, err
 		}
-		last, end = Moment{state.Seq(), state.Time()}, chunk.Frame.End()
+		last = Moment{Seq: state.Seq(), Time: state.Time()}
+		end = chunk.Frame.End()
 	}
 	return last, end, nil
 }

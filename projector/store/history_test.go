@@ -46,11 +46,11 @@ func TestRestoringAtRandomPositions(t *testing.T) {
 	for seed := range uint64(3) {
 		log, c := recorded(t, seed)
 		catalog, err := readCatalog(t.Context(), log)
-		if check(t, err); len(catalog.marks) < 6 {
-			t.Fatalf("only %d snapshots", len(catalog.marks))
+		if check(t, err); len(catalog.snapshots) < 6 {
+			t.Fatalf("only %d snapshots", len(catalog.snapshots))
 		}
 		wantDigests(t, log, digestsByFolding(t, log, func(seq uint64) bool {
-			return c.random.IntN(40) == 0 || slices.ContainsFunc(catalog.marks, func(m mark) bool { return m.seq+1-seq <= 2 })
+			return c.random.IntN(40) == 0 || slices.ContainsFunc(catalog.snapshots, func(id snapshotID) bool { return id.seq+1-seq <= 2 })
 		}), 1, End)
 		if _, err := StateAt(t.Context(), log, c.state.Seq()+1); err == nil {
 			t.Error("there is a state after the end")

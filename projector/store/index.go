@@ -3,10 +3,11 @@ package store
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"io"
+	"slices"
 
 	"github.com/cockroachdb/errors"
+	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -26,26 +27,20 @@ type index struct {
 // scanPods reads the frames after one frame up to another.
 func scanPods(ctx context.Context, log eventlog.Log, after, last uint64) (index, error) {
 	b := indexer{byRef: map[eventlog.Ref]int{}, latest: map[eventlog.Key]int{}, decided: map[uint64]int{}}
-	var cursor *eventlog.Cursor
-	for f, err := range log.Frames(ctx, after+1, last) {
+	for chunk, err := range readChunks(ctx, log, after, last) {
 		if err != nil {
 			return index{}, err
 		}
-		if cursor == nil {
-			cursor = eventlog.NewCursor(f.Start())
-		}
-		events, err := cursor.Decode(f)
-		if err != nil {
-			return index{}, err
-		}
-		for _, e := range events {
-			b.frame, b.seq = f.Index, e.Seq
+		b.frame = chunk.Frame.Index
+		for _, e := range chunk.Events {
+			b.seq = e.Seq
 			b.add(e.Body)
 		}
 	}
-	return index{after, b.pods}, nil
+	return index{after: after, pods: b.pods}, nil
 }
 
+// indexer builds an index. Its maps give places in pods, and frame and seq say which event is being added.
 type indexer struct {
 	pods       []Pod
 	byRef      map[eventlog.Ref]int
@@ -100,7 +95,7 @@ func subjects(body eventlog.Body) []eventlog.Ref {
 	case *eventlog.Verdict:
 		return []eventlog.Ref{body.Pod}
 	case *eventlog.Decision:
-		return append(append([]eventlog.Ref{body.Pod}, body.Victims...), body.Displaced...)
+		return slices.Concat([]eventlog.Ref{body.Pod}, body.Victims, body.Displaced)
 	}
 	return nil
 }
@@ -109,7 +104,9 @@ func (b *indexer) pod(ref eventlog.Ref) int {
 	i, ok := b.byRef[ref]
 	if !ok {
 		i = len(b.pods)
-		b.pods, b.byRef[ref], b.latest[ref.Key] = append(b.pods, Pod{Ref: ref, First: b.seq}), i, i
+		b.pods = append(b.pods, Pod{Ref: ref, First: b.seq})
+		b.byRef[ref] = i
+		b.latest[ref.Key] = i
 	}
 	return i
 }
@@ -123,7 +120,8 @@ func (b *indexer) named(key eventlog.Key) int {
 
 func (b *indexer) mention(i int) {
 	pod := &b.pods[i]
-	if pod.Last = b.seq; len(pod.Frames) == 0 || pod.Frames[len(pod.Frames)-1] != b.frame {
+	pod.Last = b.seq
+	if len(pod.Frames) == 0 || pod.Frames[len(pod.Frames)-1] != b.frame {
 		pod.Frames = append(pod.Frames, b.frame)
 	}
 }
@@ -134,9 +132,9 @@ func ownerIn(pod []byte) Owner {
 	if len(pod) == 0 || pod[0] != metadataTag {
 		return Owner{}
 	}
-	size, n := binary.Uvarint(pod[1:])
+	raw, _ := protowire.ConsumeBytes(pod[1:]) // A malformed field gives no bytes, and so no owner.
 	var meta metav1.ObjectMeta
-	if n <= 0 || size > uint64(len(pod)-1-n) || meta.Unmarshal(pod[1+n:][:size]) != nil {
+	if err := meta.Unmarshal(raw); err != nil {
 		return Owner{}
 	}
 	return OwnerOf(&meta)
@@ -145,7 +143,7 @@ func ownerIn(pod []byte) Owner {
 // OwnerOf returns a pod's controller, or the zero Owner.
 func OwnerOf(pod metav1.Object) Owner {
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-		return Owner{owner.Kind, owner.Name}
+		return Owner{Kind: owner.Kind, Name: owner.Name}
 	}
 	return Owner{}
 }
@@ -158,6 +156,7 @@ func (x *index) code(c *wire.Coder) {
 		wire.String(c, &pod.Owner.Name)
 		wire.Uint(c, &pod.First)
 		wire.Uint(c, &pod.Last)
+		// Each frame is stored as its distance from the one before. In reading, wire.Uint overwrites step.
 		previous := x.after
 		wire.List(c, &pod.Frames, func(c *wire.Coder, frame *uint64) {
 			step := *frame - previous

@@ -98,7 +98,10 @@ func Open(log eventlog.Store, options Options) *Keeper {
 	ctx, cancel := context.WithCancel(context.Background())
 	var wg sync.WaitGroup
 	wg.Go(func() { k.run(ctx) })
-	k.stop = func() { cancel(); wg.Wait() }
+	k.stop = func() {
+		cancel()
+		wg.Wait()
+	}
 	return k
 }
 
@@ -108,8 +111,9 @@ func (k *Keeper) Commit(at eventlog.Position, changes []projector.Entry) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	p := &k.pending
-	if p.at = at; p.dropped || len(p.changes)+len(changes) > maxPending {
-		p.changes, p.dropped = nil, true
+	p.at = at
+	if p.dropped || len(p.changes)+len(changes) > maxPending {
+		*p = pending{at: at, dropped: true}
 		return
 	}
 	if p.changes == nil {

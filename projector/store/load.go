@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/cockroachdb/errors"
 
@@ -28,7 +29,7 @@ func (k *Keeper) load(ctx context.Context) (*projector.State, eventlog.Position,
 	defer k.working.Unlock()
 	k.flush()
 	k.closeCache()
-	k.upkeep = upkeep{}
+	k.upkeep = upkeep{warned: map[string]time.Time{}}
 
 	c, err := readCatalog(ctx, k.log)
 	if err != nil {
@@ -44,7 +45,8 @@ func (k *Keeper) load(ctx context.Context) (*projector.State, eventlog.Position,
 	k.upkeep.loaded = true
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.pending, k.saved = pending{at: at}, at.Seq
+	k.pending = pending{at: at}
+	k.saved = at.Seq
 	state.TrackChanges()
 	return state, at, nil
 }
@@ -70,7 +72,8 @@ func (k *Keeper) loadCache(ctx context.Context, c catalog) (*projector.State, ev
 	return state, cache.meta.at, nil
 }
 
-// usable tells a stale cache, which is harmless, from one that has seen frames which the log lacks.
+// usable reports whether to go on from the cache. One that is stale, or far behind the newest snapshot, is just not
+// used. One that has seen frames which the log lacks is evidence of a loss, so that gives an *eventlog.Damage.
 func (k *Keeper) usable(ctx context.Context, c catalog, meta cacheMeta) (bool, error) {
 	alarm := func(damage eventlog.Damage) error {
 		damage.Cause += fmt.Sprintf(", which %s has folded", k.file)
@@ -104,7 +107,8 @@ func (k *Keeper) loadSnapshot(ctx context.Context, c catalog) (*projector.State,
 	if !c.bounds.Empty() {
 		k.logger.Info("rebuilding the state cache from the log", "after", at.Seq)
 	}
-	if k.cache, err = k.file.rebuild(state, at, c.bounds.Generation); err != nil {
+	k.cache, err = k.file.rebuild(state, at, c.bounds.Generation)
+	if err != nil {
 		k.failed("the state cache cannot be written; going on without it", err)
 	}
 	return state, at, nil

@@ -28,9 +28,9 @@ func (o Owner) parent() Owner {
 	dash := strings.LastIndexByte(o.Name, '-')
 	switch {
 	case dash > 0 && o.Kind == "ReplicaSet":
-		return Owner{"Deployment", o.Name[:dash]}
+		return Owner{Kind: "Deployment", Name: o.Name[:dash]}
 	case dash > 0 && o.Kind == "Job" && strings.Trim(o.Name[dash+1:], "0123456789") == "":
-		return Owner{"CronJob", o.Name[:dash]}
+		return Owner{Kind: "CronJob", Name: o.Name[:dash]}
 	}
 	return Owner{}
 }
@@ -69,8 +69,12 @@ func Life(ctx context.Context, log eventlog.Log, pod Pod) ([]eventlog.Event, err
 			case slices.Contains(subjects(e.Body), pod.Ref):
 				life = append(life, e)
 				decisions[e.Seq] = e.Body.Type() == eventlog.TypeDecision
-			case isOutcome && concerns(outcome, pod.Key) && (decisions[outcome.Decision] || e.Seq <= pod.Last && outcome.Decision > pod.First):
-				life = append(life, e)
+			case isOutcome && concerns(outcome, pod.Key):
+				// An Outcome has no UID, so it may be about another pod of the same name.
+				duringLife := outcome.Decision > pod.First && e.Seq <= pod.Last
+				if decisions[outcome.Decision] || duringLife {
+					life = append(life, e)
+				}
 			}
 		}
 	}

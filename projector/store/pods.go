@@ -34,38 +34,37 @@ func OpenPods(ctx context.Context, log eventlog.Log) (*Pods, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pods{catalog: c}
-	base := &stretch{loaded: true}
-	if base.pods, err = c.podsAt(ctx, c.marks[0]); err != nil {
+	first, err := c.podsAt(ctx, c.snapshots[0])
+	if err != nil {
 		return nil, err
 	}
-	p.stretches = append(p.stretches, base)
-	for i, m := range c.marks[1:] {
-		p.stretches = append(p.stretches, &stretch{after: c.marks[i].frame, last: m.frame, blobs: m.String()})
+	p := &Pods{catalog: c, stretches: []*stretch{{pods: first, loaded: true}}}
+	for i, id := range c.snapshots[1:] {
+		p.stretches = append(p.stretches, &stretch{after: c.snapshots[i].frame, last: id.frame, blobs: id.String()})
 	}
 	p.stretches = append(p.stretches, &stretch{after: c.newest().frame, last: c.bounds.Last})
 	return p, nil
 }
 
 // podsAt lists the pods that a snapshot holds, of which the log may have no event left.
-func (c catalog) podsAt(ctx context.Context, m mark) (pods []Pod, err error) {
-	if m.frame == 0 {
+func (c catalog) podsAt(ctx context.Context, id snapshotID) (pods []Pod, err error) {
+	if id.frame == 0 {
 		return nil, nil
 	}
-	s, err := c.snapshot(ctx, m)
+	s, err := c.snapshot(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	err = s.scan(func(entries iter.Seq[projector.Entry]) error {
 		for entry := range entries {
 			if pod := entry.Pod(); pod != nil {
-				pods = append(pods, Pod{Ref: pod.Ref, Owner: ownerIn(pod.Raw), First: pod.Since, Last: m.seq})
+				pods = append(pods, Pod{Ref: pod.Ref, Owner: ownerIn(pod.Raw), First: pod.Since, Last: id.seq})
 			}
 		}
 		return nil
 	})
 	if err != nil {
-		return nil, m.damaged(err)
+		return nil, id.damaged(err)
 	}
 	return pods, nil
 }
@@ -73,7 +72,8 @@ func (c catalog) podsAt(ctx context.Context, m mark) (pods []Pod, err error) {
 // Find returns the incarnations that match, oldest first.
 func (p *Pods) Find(ctx context.Context, q Query) ([]Pod, error) {
 	// A stretch may know a pod by its name alone, so first the names are found and then all that bears them.
-	keys, names := map[eventlog.Key]bool{}, map[string]bool{}
+	keys := map[eventlog.Key]bool{}
+	names := map[string]bool{}
 	for _, s := range p.stretches {
 		pods, err := p.read(ctx, s, slices.Values([]string{cmp.Or(string(q.UID), q.Name, q.Owner.Name)}))
 		if err != nil {
@@ -81,11 +81,12 @@ func (p *Pods) Find(ctx context.Context, q Query) ([]Pod, error) {
 		}
 		for _, pod := range pods {
 			if q.Matches(pod) {
-				keys[pod.Key], names[pod.Name] = true, true
+				keys[pod.Key] = true
+				names[pod.Name] = true
 			}
 		}
 	}
-	var found incarnations
+	found := incarnations{byRef: map[eventlog.Ref]int{}}
 	for _, s := range p.stretches {
 		pods, err := p.read(ctx, s, maps.Keys(names))
 		if err != nil {
@@ -111,7 +112,8 @@ func (p *Pods) Recent(ctx context.Context, limit int) ([]Pod, error) {
 		}
 		for _, pod := range slices.Backward(s.pods) {
 			if !seen[pod.Key] {
-				recent, seen[pod.Key] = append(recent, Pod{Ref: pod.Ref, Owner: pod.Owner}), true
+				recent = append(recent, Pod{Ref: pod.Ref, Owner: pod.Owner})
+				seen[pod.Key] = true
 			}
 			if len(recent) >= limit {
 				return recent, nil
@@ -149,7 +151,8 @@ func (p *Pods) load(ctx context.Context, s *stretch) error {
 	var data []byte
 	var err error
 	if s.blobs != "" {
-		if data, err = p.blob(ctx, s.blobs+indexBlob); err != nil {
+		data, err = p.blob(ctx, s.blobs+indexBlob)
+		if err != nil {
 			return err
 		}
 	}
@@ -157,7 +160,8 @@ func (p *Pods) load(ctx context.Context, s *stretch) error {
 	if err != nil || x.after != s.after {
 		x, err = scanPods(ctx, p.catalog.log, s.after, s.last)
 	}
-	s.pods, s.loaded = x.pods, err == nil
+	s.pods = x.pods
+	s.loaded = err == nil
 	return err
 }
 
@@ -178,15 +182,14 @@ type incarnations struct {
 func (n *incarnations) add(part Pod) {
 	i, ok := n.byRef[part.Ref]
 	if !ok {
-		if n.byRef == nil {
-			n.byRef = map[eventlog.Ref]int{}
-		}
 		i = len(n.pods)
-		n.byRef[part.Ref], n.byRef[eventlog.Ref{Key: part.Key}] = i, i
+		n.byRef[part.Ref] = i
+		n.byRef[eventlog.Ref{Key: part.Key}] = i
 		n.pods = append(n.pods, Pod{Ref: part.Ref, First: part.First})
 	}
 	pod := &n.pods[i]
-	pod.Owner, pod.Last = cmp.Or(pod.Owner, part.Owner), max(pod.Last, part.Last)
+	pod.Owner = cmp.Or(pod.Owner, part.Owner)
+	pod.Last = max(pod.Last, part.Last)
 	pod.Frames = append(pod.Frames, part.Frames...)
 	slices.Sort(pod.Frames)
 	pod.Frames = slices.Compact(pod.Frames)

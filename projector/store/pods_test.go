@@ -41,10 +41,10 @@ func TestEveryPodsLifeIsFound(t *testing.T) {
 
 	catalog, err := readCatalog(t.Context(), log)
 	check(t, err)
-	corrupt(t, log, catalog.marks[1].String()+indexBlob)
-	corrupt(t, log, catalog.marks[2].String()+filterBlob)
-	check(t, log.DeleteBlob(t.Context(), catalog.marks[3].String()+stateBlob))
-	check(t, log.DeleteBlob(t.Context(), catalog.marks[5].String()+indexBlob))
+	corrupt(t, log, catalog.snapshots[1].String()+indexBlob)
+	corrupt(t, log, catalog.snapshots[2].String()+filterBlob)
+	check(t, log.DeleteBlob(t.Context(), catalog.snapshots[3].String()+stateBlob))
+	check(t, log.DeleteBlob(t.Context(), catalog.snapshots[5].String()+indexBlob))
 	wantLives(t, log, c.lives, 0)
 }
 

@@ -28,7 +28,8 @@ func NewRecording(log eventlog.Store, after eventlog.Position) *Recording {
 
 // Add takes the next event. It is in the log after Flush at the latest.
 func (r *Recording) Add(ctx context.Context, e eventlog.Event) error {
-	if r.batch.Add(e); r.batch.Size() < recordingBatch {
+	r.batch.Add(e)
+	if r.batch.Size() < recordingBatch {
 		return nil
 	}
 	return r.Flush(ctx)
@@ -59,5 +60,5 @@ func (r *Recording) Checkpoint(ctx context.Context, state *projector.State) (*ev
 		return nil, err
 	}
 	r.snapshot = state.Seq()
-	return TakeSnapshot(ctx, r.log, r.at, state.Entries())
+	return takeSnapshot(ctx, r.log, r.at, state.Entries())
 }

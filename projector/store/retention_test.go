@@ -142,8 +142,8 @@ func TestRetentionWaits(t *testing.T) {
 	t.Run("for a sound snapshot", func(t *testing.T) {
 		log, c := leading(t, Options{SnapshotEvery: 100, Retention: options.Retention})
 		c.churn(4, 0)
-		for _, m := range c.keeper.upkeep.catalog.marks[1:] {
-			corrupt(t, log, m.String()+stateBlob)
+		for _, id := range c.keeper.upkeep.catalog.snapshots[1:] {
+			corrupt(t, log, id.String()+stateBlob)
 		}
 		c.now = c.now.Add(2 * time.Hour)
 		if c.upkeep(); oldest(t, log).Seq != 1 {
@@ -242,7 +242,7 @@ func (s *slowBlobs) Blob(ctx context.Context, name string) ([]byte, error) {
 func TestReadBackIsTriedAgain(t *testing.T) {
 	log, c := leading(t, Options{})
 	c.flush()
-	_, err := TakeSnapshot(t.Context(), &slowBlobs{log, 2}, c.out.Position(), c.state.Entries())
+	_, err := takeSnapshot(t.Context(), &slowBlobs{log, 2}, c.out.Position(), c.state.Entries())
 	check(t, err)
 }
 

@@ -46,11 +46,12 @@ func newSnapshot(at eventlog.Position, entries iter.Seq[projector.Entry]) (s sna
 	return s, err
 }
 
-// tap shows each entry to see on its way.
+// tap passes the entries on, and calls see with each, so that one pass can both digest and store them.
 func tap(entries iter.Seq[projector.Entry], see func(projector.Entry)) iter.Seq[projector.Entry] {
 	return func(yield func(projector.Entry) bool) {
 		for entry := range entries {
-			if see(entry); !yield(entry) {
+			see(entry)
+			if !yield(entry) {
 				return
 			}
 		}
@@ -70,7 +71,8 @@ func decodeSnapshot(data []byte) (snapshot, error) {
 	}
 	var s snapshot
 	c := wire.Reader(content)
-	if s.codeHeader(c); s.size > maxUnpacked {
+	s.codeHeader(c)
+	if s.size > maxUnpacked {
 		return snapshot{}, errors.Newf("it claims %d bytes of state, over the limit of %d", s.size, maxUnpacked)
 	}
 	s.packed = c.Buffer()
@@ -85,15 +87,17 @@ func (s snapshot) scan(use func(iter.Seq[projector.Entry]) error) error {
 		var failure error
 		err := use(func(yield func(projector.Entry) bool) {
 			for {
-				if _, failure = in.Peek(1); failure != nil {
-					break
+				_, failure = in.Peek(1)
+				if failure != nil {
+					return
 				}
-				if failure = errors.CombineErrors(readField(in, &key), readField(in, &value)); failure != nil {
-					failure = errors.Newf("an entry cannot be read: %v", failure)
-					break
+				// The end of the data is sound only between two entries, so here io.EOF is not wrapped.
+				if err := errors.CombineErrors(readField(in, &key), readField(in, &value)); err != nil {
+					failure = errors.Newf("an entry cannot be read: %v", err)
+					return
 				}
 				if !yield(projector.Entry{Key: key.Bytes(), Value: value.Bytes()}) {
-					break
+					return
 				}
 			}
 		})
@@ -113,7 +117,8 @@ func readField(in *bufio.Reader, field *bytes.Buffer) error {
 	if size > maxEntrySize {
 		return errors.Newf("it claims %d bytes", size)
 	}
-	for field.Reset(); field.Len() < int(size); {
+	field.Reset()
+	for field.Len() < int(size) {
 		part, err := in.Peek(min(int(size)-field.Len(), in.Size()))
 		if err != nil {
 			return errors.WithStack(err)
@@ -134,6 +139,7 @@ func (s snapshot) check() error {
 	})
 }
 
+// restore builds the state, and checks the digest on a second goroutine meanwhile.
 func (s snapshot) restore() (state *projector.State, err error) {
 	checked := make(chan error, 1)
 	go func() { checked <- s.check() }()

@@ -14,9 +14,9 @@ import (
 
 // The intervals of upkeep, in rounds.
 const (
-	surveyBusy = 5  // while frames arrive
-	surveyIdle = 60 // while none does
-	retryAfter = 15
+	measureBusy = 5  // between two measurements of the log, while frames arrive
+	measureIdle = 60 // the same, while none does
+	retryAfter  = 15 // after a failure
 
 	// Retention removes whole stretches, so each is at most this share of the age and size allowed.
 	stretchShare = 8
@@ -29,27 +29,30 @@ const (
 
 // upkeep is what a Keeper remembers between rounds.
 type upkeep struct {
-	loaded bool
-	// wait is the rounds to sit out after a failure, and sinceSurvey those since the log was last measured.
-	wait, sinceSurvey int
-	surveyed          eventlog.Position
-	catalog           catalog
-	began             time.Time // of the oldest frame
+	loaded        bool
+	wait          int               // the rounds that are left to sit out after a failure
+	sinceMeasured int               // the rounds since the log was last measured
+	measured      eventlog.Position // where the log ended then
+	catalog       catalog           // what it held then
+	began         time.Time         // of the oldest frame
 	// stretchStart is the size that the log had at the newest snapshot, less what was purged since.
 	stretchStart int64
 	// heldSince is when a removal was first put off for a reader, if one is.
 	heldSince time.Time
 
-	roomWarning, openWarning, holdWarning reminder
+	// warned has the time at which remind last logged each message.
+	warned map[string]time.Time
 }
 
+// round runs once in each interval. It commits the pending changes to bbolt, and then does whatever upkeep is due.
 func (k *Keeper) round(ctx context.Context, now time.Time) {
 	u := &k.upkeep
 	if !u.loaded {
 		return
 	}
 	at := k.flush()
-	if u.sinceSurvey++; u.wait > 0 {
+	u.sinceMeasured++
+	if u.wait > 0 {
 		u.wait--
 		return
 	}
@@ -61,32 +64,33 @@ func (k *Keeper) round(ctx context.Context, now time.Time) {
 
 // maintain goes on without a cache, since a full disk takes the cache just when retention is needed.
 func (k *Keeper) maintain(ctx context.Context, at eventlog.Position, now time.Time) error {
-	v, err := k.acknowledged(ctx, at)
-	return errors.Join(errors.Wrap(err, "rebuilding the state cache"), k.tend(ctx, &v, at, now))
+	acked, err := k.acknowledged(ctx, at)
+	return errors.Join(errors.Wrap(err, "rebuilding the state cache"), k.runDueWork(ctx, &acked, at, now))
 }
 
-// tend surveys the log, takes a snapshot and applies retention, as each is due.
-func (k *Keeper) tend(ctx context.Context, v *view, at eventlog.Position, now time.Time) error {
+// runDueWork surveys the log, takes a snapshot and applies retention, as each is due.
+func (k *Keeper) runDueWork(ctx context.Context, acked *ackedState, at eventlog.Position, now time.Time) error {
 	u := &k.upkeep
 	// A long log costs more to measure, and grows less in proportion.
-	busy := surveyBusy + len(u.catalog.blobs)/100
-	due := u.catalog.log == nil || k.options.Full() || u.sinceSurvey >= surveyIdle || u.sinceSurvey >= busy && at != u.surveyed
-	if !due && (!k.leading.Load() || !k.snapshotDue(at, now)) {
+	busy := measureBusy + len(u.catalog.blobs)/100
+	due := u.catalog.log == nil || k.options.Full() || u.sinceMeasured >= measureIdle || u.sinceMeasured >= busy && at != u.measured
+	due = due || k.leading.Load() && k.snapshotDue(at, now)
+	if !due {
 		return nil
 	}
-	if err := k.survey(ctx, at, now); err != nil || !k.leading.Load() || v.scan == nil {
+	if err := k.measure(ctx, at, now); err != nil || !k.leading.Load() || acked.scan == nil {
 		return err
 	}
 	// Retention runs even if the snapshot failed, since it may have failed for lack of room.
 	var err error
 	if k.snapshotDue(at, now) {
-		err = errors.Wrap(k.snapshot(ctx, v, now), "taking a snapshot")
+		err = errors.Wrap(k.snapshot(ctx, acked, now), "taking a snapshot")
 	}
-	return errors.Join(err, errors.Wrap(k.retain(ctx, v, now), "applying retention"))
+	return errors.Join(err, errors.Wrap(k.retain(ctx, acked, now), "applying retention"))
 }
 
-// survey measures the log, and warns well before it is full.
-func (k *Keeper) survey(ctx context.Context, at eventlog.Position, now time.Time) error {
+// measure measures the log, and warns well before it is full.
+func (k *Keeper) measure(ctx context.Context, at eventlog.Position, now time.Time) error {
 	u := &k.upkeep
 	c, err := readCatalog(ctx, k.log)
 	if err != nil {
@@ -106,37 +110,39 @@ func (k *Keeper) survey(ctx context.Context, at eventlog.Position, now time.Time
 	if u.catalog.log == nil || c.newest() != u.catalog.newest() || c.bounds.First != u.catalog.bounds.First {
 		u.stretchStart = c.bounds.Bytes - c.frameBytes(c.newest().frame)
 	}
-	u.catalog, u.surveyed, u.sinceSurvey = c, at, 0
+	u.catalog = c
+	u.measured = at
+	u.sinceMeasured = 0
 
-	oldest := Moment{c.marks[0].seq, c.marks[0].time}
+	oldest := c.snapshots[0].moment()
 	if oldest.Seq == 0 && !c.bounds.Empty() {
-		oldest = Moment{1, u.began}
+		oldest = Moment{Seq: 1, Time: u.began}
 	}
-	used, capacity := c.bounds.Bytes+c.blobBytes(0), room.Capacity
+	used := c.bounds.Bytes + c.blobBytes(0)
 	k.budget.update(used, room)
 	k.mu.Lock()
 	s := &k.status
-	s.LogBytes, s.SnapshotBytes = c.bounds.Bytes, c.blobBytes(0)
-	s.Capacity, s.Budget = capacity, k.budget.within(k.options.Retention.MaxBytes)
-	s.Oldest, s.Snapshot = oldest, Moment{c.newest().seq, c.newest().time}
+	s.LogBytes = c.bounds.Bytes
+	s.SnapshotBytes = used - c.bounds.Bytes
+	s.Capacity = room.Capacity
+	s.Budget = k.budget.within(k.options.Retention.MaxBytes)
+	s.Oldest = oldest
+	s.Snapshot = c.newest().moment()
 	k.mu.Unlock()
 
-	if capacity > 0 && (used > capacity/10*7 || capacity-used < littleRoom) && u.roomWarning.due(now) {
-		k.logger.Warn("the log is running out of room, and scheduling stops when it is full: enlarge or clear its volume",
-			"bytes", used, "capacity", capacity)
+	if room.Capacity > 0 && (used > room.Capacity/10*7 || room.Capacity-used < littleRoom) {
+		k.remind(now, "the log is running out of room, and scheduling stops when it is full: enlarge or clear its volume",
+			"bytes", used, "capacity", room.Capacity)
 	}
 	return nil
 }
 
-// reminder spaces out a warning whose cause lasts.
-type reminder struct{ last time.Time }
-
-func (r *reminder) due(now time.Time) bool {
-	if now.Sub(r.last) < warnEvery {
-		return false
+// remind logs a warning whose cause lasts, at most once in warnEvery.
+func (k *Keeper) remind(now time.Time, message string, args ...any) {
+	if now.Sub(k.upkeep.warned[message]) >= warnEvery {
+		k.upkeep.warned[message] = now
+		k.logger.Warn(message, args...)
 	}
-	r.last = now
-	return true
 }
 
 func (k *Keeper) snapshotDue(at eventlog.Position, now time.Time) bool {
@@ -146,24 +152,27 @@ func (k *Keeper) snapshotDue(at eventlog.Position, now time.Time) bool {
 	if at.Seq <= last.seq+1 {
 		return false
 	}
-	maxAge, budget := k.options.Retention.maxAge(), k.Status().Budget
 	every := uint64(defaultSnapshotEvery)
 	if k.cache != nil {
 		every = max(every, k.cache.meta.count)
 	}
-	return at.Seq-last.seq >= cmp.Or(k.options.SnapshotEvery, every) ||
-		!u.began.IsZero() && now.Sub(cmp.Or(last.time, u.began)) >= min(maxAge/stretchShare, maxStretchAge) ||
-		budget > 0 && u.catalog.bounds.Bytes-u.stretchStart >= budget/stretchShare
+	maxAge := min(k.options.Retention.maxAge()/stretchShare, maxStretchAge)
+	budget := k.Status().Budget
+	long := at.Seq-last.seq >= cmp.Or(k.options.SnapshotEvery, every)
+	old := !u.began.IsZero() && now.Sub(cmp.Or(last.time, u.began)) >= maxAge
+	large := budget > 0 && u.catalog.bounds.Bytes-u.stretchStart >= budget/stretchShare
+	return long || old || large
 }
 
 // snapshot stores the acknowledged state, which costs the writer nothing to read.
-func (k *Keeper) snapshot(ctx context.Context, v *view, now time.Time) error {
+func (k *Keeper) snapshot(ctx context.Context, acked *ackedState, now time.Time) error {
 	var s snapshot
-	at := v.at
-	if !k.read(v, func(entries iter.Seq[projector.Entry]) (err error) {
+	at := acked.at
+	sound := k.read(acked, func(entries iter.Seq[projector.Entry]) (err error) {
 		s, err = newSnapshot(at, entries)
 		return err
-	}) {
+	})
+	if !sound {
 		return nil
 	}
 	checkpoint, err := putSnapshot(ctx, k.log, s)
@@ -174,5 +183,5 @@ func (k *Keeper) snapshot(ctx context.Context, v *view, now time.Time) error {
 	case k.checkpoints <- checkpoint:
 	default: // the writer is stuck; the snapshot still serves readers
 	}
-	return k.survey(ctx, at, now)
+	return k.measure(ctx, at, now)
 }

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"bytes"
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog/wire"
@@ -19,7 +20,7 @@ func (s *step) code(c *wire.Coder) {
 }
 
 // Apply returns the version that a delta makes of old, which it does not change. The result may share old's memory.
-// One of more than limit bytes is an error, since a short delta can copy the same stretch many times.
+// One of more than limit bytes is an error, since a short delta can copy the same range many times.
 func Apply(old, delta []byte, limit int) ([]byte, error) {
 	var pieces [][]byte
 	size, end := 0, 0
@@ -41,11 +42,7 @@ func Apply(old, delta []byte, limit int) ([]byte, error) {
 		}
 	}
 	if len(pieces) == 2 && len(pieces[1]) == 0 {
-		return pieces[0], nil
+		return pieces[0], nil // One range and nothing added needs no copy.
 	}
-	whole := make([]byte, 0, size)
-	for _, piece := range pieces {
-		whole = append(whole, piece...)
-	}
-	return whole, nil
+	return bytes.Join(pieces, nil), nil
 }

@@ -34,7 +34,7 @@ type maker struct {
 	out *wire.Coder
 
 	pending step // still growing
-	end     int  // where in old the last stretch ends
+	end     int  // where the last copied range ends in old
 }
 
 // field is one protobuf field, as offsets. Unless it is length-delimited, value is its end.
@@ -93,9 +93,11 @@ func (m *maker) message(start, end int, now []byte, depth int) {
 		}
 		switch place, moved := places[string(whole)]; {
 		case moved:
+			// An item of a list or a map has kept its bytes, and only changed its place.
 			m.copy(olds[place].start, olds[place].end)
 			next = max(next, place+1)
 		case paired && len(whole) >= shortestSplit && depth > 0:
+			// A large field has changed, perhaps only in part. Its tag and length are new, and its value is compared in turn.
 			m.add(now[f.start:f.value])
 			m.message(olds[next].value, olds[next].end, now[f.value:f.end], depth-1)
 			next++
@@ -122,6 +124,7 @@ func (m *maker) index(fields []field) map[string]int {
 
 func (m *maker) bytesOf(f field) []byte { return m.old[f.start:f.end] }
 
+// copy extends the pending step if the range follows on from it, and otherwise begins a new step.
 func (m *maker) copy(start, end int) {
 	if start != m.end || len(m.pending.added) > 0 {
 		m.flush()

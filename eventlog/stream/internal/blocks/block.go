@@ -39,8 +39,8 @@ type block struct {
 	records []record
 	fault   string // the first thing wrong with the file
 	sound   int    // the number of bytes before the fault, or all
-	// stranded says that messages follow the fault, and would be cut off with it.
-	stranded bool
+	// messagesAfterFault says that messages follow the fault, and would be cut off with it.
+	messagesAfterFault bool
 }
 
 func newChecksum(key string) (hash.Hash64, error) {
@@ -69,7 +69,7 @@ func (s Store) readBlock(number int) (*block, error) {
 		}
 		if r.seq != 0 && r.seq&notMessage == 0 {
 			b.records = append(b.records, r)
-			b.stranded = b.fault != ""
+			b.messagesAfterFault = b.fault != ""
 		}
 		offset += r.size
 	}
@@ -147,7 +147,8 @@ func parseRecord(content []byte, offset int, checksum hash.Hash64) (r record, fa
 		if len(rest) < 4 || int64(le.Uint32(rest)) > int64(len(rest)-4) {
 			return record{}, altered
 		}
-		headerSize, rest = int(le.Uint32(rest)), rest[4:]
+		headerSize = int(le.Uint32(rest))
+		rest = rest[4:]
 	}
 	checksum.Reset()
 	checksum.Write(raw[4:20])

@@ -18,10 +18,10 @@ type Files struct {
 	// Bytes is the size of all the files.
 	Bytes int64
 
-	mu     sync.Mutex
-	files  []file
-	recent [2]*block
-	hazard string
+	mu          sync.Mutex
+	files       []file
+	recent      [2]*block // the files that were read last, the latest first
+	unsafeFault string    // a fault that has messages behind it, if one was seen
 }
 
 type file struct {
@@ -65,9 +65,9 @@ func (f *Files) load(i int) (*block, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.recent[0], f.recent[1] = b, f.recent[0]
-	if b.stranded {
-		f.hazard = b.fault
+	f.recent = [2]*block{b, f.recent[0]}
+	if b.messagesAfterFault {
+		f.unsafeFault = b.fault
 	}
 	f.files[i].located = true
 	f.files[i].first = 0
@@ -117,7 +117,8 @@ func (f *Files) holder(seq uint64) (int, error) {
 		case err != nil:
 			return 0, err
 		case i < 0 || f.files[i].first <= seq:
-			holder, low = i, middle+1
+			holder = i
+			low = middle + 1
 		default:
 			high = middle
 		}
@@ -165,19 +166,19 @@ func (f *Files) FirstOfNewest(n int) (uint64, error) {
 	return lowest, nil
 }
 
-// Hazard returns an *eventlog.Damage if a file read so far has messages behind a damaged record.
+// CheckSafeToOpen returns an *eventlog.Damage if a file read so far has messages behind a damaged record.
 // That record may be one that nobody needs, such as a purged message, but the server would cut the file there.
-func (f *Files) Hazard() error {
+func (f *Files) CheckSafeToOpen() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.hazard == "" {
+	if f.unsafeFault == "" {
 		return nil
 	}
-	return eventlog.Damaged(0, "%s", f.hazard)
+	return eventlog.Damaged(0, "%s", f.unsafeFault)
 }
 
-// CheckHolder returns an *eventlog.Damage if anything is wrong with the file that holds a sequence.
-func (f *Files) CheckHolder(seq uint64) error {
+// CheckFileOf returns an *eventlog.Damage if anything is wrong with the file that holds a sequence.
+func (f *Files) CheckFileOf(seq uint64) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	holder, err := f.holder(seq)
@@ -205,11 +206,12 @@ func (f *Files) Message(seq uint64) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if at, ok := b.find(seq); ok {
+		at, found := b.find(seq)
+		if found {
 			return b.records[at].data, nil
 		}
 		if b.fault != "" {
-			return nil, eventlog.Damaged(seq, "%s", b.fault)
+			return nil, &eventlog.Damage{Frame: seq, Cause: b.fault, Stored: b.gapBefore(at)}
 		}
 	}
 	return nil, eventlog.Damaged(seq, "no file in %s holds it: one was cut short or removed", f.store.MessageDir())
@@ -218,4 +220,16 @@ func (f *Files) Message(seq uint64) ([]byte, error) {
 // find returns the place of the first record with a sequence or a later one, and whether it has that sequence.
 func (b *block) find(seq uint64) (int, bool) {
 	return slices.BinarySearchFunc(b.records, seq, func(r record, seq uint64) int { return cmp.Compare(r.seq, seq) })
+}
+
+// gapBefore returns a copy of the bytes between an intact record, or the end of the file, and the intact record before it.
+func (b *block) gapBefore(at int) []byte {
+	gap := b.content
+	if at < len(b.records) {
+		gap = gap[:b.records[at].offset]
+	}
+	if at > 0 {
+		gap = gap[b.records[at-1].offset+b.records[at-1].size:]
+	}
+	return slices.Clone(gap)
 }

@@ -14,7 +14,7 @@ import (
 // Prepare finishes what a crash interrupted, and writes an index with which the server starts without
 // reading the files. The Files are of no further use. It returns the size of the torn write that it removed.
 //
-// The caller must have found every message from the last acknowledged one on, and no Hazard: whatever follows the last
+// The caller must have found every message from the last acknowledged one on, and CheckSafeToOpen must pass: whatever follows the last
 // intact message is removed. So are the files before the message first, which retention had begun to remove.
 func (f *Files) Prepare(first, acknowledged uint64) (torn int, err error) {
 	f.mu.Lock()
@@ -42,7 +42,7 @@ func (f *Files) Prepare(first, acknowledged uint64) (torn int, err error) {
 			return 0, errors.WithStack(err)
 		}
 	}
-	if err := newest.settle(acknowledged); err != nil {
+	if err := newest.trimAndSync(acknowledged); err != nil {
 		return 0, err
 	}
 	tail := newest.content[newest.sound-checksumSize : newest.sound]
@@ -58,9 +58,9 @@ func (s Store) prepareEmpty() error {
 	return errors.WithStack(os.RemoveAll(s.indexPath()))
 }
 
-// settle cuts a torn write off the newest file, and makes the rest durable. A message that was never acknowledged is
+// trimAndSync cuts a torn write off the newest file, and makes the rest durable. A message that was never acknowledged is
 // written again first: if its fsync failed, it can be read, but the kernel will not try to store it a second time.
-func (b *block) settle(acknowledged uint64) error {
+func (b *block) trimAndSync(acknowledged uint64) error {
 	file, err := os.OpenFile(b.path, os.O_WRONLY, 0)
 	if err != nil {
 		return errors.WithStack(err)
@@ -108,7 +108,8 @@ func (f *Files) extents(first uint64, oldestAt, newestAt int) ([]extent, error) 
 		previous.last = e.first - 1
 		if e.firstTime == 0 {
 			// The true times are not known. Early ones keep the file out of the duplicate window.
-			e.firstTime, e.lastTime = previous.lastTime, previous.lastTime
+			e.firstTime = previous.lastTime
+			e.lastTime = previous.lastTime
 		}
 		extents = append(extents, e)
 	}

@@ -10,20 +10,21 @@ import (
 // ErrOccupied says that Replace was given the name of an external stream that holds, or may hold, any part of a log.
 var ErrOccupied = errors.New("a new log needs a stream name that is not in use")
 
-// vacate clears the name for a new generation, unless that could lose anything.
+// clearName clears the name for a new generation, unless that could lose anything.
 // Snapshots and a head that have outlived their stream are all that is left of a log.
-func (s *Stream) vacate(ctx context.Context) error {
+func (s *Stream) clearName(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
-	heads, snapshots := "KV_"+headBucket(s.name), objectStream(blobBucket(s.name))
+	heads := "KV_" + headBucket(s.name)
+	snapshots := s.snapshotStream()
 	var found []string
 	for _, name := range []string{s.name, heads, snapshots} {
-		stream, err := s.js.Stream(ctx, name)
+		stream, err := s.findStream(ctx, name)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
 			continue
 		}
 		if err != nil {
-			return errors.Wrapf(err, "looking up the stream %s", name)
+			return err
 		}
 		switch info := stream.CachedInfo(); {
 		case leaderless(info):
@@ -53,7 +54,7 @@ func (s *Stream) checkNoHead(ctx context.Context) error {
 	if err != nil {
 		return errors.Wrapf(err, "opening the bucket %s", headBucket(s.name))
 	}
-	recorded, err := sharedHead{bucket}.read(ctx)
+	recorded, err := sharedHead{bucket: bucket}.read(ctx)
 	if err == nil && recorded.Frame > 0 {
 		return errors.Wrapf(ErrOccupied, "the bucket %s records frame %d", headBucket(s.name), recorded.Frame)
 	}
