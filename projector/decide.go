@@ -8,36 +8,39 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-func (s *State) decide(e eventlog.Event, d *eventlog.Decision) error {
+// decide opens a decision. It takes effect on the state at once, before anything is written to the API server.
+func (s *State) decide(e eventlog.Event, decision *eventlog.Decision) error {
 	if !s.synced {
 		return errors.New("no decision may come before Synced")
 	}
-	if d.Action == eventlog.ActionWithdraw {
-		return s.withdraw(d)
+	if decision.Action == eventlog.ActionWithdraw {
+		return s.withdraw(decision)
 	}
-	pod, err := s.pendingPod(d.Pod)
+	pod, err := s.pendingPod(decision.Pod)
 	if err != nil {
 		return err
 	}
-	if d.Action == eventlog.ActionBind && d.Node == "" {
+	if decision.Action == eventlog.ActionBind && decision.Node == "" {
 		return errors.New("the binding names no node")
 	}
 	if earlier := s.open[pod.Last.Seq]; earlier != nil && earlier.OnlyReports() {
 		delete(s.open, earlier.Seq)
-		s.mark(entryID{table: tableOpen, seq: earlier.Seq})
+		s.markDirty(entryID{table: tableOpen, seq: earlier.Seq})
 	}
-	open := &Open{Seq: e.Seq, Time: e.Time, Decision: d}
+	open := &Open{Seq: e.Seq, Time: e.Time, Decision: decision}
 	s.open[e.Seq] = open
-	s.mark(entryID{table: tableOpen, seq: e.Seq})
-	s.mark(entryID{table: tableFacts, key: pod.Key})
+	s.markDirty(entryID{table: tableOpen, seq: e.Seq})
+	s.markDirty(entryID{table: tableScheduling, key: pod.Key})
 	s.touch(eventlog.KindPod, pod.Key)
-	pod.Last, pod.Answers = Attempt{}, nil
-	if d.Action == eventlog.ActionBind {
-		s.reserve(open)
+	pod.Last = Attempt{}
+	pod.Answers = nil
+	if decision.Action == eventlog.ActionBind {
+		s.reserveBinding(open)
 		return nil
 	}
-	pod.Nominated, pod.Last = d.Node, Attempt{e.Seq, e.Time, d.Message}
-	s.evict(open)
+	pod.Nominated = decision.Node
+	pod.Last = Attempt{Seq: e.Seq, Time: e.Time, Message: decision.Message}
+	s.applyPreemption(open)
 	return nil
 }
 
@@ -47,12 +50,13 @@ func (o *Open) OnlyReports() bool {
 	return (o.Action == eventlog.ActionReject || o.Action == eventlog.ActionError) && len(o.Claims) == 0
 }
 
-func (s *State) reserve(open *Open) {
+// reserveBinding holds the pod's room, and the volumes and claims that were chosen with the node.
+func (s *State) reserveBinding(open *Open) {
 	s.hold(open, eventlog.KindPod, open.Pod.Key)
 	node := eventlog.Key{Name: open.Node}
 	if s.Get(eventlog.KindNode, node) != nil {
 		s.chosen[open.Node] = open.Seq
-		s.mark(entryID{table: tableChosen, key: node})
+		s.markDirty(entryID{table: tableChosen, key: node})
 	}
 	for _, choice := range open.Volumes {
 		if choice.Volume == "" {
@@ -66,7 +70,8 @@ func (s *State) reserve(open *Open) {
 	}
 }
 
-func (s *State) evict(open *Open) {
+// applyPreemption marks the victims, and takes the nomination from the less important pods that no longer fit.
+func (s *State) applyPreemption(open *Open) {
 	for _, ref := range open.Victims {
 		if victim := s.Pod(ref.Key); victim != nil && victim.UID == ref.UID && !victim.Terminating() {
 			s.hold(open, eventlog.KindPod, ref.Key)
@@ -74,28 +79,30 @@ func (s *State) evict(open *Open) {
 	}
 	for _, ref := range open.Displaced {
 		if pod := s.Pod(ref.Key); pod != nil && pod.UID == ref.UID {
-			pod.Nominated, pod.Last.Message = "", ""
+			pod.Nominated = ""
+			pod.Last.Message = ""
 			s.touch(eventlog.KindPod, ref.Key)
-			s.mark(entryID{table: tableFacts, key: ref.Key})
+			s.markDirty(entryID{table: tableScheduling, key: ref.Key})
 		}
 	}
 }
 
-// withdraw frees nothing: the outcome does, once the binder has made sure that the decision cannot land.
-func (s *State) withdraw(d *eventlog.Decision) error {
-	open := s.open[d.Withdraws]
+// withdraw only marks a decision, whose write may be on its way. What it holds is freed by its
+// outcome, once the binder has made sure that the write cannot succeed any more.
+func (s *State) withdraw(decision *eventlog.Decision) error {
+	open := s.open[decision.Withdraws]
 	if open == nil || open.Result != 0 {
-		return errors.Newf("decision %d is not open", d.Withdraws)
+		return errors.Newf("decision %decision is not open", decision.Withdraws)
 	}
 	open.Withdrawn = true
-	s.mark(entryID{table: tableOpen, seq: open.Seq})
+	s.markDirty(entryID{table: tableOpen, seq: open.Seq})
 	return nil
 }
 
 func (s *State) progress(p *eventlog.Progress) error {
 	open := s.open[p.Decision]
 	if open == nil || open.Result != 0 || open.Action != eventlog.ActionBind {
-		return errors.Newf("decision %d is not an open binding", p.Decision)
+		return errors.Newf("decision %decision is not an open binding", p.Decision)
 	}
 	switch p.Step {
 	case eventlog.StepBindByUID:
@@ -106,17 +113,44 @@ func (s *State) progress(p *eventlog.Progress) error {
 	case eventlog.StepBlocked:
 		return nil
 	}
-	s.mark(entryID{table: tableOpen, seq: open.Seq})
+	s.markDirty(entryID{table: tableOpen, seq: open.Seq})
 	return nil
 }
 
-func (s *State) conclude(outcome *eventlog.Outcome) {
+// applyOutcome ends the holds on what the binder did not write. The others last until the write is observed.
+func (s *State) applyOutcome(outcome *eventlog.Outcome) {
 	open := s.open[outcome.Decision]
 	if open == nil || open.Result != 0 {
-		return // a report that a later decision replaced while it was being written
+		return // A later decision replaced this report while it was being written.
 	}
 	open.Result = outcome.Result
-	if pod := s.Pod(open.Pod.Key); pod != nil && pod.Last.Seq == open.Seq && outcome.Result != eventlog.ResultDone {
+	failed := outcome.Result != eventlog.ResultDone
+	if pod := s.Pod(open.Pod.Key); pod != nil && failed {
+		s.applyFailure(pod, open, outcome)
+	}
+	// If an object was written twice, the first version counts.
+	written := map[objectID]uint64{}
+	for _, write := range slices.Backward(outcome.Written) {
+		written[objectID{write.Kind, write.Key}] = write.Version
+	}
+	s.release(open, func(hold *Hold) bool {
+		if hold.Kind == eventlog.KindPod && open.Action == eventlog.ActionBind {
+			return failed
+		}
+		version, wasWritten := written[objectID{hold.Kind, hold.Key}]
+		if !wasWritten || hold.Kind == eventlog.KindPod {
+			return !wasWritten
+		}
+		// The watch may have shown the write before its outcome was logged.
+		hold.Until = version
+		object := s.Get(hold.Kind, hold.Key)
+		return object == nil || object.Version >= hold.Until
+	})
+}
+
+// applyFailure updates the pod of a decision that was not carried out.
+func (s *State) applyFailure(pod *Pod, open *Open, outcome *eventlog.Outcome) {
+	if pod.Last.Seq == open.Seq {
 		// The answer did not reach the pod, so the next one is no repeat.
 		pod.Last = Attempt{}
 		// A webhook may refuse a preemption for ever. One that has evicted nobody must not keep the node's free room from others.
@@ -124,27 +158,11 @@ func (s *State) conclude(outcome *eventlog.Outcome) {
 			s.touch(eventlog.KindPod, pod.Key)
 			pod.Nominated = ""
 		}
-		s.mark(entryID{table: tableFacts, key: pod.Key})
+		s.markDirty(entryID{table: tableScheduling, key: pod.Key})
 	}
 	// A conflict says only that the pod had changed, so a preemptor keeps the room that it made.
-	if pod := s.Pod(open.Pod.Key); pod != nil && pod.Placement == open && outcome.Result != eventlog.ResultDone && outcome.Result != eventlog.ResultConflict {
+	if pod.Placement == open && outcome.Result != eventlog.ResultConflict {
 		pod.Nominated = ""
-		s.mark(entryID{table: tableFacts, key: pod.Key})
+		s.markDirty(entryID{table: tableScheduling, key: pod.Key})
 	}
-	written := map[objectID]uint64{}
-	for _, w := range slices.Backward(outcome.Written) {
-		written[objectID{w.Kind, w.Key}] = w.Version
-	}
-	s.release(open, func(h *Hold) bool {
-		if h.Kind == eventlog.KindPod && open.Action == eventlog.ActionBind {
-			return outcome.Result != eventlog.ResultDone
-		}
-		version, wasWritten := written[objectID{h.Kind, h.Key}]
-		if !wasWritten || h.Kind == eventlog.KindPod {
-			return !wasWritten
-		}
-		h.Until = version
-		object := s.Get(h.Kind, h.Key)
-		return object == nil || object.Version >= h.Until
-	})
 }

@@ -24,7 +24,7 @@ const (
 	tableHead = iota + 1
 	tableEpoch
 	tableObjects
-	tableFacts
+	tableScheduling
 	tableOpen
 	tableChosen
 	tablePaused
@@ -53,14 +53,15 @@ func (s *State) TrackChanges() { s.dirty = map[entryID]struct{}{} }
 
 // TakeChanges returns the entries that changed since the last call, sorted by key.
 func (s *State) TakeChanges() []Entry {
-	s.mark(entryID{table: tableHead})
+	s.markDirty(entryID{table: tableHead})
 	ids := slices.AppendSeq(make([]entryID, 0, len(s.dirty)), maps.Keys(s.dirty))
 	changes := slices.AppendSeq(make([]Entry, 0, len(ids)), owned(s.entries(ids)))
 	s.TrackChanges()
 	return changes
 }
 
-func (s *State) mark(id entryID) {
+// markDirty notes that an entry was added, changed or removed.
+func (s *State) markDirty(id entryID) {
 	if s.dirty != nil {
 		s.dirty[id] = struct{}{}
 	}
@@ -87,8 +88,8 @@ func (s *State) ids() []entryID {
 		}
 	}
 	for key, pod := range s.pods {
-		if pod.hasFacts() {
-			ids = append(ids, entryID{table: tableFacts, key: key})
+		if pod.hasSchedulingState() {
+			ids = append(ids, entryID{table: tableScheduling, key: key})
 		}
 	}
 	for seq := range s.open {
@@ -106,7 +107,7 @@ func (s *State) ids() []entryID {
 	return ids
 }
 
-// entries yields values that are valid only until the next.
+// entries encodes the entries in the order of their keys. It reuses one buffer, so a value is valid only until the next.
 func (s *State) entries(ids []entryID) iter.Seq[Entry] {
 	type keyed struct {
 		key []byte
@@ -114,13 +115,14 @@ func (s *State) entries(ids []entryID) iter.Seq[Entry] {
 	}
 	sorted := make([]keyed, len(ids))
 	for i := range ids {
-		sorted[i] = keyed{ids[i].bytes(), &ids[i]}
+		sorted[i] = keyed{key: ids[i].bytes(), id: &ids[i]}
 	}
 	slices.SortFunc(sorted, func(a, b keyed) int { return bytes.Compare(a.key, b.key) })
 	return func(yield func(Entry) bool) {
 		var scratch []byte
 		for _, k := range sorted {
-			entry, c := Entry{Key: k.key}, wire.Writer(scratch[:0])
+			entry := Entry{Key: k.key}
+			c := wire.Writer(scratch[:0])
 			if s.encode(*k.id, c) {
 				scratch = c.Buffer()
 				entry.Value = scratch
@@ -132,10 +134,11 @@ func (s *State) entries(ids []entryID) iter.Seq[Entry] {
 	}
 }
 
+// owned copies each value, so that the caller may keep it.
 func owned(entries iter.Seq[Entry]) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		for entry := range entries {
-			if !yield(Entry{entry.Key, bytes.Clone(entry.Value)}) {
+			if !yield(Entry{Key: entry.Key, Value: bytes.Clone(entry.Value)}) {
 				return
 			}
 		}
@@ -159,10 +162,10 @@ func (s *State) encode(id entryID, c *wire.Coder) bool {
 			eventlog.CodeKey(c, &id.key)
 			object.codeVersion(c)
 		}
-	case tableFacts:
-		if pod := s.Pod(id.key); pod != nil && pod.hasFacts() {
+	case tableScheduling:
+		if pod := s.Pod(id.key); pod != nil && pod.hasSchedulingState() {
 			eventlog.CodeKey(c, &id.key)
-			pod.codeFacts(c)
+			pod.codeSchedulingState(c)
 		}
 	case tableOpen:
 		if open := s.open[id.seq]; open != nil {
@@ -193,7 +196,8 @@ func (s *State) codeHead(c *wire.Coder) {
 	wire.Bool(c, &s.synced)
 	seen := slices.DeleteFunc(slices.Collect(eventlog.Kinds()), func(k eventlog.Kind) bool { return s.kinds[k].highest == 0 })
 	wire.List(c, &seen, func(c *wire.Coder, kind *eventlog.Kind) {
-		if eventlog.CodeKind(c, kind); c.Err() == nil {
+		eventlog.CodeKind(c, kind)
+		if c.Err() == nil {
 			wire.Uint(c, &s.kinds[*kind].highest)
 		}
 	})

@@ -28,7 +28,8 @@ func (s *State) Apply(e eventlog.Event) error {
 	if err := s.fold(e); err != nil {
 		return errors.Wrapf(err, "event %d (%s)", e.Seq, e.Body.Type())
 	}
-	s.seq, s.time = e.Seq, e.Time
+	s.seq = e.Seq
+	s.time = e.Time
 	return nil
 }
 
@@ -48,7 +49,7 @@ func (s *State) fold(e eventlog.Event) error {
 	case *eventlog.Decision:
 		return s.decide(e, body)
 	case *eventlog.Outcome:
-		s.conclude(body)
+		s.applyOutcome(body)
 	case *eventlog.Progress:
 		return s.progress(body)
 	case *eventlog.Pause:
@@ -59,14 +60,17 @@ func (s *State) fold(e eventlog.Event) error {
 	return nil
 }
 
+// beginEpoch drops the answers that no decision used, since the attempts that asked for them have ended.
 func (s *State) beginEpoch(seq uint64, epoch *eventlog.Epoch) {
 	s.retrySetAside(epoch)
-	s.epoch, s.epochSeq, s.synced = epoch, seq, false
-	s.mark(entryID{table: tableEpoch})
+	s.epoch = epoch
+	s.epochSeq = seq
+	s.synced = false
+	s.markDirty(entryID{table: tableEpoch})
 	for _, pod := range s.pods {
 		if len(pod.Answers) > 0 {
 			pod.Answers = nil
-			s.mark(entryID{table: tableFacts, key: pod.Key})
+			s.markDirty(entryID{table: tableScheduling, key: pod.Key})
 		}
 	}
 }
@@ -95,7 +99,7 @@ func (s *State) answer(seq uint64, answer *eventlog.Answer) error {
 	// An attempt asks its topics in order, so an answer replaces those from its own topic on.
 	earlier := slices.DeleteFunc(slices.Clone(pod.Answers), func(a Answer) bool { return a.Topic >= answer.Topic })
 	pod.Answers = append(earlier, Answer{seq, answer})
-	s.mark(entryID{table: tableFacts, key: pod.Key})
+	s.markDirty(entryID{table: tableScheduling, key: pod.Key})
 	return nil
 }
 
@@ -108,10 +112,10 @@ func (s *State) pendingPod(ref eventlog.Ref) (*Pod, error) {
 	return pod, nil
 }
 
-// touch must be called before the object is replaced.
+// touch adds an object to Touched. It must be called before the object is replaced, so that it sees the old version.
 func (s *State) touch(kind eventlog.Kind, key eventlog.Key) {
 	if !s.wasTouched(kind, key) {
-		s.touched = append(s.touched, Touch{kind, key, s.Get(kind, key)})
+		s.touched = append(s.touched, Touch{Kind: kind, Key: key, Old: s.Get(kind, key)})
 	}
 }
 

@@ -11,7 +11,7 @@ type Object struct {
 	eventlog.Ref
 	Version uint64
 	Manager string
-	Since   uint64 // the event that first showed this incarnation
+	Since   uint64 // the event that first showed the object with this UID
 	Raw     []byte // as logged
 	Value   eventlog.Object
 

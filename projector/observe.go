@@ -8,45 +8,50 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-func (s *State) observe(seq uint64, o *eventlog.Observed) error {
-	if o.Kind == eventlog.KindPod {
-		s.latest = s.Pod(o.Key)
+func (s *State) observe(seq uint64, observed *eventlog.Observed) error {
+	if observed.Kind == eventlog.KindPod {
+		s.latest = s.Pod(observed.Key)
 	}
-	old := s.Get(o.Kind, o.Key)
-	if (old == nil) != (o.Op == eventlog.OpAdded) || old != nil && old.UID != o.UID {
-		return errors.Newf("%s %q with UID %q cannot be %s here", o.Kind, o.String(), o.UID, o.Op)
+	old := s.Get(observed.Kind, observed.Key)
+	possible := old == nil
+	if observed.Op != eventlog.OpAdded {
+		possible = old != nil && old.UID == observed.UID
 	}
-	if o.Op == eventlog.OpDeleted {
+	if !possible {
+		return errors.Newf("%s %q with UID %q cannot be %s here", observed.Kind, observed.String(), observed.UID, observed.Op)
+	}
+	if observed.Op == eventlog.OpDeleted {
 		s.remove(old)
 	} else {
-		object, err := successor(old, o, seq)
+		object, err := successor(old, observed, seq)
 		if err != nil {
-			return errors.Wrapf(err, "%s %q", o.Kind, o.String())
+			return errors.Wrapf(err, "%s %q", observed.Kind, observed.String())
 		}
-		if err := s.put(object, s.takeDraft(o)); err != nil {
+		if err := s.put(object, s.takePredecoded(observed)); err != nil {
 			return err
 		}
-		s.weigh(object, old == nil)
+		s.applyEvidence(object, old == nil)
 	}
-	s.kinds[o.Kind].highest = max(s.kinds[o.Kind].highest, o.Version)
-	s.markObject(o.Kind, o.Key, old)
+	s.kinds[observed.Kind].highest = max(s.kinds[observed.Kind].highest, observed.Version)
+	s.markObject(observed.Kind, observed.Key, old)
 	return nil
 }
 
 // successor returns the version that an event makes of old, which is nil for a new object. It is not decoded yet.
-func successor(old *Object, o *eventlog.Observed, seq uint64) (*Object, error) {
-	object := &Object{Kind: o.Kind, Ref: o.Ref, Version: o.Version, Manager: o.Manager, Since: seq}
+func successor(old *Object, observed *eventlog.Observed, seq uint64) (*Object, error) {
+	object := &Object{Kind: observed.Kind, Ref: observed.Ref, Version: observed.Version, Manager: observed.Manager, Since: seq}
 	var previous []byte
 	if old != nil {
-		object.Since, previous = old.Since, old.Raw
+		object.Since = old.Since
+		previous = old.Raw
 	}
 	var err error
-	object.Raw, err = o.Whole(previous)
+	object.Raw, err = observed.Whole(previous)
 	if err != nil {
 		return nil, err
 	}
 	// Only a delta may lead here: an event of format 1 must give the entries, and so the digest, that it always gave.
-	if old != nil && len(o.Delta) > 0 && bytes.Equal(object.Raw, previous) {
+	if old != nil && len(observed.Delta) > 0 && bytes.Equal(object.Raw, previous) {
 		object.stored = new(old.storedStamp())
 	}
 	return object, nil
@@ -56,28 +61,29 @@ func successor(old *Object, o *eventlog.Observed, seq uint64) (*Object, error) {
 func (s *State) markObject(kind eventlog.Kind, key eventlog.Key, old *Object) {
 	now := s.Get(kind, key)
 	if !now.hasVersionEntry() {
-		s.mark(entryID{table: tableObjects, kind: kind, key: key})
+		s.markDirty(entryID{table: tableObjects, kind: kind, key: key})
 	}
 	if now.hasVersionEntry() || old.hasVersionEntry() {
-		s.mark(entryID{table: tableVersions, kind: kind, key: key})
+		s.markDirty(entryID{table: tableVersions, kind: kind, key: key})
 	}
 }
 
 // put decodes an object and stores it.
-func (s *State) put(object *Object, draft Predecoded) error {
+func (s *State) put(object *Object, early Predecoded) error {
 	s.touch(object.Kind, object.Key)
 	put := s.putOther
 	if object.Kind == eventlog.KindPod {
 		put = s.putPod
 	}
-	if err := put(object, draft); err != nil {
+	if err := put(object, early); err != nil {
 		return errors.Wrapf(err, "decoding %s %q", object.Kind, object.String())
 	}
 	return nil
 }
 
-func (s *State) putOther(object *Object, draft Predecoded) error {
-	if object.Value = draft.value; object.Value == nil {
+func (s *State) putOther(object *Object, early Predecoded) error {
+	object.Value = early.value
+	if object.Value == nil {
 		object.Value = object.Kind.New()
 		if err := object.Value.Unmarshal(object.Raw); err != nil {
 			return err
@@ -87,9 +93,9 @@ func (s *State) putOther(object *Object, draft Predecoded) error {
 	return nil
 }
 
-func (s *State) putPod(object *Object, draft Predecoded) error {
+func (s *State) putPod(object *Object, early Predecoded) error {
 	pod := s.Pod(object.Key)
-	value, spec, err := s.specs.decodePod(object.Raw, pod, draft)
+	value, spec, err := s.specs.decodePod(object.Raw, pod, early)
 	if err != nil {
 		return err
 	}
@@ -103,12 +109,15 @@ func (s *State) putPod(object *Object, draft Predecoded) error {
 		s.specs.release(pod.Spec)
 	}
 	object.Value = value
-	pod.Object, pod.Value, pod.Spec, s.latest = object, value, spec, pod
+	pod.Object = object
+	pod.Value = value
+	pod.Spec = spec
+	s.latest = pod
 	return nil
 }
 
-// weigh ends the reservations that a new version is evidence against.
-func (s *State) weigh(object *Object, first bool) {
+// applyEvidence ends the holds whose write a new version shows, and brings a pod's nomination up to date.
+func (s *State) applyEvidence(object *Object, isNew bool) {
 	if object.Kind != eventlog.KindPod {
 		for _, open := range s.Holders(object.Kind, object.Key) {
 			s.release(open, func(h *Hold) bool { return h.is(object) && h.Until != 0 && h.Until <= object.Version })
@@ -116,8 +125,8 @@ func (s *State) weigh(object *Object, first bool) {
 		return
 	}
 	pod := s.Pod(object.Key)
-	settled := pod.Value.Spec.NodeName != "" || pod.Finished()
-	if settled {
+	placedOrDone := pod.Value.Spec.NodeName != "" || pod.Finished()
+	if placedOrDone {
 		s.releaseOn(pod.Placement, object)
 	}
 	if pod.Value.DeletionTimestamp != nil {
@@ -126,14 +135,14 @@ func (s *State) weigh(object *Object, first bool) {
 	// The status lags behind Berth's own nominations. A shadow makes none, so it follows the status.
 	shadow := s.epoch != nil && s.epoch.Mode == eventlog.ModeShadow
 	switch {
-	case settled && pod.hasFacts():
-		pod.forget()
-	case !settled && (first || shadow) && pod.Placement == nil:
+	case placedOrDone && pod.hasSchedulingState():
+		pod.clearSchedulingState()
+	case !placedOrDone && (isNew || shadow) && pod.Placement == nil:
 		pod.Nominated = pod.Value.Status.NominatedNodeName
 	default:
 		return
 	}
-	s.mark(entryID{table: tableFacts, key: pod.Key})
+	s.markDirty(entryID{table: tableScheduling, key: pod.Key})
 }
 
 func (s *State) remove(object *Object) {
@@ -150,15 +159,16 @@ func (s *State) remove(object *Object) {
 		s.endSetAside(object.Key)
 		delete(s.pods, object.Key)
 		s.latest = nil
-		s.mark(entryID{table: tableFacts, key: object.Key})
+		s.markDirty(entryID{table: tableScheduling, key: object.Key})
 	case eventlog.KindNode:
 		delete(s.chosen, object.Name)
-		s.mark(entryID{table: tableChosen, key: object.Key})
+		s.markDirty(entryID{table: tableChosen, key: object.Key})
 	default:
 	}
 	delete(s.kinds[object.Kind].objects, object.Key)
 }
 
+// releaseOn ends a decision's hold on one object. The decision may be nil.
 func (s *State) releaseOn(open *Open, object *Object) {
 	if open != nil {
 		s.release(open, func(h *Hold) bool { return h.is(object) })

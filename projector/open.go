@@ -76,6 +76,7 @@ func (s *State) unlink(open *Open, hold Hold) {
 	}
 }
 
+// hold reserves an object for a decision.
 func (s *State) hold(open *Open, kind eventlog.Kind, key eventlog.Key) {
 	hold := Hold{Kind: kind, Key: key}
 	open.Holds = append(open.Holds, hold)
@@ -99,7 +100,7 @@ func (s *State) release(open *Open, ended func(*Hold) bool) {
 	if open.Result != 0 && len(kept) == 0 {
 		delete(s.open, open.Seq)
 	}
-	s.mark(entryID{table: tableOpen, seq: open.Seq})
+	s.markDirty(entryID{table: tableOpen, seq: open.Seq})
 }
 
 func (o *Open) code(c *wire.Coder) {

@@ -34,7 +34,7 @@ func (s *State) pause(e eventlog.Event, pause *eventlog.Pause) {
 	} else {
 		s.paused[pause.Namespace] = &Pause{Seq: e.Seq, Time: e.Time, Pause: pause}
 	}
-	s.mark(entryID{table: tablePaused, key: eventlog.Key{Name: pause.Namespace}})
+	s.markDirty(entryID{table: tablePaused, key: eventlog.Key{Name: pause.Namespace}})
 }
 
 func (p *Pause) code(c *wire.Coder) {

@@ -12,8 +12,10 @@ func (e Entry) Pod() *Object {
 	if len(e.Key) < 2 || e.Key[0] != tableObjects || eventlog.Kind(e.Key[1]) != eventlog.KindPod {
 		return nil
 	}
-	pod, c := &Object{}, wire.Reader(e.Value)
-	if pod.code(c); c.Err() != nil {
+	pod := &Object{}
+	c := wire.Reader(e.Value)
+	pod.code(c)
+	if c.Err() != nil {
 		return nil
 	}
 	return pod

@@ -10,15 +10,15 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/wire"
 )
 
-// Pod is one incarnation of a pod. The fold updates it in place.
+// Pod is a pod with what the scheduler has decided about it. The fold updates it in place, for as long as its UID lasts.
 type Pod struct {
 	*Object
 	Value *corev1.Pod
 	Spec  *Spec
 
-	Nominated string  // the node on which room is kept for it while it is pending
-	Last      Attempt // the last logged answer that was not a binding, while it stands
-	Answers   []Answer
+	Nominated string   // the node on which room is kept for it while it is pending
+	Last      Attempt  // the last logged answer that was not a binding, while it stands
+	Answers   []Answer // the replies of extenders and of the device allocator that its next decision may use
 
 	Placement *Open // the decision that holds its room until it is seen bound
 	Eviction  *Open // the decision that marks it as a victim until it is seen terminating
@@ -68,14 +68,21 @@ func (p *Pod) Preempted() bool {
 	})
 }
 
-// hasFacts reports whether the pod has anything to store beside its object.
-func (p *Pod) hasFacts() bool { return p.Nominated != "" || p.Last.Seq != 0 || len(p.Answers) > 0 }
+// hasSchedulingState reports whether the pod has anything to store beside its object.
+func (p *Pod) hasSchedulingState() bool {
+	return p.Nominated != "" || p.Last.Seq != 0 || len(p.Answers) > 0
+}
 
-func (p *Pod) forget() { p.Nominated, p.Last, p.Answers = "", Attempt{}, nil }
+func (p *Pod) clearSchedulingState() {
+	p.Nominated = ""
+	p.Last = Attempt{}
+	p.Answers = nil
+}
 
-func (p *Pod) codeFacts(c *wire.Coder) {
+func (p *Pod) codeSchedulingState(c *wire.Coder) {
 	wire.String(c, &p.Nominated)
-	if wire.Uint(c, &p.Last.Seq); p.Last.Seq != 0 {
+	wire.Uint(c, &p.Last.Seq)
+	if p.Last.Seq != 0 {
 		wire.Time(c, &p.Last.Time)
 		wire.String(c, &p.Last.Message)
 	}

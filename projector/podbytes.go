@@ -12,19 +12,22 @@ const (
 	fieldNodeName                         = 10
 )
 
-// Bound returns the pod as it would be logged once it has this node and status. It reads only the logged bytes.
+// Bound returns the pod as it would be logged once it has this node and status. It splices the
+// logged bytes, which spares a simulation from encoding the metadata and the spec of every pod again.
 func (p *Pod) Bound(node string, status *corev1.PodStatus) ([]byte, error) {
-	metadata, rest, errSplit := splitPod(p.Raw)
-	name, errName := findField(rest.spec, fieldNodeName)
+	parts, errSplit := splitPod(p.Raw)
+	name, errName := findField(parts.spec, fieldNodeName)
 	if err := errors.Join(errSplit, errName); err != nil {
 		return nil, err
 	}
 	const headers = 32 // room for the tags and lengths
-	before, after, statusSize := rest.spec[:name.start], rest.spec[name.start+len(name.whole):], status.Size()
+	before, after := name.around(parts.spec)
+	statusSize := status.Size()
 	specSize := len(before) + protowire.SizeTag(fieldNodeName) + protowire.SizeBytes(len(node)) + len(after)
-	raw := append(make([]byte, 0, len(metadata.whole)+specSize+statusSize+headers), metadata.whole...)
+	raw := append(make([]byte, 0, len(parts.metadata.whole)+specSize+statusSize+headers), parts.metadata.whole...)
 	raw = append(appendHeader(raw, fieldSpec, specSize), before...)
-	raw = append(append(appendHeader(raw, fieldNodeName, len(node)), node...), after...)
+	raw = append(appendHeader(raw, fieldNodeName, len(node)), node...)
+	raw = append(raw, after...)
 	raw = appendHeader(raw, fieldStatus, statusSize)
 	_, err := status.MarshalToSizedBuffer(raw[len(raw) : len(raw)+statusSize])
 	return raw[:len(raw)+statusSize], errors.WithStack(err)
@@ -34,34 +37,43 @@ func appendHeader(message []byte, number protowire.Number, size int) []byte {
 	return protowire.AppendVarint(protowire.AppendTag(message, number, protowire.BytesType), uint64(size))
 }
 
-// field is a length-delimited protobuf field; the zero value is an absent one.
-type field struct {
+// protoField is a length-delimited protobuf field; the zero value is an absent one.
+type protoField struct {
 	start        int
 	whole, value []byte
 }
 
-type podParts struct{ spec, status []byte }
+// around returns what comes before and after the field in its message.
+func (f protoField) around(message []byte) (before, after []byte) {
+	return message[:f.start], message[f.start+len(f.whole):]
+}
 
-func splitPod(raw []byte) (field, podParts, error) {
+// podParts is an encoded pod, cut up so that each part can be decoded or reused alone.
+type podParts struct {
+	metadata     protoField
+	spec, status []byte
+}
+
+func splitPod(raw []byte) (podParts, error) {
 	metadata, errMetadata := findField(raw, fieldMetadata)
 	spec, errSpec := findField(raw, fieldSpec)
 	status, errStatus := findField(raw, fieldStatus)
-	return metadata, podParts{spec.value, status.value}, errors.Join(errMetadata, errSpec, errStatus)
+	return podParts{metadata: metadata, spec: spec.value, status: status.value}, errors.Join(errMetadata, errSpec, errStatus)
 }
 
-func findField(message []byte, number protowire.Number) (field, error) {
+func findField(message []byte, number protowire.Number) (protoField, error) {
 	for start := 0; start < len(message); {
 		found, kind, size := protowire.ConsumeField(message[start:])
 		if size < 0 {
-			return field{}, errors.WithStack(protowire.ParseError(size))
+			return protoField{}, errors.WithStack(protowire.ParseError(size))
 		}
 		if found == number && kind == protowire.BytesType {
 			whole := message[start : start+size]
 			_, _, tagSize := protowire.ConsumeTag(whole)
 			value, _ := protowire.ConsumeBytes(whole[tagSize:])
-			return field{start, whole, value}, nil
+			return protoField{start: start, whole: whole, value: value}, nil
 		}
 		start += size
 	}
-	return field{}, nil
+	return protoField{}, nil
 }

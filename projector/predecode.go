@@ -8,38 +8,48 @@ import (
 
 // Predecoded is as much of an observed object as can be decoded without the state, and so on any goroutine.
 type Predecoded struct {
-	of          *eventlog.Observed
+	event       *eventlog.Observed
 	value       eventlog.Object // a pod lacks its spec, which the state may have already
 	hasMetadata bool
 }
 
-// Predecode returns the zero Predecoded for an event with no whole object, or with one that the fold will refuse.
+// Predecode lets a reader of the log decode events in parallel, ahead of the fold. It returns the zero
+// value for an event with no whole object, or with a damaged one, which the fold then refuses itself.
 func Predecode(e eventlog.Event) Predecoded {
-	o, ok := e.Body.(*eventlog.Observed)
-	if !ok || o.Op == eventlog.OpDeleted || len(o.Delta) > 0 {
+	observed, ok := e.Body.(*eventlog.Observed)
+	if !ok || observed.Op == eventlog.OpDeleted || len(observed.Delta) > 0 {
 		return Predecoded{}
 	}
-	draft := Predecoded{of: o, value: o.Kind.New(), hasMetadata: o.Op == eventlog.OpAdded}
-	pod, isPod := draft.value.(*corev1.Pod)
-	if !isPod {
-		if draft.value.Unmarshal(o.Object) != nil {
-			return Predecoded{}
-		}
-		return draft
-	}
-	metadata, rest, err := splitPod(o.Object)
-	if err != nil || pod.Status.Unmarshal(rest.status) != nil || draft.hasMetadata && pod.ObjectMeta.Unmarshal(metadata.value) != nil {
+	early := Predecoded{event: observed, value: observed.Kind.New(), hasMetadata: observed.Op == eventlog.OpAdded}
+	if err := early.unmarshal(observed.Object); err != nil {
 		return Predecoded{}
 	}
-	return draft
+	return early
 }
 
-// UsePredecoded gives a Predecoded to the Apply of its event, which must come next. It saves time and changes no result.
-func (s *State) UsePredecoded(draft Predecoded) { s.draft = draft }
-
-func (s *State) takeDraft(o *eventlog.Observed) (draft Predecoded) {
-	if s.draft.of == o {
-		draft, s.draft = s.draft, Predecoded{}
+func (p Predecoded) unmarshal(raw []byte) error {
+	pod, isPod := p.value.(*corev1.Pod)
+	if !isPod {
+		return p.value.Unmarshal(raw)
 	}
-	return draft
+	parts, err := splitPod(raw)
+	if err == nil {
+		err = pod.Status.Unmarshal(parts.status)
+	}
+	if err == nil && p.hasMetadata {
+		err = pod.ObjectMeta.Unmarshal(parts.metadata.value)
+	}
+	return err
+}
+
+// UsePredecoded hands a value to the Apply of its event, which must come next. It saves time and changes no result.
+func (s *State) UsePredecoded(early Predecoded) { s.early = early }
+
+func (s *State) takePredecoded(observed *eventlog.Observed) Predecoded {
+	early := s.early
+	if early.event != observed {
+		return Predecoded{}
+	}
+	s.early = Predecoded{}
+	return early
 }

@@ -38,16 +38,17 @@ func (s *State) restore(table byte, c *wire.Coder) {
 		s.epoch.Code(c)
 	case tableObjects:
 		object := &Object{}
-		if object.code(c); c.Err() == nil {
+		object.code(c)
+		if c.Err() == nil {
 			if err := s.put(object, Predecoded{}); err != nil {
 				c.Fail(err)
 			}
 		}
-	case tableFacts:
+	case tableScheduling:
 		var key eventlog.Key
 		eventlog.CodeKey(c, &key)
 		if pod := s.restoredPod(key, c); pod != nil {
-			pod.codeFacts(c)
+			pod.codeSchedulingState(c)
 		}
 	case tableVersions:
 		s.restoreVersion(c)
@@ -93,7 +94,8 @@ func (s *State) restoreVersion(c *wire.Coder) {
 
 func (s *State) restoreOpen(c *wire.Coder) {
 	open := &Open{Decision: &eventlog.Decision{}}
-	if open.code(c); c.Err() != nil {
+	open.code(c)
+	if c.Err() != nil {
 		return
 	}
 	s.open[open.Seq] = open

@@ -21,18 +21,19 @@ func (s *State) setPodAside(event *eventlog.SetAside) error {
 		return err
 	}
 	s.setAside[event.Pod.Key] = event
-	s.mark(entryID{table: tableSetAside, key: event.Pod.Key})
+	s.markDirty(entryID{table: tableSetAside, key: event.Pod.Key})
 	return nil
 }
 
 func (s *State) endSetAside(key eventlog.Key) {
 	if s.setAside[key] != nil {
 		delete(s.setAside, key)
-		s.mark(entryID{table: tableSetAside, key: key})
+		s.markDirty(entryID{table: tableSetAside, key: key})
 	}
 }
 
-// reviewSetAside takes a pod's next version and the one before. An edit is how a user asks for another try.
+// reviewSetAside gives a pod another try if its spec or labels differ from the version before, since
+// an edit is how a user asks for one. A pod that is no longer pending is not set aside either.
 func (s *State) reviewSetAside(pod, before *Pod) {
 	if !pod.Pending() || pod.Spec != before.Spec || !maps.Equal(pod.Value.Labels, before.Value.Labels) {
 		s.endSetAside(pod.Key)

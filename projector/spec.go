@@ -10,11 +10,12 @@ import (
 // Spec stands for a pod's spec without its node. Pods whose logged specs are equal
 // share one, so it is decoded once and its address names a class of like pods.
 type Spec struct {
-	sample *corev1.PodSpec // of the pod decoded last; a copy would weigh as much as a pod
+	sample *corev1.PodSpec // of the pod decoded last; a copy would be as large as a pod
 	bytes  string
 	users  int
 }
 
+// specs holds each distinct Spec for as long as some pod uses it.
 type specs struct {
 	byBytes map[string]*Spec
 	scratch []byte
@@ -22,38 +23,40 @@ type specs struct {
 
 // decodePod decodes raw, reusing the metadata of the version before where it
 // is unchanged. The caller releases the Spec when the version is replaced.
-func (t *specs) decodePod(raw []byte, before *Pod, draft Predecoded) (*corev1.Pod, *Spec, error) {
-	metadata, rest, err := splitPod(raw)
+func (t *specs) decodePod(raw []byte, before *Pod, early Predecoded) (*corev1.Pod, *Spec, error) {
+	parts, err := splitPod(raw)
 	if err != nil {
 		return nil, nil, err
 	}
-	pod, drafted := draft.value.(*corev1.Pod)
-	if !drafted {
+	pod, predecoded := early.value.(*corev1.Pod)
+	if !predecoded {
 		pod = &corev1.Pod{}
-		if err := pod.Status.Unmarshal(rest.status); err != nil {
+		if err := pod.Status.Unmarshal(parts.status); err != nil {
 			return nil, nil, errors.Wrap(err, "status")
 		}
 	}
-	if before != nil && bytes.HasPrefix(before.Raw, metadata.whole) && len(metadata.whole) > 0 {
+	if before != nil && bytes.HasPrefix(before.Raw, parts.metadata.whole) && len(parts.metadata.whole) > 0 {
 		pod.ObjectMeta = before.Value.ObjectMeta
-	} else if !draft.hasMetadata {
-		if err := pod.ObjectMeta.Unmarshal(metadata.value); err != nil {
+	} else if !early.hasMetadata {
+		if err := pod.ObjectMeta.Unmarshal(parts.metadata.value); err != nil {
 			return nil, nil, errors.Wrap(err, "metadata")
 		}
 	}
-	spec, err := t.acquire(rest.spec, &pod.Spec)
+	spec, err := t.acquire(parts.spec, &pod.Spec)
 	if err != nil {
 		return nil, nil, errors.Wrap(err, "spec")
 	}
 	return pod, spec, nil
 }
 
+// acquire fills in decoded and returns its Spec. If an equal spec is known, decoded shares that one's slices and maps.
 func (t *specs) acquire(raw []byte, decoded *corev1.PodSpec) (*Spec, error) {
 	name, err := findField(raw, fieldNodeName)
 	if err != nil {
 		return nil, err
 	}
-	t.scratch = append(append(t.scratch[:0], raw[:name.start]...), raw[name.start+len(name.whole):]...)
+	before, after := name.around(raw)
+	t.scratch = append(append(t.scratch[:0], before...), after...)
 	spec := t.byBytes[string(t.scratch)]
 	if spec != nil {
 		*decoded = *spec.sample
@@ -64,13 +67,15 @@ func (t *specs) acquire(raw []byte, decoded *corev1.PodSpec) (*Spec, error) {
 		spec = &Spec{bytes: string(t.scratch)}
 		t.byBytes[spec.bytes] = spec
 	}
-	decoded.NodeName, spec.sample = string(name.value), decoded
+	decoded.NodeName = string(name.value)
+	spec.sample = decoded
 	spec.users++
 	return spec, nil
 }
 
 func (t *specs) release(spec *Spec) {
-	if spec.users--; spec.users == 0 {
+	spec.users--
+	if spec.users == 0 {
 		delete(t.byBytes, spec.bytes)
 	}
 }

@@ -23,16 +23,16 @@ type State struct {
 
 	kinds  []table // by Kind; the pods' table has no objects
 	pods   map[eventlog.Key]*Pod
-	latest *Pod // of the last event that was about one: its followers ask for it many times
+	latest *Pod // the pod of the last event about one; callers ask for it many times, and this saves the map lookups
 	specs  specs
 	open   map[uint64]*Open
-	held   map[objectID][]*Open // volumes and claims; a pod points to its own
-	chosen map[string]uint64
+	held   map[objectID][]*Open // the holders of each volume and claim; a Pod points to its holders itself
+	chosen map[string]uint64    // by node: the last decision that bound a pod to it
 
 	paused   map[string]*Pause // by namespace
 	setAside map[eventlog.Key]*eventlog.SetAside
 
-	draft      Predecoded
+	early      Predecoded
 	touched    []Touch
 	touchedSet map[objectID]bool    // the first of touched, once they are many
 	dirty      map[entryID]struct{} // nil unless changes are tracked
@@ -40,7 +40,7 @@ type State struct {
 
 type table struct {
 	objects map[eventlog.Key]*Object
-	highest uint64
+	highest uint64 // the highest resourceVersion that was logged
 }
 
 type objectID struct {
@@ -162,11 +162,13 @@ func (s *State) Awaits(kind eventlog.Kind, key eventlog.Key) bool {
 	case eventlog.KindResourceClaim:
 		return true
 	case eventlog.KindPersistentVolumeClaim:
-		if claim := As[*corev1.PersistentVolumeClaim](s.Get(kind, key)); claim != nil && claim.Spec.VolumeName == "" {
+		claim := As[*corev1.PersistentVolumeClaim](s.Get(kind, key))
+		if claim != nil && claim.Spec.VolumeName == "" {
 			return true
 		}
 	case eventlog.KindPersistentVolume:
-		if pv := As[*corev1.PersistentVolume](s.Get(kind, key)); pv != nil && pv.Spec.ClaimRef != nil && pv.Status.Phase == corev1.VolumeAvailable {
+		pv := As[*corev1.PersistentVolume](s.Get(kind, key))
+		if pv != nil && pv.Spec.ClaimRef != nil && pv.Status.Phase == corev1.VolumeAvailable {
 			return true
 		}
 	default:

@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// maxLedgers bounds the ledgers beside those of cpu and memory. It is enough for all that one pod may request.
-const maxLedgers = 64
+// maxOtherResources bounds the resources that have arrays beside cpu and memory. It is enough for all that one pod may request.
+const maxOtherResources = 64
 
 // ResourceArrays is one resource on every node, by slot.
 type ResourceArrays struct {
@@ -26,48 +26,49 @@ func (c *Cluster) Resource(name corev1.ResourceName) *ResourceArrays {
 	case corev1.ResourceMemory:
 		return &c.dense.memory
 	default:
-		return c.otherLedger(name)
+		return c.otherResource(name)
 	}
 }
 
-func (c *Cluster) otherLedger(name corev1.ResourceName) *ResourceArrays {
+// otherResource builds a resource's arrays on first use, since most clusters name many resources that few pods ask for.
+func (c *Cluster) otherResource(name corev1.ResourceName) *ResourceArrays {
 	d := &c.dense
-	for _, ledger := range d.others {
-		if ledger.name == name {
-			ledger.idle = 0
-			return ledger
+	for _, arrays := range d.others {
+		if arrays.name == name {
+			arrays.idle = 0
+			return arrays
 		}
 	}
-	ledger := &ResourceArrays{name: name}
-	ledger.resize(len(c.Nodes))
+	arrays := &ResourceArrays{name: name}
+	arrays.resize(len(c.Nodes))
 	for _, node := range c.Nodes {
-		ledger.copy(node, name)
+		arrays.copy(node, name)
 	}
-	if len(d.others) == maxLedgers {
+	if len(d.others) == maxOtherResources {
 		d.others = slices.Delete(d.others, 0, 1)
 	}
-	d.others = append(d.others, ledger)
-	return ledger
+	d.others = append(d.others, arrays)
+	return arrays
 }
 
-// copyToLedgers also drops each ledger that has cost more to keep up than it would to build again.
-func (d *dense) copyToLedgers(node *Node) {
+// copyResources also drops the arrays that have cost more to keep up than they would to build again.
+func (d *dense) copyResources(node *Node) {
 	d.cpu.copy(node, corev1.ResourceCPU)
 	d.memory.copy(node, corev1.ResourceMemory)
-	for _, ledger := range d.others {
-		ledger.copy(node, ledger.name)
-		ledger.idle++
+	for _, arrays := range d.others {
+		arrays.copy(node, arrays.name)
+		arrays.idle++
 	}
-	d.others = slices.DeleteFunc(d.others, func(ledger *ResourceArrays) bool { return ledger.idle > len(d.slots) })
+	d.others = slices.DeleteFunc(d.others, func(arrays *ResourceArrays) bool { return arrays.idle > len(d.slots) })
 }
 
-func (l *ResourceArrays) copy(node *Node, name corev1.ResourceName) {
-	l.Allocatable[node.Slot], l.Requested[node.Slot] = node.Amounts(name)
-	l.NonZero[node.Slot] = node.NonZero(name)
+func (r *ResourceArrays) copy(node *Node, name corev1.ResourceName) {
+	r.Allocatable[node.Slot], r.Requested[node.Slot] = node.Amounts(name)
+	r.NonZero[node.Slot] = node.NonZero(name)
 }
 
-func (l *ResourceArrays) resize(n int) {
-	l.Allocatable = resize(l.Allocatable, n)
-	l.Requested = resize(l.Requested, n)
-	l.NonZero = resize(l.NonZero, n)
+func (r *ResourceArrays) resize(n int) {
+	r.Allocatable = resize(r.Allocatable, n)
+	r.Requested = resize(r.Requested, n)
+	r.NonZero = resize(r.NonZero, n)
 }

@@ -8,21 +8,22 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Band is a few nodes of like size and load, with the limits of their numbers.
-// Which nodes share a band decides only how much work is saved.
+// Band is a few nodes of like size and load, with the least and the most of each of their numbers.
+// From those a scorer can bound its score for the whole band, and the core skips a band that cannot
+// hold the best node. Which nodes share a band decides only how much work is saved.
 type Band struct {
 	Slots       []int32
-	Turn        uint64 // no later than any of the nodes'
+	Turn        uint64 // the earliest of the nodes' Turns
 	cpu, memory Extent
 }
 
-// Extent is one resource over a band.
+// Extent is the range of one resource's amounts over the nodes of a band.
 type Extent struct{ Allocatable, Requested, NonZero Range }
 
-// Range holds both its ends.
+// Range is the numbers from Min to Max, both included.
 type Range struct{ Min, Max int64 }
 
-// Extent is nil unless the resource is cpu or memory, and every node has some.
+// Extent returns nil unless the resource is cpu or memory, and every node of the band has some.
 func (b *Band) Extent(name corev1.ResourceName) *Extent {
 	var extent *Extent
 	switch name {
@@ -41,16 +42,17 @@ func (b *Band) Extent(name corev1.ResourceName) *Extent {
 
 type bands struct {
 	list   []Band
-	of     []int // by slot: the index in list
-	synced uint64
-	moved  int // since they were sorted
+	of     []int  // by slot: the index in list
+	synced uint64 // the position in Edits that list reflects
+	moved  int    // how many edits there have been since the nodes were sorted
 }
 
 // Bands returns bands that hold each node once, and are valid until the cluster changes. Some may be empty.
 func (c *Cluster) Bands() []Band {
 	b := &c.bands
 	slots, known := c.Edits.Since(b.synced)
-	b.synced, b.moved = c.Edits.End(), b.moved+len(slots)
+	b.synced = c.Edits.End()
+	b.moved = b.moved + len(slots)
 	if !known || b.moved > len(c.Nodes)/4 {
 		c.sortBands()
 		return b.list
@@ -84,20 +86,27 @@ func (c *Cluster) moveToLastBand(slot int32) {
 	c.measure(last)
 }
 
+// sortBands sorts the nodes by size and then by load, and cuts that order into bands.
 func (c *Cluster) sortBands() {
-	b, turns, cpu, memory := &c.bands, c.Turns(), &c.dense.cpu, &c.dense.memory
-	places := make([]uint64, len(c.Nodes))
-	for slot := range places {
-		places[slot] = cpu.magnitude(slot)<<48 | memory.magnitude(slot)<<32 | spaced(cpu.fullness(slot))<<1 | spaced(memory.fullness(slot))
+	b := &c.bands
+	turns := c.Turns()
+	cpu, memory := &c.dense.cpu, &c.dense.memory
+	sortKeys := make([]uint64, len(c.Nodes))
+	for slot := range sortKeys {
+		size := cpu.magnitude(slot)<<16 | memory.magnitude(slot)
+		load := spreadBits(cpu.utilization(slot))<<1 | spreadBits(memory.utilization(slot))
+		sortKeys[slot] = size<<32 | load
 	}
 	order := slices.Clone(c.dense.slots)
 	slices.SortFunc(order, func(x, y int32) int {
-		if places[x] != places[y] {
-			return cmp.Compare(places[x], places[y])
+		if sortKeys[x] != sortKeys[y] {
+			return cmp.Compare(sortKeys[x], sortKeys[y])
 		}
 		return cmp.Compare(turns[x], turns[y])
 	})
-	b.list, b.of, b.moved = b.list[:0], resize(b.of, len(order)), 0
+	b.list = b.list[:0]
+	b.of = resize(b.of, len(order))
+	b.moved = 0
 	for slots := range slices.Chunk(order, c.bandSize()) {
 		for _, slot := range slots {
 			b.of[slot] = len(b.list)
@@ -107,17 +116,20 @@ func (c *Cluster) sortBands() {
 	}
 }
 
-// magnitude is equal for sizes that agree in their first four bits.
-func (l *ResourceArrays) magnitude(slot int) uint64 {
-	return uint64(math.Float32bits(float32(l.Allocatable[slot])) >> 20)
+// magnitude is a node's size, rounded so that nearly equal nodes sort together. It is the exponent and
+// the first three bits of the fraction of a float32.
+func (r *ResourceArrays) magnitude(slot int) uint64 {
+	return uint64(math.Float32bits(float32(r.Allocatable[slot])) >> 20)
 }
 
-func (l *ResourceArrays) fullness(slot int) uint16 {
-	return uint16(math.MaxUint16 * min(float64(l.Requested[slot])/float64(max(l.Allocatable[slot], 1)), 1))
+// utilization scales the requested share of a node to 16 bits.
+func (r *ResourceArrays) utilization(slot int) uint16 {
+	return uint16(math.MaxUint16 * min(float64(r.Requested[slot])/float64(max(r.Allocatable[slot], 1)), 1))
 }
 
-// spaced puts a zero before each bit. Two numbers interleaved so sort near those that are near in both (Z-order).
-func spaced(n uint16) uint64 {
+// spreadBits puts a zero before each bit, so that two numbers can be interleaved. Sorting by the
+// result (Z-order) keeps nodes together that are close in both numbers.
+func spreadBits(n uint16) uint64 {
 	x := uint64(n)
 	x = (x | x<<8) & 0x00ff00ff
 	x = (x | x<<4) & 0x0f0f0f0f
@@ -125,6 +137,7 @@ func spaced(n uint16) uint64 {
 	return (x | x<<1) & 0x55555555
 }
 
+// measure recomputes a band's ranges from its nodes.
 func (c *Cluster) measure(b *Band) {
 	turns := c.Turns()
 	b.Turn = math.MaxUint64
@@ -135,14 +148,14 @@ func (c *Cluster) measure(b *Band) {
 	b.memory = c.dense.memory.extent(b.Slots)
 }
 
-func (l *ResourceArrays) extent(slots []int32) Extent {
-	return Extent{Allocatable: rangeOf(l.Allocatable, slots), Requested: rangeOf(l.Requested, slots), NonZero: rangeOf(l.NonZero, slots)}
+func (r *ResourceArrays) extent(slots []int32) Extent {
+	return Extent{Allocatable: rangeOf(r.Allocatable, slots), Requested: rangeOf(r.Requested, slots), NonZero: rangeOf(r.NonZero, slots)}
 }
 
 func rangeOf(values []int64, slots []int32) Range {
-	r := Range{math.MaxInt64, math.MinInt64}
+	r := Range{Min: math.MaxInt64, Max: math.MinInt64}
 	for _, slot := range slots {
-		r = Range{min(r.Min, values[slot]), max(r.Max, values[slot])}
+		r = Range{Min: min(r.Min, values[slot]), Max: max(r.Max, values[slot])}
 	}
 	return r
 }

@@ -28,8 +28,11 @@ func (c *Change) AffectsTopology() bool {
 		return false
 	}
 	old, now := projector.As[*corev1.Node](c.Old), projector.As[*corev1.Node](c.New)
-	return old == nil || now == nil || !maps.Equal(old.Labels, now.Labels) ||
-		!slices.EqualFunc(old.Spec.Taints, now.Spec.Taints, func(a, b corev1.Taint) bool { return a.MatchTaint(&b) && a.Value == b.Value })
+	if old == nil || now == nil {
+		return true
+	}
+	sameTaint := func(a, b corev1.Taint) bool { return a.MatchTaint(&b) && a.Value == b.Value }
+	return !maps.Equal(old.Labels, now.Labels) || !slices.EqualFunc(old.Spec.Taints, now.Spec.Taints, sameTaint)
 }
 
 // Moves returns the version of a pod that stopped counting on its node and the
@@ -41,7 +44,8 @@ func (c *Change) Moves() (left, came *Pod) {
 	if c.After != nil && c.After.Node != nil {
 		came = c.After
 	}
-	if left != nil && came != nil && left.Node == came.Node && left.Cohort == came.Cohort && left.Terminating == came.Terminating {
+	stayed := left != nil && came != nil && left.Node == came.Node
+	if stayed && left.Cohort == came.Cohort && left.Terminating == came.Terminating {
 		return nil, nil
 	}
 	return left, came

@@ -27,7 +27,7 @@ type Cluster struct {
 	PodMoves Journal
 
 	caches     bool
-	served     []string
+	served     []string // the scheduler names that Berth answers to; nil for all
 	dense      dense
 	bands      bands
 	byName     map[string]*Node // also names that have pods and no Node
@@ -37,7 +37,7 @@ type Cluster struct {
 	cohorts    cohorts
 	terms      termIndex
 	nodeLabels nodeLabels
-	users      map[eventlog.Key][]*Pod // by PersistentVolumeClaim
+	claimUsers map[eventlog.Key][]*Pod // by PersistentVolumeClaim
 	images     map[string]*Image
 	claims     []eventlog.Key // the last ResourceClaims that changed
 
@@ -60,10 +60,10 @@ func New(state *projector.State, behaviours config.Behaviours, caches bool, serv
 		nominated:  map[*Node]struct{}{},
 		pods:       make(map[eventlog.Key]*Pod, state.Len(eventlog.KindPod)),
 		shapes:     map[*projector.Spec]*Shape{},
-		terms:      termIndex{owners: map[ownersKey]*TermOwners{}, groups: map[string]map[*termGroup]struct{}{}},
+		terms:      termIndex{owners: map[ownersKey]*TermOwners{}, sets: map[string]map[*termSet]struct{}{}},
 		nodeLabels: nodeLabels{nodes: map[string]int{}},
 		cohorts:    cohorts{byKey: map[string]*Cohort{}},
-		users:      map[eventlog.Key][]*Pod{},
+		claimUsers: map[eventlog.Key][]*Pod{},
 		images:     map[string]*Image{},
 		versions:   []uint64{0},
 		derived:    memo.New[derivedKey, derivedValue](limit / 8),
@@ -87,7 +87,7 @@ func New(state *projector.State, behaviours config.Behaviours, caches bool, serv
 // Sync follows the state for one object that the last event touched.
 func (c *Cluster) Sync(t projector.Touch) Change {
 	change := Change{Kind: t.Kind, Key: t.Key, Old: t.Old, New: c.State.Get(t.Kind, t.Key)}
-	// A pod's entry holds its newest version, so that is replaced whatever has changed.
+	// A Pod carries the resourceVersion that its binding will name, so it is replaced whatever has changed.
 	if t.Kind != eventlog.KindPod && change.Irrelevant() {
 		return change
 	}
@@ -130,15 +130,19 @@ func (c *Cluster) Pod(key eventlog.Key) *Pod { return c.pods[key] }
 
 // ClaimUsers returns the pods on nodes that name a PersistentVolumeClaim in a
 // persistentVolumeClaim volume, in no fixed order.
-func (c *Cluster) ClaimUsers(claim eventlog.Key) []*Pod { return c.users[claim] }
+func (c *Cluster) ClaimUsers(claim eventlog.Key) []*Pod { return c.claimUsers[claim] }
+
+func (c *Cluster) serves(scheduler string) bool {
+	return c.served == nil || slices.Contains(c.served, scheduler)
+}
 
 // BesideDefaultScheduler reports whether Berth schedules a live cluster in which the default scheduler is another program.
 func (c *Cluster) BesideDefaultScheduler() bool {
-	return c.served != nil && !slices.Contains(c.served, corev1.DefaultSchedulerName)
+	return !c.serves(corev1.DefaultSchedulerName)
 }
 
 // Version moves whenever an object of the kind, or what is reserved of it, changes in a way that a rule can read.
 func (c *Cluster) Version(kind eventlog.Kind) uint64 { return c.versions[kind] }
 
-// Cached returns the number of derived values and ledgers that are kept.
+// Cached returns the number of derived values and resource arrays that are kept.
 func (c *Cluster) Cached() int { return c.derived.Len() + c.parsed.Len() + len(c.dense.others) }

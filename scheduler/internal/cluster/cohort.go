@@ -23,7 +23,7 @@ type Cohort struct {
 	ByNode    NodeCounts
 
 	key    string
-	users  int
+	users  int                        // pods, placed or not
 	placed int                        // pods that are on a node or nominated
 	entry  *labelindex.Entry[*Cohort] // nil unless the cohort is placed
 }
@@ -41,6 +41,7 @@ type cohorts struct {
 	selected []*Cohort
 }
 
+// acquireCohort returns a pod's cohort, and counts the pod as a user until releaseCohort.
 func (c *Cluster) acquireCohort(namespace string, set map[string]string, terms *Terms) *Cohort {
 	owners := c.terms.ownersOf(namespace, terms)
 	key := c.cohorts.keyOf(namespace, set, owners)
@@ -56,7 +57,7 @@ func (c *Cluster) acquireCohort(namespace string, set map[string]string, terms *
 	return cohort
 }
 
-// keyOf returns bytes that are valid until the next call.
+// keyOf encodes all that the pods of a cohort have in common. The bytes are valid until the next call.
 func (t *cohorts) keyOf(namespace string, set map[string]string, owners *TermOwners) []byte {
 	var ownersSerial uint64
 	if owners != nil {
@@ -126,17 +127,17 @@ func (c *Cluster) appendSelected(list []*Cohort, selector *labelindex.Selector, 
 	return list
 }
 
-// CountByNode yields where a namespace's matching pods are, leaving out names with no Node.
-// The caller may select nothing else meanwhile.
+// CountByNode yields how many of a namespace's matching pods are on each node. A node comes once for each
+// cohort, so the caller adds the counts up. The loop's body may not select pods, since the memory is shared.
 func (c *Cluster) CountByNode(selector *labelindex.Selector, namespace string) iter.Seq[NodeCount] {
 	return func(yield func(NodeCount) bool) {
 		c.cohorts.selected = c.appendSelected(c.cohorts.selected[:0], selector, namespace)
 		for _, cohort := range c.cohorts.selected {
-			for _, spot := range cohort.ByNode.List {
-				if spot.Node.Slot < 0 {
+			for _, count := range cohort.ByNode.List {
+				if count.Node.Slot < 0 {
 					continue
 				}
-				if !yield(spot) {
+				if !yield(count) {
 					return
 				}
 			}

@@ -33,11 +33,13 @@ func (s Set) List() []*Node {
 	return list
 }
 
-// Keep narrows slots in place. It is small enough to be inlined with its test, and then has no branch to mispredict.
+// Keep narrows slots, in place and in order, to those that pass a test. It stores every slot and then
+// advances only past those that pass, so once it is inlined with its test there is no branch to mispredict.
 func Keep(slots []int32, test func(slot int32) bool) []int32 {
 	kept := 0
 	for _, slot := range slots {
-		if slots[kept] = slot; test(slot) {
+		slots[kept] = slot
+		if test(slot) {
 			kept++
 		}
 	}
@@ -45,11 +47,11 @@ func Keep(slots []int32, test func(slot int32) bool) []int32 {
 }
 
 // AllNodes returns all nodes, in the order of their slots.
-func (c *Cluster) AllNodes() Set { return Set{c, c.dense.slots} }
+func (c *Cluster) AllNodes() Set { return Set{Cluster: c, Slots: c.dense.slots} }
 
 // dense repeats, by slot, the numbers of each node that every decision reads.
 type dense struct {
-	slots       []int32
+	slots       []int32 // 0, 1, 2 and so on
 	cpu, memory ResourceArrays
 	others      []*ResourceArrays // of the other resources that pods asked for lately, oldest first
 	podRoom     []int64
@@ -61,7 +63,8 @@ type dense struct {
 // PodRoom returns, by slot, how many more pods each node takes.
 func (c *Cluster) PodRoom() []int64 { return c.dense.podRoom }
 
-// Turns returns, by slot, numbers that are in the order of Node.Before.
+// Turns returns, by slot, the numbers that break a tie between nodes: the lower one wins, as in Node.Before.
+// A node that was never chosen has its rank by name. Any other comes after those, by when it was last chosen.
 func (c *Cluster) Turns() []uint64 {
 	d := &c.dense
 	if !d.ranked {
@@ -86,14 +89,15 @@ func (d *dense) copyTurn(node *Node) {
 	}
 }
 
+// copy brings a node's slot up to date in every array.
 func (d *dense) copy(node *Node) {
 	d.podRoom[node.Slot] = node.PodRoom()
 	d.copyTurn(node)
-	d.copyToLedgers(node)
+	d.copyResources(node)
 }
 
-// toggle follows a node that has just gained or lost its slot.
-func (d *dense) toggle(node *Node) {
+// addOrRemove resizes the arrays for a node that has just gained or lost its slot.
+func (d *dense) addOrRemove(node *Node) {
 	i, listed := slices.BinarySearchFunc(d.sorted, node, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
 	if listed {
 		d.sorted = slices.Delete(d.sorted, i, i+1)
@@ -101,14 +105,17 @@ func (d *dense) toggle(node *Node) {
 		d.sorted = slices.Insert(d.sorted, i, node)
 	}
 	n := len(d.sorted)
-	d.slots, d.podRoom, d.turns, d.ranked = resize(d.slots, n), resize(d.podRoom, n), resize(d.turns, n), false
+	d.slots = resize(d.slots, n)
+	d.podRoom = resize(d.podRoom, n)
+	d.turns = resize(d.turns, n)
+	d.ranked = false
 	if !listed {
 		d.slots[n-1] = int32(n - 1)
 	}
 	d.cpu.resize(n)
 	d.memory.resize(n)
-	for _, ledger := range d.others {
-		ledger.resize(n)
+	for _, arrays := range d.others {
+		arrays.resize(n)
 	}
 }
 

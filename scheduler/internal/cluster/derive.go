@@ -8,6 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/memo"
 )
 
+// derivedKey names a cached value by its type and by what it was computed from. Each user sets only some fields.
 type derivedKey struct {
 	of     reflect.Type
 	key    string
@@ -25,6 +26,7 @@ type derivedValue struct {
 // Derive returns build's result, kept under its type and key until an object
 // of one of the kinds changes. build may read nothing else that can change.
 func Derive[T any](c *Cluster, key string, build func() T, kinds ...eventlog.Kind) T {
+	// Versions only rise, so their sum moves whenever one of them does.
 	var version uint64
 	for _, kind := range kinds {
 		version += c.versions[kind]
@@ -50,6 +52,6 @@ func remember[T any](in *memo.Map[derivedKey, derivedValue], id derivedKey, vers
 		}
 	}
 	value := build()
-	in.Put(id, derivedValue{version, value})
+	in.Put(id, derivedValue{version: version, value: value})
 	return value
 }

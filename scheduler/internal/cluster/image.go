@@ -40,10 +40,12 @@ func (c *Cluster) countImage(name string, size int64, sign int) {
 		image = &Image{sizes: map[int64]int{}}
 		c.images[name] = image
 	}
-	if image.sizes[size] += sign; image.sizes[size] == 0 {
+	image.sizes[size] += sign
+	if image.sizes[size] == 0 {
 		delete(image.sizes, size)
 	}
-	if image.Nodes += sign; image.Nodes == 0 {
+	image.Nodes += sign
+	if image.Nodes == 0 {
 		delete(c.images, name)
 	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Irrelevant reports whether a change is confined to what is recorded only for the history's sake: a pod's
-// readiness, a controller's replicas, a budget's health, or an optional kind. It can help no pod.
+// readiness, a controller's replicas, a budget's health, or an optional kind. No rule reads these.
 func (c *Change) Irrelevant() bool {
 	if c.Kind.Optional() {
 		return true

@@ -5,7 +5,7 @@ const journalLimit = 8192
 
 // Journal lists changed slots, so that a cache recomputes only those.
 type Journal struct {
-	base  uint64
+	base  uint64 // the position of slots[0]
 	slots []int32
 }
 
@@ -28,5 +28,8 @@ func (j *Journal) add(slot int) {
 	j.slots = append(j.slots, int32(slot))
 }
 
-// reset makes every reader start over.
-func (j *Journal) reset() { j.base, j.slots = j.End()+1, j.slots[:0] }
+// reset makes every reader start over, by moving base past any position that was given out.
+func (j *Journal) reset() {
+	j.base = j.End() + 1
+	j.slots = j.slots[:0]
+}

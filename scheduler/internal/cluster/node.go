@@ -82,7 +82,8 @@ func (n *Node) count(usage *Usage, sign int64) {
 // Nominated yields the nodes that have nominees, in no fixed order.
 func (c *Cluster) Nominated() iter.Seq[*Node] { return maps.Keys(c.nominated) }
 
-func (c *Cluster) named(name string) *Node {
+// nodeEntry returns the Node of a name, and makes one without a slot if need be: a pod can be seen before its node, or outlast it.
+func (c *Cluster) nodeEntry(name string) *Node {
 	node := c.byName[name]
 	if node == nil {
 		node = &Node{Slot: -1, Name: name}
@@ -98,48 +99,54 @@ func (c *Cluster) dropIfUnused(node *Node) {
 }
 
 func (c *Cluster) syncNode(name string) {
-	node, object := c.named(name), projector.Find[*corev1.Node](c.State, eventlog.KindNode, "", name)
+	node := c.nodeEntry(name)
+	object := projector.Find[*corev1.Node](c.State, eventlog.KindNode, "", name)
 	c.countImages(node.Object, -1)
 	c.countImages(object, +1)
 	c.countLabels(node.Object, object)
-	node.Object, node.LastChosen = object, c.State.LastChosen(name)
+	node.Object = object
+	node.LastChosen = c.State.LastChosen(name)
 	if object == nil {
-		c.vacate(node)
+		c.freeSlot(node)
 		return
 	}
 	if node.Slot < 0 {
 		node.Slot = len(c.Nodes)
 		c.Nodes = append(c.Nodes, node)
-		c.dense.toggle(node)
+		c.dense.addOrRemove(node)
 	}
 	allocatable := amounts(object.Status.Allocatable, maxAmount-1)
-	node.Allocatable, node.MaxPods = Resources{}, int(object.Status.Allocatable.Pods().Value())
+	node.Allocatable = Resources{}
+	node.MaxPods = int(object.Status.Allocatable.Pods().Value())
 	node.Allocatable.add(allocatable, +1)
 	c.NodeEdits.add(node.Slot)
-	c.edited(node)
+	c.noteEdit(node)
 }
 
-func (c *Cluster) edited(node *Node) {
+func (c *Cluster) noteEdit(node *Node) {
 	if node != nil && node.Slot >= 0 {
 		c.dense.copy(node)
 		c.Edits.add(node.Slot)
 	}
 }
 
-// vacate keeps the array dense by moving the last node into the free slot.
-func (c *Cluster) vacate(node *Node) {
+// freeSlot keeps the array dense by moving the last node into the free slot.
+func (c *Cluster) freeSlot(node *Node) {
 	if node.Slot >= 0 {
 		last := c.Nodes[len(c.Nodes)-1]
-		c.Nodes[node.Slot], last.Slot = last, node.Slot
-		c.Nodes, node.Slot = c.Nodes[:len(c.Nodes)-1], -1
-		c.dense.toggle(node)
-		c.edited(last)
+		c.Nodes[node.Slot] = last
+		last.Slot = node.Slot
+		c.Nodes = c.Nodes[:len(c.Nodes)-1]
+		node.Slot = -1
+		c.dense.addOrRemove(node)
+		c.noteEdit(last)
 		c.NodeEdits.reset()
 		c.Edits.reset()
 	}
 	c.dropIfUnused(node)
 }
 
+// insert keeps the pods in order, most important first.
 func insert(pods []*Pod, pod *Pod) []*Pod {
 	i, _ := slices.BinarySearchFunc(pods, pod, CompareImportance)
 	return slices.Insert(pods, i, pod)

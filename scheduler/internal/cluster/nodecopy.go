@@ -5,29 +5,35 @@ package cluster
 // does not keep Pods in order.
 type NodeCopy struct{ Node }
 
-// Reset makes the trial a copy of node, which may be another trial.
-func (t *NodeCopy) Reset(node *Node) {
-	pods, scalars, added, removed := t.Pods[:0], t.Requested.scalars[:0], t.Added[:0], t.Removed[:0]
-	t.Node = *node
-	t.Pods, t.Requested.scalars = append(pods, node.Pods...), append(scalars, node.Requested.scalars...)
-	t.Added, t.Removed = append(added, node.Added...), append(removed, node.Removed...)
+// Reset starts over from a node, which may be another copy.
+func (n *NodeCopy) Reset(node *Node) {
+	pods := append(n.Pods[:0], node.Pods...)
+	scalars := append(n.Requested.scalars[:0], node.Requested.scalars...)
+	added := append(n.Added[:0], node.Added...)
+	removed := append(n.Removed[:0], node.Removed...)
+	n.Node = *node
+	n.Pods = pods
+	n.Requested.scalars = scalars
+	n.Added = added
+	n.Removed = removed
 }
 
-// Add puts a pod on the trial: a nominee, or one that Remove took off.
-func (t *NodeCopy) Add(pod *Pod) {
-	t.Pods = append(t.Pods, pod)
-	t.count(pod.Usage, +1)
+// Add puts a pod on the copy: a nominee, or one that Remove took off.
+func (n *NodeCopy) Add(pod *Pod) {
+	n.Pods = append(n.Pods, pod)
+	n.count(pod.Usage, +1)
 	if pod.Node == nil {
-		t.Added = append(t.Added, pod)
+		n.Added = append(n.Added, pod)
 	} else {
-		t.Removed = withoutUnordered(t.Removed, pod)
+		n.Removed = withoutUnordered(n.Removed, pod)
 	}
 }
 
-// Remove takes one of the node's own pods off the trial.
-func (t *NodeCopy) Remove(pod *Pod) {
-	t.Pods, t.Removed = withoutUnordered(t.Pods, pod), append(t.Removed, pod)
-	t.count(pod.Usage, -1)
+// Remove takes one of the node's own pods off the copy.
+func (n *NodeCopy) Remove(pod *Pod) {
+	n.Pods = withoutUnordered(n.Pods, pod)
+	n.Removed = append(n.Removed, pod)
+	n.count(pod.Usage, -1)
 }
 
 func withoutUnordered(pods []*Pod, pod *Pod) []*Pod {
@@ -41,20 +47,20 @@ func withoutUnordered(pods []*Pod, pod *Pod) []*Pod {
 	return pods
 }
 
-// MatchDelta returns by how much a trial changes the number of pods that match.
-func (n *Node) MatchDelta(matches func(*Pod) bool) (shift int32) {
+// MatchDelta returns by how much a copy changes the number of pods that match.
+func (n *Node) MatchDelta(matches func(*Pod) bool) (delta int32) {
 	for _, pod := range n.Added {
 		if matches(pod) {
-			shift++
+			delta++
 		}
 	}
 	for _, pod := range n.Removed {
 		if matches(pod) {
-			shift--
+			delta--
 		}
 	}
-	return shift
+	return delta
 }
 
-// Altered reports whether the node is a trial that differs from the real one.
+// Altered reports whether the node is a NodeCopy that differs from the real one.
 func (n *Node) Altered() bool { return len(n.Added)+len(n.Removed) > 0 }

@@ -2,8 +2,8 @@ package cluster
 
 import "slices"
 
-// fewSpots are quicker to search than to keep a map for. Most apps are on few nodes.
-const fewSpots = 8
+// fewNodes are quicker to search than to keep a map for. Most apps are on few nodes.
+const fewNodes = 8
 
 // NodeCount counts some pods on one node, which may have no slot.
 type NodeCount struct {
@@ -23,19 +23,19 @@ func (s *NodeCounts) count(pod *Pod, sign int32) {
 	if i < 0 {
 		i = s.insert(pod.Node)
 	}
-	spot := &s.List[i]
-	spot.Pods += sign
+	count := &s.List[i]
+	count.Pods += sign
 	if !pod.Terminating {
-		spot.Live += sign
+		count.Live += sign
 	}
-	if spot.Pods == 0 {
+	if count.Pods == 0 {
 		s.remove(i)
 	}
 }
 
 func (s *NodeCounts) find(node *Node) int {
 	if s.index == nil {
-		return slices.IndexFunc(s.List, func(spot NodeCount) bool { return spot.Node == node })
+		return slices.IndexFunc(s.List, func(count NodeCount) bool { return count.Node == node })
 	}
 	if i, known := s.index[node]; known {
 		return i
@@ -48,10 +48,10 @@ func (s *NodeCounts) insert(node *Node) int {
 	s.List = append(s.List, NodeCount{Node: node})
 	if s.index != nil {
 		s.index[node] = last
-	} else if len(s.List) > fewSpots {
+	} else if len(s.List) > fewNodes {
 		s.index = make(map[*Node]int, len(s.List))
-		for i, spot := range s.List {
-			s.index[spot.Node] = i
+		for i, count := range s.List {
+			s.index[count.Node] = i
 		}
 	}
 	return last

@@ -9,10 +9,10 @@ type TermOwners struct {
 	Terms     *Terms
 	ByNode    NodeCounts
 
-	serial  uint64
-	cohorts int
-	placed  int          // pods that are on a node or nominated
-	groups  []*termGroup // nil unless some pod is placed
+	serial  uint64     // stands for the owners in a cohort's key
+	cohorts int        // how many cohorts refer to it
+	placed  int        // pods that are on a node or nominated
+	sets    []*termSet // nil unless some pod is placed
 
 	antiAffinity *labelindex.Selectors[*Term] // built when AntiAffinityMatches first needs it
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -42,34 +41,43 @@ func CompareImportance(a, b *Pod) int {
 	return a.Compare(b.Key)
 }
 
+// syncPod replaces a pod by its present version. The new one is added before the old one is removed,
+// so that a shape or a cohort that both use is not dropped and built again.
 func (c *Cluster) syncPod(key eventlog.Key) (before, after *Pod) {
 	before = c.pods[key]
 	if pod := c.State.Pod(key); pod != nil && !pod.Finished() {
 		after = c.newPod(pod, before)
 		c.pods[key] = after
-		c.enter(after)
+		c.addPod(after)
 	} else {
 		delete(c.pods, key)
 	}
 	if before != nil {
-		c.leave(before)
+		c.removePod(before)
+	}
+	// The start time matters because it orders the victims of a preemption.
+	if SameLoad(before, after) && before.Started == after.Started {
+		return before, after
 	}
 	for _, pod := range []*Pod{before, after} {
-		if pod != nil && (!SameLoad(before, after) || before.Started != after.Started) {
-			c.edited(pod.Node)
+		if pod != nil {
+			c.noteEdit(pod.Node)
 		}
 	}
 	return before, after
 }
 
-// SameLoad reports whether two versions of a pod weigh the same on the same node.
+// SameLoad reports whether two versions of a pod take the same resources on the same node.
 func SameLoad(a, b *Pod) bool {
 	return a != nil && b != nil && a.Node == b.Node && a.Shape == b.Shape && a.Usage.equal(b.Usage)
 }
 
 func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 	value := from.Value
-	pod := &Pod{Ref: from.Ref, Version: from.Version, Value: value, Terminating: from.Terminating(), Preempted: from.Preempted(), Started: math.MaxInt64}
+	pod := &Pod{
+		Ref: from.Ref, Version: from.Version, Value: value,
+		Terminating: from.Terminating(), Preempted: from.Preempted(), Started: math.MaxInt64,
+	}
 	if value.Spec.Priority != nil {
 		pod.Priority = *value.Spec.Priority
 	}
@@ -78,7 +86,8 @@ func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 	}
 	pod.Shape = c.acquireShape(from)
 	pod.Usage = &pod.Shape.Usage
-	if before != nil && before.Shape == pod.Shape && (before.Value == value || maps.Equal(before.Value.Labels, value.Labels)) {
+	sameSpec := before != nil && before.Shape == pod.Shape
+	if sameSpec && (before.Value == value || maps.Equal(before.Value.Labels, value.Labels)) {
 		pod.Cohort = before.Cohort
 		pod.Cohort.users++
 	} else {
@@ -92,13 +101,13 @@ func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 		if actual := resized(value); actual != nil && c.Behaviours.InPlacePodVerticalScaling {
 			pod.Usage = new(c.usage(actual))
 		}
-	} else if from.Nominated != "" && !pod.Terminating && (c.served == nil || slices.Contains(c.served, value.Spec.SchedulerName)) {
+	} else if from.Nominated != "" && !pod.Terminating && c.serves(value.Spec.SchedulerName) {
 		pod.Nominated = c.named(from.Nominated)
 	}
 	return pod
 }
 
-func (c *Cluster) enter(pod *Pod) {
+func (c *Cluster) addPod(pod *Pod) {
 	if node := pod.Nominated; node != nil {
 		node.Nominees = insert(node.Nominees, pod)
 		c.nominated[node] = struct{}{}
@@ -114,12 +123,13 @@ func (c *Cluster) enter(pod *Pod) {
 		node.LastChosen = c.State.LastChosen(node.Name)
 	}
 	c.countPlaced(pod, +1)
-	pod.eachClaim(func(claim eventlog.Key) { c.users[claim] = append(c.users[claim], pod) })
+	pod.eachClaim(func(claim eventlog.Key) { c.claimUsers[claim] = append(c.claimUsers[claim], pod) })
 }
 
-func (c *Cluster) leave(pod *Pod) {
+func (c *Cluster) removePod(pod *Pod) {
 	if node := pod.Nominated; node != nil {
-		if node.Nominees = without(node.Nominees, pod); len(node.Nominees) == 0 {
+		node.Nominees = without(node.Nominees, pod)
+		if len(node.Nominees) == 0 {
 			delete(c.nominated, node)
 		}
 		c.countPlaced(pod, -1)
@@ -130,7 +140,8 @@ func (c *Cluster) leave(pod *Pod) {
 		node.count(pod.Usage, -1)
 		c.countPlaced(pod, -1)
 		pod.eachClaim(func(claim eventlog.Key) {
-			if c.users[claim] = without(c.users[claim], pod); len(c.users[claim]) == 0 {
+			c.claimUsers[claim] = without(c.claimUsers[claim], pod)
+			if len(c.claimUsers[claim]) == 0 {
 				delete(c.users, claim)
 			}
 		})

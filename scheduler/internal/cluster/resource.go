@@ -32,6 +32,7 @@ func (r *Resources) Get(name corev1.ResourceName) int64 {
 	}
 }
 
+// add adds a request (+1) or takes it away (-1). It sorts and prunes the scalars once, at the end, so that a long request stays cheap.
 func (r *Resources) add(request Request, sign int64) {
 	known := len(r.scalars)
 	emptied := false
@@ -105,10 +106,12 @@ func IsBasic(name corev1.ResourceName) bool {
 // node's size to just below, so that an absurd request fits nowhere and does not wrap.
 const maxAmount = 1 << 55
 
+// valueOf converts a quantity to the unit in which its resource is counted, and cuts it to a limit.
 func valueOf(name corev1.ResourceName, amount resource.Quantity, limit int64) int64 {
 	scale, unit := resource.Scale(0), int64(1)
 	if name == corev1.ResourceCPU {
-		scale, unit = resource.Milli, 1000
+		scale = resource.Milli
+		unit = 1000
 	}
 	amount = quantity.Clamp(amount)
 	if amount.CmpInt64(limit/unit) > 0 {

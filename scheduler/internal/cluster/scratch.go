@@ -1,7 +1,5 @@
 package cluster
 
-import "slices"
-
 // Scratch lends memory for one attempt, so that a pass over the nodes leaves no garbage.
 type Scratch struct {
 	Counts Buffers[int32]
@@ -9,7 +7,10 @@ type Scratch struct {
 }
 
 // Reclaim takes everything back. The core calls it before each attempt.
-func (s *Scratch) Reclaim() { s.Counts.lent, s.Sums.lent = 0, 0 }
+func (s *Scratch) Reclaim() {
+	s.Counts.lent = 0
+	s.Sums.lent = 0
+}
 
 // Buffers lends slices of one type.
 type Buffers[T any] struct {
@@ -18,13 +19,12 @@ type Buffers[T any] struct {
 }
 
 // Zeros returns n zeros that are the caller's until the attempt ends.
-func (l *Buffers[T]) Zeros(n int) []T {
-	if l.lent == len(l.slices) {
-		l.slices = append(l.slices, nil)
+func (b *Buffers[T]) Zeros(n int) []T {
+	if b.lent == len(b.slices) {
+		b.slices = append(b.slices, nil)
 	}
-	s := slices.Grow(l.slices[l.lent][:0], n)[:n]
-	clear(s)
-	l.slices[l.lent] = s
-	l.lent++
+	s := Zeroed(b.slices[b.lent], n)
+	b.slices[b.lent] = s
+	b.lent++
 	return s
 }

@@ -34,8 +34,13 @@ type Port struct {
 func (c *Cluster) acquireShape(pod *projector.Pod) *Shape {
 	shape := c.shapes[pod.Spec]
 	if shape == nil {
-		shape = &Shape{Usage: c.usage(pod.Value), Ports: hostPorts(&pod.Value.Spec), Terms: parseTerms(pod.Value.Spec.Affinity), spec: pod.Spec}
-		shape.claims = claimNames(&pod.Value.Spec)
+		shape = &Shape{
+			Usage:  c.usage(pod.Value),
+			Ports:  hostPorts(&pod.Value.Spec),
+			Terms:  parseTerms(pod.Value.Spec.Affinity),
+			claims: claimNames(&pod.Value.Spec),
+			spec:   pod.Spec,
+		}
 		c.shapes[pod.Spec] = shape
 	}
 	shape.users++
@@ -43,7 +48,8 @@ func (c *Cluster) acquireShape(pod *projector.Pod) *Shape {
 }
 
 func (c *Cluster) releaseShape(shape *Shape) {
-	if shape.users--; shape.users == 0 {
+	shape.users--
+	if shape.users == 0 {
 		delete(c.shapes, shape.spec)
 	}
 }
@@ -62,7 +68,7 @@ func hostPorts(spec *corev1.PodSpec) (ports []Port) {
 	collect := func(container *corev1.Container) {
 		for _, p := range container.Ports {
 			if p.HostPort > 0 {
-				ports = append(ports, Port{cmp.Or(p.HostIP, AnyIP), cmp.Or(p.Protocol, corev1.ProtocolTCP), p.HostPort})
+				ports = append(ports, Port{IP: cmp.Or(p.HostIP, AnyIP), Protocol: cmp.Or(p.Protocol, corev1.ProtocolTCP), Number: p.HostPort})
 			}
 		}
 	}

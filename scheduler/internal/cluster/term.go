@@ -22,7 +22,7 @@ type Terms struct {
 	Preferred              []Term // anti-affinity has a negative weight
 	Err                    error  // a selector that does not parse; its term matches nothing
 
-	key string
+	key string // equal for equal terms
 }
 
 // Term selects pods, and names the label whose domains they count in.
@@ -50,6 +50,7 @@ func parseTerms(affinity *corev1.Affinity) *Terms {
 	return t
 }
 
+// parse returns the required terms, and adds the preferred ones to t with their weights times sign.
 func (t *Terms) parse(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm, sign int64) (parsed []Term) {
 	for i := range required {
 		parsed = append(parsed, t.parseOne(&required[i], 1))

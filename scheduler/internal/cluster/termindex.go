@@ -30,112 +30,113 @@ type termIndex struct {
 	owners map[ownersKey]*TermOwners
 	serial uint64
 
-	groups map[string]map[*termGroup]struct{} // by topology key, whether or not a node has it
+	sets map[string]map[*termSet]struct{} // by topology key, whether or not a node has it
 
-	// A term is filed by the pod labels that it needs, or failing that by the namespace labels.
-	byPod, byNamespace [termKinds]labelindex.Selectors[groupedTerm]
+	// A term is indexed by the pod labels that it needs, or failing that by the namespace labels.
+	byPod, byNamespace [termKinds]labelindex.Selectors[indexedTerm]
 
 	search  uint64 // numbers the calls of TermsMatching
 	matches []TermMatch
 }
 
-// termGroup is the terms of one kind, one topology key and one TermOwners.
-type termGroup struct {
+// termSet is the terms of one kind, one topology key and one TermOwners.
+type termSet struct {
 	owners      *TermOwners
 	kind        TermKind
 	topologyKey string
 	terms       []*Term
-	entries     []*labelindex.Entry[groupedTerm] // for each term; nil while no node has the key
+	entries     []*labelindex.Entry[indexedTerm] // for each term; nil while no node has the key
 
 	search uint64 // the last in which a term matched
-	match  int    // the group's place in that search's matches
+	match  int    // the set's place in that search's matches
 }
 
-type groupedTerm struct {
-	term  *Term
-	group *termGroup
+type indexedTerm struct {
+	term *Term
+	set  *termSet
 }
 
 func (c *Cluster) addTerms(owners *TermOwners) {
 	for kind := range termKinds {
 		terms := owners.Terms.ofKind(kind)
-		byKey := map[string]*termGroup{}
+		byKey := map[string]*termSet{}
 		for i := range terms {
 			term := &terms[i]
 			if term.Weight == 0 {
 				continue
 			}
-			group := byKey[term.TopologyKey]
-			if group == nil {
-				group = &termGroup{owners: owners, kind: kind, topologyKey: term.TopologyKey}
-				byKey[term.TopologyKey] = group
-				owners.groups = append(owners.groups, group)
+			set := byKey[term.TopologyKey]
+			if set == nil {
+				set = &termSet{owners: owners, kind: kind, topologyKey: term.TopologyKey}
+				byKey[term.TopologyKey] = set
+				owners.sets = append(owners.sets, set)
 			}
-			group.terms = append(group.terms, term)
+			set.terms = append(set.terms, term)
 		}
 	}
 	x := &c.terms
-	for _, group := range owners.groups {
-		if x.groups[group.topologyKey] == nil {
-			x.groups[group.topologyKey] = map[*termGroup]struct{}{}
+	for _, set := range owners.sets {
+		if x.sets[set.topologyKey] == nil {
+			x.sets[set.topologyKey] = map[*termSet]struct{}{}
 		}
-		x.groups[group.topologyKey][group] = struct{}{}
-		if c.AnyNodeHas(group.topologyKey) {
-			x.file(group)
+		x.sets[set.topologyKey][set] = struct{}{}
+		if c.AnyNodeHas(set.topologyKey) {
+			x.index(set)
 		}
 	}
 }
 
 func (c *Cluster) removeTerms(owners *TermOwners) {
 	x := &c.terms
-	for _, group := range owners.groups {
-		x.unfile(group)
-		delete(x.groups[group.topologyKey], group)
-		if len(x.groups[group.topologyKey]) == 0 {
-			delete(x.groups, group.topologyKey)
+	for _, set := range owners.sets {
+		x.unindex(set)
+		delete(x.sets[set.topologyKey], set)
+		if len(x.sets[set.topologyKey]) == 0 {
+			delete(x.sets, set.topologyKey)
 		}
 	}
-	owners.groups = nil
+	owners.sets = nil
 }
 
 // keyAppeared follows the first node to have a label, and keyVanished the last.
 func (x *termIndex) keyAppeared(label string) {
-	for group := range x.groups[label] {
-		x.file(group)
+	for set := range x.sets[label] {
+		x.index(set)
 	}
 }
 
 func (x *termIndex) keyVanished(label string) {
-	for group := range x.groups[label] {
-		x.unfile(group)
+	for set := range x.sets[label] {
+		x.unindex(set)
 	}
 }
 
-func filedByNamespace(term *Term) bool {
+// indexedByNamespace reports whether a term selects all pods of the namespaces with some label. Only that label can narrow a search.
+func indexedByNamespace(term *Term) bool {
 	return term.Empty() && len(term.namespaces) == 0 && term.namespaceSelector != nil && term.namespaceSelector.NeedsLabel()
 }
 
-func (x *termIndex) file(group *termGroup) {
-	group.entries = make([]*labelindex.Entry[groupedTerm], len(group.terms))
-	for i, term := range group.terms {
-		item := groupedTerm{term: term, group: group}
-		if filedByNamespace(term) {
-			group.entries[i] = x.byNamespace[group.kind].Add(item, term.namespaceSelector, labelindex.AnyNamespace)
+func (x *termIndex) index(set *termSet) {
+	set.entries = make([]*labelindex.Entry[indexedTerm], len(set.terms))
+	for i, term := range set.terms {
+		item := indexedTerm{term: term, set: set}
+		if indexedByNamespace(term) {
+			set.entries[i] = x.byNamespace[set.kind].Add(item, term.namespaceSelector, labelindex.AnyNamespace)
 		} else {
-			group.entries[i] = x.byPod[group.kind].Add(item, term.Selector, term.scope(group.owners.Namespace)...)
+			set.entries[i] = x.byPod[set.kind].Add(item, term.Selector, term.scope(set.owners.Namespace)...)
 		}
 	}
 }
 
-func (x *termIndex) unfile(group *termGroup) {
-	for i, entry := range group.entries {
-		if filedByNamespace(group.terms[i]) {
-			x.byNamespace[group.kind].Remove(entry)
+func (x *termIndex) unindex(set *termSet) {
+	for i, entry := range set.entries {
+		if indexedByNamespace(set.terms[i]) {
+			x.byNamespace[set.kind].Remove(entry)
 		} else {
-			x.byPod[group.kind].Remove(entry)
+			x.byPod[set.kind].Remove(entry)
 		}
 	}
-	group.entries = nil
+	set.entries = nil
 }
 
 // TermsMatching returns the placed pods' terms of one kind that match a cohort, in no fixed order. It may
@@ -144,7 +145,7 @@ func (c *Cluster) TermsMatching(kind TermKind, cohort *Cohort) []TermMatch {
 	x := &c.terms
 	x.search++
 	x.matches = x.matches[:0]
-	if len(x.groups) == 0 {
+	if len(x.sets) == 0 {
 		return nil
 	}
 	if !c.caches {
@@ -152,35 +153,37 @@ func (c *Cluster) TermsMatching(kind TermKind, cohort *Cohort) []TermMatch {
 		return x.matches
 	}
 	for found := range x.byPod[kind].Matching(cohort.Namespace, cohort.Labels) {
-		if c.covers(found.term, found.group.owners.Namespace, cohort.Namespace) {
-			x.noteMatch(found.group, found.term)
+		if c.covers(found.term, found.set.owners.Namespace, cohort.Namespace) {
+			x.noteMatch(found.set, found.term)
 		}
 	}
 	if !x.byNamespace[kind].Empty() {
 		for found := range x.byNamespace[kind].Matching(cohort.Namespace, c.namespaceLabels(cohort.Namespace)) {
-			x.noteMatch(found.group, found.term)
+			x.noteMatch(found.set, found.term)
 		}
 	}
 	return x.matches
 }
 
+// matchEveryTerm is the search without the index, which the tests compare it with.
 func (c *Cluster) matchEveryTerm(kind TermKind, cohort *Cohort) {
 	for _, owners := range c.terms.owners {
-		for _, group := range owners.groups {
-			for _, term := range group.terms {
-				if group.kind == kind && c.Matches(term, owners.Namespace, cohort) {
-					c.terms.noteMatch(group, term)
+		for _, set := range owners.sets {
+			for _, term := range set.terms {
+				if set.kind == kind && c.Matches(term, owners.Namespace, cohort) {
+					c.terms.noteMatch(set, term)
 				}
 			}
 		}
 	}
 }
 
-func (x *termIndex) noteMatch(group *termGroup, term *Term) {
-	if group.search != x.search {
-		group.search = x.search
-		group.match = len(x.matches)
-		x.matches = append(x.matches, TermMatch{Owners: group.owners, TopologyKey: group.topologyKey})
+// noteMatch adds a term's weight to its set's match. Numbering the searches saves clearing every set before each one.
+func (x *termIndex) noteMatch(set *termSet, term *Term) {
+	if set.search != x.search {
+		set.search = x.search
+		set.match = len(x.matches)
+		x.matches = append(x.matches, TermMatch{Owners: set.owners, TopologyKey: set.topologyKey})
 	}
-	x.matches[group.match].Weight += term.Weight
+	x.matches[set.match].Weight += term.Weight
 }

@@ -27,7 +27,8 @@ func (c *Cluster) AnyNodeHas(label string) bool { return c.nodeLabels.nodes[labe
 func (c *Cluster) Topology(label string) *Topology {
 	id := derivedKey{of: reflect.TypeFor[*Topology]()}
 	if c.AnyNodeHas(label) {
-		id.key, id.known = label, true
+		id.key = label
+		id.known = true
 	}
 	return remember(c.derived, id, c.nodeLabels.version, func() *Topology { return c.newTopology(label) })
 }
@@ -38,7 +39,8 @@ func (c *Cluster) newTopology(label string) *Topology {
 	for slot, node := range c.Nodes {
 		value, ok := node.Object.Labels[label]
 		if !ok {
-			t.Domain[slot], t.HasUnlabelled = -1, true
+			t.Domain[slot] = -1
+			t.HasUnlabelled = true
 			continue
 		}
 		number, known := numbers[value]

@@ -24,6 +24,7 @@ func scoringDefaults() corev1.ResourceList {
 	}
 }
 
+// usage sums a pod's requests twice: as they are, for filtering, and with the defaults, for scoring.
 func (c *Cluster) usage(pod *corev1.Pod) Usage {
 	options := quantity.SumOptions{PodLevel: c.Behaviours.PodLevelResources}
 	requests := quantity.PodRequests(&pod.Spec, options)
@@ -49,7 +50,8 @@ func takesDefaults(spec *corev1.PodSpec) bool {
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			_, cpu := containers[i].Resources.Requests[corev1.ResourceCPU]
-			if _, memory := containers[i].Resources.Requests[corev1.ResourceMemory]; !cpu || !memory {
+			_, memory := containers[i].Resources.Requests[corev1.ResourceMemory]
+			if !cpu || !memory {
 				return true
 			}
 		}
@@ -95,7 +97,8 @@ func resized(pod *corev1.Pod) *corev1.Pod {
 		container.Resources.Requests = largest(lists)
 	}
 	actual := &corev1.Pod{Spec: pod.Spec}
-	actual.Spec.Containers, actual.Spec.InitContainers = slices.Clone(pod.Spec.Containers), slices.Clone(pod.Spec.InitContainers)
+	actual.Spec.Containers = slices.Clone(pod.Spec.Containers)
+	actual.Spec.InitContainers = slices.Clone(pod.Spec.InitContainers)
 	for i := range actual.Spec.Containers {
 		raise(&actual.Spec.Containers[i])
 	}

@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-type dice struct{ *rand.Rand }
+type generator struct{ *rand.Rand }
 
-func (d dice) word(prefix string, kinds int) string { return fmt.Sprint(prefix, d.IntN(kinds)) }
+func (d generator) word(prefix string, kinds int) string { return fmt.Sprint(prefix, d.IntN(kinds)) }
 
-func (d dice) set() labels.Set {
+func (d generator) set() labels.Set {
 	set := labels.Set{}
 	for range d.IntN(4) {
 		set[d.word("k", 3)] = d.word("v", 3)
@@ -22,7 +22,7 @@ func (d dice) set() labels.Set {
 	return set
 }
 
-func (d dice) selector(t *testing.T) *Selector {
+func (d generator) selector(t *testing.T) *Selector {
 	operators := []metav1.LabelSelectorOperator{
 		metav1.LabelSelectorOpIn, metav1.LabelSelectorOpNotIn, metav1.LabelSelectorOpExists, metav1.LabelSelectorOpDoesNotExist,
 	}
@@ -48,7 +48,7 @@ func (d dice) selector(t *testing.T) *Selector {
 	return NewSelector(parsed)
 }
 
-func (d dice) scope() string {
+func (d generator) scope() string {
 	if d.IntN(3) == 0 {
 		return AnyNamespace
 	}
@@ -84,7 +84,7 @@ func numbers(items []*item, keep func(*item) bool) []int {
 func TestIndexesFindWhatTryingEveryPairFinds(t *testing.T) {
 	all := func(*item) bool { return true }
 	for seed := range uint64(20) {
-		d := dice{rand.New(rand.NewPCG(seed, 0))}
+		d := generator{rand.New(rand.NewPCG(seed, 0))}
 		var sets Sets[*item]
 		var selectors Selectors[*item]
 		var items []*item

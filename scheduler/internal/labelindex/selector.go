@@ -11,13 +11,13 @@ import (
 type Selector struct {
 	labels.Selector
 
-	needs   []need
-	nothing bool   // it matches no set at all
-	text    string // Key's result, once it was asked for
+	required []requiredLabel
+	nothing  bool   // it matches no set at all
+	text     string // Key's result, once it was asked for
 }
 
-// need is a label that every matching set has.
-type need struct {
+// requiredLabel is a label that every matching set has.
+type requiredLabel struct {
 	label  string
 	values []string // each once; nil if any value will do
 }
@@ -32,9 +32,9 @@ func NewSelector(parsed labels.Selector) *Selector {
 		case selection.In, selection.Equals, selection.DoubleEquals:
 			values := requirement.ValuesUnsorted()
 			slices.Sort(values)
-			s.needs = append(s.needs, need{label: requirement.Key(), values: slices.Compact(values)})
+			s.required = append(s.required, requiredLabel{label: requirement.Key(), values: slices.Compact(values)})
 		case selection.Exists:
-			s.needs = append(s.needs, need{label: requirement.Key()})
+			s.required = append(s.required, requiredLabel{label: requirement.Key()})
 		default:
 			// The other operators rule sets out, and give nothing to look up.
 		}
@@ -54,10 +54,10 @@ func (s *Selector) Key() string {
 }
 
 // NeedsLabel reports whether the selector matches only sets that have some label, by which an index can find them.
-func (s *Selector) NeedsLabel() bool { return len(s.needs) > 0 }
+func (s *Selector) NeedsLabel() bool { return len(s.required) > 0 }
 
-// appendKeys appends the keys of the lists that hold the sets of a namespace that meet the need. A nil need is met by all.
-func (n *need) appendKeys(keys []key, namespace string) []key {
+// appendKeys appends the keys of the lists that hold the sets of a namespace that have the label. If n is nil, that is all of them.
+func (n *requiredLabel) appendKeys(keys []key, namespace string) []key {
 	if n == nil {
 		return append(keys, key{namespace: namespace, by: byNamespace})
 	}

@@ -15,12 +15,12 @@ type Selectors[T any] struct {
 	keys  []key // scratch
 }
 
-// Add files an item under one label that its selector needs. The namespaces are distinct, or are just AnyNamespace.
+// Add files an item under one label that its selector requires. The namespaces are distinct, or are just AnyNamespace.
 // An item with several may be found from other namespaces too.
 func (s *Selectors[T]) Add(item T, selector *Selector, namespaces ...string) *Entry[T] {
 	s.keys = s.keys[:0]
 	if !selector.nothing && len(namespaces) > 0 {
-		chosen := s.leastUsedNeed(selector, namespaces[0])
+		chosen := s.leastUsedLabel(selector, namespaces[0])
 		if chosen != nil && min(len(chosen.values), len(namespaces)) > maxListsForEachValue {
 			namespaces = []string{AnyNamespace}
 		}
@@ -33,15 +33,15 @@ func (s *Selectors[T]) Add(item T, selector *Selector, namespaces ...string) *En
 	return entry
 }
 
-// leastUsedNeed prefers a label with values to one without, and then the one under which the fewest items are filed.
+// leastUsedLabel prefers a label with values to one without, and then the one under which the fewest items are filed.
 // So selectors that share one label, such as the name of a chart, are told apart by another.
-func (s *Selectors[T]) leastUsedNeed(selector *Selector, namespace string) *need {
+func (s *Selectors[T]) leastUsedLabel(selector *Selector, namespace string) *requiredLabel {
 	const withoutValues = 1 << 30
-	var best *need
+	var best *requiredLabel
 	var lowest int
 	var keys []key
-	for i := range selector.needs {
-		n := &selector.needs[i]
+	for i := range selector.required {
+		n := &selector.required[i]
 		keys = n.appendKeys(keys[:0], namespace)
 		use := s.table.count(keys)
 		if n.values == nil {

@@ -90,14 +90,14 @@ func appendItems[T any](items []T, entries []*Entry[T]) []T {
 	return items
 }
 
-// shortestLists picks the need that the fewest items meet, and returns the keys of their lists and their number.
+// shortestLists picks the required label that the fewest items have. It returns the keys of their lists, and how many they are.
 func (s *Sets[T]) shortestLists(selector *Selector, namespace string) (keys []key, candidates int) {
-	var best *need
-	for i := range selector.needs {
-		s.keys = selector.needs[i].appendKeys(s.keys[:0], namespace)
+	var best *requiredLabel
+	for i := range selector.required {
+		s.keys = selector.required[i].appendKeys(s.keys[:0], namespace)
 		count := s.table.count(s.keys)
 		if best == nil || count < candidates {
-			best = &selector.needs[i]
+			best = &selector.required[i]
 			candidates = count
 		}
 	}
@@ -124,6 +124,7 @@ func (s *Sets[T]) match(matches []*Entry[T], selector *Selector, keys []key, ser
 	return matches
 }
 
+// updatedResult brings a kept result up to date: it drops the items that are gone, and tries only those added since.
 func (s *Sets[T]) updatedResult(q query, selector *Selector, keys []key) *result[T] {
 	if s.results == nil || s.kept > maxKept || len(s.results) > maxKeptResults {
 		s.results = map[query]*result[T]{}
@@ -138,7 +139,8 @@ func (s *Sets[T]) updatedResult(q query, selector *Selector, keys []key) *result
 	s.kept -= len(r.matches)
 	r.matches = slices.DeleteFunc(r.matches, (*Entry[T]).isRemoved)
 	r.matches = s.match(r.matches, selector, keys, r.serial)
-	r.serial, r.version = s.table.serial, s.version
+	r.serial = s.table.serial
+	r.version = s.version
 	s.kept += len(r.matches)
 	return r
 }

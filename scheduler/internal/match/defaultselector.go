@@ -20,7 +20,8 @@ func AffectsDefaultSelector(kind eventlog.Kind) bool {
 		kind == eventlog.KindReplicationController || kind == eventlog.KindStatefulSet
 }
 
-// DefaultSelector selects the pod's peers. It is false if the pod has none to speak of.
+// DefaultSelector selects the pods that are spread together with one that has no constraints of its own: those
+// that its Services and its controller all select. It is false if the pod has neither.
 func DefaultSelector(c *cluster.Cluster, pod *cluster.Pod) (*labelindex.Selector, bool) {
 	ofController := controllerSelector(c, pod)
 	set := labels.Set{}

@@ -56,8 +56,8 @@ func (t longTerm) matches(node *corev1.Node) bool {
 	return true
 }
 
-// split returns a selector's long terms, and the selector with an empty term, which matches nothing, in the place of each.
-func split(selector *corev1.NodeSelector) (short *corev1.NodeSelector, long []*corev1.NodeSelectorTerm) {
+// splitLongTerms returns a selector's long terms, and the selector with an empty term, which matches nothing, in the place of each.
+func splitLongTerms(selector *corev1.NodeSelector) (short *corev1.NodeSelector, long []*corev1.NodeSelectorTerm) {
 	short = selector
 	for i := range selector.NodeSelectorTerms {
 		term := &selector.NodeSelectorTerms[i]
@@ -81,7 +81,7 @@ type NodeSelector struct {
 
 // NewNodeSelector parses a node selector, in time that is linear in its size.
 func NewNodeSelector(selector *corev1.NodeSelector) *NodeSelector {
-	short, long := split(selector)
+	short, long := splitLongTerms(selector)
 	s := &NodeSelector{short: nodeaffinity.NewLazyErrorNodeSelector(short)}
 	for _, term := range long {
 		s.long = append(s.long, parseLong(term))
@@ -91,7 +91,7 @@ func NewNodeSelector(selector *corev1.NodeSelector) *NodeSelector {
 
 // ValidateNodeSelector returns an error if some term of a node selector does not parse.
 func ValidateNodeSelector(selector *corev1.NodeSelector) error {
-	short, long := split(selector)
+	short, long := splitLongTerms(selector)
 	if _, err := nodeaffinity.NewNodeSelector(short); err != nil {
 		return errors.WithStack(err)
 	}
@@ -146,7 +146,8 @@ type PreferredTerms struct {
 
 // NewPreferredTerms parses preferred terms, in time that is linear in their size.
 func NewPreferredTerms(terms []corev1.PreferredSchedulingTerm) (*PreferredTerms, error) {
-	p, short := &PreferredTerms{}, slices.Clone(terms)
+	p := &PreferredTerms{}
+	short := slices.Clone(terms)
 	for i := range terms {
 		term := &terms[i].Preference
 		if !isLong(term) || terms[i].Weight == 0 {

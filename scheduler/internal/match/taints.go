@@ -1,7 +1,6 @@
 package match
 
 import (
-	"encoding/binary"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,15 +9,16 @@ import (
 // Tolerated reports whether any of the tolerations matches the taint.
 func Tolerated(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
 	return slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool {
-		equal := t.Operator == "" || t.Operator == corev1.TolerationOpEqual
-		return (t.Effect == "" || t.Effect == taint.Effect) && (t.Key == "" || t.Key == taint.Key) &&
-			(t.Operator == corev1.TolerationOpExists || equal && t.Value == taint.Value)
+		applies := (t.Effect == "" || t.Effect == taint.Effect) && (t.Key == "" || t.Key == taint.Key)
+		comparesValue := t.Operator == "" || t.Operator == corev1.TolerationOpEqual
+		return applies && (t.Operator == corev1.TolerationOpExists || comparesValue && t.Value == taint.Value)
 	})
 }
 
 // TaintBlocks reports whether a taint keeps a pod with these tolerations off its node.
 func TaintBlocks(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
-	return (taint.Effect == corev1.TaintEffectNoSchedule || taint.Effect == corev1.TaintEffectNoExecute) && !Tolerated(tolerations, taint)
+	hard := taint.Effect == corev1.TaintEffectNoSchedule || taint.Effect == corev1.TaintEffectNoExecute
+	return hard && !Tolerated(tolerations, taint)
 }
 
 // ToleratesNode reports whether none of a node's taints blocks the pod.
@@ -36,7 +36,7 @@ func TolerationsKey(tolerations []corev1.Toleration) string {
 	key := make([]byte, 0, 256)
 	for _, t := range tolerations {
 		for _, part := range []string{t.Key, string(t.Operator), t.Value, string(t.Effect)} {
-			key = append(binary.AppendUvarint(key, uint64(len(part))), part...)
+			key = AppendText(key, part)
 		}
 	}
 	return string(key)
