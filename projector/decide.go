@@ -92,7 +92,7 @@ func (s *State) applyPreemption(open *Open) {
 func (s *State) withdraw(decision *eventlog.Decision) error {
 	open := s.open[decision.Withdraws]
 	if open == nil || open.Result != 0 {
-		return errors.Newf("decision %decision is not open", decision.Withdraws)
+		return errors.Newf("decision %d is not open", decision.Withdraws)
 	}
 	open.Withdrawn = true
 	s.markDirty(entryID{table: tableOpen, seq: open.Seq})
@@ -102,7 +102,7 @@ func (s *State) withdraw(decision *eventlog.Decision) error {
 func (s *State) progress(p *eventlog.Progress) error {
 	open := s.open[p.Decision]
 	if open == nil || open.Result != 0 || open.Action != eventlog.ActionBind {
-		return errors.Newf("decision %decision is not an open binding", p.Decision)
+		return errors.Newf("decision %d is not an open binding", p.Decision)
 	}
 	switch p.Step {
 	case eventlog.StepBindByUID:

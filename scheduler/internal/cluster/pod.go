@@ -97,12 +97,12 @@ func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 		pod.Reserved = from.Placement.Seq
 	}
 	if name := from.Node(); name != "" {
-		pod.Node = c.named(name)
+		pod.Node = c.nodeEntry(name)
 		if actual := resized(value); actual != nil && c.Behaviours.InPlacePodVerticalScaling {
 			pod.Usage = new(c.usage(actual))
 		}
 	} else if from.Nominated != "" && !pod.Terminating && c.serves(value.Spec.SchedulerName) {
-		pod.Nominated = c.named(from.Nominated)
+		pod.Nominated = c.nodeEntry(from.Nominated)
 	}
 	return pod
 }
@@ -142,7 +142,7 @@ func (c *Cluster) removePod(pod *Pod) {
 		pod.eachClaim(func(claim eventlog.Key) {
 			c.claimUsers[claim] = without(c.claimUsers[claim], pod)
 			if len(c.claimUsers[claim]) == 0 {
-				delete(c.users, claim)
+				delete(c.claimUsers, claim)
 			}
 		})
 		c.dropIfUnused(node)

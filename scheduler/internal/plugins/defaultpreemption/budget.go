@@ -44,43 +44,45 @@ func (b *budgets) Update(key eventlog.Key, object *projector.Object) {
 	}
 }
 
-// ledger tracks what the victims on one node would spend of each budget.
-type ledger struct {
+// budgetUse tracks what the victims on one node would spend of each budget.
+type budgetUse struct {
 	all      *budgets
 	covering map[*cluster.Cohort][]*budget // sorted by name
 	spent    map[*budget]int32
 }
 
-func newLedger(c *cluster.Cluster) *ledger {
-	return &ledger{all: budgetsOf(c), covering: map[*cluster.Cohort][]*budget{}, spent: map[*budget]int32{}}
+func newBudgetUse(c *cluster.Cluster) *budgetUse {
+	return &budgetUse{all: budgetsOf(c), covering: map[*cluster.Cohort][]*budget{}, spent: map[*budget]int32{}}
 }
 
-func (l *ledger) refill() { clear(l.spent) }
+func (u *budgetUse) reset() { clear(u.spent) }
 
-// charge spends one disruption of each budget that covers the pod, and returns the first that is overdrawn.
-func (l *ledger) charge(pod *cluster.Pod) (overdrawn *budget) {
-	if len(l.all.entries) == 0 {
+// charge spends one disruption of each budget that covers the pod, and returns the first that is violated.
+func (u *budgetUse) charge(pod *cluster.Pod) (violated *budget) {
+	if len(u.all.entries) == 0 {
 		return nil
 	}
-	for _, b := range l.cover(pod.Cohort) {
+	for _, b := range u.budgetsFor(pod.Cohort) {
+		// The budget's status already allows for the pods that it lists as disrupted.
 		if _, counted := b.status.DisruptedPods[pod.Name]; counted {
 			continue
 		}
-		l.spent[b]++
-		if l.spent[b] > b.status.DisruptionsAllowed && overdrawn == nil {
-			overdrawn = b
+		u.spent[b]++
+		if u.spent[b] > b.status.DisruptionsAllowed && violated == nil {
+			violated = b
 		}
 	}
-	return overdrawn
+	return violated
 }
 
-func (l *ledger) cover(cohort *cluster.Cohort) []*budget {
-	list, known := l.covering[cohort]
+// budgetsFor returns the budgets that cover a cohort. As in kube-scheduler, none covers a pod without labels.
+func (u *budgetUse) budgetsFor(cohort *cluster.Cohort) []*budget {
+	list, known := u.covering[cohort]
 	if known || len(cohort.Labels) == 0 {
 		return list
 	}
-	list = slices.Collect(l.all.selectors.Matching(cohort.Namespace, cohort.Labels))
+	list = slices.Collect(u.all.selectors.Matching(cohort.Namespace, cohort.Labels))
 	slices.SortFunc(list, func(a, b *budget) int { return a.key.Compare(b.key) })
-	l.covering[cohort] = list
+	u.covering[cohort] = list
 	return list
 }

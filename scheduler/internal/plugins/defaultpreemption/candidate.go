@@ -17,30 +17,29 @@ type Candidate struct {
 }
 
 // Compare orders candidates from the best, and says what makes the worse one worse.
-func Compare(a, b *Candidate) (order int, loser string) {
-	switch order, loser := a.Cost().Compare(b.Cost()); {
-	case order != 0:
-		return order, loser
-	case a.Node.Before(b.Node):
-		return -1, "lost a tie"
-	default:
-		return 1, "lost a tie"
+func Compare(a, b *Candidate) (order int, reason string) {
+	if order, reason := a.Cost().Compare(b.Cost()); order != 0 {
+		return order, reason
 	}
+	if a.Node.Before(b.Node) {
+		return -1, "lost a tie"
+	}
+	return 1, "lost a tie"
 }
 
 // Cost is all that ranks a candidate, short of a tie.
 type Cost struct {
 	violations, victims int32
-	top                 int32 // the priority of the most important victim
-	loss                int64 // priorities are shifted above zero, so that more victims never sum to less
+	topPriority         int32 // the priority of the most important victim
+	prioritySum         int64 // priorities are shifted above zero, so that more victims never sum to less
 	started             int64 // of the most important victim
 }
 
 // Cost sums the victims up.
 func (c *Candidate) Cost() Cost {
-	cost := Cost{violations: int32(c.Violations), victims: int32(len(c.Victims)), top: c.Victims[0].Priority, started: c.Victims[0].Started}
+	cost := Cost{violations: int32(c.Violations), victims: int32(len(c.Victims)), topPriority: c.Victims[0].Priority, started: c.Victims[0].Started}
 	for _, victim := range c.Victims {
-		cost.loss += int64(victim.Priority) - math.MinInt32
+		cost.prioritySum += int64(victim.Priority) - math.MinInt32
 	}
 	return cost
 }
@@ -51,14 +50,14 @@ func MinCost(node *cluster.Node, victims int) Cost {
 }
 
 // Compare orders costs from the lowest, and says what makes the higher one higher.
-func (c Cost) Compare(other Cost) (order int, loser string) {
+func (c Cost) Compare(other Cost) (order int, reason string) {
 	switch {
 	case c.violations != other.violations:
 		return cmp.Compare(c.violations, other.violations), "breaks more disruption budgets"
-	case c.top != other.top:
-		return cmp.Compare(c.top, other.top), "evicts a pod of higher priority"
-	case c.loss != other.loss:
-		return cmp.Compare(c.loss, other.loss), "evicts more priority in sum"
+	case c.topPriority != other.topPriority:
+		return cmp.Compare(c.topPriority, other.topPriority), "evicts a pod of higher priority"
+	case c.prioritySum != other.prioritySum:
+		return cmp.Compare(c.prioritySum, other.prioritySum), "evicts more priority in sum"
 	case c.victims != other.victims:
 		return cmp.Compare(c.victims, other.victims), "evicts more pods"
 	default:

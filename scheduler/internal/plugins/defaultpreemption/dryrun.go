@@ -8,14 +8,18 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 )
 
-// Ineligible says why a pod may not preempt, or "". hopeless tells whether
+// Ineligible says why a pod may not preempt, or "". unresolvable tells whether
 // its nominated node has been rejected for a reason that no eviction can cure.
-func Ineligible(pod *cluster.Pod, hopeless bool) string {
+func Ineligible(pod *cluster.Pod, unresolvable bool) string {
 	if policy := pod.Value.Spec.PreemptionPolicy; policy != nil && *policy == corev1.PreemptNever {
 		return "not eligible due to preemptionPolicy=Never."
 	}
-	if node := pod.Nominated; node != nil && node.Object != nil && !hopeless &&
-		slices.ContainsFunc(node.Lower(pod.Priority), func(p *cluster.Pod) bool { return p.Preempted }) {
+	node := pod.Nominated
+	if node == nil || node.Object == nil || unresolvable {
+		return ""
+	}
+	// The pod's earlier victims are still leaving, so it waits for them and takes no more.
+	if slices.ContainsFunc(node.Lower(pod.Priority), func(lower *cluster.Pod) bool { return lower.Preempted }) {
 		return "not eligible due to a terminating pod on the nominated node."
 	}
 	return ""
@@ -23,59 +27,64 @@ func Ineligible(pod *cluster.Pod, hopeless bool) string {
 
 // DryRun tries nodes for one preemptor.
 type DryRun struct {
-	priority int32
-	budgets  *ledger
-	trial    cluster.NodeCopy
-	victims  []*cluster.Pod
-	spared   []*cluster.Pod
+	priority    int32
+	budgets     *budgetUse
+	copy        cluster.NodeCopy
+	victims     []*cluster.Pod
+	unprotected []*cluster.Pod
 }
 
-// NewDryRun returns a planner that is good until the cluster changes.
+// NewDryRun returns a dry run that is good until the cluster changes.
 func NewDryRun(c *cluster.Cluster, preemptor *cluster.Pod) *DryRun {
-	return &DryRun{priority: preemptor.Priority, budgets: newLedger(c)}
+	return &DryRun{priority: preemptor.Priority, budgets: newBudgetUse(c)}
 }
 
 // RemoveLower starts on a node, and returns it with every lower pod taken off.
-func (p *DryRun) RemoveLower(node *cluster.Node) *cluster.Node {
-	p.trial.Reset(node)
-	for _, pod := range slices.Backward(node.Lower(p.priority)) {
-		p.trial.Remove(pod)
+func (d *DryRun) RemoveLower(node *cluster.Node) *cluster.Node {
+	d.copy.Reset(node)
+	for _, pod := range slices.Backward(node.Lower(d.priority)) {
+		d.copy.Remove(pod)
 	}
-	return &p.trial.Node
+	return &d.copy.Node
 }
 
 // Reprieve puts back, after RemoveLower, each pod that the preemptor can live with:
 // first those that a budget protects, then the others, each from the most
 // important. The candidate's victims are valid until the next call.
-func (p *DryRun) Reprieve(node *cluster.Node, fits func(*cluster.Node) bool) Candidate {
-	p.victims, p.spared = p.victims[:0], p.spared[:0]
-	try := func(pod *cluster.Pod) {
-		if p.trial.Add(pod); !fits(&p.trial.Node) {
-			p.trial.Remove(pod)
-			p.victims = append(p.victims, pod)
+func (d *DryRun) Reprieve(node *cluster.Node, fits func(*cluster.Node) bool) Candidate {
+	d.victims = d.victims[:0]
+	d.unprotected = d.unprotected[:0]
+	reprieve := func(pod *cluster.Pod) bool {
+		d.copy.Add(pod)
+		if fits(&d.copy.Node) {
+			return true
 		}
+		d.copy.Remove(pod)
+		d.victims = append(d.victims, pod)
+		return false
 	}
 	candidate := Candidate{Node: node}
-	p.budgets.refill()
-	for _, pod := range node.Lower(p.priority) {
-		budget := p.budgets.charge(pod)
+	d.budgets.reset()
+	for _, pod := range node.Lower(d.priority) {
+		budget := d.budgets.charge(pod)
 		if budget == nil {
-			p.spared = append(p.spared, pod)
+			d.unprotected = append(d.unprotected, pod)
 			continue
 		}
-		if try(pod); len(p.victims) > candidate.Violations {
+		reprieved := reprieve(pod)
+		if !reprieved {
 			candidate.Violations++
 			if !slices.Contains(candidate.Budgets, budget.key) {
 				candidate.Budgets = append(candidate.Budgets, budget.key)
 			}
 		}
 	}
-	for _, pod := range p.spared {
-		try(pod)
+	for _, pod := range d.unprotected {
+		reprieve(pod)
 	}
 	if candidate.Violations > 0 {
-		slices.SortFunc(p.victims, cluster.CompareImportance)
+		slices.SortFunc(d.victims, cluster.CompareImportance)
 	}
-	candidate.Victims = p.victims
+	candidate.Victims = d.victims
 	return candidate
 }

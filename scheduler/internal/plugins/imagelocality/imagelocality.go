@@ -12,10 +12,10 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
-// Images below the first size in all are not worth a detour; above the second for each container, all are equal.
+// A node scores 0 with up to minBytes of the pod's images, and the most with maxBytesPerContainer for each container.
 const (
-	leastBytes            = 23 << 20
-	mostBytesPerContainer = 1000 << 20
+	minBytes             = 23 << 20
+	maxBytesPerContainer = 1000 << 20
 )
 
 // Name is the plugin's name in a configuration.
@@ -30,30 +30,32 @@ func (plugin) Scope() framework.Scope { return framework.NodeObject }
 
 func (plugin) PreScore(in framework.Input) framework.Scoring {
 	spec := &in.Pod.Value.Spec
-	s := &scorer{most: mostBytesPerContainer * int64(max(1, len(spec.InitContainers)+len(spec.Containers)))}
+	s := &scorer{maxBytes: maxBytesPerContainer * int64(max(1, len(spec.InitContainers)+len(spec.Containers)))}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			s.add(in.Cluster, containers[i].Image)
 		}
 	}
 	if len(s.images) == 0 {
+		// Every node scores 0, so all such pods share the empty key.
 		return framework.Scoring{Scorer: s}
 	}
-	return framework.Scoring{Scorer: s, Key: fmt.Sprintf("%d %#v", s.most, s.images)}
+	return framework.Scoring{Scorer: s, Key: fmt.Sprintf("%d %#v", s.maxBytes, s.images)}
 }
 
 type image struct {
 	name       string
-	worth      int64 // for one container
-	containers int64
+	scaledSize int64 // its size, times the share of the nodes that have it
+	containers int64 // how many of the pod's use it
 }
 
 type scorer struct {
-	images []image        // those that some node has, each once
-	index  map[string]int // into images, by name
-	most   int64
+	images   []image        // those that some node has, each once
+	index    map[string]int // into images, by name
+	maxBytes int64
 }
 
+// add counts one container's image. A name without a tag means the tag "latest".
 func (s *scorer) add(c *cluster.Cluster, name string) {
 	if strings.LastIndex(name, ":") <= strings.LastIndex(name, "/") {
 		name += ":latest"
@@ -72,7 +74,7 @@ func (s *scorer) add(c *cluster.Cluster, name string) {
 	s.index[name] = len(s.images)
 	// An image on few nodes counts for less, or those nodes would draw every pod.
 	share := float64(known.Nodes) / float64(len(c.Nodes))
-	s.images = append(s.images, image{name: name, worth: int64(float64(known.Size()) * share), containers: 1})
+	s.images = append(s.images, image{name: name, scaledSize: int64(float64(known.Size()) * share), containers: 1})
 }
 
 // appendPresent appends the indexes of the images that a node has, in order.
@@ -97,9 +99,9 @@ func (s *scorer) Score(nodes cluster.Set, scores []int64) {
 		present = s.appendPresent(present[:0], node)
 		var sum int64
 		for _, at := range present {
-			sum += s.images[at].worth * s.images[at].containers
+			sum += s.images[at].scaledSize * s.images[at].containers
 		}
-		scores[i] = framework.MaxScore * (min(max(sum, leastBytes), s.most) - leastBytes) / (s.most - leastBytes)
+		scores[i] = framework.MaxScore * (min(max(sum, minBytes), s.maxBytes) - minBytes) / (s.maxBytes - minBytes)
 	}
 }
 

@@ -2,74 +2,74 @@ package interpodaffinity
 
 import "github.com/berth-scheduler/berth/scheduler/internal/cluster"
 
-// tally sums a weight for each pod, by the domains of one label.
-type tally struct {
+// domainCounts sums a weight for each pod, by the domains of one label.
+type domainCounts struct {
 	label string
 	*cluster.Topology
 	sums    []int32 // by domain
 	pods    int32   // all that were in some domain
 	counted []weighted
-	weights map[*cluster.NodeCounts]int32 // counted, once a trial needs it
+	weights map[*cluster.NodeCounts]int32 // counted as a map, built when weightOf first needs it
 }
 
 // weighted is the pods of a cohort, or the owners of some terms, with what each of them counts.
 type weighted struct {
-	spots  *cluster.NodeCounts
+	byNode *cluster.NodeCounts
 	weight int32
 }
 
-func newTally(c *cluster.Cluster, label string) *tally {
+func newDomainCounts(c *cluster.Cluster, label string) *domainCounts {
 	topology := c.Topology(label)
-	return &tally{label: label, Topology: topology, sums: c.Scratch.Counts.Zeros(len(topology.Values))}
+	return &domainCounts{label: label, Topology: topology, sums: c.Scratch.Counts.Zeros(len(topology.Values))}
 }
 
-func (t *tally) add(spots *cluster.NodeCounts, weight int64) {
-	t.counted = append(t.counted, weighted{spots: spots, weight: int32(weight)})
-	for _, spot := range spots.List {
-		if slot := spot.Node.Slot; slot >= 0 && t.Domain[slot] >= 0 {
-			t.sums[t.Domain[slot]] += spot.Pods * int32(weight)
-			t.pods += spot.Pods
+func (d *domainCounts) add(byNode *cluster.NodeCounts, weight int64) {
+	d.counted = append(d.counted, weighted{byNode: byNode, weight: int32(weight)})
+	for _, count := range byNode.List {
+		if slot := count.Node.Slot; slot >= 0 && d.Domain[slot] >= 0 {
+			d.sums[d.Domain[slot]] += count.Pods * int32(weight)
+			d.pods += count.Pods
 		}
 	}
 }
 
-// weightOf returns what a pod counts in the tally, or would count if it were on a node.
-func (t *tally) weightOf(pod *cluster.Pod) int32 {
-	if t.weights == nil {
-		t.weights = make(map[*cluster.NodeCounts]int32, len(t.counted))
-		for _, added := range t.counted {
-			t.weights[added.spots] += added.weight
+// weightOf returns what a pod adds to its domain's sum, or would add if it were on a node.
+func (d *domainCounts) weightOf(pod *cluster.Pod) int32 {
+	if d.weights == nil {
+		d.weights = make(map[*cluster.NodeCounts]int32, len(d.counted))
+		for _, added := range d.counted {
+			d.weights[added.byNode] += added.weight
 		}
 	}
-	weight := t.weights[&pod.Cohort.ByNode]
+	weight := d.weights[&pod.Cohort.ByNode]
 	if owners := pod.Cohort.Owners; owners != nil {
-		weight += t.weights[&owners.ByNode]
+		weight += d.weights[&owners.ByNode]
 	}
 	return weight
 }
 
-// tallies has one tally for each label that some node has, in no fixed order.
-type tallies struct {
-	list    []*tally
-	byLabel map[string]*tally // nil while there is at most one
+// countsByLabel has one domainCounts for each label that some node has, in no fixed order.
+type countsByLabel struct {
+	list    []*domainCounts
+	byLabel map[string]*domainCounts // nil while there is at most one
 }
 
-func (all *tallies) of(c *cluster.Cluster, label string) *tally {
+func (all *countsByLabel) of(c *cluster.Cluster, label string) *domainCounts {
 	if len(all.list) > 0 && all.list[0].label == label {
 		return all.list[0]
 	}
-	if t := all.byLabel[label]; t != nil {
-		return t
+	if counts := all.byLabel[label]; counts != nil {
+		return counts
 	}
-	t := newTally(c, label)
+	counts := newDomainCounts(c, label)
 	if len(all.list) == 1 {
-		all.byLabel = map[string]*tally{}
+		all.byLabel = map[string]*domainCounts{}
 	}
 	if len(all.list) > 0 {
-		all.byLabel[label] = t
+		all.byLabel[label] = counts
 	}
-	all.list = append(all.list, t)
-	return t
+	all.list = append(all.list, counts)
+	return counts
 }
 
 // fewTerms are quicker to add one by one than to sum up first.
@@ -77,9 +77,9 @@ const fewTerms = 4
 
 // addSelected adds the pods that the incoming pod's terms select. The weights of many
 // terms are summed first, so that a cohort's nodes are not visited once for each term.
-func (all *tallies) addSelected(s subject, terms []cluster.Term) {
+func (all *countsByLabel) addSelected(s incoming, terms []cluster.Term) {
 	type pair struct {
-		tally  *tally
+		counts *domainCounts
 		cohort *cluster.Cohort
 	}
 	weights := map[pair]int64{}
@@ -92,16 +92,16 @@ func (all *tallies) addSelected(s subject, terms []cluster.Term) {
 		if len(selected) == 0 {
 			continue
 		}
-		t := all.of(s.Cluster, term.TopologyKey)
+		counts := all.of(s.Cluster, term.TopologyKey)
 		for _, cohort := range selected {
 			if len(terms) <= fewTerms {
-				t.add(&cohort.ByNode, term.Weight)
+				counts.add(&cohort.ByNode, term.Weight)
 			} else {
-				weights[pair{tally: t, cohort: cohort}] += term.Weight
+				weights[pair{counts: counts, cohort: cohort}] += term.Weight
 			}
 		}
 	}
 	for p, weight := range weights {
-		p.tally.add(&p.cohort.ByNode, weight)
+		p.counts.add(&p.cohort.ByNode, weight)
 	}
 }

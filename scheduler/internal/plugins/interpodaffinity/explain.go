@@ -13,9 +13,11 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 	if code == failsAffinity {
 		return f.explainAffinity(node)
 	}
-	all, format := &f.anti, "its anti-affinity shuns %s"
+	all := &f.anti
+	format := "its anti-affinity shuns %s"
 	if code == failsExisting {
-		all, format = &f.existing, "shunned by the anti-affinity of %s"
+		all = &f.existing
+		format = "shunned by the anti-affinity of %s"
 	}
 	culprits := all.culprits(node)
 	var who string
@@ -34,13 +36,13 @@ func (f *filter) explainAffinity(node *cluster.Node) framework.Detail {
 		selectors = append(selectors, term.String())
 	}
 	wanted := fmt.Sprintf("pod matching %q", strings.Join(slices.Compact(selectors), ","))
-	for _, t := range f.affinity {
-		domain := t.Domain[node.Slot]
+	for _, counts := range f.affinity {
+		domain := counts.Domain[node.Slot]
 		if domain < 0 {
-			return framework.Detail{Text: "lacks the affinity label " + t.label, Fix: "label the node with " + t.label, Effort: 1}
+			return framework.Detail{Text: "lacks the affinity label " + counts.label, Fix: "label the node with " + counts.label, Effort: 1}
 		}
-		if !t.occupied(node) {
-			place := t.label + "=" + t.Values[domain]
+		if !counts.occupied(node) {
+			place := counts.label + "=" + counts.Values[domain]
 			return framework.Detail{Text: "affinity: no " + wanted + " in " + place, Fix: "run a " + wanted + " in " + place, Effort: 1}
 		}
 	}
@@ -48,24 +50,24 @@ func (f *filter) explainAffinity(node *cluster.Node) framework.Detail {
 }
 
 // culprits names the counted pods in the node's domains, sorted.
-func (all *tallies) culprits(node *cluster.Node) (names []string) {
-	for _, t := range all.list {
-		domain := t.Domain[node.Slot]
+func (all *countsByLabel) culprits(node *cluster.Node) (names []string) {
+	for _, counts := range all.list {
+		domain := counts.Domain[node.Slot]
 		if domain < 0 {
 			continue
 		}
 		name := func(pods []*cluster.Pod) {
 			for _, pod := range pods {
-				if t.weightOf(pod) > 0 && !slices.Contains(node.Removed, pod) {
-					names = append(names, fmt.Sprintf("%s in %s=%s", pod.Key, t.label, t.Values[domain]))
+				if counts.weightOf(pod) > 0 && !slices.Contains(node.Removed, pod) {
+					names = append(names, fmt.Sprintf("%s in %s=%s", pod.Key, counts.label, counts.Values[domain]))
 				}
 			}
 		}
 		name(node.Added)
-		for _, added := range t.counted {
-			for _, spot := range added.spots.List {
-				if spot.Node.Slot >= 0 && t.Domain[spot.Node.Slot] == domain {
-					name(spot.Node.Pods)
+		for _, added := range counts.counted {
+			for _, count := range added.byNode.List {
+				if count.Node.Slot >= 0 && counts.Domain[count.Node.Slot] == domain {
+					name(count.Node.Pods)
 				}
 			}
 		}

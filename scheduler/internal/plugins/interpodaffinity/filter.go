@@ -7,6 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
+// Evicting pods can end a conflict, but cannot bring the pods that an affinity asks for.
 const (
 	failsAffinity     framework.Code = -1
 	failsAntiAffinity framework.Code = 1
@@ -14,21 +15,21 @@ const (
 )
 
 func (plugin) PreFilter(in framework.Input) framework.Filtering {
-	shunning := in.Cluster.TermsMatching(cluster.RequiredAntiAffinity, in.Pod.Cohort)
-	if in.Pod.Shape.Terms == nil && len(shunning) == 0 {
+	existingTerms := in.Cluster.TermsMatching(cluster.RequiredAntiAffinity, in.Pod.Cohort)
+	if in.Pod.Shape.Terms == nil && len(existingTerms) == 0 {
 		return framework.Filtering{}
 	}
-	f := &filter{subject: newSubject(in)}
+	f := &filter{incoming: newIncoming(in)}
 	if f.terms.Err != nil {
 		cause := f.terms.Err.Error()
 		return framework.Filtering{Reject: "parsing pod: " + cause, Quotation: cause}
 	}
-	// A tally is made for owners that are only nominated too, so that a trial can count them.
-	for _, match := range shunning {
+	// Owners that are only nominated add nothing here. They are listed so that they count on a copy of their node.
+	for _, match := range existingTerms {
 		f.existing.of(in.Cluster, match.TopologyKey).add(&match.Owners.ByNode, 1)
 	}
-	f.anti.addSelected(f.subject, f.terms.AntiAffinity)
-	f.countPeers()
+	f.anti.addSelected(f.incoming, f.terms.AntiAffinity)
+	f.countAffinity()
 	if len(f.affinity)+len(f.anti.list)+len(f.existing.list) == 0 {
 		return framework.Filtering{}
 	}
@@ -36,22 +37,22 @@ func (plugin) PreFilter(in framework.Input) framework.Filtering {
 }
 
 type filter struct {
-	subject
-	affinity []*tally // for each topology key in the order of the terms, of the pods that match all terms
-	first    bool     // the pod matches all its own terms, so it may start the group
-	anti     tallies
-	existing tallies
+	incoming
+	affinity      []*domainCounts // for each topology key in the order of the terms, of the pods that match all terms
+	matchesItself bool            // the pod matches all its own terms, so it may be the first of its kind
+	anti          countsByLabel
+	existing      countsByLabel
 }
 
-func (f *filter) countPeers() {
+func (f *filter) countAffinity() {
 	terms := f.terms.Affinity
 	if len(terms) == 0 {
 		return
 	}
-	f.first = f.attractedTo(f.Pod.Cohort)
+	f.matchesItself = f.matchesAffinity(f.Pod.Cohort)
 	peers := f.Cluster.Selected(&terms[0], f.Pod.Namespace)
 	if len(terms) > 1 {
-		peers = slices.DeleteFunc(peers, func(c *cluster.Cohort) bool { return !f.attractedTo(c) })
+		peers = slices.DeleteFunc(peers, func(c *cluster.Cohort) bool { return !f.matchesAffinity(c) })
 	}
 	seen := map[string]bool{}
 	for i := range terms {
@@ -60,20 +61,20 @@ func (f *filter) countPeers() {
 			continue
 		}
 		seen[label] = true
-		t := newTally(f.Cluster, label)
-		f.affinity = append(f.affinity, t)
+		counts := newDomainCounts(f.Cluster, label)
+		f.affinity = append(f.affinity, counts)
 		if !f.Cluster.AnyNodeHas(label) {
 			return // every node fails on this term, if not before
 		}
 		for _, cohort := range peers {
-			t.add(&cohort.ByNode, 1)
+			counts.add(&cohort.ByNode, 1)
 		}
 	}
 }
 
 func (f *filter) Check(node *cluster.Node) framework.Code {
 	switch {
-	case len(f.affinity) > 0 && !f.hasPeers(node):
+	case len(f.affinity) > 0 && !f.satisfiesAffinity(node):
 		return failsAffinity
 	case f.anti.occupied(node):
 		return failsAntiAffinity
@@ -84,64 +85,69 @@ func (f *filter) Check(node *cluster.Node) framework.Code {
 }
 
 func (f *filter) Sift(nodes cluster.Set) []int32 {
-	slots := f.existing.vacant(f.anti.vacant(nodes.Slots))
+	slots := f.existing.keepUnoccupied(f.anti.keepUnoccupied(nodes.Slots))
 	if len(f.affinity) == 0 {
 		return slots
 	}
-	return cluster.Keep(slots, func(slot int32) bool { return f.hasPeers(nodes.Nodes[slot]) })
+	return cluster.Keep(slots, func(slot int32) bool { return f.satisfiesAffinity(nodes.Nodes[slot]) })
 }
 
-func (all *tallies) vacant(slots []int32) []int32 {
-	for _, t := range all.list {
-		domains, sums := t.Domain, t.sums
+func (all *countsByLabel) keepUnoccupied(slots []int32) []int32 {
+	for _, counts := range all.list {
+		domains, sums := counts.Domain, counts.sums
 		slots = cluster.Keep(slots, func(slot int32) bool { return domains[slot] < 0 || sums[domains[slot]] <= 0 })
 	}
 	return slots
 }
 
-func (f *filter) hasPeers(node *cluster.Node) bool {
-	everywhere, anywhere := true, false
-	for _, t := range f.affinity {
-		domain := t.Domain[node.Slot]
+// satisfiesAffinity reports whether each of the node's domains has a matching pod. If there is none
+// anywhere, a pod that matches its own terms passes, or the first replica could never be placed.
+func (f *filter) satisfiesAffinity(node *cluster.Node) bool {
+	inEachDomain, anywhere := true, false
+	for _, counts := range f.affinity {
+		domain := counts.Domain[node.Slot]
 		if domain < 0 {
 			return false
 		}
-		shift := t.shift(node)
-		everywhere, anywhere = everywhere && t.sums[domain]+shift > 0, anywhere || t.pods+shift > 0
+		delta := counts.delta(node)
+		inEachDomain = inEachDomain && counts.sums[domain]+delta > 0
+		anywhere = anywhere || counts.pods+delta > 0
 	}
-	return everywhere || !anywhere && f.first
+	return inEachDomain || !anywhere && f.matchesItself
 }
 
-func (all *tallies) occupied(node *cluster.Node) bool {
-	for _, t := range all.list {
-		if t.occupied(node) {
+func (all *countsByLabel) occupied(node *cluster.Node) bool {
+	for _, counts := range all.list {
+		if counts.occupied(node) {
 			return true
 		}
 	}
 	return false
 }
 
-func (t *tally) occupied(node *cluster.Node) bool {
-	domain := t.Domain[node.Slot]
-	return domain >= 0 && t.sums[domain]+t.shift(node) > 0
+// occupied reports whether a counted pod is in the node's domain.
+func (d *domainCounts) occupied(node *cluster.Node) bool {
+	domain := d.Domain[node.Slot]
+	return domain >= 0 && d.sums[domain]+d.delta(node) > 0
 }
 
-// shift corrects a count for a trial.
-func (t *tally) shift(node *cluster.Node) int32 {
+// delta corrects a count for the pods that were added to a copy of a node, or removed from it.
+// The loops are in a function of their own so that this one is inlined.
+func (d *domainCounts) delta(node *cluster.Node) int32 {
 	if !node.Altered() {
 		return 0
 	}
-	return t.shiftOfTrial(node)
+	return d.deltaOfCopy(node)
 }
 
-func (t *tally) shiftOfTrial(node *cluster.Node) (shift int32) {
+func (d *domainCounts) deltaOfCopy(node *cluster.Node) (delta int32) {
 	for _, pod := range node.Added {
-		shift += t.weightOf(pod)
+		delta += d.weightOf(pod)
 	}
 	for _, pod := range node.Removed {
-		shift -= t.weightOf(pod)
+		delta -= d.weightOf(pod)
 	}
-	return shift
+	return delta
 }
 
 func (*filter) Reasons(code framework.Code) []string {

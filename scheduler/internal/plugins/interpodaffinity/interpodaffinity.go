@@ -1,4 +1,3 @@
-// Package interpodaffinity places a pod near or away from other pods, by its own terms and by theirs.
 package interpodaffinity
 
 import (
@@ -17,28 +16,28 @@ type plugin struct {
 // New returns the plugin.
 func New(settings framework.Settings) (framework.Plugin, error) {
 	args := settings.Args.InterPodAffinity
-	return plugin{int64(*args.HardPodAffinityWeight), args.IgnorePreferredTermsOfExistingPods}, nil
+	return plugin{hardWeight: int64(*args.HardPodAffinityWeight), ignoreExisting: args.IgnorePreferredTermsOfExistingPods}, nil
 }
 
 func (plugin) Scope() framework.Scope { return framework.Everything }
 
-// subject is the incoming pod.
-type subject struct {
+// incoming is the pod that is being scheduled, with its terms, which are never nil.
+type incoming struct {
 	framework.Input
 	terms *cluster.Terms
 }
 
 var noTerms cluster.Terms
 
-func newSubject(in framework.Input) subject {
+func newIncoming(in framework.Input) incoming {
 	if terms := in.Pod.Shape.Terms; terms != nil {
-		return subject{in, terms}
+		return incoming{Input: in, terms: terms}
 	}
-	return subject{in, &noTerms}
+	return incoming{Input: in, terms: &noTerms}
 }
 
-// attractedTo reports whether a cohort matches all of the required affinity terms.
-func (s subject) attractedTo(cohort *cluster.Cohort) bool {
+// matchesAffinity reports whether a cohort matches all of the required affinity terms.
+func (s incoming) matchesAffinity(cohort *cluster.Cohort) bool {
 	for i := range s.terms.Affinity {
 		if !s.Cluster.Matches(&s.terms.Affinity[i], s.Pod.Namespace, cohort) {
 			return false

@@ -8,11 +8,11 @@ import (
 )
 
 func (p plugin) PreScore(in framework.Input) framework.Scoring {
-	s := newSubject(in)
+	s := newIncoming(in)
 	if len(s.terms.Preferred) == 0 && p.ignoreExisting {
 		return framework.Scoring{}
 	}
-	var all tallies
+	var all countsByLabel
 	all.addSelected(s, s.terms.Preferred)
 	for _, match := range in.Cluster.TermsMatching(cluster.Preferred, in.Pod.Cohort) {
 		all.of(in.Cluster, match.TopologyKey).add(&match.Owners.ByNode, match.Weight)
@@ -22,19 +22,19 @@ func (p plugin) PreScore(in framework.Input) framework.Scoring {
 			all.of(in.Cluster, match.TopologyKey).add(&match.Owners.ByNode, match.Weight*p.hardWeight)
 		}
 	}
-	occupied := slices.DeleteFunc(all.list, func(t *tally) bool { return t.pods == 0 })
+	occupied := slices.DeleteFunc(all.list, func(counts *domainCounts) bool { return counts.pods == 0 })
 	if len(occupied) == 0 {
 		return framework.Scoring{}
 	}
 	return framework.Scoring{Scorer: scorer(occupied)}
 }
 
-type scorer []*tally
+type scorer []*domainCounts
 
 func (s scorer) sum(slot int32) (sum int64) {
-	for _, t := range s {
-		if domain := t.Domain[slot]; domain >= 0 {
-			sum += int64(t.sums[domain])
+	for _, counts := range s {
+		if domain := counts.Domain[slot]; domain >= 0 {
+			sum += int64(counts.sums[domain])
 		}
 	}
 	return sum

@@ -12,23 +12,26 @@ import (
 )
 
 func (plugin) Wakes(in framework.Input, change *cluster.Change) bool {
-	s := newSubject(in)
+	s := newIncoming(in)
 	if change.Kind == eventlog.KindNamespace {
-		return s.heedsNamespace(change.Key.Name, labelsOf(change.Old), labelsOf(change.New))
+		return s.affectedByNamespace(change.Key.Name, labelsOf(change.Old), labelsOf(change.New))
 	}
 	if change.AffectsTopology() {
 		return true
 	}
 	left, came := change.Moves()
-	if came != nil && s.attractedTo(came.Cohort) {
+	if came != nil && s.matchesAffinity(came.Cohort) {
 		return true
 	}
 	if left == nil {
 		return false
 	}
-	// The last peer's leaving matters too: the pod may then be the first of its group.
+	// When the last pod that its affinity matches leaves, the pod may pass as the first of its kind.
+	if s.matchesAffinity(left.Cohort) {
+		return true
+	}
 	own := s.Pod.Cohort
-	return s.attractedTo(left.Cohort) || s.Cluster.AntiAffinityMatches(own.Owners, left.Cohort) || s.Cluster.AntiAffinityMatches(left.Cohort.Owners, own)
+	return s.Cluster.AntiAffinityMatches(own.Owners, left.Cohort) || s.Cluster.AntiAffinityMatches(left.Cohort.Owners, own)
 }
 
 func labelsOf(object *projector.Object) labels.Set {
@@ -38,8 +41,8 @@ func labelsOf(object *projector.Object) labels.Set {
 	return object.Value.GetLabels()
 }
 
-// heedsNamespace reports whether a change to a namespace's labels can alter the pod's answer.
-func (s subject) heedsNamespace(name string, before, after labels.Set) bool {
+// affectedByNamespace reports whether a change to a namespace's labels can alter the pod's answer.
+func (s incoming) affectedByNamespace(name string, before, after labels.Set) bool {
 	if maps.Equal(before, after) {
 		return false
 	}
@@ -52,7 +55,9 @@ func (s subject) heedsNamespace(name string, before, after labels.Set) bool {
 			covers := terms[i].Covers(s.Pod.Namespace, name, after)
 			// A namespace that is no longer covered counts even if it is empty now. Changes are offered
 			// in batches, so the leaving of its last pod may have been judged by the new labels.
-			if covered && !covers || covers && !covered && s.Cluster.HasPlacedPods(name) {
+			lost := covered && !covers
+			gained := covers && !covered
+			if lost || gained && s.Cluster.HasPlacedPods(name) {
 				return true
 			}
 		}

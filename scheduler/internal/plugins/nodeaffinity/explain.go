@@ -46,11 +46,12 @@ type miss struct {
 	invalid   string // why the requirement does not parse, if it does not
 }
 
-// whyInvalid covers what the API server accepts and kube-scheduler cannot parse.
+// whyInvalid explains a requirement that the API server accepts and kube-scheduler cannot parse. It is "" for any other.
 func whyInvalid(r corev1.NodeSelectorRequirement) string {
 	compares := r.Operator == corev1.NodeSelectorOpGt || r.Operator == corev1.NodeSelectorOpLt
 	for _, value := range r.Values {
-		if _, err := strconv.ParseInt(value, 10, 64); compares && err != nil {
+		_, err := strconv.ParseInt(value, 10, 64)
+		if compares && err != nil {
 			return fmt.Sprintf("%q is not an integer", value)
 		}
 		if len(validation.IsValidLabelValue(value)) > 0 {
@@ -60,6 +61,7 @@ func whyInvalid(r corev1.NodeSelectorRequirement) string {
 	return ""
 }
 
+// nearestTerm returns what the node lacks for the term that it comes closest to, or nil if it matches one.
 func nearestTerm(required *corev1.NodeSelector, node *corev1.Node) (nearest []miss) {
 	if required == nil {
 		return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/match"
 )
 
+// A node fails the profile's added affinity or the pod's own. Evicting pods would help with neither.
 const (
 	failsEnforced framework.Code = -1
 	failsOwn      framework.Code = -2
@@ -28,13 +29,16 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 		enforced: p.enforced, own: match.NewRequiredNodeAffinity(spec), spec: spec,
 		explainsInvalidTerms: in.Cluster.Behaviours.ExplainsInvalidNodeTerms,
 	}}
-	if result.Only = namedNodes(match.RequiredAffinity(spec)); result.Only != nil && len(result.Only) == 0 {
+	// A DaemonSet's pod names its node, and then no other needs to be checked.
+	result.Only = namedNodes(match.RequiredAffinity(spec))
+	if result.Only != nil && len(result.Only) == 0 {
 		result.Reject = "pod affinity terms conflict"
 	}
 	return result
 }
 
-// namedNodes returns the only nodes that can match, or nil unless every term names some.
+// namedNodes returns the only nodes that can match, or nil unless every term names some. A node must
+// be named by all such requirements of one term. The list is empty, and not nil, if no node is.
 func namedNodes(required *corev1.NodeSelector) []string {
 	if required == nil || len(required.NodeSelectorTerms) == 0 {
 		return nil
@@ -48,7 +52,8 @@ func namedNodes(required *corev1.NodeSelector) []string {
 				continue
 			}
 			if !named {
-				names, named = slices.Clone(field.Values), true
+				names = slices.Clone(field.Values)
+				named = true
 			}
 			listed := sets.New(field.Values...)
 			names = slices.DeleteFunc(names, func(name string) bool { return !listed.Has(name) })

@@ -19,16 +19,18 @@ type plugin struct {
 
 // New returns the plugin.
 func New(settings framework.Settings) (framework.Plugin, error) {
-	p, added := &plugin{}, settings.Args.NodeAffinity.AddedAffinity
+	p := &plugin{}
+	added := settings.Args.NodeAffinity.AddedAffinity
 	if added == nil {
 		return p, nil
 	}
 	p.preferred = added.PreferredDuringSchedulingIgnoredDuringExecution
 	if required := added.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
-		var err error
-		if p.enforced, err = helper.NewNodeSelector(required); err != nil {
+		enforced, err := helper.NewNodeSelector(required)
+		if err != nil {
 			return nil, errors.Wrap(err, "addedAffinity")
 		}
+		p.enforced = enforced
 	}
 	return p, nil
 }

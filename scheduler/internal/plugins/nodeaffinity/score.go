@@ -27,7 +27,7 @@ func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 	for i := range terms {
 		key = match.AppendTerm(strconv.AppendInt(key, int64(terms[i].Weight), 10), &terms[i].Preference)
 	}
-	return framework.Scoring{Scorer: &scorer{terms, parsed}, Key: string(key), Scale: framework.MoreIsBest}
+	return framework.Scoring{Scorer: &scorer{terms: terms, parsed: parsed}, Key: string(key), Scale: framework.MoreIsBest}
 }
 
 type scorer struct {

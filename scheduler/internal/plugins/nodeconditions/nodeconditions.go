@@ -26,20 +26,21 @@ func New(settings framework.Settings) (framework.Plugin, error) {
 
 func (plugin) Scope() framework.Scope { return framework.NodeObject }
 
-// A code has one bit for each of these.
+// checks are the conditions that can rule a node out. A code has one bit for each, and is negative because evicting pods would not help.
 var checks = []struct {
 	condition corev1.NodeConditionType
-	good      corev1.ConditionStatus // if empty, any status but True is
+	good      corev1.ConditionStatus // if empty, any status but True is good
 	reason    string
 }{
-	{corev1.NodeReady, corev1.ConditionTrue, "node(s) were not ready"},
-	{corev1.NodeNetworkUnavailable, corev1.ConditionFalse, "node(s) had unavailable network"},
-	{corev1.NodeMemoryPressure, "", "node(s) had memory pressure"},
-	{corev1.NodeDiskPressure, "", "node(s) had disk pressure"},
-	{corev1.NodePIDPressure, "", "node(s) had pid pressure"},
+	{condition: corev1.NodeReady, good: corev1.ConditionTrue, reason: "node(s) were not ready"},
+	{condition: corev1.NodeNetworkUnavailable, good: corev1.ConditionFalse, reason: "node(s) had unavailable network"},
+	{condition: corev1.NodeMemoryPressure, reason: "node(s) had memory pressure"},
+	{condition: corev1.NodeDiskPressure, reason: "node(s) had disk pressure"},
+	{condition: corev1.NodePIDPressure, reason: "node(s) had pid pressure"},
 }
 
 func (p plugin) PreFilter(in framework.Input) framework.Filtering {
+	// The list is in the order of checks. Memory pressure keeps only BestEffort pods away.
 	var enabled filter
 	for i, on := range []bool{p.Ready, p.Ready, p.MemoryPressure && bestEffort(&in.Pod.Value.Spec), p.DiskPressure, p.PIDPressure} {
 		if on {
@@ -53,17 +54,23 @@ func bestEffort(spec *corev1.PodSpec) bool {
 	asks := func(r *corev1.ResourceRequirements) bool {
 		return !r.Requests.Cpu().IsZero() || !r.Requests.Memory().IsZero() || !r.Limits.Cpu().IsZero() || !r.Limits.Memory().IsZero()
 	}
-	return (spec.Resources == nil || !asks(spec.Resources)) &&
-		!slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool { return asks(&c.Resources) })
+	if spec.Resources != nil && asks(spec.Resources) {
+		return false
+	}
+	return !slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool { return asks(&c.Resources) })
 }
 
+// filter has a bit for each of the checks that apply to the pod.
 type filter framework.Code
 
 func (f filter) Check(node *cluster.Node) framework.Code {
 	var failed filter
 	for _, condition := range node.Object.Status.Conditions {
 		for i, check := range checks {
-			bad := condition.Status != check.good && (check.good != "" || condition.Status == corev1.ConditionTrue)
+			bad := condition.Status == corev1.ConditionTrue
+			if check.good != "" {
+				bad = condition.Status != check.good
+			}
 			if condition.Type == check.condition && bad {
 				failed |= 1 << i
 			}

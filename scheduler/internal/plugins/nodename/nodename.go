@@ -1,5 +1,5 @@
 // Package nodename admits only the node that a pod names. Such a pod is never
-// pending, so the rule speaks only when one is tried by hand.
+// pending, so the rule matters only when a user asks where one would fit.
 package nodename
 
 import (
@@ -10,11 +10,15 @@ import (
 // Name is the plugin's name in a configuration.
 const Name = "NodeName"
 
+// The code is negative because evicting pods would not help.
+const otherNode framework.Code = -1
+
 type plugin struct{}
 
 // New returns the plugin.
 func New(framework.Settings) (framework.Plugin, error) { return plugin{}, nil }
 
+// Scope keeps no results, since the filter is used too seldom for that to pay.
 func (plugin) Scope() framework.Scope { return framework.Everything }
 
 func (plugin) PreFilter(in framework.Input) framework.Filtering {
@@ -24,11 +28,12 @@ func (plugin) PreFilter(in framework.Input) framework.Filtering {
 	return framework.Filtering{}
 }
 
+// filter is the name of the node that the pod asks for.
 type filter string
 
 func (f filter) Check(node *cluster.Node) framework.Code {
 	if node.Name != string(f) {
-		return -1
+		return otherNode
 	}
 	return framework.Pass
 }

@@ -1,4 +1,7 @@
 // Package nodeports keeps two pods from holding one host port.
+//
+// It is a good plugin to copy for a rule that reads the pods on a node. Preemption needs no code
+// here: the core calls Check with a copy of the node from which the victims have been removed.
 package nodeports
 
 import (
@@ -12,11 +15,15 @@ import (
 // Name is the plugin's name in a configuration.
 const Name = "NodePorts"
 
+// The code is positive because evicting the port's holder would help.
+const portTaken framework.Code = 1
+
 type plugin struct{}
 
 // New returns the plugin.
 func New(framework.Settings) (framework.Plugin, error) { return plugin{}, nil }
 
+// Scope says that the filter reads a node's pods, so its result holds until one comes or goes.
 func (plugin) Scope() framework.Scope { return framework.NodePods }
 
 func (plugin) PreFilter(in framework.Input) framework.Filtering {
@@ -46,7 +53,8 @@ func onAnyIP(port cluster.Port) cluster.Port {
 	return port
 }
 
-// conflict returns the first port of a pod that is also wanted.
+// conflict returns the first port that a pod holds and the incoming pod wants. Two ports with the
+// same number and protocol conflict if their addresses are equal, or if either is on every address.
 func (f *filter) conflict(pod *cluster.Pod) (cluster.Port, bool) {
 	for _, held := range pod.Shape.Ports {
 		if !f.numbers[onAnyIP(held)] {
@@ -62,7 +70,7 @@ func (f *filter) conflict(pod *cluster.Pod) (cluster.Port, bool) {
 func (f *filter) Check(node *cluster.Node) framework.Code {
 	for _, pod := range node.Pods {
 		if _, taken := f.conflict(pod); taken {
-			return 1
+			return portTaken
 		}
 	}
 	return framework.Pass
@@ -81,6 +89,8 @@ func (f *filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail 
 		}
 	}
 	return framework.Detail{
-		Text: strings.Join(texts, "; "), Fix: "use another host port, or remove " + strings.Join(holders, " and "), Effort: float64(len(holders)),
+		Text:   strings.Join(texts, "; "),
+		Fix:    "use another host port, or remove " + strings.Join(holders, " and "),
+		Effort: float64(len(holders)),
 	}
 }

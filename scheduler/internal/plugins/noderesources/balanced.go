@@ -18,7 +18,7 @@ type balanced struct{ resources []configv1.ResourceSpec }
 
 // NewBalanced returns the plugin that prefers nodes whose resources would be used in equal shares.
 func NewBalanced(settings framework.Settings) (framework.Plugin, error) {
-	return balanced{settings.Args.Balanced.Resources}, nil
+	return balanced{resources: settings.Args.Balanced.Resources}, nil
 }
 
 func (balanced) Scope() framework.Scope { return framework.NodePods }
@@ -31,20 +31,21 @@ func (p balanced) PreScore(in framework.Input) framework.Scoring {
 	return framework.Scoring{Scorer: balance(list), Key: key}
 }
 
+// balance scores a node by how little the used shares of its resources would deviate from each other.
 type balance []demand
 
 func (b balance) Score(nodes cluster.Set, scores []int64) {
-	ledgers := ledgersOf(nodes, b)
+	arrays := arraysOf(nodes, b)
 	if len(b) == 2 {
-		scorePair(nodes.Slots, ledgers[0], ledgers[1], b[0].Value, b[1].Value, scores)
+		scorePair(nodes.Slots, arrays[0], arrays[1], b[0].Value, b[1].Value, scores)
 		return
 	}
 	shares := make([]float64, 0, len(b))
 	for i, slot := range nodes.Slots {
 		shares = shares[:0]
-		for j := range ledgers {
-			if size := ledgers[j].Allocatable[slot]; size > 0 {
-				shares = append(shares, share(ledgers[j].Requested[slot]+b[j].Value, size))
+		for j := range arrays {
+			if size := arrays[j].Allocatable[slot]; size > 0 {
+				shares = append(shares, share(arrays[j].Requested[slot]+b[j].Value, size))
 			}
 		}
 		switch len(shares) {
@@ -58,10 +59,11 @@ func (b balance) Score(nodes cluster.Set, scores []int64) {
 	}
 }
 
-// scorePair is the loop of Score unrolled for the usual two resources.
+// scorePair is the loop of Score unrolled for the usual two resources. Cutting the arrays to one length saves bounds checks.
 func scorePair(slots []int32, a, b *cluster.ResourceArrays, wantsA, wantsB int64, scores []int64) {
 	n := len(a.Allocatable)
-	sizesA, usedA, sizesB, usedB := a.Allocatable, a.Requested[:n], b.Allocatable[:n], b.Requested[:n]
+	sizesA, usedA := a.Allocatable, a.Requested[:n]
+	sizesB, usedB := b.Allocatable[:n], b.Requested[:n]
 	scores = scores[:len(slots)]
 	for i, slot := range slots {
 		var deviation float64
@@ -72,6 +74,8 @@ func scorePair(slots []int32, a, b *cluster.ResourceArrays, wantsA, wantsB int64
 	}
 }
 
+// UpperBound finds the range of each resource's share over the band. If the two ranges do not
+// overlap, no node can be more even than the gap between them allows.
 func (b balance) UpperBound(band *cluster.Band) int64 {
 	if len(b) != 2 {
 		return framework.MaxScore
@@ -95,6 +99,8 @@ func (b balance) UpperBound(band *cluster.Band) int64 {
 
 func share(used, size int64) float64 { return float64(min(used, size)) / float64(size) }
 
+// halfGap is the standard deviation of two shares. The conversions to float64 in this file round
+// each step, which keeps a CPU from fusing two steps and so giving another score.
 func halfGap(a, b float64) float64 { return math.Abs(float64((a - b) / 2)) }
 
 func evenness(deviation float64) int64 { return int64(float64(1-deviation) * framework.MaxScore) }

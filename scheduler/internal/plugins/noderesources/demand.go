@@ -16,7 +16,8 @@ type demand struct {
 	weight int64
 }
 
-// demands leaves out the scalars that the pod does not ask for, so that a GPU node is not ranked by its idle GPUs.
+// demands returns what a pod asks of the scored resources, and a key that is equal for equal demands. It leaves
+// out the scalars that the pod does not ask for, so that a GPU node is not ranked by its idle GPUs.
 func demands(scored []configv1.ResourceSpec, request cluster.Request) (list []demand, key string) {
 	var bytes []byte
 	for _, spec := range scored {
@@ -30,12 +31,12 @@ func demands(scored []configv1.ResourceSpec, request cluster.Request) (list []de
 	return list, string(bytes)
 }
 
-func ledgersOf(nodes cluster.Set, list []demand) []*cluster.ResourceArrays {
-	ledgers := make([]*cluster.ResourceArrays, len(list))
+func arraysOf(nodes cluster.Set, list []demand) []*cluster.ResourceArrays {
+	arrays := make([]*cluster.ResourceArrays, len(list))
 	for i, d := range list {
-		ledgers[i] = nodes.Resource(d.Name)
+		arrays[i] = nodes.Resource(d.Name)
 	}
-	return ledgers
+	return arrays
 }
 
 // describeUse says how full the node would be with the pod.

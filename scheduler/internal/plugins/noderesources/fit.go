@@ -16,7 +16,8 @@ import (
 // FitName is the plugin's name in a configuration.
 const FitName = "NodeResourcesFit"
 
-// A code has the lowest bit for the number of pods, and one for each request. It is negative if one exceeds the whole node.
+// A code's lowest bit says that the node has too many pods, and bit i+1 that request i does not fit.
+// The code is negative if a request exceeds the whole node, since evicting pods would not help then.
 const tooManyPods framework.Code = 1
 
 // MaxRequests is the number of resources that a code has bits for.
@@ -28,7 +29,7 @@ type fit struct {
 
 // NewFit returns the NodeResourcesFit plugin.
 func NewFit(settings framework.Settings) (framework.Plugin, error) {
-	return fit{&settings.Args.Fit}, nil
+	return fit{args: &settings.Args.Fit}, nil
 }
 
 func (fit) Scope() framework.Scope { return framework.NodePods }
@@ -42,13 +43,13 @@ func (p fit) PreFilter(in framework.Input) framework.Filtering {
 	for _, a := range request {
 		key = appendAmount(key, a)
 	}
-	return framework.Filtering{Filter: &filter{request}, Key: string(key)}
+	return framework.Filtering{Filter: &filter{request: request}, Key: string(key)}
 }
 
 func (p fit) ignores(a cluster.Amount) bool {
 	group, _, _ := strings.Cut(string(a.Name), "/")
-	return (slices.Contains(p.args.IgnoredResources, string(a.Name)) || slices.Contains(p.args.IgnoredResourceGroups, group)) &&
-		cluster.IsExtended(a.Name)
+	listed := slices.Contains(p.args.IgnoredResources, string(a.Name)) || slices.Contains(p.args.IgnoredResourceGroups, group)
+	return listed && cluster.IsExtended(a.Name)
 }
 
 func appendAmount(key []byte, a cluster.Amount) []byte {
@@ -62,14 +63,15 @@ func (f *filter) Check(node *cluster.Node) (code framework.Code) {
 	if node.PodRoom() < 1 {
 		code = tooManyPods
 	}
-	hopeless := false
+	unresolvable := false
 	for i := range f.request {
 		a := &f.request[i]
 		if size, used := node.Amounts(a.Name); !fits(a.Value, size, used) {
-			code, hopeless = code|2<<i, hopeless || a.Value > size
+			code |= 2 << i
+			unresolvable = unresolvable || a.Value > size
 		}
 	}
-	if hopeless {
+	if unresolvable {
 		return -code
 	}
 	return code
@@ -89,11 +91,13 @@ func (f *filter) Sift(nodes cluster.Set) []int32 {
 	return cluster.Keep(slots, func(slot int32) bool { return podRoom[slot] >= 1 })
 }
 
-func withRoom(slots []int32, ledger *cluster.ResourceArrays, wanted int64) []int32 {
-	sizes, used := ledger.Allocatable, ledger.Requested[:len(ledger.Allocatable)]
+// withRoom cuts both arrays to one length, which lets the compiler drop a bounds check.
+func withRoom(slots []int32, resource *cluster.ResourceArrays, wanted int64) []int32 {
+	sizes, used := resource.Allocatable, resource.Requested[:len(resource.Allocatable)]
 	return cluster.Keep(slots, func(slot int32) bool { return fits(wanted, sizes[slot], used[slot]) })
 }
 
+// FewestVictims supposes that each victim frees as much as the largest of them, so the true number is never lower.
 func (f *filter) FewestVictims(node *cluster.Node, among []*cluster.Pod) (fewest int) {
 	for i := range f.request {
 		a := &f.request[i]
@@ -113,7 +117,7 @@ func (f *filter) FewestVictims(node *cluster.Node, among []*cluster.Pod) (fewest
 }
 
 // decode returns whether the node has too many pods, and the requests that do not fit.
-func (f *filter) decode(code framework.Code) (crowded bool, short []cluster.Amount) {
+func (f *filter) decode(code framework.Code) (full bool, short []cluster.Amount) {
 	code = max(code, -code)
 	for i, a := range f.request {
 		if code&(2<<i) != 0 {
@@ -124,8 +128,8 @@ func (f *filter) decode(code framework.Code) (crowded bool, short []cluster.Amou
 }
 
 func (f *filter) Reasons(code framework.Code) (reasons []string) {
-	crowded, short := f.decode(code)
-	if crowded {
+	full, short := f.decode(code)
+	if full {
 		reasons = append(reasons, "Too many pods")
 	}
 	for _, a := range short {
@@ -137,30 +141,34 @@ func (f *filter) Reasons(code framework.Code) (reasons []string) {
 func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
 	var texts, fixes, lacks []string
 	var effort float64
-	crowded, short := f.decode(code)
-	if crowded {
+	full, short := f.decode(code)
+	if full {
 		excess := len(node.Pods) - node.MaxPods + 1
 		texts = append(texts, fmt.Sprintf("pods: %d of %d", len(node.Pods), node.MaxPods))
 		lacks = append(lacks, "a pod slot")
-		fixes, effort = append(fixes, fmt.Sprintf("remove %d pod(s)", excess)), float64(excess)/2
+		fixes = append(fixes, fmt.Sprintf("remove %d pod(s)", excess))
+		effort = float64(excess) / 2
 	}
 	for _, a := range short {
-		size := node.Allocatable.Get(a.Name)
-		free := size - node.Requested.Get(a.Name)
+		size, used := node.Amounts(a.Name)
+		free := size - used
+		missing := a.Format(a.Value - free)
 		text := fmt.Sprintf("%s: wants %s, %s of %s free", a.Name, a.Format(a.Value), a.Format(max(free, 0)), a.Format(size))
-		texts, lacks = append(texts, text+unbound(node, a)), append(lacks, fmt.Sprintf("%s %s", a.Format(a.Value-free), a.Name))
+		texts = append(texts, text+describeReserved(node, a))
+		lacks = append(lacks, fmt.Sprintf("%s %s", missing, a.Name))
 		effort += float64(a.Value-free) / float64(a.Value)
 		if a.Value > size {
-			fixes, effort = append(fixes, fmt.Sprintf("give the node %s more %s", a.Format(a.Value-free), a.Name)), effort+1
+			fixes = append(fixes, fmt.Sprintf("give the node %s more %s", missing, a.Name))
+			effort++
 		} else {
-			fixes = append(fixes, fmt.Sprintf("free %s %s", a.Format(a.Value-free), a.Name))
+			fixes = append(fixes, fmt.Sprintf("free %s %s", missing, a.Name))
 		}
 	}
 	return framework.Detail{Text: strings.Join(texts, "; "), Fix: strings.Join(fixes, " and "), Lacks: strings.Join(lacks, " and "), Effort: effort}
 }
 
-// unbound names the room that no pod bound to the node accounts for.
-func unbound(node *cluster.Node, a cluster.Amount) string {
+// describeReserved names the room that is kept for pods that are not bound yet, which kubectl does not show as used.
+func describeReserved(node *cluster.Node, a cluster.Amount) string {
 	const shown = 3
 	var parts []string
 	for _, pod := range node.Pods {

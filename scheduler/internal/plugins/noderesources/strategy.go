@@ -13,9 +13,9 @@ func (p fit) PreScore(in framework.Input) framework.Scoring {
 	strategy := p.args.ScoringStrategy
 	list, key := demands(strategy.Resources, in.Cluster.ScoringRequest(in.Pod))
 	if strategy.Type == configv1.RequestedToCapacityRatio {
-		return framework.Scoring{Scorer: &ratio{list, strategy.RequestedToCapacityRatio.Shape}, Key: key}
+		return framework.Scoring{Scorer: &ratio{demands: list, shape: strategy.RequestedToCapacityRatio.Shape}, Key: key}
 	}
-	return framework.Scoring{Scorer: &allocated{list, strategy.Type == configv1.MostAllocated}, Key: key}
+	return framework.Scoring{Scorer: &allocated{demands: list, most: strategy.Type == configv1.MostAllocated}, Key: key}
 }
 
 // allocated is LeastAllocated or MostAllocated.
@@ -25,32 +25,37 @@ type allocated struct {
 }
 
 func (s *allocated) Score(nodes cluster.Set, scores []int64) {
-	ledgers := ledgersOf(nodes, s.demands)
-	if len(ledgers) == 2 && s.demands[0].weight == s.demands[1].weight {
-		s.scorePair(nodes.Slots, ledgers, scores)
+	arrays := arraysOf(nodes, s.demands)
+	if len(arrays) == 2 && s.demands[0].weight == s.demands[1].weight {
+		s.scorePair(nodes.Slots, arrays, scores)
 		return
 	}
 	for i, slot := range nodes.Slots {
-		scores[i] = s.mean(ledgers, slot)
+		scores[i] = s.mean(arrays, slot)
 	}
 }
 
 // mean leaves out the resources that the node has none of.
-func (s *allocated) mean(ledgers []*cluster.ResourceArrays, slot int32) int64 {
+func (s *allocated) mean(arrays []*cluster.ResourceArrays, slot int32) int64 {
 	var sum, weights int64
-	for j, ledger := range ledgers {
-		if d, size := &s.demands[j], ledger.Allocatable[slot]; size > 0 {
-			sum, weights = sum+d.weight*rate(ledger.NonZero[slot]+d.Value, size, s.most), weights+d.weight
+	for j, resource := range arrays {
+		if size := resource.Allocatable[slot]; size > 0 {
+			d := &s.demands[j]
+			sum += d.weight * rate(resource.NonZero[slot]+d.Value, size, s.most)
+			weights += d.weight
 		}
 	}
 	return sum / max(weights, 1)
 }
 
 // scorePair is mean unrolled for the usual two resources of equal weight.
-func (s *allocated) scorePair(slots []int32, ledgers []*cluster.ResourceArrays, scores []int64) {
-	a, b, wantsA, wantsB, most := ledgers[0], ledgers[1], s.demands[0].Value, s.demands[1].Value, s.most
+func (s *allocated) scorePair(slots []int32, arrays []*cluster.ResourceArrays, scores []int64) {
+	a, b := arrays[0], arrays[1]
+	wantsA, wantsB := s.demands[0].Value, s.demands[1].Value
+	most := s.most
 	n := len(a.Allocatable)
-	sizesA, usedA, sizesB, usedB := a.Allocatable, a.NonZero[:n], b.Allocatable[:n], b.NonZero[:n]
+	sizesA, usedA := a.Allocatable, a.NonZero[:n]
+	sizesB, usedB := b.Allocatable[:n], b.NonZero[:n]
 	scores = scores[:len(slots)]
 	for i, slot := range slots {
 		var sum, halve int64
@@ -60,12 +65,14 @@ func (s *allocated) scorePair(slots []int32, ledgers []*cluster.ResourceArrays, 
 			halve = 1
 		}
 		if sizeB > 0 {
+			// The shift takes the mean if the node has both resources. The mask spares the check for a negative shift.
 			sum = (sum + rate(usedB[slot]+wantsB, sizeB, most)) >> (halve & 1)
 		}
 		scores[i] = sum
 	}
 }
 
+// UpperBound scores an imagined node that has the band's most favourable size and use of each resource.
 func (s *allocated) UpperBound(band *cluster.Band) int64 {
 	var sum, weights int64
 	for j := range s.demands {
@@ -76,9 +83,11 @@ func (s *allocated) UpperBound(band *cluster.Band) int64 {
 		}
 		used, size := extent.NonZero.Min, extent.Allocatable.Max
 		if s.most {
-			used, size = extent.NonZero.Max, extent.Allocatable.Min
+			used = extent.NonZero.Max
+			size = extent.Allocatable.Min
 		}
-		sum, weights = sum+d.weight*rate(used+d.Value, size, s.most), weights+d.weight
+		sum += d.weight * rate(used+d.Value, size, s.most)
+		weights += d.weight
 	}
 	return sum / max(weights, 1)
 }
@@ -110,8 +119,10 @@ func (s *ratio) Score(nodes cluster.Set, scores []int64) {
 			if size <= 0 {
 				continue
 			}
-			if score := framework.Interpolate(s.shape, percent(min(node.NonZero(d.Name)+d.Value, size), size)); score > 0 {
-				sum, weights = sum+score*d.weight, weights+d.weight
+			utilization := percent(min(node.NonZero(d.Name)+d.Value, size), size)
+			if score := framework.Interpolate(s.shape, utilization); score > 0 {
+				sum += score * d.weight
+				weights += d.weight
 			}
 		}
 		scores[i] = int64(math.Round(float64(sum) / float64(max(weights, 1))))

@@ -21,6 +21,7 @@ type constraint struct {
 	selector *labelindex.Selector
 }
 
+// parsed is a pod's own constraints. Pods with one spec and one set of labels share it.
 type parsed struct {
 	byKind map[corev1.UnsatisfiableConstraintAction][]constraint
 	err    error
@@ -39,7 +40,8 @@ func (p *plugin) constraints(in framework.Input, kind corev1.UnsatisfiableConstr
 		}
 		if list == nil {
 			var found bool
-			if selector, found = match.DefaultSelector(in.Cluster, in.Pod); !found {
+			selector, found = match.DefaultSelector(in.Cluster, in.Pod)
+			if !found {
 				return nil, nil
 			}
 		}
@@ -70,6 +72,7 @@ func (p *plugin) parse(pod *cluster.Pod) parsed {
 		if err != nil {
 			return parsed{err: errors.Wrapf(err, "topologySpreadConstraints[%d]", i)}
 		}
+		// matchLabelKeys narrows the selector to the pods that have this pod's values for those labels.
 		var alike []labels.Requirement
 		for _, key := range stated[i].MatchLabelKeys {
 			if value, ok := pod.Cohort.Labels[key]; ok && p.matchLabelKeys {

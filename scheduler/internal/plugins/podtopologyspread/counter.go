@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	// recountCost is about how many spots can be added up in the time that it takes to recount one node.
+	// recountCost is about how many entries of CountByNode can be added up in the time that it takes to recount one node.
 	recountCost = 32
-	// An app is large if it has at least one spot for so many nodes. That bounds the memory for each of its pods.
-	nodesForEachSpot = 16
-	maxLargeApps     = 256
+	// An app is large if it has at least one entry for so many nodes. That bounds the memory for each of its pods.
+	nodesForEachEntry = 16
+	maxLargeApps      = 256
 )
 
 // counter counts an app's pods in bins of nodes, which are the domains of a label or single nodes. It lasts until a node changes.
@@ -29,9 +29,9 @@ type counter struct {
 type app struct{ namespace, selector string }
 
 type keptCounts struct {
-	spots    int    // what counting afresh last had to add up
+	entries  int    // what counting afresh last had to add up
 	position uint64 // in the cluster's PodMoves, when the app was last counted
-	current  bool   // the rest was right at that position
+	current  bool   // the counts below were right at that position
 
 	bySlot, byBin []int32
 	binsWith      map[int32]int // how many bins have each count
@@ -46,6 +46,9 @@ func hostCounter(c *cluster.Cluster) *counter {
 }
 
 // count returns the live pods in each bin, until the attempt ends, and a number that no bin's count is below.
+//
+// The first time that an app proves large, only its size is noted. Its counts are filled in if it is
+// asked for again after few changes, and from then on they are corrected for as long as that is cheaper.
 func (c *counter) count(in framework.Input, selector *labelindex.Selector) (pods []int32, floor int32) {
 	journal := &in.Cluster.PodMoves
 	var kept *keptCounts
@@ -54,26 +57,27 @@ func (c *counter) count(in framework.Input, selector *labelindex.Selector) (pods
 	}
 	if kept != nil {
 		moved, known := journal.Since(kept.position)
-		if known && len(moved)*recountCost < kept.spots {
+		if known && len(moved)*recountCost < kept.entries {
 			if kept.current {
 				c.correct(kept, in, selector, moved)
 			} else {
 				c.fill(kept, in, selector)
 			}
-			kept.position, kept.current = journal.End(), true
+			kept.position = journal.End()
+			kept.current = true
 			return kept.byBin, kept.fewest
 		}
 	}
 
 	pods = in.Cluster.Scratch.Counts.Zeros(c.bins)
-	spots := 0
-	for spot := range in.Cluster.CountByNode(selector, in.Pod.Namespace) {
-		spots++
-		if bin := c.binOf[spot.Node.Slot]; bin >= 0 {
-			pods[bin] += spot.Live
+	entries := 0
+	for count := range in.Cluster.CountByNode(selector, in.Pod.Namespace) {
+		entries++
+		if bin := c.binOf[count.Node.Slot]; bin >= 0 {
+			pods[bin] += count.Live
 		}
 	}
-	if kept == nil && spots > max(2*recountCost, len(c.binOf)/nodesForEachSpot) {
+	if kept == nil && entries > max(2*recountCost, len(c.binOf)/nodesForEachEntry) {
 		if c.large == nil || len(c.large) == maxLargeApps {
 			c.large = map[app]*keptCounts{}
 		}
@@ -81,7 +85,9 @@ func (c *counter) count(in framework.Input, selector *labelindex.Selector) (pods
 		c.large[app{namespace: in.Pod.Namespace, selector: selector.Key()}] = kept
 	}
 	if kept != nil {
-		kept.spots, kept.position, kept.current = spots, journal.End(), false
+		kept.entries = entries
+		kept.position = journal.End()
+		kept.current = false
 	}
 	return pods, 0
 }
@@ -91,16 +97,17 @@ func (c *counter) fill(kept *keptCounts, in framework.Input, selector *labelinde
 	kept.byBin = cluster.Zeroed(kept.byBin, c.bins)
 	kept.binsWith = map[int32]int{0: c.bins}
 	kept.fewest = 0
-	for spot := range in.Cluster.CountByNode(selector, in.Pod.Namespace) {
-		c.add(kept, int32(spot.Node.Slot), spot.Live)
+	for count := range in.Cluster.CountByNode(selector, in.Pod.Namespace) {
+		c.add(kept, int32(count.Node.Slot), count.Live)
 	}
 }
 
+// correct recounts the nodes on which pods came or went.
 func (c *counter) correct(kept *keptCounts, in framework.Input, selector *labelindex.Selector, moved []int32) {
 	for _, slot := range moved {
 		var pods int32
 		for _, pod := range in.Cluster.Nodes[slot].Pods {
-			if counts(pod, in.Pod.Namespace, selector) {
+			if isCounted(pod, in.Pod.Namespace, selector) {
 				pods++
 			}
 		}
@@ -108,6 +115,7 @@ func (c *counter) correct(kept *keptCounts, in framework.Input, selector *labeli
 	}
 }
 
+// add changes one node's count. Knowing how many bins have each count keeps fewest right without a search of the bins.
 func (c *counter) add(kept *keptCounts, slot, pods int32) {
 	kept.bySlot[slot] += pods
 	bin := c.binOf[slot]
@@ -127,7 +135,7 @@ func (c *counter) add(kept *keptCounts, slot, pods int32) {
 	}
 }
 
-// counts reports whether a pod is one of an app's live pods.
-func counts(pod *cluster.Pod, namespace string, selector *labelindex.Selector) bool {
+// isCounted reports whether a pod is one of an app's live pods.
+func isCounted(pod *cluster.Pod, namespace string, selector *labelindex.Selector) bool {
 	return !pod.Terminating && pod.Namespace == namespace && selector.Matches(pod.Cohort.Labels)
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/match"
 )
 
-// field is the nodes whose pods count for a constraint, and the domains that they make up.
-type field struct {
+// eligibleDomains is the nodes whose pods count for a constraint, and the domains that they make up.
+type eligibleDomains struct {
 	*cluster.Topology
 	counter counter // by domain
 	domains []int32 // each once
@@ -19,43 +19,43 @@ type field struct {
 // policies are a constraint's node inclusion policies.
 type policies struct{ honorAffinity, honorTaints bool }
 
-// eligible is the nodes that have some keys and pass some policies. It lasts until a node changes.
-type eligible struct {
+// eligibleNodes is the nodes that have some keys and pass some policies. It lasts until a node changes.
+type eligibleNodes struct {
 	bySlot []bool
-	fields map[string]*field // by topology key
+	byKey  map[string]*eligibleDomains // by topology key
 }
 
-// fields finds the fields of one pod's constraints. A node must have the keys of all of required.
-type fields struct {
+// domainFinder finds the eligible domains of one pod's constraints. A node must have the keys of all of required.
+type domainFinder struct {
 	in       framework.Input
 	required []constraint
-	eligible map[policies]*eligible
+	eligible map[policies]*eligibleNodes
 }
 
-func newFields(in framework.Input, required []constraint) *fields {
-	return &fields{in: in, required: required, eligible: map[policies]*eligible{}}
+func newDomainFinder(in framework.Input, required []constraint) *domainFinder {
+	return &domainFinder{in: in, required: required, eligible: map[policies]*eligibleNodes{}}
 }
 
-func (f *fields) of(c constraint) *field {
+func (f *domainFinder) of(c constraint) *eligibleDomains {
 	p := policies{
 		honorAffinity: c.NodeAffinityPolicy == nil || *c.NodeAffinityPolicy == corev1.NodeInclusionPolicyHonor,
 		honorTaints:   c.NodeTaintsPolicy != nil && *c.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor,
 	}
 	nodes := f.eligible[p]
 	if nodes == nil {
-		nodes = cluster.Derive(f.in.Cluster, f.key(p), func() *eligible { return f.admit(p) }, eventlog.KindNode)
+		nodes = cluster.Derive(f.in.Cluster, f.key(p), func() *eligibleNodes { return f.findEligible(p) }, eventlog.KindNode)
 		f.eligible[p] = nodes
 	}
-	found := nodes.fields[c.TopologyKey]
+	found := nodes.byKey[c.TopologyKey]
 	if found == nil {
-		found = newField(f.in.Cluster.Topology(c.TopologyKey), nodes)
-		nodes.fields[c.TopologyKey] = found
+		found = newEligibleDomains(f.in.Cluster.Topology(c.TopologyKey), nodes)
+		nodes.byKey[c.TopologyKey] = found
 	}
 	return found
 }
 
-// key is equal for pods for which admit gives the same nodes.
-func (f *fields) key(p policies) string {
+// key is equal for pods for which findEligible gives the same nodes.
+func (f *domainFinder) key(p policies) string {
 	spec := &f.in.Pod.Value.Spec
 	var key []byte
 	for _, c := range f.required {
@@ -70,8 +70,9 @@ func (f *fields) key(p policies) string {
 	return string(key)
 }
 
-func (f *fields) admit(p policies) *eligible {
-	pod, nodes := f.in.Pod.Value, f.in.Cluster.Nodes
+func (f *domainFinder) findEligible(p policies) *eligibleNodes {
+	pod := f.in.Pod.Value
+	nodes := f.in.Cluster.Nodes
 	affinity := match.NewRequiredNodeAffinity(&pod.Spec)
 	admits := func(node *corev1.Node) bool {
 		for _, c := range f.required {
@@ -84,15 +85,15 @@ func (f *fields) admit(p policies) *eligible {
 		}
 		return !p.honorTaints || match.ToleratesNode(pod.Spec.Tolerations, node)
 	}
-	result := &eligible{bySlot: make([]bool, len(nodes)), fields: map[string]*field{}}
+	result := &eligibleNodes{bySlot: make([]bool, len(nodes)), byKey: map[string]*eligibleDomains{}}
 	for slot, node := range nodes {
 		result.bySlot[slot] = admits(node.Object)
 	}
 	return result
 }
 
-func newField(topology *cluster.Topology, nodes *eligible) *field {
-	f := &field{Topology: topology, counter: counter{binOf: make([]int32, len(nodes.bySlot)), bins: len(topology.Values)}}
+func newEligibleDomains(topology *cluster.Topology, nodes *eligibleNodes) *eligibleDomains {
+	f := &eligibleDomains{Topology: topology, counter: counter{binOf: make([]int32, len(nodes.bySlot)), bins: len(topology.Values)}}
 	seen := make([]bool, len(topology.Values))
 	for slot, domain := range topology.Domain {
 		if !nodes.bySlot[slot] {

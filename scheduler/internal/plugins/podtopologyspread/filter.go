@@ -5,63 +5,69 @@ import (
 	"math"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
-// A code is the number of the failing constraint, from 1; negative if the node lacks its label.
-
+// PreFilter counts the pods for each hard constraint. The filter's code is the number of the first
+// that fails, from 1. It is negative if the node lacks the label, since evicting pods would not help then.
 func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 	hard, err := p.constraints(in, corev1.DoNotSchedule)
 	if len(hard) == 0 {
 		return framework.Filtering{Err: err}
 	}
-	f := &filter{namespace: in.Pod.Namespace, skews: make([]skew, len(hard))}
-	fields := newFields(in, hard)
+	f := &filter{namespace: in.Pod.Namespace, constraints: make([]hardConstraint, len(hard))}
+	finder := newDomainFinder(in, hard)
 	for i, c := range hard {
-		f.skews[i] = newSkew(in, c, fields.of(c))
+		f.constraints[i] = newHardConstraint(in, c, finder.of(c))
 	}
 	return framework.Filtering{Filter: f}
 }
 
-// skew is one hard constraint with its counts.
-type skew struct {
+// hardConstraint is a DoNotSchedule constraint with its counts.
+type hardConstraint struct {
 	constraint
-	*field
+	*eligibleDomains
 	pods       []int32 // by domain
 	self       int32   // 1 if the pod matches its own selector
 	least      int32
-	leastAt    int32 // the domain that has the least
-	nextLeast  int32 // the least of the others
+	emptiest   int32 // the domain that has the least
+	nextLeast  int32 // the least of the others, for when a nominee is added to the emptiest
 	fewDomains bool  // fewer than minDomains, which makes the least 0
 }
 
-func newSkew(in framework.Input, c constraint, f *field) skew {
+func newHardConstraint(in framework.Input, c constraint, f *eligibleDomains) hardConstraint {
 	pods, _ := f.counter.count(in, c.selector)
-	s := skew{constraint: c, field: f, pods: pods, least: math.MaxInt32, nextLeast: math.MaxInt32, leastAt: -1}
+	s := hardConstraint{constraint: c, eligibleDomains: f, pods: pods, least: math.MaxInt32, nextLeast: math.MaxInt32, emptiest: -1}
 	if c.selector.Matches(in.Pod.Cohort.Labels) {
 		s.self = 1
 	}
 	for _, domain := range f.domains {
 		if n := s.pods[domain]; n < s.least {
-			s.least, s.leastAt, s.nextLeast = n, domain, s.least
+			s.nextLeast = s.least
+			s.least = n
+			s.emptiest = domain
 		} else if n < s.nextLeast {
 			s.nextLeast = n
 		}
 	}
-	if s.fewDomains = len(f.domains) == 0 || c.MinDomains != nil && len(f.domains) < int(*c.MinDomains); s.fewDomains {
-		s.least, s.nextLeast = 0, 0
+	s.fewDomains = len(f.domains) < int(max(ptr.Deref(c.MinDomains, 1), 1))
+	if s.fewDomains {
+		s.least = 0
+		s.nextLeast = 0
 	}
 	return s
 }
 
-// measure returns the pods in the node's domain and in the emptiest one.
-func (f *filter) measure(s *skew, node *cluster.Node, domain int32) (here, least int32) {
-	here, least = s.pods[domain], s.least
+// measure returns the pods in the node's domain and in the emptiest one. For a copy of a node, it allows for the pods added and removed.
+func (f *filter) measure(s *hardConstraint, node *cluster.Node, domain int32) (here, least int32) {
+	here = s.pods[domain]
+	least = s.least
 	if node.Altered() && s.counter.binOf[node.Slot] >= 0 {
-		here += node.MatchDelta(func(pod *cluster.Pod) bool { return counts(pod, f.namespace, s.selector) })
-		if domain == s.leastAt {
+		here += node.MatchDelta(func(pod *cluster.Pod) bool { return isCounted(pod, f.namespace, s.selector) })
+		if domain == s.emptiest {
 			least = s.nextLeast
 		}
 		least = min(least, here)
@@ -70,13 +76,13 @@ func (f *filter) measure(s *skew, node *cluster.Node, domain int32) (here, least
 }
 
 type filter struct {
-	namespace string
-	skews     []skew
+	namespace   string
+	constraints []hardConstraint
 }
 
 func (f *filter) Check(node *cluster.Node) framework.Code {
-	for i := range f.skews {
-		s := &f.skews[i]
+	for i := range f.constraints {
+		s := &f.constraints[i]
 		domain := s.Domain[node.Slot]
 		if domain < 0 {
 			return -framework.Code(i + 1)
@@ -90,14 +96,15 @@ func (f *filter) Check(node *cluster.Node) framework.Code {
 
 func (f *filter) Sift(nodes cluster.Set) []int32 {
 	slots := nodes.Slots
-	for i := range f.skews {
-		slots = f.skews[i].sift(slots)
+	for i := range f.constraints {
+		slots = f.constraints[i].sift(slots)
 	}
 	return slots
 }
 
-func (s *skew) sift(slots []int32) []int32 {
-	domains, pods, limit := s.Domain, s.pods, s.limit(s.least)
+func (s *hardConstraint) sift(slots []int32) []int32 {
+	domains, pods := s.Domain, s.pods
+	limit := s.limit(s.least)
 	if s.HasUnlabelled {
 		slots = cluster.Keep(slots, func(slot int32) bool { return domains[slot] >= 0 })
 	}
@@ -105,7 +112,7 @@ func (s *skew) sift(slots []int32) []int32 {
 }
 
 // limit is the most pods that a domain may have for the pod to join it.
-func (s *skew) limit(least int32) int64 { return int64(s.MaxSkew) + int64(least-s.self) }
+func (s *hardConstraint) limit(least int32) int64 { return int64(s.MaxSkew) + int64(least-s.self) }
 
 func (*filter) Reasons(code framework.Code) []string {
 	const reason = "node(s) didn't match pod topology spread constraints"
@@ -117,10 +124,10 @@ func (*filter) Reasons(code framework.Code) []string {
 
 func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
 	if code < 0 {
-		key := f.skews[-code-1].TopologyKey
+		key := f.constraints[-code-1].TopologyKey
 		return framework.Detail{Text: "lacks the spread label " + key, Fix: "label the node with " + key, Effort: 1}
 	}
-	s := &f.skews[code-1]
+	s := &f.constraints[code-1]
 	domain := s.Domain[node.Slot]
 	here, least := f.measure(s, node, domain)
 	emptiest := fmt.Sprintf("the emptiest has %d", least)

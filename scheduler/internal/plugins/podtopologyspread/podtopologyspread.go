@@ -1,4 +1,3 @@
-// Package podtopologyspread keeps like pods evenly spread over zones, hosts or any other label's domains.
 package podtopologyspread
 
 import (
@@ -42,7 +41,8 @@ func New(settings framework.Settings) (framework.Plugin, error) {
 func (*plugin) Scope() framework.Scope { return framework.Everything }
 
 func (p *plugin) Wakes(in framework.Input, change *cluster.Change) bool {
-	if change.AffectsTopology() || match.AffectsDefaultSelector(change.Kind) && len(in.Pod.Value.Spec.TopologySpreadConstraints) == 0 {
+	usesDefaults := len(in.Pod.Value.Spec.TopologySpreadConstraints) == 0
+	if change.AffectsTopology() || usesDefaults && match.AffectsDefaultSelector(change.Kind) {
 		return true
 	}
 	matters := func(pod *cluster.Pod) bool {

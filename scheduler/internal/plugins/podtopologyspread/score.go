@@ -18,21 +18,21 @@ func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 		return framework.Scoring{Err: err}
 	}
 	// The system defaults must work on clusters whose nodes have no zone.
-	s := &scorer{strict: len(in.Pod.Value.Spec.TopologySpreadConstraints) > 0 || !p.systemDefaults}
+	s := &scorer{requireAllKeys: len(in.Pod.Value.Spec.TopologySpreadConstraints) > 0 || !p.systemDefaults}
 	var required []constraint
-	if s.strict {
+	if s.requireAllKeys {
 		required = soft
 	}
-	fields := newFields(in, required)
-	s.crowds = make([]crowd, len(soft))
+	finder := newDomainFinder(in, required)
+	s.constraints = make([]softConstraint, len(soft))
 	for i, c := range soft {
-		s.crowds[i] = newCrowd(in, c, fields)
+		s.constraints[i] = newSoftConstraint(in, c, finder)
 	}
 	return framework.Scoring{Scorer: s}
 }
 
-// crowd is one soft constraint with its counts.
-type crowd struct {
+// softConstraint is a ScheduleAnyway constraint with its counts.
+type softConstraint struct {
 	constraint
 	*cluster.Topology
 	perHost bool
@@ -40,14 +40,14 @@ type crowd struct {
 	fewest  int32   // no domain has fewer
 }
 
-func newCrowd(in framework.Input, c constraint, fields *fields) crowd {
+func newSoftConstraint(in framework.Input, c constraint, finder *domainFinder) softConstraint {
 	if c.TopologyKey == corev1.LabelHostname {
-		byHost := crowd{constraint: c, Topology: in.Cluster.Topology(c.TopologyKey), perHost: true}
+		byHost := softConstraint{constraint: c, Topology: in.Cluster.Topology(c.TopologyKey), perHost: true}
 		byHost.pods, byHost.fewest = hostCounter(in.Cluster).count(in, c.selector)
 		return byHost
 	}
-	f := fields.of(c)
-	byDomain := crowd{constraint: c, Topology: f.Topology}
+	f := finder.of(c)
+	byDomain := softConstraint{constraint: c, Topology: f.Topology}
 	byDomain.pods, _ = f.counter.count(in, c.selector)
 	if len(byDomain.pods) > 0 {
 		byDomain.fewest = slices.Min(byDomain.pods)
@@ -55,7 +55,8 @@ func newCrowd(in framework.Input, c constraint, fields *fields) crowd {
 	return byDomain
 }
 
-func (c *crowd) around(slot int) (pods int32, labelled bool) {
+// podsAround returns the matching pods in a node's domain, and whether the node has the label.
+func (c *softConstraint) podsAround(slot int) (pods int32, labelled bool) {
 	switch domain := c.Domain[slot]; {
 	case domain < 0:
 		return 0, false
@@ -66,8 +67,8 @@ func (c *crowd) around(slot int) (pods int32, labelled bool) {
 	}
 }
 
-// size counts the domains of the ranked nodes. Those without the label make one, as if its value were empty.
-func (c *crowd) size(slots []int32, sums []float64) (size int) {
+// domainCount counts the domains of the ranked nodes. Those without the label make one, as if its value were empty.
+func (c *softConstraint) domainCount(slots []int32, sums []float64) (domainCount int) {
 	seen := make([]bool, len(c.Values)+1)
 	unlabelled := int32(len(c.Values))
 	if empty := slices.Index(c.Values, ""); empty >= 0 {
@@ -77,23 +78,26 @@ func (c *crowd) size(slots []int32, sums []float64) (size int) {
 	if c.HasUnlabelled {
 		most++
 	}
-	for i := 0; i < len(slots) && size < most; i++ {
+	for i := 0; i < len(slots) && domainCount < most; i++ {
 		domain := c.Domain[slots[i]]
 		if domain < 0 {
 			domain = unlabelled
 		}
 		if !seen[domain] && !math.IsNaN(sums[i]) {
 			seen[domain] = true
-			size++
+			domainCount++
 		}
 	}
-	return size
+	return domainCount
 }
 
 // add puts the constraint's term on each labelled node's sum, and returns the range of the sums.
-func (c *crowd) add(slots []int32, sums []float64, weight float64) (lowest, highest float64) {
-	domains, pods, perHost, slack := c.Domain, c.pods, c.perHost, float64(c.MaxSkew-1)
-	lowest, sums = math.MaxFloat64, sums[:len(slots)]
+func (c *softConstraint) add(slots []int32, sums []float64, weight float64) (lowest, highest float64) {
+	domains, pods := c.Domain, c.pods
+	perHost := c.perHost
+	slack := float64(c.MaxSkew - 1)
+	lowest = math.MaxFloat64
+	sums = sums[:len(slots)]
 	for i, slot := range slots {
 		sum := sums[i]
 		if domain := domains[slot]; domain >= 0 {
@@ -114,34 +118,38 @@ func (c *crowd) add(slots []int32, sums []float64, weight float64) (lowest, high
 }
 
 type scorer struct {
-	crowds []crowd
-	strict bool // a node that lacks a label is not ranked
+	constraints    []softConstraint
+	requireAllKeys bool // a node that lacks a label is not ranked
 }
 
+// Score follows kube-scheduler: each constraint adds pods * ln(domains + 2) + maxSkew - 1 to a node's sum, and the lowest sum is best.
 func (s *scorer) Score(nodes cluster.Set, scores []int64) {
 	sums := nodes.Scratch.Sums.Zeros(len(nodes.Slots))
 	ranked := len(sums) - s.exclude(nodes.Slots, sums)
 	var lowest, highest float64
-	for j := range s.crowds {
-		c, size := &s.crowds[j], ranked
+	for j := range s.constraints {
+		c := &s.constraints[j]
+		domainCount := ranked
 		if !c.perHost {
-			size = c.size(nodes.Slots, sums)
+			domainCount = c.domainCount(nodes.Slots, sums)
 		}
 		// A pod weighs more where the domains are many and small.
-		lowest, highest = c.add(nodes.Slots, sums, logarithm(size+2))
+		lowest, highest = c.add(nodes.Slots, sums, logarithm(domainCount+2))
 	}
 	normalize(sums, int64(math.Round(min(lowest, highest))), int64(math.Round(highest)), scores)
 }
 
-// HasTopScore holds where every count is the least. One pod more adds over 1 to the sum, which no rounding hides.
+// HasTopScore is true where every count is the least. One pod more adds over 1 to the sum, which no rounding hides.
 func (s *scorer) HasTopScore(node *cluster.Node) bool {
-	for j := range s.crowds {
-		c := &s.crowds[j]
-		if !s.strict && len(c.Values) == 0 {
+	for j := range s.constraints {
+		c := &s.constraints[j]
+		if !s.requireAllKeys && len(c.Values) == 0 {
 			continue
 		}
-		// Unless the rule is strict, a node that lacks the label has the lowest sum.
-		if pods, labelled := c.around(node.Slot); !labelled || pods > c.fewest || c.HasUnlabelled && !s.strict {
+		// Unless all keys are required, a node that lacks the label has the lowest sum.
+		unlabelledWins := c.HasUnlabelled && !s.requireAllKeys
+		pods, labelled := c.podsAround(node.Slot)
+		if !labelled || pods > c.fewest || unlabelledWins {
 			return false
 		}
 	}
@@ -150,10 +158,13 @@ func (s *scorer) HasTopScore(node *cluster.Node) bool {
 
 // exclude counts the nodes that are not ranked, and makes their sums NaN, which no addition changes and no comparison picks.
 func (s *scorer) exclude(slots []int32, sums []float64) (unranked int) {
-	for j := range s.crowds {
-		c := &s.crowds[j]
-		for i := 0; s.strict && c.HasUnlabelled && i < len(slots); i++ {
-			if c.Domain[slots[i]] < 0 && !math.IsNaN(sums[i]) {
+	for j := range s.constraints {
+		c := &s.constraints[j]
+		if !s.requireAllKeys || !c.HasUnlabelled {
+			continue
+		}
+		for i, slot := range slots {
+			if c.Domain[slot] < 0 && !math.IsNaN(sums[i]) {
 				sums[i] = math.NaN()
 				unranked++
 			}
@@ -164,11 +175,14 @@ func (s *scorer) exclude(slots []int32, sums []float64) (unranked int) {
 
 // normalize rounds the sums of the ranked nodes, and gives the least the best score.
 func normalize(sums []float64, least, most int64, scores []int64) {
-	last, score := math.NaN(), int64(0) // neighbours often have equal sums
+	// Neighbours often have equal sums, so the last score is reused.
+	last := math.NaN()
+	var score int64
 	scores = scores[:len(sums)]
 	for i, sum := range sums {
 		if sum != last {
-			last, score = sum, scoreOf(sum, least, most)
+			last = sum
+			score = scoreOf(sum, least, most)
 		}
 		scores[i] = score
 	}
@@ -199,9 +213,9 @@ func logarithm(n int) float64 {
 
 func (s *scorer) Explain(node *cluster.Node) string {
 	var parts []string
-	for j := range s.crowds {
-		c := &s.crowds[j]
-		switch pods, labelled := c.around(node.Slot); {
+	for j := range s.constraints {
+		c := &s.constraints[j]
+		switch pods, labelled := c.podsAround(node.Slot); {
 		case !labelled:
 			parts = append(parts, "no label "+c.TopologyKey)
 		case c.perHost:

@@ -17,6 +17,7 @@ func New(framework.Settings) (framework.Plugin, error) { return plugin{}, nil }
 
 func (plugin) Scope() framework.Scope { return framework.NodeObject }
 
+// Gate returns what the pod waits for, or "" if it may be tried.
 func (plugin) Gate(in framework.Input) string {
 	gates := in.Pod.Value.Spec.SchedulingGates
 	if len(gates) == 0 {

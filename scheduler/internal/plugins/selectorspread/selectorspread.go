@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/match"
 )
 
+// zoneWeight is the zone's share of the score. The rest is the node's own.
 const zoneWeight = 2.0 / 3.0
 
 // Name is the plugin's name in a configuration.
@@ -23,6 +24,7 @@ type plugin struct{}
 // New returns the plugin.
 func New(framework.Settings) (framework.Plugin, error) { return plugin{}, nil }
 
+// Scope keeps no results, since a node's score depends on the pods of other nodes in its zone.
 func (plugin) Scope() framework.Scope { return framework.Everything }
 
 func (plugin) PreScore(in framework.Input) framework.Scoring {
@@ -31,20 +33,23 @@ func (plugin) PreScore(in framework.Input) framework.Scoring {
 	}
 	counts := scorer{}
 	if selector, ok := match.DefaultSelector(in.Cluster, in.Pod); ok {
-		for spot := range in.Cluster.CountByNode(selector, in.Pod.Namespace) {
-			counts[spot.Node] += int64(spot.Live)
+		for count := range in.Cluster.CountByNode(selector, in.Pod.Namespace) {
+			counts[count.Node] += int64(count.Live)
 		}
 	}
 	return framework.Scoring{Scorer: counts}
 }
 
+// scorer counts, by node, the pods that belong to the same Services and controller.
 type scorer map[*cluster.Node]int64
 
 func (s scorer) Score(nodes cluster.Set, scores []int64) {
-	zones, inZone := make([]string, len(scores)), map[string]int64{}
+	zones := make([]string, len(scores))
+	inZone := map[string]int64{}
 	var fullestZone int64
 	for i, node := range nodes.All() {
-		scores[i], zones[i] = s[node], topology.GetZoneKey(node.Object)
+		scores[i] = s[node]
+		zones[i] = topology.GetZoneKey(node.Object)
 		if zones[i] != "" {
 			inZone[zones[i]] += scores[i]
 			fullestZone = max(fullestZone, inZone[zones[i]])
@@ -54,6 +59,7 @@ func (s scorer) Score(nodes cluster.Set, scores []int64) {
 	for i := range scores {
 		score := emptiness(scores[i], fullestNode)
 		if zones[i] != "" {
+			// Each conversion rounds a product, which keeps a CPU from fusing it with the addition.
 			score = float64(score*(1-zoneWeight)) + float64(zoneWeight*emptiness(inZone[zones[i]], fullestZone))
 		}
 		scores[i] = int64(score)

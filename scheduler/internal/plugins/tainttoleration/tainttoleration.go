@@ -1,5 +1,7 @@
 // Package tainttoleration keeps pods off nodes whose taints they do not
 // tolerate, and prefers nodes with few PreferNoSchedule taints.
+//
+// It is a good plugin to copy for a rule that depends on the pod, or that both filters and scores.
 package tainttoleration
 
 import (
@@ -15,28 +17,35 @@ import (
 // Name is the plugin's name in a configuration.
 const Name = "TaintToleration"
 
+// The code is negative because evicting pods would not help.
+const untolerated framework.Code = -1
+
 type plugin struct{}
 
 // New returns the plugin.
 func New(framework.Settings) (framework.Plugin, error) { return plugin{}, nil }
 
+// Scope says that the rule reads only the Node object, so its results hold until that changes.
 func (plugin) Scope() framework.Scope { return framework.NodeObject }
 
+// PreFilter gives a Key that covers all that the filter reads of the pod. Pods with equal keys share their results.
 func (plugin) PreFilter(in framework.Input) framework.Filtering {
 	tolerations := in.Pod.Value.Spec.Tolerations
 	return framework.Filtering{Filter: filter(tolerations), Key: match.TolerationsKey(tolerations)}
 }
 
+// PreScore leaves it to the core to turn the numbers of taints into scores, with the fewest as the best.
 func (plugin) PreScore(in framework.Input) framework.Scoring {
 	tolerations := in.Pod.Value.Spec.Tolerations
 	return framework.Scoring{Scorer: scorer(tolerations), Key: match.TolerationsKey(tolerations), Scale: framework.FewerIsBest}
 }
 
+// filter is the pod's tolerations.
 type filter []corev1.Toleration
 
 func (f filter) Check(node *cluster.Node) framework.Code {
 	if !match.ToleratesNode(f, node.Object) {
-		return -1
+		return untolerated
 	}
 	return framework.Pass
 }
@@ -44,31 +53,33 @@ func (f filter) Check(node *cluster.Node) framework.Code {
 func (filter) Reasons(framework.Code) []string { return []string{"node(s) had untolerated taint(s)"} }
 
 func (f filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail {
-	found := matching(node, func(taint *corev1.Taint) bool { return match.TaintBlocks(f, taint) })
+	found := taintsWhere(node, func(taint *corev1.Taint) bool { return match.TaintBlocks(f, taint) })
 	list := strings.Join(found, ", ")
 	return framework.Detail{Text: "untolerated taint " + list, Fix: "tolerate or remove the taint " + list, Effort: float64(len(found))}
 }
 
+// scorer is the pod's tolerations. A node's raw score is the number of taints that count against it.
 type scorer []corev1.Toleration
 
-func (s scorer) deters(taint *corev1.Taint) bool {
+func (s scorer) countsAgainst(taint *corev1.Taint) bool {
 	return taint.Effect == corev1.TaintEffectPreferNoSchedule && !match.Tolerated(s, taint)
 }
 
 func (s scorer) Score(nodes cluster.Set, scores []int64) {
 	for i, node := range nodes.All() {
-		scores[i] = int64(len(matching(node, s.deters)))
+		scores[i] = int64(len(taintsWhere(node, s.countsAgainst)))
 	}
 }
 
 func (s scorer) Explain(node *cluster.Node) string {
-	if found := matching(node, s.deters); len(found) > 0 {
+	if found := taintsWhere(node, s.countsAgainst); len(found) > 0 {
 		return "had " + strings.Join(found, ", ")
 	}
 	return ""
 }
 
-func matching(node *cluster.Node, matches func(*corev1.Taint) bool) (found []string) {
+// taintsWhere returns the node's taints that pass a test, as kubectl writes them.
+func taintsWhere(node *cluster.Node, matches func(*corev1.Taint) bool) (found []string) {
 	for i := range node.Object.Spec.Taints {
 		if taint := &node.Object.Spec.Taints[i]; matches(taint) {
 			found = append(found, taint.ToString())
