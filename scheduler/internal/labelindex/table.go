@@ -33,7 +33,7 @@ type Entry[T any] struct {
 }
 
 // list holds entries in the order of their serials. Removed ones stay until they
-// make up half of it, so that a removal required no search.
+// make up half of it, so that a removal needs no search.
 type list[T any] struct {
 	key     key
 	entries []*Entry[T]
