@@ -9,7 +9,8 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/dynamicresources"
 )
 
-// This file finds what two schedulers do to one cluster when neither sees the other's choice in time. No decision reads it.
+// Two schedulers in one cluster can give the same room or device away twice, if neither sees the other's
+// choice in time. This file detects that, so that it can be reported. No decision depends on it.
 
 // DevicesHeldTwice counts the devices that are allocated to more than one claim. It is zero until the state is synced.
 func (c *Core) DevicesHeldTwice() int {
@@ -30,7 +31,7 @@ type Overfill struct {
 
 // Overfill returns what the event that was just applied overfilled, or nil.
 //
-// It judges bindings, and not nodes. The kubelet soon fails a pod that it has no room for, so the node does not stay
+// It looks at bindings, and not at nodes. The kubelet soon fails a pod that it has no room for, so the node does not stay
 // overfilled; and a node that shrinks, or whose pod asks to grow, is over its size through no scheduler's fault.
 func (c *Core) Overfill(e eventlog.Event) *Overfill {
 	pod := c.newlyBound(e)
@@ -74,7 +75,7 @@ func (c *Core) newlyBound(e eventlog.Event) *cluster.Pod {
 }
 
 // exceededBy returns a resource that the pod takes, and of which the pods bound to its node take more than there is, or "".
-// Room that is only reserved does not count: that binding is judged when it is seen.
+// Room that is only reserved does not count: that binding is checked when it is seen.
 func exceededBy(pod *cluster.Pod) corev1.ResourceName {
 	node := pod.Node
 	if node.PodRoom() < 0 && sumOverBound(node, func(*cluster.Pod) int64 { return 1 }) > int64(node.MaxPods) {

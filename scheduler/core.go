@@ -19,19 +19,20 @@ type Options struct {
 	Config *config.Config
 	// NoExtenders decides as if none were configured. A simulation and a shadow never have any.
 	NoExtenders bool
-	// NoCaches computes every answer afresh. It changes none.
+	// NoCaches computes every answer afresh. The answers are the same, only slower.
 	NoCaches bool
 	// NoSafetyNet turns off the five-minute retry of every waiting pod.
 	NoSafetyNet bool
-	// ExactWakeLimit is the number of waiting pods above which one is woken only if it
-	// may fit, and no longer just to keep its message exact. Zero means 100.
+	// ExactWakeLimit is the number of waiting pods up to which a pod is woken just to keep the
+	// counts in its message exact. Above it, a pod is woken only if it may fit. Zero means 100.
 	ExactWakeLimit int
-	// Trying, if set, is told of each pod before Next or Judge runs plugins for it, and of nil when they have returned.
+	// Trying, if set, is called with a pod before Next or Judge runs plugins for it, and with nil when they have returned.
 	// A caller can then tell which pod is to blame for a panic, or for a call that does not return.
 	Trying func(*eventlog.Ref)
 }
 
-// Core decides on one state. From New on, events must reach that state through the Core's Apply.
+// Core makes the decisions for one state. It is not safe for concurrent use. Once it
+// exists, events must reach the state through the Core's Apply, or its caches go stale.
 type Core struct {
 	state      *projector.State
 	options    Options
@@ -39,15 +40,15 @@ type Core struct {
 	behaviours config.Behaviours
 	profiles   []*profile
 
-	// These are built on first use, so that folding alone pays for none of them.
+	// These are built on first use, so that a caller who only folds events pays for none of them.
 	cluster *cluster.Cluster
-	plans   *memo.Map[*cluster.Shape, *plan]
-	columns *column.Cache // nil without caches
+	specs   *memo.Map[*cluster.Shape, *preparedSpec]
+	columns *column.Cache // nil with Options.NoCaches
 	pending *pending
-	attempt attempt
+	attempt attempt // the latest one, whose memory the next reuses
 }
 
-// New returns a Core for a state at any position.
+// New returns a Core for a state at any position in its log.
 func New(state *projector.State, options Options) (*Core, error) {
 	c := &Core{state: state, options: options}
 	if epoch, seq := state.Epoch(); epoch != nil || options.Config != nil {
@@ -58,13 +59,14 @@ func New(state *projector.State, options Options) (*Core, error) {
 	return c, nil
 }
 
-// Succeed returns a Core whose next event is an Epoch. It never reads the
-// configuration of the Epoch before, which may name plugins that this program lacks.
+// Succeed returns a Core for a writer that takes a log over, so its next event must be an Epoch. Unlike
+// New, it does not read the previous Epoch's configuration, which may name plugins that this program lacks.
 func Succeed(state *projector.State, options Options) *Core {
 	return &Core{state: state, options: options}
 }
 
-// configure starts afresh under an Epoch's rules. Options.Config replaces the Epoch's configuration, but not its rules.
+// configure drops everything derived and starts afresh under an Epoch's rules.
+// Options.Config replaces the Epoch's configuration, but not its rules.
 func (c *Core) configure(epoch *eventlog.Epoch) error {
 	if epoch == nil {
 		epoch = &eventlog.Epoch{Rules: Rules, Release: c.options.Config.Release}
@@ -101,7 +103,7 @@ func (c *Core) State() *projector.State { return c.state }
 // Config returns the configuration in force, or nil before the first Epoch.
 func (c *Core) Config() *config.Config { return c.config }
 
-// Apply folds the next event into the state, and follows it.
+// Apply folds the next event into the state, and brings the cluster and the queue up to date with it.
 func (c *Core) Apply(e eventlog.Event) error {
 	var concluded *projector.Open
 	switch body := e.Body.(type) {
@@ -110,6 +112,7 @@ func (c *Core) Apply(e eventlog.Event) error {
 			return errors.Wrapf(err, "the Epoch at event %d", e.Seq)
 		}
 	case *eventlog.Outcome:
+		// The fold may forget the decision, so it has to be looked up first.
 		concluded = c.state.Open(body.Decision)
 	}
 	if err := c.state.Apply(e); err != nil || c.cluster == nil {
@@ -121,25 +124,28 @@ func (c *Core) Apply(e eventlog.Event) error {
 	for _, touch := range c.state.Touched() {
 		change := c.cluster.Sync(touch)
 		if c.pending != nil {
-			c.pending.follow(&change, e.Seq)
+			c.pending.onChange(&change, e.Seq)
 		}
 	}
 	if c.pending != nil {
-		c.pending.followEvent(e, concluded)
+		c.pending.onEvent(e, concluded)
 	}
 	return nil
 }
 
-// LayOut does now what the first decision would, for a caller that has time to spare before it.
+// LayOut builds the cluster's arrays and indexes now, for a caller that has time to spare before the first decision.
 func (c *Core) LayOut() { c.layout() }
 
+// layout returns the state laid out for scheduling, and builds that on the first call.
 func (c *Core) layout() *cluster.Cluster {
 	if c.cluster == nil {
-		c.cluster = cluster.New(c.state, c.behaviours, !c.options.NoCaches, c.served()...)
-		c.plans = memo.New[*cluster.Shape, *plan](0)
+		c.cluster = cluster.New(c.state, c.behaviours, !c.options.NoCaches, c.servedNames()...)
+		limit := 0
 		if !c.options.NoCaches {
-			c.plans, c.columns = memo.New[*cluster.Shape, *plan](planLimit), column.New(c.cluster)
+			limit = maxPreparedSpecs
+			c.columns = column.New(c.cluster)
 		}
+		c.specs = memo.New[*cluster.Shape, *preparedSpec](limit)
 	}
 	return c.cluster
 }
@@ -149,7 +155,7 @@ func (c *Core) Cached() int {
 	if c.columns == nil {
 		return 0
 	}
-	return c.cluster.Cached() + c.plans.Len() + c.columns.Len()
+	return c.cluster.Cached() + c.specs.Len() + c.columns.Len()
 }
 
 func (c *Core) mode() eventlog.Mode {
@@ -161,7 +167,8 @@ func (c *Core) mode() eventlog.Mode {
 
 func (c *Core) callsExtenders() bool { return !c.options.NoExtenders && c.mode() == eventlog.ModeLive }
 
-// profileOf falls back on the first profile, so that any pod can be asked about.
+// profileOf returns the profile that a pod names. It falls back on the
+// first one, so that another scheduler's pod can be asked about too.
 func (c *Core) profileOf(pod *cluster.Pod) *profile {
 	for _, p := range c.profiles {
 		if p.name == pod.Value.Spec.SchedulerName {
@@ -171,8 +178,9 @@ func (c *Core) profileOf(pod *cluster.Pod) *profile {
 	return c.profiles[0]
 }
 
-// served returns the scheduler names of a live log's own writer, even where Options.Config has others; nil for any other log.
-func (c *Core) served() (names []string) {
+// servedNames returns the scheduler names that a live log's own writer served,
+// even where Options.Config has others. It returns nil for any other kind of log.
+func (c *Core) servedNames() (names []string) {
 	epoch, _ := c.state.Epoch()
 	if epoch == nil || epoch.Mode != eventlog.ModeLive {
 		return nil

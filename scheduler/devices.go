@@ -12,29 +12,40 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/dynamicresources"
 )
 
-// DeviceUse is one device that one claim has.
+// DeviceUse is one device that is allocated to one claim, or reserved for it.
 type DeviceUse struct {
 	Device  string         `json:"device"`         // driver/pool/device
 	Node    string         `json:"node,omitempty"` // empty if several nodes reach the claim's devices
 	Claim   eventlog.Key   `json:"claim"`
 	Request string         `json:"request"`
 	Pods    []eventlog.Key `json:"pods,omitempty"`
-	// ReservedBy is the decision that holds the device until the allocation is observed; 0 from then on.
+	// ReservedBy is the decision that holds the device until the allocation is observed. From then on it is 0.
 	ReservedBy  uint64 `json:"reservedBy,omitempty"`
 	AdminAccess bool   `json:"adminAccess,omitempty"` // it leaves the device free for other claims
 }
 
-// DevicesInUse lists the devices that are allocated or reserved, by node, device and claim.
-func DevicesInUse(state *projector.State) []DeviceUse {
-	var uses []DeviceUse
-	for _, key := range state.Keys(eventlog.KindResourceClaim) {
-		first, pods := len(uses), dynamicresources.UsersOf(state, key)
-		for allocation, decision := range dynamicresources.AllocationsOf(state, key) {
-			for _, r := range allocation.Devices.Results {
-				use := DeviceUse{r.Driver + "/" + r.Pool + "/" + r.Device, dynamicresources.OnlyNode(allocation.NodeSelector), key, r.Request, pods, decision, ptr.Deref(r.AdminAccess, false)}
-				if !slices.ContainsFunc(uses[first:], func(u DeviceUse) bool { return u.Device == use.Device }) {
-					uses = append(uses, use)
+// DevicesInUse lists the devices that are allocated or reserved, sorted by node, device and claim.
+func DevicesInUse(state *projector.State) (uses []DeviceUse) {
+	for _, claim := range state.Keys(eventlog.KindResourceClaim) {
+		pods := dynamicresources.UsersOf(state, claim)
+		// A claim can have a device both observed and still reserved. It is listed once.
+		listed := map[string]bool{}
+		for allocation, decision := range dynamicresources.AllocationsOf(state, claim) {
+			for _, result := range allocation.Devices.Results {
+				device := result.Driver + "/" + result.Pool + "/" + result.Device
+				if listed[device] {
+					continue
 				}
+				listed[device] = true
+				uses = append(uses, DeviceUse{
+					Device:      device,
+					Node:        dynamicresources.OnlyNode(allocation.NodeSelector),
+					Claim:       claim,
+					Request:     result.Request,
+					Pods:        pods,
+					ReservedBy:  decision,
+					AdminAccess: ptr.Deref(result.AdminAccess, false),
+				})
 			}
 		}
 	}

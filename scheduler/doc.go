@@ -1,10 +1,67 @@
-// Package scheduler is the core: the state so far gives the next decision.
+// Package scheduler is Berth's core. Given the events so far, it says which pod
+// is tried next and where that pod goes.
 //
-// It owns what is derived and never stored: the queue, the counts and the
-// caches. It has no clock, randomness or I/O, and starts no goroutine; what
-// needs the outside world leaves as a Question and comes back as a logged Answer.
+// It owns what is derived from the state and never stored: the queue, the counts
+// and the caches. It may not read a clock, draw a random number, do I/O or start
+// a goroutine, because a decision must come out the same when the log is
+// replayed. Work that needs the outside world leaves as a [Question], and its
+// result comes back as a logged Answer.
 //
-// One attempt reads in this order: attempt.go, filter.go, score.go, and, if no
-// node is feasible, reject.go and preempt.go. next.go picks the pod, and
-// wake.go decides when a waiting one is tried again.
+// [Registry] and the Registry field of [Options] are for embedding programs. The
+// other names may change between releases.
+//
+// # Reading order
+//
+// next.go takes a pod from the queue, and attempt.go runs one attempt for it,
+// which kube-scheduler calls a scheduling cycle. filter.go finds the feasible
+// nodes and score.go picks the best. If there is none, reject.go words the
+// message and preempt.go looks for victims. The pod then waits (waiting.go) until
+// a change wakes it (wake.go). Package internal/framework describes the plugins,
+// and defines the word "local", which is used throughout.
+//
+// # Choosing a node without scoring all of them
+//
+// The winner is the feasible node with the highest total score. Ties go to the
+// node that was chosen longest ago, and then to the lowest name. Scoring every
+// node for every pod is slow, and kube-scheduler's remedy, a sample of the nodes,
+// can miss the best one. Berth instead skips a node only where it can prove that
+// the node loses. It has two proofs, and scores every node if neither applies.
+//
+// The first serves a pod that is like recent ones (rank.go). Package
+// internal/column keeps the nodes ranked by the local plugins' scores. The other
+// plugins, such as topology spread, are asked only about the top of that ranking.
+// Suppose that it begins with a, b and c, whose totals are 180, 180 and 170. If
+// spread gives a less than its top score, but gives b the top score, then b wins:
+// it has overtaken a, and no node further down can overtake it. Had only c got
+// the top score, nothing would be proven.
+//
+// The second serves a pod with requests that are new, for which there is no
+// ranking (band.go). The nodes are sorted into bands of similar size and load,
+// and each scorer gives an upper bound for a whole band. Suppose that three bands
+// have the bounds 190, 175 and 150. The first is scored, and its best node has
+// 170. The second could still beat that, so it is scored too. The third cannot,
+// and is skipped.
+//
+// Neither proof may change a decision. In test/scenarios,
+// TestSkippingNodesChangesNoDecision and TestCachesAndThreadsChangeNoDecision play
+// random histories with and without [Options.NoCaches], and compare every decision.
+//
+// # Waking
+//
+// A pod that fits nowhere must be tried again as soon as it might fit. Trying
+// every waiting pod after every change would do that, but would leave no time for
+// new pods. So the core remembers what blocked each pod, and wakes it only for a
+// change that could remove one of those blockers, as kube-scheduler's queueing
+// hints do. Pods that must get the same answer also share one wait set, of which a
+// change wakes only the first pod. The next one follows if that pod's answer was new.
+//
+// Suppose that 1,000 replicas wait for cpu. A new PersistentVolume wakes none of
+// them. A pod that leaves its node wakes the first, which is bound. That wakes the
+// second, which gets the same rejection as before, so the other 998 are not tried.
+//
+// A needless wake-up costs one attempt, but a missed one leaves a pod pending, so
+// every doubt is settled by waking. The invariant is that no pending pod fits once
+// the queue is idle, and TestNoPendingPodFitsOnceAllIsQuiet holds it. As a safety
+// net, waiting pods are also retried every five minutes. A pod that is placed only
+// by that retry is reported in [Step.Missed].
 package scheduler

@@ -15,8 +15,8 @@ import (
 const extendersName = "Extenders"
 
 var (
-	extenders      = &check{role: &role[framework.FilterPlugin]{name: extendersName, scope: framework.Everything}}
-	extenderScores = &weighted{&role[framework.ScorePlugin]{name: extendersName, scope: framework.Everything}, 1}
+	extenders      = &filterPlugin{enabled: &enabled[framework.FilterPlugin]{name: extendersName, scope: framework.Everything}}
+	extenderScores = &scorePlugin{enabled: &enabled[framework.ScorePlugin]{name: extendersName, scope: framework.Everything}, weight: 1}
 )
 
 // addExtenders is false if their failure ends the attempt.
@@ -29,7 +29,7 @@ func (a *attempt) addExtenders() bool {
 		a.fail(answer.Error)
 		return false
 	}
-	a.filters = append(a.filters, filter{check: extenders, Filter: &extenderReplies{nodes: answer.Nodes}})
+	a.filters = append(a.filters, filter{filterPlugin: extenders, Filter: &extenderReplies{nodes: answer.Nodes}})
 	return true
 }
 
@@ -83,7 +83,7 @@ func (e *extenderReplies) Score(nodes cluster.Set, scores []int64) {
 // hearExtenders leaves in the search only the candidates that they approve, with their victims.
 // It is false if it ends the attempt, with a question or with their failure.
 func (a *attempt) hearExtenders(s *search) bool {
-	a.blockers.anything = true
+	a.blockers.unknown = true
 	answer := cmp.Or(a.answer(eventlog.TopicPreempt), &eventlog.Answer{})
 	if answer.Error != "" {
 		a.fail(answer.Error)

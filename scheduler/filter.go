@@ -8,63 +8,68 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
-// filter is a check that has something to say about this pod.
+// filter is a filter plugin that has been prepared for this attempt's pod, and did not skip it.
 type filter struct {
-	*check
+	*filterPlugin
 	framework.Filter
 	key    string
-	column *column.Column // once loaded, for a local filter
+	column *column.Column // its cached codes, if it is local and the cache has them
 }
 
-// verdict is the first filter that a node fails. The zero value passes.
-type verdict struct {
+// status is the result of filtering one node: the first filter that rejected it, and why. The zero value is a pass.
+type status struct {
 	by   *filter
 	code framework.Code
 }
 
-// reasons also covers a filter that fails on a trial, which rules out that node and does not end the attempt.
-func (v verdict) reasons() []string {
-	switch v.code {
+func (s status) passed() bool { return s.code == framework.Pass }
+
+// reasons returns the words for the pod's message. A filter that aborts during a
+// dry run of preemption rules out only that node, so Abort needs words too.
+func (s status) reasons() []string {
+	switch s.code {
 	case framework.Abort:
-		return []string{"node(s) made the plugin " + v.by.name + " fail"}
+		return []string{"node(s) made the plugin " + s.by.name + " fail"}
 	case framework.Unanswered:
 		return []string{"node(s) were not asked about"}
 	default:
-		return v.by.Reasons(v.code)
+		return s.by.Reasons(s.code)
 	}
 }
 
-// preFilter is false if it ends the attempt.
+// preFilter prepares the filters. It returns false if that ended the attempt.
 func (a *attempt) preFilter() bool {
-	a.scratch.filterings = append(a.scratch.filterings[:0], a.plan.filterings...)
-	filterings := a.scratch.filterings
-	for i, check := range a.profile.checks {
-		if !check.local() {
-			filterings[i] = check.plugin.PreFilter(a.Input)
+	a.filterings = append(a.filterings[:0], a.localFilterings...)
+	for i, p := range a.profile.filters {
+		if !p.local() {
+			a.filterings[i] = p.plugin.PreFilter(a.Input)
 		}
-		switch f := &filterings[i]; {
+		switch f := &a.filterings[i]; {
 		case f.Err != nil:
-			a.abort("running PreFilter plugin %q", check.name, f.Err.Error())
+			a.abort("running PreFilter plugin %q", p.name, f.Err.Error())
 			return false
-		case f.Reject != "" && (check.preFilters || f.Filter == nil):
+		case f.Reject != "" && (p.preFilters || f.Filter == nil):
 			a.quotation = Quotation(f.Quotation)
-			a.rejectOutright(check, f.Reject)
+			a.rejectAll(p, f.Reject)
 			return false
-		case f.Only != nil && check.preFilters:
-			a.narrow(check, f.Only)
+		case f.Only != nil && p.preFilters:
+			a.narrow(p, f.Only)
 		}
 	}
 	for _, i := range a.profile.filterOrder {
-		if f := &filterings[i]; f.Filter != nil {
-			a.filters = append(a.filters, filter{check: a.profile.checks[i], Filter: f.Filter, key: f.Key})
+		if f := &a.filterings[i]; f.Filter != nil {
+			a.filters = append(a.filters, filter{filterPlugin: a.profile.filters[i], Filter: f.Filter, key: f.Key})
 		}
 	}
 	return a.addExtenders()
 }
 
-// narrow skips the caches: a column for the one node of a DaemonSet's pod would be all waste.
-func (a *attempt) narrow(by *check, names []string) {
-	a.narrower, a.columns, a.candidates.Slots = by, nil, nil
+// narrow limits the attempt to the named nodes. It turns the columns off,
+// because results for all nodes would be wasted on a DaemonSet's pod, which names one.
+func (a *attempt) narrow(by *filterPlugin, names []string) {
+	a.narrowedBy = by
+	a.columns = nil
+	a.candidates.Slots = nil
 	for _, name := range names {
 		if node := a.Cluster.Node(name); node != nil {
 			a.candidates.Slots = append(a.candidates.Slots, int32(node.Slot))
@@ -72,7 +77,7 @@ func (a *attempt) narrow(by *check, names []string) {
 	}
 }
 
-func (a *attempt) loadFilters() {
+func (a *attempt) loadFilterColumns() {
 	for i := range a.filters {
 		if f := &a.filters[i]; a.columns != nil && f.local() {
 			f.column = a.columns.Get(column.Key{Owner: f.id, Input: f.key}, f.scope, column.Codes{Filter: f.Filter})
@@ -80,14 +85,15 @@ func (a *attempt) loadFilters() {
 	}
 }
 
-// copyOf returns slots that the attempt may narrow, until the next call.
+// copyOf returns a copy of the slots that the caller may change. It is valid until the next call.
 func (a *attempt) copyOf(slots []int32) []int32 {
 	a.slots = append(a.slots[:0], slots...)
 	return a.slots
 }
 
-// sweep narrows slots in place to the feasible ones, one filter at a time. It keeps their order.
-func (a *attempt) sweep(slots []int32) cluster.Set {
+// feasible returns those of the slots that pass every filter. It overwrites slots, and keeps their order.
+// It takes one filter at a time over all nodes, which is much quicker than one node at a time over all filters.
+func (a *attempt) feasible(slots []int32) cluster.Set {
 	for i := range a.filters {
 		switch f := &a.filters[i]; {
 		case f.column == nil:
@@ -96,15 +102,17 @@ func (a *attempt) sweep(slots []int32) cluster.Set {
 			slots = f.column.Sift(slots)
 		}
 	}
-	if len(slots) > 0 && a.facesNominees() {
+	if len(slots) > 0 && a.yieldsToAnyNominee() {
 		slots = slices.DeleteFunc(slots, func(slot int32) bool {
-			crowded := a.withNominees(a.Cluster.Nodes[slot])
-			return crowded != nil && a.check(crowded).code != framework.Pass
+			fuller := a.withNominees(a.Cluster.Nodes[slot])
+			return fuller != nil && !a.check(fuller).passed()
 		})
 	}
 	return cluster.Set{Cluster: a.Cluster, Slots: slots}
 }
 
+// sift keeps, in place, the slots that pass one filter. If the filter aborts on several
+// nodes, the error is that of the lowest name, so that it does not depend on the slots.
 func (a *attempt) sift(f *filter, slots []int32) []int32 {
 	if bulk, ok := f.Filter.(framework.BulkFilter); ok {
 		return bulk.Sift(cluster.Set{Cluster: a.Cluster, Slots: slots})
@@ -113,7 +121,8 @@ func (a *attempt) sift(f *filter, slots []int32) []int32 {
 	var aborted *cluster.Node
 	for _, slot := range slots {
 		node := a.Cluster.Nodes[slot]
-		if code := f.Check(node); code == framework.Pass {
+		code := f.Check(node)
+		if code == framework.Pass {
 			passed = append(passed, slot)
 		} else if code == framework.Abort && (aborted == nil || node.Name < aborted.Name) {
 			aborted = node
@@ -121,45 +130,51 @@ func (a *attempt) sift(f *filter, slots []int32) []int32 {
 	}
 	if aborted != nil {
 		a.abort("running %q filter plugin", f.name, f.Explain(aborted, framework.Abort).Text)
-		return passed[:0]
+		return nil
 	}
 	return passed
 }
 
-// judge gives one node's verdict: with the nominees that the pod must leave room for, and then without.
-func (a *attempt) judge(node *cluster.Node) verdict {
-	if crowded := a.withNominees(node); crowded != nil {
-		if v := a.check(crowded); v.code != framework.Pass {
+// checkWithNominees filters one node twice, as kube-scheduler does: with the nominated pods that the pod must
+// leave room for, and then without them, because they may never come and so cannot satisfy an affinity.
+// If the first check fails, it adds the nominees to the pod's blockers.
+func (a *attempt) checkWithNominees(node *cluster.Node) status {
+	fuller := a.withNominees(node)
+	if fuller != nil {
+		if result := a.check(fuller); !result.passed() {
 			a.blockers.nominees = true
-			return v
+			return result
 		}
 	}
 	return a.check(node)
 }
 
-// check runs the filters in order. The extenders have no say on a node from which pods were removed.
-func (a *attempt) check(node *cluster.Node) verdict {
+// check runs the filters in order on a node, or on a copy of one with other pods.
+func (a *attempt) check(node *cluster.Node) status {
 	for i := range a.filters {
 		f := &a.filters[i]
 		var code framework.Code
 		switch {
 		case f.column != nil && (f.scope == framework.NodeObject || !node.Altered()):
 			code = framework.Code(f.column.Values[node.Slot])
-		case f.check != extenders || node == a.Cluster.Nodes[node.Slot]:
+		case f.filterPlugin == extenders && node != a.Cluster.Nodes[node.Slot]:
+			// The extenders saw only the real node, so they have no say on a copy.
+		default:
 			code = f.Check(node)
 		}
 		if code != framework.Pass {
-			return verdict{f, code}
+			return status{by: f, code: code}
 		}
 	}
-	return verdict{}
+	return status{}
 }
 
+// yieldsTo reports whether a pod must leave room for a pod that is nominated to a node.
 func yieldsTo(pod, nominee *cluster.Pod) bool {
 	return nominee.Priority >= pod.Priority && nominee.Key != pod.Key
 }
 
-func (a *attempt) facesNominees() bool {
+func (a *attempt) yieldsToAnyNominee() bool {
 	for node := range a.Cluster.Nominated() {
 		if slices.ContainsFunc(node.Nominees, func(nominee *cluster.Pod) bool { return yieldsTo(a.Pod, nominee) }) {
 			return true
@@ -168,17 +183,18 @@ func (a *attempt) facesNominees() bool {
 	return false
 }
 
-// withNominees returns the node with those nominees on it that are at least as important as the pod, or nil if it has none.
-func (a *attempt) withNominees(node *cluster.Node) (crowded *cluster.Node) {
+// withNominees returns a copy of the node that also holds the nominees to which
+// the pod yields, or nil if there are none. The copy is valid until the next call.
+func (a *attempt) withNominees(node *cluster.Node) (fuller *cluster.Node) {
 	for _, nominee := range node.Nominees {
 		if !yieldsTo(a.Pod, nominee) {
 			continue
 		}
-		if crowded == nil {
-			a.trial.Reset(node)
-			crowded = &a.trial.Node
+		if fuller == nil {
+			a.nodeCopy.Reset(node)
+			fuller = &a.nodeCopy.Node
 		}
-		a.trial.Add(nominee)
+		a.nodeCopy.Add(nominee)
 	}
-	return crowded
+	return fuller
 }

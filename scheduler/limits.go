@@ -10,11 +10,11 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/noderesources"
 )
 
-// limit bounds a part of a pod that an attempt holds against every node, or against the pods of every app.
-// What costs only its own size, such as containers, ports and spread constraints, needs none.
+// limit bounds a part of a pod that an attempt compares with every node, or with the pods of every app, so that one huge pod
+// cannot stall the scheduler. Parts that cost only their own size, such as containers, ports and spread constraints, need none.
 type limit struct {
 	name  string // as in the metric and the manual
-	what  string
+	what  string // for the pod's message
 	most  int
 	count func(*cluster.Pod) int
 }
@@ -154,7 +154,7 @@ func countValues(selector *metav1.LabelSelector) int {
 	return count
 }
 
-// countVolumes leaves out the volumes that are recorded only for the history's sake.
+// countVolumes leaves out the volumes that are recorded but that no plugin reads.
 func countVolumes(pod *cluster.Pod) (count int) {
 	for i := range pod.Value.Spec.Volumes {
 		if source := &pod.Value.Spec.Volumes[i]; source.EmptyDir == nil && source.HostPath == nil && source.Image == nil {

@@ -7,12 +7,11 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
-	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/queue"
 )
 
-// Step is what came of taking one pod from the queue. Its Decision, unless it is a Repeat, must be the next
-// Decision applied, and its Question must get an Answer. With neither, the pod could not be tried.
+// Step is what came of taking one pod from the queue. If it has a Decision that is not a Repeat, that must be the
+// next Decision applied. If it has a Question, that must get an Answer. With neither, the pod could not be tried.
 type Step struct {
 	Pod      eventlog.Ref
 	Profile  string
@@ -20,14 +19,12 @@ type Step struct {
 	Question *Question
 	Repeat   bool // the decision says what the pod's last one did, and is not logged
 	Deleting bool // the pod is being deleted, and was dropped
-	Missed   bool // only the safety net found room for the pod: a wake-up was missed
+	Missed   bool // only the safety net found room for the pod, so a wake-up was missed
 
-	Limit string // the limit on its size that the pod was refused for
-
-	Work int // what the attempt counts for in the turns that pods take; see work.go
-
-	Attempts int
-	Queued   time.Time
+	Limit    string    // the name of the size limit that the pod was refused for, if any
+	Work     int       // what the attempt counts for in the queue's turns; see work.go
+	Attempts int       // the pod's attempts so far, with this one
+	Queued   time.Time // when the pod entered the queue
 }
 
 // takesRoom reports whether the step leads to a binding or to evictions.
@@ -36,9 +33,9 @@ func (s *Step) takesRoom() bool {
 	return d != nil && !s.Repeat && (d.Action == eventlog.ActionBind || d.Action == eventlog.ActionPreempt)
 }
 
-// Next tries the next pod in the queue. It is false if there is none.
+// Next tries the next pod in the queue. It returns false if no pod is ready.
 func (c *Core) Next() (Step, bool) {
-	p := c.queued()
+	p := c.ensurePending()
 	if p == nil {
 		return Step{}, false
 	}
@@ -49,16 +46,16 @@ func (c *Core) Next() (Step, bool) {
 	}
 	pod := c.cluster.Pod(item.Key)
 	step := Step{Pod: pod.Ref, Profile: c.profileOf(pod).name, Queued: item.Since, Deleting: pod.Terminating}
-	open := p.asking[item.Key]
+	resumed := p.asking[item.Key]
 	delete(p.asking, item.Key)
 	delete(p.conflicted, item.Key)
 	c.trying(&pod.Ref)
 	if _, evicting := p.preempting[pod.Ref]; evicting || step.Deleting {
 		p.queue.Hold(item)
 	} else if reason, waker := c.gate(pod); reason != "" {
-		p.gate(item, pod, waker)
+		p.waitGated(item, pod, waker)
 	} else {
-		p.try(&step, item, open)
+		p.try(&step, item, resumed)
 	}
 	c.trying(nil)
 	if step.Question == nil {
@@ -67,49 +64,63 @@ func (c *Core) Next() (Step, bool) {
 	return step, true
 }
 
-func (p *pending) try(step *Step, item *queue.Item, open *inquiry) {
+// try runs an attempt, fills in the step, and puts the pod where it belongs in the queue.
+// open is nil unless the attempt began earlier and was interrupted by a question.
+func (p *pending) try(step *Step, item *queue.Item, open *openAttempt) {
+	state := p.core.state
+	stored := state.Pod(item.Key)
 	if open == nil {
-		open = &inquiry{since: p.core.state.Seq(), answers: standing(p.core.state.Pod(item.Key))}
+		open = &openAttempt{since: state.Seq(), answers: reusableAnswers(stored)}
 		item.Attempts++
 	}
-	a, _ := p.core.prepare(item.Key, p.core.LoggedAnswers(item.Key, open.answers)) // a queued pod that is not held is pending
+	// This cannot fail, because a pod that the queue offers is pending.
+	a, _ := p.core.begin(item.Key, p.core.LoggedAnswers(item.Key, open.answers))
 	a.run()
-	step.Attempts, step.Work = item.Attempts, a.work()
+	step.Attempts = item.Attempts
+	step.Work = a.work()
 	p.queue.Charge(item, step.Work)
 	if a.question != nil {
-		step.Question, p.asking[item.Key] = a.question, new(*open)
+		step.Question = a.question
+		p.asking[item.Key] = new(*open) // a copy, so that attempts with no question allocate none
 		return
 	}
+
 	d := a.decision
 	if d.Refusal == eventlog.RefusalTooLarge {
 		step.Limit = a.excess.limit
 	}
-	d.Cause, d.WokenBy = item.Wakeup.Cause, item.Wakeup.By
-	if item.Attempts == 1 && d.Cause == eventlog.CauseChange && p.core.state.Pod(item.Key).Last.Seq == 0 {
-		d.Cause = eventlog.CauseArrived // its gate was lifted
+	d.Cause = item.Wakeup.Cause
+	d.WokenBy = item.Wakeup.By
+	// A pod whose gate was lifted is woken by a change, but this is its first attempt.
+	if item.Attempts == 1 && d.Cause == eventlog.CauseChange && stored.Last.Seq == 0 {
+		d.Cause = eventlog.CauseArrived
 	}
-	step.Decision, step.Repeat = d, p.repeats(d, item)
+	step.Decision = d
+	step.Repeat = p.repeats(d, item)
 	if !step.Repeat && d.Action != eventlog.ActionBind {
 		item.Reported = p.queue.Now()
 	}
-	found := d.Action == eventlog.ActionBind || d.Action == eventlog.ActionPreempt
-	step.Missed = found && !step.Repeat && d.Cause == eventlog.CausePeriodic && !a.extendersFilter && !a.extendersPreempt
+	// An extender can change its mind without any event, so there the safety net is no sign of a fault.
+	step.Missed = step.takesRoom() && d.Cause == eventlog.CausePeriodic && !a.usesExtenders()
+
+	// A change that came while a question was out could not wake the pod, and may have made the answer stale.
+	mayBeStale := a.blockers.unknown && p.lastChange > open.since
 	switch {
 	case d.Action == eventlog.ActionBind:
 		p.queue.Hold(item)
-	case d.Action == eventlog.ActionError, a.blockers.anything && p.changed > open.since:
+	case d.Action == eventlog.ActionError, mayBeStale:
 		p.queue.Retry(item, 0)
 	default:
 		p.wait(item, a, !step.Repeat)
 	}
 }
 
-// standing returns the allocator's last answer, if no decision has used it up and time played no part in it. The
-// plugin checks it against the state, so a pod whose devices have not changed needs no new one, and logs nothing.
-func standing(pod *projector.Pod) []uint64 {
+// reusableAnswers returns the device allocator's last answer, if no decision has used it up and it holds no error or timeout.
+// The plugin checks it against the state, so a pod whose devices have not changed needs no new one, and logs nothing.
+func reusableAnswers(pod *projector.Pod) []uint64 {
+	hasReason := func(n eventlog.NodeAnswer) bool { return n.Reason != "" }
 	for _, answer := range pod.Answers {
-		if answer.Topic == eventlog.TopicDevices && answer.Error == "" &&
-			!slices.ContainsFunc(answer.Nodes, func(n eventlog.NodeAnswer) bool { return n.Reason != "" }) {
+		if answer.Topic == eventlog.TopicDevices && answer.Error == "" && !slices.ContainsFunc(answer.Nodes, hasReason) {
 			return []uint64{answer.Seq}
 		}
 	}
@@ -122,42 +133,44 @@ func (p *pending) repeats(d *eventlog.Decision, item *queue.Item) bool {
 		return false
 	}
 	pod := p.core.state.Pod(d.Pod.Key)
-	if pod.Last.Seq == 0 || pod.Nominated != d.Node ||
-		slices.ContainsFunc(d.Victims, func(v eventlog.Ref) bool { return !p.core.cluster.Pod(v.Key).Terminating }) {
+	isNewVictim := func(victim eventlog.Ref) bool { return !p.core.cluster.Pod(victim.Key).Terminating }
+	if pod.Last.Seq == 0 || pod.Nominated != d.Node || slices.ContainsFunc(d.Victims, isNewVictim) {
 		return false
 	}
 	// An earlier writer, under an older revision, may have given the same message with another reason.
 	if _, epoch := p.core.state.Epoch(); d.Refusal != 0 && pod.Last.Seq < epoch && markedUnschedulable(pod.Value) {
 		return false
 	}
-	// In a crowd, counts that drift with every change would flood the log, so they are renewed only now and then.
-	return pod.Last.Message == d.Message ||
-		p.crowded() && p.queue.Now().Sub(item.Reported) < safetyNet && sameReasons(pod.Last.Message, d.Message)
+	if pod.Last.Message == d.Message {
+		return true
+	}
+	// While many pods wait, counts that drift with every change would flood the log, so they are renewed only now and then.
+	reportedLately := p.queue.Now().Sub(item.Reported) < safetyNetAfter
+	return p.manyWaiting() && reportedLately && sameButForCounts(pod.Last.Message, d.Message)
 }
 
-func sameReasons(a, b string) bool {
+// sameButForCounts compares the words of two messages. It sorts them, because the counts decide the order of the reasons.
+func sameButForCounts(a, b string) bool {
 	words := func(message string) []string {
-		list := strings.FieldsFunc(message, func(r rune) bool { return strings.ContainsRune("0123456789 ,.", r) })
-		slices.Sort(list)
-		return list
+		found := strings.FieldsFunc(message, func(r rune) bool { return strings.ContainsRune("0123456789 ,.", r) })
+		slices.Sort(found)
+		return found
 	}
 	return slices.Equal(words(a), words(b))
 }
 
-func controllerOf(pod *cluster.Pod) string {
-	for i := range pod.Value.OwnerReferences {
-		if owner := &pod.Value.OwnerReferences[i]; owner.Controller != nil && *owner.Controller {
-			return owner.APIVersion + "/" + owner.Kind + "/" + owner.Name
-		}
-	}
-	return ""
+// Postpone takes back the step that Next has just returned, instead of logging it. The pod is tried again after a backoff.
+// A pod's first attempt must not be postponed, because verification would find that the pod was passed over.
+func (c *Core) Postpone(step *Step) {
+	delete(c.pending.asking, step.Pod.Key)
+	c.pending.queue.Retry(c.pending.queue.Get(step.Pod.Key), 0)
 }
 
-// Advance tells the queue the time, which ends backoffs. No decision depends on it, only which pod is next.
+// Advance tells the queue the time, which ends backoffs. The time affects which pod is next, but never a pod's decision.
 func (c *Core) Advance(now time.Time) {
-	if p := c.queued(); p != nil {
+	if p := c.ensurePending(); p != nil {
 		p.queue.Advance(now)
-		p.castSafetyNet()
+		p.runSafetyNet()
 	}
 }
 
@@ -168,8 +181,8 @@ func (c *Core) Due() time.Time {
 		return time.Time{}
 	}
 	due := p.queue.Due()
-	if len(p.groups) > 0 && !c.options.NoSafetyNet && (due.IsZero() || p.sweep.Before(due)) {
-		return p.sweep
+	if p.needsSafetyNet() && (due.IsZero() || p.nextSweep.Before(due)) {
+		return p.nextSweep
 	}
 	return due
 }

@@ -17,35 +17,43 @@ type pending struct {
 	core  *Core
 	queue *queue.Queue
 
-	groups   map[likeness]*group
-	watching map[*group]struct{} // those that a change on any node may help
-	changes  []numbered          // not yet offered to the groups
-	flooded  bool                // there were too many changes to keep
-	changed  uint64              // the last event that might help some pod
-	sweep    time.Time           // when the safety net next looks
-	trial    cluster.NodeCopy
+	// These belong to waiting.go and wake.go.
+	sets       map[waitKey]*waitSet
+	global     map[*waitSet]struct{} // the sets that a change anywhere in the cluster may help
+	changes    []wakeEvent           // not yet offered to the sets
+	overflowed bool                  // there were more than maxChanges
+	lastChange uint64                // the last event that might help some pod
+	nextSweep  time.Time             // when the safety net next runs
+	nodeCopy   cluster.NodeCopy
 
-	asking     map[eventlog.Key]*inquiry
-	preempting map[eventlog.Ref]uint64 // by preemptor: its decision that has no outcome yet
-	conflicted map[eventlog.Key]bool   // pods to try again as soon as their new version shows
-	doubts     []uint64                // open decisions to review
+	asking     map[eventlog.Key]*openAttempt // pods whose attempt has asked a question
+	preempting map[eventlog.Ref]uint64       // by preemptor: its decision that has no outcome yet
+	conflicted map[eventlog.Key]bool         // pods to try again as soon as their new version is observed
+	toReview   []uint64                      // open decisions that may have to be withdrawn
 }
 
-// inquiry is an attempt that spans questions.
-type inquiry struct {
-	since   uint64
-	answers []uint64
+// openAttempt is what is remembered of an attempt while its question is out.
+type openAttempt struct {
+	since   uint64   // the last event before it began
+	answers []uint64 // the events that have answered it so far
 }
 
-// queued returns the queue's keeper, or nil where no decision may be made. Every pending pod starts active.
-func (c *Core) queued() *pending {
+// ensurePending returns the pending pods, and on the first call of an Epoch makes them all active.
+// It returns nil where no decision may be made: before the state is synced, and in shadow mode.
+func (c *Core) ensurePending() *pending {
 	if c.pending != nil || !c.state.Synced() || c.mode() == eventlog.ModeShadow {
 		return c.pending
 	}
+	c.layout()
 	backoff := queue.Backoff{Initial: c.config.InitialBackoff, Max: c.config.MaxBackoff, CutShort: c.behaviours.SchedulerPopFromBackoffQ}
 	p := &pending{
-		core: c, queue: queue.New(backoff, c.state.Time()), groups: map[likeness]*group{}, watching: map[*group]struct{}{},
-		asking: map[eventlog.Key]*inquiry{}, preempting: map[eventlog.Ref]uint64{}, conflicted: map[eventlog.Key]bool{},
+		core:       c,
+		queue:      queue.New(backoff, c.state.Time()),
+		sets:       map[waitKey]*waitSet{},
+		global:     map[*waitSet]struct{}{},
+		asking:     map[eventlog.Key]*openAttempt{},
+		preempting: map[eventlog.Ref]uint64{},
+		conflicted: map[eventlog.Key]bool{},
 	}
 	for _, pause := range c.state.Pauses() {
 		p.queue.Pause(pause.Namespace)
@@ -63,19 +71,20 @@ func (c *Core) queued() *pending {
 		if pod.Since < epoch || pod.Last.Seq != 0 {
 			why = queue.Wakeup{Cause: eventlog.CauseEpoch, By: epoch}
 		}
-		p.enter(c.layout().Pod(pod.Key), why)
+		p.add(c.cluster.Pod(pod.Key), why)
 	}
 	for _, open := range c.state.OpenDecisions() {
-		if p.doubts = append(p.doubts, open.Seq); open.Action == eventlog.ActionPreempt && open.Result == 0 {
+		p.toReview = append(p.toReview, open.Seq)
+		if open.Action == eventlog.ActionPreempt && open.Result == 0 {
 			p.preempting[open.Pod] = open.Seq
 		}
 	}
-	c.layout()
 	c.pending = p
 	return p
 }
 
-func (p *pending) enter(pod *cluster.Pod, why queue.Wakeup) {
+// add queues an unbound pod. One that has room reserved already is held until its binding's outcome is known.
+func (p *pending) add(pod *cluster.Pod, why queue.Wakeup) {
 	if !p.core.serves(pod) {
 		return
 	}
@@ -86,31 +95,35 @@ func (p *pending) enter(pod *cluster.Pod, why queue.Wakeup) {
 	}
 }
 
-func (p *pending) follow(change *cluster.Change, seq uint64) {
+// onChange is called for each object that an event changed.
+func (p *pending) onChange(change *cluster.Change, seq uint64) {
 	if change.Kind == eventlog.KindPod {
-		p.followPod(change.Key, change.Before, change.After, seq)
+		p.onPodChange(change.Key, change.Before, change.After, seq)
 	}
 	p.record(change, seq)
 }
 
-func (p *pending) followPod(key eventlog.Key, before, after *cluster.Pod, seq uint64) {
+// onPodChange moves the changed pod itself within the queue. What the change means for other pods is left to wake.
+func (p *pending) onPodChange(key eventlog.Key, before, after *cluster.Pod, seq uint64) {
 	if before != nil && p.preempting[before.Ref] != 0 {
-		p.doubts = append(p.doubts, p.preempting[before.Ref])
+		p.toReview = append(p.toReview, p.preempting[before.Ref])
 	}
-	item, unbound := p.queue.Get(key), after != nil && after.Value.Spec.NodeName == ""
+	item := p.queue.Get(key)
+	unbound := after != nil && after.Value.Spec.NodeName == ""
 	switch {
-	case item == nil && unbound:
-		p.enter(after, queue.Wakeup{Cause: eventlog.CauseArrived, By: seq})
 	case item == nil:
+		if unbound {
+			p.add(after, queue.Wakeup{Cause: eventlog.CauseArrived, By: seq})
+		}
 	case !unbound:
 		p.queue.Remove(item)
 		delete(p.asking, key)
 		delete(p.conflicted, key)
-	case after.Node != nil:
+	case after.Node != nil: // a decision has reserved room for it
 		p.queue.Hold(item)
-	case before.Node != nil, p.asking[key] != nil && item.Held():
-		// The outcome or the answer says what follows.
-	case p.differs(before, after) || p.conflicted[key] && after.Version != before.Version:
+	case before.Node != nil: // its reservation ended, and onOutcome decides what follows
+	case p.asking[key] != nil && item.Held(): // the answer will resume it
+	case p.affectsDecision(before, after), p.conflicted[key] && after.Version != before.Version:
 		why := queue.Wakeup{Cause: eventlog.CauseChange, By: seq}
 		if item.Attempts == 0 {
 			why.Cause = eventlog.CauseArrived
@@ -119,23 +132,25 @@ func (p *pending) followPod(key eventlog.Key, before, after *cluster.Pod, seq ui
 	}
 }
 
-// differs reports whether a pending pod changed in a way that its answer may
-// depend on. Berth's own writes to its status, and its own nominating, do not count.
-func (p *pending) differs(before, after *cluster.Pod) bool {
-	if before.Terminating != after.Terminating { // also a victim that is spared after all
+// affectsDecision reports whether a pending pod changed in a way that its decision may
+// depend on. Berth's own writes to its status, and its own nomination of it, do not count.
+func (p *pending) affectsDecision(before, after *cluster.Pod) bool {
+	// This also covers a victim that is spared after all.
+	if before.Terminating != after.Terminating {
 		return true
 	}
+	// If the object is the same, all that matters is whether a more important pod took its nomination away.
 	if before.Value == after.Value {
-		state := p.core.state.Pod(after.Key)
-		return before.Nominated != nil && after.Nominated == nil && state.Last.Message == "" // displaced
+		lostNomination := before.Nominated != nil && after.Nominated == nil
+		return lostNomination && p.core.state.Pod(after.Key).Last.Message == ""
 	}
-	return before.Shape != after.Shape || before.Cohort != after.Cohort || controllerOf(before) != controllerOf(after) ||
+	return waitKeyOf(before) != waitKeyOf(after) ||
 		len(before.Value.Status.ResourceClaimStatuses) != len(after.Value.Status.ResourceClaimStatuses) ||
-		p.core.profileOf(after).private && !maps.Equal(before.Value.Annotations, after.Value.Annotations)
+		p.core.profileOf(after).hasCustomFilter && !maps.Equal(before.Value.Annotations, after.Value.Annotations)
 }
 
-// followEvent takes what an event means beyond the objects that it touched. concluded is an Outcome's decision.
-func (p *pending) followEvent(e eventlog.Event, concluded *projector.Open) {
+// onEvent handles what an event means beyond the objects that it changed. For an Outcome, concluded is its decision.
+func (p *pending) onEvent(e eventlog.Event, concluded *projector.Open) {
 	switch body := e.Body.(type) {
 	case *eventlog.Answer:
 		if open := p.asking[body.Pod.Key]; open != nil {
@@ -158,43 +173,48 @@ func (p *pending) followEvent(e eventlog.Event, concluded *projector.Open) {
 		}
 	case *eventlog.Outcome:
 		if concluded != nil {
-			p.conclude(concluded, e.Seq)
+			p.onOutcome(concluded, e.Seq)
 		}
 	case *eventlog.Synced:
-		p.recover(e.Seq)
+		p.onSynced(e.Seq)
 	}
 }
 
-func (p *pending) conclude(open *projector.Open, seq uint64) {
+// onOutcome puts a pod back in the queue if its binding failed, or if its evictions are over.
+func (p *pending) onOutcome(open *projector.Open, seq uint64) {
 	key := open.Pod.Key
-	evicted := p.preempting[open.Pod] == open.Seq
-	if evicted {
+	wasPreemption := p.preempting[open.Pod] == open.Seq
+	if wasPreemption {
 		delete(p.preempting, open.Pod)
 	}
-	if open.Result == eventlog.ResultDone && !evicted {
+	done := open.Result == eventlog.ResultDone
+	if done && !wasPreemption {
 		return
 	}
-	item, pod := p.queue.Get(key), p.core.cluster.Pod(key)
+	item := p.queue.Get(key)
+	pod := p.core.cluster.Pod(key)
 	if item == nil || pod.Node != nil || p.asking[key] != nil {
 		return
 	}
+	conflict := open.Result == eventlog.ResultConflict
 	switch {
-	case open.Result == eventlog.ResultDone || pod.UID != open.Pod.UID:
-		if item.Held() { // it was woken while its victims were being evicted
+	case done || pod.UID != open.Pod.UID:
+		if item.Held() { // it was woken while its victims were being evicted, and Next held it back
 			p.queue.Resume(item)
 		}
-	case open.Result == eventlog.ResultConflict && pod.Version != open.Version:
+	case conflict && pod.Version != open.Version: // the version that caused the conflict is known already
 		p.queue.Activate(item, queue.Wakeup{Cause: eventlog.CauseBackoff, By: seq})
 	default:
-		p.conflicted[key] = open.Result == eventlog.ResultConflict
+		p.conflicted[key] = conflict
 		p.queue.Retry(item, seq)
 	}
 }
 
-// recover activates the pods whose acknowledged binding a restore of etcd took back.
-func (p *pending) recover(seq uint64) {
+// onSynced activates the pods whose acknowledged binding was undone by a restore of etcd.
+func (p *pending) onSynced(seq uint64) {
 	for _, touch := range p.core.state.Touched() {
-		if item := p.queue.Get(touch.Key); touch.Kind == eventlog.KindPod && item != nil && p.core.cluster.Pod(touch.Key).Node == nil {
+		item := p.queue.Get(touch.Key)
+		if touch.Kind == eventlog.KindPod && item != nil && p.core.cluster.Pod(touch.Key).Node == nil {
 			p.queue.Activate(item, queue.Wakeup{Cause: eventlog.CauseChange, By: seq})
 		}
 	}

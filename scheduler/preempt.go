@@ -5,93 +5,105 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
-	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/defaultpreemption"
 )
 
 type candidate = defaultpreemption.Candidate
 
-// search is the weighing of the nodes on which preemption might help.
+// search is the state of one search for the node on which preemption costs least.
 type search struct {
-	best      candidate
+	best      candidate              // its Node is nil until one is found
 	cost      defaultpreemption.Cost // of the best
-	all       []candidate            // kept only for the extenders and for a Report
-	keepAll   bool
-	skips     bool // a node whose floor loses is passed over
-	failures  histogram
-	noVictims int
+	all       []candidate            // every candidate, if keepAll is set
+	keepAll   bool                   // the extenders or a Report need them all
+	maySkip   bool                   // a node whose lower bound already loses needs no dry run
+	failures  histogram              // the nodes that fail even without their pods of lower priority
+	noVictims int                    // the number of nodes on which there is nobody to evict
 	open      unanswered
 }
 
-// preempt returns why it found no victims, or "" if it did, or if it ended the attempt otherwise.
-func (a *attempt) preempt(curable []*cluster.Node) (failure string) {
-	if failure = defaultpreemption.Ineligible(a.Pod, !slices.Contains(curable, a.Pod.Nominated)); failure != "" {
-		return failure
+// preempt looks for victims on the nodes where evictions might help. It returns why it found none.
+// It returns "" if it found some, and also if it ended the attempt with a question or an error.
+func (a *attempt) preempt(resolvable []*cluster.Node) string {
+	nominationHopeless := !slices.Contains(resolvable, a.Pod.Nominated)
+	if why := defaultpreemption.Ineligible(a.Pod, nominationHopeless); why != "" {
+		return why
 	}
 	s := &search{keepAll: a.extendersPreempt || a.notes != nil}
-	// Which nodes are passed over depends on their order, so none may be that a question could be about.
-	s.skips = !s.keepAll && len(a.Pod.Value.Spec.ResourceClaims) == 0
-	a.floors.prepare(a)
-	planner := defaultpreemption.NewDryRun(a.Cluster, a.Pod)
-	for _, node := range curable {
-		a.dryRun(s, planner, node)
+	// Which nodes are skipped depends on the order of their slots. A question about devices
+	// lists the nodes that were looked at, so a pod that may cause one must not skip any.
+	s.maySkip = !s.keepAll && len(a.Pod.Value.Spec.ResourceClaims) == 0
+	a.costBounds.refresh(a)
+	dryRun := defaultpreemption.NewDryRun(a.Cluster, a.Pod)
+	for _, node := range resolvable {
+		a.selectVictims(s, dryRun, node)
 	}
-	a.blockers.addAll(s.failures.verdicts)
-	switch {
-	case a.ask(&s.open):
+	a.blockers.addAll(s.failures.statuses)
+	asked := a.ask(&s.open)
+	if asked {
 		return ""
-	case s.best.Node == nil:
+	}
+	if s.best.Node == nil {
 		all := len(a.Cluster.Nodes)
-		s.failures.add(defaultpreemption.Name, "Preemption is not helpful for scheduling", all-len(curable))
+		s.failures.add(defaultpreemption.Name, "Preemption is not helpful for scheduling", all-len(resolvable))
 		s.failures.add(defaultpreemption.Name, "No preemption victims found for incoming pod", s.noVictims)
-		a.decision.Node = ""
+		a.decision.Node = "" // the pod loses its nomination
 		return s.failures.finish(all)
-	case a.extendersPreempt && !a.hearExtenders(s):
-		return ""
 	}
-	if s.best.Node == nil { // the extenders took every candidate away
-		return "no candidate node for preemption"
+	if a.extendersPreempt {
+		proceed := a.hearExtenders(s)
+		if !proceed {
+			return ""
+		}
+		if s.best.Node == nil {
+			return "no candidate node for preemption"
+		}
 	}
 	a.noteCandidates(s)
 	a.nominate(&s.best)
 	return ""
 }
 
-func (a *attempt) dryRun(s *search, planner *defaultpreemption.DryRun, node *cluster.Node) {
-	least := a.floors.of(node)
-	if !least.hasVictims {
+// selectVictims offers one node to the search. As in kube-scheduler, it removes all pods of
+// lower priority from a copy of the node, and then puts back as many as leave room for the pod.
+func (a *attempt) selectVictims(s *search, dryRun *defaultpreemption.DryRun, node *cluster.Node) {
+	bound := a.costBounds.of(node)
+	if !bound.hasVictims {
 		s.noVictims++
 		a.note(node, Preemption{Why: "no lower pod"})
 		return
 	}
-	if s.skips && s.best.Node != nil && s.beats(least.cost, node, a.Cluster.Turns()) {
+	if s.maySkip && s.best.Node != nil && s.rulesOut(bound.cost, node, a.Cluster.Turns()) {
 		return
 	}
-	cleared := planner.RemoveLower(node)
-	if v := a.judge(cleared); v.code != framework.Pass {
-		s.open.note(node, v)
-		s.failures.count(v)
-		a.noteStillFails(node, cleared)
+	emptied := dryRun.RemoveLower(node)
+	result := a.checkWithNominees(emptied)
+	if !result.passed() {
+		s.open.note(node, result)
+		s.failures.count(result)
+		a.noteStillFails(node, emptied)
 		return
 	}
-	found := planner.Reprieve(node, func(trial *cluster.Node) bool { return a.judge(trial).code == framework.Pass })
+	found := dryRun.Reprieve(node, func(n *cluster.Node) bool { return a.checkWithNominees(n).passed() })
 	if len(found.Victims) == 0 { // only an extender objects to the node
 		s.noVictims++
 		return
 	}
 	if s.keepAll {
-		found.Victims = slices.Clone(found.Victims)
+		found.Victims = slices.Clone(found.Victims) // the dry run reuses the slice
 		s.all = append(s.all, found)
 	}
 	s.offer(&found)
 }
 
-// beats is Compare for a floor. Turns orders the nodes as Before does, without reading them.
-func (s *search) beats(cost defaultpreemption.Cost, node *cluster.Node, turns []uint64) bool {
-	order, _ := s.cost.Compare(cost)
+// rulesOut reports whether the best candidate beats a node that costs at least bound.
+// It breaks a tie by turns, which are in the order of Node.Before and quicker to read.
+func (s *search) rulesOut(bound defaultpreemption.Cost, node *cluster.Node, turns []uint64) bool {
+	order, _ := s.cost.Compare(bound)
 	return order < 0 || order == 0 && turns[s.best.Node.Slot] < turns[node.Slot]
 }
 
+// offer keeps a copy of the candidate if it is the best so far.
 func (s *search) offer(found *candidate) {
 	if s.best.Node != nil {
 		if order, _ := defaultpreemption.Compare(found, &s.best); order >= 0 {
@@ -99,12 +111,17 @@ func (s *search) offer(found *candidate) {
 		}
 	}
 	victims := append(s.best.Victims[:0], found.Victims...)
-	s.best, s.best.Victims, s.cost = *found, victims, found.Cost()
+	s.best = *found
+	s.best.Victims = victims
+	s.cost = found.Cost()
 }
 
+// nominate decides on the preemption. Pods of lower priority that were nominated to the same node lose their nomination.
 func (a *attempt) nominate(chosen *candidate) {
 	d := a.decision
-	d.Action, d.Node, d.Victims = eventlog.ActionPreempt, chosen.Node.Name, refs(chosen.Victims)
+	d.Action = eventlog.ActionPreempt
+	d.Node = chosen.Node.Name
+	d.Victims = refs(chosen.Victims)
 	for _, nominee := range chosen.Node.Nominees {
 		if nominee.Priority < a.Pod.Priority {
 			d.Displaced = append(d.Displaced, nominee.Ref)

@@ -13,59 +13,55 @@ import (
 // profile is a configured profile with its plugins built.
 type profile struct {
 	name        string
-	gates       []*role[framework.Gate]
-	checks      []*check // in PreFilter order, then those that only filter
-	filterOrder []int    // indexes into checks
-	refusers    []refuser
-	scorers     []*weighted
+	gates       []*enabled[framework.Gate]
+	filters     []*filterPlugin // in the order of PreFilter, followed by those that are enabled only at Filter
+	filterOrder []int           // indexes into filters, in the order of Filter
+	scorers     []*scorePlugin
 	preempts    bool
-	// private says that a plugin may read anything of a pod, so that no two pods count as alike.
-	private bool
+	// hasCustomFilter says that a filter may read anything of a pod, so that no two pods count as alike.
+	hasCustomFilter bool
 }
 
-// role is a plugin at one extension point.
-type role[T any] struct {
+// enabled is a plugin at one extension point of one profile. T is that point's interface.
+type enabled[T any] struct {
 	name   string
-	id     int // unique in the configuration, from 1
+	id     int // unique in the configuration, from 1; it names the plugin's columns
 	scope  framework.Scope
 	plugin T
-	waker  framework.Waker
+	waker  framework.Waker // the same plugin, or nil if it is no Waker
 }
 
-func (r *role[T]) local() bool { return r.scope != framework.Everything }
+// local reports whether the plugin reads only the pod's spec and one node, so that its results can be cached.
+func (e *enabled[T]) local() bool { return e.scope != framework.Everything }
 
-type check struct {
-	*role[framework.FilterPlugin]
-	preFilters, postFilters bool
+type filterPlugin struct {
+	*enabled[framework.FilterPlugin]
+	refuser                 framework.Refuser // the same plugin, or nil if it is no Refuser
+	preFilters, postFilters bool              // whether the profile enables it at those points
 }
 
-// refuser is a check whose plugin may reject a pod before any filter runs.
-type refuser struct {
-	framework.Refuser
-	check *check
-}
-
-type weighted struct {
-	*role[framework.ScorePlugin]
+type scorePlugin struct {
+	*enabled[framework.ScorePlugin]
 	weight int64
 }
 
-// profileBuilder builds each plugin of a profile once, and keeps the first error.
+// profileBuilder builds each plugin once for a profile, however many extension points it is enabled at.
 type profileBuilder struct {
 	registry Registry
 	settings framework.Settings
 	built    map[string]framework.Plugin
-	ids      *int
+	lastID   int
 	err      error
 }
 
-func buildProfiles(c *config.Config, behaviours config.Behaviours, registry Registry) ([]*profile, error) {
-	var profiles []*profile
-	ids := 0
+func buildProfiles(c *config.Config, behaviours config.Behaviours, registry Registry) (profiles []*profile, _ error) {
+	b := &profileBuilder{registry: registry}
 	for i := range c.Profiles {
 		stated := &c.Profiles[i]
-		b := &profileBuilder{registry, framework.Settings{Args: &stated.Args, Behaviours: behaviours}, map[string]framework.Plugin{}, &ids, nil}
-		if profiles = append(profiles, b.profile(stated)); b.err != nil {
+		b.settings = framework.Settings{Args: &stated.Args, Behaviours: behaviours}
+		b.built = map[string]framework.Plugin{}
+		profiles = append(profiles, b.profile(stated))
+		if b.err != nil {
 			return nil, errors.Wrapf(b.err, "profile %q", stated.Name)
 		}
 	}
@@ -75,52 +71,54 @@ func buildProfiles(c *config.Config, behaviours config.Behaviours, registry Regi
 func (b *profileBuilder) profile(stated *config.Profile) *profile {
 	p := &profile{name: stated.Name, preempts: slices.Contains(stated.PostFilter, defaultpreemption.Name)}
 	for _, name := range stated.PreEnqueue {
-		// Preemption's hold on a pod is the core's own doing.
+		// Next itself holds a preemptor back while its victims are being evicted.
 		if name != defaultpreemption.Name {
-			p.gates = append(p.gates, cast[framework.Gate](b, name))
+			p.gates = append(p.gates, enable[framework.Gate](b, name))
 		}
 	}
 	var names []string
 	for _, name := range slices.Concat(stated.PreFilter, stated.Filter) {
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-			p.checks = append(p.checks, &check{
-				cast[framework.FilterPlugin](b, name), slices.Contains(stated.PreFilter, name), slices.Contains(stated.PostFilter, name),
-			})
+		if slices.Contains(names, name) {
+			continue
 		}
-	}
-	for _, check := range p.checks {
-		if plugin, refuses := check.plugin.(framework.Refuser); refuses {
-			p.refusers = append(p.refusers, refuser{Refuser: plugin, check: check})
+		names = append(names, name)
+		f := &filterPlugin{
+			enabled:     enable[framework.FilterPlugin](b, name),
+			preFilters:  slices.Contains(stated.PreFilter, name),
+			postFilters: slices.Contains(stated.PostFilter, name),
 		}
+		f.refuser, _ = f.plugin.(framework.Refuser)
+		p.filters = append(p.filters, f)
 	}
 	for _, name := range stated.Filter {
 		p.filterOrder = append(p.filterOrder, slices.Index(names, name))
-		p.private = p.private || stock[name] == nil
+		p.hasCustomFilter = p.hasCustomFilter || builtIn[name] == nil
 	}
 	for _, score := range stated.Score {
-		p.scorers = append(p.scorers, &weighted{cast[framework.ScorePlugin](b, score.Name), score.Weight})
+		p.scorers = append(p.scorers, &scorePlugin{enabled: enable[framework.ScorePlugin](b, score.Name), weight: score.Weight})
 	}
 	return p
 }
 
-func cast[T any](b *profileBuilder, name string) *role[T] {
-	*b.ids++
-	r := &role[T]{name: name, id: *b.ids}
-	plugin := b.built[name]
-	if plugin == nil {
-		var err error
-		if plugin, err = b.registry.build(name, b.settings); err != nil {
+// enable returns the named plugin at the extension point T. It leaves any error in b.err.
+func enable[T any](b *profileBuilder, name string) *enabled[T] {
+	b.lastID++
+	e := &enabled[T]{name: name, id: b.lastID}
+	if b.built[name] == nil {
+		built, err := b.registry.build(name, b.settings)
+		if err != nil {
 			b.err = errors.CombineErrors(b.err, errors.Wrapf(err, "plugin %s", name))
-			return r
+			return e
 		}
-		b.built[name] = plugin
+		b.built[name] = built
 	}
-	var ok bool
-	if r.plugin, ok = plugin.(T); !ok {
+	instance := b.built[name]
+	typed, ok := instance.(T)
+	if !ok {
 		b.err = errors.CombineErrors(b.err, errors.Newf("plugin %s is enabled at an extension point that it lacks", name))
 	}
-	r.scope = plugin.Scope()
-	r.waker, _ = plugin.(framework.Waker)
-	return r
+	e.plugin = typed
+	e.scope = instance.Scope()
+	e.waker, _ = instance.(framework.Waker)
+	return e
 }

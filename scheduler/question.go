@@ -37,9 +37,9 @@ type unanswered struct {
 	again     bool     // the extenders have not seen one of them
 }
 
-func (u *unanswered) note(node *cluster.Node, v verdict) {
+func (u *unanswered) note(node *cluster.Node, v status) {
 	switch {
-	case v.by.check == extenders:
+	case v.by.filterPlugin == extenders:
 		u.extenders, u.again = append(u.extenders, node.Name), u.again || v.code == framework.Unanswered
 	case v.code == framework.Unanswered:
 		u.asker, _ = v.by.Filter.(framework.Asker)

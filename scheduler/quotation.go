@@ -6,10 +6,10 @@ import "strings"
 // Another build may word it differently, so it is no part of what a recomputed decision must match.
 type Quotation string
 
-// Quotation returns that of the attempt which Decide, Suppose, Judge or Explain made last.
+// Quotation returns the quotation in the latest attempt of Decide, Judge or Explain.
 func (c *Core) Quotation() Quotation { return c.attempt.quotation }
 
-// Agrees reports whether a recorded text equals a recomputed one up to where that begins the quotation.
+// Agrees reports whether a recorded text equals a recomputed one up to the point where the quotation begins.
 func (q Quotation) Agrees(recorded, recomputed string) bool {
 	ownWords, _, quotes := strings.Cut(recomputed, string(q))
 	if q == "" || !quotes {

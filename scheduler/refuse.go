@@ -7,19 +7,16 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
-// refuse rejects a pod that must not be tried on any node, and reports whether it did.
-func (a *attempt) refuse() bool {
-	refusal, message := a.refusal()
-	if refusal == 0 {
-		return false
-	}
+// refuse ends the attempt for a pod that must not be tried on any node.
+func (a *attempt) refuse(refusal eventlog.Refusal, message string) {
 	a.rejectUnfiltered(message)
 	if a.Cluster.Behaviours.MarksRefusals {
 		a.decision.Refusal = refusal
 	}
-	return true
 }
 
+// refusal returns why the pod must not be tried on any node, or zero. If a
+// plugin says so, it is added to the blockers, so that it is asked what wakes the pod.
 func (a *attempt) refusal() (eventlog.Refusal, string) {
 	if aside := a.Cluster.State.SetAside(a.Pod.Key); aside != nil {
 		return eventlog.RefusalSetAside, "Berth has set this pod aside, because " + aside.Reason + ". Change one of its labels to have it tried again"
@@ -30,17 +27,20 @@ func (a *attempt) refusal() (eventlog.Refusal, string) {
 	if a.excess.limit != "" {
 		return eventlog.RefusalTooLarge, a.excess.message
 	}
-	for _, by := range a.profile.refusers {
-		refusal, message := by.Refuse(a.Input)
+	for _, by := range a.profile.filters {
+		if by.refuser == nil {
+			continue
+		}
+		refusal, message := by.refuser.Refuse(a.Input)
 		if refusal != 0 {
-			a.blockers.add(by.check) // so that the plugin is asked what wakes the pod
+			a.blockers.add(by)
 			return refusal, message
 		}
 	}
 	return 0, ""
 }
 
-// unsupported names what a pod asks for that no rule here covers, and that ignoring would get wrong.
+// unsupported names a feature that the pod uses and Berth lacks, or returns "". Ignoring it would place the pod wrongly.
 func unsupported(spec *corev1.PodSpec, behaviours *config.Behaviours) string {
 	if len(spec.ResourceClaims) > 0 && !behaviours.DynamicResourceAllocation {
 		return "spec.resourceClaims while the feature gate DynamicResourceAllocation is off"

@@ -28,7 +28,8 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/plugin"
 )
 
-var stock = map[string]func(framework.Settings) (framework.Plugin, error){
+// builtIn has the constructor of each built-in plugin. scheduler/config/catalog.go lists their extension points.
+var builtIn = map[string]func(framework.Settings) (framework.Plugin, error){
 	dynamicresources.Name:      dynamicresources.New,
 	imagelocality.Name:         imagelocality.New,
 	interpodaffinity.Name:      interpodaffinity.New,
@@ -49,14 +50,14 @@ var stock = map[string]func(framework.Settings) (framework.Plugin, error){
 	volumezone.Name:            volumezone.New,
 }
 
-// Registry is the plugins of a program. The zero value is the stock set.
+// Registry is the plugins of a program. The zero value is the built-in ones.
 type Registry struct {
 	catalog config.Catalog
 	added   custom.Set
 }
 
 // With returns a registry that also has these plugins, after the others. It panics, as the
-// program starts, if one has no extension point or a name that is taken.
+// program starts, if one of them has no extension point, or if its name is taken.
 func (r Registry) With(plugins ...plugin.Definition) Registry {
 	for _, d := range plugins {
 		described, err := custom.Describe(&d)
@@ -66,7 +67,7 @@ func (r Registry) With(plugins ...plugin.Definition) Registry {
 		if err != nil {
 			panic(errors.Wrapf(err, "adding the plugin %q", d.Name))
 		}
-		r = Registry{r.catalog.With(described), append(slices.Clip(r.added), d)}
+		r = Registry{catalog: r.catalog.With(described), added: append(slices.Clip(r.added), d)}
 	}
 	return r
 }
@@ -77,16 +78,17 @@ func (r Registry) Without(name string) Registry {
 	if !r.catalog.Has(name) {
 		panic(errors.Newf("removing the plugin %q: there is none of that name", name))
 	}
-	return Registry{r.catalog.Without(name), r.added}
+	r.catalog = r.catalog.Without(name)
+	return r
 }
 
-// Plugins returns those that With added.
+// Plugins returns the plugins that With added.
 func (r Registry) Plugins() custom.Set { return r.added }
 
 // Catalog is what a configuration needs to know of the plugins.
 func (r Registry) Catalog() config.Catalog { return r.catalog }
 
-// Annotations returns the keys that any of the plugins reads, enabled or not,
+// Annotations returns the annotation keys that any of the plugins reads, enabled or not,
 // so that a log has the inputs of every other configuration too.
 func (r Registry) Annotations() []string {
 	keys := slices.Concat(volumebinding.Annotations, nodevolumelimits.Annotations, volumezone.Annotations)
@@ -100,7 +102,7 @@ func (r Registry) build(name string, settings framework.Settings) (framework.Plu
 	if d := r.added.Find(name); d != nil {
 		return custom.New(d, settings)
 	}
-	build := stock[name]
+	build := builtIn[name]
 	if build == nil {
 		return nil, errors.Newf("this program has no plugin %q", name)
 	}

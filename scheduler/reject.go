@@ -11,43 +11,48 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
-// histogram counts nodes by verdict. A verdict becomes text once, however many nodes have it.
+// histogram counts the rejected nodes by status, so that each status becomes text only once, however many nodes have it.
 type histogram struct {
-	verdicts []verdict
-	nodes    []int
-	bars     []eventlog.Rejection
+	statuses   []status
+	nodes      []int // in the order of statuses
+	rejections []eventlog.Rejection
 }
 
-func (h *histogram) count(v verdict) {
-	i := slices.Index(h.verdicts, v)
+func (h *histogram) count(s status) {
+	i := slices.Index(h.statuses, s)
 	if i < 0 {
-		i = len(h.verdicts)
-		h.verdicts, h.nodes = append(h.verdicts, v), append(h.nodes, 0)
+		i = len(h.statuses)
+		h.statuses = append(h.statuses, s)
+		h.nodes = append(h.nodes, 0)
 	}
 	h.nodes[i]++
 }
 
+// add counts nodes under a reason that is text already. If two plugins give the
+// same reason, the lower name is kept, so that the order of the nodes does not matter.
 func (h *histogram) add(plugin, reason string, nodes int) {
-	if i := slices.IndexFunc(h.bars, func(r eventlog.Rejection) bool { return r.Reason == reason }); i >= 0 {
-		h.bars[i].Nodes += nodes
-		h.bars[i].Plugin = min(h.bars[i].Plugin, plugin)
+	if i := slices.IndexFunc(h.rejections, func(r eventlog.Rejection) bool { return r.Reason == reason }); i >= 0 {
+		r := &h.rejections[i]
+		r.Nodes += nodes
+		r.Plugin = min(r.Plugin, plugin)
 	} else if nodes > 0 && reason != "" {
-		h.bars = append(h.bars, eventlog.Rejection{Plugin: plugin, Reason: reason, Nodes: nodes})
+		h.rejections = append(h.rejections, eventlog.Rejection{Plugin: plugin, Reason: reason, Nodes: nodes})
 	}
 }
 
-// finish fills in the bars, and returns kube-scheduler's sentence. It sorts as text, so 10 comes before 2.
+// finish turns the statuses into rejections, and returns kube-scheduler's sentence.
+// Like kube-scheduler it sorts the reasons as text, so that 10 comes before 2.
 func (h *histogram) finish(allNodes int) string {
-	for i, v := range h.verdicts {
-		for _, reason := range v.reasons() {
-			h.add(v.by.name, reason, h.nodes[i])
+	for i, s := range h.statuses {
+		for _, reason := range s.reasons() {
+			h.add(s.by.name, reason, h.nodes[i])
 		}
 	}
 	text := func(r eventlog.Rejection) string { return strconv.Itoa(r.Nodes) + " " + r.Reason }
-	slices.SortFunc(h.bars, func(a, b eventlog.Rejection) int { return strings.Compare(text(a), text(b)) })
-	parts := make([]string, len(h.bars))
-	for i, bar := range h.bars {
-		parts[i] = text(bar)
+	slices.SortFunc(h.rejections, func(a, b eventlog.Rejection) int { return strings.Compare(text(a), text(b)) })
+	parts := make([]string, len(h.rejections))
+	for i, r := range h.rejections {
+		parts[i] = text(r)
 	}
 	return unavailable(allNodes, strings.Join(parts, ", "))
 }
@@ -59,65 +64,75 @@ func unavailable(allNodes int, reasons string) string {
 	return fmt.Sprintf("0/%d nodes are available:%s", allNodes, reasons)
 }
 
-func narrowedOut(by *check) string { return "node(s) didn't satisfy plugin(s) [" + by.name + "]" }
+// narrowedOut is the reason for the nodes that a PreFilter left out.
+func narrowedOut(by *filterPlugin) string {
+	return "node(s) didn't satisfy plugin(s) [" + by.name + "]"
+}
 
-func (a *attempt) rejectOutright(by *check, reason string) {
+// rejectAll ends an attempt in which a PreFilter rejected every node.
+func (a *attempt) rejectAll(by *filterPlugin, reason string) {
 	all := len(a.Cluster.Nodes)
 	a.blockers.add(by)
-	a.outright = &eventlog.Rejection{Plugin: by.name, Reason: reason, Nodes: all}
-	a.decision.Rejections = []eventlog.Rejection{*a.outright}
+	a.rejectedAll = &eventlog.Rejection{Plugin: by.name, Reason: reason, Nodes: all}
+	a.decision.Rejections = []eventlog.Rejection{*a.rejectedAll}
 	a.postFilter(unavailable(all, reason), nil, nil)
 }
 
-// reject runs when no node is feasible.
+// reject ends an attempt in which no node is feasible. It filters the nodes again
+// to learn why, because choose keeps no reasons, which a pod that fits does not need.
 func (a *attempt) reject() {
 	var h histogram
-	a.curable = a.curable[:0]
 	var open unanswered
+	a.resolvable = a.resolvable[:0]
 	for _, node := range a.candidates.All() {
-		v := a.judge(node)
-		if v.code > 0 {
-			a.curable = append(a.curable, node)
-			a.podsOnCurable += len(node.Pods)
+		result := a.checkWithNominees(node)
+		if result.code.Resolvable() {
+			a.resolvable = append(a.resolvable, node)
+			a.dryRunPods += len(node.Pods)
 		}
-		open.note(node, v)
-		h.count(v)
+		open.note(node, result)
+		h.count(result)
 	}
-	if a.ask(&open) {
+	asked := a.ask(&open)
+	if asked {
 		return
 	}
 	all := len(a.Cluster.Nodes)
-	if a.narrower != nil {
-		a.blockers.add(a.narrower)
-		h.add(a.narrower.name, narrowedOut(a.narrower), all-len(a.candidates.Slots))
+	if a.narrowedBy != nil {
+		a.blockers.add(a.narrowedBy)
+		h.add(a.narrowedBy.name, narrowedOut(a.narrowedBy), all-len(a.candidates.Slots))
 	}
 	message := h.finish(all)
-	a.decision.Rejections = h.bars
-	a.postFilter(message, h.verdicts, a.curable)
+	a.decision.Rejections = h.rejections
+	a.postFilter(message, h.statuses, a.resolvable)
 }
 
-func (a *attempt) postFilter(message string, verdicts []verdict, curable []*cluster.Node) {
+// postFilter runs the PostFilter plugins and then preemption, and completes the message with what they say.
+func (a *attempt) postFilter(message string, statuses []status, resolvable []*cluster.Node) {
 	a.decision.Action = eventlog.ActionReject
 	if a.Pod.Nominated != nil {
-		a.decision.Node = a.Pod.Nominated.Name
+		a.decision.Node = a.Pod.Nominated.Name // the pod keeps its nomination, unless preemption decides otherwise
 	}
-	a.blockers.addAll(verdicts)
+	a.blockers.addAll(statuses)
 	var parts []string
 	for i := range a.filters {
 		f := &a.filters[i]
 		if post, ok := f.Filter.(framework.PostFilter); ok && f.postFilters {
-			parts = append(parts, post.PostFilter(codesOf(f, verdicts), a.decision))
+			part := post.PostFilter(codesOf(f, statuses), a.decision)
+			if part != "" {
+				parts = append(parts, part)
+			}
 		}
 	}
 	if a.profile.preempts {
-		failure := a.preempt(curable)
+		failure := a.preempt(resolvable)
 		if failure == "" {
 			parts = nil
 		} else {
 			parts = append(parts, "preemption: "+failure)
 		}
 	}
-	if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
+	if len(parts) > 0 {
 		message += " " + strings.Join(parts, ", ")
 	}
 	if a.decision.Action != eventlog.ActionError {
@@ -125,10 +140,11 @@ func (a *attempt) postFilter(message string, verdicts []verdict, curable []*clus
 	}
 }
 
-func codesOf(f *filter, verdicts []verdict) (codes []framework.Code) {
-	for _, v := range verdicts {
-		if v.by == f {
-			codes = append(codes, v.code)
+// codesOf returns the distinct codes with which one filter rejected nodes, sorted.
+func codesOf(f *filter, statuses []status) (codes []framework.Code) {
+	for _, s := range statuses {
+		if s.by == f {
+			codes = append(codes, s.code)
 		}
 	}
 	slices.Sort(codes)

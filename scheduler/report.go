@@ -10,7 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/defaultpreemption"
 )
 
-// Report is an attempt with every node's verdict. It may name any pod, so it is for those who may read the log.
+// Report is an attempt with the result for every node. It may name any pod, so it is for those who may read the log.
 type Report struct {
 	Profile string
 	Gate    string // what keeps the pod from being tried; the rest says how it would fare
@@ -22,7 +22,7 @@ type Report struct {
 	Nodes        []NodeReport // by name
 }
 
-// NodeReport is one node's verdict.
+// NodeReport is what the plugins made of one node.
 type NodeReport struct {
 	Name       string      `json:"name"`
 	Feasible   bool        `json:"feasible"`
@@ -57,23 +57,25 @@ type Preemption struct {
 	Why     string         `json:"whyNot,omitempty"` // empty for the chosen node
 }
 
-// Explain is Decide with the reasons.
+// Explain is like Decide, but reports on every node. answers are the sequence numbers of the logged Answers to read.
 func (c *Core) Explain(key eventlog.Key, answers []uint64) (*Report, error) {
-	a, err := c.prepare(key, c.LoggedAnswers(key, answers))
+	a, err := c.begin(key, c.LoggedAnswers(key, answers))
 	if err != nil {
 		return nil, err
 	}
 	r := &Report{Profile: a.profile.name}
 	r.Gate, _ = c.gate(a.Pod)
 	a.notes = map[*cluster.Node]*Preemption{}
-	if a.run(); a.question != nil {
+	a.run()
+	if a.question != nil {
 		r.Question = a.question
 		return r, nil
 	}
 	r.Decision = a.decision
 	r.ByNomination = r.Decision.Action == eventlog.ActionBind && a.Pod.Nominated != nil && a.Pod.Nominated.Name == r.Decision.Node
-	if r.Decision.Action != eventlog.ActionError && !a.blockers.anyNode {
-		a.decision = new(*a.decision) // scoring may abort, which an unscored decision never met
+	if r.Decision.Action != eventlog.ActionError && !a.blockers.unfiltered {
+		// The report scores nodes that the decision may have skipped. If that aborts, it must overwrite only a copy.
+		a.decision = new(*a.decision)
 		r.Nodes = a.reportNodes()
 	}
 	return r, nil
@@ -85,20 +87,23 @@ func (a *attempt) reportNodes() []NodeReport {
 	for slot, node := range a.Cluster.Nodes {
 		r := &reports[slot]
 		*r = NodeReport{Name: node.Name, Reasons: []string{}, Scores: Scores{}, Preemption: a.notes[node]}
-		if a.reportFilters(r, node); len(r.Failures) == 0 {
-			r.Feasible, feasible.Slots = true, append(feasible.Slots, int32(slot))
+		a.reportFilters(r, node)
+		if len(r.Failures) == 0 {
+			r.Feasible = true
+			feasible.Slots = append(feasible.Slots, int32(slot))
 		}
 	}
 	if len(feasible.Slots) > 0 {
 		a.preScore()
-		a.total(feasible, func(s *scorer, node *cluster.Node, share int64) { reports[node.Slot].addScore(s, node, share) })
+		a.sumScores(feasible, func(s *scorer, node *cluster.Node, share int64) { reports[node.Slot].addScore(s, node, share) })
 	}
 	slices.SortFunc(reports, func(a, b NodeReport) int { return strings.Compare(a.Name, b.Name) })
 	return reports
 }
 
 func (r *NodeReport) addScore(s *scorer, node *cluster.Node, share int64) {
-	r.Scores[s.name], r.Total = share, r.Total+share
+	r.Scores[s.name] = share
+	r.Total += share
 	if explainer, ok := s.Scorer.(framework.Explainer); ok {
 		if why := explainer.Explain(node); why != "" {
 			if r.Why == nil {
@@ -110,37 +115,42 @@ func (r *NodeReport) addScore(s *scorer, node *cluster.Node, share int64) {
 }
 
 func (a *attempt) reportFilters(r *NodeReport, node *cluster.Node) {
-	if a.outright != nil {
-		r.Reasons, r.Failures = []string{a.outright.Reason}, []Failure{{Plugin: a.outright.Plugin, Detail: a.outright.Reason, Effort: 1}}
+	if all := a.rejectedAll; all != nil {
+		r.Reasons = []string{all.Reason}
+		r.Failures = []Failure{{Plugin: all.Plugin, Detail: all.Reason, Effort: 1}}
 		return
 	}
 	r.Failures = a.failures(node)
-	if a.narrower != nil && !slices.Contains(a.candidates.Slots, int32(node.Slot)) {
-		r.Reasons = []string{narrowedOut(a.narrower)}
+	if a.narrowedBy != nil && !slices.Contains(a.candidates.Slots, int32(node.Slot)) {
+		r.Reasons = []string{narrowedOut(a.narrowedBy)}
 		if len(r.Failures) == 0 {
-			r.Failures = []Failure{{Plugin: a.narrower.name, Detail: "the pod names other nodes", Effort: 1}}
+			r.Failures = []Failure{{Plugin: a.narrowedBy.name, Detail: "the pod names other nodes", Effort: 1}}
 		}
 	} else if len(r.Failures) > 0 {
-		r.Reasons = a.judge(node).reasons()
+		r.Reasons = a.checkWithNominees(node).reasons()
 	}
 }
 
-// failures runs every filter, also past the first that fails.
+// failures is like checkWithNominees, but goes on past the first filter that fails, and returns the details.
 func (a *attempt) failures(node *cluster.Node) (list []Failure) {
 	views := []*cluster.Node{node}
-	if crowded := a.withNominees(node); crowded != nil {
-		views = []*cluster.Node{crowded, node}
+	fuller := a.withNominees(node)
+	if fuller != nil {
+		views = []*cluster.Node{fuller, node}
 	}
 	for i := range a.filters {
 		f := &a.filters[i]
 		for _, view := range views {
 			code := f.Check(view)
-			if code == framework.Pass || f.check == extenders && node.Altered() {
+			if code == framework.Pass || f.filterPlugin == extenders && node.Altered() {
 				continue
 			}
 			if code != framework.Unanswered {
 				detail := f.Explain(view, code)
-				list = append(list, Failure{f.name, detail.Text, detail.Fix, detail.Lacks, detail.Effort, code > 0})
+				list = append(list, Failure{
+					Plugin: f.name, Detail: detail.Text, Fix: detail.Fix, Lacks: detail.Lacks,
+					Effort: detail.Effort, Curable: code.Resolvable(),
+				})
 			} else if len(list) == 0 {
 				list = append(list, Failure{Plugin: f.name, Detail: "not asked about this node, or the reply no longer held", Effort: 1})
 			}
@@ -150,23 +160,27 @@ func (a *attempt) failures(node *cluster.Node) (list []Failure) {
 	return list
 }
 
+// note keeps what preemption found on a node, if a Report is being made.
 func (a *attempt) note(node *cluster.Node, p Preemption) {
 	if a.notes != nil {
 		a.notes[node] = new(p)
 	}
 }
 
-func (a *attempt) noteStillFails(node, cleared *cluster.Node) {
+func (a *attempt) noteStillFails(node, emptied *cluster.Node) {
 	if a.notes == nil {
 		return
 	}
-	if failures := a.failures(cleared); len(failures) > 0 {
+	if failures := a.failures(emptied); len(failures) > 0 {
 		a.note(node, Preemption{Why: "even without its lower pods, " + failures[0].Detail})
 	}
 }
 
 func (a *attempt) noteCandidates(s *search) {
-	for i := 0; a.notes != nil && i < len(s.all); i++ {
+	if a.notes == nil {
+		return
+	}
+	for i := range s.all {
 		c := &s.all[i]
 		p := Preemption{Victims: refs(c.Victims), Budgets: c.Budgets}
 		if c.Node != s.best.Node {

@@ -9,37 +9,46 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
-// scorer is a score plugin that has something to say about this pod.
+// scorer is a score plugin that has been prepared for this attempt's pod, and did not skip it.
 type scorer struct {
-	*weighted
+	*scorePlugin
 	framework.Scoring
-	column *column.Column
+	column *column.Column // its cached raw scores, if loadColumn found any
 	loaded bool
 }
 
-// choose returns the best feasible node, or nil.
+// noNode is a result that every real node beats.
+var noNode = column.Scored{Slot: -1, Total: math.MinInt64, Turn: math.MaxUint64}
+
+// choose returns the best feasible node, or nil. It tries the two shortcuts before it scores every node.
 func (a *attempt) choose() *cluster.Node {
-	a.loadFilters()
+	a.loadFilterColumns()
 	a.preScore()
 	if a.maySkipNodes() {
-		if node, sure := a.chooseByRank(); sure {
-			return node
+		node, proven := a.chooseByRank()
+		if !proven {
+			node, proven = a.chooseByBand()
 		}
-		if node, sure := a.chooseByBand(); sure {
+		if proven {
 			return node
 		}
 	}
-	nodes := a.sweep(a.copyOf(a.candidates.Slots))
-	if len(nodes.Slots) == 0 {
+	nodes := a.feasible(a.copyOf(a.candidates.Slots))
+	switch len(nodes.Slots) {
+	case 0:
+		return nil
+	case 1: // kube-scheduler does not score a single node either, so a failing scorer goes unnoticed
+		return nodes.Nodes[nodes.Slots[0]]
+	}
+	ok := a.sumScores(nodes, nil)
+	if !ok {
 		return nil
 	}
-	if len(nodes.Slots) > 1 && a.total(nodes, nil) {
-		return nodes.Nodes[best(nodes, a.totals).slot]
-	}
-	return nodes.Nodes[nodes.Slots[0]]
+	return nodes.Nodes[best(nodes, a.totals).Slot]
 }
 
-// maySkipNodes reports whether the nodes that cannot win need no look: the caches are on, and no plugin may fail on one.
+// maySkipNodes reports whether the shortcuts are allowed. They are not if a plugin might
+// abort on some node, because skipping that node would then turn an error into a binding.
 func (a *attempt) maySkipNodes() bool {
 	for i := range a.filters {
 		if _, bulk := a.filters[i].Filter.(framework.BulkFilter); !bulk && !a.filters[i].local() {
@@ -49,96 +58,98 @@ func (a *attempt) maySkipNodes() bool {
 	return a.columns != nil && !slices.ContainsFunc(a.scorers, func(s scorer) bool { return s.Err != nil })
 }
 
-// placing is what decides between two nodes.
-type placing struct {
-	slot  int32
-	total int64
-	turn  uint64
-}
-
-// nowhere beats none.
-var nowhere = placing{slot: -1, total: math.MinInt64, turn: math.MaxUint64}
-
-func (s placing) beats(other placing) bool {
-	return cluster.Beats(s.total, s.turn, other.total, other.turn)
-}
-
-func best(nodes cluster.Set, totals []int64) placing {
-	turns, winner := nodes.Turns(), nowhere
+// best returns the winner among nodes, whose totals are in the same order.
+func best(nodes cluster.Set, totals []int64) column.Scored {
+	turns := nodes.Turns()
+	winner := noNode
 	for i, slot := range nodes.Slots {
-		if s := (placing{slot, totals[i], turns[slot]}); s.beats(winner) {
-			winner = s
+		if node := (column.Scored{Slot: slot, Total: totals[i], Turn: turns[slot]}); node.Beats(winner) {
+			winner = node
 		}
 	}
 	return winner
 }
 
+// preScore prepares the scorers.
 func (a *attempt) preScore() {
-	a.prepareScores(a.Input)
+	a.refreshScorings(a.Input)
 	a.scorers = a.scorers[:0]
-	for i, w := range a.profile.scorers {
-		scoring := a.scorings[i]
-		if !w.local() {
-			scoring = w.plugin.PreScore(a.Input)
+	for i, p := range a.profile.scorers {
+		scoring := a.localScorings[i]
+		if !p.local() {
+			scoring = p.plugin.PreScore(a.Input)
 		}
 		if scoring.Scorer != nil || scoring.Err != nil {
-			a.scorers = append(a.scorers, scorer{weighted: w, Scoring: scoring})
+			a.scorers = append(a.scorers, scorer{scorePlugin: p, Scoring: scoring})
 		}
 	}
+	// The extenders' replies are the last filter, if there are any, and hold their scores too.
 	if last := len(a.filters) - 1; last >= 0 {
 		if replies, ok := a.filters[last].Filter.(*extenderReplies); ok {
-			a.scorers = append(a.scorers, scorer{weighted: extenderScores, Scoring: framework.Scoring{Scorer: replies}})
+			a.scorers = append(a.scorers, scorer{scorePlugin: extenderScores, Scoring: framework.Scoring{Scorer: replies}})
 		}
 	}
 }
 
-// scoreColumn asks the cache only once, since a key's second coming is what earns it a column.
-func (a *attempt) scoreColumn(s *scorer) *column.Column {
-	if !s.loaded {
-		s.column, s.loaded = a.columns.Get(column.Key{Owner: s.id, Input: s.Key}, s.scope, s.Scorer), true
+// loadColumn sets a local scorer's column, if the cache has one. It asks only once in an attempt,
+// because the cache takes a second request for a key as the sign that a column is worth building.
+func (a *attempt) loadColumn(s *scorer) {
+	if s.local() && !s.loaded {
+		s.column = a.columns.Get(column.Key{Owner: s.id, Input: s.Key}, s.scope, s.Scorer)
+		s.loaded = true
 	}
-	return s.column
 }
 
-// total sums the weighted scores of the feasible nodes into a.totals, and is false if that aborts
-// the attempt. visit, if not nil, sees each scorer's share of each node's total.
-func (a *attempt) total(nodes cluster.Set, visit func(s *scorer, node *cluster.Node, share int64)) bool {
+// sumScores sums the weighted scores of the feasible nodes into a.totals. It returns false if a
+// scorer aborted the attempt. visit, if not nil, is given each scorer's share of each node's total.
+func (a *attempt) sumScores(nodes cluster.Set, visit func(s *scorer, node *cluster.Node, share int64)) bool {
 	a.totals = cluster.Zeroed(a.totals, len(nodes.Slots))
+	// For a small part of the nodes, scoring them is cheaper than keeping a whole column up to date.
+	useColumns := a.columns != nil && len(nodes.Slots) >= len(nodes.Nodes)/16
 	for i := range a.scorers {
 		s := &a.scorers[i]
 		if s.Err != nil {
 			a.abort("running PreScore plugin %q", s.name, s.Err.Error())
 			return false
 		}
-		c := a.columnFor(s, nodes)
-		switch {
-		case c == nil || visit != nil:
-		case c.NonZero == 0: // every node gets the same
-			continue
-		case s.Scale == framework.AsIs:
-			addBySlot(a.totals, nodes.Slots, c.Values, s.weight)
-			continue
+		var cached *column.Column
+		if useColumns {
+			a.loadColumn(s)
+			cached = s.column
 		}
-		scores := a.scores(s, c, nodes)
+		if cached != nil && visit == nil {
+			if cached.NonZero == 0 {
+				continue // every node gets the same score, which cannot change the winner
+			}
+			if s.Scale == framework.AsIs {
+				addBySlot(a.totals, nodes.Slots, cached.Values, s.weight)
+				continue
+			}
+		}
+		scores := a.scores(s, cached, nodes)
 		if fallible, ok := s.Scorer.(framework.FallibleScorer); ok && fallible.Err() != nil {
 			a.abort("running Score plugin %q", s.name, fallible.Err().Error())
 			return false
 		}
 		add(a.totals, scores, s.weight)
-		for j := 0; visit != nil && j < len(scores); j++ {
-			visit(s, nodes.Nodes[nodes.Slots[j]], s.weight*scores[j])
+		if visit != nil {
+			for j, node := range nodes.All() {
+				visit(s, node, s.weight*scores[j])
+			}
 		}
 	}
 	return true
 }
 
+// add adds weighted scores that are in the order of the totals.
 func add(totals, scores []int64, weight int64) {
-	totals = totals[:len(scores)]
+	totals = totals[:len(scores)] // lets the compiler drop the bounds check in the loop
 	for i, score := range scores {
 		totals[i] += weight * score
 	}
 }
 
+// addBySlot adds weighted scores that are indexed by slot.
 func addBySlot(totals []int64, slots []int32, scores []int64, weight int64) {
 	totals = totals[:len(slots)]
 	for i, slot := range slots {
@@ -146,23 +157,15 @@ func addBySlot(totals []int64, slots []int32, scores []int64, weight int64) {
 	}
 }
 
-// columnFor returns a scorer's column, unless it has none or the nodes are too few to be worth keeping one up.
-func (a *attempt) columnFor(s *scorer, nodes cluster.Set) *column.Column {
-	if a.columns == nil || !s.local() || len(nodes.Slots) < len(nodes.Nodes)/16 {
-		return nil
-	}
-	return a.scoreColumn(s)
-}
-
-// scores returns a scorer's scaled scores, which are good until the next call.
-func (a *attempt) scores(s *scorer, c *column.Column, nodes cluster.Set) []int64 {
+// scores returns a scorer's scaled scores, which are valid until the next call. cached may be nil.
+func (a *attempt) scores(s *scorer, cached *column.Column, nodes cluster.Set) []int64 {
 	a.raw = slices.Grow(a.raw[:0], len(nodes.Slots))[:len(nodes.Slots)]
 	scores := a.raw
-	if c == nil {
+	if cached == nil {
 		s.Scorer.Score(nodes, scores)
 	} else {
 		for i, slot := range nodes.Slots {
-			scores[i] = c.Values[slot]
+			scores[i] = cached.Values[slot]
 		}
 	}
 	return s.Scale.ApplyAll(scores)

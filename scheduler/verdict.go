@@ -6,12 +6,12 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
-	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
-// Judge says what Berth makes of another scheduler's binding of a pod that is still pending in the state.
+// Judge is shadow mode's question: it compares another scheduler's binding with what
+// Berth would have decided. The pod must still be pending in the state.
 func (c *Core) Judge(key eventlog.Key, node string) (*eventlog.Verdict, error) {
-	a, err := c.prepare(key, nil)
+	a, err := c.begin(key, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -19,46 +19,51 @@ func (c *Core) Judge(key eventlog.Key, node string) (*eventlog.Verdict, error) {
 	bound := a.Cluster.Node(node)
 	c.trying(&a.Pod.Ref)
 	a.run()
-	switch {
+	switch d := a.decision; {
 	case bound == nil:
 		v.Reason = "the node was not known yet"
 	case a.question != nil:
 		v.Reason = "its devices were not allocated yet"
-	case a.decision.Action == eventlog.ActionError, a.decision.Refusal != 0:
-		v.Reason = a.decision.Message
-	case a.decision.Action != eventlog.ActionBind:
-		v.Agreement, v.Reason = eventlog.AgreementInfeasible, a.decision.Message
+	case d.Action == eventlog.ActionError, d.Refusal != 0:
+		v.Reason = d.Message
+	case d.Action != eventlog.ActionBind:
+		v.Agreement = eventlog.AgreementInfeasible
+		v.Reason = d.Message
 	default:
-		v.Chosen = a.decision.Node
+		v.Chosen = d.Node
 		a.compare(v, bound)
 	}
 	c.trying(nil)
 	return v, nil
 }
 
+// compare completes a verdict by scoring the node that the pod was bound to against the one that Berth chose.
 func (a *attempt) compare(v *eventlog.Verdict, bound *cluster.Node) {
 	a.preScore()
-	nodes := a.sweep(a.copyOf(a.candidates.Slots))
+	nodes := a.feasible(a.copyOf(a.candidates.Slots))
 	if !slices.Contains(nodes.Slots, int32(bound.Slot)) {
-		v.Agreement, v.Reason = eventlog.AgreementInfeasible, "the pod names other nodes"
-		if failed := a.judge(bound); failed.code != framework.Pass {
-			v.Reason = strings.Join(failed.reasons(), ", ")
+		v.Agreement = eventlog.AgreementInfeasible
+		v.Reason = "the pod names other nodes"
+		result := a.checkWithNominees(bound)
+		if !result.passed() {
+			v.Reason = strings.Join(result.reasons(), ", ")
 		}
 		return
 	}
-	add := func(_ *scorer, node *cluster.Node, share int64) {
+	ok := a.sumScores(nodes, func(_ *scorer, node *cluster.Node, share int64) {
 		if node == bound {
 			v.Score += share
 		}
 		if node.Name == v.Chosen {
 			v.BestScore += share
 		}
-	}
-	if !a.total(nodes, add) {
+	})
+	switch {
+	case !ok:
 		v.Reason = a.decision.Message
-		return
-	}
-	if v.Agreement = eventlog.AgreementLower; v.Score >= v.BestScore {
+	case v.Score >= v.BestScore:
 		v.Agreement = eventlog.AgreementTop
+	default:
+		v.Agreement = eventlog.AgreementLower
 	}
 }

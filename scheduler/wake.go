@@ -13,156 +13,183 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/queue"
 )
 
-// maxChanges is where trying every waiting group becomes cheaper than asking each about each change.
+// maxChanges is the number of changes above which waking every set is cheaper than asking each about each change.
 const maxChanges = 512
 
-// numbered is a change that might help a waiting pod.
-type numbered struct {
+// wakeEvent is a change that might help a waiting pod, with what it means for the nodes.
+type wakeEvent struct {
 	cluster.Change
 	seq uint64
 
-	shown    bool   // it is offered to the plugins that read the whole cluster
-	relieved string // a node on which a pod may fit that did not before
-	edited   bool   // that node's object changed, not only its pods
-	unkept   bool   // a nomination ended or moved
-	spared   string // a node on which a victim will stay after all
+	forWakers        bool   // it is offered to the plugins that read the whole cluster
+	freedNode        string // a node on which a pod may fit that did not before
+	nodeEdited       bool   // the object of freedNode changed, and not only its pods
+	nominationEnded  bool   // room that was kept for a nominated pod may be free again
+	sparedVictimNode string // a node on which a victim will stay after all
 }
 
-// record notes a change for the next wake. Most are of no use to any pod, and end here.
+// affectsNode reports whether the change may matter to a pod that only local filters rejected.
+func (e *wakeEvent) affectsNode() bool {
+	return e.freedNode != "" || e.nominationEnded || e.sparedVictimNode != ""
+}
+
+// record keeps a change for the next call of wake. Most changes are of no use to any pod, and end here.
 func (p *pending) record(change *cluster.Change, seq uint64) {
-	// Only a waiting pod, or one whose question is out, could be stirred. Otherwise the comparison is saved.
-	if len(p.groups)+len(p.asking) > 0 && change.Irrelevant() {
+	// Irrelevant compares two objects, which is worth its cost only if a pod waits or has a question out.
+	if len(p.sets)+len(p.asking) > 0 && change.Irrelevant() {
 		return
 	}
-	n := numbered{Change: *change, seq: seq, shown: true}
+	e := wakeEvent{Change: *change, seq: seq, forWakers: true}
 	switch change.Kind {
 	case eventlog.KindPod:
-		n.classifyPod()
+		e.classifyPod()
 	case eventlog.KindNode:
-		if old, now := projector.As[*corev1.Node](change.Old), projector.As[*corev1.Node](change.New); change.AffectsTopology() || roomier(old, now) {
-			n.relieved, n.edited = change.Key.Name, true
+		if change.AffectsTopology() || filteredFieldsDiffer(projector.As[*corev1.Node](change.Old), projector.As[*corev1.Node](change.New)) {
+			e.freedNode = change.Key.Name
+			e.nodeEdited = true
 		}
 	default:
 	}
-	local := n.relieved != "" || n.unkept || n.spared != ""
-	if !local && !n.shown {
+	if !e.affectsNode() && !e.forWakers {
 		return
 	}
-	p.changed = seq
-	switch {
-	case len(p.groups) == 0 || !local && len(p.watching) == 0:
-	case len(p.changes) == maxChanges:
-		p.flooded = true
-	default:
-		p.changes = append(p.changes, n)
-	}
-}
-
-func (n *numbered) classifyPod() {
-	before, after := n.Before, n.After
-	n.shown = before != nil && before.Node != nil || after != nil && after.Node != nil
-	if before == nil {
+	p.lastChange = seq
+	hasAudience := len(p.global) > 0 || len(p.sets) > 0 && e.affectsNode()
+	if !hasAudience {
 		return
 	}
-	if before.Node != nil && !cluster.SameLoad(before, after) {
-		n.relieved = before.Node.Name
+	if len(p.changes) == maxChanges {
+		p.overflowed = true
+	} else {
+		p.changes = append(p.changes, e)
 	}
-	if before.Node != nil && before.Preempted && after != nil && !after.Preempted {
-		n.spared = before.Node.Name
-	}
-	n.unkept = before.Nominated != nil &&
-		(after == nil || after.Nominated != before.Nominated || after.Cohort != before.Cohort || after.Shape != before.Shape)
 }
 
-// roomier reports whether what a filter reads of a node changed, other than its labels and taints.
-func roomier(old, now *corev1.Node) bool {
-	return old.Spec.Unschedulable != now.Spec.Unschedulable || !equality.Semantic.DeepEqual(old.Status.Allocatable, now.Status.Allocatable) ||
-		!slices.EqualFunc(old.Status.Conditions, now.Status.Conditions, func(a, b corev1.NodeCondition) bool { return a.Type == b.Type && a.Status == b.Status })
+func (e *wakeEvent) classifyPod() {
+	before, after := e.Before, e.After
+	wasOnNode := before != nil && before.Node != nil
+	e.forWakers = wasOnNode || after != nil && after.Node != nil
+	if wasOnNode && !cluster.SameLoad(before, after) {
+		e.freedNode = before.Node.Name
+	}
+	if wasOnNode && before.Preempted && after != nil && !after.Preempted {
+		e.sparedVictimNode = before.Node.Name
+	}
+	// A nominee with other labels or another spec keeps other room than it did.
+	if before != nil && before.Nominated != nil {
+		e.nominationEnded = after == nil || after.Nominated != before.Nominated || after.Cohort != before.Cohort || after.Shape != before.Shape
+	}
 }
 
-// wake offers the changes since the last attempt to the waiting pods. The order of
-// the groups does not matter: the queue orders the pods that they send.
+// filteredFieldsDiffer reports whether a node changed in a field that filters read, other than its labels and taints.
+func filteredFieldsDiffer(old, now *corev1.Node) bool {
+	sameCondition := func(a, b corev1.NodeCondition) bool { return a.Type == b.Type && a.Status == b.Status }
+	return old.Spec.Unschedulable != now.Spec.Unschedulable ||
+		!equality.Semantic.DeepEqual(old.Status.Allocatable, now.Status.Allocatable) ||
+		!slices.EqualFunc(old.Status.Conditions, now.Status.Conditions, sameCondition)
+}
+
+// wake offers the recorded changes to the waiting pods. It may visit the
+// sets in map order, because the queue orders the pods that they send.
 func (p *pending) wake() {
 	if len(p.changes) == 0 {
 		return
 	}
-	local := p.flooded || slices.ContainsFunc(p.changes, func(n numbered) bool { return n.relieved != "" || n.unkept || n.spared != "" })
-	crowded := p.crowded()
-	offer := func(g *group) {
-		p.core.trying(&g.pod.Ref)
-		for i := 0; i < len(p.changes) && !g.Awake(); i++ {
-			if change := &p.changes[i]; p.helps(change, g, crowded) || p.flooded && i == len(p.changes)-1 {
-				p.queue.Wake(&g.Group, queue.Wakeup{Cause: eventlog.CauseChange, By: change.seq})
-				return
-			}
-		}
-	}
-	if local {
-		for _, g := range p.groups {
-			offer(g)
+	many := p.manyWaiting()
+	if p.overflowed || slices.ContainsFunc(p.changes, func(e wakeEvent) bool { return e.affectsNode() }) {
+		for _, set := range p.sets {
+			p.offerChanges(set, many)
 		}
 	} else {
-		for g := range p.watching {
-			offer(g)
+		for set := range p.global {
+			p.offerChanges(set, many)
 		}
 	}
 	p.core.trying(nil)
-	clear(p.changes)
-	p.changes, p.flooded = p.changes[:0], false
+	clear(p.changes) // so that the old objects can be collected
+	p.changes = p.changes[:0]
+	p.overflowed = false
 }
 
-func (p *pending) helps(n *numbered, g *group, crowded bool) bool {
-	in := framework.Input{Cluster: p.core.cluster, Pod: g.pod}
-	switch {
-	case g.gated:
-		return n.shown && g.gate != nil && g.gate.Wakes(in, &n.Change)
-	case g.anything, g.nominees && n.unkept, g.anyNode && n.edited:
-		return true
-	case g.nominated != "" && g.nominated == n.spared:
-		return true
-	case g.nominated != "" && g.nominated == n.relieved && (n.edited || !crowded || !p.awaitsVictims(g)):
-		return true
-	case n.relieved != "" && (n.edited || g.room || g.nominated == n.relieved) && (!crowded || p.mayFit(g, n.relieved)):
-		return true
+// offerChanges wakes a set for the first change that may help it.
+// If some changes were not kept, the last one that was stands in for them.
+func (p *pending) offerChanges(set *waitSet, manyWaiting bool) {
+	if set.Awake() {
+		return
 	}
-	return n.shown && slices.ContainsFunc(g.wakers, func(c *check) bool { return c.waker.Wakes(in, &n.Change) })
+	p.core.trying(&set.pod.Ref)
+	for i := range p.changes {
+		e := &p.changes[i]
+		helps := p.mayHelp(e, set, manyWaiting)
+		if helps || p.overflowed && i == len(p.changes)-1 {
+			p.queue.Wake(&set.WaitSet, queue.Wakeup{Cause: eventlog.CauseChange, By: e.seq})
+			return
+		}
+	}
 }
 
-// mayFit reports whether the local filters admit a group's pods to a node, if need be by preemption.
-func (p *pending) mayFit(g *group, name string) bool {
-	node := p.core.cluster.Node(name)
+// mayHelp reports whether a change may give a set's pods another answer. While few pods wait, another count
+// in the message is reason enough. While many do, a change to a node counts only if the pods may now fit there.
+func (p *pending) mayHelp(e *wakeEvent, set *waitSet, manyWaiting bool) bool {
+	in := framework.Input{Cluster: p.core.cluster, Pod: set.pod}
+	if set.gated {
+		return e.forWakers && set.gate != nil && set.gate.Wakes(in, &e.Change)
+	}
+	nominatedNodeFreed := set.nominated != "" && set.nominated == e.freedNode
+	switch {
+	case set.unknown, set.nominees && e.nominationEnded, set.unfiltered && e.nodeEdited:
+		return true
+	case set.nominated != "" && set.nominated == e.sparedVictimNode: // the pod needs other victims
+		return true
+	case nominatedNodeFreed && (e.nodeEdited || !manyWaiting || !p.awaitsVictims(set)):
+		return true
+	case nominatedNodeFreed, e.nodeEdited, e.freedNode != "" && set.nodePods:
+		if !manyWaiting {
+			return true
+		}
+		mayFit := p.recheck(set, e.freedNode)
+		if mayFit {
+			return true
+		}
+	}
+	return e.forWakers && slices.ContainsFunc(set.wakers, func(f *filterPlugin) bool { return f.waker.Wakes(in, &e.Change) })
+}
+
+// recheck reports whether the local filters admit a set's pods to a node, if need be by preemption. It
+// takes the place of an attempt, so it also adds to the set's blockers what an attempt might have met.
+func (p *pending) recheck(set *waitSet, nodeName string) bool {
+	node := p.core.cluster.Node(nodeName)
 	if node == nil {
 		return false
 	}
+	set.nodePods = true
 	// A nominated pod waits for its victims, and preempts nowhere else meanwhile.
 	var lower []*cluster.Pod
-	if g.plan.profile.preempts && g.nominated == "" {
-		lower = node.Lower(g.pod.Priority)
+	if set.spec.profile.preempts && set.nominated == "" {
+		lower = node.Lower(set.pod.Priority)
 	}
 	if len(lower)+len(node.Nominees) > 0 {
-		p.trial.Reset(node)
+		p.nodeCopy.Reset(node)
 		for _, pod := range slices.Backward(lower) {
-			p.trial.Remove(pod)
+			p.nodeCopy.Remove(pod)
 		}
 		for _, nominee := range node.Nominees {
-			if yieldsTo(g.pod, nominee) {
-				p.trial.Add(nominee)
-				g.nominees = true
+			if yieldsTo(set.pod, nominee) {
+				p.nodeCopy.Add(nominee)
+				set.nominees = true
 			}
 		}
-		node = &p.trial.Node
+		node = &p.nodeCopy.Node
 	}
-	// The pods are not tried, so their blockers must learn here that room is now among them.
-	g.room = true
-	if g.refuser != nil && g.refuser.Check(node) != framework.Pass {
+	if set.lastFilter != nil && set.lastFilter.Check(node) != framework.Pass {
 		return false
 	}
-	g.refuser, _ = g.plan.checkLocally(node)
-	return g.refuser == nil
+	set.lastFilter, _ = set.spec.checkLocal(node)
+	return set.lastFilter == nil
 }
 
-// awaitsVictims reports whether a preempted pod is still on a group's nominated node, so that it may not preempt again.
-func (p *pending) awaitsVictims(g *group) bool {
-	node := p.core.cluster.Node(g.nominated)
-	return node != nil && slices.ContainsFunc(node.Lower(g.pod.Priority), func(pod *cluster.Pod) bool { return pod.Preempted })
+// awaitsVictims reports whether a preempted pod is still on a set's nominated node. Until it is gone, the set's pod may not preempt again.
+func (p *pending) awaitsVictims(set *waitSet) bool {
+	node := p.core.cluster.Node(set.nominated)
+	return node != nil && slices.ContainsFunc(node.Lower(set.pod.Priority), func(pod *cluster.Pod) bool { return pod.Preempted })
 }

@@ -4,10 +4,26 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
+
+// Withdrawal returns the next decision to take back, or nil. After Synced it reviews every decision
+// that an earlier writer left open. Later it reviews the evictions of each preemptor that has changed.
+func (c *Core) Withdrawal() *eventlog.Decision {
+	p := c.ensurePending()
+	if p == nil {
+		return nil
+	}
+	for len(p.toReview) > 0 {
+		seq := p.toReview[0]
+		p.toReview = p.toReview[1:]
+		if withdrawal := c.Review(seq); withdrawal != nil {
+			return withdrawal
+		}
+	}
+	return nil
+}
 
 // Review returns the withdrawal of an open decision that should no longer be carried out, or nil.
 func (c *Core) Review(seq uint64) *eventlog.Decision {
@@ -15,48 +31,35 @@ func (c *Core) Review(seq uint64) *eventlog.Decision {
 	if open == nil || open.Result != 0 || open.Withdrawn {
 		return nil
 	}
-	withdrawal := &eventlog.Decision{Pod: open.Pod, Version: open.Version, Action: eventlog.ActionWithdraw, Cause: eventlog.CauseChange, Withdraws: seq}
+	d := &eventlog.Decision{Pod: open.Pod, Version: open.Version, Action: eventlog.ActionWithdraw, Cause: eventlog.CauseChange, Withdraws: seq}
 	pod := c.layout().Pod(open.Pod.Key)
+	evicting := open.Action == eventlog.ActionPreempt && len(open.Holds) > 0
 	switch {
 	case open.Action == eventlog.ActionBind && pod != nil && pod.Reserved == seq:
-		withdrawal.Cause, withdrawal.Message = eventlog.CauseEpoch, c.misfit(pod, open)
-	case open.Action != eventlog.ActionPreempt || len(open.Holds) == 0:
-	case pod == nil || pod.UID != open.Pod.UID || pod.Terminating:
-		withdrawal.Message = "the preemptor is gone"
-	case pod.Node != nil:
-		withdrawal.Message = "the preemptor has a node"
+		d.Cause = eventlog.CauseEpoch
+		d.Message = c.whyNoLongerFits(pod, open.Node)
+	case evicting && (pod == nil || pod.UID != open.Pod.UID || pod.Terminating):
+		d.Message = "the preemptor is gone"
+	case evicting && pod.Node != nil:
+		d.Message = "the preemptor has a node"
 	}
-	if withdrawal.Message == "" {
+	if d.Message == "" {
 		return nil
 	}
-	return withdrawal
+	return d
 }
 
-// misfit says why a pod no longer fits where it has room reserved. Only the local
-// filters speak: the others would count the later decisions that were built on this one.
-func (c *Core) misfit(pod *cluster.Pod, open *projector.Open) string {
+// whyNoLongerFits returns "" if a pod still fits where it has room reserved. It runs only the
+// local filters, because the others would count the later decisions that were built on this one.
+func (c *Core) whyNoLongerFits(pod *cluster.Pod, node string) string {
 	if pod.Node.Object == nil {
-		return "the node " + open.Node + " is gone"
+		return "the node " + node + " is gone"
 	}
-	var trial cluster.NodeCopy
-	trial.Reset(pod.Node)
-	trial.Remove(pod)
-	if f, code := c.plan(pod).checkLocally(&trial.Node); code != framework.Pass {
-		return "the node " + open.Node + " no longer fits: " + strings.Join(f.Reasons(code), ", ")
+	var without cluster.NodeCopy
+	without.Reset(pod.Node)
+	without.Remove(pod)
+	if f, code := c.prepare(pod).checkLocal(&without.Node); code != framework.Pass {
+		return "the node " + node + " no longer fits: " + strings.Join(f.Reasons(code), ", ")
 	}
 	return ""
-}
-
-// Withdrawal returns the next decision to take back, or nil. After Synced it
-// reviews every decision that an earlier writer left open; later, the evictions of a preemptor that changed.
-func (c *Core) Withdrawal() *eventlog.Decision {
-	p := c.queued()
-	for p != nil && len(p.doubts) > 0 {
-		seq := p.doubts[0]
-		p.doubts = p.doubts[1:]
-		if withdrawal := c.Review(seq); withdrawal != nil {
-			return withdrawal
-		}
-	}
-	return nil
 }

@@ -10,7 +10,7 @@ import (
 // Definition describes a plugin to a program. Start from Define.
 type Definition struct {
 	Name string
-	// Annotations are the keys that Filter and Score read. They are written to the log, on every kind of object.
+	// Annotations are the annotation keys that Filter and Score read. They are written to the log, on every kind of object.
 	Annotations []string
 	// Weight multiplies the scores unless a profile gives another. Zero means 1.
 	Weight int32
@@ -31,7 +31,8 @@ func Define[Args, P any](name string, build func(Args) (P, error)) Definition {
 		var args Args
 		if len(raw) > 0 {
 			unknown, err := strictjson.UnmarshalStrict(raw, &args)
-			if err = errors.Join(append(unknown, err)...); err != nil {
+			err = errors.Join(append(unknown, err)...)
+			if err != nil {
 				return nil, errors.Wrap(err, "its args in pluginConfig")
 			}
 		}

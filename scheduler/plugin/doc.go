@@ -7,4 +7,6 @@
 // answer, with no clock, randomness, I/O or memory of earlier calls. That is
 // what lets the log be verified. The other three carry a decision out and may
 // do I/O. They are called on an instance of their own, whose state Filter and Score cannot see.
+//
+// This package holds only the interfaces, and depends on nothing else in Berth. docs/plugins.md has a whole example.
 package plugin

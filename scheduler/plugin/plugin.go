@@ -49,7 +49,7 @@ type Reserve interface {
 	// Reserve is called once the decision is in the log, and again by a leader that finds it unfinished.
 	Reserve(ctx context.Context, pod *corev1.Pod, node string) error
 	// Unreserve is called when it is certain that the decision will never bind the pod, also
-	// if Reserve failed or was not reached. Of a pod that is gone it may get only the name and UID.
+	// if Reserve failed or was not reached. If the pod is gone, only its name and UID may be set.
 	Unreserve(ctx context.Context, pod *corev1.Pod, node string)
 }
 
@@ -58,7 +58,7 @@ type PreBind interface {
 	PreBind(ctx context.Context, pod *corev1.Pod, node string) error
 }
 
-// PostBind hears that a pod was bound.
+// PostBind is told that a pod was bound.
 type PostBind interface {
 	PostBind(ctx context.Context, pod *corev1.Pod, node string)
 }

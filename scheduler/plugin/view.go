@@ -20,8 +20,8 @@ type View interface {
 	Namespace(name string) *corev1.Namespace
 }
 
-// Node is a node with the pods that count against it. While a preemption is weighed
-// the victims are missing from it, and a pod that is nominated to it may be present.
+// Node is a node with the pods that count against it. During a dry run of preemption
+// the victims are missing from it. A pod that is nominated to it may be present.
 type Node interface {
 	Metadata
 	Allocatable(corev1.ResourceName) int64

@@ -1,7 +1,6 @@
 package column
 
 import (
-	"container/list"
 	"slices"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
@@ -10,23 +9,24 @@ import (
 
 // The cache holds about maxCells values, and always enough columns for one attempt.
 const (
-	maxCells               = 1 << 20
-	minColumns, maxColumns = 32, 4096
+	maxCells   = 1 << 20
+	minColumns = 32
+	maxColumns = 4096
 )
 
 // Key names a column or a ranking.
 type Key struct {
-	Owner int    // one plugin's filter or scorer in one profile; from 1
-	Input string // what the plugin makes of the pod
+	Owner int    // for a column, the number of one plugin's filter or scorer in one profile, from 1
+	Input string // all that the results depend on, apart from the node
 }
 
-// Column is a filter's codes or a scorer's raw scores, by slot.
+// Column is one filter's codes or one scorer's raw scores, for all nodes.
 type Column struct {
-	Values  []int64
-	NonZero int
+	Values  []int64 // by slot
+	NonZero int     // how many of them are not zero; if none is, the column can be skipped
 
-	filled bool
-	synced uint64
+	filled bool   // Values belongs to the current key, and is not left over from an evicted one
+	synced uint64 // the position in the journal that Values is up to date with
 }
 
 // Cache holds the columns and rankings of one cluster.
@@ -34,45 +34,45 @@ type Cache struct {
 	cluster  *cluster.Cluster
 	columns  pool[Column]
 	rankings pool[Ranking]
-
-	values []int64
+	buffer   []int64
 }
 
 // New returns an empty cache.
-func New(c *cluster.Cluster) *Cache {
-	cache := &Cache{cluster: c}
-	cache.columns.byKey, cache.rankings.byKey = map[Key]*list.Element{}, map[Key]*list.Element{}
-	return cache
-}
+func New(c *cluster.Cluster) *Cache { return &Cache{cluster: c} }
 
 // Len returns the number of columns and rankings that are kept.
-func (c *Cache) Len() int { return c.columns.order.Len() + c.rankings.order.Len() }
+func (c *Cache) Len() int { return len(c.columns.byKey) + len(c.rankings.byKey) }
 
+// limit returns the number of columns that may be kept.
 func (c *Cache) limit() int {
 	return min(max(maxCells/(len(c.cluster.Nodes)+1), minColumns), maxColumns)
 }
 
-// Get returns a column that is up to date, and stays so for the rest of the attempt. It returns nil for a new key
-// whose column every decision would outdate: most such keys never come again, and are cheaper to compute in passing.
+// Get returns a column that is up to date, and stays so for the rest of the attempt. source computes the values that are missing.
+//
+// It returns nil the first time that it sees a key of the scope NodePods. Such a key
+// stands for a pod's requests, and most of those never come again, so a column would be wasted.
 func (c *Cache) Get(key Key, scope framework.Scope, source framework.Scorer) *Column {
-	nodes, journal := c.cluster.AllNodes(), &c.cluster.Edits
-	if scope == framework.NodeObject {
-		journal = &c.cluster.NodeEdits
-	}
-	column, known := c.columns.get(key, c.limit())
-	if !known && scope == framework.NodePods {
+	column, cached := c.columns.get(key, c.limit())
+	if !cached && scope == framework.NodePods {
 		column.filled = false
 		return nil
 	}
-	var slots []int32
-	if known = known && column.filled; known {
-		slots, known = journal.Since(column.synced)
+	journal := &c.cluster.Edits
+	if scope == framework.NodeObject {
+		journal = &c.cluster.NodeEdits
 	}
-	column.filled, column.synced = true, journal.End()
-	if !known || len(slots) > len(nodes.Slots)/2 {
-		column.fill(nodes, source)
-	} else if len(slots) > 0 {
-		c.patch(column, slots, source)
+	var changed []int32
+	patchable := false
+	if cached && column.filled {
+		changed, patchable = journal.Since(column.synced)
+	}
+	column.filled = true
+	column.synced = journal.End()
+	if !patchable || len(changed) > len(c.cluster.Nodes)/2 {
+		column.fill(c.cluster.AllNodes(), source)
+	} else if len(changed) > 0 {
+		c.patch(column, changed, source)
 	}
 	return column
 }
@@ -89,34 +89,36 @@ func (c *Column) fill(nodes cluster.Set, source framework.Scorer) {
 	c.NonZero = nonZero
 }
 
-// Sift keeps, in place, the slots whose value is zero.
-func (c *Column) Sift(slots []int32) []int32 {
-	values := c.Values
-	return cluster.Keep(slots, func(slot int32) bool { return values[slot] == 0 })
-}
-
-func (c *Cache) patch(column *Column, slots []int32, source framework.Scorer) {
+// patch recomputes the changed slots, which may include those of new nodes.
+func (c *Cache) patch(column *Column, changed []int32, source framework.Scorer) {
 	for len(column.Values) < len(c.cluster.Nodes) {
 		column.Values = append(column.Values, 0)
 	}
-	c.values = slices.Grow(c.values[:0], len(slots))[:len(slots)]
-	source.Score(cluster.Set{Cluster: c.cluster, Slots: slots}, c.values)
-	for i, slot := range slots {
+	c.buffer = slices.Grow(c.buffer[:0], len(changed))[:len(changed)]
+	source.Score(cluster.Set{Cluster: c.cluster, Slots: changed}, c.buffer)
+	for i, slot := range changed {
 		if column.Values[slot] != 0 {
 			column.NonZero--
 		}
-		if column.Values[slot] = c.values[i]; c.values[i] != 0 {
+		column.Values[slot] = c.buffer[i]
+		if c.buffer[i] != 0 {
 			column.NonZero++
 		}
 	}
 }
 
-// Codes makes a filter the source of a column.
+// Sift keeps, in place, the slots that pass the filter whose codes the column holds.
+func (c *Column) Sift(slots []int32) []int32 {
+	values := c.Values
+	return cluster.Keep(slots, func(slot int32) bool { return values[slot] == 0 })
+}
+
+// Codes presents a filter as a scorer, so that its codes can be kept in a column too.
 type Codes struct{ framework.Filter }
 
 // Score fills in the filter's codes.
 func (f Codes) Score(nodes cluster.Set, codes []int64) {
-	// The passes over dense arrays are much quicker than a look at each node, and most nodes pass.
+	// Sift is much quicker than a Check of each node, and most nodes pass. Only the others need Check, for their code.
 	const fewNodes = 16
 	var passed []int32
 	if bulk, ok := f.Filter.(framework.BulkFilter); ok && len(nodes.Slots) > fewNodes {
@@ -126,7 +128,8 @@ func (f Codes) Score(nodes cluster.Set, codes []int64) {
 	}
 	for i, slot := range nodes.Slots {
 		if len(passed) > 0 && passed[0] == slot {
-			codes[i], passed = int64(framework.Pass), passed[1:]
+			codes[i] = int64(framework.Pass)
+			passed = passed[1:]
 		} else {
 			codes[i] = int64(f.Check(nodes.Nodes[slot]))
 		}

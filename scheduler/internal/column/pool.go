@@ -2,10 +2,11 @@ package column
 
 import "container/list"
 
-// pool keeps the values used most lately, and hands the memory of the oldest to a new key.
+// pool is a cache that evicts the least recently used value. Unlike a library's, it hands
+// that value to the new key, so that the large arrays in it are not allocated again.
 type pool[V any] struct {
 	byKey map[Key]*list.Element
-	order list.List // of *entry[V], the latest first
+	order list.List // of *entry[V], the most recently used first
 }
 
 type entry[V any] struct {
@@ -13,26 +14,26 @@ type entry[V any] struct {
 	value V
 }
 
-// get returns the value for a key, and whether it is that key's own from before.
-func (p *pool[V]) get(key Key, limit int) (*V, bool) {
-	element, known := p.byKey[key]
-	if !known {
-		for p.order.Len() > limit {
-			delete(p.byKey, entryOf[V](p.order.Back()).key)
-			p.order.Remove(p.order.Back())
-		}
-		if p.order.Len() < limit {
-			p.order.PushBack(&entry[V]{})
-		}
-		element = p.order.Back()
-		delete(p.byKey, entryOf[V](element).key)
-		entryOf[V](element).key, p.byKey[key] = key, element
+// get returns the value for a key. If cached is false, the value is zero or holds what an evicted key left in it.
+func (p *pool[V]) get(key Key, limit int) (value *V, cached bool) {
+	if element := p.byKey[key]; element != nil {
+		p.order.MoveToFront(element)
+		e, _ := element.Value.(*entry[V])
+		return &e.value, true
 	}
-	p.order.MoveToFront(element)
-	return &entryOf[V](element).value, known
-}
-
-func entryOf[V any](element *list.Element) *entry[V] {
-	e, _ := element.Value.(*entry[V])
-	return e
+	if p.byKey == nil {
+		p.byKey = map[Key]*list.Element{}
+	}
+	// The limit falls as the cluster grows, so more than one entry may have to go.
+	var e *entry[V]
+	for p.order.Len() >= limit {
+		e, _ = p.order.Remove(p.order.Back()).(*entry[V])
+		delete(p.byKey, e.key)
+	}
+	if e == nil {
+		e = &entry[V]{}
+	}
+	e.key = key
+	p.byKey[key] = p.order.PushFront(e)
+	return &e.value, false
 }

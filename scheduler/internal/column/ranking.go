@@ -8,93 +8,32 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
-// Weighted is a column of scores with its part in the total.
+// Scored is a node with what decides between it and another.
+type Scored struct {
+	Slot  int32
+	Total int64
+	Turn  uint64 // the tie-break, from the cluster's Turns
+}
+
+// Beats is the order in which nodes are chosen: by the higher total, and then by the earlier turn.
+func (s Scored) Beats(other Scored) bool {
+	return s.Total > other.Total || s.Total == other.Total && s.Turn < other.Turn
+}
+
+// Weighted is a column of raw scores, with the scale and the weight that make them part of a total.
 type Weighted struct {
 	*Column
 	Scale  framework.Scale
 	Weight int64
 }
 
-// Class is all the columns of the pods that only local plugins speak about.
+// Class is the columns of all local plugins for one pod. Pods of the same class share a ranking.
 type Class struct {
 	Filters []*Column
-	Scores  []Weighted // fewer than 64
+	Scores  []Weighted // fewer than 64, because Ranking.hasHighest has a bit for each
 }
 
-const infeasible = -1
-
-// Ranking is a tournament over the nodes for one class, so that a change to a
-// node costs a walk to the root and not a pass over all of them.
-type Ranking struct {
-	turns   []uint64
-	synced  uint64
-	built   bool
-	totals  []int64 // by slot
-	winners []int32 // a binary tree from index 1; the second half is the slots
-
-	// For each scaled score: its highest value on a feasible node, and how many have that.
-	highest []int64
-	holders []int
-	holds   []uint64 // by slot: a bit for each score whose highest it has
-
-	subtrees []int // Descend's: those not yet entered
-}
-
-// Rank returns a class's ranking, which is valid until the cluster changes. It is nil if
-// the class was not asked about lately, when one pass over the nodes is cheaper.
-func (c *Cache) Rank(key Key, class *Class) *Ranking {
-	nodes, journal := c.cluster.Nodes, &c.cluster.Edits
-	r, known := c.rankings.get(key, c.limit()/8)
-	var slots []int32
-	if known {
-		slots, known = journal.Since(r.synced)
-	}
-	r.synced = journal.End()
-	if !known || len(slots) > 8+len(nodes)/32 {
-		r.built = false
-		return nil
-	}
-	if r.turns = c.cluster.Turns(); !r.built || len(r.totals) != len(nodes) || !r.update(class, slots) {
-		r.build(class)
-	}
-	return r
-}
-
-// Descend yields the slots that the class admits, with their totals, from the best down.
-func (r *Ranking) Descend() iter.Seq2[int32, int64] {
-	return func(yield func(int32, int64) bool) {
-		for r.subtrees = append(r.subtrees[:0], 1); len(r.subtrees) > 0; {
-			best := 0
-			for i, tree := range r.subtrees {
-				if r.beats(r.winners[tree], r.winners[r.subtrees[best]]) {
-					best = i
-				}
-			}
-			tree := r.subtrees[best]
-			slot := r.winners[tree]
-			if r.totals[slot] == infeasible || !yield(slot, r.totals[slot]) {
-				return
-			}
-			// The runner-up is among those whom the winner met.
-			r.subtrees = slices.Delete(r.subtrees, best, best+1)
-			for i := len(r.totals) + int(slot); i != tree; i /= 2 {
-				r.subtrees = append(r.subtrees, i^1)
-			}
-		}
-	}
-}
-
-// Tops reports whether a node has the best of every scaled score, as it then does among any part of the nodes.
-func (r *Ranking) Tops(class *Class, slot int32) bool {
-	for i, score := range class.Scores {
-		raw := score.Values[slot]
-		if score.Scale == framework.MoreIsBest && raw != r.highest[i] || score.Scale == framework.FewerIsBest && raw != 0 {
-			return false
-		}
-	}
-	return true
-}
-
+// admits reports whether a node passes all the class's filters.
 func (c *Class) admits(slot int32) bool {
 	for _, filter := range c.Filters {
 		if filter.Values[slot] != 0 {
@@ -104,30 +43,124 @@ func (c *Class) admits(slot int32) bool {
 	return true
 }
 
+// infeasible is the total of a node that the class does not admit. Any real total beats it.
+const infeasible = -1
+
+// Ranking is a tournament among the nodes for one class. The package's comment has an example.
+type Ranking struct {
+	built  bool
+	synced uint64   // the position in the journal that it is up to date with
+	totals []int64  // by slot
+	turns  []uint64 // by slot
+
+	// winners is a binary tree of slots. The root is at index 1, and the children of i are
+	// at 2i and 2i+1. With n nodes, the leaves are the second half, with slot s at n+s.
+	winners []int32
+
+	// These notice when the highest value of a scaled score moves, without a pass over the nodes.
+	highest    []int64  // by score: its highest raw value on an admitted node
+	holders    []int    // by score: how many admitted nodes have that value
+	hasHighest []uint64 // by slot: a bit for each score of which the node is a holder
+
+	subtrees []int // for Descend: those of which it has not yet yielded any node
+}
+
+// Rank returns a class's ranking, which is valid until the cluster changes. It returns nil
+// if the class has not been asked about lately, because one pass over the nodes is then cheaper.
+func (c *Cache) Rank(key Key, class *Class) *Ranking {
+	nodes := len(c.cluster.Nodes)
+	r, cached := c.rankings.get(key, c.limit()/8)
+	var changed []int32
+	patchable := false
+	if cached {
+		changed, patchable = c.cluster.Edits.Since(r.synced)
+	}
+	r.synced = c.cluster.Edits.End()
+	if !patchable || len(changed) > 8+nodes/32 {
+		r.built = false
+		return nil
+	}
+	r.turns = c.cluster.Turns()
+	upToDate := false
+	if r.built && len(r.totals) == nodes {
+		upToDate = r.update(class, changed)
+	}
+	if !upToDate {
+		r.build(class)
+	}
+	return r
+}
+
+// Descend yields the slots that the class admits, with their totals, from the best down. It leaves the tournament as it is.
+func (r *Ranking) Descend() iter.Seq2[int32, int64] {
+	return func(yield func(int32, int64) bool) {
+		r.subtrees = append(r.subtrees[:0], 1)
+		for len(r.subtrees) > 0 {
+			best := 0
+			for i, tree := range r.subtrees {
+				if r.winnerOf(tree).Beats(r.winnerOf(r.subtrees[best])) {
+					best = i
+				}
+			}
+			tree := r.subtrees[best]
+			winner := r.winnerOf(tree)
+			if winner.Total == infeasible || !yield(winner.Slot, winner.Total) {
+				return
+			}
+			// The rest of this tree is the subtrees that the winner beat on its way up. The sibling of i is i^1.
+			r.subtrees = slices.Delete(r.subtrees, best, best+1)
+			for i := r.leaf(winner.Slot); i != tree; i /= 2 {
+				r.subtrees = append(r.subtrees, i^1)
+			}
+		}
+	}
+}
+
+// LeadsScaledScores reports whether a node has the best of every scaled score. The ranking scales them over all nodes that the class
+// admits, but other filters may rule some of those out, which changes the scale. Only such a node is sure to lose no ground by that.
+func (r *Ranking) LeadsScaledScores(class *Class, slot int32) bool {
+	for i, score := range class.Scores {
+		raw := score.Values[slot]
+		if score.Scale == framework.MoreIsBest && raw != r.highest[i] || score.Scale == framework.FewerIsBest && raw != 0 {
+			return false
+		}
+	}
+	return true
+}
+
 func (r *Ranking) build(class *Class) {
 	n := len(r.turns)
-	r.built, r.totals, r.holds, r.winners = true, cluster.Zeroed(r.totals, n), cluster.Zeroed(r.holds, n), cluster.Zeroed(r.winners, 2*n)
-	r.highest, r.holders = cluster.Zeroed(r.highest, len(class.Scores)), cluster.Zeroed(r.holders, len(class.Scores))
+	r.built = true
+	r.totals = cluster.Zeroed(r.totals, n)
+	r.winners = cluster.Zeroed(r.winners, 2*n)
+	r.hasHighest = cluster.Zeroed(r.hasHighest, n)
+	r.highest = cluster.Zeroed(r.highest, len(class.Scores))
+	r.holders = cluster.Zeroed(r.holders, len(class.Scores))
 	for i, score := range class.Scores {
-		for slot := 0; score.Scale != framework.AsIs && score.NonZero > 0 && slot < n; slot++ {
-			if class.admits(int32(slot)) {
+		if score.Scale == framework.AsIs || score.NonZero == 0 {
+			continue
+		}
+		for slot := range int32(n) {
+			if class.admits(slot) {
 				r.highest[i] = max(r.highest[i], score.Values[slot])
 			}
 		}
 	}
 	for slot := range int32(n) {
-		r.rate(class, slot)
-		r.winners[n+int(slot)] = slot
+		r.setTotal(class, slot)
+		r.winners[r.leaf(slot)] = slot
 	}
 	for i := n - 1; i > 0; i-- {
 		r.play(i)
 	}
 }
 
-// update is false if a highest value moved, which changes every total.
-func (r *Ranking) update(class *Class, slots []int32) bool {
-	for _, slot := range slots {
-		if !r.rate(class, slot) {
+// update replays the matches of the changed nodes. It returns false if the highest
+// value of a scaled score has risen or fallen, and the ranking must then be built again.
+func (r *Ranking) update(class *Class, changed []int32) bool {
+	for _, slot := range changed {
+		ok := r.setTotal(class, slot)
+		if !ok {
 			return false
 		}
 	}
@@ -136,20 +169,21 @@ func (r *Ranking) update(class *Class, slots []int32) bool {
 			return false
 		}
 	}
-	for _, slot := range slots {
-		for i := (len(r.turns) + int(slot)) / 2; i > 0; i /= 2 {
+	for _, slot := range changed {
+		for i := r.leaf(slot) / 2; i > 0; i /= 2 {
 			r.play(i)
 		}
 	}
 	return true
 }
 
-// rate sets a slot's total, unless one of its scores exceeds the highest.
-func (r *Ranking) rate(class *Class, slot int32) bool {
+// setTotal recomputes a node's total. It returns false if one of the node's scaled scores exceeds the highest so far.
+func (r *Ranking) setTotal(class *Class, slot int32) bool {
 	for i := range class.Scores {
-		r.holders[i] -= int(r.holds[slot] >> i & 1)
+		r.holders[i] -= int(r.hasHighest[slot] >> i & 1)
 	}
-	r.holds[slot], r.totals[slot] = 0, infeasible
+	r.hasHighest[slot] = 0
+	r.totals[slot] = infeasible
 	if !class.admits(slot) {
 		return true
 	}
@@ -161,7 +195,7 @@ func (r *Ranking) rate(class *Class, slot int32) bool {
 				return false
 			}
 			if raw == r.highest[i] {
-				r.holds[slot] |= 1 << i
+				r.hasHighest[slot] |= 1 << i
 				r.holders[i]++
 			}
 		}
@@ -171,14 +205,18 @@ func (r *Ranking) rate(class *Class, slot int32) bool {
 	return true
 }
 
+// play decides the match at index i of the tree.
 func (r *Ranking) play(i int) {
-	a, b := r.winners[2*i], r.winners[2*i+1]
-	if r.beats(b, a) {
-		a = b
+	left, right := r.winnerOf(2*i), r.winnerOf(2*i+1)
+	if right.Beats(left) {
+		left = right
 	}
-	r.winners[i] = a
+	r.winners[i] = left.Slot
 }
 
-func (r *Ranking) beats(a, b int32) bool {
-	return cluster.Beats(r.totals[a], r.turns[a], r.totals[b], r.turns[b])
+func (r *Ranking) leaf(slot int32) int { return len(r.totals) + int(slot) }
+
+func (r *Ranking) winnerOf(tree int) Scored {
+	slot := r.winners[tree]
+	return Scored{Slot: slot, Total: r.totals[slot], Turn: r.turns[slot]}
 }

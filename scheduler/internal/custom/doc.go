@@ -1,5 +1,8 @@
-// Package custom runs an embedding program's plugins: Filter and Score inside
-// the core, as framework plugins, and the rest for the binder.
+// Package custom runs the plugins that an embedding program adds. It adapts their
+// Filter and Score to package framework, for the core, and offers their Reserve,
+// PreBind and PostBind to the binder as [Hooks]. It holds no scheduling rule.
 //
-// It keeps slots and the order of arrays from them, lets them change nothing, and turns their panics into errors.
+// Such a plugin must not be able to break replay by accident. So it sees nodes and
+// pods only in the order of their names, and never their slots. It gets read-only
+// views or copies, so that it can change nothing. Its panics become errors.
 package custom

@@ -9,8 +9,8 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/plugin"
 )
 
-// rule is a plugin's instance in the core. It is no Waker, so the core takes any change to be one that may help.
-type rule struct {
+// adapter presents a custom plugin to the core. It is not a Waker, so any change wakes the pods that it rejected.
+type adapter struct {
 	definition *plugin.Definition
 	filter     plugin.Filter
 	score      plugin.Score
@@ -22,32 +22,32 @@ func New(d *plugin.Definition, settings framework.Settings) (framework.Plugin, e
 	if err != nil {
 		return nil, err
 	}
-	r := &rule{definition: d}
+	r := &adapter{definition: d}
 	r.filter, _ = instance.(plugin.Filter)
 	r.score, _ = instance.(plugin.Score)
 	return r, nil
 }
 
-func (*rule) Scope() framework.Scope { return framework.Everything }
+func (*adapter) Scope() framework.Scope { return framework.Everything }
 
-func (r *rule) subject(in framework.Input) pod {
-	return pod{&view{cluster: in.Cluster, annotations: r.definition.Annotations}, in.Pod}
+func (r *adapter) podOf(in framework.Input) pod {
+	return pod{view: &view{cluster: in.Cluster, annotations: r.definition.Annotations}, pod: in.Pod}
 }
 
-func (r *rule) PreFilter(in framework.Input) framework.Filtering {
-	return framework.Filtering{Filter: &filter{rule: r, pod: r.subject(in)}}
+func (r *adapter) PreFilter(in framework.Input) framework.Filtering {
+	return framework.Filtering{Filter: &filter{adapter: r, pod: r.podOf(in)}}
 }
 
-// filter numbers the distinct reasons, from 1, to make codes of them.
+// filter turns the plugin's reasons into codes by numbering them from 1, in the order in which they appear.
 type filter struct {
-	rule     *rule
+	adapter  *adapter
 	pod      pod
 	reasons  []string
 	failures map[string]error // by node
 }
 
 func (f *filter) Check(n *cluster.Node) framework.Code {
-	rejection, err := f.ask(n)
+	rejection, err := f.call(n)
 	if err != nil {
 		if f.failures == nil {
 			f.failures = map[string]error{}
@@ -58,10 +58,11 @@ func (f *filter) Check(n *cluster.Node) framework.Code {
 	if rejection == nil {
 		return framework.Pass
 	}
-	reason := cmp.Or(bounded(rejection.Reason), "node(s) didn't satisfy plugin(s) ["+f.rule.definition.Name+"]")
+	reason := cmp.Or(sanitize(rejection.Reason), "node(s) didn't satisfy plugin(s) ["+f.adapter.definition.Name+"]")
 	i := slices.Index(f.reasons, reason)
 	if i < 0 {
-		i, f.reasons = len(f.reasons), append(f.reasons, reason)
+		i = len(f.reasons)
+		f.reasons = append(f.reasons, reason)
 	}
 	if rejection.Unresolvable {
 		return -framework.Code(i + 1)
@@ -69,11 +70,11 @@ func (f *filter) Check(n *cluster.Node) framework.Code {
 	return framework.Code(i + 1)
 }
 
-func (f *filter) ask(n *cluster.Node) (_ *plugin.Rejection, err error) {
-	defer contain(&err)
+func (f *filter) call(n *cluster.Node) (_ *plugin.Rejection, err error) {
+	defer recoverAsError(&err)
 	v := f.pod.view
-	v.judged = n
-	return f.rule.filter.Filter(v, f.pod, node{v, n})
+	v.current = n
+	return f.adapter.filter.Filter(v, f.pod, node{view: v, node: n})
 }
 
 func (f *filter) Reasons(code framework.Code) []string {
@@ -82,7 +83,7 @@ func (f *filter) Reasons(code framework.Code) []string {
 
 func (f *filter) Explain(n *cluster.Node, code framework.Code) framework.Detail {
 	if code == framework.Abort {
-		return framework.Detail{Text: bounded(f.failures[n.Name].Error())}
+		return framework.Detail{Text: sanitize(f.failures[n.Name].Error())}
 	}
-	return framework.Detail{Text: f.Reasons(code)[0], Fix: "satisfy the plugin " + f.rule.definition.Name, Effort: 2}
+	return framework.Detail{Text: f.Reasons(code)[0], Fix: "satisfy the plugin " + f.adapter.definition.Name, Effort: 2}
 }

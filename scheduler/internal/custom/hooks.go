@@ -42,7 +42,8 @@ func (s Set) Hooked(c *config.Config) bool {
 func (s Set) Hooks(c *config.Config) (*Hooks, error) {
 	h := &Hooks{profiles: map[string]steps{}}
 	for i := range c.Profiles {
-		p, instances := &c.Profiles[i], map[string]any{}
+		p := &c.Profiles[i]
+		instances := map[string]any{}
 		for _, name := range s.hooked(p) {
 			if instances[name] != nil {
 				continue
@@ -54,7 +55,9 @@ func (s Set) Hooks(c *config.Config) (*Hooks, error) {
 			instances[name] = instance
 		}
 		h.profiles[p.Name] = steps{
-			pick[plugin.Reserve](instances, p.Reserve), pick[plugin.PreBind](instances, p.PreBind), pick[plugin.PostBind](instances, p.PostBind),
+			reserve:  pick[plugin.Reserve](instances, p.Reserve),
+			preBind:  pick[plugin.PreBind](instances, p.PreBind),
+			postBind: pick[plugin.PostBind](instances, p.PostBind),
 		}
 	}
 	return h, nil
@@ -63,13 +66,13 @@ func (s Set) Hooks(c *config.Config) (*Hooks, error) {
 func pick[T any](instances map[string]any, names []string) (picked []named[T]) {
 	for _, name := range names {
 		if instance, ok := instances[name].(T); ok {
-			picked = append(picked, named[T]{name, instance})
+			picked = append(picked, named[T]{name: name, plugin: instance})
 		}
 	}
 	return picked
 }
 
-// Reserve stops at the first failure.
+// Reserve calls the Reserve plugins of the pod's profile, and stops at the first failure.
 func (h *Hooks) Reserve(ctx context.Context, pod *corev1.Pod, node string) error {
 	for _, p := range h.profiles[pod.Spec.SchedulerName].reserve {
 		if err := call(ctx, p.plugin.Reserve, pod, node); err != nil {
@@ -79,19 +82,20 @@ func (h *Hooks) Reserve(ctx context.Context, pod *corev1.Pod, node string) error
 	return nil
 }
 
-// Unreserve calls every plugin, the last first. For a pod that is gone, and its profile with it, those of every profile.
+// Unreserve calls the Reserve plugins' Unreserve, in reverse order. The profile of a pod that
+// is gone is not known, so the plugins of every profile are then called.
 func (h *Hooks) Unreserve(ctx context.Context, pod *corev1.Pod, node string) {
 	for name, profile := range h.profiles {
 		if pod.Spec.SchedulerName != name && pod.Spec.SchedulerName != "" {
 			continue
 		}
 		for _, p := range slices.Backward(profile.reserve) {
-			tell(ctx, p.name, p.plugin.Unreserve, pod, node)
+			callAndLog(ctx, p.name, p.plugin.Unreserve, pod, node)
 		}
 	}
 }
 
-// PreBind stops at the first failure.
+// PreBind calls the PreBind plugins of the pod's profile, and stops at the first failure.
 func (h *Hooks) PreBind(ctx context.Context, pod *corev1.Pod, node string) error {
 	for _, p := range h.profiles[pod.Spec.SchedulerName].preBind {
 		if err := call(ctx, p.plugin.PreBind, pod, node); err != nil {
@@ -101,23 +105,25 @@ func (h *Hooks) PreBind(ctx context.Context, pod *corev1.Pod, node string) error
 	return nil
 }
 
-// PostBind calls every plugin.
+// PostBind calls the PostBind plugins of the pod's profile.
 func (h *Hooks) PostBind(ctx context.Context, pod *corev1.Pod, node string) {
 	for _, p := range h.profiles[pod.Spec.SchedulerName].postBind {
-		tell(ctx, p.name, p.plugin.PostBind, pod, node)
+		callAndLog(ctx, p.name, p.plugin.PostBind, pod, node)
 	}
 }
 
-// call keeps only an error's text: the binder must not take a plugin's API error for the answer to its own request.
+// call runs one hook on a copy of the pod. It keeps only the text of an error, because
+// the binder must not take a plugin's API error for the answer to its own request.
 func call(ctx context.Context, step func(context.Context, *corev1.Pod, string) error, pod *corev1.Pod, node string) (err error) {
-	defer contain(&err)
+	defer recoverAsError(&err)
 	return errors.Handled(step(ctx, pod.DeepCopy(), node))
 }
 
-func tell(ctx context.Context, name string, step func(context.Context, *corev1.Pod, string), pod *corev1.Pod, node string) {
+// callAndLog runs a hook that cannot return an error, and logs its panic, if any.
+func callAndLog(ctx context.Context, name string, step func(context.Context, *corev1.Pod, string), pod *corev1.Pod, node string) {
 	var err error
 	func() {
-		defer contain(&err)
+		defer recoverAsError(&err)
 		step(ctx, pod.DeepCopy(), node)
 	}()
 	if err != nil {

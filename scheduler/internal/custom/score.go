@@ -11,8 +11,8 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/plugin"
 )
 
-func (r *rule) PreScore(in framework.Input) framework.Scoring {
-	return framework.Scoring{Scorer: &scorer{plugin: r.score, pod: r.subject(in)}}
+func (r *adapter) PreScore(in framework.Input) framework.Scoring {
+	return framework.Scoring{Scorer: &scorer{plugin: r.score, pod: r.podOf(in)}}
 }
 
 type scorer struct {
@@ -26,9 +26,10 @@ func (s *scorer) Err() error { return s.err }
 // Score goes through the nodes by name, so that the same one fails first whatever their slots are.
 func (s *scorer) Score(nodes cluster.Set, scores []int64) {
 	sorted := slices.SortedFunc(slices.Values(nodes.List()), byName)
-	given, err := s.ask(sorted)
-	if s.err = nil; err != nil {
-		s.err = errors.Newf("%s", bounded(err.Error()))
+	given, err := s.call(sorted)
+	s.err = nil
+	if err != nil {
+		s.err = errors.Newf("%s", sanitize(err.Error()))
 		return
 	}
 	for i, n := range nodes.All() {
@@ -37,13 +38,15 @@ func (s *scorer) Score(nodes cluster.Set, scores []int64) {
 	}
 }
 
-func (s *scorer) ask(nodes []*cluster.Node) (scores []plugin.NodeScore, err error) {
-	defer contain(&err)
+// call runs the plugin's Score and Normalize, and returns valid scores in the order of nodes.
+func (s *scorer) call(nodes []*cluster.Node) (scores []plugin.NodeScore, err error) {
+	defer recoverAsError(&err)
 	v := s.pod.view
 	scores = make([]plugin.NodeScore, len(nodes))
 	for i, n := range nodes {
-		scores[i].Node = node{v, n}
-		if scores[i].Score, err = s.plugin.Score(v, s.pod, scores[i].Node); err != nil {
+		scores[i].Node = node{view: v, node: n}
+		scores[i].Score, err = s.plugin.Score(v, s.pod, scores[i].Node)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -24,6 +24,7 @@ func (s Set) Find(name string) *plugin.Definition {
 	return nil
 }
 
+// points pairs each extension point with its interface, which is named after its main method.
 var points = []struct {
 	point   config.Points
 	methods reflect.Type
@@ -33,7 +34,7 @@ var points = []struct {
 	{config.PointReserve, reflect.TypeFor[plugin.Reserve]()},
 	{config.PointPreBind, reflect.TypeFor[plugin.PreBind]()},
 	{config.PointPostBind, reflect.TypeFor[plugin.PostBind]()},
-	{0, reflect.TypeFor[plugin.Normalize]()},
+	{0, reflect.TypeFor[plugin.Normalize]()}, // no extension point, but its signature is checked too
 }
 
 // Describe finds a plugin's extension points. A method with the name of one and
@@ -57,7 +58,7 @@ func Describe(d *plugin.Definition) (config.Plugin, error) {
 }
 
 func instantiate(d *plugin.Definition, args *config.Args) (instance any, err error) {
-	defer contain(&err)
+	defer recoverAsError(&err)
 	return d.New(withoutTypeMeta(args.Custom[d.Name]))
 }
 
@@ -75,15 +76,15 @@ func withoutTypeMeta(raw []byte) []byte {
 	return raw
 }
 
-// contain makes an error of a panic. It has no stack, whose addresses would differ when the log is verified.
-func contain(err *error) {
+// recoverAsError turns a panic into an error. The message has no stack trace, whose addresses would differ when the log is verified.
+func recoverAsError(err *error) {
 	if cause := recover(); cause != nil {
 		*err = errors.Newf("panic: %s", fmt.Sprint(cause))
 	}
 }
 
-// bounded makes a plugin's words fit for the log and for a pod's condition.
-func bounded(text string) string {
+// sanitize makes a plugin's text short and valid enough for the log and for a pod's condition.
+func sanitize(text string) string {
 	const limit = 1024
 	if len(text) > limit {
 		text = text[:limit] + " ..."

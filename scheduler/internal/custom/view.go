@@ -17,10 +17,11 @@ import (
 type view struct {
 	cluster     *cluster.Cluster
 	annotations []string
-	// judged stands in for the node of its name, since it may be a trial.
-	judged *cluster.Node
+	// current is the node that Filter is being asked about. It may be a copy with other pods, so it is shown in place of the real one.
+	current *cluster.Node
 }
 
+// nodesByName is a type of its own because cluster.Derive tells its entries apart by type.
 type nodesByName []*cluster.Node
 
 func byName(a, b *cluster.Node) int { return strings.Compare(a.Name, b.Name) }
@@ -50,13 +51,13 @@ func (v *view) Namespace(name string) *corev1.Namespace {
 }
 
 func (v *view) show(n *cluster.Node) plugin.Node {
-	if v.judged != nil && v.judged.Slot == n.Slot {
-		n = v.judged
+	if v.current != nil && v.current.Slot == n.Slot {
+		n = v.current
 	}
-	return node{v, n}
+	return node{view: v, node: n}
 }
 
-// annotation hides those that are in the log only because another plugin declared them.
+// annotation hides the annotations that are in the log only because another plugin declared them.
 func (v *view) annotation(all map[string]string, key string) (string, bool) {
 	if !slices.Contains(v.annotations, key) {
 		return "", false
@@ -99,7 +100,7 @@ func (n node) Requested(name corev1.ResourceName) int64 {
 func (n node) Pods() iter.Seq[plugin.Pod] {
 	return func(yield func(plugin.Pod) bool) {
 		for _, p := range slices.SortedFunc(slices.Values(n.node.Pods), func(a, b *cluster.Pod) int { return a.Compare(b.Key) }) {
-			if !yield(pod{n.view, p}) {
+			if !yield(pod{view: n.view, pod: p}) {
 				return
 			}
 		}

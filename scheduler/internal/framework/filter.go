@@ -8,80 +8,93 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 )
 
-// FilterPlugin rules nodes out.
+// FilterPlugin is a plugin that rules nodes out.
 type FilterPlugin interface {
+	// PreFilter prepares the plugin for one pod.
 	PreFilter(Input) Filtering
 }
 
-// Filtering is a plugin's stand on one pod. The zero value has no objection to any node.
+// Filtering is the result of PreFilter. The zero value is kube-scheduler's Skip: the plugin passes every node.
 type Filtering struct {
+	// Filter is asked about each node.
 	Filter Filter
-	Key    string   // of a local plugin: filters with equal keys give equal codes
-	Only   []string // if not nil, every node of another name is ruled out
-	Reject string   // no node can do, whatever is preempted
-	Err    error    // aborts the attempt
-
+	// Key is for local plugins. Two of a plugin's filters that have the same key must give every node the same code.
+	Key string
+	// Only, if not nil, names the only nodes that may be feasible.
+	Only []string
+	// Reject, if set, is the reason why no node will do, whatever is preempted.
+	Reject string
 	// Quotation is the part of Reject that is a library's error text, if any. Verification does not compare it.
 	Quotation string
+	// Err ends the attempt with an error, and the pod is tried again after a backoff.
+	Err error
 }
 
-// Code is a filter's verdict on a node. Its meaning beyond the sign is the
-// filter's own: above zero preemption might help, below zero it cannot.
+// Code is a filter's answer for one node. It is a number, so that rejecting thousands of nodes builds no strings.
+//
+// Above zero it is kube-scheduler's Unschedulable, which preemption might resolve. Below zero it is
+// UnschedulableAndUnresolvable. The filter chooses the value, which only its own Reasons and Explain read.
 type Code int64
 
-// The codes that the core knows.
+// The codes that mean something to the core.
 const (
 	Pass       Code = 0
-	Abort      Code = math.MinInt64     // ends the attempt; Explain gives the error
+	Abort      Code = math.MinInt64     // ends the attempt with the error that Explain gives; not for local filters
 	Unanswered Code = math.MinInt64 + 1 // an Asker has no reply for this node that still holds
 )
 
-// Filter judges nodes for one pod. It is also any of BulkFilter, VictimEstimator, Chooser, PostFilter and Asker.
+// Resolvable reports whether the code is a rejection that evicting pods from the node might lift.
+func (c Code) Resolvable() bool { return c > 0 }
+
+// Filter checks nodes for one pod. It may also be a [BulkFilter], a [VictimEstimator], a [Chooser], a [PostFilter] or an [Asker].
 type Filter interface {
-	// Check may be given a cluster.NodeCopy.
+	// Check returns Pass, or why the pod may not run on the node. The node may be a cluster.NodeCopy,
+	// without the victims of a preemption or with nominated pods added. So Check must read
+	// the pods from the node that it is given, and not from the cluster's node of that name.
 	Check(*cluster.Node) Code
-	// Reasons gives kube-scheduler's words. They go on the pod, so they never name another namespace's pod.
+	// Reasons returns kube-scheduler's words for a code. They go on the pod, so they must never name another namespace's pod.
 	Reasons(Code) []string
-	// Explain gives the full story, for those who may read the log.
+	// Explain returns the details for `berth explain`. Only those who may read the log see them, so they may name any object.
 	Explain(*cluster.Node, Code) Detail
 }
 
-// BulkFilter is a Filter that can judge many real nodes in passes over dense arrays. It never aborts.
-type BulkFilter interface {
-	// Sift keeps, in place and in order, the slots of the nodes that Check passes.
-	Sift(nodes cluster.Set) []int32
-}
-
-// VictimEstimator is a Filter that can tell how far a node is from passing.
-type VictimEstimator interface {
-	// FewestVictims is how many of these pods must go at the least, and never more than there are.
-	FewestVictims(node *cluster.Node, among []*cluster.Pod) int
-}
-
-// Detail is a rejection with its numbers and culprits.
+// Detail describes one rejection of one node.
 type Detail struct {
-	Text string // "cpu: wants 2, 350m of 4 free"
-	Fix  string // the smallest change that lifts it: "free 1650m cpu"
-	// Lacks is the shortfall, if the rejection is one of amounts: "1650m cpu".
-	Lacks string
-	// Effort ranks near misses: 1 for one edit to the pod or the node, less for a share of one request.
+	Text  string // what is wrong: "cpu: wants 2, 350m of 4 free"
+	Fix   string // the smallest change that lifts the rejection: "free 1650m cpu"
+	Lacks string // the shortfall, if the rejection is about an amount: "1650m cpu"
+	// Effort orders the nodes that nearly fit. It is 1 for one edit to the pod or the node, and less for a share of one request.
 	Effort float64
 }
 
-// Chooser adds to a binding what it picked on the chosen node: volumes or devices.
+// BulkFilter is a Filter that can check many nodes at once, in passes over the cluster's arrays. It promises never to abort.
+type BulkFilter interface {
+	// Sift keeps, in place and in order, the slots of the nodes that Check would pass. It is never given a copy of a node.
+	Sift(nodes cluster.Set) []int32
+}
+
+// VictimEstimator is a local Filter that lets preemption skip the nodes that would need too many victims.
+type VictimEstimator interface {
+	// FewestVictims returns a lower bound on how many of these pods must go before the node passes. It is at most len(among).
+	FewestVictims(node *cluster.Node, among []*cluster.Pod) int
+}
+
+// Chooser is a Filter, not a local one, that picks something for the pod besides the node, such as volumes or devices.
 type Chooser interface {
+	// Choose adds its picks for the winning node to the decision.
 	Choose(*cluster.Node, *eventlog.Decision)
 }
 
-// PostFilter runs before preemption when no node is feasible. It is given the
-// codes with which it rejected nodes, may add to the decision, and returns its part of the message.
+// PostFilter is a Filter that acts when no node is feasible, before preemption does.
 type PostFilter interface {
+	// PostFilter is given the codes with which this filter rejected nodes. It may add to the decision, and returns its part of the message.
 	PostFilter(codes []Code, decision *eventlog.Decision) string
 }
 
-// Asker needs work done off the writer's goroutine, whose result is logged.
+// Asker is a Filter that needs work which is too slow for the writer's goroutine. Its Check returns Unanswered, and if no
+// other node is feasible, Ask is called. The result is logged, and the attempt is run again with it in Input.Devices.
 type Asker interface {
-	// Ask is given nodes sorted by name. What it returns runs on another
-	// goroutine, so it may hold objects, which never change, but not the cluster or its nodes.
+	// Ask is given the unanswered nodes, sorted by name. The function that it returns runs on another
+	// goroutine. It may keep API objects, which never change, but not the cluster or its nodes.
 	Ask([]*cluster.Node) func(context.Context) *eventlog.Answer
 }

@@ -8,48 +8,54 @@ import (
 
 // Settings is what a plugin is built from, once for each profile.
 type Settings struct {
-	Args       *config.Args
-	Behaviours config.Behaviours
+	Args       *config.Args      // the profile's pluginConfig, with defaults filled in
+	Behaviours config.Behaviours // how the rules of this Epoch differ from those of others
 }
 
-// Plugin is also any of Gate, Refuser, FilterPlugin, ScorePlugin and Waker.
+// Plugin is what every built-in plugin implements. To do anything it must also be
+// a [Gate], a [FilterPlugin] or a [ScorePlugin]. It may be a [Refuser] and a [Waker] too.
 type Plugin interface {
 	Scope() Scope
 }
 
-// Scope says what a plugin reads, and so for how long its results can be kept.
+// Scope says what a plugin reads, and so for how long its results can be cached.
 type Scope uint8
 
-// A plugin with one of the first two scopes is local: of the pod it reads only the spec.
+// A plugin with one of the first two scopes is local. Of the pod it may read only the spec, and not the name, namespace or labels.
 const (
-	NodeObject Scope = iota // the Node object
-	NodePods                // the Node object, and the specs and usage of the pods on it
-	Everything              // nothing is kept, and the plugin must be a Waker if it rejects
+	// NodeObject reads the Node object. A result is cached until that changes.
+	NodeObject Scope = iota
+	// NodePods also reads the specs and usage of the node's pods. A result is cached until the node or one of those changes.
+	NodePods
+	// Everything may read the whole pod and the whole cluster. Nothing is cached.
+	Everything
 )
 
-// Input is the attempt that a plugin prepares for.
+// Input is the pod that a plugin is asked about, and the cluster as it is now.
 type Input struct {
 	Cluster *cluster.Cluster
 	Pod     *cluster.Pod
-	Devices *eventlog.Answer // the allocator's reply in this attempt, if there is one yet
+	Devices *eventlog.Answer // the device allocator's reply in this attempt, if there is one yet
 }
 
-// Gate keeps a pod from being tried, with no Event and no condition.
+// Gate is kube-scheduler's PreEnqueue. It keeps a pod from being tried, with no Event and no condition.
 type Gate interface {
-	// Gate returns what the pod waits for, or "".
+	// Gate returns what the pod waits for, or "" if it may be tried.
 	Gate(Input) string
 }
 
 // Refuser is a FilterPlugin that can reject a pod before any filter runs, for a reason that no new node would cure.
 type Refuser interface {
-	// Refuse returns the refusal and the pod's message, or zero.
+	// Refuse returns the kind of refusal and the pod's message, or zero and "" to let the attempt go on.
 	Refuse(Input) (eventlog.Refusal, string)
 }
 
-// Waker is asked about each change while a pod that it rejected or gated is
-// waiting. It must be true whenever the change might help; a needless true
-// costs one attempt. A change in which neither Before nor After is on a node
-// is not offered.
+// Waker is kube-scheduler's queueing hint. While a pod that the plugin rejected or gated is waiting, it
+// is asked about each change. Changes to pods that are on no node, before or after, are not offered.
+//
+// A local filter need not be a Waker. If any other filter is none, every change wakes
+// the pods that it rejected. If a Gate is none, only a change to the pod itself does.
 type Waker interface {
+	// Wakes must return true whenever the change might help the pod. A needless true costs only one attempt.
 	Wakes(Input, *cluster.Change) bool
 }

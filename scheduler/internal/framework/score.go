@@ -6,60 +6,69 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 )
 
-// MaxScore is the best score before weighting.
+// MaxScore is the best score, before the plugin's weight is applied.
 const MaxScore = 100
 
-// ScorePlugin ranks the feasible nodes.
+// ScorePlugin is a plugin that ranks the feasible nodes.
 type ScorePlugin interface {
-	// PreScore of a local plugin may also read any Node object: it runs again when one changes.
+	// PreScore prepares the plugin for one pod. Even in a local plugin it
+	// may read every Node object, because it is run again when one changes.
 	PreScore(Input) Scoring
 }
 
-// Scoring is a plugin's way to rank nodes for one pod. The zero value ranks none.
+// Scoring is the result of PreScore. The zero value is kube-scheduler's Skip: the plugin adds nothing to any node.
 type Scoring struct {
+	// Scorer gives the raw scores.
 	Scorer Scorer
-	Key    string // of a local plugin: scorers with equal keys give equal raw scores
-	Scale  Scale
-	Err    error // aborts the attempt
+	// Key is for local plugins. Two of a plugin's scorers that have the same key must give every node the same raw score.
+	Key string
+	// Scale brings the raw scores into 0 to MaxScore.
+	Scale Scale
+	// Err ends the attempt with an error, unless there are too few feasible nodes to need scoring.
+	Err error
 }
 
-// Scorer scores nodes for one pod. It may also be any of Explainer, FallibleScorer, BoundedScorer and TopScorer.
+// Scorer scores nodes for one pod. It may also be an [Explainer], a [FallibleScorer], a [BoundedScorer] or a [TopScorer].
 type Scorer interface {
-	// Score fills in one score for each node. A local scorer may be given any
-	// nodes; any other is given exactly the feasible ones, in no fixed order.
+	// Score sets scores[i] to the raw score of the i-th node, which is never negative. A local scorer may
+	// be given any nodes, feasible or not. Any other is given exactly the feasible ones, in no fixed order.
 	Score(nodes cluster.Set, scores []int64)
 }
 
-// Explainer says what about a node made its score: "had spot:PreferNoSchedule".
+// Explainer is a Scorer that can tell `berth explain` why a node got its score.
 type Explainer interface {
+	// Explain returns a few words, such as "had spot:PreferNoSchedule", or "".
 	Explain(*cluster.Node) string
 }
 
-// FallibleScorer is a Scorer whose last Score may have failed, which aborts the attempt.
+// FallibleScorer is a Scorer whose Score can fail.
 type FallibleScorer interface {
+	// Err returns the error of the last call of Score, which then ends the attempt.
 	Err() error
 }
 
-// BoundedScorer is a local Scorer, with the Scale AsIs, that can rule many nodes out at once.
+// BoundedScorer is a local Scorer, with the Scale AsIs, that lets the core skip whole bands of similar nodes.
 type BoundedScorer interface {
-	// UpperBound is a score that no node of the band exceeds.
+	// UpperBound returns a score that no node of the band exceeds. A bound that is too high only costs time.
 	UpperBound(*cluster.Band) int64
 }
 
-// TopScorer is a Scorer whose scores depend on which nodes are feasible, but that can tell the best without knowing them.
+// TopScorer is a Scorer whose scores depend on which nodes are feasible, but that can recognise its
+// favourites without knowing those. It lets the core stop near the top of the local plugins' ranking.
 type TopScorer interface {
-	// HasTopScore nodes, whichever nodes are feasible beside them, all get one score, and every other node gets a lower one.
+	// HasTopScore reports whether the node is such a favourite. Whichever nodes are feasible beside
+	// them, all favourites must get the same score, and every other node must get a lower one.
 	HasTopScore(*cluster.Node) bool
 }
 
-// Scale maps raw scores, none below zero, to 0..MaxScore.
+// Scale is kube-scheduler's NormalizeScore: it maps raw scores to 0 to MaxScore.
 type Scale uint8
 
-// The scales.
+// The scales. With the raw scores 0, 2 and 8, MoreIsBest gives 0, 25 and 100, and FewerIsBest gives 100, 75 and 0.
 const (
-	AsIs        Scale = iota
-	MoreIsBest        // in proportion to the highest among the feasible nodes
-	FewerIsBest       // the reverse
+	AsIs        Scale = iota // the raw scores are in range already
+	MoreIsBest               // in proportion to the highest among the feasible nodes
+	FewerIsBest              // the reverse of that
 )
 
 // Apply scales one raw score, given the highest.

@@ -1,7 +1,9 @@
-// Package memo is a bounded cache for values that can always be computed again.
+// Package memo is a bounded cache for values that can always be computed again. It knows nothing about them.
 package memo
 
-// Map keeps at most twice its limit of entries, and prefers those used lately.
+// Map approximates a least-recently-used cache with two plain maps, so that a hit costs one lookup. Entries go into
+// the fresh map. When that is full it becomes the stale one, and the old stale one is dropped. An entry that is
+// found in the stale map moves back to the fresh one. So a Map holds at most twice its limit, and keeps what is in use.
 type Map[K comparable, V any] struct {
 	limit        int
 	fresh, stale map[K]V
@@ -15,11 +17,13 @@ func New[K comparable, V any](limit int) *Map[K, V] {
 // Get returns the value kept for key.
 func (m *Map[K, V]) Get(key K) (V, bool) {
 	value, ok := m.fresh[key]
-	if !ok {
-		if value, ok = m.stale[key]; ok {
-			delete(m.stale, key)
-			m.Put(key, value)
-		}
+	if ok {
+		return value, true
+	}
+	value, ok = m.stale[key]
+	if ok {
+		delete(m.stale, key)
+		m.Put(key, value)
 	}
 	return value, ok
 }
@@ -30,7 +34,8 @@ func (m *Map[K, V]) Put(key K, value V) {
 		return
 	}
 	if len(m.fresh) >= m.limit {
-		m.fresh, m.stale = map[K]V{}, m.fresh
+		m.stale = m.fresh
+		m.fresh = map[K]V{}
 	}
 	m.fresh[key] = value
 }

@@ -1,18 +1,6 @@
 package queue
 
-import (
-	"github.com/berth-scheduler/berth/scheduler/internal/heap"
-)
-
-// Among pods of one priority, the one that came first is tried first. That alone would let a namespace with a long
-// backlog, or a wake-up of many waiting pods, keep every newcomer waiting. So there are two levels of turns: new pods
-// take turns with retries, and within each of those classes the namespaces take turns.
-//
-// A turn ends when it has cost TurnWork and another is waiting. Whoever had it then goes behind all that is queued
-// at that moment. With no contention, or with little work, the order stays that of arrival.
-//
-// For example, let namespace a have 10,000 active pods, and one pod of b come after them. After 64 bindings a goes behind
-// b's pod, which is tried next, and then a has the writer to itself again. A later pod of b waits for only one of a's.
+import "github.com/berth-scheduler/berth/scheduler/internal/heap"
 
 // TurnWork is the work that ends a turn, in the units of the caller of Charge.
 const TurnWork = 1 << 17
@@ -23,7 +11,8 @@ const (
 	retries
 )
 
-// activeQueue holds the pods that are ready to be tried.
+// activeQueue holds the pods that are ready to be tried. It is a tree: a level for each priority, two classes
+// in each level, a lane for each namespace in a class, and the pods in the lanes. The package's comment explains the turns.
 type activeQueue struct {
 	levels map[int32]*level
 	ready  heap.Heap[*level] // those that have an active pod
@@ -55,38 +44,39 @@ type tenant struct {
 type lane struct {
 	turn
 	class *class
-	items line
+	items itemHeap
 	index int
 }
 
-// turn is the account of a class or a lane.
+// turn is how much of its current turn a class or a lane has used.
 type turn struct {
 	spent int
-	// heavy means that its backlog has outlasted a whole turn. While it is alone it then stays at the end
-	// of its turn, so that a newcomer waits for one of its attempts, however slowly its bindings are accepted.
-	heavy bool
+	// longBacklog means that its backlog has outlasted a whole turn. While nobody else waits, its turn then counts as
+	// used up, so that a new pod waits for only one of its attempts, however slowly its bindings are accepted.
+	longBacklog bool
 	// behind is where it went when its last turn ended: its pods rank as if none had arrived before then.
 	behind uint64
 }
 
-// charge reports whether the turn is over. backlog says whether its owner has more active pods.
+// charge adds work to the turn, and reports whether that ends it. backlog says whether its owner has more active pods.
 func (t *turn) charge(work int, backlog, othersWait bool) (over bool) {
 	t.spent += work
 	switch {
 	case othersWait && t.spent >= TurnWork:
 		t.spent = 0
-		t.heavy = true
+		t.longBacklog = true
 		return true
-	case othersWait:
+	case othersWait: // the turn goes on
 	case !backlog:
 		t.spent = 0
-		t.heavy = false
-	case t.heavy:
+		t.longBacklog = false
+	case t.longBacklog:
 		t.spent = TurnWork
 	}
 	return false
 }
 
+// order returns the lane's position, which is that of its first pod unless it has been sent further back.
 func (l *lane) order() uint64 { return max(l.behind, l.items.First().order) }
 
 func (l *lane) Before(other *lane) bool { return l.order() < other.order() }
@@ -103,8 +93,8 @@ func (l *level) HeapIndex() *int { return &l.index }
 
 func (l *level) empty() bool { return l.classes[newPods].empty() && l.classes[retries].empty() }
 
-// enrol gives an item that enters the queue its tenant.
-func (a *activeQueue) enrol(item *Item) {
+// register finds or creates the tenant of an item that enters the queue.
+func (a *activeQueue) register(item *Item) {
 	l := a.levels[item.Priority]
 	if l == nil {
 		l = &level{priority: item.Priority, tenants: map[string]*tenant{}}
@@ -122,8 +112,8 @@ func (a *activeQueue) enrol(item *Item) {
 	item.tenant = t
 }
 
-// release undoes enrol, for an item that is not active.
-func (a *activeQueue) release(item *Item) {
+// unregister undoes register, for an item that is not active.
+func (a *activeQueue) unregister(item *Item) {
 	t := item.tenant
 	t.pods--
 	if t.pods == 0 {
@@ -136,7 +126,8 @@ func (a *activeQueue) release(item *Item) {
 
 func (a *activeQueue) add(item *Item) {
 	l := &item.tenant.lanes[newPods]
-	if item.failures+item.errors > 0 || !item.Reported.IsZero() {
+	triedBefore := item.failures+item.errors > 0 || !item.Reported.IsZero()
+	if triedBefore {
 		l = &item.tenant.lanes[retries]
 	}
 	if item.tenant.level.empty() {
@@ -182,10 +173,11 @@ func (a *activeQueue) first() *Item {
 func (q *Queue) Charge(item *Item, work int) {
 	l := item.lane
 	if l == nil {
-		return // it was tried early, because nothing was active
+		return // it was tried only because nothing was active
 	}
 	otherLanes := len(l.class.lanes) - min(len(l.items), 1)
-	if l.charge(work, len(l.items) > 0, otherLanes > 0) {
+	laneOver := l.charge(work, len(l.items) > 0, otherLanes > 0)
+	if laneOver {
 		l.behind = q.nextOrder()
 		if len(l.items) > 0 {
 			l.class.lanes.Fix(l)
@@ -195,7 +187,8 @@ func (q *Queue) Charge(item *Item, work int) {
 	if l.class == otherClass {
 		otherClass = &item.tenant.level.classes[retries]
 	}
-	if l.class.charge(work, !l.class.empty(), !otherClass.empty()) {
+	classOver := l.class.charge(work, !l.class.empty(), !otherClass.empty())
+	if classOver {
 		l.class.behind = q.nextOrder()
 	}
 }

@@ -9,17 +9,19 @@ import (
 // It is above the time that a hanging webhook takes to fail, and far below the time that a pod may wait for a volume.
 const slowWrite = time.Minute
 
-// pause lets a namespace's pods through one at a time, in rotation and on backoff. Its pods become active as usual,
-// and Pop moves them here, so that nothing else in the queue has to know of pauses.
+// pause slows down a namespace whose writes keep failing, as they do behind a broken webhook. Each binding would hold
+// room on a node until it failed. So the pods are let through one at a time, in rotation, with a backoff between them.
+//
+// They become active as usual, and Pop moves them here, so that nothing else in the queue has to know of pauses.
 type pause struct {
 	since time.Time
-	// A webhook may cover only some of the namespace's pods, and the one that it leaves out may be its own. So the pods that
-	// came during the pause and have not been tried get every second turn, and do not wait for a turn of each of the others.
-	newcomers       line
+	// A webhook may cover only some of the namespace's pods, and a new pod may be the very one that repairs it. So the pods that
+	// came during the pause and have not been tried get every second turn, and need not wait for all the others.
+	newcomers       itemHeap
 	rotation        list.List // of the other *Items, next first
 	offered         *Item     // whose turn it is
 	newcomerHadTurn bool
-	turns           int       // that were used
+	turns           int       // how many led to a write, which sets the backoff
 	next            time.Time // when the next turn may begin
 
 	last      *Item // that used the last turn
@@ -56,20 +58,10 @@ func (q *Queue) EndTurn(item *Item, used bool) {
 	if used {
 		p.turns++
 		p.next = q.now.Add(q.backoff.after(p.turns))
-		p.last, p.lastTried = item, q.now
+		p.last = item
+		p.lastTried = q.now
 	}
 	q.offer(p)
-}
-
-// admits is false for a pod that must wait for its turn in a paused namespace, and then makes it wait.
-func (q *Queue) admits(item *Item) bool {
-	p := q.pauses[item.Key.Namespace]
-	if p == nil || p.offered == item {
-		return true
-	}
-	q.move(item, paused)
-	q.offer(p)
-	return false
 }
 
 // offer makes the next pod active, if its turn has come.
@@ -78,11 +70,11 @@ func (q *Queue) offer(p *pause) {
 		return
 	}
 	p.offered = p.first()
-	p.newcomerHadTurn = p.offered.pausedAt == nil
+	p.newcomerHadTurn = p.offered.inRotation == nil
 	q.move(p.offered, active)
 }
 
-// nextTurn is the zero time if there is no pod to offer, or one is on offer.
+// nextTurn returns when the next pod may be offered. It returns the zero time if there is none, or if one is on offer.
 func (q *Queue) nextTurn(p *pause) time.Time {
 	if p.offered != nil || p.empty() {
 		return time.Time{}
@@ -98,24 +90,25 @@ func (p *pause) add(item *Item) {
 	if item.Attempts == 0 && item.Since.After(p.since) {
 		p.newcomers.Push(item)
 	} else {
-		item.pausedAt = p.rotation.PushBack(item)
+		item.inRotation = p.rotation.PushBack(item)
 	}
 }
 
 func (p *pause) remove(item *Item) {
-	if item.pausedAt == nil {
+	if item.inRotation == nil {
 		p.newcomers.Remove(item)
 		return
 	}
-	p.rotation.Remove(item.pausedAt)
-	item.pausedAt = nil
+	p.rotation.Remove(item.inRotation)
+	item.inRotation = nil
 }
 
 func (p *pause) empty() bool { return len(p.newcomers)+p.rotation.Len() == 0 }
 
 // first returns the pod that is next. There must be one.
 func (p *pause) first() *Item {
-	if p.rotation.Len() == 0 || len(p.newcomers) > 0 && !p.newcomerHadTurn {
+	newcomersTurn := len(p.newcomers) > 0 && !p.newcomerHadTurn
+	if newcomersTurn || p.rotation.Len() == 0 {
 		return p.newcomers.First()
 	}
 	item, _ := p.rotation.Front().Value.(*Item)

@@ -8,14 +8,14 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/heap"
 )
 
-// Backoff is how long a pod rests after failing.
+// Backoff is how long a pod waits after a failed attempt.
 type Backoff struct {
 	Initial, Max time.Duration
 	// CutShort lets a woken pod be tried within its backoff when no other pod is active.
 	CutShort bool
 }
 
-// after returns the rest that follows a number of failures in a row.
+// after returns the backoff after a number of failures in a row. It doubles with each, up to Max.
 func (b Backoff) after(failures int) time.Duration {
 	delay := b.Initial
 	for ; failures > 1 && delay < b.Max; failures-- {
@@ -26,15 +26,15 @@ func (b Backoff) after(failures int) time.Duration {
 
 // Queue holds every pending pod of a scheduler, from arrival until it is seen bound.
 type Queue struct {
-	backoff Backoff
-	now     time.Time
-	items   map[eventlog.Key]*Item
-	active  activeQueue
-	cooling line
-	timers  heap.Heap[timer]
-	pauses  map[string]*pause // by namespace
-	order   uint64
-	counts  [places]int
+	backoff  Backoff
+	now      time.Time
+	items    map[eventlog.Key]*Item
+	active   activeQueue
+	whenIdle itemHeap
+	timers   heap.Heap[timer]
+	pauses   map[string]*pause // by namespace
+	order    uint64            // the last position that was given out
+	counts   [placeCount]int
 }
 
 // New returns an empty queue.
@@ -50,16 +50,21 @@ type Counts struct{ Active, Backoff, Unschedulable, Gated int }
 
 // Counts returns the current numbers.
 func (q *Queue) Counts() Counts {
-	return Counts{q.counts[active], q.counts[cooling] + q.counts[backoff] + q.counts[paused], q.counts[waiting], q.counts[gated]}
+	return Counts{
+		Active:        q.counts[active],
+		Backoff:       q.counts[whenIdle] + q.counts[backoff] + q.counts[paused],
+		Unschedulable: q.counts[waiting],
+		Gated:         q.counts[gated],
+	}
 }
 
 // Get returns a pod's item, or nil.
 func (q *Queue) Get(key eventlog.Key) *Item { return q.items[key] }
 
-// Add enters a new pod, held.
+// Add enters a new pod. It is held until it is activated.
 func (q *Queue) Add(key eventlog.Key, priority int32) *Item {
 	item := &Item{Key: key, Priority: priority, Since: q.now, order: q.nextOrder()}
-	q.active.enrol(item)
+	q.active.register(item)
 	q.items[key] = item
 	q.counts[held]++
 	return item
@@ -70,7 +75,7 @@ func (q *Queue) Remove(item *Item) {
 	q.Hold(item)
 	q.counts[held]--
 	delete(q.items, item.Key)
-	q.active.release(item)
+	q.active.unregister(item)
 	q.EndTurn(item, false)
 }
 
@@ -81,48 +86,52 @@ func (q *Queue) Activate(item *Item, why Wakeup) {
 	q.move(item, active)
 }
 
-// Resume puts a held pod back in the place that it had.
+// Resume makes a held pod active again, with the position and the Wakeup that it had.
 func (q *Queue) Resume(item *Item) { q.move(item, active) }
 
-// Pop holds and returns the next pod to try, or nil.
+// Pop returns the next pod to try, which is then held, or nil if no pod is ready.
 func (q *Queue) Pop() *Item {
 	for {
-		item := cmp.Or(q.active.first(), q.cooling.First())
+		item := cmp.Or(q.active.first(), q.whenIdle.First())
 		if item == nil {
 			return nil
 		}
-		if !q.admits(item) {
+		if p := q.pauses[item.Key.Namespace]; p != nil && p.offered != item {
+			// The pod must wait for its turn in a paused namespace.
+			q.move(item, paused)
+			q.offer(p)
 			continue
 		}
-		if item.place == cooling {
-			item.lane = nil
+		if item.place == whenIdle {
+			item.lane = nil // it uses nobody's turn, so Charge ignores it
 		}
 		q.move(item, held)
 		return item
 	}
 }
 
-// Hold takes a pod out of every line.
+// Hold takes a pod out of its place and its WaitSet, but keeps it in the queue.
 func (q *Queue) Hold(item *Item) {
 	q.move(item, held)
-	q.part(item)
+	q.leaveSet(item)
 }
 
 // Retry backs a pod off after an error. It needs no event to be tried again.
 func (q *Queue) Retry(item *Item, by uint64) {
 	q.Hold(item)
 	item.errors++
-	q.rest(item, item.errors)
-	item.Wakeup = Wakeup{eventlog.CauseBackoff, by}
+	q.startBackoff(item, item.errors)
+	item.Wakeup = Wakeup{Cause: eventlog.CauseBackoff, By: by}
 	q.move(item, backoff)
 }
 
-func (q *Queue) rest(item *Item, failures int) {
+// startBackoff also sends the pod behind all others of its priority.
+func (q *Queue) startBackoff(item *Item, failures int) {
 	item.order = q.nextOrder()
-	item.until = q.now.Add(q.backoff.after(failures))
+	item.backoffEnd = q.now.Add(q.backoff.after(failures))
 }
 
-// nextOrder returns a place behind all that were given out before.
+// nextOrder returns a position behind all that were given out before.
 func (q *Queue) nextOrder() uint64 {
 	q.order++
 	return q.order
@@ -131,12 +140,12 @@ func (q *Queue) nextOrder() uint64 {
 // Now returns the time that was last handed in.
 func (q *Queue) Now() time.Time { return q.now }
 
-// Advance activates the pods whose backoff is over.
+// Advance sets the time, and activates the pods whose backoff is over or whose turn in a paused namespace has come.
 func (q *Queue) Advance(now time.Time) {
 	if now.After(q.now) {
 		q.now = now
 	}
-	for len(q.timers) > 0 && !q.timers.First().until.After(q.now) {
+	for len(q.timers) > 0 && !q.timers.First().backoffEnd.After(q.now) {
 		q.move(q.timers.First().Item, active)
 	}
 	for _, p := range q.pauses {
@@ -147,7 +156,7 @@ func (q *Queue) Advance(now time.Time) {
 // Due returns when the next backoff ends or a paused namespace has its next turn, or the zero time.
 func (q *Queue) Due() (due time.Time) {
 	if len(q.timers) > 0 {
-		due = q.timers.First().until
+		due = q.timers.First().backoffEnd
 	}
 	for _, p := range q.pauses {
 		if turn := q.nextTurn(p); !turn.IsZero() && (due.IsZero() || turn.Before(due)) {
@@ -157,6 +166,7 @@ func (q *Queue) Due() (due time.Time) {
 	return due
 }
 
+// move is the only way in which an item changes its place, so that the heaps and the counts always agree.
 func (q *Queue) move(item *Item, to place) {
 	q.leavePlace(item)
 	item.place = to
@@ -165,16 +175,16 @@ func (q *Queue) move(item *Item, to place) {
 
 func (q *Queue) enterPlace(item *Item) {
 	q.counts[item.place]++
-	if item.timed() {
+	if item.hasTimer() {
 		q.timers.Push(timer{item})
 	}
 	switch item.place {
 	case active:
 		q.active.add(item)
-	case cooling:
-		q.cooling.Push(item)
+	case whenIdle:
+		q.whenIdle.Push(item)
 	case waiting, gated:
-		item.group.members.Push(item)
+		item.set.members.Push(item)
 	case paused:
 		q.pauses[item.Key.Namespace].add(item)
 	default:
@@ -183,25 +193,18 @@ func (q *Queue) enterPlace(item *Item) {
 
 func (q *Queue) leavePlace(item *Item) {
 	q.counts[item.place]--
-	if item.timed() {
+	if item.hasTimer() {
 		q.timers.Remove(timer{item})
 	}
 	switch item.place {
 	case active:
 		q.active.remove(item)
-	case cooling:
-		q.cooling.Remove(item)
+	case whenIdle:
+		q.whenIdle.Remove(item)
 	case waiting, gated:
-		item.group.members.Remove(item)
+		item.set.members.Remove(item)
 	case paused:
 		q.pauses[item.Key.Namespace].remove(item)
 	default:
 	}
-}
-
-// timed reports whether the end of its backoff makes the pod active.
-// The safety net's pods never overtake those that have a reason to be tried.
-func (i *Item) timed() bool {
-	background := i.group != nil && i.group.background
-	return i.place == backoff || i.place == cooling && !background
 }

@@ -56,9 +56,9 @@ func TestErrorsBackOffByDoubling(t *testing.T) {
 	}
 }
 
-func TestAGroupSendsPodsOnlyWhileTheirAnswersAreNews(t *testing.T) {
+func TestAWaitSetSendsPodsOnlyWhileTheirAnswersAreNew(t *testing.T) {
 	q, emptied := newQueue(true, "a", "b", "c", "d"), false
-	g := &Group{Emptied: func() { emptied = true }}
+	g := &WaitSet{OnEmpty: func() { emptied = true }}
 	drain(q, func(item *Item) { q.Wait(item, g, true) })
 	q.Wake(g, change)
 	want(t, drain(q, func(item *Item) {
@@ -70,13 +70,13 @@ func TestAGroupSendsPodsOnlyWhileTheirAnswersAreNews(t *testing.T) {
 	}), "a", "b")
 	q.Wake(g, change)
 	if want(t, drain(q, q.Remove), "c", "d", "b"); !emptied {
-		t.Error("the empty group was not reported")
+		t.Error("the empty set was not reported")
 	}
 }
 
 func TestAWokenPodInItsBackoffGivesWay(t *testing.T) {
 	for _, cutShort := range []bool{true, false} {
-		q, g := newQueue(cutShort, "woken"), &Group{Emptied: func() {}}
+		q, g := newQueue(cutShort, "woken"), &WaitSet{OnEmpty: func() {}}
 		q.Wait(q.Pop(), g, true)
 		q.Wake(g, change)
 		q.Activate(q.Add(eventlog.Key{Name: "new"}, 0), Wakeup{})
@@ -133,13 +133,13 @@ func TestRetriesOfManyNamespacesTakeTurnsWithNewPods(t *testing.T) {
 	want(t, drain(q, working(q, 2)), "r1", "r2", "n1", "n2", "r3", "r4", "n3", "r5")
 }
 
-func TestAGroupThatSendsItsPodsOneByOneHasOneTurn(t *testing.T) {
+func TestAWaitSetThatSendsItsPodsOneByOneHasOneTurn(t *testing.T) {
 	q := newQueue(true)
-	like, other := &Group{Emptied: func() {}}, &Group{Emptied: func() {}}
+	like, other := &WaitSet{OnEmpty: func() {}}, &WaitSet{OnEmpty: func() {}}
 	for _, name := range []string{"a1", "a2", "a3", "a4", "b1"} {
 		enter(q, name[:1], name)
 	}
-	drain(q, func(item *Item) { q.Wait(item, map[string]*Group{"a": like, "b": other}[item.Key.Namespace], false) })
+	drain(q, func(item *Item) { q.Wait(item, map[string]*WaitSet{"a": like, "b": other}[item.Key.Namespace], false) })
 	q.Advance(start.Add(time.Minute))
 	q.Wake(like, change)
 	q.Wake(other, change)
