@@ -35,17 +35,23 @@ func tooLarge(q *resource.Quantity) bool {
 // ClampAll returns the object itself if none of its quantities is too large, and else a copy with each one clamped.
 func ClampAll[T runtime.Object](object T) T {
 	visit := visitorOf(reflect.TypeOf(object))
-	if visit == nil || !visit(reflect.ValueOf(object), false) {
+	if visit == nil || !visit(reflect.ValueOf(object), onlyLook) {
 		return object
 	}
 	copied, _ := object.DeepCopyObject().(T)
-	visit(reflect.ValueOf(copied), true)
+	visit(reflect.ValueOf(copied), andClamp)
 	return copied
 }
 
 // visitor reports whether a value holds a quantity that is too large. With clamp, it also changes each one in place.
 // The value must be addressable, unless it is a pointer, a slice or a map.
 type visitor func(value reflect.Value, clamp bool) (found bool)
+
+// These are the values of a visitor's second argument.
+const (
+	onlyLook = false
+	andClamp = true
+)
 
 var (
 	quantityType = reflect.TypeFor[resource.Quantity]()
@@ -54,12 +60,12 @@ var (
 
 // visitorOf returns nil for a type that holds no quantity. A visitor goes only into the fields that can hold one.
 func visitorOf(t reflect.Type) visitor {
-	kept, known := visitors.Load(t)
+	cached, known := visitors.Load(t)
 	if !known {
-		kept = newVisitor(t)
-		visitors.Store(t, kept)
+		cached = newVisitor(t)
+		visitors.Store(t, cached)
 	}
-	visit, _ := kept.(visitor)
+	visit, _ := cached.(visitor)
 	return visit
 }
 

@@ -31,7 +31,10 @@ func shorten(text string) string {
 	if parts == nil {
 		return text
 	}
-	sign, whole, fraction, unit := parts[1], parts[2], parts[3], parts[5]
+	sign := parts[1]
+	whole := parts[2]
+	fraction := parts[3]
+	unit := parts[5]
 	// An exponent that is out of range becomes the nearest one that is not.
 	exponent, _ := strconv.ParseInt(cmp.Or(parts[4], "0"), 10, 32)
 	if len(text) <= maxDigits && -maxExponent <= exponent && exponent <= maxExponent {
@@ -46,7 +49,7 @@ func shorten(text string) string {
 		return "0"
 	}
 	if len(digits) > maxDigits {
-		digits = digits[:maxDigits] + "1" // the digits that were cut made the number round up
+		digits = digits[:maxDigits] + "1" // The digits that are cut would have made the number round up.
 	}
 	// No unit brings a number from beyond these magnitudes back between 1n and the largest quantity.
 	const margin = 30

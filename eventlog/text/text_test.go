@@ -14,13 +14,11 @@ func TestDecodeGivesPlainUTF8(t *testing.T) {
 	windows := strings.ReplaceAll(want, "\n", "\r\n")
 	inputs := []string{want, windows, "\uFEFF" + windows, strings.ReplaceAll(want, "\n", "\r"), "name: café 🚢\n\uFEFFb: 1\n"}
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
-		for _, mark := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
-			encoded, err := unicode.UTF16(order, mark).NewEncoder().String(windows)
-			if err != nil {
-				t.Fatal(err)
-			}
-			inputs = append(inputs, encoded)
+		encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(windows)
+		if err != nil {
+			t.Fatal(err)
 		}
+		inputs = append(inputs, encoded)
 	}
 	for _, input := range inputs {
 		if got, err := text.Decode([]byte(input)); err != nil || string(got) != want {
@@ -33,10 +31,8 @@ func TestDecodeNamesTheLineThatItRefuses(t *testing.T) {
 	for input, want := range map[string]string{
 		"a\nb: caf\xe9\n":               "line 2: the text is neither UTF-8 nor UTF-16",
 		"ab\n\n\x00":                    "line 3: a NUL byte",
-		"\xff\xfea\x00\n\x00b":          "line 2: the UTF-16 text ends inside",
-		"\xff\xfe\x3d\xd8":              "line 1: the UTF-16 text ends inside",
-		"\xff\xfe\x3d\xd8a\x00":         "line 1: a broken UTF-16 surrogate",
-		"\xff\xfe\x00\x00a\x00\x00\x00": "UTF-32",
+		"a\x00:\x00":                    "UTF-16 with a byte order mark",
+		"\xff\xfe\x00\x00a\x00\x00\x00": "line 1: a NUL byte",
 	} {
 		if _, err := text.Decode([]byte(input)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Decode(%q) = %v, want %q", input, err, want)

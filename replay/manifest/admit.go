@@ -27,17 +27,23 @@ func (s *Set) Admit(cluster []eventlog.Object) error { return s.admit(cluster, l
 func (s *Set) AdmitAfresh(cluster []eventlog.Object) error { return s.admit(cluster, nil) }
 
 func (s *Set) admit(cluster []eventlog.Object, live map[identity][]*corev1.Pod) error {
-	a := &admission{own: make(map[identity]*entry, len(s.entries)), cluster: map[identity]eventlog.Object{}, live: live}
+	a := &admission{
+		inSet:       make(map[identity]*entry, len(s.entries)),
+		cluster:     map[identity]eventlog.Object{},
+		limitRanges: map[string][]*corev1.LimitRange{},
+		live:        live,
+	}
 	for _, object := range cluster {
 		if kind, ok := eventlog.KindOf(object); ok {
-			a.cluster[(&entry{object: object, kind: kind.String()}).id()] = object
+			a.cluster[identityOf(kind.String(), object.GetNamespace(), object.GetName())] = object
 		}
 	}
 	entries, err := a.identifyAll(s.entries)
 	if err != nil {
 		return err
 	}
-	a.findDefaults(entries)
+	a.owners = ownersIn(entries)
+	a.findDefaults()
 	for _, e := range entries {
 		if err := a.admit(e); err != nil {
 			return err
@@ -49,31 +55,34 @@ func (s *Set) admit(cluster []eventlog.Object, live map[identity][]*corev1.Pod) 
 		return err
 	}
 	s.entries = a.admitted
-	a.tally.report(s)
+	s.Notes = append(s.Notes, a.notes.lines()...)
 	s.publish()
 	return nil
 }
 
+// admission is the state of one call of Admit.
 type admission struct {
-	own      map[identity]*entry
+	inSet    map[identity]*entry
 	cluster  map[identity]eventlog.Object
 	admitted []*entry
-	tally    tally
+	notes    notes
 
-	owners       map[identity]bool          // the workloads whose pods are in the set
-	live         map[identity][]*corev1.Pod // each workload's pods in the cluster
-	madePods     int
-	limitRanges  []*corev1.LimitRange
-	priority     *schedulingv1.PriorityClass // the global default, or nil
-	storageClass *storagev1.StorageClass     // the default, or nil
+	owners map[identity]bool          // the workloads whose pods are in the set
+	live   map[identity][]*corev1.Pod // each workload's pods in the cluster
+
+	madePods, madeBytes int // what the workloads have asked for so far
+
+	limitRanges         map[string][]*corev1.LimitRange // by namespace
+	defaultPriority     *schedulingv1.PriorityClass
+	defaultStorageClass *storagev1.StorageClass
 }
 
 // find looks in the set, then in the cluster. It returns nil if neither has the object.
 func find[T eventlog.Object](a *admission, namespace, name string) T {
 	var object T
 	kind, _ := eventlog.KindOf(object)
-	id := identity{kind.String(), eventlog.Key{Namespace: namespace, Name: name}}
-	if e, ok := a.own[id]; ok {
+	id := identityOf(kind.String(), namespace, name)
+	if e, ok := a.inSet[id]; ok {
 		object, _ = e.object.(T)
 	} else {
 		object, _ = a.cluster[id].(T)
@@ -81,16 +90,16 @@ func find[T eventlog.Object](a *admission, namespace, name string) T {
 	return object
 }
 
-// visible returns the objects of one type in the set and the cluster, by key.
-func visible[T eventlog.Object](a *admission) []T {
+// listAll returns the objects of one type in the set and the cluster, sorted by namespace and name.
+func listAll[T eventlog.Object](a *admission) []T {
 	var objects []T
-	for _, e := range a.own {
+	for _, e := range a.inSet {
 		if object, ok := e.object.(T); ok {
 			objects = append(objects, object)
 		}
 	}
 	for id, other := range a.cluster {
-		if object, ok := other.(T); ok && a.own[id] == nil {
+		if object, ok := other.(T); ok && a.inSet[id] == nil {
 			objects = append(objects, object)
 		}
 	}
@@ -100,45 +109,46 @@ func visible[T eventlog.Object](a *admission) []T {
 	return objects
 }
 
-// findDefaults breaks ties as a server does: the lowest default priority, the newest default StorageClass.
-func (a *admission) findDefaults(entries []*entry) {
-	a.owners = ownersIn(entries)
-	a.limitRanges = visible[*corev1.LimitRange](a)
-	for _, class := range visible[*schedulingv1.PriorityClass](a) {
-		if class.GlobalDefault && (a.priority == nil || class.Value < a.priority.Value) {
-			a.priority = class
+// findDefaults breaks ties as a server does. It takes the lowest default priority and the newest default StorageClass.
+func (a *admission) findDefaults() {
+	for _, limits := range listAll[*corev1.LimitRange](a) {
+		a.limitRanges[limits.Namespace] = append(a.limitRanges[limits.Namespace], limits)
+	}
+	for _, class := range listAll[*schedulingv1.PriorityClass](a) {
+		if class.GlobalDefault && (a.defaultPriority == nil || class.Value < a.defaultPriority.Value) {
+			a.defaultPriority = class
 		}
 	}
-	for _, class := range visible[*storagev1.StorageClass](a) {
-		if isDefaultClass(class) && (a.storageClass == nil || class.CreationTimestamp.After(a.storageClass.CreationTimestamp.Time)) {
-			a.storageClass = class
+	for _, class := range listAll[*storagev1.StorageClass](a) {
+		isNewest := a.defaultStorageClass == nil || class.CreationTimestamp.After(a.defaultStorageClass.CreationTimestamp.Time)
+		if isDefaultClass(class) && isNewest {
+			a.defaultStorageClass = class
 		}
 	}
 }
 
 // admit completes one entry and adds it, after the claims that it needs and before the pods that it makes.
 func (a *admission) admit(e *entry) error {
-	if !e.served {
-		if err := refusal(e, a.complete(e)); err != nil {
-			return err
+	if !e.fromServer && !e.completed {
+		problems := a.complete(e)
+		if len(problems) > 0 {
+			return refusal(e, problems)
 		}
-		if pod, ok := e.object.(*corev1.Pod); ok {
-			if err := a.makeClaims(e, pod); err != nil {
-				return err
-			}
+	}
+	if pod, isPod := e.object.(*corev1.Pod); isPod && !e.fromServer {
+		if err := a.makeClaims(e, pod); err != nil {
+			return err
 		}
 	}
 	a.admitted = append(a.admitted, e)
 	return a.expand(e)
 }
 
-// make admits an object that a controller would create for maker.
-func (a *admission) make(maker *entry, kind string, object eventlog.Object) error {
-	e := &entry{object: object, kind: kind, maker: maker}
-	if maker != nil {
-		e.place = maker.place
-	}
-	if fresh, err := a.identify(e); err != nil || !fresh {
+// create admits an object that a controller would create for the entry's maker.
+func (a *admission) create(e *entry) error {
+	e.place = e.maker.place
+	fresh, err := a.identify(e)
+	if err != nil || !fresh {
 		return err
 	}
 	return a.admit(e)
@@ -147,7 +157,8 @@ func (a *admission) make(maker *entry, kind string, object eventlog.Object) erro
 func (a *admission) implyNamespaces() error {
 	for _, e := range slices.Clone(a.admitted) {
 		if name := e.object.GetNamespace(); name != "" && find[*corev1.Namespace](a, "", name) == nil {
-			if err := a.make(e, kindNamespace, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
+			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+			if err := a.create(&entry{object: namespace, kind: kindNamespace, maker: e}); err != nil {
 				return err
 			}
 		}
@@ -155,13 +166,20 @@ func (a *admission) implyNamespaces() error {
 	return nil
 }
 
+// maxProblems is the most problems of one object that an error lists.
+const maxProblems = 20
+
+// refusal turns the problems of an entry into one error, which is nil if there are none.
 func refusal(e *entry, problems field.ErrorList) error {
 	if len(problems) == 0 {
 		return nil
 	}
-	// Some come from walking a map.
+	// Some problems come from walking a map, and the same input must give the same message.
 	slices.SortStableFunc(problems, func(x, y *field.Error) int { return cmp.Compare(x.Error(), y.Error()) })
-	err := errors.Wrapf(problems.ToAggregate(), "%s", e)
+	err := errors.Wrapf(problems[:min(len(problems), maxProblems)].ToAggregate(), "%s", e)
+	if len(problems) > maxProblems {
+		err = errors.WithHintf(err, "There are %d more problems in this object.", len(problems)-maxProblems)
+	}
 	if problems[0].Type == field.ErrorTypeNotFound {
 		return errors.WithHint(err, "Add the class to the manifests.")
 	}

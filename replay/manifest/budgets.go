@@ -26,14 +26,14 @@ func checkBudget(c *checker, budget *policyv1.PodDisruptionBudget) {
 func (a *admission) settleBudgets() {
 	var budgets []*policyv1.PodDisruptionBudget
 	for _, e := range a.admitted {
-		if budget, ok := e.object.(*policyv1.PodDisruptionBudget); ok && !e.served && !e.stated {
+		if budget, ok := e.object.(*policyv1.PodDisruptionBudget); ok && !e.fromServer && !e.hasStatus {
 			budgets = append(budgets, budget)
 		}
 	}
 	if len(budgets) == 0 {
 		return
 	}
-	pods := slices.DeleteFunc(visible[*corev1.Pod](a), isFinished)
+	pods := slices.DeleteFunc(listAll[*corev1.Pod](a), isFinished)
 	var index labelIndex
 	for _, pod := range pods {
 		index.add(pod.Namespace, pod.Labels)

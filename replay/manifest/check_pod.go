@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -23,7 +24,7 @@ func (c *checker) pod(pod *corev1.Pod) {
 	}
 	c.quantities(specPath.Child("overhead"), spec.Overhead)
 	c.add(metavalidation.ValidateLabels(spec.NodeSelector, specPath.Child("nodeSelector"))...)
-	unsetOrOneOf(c, specPath.Child("preemptionPolicy"), valueOr(spec.PreemptionPolicy, ""), corev1.PreemptLowerPriority, corev1.PreemptNever)
+	unsetOrOneOf(c, specPath.Child("preemptionPolicy"), ptr.Deref(spec.PreemptionPolicy, ""), corev1.PreemptLowerPriority, corev1.PreemptNever)
 	unsetOrOneOf(c, statusPath.Child("phase"), pod.Status.Phase, corev1.PodPending, corev1.PodRunning, corev1.PodSucceeded, corev1.PodFailed, "Unknown")
 	for i := range spec.Tolerations {
 		c.toleration(specPath.Child("tolerations").Index(i), &spec.Tolerations[i])
@@ -45,7 +46,7 @@ func (c *checker) containers(list *field.Path, containers []corev1.Container) {
 	for i := range containers {
 		container, path := &containers[i], list.Index(i)
 		c.resources(path.Child("resources"), &container.Resources)
-		unsetOrOneOf(c, path.Child("restartPolicy"), valueOr(container.RestartPolicy, ""),
+		unsetOrOneOf(c, path.Child("restartPolicy"), ptr.Deref(container.RestartPolicy, ""),
 			corev1.ContainerRestartPolicyAlways, corev1.ContainerRestartPolicyOnFailure, corev1.ContainerRestartPolicyNever)
 		for j, port := range container.Ports {
 			at := path.Child("ports").Index(j)
@@ -82,7 +83,8 @@ func (c *checker) podQuantities(path *field.Path, list corev1.ResourceList) {
 func (c *checker) toleration(path *field.Path, toleration *corev1.Toleration) {
 	unsetOrOneOf(c, path.Child("operator"), toleration.Operator, corev1.TolerationOpEqual, corev1.TolerationOpExists)
 	unsetOrOneOf(c, path.Child("effect"), toleration.Effect, taintEffects...)
-	switch exists := toleration.Operator == corev1.TolerationOpExists; {
+	exists := toleration.Operator == corev1.TolerationOpExists
+	switch {
 	case exists && toleration.Value != "":
 		c.invalid(path.Child("value"), toleration.Value, "must be empty when operator is Exists")
 	case !exists && toleration.Key == "":
@@ -92,13 +94,13 @@ func (c *checker) toleration(path *field.Path, toleration *corev1.Toleration) {
 
 func (c *checker) spread(path *field.Path, constraint *corev1.TopologySpreadConstraint) {
 	c.within(path.Child("maxSkew"), int64(constraint.MaxSkew), 1, noLimit)
-	c.within(path.Child("minDomains"), int64(valueOr(constraint.MinDomains, 1)), 1, noLimit)
+	c.within(path.Child("minDomains"), int64(ptr.Deref(constraint.MinDomains, 1)), 1, noLimit)
 	c.require(path.Child("topologyKey"), constraint.TopologyKey != "")
 	c.labelSelector(path.Child("labelSelector"), constraint.LabelSelector)
 	oneOf(c, path.Child("whenUnsatisfiable"), constraint.WhenUnsatisfiable, corev1.DoNotSchedule, corev1.ScheduleAnyway)
 	policies := []corev1.NodeInclusionPolicy{corev1.NodeInclusionPolicyHonor, corev1.NodeInclusionPolicyIgnore}
-	unsetOrOneOf(c, path.Child("nodeAffinityPolicy"), valueOr(constraint.NodeAffinityPolicy, ""), policies...)
-	unsetOrOneOf(c, path.Child("nodeTaintsPolicy"), valueOr(constraint.NodeTaintsPolicy, ""), policies...)
+	unsetOrOneOf(c, path.Child("nodeAffinityPolicy"), ptr.Deref(constraint.NodeAffinityPolicy, ""), policies...)
+	unsetOrOneOf(c, path.Child("nodeTaintsPolicy"), ptr.Deref(constraint.NodeTaintsPolicy, ""), policies...)
 }
 
 func (c *checker) affinity(path *field.Path, affinity *corev1.Affinity) {

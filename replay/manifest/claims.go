@@ -1,8 +1,6 @@
 package manifest
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,11 +21,15 @@ func (a *admission) makeClaims(e *entry, pod *corev1.Pod) error {
 			return err
 		}
 	}
+	made := map[string]bool{}
+	for _, status := range pod.Status.ResourceClaimStatuses {
+		made[status.Name] = true
+	}
 	for _, wanted := range pod.Spec.ResourceClaims {
-		made := func(status corev1.PodResourceClaimStatus) bool { return status.Name == wanted.Name }
-		if wanted.ResourceClaimTemplateName == nil || slices.ContainsFunc(pod.Status.ResourceClaimStatuses, made) {
+		if wanted.ResourceClaimTemplateName == nil || made[wanted.Name] {
 			continue
 		}
+		made[wanted.Name] = true
 		if err := a.makeResourceClaim(e, pod, wanted); err != nil {
 			return err
 		}
@@ -39,26 +41,38 @@ func (a *admission) ensureVolumeClaim(maker *entry, claim *corev1.PersistentVolu
 	if find[*corev1.PersistentVolumeClaim](a, claim.Namespace, claim.Name) != nil {
 		return nil
 	}
-	return a.make(maker, kindVolumeClaim, claim)
+	return a.createClaim(&entry{object: claim, kind: kindVolumeClaim, maker: maker}, claim.Size())
+}
+
+// createClaim counts a claim against the workloads' memory, unless it is for a pod that is written out in a file.
+func (a *admission) createClaim(claim *entry, encodedSize int) error {
+	if claim.maker.kind != kindPod || claim.maker.maker != nil {
+		// A decoded claim is several times the size of an encoded one.
+		if err := a.reserve(claim.maker, 1024+4*encodedSize); err != nil {
+			return err
+		}
+	}
+	return a.create(claim)
 }
 
 func (a *admission) makeResourceClaim(e *entry, pod *corev1.Pod, wanted corev1.PodResourceClaim) error {
 	template := find[*resourcev1.ResourceClaimTemplate](a, pod.Namespace, *wanted.ResourceClaimTemplateName).DeepCopy()
 	if template == nil {
-		a.tally.add(e, "waits for ResourceClaimTemplate "+*wanted.ResourceClaimTemplateName+", which is missing")
+		a.notes.add(e, "waits for ResourceClaimTemplate "+*wanted.ResourceClaimTemplateName+", which is missing")
 		return nil
 	}
 	claim := &resourcev1.ResourceClaim{ObjectMeta: madeBy(e, &template.Spec.ObjectMeta), Spec: template.Spec.Spec}
 	claim.GenerateName = pod.Name + "-" + wanted.Name + "-"
 	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, "resource.kubernetes.io/pod-claim-name", wanted.Name)
-	if err := a.make(e, kindResourceClaim, claim); err != nil {
+	if err := a.createClaim(&entry{object: claim, kind: kindResourceClaim, maker: e}, claim.Size()); err != nil {
 		return err
 	}
-	pod.Status.ResourceClaimStatuses = append(pod.Status.ResourceClaimStatuses, corev1.PodResourceClaimStatus{Name: wanted.Name, ResourceClaimName: new(claim.Name)})
+	status := corev1.PodResourceClaimStatus{Name: wanted.Name, ResourceClaimName: new(claim.Name)}
+	pod.Status.ResourceClaimStatuses = append(pod.Status.ResourceClaimStatuses, status)
 	return nil
 }
 
-// madeBy is the metadata, but for the name, of an object that owner makes from a template.
+// madeBy returns the metadata of an object that owner makes from a template. The caller adds the name.
 func madeBy(owner *entry, template *metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: owner.object.GetNamespace(), Labels: template.Labels, Annotations: template.Annotations, OwnerReferences: controlledBy(owner),

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -13,106 +12,116 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/berth-scheduler/berth/eventlog/quantity"
+	"github.com/berth-scheduler/berth/eventlog/text"
 )
 
-var errNoManifest = errors.New("not a Kubernetes manifest: it has no apiVersion and no kind")
+// document is a value of the input that should be a Kubernetes object or a list of them.
+type document struct {
+	text.Document
+	file string
+	// optional says that the file was only found in a folder, so it may hold something other than manifests.
+	optional bool
+}
 
-// decoded is what a document turned out to be: an object, a list, something to skip, or a mistake.
+func (d *document) place() place { return place{file: d.file, line: d.Line} }
+
+// itemKind reports whether the document is a list. The kind is empty for a list that may hold objects of any kind.
+func (d *document) itemKind() (kind string, isList bool) {
+	kind, endsInList := strings.CutSuffix(d.Kind, "List")
+	if d.IsArray || endsInList && kind == "" {
+		return "", true
+	}
+	return kind, endsInList && (d.Items != nil || infoOf(kind).name != "")
+}
+
+// decoded is what a document turned out to be: an object, something to skip, or a mistake.
 type decoded struct {
-	place   place
-	entry   *entry
-	items   []document
-	remarks []string
-	err     error
+	entry *entry
+	notes []string
+	err   error
 }
 
-// envelope is the part of a document that says what it is.
-type envelope struct {
-	metav1.TypeMeta
-	Items []json.RawMessage `json:"items"`
-}
-
+// decode takes any document but a list that has items.
 func (d *document) decode() decoded {
-	if string(d.json) == "{}" {
+	data, err := d.JSON()
+	if err != nil {
+		return decoded{err: errors.Wrapf(err, "%s", d.file)}
+	}
+	_, isList := d.itemKind()
+	typeMeta := metav1.TypeMeta{APIVersion: d.APIVersion, Kind: d.Kind}
+	hasType := typeMeta != metav1.TypeMeta{}
+	switch {
+	case d.IsArray || string(data) == "{}":
 		return decoded{}
+	case isList:
+		return decoded{err: d.checkEmptyList(data)}
+	case !hasType && d.optional:
+		return decoded{notes: []string{"skipped: not a Kubernetes manifest"}}
+	case !hasType:
+		return decoded{err: errors.Newf("%s: not a Kubernetes manifest: it has no apiVersion and no kind", d.place())}
 	}
-	var head envelope
-	if d.json[0] == '[' {
-		err := json.Unmarshal(d.json, &head.Items)
-		return decoded{items: d.parts(head.Items, d.tree), err: errors.Wrapf(err, "%s", d.place)}
-	}
-	// A field of the wrong type is left empty here, and is reported by whichever step needs it.
-	_ = kjson.UnmarshalCaseSensitivePreserveInts(d.json, &head)
-	head.Kind, head.APIVersion = cmp.Or(head.Kind, d.implied.Kind), cmp.Or(head.APIVersion, d.implied.APIVersion)
-	if head.TypeMeta == (metav1.TypeMeta{}) {
-		return decoded{err: errors.Wrapf(errNoManifest, "%s", d.place)}
-	}
-	if item, ok := strings.CutSuffix(head.Kind, "List"); ok && (item == "" || head.Items != nil || infoOf(item).name != "") {
-		return d.decodeList(head, item)
-	}
-	info, err := classify(head.TypeMeta)
+	info, err := classify(typeMeta)
 	switch {
 	case err != nil:
-		return decoded{err: errors.Wrapf(err, "%s", d.place)}
+		return decoded{err: errors.Wrapf(err, "%s", d.place())}
 	case info.name == "":
-		return decoded{remarks: []string{skipRemark(head.TypeMeta)}}
+		return decoded{notes: []string{skipNote(typeMeta)}}
 	}
-	result := d.decodeObject(info)
-	if result.err != nil && shapesNothing(info.name) {
-		return decoded{remarks: []string{fmt.Sprintf("skipped %s, which changes no answer: %v", info.name, result.err)}}
+	result := d.decodeObject(data, info)
+	if result.err != nil && isOnlyRecorded(info.name) {
+		return decoded{notes: []string{fmt.Sprintf("skipped %s, which changes no answer: %v", info.name, result.err)}}
 	}
 	return result
 }
 
-func (d *document) decodeList(head envelope, itemKind string) decoded {
-	if len(head.Items) == 0 {
-		check := func(data []byte) error { return strictly(data, &metav1.List{}) }
-		if err := check(d.json); err != nil {
-			return decoded{err: d.blame(head.Kind, err, check)}
-		}
+// checkEmptyList refuses a list that only seems empty, because "items" is misspelled or has the wrong type.
+func (d *document) checkEmptyList(data []byte) error {
+	decode := func(data []byte) error { return decodeStrictly(data, &metav1.List{}) }
+	if err := decode(data); err != nil {
+		return d.locate(d.Kind, err, decode)
 	}
-	items := d.parts(head.Items, child(d.tree, "items"))
-	if itemKind != "" {
-		for i := range items {
-			items[i].implied = metav1.TypeMeta{Kind: itemKind, APIVersion: head.APIVersion}
-		}
-	}
-	return decoded{items: items}
+	return nil
 }
 
-func (d *document) decodeObject(info kindInfo) decoded {
-	e := &entry{object: info.empty(), kind: info.name, place: d.place}
+func (d *document) decodeObject(data []byte, info kindInfo) decoded {
+	e := &entry{object: info.empty(), kind: info.name, place: d.place()}
 	quickToParse := func(data []byte) []byte { return quantity.ShortenJSON(data, reflect.TypeOf(e.object)) }
-	unknown, err := kjson.UnmarshalStrict(quickToParse(d.json), e.object)
+	unknown, err := kjson.UnmarshalStrict(quickToParse(data), e.object)
 	if err != nil {
-		e.object = info.empty()
-		unknown, err = kjson.UnmarshalStrict(quickToParse(d.normalized()), e.object)
+		// JSON may have 1.0 where a whole number belongs, which kubectl sends as 1.
+		tree, _ := d.Tree()
+		if converted, convertErr := tree.JSON(); convertErr == nil {
+			e.object = info.empty()
+			unknown, err = kjson.UnmarshalStrict(quickToParse(converted), e.object)
+		}
 	}
 	if err != nil {
-		return decoded{err: d.blame(info.name, err, func(data []byte) error {
+		return decoded{err: d.locate(info.name, err, func(data []byte) error {
 			return kjson.UnmarshalCaseSensitivePreserveInts(quickToParse(data), info.empty())
 		})}
 	}
 	e.object = quantity.ClampAll(e.object)
-	e.served = e.object.GetUID() != "" && (e.object.GetResourceVersion() != "" || !e.object.GetCreationTimestamp().Time.IsZero())
-	if len(unknown) > 0 && !e.served {
-		return decoded{err: d.blame(info.name, unknown[0], func(data []byte) error { return strictly(quickToParse(data), info.empty()) })}
+	wasStored := e.object.GetResourceVersion() != "" || !e.object.GetCreationTimestamp().Time.IsZero()
+	e.fromServer = wasStored && e.object.GetUID() != ""
+	if len(unknown) > 0 && !e.fromServer {
+		return decoded{err: d.locate(info.name, unknown[0], func(data []byte) error { return decodeStrictly(quickToParse(data), info.empty()) })}
 	}
 	result := decoded{entry: e}
 	// A server of another version has fields that are unknown here, and its dump must still be readable.
 	for _, err := range unknown {
-		result.remarks = append(result.remarks, info.name+": ignored "+err.Error())
+		result.notes = append(result.notes, info.name+": ignored "+err.Error())
 	}
 	if _, ok := e.object.(*policyv1.PodDisruptionBudget); ok {
 		var budget struct {
 			Status struct{ DisruptionsAllowed *int32 }
 		}
-		e.stated = json.Unmarshal(d.json, &budget) == nil && budget.Status.DisruptionsAllowed != nil
+		err := json.Unmarshal(data, &budget)
+		e.hasStatus = err == nil && budget.Status.DisruptionsAllowed != nil
 	}
 	return result
 }
 
-func strictly[T any](data []byte, into T) error {
+func decodeStrictly[T any](data []byte, into T) error {
 	unknown, err := kjson.UnmarshalStrict(data, into)
 	if err == nil && len(unknown) > 0 {
 		return unknown[0]

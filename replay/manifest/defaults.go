@@ -65,7 +65,7 @@ func (a *admission) completeNode(c *checker, e *entry, node *corev1.Node) {
 		node.Status.Allocatable = node.Status.Capacity.DeepCopy()
 	}
 	if _, ok := node.Status.Allocatable[corev1.ResourcePods]; !ok {
-		a.tally.add(e, "status.allocatable has no pods, so no pod fits on this node")
+		a.notes.add(e, "status.allocatable has no pods, so no pod fits on this node")
 	}
 	for i, taint := range node.Spec.Taints {
 		path := specPath.Child("taints").Index(i)
@@ -105,11 +105,4 @@ func setDefault[T any](target **T, value T) {
 	if *target == nil {
 		*target = &value
 	}
-}
-
-func valueOr[T any](pointer *T, otherwise T) T {
-	if pointer == nil {
-		return otherwise
-	}
-	return *pointer
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +26,10 @@ type identity struct {
 	key  eventlog.Key
 }
 
+func identityOf(kind, namespace, name string) identity {
+	return identity{kind: kind, key: eventlog.Key{Namespace: namespace, Name: name}}
+}
+
 func (id identity) String() string {
 	if id.key.Name == "" {
 		return id.kind
@@ -35,37 +40,36 @@ func (id identity) String() string {
 // uid has the form of a UUID of version 8, the one for custom schemes.
 func (id identity) uid() types.UID {
 	sum := sha256.Sum256([]byte(id.kind + "/" + id.key.Namespace + "/" + id.key.Name))
-	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80
+	sum[6] = sum[6]&0x0f | 0x80 // the version
+	sum[8] = sum[8]&0x3f | 0x80 // the variant
 	return types.UID(fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16]))
 }
 
 // identifyAll returns the entries without repeats. Given names are taken first, so no generated one can clash.
 func (a *admission) identifyAll(entries []*entry) ([]*entry, error) {
-	fresh := make([]bool, len(entries))
-	for _, named := range []bool{true, false} {
-		for i, e := range entries {
-			if !fresh[i] && (e.object.GetName() != "") == named {
-				var err error
-				if fresh[i], err = a.identify(e); err != nil {
-					return nil, err
-				}
-			}
+	repeats := map[*entry]bool{}
+	unnamed := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.object.GetName() != "" })
+	named := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.object.GetName() == "" })
+	for _, e := range slices.Concat(named, unnamed) {
+		fresh, err := a.identify(e)
+		if err != nil {
+			return nil, err
+		}
+		if !fresh {
+			repeats[e] = true
 		}
 	}
-	var kept []*entry
-	for i, e := range entries {
-		if fresh[i] {
-			a.identifyOwners(e)
-			kept = append(kept, e)
-		}
+	entries = slices.DeleteFunc(entries, func(e *entry) bool { return repeats[e] })
+	for _, e := range entries {
+		a.identifyOwners(e)
 	}
-	return kept, nil
+	return entries, nil
 }
 
 // identify gives an entry its namespace, name and UID. It is not fresh if it repeats an earlier one exactly.
 func (a *admission) identify(e *entry) (fresh bool, err error) {
-	if !e.served {
-		a.name(e)
+	if !e.fromServer {
+		a.assignName(e)
 	}
 	if version := e.object.GetResourceVersion(); version != "" {
 		if _, err := strconv.ParseUint(version, 10, 64); err != nil {
@@ -75,20 +79,21 @@ func (a *admission) identify(e *entry) (fresh bool, err error) {
 	if e.object.GetName() == "" {
 		return false, errors.Newf("%s: metadata.name is missing", e)
 	}
-	earlier, taken := a.own[e.id()]
+	earlier, taken := a.inSet[e.id()]
 	switch {
 	case !taken:
-		a.own[e.id()] = e
+		a.inSet[e.id()] = e
 		return true, nil
 	case equality.Semantic.DeepEqual(earlier.object, e.object):
-		a.tally.add(e, "skipped: an exact repeat of an earlier "+e.kind)
+		a.notes.add(e, "skipped: an exact repeat of an earlier "+e.kind)
 		return false, nil
 	}
 	return false, errors.WithHint(errors.Newf("%s is already defined, differently, at %s", e, earlier.place), "Rename or remove one of the two.")
 }
 
-func (a *admission) name(e *entry) {
-	object, info := e.object, infoOf(e.kind)
+func (a *admission) assignName(e *entry) {
+	object := e.object
+	info := infoOf(e.kind)
 	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(info.apiVersion, info.name))
 	if info.namespaced {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
@@ -96,9 +101,9 @@ func (a *admission) name(e *entry) {
 		object.SetNamespace("")
 	}
 	if prefix := object.GetGenerateName(); object.GetName() == "" && prefix != "" {
-		// The number of objects so far makes the first try a new name nearly always.
-		for try := len(a.own); object.GetName() == "" || a.own[e.id()] != nil || a.cluster[e.id()] != nil; try++ {
-			object.SetName(prefix[:min(len(prefix), 58)] + letters(fmt.Appendf(nil, "%s%d", prefix, try), 5))
+		// Counting from the number of objects so far means that the first try is nearly always a new name.
+		for try := len(a.inSet); object.GetName() == "" || a.inSet[e.id()] != nil || a.cluster[e.id()] != nil; try++ {
+			object.SetName(prefix[:min(len(prefix), 58)] + hashToName(fmt.Appendf(nil, "%s%d", prefix, try), 5))
 		}
 	}
 	if object.GetUID() == "" {
@@ -110,8 +115,8 @@ func (a *admission) name(e *entry) {
 func (a *admission) identifyOwners(e *entry) {
 	owners := e.object.GetOwnerReferences()
 	for i := range owners {
-		if owners[i].UID == "" && !e.served {
-			owners[i].UID = a.uidOf(identity{owners[i].Kind, eventlog.Key{Namespace: e.object.GetNamespace(), Name: owners[i].Name}})
+		if owners[i].UID == "" && !e.fromServer {
+			owners[i].UID = a.uidOf(identityOf(owners[i].Kind, e.object.GetNamespace(), owners[i].Name))
 		}
 	}
 }
@@ -120,7 +125,7 @@ func (a *admission) uidOf(id identity) types.UID {
 	if info := infoOf(id.kind); info.name != "" && !info.namespaced {
 		id.key.Namespace = ""
 	}
-	if e, ok := a.own[id]; ok {
+	if e, ok := a.inSet[id]; ok {
 		return e.object.GetUID()
 	}
 	if object, ok := a.cluster[id]; ok {
@@ -129,8 +134,8 @@ func (a *admission) uidOf(id identity) types.UID {
 	return id.uid()
 }
 
-// letters hashes seed into the alphabet of Kubernetes' generated names.
-func letters(seed []byte, count int) string {
+// hashToName hashes seed into the alphabet of Kubernetes' generated names.
+func hashToName(seed []byte, count int) string {
 	const alphabet = "bcdfghjklmnpqrstvwxz2456789"
 	sum := sha256.Sum256(seed)
 	for i := range count {
@@ -149,8 +154,8 @@ func checkMetadata(e *entry) field.ErrorList {
 	return validation.ValidateObjectMetaAccessor(e.object, infoOf(e.kind).namespaced, validName, field.NewPath("metadata"))
 }
 
-// with returns a copy of labels that also has these.
-func with(labels, more map[string]string) map[string]string {
+// mergeLabels returns a copy of labels with more laid over it.
+func mergeLabels(labels, more map[string]string) map[string]string {
 	merged := make(map[string]string, len(labels)+len(more))
 	maps.Copy(merged, labels)
 	maps.Copy(merged, more)

@@ -30,21 +30,23 @@ type kindInfo struct {
 	empty            func() eventlog.Object
 }
 
-// kinds holds the recorded kinds and those that shape them, by lower-case name.
+// kinds holds the recorded kinds and those that affect them, by lower-case name.
 var kinds = func() map[string]kindInfo {
 	all := map[string]kindInfo{
-		"deployment": {kindDeployment, "apps/v1", true, func() eventlog.Object { return &appsv1.Deployment{} }},
-		"limitrange": {"LimitRange", "v1", true, func() eventlog.Object { return &corev1.LimitRange{} }},
+		"deployment": {name: kindDeployment, apiVersion: "apps/v1", namespaced: true, empty: func() eventlog.Object { return &appsv1.Deployment{} }},
+		"limitrange": {name: "LimitRange", apiVersion: "v1", namespaced: true, empty: func() eventlog.Object { return &corev1.LimitRange{} }},
 	}
 	for kind := range eventlog.Kinds() {
-		all[strings.ToLower(kind.String())] = kindInfo{kind.String(), kind.Resource().GroupVersion().String(), kind.Namespaced(), kind.New}
+		all[strings.ToLower(kind.String())] = kindInfo{
+			name: kind.String(), apiVersion: kind.Resource().GroupVersion().String(), namespaced: kind.Namespaced(), empty: kind.New,
+		}
 	}
 	return all
 }()
 
 func infoOf(kind string) kindInfo { return kinds[strings.ToLower(kind)] }
 
-// classify tells a kind that is read from one of no use (a zero kindInfo) and from a mistake.
+// classify describes a kind that Berth reads. It returns a zero kindInfo for a kind to skip, and an error for a mistake.
 func classify(t metav1.TypeMeta) (kindInfo, error) {
 	info := infoOf(t.Kind)
 	version, err := schema.ParseGroupVersion(t.APIVersion)
@@ -53,7 +55,7 @@ func classify(t metav1.TypeMeta) (kindInfo, error) {
 		return kindInfo{}, errors.New("kind is missing")
 	case info.name == t.Kind && info.apiVersion == t.APIVersion:
 		return info, nil
-	case info.name == t.Kind && t.APIVersion != "" && shapesNothing(t.Kind):
+	case info.name == t.Kind && t.APIVersion != "" && isOnlyRecorded(t.Kind):
 		return kindInfo{}, nil
 	case info.name != "" && !isCustom(version.Group):
 		return kindInfo{}, errors.WithHintf(errors.Newf("cannot read kind %q with apiVersion %q", t.Kind, t.APIVersion),
@@ -68,8 +70,8 @@ func classify(t metav1.TypeMeta) (kindInfo, error) {
 	return kindInfo{}, nil
 }
 
-// shapesNothing reports whether a kind is read only to be recorded, so that one which cannot be read is skipped with no effect on any answer.
-func shapesNothing(name string) bool {
+// isOnlyRecorded reports whether a kind is read only to be recorded. Skipping such an object changes no answer.
+func isOnlyRecorded(name string) bool {
 	kind, recorded := eventlog.ParseKind(name)
 	return recorded && kind.Optional() && kind != eventlog.KindJob
 }
@@ -82,7 +84,7 @@ func isCustom(group string) bool {
 // isRetired reports whether old charts still hold a kind that the client library has dropped.
 func isRetired(kind string) bool { return kind == "PodSecurityPolicy" }
 
-func skipRemark(t metav1.TypeMeta) string {
+func skipNote(t metav1.TypeMeta) string {
 	if t.Kind == "DaemonSet" || t.Kind == "CronJob" {
 		return fmt.Sprintf("skipped %s: its pods are not made, and count only if they are listed", t.Kind)
 	}

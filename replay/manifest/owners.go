@@ -14,11 +14,10 @@ import (
 
 func ownersOf(object eventlog.Object) (owners []identity) {
 	for _, owner := range object.GetOwnerReferences() {
-		key := eventlog.Key{Namespace: object.GetNamespace(), Name: owner.Name}
-		owners = append(owners, identity{owner.Kind, key})
+		owners = append(owners, identityOf(owner.Kind, object.GetNamespace(), owner.Name))
 		// The ReplicaSet between a Deployment and its pods may be missing.
 		if name, ok := strings.CutSuffix(owner.Name, "-"+object.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey]); ok {
-			owners = append(owners, identity{kindDeployment, eventlog.Key{Namespace: key.Namespace, Name: name}})
+			owners = append(owners, identityOf(kindDeployment, object.GetNamespace(), name))
 		}
 	}
 	return owners
@@ -42,7 +41,7 @@ func livePods(cluster []eventlog.Object) map[identity][]*corev1.Pod {
 	live := map[identity][]*corev1.Pod{}
 	for _, object := range cluster {
 		pod, ok := object.(*corev1.Pod)
-		if ok && pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+		if ok && pod.DeletionTimestamp == nil && !isFinished(pod) {
 			for _, owner := range ownersOf(pod) {
 				live[owner] = append(live[owner], pod)
 			}
@@ -51,12 +50,13 @@ func livePods(cluster []eventlog.Object) map[identity][]*corev1.Pod {
 	return live
 }
 
-// missing returns the indexes, among a workload's count, of the pods that the cluster lacks.
-func (a *admission) missing(e *entry, count int) (indexes []int) {
-	if e.maker != nil { // a Deployment's pods may belong to any of its ReplicaSets
+// missingIndexes returns the indexes, among a workload's count, of the pods that the cluster lacks.
+func (a *admission) missingIndexes(e *entry, count int) (indexes []int) {
+	if e.maker != nil { // A Deployment's pods may belong to any of its ReplicaSets.
 		e = e.maker
 	}
-	live, taken := a.live[e.id()], map[string]bool{}
+	live := a.live[e.id()]
+	taken := map[string]bool{}
 	set, stateful := e.object.(*appsv1.StatefulSet)
 	for _, pod := range live {
 		if stateful {
@@ -66,12 +66,16 @@ func (a *admission) missing(e *entry, count int) (indexes []int) {
 		}
 	}
 	for index := range count {
-		if stateful && !taken[ordinalOf(set, index)] || !stateful && len(live)+len(indexes) < count && !taken[strconv.Itoa(index)] {
+		isMissing := len(live)+len(indexes) < count && !taken[strconv.Itoa(index)]
+		if stateful {
+			isMissing = !taken[ordinalOf(set, index)]
+		}
+		if isMissing {
 			indexes = append(indexes, index)
 		}
 	}
 	if len(live) > 0 {
-		a.tally.add(e, fmt.Sprintf("the cluster has %d of its pods, which stay as they are; %d made", len(live), len(indexes)))
+		a.notes.add(e, fmt.Sprintf("the cluster has %d of its pods, which stay as they are; %d made", len(live), len(indexes)))
 	}
 	return indexes
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -16,11 +17,13 @@ import (
 
 const standardInput = "standard input"
 
+var manifestExtensions = []string{".yaml", ".yml", ".json"}
+
 // Parse reads files, folders and "-" (stdin), and fills nothing in.
 func Parse(paths []string, stdin io.Reader) (*Set, error) {
 	p := &parser{set: &Set{}}
 	for _, path := range paths {
-		if err := p.path(path, stdin); err != nil {
+		if err := p.readPath(path, stdin); err != nil {
 			return nil, err
 		}
 	}
@@ -28,18 +31,22 @@ func Parse(paths []string, stdin io.Reader) (*Set, error) {
 		return nil, errors.WithHint(errors.Newf("no manifests in %s", strings.Join(paths, ", ")),
 			"Give YAML or JSON such as `kubectl get -o yaml` writes. In a folder, only .yaml, .yml and .json files are read.")
 	}
-	p.tally.report(p.set)
+	p.set.Notes = p.notes.lines()
 	p.set.publish()
 	return p.set, nil
 }
 
+// batchSize is how many documents are decoded together. It bounds the parsed YAML that is in memory at one time.
+const batchSize = 256
+
 type parser struct {
 	set       *Set
-	tally     tally
+	notes     notes
 	documents int
+	batch     []document
 }
 
-func (p *parser) path(path string, stdin io.Reader) error {
+func (p *parser) readPath(path string, stdin io.Reader) error {
 	if path == "-" {
 		if stdin == nil {
 			return errors.New("standard input cannot be read here")
@@ -48,16 +55,16 @@ func (p *parser) path(path string, stdin io.Reader) error {
 		if err != nil {
 			return errors.Wrap(err, standardInput)
 		}
-		return p.content(standardInput, data, false)
+		return p.parse(standardInput, data, false)
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return p.folder(path)
+		return p.readFolder(path)
 	}
-	return p.file(path, false)
+	return p.readFile(path, false)
 }
 
-// folder reads in name order. It follows links to files but not to folders, so it cannot loop.
-func (p *parser) folder(path string) error {
+// readFolder reads in name order. It follows links to files but not to folders, so it cannot loop.
+func (p *parser) readFolder(path string) error {
 	children, err := os.ReadDir(path)
 	if err != nil {
 		return errors.Wrap(err, "reading manifests")
@@ -66,9 +73,9 @@ func (p *parser) folder(path string) error {
 		switch name := child.Name(); {
 		case strings.HasPrefix(name, "."):
 		case child.IsDir():
-			err = p.folder(filepath.Join(path, name))
-		case hasExtension(name, ".yaml", ".yml", ".json"):
-			err = p.file(filepath.Join(path, name), true)
+			err = p.readFolder(filepath.Join(path, name))
+		case slices.Contains(manifestExtensions, strings.ToLower(filepath.Ext(name))):
+			err = p.readFile(filepath.Join(path, name), true)
 		}
 		if err != nil {
 			return err
@@ -77,50 +84,61 @@ func (p *parser) folder(path string) error {
 	return nil
 }
 
-func hasExtension(name string, extensions ...string) bool {
-	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
-}
-
-func (p *parser) file(path string, inFolder bool) error {
+func (p *parser) readFile(path string, inFolder bool) error {
 	data, err := os.ReadFile(filepath.Clean(path))
 	if err != nil {
 		return errors.Wrap(err, "reading manifests")
 	}
-	return p.content(path, data, inFolder)
+	return p.parse(path, data, inFolder)
 }
 
-func (p *parser) content(file string, data []byte, inFolder bool) error {
-	data, err := text.Decode(data)
-	if err != nil {
-		return errors.Wrapf(err, "%s", file)
-	}
-	documents, err := split(file, data)
+func (p *parser) parse(file string, data []byte, inFolder bool) error {
+	err := text.Documents(file, data, func(found text.Document) error {
+		p.documents++
+		return p.add(document{Document: found, file: file, optional: inFolder})
+	})
 	if err != nil {
 		return err
 	}
-	p.documents += len(documents)
-	return p.collect(decodeAll(documents), inFolder)
+	return p.flush()
 }
 
-func (p *parser) collect(results []decoded, inFolder bool) error {
-	for _, result := range results {
-		if inFolder && errors.Is(result.err, errNoManifest) {
-			p.tally.add(result.place, "skipped: not a Kubernetes manifest")
-			continue
+// add puts a document into the batch or, if it is a list, its items.
+func (p *parser) add(d document) error {
+	itemKind, isList := d.itemKind()
+	if !isList || len(d.Items) == 0 {
+		p.batch = append(p.batch, d)
+		if len(p.batch) == batchSize {
+			return p.flush()
 		}
+		return nil
+	}
+	for _, item := range d.Items {
+		// The items of a typed list, such as a PodList, need not repeat their type.
+		if itemKind != "" {
+			item.Kind = cmp.Or(item.Kind, itemKind)
+			item.APIVersion = cmp.Or(item.APIVersion, d.APIVersion)
+		}
+		if err := p.add(document{Document: item, file: d.file}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *parser) flush() error {
+	for i, result := range decodeAll(p.batch) {
 		if result.err != nil {
 			return result.err
 		}
-		for _, remark := range result.remarks {
-			p.tally.add(result.place, remark)
+		for _, note := range result.notes {
+			p.notes.add(p.batch[i].place(), note)
 		}
 		if result.entry != nil {
 			p.set.entries = append(p.set.entries, result.entry)
 		}
-		if err := p.collect(decodeAll(result.items), false); err != nil {
-			return err
-		}
 	}
+	p.batch = p.batch[:0]
 	return nil
 }
 
@@ -133,7 +151,6 @@ func decodeAll(documents []document) []decoded {
 		group.Go(func() {
 			for i := first; i < len(documents); i += workers {
 				results[i] = documents[i].decode()
-				results[i].place = documents[i].place
 			}
 		})
 	}

@@ -9,8 +9,8 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 )
 
 const highestUserPriority = 1_000_000_000
@@ -20,7 +20,8 @@ var systemPriorities = map[string]int32{"system-cluster-critical": 2_000_000_000
 
 // completePod changes nothing the second time, so a pod that Berth printed reads back the same.
 func (a *admission) completePod(c *checker, pod *corev1.Pod) {
-	if c.pod(pod); len(c.problems) > 0 {
+	c.pod(pod)
+	if len(c.problems) > 0 {
 		return
 	}
 	spec := &pod.Spec
@@ -44,7 +45,7 @@ func (a *admission) completePod(c *checker, pod *corev1.Pod) {
 	}
 	a.completeResources(pod)
 	a.applyPriority(c, spec)
-	tolerateOutages(spec)
+	addDefaultTolerations(spec)
 	a.applyRuntimeClass(c, spec)
 	mergeLabelKeys(pod)
 }
@@ -55,8 +56,9 @@ func (a *admission) applyPriority(c *checker, spec *corev1.PodSpec) {
 	if value, ok := systemPriorities[spec.PriorityClassName]; ok && class == nil {
 		class = &schedulingv1.PriorityClass{Value: value}
 	}
-	if spec.PriorityClassName == "" && spec.Priority == nil && a.priority != nil {
-		class, spec.PriorityClassName = a.priority, a.priority.Name
+	if spec.PriorityClassName == "" && spec.Priority == nil && a.defaultPriority != nil {
+		class = a.defaultPriority
+		spec.PriorityClassName = class.Name
 	}
 	if class == nil {
 		if spec.PriorityClassName != "" && spec.Priority == nil {
@@ -66,17 +68,19 @@ func (a *admission) applyPriority(c *checker, spec *corev1.PodSpec) {
 		setDefault(&spec.PreemptionPolicy, corev1.PreemptLowerPriority)
 		return
 	}
-	policy := valueOr(class.PreemptionPolicy, corev1.PreemptLowerPriority)
-	if setDefault(&spec.Priority, class.Value); *spec.Priority != class.Value {
+	policy := ptr.Deref(class.PreemptionPolicy, corev1.PreemptLowerPriority)
+	setDefault(&spec.Priority, class.Value)
+	if *spec.Priority != class.Value {
 		c.invalid(specPath.Child("priority"), *spec.Priority, fmt.Sprintf("PriorityClass %s has %d", spec.PriorityClassName, class.Value))
 	}
-	if setDefault(&spec.PreemptionPolicy, policy); *spec.PreemptionPolicy != policy {
+	setDefault(&spec.PreemptionPolicy, policy)
+	if *spec.PreemptionPolicy != policy {
 		c.invalid(specPath.Child("preemptionPolicy"), *spec.PreemptionPolicy, fmt.Sprintf("PriorityClass %s has %s", spec.PriorityClassName, policy))
 	}
 }
 
 func (a *admission) applyRuntimeClass(c *checker, spec *corev1.PodSpec) {
-	name := valueOr(spec.RuntimeClassName, "")
+	name := ptr.Deref(spec.RuntimeClassName, "")
 	class := find[*nodev1.RuntimeClass](a, "", name)
 	if class == nil {
 		if name != "" && spec.Overhead == nil {
@@ -99,17 +103,26 @@ func (a *admission) applyRuntimeClass(c *checker, spec *corev1.PodSpec) {
 		}
 	}
 	if len(class.Scheduling.NodeSelector) > 0 {
-		spec.NodeSelector = with(spec.NodeSelector, class.Scheduling.NodeSelector)
+		spec.NodeSelector = mergeLabels(spec.NodeSelector, class.Scheduling.NodeSelector)
+	}
+	// Tolerations that differ only in their seconds count as the same.
+	present := map[corev1.Toleration]bool{}
+	for _, toleration := range spec.Tolerations {
+		toleration.TolerationSeconds = nil
+		present[toleration] = true
 	}
 	for _, toleration := range class.Scheduling.Tolerations {
-		if !slices.ContainsFunc(spec.Tolerations, func(own corev1.Toleration) bool { return own.MatchToleration(&toleration) }) {
+		key := toleration
+		key.TolerationSeconds = nil
+		if !present[key] {
+			present[key] = true
 			spec.Tolerations = append(spec.Tolerations, *toleration.DeepCopy())
 		}
 	}
 }
 
-// tolerateOutages is the DefaultTolerationSeconds admission plugin.
-func tolerateOutages(spec *corev1.PodSpec) {
+// addDefaultTolerations is the DefaultTolerationSeconds admission plugin.
+func addDefaultTolerations(spec *corev1.PodSpec) {
 	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
 		covers := func(t corev1.Toleration) bool {
 			return (t.Key == key || t.Key == "") && (t.Effect == corev1.TaintEffectNoExecute || t.Effect == "")
@@ -118,45 +131,6 @@ func tolerateOutages(spec *corev1.PodSpec) {
 			spec.Tolerations = append(spec.Tolerations, corev1.Toleration{
 				Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(300)),
 			})
-		}
-	}
-}
-
-// mergeLabelKeys writes matchLabelKeys and mismatchLabelKeys into the selectors, where the rules expect them.
-func mergeLabelKeys(pod *corev1.Pod) {
-	for _, constraint := range pod.Spec.TopologySpreadConstraints {
-		mergeKeys(constraint.LabelSelector, constraint.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels)
-	}
-	merge := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
-		terms := slices.Clone(required)
-		for _, weighted := range preferred {
-			terms = append(terms, weighted.PodAffinityTerm)
-		}
-		for _, term := range terms {
-			mergeKeys(term.LabelSelector, term.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels)
-			mergeKeys(term.LabelSelector, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn, pod.Labels)
-		}
-	}
-	affinity := valueOr(pod.Spec.Affinity, corev1.Affinity{})
-	if a := affinity.PodAffinity; a != nil {
-		merge(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
-	}
-	if a := affinity.PodAntiAffinity; a != nil {
-		merge(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
-	}
-}
-
-func mergeKeys(selector *metav1.LabelSelector, keys []string, operator metav1.LabelSelectorOperator, labels map[string]string) {
-	for _, key := range keys {
-		value, ok := labels[key]
-		if !ok || selector == nil {
-			continue
-		}
-		merged := func(r metav1.LabelSelectorRequirement) bool {
-			return r.Key == key && r.Operator == operator && slices.Equal(r.Values, []string{value})
-		}
-		if !slices.ContainsFunc(selector.MatchExpressions, merged) {
-			selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
 		}
 	}
 }

@@ -35,10 +35,8 @@ func (a *admission) completeResources(pod *corev1.Pod) {
 		}
 		fill(&own.Requests, own.Limits)
 	}
-	for _, limits := range a.limitRanges {
-		if limits.Namespace == pod.Namespace {
-			applyLimitRange(&pod.Spec, limits)
-		}
+	for _, limits := range a.limitRanges[pod.Namespace] {
+		applyLimitRange(&pod.Spec, limits)
 	}
 	pod.Status.QOSClass = cmp.Or(pod.Status.QOSClass, qosClass(&pod.Spec))
 }
@@ -71,23 +69,24 @@ func fill(list *corev1.ResourceList, sources ...corev1.ResourceList) {
 }
 
 func qosClass(spec *corev1.PodSpec) corev1.PodQOSClass {
-	asks, guaranteed := false, true
-	weigh := func(resources *corev1.ResourceRequirements) {
+	hasResources := false
+	guaranteed := true
+	consider := func(resources *corev1.ResourceRequirements) {
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 			request, limit := resources.Requests[name], resources.Limits[name]
-			asks = asks || !request.IsZero() || !limit.IsZero()
+			hasResources = hasResources || !request.IsZero() || !limit.IsZero()
 			guaranteed = guaranteed && !limit.IsZero() && request.Equal(limit)
 		}
 	}
 	if spec.Resources != nil {
-		weigh(spec.Resources)
+		consider(spec.Resources)
 	} else {
 		for container := range containersOf(spec) {
-			weigh(&container.Resources)
+			consider(&container.Resources)
 		}
 	}
 	switch {
-	case !asks:
+	case !hasResources:
 		return corev1.PodQOSBestEffort
 	case guaranteed:
 		return corev1.PodQOSGuaranteed

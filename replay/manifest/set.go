@@ -3,7 +3,6 @@ package manifest
 import (
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/berth-scheduler/berth/eventlog"
 )
@@ -12,6 +11,7 @@ import (
 type Set struct {
 	// Objects are those of the recorded kinds, in file order. What a workload
 	// makes follows it, and namespaces that are only implied come last.
+	// The pods of one workload share memory, so copy an object before changing it.
 	Objects []eventlog.Object
 	// Notes say what was passed over or assumed. They quote the input, so escape them for a terminal.
 	Notes []string
@@ -19,15 +19,17 @@ type Set struct {
 	entries []*entry
 }
 
-// entry is an object with its origin. Its kind may be one that only shapes others, such as Deployment.
+// entry is an object with its origin. Its kind may be one that only affects others, such as Deployment.
 type entry struct {
 	object eventlog.Object
 	kind   string
 	place  place
-	// served says that an API server has admitted the object, so it must stay as it is.
-	served bool
-	// stated says that a PodDisruptionBudget came with a status.
-	stated bool
+	// fromServer says that an API server has admitted the object, so it must stay as it is.
+	fromServer bool
+	// completed says that the object has its defaults and needs no checks, because it is a copy of one that passed them.
+	completed bool
+	// hasStatus says that a PodDisruptionBudget came with a status.
+	hasStatus bool
 	// maker is the entry that this one was made from, if it is in no file itself.
 	maker *entry
 }
@@ -49,7 +51,7 @@ func (e *entry) String() string {
 }
 
 func (e *entry) id() identity {
-	return identity{e.kind, eventlog.Key{Namespace: e.object.GetNamespace(), Name: e.object.GetName()}}
+	return identityOf(e.kind, e.object.GetNamespace(), e.object.GetName())
 }
 
 // Read parses manifests and admits them on their own.
@@ -64,10 +66,6 @@ func Read(paths []string, stdin io.Reader) (*Set, error) {
 	return set, nil
 }
 
-func (s *Set) note(format string, args ...any) {
-	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
-}
-
 // publish derives Objects from the entries.
 func (s *Set) publish() {
 	s.Objects = make([]eventlog.Object, 0, len(s.entries))
@@ -75,32 +73,5 @@ func (s *Set) publish() {
 		if _, recorded := eventlog.KindOf(e.object); recorded {
 			s.Objects = append(s.Objects, e.object)
 		}
-	}
-}
-
-// tally folds remarks that may come by the thousand into one note each.
-type tally struct {
-	remarks []remark
-}
-
-type remark struct {
-	text, first string
-	count       int
-}
-
-func (t *tally) add(where fmt.Stringer, text string) {
-	at := slices.IndexFunc(t.remarks, func(r remark) bool { return r.text == text })
-	if at < 0 {
-		at, t.remarks = len(t.remarks), append(t.remarks, remark{text: text, first: where.String()})
-	}
-	t.remarks[at].count++
-}
-
-func (t *tally) report(s *Set) {
-	for _, r := range t.remarks {
-		if r.count > 1 {
-			r.text += fmt.Sprintf(" (and %d more like it)", r.count-1)
-		}
-		s.note("%s: %s", r.first, r.text)
 	}
 }

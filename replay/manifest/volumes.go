@@ -8,6 +8,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 )
 
 func isDefaultClass(class *storagev1.StorageClass) bool {
@@ -41,8 +42,8 @@ func (a *admission) completeVolumeClaim(c *checker, claim *corev1.PersistentVolu
 	c.labelSelector(specPath.Child("selector"), spec.Selector)
 	c.quantities(specPath.Child("resources", "requests"), spec.Resources.Requests)
 	c.require(specPath.Child("resources", "requests", "storage"), !spec.Resources.Requests.Storage().IsZero())
-	if !volume.PersistentVolumeClaimHasClass(claim) && a.storageClass != nil {
-		spec.StorageClassName = new(a.storageClass.Name)
+	if !volume.PersistentVolumeClaimHasClass(claim) && a.defaultStorageClass != nil {
+		spec.StorageClassName = new(a.defaultStorageClass.Name)
 	}
 }
 
@@ -57,24 +58,24 @@ func (c *checker) modes(access []corev1.PersistentVolumeAccessMode, mode corev1.
 // bindClaims plays the volume controller for claims that do not wait for a pod. A stated phase stands.
 func (a *admission) bindClaims() {
 	var volumes []*corev1.PersistentVolume
-	var named, open []*entry
+	var named, unnamed []*entry
 	for _, e := range a.admitted {
 		switch o := e.object.(type) {
 		case *corev1.PersistentVolume:
-			if !e.served {
+			if !e.fromServer {
 				volumes = append(volumes, o)
 			}
 		case *corev1.PersistentVolumeClaim:
-			if !e.served && o.Spec.VolumeName != "" {
+			if !e.fromServer && o.Spec.VolumeName != "" {
 				named = append(named, e)
-			} else if !e.served {
-				open = append(open, e)
+			} else if !e.fromServer {
+				unnamed = append(unnamed, e)
 			}
 		}
 	}
 	index := newVolumeIndex(volumes)
 	// A claim that names its volume goes first, so that no other takes it.
-	for _, e := range slices.Concat(named, open) {
+	for _, e := range slices.Concat(named, unnamed) {
 		claim, _ := e.object.(*corev1.PersistentVolumeClaim)
 		if claim.Status.Phase == "" || claim.Status.Phase == corev1.ClaimBound {
 			a.bindClaim(e, claim, index)
@@ -85,17 +86,20 @@ func (a *admission) bindClaims() {
 
 func (a *admission) bindClaim(e *entry, claim *corev1.PersistentVolumeClaim, volumes *volumeIndex) {
 	class := find[*storagev1.StorageClass](a, "", volume.GetPersistentVolumeClaimClass(claim))
-	waits := class != nil && valueOr(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
+	waits := class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 	pv := volumes.volumeFor(claim, waits)
 	if pv != nil {
-		claim.Spec.VolumeName, claim.Status.Phase, pv.Status.Phase = pv.Name, corev1.ClaimBound, corev1.VolumeBound
+		claim.Spec.VolumeName = pv.Name
+		claim.Status.Phase = corev1.ClaimBound
+		pv.Status.Phase = corev1.VolumeBound
 		pv.Spec.ClaimRef = &corev1.ObjectReference{APIVersion: "v1", Kind: kindVolumeClaim, Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
 	}
-	switch named := claim.Spec.VolumeName != ""; {
+	named := claim.Spec.VolumeName != ""
+	switch {
 	case named && (claim.Status.Phase == corev1.ClaimBound || metav1.HasAnnotation(claim.ObjectMeta, volume.AnnBindCompleted)):
 		claim.Status.Phase = corev1.ClaimBound
 		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnBindCompleted, "yes")
 	case named || !waits:
-		a.tally.add(e, "stays unbound: no PersistentVolume in the manifests suits it, and it does not wait for its first consumer")
+		a.notes.add(e, "stays unbound: no PersistentVolume in the manifests suits it, and it does not wait for its first consumer")
 	}
 }

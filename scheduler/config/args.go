@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -17,69 +18,73 @@ type givenArgs struct {
 }
 
 func (r *resolver) args(path *field.Path, in []configv1.PluginConfig) Args {
-	var a Args
-	given := map[string]givenArgs{}
+	var args Args
+	byPlugin := map[string]givenArgs{}
 	for i, entry := range in {
-		if _, twice := given[entry.Name]; twice {
+		if _, twice := byPlugin[entry.Name]; twice {
 			r.failf(path.Index(i).Child("name"), "%q has an earlier entry too", entry.Name)
 		}
-		g := givenArgs{entry.Name, path.Index(i).Child("args"), entry.Args.Raw}
-		given[entry.Name] = g
-		if !slices.Contains(takeArgs, entry.Name) {
-			r.otherArgs(path.Index(i), g, &a)
+		given := givenArgs{plugin: entry.Name, path: path.Index(i).Child("args"), raw: entry.Args.Raw}
+		byPlugin[entry.Name] = given
+		if !slices.Contains(pluginsWithArgs, entry.Name) {
+			r.otherArgs(path.Index(i), given, &args)
 		}
 	}
-	a.Fit = r.fitArgs(given[resourcesFit])
-	a.Balanced = r.balancedArgs(given[balancedAllocation])
-	a.NodeAffinity = r.nodeAffinityArgs(given[nodeAffinity])
-	a.Spread = r.spreadArgs(given[topologySpread])
-	a.InterPodAffinity = r.interPodAffinityArgs(given[interPodAffinity])
-	a.VolumeBinding = r.volumeBindingArgs(given[volumeBinding])
-	a.DynamicResources = r.dynamicResourcesArgs(given[dynamicResources])
-	a.NodeConditions = r.nodeConditionsArgs(given[nodeConditions])
-	a.VolumeLimits = r.volumeLimitsArgs(given[volumeLimits])
-	r.checkPreemptionArgs(given[defaultPreemption])
-	return a
+	args.Fit = r.fitArgs(byPlugin[resourcesFit])
+	args.Balanced = r.balancedArgs(byPlugin[balancedAllocation])
+	args.NodeAffinity = r.nodeAffinityArgs(byPlugin[nodeAffinity])
+	args.Spread = r.spreadArgs(byPlugin[topologySpread])
+	args.InterPodAffinity = r.interPodAffinityArgs(byPlugin[interPodAffinity])
+	args.VolumeBinding = r.volumeBindingArgs(byPlugin[volumeBinding])
+	args.DynamicResources = r.dynamicResourcesArgs(byPlugin[dynamicResources])
+	args.NodeConditions = r.nodeConditionsArgs(byPlugin[nodeConditions])
+	args.VolumeLimits = r.volumeLimitsArgs(byPlugin[volumeLimits])
+	r.checkPreemptionArgs(byPlugin[defaultPreemption])
+	return args
 }
 
-// takeArgs are the stock plugins that have arguments.
-var takeArgs = []string{
+// pluginsWithArgs are the in-tree plugins that have arguments.
+var pluginsWithArgs = []string{
 	resourcesFit, balancedAllocation, nodeAffinity, topologySpread, interPodAffinity,
 	volumeBinding, dynamicResources, nodeConditions, volumeLimits, defaultPreemption,
 }
 
-func (r *resolver) otherArgs(path *field.Path, g givenArgs, a *Args) {
-	_, exists := r.catalog.find(g.plugin)
+// otherArgs keeps the arguments of a custom plugin, and reports those that no plugin will read.
+func (r *resolver) otherArgs(path *field.Path, given givenArgs, args *Args) {
+	_, exists := r.catalog.find(given.plugin)
 	switch {
-	case !exists && slices.Contains(removedPlugins, g.plugin):
-		r.failf(path, "plugin %q was removed from Kubernetes; %s does its work", g.plugin, volumeLimits)
+	case !exists && slices.Contains(removedPlugins, given.plugin):
+		r.failf(path, "plugin %q was removed from Kubernetes; %s does its work", given.plugin, volumeLimits)
 	case !exists:
-		r.noEffect(path, "there is no plugin "+strconv.Quote(g.plugin))
-	case isStock(g.plugin):
-		r.noEffect(path, g.plugin+" takes no arguments")
-	case len(g.raw) > 0:
-		if a.Custom == nil {
-			a.Custom = map[string]json.RawMessage{}
+		r.noEffect(path, "there is no plugin "+strconv.Quote(given.plugin))
+	case isInTree(given.plugin):
+		r.noEffect(path, given.plugin+" takes no arguments")
+	case len(given.raw) > 0:
+		if args.Custom == nil {
+			args.Custom = map[string]json.RawMessage{}
 		}
-		a.Custom[g.plugin] = g.raw
+		args.Custom[given.plugin] = given.raw
 	}
 }
 
 // decodeArgs lays the given arguments over into. Their apiVersion and kind are checked and dropped.
-func (r *resolver) decodeArgs(g givenArgs, into any) {
-	if len(g.raw) == 0 {
+func (r *resolver) decodeArgs(given givenArgs, into any) {
+	if len(given.raw) == 0 {
 		return
 	}
-	s := strict{report: r.report}
-	members := s.members(g.path, g.raw)
-	for _, meta := range [][2]string{{"apiVersion", apiVersion}, {"kind", g.plugin + "Args"}} {
+	decoder := strictDecoder{report: r.report}
+	members := decoder.members(given.path, given.raw)
+	checkAndDrop := func(name, want string) {
 		var value string
-		if raw, ok := members[meta[0]]; ok && s.decode(g.path.Child(meta[0]), raw, &value) && value != "" {
-			r.oneOf(g.path.Child(meta[0]), value, meta[1])
+		if raw, ok := members[name]; ok {
+			decoder.decode(given.path.Child(name), raw, &value)
 		}
-		delete(members, meta[0])
+		r.oneOf(given.path.Child(name), cmp.Or(value, want), want)
+		delete(members, name)
 	}
-	s.decode(g.path, mustJSON(members), into)
+	checkAndDrop("apiVersion", apiVersion)
+	checkAndDrop("kind", given.plugin+"Args")
+	decoder.decode(given.path, mustJSON(members), into)
 }
 
 // mustJSON is for this package's own values, all of which have a JSON form.

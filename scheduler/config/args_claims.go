@@ -9,43 +9,43 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-func (r *resolver) volumeBindingArgs(g givenArgs) (a configv1.VolumeBindingArgs) {
-	r.decodeArgs(g, &a)
-	a.BindTimeoutSeconds = ptr.To(ptr.Deref(a.BindTimeoutSeconds, 600))
-	r.inRange(g.path.Child("bindTimeoutSeconds"), *a.BindTimeoutSeconds, 0, maxSeconds)
-	switch path := g.path.Child("shape"); {
-	case !r.gates.StorageCapacityScoring && a.Shape != nil:
+func (r *resolver) volumeBindingArgs(given givenArgs) (args configv1.VolumeBindingArgs) {
+	r.decodeArgs(given, &args)
+	args.BindTimeoutSeconds = ptr.To(ptr.Deref(args.BindTimeoutSeconds, 600))
+	r.inRange(given.path.Child("bindTimeoutSeconds"), *args.BindTimeoutSeconds, 0, maxSeconds)
+	switch path := given.path.Child("shape"); {
+	case !r.gates.StorageCapacityScoring && args.Shape != nil:
 		r.failf(path, "needs --feature-gates=StorageCapacityScoring=true")
-	case r.gates.StorageCapacityScoring && len(a.Shape) == 0:
-		a.Shape = emptiestFirst()
+	case r.gates.StorageCapacityScoring && len(args.Shape) == 0:
+		args.Shape = emptiestFirst()
 	case r.gates.StorageCapacityScoring:
-		r.checkShape(path, a.Shape)
+		r.checkShape(path, args.Shape)
 	}
-	return a
+	return args
 }
 
-func (r *resolver) volumeLimitsArgs(g givenArgs) (a VolumeLimitsArgs) {
-	r.decodeArgs(g, &a)
-	for _, driver := range slices.Sorted(maps.Keys(a.Defaults)) {
-		r.atLeast(g.path.Child("defaults").Key(driver), int64(a.Defaults[driver]), 0)
+func (r *resolver) volumeLimitsArgs(given givenArgs) (args VolumeLimitsArgs) {
+	r.decodeArgs(given, &args)
+	for _, driver := range slices.Sorted(maps.Keys(args.Defaults)) {
+		r.atLeast(given.path.Child("defaults").Key(driver), int64(args.Defaults[driver]), 0)
 	}
-	if len(a.Defaults) == 0 {
-		a.Defaults = nil
+	if len(args.Defaults) == 0 {
+		args.Defaults = nil
 	}
-	return a
+	return args
 }
 
-func (r *resolver) dynamicResourcesArgs(g givenArgs) (a configv1.DynamicResourcesArgs) {
-	r.decodeArgs(g, &a)
-	switch path := g.path.Child("filterTimeout"); {
-	case a.FilterTimeout == nil && r.gates.DRASchedulerFilterTimeout:
-		a.FilterTimeout = &metav1.Duration{Duration: configv1.DynamicResourcesFilterTimeoutDefault}
-	case a.FilterTimeout == nil:
-		a.FilterTimeout = &metav1.Duration{}
+func (r *resolver) dynamicResourcesArgs(given givenArgs) (args configv1.DynamicResourcesArgs) {
+	r.decodeArgs(given, &args)
+	switch path := given.path.Child("filterTimeout"); {
+	case args.FilterTimeout == nil && r.gates.DRASchedulerFilterTimeout:
+		args.FilterTimeout = &metav1.Duration{Duration: configv1.DynamicResourcesFilterTimeoutDefault}
+	case args.FilterTimeout == nil:
+		args.FilterTimeout = &metav1.Duration{}
 	case !r.gates.DRASchedulerFilterTimeout:
 		r.failf(path, "needs the gate DRASchedulerFilterTimeout, which is off")
-	case a.FilterTimeout.Duration < 0:
-		r.failf(path, "%v is negative", a.FilterTimeout.Duration)
+	case args.FilterTimeout.Duration < 0:
+		r.failf(path, "%v is negative", args.FilterTimeout.Duration)
 	}
-	return a
+	return args
 }

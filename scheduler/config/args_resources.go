@@ -10,25 +10,26 @@ import (
 	configv1 "k8s.io/kube-scheduler/config/v1"
 )
 
-func (r *resolver) fitArgs(g givenArgs) (a configv1.NodeResourcesFitArgs) {
-	r.decodeArgs(g, &a)
-	a.IgnoredResources, a.IgnoredResourceGroups = nilIfEmpty(a.IgnoredResources), nilIfEmpty(a.IgnoredResourceGroups)
-	for i, name := range a.IgnoredResources {
-		r.checkName(g.path.Child("ignoredResources").Index(i), name)
+func (r *resolver) fitArgs(given givenArgs) (args configv1.NodeResourcesFitArgs) {
+	r.decodeArgs(given, &args)
+	args.IgnoredResources = nilIfEmpty(args.IgnoredResources)
+	args.IgnoredResourceGroups = nilIfEmpty(args.IgnoredResourceGroups)
+	for i, name := range args.IgnoredResources {
+		r.checkName(given.path.Child("ignoredResources").Index(i), name)
 	}
-	for i, group := range a.IgnoredResourceGroups {
-		path := g.path.Child("ignoredResourceGroups").Index(i)
+	for i, group := range args.IgnoredResourceGroups {
+		path := given.path.Child("ignoredResourceGroups").Index(i)
 		if strings.Contains(group, "/") {
 			r.failf(path, "%q is not a group, which is the part of a name before the /", group)
 		} else {
 			r.checkName(path, group)
 		}
 	}
-	if a.ScoringStrategy == nil {
-		a.ScoringStrategy = &configv1.ScoringStrategy{Type: configv1.LeastAllocated}
+	if args.ScoringStrategy == nil {
+		args.ScoringStrategy = &configv1.ScoringStrategy{Type: configv1.LeastAllocated}
 	}
-	r.scoringStrategy(g.path.Child("scoringStrategy"), a.ScoringStrategy)
-	return a
+	r.scoringStrategy(given.path.Child("scoringStrategy"), args.ScoringStrategy)
+	return args
 }
 
 func (r *resolver) scoringStrategy(path *field.Path, s *configv1.ScoringStrategy) {
@@ -39,7 +40,8 @@ func (r *resolver) scoringStrategy(path *field.Path, s *configv1.ScoringStrategy
 	if s.RequestedToCapacityRatio != nil {
 		r.checkShape(path.Child("shape"), s.RequestedToCapacityRatio.Shape)
 	}
-	switch needed := s.Type == configv1.RequestedToCapacityRatio; {
+	needed := s.Type == configv1.RequestedToCapacityRatio
+	switch {
 	case needed && s.RequestedToCapacityRatio == nil:
 		r.failf(path, "is required for the type %s", s.Type)
 	case !needed && s.RequestedToCapacityRatio != nil:
@@ -56,19 +58,19 @@ func (r *resolver) weightedResources(path *field.Path, resources []configv1.Reso
 	return resources
 }
 
-func (r *resolver) balancedArgs(g givenArgs) (a configv1.NodeResourcesBalancedAllocationArgs) {
-	r.decodeArgs(g, &a)
-	a.Resources = defaultResources(a.Resources)
-	for i, resource := range a.Resources {
-		path := g.path.Child("resources").Index(i)
+func (r *resolver) balancedArgs(given givenArgs) (args configv1.NodeResourcesBalancedAllocationArgs) {
+	r.decodeArgs(given, &args)
+	args.Resources = defaultResources(args.Resources)
+	for i, resource := range args.Resources {
+		path := given.path.Child("resources").Index(i)
 		if resource.Weight != 1 {
 			r.failf(path.Child("weight"), "is %d, and must be 1", resource.Weight)
 		}
-		if slices.ContainsFunc(a.Resources[:i], func(s configv1.ResourceSpec) bool { return s.Name == resource.Name }) {
+		if slices.ContainsFunc(args.Resources[:i], func(s configv1.ResourceSpec) bool { return s.Name == resource.Name }) {
 			r.failf(path.Child("name"), "%q is listed twice", resource.Name)
 		}
 	}
-	return a
+	return args
 }
 
 func defaultResources(resources []configv1.ResourceSpec) []configv1.ResourceSpec {

@@ -10,48 +10,48 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-func (r *resolver) nodeAffinityArgs(g givenArgs) (a configv1.NodeAffinityArgs) {
-	r.decodeArgs(g, &a)
-	if a.AddedAffinity == nil {
-		return a
+func (r *resolver) nodeAffinityArgs(given givenArgs) (args configv1.NodeAffinityArgs) {
+	r.decodeArgs(given, &args)
+	if args.AddedAffinity == nil {
+		return args
 	}
-	path := g.path.Child("addedAffinity")
-	if required := a.AddedAffinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
+	path := given.path.Child("addedAffinity")
+	if required := args.AddedAffinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
 		if _, err := nodeaffinity.NewNodeSelector(required); err != nil {
 			r.failf(path.Child("requiredDuringSchedulingIgnoredDuringExecution"), "%v", err)
 		}
 	}
-	if _, err := nodeaffinity.NewPreferredSchedulingTerms(a.AddedAffinity.PreferredDuringSchedulingIgnoredDuringExecution); err != nil {
+	if _, err := nodeaffinity.NewPreferredSchedulingTerms(args.AddedAffinity.PreferredDuringSchedulingIgnoredDuringExecution); err != nil {
 		r.failf(path.Child("preferredDuringSchedulingIgnoredDuringExecution"), "%v", err)
 	}
-	return a
+	return args
 }
 
-func (r *resolver) interPodAffinityArgs(g givenArgs) (a configv1.InterPodAffinityArgs) {
-	r.decodeArgs(g, &a)
-	a.HardPodAffinityWeight = ptr.To(ptr.Deref(a.HardPodAffinityWeight, 1))
-	r.inRange(g.path.Child("hardPodAffinityWeight"), int64(*a.HardPodAffinityWeight), 0, 100)
-	return a
+func (r *resolver) interPodAffinityArgs(given givenArgs) (args configv1.InterPodAffinityArgs) {
+	r.decodeArgs(given, &args)
+	args.HardPodAffinityWeight = ptr.To(ptr.Deref(args.HardPodAffinityWeight, 1))
+	r.inRange(given.path.Child("hardPodAffinityWeight"), int64(*args.HardPodAffinityWeight), 0, 100)
+	return args
 }
 
-func (r *resolver) spreadArgs(g givenArgs) (a configv1.PodTopologySpreadArgs) {
-	r.decodeArgs(g, &a)
-	if a.DefaultingType == "" {
-		a.DefaultingType = configv1.SystemDefaulting
+func (r *resolver) spreadArgs(given givenArgs) (args configv1.PodTopologySpreadArgs) {
+	r.decodeArgs(given, &args)
+	if args.DefaultingType == "" {
+		args.DefaultingType = configv1.SystemDefaulting
 		if !r.gates.DefaultPodTopologySpread {
-			a.DefaultingType = configv1.ListDefaulting
+			args.DefaultingType = configv1.ListDefaulting
 		}
 	}
-	a.DefaultConstraints = nilIfEmpty(a.DefaultConstraints)
-	path := g.path.Child("defaultingType")
-	r.oneOf(path, string(a.DefaultingType), string(configv1.SystemDefaulting), string(configv1.ListDefaulting))
-	if a.DefaultingType == configv1.SystemDefaulting && len(a.DefaultConstraints) > 0 {
+	args.DefaultConstraints = nilIfEmpty(args.DefaultConstraints)
+	path := given.path.Child("defaultingType")
+	r.oneOf(path, string(args.DefaultingType), string(configv1.SystemDefaulting), string(configv1.ListDefaulting))
+	if args.DefaultingType == configv1.SystemDefaulting && len(args.DefaultConstraints) > 0 {
 		r.failf(path, "must be List when there are defaultConstraints")
 	}
-	for i, c := range a.DefaultConstraints {
-		r.checkConstraint(g.path.Child("defaultConstraints").Index(i), c, a.DefaultConstraints[:i])
+	for i, c := range args.DefaultConstraints {
+		r.checkConstraint(given.path.Child("defaultConstraints").Index(i), c, args.DefaultConstraints[:i])
 	}
-	return a
+	return args
 }
 
 func (r *resolver) checkConstraint(path *field.Path, c corev1.TopologySpreadConstraint, earlier []corev1.TopologySpreadConstraint) {
@@ -70,24 +70,26 @@ func (r *resolver) checkConstraint(path *field.Path, c corev1.TopologySpreadCons
 
 var everyCondition = NodeConditionsArgs{Ready: true, MemoryPressure: true, DiskPressure: true, PIDPressure: true}
 
-func (r *resolver) nodeConditionsArgs(g givenArgs) NodeConditionsArgs {
-	a := everyCondition
-	r.decodeArgs(g, &a)
-	return a
+func (r *resolver) nodeConditionsArgs(given givenArgs) NodeConditionsArgs {
+	args := everyCondition
+	r.decodeArgs(given, &args)
+	return args
 }
 
-func (r *resolver) checkPreemptionArgs(g givenArgs) {
+func (r *resolver) checkPreemptionArgs(given givenArgs) {
 	const why = "preemption weighs every node"
-	var a configv1.DefaultPreemptionArgs
-	r.decodeArgs(g, &a)
-	if percentage, path := a.MinCandidateNodesPercentage, g.path.Child("minCandidateNodesPercentage"); percentage != nil {
+	var args configv1.DefaultPreemptionArgs
+	r.decodeArgs(given, &args)
+	if percentage := args.MinCandidateNodesPercentage; percentage != nil {
+		path := given.path.Child("minCandidateNodesPercentage")
 		r.inRange(path, int64(*percentage), 0, 100)
 		r.noEffect(path, why)
 	}
-	if absolute, path := a.MinCandidateNodesAbsolute, g.path.Child("minCandidateNodesAbsolute"); absolute != nil {
+	if absolute := args.MinCandidateNodesAbsolute; absolute != nil {
+		path := given.path.Child("minCandidateNodesAbsolute")
 		r.atLeast(path, int64(*absolute), 0)
 		r.noEffect(path, why)
-		if *absolute == 0 && ptr.Equal(a.MinCandidateNodesPercentage, absolute) {
+		if *absolute == 0 && ptr.Equal(args.MinCandidateNodesPercentage, absolute) {
 			r.failf(path, "cannot be 0 while minCandidateNodesPercentage is")
 		}
 	}

@@ -57,33 +57,33 @@ type Plugin struct {
 	Weight  int32 // of its scores in the default set; zero means 1
 }
 
-// stock is in kube-scheduler's multiPoint order, which decides the reason that a node reports.
-var stock = []Plugin{
-	{schedulingGates, PointPreEnqueue, true, 0},
-	{prioritySort, pointQueueSort, true, 0},
-	{nodeConditions, PointFilter, false, 0},
-	{nodeUnschedulable, PointFilter, true, 0},
-	{nodeName, PointFilter, true, 0},
-	{taintToleration, PointFilter | scoring, true, 3},
-	{nodeAffinity, filtering | scoring, true, 2},
-	{nodePorts, filtering, true, 0},
-	{resourcesFit, filtering | scoring, true, 1},
-	{volumeRestrictions, filtering, true, 0},
-	{volumeLimits, filtering, true, 0},
-	{volumeBinding, filtering | scoring | binding, true, 1},
-	{volumeZone, filtering, true, 0},
-	{topologySpread, filtering | scoring, true, 2},
-	{interPodAffinity, filtering | scoring, true, 2},
-	{dynamicResources, PointPreEnqueue | filtering | PointPostFilter | binding, true, 0},
-	{defaultPreemption, PointPreEnqueue | PointPostFilter, true, 0},
-	{balancedAllocation, scoring, true, 1},
-	{imageLocality, PointScore, true, 1},
-	{selectorSpread, scoring, false, 1},
-	{defaultBinder, PointBind, true, 0},
+// inTreePlugins are in kube-scheduler's multiPoint order, which decides the reason that a node reports.
+var inTreePlugins = []Plugin{
+	{Name: schedulingGates, Points: PointPreEnqueue, Default: true},
+	{Name: prioritySort, Points: pointQueueSort, Default: true},
+	{Name: nodeConditions, Points: PointFilter},
+	{Name: nodeUnschedulable, Points: PointFilter, Default: true},
+	{Name: nodeName, Points: PointFilter, Default: true},
+	{Name: taintToleration, Points: PointFilter | scoring, Default: true, Weight: 3},
+	{Name: nodeAffinity, Points: filtering | scoring, Default: true, Weight: 2},
+	{Name: nodePorts, Points: filtering, Default: true},
+	{Name: resourcesFit, Points: filtering | scoring, Default: true, Weight: 1},
+	{Name: volumeRestrictions, Points: filtering, Default: true},
+	{Name: volumeLimits, Points: filtering, Default: true},
+	{Name: volumeBinding, Points: filtering | scoring | binding, Default: true, Weight: 1},
+	{Name: volumeZone, Points: filtering, Default: true},
+	{Name: topologySpread, Points: filtering | scoring, Default: true, Weight: 2},
+	{Name: interPodAffinity, Points: filtering | scoring, Default: true, Weight: 2},
+	{Name: dynamicResources, Points: PointPreEnqueue | filtering | PointPostFilter | binding, Default: true},
+	{Name: defaultPreemption, Points: PointPreEnqueue | PointPostFilter, Default: true},
+	{Name: balancedAllocation, Points: scoring, Default: true, Weight: 1},
+	{Name: imageLocality, Points: PointScore, Default: true, Weight: 1},
+	{Name: selectorSpread, Points: scoring, Weight: 1},
+	{Name: defaultBinder, Points: PointBind, Default: true},
 }
 
 // Catalog says which plugins a program has, and which of them are in the default set.
-// The zero value is the stock set.
+// The zero value is the in-tree set.
 type Catalog struct {
 	plugins []Plugin
 }
@@ -93,9 +93,9 @@ func (c Catalog) With(p Plugin) Catalog {
 	plugins := slices.Clone(c.all())
 	if i := indexOf(plugins, p.Name); i >= 0 {
 		plugins[i] = p
-		return Catalog{plugins}
+		return Catalog{plugins: plugins}
 	}
-	return Catalog{append(plugins, p)}
+	return Catalog{plugins: append(plugins, p)}
 }
 
 // Without returns a catalog whose default set lacks the named plugin. A profile can still enable it.
@@ -115,7 +115,7 @@ func (c Catalog) withDefault(name string, on bool) Catalog {
 
 func (c Catalog) all() []Plugin {
 	if c.plugins == nil {
-		return stock
+		return inTreePlugins
 	}
 	return c.plugins
 }
@@ -131,4 +131,4 @@ func indexOf(plugins []Plugin, name string) int {
 	return slices.IndexFunc(plugins, func(p Plugin) bool { return p.Name == name })
 }
 
-func isStock(name string) bool { return indexOf(stock, name) >= 0 }
+func isInTree(name string) bool { return indexOf(inTreePlugins, name) >= 0 }

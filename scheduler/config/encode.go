@@ -27,7 +27,7 @@ type recorded struct {
 func (c *Config) Encode() []byte {
 	public := *c
 	public.Extenders = withoutCredentials(c.Extenders)
-	return mustJSON(recorded{public.Effective(), c.Gates})
+	return mustJSON(recorded{Configuration: public.Effective(), Gates: c.Gates})
 }
 
 // Decode reads what Encode wrote into an Epoch, by that Epoch's release.
@@ -51,7 +51,7 @@ func Decode(epoch *eventlog.Epoch, catalog Catalog) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The writer has warned already, and of the configuration with its credentials.
+	// The writer has given the warnings already. Those found now may only be due to the missing credentials.
 	c.Warnings = nil
 	return c, nil
 }
@@ -79,23 +79,24 @@ func (c *Config) Effective() json.RawMessage {
 		PodMaxBackoffSeconds:     ptr.To(int64(c.MaxBackoff / time.Second)),
 		Extenders:                c.Extenders,
 	}
-	out.EnableProfiling, out.EnableContentionProfiling = &c.EnableProfiling, &c.EnableContentionProfiling
+	out.EnableProfiling = &c.EnableProfiling
+	out.EnableContentionProfiling = &c.EnableContentionProfiling
 	for _, p := range c.Profiles {
-		out.Profiles = append(out.Profiles, printedProfile{p.Name, p.plugins(), p.pluginConfig(c.Gates)})
+		out.Profiles = append(out.Profiles, printedProfile{SchedulerName: p.Name, Plugins: p.plugins(), PluginConfig: p.pluginConfig(c.Gates)})
 	}
 	return mustJSON(out)
 }
 
 func (p *Profile) plugins() map[string]configv1.PluginSet {
 	var all configv1.Plugins
-	all.QueueSort.Enabled = named(prioritySort)
+	all.QueueSort.Enabled = pluginsNamed(prioritySort)
 	for _, w := range p.Score {
 		all.Score.Enabled = append(all.Score.Enabled, configv1.Plugin{Name: w.Name, Weight: ptr.To(int32(w.Weight))})
 	}
-	used := map[string]configv1.PluginSet{"multiPoint": only()}
-	for _, s := range slots(&all, p) {
+	used := map[string]configv1.PluginSet{"multiPoint": inheritNothing()}
+	for _, s := range extensionPoints(&all, p) {
 		if s.list != nil {
-			s.set.Enabled = named(*s.list...)
+			s.set.Enabled = pluginsNamed(*s.list...)
 		}
 		if len(s.set.Enabled) > 0 {
 			used[s.name] = *s.set
@@ -105,37 +106,37 @@ func (p *Profile) plugins() map[string]configv1.PluginSet {
 }
 
 func (p *Profile) pluginConfig(gates Gates) []configv1.PluginConfig {
-	a := p.Args
+	args := p.Args
 	out := []configv1.PluginConfig{
-		entry(resourcesFit, a.Fit),
-		entry(balancedAllocation, a.Balanced),
-		entry(topologySpread, a.Spread),
-		entry(interPodAffinity, a.InterPodAffinity),
-		entry(volumeBinding, a.VolumeBinding),
+		argsEntry(resourcesFit, args.Fit),
+		argsEntry(balancedAllocation, args.Balanced),
+		argsEntry(topologySpread, args.Spread),
+		argsEntry(interPodAffinity, args.InterPodAffinity),
+		argsEntry(volumeBinding, args.VolumeBinding),
 	}
-	if a.NodeAffinity.AddedAffinity != nil {
-		out = append(out, entry(nodeAffinity, a.NodeAffinity))
+	if args.NodeAffinity.AddedAffinity != nil {
+		out = append(out, argsEntry(nodeAffinity, args.NodeAffinity))
 	}
 	if gates.DRASchedulerFilterTimeout {
-		out = append(out, entry(dynamicResources, a.DynamicResources))
+		out = append(out, argsEntry(dynamicResources, args.DynamicResources))
 	}
-	if slices.Contains(p.Filter, nodeConditions) || a.NodeConditions != everyCondition {
-		out = append(out, entry(nodeConditions, a.NodeConditions))
+	if slices.Contains(p.Filter, nodeConditions) || args.NodeConditions != everyCondition {
+		out = append(out, argsEntry(nodeConditions, args.NodeConditions))
 	}
-	if len(a.VolumeLimits.Defaults) > 0 {
-		out = append(out, entry(volumeLimits, a.VolumeLimits))
+	if len(args.VolumeLimits.Defaults) > 0 {
+		out = append(out, argsEntry(volumeLimits, args.VolumeLimits))
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.Custom)) {
-		out = append(out, entry(name, a.Custom[name]))
+	for _, name := range slices.Sorted(maps.Keys(args.Custom)) {
+		out = append(out, argsEntry(name, args.Custom[name]))
 	}
 	return out
 }
 
-func entry(plugin string, args any) configv1.PluginConfig {
+func argsEntry(plugin string, args any) configv1.PluginConfig {
 	return configv1.PluginConfig{Name: plugin, Args: runtime.RawExtension{Raw: mustJSON(args)}}
 }
 
-func named(names ...string) []configv1.Plugin {
+func pluginsNamed(names ...string) []configv1.Plugin {
 	var plugins []configv1.Plugin
 	for _, name := range names {
 		plugins = append(plugins, configv1.Plugin{Name: name})
@@ -143,7 +144,6 @@ func named(names ...string) []configv1.Plugin {
 	return plugins
 }
 
-// only is a set that inherits nothing.
-func only(plugins ...configv1.Plugin) configv1.PluginSet {
-	return configv1.PluginSet{Enabled: plugins, Disabled: named(everyPlugin)}
+func inheritNothing() configv1.PluginSet {
+	return configv1.PluginSet{Disabled: pluginsNamed(everyPlugin)}
 }

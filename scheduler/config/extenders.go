@@ -42,7 +42,9 @@ func (r *resolver) checkExtender(path *field.Path, e configv1.Extender) {
 	if e.PrioritizeVerb != "" && e.Weight <= 0 {
 		r.failf(path.Child("weight"), "must be positive when there is a prioritizeVerb")
 	}
-	if tls := ptr.Deref(e.TLSConfig, configv1.ExtenderTLSConfig{}); e.EnableHTTPS && !tls.Insecure && tls.CAFile == "" && len(tls.CAData) == 0 {
+	tls := ptr.Deref(e.TLSConfig, configv1.ExtenderTLSConfig{})
+	hasCA := tls.CAFile != "" || len(tls.CAData) > 0
+	if e.EnableHTTPS && !tls.Insecure && !hasCA {
 		r.warn(path.Child("enableHTTPS"), "with no CA in tlsConfig, the extender's certificate is not verified")
 	}
 	if e.HTTPTimeout.Duration < 0 {

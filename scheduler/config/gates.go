@@ -53,7 +53,8 @@ func defaultGates() Gates {
 // String gives the gates that differ from their defaults, as --feature-gates takes them.
 func (g Gates) String() string {
 	defaults := defaultGates()
-	usual, actual := defaults.byName(), g.byName()
+	usual := defaults.byName()
+	actual := g.byName()
 	var changed []string
 	for _, name := range slices.Sorted(maps.Keys(actual)) {
 		if *actual[name] != *usual[name] {
@@ -68,7 +69,8 @@ func parseGates(list string) (gates Gates, warnings []string, err error) {
 	gates = defaultGates()
 	known := gates.byName()
 	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); item == "" {
+		item = strings.TrimSpace(item)
+		if item == "" {
 			continue
 		}
 		name, value, _ := strings.Cut(item, "=")
@@ -79,8 +81,8 @@ func parseGates(list string) (gates Gates, warnings []string, err error) {
 		}
 		if gate, ok := known[name]; ok {
 			*gate = on
-		} else if w := fmt.Sprintf("--feature-gates: %q has no effect in Berth", name); !slices.Contains(warnings, w) {
-			warnings = append(warnings, w)
+		} else {
+			warnings = appendNew(warnings, fmt.Sprintf("--feature-gates: %q has no effect in Berth", name))
 		}
 	}
 	return gates, warnings, nil

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	apiVersion = "kubescheduler.config.k8s.io/v1"
-	kind       = "KubeSchedulerConfiguration"
-	ownName    = "berth"
-	policyKey  = "policy.cfg"
+	apiVersion  = "kubescheduler.config.k8s.io/v1"
+	kind        = "KubeSchedulerConfiguration"
+	defaultName = "berth"
+	policyKey   = "policy.cfg"
 )
 
 // Source says where a configuration comes from. At most one of File, PolicyFile,
@@ -45,10 +45,10 @@ type Source struct {
 // Default is the configuration when none is given: one profile, "berth", with the catalog's default set.
 func Default(catalog Catalog) *Config {
 	r := newResolver(&document{}, catalog, DefaultRelease, defaultGates())
-	return r.resolve(builtIn(ownName))
+	return r.resolve(builtIn(defaultName))
 }
 
-// Load reads and checks a configuration. An error lists every problem, with its file, line and field.
+// Load reads and checks a configuration. An error lists each problem, with its file, line and field.
 func Load(src Source, catalog Catalog) (*Config, error) {
 	if err := src.checkSingle(); err != nil {
 		return nil, err
@@ -68,16 +68,15 @@ func Load(src Source, catalog Catalog) (*Config, error) {
 
 func (s Source) checkSingle() error {
 	var given []string
-	for _, source := range [][2]string{
-		{"--config", s.File},
-		{"--policy-config-file", s.PolicyFile},
-		{"--policy-configmap", s.PolicyConfigMap},
-		{"--algorithm-provider", s.AlgorithmProvider},
-	} {
-		if source[1] != "" {
-			given = append(given, source[0])
+	note := func(flag, value string) {
+		if value != "" {
+			given = append(given, flag)
 		}
 	}
+	note("--config", s.File)
+	note("--policy-config-file", s.PolicyFile)
+	note("--policy-configmap", s.PolicyConfigMap)
+	note("--algorithm-provider", s.AlgorithmProvider)
 	if len(given) > 1 {
 		return errors.WithHint(errors.Newf("%s are each a whole configuration", strings.Join(given, " and ")),
 			"give one; `berth config` turns a Policy or a provider into a file for --config")
@@ -125,7 +124,7 @@ func (r *resolver) translate(src Source) *configv1.KubeSchedulerConfiguration {
 	if src.File != "" {
 		return r.readConfiguration()
 	}
-	in := builtIn(cmp.Or(src.SchedulerName, ownName))
+	in := builtIn(cmp.Or(src.SchedulerName, defaultName))
 	switch {
 	case src.PolicyFile != "" || src.PolicyConfigMap != "":
 		r.applyPolicy(in, src.Getenv)
@@ -135,10 +134,12 @@ func (r *resolver) translate(src Source) *configv1.KubeSchedulerConfiguration {
 	return in
 }
 
-// builtIn has a client that keeps up with the core, which kube-scheduler's 50 requests a second do not.
+// builtIn is where every source but a file starts. It raises the client's rate, because kube-scheduler's 50 requests
+// a second cannot keep up with the core.
 func builtIn(name string) *configv1.KubeSchedulerConfiguration {
 	in := &configv1.KubeSchedulerConfiguration{Profiles: []configv1.KubeSchedulerProfile{{SchedulerName: &name}}}
-	in.ClientConnection.QPS, in.ClientConnection.Burst = 1000, 2000
+	in.ClientConnection.QPS = 1000
+	in.ClientConnection.Burst = 2000
 	in.EnableProfiling = ptr.To(false)
 	return in
 }
@@ -153,13 +154,13 @@ func (r *resolver) readConfiguration() *configv1.KubeSchedulerConfiguration {
 		r.failf(field.NewPath("apiVersion"), "is %q, and must be %s", meta.APIVersion, apiVersion)
 		return in
 	}
-	strict{report: r.report}.decode(nil, r.doc.json, in)
+	strictDecoder{report: r.report}.decode(nil, r.doc.json, in)
 	return in
 }
 
 func (r *resolver) expectKind(want string) metav1.TypeMeta {
 	var meta metav1.TypeMeta
-	if json.Unmarshal(r.doc.json, &meta) != nil {
+	if err := json.Unmarshal(r.doc.json, &meta); err != nil {
 		r.failf(nil, "is not a %s: it must be an object whose apiVersion and kind are strings", want)
 		return meta
 	}

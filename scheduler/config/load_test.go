@@ -93,13 +93,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	asJSON, err := toJSON([]byte(plain))
+	parsed, err := parseDocument("full.yaml", []byte(plain))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, content := range []string{
 		crlf, utf16, "\uFEFF" + plain, "---\n# empty\n---\n" + plain + "---\n",
-		"\t" + strings.NewReplacer(",", ",\n\t", "/", `\/`).Replace(string(asJSON)),
+		"\t" + strings.NewReplacer(",", ",\n\t", "/", `\/`).Replace(string(parsed.json)),
 	} {
 		equal(t, want, load(t, Source{File: write(t, content)}))
 	}
@@ -112,8 +112,8 @@ func TestRefusals(t *testing.T) {
 		{"profiles:\n- schedulerName: a\n- schedulerName: [b]", "c.yaml:5: profiles[1].schedulerName: must be a string"},
 		{"Profiles: []", "it is spelled profiles"},
 		{"profiles: {}", "profiles: must be a list"},
-		{"parallelism: 1\nparallelism: 2", `line 4: key "parallelism" already set`},
-		{"profiles: [", "c.yaml: yaml: line 3"},
+		{"parallelism: 1\nparallelism: 2", `line 4: "parallelism" is already set on line 3`},
+		{"profiles: [", "c.yaml: invalid YAML: line 3"},
 		{"---\n" + header, "holds 2 YAML documents"},
 		{"parallelism: 0", "parallelism: 0 is less than 1"},
 		{"parallelism: '4'", "must be a whole number"},

@@ -14,36 +14,36 @@ const everyPlugin = "*"
 
 var removedPlugins = []string{"EBSLimits", "GCEPDLimits", "AzureDiskLimits", "CinderLimits"}
 
-// slot ties an extension point to its place in a file and in a Profile.
-type slot struct {
+// extensionPoint ties a point to its place in a file and in a Profile.
+type extensionPoint struct {
 	point Points
 	name  string
 	set   *configv1.PluginSet
 	list  *[]string // nil if a Profile has no plain list for it
 }
 
-func slots(in *configv1.Plugins, p *Profile) []slot {
-	return []slot{
-		{PointPreEnqueue, "preEnqueue", &in.PreEnqueue, &p.PreEnqueue},
-		{pointQueueSort, "queueSort", &in.QueueSort, nil},
-		{PointPreFilter, "preFilter", &in.PreFilter, &p.PreFilter},
-		{PointFilter, "filter", &in.Filter, &p.Filter},
-		{PointPostFilter, "postFilter", &in.PostFilter, &p.PostFilter},
-		{PointPreScore, "preScore", &in.PreScore, &p.PreScore},
-		{PointScore, "score", &in.Score, nil},
-		{PointReserve, "reserve", &in.Reserve, &p.Reserve},
-		{pointPermit, "permit", &in.Permit, nil},
-		{PointPreBind, "preBind", &in.PreBind, &p.PreBind},
-		{PointBind, "bind", &in.Bind, &p.Bind},
-		{PointPostBind, "postBind", &in.PostBind, &p.PostBind},
+func extensionPoints(in *configv1.Plugins, p *Profile) []extensionPoint {
+	return []extensionPoint{
+		{point: PointPreEnqueue, name: "preEnqueue", set: &in.PreEnqueue, list: &p.PreEnqueue},
+		{point: pointQueueSort, name: "queueSort", set: &in.QueueSort},
+		{point: PointPreFilter, name: "preFilter", set: &in.PreFilter, list: &p.PreFilter},
+		{point: PointFilter, name: "filter", set: &in.Filter, list: &p.Filter},
+		{point: PointPostFilter, name: "postFilter", set: &in.PostFilter, list: &p.PostFilter},
+		{point: PointPreScore, name: "preScore", set: &in.PreScore, list: &p.PreScore},
+		{point: PointScore, name: "score", set: &in.Score},
+		{point: PointReserve, name: "reserve", set: &in.Reserve, list: &p.Reserve},
+		{point: pointPermit, name: "permit", set: &in.Permit},
+		{point: PointPreBind, name: "preBind", set: &in.PreBind, list: &p.PreBind},
+		{point: PointBind, name: "bind", set: &in.Bind, list: &p.Bind},
+		{point: PointPostBind, name: "postBind", set: &in.PostBind, list: &p.PostBind},
 	}
 }
 
 // plugins fills the lists of p.
 func (r *resolver) plugins(path *field.Path, in configv1.Plugins, p *Profile) {
-	r.checkSet(path, slot{point: ^Points(0), name: "multiPoint", set: &in.MultiPoint})
+	r.checkSet(path, extensionPoint{point: ^Points(0), name: "multiPoint", set: &in.MultiPoint})
 	multi := r.multiPoint(in.MultiPoint)
-	for _, s := range slots(&in, p) {
+	for _, s := range extensionPoints(&in, p) {
 		r.checkSet(path, s)
 		list := r.expand(s, multi)
 		switch {
@@ -54,7 +54,7 @@ func (r *resolver) plugins(path *field.Path, in configv1.Plugins, p *Profile) {
 		}
 		for _, plugin := range list {
 			if s.point == PointScore {
-				p.Score = append(p.Score, Weighted{plugin.Name, int64(cmp.Or(ptr.Deref(plugin.Weight, 0), 1))})
+				p.Score = append(p.Score, Weighted{Name: plugin.Name, Weight: int64(cmp.Or(ptr.Deref(plugin.Weight, 0), 1))})
 			} else if s.list != nil {
 				*s.list = append(*s.list, plugin.Name)
 			}
@@ -62,7 +62,7 @@ func (r *resolver) plugins(path *field.Path, in configv1.Plugins, p *Profile) {
 	}
 }
 
-func (r *resolver) checkSet(path *field.Path, s slot) {
+func (r *resolver) checkSet(path *field.Path, s extensionPoint) {
 	path = path.Child(s.name)
 	for i, given := range s.set.Enabled {
 		at := path.Child("enabled").Index(i)
@@ -75,7 +75,7 @@ func (r *resolver) checkSet(path *field.Path, s slot) {
 			r.missing = appendNew(r.missing, given.Name)
 		case plugin.Points&s.point == 0:
 			r.failf(at, "plugin %q does not extend %s", given.Name, s.name)
-		case has(s.set.Enabled[:i], given.Name):
+		case hasPlugin(s.set.Enabled[:i], given.Name):
 			r.failf(at, "plugin %q is enabled twice", given.Name)
 		case plugin.Points&s.point&PointScore != 0 && ptr.Deref(given.Weight, 0) < 0:
 			r.failf(at.Child("weight"), "%d is negative", *given.Weight)
@@ -94,17 +94,17 @@ func (r *resolver) gatedOff(name string) bool {
 	return name == dynamicResources && !r.gates.DynamicResourceAllocation
 }
 
-// multiPoint merges a profile's multiPoint into the default set. An entry that names a default
-// takes its place, and its weight even if it states none.
+// multiPoint merges a profile's multiPoint into the default set. An entry that names a default plugin takes that
+// plugin's position. It also replaces its weight, even if it states none.
 func (r *resolver) multiPoint(set configv1.PluginSet) []configv1.Plugin {
 	var merged []configv1.Plugin
 	for _, p := range r.catalog.all() {
-		if p.Default && !has(set.Disabled, p.Name) && !has(set.Disabled, everyPlugin) {
+		if p.Default && !hasPlugin(set.Disabled, p.Name) && !hasPlugin(set.Disabled, everyPlugin) {
 			merged = append(merged, configv1.Plugin{Name: p.Name, Weight: &p.Weight})
 		}
 	}
 	for _, p := range set.Enabled {
-		if i := position(merged, p.Name); i >= 0 {
+		if i := pluginIndex(merged, p.Name); i >= 0 {
 			merged[i] = p
 		} else {
 			merged = append(merged, p)
@@ -115,15 +115,16 @@ func (r *resolver) multiPoint(set configv1.PluginSet) []configv1.Plugin {
 
 // expand orders one point's plugins: its own entries that override multiPoint,
 // then the rest of multiPoint, then its other entries.
-func (r *resolver) expand(s slot, multi []configv1.Plugin) []configv1.Plugin {
+func (r *resolver) expand(s extensionPoint, multi []configv1.Plugin) []configv1.Plugin {
 	inherited := slices.DeleteFunc(slices.Clone(multi), func(p configv1.Plugin) bool {
 		plugin, _ := r.catalog.find(p.Name)
-		return plugin.Points&s.point == 0 || has(s.set.Disabled, p.Name) || has(s.set.Disabled, everyPlugin)
+		return plugin.Points&s.point == 0 || hasPlugin(s.set.Disabled, p.Name) || hasPlugin(s.set.Disabled, everyPlugin)
 	})
 	var first, last []configv1.Plugin
 	for _, p := range s.set.Enabled {
-		if i := position(inherited, p.Name); i >= 0 {
-			first, inherited = append(first, p), slices.Delete(inherited, i, i+1)
+		if i := pluginIndex(inherited, p.Name); i >= 0 {
+			first = append(first, p)
+			inherited = slices.Delete(inherited, i, i+1)
 		} else {
 			last = append(last, p)
 		}
@@ -131,8 +132,8 @@ func (r *resolver) expand(s slot, multi []configv1.Plugin) []configv1.Plugin {
 	return slices.DeleteFunc(slices.Concat(first, inherited, last), func(p configv1.Plugin) bool { return r.gatedOff(p.Name) })
 }
 
-func position(list []configv1.Plugin, name string) int {
+func pluginIndex(list []configv1.Plugin, name string) int {
 	return slices.IndexFunc(list, func(p configv1.Plugin) bool { return p.Name == name })
 }
 
-func has(list []configv1.Plugin, name string) bool { return position(list, name) >= 0 }
+func hasPlugin(list []configv1.Plugin, name string) bool { return pluginIndex(list, name) >= 0 }

@@ -14,7 +14,8 @@ import (
 
 const policyKind = "Policy"
 
-// policy is the form that Kubernetes dropped in 1.23. A nil list means the defaults, an empty one none.
+// policy is the form that Kubernetes dropped in 1.23. A list that is left out means the defaults,
+// and an empty list means no plugins.
 type policy struct {
 	metav1.TypeMeta
 	Metadata                       json.RawMessage  `json:"metadata"`
@@ -41,8 +42,13 @@ type translation struct {
 }
 
 func (r *resolver) applyPolicy(in *configv1.KubeSchedulerConfiguration, getenv func(string) string) {
+	r.expectKind(policyKind)
+	if r.failed() {
+		return
+	}
 	var p policy
-	if r.expectKind(policyKind); r.failed() || !(strict{report: r.report, anyCase: true}).decode(nil, r.doc.json, &p) {
+	strictDecoder{report: r.report, anyCase: true}.decode(nil, r.doc.json, &p)
+	if r.failed() {
 		return
 	}
 	r.oneOf(field.NewPath("apiVersion"), cmp.Or(p.APIVersion, "v1"), "v1", apiVersion)
@@ -59,7 +65,8 @@ func (r *resolver) applyPolicy(in *configv1.KubeSchedulerConfiguration, getenv f
 	if p.Priorities != nil {
 		t.priorities(p.Priorities)
 	}
-	in.Profiles[0].Plugins, in.Profiles[0].PluginConfig = &t.plugins, t.pluginConfig()
+	in.Profiles[0].Plugins = &t.plugins
+	in.Profiles[0].PluginConfig = t.pluginConfig()
 	for i, e := range p.Extenders {
 		in.Extenders = append(in.Extenders, r.modernExtender(field.NewPath("extenders").Index(i), e))
 	}
@@ -67,14 +74,14 @@ func (r *resolver) applyPolicy(in *configv1.KubeSchedulerConfiguration, getenv f
 
 func (t *translation) pluginConfig() []configv1.PluginConfig {
 	entries := []configv1.PluginConfig{
-		entry(resourcesFit, t.args.Fit),
-		entry(nodeAffinity, t.args.NodeAffinity),
-		entry(topologySpread, t.args.Spread),
-		entry(interPodAffinity, t.args.InterPodAffinity),
-		entry(volumeLimits, t.args.VolumeLimits),
+		argsEntry(resourcesFit, t.args.Fit),
+		argsEntry(nodeAffinity, t.args.NodeAffinity),
+		argsEntry(topologySpread, t.args.Spread),
+		argsEntry(interPodAffinity, t.args.InterPodAffinity),
+		argsEntry(volumeLimits, t.args.VolumeLimits),
 	}
 	if t.args.NodeConditions != (NodeConditionsArgs{}) {
-		entries = append(entries, entry(nodeConditions, t.args.NodeConditions))
+		entries = append(entries, argsEntry(nodeConditions, t.args.NodeConditions))
 	}
 	return entries
 }
@@ -82,11 +89,12 @@ func (t *translation) pluginConfig() []configv1.PluginConfig {
 // set lists, in the catalog's order, the chosen plugins that extend a point. A default plugin that
 // a Policy has no name for stays on: without DynamicResources, a pod would be bound without its devices.
 func (t *translation) set(point Points, chosen map[string]int32) configv1.PluginSet {
-	set := only()
+	set := inheritNothing()
 	for _, p := range t.catalog.all() {
 		weight, on := chosen[p.Name]
-		if !on && p.Default && (p.Name == dynamicResources || !isStock(p.Name)) {
-			weight, on = p.Weight, true
+		if !on && p.Default && (p.Name == dynamicResources || !isInTree(p.Name)) {
+			weight = p.Weight
+			on = true
 		}
 		if on && p.Points&point != 0 && !t.gatedOff(p.Name) {
 			set.Enabled = append(set.Enabled, configv1.Plugin{Name: p.Name, Weight: &weight})
@@ -98,7 +106,7 @@ func (t *translation) set(point Points, chosen map[string]int32) configv1.Plugin
 // isCustom says whether an embedding program has a plugin of that name at the point.
 func (t *translation) isCustom(name string, point Points) bool {
 	p, _ := t.catalog.find(name)
-	return !isStock(name) && p.Points&point != 0
+	return !isInTree(name) && p.Points&point != 0
 }
 
 func (r *resolver) modernExtender(path *field.Path, old policyExtender) configv1.Extender {
@@ -112,7 +120,7 @@ func (r *resolver) modernExtender(path *field.Path, old policyExtender) configv1
 	path = path.Child("httpTimeout")
 	nanoseconds, err := strconv.ParseInt(string(old.HTTPTimeout), 10, 64)
 	if err != nil {
-		strict{report: r.report}.decode(path, old.HTTPTimeout, &e.HTTPTimeout)
+		strictDecoder{report: r.report}.decode(path, old.HTTPTimeout, &e.HTTPTimeout)
 		return e
 	}
 	e.HTTPTimeout.Duration = time.Duration(nanoseconds)
@@ -127,7 +135,7 @@ func (r *resolver) applyProvider(p *configv1.KubeSchedulerProfile, provider stri
 	r.doc.name = "--algorithm-provider"
 	r.oneOf(nil, provider, configv1.SchedulerDefaultProviderName, autoscaler)
 	if provider == autoscaler {
-		p.PluginConfig = append(p.PluginConfig, entry(resourcesFit,
+		p.PluginConfig = append(p.PluginConfig, argsEntry(resourcesFit,
 			configv1.NodeResourcesFitArgs{ScoringStrategy: &configv1.ScoringStrategy{Type: configv1.MostAllocated}}))
 	}
 }

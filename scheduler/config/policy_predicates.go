@@ -57,11 +57,14 @@ func (t *translation) predicates(list []predicate) {
 			chosen[plugin] = 0
 		}
 	}
-	if _, on := chosen[nodeAffinity]; !on && t.args.NodeAffinity.AddedAffinity != nil && !t.failed() {
+	_, checksAffinity := chosen[nodeAffinity]
+	if !checksAffinity && t.args.NodeAffinity.AddedAffinity != nil && !t.failed() {
 		t.failf(field.NewPath("predicates"), "labelsPresence needs MatchNodeSelector or GeneralPredicates too: one plugin does both")
 	}
-	t.plugins.PreFilter, t.plugins.Filter = t.set(PointPreFilter, chosen), t.set(PointFilter, chosen)
-	t.plugins.Reserve, t.plugins.PreBind = t.set(PointReserve, chosen), t.set(PointPreBind, chosen)
+	t.plugins.PreFilter = t.set(PointPreFilter, chosen)
+	t.plugins.Filter = t.set(PointFilter, chosen)
+	t.plugins.Reserve = t.set(PointReserve, chosen)
+	t.plugins.PreBind = t.set(PointPreBind, chosen)
 }
 
 // predicate returns the plugins that p stands for, and sets their arguments.

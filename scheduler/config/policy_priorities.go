@@ -37,7 +37,8 @@ var priorityPlugins = map[string]string{
 }
 
 func (t *translation) priorities(list []priority) {
-	chosen, askedBy := map[string]int32{}, map[string]string{}
+	chosen := map[string]int32{}
+	askedBy := map[string]string{}
 	for i, p := range list {
 		path := field.NewPath("priorities").Index(i)
 		t.atLeast(path.Child("weight"), int64(p.Weight), 1)
@@ -49,13 +50,15 @@ func (t *translation) priorities(list []priority) {
 		if earlier, twice := askedBy[plugin]; twice && (plugin != selectorSpread || earlier == p.Name) {
 			t.failf(path, "%q and %q both become the score of %s, and a profile has one; keep one of them", earlier, p.Name, plugin)
 		}
-		chosen[plugin], askedBy[plugin] = max(chosen[plugin], p.Weight), p.Name
+		chosen[plugin] = max(chosen[plugin], p.Weight)
+		askedBy[plugin] = p.Name
 	}
 	// The system's default constraints replaced SelectorSpread. With both, pods would be spread twice.
 	if _, on := chosen[selectorSpread]; on {
 		t.args.Spread.DefaultingType = configv1.ListDefaulting
 	}
-	t.plugins.PreScore, t.plugins.Score = t.set(PointPreScore, chosen), t.set(PointScore, chosen)
+	t.plugins.PreScore = t.set(PointPreScore, chosen)
+	t.plugins.Score = t.set(PointScore, chosen)
 }
 
 // priority returns the plugin that p stands for, if any, and sets its arguments.

@@ -15,8 +15,13 @@ type report struct {
 	problems, hints, warnings []string
 }
 
+// maxProblems keeps the wrong file, with its thousands of unknown fields, from taking long to refuse.
+const maxProblems = 100
+
 func (r *report) failf(path *field.Path, format string, args ...any) {
-	r.problems = appendNew(r.problems, r.line(path, fmt.Sprintf(format, args...)))
+	if len(r.problems) < maxProblems {
+		r.problems = appendNew(r.problems, r.line(path, fmt.Sprintf(format, args...)))
+	}
 }
 
 func (r *report) hint(text string) { r.hints = appendNew(r.hints, text) }

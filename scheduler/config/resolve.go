@@ -112,7 +112,8 @@ func hasProfile(profiles []Profile, name string) bool {
 }
 
 func (r *resolver) backoff(in *configv1.KubeSchedulerConfiguration) (initial, limit time.Duration) {
-	first, most := ptr.Deref(in.PodInitialBackoffSeconds, 1), ptr.Deref(in.PodMaxBackoffSeconds, 10)
+	first := ptr.Deref(in.PodInitialBackoffSeconds, 1)
+	most := ptr.Deref(in.PodMaxBackoffSeconds, 10)
 	r.atLeast(field.NewPath("podInitialBackoffSeconds"), first, 1)
 	if path := field.NewPath("podMaxBackoffSeconds"); most < first {
 		r.failf(path, "%d is less than podInitialBackoffSeconds, %d", most, first)
@@ -124,14 +125,15 @@ func (r *resolver) backoff(in *configv1.KubeSchedulerConfiguration) (initial, li
 
 func (r *resolver) clientConnection(c basev1.ClientConnectionConfiguration) basev1.ClientConnectionConfiguration {
 	c.ContentType = cmp.Or(c.ContentType, runtime.ContentTypeProtobuf)
-	c.QPS, c.Burst = cmp.Or(c.QPS, 50), cmp.Or(c.Burst, 100)
+	c.QPS = cmp.Or(c.QPS, 50)
+	c.Burst = cmp.Or(c.Burst, 100)
 	r.atLeast(field.NewPath("clientConnection", "burst"), int64(c.Burst), 0)
 	return c
 }
 
 func (r *resolver) leaderElection(e basev1.LeaderElectionConfiguration, profiles []Profile) basev1.LeaderElectionConfiguration {
 	// Whoever serves default-scheduler must shut kube-scheduler out, and so shares its lease.
-	lease := ownName
+	lease := defaultName
 	if hasProfile(profiles, corev1.DefaultSchedulerName) {
 		lease = configv1.SchedulerDefaultLockObjectName
 	}
@@ -151,7 +153,9 @@ func (r *resolver) leaderElection(e basev1.LeaderElectionConfiguration, profiles
 func (r *resolver) checkElection(e basev1.LeaderElectionConfiguration) {
 	path := field.NewPath("leaderElection")
 	r.oneOf(path.Child("resourceLock"), e.ResourceLock, "leases", "configmaps", "endpoints")
-	lease, renew, retry := e.LeaseDuration.Duration, e.RenewDeadline.Duration, e.RetryPeriod.Duration
+	lease := e.LeaseDuration.Duration
+	renew := e.RenewDeadline.Duration
+	retry := e.RetryPeriod.Duration
 	if retry < 0 {
 		r.failf(path.Child("retryPeriod"), "%v is negative", retry)
 	}

@@ -14,29 +14,27 @@ import (
 // laterFields are in the Go types that Berth links, and unknown to kube-scheduler 1.34.
 var laterFields = []string{"placementGenerate", "placementScore", "podGroupPostFilter", "bindingTimeout"}
 
-// strict decodes JSON and reports every unknown field and ill-typed value by its full path,
+// strictDecoder decodes JSON and reports every unknown field and ill-typed value by its full path,
 // which encoding/json cannot do: it stops at the first, and drops list indexes.
-type strict struct {
+type strictDecoder struct {
 	*report
 	// anyCase accepts field names in any letter case, as the readers of a Policy did.
 	anyCase bool
 }
 
-// decode fills the value that into points at, and says whether it could.
-func (s strict) decode(path *field.Path, raw []byte, into any) bool {
+// decode fills the value that into points at, unless it finds a problem.
+func (s strictDecoder) decode(path *field.Path, raw []byte, into any) {
 	before := len(s.problems)
 	s.check(path, raw, reflect.TypeOf(into))
 	if len(s.problems) > before {
-		return false
+		return
 	}
 	if err := json.Unmarshal(raw, into); err != nil {
 		s.failf(path, "%v", err)
-		return false
 	}
-	return true
 }
 
-func (s strict) check(path *field.Path, raw []byte, t reflect.Type) {
+func (s strictDecoder) check(path *field.Path, raw []byte, t reflect.Type) {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
@@ -51,28 +49,30 @@ func (s strict) check(path *field.Path, raw []byte, t reflect.Type) {
 		}
 	case t.Kind() == reflect.Slice && t.Elem().Kind() != reflect.Uint8:
 		var items []json.RawMessage
-		if json.Unmarshal(raw, &items) != nil {
+		if err := json.Unmarshal(raw, &items); err != nil {
 			s.failf(path, "must be a list")
 		}
 		for i, item := range items {
 			s.check(path.Index(i), item, t.Elem())
 		}
-	case json.Unmarshal(raw, reflect.New(t).Interface()) != nil:
-		// The value is not shown: it may be a key.
-		s.failf(path, "must be %s", describe(t))
+	default:
+		if err := json.Unmarshal(raw, reflect.New(t).Interface()); err != nil {
+			s.failf(path, "must be %s", describe(t)) // The value is not shown, because it may be a secret.
+		}
 	}
 }
 
-func (s strict) members(path *field.Path, raw []byte) map[string]json.RawMessage {
+func (s strictDecoder) members(path *field.Path, raw []byte) map[string]json.RawMessage {
 	var members map[string]json.RawMessage
-	if json.Unmarshal(raw, &members) != nil {
+	if err := json.Unmarshal(raw, &members); err != nil {
 		s.failf(path, "must be an object with fields")
 	}
 	return members
 }
 
-func (s strict) checkFields(path *field.Path, raw []byte, t reflect.Type) {
-	members, fields := s.members(path, raw), reflect.VisibleFields(t)
+func (s strictDecoder) checkFields(path *field.Path, raw []byte, t reflect.Type) {
+	members := s.members(path, raw)
+	fields := reflect.VisibleFields(t)
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		i := slices.IndexFunc(fields, func(f reflect.StructField) bool {
 			return key != "" && strings.EqualFold(jsonName(f), key)
