@@ -21,20 +21,20 @@ const maxConflicts = 3
 // A binding carries only a version that is in the log, and goes without one only once the log says so.
 // So a later leader knows every binding that may still be on its way, and a replaced one can add none.
 type bindingProgress struct {
-	version   uint64 // of the pod, that the binding carries
-	conflicts int
-	changed   bool // the pod changed in something that the decision read
-	byUID     bool // the log allows a binding without a version
+	version   uint64 // the pod's version that the binding carries
+	conflicts int    // how often the binding has followed the pod to a new version
+	changed   bool   // the pod changed in something that the decision read
+	byUID     bool   // the log allows a binding without a version
 
 	inDoubt     bool // a binding with this version may yet land
 	unfenceable bool // a binding without a version may yet land, and no write can stop it
 
 	withdrawn bool            // the log says that the decision is being given up
-	result    eventlog.Result // once it is certain what became of the binding
+	result    eventlog.Result // zero until it is certain what became of the binding
 	fenced    bool            // this task's own fence has told the pod of the failure
 }
 
-// stages are the steps of a binding. Each may be repeated.
+// stages are the steps of a binding, in order. Each must be safe to repeat, after a timeout or by another leader.
 var stages = []func(*Task, context.Context) error{
 	(*Task).reserve,
 	(*Task).writeVolumes,
@@ -50,7 +50,7 @@ var errNotPending = errors.New("the pod is no longer pending")
 
 func (t *Task) bind(ctx context.Context) {
 	if t.binding.unfenceable {
-		t.insist(ctx)
+		t.bindUntilCertain(ctx)
 		return
 	}
 	if t.order.Subject == nil && t.failure == "" {
@@ -62,26 +62,29 @@ func (t *Task) bind(ctx context.Context) {
 		case err == nil:
 			t.stage++
 		case errors.Is(err, errWait):
-		case t.binding.unfenceable, t.worthRepeating(err):
+			// The stage has set t.last.next, which ends the loop.
+		case t.binding.unfenceable:
 			t.retry(err)
 		default:
-			t.fail(err)
+			t.retryOrFail(err)
 		}
 	}
 	switch {
 	case t.last.next != proceed:
+		// The task waits, and goes on with the same stage in its next Run.
 	case t.failure == "":
-		t.bound(ctx)
+		t.finishBinding(ctx)
 	case t.last.refusal != nil && t.binding.inDoubt:
-		// The fence may hang at the same webhook, so this Run ends here, and the Binder hears of the refusal now.
+		// The fence may hang at the same webhook, so it is left to the next Run, and the Binder learns of the refusal now.
 	default:
 		t.giveUp(ctx)
 	}
 }
 
-// insist sends the binding again while one that cannot be fenced may be on its way. No refusal proves
-// anything about that one, so the room is held until the pod has a node or is deleted, even after a withdrawal.
-func (t *Task) insist(ctx context.Context) {
+// bindUntilCertain sends the binding again while one that cannot be fenced may be on its way. A refusal of a later
+// request proves nothing about that one. So the room is held until the pod has a node or is deleted, even after a
+// withdrawal.
+func (t *Task) bindUntilCertain(ctx context.Context) {
 	pod, err := t.getOwnPod(ctx)
 	if err != nil {
 		t.retry(err)
@@ -93,7 +96,7 @@ func (t *Task) insist(ctx context.Context) {
 		t.giveUp(ctx)
 		return
 	}
-	if err := t.findWrites(ctx); err != nil {
+	if err := t.recordClaimVersions(ctx); err != nil {
 		t.retry(err)
 		return
 	}
@@ -107,7 +110,7 @@ func (t *Task) insist(ctx context.Context) {
 		t.retry(err)
 		return
 	}
-	t.bound(ctx)
+	t.finishBinding(ctx)
 }
 
 // bindable is false for a pod that the API server will never bind again. pod is nil if it is gone.
@@ -115,7 +118,8 @@ func bindable(pod *corev1.Pod) bool {
 	return pod != nil && pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil
 }
 
-// subject names a pod that was bound or deleted before a takeover, since the earlier writer may have reserved for it.
+// subject returns the order's pod. If that was bound or deleted before a takeover, only its name and UID are known.
+// Plugins are still called for it, since the earlier writer may have reserved something.
 func (t *Task) subject() *corev1.Pod {
 	if t.order.Subject == nil {
 		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: t.pod.Namespace, Name: t.pod.Name, UID: t.pod.UID}}
@@ -124,11 +128,11 @@ func (t *Task) subject() *corev1.Pod {
 }
 
 func (t *Task) reserve(ctx context.Context) error {
-	return t.plugin(ctx, func(ctx context.Context, e Extensions) error { return e.Reserve(ctx, t.order.Subject, t.order.Node) })
+	return t.callPlugins(ctx, func(ctx context.Context, e Extensions) error { return e.Reserve(ctx, t.order.Subject, t.order.Node) })
 }
 
 func (t *Task) preBind(ctx context.Context) error {
-	return t.plugin(ctx, func(ctx context.Context, e Extensions) error { return e.PreBind(ctx, t.order.Subject, t.order.Node) })
+	return t.callPlugins(ctx, func(ctx context.Context, e Extensions) error { return e.PreBind(ctx, t.order.Subject, t.order.Node) })
 }
 
 func (t *Task) extenderBinds() bool {
@@ -147,7 +151,7 @@ func (t *Task) anchorForExtender(ctx context.Context) error {
 	if !t.extenderBinds() {
 		return nil
 	}
-	patch := podPatch{Metadata: guard(t.pod.UID, t.precondition()).annotate(DecisionAnnotation, t.order.anchor())}
+	patch := podPatch{Metadata: preconditions(t.pod.UID, t.precondition()).annotate(DecisionAnnotation, t.order.anchor())}
 	_, err := t.patchPod(ctx, t.pod.Key, patch)
 	if apierrors.IsConflict(err) {
 		return t.followConflict(ctx, err)
@@ -155,6 +159,7 @@ func (t *Task) anchorForExtender(ctx context.Context) error {
 	return err
 }
 
+// dropVersionForExtender has the log say that the binding carries no version, since an extender's never does.
 func (t *Task) dropVersionForExtender(context.Context) error {
 	if t.extenderBinds() && !t.binding.byUID {
 		return t.askLog(Need{Step: eventlog.StepBindByUID})
@@ -162,7 +167,7 @@ func (t *Task) dropVersionForExtender(context.Context) error {
 	return nil
 }
 
-// precondition is the resourceVersion that a binding carries.
+// precondition returns the resourceVersion that the binding carries, or "" if it goes by UID alone.
 func (t *Task) precondition() string {
 	if t.binding.byUID {
 		return ""
@@ -218,7 +223,7 @@ func (t *Task) askExtender(ctx context.Context) (ExtenderReply, error) {
 	if err == nil && !reply.FallBack {
 		t.last.accepted = true
 	}
-	return reply, refusal(err)
+	return reply, permanent(err)
 }
 
 // followConflict reads the pod to learn what a conflict meant. If the pod has only moved to a new
@@ -231,7 +236,7 @@ func (t *Task) followConflict(ctx context.Context, conflict error) error {
 	case !bindable(pod) || t.hasFence(pod):
 		return conflict
 	case t.binding.byUID || versionOf(pod) == t.binding.version:
-		// Nothing about the pod explains it. Without its status the error is no refusal, so the request is repeated.
+		// Nothing about the pod explains it. Opaque hides the status code, so that the request is repeated.
 		return errors.Opaque(conflict)
 	}
 	t.binding.conflicts++
@@ -242,11 +247,11 @@ func (t *Task) followConflict(ctx context.Context, conflict error) error {
 	return t.askLog(need)
 }
 
-func (t *Task) bound(ctx context.Context) {
-	_ = t.plugin(ctx, func(ctx context.Context, e Extensions) error {
+func (t *Task) finishBinding(ctx context.Context) {
+	_ = t.callPlugins(ctx, func(ctx context.Context, e Extensions) error {
 		e.PostBind(ctx, t.subject(), t.order.Node)
 		return nil
 	})
-	t.tell(t.pod, scheduled, "Successfully assigned "+t.pod.String()+" to "+t.order.Node)
+	t.addEvent(t.pod, scheduled, "Successfully assigned "+t.pod.String()+" to "+t.order.Node)
 	t.finish(eventlog.ResultDone)
 }

@@ -13,37 +13,40 @@ import (
 )
 
 const (
-	defaultWindow = 256
-	firstRetry    = 100 * time.Millisecond
-	slowestRetry  = 5 * time.Second
-	// longestRetryAfter bounds the rest that a server or a proxy can ask for.
-	longestRetryAfter = time.Minute
+	defaultWindow  = 256
+	initialBackoff = 100 * time.Millisecond
+	maxBackoff     = 5 * time.Second
+	// maxRetryAfter bounds the delay that a server or a proxy can ask for.
+	maxRetryAfter = time.Minute
 )
 
-// Binder orders the work: bindings and evictions first, then conditions, then Events.
+// Binder keeps the tasks that are not finished, and says which of them should run next.
 type Binder struct {
 	options    Options
-	tasks      map[uint64]*Task         // the orders, by decision
-	byPod      map[eventlog.Key][]*Task // in log order; only the first may write
-	conditions map[eventlog.Key]*Task
-	joins      map[eventlog.Ref]*Task // by claim
-	resting    []*Task                // until their retry
-	parked     map[uint64]*Task
-	ahead      int // the tasks in the window
-	events     int
-	dropped    uint64
+	tasks      map[uint64]*Task         // the orders, by the number of their decision
+	byPod      map[eventlog.Key][]*Task // each pod's orders in log order; only the first may write
+	conditions map[eventlog.Key]*Task   // the writes of conditions that belong to no order
+	joins      map[eventlog.Ref]*Task   // the shared writes, by ResourceClaim
+	backingOff []*Task
+	inWindow   int    // how many tasks are in the window
+	events     int    // how many Events are yet to be sent
+	dropped    uint64 // how many Events were ever dropped
+
+	volumeWaits map[uint64]*Task // the bindings that wait for their volumes, by decision
+	// volumesDue is no later than the first timeout among those, so that no step has to look at all of them.
+	volumesDue time.Time
 
 	lanes      [laneCount]lane
 	narrow     narrowLane
 	flows      map[flowKey]*flow
-	tickets    uint64
-	backlogEnd time.Time // the zero time when there is none
+	tickets    uint64    // the last number that nextTicket gave out
+	backlogEnd time.Time // until then Events give way; the zero time if there is no backlog
 	nextSweep  time.Time
 	hangs      hangWatch
 
 	// These wait for the writer to take them.
 	needs []Need
-	news  []eventlog.Body
+	toLog []eventlog.Body
 }
 
 // New returns a Binder with nothing to do.
@@ -53,78 +56,79 @@ func New(options Options) *Binder {
 		options.Poster = Clients{Bindings: options.Client, Events: options.Client}
 	}
 	return &Binder{
-		options:    options,
-		tasks:      map[uint64]*Task{},
-		byPod:      map[eventlog.Key][]*Task{},
-		conditions: map[eventlog.Key]*Task{},
-		joins:      map[eventlog.Ref]*Task{},
-		parked:     map[uint64]*Task{},
-		flows:      map[flowKey]*flow{},
+		options:     options,
+		tasks:       map[uint64]*Task{},
+		byPod:       map[eventlog.Key][]*Task{},
+		conditions:  map[eventlog.Key]*Task{},
+		joins:       map[eventlog.Ref]*Task{},
+		volumeWaits: map[uint64]*Task{},
+		flows:       map[flowKey]*flow{},
 	}
 }
 
-// Submit takes an order. It replaces a report about the same pod that has not been started.
+// Submit takes an order. The orders for one pod run one after the other. An earlier one that would only write the
+// pod's condition is out of date by now, and is dropped unless it is running.
 func (b *Binder) Submit(order Order) {
-	t := &Task{order: order, options: &b.options, pod: order.Pod, lane: laneReports, withdrawal: order.Withdrawal}
+	t := &Task{order: order, options: &b.options, pod: order.Pod, lane: laneConditions, withdrawal: order.Withdrawal}
 	t.binding = bindingProgress{version: order.Version, inDoubt: order.Inherited, byUID: order.ByUID, unfenceable: order.ByUID}
 	if order.Subject != nil {
 		t.priority = ptr.Deref(order.Subject.Spec.Priority, 0)
 	}
 	if order.Action == eventlog.ActionBind || order.Action == eventlog.ActionPreempt {
-		t.lane = laneUrgent
+		t.lane = laneBindings
 		b.enterWindow(t)
 	}
 	b.tasks[order.Seq] = t
 	b.cancelCondition(order.Pod.Key)
 
-	var line []*Task
+	var ahead []*Task
 	for _, earlier := range b.byPod[order.Pod.Key] {
-		earlier.replaced = earlier.lane == laneReports && len(earlier.order.Claims) == 0 && earlier.pod == order.Pod
+		earlier.replaced = earlier.lane == laneConditions && len(earlier.order.Claims) == 0 && earlier.pod == order.Pod
 		if earlier.replaced && earlier.running == nil {
 			delete(b.tasks, earlier.order.Seq)
 		} else {
-			line = append(line, earlier)
+			ahead = append(ahead, earlier)
 		}
 	}
-	b.byPod[order.Pod.Key] = append(line, t)
+	b.byPod[order.Pod.Key] = append(ahead, t)
 	switch {
-	case len(line) == 0:
+	case len(ahead) == 0:
 		b.enqueue(t)
-	case line[0].leftWindow:
+	case ahead[0].leftWindow:
 		b.leaveWindow(t)
 	}
 }
 
-// Withdraw stops an order as soon as that is safe. Its outcome still comes, and may be that it had landed.
+// Withdraw stops an order as soon as that is safe. Its outcome still comes, and may say that the binding had landed.
 func (b *Binder) Withdraw(seq uint64, reason string) {
 	if t := b.tasks[seq]; t != nil {
 		t.withdrawal = reason
-		b.unpark(t)
+		b.endVolumeWait(t)
 	}
 }
 
-// Parked returns the bindings that wait for their volumes, oldest first.
-func (b *Binder) Parked() []*Task {
-	if len(b.parked) == 0 {
-		return nil
-	}
-	return slices.SortedFunc(maps.Values(b.parked), func(a, b *Task) int { return cmp.Compare(a.order.Seq, b.order.Seq) })
+// AwaitingVolumes returns the bindings that wait for their volumes, oldest first.
+func (b *Binder) AwaitingVolumes() []*Task {
+	return slices.SortedFunc(maps.Values(b.volumeWaits), func(a, b *Task) int { return cmp.Compare(a.order.Seq, b.order.Seq) })
 }
 
-// Resume ends a wait for volumes: they are ready, unless failure says why they never will be.
+// Resume ends a binding's wait for its volumes. They are ready, unless failure says why they never will be.
 func (b *Binder) Resume(seq uint64, failure string) {
-	if t := b.parked[seq]; t != nil {
+	if t := b.volumeWaits[seq]; t != nil {
 		if failure != "" {
 			t.failure = volumeFailure + failure
 		}
-		b.unpark(t)
+		b.endVolumeWait(t)
 	}
 }
 
-func (b *Binder) unpark(t *Task) {
-	if b.parked[t.order.Seq] == t {
-		delete(b.parked, t.order.Seq)
+func (b *Binder) endVolumeWait(t *Task) {
+	if b.volumeWaits[t.order.Seq] == t {
+		delete(b.volumeWaits, t.order.Seq)
 		b.enqueue(t)
+	}
+	if len(b.volumeWaits) == 0 {
+		b.volumesDue = time.Time{}
 	}
 }
 
@@ -135,11 +139,11 @@ func (b *Binder) Finish(t *Task, now time.Time) *eventlog.Outcome {
 		return nil
 	}
 	b.stopRunning(t)
-	b.judge(t, now)
+	b.recordRun(t, now)
 	for _, notice := range t.last.notices {
 		b.Notify(notice, now)
 	}
-	// A later order for the pod has a newer message.
+	// If the pod has a later order, that one has a newer message, and this condition is not written.
 	if t.last.condition != nil && len(b.byPod[t.pod.Key]) == 1 {
 		b.submitCondition(t.last.condition)
 	}
@@ -148,14 +152,15 @@ func (b *Binder) Finish(t *Task, now time.Time) *eventlog.Outcome {
 		b.close(t)
 		return t.last.outcome
 	case next == retry:
-		b.rest(t, now)
-	case next == park && t.withdrawal == "":
+		b.backOff(t, now)
+	case next == awaitVolumes && t.withdrawal == "":
 		t.due = now.Add(t.order.VolumeTimeout)
-		b.parked[t.order.Seq] = t
+		b.volumeWaits[t.order.Seq] = t
+		b.volumesDue = Earlier(b.volumesDue, t.due)
 		b.leaveWindowForGood(t)
 	case next == awaitLog:
 		b.needs = append(b.needs, t.last.need)
-		// The log may be long in reaching that version, since a namespace at its limit has its changes held back.
+		// The log may take long to reach that version, since a namespace at its limit has its changes held back.
 		if t.last.need.Version != 0 {
 			b.leaveWindowForGood(t)
 		}
@@ -167,17 +172,18 @@ func (b *Binder) Finish(t *Task, now time.Time) *eventlog.Outcome {
 	return nil
 }
 
-func (b *Binder) rest(t *Task, now time.Time) {
+// backOff makes a task wait before its next try, twice as long each time, or as long as the server asked.
+func (b *Binder) backOff(t *Task, now time.Time) {
 	if b.options.Retrying != nil && t.isOrder() {
 		b.options.Retrying(t.order.Seq, t.pod.Key, t.last.err)
 	}
-	delay := min(firstRetry<<min(t.retries, 10), slowestRetry)
+	delay := min(initialBackoff<<min(t.retries, 10), maxBackoff)
 	if seconds, asked := apierrors.SuggestsClientDelay(t.last.err); asked {
-		delay = max(delay, min(time.Duration(seconds)*time.Second, longestRetryAfter))
+		delay = max(delay, min(time.Duration(seconds)*time.Second, maxRetryAfter))
 	}
 	t.due = now.Add(delay)
 	t.retries++
-	b.resting = append(b.resting, t)
+	b.backingOff = append(b.backingOff, t)
 }
 
 func (b *Binder) close(t *Task) {
@@ -207,45 +213,46 @@ func (b *Binder) closeOrder(t *Task) {
 	b.enqueue(later[0])
 }
 
-// Advance does what follows from the time alone. Start does so too.
+// Advance ends the backoffs and the waits that are over, and looks for requests that hang. Start calls it too.
 func (b *Binder) Advance(now time.Time) {
-	b.resting = slices.DeleteFunc(b.resting, func(t *Task) bool {
+	b.backingOff = slices.DeleteFunc(b.backingOff, func(t *Task) bool {
 		if t.due.After(now) {
 			return false
 		}
 		b.enqueue(t)
 		return true
 	})
-	if first := b.firstTimeout(); !first.IsZero() && !first.After(now) {
-		for _, t := range b.Parked() {
-			if !t.due.After(now) {
-				b.Resume(t.order.Seq, "context deadline exceeded")
-			}
-		}
-	}
+	b.expireVolumeWaits(now)
 	b.watchForHangs(now)
 	b.sweepFlows(now)
 }
 
-func (b *Binder) firstTimeout() (due time.Time) {
-	for _, t := range b.parked {
-		due = Earlier(due, t.due)
+func (b *Binder) expireVolumeWaits(now time.Time) {
+	if b.volumesDue.IsZero() || b.volumesDue.After(now) {
+		return
 	}
-	return due
+	b.volumesDue = time.Time{}
+	for _, t := range b.AwaitingVolumes() {
+		if t.due.After(now) {
+			b.volumesDue = Earlier(b.volumesDue, t.due)
+		} else {
+			b.Resume(t.order.Seq, "context deadline exceeded")
+		}
+	}
 }
 
-// Due returns when Start next has something to do by the clock alone, or the zero time.
+// Due returns when Start next has work even if nothing else happens, or the zero time for never.
 func (b *Binder) Due() time.Time {
-	due := Earlier(b.firstTimeout(), b.backlogEnd)
+	due := Earlier(b.volumesDue, b.backlogEnd)
 	due = Earlier(due, b.narrow.due)
 	due = Earlier(due, b.hangs.due)
-	for _, t := range b.resting {
+	for _, t := range b.backingOff {
 		due = Earlier(due, t.due)
 	}
 	return due
 }
 
-// Earlier returns the earlier of two deadlines, of which the zero time is none.
+// Earlier returns the earlier of two deadlines. The zero time means that there is no deadline.
 func Earlier(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
@@ -253,26 +260,26 @@ func Earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// TakeNews returns what the writer should log, besides the outcomes that Finish returns: the Progress of a
-// blocked binding, the Outcome of an order that was dropped, and a Pause for each failure that calls for one.
-func (b *Binder) TakeNews() []eventlog.Body {
-	news := b.news
-	b.news = nil
-	return news
+// TakeToLog returns what the writer should log besides the outcomes that Finish returns: the Progress of a blocked
+// binding, the Outcome of an order that was dropped, and a Pause for each failure that calls for one.
+func (b *Binder) TakeToLog() []eventlog.Body {
+	toLog := b.toLog
+	b.toLog = nil
+	return toLog
 }
 
-// Room returns how many more bindings and preemptions may be decided. Tasks that have left the window take none.
-func (b *Binder) Room() int { return b.options.Window - b.ahead }
+// WindowLeft returns how many more bindings and preemptions the core may decide.
+func (b *Binder) WindowLeft() int { return b.options.Window - b.inWindow }
 
 func (b *Binder) enterWindow(t *Task) {
 	t.inWindow = true
-	b.ahead++
+	b.inWindow++
 }
 
 func (b *Binder) leaveWindow(t *Task) {
 	if t.inWindow {
 		t.inWindow = false
-		b.ahead--
+		b.inWindow--
 	}
 }
 
@@ -288,15 +295,14 @@ func (b *Binder) leaveWindowForGood(t *Task) {
 	}
 }
 
-// Load is what a Binder has in hand.
-type Load struct {
-	Decisions     int // without an outcome, the parked ones aside
-	Parked        int
-	Events        int    // and conditions that belong to no open decision
-	DroppedEvents uint64 // ever, because too many waited
+// Stats counts the work that a Binder has left.
+type Stats struct {
+	Decisions     int    // the orders without an outcome, but for those that wait for volumes
+	Events        int    // the Events to be sent, and the conditions that belong to no order
+	DroppedEvents uint64 // the Events that were ever dropped because too many waited
 }
 
-// Load returns the current numbers.
-func (b *Binder) Load() Load {
-	return Load{Decisions: len(b.tasks) - len(b.parked), Parked: len(b.parked), Events: b.events + len(b.conditions), DroppedEvents: b.dropped}
+// Stats returns the current numbers.
+func (b *Binder) Stats() Stats {
+	return Stats{Decisions: len(b.tasks) - len(b.volumeWaits), Events: b.events + len(b.conditions), DroppedEvents: b.dropped}
 }

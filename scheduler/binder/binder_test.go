@@ -26,7 +26,7 @@ func succeed(b *Binder, tasks ...*Task) {
 		t.last.next = finished
 		t.last.accepted = true
 		if t.isOrder() {
-			t.tell(t.order.Pod, scheduled, "")
+			t.addEvent(t.order.Pod, scheduled, "")
 			t.finish(eventlog.ResultDone)
 		}
 		b.Finish(t, now)
@@ -37,7 +37,7 @@ func succeed(b *Binder, tasks ...*Task) {
 func runAll(t *testing.T, b *Binder, at time.Time) (orders, events int) {
 	t.Helper()
 	for tasks := b.Start(nil, at); len(tasks) > 0; tasks = b.Start(nil, at) {
-		if len(tasks) > 2*urgentWidth {
+		if len(tasks) > 2*bindingsWidth {
 			t.Fatalf("%d requests at once", len(tasks))
 		}
 		for _, task := range tasks {
@@ -65,22 +65,22 @@ func TestEventsWaitThroughThePausesOfABurstAndThenArrive(t *testing.T) {
 	for number := range uint64(3) {
 		submitWave(b, number+1)
 		bindings, events := runAll(t, b, at)
-		at = at.Add(lull / 2)
+		at = at.Add(backlogGrace / 2)
 		if _, inPause := runAll(t, b, at); bindings != wave || events+inPause != 0 {
 			t.Fatalf("wave %d had %d bindings and %d Events, and its pause %d Events", number, bindings, events, inPause)
 		}
 	}
-	if _, events := runAll(t, b, b.Due()); events != 3*wave || b.Load() != (Load{}) || !b.Due().IsZero() {
-		t.Errorf("%d Events came, leaving %+v, due at %v", events, b.Load(), b.Due())
+	if _, events := runAll(t, b, b.Due()); events != 3*wave || b.Stats() != (Stats{}) || !b.Due().IsZero() {
+		t.Errorf("%d Events came, leaving %+v, due at %v", events, b.Stats(), b.Due())
 	}
 }
 
 func TestEventsGoBetweenFramesThatLeaveNoBacklog(t *testing.T) {
 	b := New(Options{})
-	for i := range uint64(urgentWidth) {
+	for i := range uint64(bindingsWidth) {
 		b.Submit(order(i+1, fmt.Sprint(i), eventlog.ActionBind))
 	}
-	if _, events := runAll(t, b, now); events != urgentWidth || !b.Due().IsZero() {
+	if _, events := runAll(t, b, now); events != bindingsWidth || !b.Due().IsZero() {
 		t.Errorf("%d Events, due at %v", events, b.Due())
 	}
 }
@@ -91,7 +91,7 @@ func TestABacklogOfReportsHoldsEventsBackButNoBinding(t *testing.T) {
 		b.Submit(order(i+1, fmt.Sprint(i), eventlog.ActionReject))
 	}
 	succeed(b, b.Start(nil, now)...)
-	if tasks := b.Start(nil, now); len(tasks) != reportsWidth {
+	if tasks := b.Start(nil, now); len(tasks) != conditionsWidth {
 		t.Fatalf("%d requests started, with Events waiting", len(tasks))
 	}
 	b.Submit(order(10_001, "fits", eventlog.ActionBind))
@@ -105,7 +105,7 @@ func TestAnEndlessBurstStarvesNoEvent(t *testing.T) {
 	submitWave(b, 1)
 	runAll(t, b, now)
 	submitWave(b, 2)
-	if orders, events := runAll(t, b, now.Add(eventPatience+1)); orders != wave || events < wave {
+	if orders, events := runAll(t, b, now.Add(maxEventDelay+1)); orders != wave || events < wave {
 		t.Errorf("%d orders and %d Events", orders, events)
 	}
 }
@@ -120,8 +120,8 @@ func TestWritesForOnePodAreSerialAndAStaleReportIsDropped(t *testing.T) {
 		t.Fatalf("decision %d started beside the first", tasks[0].order.Seq)
 	}
 	succeed(b, running...)
-	if tasks := b.Start(nil, now); tasks[0].order.Seq != 3 || b.Load().Decisions != 1 {
-		t.Errorf("decision %d came next, of %d", tasks[0].order.Seq, b.Load().Decisions)
+	if tasks := b.Start(nil, now); tasks[0].order.Seq != 3 || b.Stats().Decisions != 1 {
+		t.Errorf("decision %d came next, of %d", tasks[0].order.Seq, b.Stats().Decisions)
 	}
 }
 
@@ -130,9 +130,10 @@ func TestAWaitForVolumesTakesNoRoomAndTimesOut(t *testing.T) {
 	o.VolumeTimeout = time.Minute
 	b.Submit(o)
 	task := b.Start(nil, now)[0]
-	task.last.next = park
-	if b.Finish(task, now); b.Room() != 1 || !b.Due().Equal(now.Add(time.Minute)) {
-		t.Fatalf("room for %d, due at %v", b.Room(), b.Due())
+	task.last.next = awaitVolumes
+	b.Finish(task, now)
+	if b.WindowLeft() != 1 || !b.Due().Equal(now.Add(time.Minute)) {
+		t.Fatalf("room for %d, due at %v", b.WindowLeft(), b.Due())
 	}
 	if tasks := b.Start(nil, b.Due()); len(tasks) != 1 || !strings.HasSuffix(task.failure, "binding volumes: context deadline exceeded") {
 		t.Errorf("%d tasks, with the failure %q", len(tasks), task.failure)
@@ -140,7 +141,7 @@ func TestAWaitForVolumesTakesNoRoomAndTimesOut(t *testing.T) {
 }
 
 func TestAnEventFitsTheServersLimitsAndKeepsItsDecision(t *testing.T) {
-	n := Notice{topic: failedScheduling, seq: 42, profile: "berth", text: strings.Repeat("é", maxNote)}
+	n := Notice{eventKind: failedScheduling, seq: 42, profile: "berth", text: strings.Repeat("é", maxNote)}
 	n.pod.Name = strings.Repeat("a-", 126) + "z"
 	event := n.event(strings.Repeat("host", 64))
 	if len(event.Note) > maxNote || !utf8.ValidString(event.Note) || !strings.HasSuffix(event.Note, " ... (decision 42)") {

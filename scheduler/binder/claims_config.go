@@ -10,9 +10,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// deviceConfig gathers the drivers' parameters, which never reach the log: the classes' first, so
-// that the claim's take precedence. A logged allocation only marks the requests whose class has some.
-func (t *Task) deviceConfig(ctx context.Context, claim *resourcev1.ResourceClaim, allocation *resourcev1.AllocationResult) ([]resourcev1.DeviceAllocationConfiguration, error) {
+// deviceConfig reads the drivers' parameters from the API server, since they may hold secrets and never reach the log.
+// The logged allocation only marks the requests whose class has some. The classes' parameters come first, so that the
+// claim's own take precedence.
+func (t *Task) deviceConfig(ctx context.Context, claim *resourcev1.ResourceClaim,
+	allocation *resourcev1.AllocationResult,
+) ([]resourcev1.DeviceAllocationConfiguration, error) {
 	var classes []string
 	requests := map[string][]string{}
 	for _, mark := range allocation.Devices.Config {
@@ -26,9 +29,9 @@ func (t *Task) deviceConfig(ctx context.Context, claim *resourcev1.ResourceClaim
 	}
 	var all []resourcev1.DeviceAllocationConfiguration
 	for _, name := range classes {
-		class, err := getObject(ctx, t, t.options.Client.ResourceV1().DeviceClasses().Get, name)
+		class, err := getWith(ctx, t, t.options.Client.ResourceV1().DeviceClasses().Get, name)
 		if apierrors.IsNotFound(err) {
-			return nil, refusal(errors.Newf("device class %s got deleted in the meantime", name))
+			return nil, permanent(errors.Newf("device class %s got deleted in the meantime", name))
 		}
 		if err != nil {
 			return nil, errors.Wrapf(err, "reading device class %s", name)

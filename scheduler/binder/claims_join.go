@@ -17,8 +17,8 @@ type sharedJoin struct {
 	claim eventlog.Ref
 
 	// These belong to the Binder.
-	waiting []*Task
-	members []*Task // of the write that is in flight
+	waiting []*Task // the bindings that go in the next write
+	members []*Task // the bindings in the write that is in flight
 
 	// These belong to Run while the task is running.
 	users  []consumer
@@ -31,8 +31,8 @@ type joinResult struct {
 	err   error
 }
 
-// joinWithOthers waits for a shared write, and returns its result when it is run again.
-func (t *Task) joinWithOthers() (*resourcev1.ResourceClaim, error) {
+// awaitSharedJoin waits for a shared write, and returns its result when it is run again.
+func (t *Task) awaitSharedJoin() (*resourcev1.ResourceClaim, error) {
 	result := t.claims.joined
 	if result == nil {
 		t.last.next = awaitJoin
@@ -45,7 +45,8 @@ func (t *Task) joinWithOthers() (*resourcev1.ResourceClaim, error) {
 	return result.claim, result.err
 }
 
-// awaitJoin has the shared write stand in the window for all its members.
+// awaitJoin adds a binding to the next shared write of its claim. That write takes one place in the window for all its
+// members.
 func (b *Binder) awaitJoin(member *Task) {
 	b.leaveWindowForGood(member)
 	claim := member.order.Claims[member.claims.done].Claim
@@ -57,7 +58,7 @@ func (b *Binder) awaitJoin(member *Task) {
 }
 
 func (b *Binder) submitJoin(claim eventlog.Ref, members []*Task) {
-	t := &Task{options: &b.options, join: &sharedJoin{claim: claim, waiting: members}, pod: members[0].pod, lane: laneUrgent}
+	t := &Task{options: &b.options, join: &sharedJoin{claim: claim, waiting: members}, pod: members[0].pod, lane: laneBindings}
 	for _, member := range members {
 		t.priority = max(t.priority, member.priority)
 	}
@@ -66,15 +67,16 @@ func (b *Binder) submitJoin(claim eventlog.Ref, members []*Task) {
 	b.enqueue(t)
 }
 
-// gather fixes the members of a write that is about to start.
-func (j *sharedJoin) gather() {
-	j.members, j.waiting = j.waiting, nil
+// takeMembers fixes the members of a write that is about to start.
+func (j *sharedJoin) takeMembers() {
+	j.members = j.waiting
+	j.waiting = nil
 	for _, member := range j.members {
 		j.users = append(j.users, member.consumer())
 	}
 }
 
-func (t *Task) joinForAll(ctx context.Context) {
+func (t *Task) writeSharedJoin(ctx context.Context) {
 	claim, err := t.joinClaim(ctx, t.join.claim, nil, t.join.users)
 	t.join.result = joinResult{claim: claim, err: err}
 	t.last.next = finished
@@ -92,18 +94,21 @@ func (b *Binder) closeJoin(j *sharedJoin) {
 	}
 }
 
-// joinClaim adds as many of the users as there is room for to a claim that has its devices: those of want, if that is given.
-func (t *Task) joinClaim(ctx context.Context, ref eventlog.Ref, want *resourcev1.AllocationResult, users []consumer) (*resourcev1.ResourceClaim, error) {
+// joinClaim adds as many of the users as there is room for to a claim that is already allocated. If want is given, the
+// claim must have exactly those devices.
+func (t *Task) joinClaim(ctx context.Context, ref eventlog.Ref, want *resourcev1.AllocationResult,
+	users []consumer,
+) (*resourcev1.ResourceClaim, error) {
 	claim, err := t.getClaim(ctx, ref)
 	switch {
 	case err != nil:
 		return nil, err
 	case claim == nil:
-		return nil, refusal(errors.Newf("claim %s got deleted in the meantime", ref.Key))
+		return nil, permanent(errors.Newf("claim %s got deleted in the meantime", ref.Key))
 	case claim.Status.Allocation == nil:
-		return nil, refusal(errors.Newf("claim %s changed in the meantime", ref.Key))
+		return nil, permanent(errors.Newf("claim %s changed in the meantime", ref.Key))
 	case want != nil && !slices.EqualFunc(want.Devices.Results, claim.Status.Allocation.Devices.Results, sameDevice):
-		return nil, refusal(errors.Newf("claim %s got allocated elsewhere in the meantime", ref.Key))
+		return nil, permanent(errors.Newf("claim %s got allocated elsewhere in the meantime", ref.Key))
 	}
 	// With no version, the write does not conflict with a pod that leaves. The server refuses a user of a claim that has no devices.
 	var patch struct {
@@ -113,7 +118,7 @@ func (t *Task) joinClaim(ctx context.Context, ref eventlog.Ref, want *resourcev1
 			ReservedFor []consumer `json:"reservedFor"`
 		} `json:"status"`
 	}
-	patch.Metadata = guard(ref.UID, "")
+	patch.Metadata = preconditions(ref.UID, "")
 	for _, user := range claim.Status.ReservedFor {
 		patch.Status.Order = append(patch.Status.Order, metadata{UID: user.UID})
 	}

@@ -16,20 +16,27 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// releaseClaims makes sure that no allocation of a binding that was given up can still land. An error is retried.
-// A pod that is no longer pending keeps its reservations: it may be running, and the claim controller removes them after it.
-func (t *Task) releaseClaims(ctx context.Context, pending bool) error {
+// releaseClaims makes sure that no allocation of a binding that was given up can still land, or else asks for a retry.
+// A pod that is no longer pending keeps its reservations: it may be running, and the claim controller removes them later.
+func (t *Task) releaseClaims(ctx context.Context, pending bool) {
 	if !t.mayHoldClaims() {
-		return nil
+		return
 	}
 	for _, choice := range t.order.Claims {
 		err := conflicts.RetryOnConflict(conflicts.DefaultRetry, func() error { return t.releaseClaim(ctx, choice.Claim, pending) })
-		// With nothing in flight this only tidies up, and a server that refuses it must not hold the room for ever.
-		if err != nil && (t.order.Inherited || t.claims.uncertain || apierrors.IsConflict(err) || t.worthRepeating(err)) {
-			return errors.Wrapf(err, "releasing claim %s", choice.Claim.Key)
+		err = errors.Wrapf(err, "releasing claim %s", choice.Claim.Key)
+		switch {
+		case err == nil:
+		case t.order.Inherited || t.claims.uncertain || apierrors.IsConflict(err):
+			t.retry(err)
+		default:
+			// With nothing in flight this only tidies up, so a server that refuses it must not hold the room for ever.
+			t.retryIfUseful(err)
+		}
+		if t.last.next == retry {
+			return
 		}
 	}
-	return nil
 }
 
 func (t *Task) mayHoldClaims() bool {
@@ -43,7 +50,7 @@ func (t *Task) releaseClaim(ctx context.Context, ref eventlog.Ref, pending bool)
 	if claim == nil || err != nil {
 		return err
 	}
-	t.wrote(eventlog.KindResourceClaim, ref.Key, versionOf(claim))
+	t.recordWrite(eventlog.KindResourceClaim, ref.Key, versionOf(claim))
 	// Once this decision has been given up, the reservation may be a later one's, whose pod is about to run.
 	last := lastGivenUp(claim)
 	if pending && last < t.order.Seq && isUser(claim, t.pod.UID) {
@@ -53,19 +60,21 @@ func (t *Task) releaseClaim(ctx context.Context, ref eventlog.Ref, pending bool)
 				ReservedFor []consumer `json:"reservedFor"`
 			} `json:"status"`
 		}
-		patch.Metadata, patch.Status.ReservedFor = guard(ref.UID, claim.ResourceVersion), slices.DeleteFunc(claim.Status.ReservedFor, t.isConsumer)
-		if claim, err = patchClaim(ctx, t, ref.Key, types.MergePatchType, patch, "status"); err != nil {
+		patch.Metadata = preconditions(ref.UID, claim.ResourceVersion)
+		patch.Status.ReservedFor = slices.DeleteFunc(claim.Status.ReservedFor, t.isConsumer)
+		claim, err = patchClaim(ctx, t, ref.Key, types.MergePatchType, patch, "status")
+		if err != nil {
 			return err
 		}
 	}
-	// The version in the text makes every such write a change.
-	fence := struct {
-		Metadata metadata `json:"metadata"`
-	}{guard(ref.UID, claim.ResourceVersion).annotate(fenceAnnotation, fmt.Sprintf("%d@%s", max(last, t.order.Seq), claim.ResourceVersion))}
-	if claim, err = patchClaim(ctx, t, ref.Key, types.MergePatchType, fence); err != nil {
+	// The annotation includes the claim's version, so that writing it always changes the claim and moves that version.
+	mark := fmt.Sprintf("%d@%s", max(last, t.order.Seq), claim.ResourceVersion)
+	fence := metadataPatch{Metadata: preconditions(ref.UID, claim.ResourceVersion).annotate(fenceAnnotation, mark)}
+	claim, err = patchClaim(ctx, t, ref.Key, types.MergePatchType, fence)
+	if err != nil {
 		return err
 	}
-	t.wrote(eventlog.KindResourceClaim, ref.Key, versionOf(claim))
+	t.recordWrite(eventlog.KindResourceClaim, ref.Key, versionOf(claim))
 	return nil
 }
 
@@ -76,16 +85,16 @@ func lastGivenUp(claim *resourcev1.ResourceClaim) uint64 {
 	return seq
 }
 
-// findWrites reports the claims of a binding that an earlier writer completed, so
+// recordClaimVersions reports the claims of a binding that an earlier writer completed, so
 // that its devices stay reserved until the state shows them allocated.
-func (t *Task) findWrites(ctx context.Context) error {
+func (t *Task) recordClaimVersions(ctx context.Context) error {
 	for _, choice := range t.order.Claims {
 		claim, err := t.getClaim(ctx, choice.Claim)
 		if err != nil {
 			return err
 		}
 		if claim != nil {
-			t.wrote(eventlog.KindResourceClaim, choice.Claim.Key, versionOf(claim))
+			t.recordWrite(eventlog.KindResourceClaim, choice.Claim.Key, versionOf(claim))
 		}
 	}
 	return nil
@@ -95,9 +104,7 @@ func (t *Task) findWrites(ctx context.Context) error {
 // that has changed since the decision may have a user by now, and is left: the change retries the pod.
 func (t *Task) deallocateClaims(ctx context.Context) error {
 	for _, choice := range t.order.Claims {
-		_, err := patchClaim(ctx, t, choice.Claim.Key, types.JSONPatchType, []operation{
-			{"add", "/metadata/resourceVersion", versionText(choice.Version)}, {"add", "/status", struct{}{}},
-		}, "status")
+		_, err := t.replaceClaimStatus(ctx, choice.Claim.Key, versionText(choice.Version), resourcev1.ResourceClaimStatus{})
 		if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			return errors.Wrapf(err, "deallocating claim %s", choice.Claim.Key)
 		}

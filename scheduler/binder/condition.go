@@ -24,7 +24,7 @@ func (t *Task) writeCondition(ctx context.Context) {
 
 func (b *Binder) submitCondition(write *conditionWrite) {
 	b.cancelCondition(write.pod.Key)
-	t := &Task{options: &b.options, condition: write, pod: write.pod, lane: laneReports}
+	t := &Task{options: &b.options, condition: write, pod: write.pod, lane: laneConditions}
 	b.conditions[write.pod.Key] = t
 	b.enqueue(t)
 }
@@ -36,12 +36,12 @@ func (b *Binder) cancelCondition(pod eventlog.Key) {
 	}
 }
 
-// TellPaused tells a pod that waits for its turn in a paused namespace why, in its condition and in an Event.
-// The pod is trimmed, and has that version.
-func (b *Binder) TellPaused(pod *corev1.Pod, version uint64, message string, now time.Time) {
+// ReportPaused tells a pod in a paused namespace why it waits, in its condition and in an Event. The pod is trimmed,
+// so its version is given apart.
+func (b *Binder) ReportPaused(pod *corev1.Pod, version uint64, message string, now time.Time) {
 	ref := refOf(pod)
 	patch := pendingPatch(pod, now, corev1.PodReasonSchedulerError, message, pod.Status.NominatedNodeName)
 	patch.Metadata.ResourceVersion = versionText(version)
 	b.submitCondition(&conditionWrite{pod: ref, patch: patch, ofPause: true})
-	b.Notify(Notice{topic: failedScheduling, pod: ref, profile: pod.Spec.SchedulerName, text: message, obstacle: true}, now)
+	b.Notify(Notice{eventKind: failedScheduling, pod: ref, profile: pod.Spec.SchedulerName, text: message, obstacle: true}, now)
 }

@@ -6,12 +6,12 @@ import (
 	"slices"
 )
 
-// Unfinished counts what a stop should wait for: the orders, and the Events and conditions.
-// It leaves out all that waits for a volume or for a webhook, since the other namespaces wait for the next leader meanwhile.
+// Unfinished counts the orders, and the Events and conditions, that a stop should wait for. It leaves out all that
+// waits for a volume or a webhook, because no pod of any namespace is scheduled until the next leader takes over.
 func (b *Binder) Unfinished() (orders, events int) {
-	for _, line := range b.byPod {
-		if !b.waitsLong(line[0]) {
-			orders += len(line)
+	for _, ofPod := range b.byPod {
+		if !b.mayWaitLong(ofPod[0]) {
+			orders += len(ofPod)
 		}
 	}
 	events = b.events
@@ -21,22 +21,22 @@ func (b *Binder) Unfinished() (orders, events int) {
 		}
 	}
 	for _, t := range b.conditions {
-		if !b.waitsLong(t) {
+		if !b.mayWaitLong(t) {
 			events++
 		}
 	}
 	return orders, events
 }
 
-func (b *Binder) waitsLong(t *Task) bool {
+func (b *Binder) mayWaitLong(t *Task) bool {
 	switch {
-	case t.blocked, b.parked[t.order.Seq] == t:
+	case t.blocked, b.volumeWaits[t.order.Seq] == t:
 		return true
 	case t.running != nil:
 		return t.running.hung
 	default:
 		// A binding that is not stuck behind hanging requests is over as soon as it is refused.
-		return t.flow.stuck && (t.lane != laneUrgent || t.flow.hung > 0)
+		return t.flow.stuck && (t.lane != laneBindings || t.flow.hung > 0)
 	}
 }
 
@@ -45,7 +45,7 @@ func (b *Binder) waitsLong(t *Task) bool {
 func (b *Binder) DropUnsent() {
 	flows := slices.SortedFunc(maps.Values(b.flows), func(f, g *flow) int { return cmp.Compare(f.turn, g.turn) })
 	for _, f := range flows {
-		if f.lane == laneUrgent && f.stuck && f.hung > 0 {
+		if f.lane == laneBindings && f.stuck && f.hung > 0 {
 			b.dropUnsent(f)
 		}
 	}

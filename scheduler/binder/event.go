@@ -22,55 +22,57 @@ const (
 	maxNameStem = 230
 )
 
-type topic struct{ kind, reason, action string }
+type eventKind struct{ eventType, reason, action string }
 
 var (
-	scheduled        = &topic{corev1.EventTypeNormal, "Scheduled", "Binding"}
-	failedScheduling = &topic{corev1.EventTypeWarning, "FailedScheduling", "Scheduling"}
-	preempted        = &topic{corev1.EventTypeNormal, "Preempted", "Preempting"}
+	scheduled        = &eventKind{eventType: corev1.EventTypeNormal, reason: "Scheduled", action: "Binding"}
+	failedScheduling = &eventKind{eventType: corev1.EventTypeWarning, reason: "FailedScheduling", action: "Scheduling"}
+	preempted        = &eventKind{eventType: corev1.EventTypeNormal, reason: "Preempted", action: "Preempting"}
 )
 
 // Notice is a Kubernetes Event that is yet to be sent.
 type Notice struct {
-	*topic
+	*eventKind
 	pod       eventlog.Ref
 	preemptor *eventlog.Ref
 	seq       uint64
 	profile   string
 	text      string
 	time      time.Time
-	reminder  bool
+	reminder  bool // it repeats an earlier Event
 	obstacle  bool // it may follow another Event of the same decision
 }
 
 // Deleting is the notice for a pending pod that is being deleted, and so is not tried.
 func Deleting(pod eventlog.Ref, profile string) Notice {
-	return Notice{topic: failedScheduling, pod: pod, profile: profile, text: "skip schedule deleting pod: " + pod.String()}
+	return Notice{eventKind: failedScheduling, pod: pod, profile: profile, text: "skip schedule deleting pod: " + pod.String()}
 }
 
 // StillPending repeats a pod's last FailedScheduling Event, which the API server keeps for only an hour.
 func StillPending(pod eventlog.Ref, profile string, seq uint64, message string) Notice {
-	return Notice{topic: failedScheduling, pod: pod, seq: seq, profile: profile, text: message, reminder: true}
+	return Notice{eventKind: failedScheduling, pod: pod, seq: seq, profile: profile, text: message, reminder: true}
 }
 
-func (t *Task) tell(pod eventlog.Ref, about *topic, text string) {
-	n := Notice{topic: about, pod: pod, seq: t.order.Seq, profile: t.order.Profile, text: text}
-	if about == preempted {
+// addEvent notes an Event, which Finish queues.
+func (t *Task) addEvent(pod eventlog.Ref, kind *eventKind, text string) {
+	n := Notice{eventKind: kind, pod: pod, seq: t.order.Seq, profile: t.order.Profile, text: text}
+	if kind == preempted {
 		n.preemptor = new(t.order.Pod)
 	}
 	t.last.notices = append(t.last.notices, n)
 }
 
-// tellObstacle says what keeps the order from being carried out.
-func (t *Task) tellObstacle(text string) {
-	n := Notice{topic: failedScheduling, pod: t.pod, seq: t.order.Seq, profile: t.order.Profile, text: text, obstacle: true}
+// addObstacleEvent notes an Event that says what keeps the order from being carried out.
+func (t *Task) addObstacleEvent(text string) {
+	n := Notice{eventKind: failedScheduling, pod: t.pod, seq: t.order.Seq, profile: t.order.Profile, text: text, obstacle: true}
 	t.last.notices = append(t.last.notices, n)
 }
 
 // Notify queues an Event. It never holds up a binding: when too many wait, it is dropped and counted.
 func (b *Binder) Notify(n Notice, now time.Time) {
 	f := b.flows[flowKey{lane: laneEvents, namespace: n.pod.Namespace}]
-	if b.events >= maxEvents || f != nil && f.stuck && len(f.ready) >= maxStuckEvents {
+	namespaceFull := f != nil && f.stuck && len(f.ready) >= maxStuckEvents
+	if b.events >= maxEvents || namespaceFull {
 		b.dropped++
 		return
 	}
@@ -81,11 +83,11 @@ func (b *Binder) Notify(n Notice, now time.Time) {
 
 func (t *Task) sendEvent(ctx context.Context) {
 	event := t.notice.event(t.options.Identity)
-	t.finishOrRetry(t.write(ctx, func(ctx context.Context) error { return t.options.Poster.Tell(ctx, event) }))
+	t.finishOrRetry(t.write(ctx, func(ctx context.Context) error { return t.options.Poster.CreateEvent(ctx, event) }))
 }
 
 func (n *Notice) event(identity string) *eventsv1.Event {
-	// The name follows from what is told, so a repeat or a takeover tells it once.
+	// The name is a hash of the Event's cause. So if a retry or a new leader sends it again, the API server keeps only one.
 	hash := fnv.New64a()
 	fmt.Fprint(hash, n.pod.UID, n.reason, n.seq)
 	if n.reminder {
@@ -94,11 +96,11 @@ func (n *Notice) event(identity string) *eventsv1.Event {
 	if n.obstacle {
 		fmt.Fprint(hash, n.text)
 	}
-	stem := strings.TrimRight(cut(n.pod.Name, maxNameStem), ".-")
+	stem := strings.TrimRight(truncate(n.pod.Name, maxNameStem), ".-")
 	event := &eventsv1.Event{
 		ObjectMeta: metav1.ObjectMeta{Namespace: n.pod.Namespace, Name: stem + "." + strconv.FormatUint(hash.Sum64(), 16)},
-		EventTime:  metav1.MicroTime{Time: n.time}, Type: n.kind, Reason: n.reason, Action: n.action,
-		ReportingController: n.profile, ReportingInstance: cut(n.profile+"-"+identity, maxInstance),
+		EventTime:  metav1.MicroTime{Time: n.time}, Type: n.eventType, Reason: n.reason, Action: n.action,
+		ReportingController: n.profile, ReportingInstance: truncate(n.profile+"-"+identity, maxInstance),
 		Regarding: *reference(&n.pod), Related: reference(n.preemptor), Note: n.text,
 	}
 	var suffix string
@@ -108,7 +110,7 @@ func (n *Notice) event(identity string) *eventsv1.Event {
 	if len(event.Note)+len(suffix) > maxNote {
 		suffix = " ..." + suffix
 	}
-	event.Note = cut(event.Note, maxNote-len(suffix)) + suffix
+	event.Note = truncate(event.Note, maxNote-len(suffix)) + suffix
 	return event
 }
 
@@ -119,7 +121,7 @@ func reference(pod *eventlog.Ref) *corev1.ObjectReference {
 	return &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
 }
 
-func cut(s string, bytes int) string {
+func truncate(s string, bytes int) string {
 	if len(s) <= bytes {
 		return s
 	}

@@ -12,38 +12,38 @@ import (
 // idleFlowLife is how long the failures of a flow with no work are remembered. It is far above a pod's longest backoff.
 const idleFlowLife = 10 * time.Minute
 
-// flowKey names the writes that one webhook would treat alike. A webhook on
-// a namespace's Events, say, then slows neither its bindings nor anybody else's Events.
+// flowKey names a set of writes that a webhook is likely to treat alike. Keeping them apart means that a webhook on
+// one namespace's Events, say, slows neither that namespace's bindings nor anybody else's Events.
 type flowKey struct {
 	lane      int
 	namespace string
-	evictions bool // the namespace is then the victims'
+	evictions bool // the writes are evictions, and the namespace is that of their victims
 }
 
 // flow is the work of one namespace in one lane.
 type flow struct {
 	flowKey
 	ready   heap.Heap[*Task]
-	blocked []*Task // ready too, but only for the narrow lane
+	blocked []*Task // the tasks that are ready too, but only for the narrow lane
 	running int
-	hung    int       // of those
+	hung    int       // how many of the running tasks hang
 	used    time.Time // when a task last finished
 
-	// In its lane.
+	// These are its place in its lane.
 	index   int    // in the lane's heap, or -1
 	turn    uint64 // renewed whenever it is served, so that namespaces take turns
-	counted int    // its part of the lane's waiting
+	counted int    // how much it has added to the lane's count of waiting tasks
 
-	// In the narrow lane.
+	// These are its place in the narrow lane.
 	listed        bool
 	narrowRunning int
 	nextStart     time.Time
 
 	// stuck means that its writes hang or are refused, so that all its tasks are served by the narrow lane.
 	stuck     bool
-	succeeded time.Time
+	succeeded time.Time       // when a write was last accepted
 	failed    []types.UID     // the first pods that failed since the last success
-	refusal   *admissionError // the last since then
+	refusal   *admissionError // the last refusal since the last success
 }
 
 // Before puts the more important pod first, and otherwise the task that was ready first.
@@ -89,6 +89,7 @@ func (t *Task) flowKey() flowKey {
 	return flowKey{lane: t.lane, namespace: t.pod.Namespace}
 }
 
+// nextTicket returns a number that is higher than all before it.
 func (b *Binder) nextTicket() uint64 {
 	b.tickets++
 	return b.tickets
@@ -115,11 +116,11 @@ func (b *Binder) enqueue(t *Task) {
 	} else {
 		f.ready.Push(t)
 	}
-	b.refile(f)
+	b.updateLanes(f)
 }
 
-// refile puts a flow that has changed where it belongs: in its lane, in the narrow lane, in both, or nowhere.
-func (b *Binder) refile(f *flow) {
+// updateLanes puts a flow that has changed where it belongs: in its lane, in the narrow lane, in both, or nowhere.
+func (b *Binder) updateLanes(f *flow) {
 	l := &b.lanes[f.lane]
 	waiting := len(f.ready)
 	if f.stuck {
@@ -135,11 +136,13 @@ func (b *Binder) refile(f *flow) {
 	case f.index >= 0:
 		l.flows.Remove(f)
 	}
-	if !f.listed && (len(f.blocked) > 0 || f.stuck && len(f.ready) > 0) {
+	needsNarrowLane := len(f.blocked) > 0 || f.stuck && len(f.ready) > 0
+	if needsNarrowLane && !f.listed {
 		f.listed = true
 		b.narrow.flows = append(b.narrow.flows, f)
 	}
-	if f.idle() && !f.stuck && len(f.failed) == 0 && b.flows[f.flowKey] == f {
+	nothingToRemember := f.idle() && !f.stuck && len(f.failed) == 0
+	if nothingToRemember && b.flows[f.flowKey] == f {
 		delete(b.flows, f.flowKey)
 	}
 }

@@ -11,56 +11,57 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// giveUp frees the room only once it is certain that the binding has not landed and never will.
+// giveUp ends a binding that has failed or was withdrawn. Its Outcome frees the room, so it finishes only once it is
+// certain that the binding has not landed and never will. That may take several Runs.
 func (t *Task) giveUp(ctx context.Context) {
-	b := &t.binding
-	if b.result == 0 {
-		t.settle(ctx)
+	binding := &t.binding
+	if binding.result == 0 {
+		t.resolveBinding(ctx)
 	}
-	if b.result == 0 {
+	if binding.result == 0 {
 		return
 	}
-	if b.result == eventlog.ResultDone {
-		t.landedAfterAll(ctx)
+	if binding.result == eventlog.ResultDone {
+		t.finishLateBinding(ctx)
 		return
 	}
-	pending := b.result != eventlog.ResultMoot
-	// A later leader would finish the decision as logged, so the log hears first of anything that is undone.
-	undoes := t.mayHoldClaims() || t.options.Extensions != nil
-	if pending && undoes && !b.withdrawn {
+	pending := binding.result != eventlog.ResultMoot
+	// A later leader would finish the decision as logged. So the log must say that it is given up before anything is undone.
+	mustUndo := t.mayHoldClaims() || t.options.Extensions != nil
+	if pending && mustUndo && !binding.withdrawn {
 		_ = t.askLog(Need{Step: eventlog.StepGiveUp})
 		return
 	}
-	if err := t.releaseClaims(ctx, pending); err != nil {
-		t.retry(err)
+	t.releaseClaims(ctx, pending)
+	if t.last.next == retry {
 		return
 	}
-	_ = t.plugin(ctx, func(ctx context.Context, e Extensions) error {
+	_ = t.callPlugins(ctx, func(ctx context.Context, e Extensions) error {
 		e.Unreserve(ctx, t.subject(), t.order.Node)
 		return nil
 	})
-	if b.result == eventlog.ResultFailed {
-		t.tell(t.pod, failedScheduling, t.failure)
+	if binding.result == eventlog.ResultFailed {
+		t.addEvent(t.pod, failedScheduling, t.failure)
 	}
-	t.last.condition = t.lastWord()
-	t.finish(b.result)
+	t.last.condition = t.finalCondition()
+	t.finish(binding.result)
 }
 
-// lastWord returns what is still to be written to a pod whose binding was given up, or nil.
+// finalCondition returns what is still to be written to a pod whose binding was given up, or nil.
 // The room does not wait for that write, which the same webhook may hold up.
-func (t *Task) lastWord() *conditionWrite {
+func (t *Task) finalCondition() *conditionWrite {
 	pod := t.seen
 	if pod == nil {
 		return nil
 	}
-	untold := t.binding.result == eventlog.ResultFailed && !t.binding.fenced
+	mustReport := t.binding.result == eventlog.ResultFailed && !t.binding.fenced
 	// The pod was annotated for the extender. If somebody else binds it, that must not pass for Berth's doing.
 	anchored := pod.Annotations[DecisionAnnotation] == t.order.anchor()
-	if !untold && !anchored {
+	if !mustReport && !anchored {
 		return nil
 	}
-	patch := podPatch{Metadata: guard(t.pod.UID, pod.ResourceVersion)}
-	if untold {
+	patch := podPatch{Metadata: preconditions(t.pod.UID, pod.ResourceVersion)}
+	if mustReport {
 		patch = t.failurePatch(pod)
 	}
 	if anchored {
@@ -69,33 +70,35 @@ func (t *Task) lastWord() *conditionWrite {
 	return &conditionWrite{pod: t.pod, patch: patch}
 }
 
-func (t *Task) landedAfterAll(ctx context.Context) {
-	if err := t.findWrites(ctx); err != nil {
+func (t *Task) finishLateBinding(ctx context.Context) {
+	if err := t.recordClaimVersions(ctx); err != nil {
 		t.retry(err)
 		return
 	}
-	t.bound(ctx)
+	t.finishBinding(ctx)
 }
 
-// settle finds out what became of the binding, and fences one that may yet land. If it sets no result, it is run again.
-func (t *Task) settle(ctx context.Context) {
-	b := &t.binding
+// resolveBinding finds out what became of the binding, and fences one that may yet land. It is run again until it has
+// set a result.
+func (t *Task) resolveBinding(ctx context.Context) {
+	binding := &t.binding
+	mayHaveBeenSent := binding.inDoubt || t.order.Inherited
 	pod, err := t.getOwnPod(ctx)
 	switch {
-	case err != nil && (b.inDoubt || t.order.Inherited || !definite(err)):
+	case err != nil && (mayHaveBeenSent || !definite(err)):
 		t.retry(err)
 	case err != nil:
-		b.result = eventlog.ResultFailed
+		binding.result = eventlog.ResultFailed
 	case pod != nil && pod.Spec.NodeName == t.order.Node:
-		b.result = eventlog.ResultDone
+		binding.result = eventlog.ResultDone
 	case !bindable(pod):
-		b.result = eventlog.ResultMoot
+		binding.result = eventlog.ResultMoot
 	case t.mayLandOn(pod):
 		t.fence(ctx, pod)
-	case b.changed:
-		b.result = eventlog.ResultConflict
+	case binding.changed:
+		binding.result = eventlog.ResultConflict
 	default:
-		b.result = eventlog.ResultFailed
+		binding.result = eventlog.ResultFailed
 	}
 }
 
@@ -103,8 +106,8 @@ func (t *Task) settle(ctx context.Context) {
 func (t *Task) mayLandOn(pod *corev1.Pod) bool {
 	version := versionOf(pod)
 	ours := t.binding.inDoubt && version == t.binding.version
-	earlierLeaders := t.order.Inherited && version == t.order.LoggedVersion
-	return (ours || earlierLeaders) && !t.hasFence(pod)
+	inherited := t.order.Inherited && version == t.order.LoggedVersion
+	return (ours || inherited) && !t.hasFence(pod)
 }
 
 // hasFence reports whether some leader has fenced this decision. No binding follows the pod to such a version.
@@ -119,7 +122,7 @@ func (t *Task) fence(ctx context.Context, pod *corev1.Pod) {
 	fenced, err := t.patchPod(ctx, t.pod.Key, patch)
 	switch {
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
-		// The pod moved under the fence, so the next Run looks again.
+		// The pod has changed since it was read, so the next Run looks again.
 	case err != nil:
 		t.retry(err)
 		if definite(err) {
@@ -135,8 +138,8 @@ func (t *Task) fence(ctx context.Context, pod *corev1.Pod) {
 	}
 }
 
-// returnToBinding makes the next Run send the binding again, if that is what failed.
-// With the fence refused too the room stays reserved, until one of the two is accepted.
+// returnToBinding makes the next Run send the binding again, if that was the stage that failed. When the fence is
+// refused as well, the task alternates between the two, and holds the room until one of them is accepted.
 func (t *Task) returnToBinding() {
 	if t.stage == len(stages)-1 && !t.binding.withdrawn && !t.binding.changed {
 		t.failure = ""

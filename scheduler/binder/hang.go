@@ -12,7 +12,7 @@ const (
 	failAfter = 5 * time.Second
 	// maxHung requests of a lane may hang beside those that it has in flight. It takes 64 namespaces,
 	// each with a whole lane of requests that hang at the same time, to reach it.
-	maxHung = 64 * urgentWidth
+	maxHung = 64 * bindingsWidth
 
 	probeTimeout = 5 * time.Second
 	probeRetry   = time.Second
@@ -21,17 +21,18 @@ const (
 // runningTask is a task between Start and Finish.
 type runningTask struct {
 	task   *Task
-	index  int  // in the hangWatch
+	index  int  // its place in hangWatch.running
 	narrow bool // the narrow lane started it
 
 	call   uint32    // the number of the request that it is making
-	since  time.Time // when that one was first noticed
+	since  time.Time // when the Binder first saw that request
 	hung   bool
 	failed bool // it has hung for failAfter
 }
 
-// hangWatch tells a webhook that hangs from an outage: a request hangs only if the API server answers a later read.
-// In an outage the tasks stay in the window, so that the core does not run ahead with decisions that go stale.
+// hangWatch tells a webhook that hangs from an outage. A request counts as hanging only if the API server answers a
+// later read, called a probe. In an outage the tasks stay in the window, so that the core does not run ahead with
+// decisions that go stale.
 type hangWatch struct {
 	running   []*runningTask
 	due       time.Time // when to look again; the zero time if there is nothing to look at
@@ -65,14 +66,16 @@ func (w *hangWatch) remove(r *runningTask) {
 	}
 }
 
-// notice starts the wait afresh if the task has gone on to another request.
-func (r *runningTask) notice(now time.Time) {
+// refresh starts the wait afresh if the task has gone on to another request.
+func (r *runningTask) refresh(now time.Time) {
 	if call := r.task.calls.Load(); call > r.call {
 		r.call = call
 		r.since = now
 	}
 }
 
+// overdueAt returns when the request becomes a suspect. Each success in its flow puts that off, since the server is
+// then only slow.
 func (r *runningTask) overdueAt() time.Time {
 	if succeeded := r.task.flow.succeeded; succeeded.After(r.since) {
 		return succeeded.Add(hangAfter)
@@ -88,9 +91,10 @@ func (b *Binder) watchForHangs(now time.Time) {
 	w.due = time.Time{}
 	var suspects []*runningTask
 	for _, r := range w.running {
-		r.notice(now)
+		r.refresh(now)
 		switch {
 		case r.failed:
+			// It has been counted already.
 		case r.hung && now.Sub(r.since) < failAfter:
 			w.due = Earlier(w.due, r.since.Add(failAfter))
 		case r.hung:
@@ -103,7 +107,8 @@ func (b *Binder) watchForHangs(now time.Time) {
 		}
 	}
 	switch {
-	case len(suspects) == 0 || w.probe != nil: // the end of a probe makes the watch due
+	case len(suspects) == 0 || w.probe != nil:
+		// If a probe is in flight, finishProbe has the suspects looked at again.
 	case now.Before(w.nextProbe):
 		w.due = Earlier(w.due, w.nextProbe)
 	default:
@@ -141,7 +146,7 @@ func (b *Binder) finishProbe(p *probe, now time.Time) {
 		if r.task.running != r {
 			continue // it has finished meanwhile
 		}
-		r.notice(now)
+		r.refresh(now)
 		if now.Before(r.overdueAt()) {
 			continue
 		}
@@ -151,9 +156,10 @@ func (b *Binder) finishProbe(p *probe, now time.Time) {
 			w.nextProbe = now.Add(probeRetry)
 			continue
 		}
-		*b.slotsOf(r)--
+		// The request no longer takes up any of its lane's width.
+		*b.counterOf(r)--
 		r.hung = true
 		r.task.flow.hung++
-		*b.slotsOf(r)++
+		*b.counterOf(r)++
 	}
 }

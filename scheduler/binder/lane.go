@@ -7,58 +7,61 @@ import (
 )
 
 const (
-	laneUrgent = iota // bindings and preemptions
-	laneReports
+	laneBindings   = iota // bindings and preemptions
+	laneConditions        // the conditions of pods that stay pending
 	laneEvents
 	laneCount
 )
 
-// How many requests of each lane are in flight. A lower lane gets its full
-// width only while those above it are quiet, and a trickle otherwise.
+// A lane's width is how many of its requests may be in flight. A lane gets its full width only while the lanes
+// above it are quiet.
 const (
-	urgentWidth  = 64
-	reportsWidth = 48
-	eventsWidth  = 16
-	trickle      = 2
+	bindingsWidth   = 64
+	conditionsWidth = 48
+	eventsWidth     = 16
+	yieldingWidth   = 2 // of conditions, while bindings are busy
 
 	// Events give way to a burst of bindings entirely, but for no longer than this.
-	eventPatience = 30 * time.Second
+	maxEventDelay = 30 * time.Second
 	maxEvents     = 100_000
-	// A backlog is over once it has been gone this long. In a shorter gap its next decisions may only be waiting for the log.
-	lull = 250 * time.Millisecond
+	// A backlog counts as over only after this long. In a shorter gap, its next decisions may just be waiting for the
+	// log.
+	backlogGrace = 250 * time.Millisecond
 )
 
-// MaxRunning bounds the tasks that are between Start and Finish. The last one is the probe.
-const MaxRunning = laneCount*(urgentWidth+maxHung) + narrowWidth + 1
+// MaxRunning bounds the tasks that are between Start and Finish: those of each lane, those of the narrow lane, and one
+// probe.
+const MaxRunning = laneCount*(bindingsWidth+maxHung) + narrowWidth + 1
 
 type lane struct {
-	flows   heap.Heap[*flow] // those that have a ready task and are not stuck
-	waiting int              // their ready tasks
-	running int              // without those that hang, or that the narrow lane started
+	flows   heap.Heap[*flow] // the flows that have a ready task and are not stuck
+	waiting int              // the ready tasks of those flows
+	running int              // the running tasks, but for those that hang or that the narrow lane started
 	hung    int
 }
 
-func (l *lane) busy() bool { return l.waiting > 0 || l.running > 2*trickle }
+func (l *lane) busy() bool { return l.waiting > 0 || l.running > 2*yieldingWidth }
 
-// Hungry reports whether more orders would be started soon. While it is false, decisions may as well share a frame.
-func (b *Binder) Hungry() bool {
+// WantsOrders reports whether a new order would be started soon. While it would not, the writer can let more decisions
+// gather in one frame at no cost.
+func (b *Binder) WantsOrders() bool {
 	// A new order takes turns with those that have left the window, so only the window's backlog delays it.
-	return min(b.lanes[laneUrgent].waiting, b.ahead) < max(b.options.Window/4, 1)
+	return min(b.lanes[laneBindings].waiting, b.inWindow) < max(b.options.Window/4, 1)
 }
 
 // Start appends the tasks that should run now. Each must be Run once, and then given to Finish.
 func (b *Binder) Start(tasks []*Task, now time.Time) []*Task {
 	b.Advance(now)
-	urgent, reports := &b.lanes[laneUrgent], &b.lanes[laneReports]
+	bindings, conditions := &b.lanes[laneBindings], &b.lanes[laneConditions]
 	// The window follows the client's rate limit. More requests than that would only wait there, in front of an urgent pod's.
-	tasks = b.startLane(tasks, urgent, min(urgentWidth, b.options.Window), now)
-	if urgent.busy() {
-		tasks = b.startLane(tasks, reports, trickle, now)
-	} else {
-		tasks = b.startLane(tasks, reports, min(reportsWidth, max(b.options.Window/2, trickle)), now)
+	tasks = b.startLane(tasks, bindings, min(bindingsWidth, b.options.Window), now)
+	width := yieldingWidth
+	if !bindings.busy() {
+		width = min(conditionsWidth, max(b.options.Window/2, yieldingWidth))
 	}
-	if urgent.waiting+reports.waiting > 0 {
-		b.backlogEnd = now.Add(lull)
+	tasks = b.startLane(tasks, conditions, width, now)
+	if bindings.waiting+conditions.waiting > 0 {
+		b.backlogEnd = now.Add(backlogGrace)
 	} else if !now.Before(b.backlogEnd) {
 		b.backlogEnd = time.Time{}
 	}
@@ -67,23 +70,26 @@ func (b *Binder) Start(tasks []*Task, now time.Time) []*Task {
 	return b.startProbe(tasks)
 }
 
+// widthForEvents holds Events back during a backlog, when they would take the API server's time from the bindings.
+// Once they are too old or too many, they get as many requests as the bindings do, so that they keep up.
 func (b *Binder) widthForEvents(now time.Time) int {
 	events := &b.lanes[laneEvents]
 	switch {
 	case events.waiting == 0 || b.serverSeemsDown():
 		return 0
-	case b.backlogEnd.IsZero() && !b.lanes[laneUrgent].busy() && !b.lanes[laneReports].busy():
+	case b.backlogEnd.IsZero() && !b.lanes[laneBindings].busy() && !b.lanes[laneConditions].busy():
 		return eventsWidth
-	case now.Sub(events.flows[0].ready[0].notice.time) > eventPatience || events.waiting > maxEvents/2:
-		return urgentWidth
+	case now.Sub(events.flows[0].ready[0].notice.time) > maxEventDelay || events.waiting > maxEvents/2:
+		return bindingsWidth
 	default:
 		return 0
 	}
 }
 
+// serverSeemsDown reports whether many tasks are backing off from requests that got no answer at all.
 func (b *Binder) serverSeemsDown() bool {
 	unanswered := 0
-	for _, t := range b.resting {
+	for _, t := range b.backingOff {
 		if !t.blocked {
 			unanswered++
 		}
@@ -94,12 +100,13 @@ func (b *Binder) serverSeemsDown() bool {
 func (b *Binder) startLane(tasks []*Task, l *lane, width int, now time.Time) []*Task {
 	for len(l.flows) > 0 && l.running < width {
 		f := l.flows[0]
-		if t := f.takeReady(); t != nil {
+		t := f.takeReady()
+		if t != nil {
 			f.turn = b.nextTicket()
 			b.startRunning(t, false, now)
 			tasks = append(tasks, t)
 		}
-		b.refile(f)
+		b.updateLanes(f)
 	}
 	return tasks
 }
@@ -115,20 +122,20 @@ func (b *Binder) startRunning(t *Task, narrow bool, now time.Time) {
 		}
 	}
 	if t.join != nil {
-		t.join.gather()
+		t.join.takeMembers()
 	}
 	t.running = &runningTask{task: t, narrow: narrow}
 	t.flow.running++
 	if narrow {
 		t.flow.narrowRunning++
 	}
-	*b.slotsOf(t.running)++
+	*b.counterOf(t.running)++
 	b.hangs.add(t.running, now)
 }
 
 func (b *Binder) stopRunning(t *Task) {
 	b.hangs.remove(t.running)
-	*b.slotsOf(t.running)--
+	*b.counterOf(t.running)--
 	if t.running.narrow {
 		t.flow.narrowRunning--
 	}
@@ -139,8 +146,8 @@ func (b *Binder) stopRunning(t *Task) {
 	t.running = nil
 }
 
-// slotsOf returns the count that a running task is part of.
-func (b *Binder) slotsOf(r *runningTask) *int {
+// counterOf returns the counter in which a running task is counted.
+func (b *Binder) counterOf(r *runningTask) *int {
 	switch {
 	case r.hung:
 		return &b.lanes[r.task.lane].hung

@@ -4,7 +4,7 @@ import "time"
 
 const (
 	narrowWidth = 8
-	// narrowPerFlow counts the requests that hang too, so one namespace occupies few of the API server's seats.
+	// narrowPerFlow counts the requests that hang too, so that one namespace ties up little of the API server.
 	narrowPerFlow = 4
 	// narrowGap paces a flow's retries, conditions and Events while they fail. Each may lead to another decision in the log.
 	narrowGap = 100 * time.Millisecond
@@ -13,10 +13,11 @@ const (
 // narrowLane serves the tasks that are blocked and the flows that are stuck, in turn.
 type narrowLane struct {
 	flows   []*flow
-	running int       // without those that hang
+	running int       // the tasks that it has started, but for those that hang
 	due     time.Time // when a paced flow may next start a task
 }
 
+// startNarrow goes round the flows until the lane is full, or a whole round has started nothing.
 func (b *Binder) startNarrow(tasks []*Task, now time.Time) []*Task {
 	n := &b.narrow
 	n.due = time.Time{}
@@ -29,7 +30,7 @@ func (b *Binder) startNarrow(tasks []*Task, now time.Time) []*Task {
 			b.startRunning(t, true, now)
 			tasks = append(tasks, t)
 		}
-		b.refile(f)
+		b.updateLanes(f)
 		switch {
 		case t != nil:
 			passedOver = 0
@@ -47,7 +48,7 @@ func (b *Binder) takeNarrow(f *flow, now time.Time) *Task {
 		return nil
 	}
 	// A new binding or eviction is not paced: it holds room, and a refusal is the quickest way to free that.
-	if f.stuck && f.lane == laneUrgent && len(f.ready) > 0 {
+	if f.stuck && f.lane == laneBindings && len(f.ready) > 0 {
 		return f.takeReady()
 	}
 	if now.Before(f.nextStart) {

@@ -6,7 +6,8 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// Need is what must be in the log before a binding goes on. The writer answers with Confirm, after the ack, or with Deny.
+// Need is something that must be in the log before a binding may go on. The writer answers with Confirm once the log
+// has acknowledged it, or with Deny.
 type Need struct {
 	Order *Order
 	// Version, if set, is a version of the pod that the log must have reached, with the pod unchanged in all that a decision reads.
@@ -17,6 +18,7 @@ type Need struct {
 
 var errPodChanged = errors.New("the pod changed after the decision")
 
+// askLog makes the task wait for the writer, and returns errWait for its stage to pass on.
 func (t *Task) askLog(need Need) error {
 	need.Order = &t.order
 	t.last.need = need
@@ -43,7 +45,7 @@ func (b *Binder) Confirm(need Need) {
 	b.enqueue(t)
 }
 
-// Deny ends a binding that needed a version of its pod for which the decision does not hold.
+// Deny ends a binding whose pod has changed so much that the decision does not hold for the new version.
 func (b *Binder) Deny(need Need) {
 	t := b.tasks[need.Order.Seq]
 	t.binding.changed = true

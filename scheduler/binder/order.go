@@ -19,17 +19,17 @@ const (
 	fenceAnnotation = "berth/withdrawn"
 )
 
-// Order is a decision that is in the log.
+// Order is a decision that the log has acknowledged, with all that is needed to carry it out.
 type Order struct {
 	Seq   uint64
-	Frame eventlog.Hash
+	Frame eventlog.Hash // the hash of the frame that holds the decision
 	*eventlog.Decision
 
-	Subject       *corev1.Pod   // trimmed, as the state has it; nil if it is no longer pending
-	Evict         []*corev1.Pod // trimmed: the victims that nobody is deleting yet
+	Subject       *corev1.Pod   // the trimmed pod, as the state has it; nil if it is no longer pending
+	Evict         []*corev1.Pod // the trimmed victims that nobody is deleting yet
 	Profile       string
 	VolumeTimeout time.Duration
-	Withdrawal    string // why it was taken back before it was handed over
+	Withdrawal    string // why the decision was withdrawn, if that was before it was submitted
 	// Contested means that the pod's last decisions all ended because it had changed, so this one is bound by UID alone.
 	Contested bool
 
@@ -41,6 +41,7 @@ type Order struct {
 	ByUID bool
 }
 
+// anchor is the value of DecisionAnnotation, which ties the pod to its place in the log.
 func (o *Order) anchor() string { return fmt.Sprintf("%d:%s", o.Seq, o.Frame) }
 
 // Extensions are an embedding program's plugins and the bind extender. They may do I/O, on any goroutine.
@@ -55,13 +56,13 @@ type Extensions interface {
 	Bind(ctx context.Context, pod *corev1.Pod, node string) (ExtenderReply, error)
 }
 
-// ExtenderReply is what else there is to know of a call to the bind extender, whether or not it failed.
+// ExtenderReply says what a call to the bind extender leaves to do. It is valid even if the call failed.
 type ExtenderReply struct {
 	FallBack   bool // it asks for the default binding after all
 	Unanswered bool // the request may have reached the extender, which may yet bind the pod
 }
 
-// Options are what a Binder is handed.
+// Options configure a Binder.
 type Options struct {
 	Client     kubernetes.Interface
 	Poster     Poster     // the default goes through Client
@@ -69,8 +70,8 @@ type Options struct {
 	Identity   string     // the reporting instance of Events
 	// Window is how many bindings and preemptions the core may be ahead by. The default is 256.
 	Window int
-	// Retrying, if set, hears of each request that got no definite answer.
+	// Retrying, if set, is called for each request that got no definite answer.
 	Retrying func(seq uint64, pod eventlog.Key, err error)
-	// Refused, if set, hears of each write that an admission webhook or policy refused.
+	// Refused, if set, is called for each write that an admission webhook or policy refused.
 	Refused func(webhook string)
 }

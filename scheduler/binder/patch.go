@@ -20,10 +20,16 @@ import (
 type metadata struct {
 	UID             types.UID          `json:"uid,omitempty"`
 	ResourceVersion string             `json:"resourceVersion,omitempty"`
-	Annotations     map[string]*string `json:"annotations,omitempty"` // nil removes
+	Annotations     map[string]*string `json:"annotations,omitempty"` // a nil value removes the annotation
+	Finalizers      []string           `json:"finalizers,omitempty"`
 }
 
-func guard(uid types.UID, version string) metadata {
+// metadataPatch changes nothing but an object's metadata.
+type metadataPatch struct {
+	Metadata metadata `json:"metadata"`
+}
+
+func preconditions(uid types.UID, version string) metadata {
 	return metadata{UID: uid, ResourceVersion: version}
 }
 
@@ -68,12 +74,12 @@ type condition struct {
 	ObservedGeneration int64                   `json:"observedGeneration,omitempty"`
 }
 
-// conditionFor moves lastTransitionTime only with the status.
+// conditionFor completes a condition for a patch of the pod. It sets lastTransitionTime only if the status changes.
 func conditionFor(pod *corev1.Pod, now time.Time, c condition) []condition {
 	c.ObservedGeneration = pod.Generation
 	c.LastTransitionTime = &metav1.Time{Time: now}
-	for _, has := range pod.Status.Conditions {
-		if has.Type == c.Type && has.Status == c.Status {
+	for _, current := range pod.Status.Conditions {
+		if current.Type == c.Type && current.Status == c.Status {
 			c.LastTransitionTime = nil
 		}
 	}
@@ -84,7 +90,7 @@ func conditionFor(pod *corev1.Pod, now time.Time, c condition) []condition {
 func pendingPatch(pod *corev1.Pod, now time.Time, reason, message, nominated string) podPatch {
 	c := condition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: reason, Message: message}
 	return podPatch{
-		Metadata: guard(pod.UID, pod.ResourceVersion),
+		Metadata: preconditions(pod.UID, pod.ResourceVersion),
 		Status:   &statusPatch{Conditions: conditionFor(pod, now, c), Nominated: &nominated},
 	}
 }
@@ -99,10 +105,12 @@ type (
 	getFunc[T any]   func(context.Context, string, metav1.GetOptions) (*T, error)
 )
 
-func patchObject[T, P any](ctx context.Context, t *Task, send patchFunc[T], name string, kind types.PatchType, patch P, subresource ...string) (*T, error) {
+func patchWith[T, P any](ctx context.Context, t *Task, send patchFunc[T], name string,
+	kind types.PatchType, patch P, subresource ...string,
+) (*T, error) {
 	body, err := json.Marshal(patch)
 	if err != nil {
-		return nil, refusal(err)
+		return nil, permanent(err)
 	}
 	var object *T
 	err = t.write(ctx, func(ctx context.Context) (err error) {
@@ -112,7 +120,7 @@ func patchObject[T, P any](ctx context.Context, t *Task, send patchFunc[T], name
 	return object, err
 }
 
-func getObject[T any](ctx context.Context, t *Task, get getFunc[T], name string) (*T, error) {
+func getWith[T any](ctx context.Context, t *Task, get getFunc[T], name string) (*T, error) {
 	var object *T
 	err := t.read(ctx, func(ctx context.Context) (err error) {
 		object, err = get(ctx, name, metav1.GetOptions{})
@@ -122,19 +130,19 @@ func getObject[T any](ctx context.Context, t *Task, get getFunc[T], name string)
 }
 
 func (t *Task) patchPod(ctx context.Context, key eventlog.Key, patch podPatch) (*corev1.Pod, error) {
-	return patchObject(ctx, t, t.options.Client.CoreV1().Pods(key.Namespace).Patch, key.Name, types.StrategicMergePatchType, patch, "status")
+	return patchWith(ctx, t, t.options.Client.CoreV1().Pods(key.Namespace).Patch, key.Name, types.StrategicMergePatchType, patch, "status")
 }
 
-// getPod returns nil if that incarnation of the pod is gone.
+// getPod returns nil if the pod is gone, or another with the same name has taken its place.
 func (t *Task) getPod(ctx context.Context, ref eventlog.Ref) (*corev1.Pod, error) {
-	pod, err := getObject(ctx, t, t.options.Client.CoreV1().Pods(ref.Namespace).Get, ref.Name)
+	pod, err := getWith(ctx, t, t.options.Client.CoreV1().Pods(ref.Namespace).Get, ref.Name)
 	if apierrors.IsNotFound(err) || err == nil && pod.UID != ref.UID {
 		return nil, nil //nolint:nilnil // gone is an answer
 	}
 	return pod, err
 }
 
-// getOwnPod is getPod for the order's pod, which it keeps as last seen.
+// getOwnPod reads the order's pod, and keeps it in t.seen.
 func (t *Task) getOwnPod(ctx context.Context) (*corev1.Pod, error) {
 	pod, err := t.getPod(ctx, t.pod)
 	if err == nil {

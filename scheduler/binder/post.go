@@ -10,14 +10,16 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Poster makes the two requests that every pod costs. Its errors are those of client-go.
-// Bind must send its request once: the answer to a second says nothing about the first.
+// Poster makes the two requests that every pod needs, so that a caller can supply a cheaper way to make them. Its
+// errors are those of client-go. Bind must send its request only once, because the answer to a second says nothing
+// about the first.
 type Poster interface {
 	Bind(context.Context, *corev1.Binding) error
-	Tell(context.Context, *eventsv1.Event) error
+	CreateEvent(context.Context, *eventsv1.Event) error
 }
 
-// Clients is a Poster over any clientsets. With two, Events never spend the bindings' rate limit.
+// Clients is a Poster over ordinary clientsets. With two different ones, Events do not use up the bindings' rate
+// limit.
 type Clients struct{ Bindings, Events kubernetes.Interface }
 
 // Bind implements Poster.
@@ -32,8 +34,8 @@ func (c Clients) Bind(ctx context.Context, binding *corev1.Binding) error {
 	return request.MaxRetries(0).Body(binding).Do(ctx).Error()
 }
 
-// Tell implements Poster.
-func (c Clients) Tell(ctx context.Context, event *eventsv1.Event) error {
+// CreateEvent implements Poster.
+func (c Clients) CreateEvent(ctx context.Context, event *eventsv1.Event) error {
 	_, err := c.Events.EventsV1().Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{})
 	return err
 }

@@ -35,40 +35,42 @@ func (t *Task) reportAndEvict(ctx context.Context) {
 	case errors.Is(err, errNotPending):
 		t.fail(err)
 		t.finish(eventlog.ResultMoot)
-	case t.worthRepeating(err):
-		t.retry(err)
 	default:
-		t.fail(err)
-		t.finish(eventlog.ResultFailed)
+		t.retryOrFail(err)
+		if t.last.next != retry {
+			t.finish(eventlog.ResultFailed)
+		}
 	}
 }
 
 func (t *Task) report(ctx context.Context) error {
 	if err := t.deallocateClaims(ctx); err != nil {
 		if admissionIn(err) != nil && t.order.Subject != nil {
-			t.tellRefusal(t.order.Subject, err.Error(), t.order.Node)
+			t.reportRefusal(t.order.Subject, err.Error(), t.order.Node)
 		}
 		return err
 	}
 	err := t.writeMessage(ctx)
 	switch {
 	case err == nil:
-		t.tell(t.pod, failedScheduling, t.order.Message)
+		t.addEvent(t.pod, failedScheduling, t.order.Message)
 	case admissionIn(err) != nil:
-		t.tellObstacle(fmt.Sprintf("the pod's status cannot be written: %v. It would say: %s", err, t.order.Message))
+		t.addObstacleEvent(fmt.Sprintf("the pod's status cannot be written: %v. It would say: %s", err, t.order.Message))
 	}
 	return err
 }
 
+// writeMessage writes the pod's PodScheduled condition, and follows the pod to a new version a few times.
 func (t *Task) writeMessage(ctx context.Context) error {
 	const tries = 4
-	o, reason := &t.order, corev1.PodReasonUnschedulable
-	if o.Action == eventlog.ActionError || o.Refusal != 0 {
+	order := &t.order
+	reason := corev1.PodReasonUnschedulable
+	if order.Action == eventlog.ActionError || order.Refusal != 0 {
 		reason = corev1.PodReasonSchedulerError
 	}
-	pod := o.Subject
+	pod := order.Subject
 	for try := 1; pod != nil && pod.Spec.NodeName == ""; try++ {
-		written, err := t.patchPod(ctx, t.pod.Key, t.orderPatch(pod, reason, o.Message, o.Node))
+		written, err := t.patchPod(ctx, t.pod.Key, t.orderPatch(pod, reason, order.Message, order.Node))
 		if err == nil {
 			t.seen = written
 		}
@@ -83,20 +85,21 @@ func (t *Task) writeMessage(ctx context.Context) error {
 	return errNotPending
 }
 
-// orderPatch also takes the order's trimmed pod, which has no version of its own.
+// orderPatch is pendingPatch for a pod that may be the order's trimmed one, which has no version of its own.
 func (t *Task) orderPatch(pod *corev1.Pod, reason, message, nominated string) podPatch {
 	patch := pendingPatch(pod, t.now, reason, message, nominated)
-	patch.Metadata = guard(t.pod.UID, cmp.Or(pod.ResourceVersion, versionText(t.order.Version)))
+	patch.Metadata = preconditions(t.pod.UID, cmp.Or(pod.ResourceVersion, versionText(t.order.Version)))
 	return patch
 }
 
-// tellRefusal tells the pod that a write to another object was refused.
-func (t *Task) tellRefusal(pod *corev1.Pod, message, nominated string) {
-	t.tellObstacle(message)
+// reportRefusal tells the pod that a write to another object was refused.
+func (t *Task) reportRefusal(pod *corev1.Pod, message, nominated string) {
+	t.addObstacleEvent(message)
 	t.last.condition = &conditionWrite{pod: t.pod, patch: t.orderPatch(pod, corev1.PodReasonSchedulerError, message, nominated)}
 }
 
-// mayBeGone reports whether a guarded write failed in a way that another version or incarnation would explain.
+// mayBeGone reports whether a write with preconditions failed in a way that a change or a deletion of its object would
+// explain.
 func mayBeGone(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err)
 }
@@ -115,24 +118,23 @@ func (t *Task) evict(ctx context.Context, pod *corev1.Pod) error {
 		message := fmt.Sprintf("preempting on node %s: the admission webhook %q refused the deletion of a victim", t.order.Node, refused.webhook)
 		nominated := t.order.Node
 		if len(t.written) == 0 {
-			nominated = "" // as in the fold: a preemptor that has made no room keeps none
+			nominated = "" // a preemptor that has evicted nobody loses its nomination, as it does in the fold
 		}
-		t.tellRefusal(t.seen, message, nominated)
+		t.reportRefusal(t.seen, message, nominated)
 	}
 	if err != nil {
 		return errors.Wrapf(err, "preempting on node %s", t.order.Node)
 	}
-	t.wrote(eventlog.KindPod, victim.Key, 0)
+	t.recordWrite(eventlog.KindPod, victim.Key, 0)
 	return nil
 }
 
 func (t *Task) markAndDelete(ctx context.Context, victim eventlog.Ref, pod *corev1.Pod) error {
-	o := &t.order
 	mark := conditionFor(pod, t.now, condition{
 		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonPreemptionByScheduler,
-		Message: o.Profile + ": preempting to accommodate a higher priority pod",
+		Message: t.order.Profile + ": preempting to accommodate a higher priority pod",
 	})
-	marked, err := t.patchPod(ctx, victim.Key, podPatch{Metadata: guard(victim.UID, ""), Status: &statusPatch{Conditions: mark}})
+	marked, err := t.patchPod(ctx, victim.Key, podPatch{Metadata: preconditions(victim.UID, ""), Status: &statusPatch{Conditions: mark}})
 	switch {
 	case admissionIn(err) != nil:
 		// The victim goes without its mark. Otherwise a webhook on its status would protect it from every preemptor.
@@ -146,7 +148,7 @@ func (t *Task) markAndDelete(ctx context.Context, victim eventlog.Ref, pod *core
 		return t.options.Client.CoreV1().Pods(victim.Namespace).Delete(ctx, victim.Name, options)
 	})
 	if err == nil {
-		t.tell(victim, preempted, "Preempted by pod "+string(o.Pod.UID)+" on node "+o.Node)
+		t.addEvent(victim, preempted, "Preempted by pod "+string(t.pod.UID)+" on node "+t.order.Node)
 	}
 	return err
 }

@@ -15,14 +15,15 @@ const (
 	failuresToPause = 3
 	// retriesToReport keeps a passing conflict or timeout out of the log.
 	retriesToReport = 2
-	// maxStuckEvents may wait for one namespace whose Events fail, so that it cannot use up the room for everybody's.
+	// maxStuckEvents bounds the waiting Events of a namespace whose Events fail, so that it cannot use up all of
+	// maxEvents.
 	maxStuckEvents = 1000
 
 	hangMessage = "writes for its pods get no answer, though the API server answers reads"
 )
 
-// judge draws from a Run what it says about the task and its flow.
-func (b *Binder) judge(t *Task, now time.Time) {
+// recordRun notes what a Run has shown about its task and its flow: whether their writes are accepted or refused.
+func (b *Binder) recordRun(t *Task, now time.Time) {
 	f, run := t.flow, &t.last
 	f.used = now
 	switch {
@@ -43,7 +44,7 @@ func (b *Binder) judge(t *Task, now time.Time) {
 	if t.blocked && t.binds() && (run.refusal != nil || t.retries >= retriesToReport) {
 		b.reportObstacle(t)
 	}
-	b.refile(f)
+	b.updateLanes(f)
 }
 
 func (f *flow) forgetFailures() {
@@ -53,13 +54,14 @@ func (f *flow) forgetFailures() {
 	f.nextStart = time.Time{}
 }
 
-func (f *flow) trouble() (webhook, message string) {
+func (f *flow) failureCause() (webhook, message string) {
 	if f.refusal == nil {
 		return "", hangMessage
 	}
 	return f.refusal.webhook, f.refusal.text
 }
 
+// podFailed counts a failure against the task's flow, and asks for a pause once enough different pods have failed.
 func (b *Binder) podFailed(t *Task) {
 	f := t.flow
 	if len(f.failed) < failuresToPause && !slices.Contains(f.failed, t.pod.UID) {
@@ -70,9 +72,9 @@ func (b *Binder) podFailed(t *Task) {
 	}
 	b.markStuck(f)
 	// Refused conditions, Events and evictions do not show that the namespace's own pods cannot be bound.
-	if f.lane == laneUrgent && !f.evictions {
-		webhook, message := f.trouble()
-		b.news = append(b.news, &eventlog.Pause{Namespace: f.namespace, Webhook: webhook, Message: message})
+	if f.lane == laneBindings && !f.evictions {
+		webhook, message := f.failureCause()
+		b.toLog = append(b.toLog, &eventlog.Pause{Namespace: f.namespace, Webhook: webhook, Message: message})
 	}
 }
 
@@ -84,14 +86,14 @@ func (b *Binder) markStuck(f *flow) {
 	for _, t := range f.ready {
 		b.leaveWindowForGood(t)
 	}
-	b.refile(f)
+	b.updateLanes(f)
 }
 
 // Lift forgets the failures that paused a namespace.
 func (b *Binder) Lift(namespace string) {
-	if f := b.flows[flowKey{lane: laneUrgent, namespace: namespace}]; f != nil {
+	if f := b.flows[flowKey{lane: laneBindings, namespace: namespace}]; f != nil {
 		f.forgetFailures()
-		b.refile(f)
+		b.updateLanes(f)
 	}
 	for pod, t := range b.conditions {
 		if pod.Namespace == namespace && t.condition.ofPause {
@@ -106,7 +108,7 @@ func (b *Binder) hungTooLong(t *Task) {
 		return
 	}
 	b.podFailed(t)
-	if t.lane == laneUrgent && len(t.flow.failed) >= failuresToPause {
+	if t.lane == laneBindings && len(t.flow.failed) >= failuresToPause {
 		b.dropUnsent(t.flow)
 	}
 }
@@ -123,13 +125,13 @@ func (b *Binder) dropUnsent(f *flow) {
 		}
 	}
 	f.ready = kept
-	b.refile(f)
-	webhook, message := f.trouble()
+	b.updateLanes(f)
+	webhook, message := f.failureCause()
 	for _, t := range dropped {
 		t.failure = "not sent, because of earlier writes in the namespace " + f.namespace + ": " + message
 		t.webhook = webhook
 		t.finish(eventlog.ResultFailed)
-		b.news = append(b.news, t.last.outcome)
+		b.toLog = append(b.toLog, t.last.outcome)
 		b.close(t)
 	}
 }
@@ -142,7 +144,7 @@ func (t *Task) droppable() bool {
 	return t.isOrder()
 }
 
-// reportObstacle says why a binding has no outcome: once, and again if another webhook is to blame.
+// reportObstacle says why a binding has no outcome yet. It does so once, and again if another webhook is to blame.
 func (b *Binder) reportObstacle(t *Task) {
 	progress := &eventlog.Progress{Decision: t.order.Seq, Pod: t.pod, Step: eventlog.StepBlocked, Error: t.last.err.Error()}
 	if t.last.refusal != nil {
@@ -153,9 +155,9 @@ func (b *Binder) reportObstacle(t *Task) {
 		return
 	}
 	t.obstacle = progress
-	b.news = append(b.news, progress)
+	b.toLog = append(b.toLog, progress)
 	message := "the binding to " + t.order.Node + " is held up: " + progress.Error
-	t.tellObstacle(message)
+	t.addObstacleEvent(message)
 	// Any other binding tells the pod with its fence.
 	if t.binding.unfenceable && bindable(t.seen) {
 		patch := pendingPatch(t.seen, t.now, corev1.PodReasonSchedulerError, message, "")

@@ -46,10 +46,10 @@ func answerProbe(t *testing.T, b *Binder, answered bool) time.Time {
 
 func TestBindingsGoByPriorityAndNamespacesTakeTurns(t *testing.T) {
 	b := New(Options{})
-	submitIn(b, "crowd", 3, eventlog.ActionBind, 0)
+	submitIn(b, "batch", 3, eventlog.ActionBind, 0)
 	submitIn(b, "other", 2, eventlog.ActionBind, 0)
 	submitIn(b, "critical", 1, eventlog.ActionBind, 1000)
-	want := []string{"critical", "crowd", "other", "crowd", "other", "crowd"}
+	want := []string{"critical", "batch", "other", "batch", "other", "batch"}
 	if got := namespacesOf(b.Start(nil, now)); !slices.Equal(got, want) {
 		t.Errorf("the order is %v, want %v", got, want)
 	}
@@ -61,8 +61,8 @@ func TestRequestsThatHangLeaveTheWindowButAnOutageFillsIt(t *testing.T) {
 		submitIn(b, "guarded", defaultWindow, eventlog.ActionBind, 0)
 		b.Start(nil, now)
 		answerProbe(t, b, answered)
-		if b.Room() != room {
-			t.Errorf("with the probe answered %t there is room for %d, want %d", answered, b.Room(), room)
+		if b.WindowLeft() != room {
+			t.Errorf("with the probe answered %t there is room for %d, want %d", answered, b.WindowLeft(), room)
 		}
 	}
 }
@@ -93,27 +93,27 @@ func TestABindingBehindAConditionThatHangsLeavesTheWindow(t *testing.T) {
 	b.Start(nil, now)
 	b.Submit(order(2, "p", eventlog.ActionBind))
 	answerProbe(t, b, true)
-	if b.Room() != 1 {
-		t.Errorf("there is room for %d", b.Room())
+	if b.WindowLeft() != 1 {
+		t.Errorf("there is room for %d", b.WindowLeft())
 	}
 }
 
 func TestALongHangPausesTheNamespaceAndFreesTheRoomOfWhatWasNotSent(t *testing.T) {
 	const unsent = 10
 	b := New(Options{})
-	submitIn(b, "guarded", urgentWidth+narrowPerFlow+unsent, eventlog.ActionBind, 0)
+	submitIn(b, "guarded", bindingsWidth+narrowPerFlow+unsent, eventlog.ActionBind, 0)
 	b.Start(nil, now)
 	b.Start(nil, answerProbe(t, b, true))
-	if news := b.TakeNews(); len(news) > 0 {
-		t.Fatalf("a webhook that may only be slow led to %+v", news[0])
+	if toLog := b.TakeToLog(); len(toLog) > 0 {
+		t.Fatalf("a webhook that may only be slow led to %+v", toLog[0])
 	}
 	b.Advance(now.Add(failAfter))
 	counts := map[eventlog.Type]int{}
-	for _, body := range b.TakeNews() {
+	for _, body := range b.TakeToLog() {
 		counts[body.Type()]++
 	}
 	if counts[eventlog.TypePause] == 0 || counts[eventlog.TypeOutcome] != unsent {
-		t.Errorf("the news are %v, want a pause and %d outcomes", counts, unsent)
+		t.Errorf("the events to log are %v, want a pause and %d outcomes", counts, unsent)
 	}
 }
 
@@ -138,8 +138,8 @@ func TestOnlyThreePodsInARowWhoseBindingsAreRefusedPauseANamespace(t *testing.T)
 			task.finish(eventlog.ResultFailed)
 			b.Finish(task, now)
 		}
-		if news := b.TakeNews(); len(news) > 0 != c.pauses {
-			t.Errorf("%+v gives %d pauses", c, len(news))
+		if toLog := b.TakeToLog(); len(toLog) > 0 != c.pauses {
+			t.Errorf("%+v gives %d pauses", c, len(toLog))
 		}
 	}
 }
@@ -152,8 +152,8 @@ func TestNeitherTheWindowNorAStopWaitsForABindingThatCannotBeFenced(t *testing.T
 	held.last.refusal = &admissionError{webhook: "guard"}
 	held.retry(errors.New("the fence was refused"))
 	b.Finish(held, now)
-	if b.Room() != defaultWindow-1 {
-		t.Errorf("there is room for %d", b.Room())
+	if b.WindowLeft() != defaultWindow-1 {
+		t.Errorf("there is room for %d", b.WindowLeft())
 	}
 	if orders, _ := b.Unfinished(); orders != 1 {
 		t.Errorf("a stop waits for %d orders, want only the other namespace's", orders)
@@ -163,7 +163,7 @@ func TestNeitherTheWindowNorAStopWaitsForABindingThatCannotBeFenced(t *testing.T
 func TestManyNamespacesWhoseRequestsHangLeaveRoomForAnother(t *testing.T) {
 	b, at := New(Options{}), now
 	for i := range 12 {
-		submitIn(b, fmt.Sprint("guarded-", i), urgentWidth, eventlog.ActionBind, 0)
+		submitIn(b, fmt.Sprint("guarded-", i), bindingsWidth, eventlog.ActionBind, 0)
 		b.Start(nil, at)
 		at = at.Add(hangAfter)
 		for _, task := range b.Start(nil, at) {
@@ -185,7 +185,7 @@ func TestABindingThatWaitsForTheLogToReachItsPodLeavesTheWindow(t *testing.T) {
 	task := b.Start(nil, now)[0]
 	_ = task.askLog(Need{Version: 7})
 	b.Finish(task, now)
-	if b.Room() != 1 {
-		t.Errorf("there is room for %d", b.Room())
+	if b.WindowLeft() != 1 {
+		t.Errorf("there is room for %d", b.WindowLeft())
 	}
 }

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// requestTimeout is above the API server's own 34 seconds, so that the refusal of a webhook that hangs arrives.
+	// requestTimeout is longer than the API server's own 34 seconds, so that when a webhook hangs, the refusal still
+	// arrives.
 	requestTimeout = 40 * time.Second
 	// pluginTimeout bounds one call of an embedding program's plugins.
 	pluginTimeout = 30 * time.Second
@@ -21,7 +22,7 @@ const (
 	serverErrorTries = 3
 )
 
-// Task is one piece of work on its way: an order, unless one of the next four fields is set.
+// Task is one piece of work on its way. It carries out an order, unless one of its first four fields is set.
 type Task struct {
 	notice    *Notice
 	condition *conditionWrite
@@ -30,22 +31,22 @@ type Task struct {
 
 	order   Order
 	options *Options
-	pod     eventlog.Ref // that the work is about
+	pod     eventlog.Ref // the pod that the work is about
 
 	// These belong to the Binder.
 	lane       int
 	priority   int32
-	ticket     uint64 // its place among tasks of equal priority
+	ticket     uint64 // among tasks of equal priority, the lowest ticket goes first
 	index      int    // in its flow's heap of ready tasks
-	flow       *flow  // that it waits or runs in
+	flow       *flow  // the flow that it waits or runs in
 	inWindow   bool
-	leftWindow bool // it has left the window for good, and so do the pod's later orders
-	blocked    bool // its last Run failed though the API server was answering, so it retries in the narrow lane
-	replaced   bool
-	withdrawal string
+	leftWindow bool   // it has left the window for good, and so do the pod's later orders
+	blocked    bool   // its last Run failed though the API server was answering, so it retries in the narrow lane
+	replaced   bool   // a later order for the pod has made it useless
+	withdrawal string // why the order was withdrawn, if it was
 	retries    int
-	due        time.Time
-	obstacle   *eventlog.Progress // the last that was reported
+	due        time.Time          // when its backoff or its wait for volumes ends
+	obstacle   *eventlog.Progress // the last obstacle that was logged
 	running    *runningTask       // nil unless it is between Start and Finish
 
 	// Run writes these while the Binder reads them, to notice a request that hangs.
@@ -54,11 +55,11 @@ type Task struct {
 
 	// These belong to Run while the task is running.
 	now          time.Time
-	stage        int
+	stage        int    // for a binding, an index into stages; otherwise 0 for the condition and then one for each victim
 	failure      string // why the order is being given up
-	webhook      string // behind the failure
+	webhook      string // the webhook that caused that failure, if one did
 	serverErrors int
-	seen         *corev1.Pod // whole, as the API server last showed it
+	seen         *corev1.Pod // the untrimmed pod, as the API server last showed it
 	binding      bindingProgress
 	claims       claimProgress
 	written      []eventlog.Write
@@ -67,10 +68,10 @@ type Task struct {
 
 // runResult is what one Run hands to Finish.
 type runResult struct {
-	next    next
-	err     error // behind a retry
-	need    Need  // behind awaitLog
-	outcome *eventlog.Outcome
+	next    nextStep
+	err     error             // set with retry
+	need    Need              // set with awaitLog
+	outcome *eventlog.Outcome // set when an order is finished
 
 	read     bool            // the API server answered a read
 	accepted bool            // it accepted a write
@@ -80,29 +81,29 @@ type runResult struct {
 	condition *conditionWrite
 }
 
-// next is what a Run asks for.
-type next uint8
+// nextStep is what a Run asks the Binder to do with its task.
+type nextStep uint8
 
 const (
-	proceed   next = iota // run again
-	retry                 // run again after a rest
-	park                  // wait for the volumes
-	awaitLog              // wait for the writer to meet a Need
-	awaitJoin             // wait for the write that adds the pod to a claim's users
+	proceed      nextStep = iota // run again
+	retry                        // run again after a backoff
+	awaitVolumes                 // wait for the volumes
+	awaitLog                     // wait for the writer to meet a Need
+	awaitJoin                    // wait for the write that adds the pod to a claim's users
 	finished
 )
 
-// errWait is how a stage says that it has chosen what the task waits for, and must then be run again.
+// errWait is returned by a stage that has set what its task waits for. The stage is run again after the wait.
 var errWait = errors.New("the task waits")
 
-// Order returns the task's order, and what it has written so far. It is for a task that is parked or finished.
+// Order returns the task's order, and what it has written so far. The task must not be running.
 func (t *Task) Order() (*Order, []eventlog.Write) { return &t.order, t.written }
 
 func (t *Task) isOrder() bool { return t.order.Decision != nil }
 
 func (t *Task) binds() bool { return t.isOrder() && t.order.Action == eventlog.ActionBind }
 
-// Run makes the task's next requests. It is safe beside other tasks and the Binder.
+// Run makes the task's next requests. It may run on any goroutine, beside other tasks and the Binder.
 func (t *Task) Run(ctx context.Context) {
 	switch {
 	case t.notice != nil:
@@ -110,7 +111,7 @@ func (t *Task) Run(ctx context.Context) {
 	case t.condition != nil:
 		t.writeCondition(ctx)
 	case t.join != nil:
-		t.joinForAll(ctx)
+		t.writeSharedJoin(ctx)
 	case t.probe != nil:
 		t.probeServer(ctx)
 	case t.binds():
@@ -143,16 +144,17 @@ func (t *Task) write(ctx context.Context, request func(context.Context) error) e
 	return errors.WithStack(err)
 }
 
-// plugin calls an embedding program's plugins, if there are any. Their errors are never repeated.
-func (t *Task) plugin(ctx context.Context, step func(context.Context, Extensions) error) error {
+// callPlugins calls an embedding program's plugins, if there are any. A call that fails is never repeated.
+func (t *Task) callPlugins(ctx context.Context, step func(context.Context, Extensions) error) error {
 	if t.options.Extensions == nil {
 		return nil
 	}
 	t.inPlugin.Store(true)
 	defer t.inPlugin.Store(false)
-	return refusal(t.call(ctx, pluginTimeout, func(ctx context.Context) error { return step(ctx, t.options.Extensions) }))
+	return permanent(t.call(ctx, pluginTimeout, func(ctx context.Context) error { return step(ctx, t.options.Extensions) }))
 }
 
+// call counts each request, so that the Binder can tell one that hangs from many that follow each other.
 func (t *Task) call(ctx context.Context, timeout time.Duration, do func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -186,28 +188,41 @@ func (t *Task) retry(err error) {
 	t.last.err = err
 }
 
-// worthRepeating reports whether to send a request again, and counts the server's own errors towards their limit.
-func (t *Task) worthRepeating(err error) bool {
+// retryIfUseful asks for a retry if sending the request again may help, and reports whether it did.
+// The server's internal errors count towards a limit, since many of them never pass.
+func (t *Task) retryIfUseful(err error) bool {
 	if definite(err) {
 		return false
 	}
-	if !apierrors.IsInternalError(err) {
-		return true
+	if apierrors.IsInternalError(err) {
+		t.serverErrors++
+		if t.serverErrors >= serverErrorTries {
+			return false
+		}
 	}
-	t.serverErrors++
-	return t.serverErrors < serverErrorTries
+	t.retry(err)
+	return true
+}
+
+// retryOrFail gives the order up, unless sending the request again may help.
+func (t *Task) retryOrFail(err error) {
+	retrying := t.retryIfUseful(err)
+	if !retrying {
+		t.fail(err)
+	}
 }
 
 // finishOrRetry ends a Run of a task that makes one write, and that is dropped if the write is refused.
 func (t *Task) finishOrRetry(err error) {
 	t.last.next = finished
-	if err != nil && t.worthRepeating(err) {
-		t.retry(err)
+	if err != nil {
+		t.retryIfUseful(err)
 	}
 }
 
-// wrote records a write to a volume or claim, of which only the last counts.
-func (t *Task) wrote(kind eventlog.Kind, key eventlog.Key, version uint64) {
+// recordWrite notes an object's version for the Outcome. The reservation lasts until the log has seen that version, so
+// only the last write to each object counts.
+func (t *Task) recordWrite(kind eventlog.Kind, key eventlog.Key, version uint64) {
 	for i := range t.written {
 		if w := &t.written[i]; w.Kind == kind && w.Key == key {
 			w.Version = version

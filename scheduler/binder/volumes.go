@@ -18,7 +18,7 @@ const (
 	volumeFailure = volumeStage + ": binding volumes: "
 )
 
-// writeVolumes asks the PV controller or a provisioner for each volume, and parks the task.
+// writeVolumes asks the PV controller or a provisioner for each volume, and makes the task wait for them.
 // Each write is guarded by the version that was just read, so two claims can never take one volume.
 func (t *Task) writeVolumes(ctx context.Context) error {
 	for _, choice := range t.order.Volumes {
@@ -28,7 +28,7 @@ func (t *Task) writeVolumes(ctx context.Context) error {
 		}
 		err := conflicts.RetryOnConflict(conflicts.DefaultRetry, func() error { return write(ctx, choice) })
 		if apierrors.IsConflict(err) {
-			// Without its status the error is no refusal, so the task rests and tries again: mere edits never cost a reservation.
+			// Opaque hides the status code, so that the task tries again. An edit of the volume must not cost the pod its node.
 			err = errors.Opaque(err)
 		}
 		if err != nil {
@@ -36,23 +36,24 @@ func (t *Task) writeVolumes(ctx context.Context) error {
 		}
 	}
 	if len(t.order.Volumes) > 0 {
-		t.last.next = park
+		t.last.next = awaitVolumes
 	}
 	return nil
 }
 
 func (t *Task) claimVolume(ctx context.Context, choice eventlog.VolumeChoice) error {
-	volumes, claim := t.options.Client.CoreV1().PersistentVolumes(), choice.Claim
-	pv, err := getObject(ctx, t, volumes.Get, choice.Volume)
+	volumes := t.options.Client.CoreV1().PersistentVolumes()
+	claim := choice.Claim
+	pv, err := getWith(ctx, t, volumes.Get, choice.Volume)
 	if err != nil {
 		return err
 	}
 	ref := pv.Spec.ClaimRef
-	if ref != nil && (ref.Namespace != claim.Namespace || ref.Name != claim.Name || ref.UID != "" && ref.UID != claim.UID) {
-		return refusal(errors.Newf("pv %q was taken by another claim", pv.Name))
+	if ref != nil && !refersTo(ref, claim) {
+		return permanent(errors.Newf("pv %q was taken by another claim", pv.Name))
 	}
 	if ref == nil || ref.UID == "" {
-		if err := t.stillWanted(ctx, pv, claim); err != nil {
+		if err := t.checkClaimAndVolume(ctx, pv, claim); err != nil {
 			return err
 		}
 		var patch struct {
@@ -62,43 +63,50 @@ func (t *Task) claimVolume(ctx context.Context, choice eventlog.VolumeChoice) er
 			} `json:"spec"`
 		}
 		patch.Spec.ClaimRef = corev1.ObjectReference{Kind: "PersistentVolumeClaim", APIVersion: "v1", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
-		patch.Metadata = guard(pv.UID, pv.ResourceVersion)
+		patch.Metadata = preconditions(pv.UID, pv.ResourceVersion)
 		if ref == nil {
 			patch.Metadata = patch.Metadata.annotate(volume.AnnBoundByController, "yes")
 		}
-		pv, err = patchObject(ctx, t, volumes.Patch, pv.Name, types.MergePatchType, patch)
+		pv, err = patchWith(ctx, t, volumes.Patch, pv.Name, types.MergePatchType, patch)
 		if err != nil {
 			return err
 		}
 	}
-	t.wrote(eventlog.KindPersistentVolume, eventlog.Key{Name: pv.Name}, versionOf(pv))
+	t.recordWrite(eventlog.KindPersistentVolume, eventlog.Key{Name: pv.Name}, versionOf(pv))
 	return nil
 }
 
-// stillWanted guards the data on a volume: one that names a claim which is gone, or is
-// bound to another, is released and may be wiped. An inherited order can be of any age.
-func (t *Task) stillWanted(ctx context.Context, pv *corev1.PersistentVolume, ref eventlog.Ref) error {
+// refersTo reports whether a volume's claimRef means this claim. One that an administrator wrote may have no UID.
+func refersTo(ref *corev1.ObjectReference, claim eventlog.Ref) bool {
+	return ref.Namespace == claim.Namespace && ref.Name == claim.Name && (ref.UID == "" || ref.UID == claim.UID)
+}
+
+// checkClaimAndVolume protects the data on a volume. A volume that names a claim which is gone, or which is bound to
+// another volume, is released and may be wiped. The claim is read only for an inherited order, which can be of any
+// age.
+func (t *Task) checkClaimAndVolume(ctx context.Context, pv *corev1.PersistentVolume, ref eventlog.Ref) error {
 	if pv.DeletionTimestamp != nil {
-		return refusal(errors.Newf("pv %q is being deleted", pv.Name))
+		return permanent(errors.Newf("pv %q is being deleted", pv.Name))
 	}
 	if !t.order.Inherited {
 		return nil
 	}
 	claim, err := t.getVolumeClaim(ctx, ref)
 	if err == nil && claim.Spec.VolumeName != "" && claim.Spec.VolumeName != pv.Name {
-		return refusal(errors.Newf("PVC %q was bound to pv %q", claim.Name, claim.Spec.VolumeName))
+		return permanent(errors.Newf("PVC %q was bound to pv %q", claim.Name, claim.Spec.VolumeName))
 	}
 	return err
 }
 
 func (t *Task) getVolumeClaim(ctx context.Context, ref eventlog.Ref) (*corev1.PersistentVolumeClaim, error) {
-	claim, err := getObject(ctx, t, t.options.Client.CoreV1().PersistentVolumeClaims(ref.Namespace).Get, ref.Name)
+	claim, err := getWith(ctx, t, t.options.Client.CoreV1().PersistentVolumeClaims(ref.Namespace).Get, ref.Name)
 	if err == nil && claim.UID != ref.UID {
-		return nil, refusal(errors.Newf("PVC %q was replaced", ref.Name))
+		return nil, permanent(errors.Newf("PVC %q was replaced", ref.Name))
 	}
 	return claim, err
 }
 
+// selectNode asks the claim's provisioner for a volume on the order's node.
 func (t *Task) selectNode(ctx context.Context, choice eventlog.VolumeChoice) error {
 	claims := t.options.Client.CoreV1().PersistentVolumeClaims(choice.Claim.Namespace)
 	claim, err := t.getVolumeClaim(ctx, choice.Claim)
@@ -107,16 +115,14 @@ func (t *Task) selectNode(ctx context.Context, choice eventlog.VolumeChoice) err
 	}
 	switch selected := claim.Annotations[volume.AnnSelectedNode]; {
 	case selected == "" && claim.Spec.VolumeName == "":
-		patch := struct {
-			Metadata metadata `json:"metadata"`
-		}{guard(claim.UID, claim.ResourceVersion).annotate(volume.AnnSelectedNode, t.order.Node)}
-		claim, err = patchObject(ctx, t, claims.Patch, claim.Name, types.MergePatchType, patch)
+		patch := metadataPatch{Metadata: preconditions(claim.UID, claim.ResourceVersion).annotate(volume.AnnSelectedNode, t.order.Node)}
+		claim, err = patchWith(ctx, t, claims.Patch, claim.Name, types.MergePatchType, patch)
 		if err != nil {
 			return err
 		}
 	case selected != "" && selected != t.order.Node:
-		return refusal(errors.Newf("PVC %q is being provisioned for the node %q", claim.Name, selected))
+		return permanent(errors.Newf("PVC %q is being provisioned for the node %q", claim.Name, selected))
 	}
-	t.wrote(eventlog.KindPersistentVolumeClaim, choice.Claim.Key, versionOf(claim))
+	t.recordWrite(eventlog.KindPersistentVolumeClaim, choice.Claim.Key, versionOf(claim))
 	return nil
 }

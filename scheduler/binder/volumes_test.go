@@ -40,14 +40,15 @@ func TestEditsToAVolumeDelayItsWriteAndNeverEndIt(t *testing.T) {
 		return edited, nil, apierrors.NewConflict(corev1.Resource("persistentvolumes"), "pv", errors.New("modified"))
 	})
 	task := volumeTask(client, "pv")
-	if task.Run(t.Context()); task.last.next != retry {
+	task.Run(t.Context())
+	if task.last.next != retry {
 		t.Fatalf("the task does not retry: %+v", task.last.outcome)
 	}
 	edited = false
 	task.last = runResult{}
 	task.Run(t.Context())
 	pv, err := client.CoreV1().PersistentVolumes().Get(t.Context(), "pv", metav1.GetOptions{})
-	if err != nil || task.last.next != park || pv.Spec.ClaimRef == nil || pv.Spec.ClaimRef.UID != st.Ref("data").UID {
+	if err != nil || task.last.next != awaitVolumes || pv.Spec.ClaimRef == nil || pv.Spec.ClaimRef.UID != st.Ref("data").UID {
 		t.Errorf("the task is not waiting for a claimed volume: %v, %+v", err, pv)
 	}
 }

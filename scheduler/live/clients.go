@@ -26,8 +26,12 @@ const (
 
 // clients share no rate limit, so that a burst of bindings starves neither the lease nor a scrape.
 type clients struct {
-	main, aside, events, lease, queries kubernetes.Interface
-	poster                              binder.Poster
+	main    kubernetes.Interface // for bindings, other writes and watches
+	aside   kubernetes.Interface // for the watches that need a connection of their own
+	events  kubernetes.Interface
+	lease   kubernetes.Interface
+	queries kubernetes.Interface // for token reviews and the cluster's identity
+	poster  binder.Poster
 }
 
 func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
@@ -35,23 +39,27 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 		if o.Client == nil {
 			return clients{}, errors.New("live.Options needs a Cluster or a Client")
 		}
-		return clients{o.Client, o.Client, o.Client, o.Client, o.Client, nil}, nil
+		return clients{main: o.Client, aside: o.Client, events: o.Client, lease: o.Client, queries: o.Client}, nil
 	}
-	connection, base := o.Config.ClientConnection, rest.CopyConfig(o.Cluster)
+	connection := o.Config.ClientConnection
 	if kind := connection.ContentType; kind != runtime.ContentTypeProtobuf && kind != runtime.ContentTypeJSON {
 		return clients{}, errors.Newf("the client's content type is %q: want %s or %s", kind, runtime.ContentTypeProtobuf, runtime.ContentTypeJSON)
 	}
-	base.QPS, base.Burst = connection.QPS, int(connection.Burst)
-	base.ContentType, base.AcceptContentTypes = connection.ContentType, connection.AcceptContentTypes
+	base := rest.CopyConfig(o.Cluster)
+	base.QPS = connection.QPS
+	base.Burst = int(connection.Burst)
+	base.ContentType = connection.ContentType
+	base.AcceptContentTypes = connection.AcceptContentTypes
 	base.DisableCompression = true // as in kube-scheduler: it costs the API server more time than it saves
 	base.Wrap(count)
 	if base.WarningHandler == nil && base.WarningHandlerWithContext == nil {
-		base.WarningHandler = &warnings{logger: o.Logger, told: cache.NewLRUExpireCache(maxWarnings)}
+		base.WarningHandler = &warnings{logger: o.Logger, seen: cache.NewLRUExpireCache(maxWarnings)}
 	}
 	var failure error
 	configFor := func(role string, timeout time.Duration) *rest.Config {
 		c := rest.CopyConfig(base)
-		c.UserAgent, c.Timeout = "berth/"+scheduler.Version()+" "+role, timeout
+		c.UserAgent = "berth/" + scheduler.Version() + " " + role
+		c.Timeout = timeout
 		return c
 	}
 	build := func(c *rest.Config) kubernetes.Interface {
@@ -61,14 +69,16 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 		}
 		return client
 	}
-	main, events := configFor("scheduler", 0), configFor("events", 0)
+	main := configFor("scheduler", 0)
+	events := configFor("events", 0)
 	main.Wrap(func(next http.RoundTripper) http.RoundTripper { return noResends{next} })
 	c := clients{
 		main: o.Client, aside: o.Client, events: build(events), queries: build(configFor("queries", 0)),
 		lease: build(configFor("leader-election", o.Config.LeaderElection.RenewDeadline.Duration/2)),
 	}
 	if c.main == nil {
-		c.main, c.aside = build(main), build(apart(configFor("recorder", 0)))
+		c.main = build(main)
+		c.aside = build(withOwnConnection(configFor("recorder", 0)))
 	}
 	if failure != nil {
 		return clients{}, failure
@@ -77,16 +87,16 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 	if o.Client == nil && connection.ContentType == runtime.ContentTypeProtobuf {
 		forBindings, _ := c.main.CoreV1().RESTClient().(*rest.RESTClient) // which is what NewForConfig makes
 		forEvents, _ := c.events.EventsV1().RESTClient().(*rest.RESTClient)
-		c.poster = leanPoster{newRoute(forBindings, main), newRoute(forEvents, events)}
+		c.poster = directPoster{bindings: newRoute(forBindings, main), events: newRoute(forEvents, events)}
 	}
 	return c, nil
 }
 
-// apart gives a client a connection of its own: client-go shares one only among those with its default dialer.
-func apart(c *rest.Config) *rest.Config {
-	const patience = 30 * time.Second // as in that dialer
+// withOwnConnection gives a client a connection of its own: client-go shares one only among those with its default dialer.
+func withOwnConnection(c *rest.Config) *rest.Config {
+	const timeout = 30 * time.Second // as in that dialer
 	if c.Dial == nil {
-		c.Dial = (&net.Dialer{Timeout: patience, KeepAlive: patience}).DialContext
+		c.Dial = (&net.Dialer{Timeout: timeout, KeepAlive: timeout}).DialContext
 	}
 	return c
 }
@@ -116,15 +126,16 @@ func (c clients) window() int {
 	return int(min(max(client.GetRateLimiter().QPS()/2, smallestWindow), fullWindow))
 }
 
-// warnings logs each of the API server's once an hour. An Endpoints lock earns one with every renewal.
+// warnings logs each of the API server's warnings once an hour. An Endpoints lock, for one, gets a warning with every
+// renewal.
 type warnings struct {
 	logger *slog.Logger
-	told   *cache.LRUExpireCache
+	seen   *cache.LRUExpireCache
 }
 
 func (w *warnings) HandleWarningHeader(_ int, _, text string) {
-	if _, told := w.told.Get(text); !told {
-		w.told.Add(text, true, time.Hour)
+	if _, seen := w.seen.Get(text); !seen {
+		w.seen.Add(text, true, time.Hour)
 		w.logger.Warn("the API server warns", "warning", text)
 	}
 }

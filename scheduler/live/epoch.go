@@ -17,17 +17,18 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/live/writer"
 )
 
-// reminder is the least time between two complaints about the same trouble.
-const reminder = 10 * time.Second
+// warnEvery is the least time between two warnings about the same trouble.
+const warnEvery = 10 * time.Second
 
-// leadEpoch writes one Epoch on from the log's end. It drains when running ends, and stops dead when tenure does.
-func (r *replica) leadEpoch(running, tenure context.Context, from *store.Follower, cluster types.UID, began time.Time) error {
+// leadEpoch writes one Epoch on from the log's end. When running ends, it finishes what is decided and returns. When
+// leased ends, it returns at once.
+func (r *replica) leadEpoch(running, leased context.Context, from *store.Follower, cluster types.UID, began time.Time) error {
 	state, position := from.State(), from.Position()
 	frames, err := r.framesOfOpen(running, state)
 	if err != nil {
 		return err
 	}
-	logBreak, err := r.prepareBreak(running, state, position)
+	logBreak, err := r.describeBreak(running, state, position)
 	if err != nil {
 		return err
 	}
@@ -49,7 +50,7 @@ func (r *replica) leadEpoch(running, tenure context.Context, from *store.Followe
 				t.syncedAt = e.Seq
 			}
 			attempts.Logged(e)
-			t.narrate(e)
+			t.printEvent(e)
 		},
 		Folded: t.reportOverfill,
 	})
@@ -58,7 +59,7 @@ func (r *replica) leadEpoch(running, tenure context.Context, from *store.Followe
 	}
 	r.keeper.SetLeading(true)
 	defer r.keeper.SetLeading(false)
-	return t.run(tenure)
+	return t.run(leased)
 }
 
 func (r *replica) mode() eventlog.Mode {
@@ -73,44 +74,58 @@ func (r *replica) framesOfOpen(ctx context.Context, state *projector.State) (map
 	frames := map[uint64]eventlog.Hash{}
 	var frame eventlog.Frame
 	for _, open := range state.OpenDecisions() {
-		for open.Result == 0 && !frame.Ends(open.Seq) {
-			var err error
-			if frame, err = locateRecent(ctx, r.log, open.Seq); stream.Unavailable(err) {
-				r.logger.Warn("waiting for the log", "err", err.Error())
-				err = sleep.For(ctx, time.Second)
-			} else if errors.Is(err, eventlog.ErrPurged) {
-				break // it outlived retention: the annotation then has its number and no hash
-			}
-			if err != nil {
+		if open.Result != 0 {
+			continue
+		}
+		if !frame.Ends(open.Seq) {
+			err := r.whenLogIsUp(ctx, func() (err error) {
+				frame, err = locateRecent(ctx, r.log, open.Seq)
+				return err
+			})
+			// A decision may outlive retention. Its annotation then has its number and no hash.
+			if err != nil && !errors.Is(err, eventlog.ErrPurged) {
 				return nil, errors.Wrapf(err, "finding the open decision %d", open.Seq)
 			}
 		}
-		if open.Result == 0 {
-			frames[open.Seq] = frame.Hash
-		}
+		frames[open.Seq] = frame.Hash
 	}
 	return frames, nil
 }
 
+// whenLogIsUp repeats a call for as long as it fails because the log is unavailable.
+func (r *replica) whenLogIsUp(ctx context.Context, call func() error) error {
+	for {
+		err := call()
+		if !stream.Unavailable(err) {
+			return err
+		}
+		r.logger.Warn("waiting for the log", "err", err.Error())
+		if err := sleep.For(ctx, time.Second); err != nil {
+			return err
+		}
+	}
+}
+
 func (r *replica) binderOptions() binder.Options {
-	var told time.Time
+	var warned time.Time
 	o := binder.Options{
 		Client: r.clients.main, Poster: r.clients.poster, Identity: r.host, Window: r.clients.window(),
 		Retrying: func(seq uint64, pod eventlog.Key, err error) {
 			r.metrics.BinderRetries.Inc()
-			if time.Since(told) >= reminder {
-				told = time.Now()
+			if time.Since(warned) >= warnEvery {
+				warned = time.Now()
 				r.logger.Warn("waiting for the API server to answer", "decision", seq, "pod", pod.String(), "err", err.Error())
 			}
 		},
 		Refused: func(webhook string) { r.metrics.AdmissionRefusals.WithLabelValues(webhook).Inc() },
 	}
-	if r.outside != nil {
-		o.Extensions = r.outside.extensions()
+	if r.external != nil {
+		o.Extensions = r.external.extensions()
 	}
 	return o
 }
 
+// measuredLog is the replica's log, with the metrics of each append.
 type measuredLog struct{ *replica }
 
 func (l measuredLog) Append(ctx context.Context, frame eventlog.Frame) error {

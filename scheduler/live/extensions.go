@@ -11,15 +11,15 @@ import (
 )
 
 // extensions returns what the binder calls around a binding, or nil if there is nothing.
-func (o *outside) extensions() binder.Extensions {
-	if !o.callsOnBinds {
+func (e *external) extensions() binder.Extensions {
+	if !e.callsOnBinds {
 		return nil
 	}
-	return bindingSteps{o}
+	return bindingSteps{e}
 }
 
 // bindingSteps swaps the binder's trimmed pod for the whole one, while that exists.
-type bindingSteps struct{ *outside }
+type bindingSteps struct{ *external }
 
 func (s bindingSteps) whole(pod *corev1.Pod) *corev1.Pod {
 	return cmp.Or(s.pod(eventlog.Ref{Key: eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}, UID: pod.UID}), pod)

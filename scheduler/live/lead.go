@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/sleep"
@@ -12,11 +13,11 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/live/internal/election"
 )
 
-// serveTerms stands by and leads in turn until ctx ends. Each turn starts from the log alone:
-// whatever a term that ended badly had in memory may never have been acknowledged.
-func (r *replica) serveTerms(ctx context.Context) error {
+// runTerms stands by and leads in turn until ctx ends. Each round starts from the log alone, because what an earlier
+// term had in memory may never have been acknowledged.
+func (r *replica) runTerms(ctx context.Context) error {
 	for first := true; ; first = false {
-		err := r.turn(ctx, first)
+		err := r.standByAndLead(ctx, first)
 		fenced := errors.Is(err, eventlog.ErrFenced)
 		tailLost, recoveryErr := r.log.Recover(ctx, err)
 		switch {
@@ -34,49 +35,50 @@ func (r *replica) serveTerms(ctx context.Context) error {
 		default:
 			return err
 		}
-		// Give the others the first try.
+		// The other replicas get the first try at the lease.
 		if err := sleep.For(ctx, r.options.Config.LeaderElection.RetryPeriod.Duration); err != nil {
 			return err
 		}
 	}
 }
 
-func (r *replica) turn(ctx context.Context, first bool) error {
+func (r *replica) standByAndLead(ctx context.Context, first bool) error {
 	follower, err := r.keeper.Load(ctx)
 	if err != nil {
 		return err
 	}
 	// A log that would be refused must not keep the lease from a replica that could use it.
-	cluster, err := r.admit(ctx, follower.State())
+	cluster, err := r.checkLog(ctx, follower.State())
 	if err != nil {
 		return err
 	}
 	if err := r.log.Remember(); err != nil {
 		r.logger.Warn("cannot note in the data directory which log it follows", "err", err.Error())
 	}
-	// A stop ends a wait at once, but a term only by its drain, for which the lease is kept.
-	lasting := context.WithoutCancel(ctx)
+	// The end of ctx stops a standby at once. A leader first finishes what is decided, and keeps the lease meanwhile.
+	uncancelled := context.WithoutCancel(ctx)
 	if !r.elects() {
-		return r.lead(ctx, lasting, follower, cluster, time.Now())
+		return r.lead(ctx, uncancelled, follower, cluster, time.Now())
 	}
 	won := make(chan struct{})
-	campaign, tenure, err := election.Start(lasting, r.candidate(first), func() { close(won) })
+	campaign, leased, err := election.Start(uncancelled, r.candidate(first), func() { close(won) })
 	if err != nil {
 		return err
 	}
 	r.campaign.Store(campaign)
 	defer r.campaign.Store(nil)
-	defer campaign.Resign(lasting)
+	defer campaign.Resign(uncancelled)
 
-	waiting, cancel := context.WithCancelCause(tenure)
+	waiting, cancel := context.WithCancelCause(leased)
 	defer cancel(nil)
-	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
+	stopForwarding := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
+	defer stopForwarding()
 	began, err := standBy(waiting, follower, won)
 	if err == nil {
-		cluster, err = r.admit(waiting, follower.State())
+		cluster, err = r.checkLog(waiting, follower.State())
 	}
 	if err == nil {
-		err = r.lead(waiting, tenure, follower, cluster, began)
+		err = r.lead(waiting, leased, follower, cluster, began)
 	}
 	if errors.Is(err, context.Canceled) && waiting.Err() != nil {
 		return context.Cause(waiting)
@@ -90,12 +92,13 @@ func (r *replica) candidate(first bool) election.Options {
 		PrivateLog: r.embedded(), Restarted: r.embedded() && first, Eligible: r.log.Ready,
 	}
 	if r.embedded() {
-		o.Eligible = func() error { return nil } // nobody else could do better
+		o.Eligible = func() error { return nil } // no other replica could reach this log either
 	}
 	return o
 }
 
-// standBy follows the log until the lease is won, and then to its end. It returns when that was.
+// standBy follows the log until the lease is won, and then reads it to its end. It returns the time at which the lease
+// was won.
 func standBy(ctx context.Context, follower *store.Follower, won <-chan struct{}) (time.Time, error) {
 	following, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -114,5 +117,26 @@ func standBy(ctx context.Context, follower *store.Follower, won <-chan struct{})
 			err = ctx.Err()
 		}
 		return time.Time{}, err
+	}
+}
+
+// lead writes Epochs until one ends for another reason than a bad attempt.
+func (r *replica) lead(running, leased context.Context, from *store.Follower, cluster types.UID, began time.Time) error {
+	for {
+		err := r.leadEpoch(running, leased, from, cluster, began)
+		var bad *badAttemptError
+		if !errors.As(err, &bad) {
+			return err
+		}
+		r.logger.Error("setting a pod aside, and starting again from the log", "pod", bad.Pod.String(), "reason", bad.Reason, "detail", bad.detail)
+		r.setAside = append(r.setAside, bad.SetAside)
+		if err := context.Cause(running); err != nil {
+			return err
+		}
+		began = time.Now()
+		from, err = r.keeper.Load(running)
+		if err != nil {
+			return err
+		}
 	}
 }

@@ -17,15 +17,16 @@ type listener struct {
 
 func (s *Serving) listeners() (all []listener) {
 	if s.Address != "" {
-		all = append(all, listener{s.Address, !serve.Loopback(s.Address) || s.CertFile != "" && s.SecureAddress == ""})
+		needsTheCertificate := s.CertFile != "" && s.SecureAddress == ""
+		all = append(all, listener{address: s.Address, secure: needsTheCertificate || !serve.Loopback(s.Address)})
 	}
 	if s.SecureAddress != "" {
-		all = append(all, listener{s.SecureAddress, true})
+		all = append(all, listener{address: s.SecureAddress, secure: true})
 	}
 	return all
 }
 
-// listen returns the servers that it started, also with an error.
+// listen returns the servers that it started, even if it then failed.
 func (r *replica) listen(ctx context.Context) (servers []*serve.Server, err error) {
 	routes := r.routes()
 	for _, l := range r.options.Serving.listeners() {
@@ -49,7 +50,7 @@ func closeAll(servers []*serve.Server) {
 	}
 }
 
-func (s *Serving) tls(host string) (*tls.Config, error) {
+func (s *Serving) tls() (*tls.Config, error) {
 	var certificates serve.Certificates
 	var err error
 	switch {
@@ -58,7 +59,7 @@ func (s *Serving) tls(host string) (*tls.Config, error) {
 	case s.CertFile != "":
 		certificates, err = serve.FromFiles(s.CertFile, s.KeyFile)
 	default:
-		certificates, err = serve.SelfSigned(host)
+		certificates = serve.SelfSigned()
 	}
 	return &tls.Config{GetCertificate: certificates, MinVersion: max(s.MinVersion, tls.VersionTLS12), CipherSuites: s.CipherSuites}, err
 }

@@ -22,21 +22,24 @@ import (
 	"k8s.io/client-go/rest"
 )
 
+// maxRefusal bounds how much of a refusal's body is read.
 const maxRefusal = 64 << 10
 
 var encoder = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
 
-// leanPoster uses a client's connections, credentials and rate limit, but not its request builder,
-// and decodes only refusals. In a burst those two would take a seventh of the scheduler's CPU time.
-type leanPoster struct{ bindings, events *route }
+// directPoster does what client-go's Pods.Bind and Events.Create do, and is kept for its speed alone. It uses a
+// client's connections, credentials and rate limit, but not its request builder, and it decodes only refusals. In a
+// burst those two would take a seventh of the scheduler's CPU time. If they ever take less than a tenth,
+// binder.Clients should replace it.
+type directPoster struct{ bindings, events *route }
 
-func (p leanPoster) Bind(ctx context.Context, binding *corev1.Binding) error {
-	binding.APIVersion, binding.Kind = "v1", "Binding"
+func (p directPoster) Bind(ctx context.Context, binding *corev1.Binding) error {
+	binding.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Binding"}
 	return p.bindings.post(ctx, url.PathEscape(binding.Namespace)+"/pods/"+url.PathEscape(binding.Name)+"/binding", binding)
 }
 
-func (p leanPoster) Tell(ctx context.Context, event *eventsv1.Event) error {
-	event.APIVersion, event.Kind = "events.k8s.io/v1", "Event"
+func (p directPoster) CreateEvent(ctx context.Context, event *eventsv1.Event) error {
+	event.TypeMeta = metav1.TypeMeta{APIVersion: "events.k8s.io/v1", Kind: "Event"}
 	return p.events.post(ctx, url.PathEscape(event.Namespace)+"/events", event)
 }
 
@@ -50,7 +53,7 @@ type route struct {
 func newRoute(client *rest.RESTClient, config *rest.Config) *route {
 	root := client.Post().URL()
 	root.RawQuery = ""
-	return &route{client, root.String() + "/namespaces/", config}
+	return &route{client: client, prefix: root.String() + "/namespaces/", config: config}
 }
 
 // post sends a request once. The binder must see every answer, since only all of them together prove that nothing was written.
@@ -93,6 +96,7 @@ func (r *route) warn(ctx context.Context, headers []string) {
 	}
 }
 
+// refusalIn returns the error that client-go would make of a response.
 func refusalIn(response *http.Response) error {
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxRefusal))
 	if err != nil {
@@ -102,7 +106,7 @@ func refusalIn(response *http.Response) error {
 	if status, ok := decoded.(*metav1.Status); ok && status.Status == metav1.StatusFailure {
 		return apierrors.FromObject(status)
 	}
-	// The words of a proxy may end up on the pod.
+	// This is a proxy's answer. Its words may end up on the pod, so they are cut short.
 	const shown = 512
 	text := "unknown"
 	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/") {

@@ -37,7 +37,7 @@ type exchange struct {
 	requests                       int
 }
 
-func TestTheLeanPosterActsAsClientGoDoes(t *testing.T) {
+func TestTheDirectPosterActsAsClientGoDoes(t *testing.T) {
 	conflict := apierrors.NewConflict(corev1.Resource("pods/binding"), "p", errors.New("it is bound")).Status()
 	conflict.APIVersion, conflict.Kind = "v1", "Status"
 	refusal, err := runtime.Encode(encoder, &conflict)
@@ -46,7 +46,7 @@ func TestTheLeanPosterActsAsClientGoDoes(t *testing.T) {
 	}
 	meta := metav1.ObjectMeta{Namespace: "shop", Name: "p"}
 	bind := func(p binder.Poster) error { return p.Bind(t.Context(), &corev1.Binding{ObjectMeta: meta}) }
-	tell := func(p binder.Poster) error { return p.Tell(t.Context(), &eventsv1.Event{ObjectMeta: meta}) }
+	tell := func(p binder.Poster) error { return p.CreateEvent(t.Context(), &eventsv1.Event{ObjectMeta: meta}) }
 	for _, r := range []reaction{
 		{code: http.StatusCreated, kind: runtime.ContentTypeJSON, reply: `{}`},
 		{code: http.StatusConflict, kind: runtime.ContentTypeProtobuf, reply: string(refusal)},
@@ -59,19 +59,19 @@ func TestTheLeanPosterActsAsClientGoDoes(t *testing.T) {
 		{code: http.StatusBadGateway, kind: "text/html", reply: "no upstream", header: [2]string{"Retry-After", "0"}},
 	} {
 		for _, request := range []func(binder.Poster) error{bind, tell} {
-			lean, typed := perform(t, r, request, true), perform(t, r, request, false)
-			if lean.requests != 1 || typed.requests != 1 && strings.HasSuffix(typed.path, "/binding") {
-				t.Errorf("on %d: %d requests, and %d with client-go", r.code, lean.requests, typed.requests)
+			direct, typed := perform(t, r, request, true), perform(t, r, request, false)
+			if direct.requests != 1 || typed.requests != 1 && strings.HasSuffix(typed.path, "/binding") {
+				t.Errorf("on %d: %d requests, and %d with client-go", r.code, direct.requests, typed.requests)
 			}
 			typed.requests = 1 // client-go may repeat an Event, whose name makes that harmless
-			if lean != typed || lean.warned != r.fromAPIServer() || lean.failed == (r.code == http.StatusCreated) {
-				t.Errorf("on %d:\n%#v, and with client-go\n%#v", r.code, lean, typed)
+			if direct != typed || direct.warned != r.fromAPIServer() || direct.failed == (r.code == http.StatusCreated) {
+				t.Errorf("on %d:\n%#v, and with client-go\n%#v", r.code, direct, typed)
 			}
 		}
 	}
 }
 
-func perform(t *testing.T, r reaction, request func(binder.Poster) error, lean bool) exchange {
+func perform(t *testing.T, r reaction, request func(binder.Poster) error, direct bool) exchange {
 	requests := make(chan exchange, 100)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, got *http.Request) {
 		body, _ := io.ReadAll(got.Body)
@@ -92,10 +92,10 @@ func perform(t *testing.T, r reaction, request func(binder.Poster) error, lean b
 		Cluster: &rest.Config{Host: server.URL + "/behind/a/proxy", BearerToken: "token"},
 		Config:  config.Default(config.Catalog{}), Logger: slog.New(slog.NewTextHandler(&said, nil)),
 	}, nil)
-	if _, isLean := c.poster.(leanPoster); err != nil || !isLean {
+	if _, isDirect := c.poster.(directPoster); err != nil || !isDirect {
 		t.Fatalf("the poster is a %T: %v", c.poster, err)
 	}
-	if !lean {
+	if !direct {
 		c.poster = binder.Clients{Bindings: c.main, Events: c.events}
 	}
 	err = request(c.poster)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/scheduler"
@@ -37,7 +38,7 @@ type replica struct {
 	clients  clients
 	metrics  *metrics.Metrics
 	recorder *recorder.Recorder
-	outside  *outside // nil in shadow mode
+	external *external // nil in shadow mode
 
 	// The listeners read these three only once opened is set.
 	log      *stream.Stream
@@ -45,7 +46,7 @@ type replica struct {
 	identity election.Identity
 	opened   atomic.Bool
 
-	setAside []eventlog.SetAside // until a term has logged them
+	setAside []eventlog.SetAside // the pods that ended a term, until the next has logged them
 
 	campaign atomic.Pointer[election.Campaign]
 	term     atomic.Pointer[term]
@@ -60,11 +61,13 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	if r.outside != nil {
-		defer r.outside.close()
+	if r.external != nil {
+		defer r.external.close()
 	}
-	r.announce()
-	if err = r.run(ctx); ctx.Err() != nil && errors.IsAny(err, ctx.Err(), context.Cause(ctx)) {
+	r.logStart()
+	err = r.run(ctx)
+	stoppedByCaller := ctx.Err() != nil && errors.IsAny(err, ctx.Err(), context.Cause(ctx))
+	if stoppedByCaller {
 		return nil
 	}
 	return err
@@ -86,14 +89,17 @@ func newReplica(options Options) (r *replica, err error) {
 			return nil, err
 		}
 	}
-	if r.host, err = os.Hostname(); err != nil {
+	r.host, err = os.Hostname()
+	if err != nil {
 		return nil, errors.Wrap(err, "naming this replica")
 	}
-	if r.secure, err = options.Serving.tls(r.host); err != nil {
+	r.secure, err = options.Serving.tls()
+	if err != nil {
 		return nil, err
 	}
 	r.metrics = metrics.New(options.Config, r.reading)
-	if r.clients, err = newClients(&options, r.metrics.Transport); err != nil {
+	r.clients, err = newClients(&options, r.metrics.Transport)
+	if err != nil {
 		return nil, err
 	}
 	r.recorder = recorder.New(r.clients.main, recorder.Options{
@@ -102,7 +108,7 @@ func newReplica(options Options) (r *replica, err error) {
 		KeepWhole: !options.Shadow && keepWhole(options.Config, options.Registry), SkipDevices: !options.Config.Gates.DynamicResourceAllocation,
 	})
 	if !options.Shadow {
-		r.outside, err = newOutside(options.Config, options.Registry, r.recorder)
+		r.external, err = newExternal(options.Config, options.Registry, r.recorder)
 	}
 	return r, err
 }
@@ -114,8 +120,9 @@ func (r *replica) elects() bool {
 // embedded reports whether the log is in the data directory, and so this process's alone.
 func (r *replica) embedded() bool { return r.options.Storage.Remote.URL == "" }
 
-func (r *replica) announce() {
-	c, lease := r.options.Config, "none"
+func (r *replica) logStart() {
+	c := r.options.Config
+	lease := "none"
 	if e := c.LeaderElection; r.elects() {
 		lease = e.ResourceLock + "/" + e.ResourceNamespace + "/" + e.ResourceName
 	}
@@ -139,8 +146,8 @@ func (r *replica) run(ctx context.Context) error {
 	defer cancel()
 	defer r.close()
 
-	// A directory in use is a better thing to be told than a port in use, but an external
-	// log may be down for long, or a disk full, and probes need answers meanwhile.
+	// An embedded log is opened before the ports, so that a second process on one directory is told of that, and not of
+	// a port in use. But an external log may be down for long, or a disk full, and probes need answers meanwhile.
 	if r.embedded() {
 		if err := r.open(ctx); err != nil && !stream.OutOfRoom(err) {
 			return err
@@ -154,11 +161,11 @@ func (r *replica) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.serveTerms(ctx)
+	return r.runTerms(ctx)
 }
 
 func (r *replica) openOnceThereIsRoom(ctx context.Context) error {
-	const pause, triesPerWarning = time.Second, 10
+	const triesPerWarning = 10
 	for try := 0; ; try++ {
 		err := r.open(ctx)
 		if !stream.OutOfRoom(err) {
@@ -167,10 +174,8 @@ func (r *replica) openOnceThereIsRoom(ctx context.Context) error {
 		if try%triesPerWarning == 0 {
 			r.logger.Warn("waiting for the log", "err", err.Error())
 		}
-		select {
-		case <-ctx.Done():
-			return errors.WithStack(ctx.Err())
-		case <-time.After(pause):
+		if err := sleep.For(ctx, time.Second); err != nil {
+			return err
 		}
 	}
 }
@@ -181,7 +186,8 @@ func (r *replica) open(ctx context.Context) error {
 	if err != nil {
 		return errors.Wrap(err, "finding the data directory")
 	}
-	if r.log, err = stream.Open(ctx, o.Storage); err != nil {
+	r.log, err = stream.Open(ctx, o.Storage)
+	if err != nil {
 		return err
 	}
 	name := r.log.ID()

@@ -16,8 +16,8 @@ import (
 const (
 	// stuckAfter is far longer than any sound Step. A writer that is stuck still renews the lease, so only a restart frees it.
 	stuckAfter = 2 * time.Minute
-	// scrapePatience is how long /metrics waits for the writer before it answers without its numbers.
-	scrapePatience = 5 * time.Second
+	// scrapeTimeout is how long /metrics waits for the writer before it answers without its numbers.
+	scrapeTimeout = 5 * time.Second
 )
 
 func (r *replica) storageHealth() error {
@@ -52,9 +52,12 @@ func (r *replica) logReady() error {
 
 // roleReady passes a leader that decides, and a standby that could take over.
 func (r *replica) roleReady() error {
-	t, campaign := r.term.Load(), r.campaign.Load()
+	t := r.term.Load()
+	campaign := r.campaign.Load()
 	switch {
-	case t != nil && t.synced.Load(), t == nil && campaign != nil && campaign.Standing():
+	case t != nil && t.synced.Load():
+		return nil
+	case t == nil && campaign != nil && campaign.StandingBy():
 		return nil
 	case t != nil:
 		return errors.New("reconciling the log with the cluster")
@@ -63,17 +66,19 @@ func (r *replica) roleReady() error {
 	}
 }
 
-// visit runs read between two steps of the writer, unless the term or ctx ends first. read holds up every decision, so it only copies.
-func (t *term) visit(ctx context.Context, read func()) {
+// inspect runs read on the writer's goroutine, between two steps, unless the term or ctx ends first. No pod is decided
+// meanwhile, so read should only copy.
+func (t *term) inspect(ctx context.Context, read func()) {
 	done := make(chan struct{})
 	select {
-	case t.visits <- func() { read(); close(done) }:
+	case t.inspections <- func() { read(); close(done) }:
 		<-done
 	case <-t.over:
 	case <-ctx.Done():
 	}
 }
 
+// reading gathers what the gauges show, on each scrape.
 func (r *replica) reading() (reading metrics.Reading) {
 	reading.Ready = !slices.ContainsFunc(r.readyChecks(), func(check serve.Check) bool { return check.Run() != nil })
 	if r.opened.Load() {
@@ -81,32 +86,37 @@ func (r *replica) reading() (reading metrics.Reading) {
 		reading.Damaged = r.log.Damage() != nil
 	}
 	t := r.term.Load()
-	if reading.Leading = t != nil; t == nil {
+	if t == nil {
 		return reading
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), scrapePatience)
+	reading.Leading = true
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	t.visit(ctx, func() {
-		reading.Seq, reading.Pending = t.state.Seq(), t.writer.Core().Pending()
+	t.inspect(ctx, func() {
+		reading.Seq = t.state.Seq()
+		reading.Pending = t.writer.Core().Pending()
 		reading.DevicesHeldTwice = t.writer.Core().DevicesHeldTwice()
 		reading.SetAside = t.state.PodsSetAside()
 		reading.HeldBack = t.writer.Limited()
-		reading.Nodes, reading.Pods = t.state.Len(eventlog.KindNode), t.state.Len(eventlog.KindPod)
+		reading.Nodes = t.state.Len(eventlog.KindNode)
+		reading.Pods = t.state.Len(eventlog.KindPod)
 		reading.Pauses = t.state.Pauses()
 		if open := t.state.OpenDecisions(); len(open) > 0 {
-			reading.Open, reading.OldestOpen = len(open), time.Since(open[0].Time)
+			reading.Open = len(open)
+			reading.OldestOpen = time.Since(open[0].Time)
 		}
 	})
 	return reading
 }
 
-// unfinishedPods is empty on a standby. The fold replaces a pod's Value and never changes it, so it may be read at leisure.
+// unfinishedPods returns nothing on a standby. The fold replaces a pod's Value and never changes it, so the result may
+// be read on any goroutine.
 func (r *replica) unfinishedPods(ctx context.Context) (pods []*corev1.Pod) {
 	t := r.term.Load()
 	if t == nil {
 		return nil
 	}
-	t.visit(ctx, func() {
+	t.inspect(ctx, func() {
 		pods = make([]*corev1.Pod, 0, t.state.Len(eventlog.KindPod))
 		for pod := range t.state.Pods() {
 			if !pod.Finished() {

@@ -21,7 +21,7 @@ import (
 // deltasPerStep keeps a flood of changes from starving decisions and acks.
 const deltasPerStep = 512
 
-// term is one Epoch: the one goroutine that steps the Writer, and those that do its I/O.
+// term is a replica's time as the writer of one Epoch. One goroutine steps the Writer, and others do its I/O.
 type term struct {
 	*replica
 	writer  *writer.Writer
@@ -30,12 +30,12 @@ type term struct {
 	cluster types.UID
 	began   time.Time
 
-	visits    chan func()   // run between steps
-	over      chan struct{} // closed when no more visits are taken
-	busySince atomic.Int64  // when the running Step began, in Unix nanoseconds, or 0
-	synced    atomic.Bool   // the first Synced is in the log
-	syncedAt  uint64        // its number
-	dropped   uint64        // Events, as last counted
+	inspections chan func()   // functions to run between two steps
+	over        chan struct{} // closed when no more inspections are taken
+	busySince   atomic.Int64  // when the running Step began, in Unix nanoseconds, or 0
+	synced      atomic.Bool   // the first Synced is in the log
+	syncedAt    uint64        // the number of that event
+	dropped     uint64        // the dropped Events that the metric has counted
 
 	watchdog watchdog
 	group    sync.WaitGroup
@@ -45,10 +45,10 @@ type term struct {
 	answers  chan reply
 	items    []recorder.Item
 
-	alarm    *time.Timer
-	alarmDue time.Time
-	stop     <-chan struct{} // nil once draining
-	giveUp   time.Time       // when draining ends at the latest
+	timer         *time.Timer
+	timerDue      time.Time
+	stop          <-chan struct{} // closed to ask for a drain; nil once that has begun
+	drainDeadline time.Time       // when draining ends at the latest
 }
 
 type ack struct {
@@ -61,12 +61,17 @@ type reply struct {
 	answer   *eventlog.Answer
 }
 
-// run returns nil after a drain. When ctx ends it returns at once, and nothing more is written.
+// run returns nil after a drain, which is a stop that first finishes what is decided. When ctx ends it returns at
+// once, and nothing more is written.
 func (t *term) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
-	t.pool, t.alarm = newPool(), time.NewTimer(time.Hour)
-	t.appends, t.acks, t.answers = make(chan *writer.Append, 1), make(chan ack, 1), make(chan reply)
-	t.visits, t.over = make(chan func()), make(chan struct{})
+	t.pool = newPool()
+	t.timer = time.NewTimer(time.Hour)
+	t.appends = make(chan *writer.Append, 1)
+	t.acks = make(chan ack, 1)
+	t.answers = make(chan reply)
+	t.inspections = make(chan func())
+	t.over = make(chan struct{})
 	appended := make(chan struct{})
 	t.group.Go(func() {
 		t.appendAll(ctx)
@@ -77,7 +82,7 @@ func (t *term) run(ctx context.Context) error {
 		t.term.Store(nil)
 		close(t.over)
 		cancel()
-		t.alarm.Stop()
+		t.timer.Stop()
 		t.pool.close()
 		t.group.Wait()
 	}()
@@ -103,8 +108,11 @@ func (t *term) loop(ctx context.Context) error {
 			return err
 		}
 		t.dispatch(ctx, &work)
-		if t.stop == nil && t.drained() {
-			return t.signOff(ctx)
+		if t.draining() {
+			finished := t.advanceDrain()
+			if finished {
+				return t.logStop(ctx)
+			}
 		}
 		if err := t.receive(ctx, &work); err != nil {
 			return cmp.Or(context.Cause(ctx), err) // an append that was cut short is not the reason
@@ -121,12 +129,12 @@ func (t *term) dispatch(ctx context.Context, work *writer.Work) {
 	}
 	for _, question := range work.Questions {
 		t.group.Go(func() {
-			answer := t.outside.answer(ctx, question)
+			answer := t.external.answer(ctx, question)
 			if ctx.Err() != nil {
-				return // the failure is this process's, and no answer
+				return // the call failed because the term ended, so it must not be logged as an answer
 			}
 			select {
-			case t.answers <- reply{question, answer}:
+			case t.answers <- reply{question: question, answer: answer}:
 			case <-ctx.Done():
 			}
 		})
@@ -135,17 +143,18 @@ func (t *term) dispatch(ctx context.Context, work *writer.Work) {
 
 func (t *term) appendAll(ctx context.Context) {
 	for a := range t.appends {
-		t.acks <- ack{a, a.Run(ctx)}
+		err := a.Run(ctx)
+		t.acks <- ack{Append: a, err: err}
 	}
 }
 
 // receive waits for one input, unless there is more to decide, and then takes what else is ready, so that one Step serves it all.
 func (t *term) receive(ctx context.Context, work *writer.Work) error {
-	alarm := ready
+	timer := expired
 	if !work.More {
-		alarm = t.alarmAt(binder.Earlier(work.Due, t.giveUp))
+		timer = t.timerAt(binder.Earlier(work.Due, t.drainDeadline))
 	}
-	if err := t.wait(ctx, alarm); err != nil {
+	if err := t.wait(ctx, timer); err != nil {
 		return err
 	}
 	select {
@@ -166,14 +175,15 @@ func (t *term) receive(ctx context.Context, work *writer.Work) error {
 	}
 }
 
-// ready stands in for an alarm that is due already.
-var ready = func() <-chan time.Time {
+// expired stands in for a timer that is due already.
+var expired = func() <-chan time.Time {
 	c := make(chan time.Time)
 	close(c)
 	return c
 }()
 
-func (t *term) wait(ctx context.Context, alarm <-chan time.Time) error {
+// wait blocks until one input comes, and handles it.
+func (t *term) wait(ctx context.Context, timer <-chan time.Time) error {
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -192,27 +202,28 @@ func (t *term) wait(ctx context.Context, alarm <-chan time.Time) error {
 		t.writer.Answer(r.question, r.answer)
 	case checkpoint := <-t.keeper.Checkpoints():
 		t.writer.Checkpoint(checkpoint)
-	case visit := <-t.visits:
-		visit()
-	case <-alarm:
-		t.alarmDue = time.Time{} // if the clock was set back, the same time is due again
+	case inspect := <-t.inspections:
+		inspect()
+	case <-timer:
+		t.timerDue = time.Time{} // if the clock was set back, the same time is due again
 	}
 	return nil
 }
 
-func (t *term) alarmAt(due time.Time) <-chan time.Time {
+// timerAt returns a channel that receives at that time, or nil for the zero time.
+func (t *term) timerAt(due time.Time) <-chan time.Time {
 	if due.IsZero() {
 		return nil
 	}
 	wait := time.Until(due)
 	if wait <= 0 {
-		return ready
+		return expired
 	}
-	if !due.Equal(t.alarmDue) {
-		t.alarmDue = due
-		t.alarm.Reset(wait)
+	if !due.Equal(t.timerDue) {
+		t.timerDue = due
+		t.timer.Reset(wait)
 	}
-	return t.alarm.C
+	return t.timer.C
 }
 
 func (t *term) acknowledge(a ack) error {
@@ -221,12 +232,14 @@ func (t *term) acknowledge(a ack) error {
 	}
 	t.writer.Acknowledge(a.Append)
 	t.keeper.Commit(a.End(), a.Changes)
-	if !t.synced.Load() && t.syncedAt != 0 && a.End().Seq >= t.syncedAt {
+	syncedIsLogged := t.syncedAt != 0 && a.End().Seq >= t.syncedAt
+	if syncedIsLogged && !t.synced.Load() {
 		took := time.Since(t.began)
 		t.synced.Store(true)
 		t.setAside = nil // they were logged with the Synced
 		t.metrics.TakeoverSeconds.Set(took.Seconds())
-		t.logger.Info("synced", "event", t.syncedAt, "nodes", t.state.Len(eventlog.KindNode), "pods", t.state.Len(eventlog.KindPod), "took", took.Round(time.Millisecond))
+		t.logger.Info("synced", "event", t.syncedAt,
+			"nodes", t.state.Len(eventlog.KindNode), "pods", t.state.Len(eventlog.KindPod), "took", took.Round(time.Millisecond))
 	}
 	return nil
 }
@@ -234,15 +247,16 @@ func (t *term) acknowledge(a ack) error {
 func (t *term) finish(task *binder.Task) {
 	t.pool.busy--
 	t.writer.Finish(task)
-	if dropped := t.writer.Load().DroppedEvents; dropped > t.dropped {
+	if dropped := t.writer.Stats().DroppedEvents; dropped > t.dropped {
 		t.metrics.DroppedEvents.Add(float64(dropped - t.dropped))
 		t.dropped = dropped
 	}
 }
 
-// deltas is nil while the log is too far behind, and once a drain has only the log left to wait for.
+// deltas returns the channel that signals changes of the cluster. It is nil while the log is too far behind, and once
+// a drain has only the log left to wait for.
 func (t *term) deltas() <-chan struct{} {
-	if t.writer.Full() || t.stop == nil && t.writer.Load().Decisions == 0 {
+	if t.writer.Full() || t.draining() && t.writer.Stats().Decisions == 0 {
 		return nil
 	}
 	return t.feed.Ready()

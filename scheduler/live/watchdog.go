@@ -1,18 +1,13 @@
 package live
 
 import (
-	"context"
 	"fmt"
 	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
 
-	"github.com/cockroachdb/errors"
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/projector/store"
 )
 
 // One attempt that never returns would stop all scheduling, and again after each restart. Go cannot interrupt it, and
@@ -42,10 +37,11 @@ type watchdog struct {
 // abandoned takes the place of the pod once the term has gone on without the writer's goroutine.
 var abandoned = new(eventlog.Ref)
 
-// trying is scheduler.Options.Trying.
+// trying is called by the core with the pod at the start of each attempt, and with nil at its end.
 func (w *watchdog) trying(pod *eventlog.Ref) {
 	w.changes.Add(1)
-	if w.pod.Swap(pod) == abandoned {
+	previous := w.pod.Swap(pod)
+	if previous == abandoned {
 		runtime.Goexit() // the attempt came back after all, and must not act on its answer
 	}
 }
@@ -54,7 +50,7 @@ func (w *watchdog) trying(pod *eventlog.Ref) {
 func (w *watchdog) supervise(loop func() error) error {
 	result := make(chan error, 1)
 	go func() {
-		defer w.blamePanic(result)
+		defer w.recoverAttempt(result)
 		result <- loop()
 	}()
 	ticker := time.NewTicker(watchdogTick)
@@ -69,51 +65,34 @@ func (w *watchdog) supervise(loop func() error) error {
 		}
 		pod, changes := w.pod.Load(), w.changes.Load()
 		if pod == nil || changes != seen {
-			seen, unchanged = changes, 0
+			seen = changes
+			unchanged = 0
 			continue
 		}
 		unchanged += watchdogTick
 		if unchanged < longestAttempt {
 			continue
 		}
-		if taken := w.pod.CompareAndSwap(pod, abandoned); taken {
+		stillTrying := w.pod.CompareAndSwap(pod, abandoned)
+		if stillTrying {
 			reason := fmt.Sprintf("an attempt to schedule it took more than %v", longestAttempt)
 			return &badAttemptError{SetAside: eventlog.SetAside{Pod: *pod, Reason: reason}}
 		}
 	}
 }
 
-// blamePanic must be deferred. A panic outside an attempt is no pod's fault, and ends the process.
-func (w *watchdog) blamePanic(result chan<- error) {
+// recoverAttempt turns a panic in an attempt into a *badAttemptError, and must be deferred. A panic outside an attempt
+// is no pod's fault, and ends the process.
+func (w *watchdog) recoverAttempt(result chan<- error) {
 	pod := w.pod.Load()
 	if pod == nil {
 		return
 	}
-	if value := recover(); value != nil {
+	value := recover()
+	if value != nil {
 		result <- &badAttemptError{
 			SetAside: eventlog.SetAside{Pod: *pod, Reason: "an attempt to schedule it ended in a panic"},
 			detail:   fmt.Sprintf("%v\n%s", value, debug.Stack()),
-		}
-	}
-}
-
-// lead writes Epochs until one ends for another reason than a bad attempt.
-func (r *replica) lead(running, tenure context.Context, from *store.Follower, cluster types.UID, began time.Time) error {
-	for {
-		err := r.leadEpoch(running, tenure, from, cluster, began)
-		var bad *badAttemptError
-		if !errors.As(err, &bad) {
-			return err
-		}
-		r.logger.Error("setting a pod aside, and starting again from the log", "pod", bad.Pod.String(), "reason", bad.Reason, "detail", bad.detail)
-		r.setAside = append(r.setAside, bad.SetAside)
-		if err := context.Cause(running); err != nil {
-			return err
-		}
-		began = time.Now()
-		from, err = r.keeper.Load(running)
-		if err != nil {
-			return err
 		}
 	}
 }

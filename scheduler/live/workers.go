@@ -21,7 +21,8 @@ func newPool() pool {
 
 func (p *pool) start(ctx context.Context, group *sync.WaitGroup, task *binder.Task) {
 	p.todo <- task
-	if p.busy++; p.busy > p.workers {
+	p.busy++
+	if p.busy > p.workers {
 		p.workers++
 		group.Go(func() {
 			for task := range p.todo {

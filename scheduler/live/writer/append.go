@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	// linger is how long events that nothing waits for may wait for company. A frame costs an fsync and some 150 bytes.
+	// linger is how long a batch that nothing waits for gathers more events. Each frame costs an fsync and some 150
+	// bytes.
 	linger = 200 * time.Millisecond
-	// frameBytes of events are worth a frame at once.
+	// A batch of frameBytes fills a frame, and goes at once.
 	frameBytes = 512 << 10
 	// At maxUnacknowledged bytes the writer stops deciding and reading deltas.
 	maxUnacknowledged = 8 << 20
@@ -23,19 +24,19 @@ type Log interface {
 	Append(context.Context, eventlog.Frame) error
 }
 
-// Append is the events between two acks. One is in flight at a time.
+// Append is a batch of events on its way to the log. One is in flight at a time.
 type Append struct {
 	// Changes are the state's entries that these events changed.
 	Changes []projector.Entry
 
 	batch   eventlog.Batch
 	log     Log
-	after   eventlog.Position
+	after   eventlog.Position // the end of the log, which Run moves on with each frame
 	frames  []eventlog.Frame
 	effects []func(*Append)
-	orders  int // bindings and preemptions among the effects
-	urgent  bool
-	opened  time.Time
+	orders  int              // how many of the effects are bindings or preemptions
+	urgent  bool             // it goes without waiting for more events
+	opened  time.Time        // when its first event came
 	charges map[string]int64 // bytes before compression, by the namespace that they count against
 }
 
@@ -59,6 +60,7 @@ func (a *Append) Run(ctx context.Context) error {
 // End returns the log's position after a successful Run.
 func (a *Append) End() eventlog.Position { return a.after }
 
+// frameOf returns the hash of the frame in which an event ends.
 func (a *Append) frameOf(seq uint64) (hash eventlog.Hash) {
 	for i := range a.frames {
 		if a.frames[i].Ends(seq) {
@@ -70,7 +72,8 @@ func (a *Append) frameOf(seq uint64) (hash eventlog.Hash) {
 
 // Acknowledge releases what waited for an Append whose Run succeeded.
 func (w *Writer) Acknowledge(a *Append) {
-	w.position, w.inFlight = a.End(), nil
+	w.position = a.End()
+	w.inFlight = nil
 	w.settle(a)
 	for _, effect := range a.effects {
 		effect(a)
@@ -80,7 +83,8 @@ func (w *Writer) Acknowledge(a *Append) {
 // Full reports whether too much is unacknowledged. While it is, hand no deltas to Observe.
 func (w *Writer) Full() bool { return w.next.batch.Size() >= maxUnacknowledged }
 
-// afterAck runs an effect once all events so far are in the log.
+// afterAck runs an effect once all events so far are in the log. The effect is given the Append that held the last of
+// them, or nil if it was acknowledged already.
 func (w *Writer) afterAck(effect func(*Append)) {
 	switch {
 	case w.next.batch.Len() > 0:
@@ -92,6 +96,10 @@ func (w *Writer) afterAck(effect func(*Append)) {
 	}
 }
 
+func (w *Writer) notifyAfterAck(notice binder.Notice) {
+	w.afterAck(func(*Append) { w.binder.Notify(notice, w.options.Now()) })
+}
+
 func (w *Writer) unacknowledgedOrders() int {
 	if w.inFlight != nil {
 		return w.next.orders + w.inFlight.orders
@@ -99,32 +107,37 @@ func (w *Writer) unacknowledgedOrders() int {
 	return w.next.orders
 }
 
-// cut closes the gathered events if they should go now.
-func (w *Writer) cut(now time.Time) *Append {
+// closeBatch returns the gathered events if they should go to the log now, and nil otherwise.
+func (w *Writer) closeBatch(now time.Time) *Append {
 	a := w.next
 	if w.inFlight != nil || a.batch.Len() == 0 {
 		return nil
 	}
 	// With the binder's window used up, waiting would gather no more decisions.
-	pressing := a.urgent || w.draining || w.awaited() && w.binder.Room() <= a.orders
-	if !pressing && a.batch.Size() < frameBytes && now.Before(w.cutDue()) {
+	fillsWindow := w.binderWaits() && w.binder.WindowLeft() <= a.orders
+	atOnce := a.urgent || w.draining || fillsWindow || a.batch.Size() >= frameBytes
+	if !atOnce && now.Before(w.closeDue()) {
 		return nil
 	}
-	w.pace.cut(now)
-	a.log, a.after, a.Changes = w.options.Log, w.position, w.state.TakeChanges()
-	w.inFlight, w.next = a, &Append{}
+	w.pace.sent(now)
+	a.log = w.options.Log
+	a.after = w.position
+	a.Changes = w.state.TakeChanges()
+	w.inFlight = a
+	w.next = &Append{}
 	return a
 }
 
-func (w *Writer) cutDue() time.Time {
+// closeDue returns when the gathered events should go, or the zero time if there are none or a batch is in flight.
+func (w *Writer) closeDue() time.Time {
 	if w.inFlight != nil || w.next.batch.Len() == 0 {
 		return time.Time{}
 	}
-	if w.awaited() {
+	if w.binderWaits() {
 		return binder.Earlier(w.pace.nextFrame, w.next.opened.Add(linger))
 	}
 	return w.next.opened.Add(linger)
 }
 
-// awaited reports whether the binder would soon start work that the gathered events hold back.
-func (w *Writer) awaited() bool { return len(w.next.effects) > 0 && w.binder.Hungry() }
+// binderWaits reports whether the binder would soon start work that the gathered events hold back.
+func (w *Writer) binderWaits() bool { return len(w.next.effects) > 0 && w.binder.WantsOrders() }

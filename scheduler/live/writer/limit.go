@@ -102,7 +102,6 @@ func (w *Writer) tellHeldBack() {
 		}
 		message := fmt.Sprintf("held back: this namespace has written all that it may to the scheduler's log (%s an hour); "+
 			"the pod will be scheduled as the limit allows", resource.NewQuantity(w.limiter.Limit(), resource.BinarySI))
-		notice := binder.StillPending(pod.Ref, pod.Scheduler, 0, message)
-		w.afterAck(func(*Append) { w.binder.Notify(notice, w.options.Now()) })
+		w.notifyAfterAck(binder.StillPending(pod.Ref, pod.Scheduler, 0, message))
 	}
 }

@@ -25,7 +25,7 @@ func (w *Writer) meetNeeds() {
 			w.binder.Deny(need)
 		case pod.Version < need.Version:
 			w.needs = append(w.needs, need) // the watch has yet to bring it
-		case placedAlike(need.Order.Subject, pod.Value):
+		case sameForScheduling(need.Order.Subject, pod.Value):
 			w.confirm(need)
 		default:
 			w.binder.Deny(need)
@@ -48,9 +48,9 @@ func (w *Writer) denyVersions() {
 	w.needs = nil
 }
 
-// placedAlike reports whether two trimmed versions of a pod differ in nothing that a decision reads.
+// sameForScheduling reports whether two trimmed versions of a pod differ in nothing that a decision reads.
 // Conditions and the nominated node do not count: Berth writes them itself.
-func placedAlike(a, b *corev1.Pod) bool {
+func sameForScheduling(a, b *corev1.Pod) bool {
 	return maps.Equal(a.Labels, b.Labels) &&
 		maps.Equal(a.Annotations, b.Annotations) &&
 		equality.Semantic.DeepEqual(a.OwnerReferences, b.OwnerReferences) &&

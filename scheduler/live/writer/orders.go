@@ -9,29 +9,29 @@ import (
 )
 
 const (
-	// contestedAfter decisions that ended because the pod had changed, its next one is bound by UID alone.
-	// A webhook that relabels the pod during each binding would otherwise keep it pending for ever.
+	// Once contestedAfter decisions for a pod have ended because it had changed, its next one is bound by UID alone. A
+	// webhook that relabels the pod during each binding would otherwise keep it pending for ever.
 	contestedAfter = 2
 	// conflictedPods is how many pods' conflicts are remembered.
 	conflictedPods = 16384
 )
 
-// takeOver finishes what earlier writers left open: as logged, unless it is withdrawn first.
+// resumeOpenDecisions finishes what earlier writers left open: as logged, unless it is withdrawn first.
 // The orders and their withdrawals share one ack, so none is started in between.
-func (w *Writer) takeOver() {
+func (w *Writer) resumeOpenDecisions() {
 	for _, open := range w.state.OpenDecisions() {
 		if open.Result == 0 {
-			w.order(open, true)
+			w.submitAfterAck(open, true)
 		}
 	}
 	w.withdraw()
 	for _, pause := range w.state.Pauses() {
-		w.tellPausedPods(pause.Namespace)
+		w.reportPause(pause.Namespace)
 	}
 }
 
-// order hands a decision to the binder after the ack.
-func (w *Writer) order(open *projector.Open, inherited bool) {
+// submitAfterAck hands a decision to the binder after the ack.
+func (w *Writer) submitAfterAck(open *projector.Open, inherited bool) {
 	order := binder.Order{Seq: open.Seq, Frame: w.options.Frames[open.Seq], Decision: open.Decision, Inherited: inherited, ByUID: open.ByUID}
 	conflicts, _ := w.conflicts.Get(open.Pod)
 	order.Contested = conflicts >= contestedAfter
@@ -47,7 +47,8 @@ func (w *Writer) order(open *projector.Open, inherited bool) {
 			}
 		}
 	}
-	order.Profile, order.VolumeTimeout = profile.Name, time.Duration(*profile.Args.VolumeBinding.BindTimeoutSeconds)*time.Second
+	order.Profile = profile.Name
+	order.VolumeTimeout = time.Duration(*profile.Args.VolumeBinding.BindTimeoutSeconds) * time.Second
 	if open.Withdrawn {
 		order.Withdrawal = "the decision was withdrawn"
 	}
@@ -67,8 +68,13 @@ func (w *Writer) order(open *projector.Open, inherited bool) {
 	})
 }
 
+// withdraw logs each decision that the core takes back, and tells the binder once the log has it.
 func (w *Writer) withdraw() {
-	for d := w.core.Withdrawal(); d != nil && w.err == nil; d = w.core.Withdrawal() {
+	for w.err == nil {
+		d := w.core.Withdrawal()
+		if d == nil {
+			return
+		}
 		w.emit(d)
 		w.next.urgent = true
 		w.afterAck(func(*Append) { w.binder.Withdraw(d.Withdraws, d.Message) })
@@ -78,9 +84,10 @@ func (w *Writer) withdraw() {
 // Finish takes a task back after its Run.
 func (w *Writer) Finish(task *binder.Task) {
 	outcome := w.binder.Finish(task, w.options.Now())
-	w.logNews()
+	w.logForBinder()
 	if outcome == nil {
-		w.volumes = true
+		// The task may have begun to wait for volumes that are ready already.
+		w.volumesChanged = true
 		return
 	}
 	w.emit(outcome)
@@ -100,13 +107,13 @@ func (w *Writer) awaitsVolumes(key eventlog.Key) bool {
 	return pod != nil && pod.Placement != nil && len(pod.Placement.Volumes) > 0
 }
 
-// checkVolumes resumes the parked bindings whose volumes are ready, or never will be.
+// checkVolumes resumes the bindings whose volumes are ready, or never will be.
 func (w *Writer) checkVolumes() {
-	if !w.volumes {
+	if !w.volumesChanged {
 		return
 	}
-	w.volumes = false
-	for _, task := range w.binder.Parked() {
+	w.volumesChanged = false
+	for _, task := range w.binder.AwaitingVolumes() {
 		order, written := task.Order()
 		ready, failure := w.core.VolumeProgress(order.Decision, written)
 		switch pod := w.state.Pod(order.Pod.Key); {

@@ -12,7 +12,8 @@ func TestOnlyABurstIsPaced(t *testing.T) {
 		for range decisions {
 			now = now.Add(interval)
 			p.decided(now)
-			if p.cut(now); p.nextFrame.After(now) {
+			p.sent(now)
+			if p.nextFrame.After(now) {
 				frames++
 			}
 		}

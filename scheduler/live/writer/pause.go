@@ -10,9 +10,9 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// logNews logs what the binder has found out besides the outcomes of its tasks.
-func (w *Writer) logNews() {
-	for _, body := range w.binder.TakeNews() {
+// logForBinder logs what the binder has found out besides the outcomes of its tasks.
+func (w *Writer) logForBinder() {
+	for _, body := range w.binder.TakeToLog() {
 		if pause, isPause := body.(*eventlog.Pause); isPause {
 			w.pause(pause)
 		} else {
@@ -27,7 +27,7 @@ func (w *Writer) pause(pause *eventlog.Pause) {
 		return
 	}
 	w.emit(pause)
-	w.tellPausedPods(pause.Namespace)
+	w.reportPause(pause.Namespace)
 }
 
 func (w *Writer) lift(namespace string) {
@@ -39,17 +39,19 @@ func (w *Writer) lift(namespace string) {
 	w.binder.Lift(namespace)
 }
 
-// liftIdlePauses lifts each pause that holds no pod. No success would, and its alert would go on for ever.
+// liftIdlePauses lifts each pause that holds no pod. No successful binding would ever lift it, and its alert would go
+// on for ever.
 func (w *Writer) liftIdlePauses() {
 	for _, pause := range w.state.Pauses() {
-		if !w.holdsAPod(pause.Namespace) {
+		if !w.pauseHoldsAPod(pause.Namespace) {
 			w.lift(pause.Namespace)
 		}
 	}
 }
 
-// holdsAPod searches only when the pod that it found last time is no longer held.
-func (w *Writer) holdsAPod(namespace string) bool {
+// pauseHoldsAPod reports whether any pod of a namespace waits for a write. It is asked in every Step, so it remembers
+// the pod that it found, and searches again only when that one no longer waits.
+func (w *Writer) pauseHoldsAPod(namespace string) bool {
 	if pod := w.state.Pod(w.heldPods[namespace]); pod != nil && w.awaitsWrite(pod) {
 		return true
 	}
@@ -70,8 +72,8 @@ func (w *Writer) awaitsWrite(pod *projector.Pod) bool {
 	return pod.Last.Seq == 0 && w.core.Readiness(pod.Key) != scheduler.NotReady
 }
 
-// tellPausedPods tells the pods of a paused namespace what holds them. Their own turns may be many minutes away.
-func (w *Writer) tellPausedPods(namespace string) {
+// reportPause tells the pods of a paused namespace what holds them. Their own turns may be many minutes away.
+func (w *Writer) reportPause(namespace string) {
 	var pods []*projector.Pod
 	for pod := range w.state.Pods() {
 		if pod.Namespace == namespace && pod.Pending() {
@@ -80,11 +82,11 @@ func (w *Writer) tellPausedPods(namespace string) {
 	}
 	slices.SortFunc(pods, func(a, b *projector.Pod) int { return a.Compare(b.Key) })
 	for _, pod := range pods {
-		w.tellIfPaused(pod)
+		w.reportIfPaused(pod)
 	}
 }
 
-func (w *Writer) tellIfPaused(pod *projector.Pod) {
+func (w *Writer) reportIfPaused(pod *projector.Pod) {
 	pause := w.state.Paused(pod.Namespace)
 	// While requests only hang there is nothing to name. A refusal follows, and renews the pause.
 	if pause == nil || pause.Webhook == "" {
@@ -94,10 +96,11 @@ func (w *Writer) tellIfPaused(pod *projector.Pod) {
 		return
 	}
 	message := "the pods of this namespace are tried one at a time, because writes for them keep failing: " + pause.Message
+	// The fold may have replaced these by the time of the ack.
 	value, version := pod.Value, pod.Version
 	w.afterAck(func(*Append) {
 		if w.state.Paused(value.Namespace) != nil {
-			w.binder.TellPaused(value, version, message, w.options.Now())
+			w.binder.ReportPaused(value, version, message, w.options.Now())
 		}
 	})
 }

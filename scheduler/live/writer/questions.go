@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// patience is how long other pods wait for the allocator, so that devices go in the queue's order.
-	patience = 100 * time.Millisecond
-	// maxAllocations run at once; of the pods that were slow before, one.
+	// allocatorWait is how long other pods wait for the allocator, so that devices go in the queue's order.
+	allocatorWait = 100 * time.Millisecond
+	// At most maxAllocations run at once, and only one of them for a pod whose last allocation was slow.
 	maxAllocations = 16
 	slowPods       = 4096
 )
@@ -39,35 +39,40 @@ func (q *questions) add(asked *scheduler.Question, now time.Time) {
 }
 
 func (q *questions) start() (started []*scheduler.Question) {
-	running, runningSlow := 0, false
+	running := 0
+	runningSlow := false
 	for _, o := range q.open {
 		if o.started {
-			running, runningSlow = running+1, runningSlow || o.slow
+			running++
+			runningSlow = runningSlow || o.slow
 		}
 	}
 	for _, o := range q.open {
-		if o.started || o.Topic == eventlog.TopicDevices && (running >= maxAllocations || o.slow && runningSlow) {
+		allocatorBusy := running >= maxAllocations || o.slow && runningSlow
+		if o.started || o.Topic == eventlog.TopicDevices && allocatorBusy {
 			continue
 		}
-		o.started, running, runningSlow = true, running+1, runningSlow || o.slow
+		o.started = true
+		running++
+		runningSlow = runningSlow || o.slow
 		started = append(started, o.Question)
 	}
 	return started
 }
 
 func (o *question) awaited(now time.Time) bool {
-	return o.Topic == eventlog.TopicDevices && !o.slow && now.Sub(o.asked) < patience
+	return o.Topic == eventlog.TopicDevices && !o.slow && now.Sub(o.asked) < allocatorWait
 }
 
 func (q *questions) blocking(now time.Time) bool {
 	return slices.ContainsFunc(q.open, func(o *question) bool { return o.Topic != eventlog.TopicDevices || o.awaited(now) })
 }
 
-// due returns when patience with the allocator runs out, or the zero time.
+// due returns when other pods stop waiting for the allocator, or the zero time.
 func (q *questions) due(now time.Time) time.Time {
 	for _, o := range q.open {
 		if o.awaited(now) {
-			return o.asked.Add(patience)
+			return o.asked.Add(allocatorWait)
 		}
 	}
 	return time.Time{}
@@ -81,7 +86,7 @@ func (w *Writer) Answer(asked *scheduler.Question, answer *eventlog.Answer) {
 		return
 	}
 	if asked.Topic == eventlog.TopicDevices {
-		q.slow.Put(asked.Pod, w.options.Now().Sub(q.open[i].asked) > patience)
+		q.slow.Put(asked.Pod, w.options.Now().Sub(q.open[i].asked) > allocatorWait)
 	}
 	q.open = slices.Delete(q.open, i, i+1)
 	if pod := w.state.Pod(asked.Pod.Key); pod != nil && pod.UID == asked.Pod.UID && pod.Pending() {

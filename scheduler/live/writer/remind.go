@@ -12,12 +12,12 @@ import (
 // remindEvery is under half of the hour for which an API server keeps Events, so a pod never has none.
 const remindEvery = 25 * time.Minute
 
-// remind tells pods that have long had the same answer again. It logs nothing.
+// remind sends another Event for each pod that has long been pending for the same reason. It logs nothing.
 func (w *Writer) remind(now time.Time) {
-	if now.Before(w.reminder) {
+	if now.Before(w.nextReminder) {
 		return
 	}
-	w.reminder = now.Add(remindEvery)
+	w.nextReminder = now.Add(remindEvery)
 	if waiting := w.core.Pending(); waiting.Unschedulable+waiting.Backoff+waiting.Active == 0 {
 		return
 	}
@@ -29,7 +29,6 @@ func (w *Writer) remind(now time.Time) {
 	}
 	slices.SortFunc(stale, func(a, b *projector.Pod) int { return a.Compare(b.Key) })
 	for _, pod := range stale {
-		notice := binder.StillPending(pod.Ref, pod.Value.Spec.SchedulerName, pod.Last.Seq, pod.Last.Message)
-		w.afterAck(func(*Append) { w.binder.Notify(notice, w.options.Now()) })
+		w.notifyAfterAck(binder.StillPending(pod.Ref, pod.Value.Spec.SchedulerName, pod.Last.Seq, pod.Last.Message))
 	}
 }

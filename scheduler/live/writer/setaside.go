@@ -9,17 +9,17 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-// setAside logs the pods whose attempts ended earlier terms. It runs after Synced, because
-// such a term may have ended before the pod itself was in the log, and before any decision.
-func (w *Writer) setAside() {
-	for _, culprit := range w.options.SetAside {
-		pod := w.state.Pod(culprit.Pod.Key)
-		if pod == nil || pod.UID != culprit.Pod.UID || !pod.Pending() || w.state.SetAside(pod.Key) != nil {
+// logSetAside logs the pods whose attempts ended earlier terms. It runs before any decision, but after Synced, because
+// such a term may have ended before the pod itself was in the log.
+func (w *Writer) logSetAside() {
+	for _, setAside := range w.options.SetAside {
+		pod := w.state.Pod(setAside.Pod.Key)
+		if pod == nil || pod.UID != setAside.Pod.UID || !pod.Pending() || w.state.SetAside(pod.Key) != nil {
 			continue
 		}
-		w.emit(&culprit)
+		w.emit(&setAside)
 		for _, replica := range w.pendingReplicas(pod) {
-			w.emit(&eventlog.SetAside{Pod: replica.Ref, Reason: "its replica " + pod.Name + " was set aside: " + culprit.Reason})
+			w.emit(&eventlog.SetAside{Pod: replica.Ref, Reason: "its replica " + pod.Name + " was set aside: " + setAside.Reason})
 		}
 	}
 }

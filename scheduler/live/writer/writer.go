@@ -21,7 +21,7 @@ const (
 	workPerStep     = queue.TurnWork
 )
 
-// Options are what a Writer is handed for one Epoch.
+// Options configure a Writer for one Epoch.
 type Options struct {
 	State    *projector.State // the fold of the whole log; it is the Writer's from now on
 	Position eventlog.Position
@@ -40,17 +40,18 @@ type Options struct {
 
 	// NamespaceLimit returns the bytes that one namespace's unbound pods may write in an hour. It is asked after each ack.
 	NamespaceLimit func() int64
-	// Limiting, if set, hears that a namespace has reached that limit.
+	// Limiting, if set, is called when a namespace has reached that limit.
 	Limiting func(namespace string, limit int64)
 
 	// Attempted and Logged, if set, feed metrics. Logged is called before the event is folded.
 	Attempted func(step *scheduler.Step, took time.Duration)
 	Logged    func(eventlog.Event)
-	// Folded, if set, hears of each event once the core has applied it.
+	// Folded, if set, is called for each event once the core has applied it.
 	Folded func(*scheduler.Core, eventlog.Event)
 }
 
-// Writer belongs to one goroutine. After an error, or a failed Append, it must be dropped with its state.
+// Writer writes one Epoch. It belongs to one goroutine. After an error, or a failed Append, it must be dropped with
+// its state.
 type Writer struct {
 	options Options
 	state   *projector.State
@@ -61,23 +62,23 @@ type Writer struct {
 	limited map[string]int // the limiter's namespaces, as last reported
 
 	reconciler *recorder.Reconciler
-	views      map[eventlog.Kind]*eventlog.SyncedKind // since the last Synced; nil for an absent kind
+	views      map[eventlog.Kind]*eventlog.SyncedKind // the views since the last Synced; nil for an absent kind
 
-	position eventlog.Position // of the last acknowledged frame
-	next     *Append           // gathers events
-	inFlight *Append
+	position eventlog.Position // the end of the last acknowledged frame
+	next     *Append           // the batch that gathers events
+	inFlight *Append           // the batch that is on its way to the log, or nil
 	pace     pace
 	clock    queueClock
 
-	needs     []binder.Need // that wait for a version of their pod
-	conflicts *memo.Map[eventlog.Ref, int]
-	heldPods  map[string]eventlog.Key // by paused namespace: one of the pods that it holds
+	needs     []binder.Need                // the needs that wait for a version of their pod
+	conflicts *memo.Map[eventlog.Ref, int] // how many of each pod's decisions were lost to a change of the pod
+	heldPods  map[string]eventlog.Key      // by paused namespace: one of the pods that it holds
 
-	questions questions
-	reminder  time.Time // when remind next looks; the safety net wakes the Writer while any pod waits
-	volumes   bool      // something changed that a parked binding may wait for
-	draining  bool
-	err       error
+	questions      questions
+	nextReminder   time.Time // it needs no timer, since the periodic retry wakes the Writer while any pod waits
+	volumesChanged bool      // something changed that a binding's volumes may depend on
+	draining       bool
+	err            error
 }
 
 // Work is what a Step asks for. Its slices are valid until the next Step.
@@ -89,7 +90,7 @@ type Work struct {
 	Due       time.Time             // call Step then at the latest, unless it is the zero time
 }
 
-// New starts an Epoch.
+// New logs the Epoch event, and returns a Writer that decides once it has observed a view of every kind.
 func New(options Options) (*Writer, error) {
 	w := &Writer{
 		options: options, state: options.State, core: scheduler.Succeed(options.State, options.Core), binder: binder.New(options.Binder),
@@ -113,14 +114,15 @@ func New(options Options) (*Writer, error) {
 // Core returns the core, for reading on the Writer's goroutine.
 func (w *Writer) Core() *scheduler.Core { return w.core }
 
-// Load returns what the binder has in hand.
-func (w *Writer) Load() binder.Load { return w.binder.Load() }
+// Stats counts the work that the binder has left.
+func (w *Writer) Stats() binder.Stats { return w.binder.Stats() }
 
 // Drain stops deciding. What is decided is still carried out.
 func (w *Writer) Drain() { w.draining = true }
 
-// SignOff ends a drain with a Tick, by which readers tell a stop from a quiet cluster. It returns the Tick's number.
-func (w *Writer) SignOff() uint64 { return w.emit(&eventlog.Tick{}) }
+// LogStop ends a drain with a Tick, by which readers can tell a stop from a quiet cluster. It returns the Tick's
+// number.
+func (w *Writer) LogStop() uint64 { return w.emit(&eventlog.Tick{}) }
 
 // Unfinished counts the orders and the Events that a stop should wait for.
 func (w *Writer) Unfinished() (orders, events int) { return w.binder.Unfinished() }
@@ -136,7 +138,7 @@ func (w *Writer) Step() (Work, error) {
 	now := w.options.Now()
 	var work Work
 	w.release()
-	if w.state.Synced() && w.options.Epoch.Mode == eventlog.ModeLive {
+	if w.scheduling() {
 		w.core.Advance(w.clock.advance(now, w.state.Time()))
 		w.withdraw()
 		w.checkVolumes()
@@ -145,7 +147,7 @@ func (w *Writer) Step() (Work, error) {
 		if w.draining {
 			w.binder.DropUnsent()
 		}
-		w.logNews()
+		w.logForBinder()
 		w.liftIdlePauses()
 		work.More = w.decide(now)
 		w.remind(now)
@@ -154,20 +156,27 @@ func (w *Writer) Step() (Work, error) {
 		return Work{}, w.err
 	}
 	work.Questions = w.questions.start()
-	work.Append = w.cut(now)
+	work.Append = w.closeBatch(now)
 	// Nothing is written to the cluster before the Epoch is in the log: all orders wait for an ack.
 	work.Tasks = w.binder.Start(nil, now)
-	for _, due := range []time.Time{w.clock.toMachine(w.core.Due()), w.binder.Due(), w.questions.due(now), w.cutDue(), w.limiter.Due()} {
+	for _, due := range []time.Time{w.clock.toMachine(w.core.Due()), w.binder.Due(), w.questions.due(now), w.closeDue(), w.limiter.Due()} {
 		work.Due = binder.Earlier(work.Due, due)
 	}
 	return work, nil
 }
 
-// decide is true if it stopped only to let other work in.
+// scheduling reports whether the Writer decides and acts. It does not before Synced, and never in shadow mode.
+func (w *Writer) scheduling() bool {
+	return w.err == nil && w.state.Synced() && w.options.Epoch.Mode == eventlog.ModeLive
+}
+
+// decide makes attempts until no pod is ready, or it may not go on. It returns true if it stopped only to let other
+// work in.
 func (w *Writer) decide(now time.Time) bool {
 	work := 0
 	for attempts := 0; attempts < attemptsPerStep && work < workPerStep; attempts++ {
-		if w.err != nil || w.draining || w.Full() || w.questions.blocking(now) || w.binder.Room() <= w.unacknowledgedOrders() {
+		windowFull := w.binder.WindowLeft() <= w.unacknowledgedOrders()
+		if w.err != nil || w.draining || windowFull || w.Full() || w.questions.blocking(now) {
 			return false
 		}
 		start := w.options.Now()
@@ -180,12 +189,12 @@ func (w *Writer) decide(now time.Time) bool {
 		if w.options.Attempted != nil {
 			w.options.Attempted(&step, w.options.Now().Sub(start))
 		}
-		w.act(&step, now)
+		w.handleStep(&step, now)
 	}
 	return true
 }
 
-func (w *Writer) act(step *scheduler.Step, now time.Time) {
+func (w *Writer) handleStep(step *scheduler.Step, now time.Time) {
 	if w.postpones(step) {
 		w.core.Postpone(step)
 		return
@@ -194,15 +203,16 @@ func (w *Writer) act(step *scheduler.Step, now time.Time) {
 	case step.Question != nil:
 		w.questions.add(step.Question, now)
 	case step.Deleting:
-		notice := binder.Deleting(step.Pod, step.Profile)
-		w.afterAck(func(*Append) { w.binder.Notify(notice, w.options.Now()) })
+		w.notifyAfterAck(binder.Deleting(step.Pod, step.Profile))
 	case d != nil && !step.Repeat:
+		// Only the passing of time has caused this decision, so the log must show that time has passed.
 		if d.Cause == eventlog.CauseBackoff || d.Cause == eventlog.CausePeriodic {
 			w.emit(&eventlog.Tick{})
 		}
-		if seq := w.emit(d); w.err == nil {
+		seq := w.emit(d)
+		if w.err == nil {
 			w.pace.decided(now)
-			w.order(w.state.Open(seq), false)
+			w.submitAfterAck(w.state.Open(seq), false)
 		}
 	}
 }
@@ -210,7 +220,8 @@ func (w *Writer) act(step *scheduler.Step, now time.Time) {
 // Checkpoint logs that a snapshot is stored.
 func (w *Writer) Checkpoint(checkpoint *eventlog.Checkpoint) { w.emit(checkpoint) }
 
-// emit numbers an event, folds it and adds it to the next frame.
+// emit numbers an event, folds it and adds it to the next batch. It returns the number. A failure is kept in w.err for
+// Step to return, and makes every later call do nothing.
 func (w *Writer) emit(body eventlog.Body) uint64 {
 	if w.err != nil {
 		return 0

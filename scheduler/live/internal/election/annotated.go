@@ -16,25 +16,26 @@ type objects[T metav1.Object] interface {
 	Update(context.Context, T, metav1.UpdateOptions) (T, error)
 }
 
-// annotated keeps the record in an annotation of a ConfigMap or Endpoints, where older schedulers look for it.
-type annotated[T metav1.Object] struct {
+// annotationLock keeps the record in an annotation of a ConfigMap or Endpoints, where older schedulers look for it.
+type annotationLock[T metav1.Object] struct {
 	client   objects[T]
 	blank    T // has only the name
 	last     T // as last read or written, so that an update is conditional
 	identity string
 }
 
-func newAnnotated[T metav1.Object](client objects[T], blank T, identity string) *annotated[T] {
-	return &annotated[T]{client: client, blank: blank, last: blank, identity: identity}
+func newAnnotationLock[T metav1.Object](client objects[T], blank T, identity string) *annotationLock[T] {
+	return &annotationLock[T]{client: client, blank: blank, last: blank, identity: identity}
 }
 
-func (l *annotated[T]) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+func (l *annotationLock[T]) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	object, err := l.client.Get(ctx, l.blank.GetName(), metav1.GetOptions{})
 	if err != nil {
 		return nil, nil, errors.WithStack(err)
 	}
 	l.last = object
-	record, raw := &resourcelock.LeaderElectionRecord{}, []byte(object.GetAnnotations()[resourcelock.LeaderElectionRecordAnnotationKey])
+	record := &resourcelock.LeaderElectionRecord{}
+	raw := []byte(object.GetAnnotations()[resourcelock.LeaderElectionRecordAnnotationKey])
 	if len(raw) > 0 {
 		if err := json.Unmarshal(raw, record); err != nil {
 			return nil, nil, errors.Wrapf(err, "the annotation %s of %s", resourcelock.LeaderElectionRecordAnnotationKey, l.Describe())
@@ -43,18 +44,18 @@ func (l *annotated[T]) Get(ctx context.Context) (*resourcelock.LeaderElectionRec
 	return record, raw, nil
 }
 
-func (l *annotated[T]) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+func (l *annotationLock[T]) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	return l.write(l.blank, record, func() (T, error) { return l.client.Create(ctx, l.blank, metav1.CreateOptions{}) })
 }
 
-func (l *annotated[T]) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+func (l *annotationLock[T]) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	if l.last.GetResourceVersion() == "" {
 		return errors.Newf("%s was not read before it was written", l.Describe())
 	}
 	return l.write(l.last, record, func() (T, error) { return l.client.Update(ctx, l.last, metav1.UpdateOptions{}) })
 }
 
-func (l *annotated[T]) write(object T, record resourcelock.LeaderElectionRecord, send func() (T, error)) error {
+func (l *annotationLock[T]) write(object T, record resourcelock.LeaderElectionRecord, send func() (T, error)) error {
 	raw, err := json.Marshal(record)
 	if err != nil {
 		return errors.WithStack(err)
@@ -72,6 +73,8 @@ func (l *annotated[T]) write(object T, record resourcelock.LeaderElectionRecord,
 	return errors.WithStack(err)
 }
 
-func (l *annotated[T]) RecordEvent(string) {}
-func (l *annotated[T]) Identity() string   { return l.identity }
-func (l *annotated[T]) Describe() string   { return l.blank.GetNamespace() + "/" + l.blank.GetName() }
+func (l *annotationLock[T]) RecordEvent(string) {}
+func (l *annotationLock[T]) Identity() string   { return l.identity }
+func (l *annotationLock[T]) Describe() string {
+	return l.blank.GetNamespace() + "/" + l.blank.GetName()
+}

@@ -51,11 +51,11 @@ func Check(c basev1.LeaderElectionConfiguration) error {
 
 // Campaign is one wait for the lease, and the term that follows.
 type Campaign struct {
-	options  Options
-	lock     *watchedLock
-	end      context.CancelCauseFunc
-	stopped  chan struct{}
-	standing atomic.Bool
+	options    Options
+	lock       *watchedLock
+	end        context.CancelCauseFunc
+	stopped    chan struct{}
+	standingBy atomic.Bool
 }
 
 // Start campaigns until Resign, and calls won when it has the lease. The context that it returns
@@ -80,8 +80,8 @@ func Start(ctx context.Context, options Options, won func()) (*Campaign, context
 	return c, ctx, nil
 }
 
-// Standing reports whether the lease has another holder, whom this replica may rightly succeed.
-func (c *Campaign) Standing() bool { return c.standing.Load() }
+// StandingBy reports whether the lease has another holder, whom this replica may rightly succeed.
+func (c *Campaign) StandingBy() bool { return c.standingBy.Load() }
 
 // Resign ends the campaign, and frees the lease so that a standby need not wait it out. The writer must have stopped.
 func (c *Campaign) Resign(ctx context.Context) {

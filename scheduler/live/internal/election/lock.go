@@ -20,12 +20,13 @@ const (
 )
 
 func newLock(o *Options) resourcelock.Interface {
-	meta, identity := metav1.ObjectMeta{Namespace: o.Config.ResourceNamespace, Name: o.Config.ResourceName}, o.Identity.String()
+	meta := metav1.ObjectMeta{Namespace: o.Config.ResourceNamespace, Name: o.Config.ResourceName}
+	identity := o.Identity.String()
 	switch o.Config.ResourceLock {
 	case configMaps:
-		return newAnnotated(o.Client.CoreV1().ConfigMaps(meta.Namespace), &corev1.ConfigMap{ObjectMeta: meta}, identity)
+		return newAnnotationLock(o.Client.CoreV1().ConfigMaps(meta.Namespace), &corev1.ConfigMap{ObjectMeta: meta}, identity)
 	case endpoints:
-		return newAnnotated(o.Client.CoreV1().Endpoints(meta.Namespace), &corev1.Endpoints{ObjectMeta: meta}, identity) //nolint:staticcheck // the lock is for clusters that still use it
+		return newAnnotationLock(o.Client.CoreV1().Endpoints(meta.Namespace), &corev1.Endpoints{ObjectMeta: meta}, identity) //nolint:staticcheck // the lock is for clusters that still use it
 	default:
 		return &resourcelock.LeaseLock{LeaseMeta: meta, Client: o.Client.CoordinationV1(), LockConfig: resourcelock.ResourceLockConfig{Identity: identity}}
 	}
@@ -36,10 +37,10 @@ type watchedLock struct {
 	resourcelock.Interface
 	campaign *Campaign
 
-	held    bool
-	holder  string    // the last other holder that was read
-	renewed time.Time // by that holder
-	failing time.Time // since when Eligible has failed, or zero
+	held            bool      // this replica has had the lease in this campaign
+	holder          string    // the last other holder that was read
+	renewed         time.Time // when that holder last renewed the lease
+	ineligibleSince time.Time // the zero time while Eligible succeeds
 }
 
 func (l *watchedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
@@ -51,26 +52,28 @@ func (l *watchedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionReco
 		err = ErrLost
 		l.campaign.end(err)
 	case record.HolderIdentity != "":
-		if err = l.meet(record); err != nil {
+		err = l.checkHolder(record)
+		if err != nil {
 			l.campaign.end(err)
 		}
 	}
 	return record, raw, err
 }
 
-// meet judges another holder. One with another log is refused only when it is
-// seen to renew: a predecessor that is gone for good must not lock everyone out.
-func (l *watchedLock) meet(record *resourcelock.LeaderElectionRecord) error {
+// checkHolder returns an error if the lease's holder is a Berth that writes another log. It does so only once that
+// holder is seen to renew the lease, because a predecessor that is gone for good must not lock everyone out.
+func (l *watchedLock) checkHolder(record *resourcelock.LeaderElectionRecord) error {
 	o := &l.campaign.options
 	other, isBerth := parseIdentity(record.HolderIdentity)
-	first := record.HolderIdentity != l.holder
-	alive := !first && !record.RenewTime.Time.Equal(l.renewed)
-	l.holder, l.renewed = record.HolderIdentity, record.RenewTime.Time
-	shared := other.log == o.Identity.log && !o.PrivateLog
-	l.campaign.standing.Store(!isBerth || shared)
+	newHolder := record.HolderIdentity != l.holder
+	alive := !newHolder && !record.RenewTime.Time.Equal(l.renewed)
+	l.holder = record.HolderIdentity
+	l.renewed = record.RenewTime.Time
+	sharesLog := other.log == o.Identity.log && !o.PrivateLog
+	l.campaign.standingBy.Store(!isBerth || sharesLog)
 	switch {
-	case !isBerth || shared:
-		if first {
+	case !isBerth || sharesLog:
+		if newHolder {
 			o.Logger.Info("standing by", "lease", l.Describe(), "holder", l.holder)
 		}
 	case alive:
@@ -79,21 +82,21 @@ func (l *watchedLock) meet(record *resourcelock.LeaderElectionRecord) error {
 	case o.Restarted && other.log == o.Identity.log && other.host == o.Identity.host:
 		o.Logger.Info("taking the lease from this data directory's last process", "lease", l.Describe(), "holder", l.holder)
 		record.HolderIdentity = ""
-	case first:
+	case newHolder:
 		o.Logger.Warn("the lease's holder may write another log; waiting to see whether it is gone", "lease", l.Describe(), "holder", l.holder)
 	}
 	return nil
 }
 
 func (l *watchedLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.claim(ctx, record, l.Interface.Create)
+	return l.writeIfEligible(ctx, record, l.Interface.Create)
 }
 
 func (l *watchedLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.claim(ctx, record, l.Interface.Update)
+	return l.writeIfEligible(ctx, record, l.Interface.Update)
 }
 
-func (l *watchedLock) claim(ctx context.Context, record resourcelock.LeaderElectionRecord, write func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+func (l *watchedLock) writeIfEligible(ctx context.Context, record resourcelock.LeaderElectionRecord, write func(context.Context, resourcelock.LeaderElectionRecord) error) error {
 	o := &l.campaign.options
 	if err := l.eligible(time.Now()); err != nil {
 		return errors.Wrap(err, "leaving the lease to a replica that can reach the log")
@@ -103,22 +106,23 @@ func (l *watchedLock) claim(ctx context.Context, record resourcelock.LeaderElect
 	err := write(ctx, record)
 	if err == nil {
 		l.held = true
-		l.campaign.standing.Store(false)
+		l.campaign.standingBy.Store(false)
 	}
 	return err
 }
 
-// eligible is patient with the holder, whose unacknowledged events end with its term. The elector then tries for
-// another renew deadline less one retry period, so the default lease outlasts an outage of 18 s.
+// eligible returns an error if this replica should not take or renew the lease. The holder is given a renew deadline
+// of grace, because its unacknowledged events would be lost with its term. The elector then tries for another renew
+// deadline less one retry period, so the default lease outlasts an outage of 18 s.
 func (l *watchedLock) eligible(now time.Time) error {
 	o := &l.campaign.options
 	err := o.Eligible()
 	if err == nil {
-		l.failing = time.Time{}
-	} else if l.failing.IsZero() {
-		l.failing = now
+		l.ineligibleSince = time.Time{}
+	} else if l.ineligibleSince.IsZero() {
+		l.ineligibleSince = now
 	}
-	if l.held && now.Sub(l.failing) < o.Config.RenewDeadline.Duration {
+	if l.held && now.Sub(l.ineligibleSince) < o.Config.RenewDeadline.Duration {
 		return nil
 	}
 	return err

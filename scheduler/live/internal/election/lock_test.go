@@ -30,7 +30,9 @@ func TestOnlyTheHolderRidesOutAnOutage(t *testing.T) {
 		{13, true, false, true},
 		{14, true, true, true},
 	} {
-		if l.held, outage = step.held, nil; step.down {
+		l.held = step.held
+		outage = nil
+		if step.down {
 			outage = errors.New("down")
 		}
 		if err := l.eligible(began.Add(time.Duration(step.second) * time.Second)); (err == nil) != step.want {
@@ -41,10 +43,10 @@ func TestOnlyTheHolderRidesOutAnOutage(t *testing.T) {
 
 func TestTheWinnerNoLongerStandsBy(t *testing.T) {
 	c := &Campaign{options: Options{Eligible: func() error { return nil }}}
-	c.standing.Store(true)
+	c.standingBy.Store(true)
 	write := func(context.Context, resourcelock.LeaderElectionRecord) error { return nil }
-	if err := (&watchedLock{campaign: c}).claim(t.Context(), resourcelock.LeaderElectionRecord{}, write); err != nil || c.Standing() {
-		t.Errorf("standing is %v: %v", c.Standing(), err)
+	if err := (&watchedLock{campaign: c}).writeIfEligible(t.Context(), resourcelock.LeaderElectionRecord{}, write); err != nil || c.StandingBy() {
+		t.Errorf("standing is %v: %v", c.StandingBy(), err)
 	}
 }
 

@@ -18,7 +18,7 @@ const (
 	failed        = "error"
 )
 
-// manyAttempts caps a label.
+// manyAttempts is the highest value of the label "attempts", which bounds the number of series.
 const manyAttempts = 15
 
 // wakeups gives each cause the nearest of kube-scheduler's queueing events.
@@ -73,7 +73,7 @@ func newAttemptMetrics(f factory, c *config.Config) attemptMetrics {
 // Attempts follows one term's attempts to their outcomes. It belongs to the writer's goroutine.
 type Attempts struct {
 	*attemptMetrics
-	last     attempt
+	last     attempt            // the attempt whose decision is logged next
 	bindings map[uint64]attempt // by decision
 }
 
@@ -89,7 +89,7 @@ func (m *Metrics) Attempts() *Attempts {
 	return &Attempts{attemptMetrics: &m.attempts, bindings: map[uint64]attempt{}}
 }
 
-// Attempted is writer.Options.Attempted.
+// Attempted counts an attempt. The writer calls it just before it logs the decision.
 func (a *Attempts) Attempted(step *scheduler.Step, took time.Duration) {
 	d := step.Decision
 	if d == nil {
@@ -116,7 +116,7 @@ func (a *Attempts) Attempted(step *scheduler.Step, took time.Duration) {
 	}
 }
 
-// Logged is writer.Options.Logged.
+// Logged follows each binding from its Decision to its Outcome, and counts victims and verdicts.
 func (a *Attempts) Logged(e eventlog.Event) {
 	switch body := e.Body.(type) {
 	case *eventlog.Decision:

@@ -70,15 +70,19 @@ type gauges struct {
 }
 
 func (*gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{leading, ready, pending, cacheSize, sequence, logSize, logLimit, logOldest, logDamaged, lag, failures, open, paused, oldestOpen} {
+	for _, desc := range []*prometheus.Desc{
+		leading, ready, pending, cacheSize, sequence, logSize, logLimit, logOldest, logDamaged, lag, failures, open, paused, oldestOpen,
+		limited, heldBack, podSetAside, earlyRemovals, heaviestWriter, devicesHeldTwice,
+	} {
 		out <- desc
 	}
-	out <- limited
-	out <- heldBack
-	out <- podSetAside
-	out <- earlyRemovals
-	out <- heaviestWriter
-	out <- devicesHeldTwice
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 func (g *gauges) Collect(out chan<- prometheus.Metric) {
@@ -86,21 +90,11 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
 	r := g.read()
-	if r.Ready {
-		gauge(ready, 1)
-	} else {
-		gauge(ready, 0)
-	}
-	if r.Damaged {
-		gauge(logDamaged, 1)
-	} else {
-		gauge(logDamaged, 0)
-	}
+	gauge(ready, oneIf(r.Ready))
+	gauge(logDamaged, oneIf(r.Damaged))
+	gauge(leading, oneIf(r.Leading), g.lease)
 	if r.Leading {
-		gauge(leading, 1, g.lease)
 		gauge(sequence, float64(r.Seq))
-	} else {
-		gauge(leading, 0, g.lease)
 	}
 	gauge(pending, float64(r.Pending.Active), "active")
 	gauge(pending, float64(r.Pending.Backoff), "backoff")

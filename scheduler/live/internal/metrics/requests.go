@@ -25,7 +25,7 @@ func newRequestMetrics(f factory) requestMetrics {
 
 // Transport counts the requests that go through next.
 func (m *Metrics) Transport(next http.RoundTripper) http.RoundTripper {
-	return &countingTransport{m.requests, next}
+	return &countingTransport{requestMetrics: m.requests, next: next}
 }
 
 type countingTransport struct {
@@ -34,7 +34,8 @@ type countingTransport struct {
 }
 
 func (t *countingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	start, code := time.Now(), "<error>"
+	start := time.Now()
+	code := "<error>"
 	response, err := t.next.RoundTrip(request)
 	if err == nil {
 		code = strconv.Itoa(response.StatusCode)

@@ -1,17 +1,14 @@
 package serve
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/errors"
+	"k8s.io/client-go/util/cert"
 )
 
 // Certificates is a tls.Config's GetCertificate.
@@ -34,22 +31,19 @@ func FromFiles(certFile, keyFile string) (Certificates, error) {
 	}, read()
 }
 
-// SelfSigned makes a certificate for this host, whose key never leaves memory.
-func SelfSigned(host string) (Certificates, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, errors.WithStack(err)
-	}
-	now := time.Now()
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "berth@" + host}, NotBefore: now.Add(-time.Hour), NotAfter: now.AddDate(10, 0, 0),
-		DNSNames: []string{"localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
-	if err != nil {
-		return nil, errors.Wrap(err, "making a self-signed certificate")
-	}
-	pair := &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
-	return func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return pair, nil }, nil
+// SelfSigned serves a certificate for loopback, whose key never leaves memory. It is made for
+// the first connection, because its two RSA keys take long to find, and a start should not wait for them.
+func SelfSigned() Certificates {
+	generate := sync.OnceValues(func() (*tls.Certificate, error) {
+		const tenYears = 10 * 365 * 24 * time.Hour // it is never renewed
+		chain, key, err := cert.GenerateSelfSignedCertKeyWithOptions(cert.SelfSignedCertKeyOptions{
+			Host: "localhost", AlternateIPs: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback}, MaxAge: tenYears,
+		})
+		if err != nil {
+			return nil, errors.Wrap(err, "making a self-signed certificate")
+		}
+		pair, err := tls.X509KeyPair(chain, key)
+		return &pair, errors.WithStack(err)
+	})
+	return func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return generate() }
 }

@@ -18,65 +18,68 @@ import (
 )
 
 const (
-	// rulingLife is how long a revoked token or role may still be honoured.
-	rulingLife    = 10 * time.Second
-	maxRulings    = 1024
-	reviewTimeout = 10 * time.Second
+	// accessLife is how long a revoked token or role may still be honoured.
+	accessLife      = 10 * time.Second
+	maxCachedTokens = 1024
+	reviewTimeout   = 10 * time.Second
 )
 
-// Reviewer asks the API server who bears a token, and whether they may get a path.
+// Reviewer asks the API server whose a token is, and whether they may get a path. controller-runtime has a filter that
+// does the same, but it would link all of k8s.io/apiserver into the program.
 type Reviewer struct {
 	client  kubernetes.Interface
 	logger  *slog.Logger
-	rulings *cache.LRUExpireCache
+	results *cache.LRUExpireCache
 }
 
-type ruling struct {
+// access is the outcome of a review, as an HTTP status and the text of a refusal.
+type access struct {
 	status int
 	reason string
 }
 
-var unauthorized = ruling{http.StatusUnauthorized, "this route needs a bearer token that the API server accepts"}
+var unauthorized = access{status: http.StatusUnauthorized, reason: "this route needs a bearer token that the API server accepts"}
 
 // NewReviewer needs the right to create TokenReviews and SubjectAccessReviews.
 func NewReviewer(client kubernetes.Interface, logger *slog.Logger) *Reviewer {
-	return &Reviewer{client: client, logger: logger, rulings: cache.NewLRUExpireCache(maxRulings)}
+	return &Reviewer{client: client, logger: logger, results: cache.NewLRUExpireCache(maxCachedTokens)}
 }
 
 func (r *Reviewer) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		switch ruled := r.rule(request); ruled.status {
-		case http.StatusOK:
+		result := r.check(request)
+		if result.status == http.StatusOK {
 			next.ServeHTTP(w, request)
-		case http.StatusUnauthorized:
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			fallthrough
-		default:
-			http.Error(w, ruled.reason, ruled.status)
+			return
 		}
+		if result.status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+		}
+		http.Error(w, result.reason, result.status)
 	})
 }
 
-func (r *Reviewer) rule(request *http.Request) ruling {
+func (r *Reviewer) check(request *http.Request) access {
 	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "bearer") || token == "" {
+	token = strings.TrimSpace(token)
+	if !strings.EqualFold(scheme, "bearer") || token == "" {
 		return unauthorized
 	}
 	key := sha256.Sum256([]byte(token + "\n" + request.URL.Path)) // no header holds a line break
-	cached, _ := r.rulings.Get(key)
-	if ruled, ok := cached.(ruling); ok {
-		return ruled
+	cached, _ := r.results.Get(key)
+	if result, ok := cached.(access); ok {
+		return result
 	}
-	ruled, err := r.review(request.Context(), token, request.URL.Path)
+	result, err := r.review(request.Context(), token, request.URL.Path)
 	if err != nil {
 		r.logger.Warn("a token could not be checked", "err", err.Error())
-		return ruling{http.StatusServiceUnavailable, "the API server could not be asked about the token"}
+		return access{status: http.StatusServiceUnavailable, reason: "the API server could not be asked about the token"}
 	}
-	r.rulings.Add(key, ruled, rulingLife)
-	return ruled
+	r.results.Add(key, result, accessLife)
+	return result
 }
 
-func (r *Reviewer) review(ctx context.Context, token, path string) (ruling, error) {
+func (r *Reviewer) review(ctx context.Context, token, path string) (access, error) {
 	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
 	defer cancel()
 	who, err := r.client.AuthenticationV1().TokenReviews().Create(ctx,
@@ -94,7 +97,7 @@ func (r *Reviewer) review(ctx context.Context, token, path string) (ruling, erro
 	}
 	may, err := r.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: ask}, metav1.CreateOptions{})
 	if err != nil || !may.Status.Allowed {
-		return ruling{http.StatusForbidden, fmt.Sprintf("user %q may not get the path %q", user.Username, path)}, errors.WithStack(err)
+		return access{status: http.StatusForbidden, reason: fmt.Sprintf("user %q may not get the path %q", user.Username, path)}, errors.WithStack(err)
 	}
-	return ruling{status: http.StatusOK}, nil
+	return access{status: http.StatusOK}, nil
 }

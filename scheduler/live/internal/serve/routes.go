@@ -65,7 +65,8 @@ func health(checks []Check, withhold bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		var failures []string
 		for _, check := range checks {
-			switch err := check.Run(); {
+			err := check.Run()
+			switch {
 			case err != nil && withhold:
 				failures = append(failures, check.Name+": failed; the scheduler's output says why")
 			case err != nil:

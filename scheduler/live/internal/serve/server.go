@@ -43,7 +43,8 @@ func Listen(ctx context.Context, address string, secure *tls.Config, routes *Rou
 		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug), // a TCP probe fails every handshake
 	}}
 	if secure != nil {
-		s.url, listener = "https://"+listener.Addr().String(), tls.NewListener(listener, secure)
+		s.url = "https://" + listener.Addr().String()
+		listener = tls.NewListener(listener, secure)
 	}
 	s.serving.Go(func() {
 		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

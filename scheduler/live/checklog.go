@@ -22,8 +22,8 @@ const (
 	ownLogHint = "Give this scheduler a log of its own, with an empty --data-dir or, on external NATS, another --nats-stream and an empty --data-dir."
 )
 
-// admit refuses a log that this replica must not write on, and returns the cluster's identity.
-func (r *replica) admit(ctx context.Context, state *projector.State) (types.UID, error) {
+// checkLog refuses a log that this replica must not write on, and returns the cluster's identity.
+func (r *replica) checkLog(ctx context.Context, state *projector.State) (types.UID, error) {
 	last, _ := state.Epoch()
 	switch {
 	case last == nil:
@@ -47,21 +47,22 @@ func (r *replica) otherCluster(logged, found types.UID) error {
 		"Check the kubeconfig. "+ownLogHint)
 }
 
-// clusterIdentity waits for as long as the API server does not tell.
+// clusterIdentity returns the UID of the namespace kube-system. It waits for as long as the API server does not
+// answer.
 func (r *replica) clusterIdentity(ctx context.Context) (types.UID, error) {
-	var told time.Time
-	for rest := firstRetry; ; rest = min(2*rest, slowestRetry) {
+	var warned time.Time
+	for delay := firstRetry; ; delay = min(2*delay, slowestRetry) {
 		request, cancel := context.WithTimeout(ctx, requestTimeout)
 		system, err := r.clients.queries.CoreV1().Namespaces().Get(request, metav1.NamespaceSystem, metav1.GetOptions{})
 		cancel()
 		if err == nil {
 			return system.UID, nil
 		}
-		if time.Since(told) >= reminder && ctx.Err() == nil {
-			told = time.Now()
+		if time.Since(warned) >= warnEvery && ctx.Err() == nil {
+			warned = time.Now()
 			r.logger.Warn("waiting for the API server to say which cluster this is", "err", err.Error())
 		}
-		if err := sleep.For(ctx, rest); err != nil {
+		if err := sleep.For(ctx, delay); err != nil {
 			return "", err
 		}
 	}

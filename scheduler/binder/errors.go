@@ -20,8 +20,9 @@ var (
 	policyDenied  = regexp.MustCompile(`^\S+ "[^"]+" is forbidden: ValidatingAdmissionPolicy '([^']+)' `)
 )
 
-// admissionError is a refusal by an admission webhook or policy. Admission runs before storage, so the request
-// wrote nothing. It has no status code: a webhook chooses its own, and its 404 or 409 says nothing about the object.
+// admissionError is a refusal by an admission webhook or policy. Admission runs before storage, so the request wrote
+// nothing. The error drops the status code, because a webhook chooses its own, and its 404 or 409 says nothing about
+// the object.
 type admissionError struct {
 	webhook string
 	text    string
@@ -40,9 +41,10 @@ func recognizeAdmission(err error) error {
 	if webhook == "" {
 		return err
 	}
-	return &admissionError{webhook: webhook, text: cut(status.Message, maxWebhookText)}
+	return &admissionError{webhook: webhook, text: truncate(status.Message, maxWebhookText)}
 }
 
+// refusingWebhook returns the name of the webhook or policy that a status blames, or "".
 func refusingWebhook(status *metav1.Status) string {
 	if match := webhookDenied.FindStringSubmatch(status.Message); match != nil {
 		return match[1]
@@ -68,15 +70,15 @@ func admissionIn(err error) *admissionError {
 	return nil
 }
 
-// errRefused marks an error that is no request's, and that repeating will not cure.
-var errRefused = errors.New("refused")
+// errPermanent marks an error that did not come from a request, and that a retry will not cure.
+var errPermanent = errors.New("refused")
 
-func refusal(err error) error { return errors.Mark(err, errRefused) }
+func permanent(err error) error { return errors.Mark(err, errPermanent) }
 
 // definite reports whether an error proves that the request changed nothing. A binding's conflict
 // is the exception, which sendBinding handles: the API server also reports a timeout of etcd so.
 func definite(err error) bool {
-	if errors.Is(err, errRefused) || admissionIn(err) != nil {
+	if errors.Is(err, errPermanent) || admissionIn(err) != nil {
 		return true
 	}
 	var reply apierrors.APIStatus

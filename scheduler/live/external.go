@@ -15,16 +15,16 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/extender"
 )
 
-// outside is the code that Berth calls and cannot replay: extenders, the device
+// external is the code that Berth calls and cannot replay: extenders, the device
 // allocator, and the binding steps of an embedding program. It is safe for concurrent use.
-type outside struct {
+type external struct {
 	extenders    *extender.Set
 	hooks        *custom.Hooks
 	recorder     *recorder.Recorder
 	callsOnBinds bool
 }
 
-func newOutside(cfg *config.Config, registry scheduler.Registry, rec *recorder.Recorder) (*outside, error) {
+func newExternal(cfg *config.Config, registry scheduler.Registry, rec *recorder.Recorder) (*external, error) {
 	hooks, err := registry.Plugins().Hooks(cfg)
 	if err != nil {
 		return nil, err
@@ -33,11 +33,11 @@ func newOutside(cfg *config.Config, registry scheduler.Registry, rec *recorder.R
 	if err != nil {
 		return nil, err
 	}
-	o := &outside{extenders: extenders, hooks: hooks, recorder: rec, callsOnBinds: registry.Plugins().Hooked(cfg)}
+	e := &external{extenders: extenders, hooks: hooks, recorder: rec, callsOnBinds: registry.Plugins().Hooked(cfg)}
 	for i := range cfg.Extenders {
-		o.callsOnBinds = o.callsOnBinds || cfg.Extenders[i].BindVerb != ""
+		e.callsOnBinds = e.callsOnBinds || cfg.Extenders[i].BindVerb != ""
 	}
-	return o, nil
+	return e, nil
 }
 
 // keepWhole reports whether anything is to be shown untrimmed objects.
@@ -45,55 +45,56 @@ func keepWhole(cfg *config.Config, registry scheduler.Registry) bool {
 	return len(cfg.Extenders) > 0 || registry.Plugins().Hooked(cfg)
 }
 
-func (o *outside) close() { o.extenders.Close() }
+func (e *external) close() { e.extenders.Close() }
 
-// answer gives an error, or a reply for every node asked about: the core would ask again about one without.
-func (o *outside) answer(ctx context.Context, q *scheduler.Question) *eventlog.Answer {
+// answer asks the allocator or the extenders. The result holds an error, or a reply for every node in the question,
+// since the core would ask again about a node that had none.
+func (e *external) answer(ctx context.Context, q *scheduler.Question) *eventlog.Answer {
 	if q.Topic == eventlog.TopicDevices {
 		return q.Allocate(ctx)
 	}
-	pod := o.pod(q.Pod)
+	pod := e.pod(q.Pod)
 	switch {
 	case pod == nil:
 		return &eventlog.Answer{Pod: q.Pod, Topic: q.Topic, Error: "pod does not exist any more"}
 	case q.Topic == eventlog.TopicPreempt:
-		return o.preempt(ctx, pod, q.Candidates)
+		return e.preempt(ctx, pod, q.Candidates)
 	default:
-		return o.filter(ctx, pod, q.Nodes)
+		return e.filter(ctx, pod, q.Nodes)
 	}
 }
 
-func (o *outside) filter(ctx context.Context, pod *corev1.Pod, names []string) *eventlog.Answer {
+func (e *external) filter(ctx context.Context, pod *corev1.Pod, names []string) *eventlog.Answer {
 	var nodes []*corev1.Node
 	var gone []eventlog.NodeAnswer
 	for _, name := range names {
-		if node, ok := o.recorder.Node(name); ok {
+		if node, ok := e.recorder.Node(name); ok {
 			nodes = append(nodes, node)
 		} else {
 			gone = append(gone, eventlog.NodeAnswer{Name: name, Reply: eventlog.ReplyUnresolvable, Reason: "node(s) were deleted"})
 		}
 	}
-	return completed(o.extenders.Filter(ctx, pod, nodes), gone)
+	return withDeletedNodes(e.extenders.Filter(ctx, pod, nodes), gone)
 }
 
-func (o *outside) preempt(ctx context.Context, pod *corev1.Pod, candidates []scheduler.Candidate) *eventlog.Answer {
-	var offered []extender.Candidate
+func (e *external) preempt(ctx context.Context, pod *corev1.Pod, candidates []scheduler.Candidate) *eventlog.Answer {
+	var candidatesToSend []extender.Candidate
 	var gone []eventlog.NodeAnswer
-	residents := map[string][]eventlog.Ref{}
+	podsOnNode := map[string][]eventlog.Ref{}
 	for _, c := range candidates {
-		residents[c.Node] = c.Pods
-		if victims := o.pods(c.Victims); len(victims) > 0 {
-			offered = append(offered, extender.Candidate{Node: c.Node, Victims: victims, Violations: c.Violations})
+		podsOnNode[c.Node] = c.Pods
+		if victims := e.pods(c.Victims); len(victims) > 0 {
+			candidatesToSend = append(candidatesToSend, extender.Candidate{Node: c.Node, Victims: victims, Violations: c.Violations})
 		} else {
 			gone = append(gone, eventlog.NodeAnswer{Name: c.Node, Reply: eventlog.ReplyRefused})
 		}
 	}
-	return completed(o.extenders.Preempt(ctx, pod, offered, func(node string) []*corev1.Pod { return o.pods(residents[node]) }), gone)
+	return withDeletedNodes(e.extenders.Preempt(ctx, pod, candidatesToSend, func(node string) []*corev1.Pod { return e.pods(podsOnNode[node]) }), gone)
 }
 
-// completed adds replies for what was deleted after the question was put. The
+// withDeletedNodes adds replies for what was deleted after the question was put. The
 // deletion is on its way to the log, and wakes the pod.
-func completed(answer *eventlog.Answer, gone []eventlog.NodeAnswer) *eventlog.Answer {
+func withDeletedNodes(answer *eventlog.Answer, gone []eventlog.NodeAnswer) *eventlog.Answer {
 	if answer.Error == "" && len(gone) > 0 {
 		answer.Nodes = append(answer.Nodes, gone...)
 		slices.SortFunc(answer.Nodes, func(a, b eventlog.NodeAnswer) int { return strings.Compare(a.Name, b.Name) })
@@ -101,17 +102,17 @@ func completed(answer *eventlog.Answer, gone []eventlog.NodeAnswer) *eventlog.An
 	return answer
 }
 
-// pod returns that incarnation of a pod untrimmed, or nil.
-func (o *outside) pod(ref eventlog.Ref) *corev1.Pod {
-	if pod, ok := o.recorder.Pod(ref.Key); ok && pod.UID == ref.UID {
+// pod returns the untrimmed pod with that name and UID, or nil.
+func (e *external) pod(ref eventlog.Ref) *corev1.Pod {
+	if pod, ok := e.recorder.Pod(ref.Key); ok && pod.UID == ref.UID {
 		return pod
 	}
 	return nil
 }
 
-func (o *outside) pods(refs []eventlog.Ref) (pods []*corev1.Pod) {
+func (e *external) pods(refs []eventlog.Ref) (pods []*corev1.Pod) {
 	for _, ref := range refs {
-		if pod := o.pod(ref); pod != nil {
+		if pod := e.pod(ref); pod != nil {
 			pods = append(pods, pod)
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// narrate tells the scheduler's own output of an event. The log has the whole
-// story, so by default only a failure is told: nobody else may be looking for it.
-func (t *term) narrate(e eventlog.Event) {
+// printEvent writes an event to the scheduler's own output. The log has the whole story, so by default only failures
+// and pauses are printed, since nobody may be looking for those in the log.
+func (t *term) printEvent(e eventlog.Event) {
 	if outcome, ok := e.Body.(*eventlog.Outcome); ok && outcome.Result == eventlog.ResultFailed {
 		t.logger.Warn("a decision could not be carried out", "decision", outcome.Decision, "pod", outcome.Pod.String(), "err", outcome.Error)
 		return
