@@ -9,56 +9,57 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-// Events are handed over in pieces, so that the first need not wait for a whole frame's drafts, and few are held at once.
+// Events are handed over in small batches, so that the first need not wait until a whole frame is decoded, and few are held at once.
 const (
-	pieceEvents = 256
-	piecesAhead = 16
+	batchEvents  = 256
+	batchesAhead = 16
 )
 
-// piece is some of a frame's events, with a draft for each.
-type piece struct {
-	eventlog.Chunk
-	drafts []projector.Predecoded
-	last   bool // of its frame
+// batch is some of a frame's events, each with its object already decoded.
+type batch struct {
+	frame     eventlog.Frame
+	events    []eventlog.Event
+	objects   []projector.Predecoded
+	endsFrame bool
+	err       error
 }
 
-// cutPiece takes the next piece off a chunk.
-func cutPiece(rest *eventlog.Chunk) piece {
-	p := piece{Chunk: *rest, last: len(rest.Events) <= pieceEvents}
-	p.drafts = make([]projector.Predecoded, min(len(rest.Events), pieceEvents))
-	p.Events, rest.Events = rest.Events[:len(p.drafts)], rest.Events[len(p.drafts):]
-	for i, e := range p.Events {
-		p.drafts[i] = projector.Predecode(e)
-	}
-	return p
-}
-
-// readAhead yields what a Cursor would, in pieces, and has another core fetch, check and decode the next frames meanwhile.
-func readAhead(ctx context.Context, log eventlog.Log, after eventlog.Position) iter.Seq2[piece, error] {
-	type read struct {
-		piece piece
-		err   error
-	}
-	return func(yield func(piece, error) bool) {
+// readAhead yields what a Cursor would, in batches. Meanwhile another goroutine fetches, checks and decodes the next frames.
+func readAhead(ctx context.Context, log eventlog.Log, after eventlog.Position) iter.Seq2[batch, error] {
+	return func(yield func(batch, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
-		reads, left := make(chan read, piecesAhead), make(chan struct{})
+		batches := make(chan batch, batchesAhead)
+		// The reader does not stop sending when ctx ends. That must arrive as an error, or the log would seem to end there.
+		abandoned := make(chan struct{})
 		var reader sync.WaitGroup
 		reader.Go(func() {
-			defer close(reads)
-			for chunk, err := range eventlog.NewCursor(after).Read(ctx, log) {
-				for p := (piece{}); !p.last; {
-					p = cutPiece(&chunk)
-					select {
-					case reads <- read{p, err}:
-					case <-left: // not ctx: its end must arrive as an error, or the log would seem to end here
-						return
-					}
-				}
-			}
+			defer close(batches)
+			sendBatches(eventlog.NewCursor(after).Read(ctx, log), batches, abandoned)
 		})
-		defer func() { close(left); cancel(); reader.Wait() }()
-		for r := range reads {
-			if !yield(r.piece, r.err) {
+		defer reader.Wait()
+		defer cancel()
+		defer close(abandoned)
+		for next := range batches {
+			if !yield(next, next.err) {
+				return
+			}
+		}
+	}
+}
+
+// sendBatches sends at least one batch for each frame, even if no event ends in it.
+func sendBatches(chunks iter.Seq2[eventlog.Chunk, error], batches chan<- batch, abandoned <-chan struct{}) {
+	for chunk, err := range chunks {
+		for from := 0; from == 0 || from < len(chunk.Events); from += batchEvents {
+			to := min(from+batchEvents, len(chunk.Events))
+			next := batch{frame: chunk.Frame, events: chunk.Events[from:to], endsFrame: to == len(chunk.Events), err: err}
+			next.objects = make([]projector.Predecoded, len(next.events))
+			for i, e := range next.events {
+				next.objects[i] = projector.Predecode(e)
+			}
+			select {
+			case batches <- next:
+			case <-abandoned:
 				return
 			}
 		}

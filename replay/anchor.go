@@ -15,7 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/binder"
 )
 
-// Anchor is a bound pod's word on which decision bound it.
+// Anchor is a bound pod's annotation, which names the decision that bound it and the hash of that decision's frame.
 type Anchor struct {
 	Pod        eventlog.Ref
 	Node       string
@@ -27,13 +27,14 @@ type Anchor struct {
 func AnchorOf(pod *corev1.Pod) (Anchor, bool) {
 	annotation, ok := pod.Annotations[binder.DecisionAnnotation]
 	ref := eventlog.Ref{Key: eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}, UID: pod.UID}
-	return Anchor{ref, pod.Spec.NodeName, pod.CreationTimestamp.Time, annotation}, ok && pod.Spec.NodeName != ""
+	anchor := Anchor{Pod: ref, Node: pod.Spec.NodeName, Created: pod.CreationTimestamp.Time, Annotation: annotation}
+	return anchor, ok && anchor.Node != ""
 }
 
 // AnchorCounts says how many pods' annotations were checked.
 type AnchorCounts struct {
 	Matched int `json:"matched"`
-	Outside int `json:"outside"` // their decisions lie outside what this log holds
+	Outside int `json:"outside"` // Their decisions lie outside what this log holds.
 	// Earlier counts those of Outside that another log bound, before this one began.
 	Earlier int `json:"earlier"`
 }
@@ -43,16 +44,18 @@ type AnchorCounts struct {
 // A log that was started afresh finds pods whose annotations name events of the log before it. They are told apart
 // by evidence: they are on their nodes already in the first whole view of the cluster that the log holds. A later view
 // excuses nothing, or a scheduler that went on from a cut log would hide the bindings that were cut off.
+//
+// Nothing here changes after the first view, so all sections may read it.
 type anchors struct {
-	bySeq    map[uint64][]Anchor // those not judged yet; 0 has those that do not parse
-	startSeq uint64              // the event before the first that the log holds
-	viewed   bool                // the first whole view has been read
-	brokenAt time.Time           // pods from before a break may be anchored in the chain that was lost
-	counts   AnchorCounts
+	bySeq    map[uint64][]Anchor // By the event that they name. Those that do not parse are under 0.
+	startSeq uint64              // The event before the first that the log holds.
+	viewed   bool                // The first whole view has been read, or there is no anchor that needs it.
+	viewSeq  uint64              // The events after this one are compared with the anchors that name them.
+	counts   AnchorCounts        // Of those that the first view settled.
 }
 
 func newAnchors(list []Anchor) anchors {
-	a := anchors{bySeq: map[uint64][]Anchor{}}
+	a := anchors{bySeq: map[uint64][]Anchor{}, viewed: len(list) == 0}
 	for _, anchor := range list {
 		number, _, _ := strings.Cut(anchor.Annotation, ":")
 		seq, _ := strconv.ParseUint(number, 10, 64)
@@ -72,6 +75,7 @@ func (a *anchors) start(state *projector.State) {
 // takeFirstView settles the anchors whose decisions the log cannot hold.
 func (a *anchors) takeFirstView(state *projector.State) {
 	a.viewed = true
+	a.viewSeq = state.Seq()
 	// A shadow or a simulation binds nothing, so its log succeeds no scheduler's.
 	epoch, _ := state.Epoch()
 	live := epoch != nil && epoch.Mode == eventlog.ModeLive
@@ -104,40 +108,51 @@ func (a *Anchor) podIn(state *projector.State) *projector.Pod {
 	return pod
 }
 
-// check judges the anchors that name an event, given the state before it.
+// checkAnchors compares an event that is about to be folded with the anchors that name it.
 // No decision comes before the first view, so the anchors that name such an event are left to finish.
-func (a *anchors) check(state *projector.State, e eventlog.Event, frame eventlog.Hash) error {
-	if len(a.bySeq) == 0 {
-		return nil
-	}
+func (s *sectionVerifier) checkAnchors(e eventlog.Event, frame eventlog.Hash) error {
+	a := &s.verifier.anchors
 	if !a.viewed {
 		if e.Body.Type() == eventlog.TypeSynced {
-			a.takeFirstView(state)
+			a.takeFirstView(s.core.State())
+			a.viewSeq = e.Seq
 		}
 		return nil
 	}
 	for _, anchor := range a.bySeq[e.Seq] {
-		d, _ := e.Body.(*eventlog.Decision)
-		var wrong string
-		switch {
-		case d == nil || d.Action != eventlog.ActionBind || d.Pod != anchor.Pod:
-			wrong = noBinding
-		case d.Node != anchor.Node:
-			wrong = "which chose " + d.Node + ", and the pod is on " + anchor.Node
-		case anchor.Annotation != fmt.Sprintf("%d:%s", e.Seq, frame):
-			wrong = "with another frame hash than the log has"
+		mismatch := anchor.mismatch(e, frame)
+		if mismatch == "" {
+			s.matched++
+			continue
 		}
-		switch {
-		case wrong == "":
-			a.counts.Matched++
-		case anchor.Created.Before(a.brokenAt):
-			a.counts.Outside++
-		default:
-			return anchor.contradicts(e.Seq, wrong)
+		seq := e.Seq
+		err := s.checkInOrder(func(h *history) error {
+			if !anchor.Created.Before(h.brokenAt) {
+				return anchor.contradicts(seq, mismatch)
+			}
+			h.anchorCounts.Outside++
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
-	delete(a.bySeq, e.Seq)
 	return nil
+}
+
+// mismatch says how the event that an anchor names differs from it, or returns "".
+func (a *Anchor) mismatch(e eventlog.Event, frame eventlog.Hash) string {
+	decision, _ := e.Body.(*eventlog.Decision)
+	switch {
+	case decision == nil || decision.Action != eventlog.ActionBind || decision.Pod != a.Pod:
+		return noBinding
+	case decision.Node != a.Node:
+		return "which chose " + decision.Node + ", and the pod is on " + a.Node
+	case a.Annotation != fmt.Sprintf("%d:%s", e.Seq, frame):
+		return "with another frame hash than the log has"
+	default:
+		return ""
+	}
 }
 
 const noBinding = "which is no binding of that pod"
@@ -146,28 +161,33 @@ func (a *Anchor) contradicts(seq uint64, how string) *Problem {
 	return problemAt(seq, "the pod %s is annotated with this event, %s", a.Pod.Key, how)
 }
 
-// finish judges the anchors that are left, given the state at the log's end.
-func (a *anchors) finish(state *projector.State, excerpt bool) error {
+// finish checks the anchors that were compared with no event, given the state at the log's end. It sets the counts of the result.
+func (a *anchors) finish(state *projector.State, h *history, excerpt bool) error {
 	if !a.viewed {
-		a.takeFirstView(state) // the log ends before its first Synced
+		// The log ends before its first Synced.
+		a.takeFirstView(state)
 	}
+	h.Anchors = &AnchorCounts{Matched: h.anchorCounts.Matched, Outside: h.anchorCounts.Outside + a.counts.Outside, Earlier: a.counts.Earlier}
 	for _, seq := range slices.Sorted(maps.Keys(a.bySeq)) {
+		if a.viewSeq < seq && seq <= state.Seq() {
+			continue
+		}
 		for _, anchor := range a.bySeq[seq] {
-			if problem := a.judgeLeftover(state, seq, &anchor, excerpt); problem != nil {
-				return problem
+			if err := a.checkLeftover(state, seq, &anchor, h.brokenAt, excerpt); err != nil {
+				return err
 			}
-			a.counts.Outside++
+			h.Anchors.Outside++
 		}
 	}
 	return nil
 }
 
-// judgeLeftover returns nil if the log has a reason not to hold the anchor's decision.
-func (a *anchors) judgeLeftover(state *projector.State, seq uint64, anchor *Anchor, excerpt bool) *Problem {
+// checkLeftover returns nil if the log has a reason not to hold the anchor's decision.
+func (a *anchors) checkLeftover(state *projector.State, seq uint64, anchor *Anchor, brokenAt time.Time, excerpt bool) error {
 	switch {
 	case seq == 0:
 		return &Problem{Message: fmt.Sprintf("the pod %s has the annotation %q, which names no decision", anchor.Pod.Key, anchor.Annotation)}
-	case anchor.Created.Before(a.brokenAt):
+	case anchor.Created.Before(brokenAt):
 		return nil
 	case seq > state.Seq() && excerpt:
 		return nil
@@ -176,7 +196,8 @@ func (a *anchors) judgeLeftover(state *projector.State, seq uint64, anchor *Anch
 	case seq > a.startSeq:
 		return anchor.contradicts(seq, noBinding)
 	case anchor.podIn(state) != nil:
-		return nil // the first view lacked the pod, and a restore of etcd has brought it back
+		// The first view lacked the pod, and a restore of etcd has brought it back.
+		return nil
 	default:
 		return anchor.contradicts(seq, "which retention has removed, but the log does not know that pod")
 	}

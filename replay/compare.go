@@ -28,10 +28,26 @@ type comparer struct {
 	coder   wire.Coder
 }
 
+// check returns the problem that the two decisions differ, if they do.
+func (c *comparer) check(seq uint64, recorded, recomputed *eventlog.Decision, quotation scheduler.Quotation) error {
+	if c.same(recorded, recomputed, quotation) {
+		return nil
+	}
+	copyWakeUp(recomputed, recorded)
+	problem := wrongDecision(seq, recorded, "the decision for %s is not what the rules give", recorded.Pod.Key)
+	problem.Recomputed = recomputed
+	return problem
+}
+
+func copyWakeUp(to, from *eventlog.Decision) {
+	to.Cause = from.Cause
+	to.WokenBy = from.WokenBy
+}
+
 // same copies into the recorded decision whatever may differ, and compares the encodings, so that no field is forgotten.
 func (c *comparer) same(recorded, recomputed *eventlog.Decision, quotation scheduler.Quotation) bool {
 	c.aligned = *recorded
-	c.aligned.Cause, c.aligned.WokenBy = recomputed.Cause, recomputed.WokenBy
+	copyWakeUp(&c.aligned, recomputed)
 	if quotation != "" {
 		alignQuotation(&c.aligned, recomputed, quotation)
 	}
@@ -49,7 +65,8 @@ func alignQuotation(recorded, recomputed *eventlog.Decision, quotation scheduler
 	}
 	recorded.Rejections = slices.Clone(recorded.Rejections)
 	for i := range min(len(recorded.Rejections), len(recomputed.Rejections)) {
-		if reason := recomputed.Rejections[i].Reason; quotation.Agrees(recorded.Rejections[i].Reason, reason) {
+		reason := recomputed.Rejections[i].Reason
+		if quotation.Agrees(recorded.Rejections[i].Reason, reason) {
 			recorded.Rejections[i].Reason = reason
 		}
 	}

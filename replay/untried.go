@@ -1,46 +1,77 @@
 package replay
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+
 	"k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// untried follows the pods that were ready and had no answer yet. None of them may be passed over
-// for a less important pod, unless its namespace is paused. Those that were pending where the log starts are given the benefit of the doubt.
-type untried struct {
-	core   *scheduler.Core
-	fresh  map[eventlog.Key]turn
-	counts map[int32]int // of the ready pods, by priority
+// untriedPods follows the pending pods that have had neither a decision nor an Answer yet. While such a pod is ready,
+// no less important pod may be tried. Pods that were already pending where the log starts are not followed,
+// because they may have been tried before it.
+type untriedPods struct {
+	core            *scheduler.Core
+	byKey           map[eventlog.Key]untriedPod
+	readyByPriority map[int32]int
 }
 
-type turn struct {
+type untriedPod struct {
 	ready    bool
 	priority int32
+	// inherited marks a pod that was pending where the section starts. Only the history knows whether it is untried.
+	inherited bool
 }
 
-func newUntried(core *scheduler.Core) untried {
-	return untried{core, map[eventlog.Key]turn{}, map[int32]int{}}
+func newUntriedPods(core *scheduler.Core) untriedPods {
+	return untriedPods{core: core, byKey: map[eventlog.Key]untriedPod{}, readyByPriority: map[int32]int{}}
 }
 
-func (u *untried) follow(e eventlog.Event) {
+// inheritPending follows every pod that is pending now, and returns a copy of what it found.
+func (u *untriedPods) inheritPending() map[eventlog.Key]untriedPod {
+	for pod := range u.core.State().Pods() {
+		u.update(pod.Key, true)
+	}
+	return maps.Clone(u.byKey)
+}
+
+// allIn reports whether the next section has inherited each of these pods, and agrees on whether it is ready.
+func (u *untriedPods) allIn(inherited map[eventlog.Key]untriedPod) bool {
+	for key, pod := range u.byKey {
+		pod.inherited = true
+		if inherited[key] != pod {
+			return false
+		}
+	}
+	return true
+}
+
+// follow takes an event that has just been folded.
+func (u *untriedPods) follow(e eventlog.Event) {
 	switch body := e.Body.(type) {
 	case *eventlog.Observed:
 		if body.Kind != eventlog.KindPod {
 			return
 		}
-		if t, fresh := u.fresh[body.Key]; fresh || body.Op == eventlog.OpAdded {
-			u.review(body.Key, t)
+		pod, followed := u.byKey[body.Key]
+		if body.Op == eventlog.OpAdded {
+			u.update(body.Key, false)
+		} else if followed {
+			u.update(body.Key, pod.inherited)
 		}
-	case *eventlog.Synced: // the profiles may have changed
-		for key, t := range u.fresh {
-			u.review(key, t)
+	case *eventlog.Synced:
+		// The Epoch before it may have changed the profiles.
+		for key, pod := range u.byKey {
+			u.update(key, pod.inherited)
 		}
 	case *eventlog.Pause:
-		for key, t := range u.fresh {
+		for key, pod := range u.byKey {
 			if key.Namespace == body.Namespace {
-				u.review(key, t)
+				u.update(key, pod.inherited)
 			}
 		}
 	case *eventlog.Decision:
@@ -50,56 +81,86 @@ func (u *untried) follow(e eventlog.Event) {
 	}
 }
 
-func (u *untried) review(key eventlog.Key, t turn) {
-	pod := u.core.State().Pod(key)
-	if pod == nil || !pod.Pending() {
+// update looks at a pod again, and follows it if it is pending.
+func (u *untriedPods) update(key eventlog.Key, inherited bool) {
+	state := u.core.State()
+	stored := state.Pod(key)
+	if stored == nil || !stored.Pending() {
 		u.forget(key)
 		return
 	}
-	u.uncount(t)
-	state := u.core.State()
-	t.ready = state.Synced() && state.Paused(key.Namespace) == nil && u.core.Readiness(key) == scheduler.Ready
-	if t.ready {
-		t.priority = corev1.PodPriority(pod.Value)
-		u.counts[t.priority]++
+	u.uncount(u.byKey[key])
+	pod := untriedPod{priority: corev1.PodPriority(stored.Value), inherited: inherited}
+	pod.ready = state.Synced() && state.Paused(key.Namespace) == nil && u.core.Readiness(key) == scheduler.Ready
+	if pod.ready {
+		u.readyByPriority[pod.priority]++
 	}
-	u.fresh[key] = t
+	u.byKey[key] = pod
 }
 
-func (u *untried) forget(key eventlog.Key) {
-	if t, fresh := u.fresh[key]; fresh {
-		u.uncount(t)
-		delete(u.fresh, key)
-	}
+func (u *untriedPods) forget(key eventlog.Key) {
+	u.uncount(u.byKey[key])
+	delete(u.byKey, key)
 }
 
-func (u *untried) uncount(t turn) {
-	if !t.ready {
+func (u *untriedPods) uncount(pod untriedPod) {
+	if !pod.ready {
 		return
 	}
-	if u.counts[t.priority]--; u.counts[t.priority] == 0 {
-		delete(u.counts, t.priority)
+	u.readyByPriority[pod.priority]--
+	if u.readyByPriority[pod.priority] == 0 {
+		delete(u.readyByPriority, pod.priority)
 	}
 }
 
-// checkTurn finds fault with trying a pod now.
-func (u *untried) checkTurn(seq uint64, key eventlog.Key) *Problem {
-	if u.core.Readiness(key) == scheduler.NotReady {
-		return problemAt(seq, "%s was gated, being deleted or another scheduler's", key)
+// readyAbove returns the ready pods of more than a priority, the most important first.
+func (u *untriedPods) readyAbove(priority int32) []eventlog.Key {
+	highest := priority
+	for other := range u.readyByPriority {
+		highest = max(highest, other)
 	}
-	own := corev1.PodPriority(u.core.State().Pod(key).Value)
-	highest := own
-	for priority := range u.counts {
-		highest = max(highest, priority)
-	}
-	if highest == own {
+	if highest == priority {
 		return nil
 	}
-	var passed eventlog.Key
-	for other, t := range u.fresh {
-		if t.ready && t.priority == highest && (passed.Name == "" || other.Compare(passed) < 0) {
-			passed = other
+	var keys []eventlog.Key
+	for key, pod := range u.byKey {
+		if pod.ready && pod.priority > priority {
+			keys = append(keys, key)
 		}
 	}
-	return problemAt(seq, "%s (priority %d) was tried while %s (priority %d) was ready and had not been", key, own, passed, highest)
+	slices.SortFunc(keys, func(a, b eventlog.Key) int {
+		return cmp.Or(cmp.Compare(u.byKey[b].priority, u.byKey[a].priority), a.Compare(b))
+	})
+	return keys
+}
+
+// checkTurn checks that a decision's pod could be tried, and that no untried pod should have gone first.
+func (s *sectionVerifier) checkTurn(seq uint64, decision *eventlog.Decision) error {
+	key := decision.Pod.Key
+	if s.core.Readiness(key) == scheduler.NotReady {
+		return wrongDecision(seq, decision, "%s was gated, being deleted or another scheduler's", key)
+	}
+	priority := corev1.PodPriority(s.core.State().Pod(key).Value)
+	for _, passedKey := range s.pods.readyAbove(priority) {
+		passed := s.pods.byKey[passedKey]
+		problem := func() error {
+			return wrongDecision(seq, decision, "%s (priority %d) was tried while %s (priority %d) was ready and had not been",
+				key, priority, passedKey, passed.priority)
+		}
+		if !passed.inherited {
+			return problem()
+		}
+		// If the pod was untried, verification ends here, and otherwise it need not be followed. So one check is enough.
+		s.pods.forget(passedKey)
+		err := s.checkInOrder(func(h *history) error {
+			if h.untried[passedKey] {
+				return problem()
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package stream
 import (
 	"bytes"
 	"context"
+	"iter"
 	"sync"
 	"time"
 
@@ -84,16 +85,17 @@ func (c *client) readFull(ctx context.Context, first, last uint64, yield func(ev
 			yield(eventlog.Frame{}, errors.Wrapf(eventlog.ErrPurged, "frame %d", next))
 			return last + 1
 		}
-		for err == nil && next <= last && next < end {
-			var frame eventlog.Frame
-			frame, err = frameIn(ctx, files, next)
-			if err != nil {
-				break
+		if err == nil {
+			for frame, frameErr := range scanFiles(ctx, files, next, min(last, end-1)) {
+				err = frameErr
+				if err != nil {
+					break
+				}
+				if !yield(frame, nil) {
+					return last + 1
+				}
+				next++
 			}
-			if !yield(frame, nil) {
-				return last + 1
-			}
-			next++
 		}
 		if next > last {
 			return next
@@ -121,4 +123,18 @@ func frameIn(ctx context.Context, files *blocks.Files, index uint64) (eventlog.F
 	}
 	// A frame that is kept must not keep its whole file in memory.
 	return eventlog.ParseFrame(index, bytes.Clone(data))
+}
+
+// scanFiles yields the frames first to last, and stops after an error.
+func scanFiles(ctx context.Context, files *blocks.Files, first, last uint64) iter.Seq2[eventlog.Frame, error] {
+	return func(yield func(eventlog.Frame, error) bool) {
+		endScan := files.BeginScan()
+		defer endScan()
+		for index := first; index <= last; index++ {
+			frame, err := frameIn(ctx, files, index)
+			if !yield(frame, err) || err != nil {
+				return
+			}
+		}
+	}
 }

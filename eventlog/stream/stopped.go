@@ -58,7 +58,11 @@ func (s *stopped) Frame(ctx context.Context, index uint64) (eventlog.Frame, erro
 }
 
 func (s *stopped) Frames(ctx context.Context, first, last uint64) iter.Seq2[eventlog.Frame, error] {
-	return eventlog.EachFrame(ctx, s, first, last)
+	return func(yield func(eventlog.Frame, error) bool) {
+		endScan := s.files.BeginScan()
+		defer endScan()
+		eventlog.EachFrame(ctx, s, first, last)(yield)
+	}
 }
 
 // check refuses damage to the files that a start relies on or the server goes on to write: the oldest

@@ -20,8 +20,9 @@ type Files struct {
 
 	mu          sync.Mutex
 	files       []file
-	recent      [2]*block // the files that were read last, the latest first
-	unsafeFault string    // a fault that has messages behind it, if one was seen
+	recent      []*block // the files that were read last, the latest first
+	scans       int      // the readers that are going through the messages in order
+	unsafeFault string   // a fault that has messages behind it, if one was seen
 }
 
 type file struct {
@@ -30,6 +31,19 @@ type file struct {
 	// first is the lowest sequence once the file is located, or 0 if it has no intact message.
 	located bool
 	first   uint64
+}
+
+// BeginScan keeps two blocks in memory for one more reader, until end is called. Readers at different
+// places would otherwise push each other's blocks out, and read a whole file again for each message.
+func (f *Files) BeginScan() (end func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.scans++
+	return func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.scans--
+	}
 }
 
 // Outdated reports whether the server has begun another file since the listing. It numbers them in turn.
@@ -50,14 +64,14 @@ func (f *Files) Outdated() bool {
 func (f *Files) Release() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.recent = [2]*block{}
+	f.recent = nil
 }
 
 // load reads and checks a whole file.
 func (f *Files) load(i int) (*block, error) {
 	path := f.store.path(f.files[i].number)
 	for _, b := range f.recent {
-		if b != nil && b.path == path {
+		if b.path == path {
 			return b, nil
 		}
 	}
@@ -65,7 +79,8 @@ func (f *Files) load(i int) (*block, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.recent = [2]*block{b, f.recent[0]}
+	kept := min(len(f.recent), max(1, 2*f.scans-1))
+	f.recent = slices.Concat([]*block{b}, f.recent[:kept])
 	if b.messagesAfterFault {
 		f.unsafeFault = b.fault
 	}
