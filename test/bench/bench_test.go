@@ -1,15 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"encoding/xml"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/berth-scheduler/berth/test/internal/tools"
+	"github.com/berth-scheduler/berth/test/internal/workload"
 )
 
-func TestEverySideIsMeasured(t *testing.T) {
-	o, err := parse([]string{"-workloads=spread", "-nodes=10", "-pods=40", "-latency-pods=4", "-rounds=1", "-merge", "-out", t.TempDir()})
+// runBench runs one round at a tiny size, and reads the results back.
+func runBench(t *testing.T, args ...string) *report {
+	t.Helper()
+	o, err := parse(append([]string{"-nodes=20", "-pods=40", "-latency-pods=4", "-rounds=1", "-tries=1", "-merge", "-out", t.TempDir()}, args...))
 	if err == nil {
 		err = run(o)
 	}
@@ -20,52 +26,71 @@ func TestEverySideIsMeasured(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for side, measures := range map[string][]measure{
-		kubeScheduler: {podsPerSecond, cpuSeconds, peakMiB, p99Millis, eventsWritten, decisionsPerSecond},
-		nullBinder:    {podsPerSecond, p50Millis},
-		berth:         {podsPerSecond, cpuSeconds, peakMiB, p99Millis, eventsWritten},
-		offline:       {decisionsPerSecond, verifiedPerSecond},
-	} {
-		got := r.find("spread", side).Median
-		for _, name := range measures {
-			if got[name] <= 0 || got[podsBound] != 40 {
-				t.Errorf("%s lacks %s or a binding: %s", side, name, got)
-			}
+	return r
+}
+
+func wantFigures(t *testing.T, got figures, names ...measure) {
+	t.Helper()
+	for _, name := range names {
+		if got[name] <= 0 {
+			t.Errorf("%s is missing from %s", name, got)
 		}
 	}
-	if events := r.find("spread", berth).Median[eventsWritten]; events < 40 {
-		t.Errorf("%v Events arrived for 40 pods", events)
+}
+
+func TestBothSchedulersAreMeasuredOnACluster(t *testing.T) {
+	t.Parallel()
+	for _, side := range []string{kubeScheduler, berth} {
+		t.Run(side, func(t *testing.T) {
+			t.Parallel()
+			got := runBench(t, "-workloads=mixed", "-sides="+side).find("mixed", side).Median
+			wantFigures(t, got, podsPerSecond, cpuSeconds, peakMiB, p99Millis)
+			if side == kubeScheduler {
+				wantFigures(t, got, decisionsPerSecond)
+			}
+			if got[podsBound] != 40 || got[eventsWritten] < 40 {
+				t.Errorf("want a binding and an Event for each of 40 pods, got %s", got)
+			}
+		})
 	}
 }
 
 func TestTheNullBinderPreemptsWithoutOvercommitting(t *testing.T) {
-	o, err := parse([]string{"-workloads=preemption", "-sides=null-binder", "-nodes=10", "-pods=40", "-rounds=1", "-out", t.TempDir()})
-	if err == nil {
-		err = run(o)
-	}
-	if err != nil {
-		t.Fatal(err)
+	t.Parallel()
+	got := runBench(t, "-workloads=preemption", "-sides=null-binder").find("preemption", nullBinder).Median
+	if got[podsBound] != 4 {
+		t.Errorf("got %s", got)
 	}
 }
 
 func TestEveryWorkloadCanBeScheduled(t *testing.T) {
+	t.Parallel()
 	trace := writeTrace(t, "p,1000,1024,1,T4|V100\nq,1000,1024,1,T4\n")
-	o, err := parse([]string{"-sides=offline", "-nodes=20", "-pods=100", "-rounds=1", "-trace", trace, "-merge", "-out", t.TempDir()})
-	if err == nil {
-		err = run(o)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	r, err := openReport(o)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, want := range map[string]float64{"basic": 100, "distinct": 100, "spread": 100, "antiaffinity": 100, "openb": 1, "preemption": 10, "dra": 12} {
-		if got := r.find(name, offline).Median[podsBound]; got != want {
-			t.Errorf("%s: %v pods were bound, want %v", name, got, want)
+	r := runBench(t, "-sides=growth", "-workloads=mixed,volumes,statefulsets,namespaces,deployment,basic,distinct,spread,antiaffinity,preemption,dra")
+	exceptions := map[string]float64{"deployment": 160, "preemption": 4, "dra": 12}
+	for _, result := range r.Results {
+		wantFigures(t, result.Median, tenthCPUSeconds, cpuSeconds, tenthPeakMiB, peakMiB)
+		if want := cmp.Or(exceptions[result.Workload], 40); result.Median[podsBound] != want {
+			t.Errorf("%s: want %v pods bound, got %s", result.Workload, want, result.Median)
 		}
 	}
+	got := runBench(t, "-sides=offline", "-workloads=openb", "-trace", trace).find(traceName, offline).Median
+	wantFigures(t, got, decisionsPerSecond, verifiedPerSecond)
+	if len(r.Results) != 11 || got[podsBound] != 1 {
+		t.Errorf("%d workloads were run, and the trace gave %s", len(r.Results), got)
+	}
+}
+
+// It is not parallel, since the core's side limits this whole process to one core.
+func TestTheOtherSidesWithoutAClusterAreMeasured(t *testing.T) {
+	program, err := tools.Build(t.Context(), "./cmd/berth", t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := runBench(t, "-workloads=mixed,basic,mixed-huge", "-sides=baseline,long-log,core", "-baseline", program, "-nodes=10", "-pods=20")
+	wantFigures(t, r.find("basic", baseline).Median, decisionsPerSecond, baselineDecisionsPerSecond, baselineCPUSeconds)
+	wantFigures(t, r.find("mixed", longLog).Median, verifiedPerSecond, oneCoreVerifiedPerSecond)
+	wantFigures(t, r.find("mixed-huge", coreOnly).Median, decisionsPerSecond, peakMiB, podsBound)
 }
 
 func writeTrace(t *testing.T, pods string) string {
@@ -83,20 +108,22 @@ func writeTrace(t *testing.T, pods string) string {
 }
 
 func TestABadTraceIsRefusedWithItsPlace(t *testing.T) {
-	_, err := readTrace(writeTrace(t, "p,much,1024,0,\n"), 0)
+	_, err := readTrace(writeTrace(t, "p,much,1024,0,\n"), workload.Size{})
 	if err == nil || !strings.Contains(err.Error(), "pod_list.csv, line 2, column cpu_milli") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestReportGivesMediansAndRatios(t *testing.T) {
-	r, w := &report{Machine: "<fast> & quiet"}, workload{name: "basic"}
+	r := &report{Machine: "<fast> & quiet"}
 	for round, rate := range []float64{9000, 1260, 100} {
-		r.add(w, berth, round, figures{podsPerSecond: rate})
-		r.add(w, kubeScheduler, round, figures{podsPerSecond: 300})
+		r.add(result{Workload: "basic", Side: berth}, round, figures{podsPerSecond: rate})
+		r.add(result{Workload: "basic", Side: kubeScheduler}, round, figures{podsPerSecond: 300, stoppedAfterPods: 1500})
 	}
-	if table := r.markdown(); !strings.Contains(table, "| berth | 3 | 1,260 (4.2×) |") {
-		t.Errorf("got\n%s", table)
+	for _, want := range []string{"| 3 | berth | 1,260 (4.2×) |", "| kube-scheduler, stopped after 1,500 pods | 300 |"} {
+		if !strings.Contains(r.markdown(), want) {
+			t.Errorf("want %q in\n%s", want, r.markdown())
+		}
 	}
 	if err := xml.Unmarshal([]byte(r.plot()), new(struct{})); err != nil {
 		t.Errorf("the plot is not XML: %v", err)

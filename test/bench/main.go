@@ -1,5 +1,6 @@
-// Command bench is `make bench`: it gives the same workloads to kube-scheduler, to a binder that checks nothing, and to Berth,
-// each on a fresh copy of one real control plane, and writes the medians as JSON, a Markdown table and a plot.
+// Command bench is `make bench`. It gives the same workloads to kube-scheduler, to a binder that checks nothing, and to
+// Berth, each on a fresh and real control plane. It also measures Berth with no cluster. After every run it writes the
+// medians so far as JSON, as Markdown tables and as a plot.
 package main
 
 import (
@@ -13,26 +14,37 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/test/internal/workload"
 )
 
+// A side is one way of measuring a workload. The first three run on a cluster.
 const (
 	kubeScheduler = "kube-scheduler"
 	nullBinder    = "null-binder"
 	berth         = "berth"
-	// offline is `berth simulate` and `berth verify`, which need no cluster.
-	offline = "offline"
+	offline       = "offline"  // The rates of `berth simulate` and `berth verify`.
+	baseline      = "baseline" // `berth simulate` beside that of another build.
+	growth        = "growth"   // The cost of `berth simulate` at a tenth of the size, and at the whole.
+	longLog       = "long-log" // `berth verify` on one core and on all.
+	coreOnly      = "core"     // The core in this process, on one core.
 )
 
-var allSides = []string{kubeScheduler, nullBinder, berth, offline}
+var (
+	liveSides = []string{kubeScheduler, nullBinder, berth}
+	allSides  = []string{kubeScheduler, nullBinder, berth, offline, baseline, growth, longLog, coreOnly}
+)
 
 type options struct {
-	workloads, sides []string
-	size             size
-	rounds           int
-	trace, out       string
-	merge            bool
+	workloads, sides     []string
+	size                 workload.Size
+	rounds, tries        int
+	peerLimit            time.Duration
+	trace, baseline, out string
+	merge                bool
 }
 
 func main() {
@@ -52,31 +64,42 @@ func main() {
 func parse(args []string) (options, error) {
 	var o options
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
-	workloads := flags.String("workloads", "", "some of "+strings.Join(workloadNames, ",")+" (default all; openb only with -trace)")
-	sides := flags.String("sides", strings.Join(allSides, ","), "what to measure; offline is berth simulate and berth verify")
-	flags.IntVar(&o.size.nodes, "nodes", 5000, "nodes; dra has a tenth of them")
-	flags.IntVar(&o.size.pods, "pods", 10000, "pods in the backlog; preemption has a tenth of them, and dra six for each node")
-	flags.IntVar(&o.size.trickle, "latency-pods", 200, "pods created at 20 a second after the backlog, to measure latency")
+	workloads := flags.String("workloads", "", "some of "+strings.Join(workloadNames(), ",")+" (default all; openb only with -trace)")
+	sides := flags.String("sides", "", "some of "+strings.Join(allSides, ",")+"; a workload skips those that do not apply to it (default all; baseline only with -baseline)")
+	flags.IntVar(&o.size.Nodes, "nodes", 5000, "nodes; some workloads have a multiple or a share of them")
+	flags.IntVar(&o.size.Pods, "pods", 10000, "pods in the backlog; some workloads have a multiple or a share of them")
+	flags.IntVar(&o.size.LatePods, "latency-pods", 200, "pods created at 20 a second after the backlog, to measure latency")
 	flags.IntVar(&o.rounds, "rounds", 3, "runs of each side, of which the median is reported")
+	flags.IntVar(&o.tries, "tries", 5, "tries of which a round of offline or baseline is the median")
+	flags.DurationVar(&o.peerLimit, "kube-scheduler-limit", 5*time.Minute, "stop kube-scheduler this long after its first decision, and report its rates up to then")
 	flags.StringVar(&o.trace, "trace", "", "folder with the openb trace's *node_list*.csv and *pod_list*.csv")
+	flags.StringVar(&o.baseline, "baseline", "", "another berth program, whose simulate is run in turn with this one's")
 	flags.StringVar(&o.out, "out", "bench-results", "folder for results.json, results.md and results.svg")
 	flags.BoolVar(&o.merge, "merge", false, "keep the earlier results in -out, except for the workloads and sides that are run again")
 	if err := flags.Parse(args); err != nil {
 		return o, errors.WithStack(err)
 	}
-	o.workloads, o.sides = strings.Split(*workloads, ","), strings.Split(*sides, ",")
+	o.workloads = strings.Split(*workloads, ",")
 	if *workloads == "" {
-		o.workloads = slices.DeleteFunc(slices.Clone(workloadNames), func(name string) bool { return name == "openb" && o.trace == "" })
+		o.workloads = slices.DeleteFunc(workloadNames(), func(name string) bool { return name == traceName && o.trace == "" })
+	}
+	o.sides = strings.Split(*sides, ",")
+	if *sides == "" {
+		o.sides = slices.DeleteFunc(slices.Clone(allSides), func(side string) bool { return side == baseline && o.baseline == "" })
 	}
 	switch {
 	case flags.NArg() > 0:
 		return o, errors.Newf("unexpected argument %q", flags.Arg(0))
-	case o.size.nodes < 10 || o.size.pods < 20 || o.size.trickle < 0 || o.rounds < 1:
-		return o, errors.New("a benchmark needs at least 10 nodes, 20 pods and 1 round")
-	case o.trace == "" && slices.Contains(o.workloads, "openb"):
+	case o.size.Nodes < 10 || o.size.Pods < 20 || o.size.LatePods < 0:
+		return o, errors.New("a benchmark needs at least 10 nodes and 20 pods")
+	case o.rounds < 1 || o.tries < 1 || o.peerLimit <= 0:
+		return o, errors.New("-rounds, -tries and -kube-scheduler-limit must be positive")
+	case o.trace == "" && slices.Contains(o.workloads, traceName):
 		return o, errors.New("the workload openb needs -trace")
+	case o.baseline == "" && slices.Contains(o.sides, baseline):
+		return o, errors.New("the side baseline needs -baseline")
 	}
-	return o, errors.Join(allKnown("workload", o.workloads, workloadNames), allKnown("side", o.sides, allSides))
+	return o, errors.Join(allKnown("workload", o.workloads, workloadNames()), allKnown("side", o.sides, allSides))
 }
 
 func allKnown(what string, given, known []string) error {
@@ -88,6 +111,7 @@ func allKnown(what string, given, known []string) error {
 	return nil
 }
 
+// run goes on after a workload fails, so that one failure does not cost the rest of a long run.
 func run(o options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -104,53 +128,74 @@ func run(o options) error {
 	if err != nil {
 		return err
 	}
+	var failures []error
 	for _, name := range o.workloads {
-		w, err := newWorkload(name, o.size, o.trace)
-		if err != nil {
-			return err
+		b := bench{options: o, definition: definitions[workloadIndex(name)], programs: programs, dir: filepath.Join(dir, name)}
+		if err := b.run(ctx, report); err != nil {
+			log.Printf("%s failed: %v", name, err)
+			failures = append(failures, errors.Wrap(err, name))
 		}
-		b := bench{workload: w, programs: programs, dir: filepath.Join(dir, name)}
-		if err := b.run(ctx, o, report); err != nil {
-			return errors.Wrap(err, name)
+		if ctx.Err() != nil {
+			break
 		}
 	}
 	fmt.Print("\n", report.markdown())
 	log.Printf("results are in %s", o.out)
-	return nil
+	return errors.Join(failures...)
 }
 
 // bench is the runs of one workload.
 type bench struct {
-	workload
-	programs map[string]string
+	options
+	definition
+	workload.Workload
+	programs programs
 	dir      string
 }
 
 // run alternates the sides within each round, so that a slow spell of the machine does not fall on one of them.
-func (b bench) run(ctx context.Context, o options, report *report) error {
+func (b bench) run(ctx context.Context, report *report) (err error) {
+	b.Workload, err = b.generateAt(b.size)
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return errors.WithStack(err)
 	}
 	defer os.RemoveAll(b.dir)
-	for round := range o.rounds {
-		for _, side := range o.sides {
-			if side == nullBinder && !b.bindable {
+	for round := range b.rounds {
+		for _, side := range b.sides {
+			if !slices.Contains(b.appliesTo, side) {
 				continue
 			}
-			measure := b.measureLive
-			if side == offline {
-				measure = b.measureOffline
-			}
-			measured, err := measure(ctx, side)
+			start := time.Now()
+			measured, err := b.measure(ctx, side)
 			if err != nil {
 				return errors.Wrap(err, side)
 			}
-			log.Printf("%s, %s, round %d: %s", b.name, side, round+1, measured)
-			report.add(b.workload, side, round, measured)
-			if err := report.write(o.out); err != nil {
+			log.Printf("%s, %s, round %d, in %.0f s: %s", b.name, side, round+1, time.Since(start).Seconds(), measured)
+			report.add(result{Workload: b.name, Side: side, Nodes: b.Nodes, Pods: b.Pods}, round, measured)
+			if err := report.write(b.out); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (b bench) measure(ctx context.Context, side string) (figures, error) {
+	switch side {
+	case offline:
+		return b.measureOffline(ctx)
+	case baseline:
+		return b.measureBaseline(ctx)
+	case growth:
+		return b.measureGrowth(ctx)
+	case longLog:
+		return b.measureLongLog(ctx)
+	case coreOnly:
+		return b.measureCore(ctx)
+	default:
+		return b.measureLive(ctx, side)
+	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"html"
+	"slices"
 	"strings"
 )
 
@@ -17,7 +18,11 @@ var (
 	panels  = []struct {
 		measure measure
 		title   string
-	}{{podsPerSecond, "Pods a second (more is better)"}, {cpuSeconds, "CPU seconds (less is better)"}, {peakMiB, "Peak MiB (less is better)"}}
+	}{
+		{measure: podsPerSecond, title: "Pods a second (more is better)"},
+		{measure: cpuSeconds, title: "CPU seconds (less is better)"},
+		{measure: peakMiB, title: "Peak MiB (less is better)"},
+	}
 )
 
 // plot draws the end-to-end figures as bars from zero, with one scale for each panel.
@@ -29,25 +34,29 @@ func (r *report) plot() string {
 	bar := func(x, y, width float64, side string) {
 		fmt.Fprintf(&svg, `<rect x="%.0f" y="%.0f" width="%.1f" height="13" rx="2" fill="%s"/>`+"\n", x, y-11, width, colours[side])
 	}
-	for i, side := range allSides[:3] {
+	for i, side := range liveSides {
 		bar(float64(labelWidth+i*130), 24, 13, side)
 		text(float64(labelWidth+i*130+19), 24, "", side)
 	}
 	for i, panel := range panels {
 		text(float64(labelWidth+i*panelWidth), top-10, ` font-weight="600"`, panel.title)
 	}
-	y, workload := float64(top-groupGap), ""
-	for _, result := range r.Results {
-		if result.Side == offline {
-			continue
-		}
+	y := float64(top - groupGap)
+	workload := ""
+	for _, result := range r.plotted() {
 		y += barPitch
 		if result.Workload != workload {
-			y, workload = y+groupGap, result.Workload
+			y += groupGap
+			workload = result.Workload
 			text(labelWidth-12, y, ` text-anchor="end" font-weight="600"`, workload)
 		}
 		for i, panel := range panels {
-			x, value := float64(labelWidth+i*panelWidth), result.Median[panel.measure]
+			x := float64(labelWidth + i*panelWidth)
+			value, measured := result.Median[panel.measure]
+			if !measured {
+				text(x, y, ` fill="#59636e"`, "stopped early")
+				continue
+			}
 			width := max(1, longestBar*value/r.largest(panel.measure))
 			bar(x, y, width, result.Side)
 			text(x+width+5, y, "", number(value))
@@ -61,9 +70,20 @@ func (r *report) plot() string {
 `, labelWidth+len(panels)*panelWidth, y+44, svg.String())
 }
 
+// plotted returns the runs on a cluster of the workloads that both schedulers ran.
+func (r *report) plotted() (results []*result) {
+	for _, result := range r.Results {
+		bothRan := r.find(result.Workload, berth).Median != nil && r.find(result.Workload, kubeScheduler).Median != nil
+		if bothRan && slices.Contains(liveSides, result.Side) {
+			results = append(results, result)
+		}
+	}
+	return results
+}
+
 func (r *report) largest(name measure) float64 {
 	largest := 1e-9
-	for _, result := range r.Results {
+	for _, result := range r.plotted() {
 		largest = max(largest, result.Median[name])
 	}
 	return largest

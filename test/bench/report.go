@@ -28,6 +28,17 @@ const (
 	p99Millis          measure = "p99Millis"
 	decisionsPerSecond measure = "decisionsPerSecond"
 	verifiedPerSecond  measure = "verifiedPerSecond"
+
+	// stoppedAfterPods is present only if the run was stopped early. The rates are then over so many pods.
+	stoppedAfterPods measure = "stoppedAfterPods"
+
+	// These are what a side without a cluster compares the figures above with.
+	baselineDecisionsPerSecond measure = "baselineDecisionsPerSecond"
+	baselineCPUSeconds         measure = "baselineCPUSeconds"
+	tenthCPUSeconds            measure = "tenthCPUSeconds"
+	tenthPeakMiB               measure = "tenthPeakMiB"
+	oneCoreVerifiedPerSecond   measure = "oneCoreVerifiedPerSecond"
+	oneCorePeakMiB             measure = "oneCorePeakMiB"
 )
 
 // figures lacks what does not apply to a side or a workload.
@@ -58,7 +69,8 @@ type result struct {
 func openReport(o options) (*report, error) {
 	r := &report{}
 	path := filepath.Join(o.out, "results.json")
-	if earlier, err := os.ReadFile(path); o.merge && !errors.Is(err, os.ErrNotExist) {
+	earlier, err := os.ReadFile(path)
+	if o.merge && !errors.Is(err, os.ErrNotExist) {
 		if err := errors.Join(err, json.Unmarshal(earlier, r)); err != nil {
 			return nil, errors.Wrapf(err, "reading %s", path)
 		}
@@ -71,7 +83,8 @@ func machineName() string {
 	name := fmt.Sprintf("%d cores, %s/%s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	info, _ := os.ReadFile("/proc/cpuinfo") // The model is a nicety.
 	for line := range strings.Lines(string(info)) {
-		if key, model, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
+		key, model, _ := strings.Cut(line, ":")
+		if strings.TrimSpace(key) == "model name" {
 			return name + ", " + strings.TrimSpace(model)
 		}
 	}
@@ -79,30 +92,33 @@ func machineName() string {
 }
 
 // add starts a result afresh in the first round. Results of another size go too, since ratios to them would mislead.
-func (r *report) add(w workload, side string, round int, measured figures) {
+func (r *report) add(run result, round int, measured figures) {
 	if round == 0 {
 		r.Results = slices.DeleteFunc(r.Results, func(old *result) bool {
-			return old.Workload == w.name && (old.Side == side || old.Nodes != len(w.nodes) || old.Pods != len(w.backlog))
+			return old.Workload == run.Workload && (old.Side == run.Side || old.Nodes != run.Nodes || old.Pods != run.Pods)
 		})
-		r.Results = append(r.Results, &result{Workload: w.name, Side: side, Nodes: len(w.nodes), Pods: len(w.backlog)})
+		r.Results = append(r.Results, &run)
 		slices.SortFunc(r.Results, func(a, b *result) int {
 			return cmp.Or(
-				slices.Index(workloadNames, a.Workload)-slices.Index(workloadNames, b.Workload),
+				workloadIndex(a.Workload)-workloadIndex(b.Workload),
 				slices.Index(allSides, a.Side)-slices.Index(allSides, b.Side))
 		})
 	}
-	into := r.find(w.name, side)
+	into := r.find(run.Workload, run.Side)
 	into.Rounds = append(into.Rounds, measured)
 	into.Median = medians(into.Rounds)
 }
 
+// medians takes each figure over the rounds that have it.
 func medians(rounds []figures) figures {
-	middle := figures{}
-	for name := range rounds[0] {
-		var values []float64
-		for _, round := range rounds {
-			values = append(values, round[name])
+	byName := map[measure][]float64{}
+	for _, round := range rounds {
+		for name, value := range round {
+			byName[name] = append(byName[name], value)
 		}
+	}
+	middle := figures{}
+	for name, values := range byName {
 		slices.Sort(values)
 		middle[name] = (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 	}

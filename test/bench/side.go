@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,34 +18,34 @@ import (
 	"github.com/berth-scheduler/berth/test/internal/tools"
 )
 
-func findPrograms(ctx context.Context, dir string, sides []string) (map[string]string, error) {
-	programs := map[string]string{}
-	for _, side := range sides {
-		var err error
-		switch side {
-		case kubeScheduler:
-			programs[side], err = tools.Find(ctx, side)
-		case nullBinder:
-			programs[side], err = tools.Build(ctx, "./test/bench/nullbinder", dir)
-		default:
-			programs[side], err = tools.Build(ctx, "./cmd/berth", dir)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return programs, nil
+// programs holds the paths of those that the chosen sides need.
+type programs struct {
+	berth, measure, nullBinder, kubeScheduler string
 }
 
-// scheduler is one side at work.
-type scheduler struct {
+func findPrograms(ctx context.Context, dir string, sides []string) (programs, error) {
+	var p programs
+	var berthErr, measureErr, binderErr, peerErr error
+	p.berth, berthErr = tools.Build(ctx, "./cmd/berth", dir)
+	p.measure, measureErr = tools.Build(ctx, "./test/bench/measure", dir)
+	if slices.Contains(sides, nullBinder) {
+		p.nullBinder, binderErr = tools.Build(ctx, "./test/bench/nullbinder", dir)
+	}
+	if slices.Contains(sides, kubeScheduler) {
+		p.kubeScheduler, peerErr = tools.Find(ctx, kubeScheduler)
+	}
+	return p, errors.Join(berthErr, measureErr, binderErr, peerErr)
+}
+
+// sideProcess is one side at work on a cluster.
+type sideProcess struct {
 	*process.Process
 	addr, dataDir string
 }
 
 // startSide gives both schedulers one configuration: the defaults, without leader election or a client-side rate limit.
-func (b bench) startSide(side, kubeconfig, dir string) (scheduler, error) {
-	s := scheduler{dataDir: filepath.Join(dir, "data")}
+func (b bench) startSide(side, kubeconfig, dir string) (sideProcess, error) {
+	s := sideProcess{dataDir: filepath.Join(dir, "data")}
 	config, err := cluster.SchedulerConfig("", kubeconfig)
 	if err != nil {
 		return s, err
@@ -53,40 +54,48 @@ func (b bench) startSide(side, kubeconfig, dir string) (scheduler, error) {
 	if err := os.WriteFile(configFile, []byte(config), 0o600); err != nil {
 		return s, errors.WithStack(err)
 	}
-	if s.addr, err = process.FreeAddr(); err != nil {
+	s.addr, err = process.FreeAddr()
+	if err != nil {
 		return s, err
 	}
-	args := map[string][]string{
-		kubeScheduler: append(cluster.SecureServing(s.addr), "--config", configFile, "--authorization-always-allow-paths=/metrics"),
-		nullBinder:    {"--kubeconfig", kubeconfig, "--victims", strconv.Itoa(b.victims)},
-		berth:         {"run", "--config", configFile, "--data-dir", s.dataDir, "--listen", s.addr},
+	spec := process.Spec{LogFile: filepath.Join(dir, "output")}
+	switch side {
+	case kubeScheduler:
+		spec.Path = b.programs.kubeScheduler
+		spec.Args = append(cluster.SecureServing(s.addr), "--config", configFile, "--authorization-always-allow-paths=/metrics")
+	case nullBinder:
+		spec.Path = b.programs.nullBinder
+		spec.Args = []string{"--kubeconfig", kubeconfig, "--victims", strconv.Itoa(b.victims)}
+	default:
+		spec.Path = b.programs.berth
+		spec.Args = []string{"run", "--config", configFile, "--data-dir", s.dataDir, "--listen", s.addr}
 	}
-	s.Process, err = process.Start(process.Spec{Path: b.programs[side], Args: args[side], LogFile: filepath.Join(dir, "output")})
+	s.Process, err = process.Start(spec)
 	return s, err
 }
 
-// decisionRate is kube-scheduler's attempts for each second that it spent deciding, by its own metric.
-func (s scheduler) decisionRate(ctx context.Context) (float64, error) {
+// decisions returns kube-scheduler's attempts and the time that it spent deciding, by its own metric.
+func (s sideProcess) decisions(ctx context.Context) (count, seconds float64, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+s.addr+"/metrics", nil)
 	if err != nil {
-		return 0, errors.WithStack(err)
+		return 0, 0, errors.WithStack(err)
 	}
 	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return 0, errors.WithStack(err)
+		return 0, 0, errors.WithStack(err)
 	}
 	defer response.Body.Close()
 	metrics, err := io.ReadAll(response.Body)
 	if err != nil {
-		return 0, errors.WithStack(err)
+		return 0, 0, errors.WithStack(err)
 	}
 	value := func(suffix string) (float64, error) {
 		_, rest, _ := strings.Cut(string(metrics), "\nscheduler_scheduling_algorithm_duration_seconds_"+suffix+" ")
 		figure, _, _ := strings.Cut(rest, "\n")
 		return strconv.ParseFloat(figure, 64)
 	}
-	count, err1 := value("count")
-	seconds, err2 := value("sum")
-	return count / seconds, errors.Wrap(errors.Join(err1, err2), "reading kube-scheduler's metrics")
+	count, countErr := value("count")
+	seconds, sumErr := value("sum")
+	return count, seconds, errors.Wrap(errors.Join(countErr, sumErr), "reading kube-scheduler's metrics")
 }

@@ -12,7 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/test/internal/cluster"
+	"github.com/berth-scheduler/berth/test/internal/workload"
 )
 
 const gpu, gpuModel = "nvidia.com/gpu", "gpu-model"
@@ -23,28 +25,35 @@ type machine struct {
 }
 
 // readTrace makes a backlog of all the trace's pods. A share of a GPU takes a whole one, so some cannot fit.
-func readTrace(dir string, trickle int) (workload, error) {
-	w := workload{name: "openb", overfull: true, bindable: true}
-	nodes, err1 := readMachines(dir, "*node_list*.csv", "sn", "gpu", "model")
-	pods, err2 := readMachines(dir, "*pod_list*.csv", "name", "num_gpu", "gpu_spec")
-	for _, m := range nodes {
-		node := cluster.Node(m.name, m.cpu+"m", m.memory+"Mi")
-		if m.gpus != "0" {
-			node.Labels[gpuModel] = m.models
-			node.Status.Capacity[gpu], node.Status.Allocatable[gpu] = resource.MustParse(m.gpus), resource.MustParse(m.gpus)
+func readTrace(dir string, size workload.Size) (workload.Workload, error) {
+	nodes, nodesErr := readMachines(dir, "*node_list*.csv", "sn", "gpu", "model")
+	pods, podsErr := readMachines(dir, "*pod_list*.csv", "name", "num_gpu", "gpu_spec")
+	w := workload.New(len(nodes), len(pods), func(add func(eventlog.Object)) {
+		for _, m := range nodes {
+			add(traceNode(m))
 		}
-		w.nodes = append(w.nodes, node)
+		for _, m := range pods {
+			add(tracePod(m))
+		}
+	})
+	w.LatePods = workload.Basic(size).LatePods
+	return w, errors.Join(nodesErr, podsErr)
+}
+
+func traceNode(m machine) *corev1.Node {
+	node := cluster.Node(m.name, m.cpu+"m", m.memory+"Mi")
+	if m.gpus != "0" {
+		node.Labels[gpuModel] = m.models
+		node.Status.Capacity[gpu] = resource.MustParse(m.gpus)
+		node.Status.Allocatable[gpu] = resource.MustParse(m.gpus)
 	}
-	for _, m := range pods {
-		w.backlog = append(w.backlog, tracePod(m))
-	}
-	_, w.trickle = makePods(0, trickle, func(int, *corev1.Pod) {})
-	return w, errors.Join(err1, err2)
+	return node
 }
 
 func tracePod(m machine) *corev1.Pod {
 	pod := cluster.Pod(m.name, m.cpu+"m", m.memory+"Mi")
-	if resources := &pod.Spec.Containers[0].Resources; m.gpus != "0" {
+	if m.gpus != "0" {
+		resources := &pod.Spec.Containers[0].Resources
 		resources.Limits = corev1.ResourceList{gpu: resource.MustParse(m.gpus)}
 		resources.Requests[gpu] = resources.Limits[gpu]
 	}
@@ -73,7 +82,8 @@ func readMachines(dir, pattern, nameColumn, gpusColumn, modelsColumn string) ([]
 	}
 	var columns []int
 	for _, name := range []string{nameColumn, "cpu_milli", "memory_mib", gpusColumn, modelsColumn} {
-		if columns = append(columns, slices.Index(rows[0], name)); slices.Contains(columns, -1) {
+		columns = append(columns, slices.Index(rows[0], name))
+		if slices.Contains(columns, -1) {
 			return nil, errors.Newf("%s has no column %s", files[0], name)
 		}
 	}
@@ -84,7 +94,9 @@ func readMachines(dir, pattern, nameColumn, gpusColumn, modelsColumn string) ([]
 				return nil, errors.Wrapf(err, "%s, line %d, column %s", files[0], i+2, rows[0][number])
 			}
 		}
-		machines = append(machines, machine{row[columns[0]], row[columns[1]], row[columns[2]], row[columns[3]], row[columns[4]]})
+		machines = append(machines, machine{
+			name: row[columns[0]], cpu: row[columns[1]], memory: row[columns[2]], gpus: row[columns[3]], models: row[columns[4]],
+		})
 	}
 	return machines, nil
 }

@@ -44,9 +44,10 @@ func run(ctx context.Context, kubeconfig string, victims int) error {
 	if err != nil {
 		return errors.WithStack(err)
 	}
-	var tenants map[string][]*corev1.Pod
+	var boundPods map[string][]*corev1.Pod
 	if victims > 0 {
-		if tenants, err = podsByNode(ctx, client); err != nil {
+		boundPods, err = podsByNode(ctx, client)
+		if err != nil {
 			return err
 		}
 	}
@@ -69,8 +70,9 @@ func run(ctx context.Context, kubeconfig string, victims int) error {
 		}
 		count++
 		binders.Go(func() error {
-			if node := binding.Target.Name; victims > 0 {
-				if err := preempt(ctx, client, pod, node, tenants[node][:victims]); err != nil {
+			if victims > 0 {
+				node := binding.Target.Name
+				if err := preempt(ctx, client, pod, node, boundPods[node][:victims]); err != nil {
 					log.Fatalf("preempting for %s: %v", pod.Name, err)
 				}
 			}

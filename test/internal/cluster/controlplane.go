@@ -147,6 +147,9 @@ func (cp *ControlPlane) tethered(ctx context.Context, name string) (string, erro
 	return process.Tether(cp.Dir, path)
 }
 
+// EtcdURL is where etcd serves its clients, with no authentication.
+func (cp *ControlPlane) EtcdURL() string { return cp.plane.Etcd.URL.String() }
+
 // Tail is the last lines that kube-apiserver and etcd printed.
 func (cp *ControlPlane) Tail(lines int) string {
 	return process.Tail(filepath.Join(cp.Dir, "control-plane.log"), lines)

@@ -27,15 +27,18 @@ func (p *Process) CPUTime() (time.Duration, error) {
 }
 
 // PeakRSS is the most memory, in bytes, that the running program has had resident. It needs Linux.
-func (p *Process) PeakRSS() (int64, error) {
-	status, err := p.proc("status")
+func (p *Process) PeakRSS() (int64, error) { return PeakRSS(p.PID()) }
+
+// PeakRSS is the same for any process.
+func PeakRSS(pid int) (int64, error) {
+	status, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
 	if err != nil {
-		return 0, err
+		return 0, errors.WithStack(err)
 	}
-	_, rest, _ := strings.Cut(status, "VmHWM:")
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
 	figure, _, _ := strings.Cut(rest, "kB")
 	kib, err := strconv.ParseInt(strings.TrimSpace(figure), 10, 64)
-	return kib << 10, errors.Wrapf(err, "reading the peak memory of %s", p.Name())
+	return kib << 10, errors.Wrapf(err, "reading the peak memory of process %d", pid)
 }
 
 // BytesRead is what the running program has read so far, from files, the kernel's cache and sockets. It needs Linux.
