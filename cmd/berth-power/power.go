@@ -8,7 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/plugin"
 )
 
-// wattsKey is on a node what it can supply, and on a pod what it draws.
+// wattsKey is an annotation. On a node it says how much power the node can supply, and on a pod how much the pod draws.
 const wattsKey = "example.com/watts"
 
 // powerBudget keeps the pods of a node within its supply, and prefers the node with most to spare.
@@ -29,7 +29,7 @@ func (p *powerBudget) Filter(_ plugin.View, pod plugin.Pod, node plugin.Node) (*
 	if err != nil || draw == 0 {
 		return nil, err
 	}
-	// Somebody else's typing mistake rules out one node. An error would stop the pod everywhere.
+	// A mistyped annotation on a node rules out only that node. Returning an error would stop the pod everywhere.
 	supply, err := watts(node)
 	switch {
 	case err != nil || supply-p.SpareWatts < draw:
@@ -64,7 +64,7 @@ func (p *powerBudget) left(node plugin.Node) int64 {
 	return left - p.SpareWatts
 }
 
-// watts is zero if the annotation is missing or wrong.
+// watts reads the annotation. A missing one counts as zero, and a mistyped one gives zero and an error.
 func watts(object plugin.Metadata) (int64, error) {
 	text, ok := object.Annotation(wattsKey)
 	if !ok {

@@ -12,10 +12,12 @@ func (a *app) backupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup --to FILE",
 		Short: "Write the whole log and its snapshots to one file",
-		Long: "Backup writes all that the log holds as a bundle, also while the scheduler runs, and checks the chain on the way.\n" +
-			"'berth restore' puts it back, and every command takes it as --from.",
-		Example: "  berth backup --to berth.bundle\n  kubectl exec berth-0 -- berth backup --to - > berth.bundle",
-		Args:    arguments(0, 0),
+		Long: `Backup writes everything that the log holds to one file, called a bundle, and checks the hash chain on the way.
+It is safe while the scheduler runs. 'berth restore' puts a bundle back, and every command that reads a log
+takes one as --from.`,
+		Example: `  berth backup --to berth.bundle
+  kubectl exec berth-0 -- berth backup --to - > berth.bundle`,
+		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			src, err := from.openLog(cmd.Context())
 			if err != nil {

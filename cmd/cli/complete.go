@@ -22,7 +22,7 @@ func completePods(from *fromFlags, namespace *string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTime)
 		defer cancel()
-		pods, _ := recentPods(ctx, from)
+		pods, _ := askLog(ctx, from, func(src *source.Source) ([]store.Pod, error) { return recentPods(ctx, src) })
 		var names []string
 		for _, pod := range pods {
 			name := pod.Name
@@ -37,17 +37,10 @@ func completePods(from *fromFlags, namespace *string) cobra.CompletionFunc {
 	}
 }
 
-func recentPods(ctx context.Context, from *fromFlags) ([]store.Pod, error) {
-	src, err := from.openLog(ctx)
+func recentPods(ctx context.Context, src *source.Source) ([]store.Pod, error) {
+	index, err := store.OpenPods(ctx, src.Log)
 	if err != nil {
 		return nil, err
 	}
-	defer src.Close()
-	return source.Ask(ctx, src, func() ([]store.Pod, error) {
-		index, err := store.OpenPods(ctx, src.Log)
-		if err != nil {
-			return nil, err
-		}
-		return index.Recent(ctx, completedPods)
-	})
+	return index.Recent(ctx, completedPods)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -17,10 +18,11 @@ func (a *app) configCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "config",
 		Short: "Check a configuration and print its effective form",
-		Long: "Print the KubeSchedulerConfiguration that Berth would run with, every default spelled out.\n" +
-			"The output is a valid file for --config, and keeps any extender credentials of the input.",
-		Example: "  berth config --config scheduler.yaml\n  berth config --policy-config-file policy.json > scheduler.yaml",
-		Args:    arguments(0, 0),
+		Long: `Config prints the KubeSchedulerConfiguration that Berth would run with, with every default spelled out.
+The output is a valid file for --config. It keeps any extender credentials that the input holds.`,
+		Example: `  berth config --config scheduler.yaml
+  berth config --policy-config-file policy.json > scheduler.yaml`,
+		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if format != "yaml" && format != "text" && format != "json" {
 				return errors.Newf("--output is %q: want yaml or json", format)
@@ -29,26 +31,26 @@ func (a *app) configCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printConfig(c, format == "json")
+			return writeConfig(a.stdout, c, format == "json")
 		},
 	}
 	flags.register(cmd.Flags())
-	cmd.Flags().StringVar(&kubeconfig, "kubeconfig", "", "the kubeconfig `file` for --policy-configmap")
-	cmd.Flags().StringVarP(&format, "output", "o", "yaml", "the `format`: yaml or json")
+	cmd.Flags().StringVar(&kubeconfig, "kubeconfig", "", "reach the cluster that holds --policy-configmap with this kubeconfig `file`")
+	cmd.Flags().StringVarP(&format, "output", "o", "yaml", "print in this `format`: yaml or json")
 	return cmd
 }
 
-func (a *app) printConfig(c *config.Config, asJSON bool) error {
+func writeConfig(w io.Writer, c *config.Config, asJSON bool) error {
 	if asJSON {
-		return writeJSON(a.stdout, c.Effective())
+		return writeJSON(w, c.Effective())
 	}
 	out, err := yaml.JSONToYAML(c.Effective())
 	if err != nil {
 		return errors.WithStack(err)
 	}
 	if gates := c.Gates.String(); gates != "" {
-		fmt.Fprintf(a.stdout, "# A file cannot hold gates. Use this one with --feature-gates=%s\n", gates)
+		fmt.Fprintf(w, "# A file cannot hold gates. Use this one with --feature-gates=%s\n", gates)
 	}
-	_, err = a.stdout.Write(out)
+	_, err = w.Write(out)
 	return errors.WithStack(err)
 }

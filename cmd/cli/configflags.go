@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
@@ -28,13 +29,13 @@ type configFlags struct {
 }
 
 func (f *configFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.source.File, "config", "", "a KubeSchedulerConfiguration `file`, in YAML or JSON")
-	flags.StringVar(&f.source.PolicyFile, "policy-config-file", "", "a `file` with a scheduler Policy, the older form")
-	flags.StringVar(&f.configMap, "policy-configmap", "", "the `name` of a ConfigMap with a Policy under the key policy.cfg")
-	flags.StringVar(&f.configMapNamespace, "policy-configmap-namespace", metav1.NamespaceSystem, "the `namespace` of --policy-configmap")
-	flags.StringVar(&f.source.AlgorithmProvider, "algorithm-provider", "", "the `name` of a built-in profile: DefaultProvider or ClusterAutoscalerProvider")
-	flags.StringVar(&f.source.SchedulerName, "scheduler-name", "", "the schedulerName to serve when there is no --config; a `name`, berth by default")
-	flags.StringArrayVar(&f.gates, "feature-gates", nil, "a `list` such as DynamicResourceAllocation=false,StorageCapacityScoring=true")
+	flags.StringVar(&f.source.File, "config", "", "use the KubeSchedulerConfiguration in this YAML or JSON `file`")
+	flags.StringVar(&f.source.PolicyFile, "policy-config-file", "", "use the scheduler Policy (the older form of configuration) in this `file`")
+	flags.StringVar(&f.configMap, "policy-configmap", "", "use the Policy under the key policy.cfg of the ConfigMap with this `name`")
+	flags.StringVar(&f.configMapNamespace, "policy-configmap-namespace", metav1.NamespaceSystem, "look for --policy-configmap in this `namespace`")
+	flags.StringVar(&f.source.AlgorithmProvider, "algorithm-provider", "", "use the built-in profile with this `name`: DefaultProvider or ClusterAutoscalerProvider")
+	flags.StringVar(&f.source.SchedulerName, "scheduler-name", "", "without --config, serve the pods whose schedulerName is this `name` (default berth)")
+	flags.StringArrayVar(&f.gates, "feature-gates", nil, "turn features on or off with a `list` such as DynamicResourceAllocation=false")
 }
 
 // given says whether any flag asks for something other than the default configuration.
@@ -46,7 +47,8 @@ func (f *configFlags) given() bool {
 // load returns the effective configuration, and prints its warnings.
 func (f *configFlags) load(ctx context.Context, a *app) (*config.Config, error) {
 	source := f.source
-	source.FeatureGates, source.Getenv = strings.Join(f.gates, ","), os.Getenv
+	source.FeatureGates = strings.Join(f.gates, ",")
+	source.Getenv = os.Getenv
 	if f.configMap != "" {
 		source.PolicyConfigMap = f.configMapNamespace + "/" + f.configMap
 		source.FetchConfigMap = func() (map[string]string, error) { return f.fetchConfigMap(ctx) }
@@ -59,6 +61,15 @@ func (f *configFlags) load(ctx context.Context, a *app) (*config.Config, error) 
 		a.printLines("warning: ", warning)
 	}
 	return c, nil
+}
+
+// coreOptions has a log read with the configuration that it recorded, unless the flags give another.
+func (f *configFlags) coreOptions(ctx context.Context, a *app) (options scheduler.Options, err error) {
+	options.Registry = a.registry
+	if f.given() {
+		options.Config, err = f.load(ctx, a)
+	}
+	return options, err
 }
 
 func (f *configFlags) fetchConfigMap(ctx context.Context) (map[string]string, error) {

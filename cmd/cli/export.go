@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/durable"
 	"github.com/berth-scheduler/berth/eventlog/text"
@@ -26,10 +27,11 @@ func (a *app) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export --to FILE",
 		Short: "Write a stretch of the log as one self-contained file",
-		Long: "Export writes a bundle: the state at the start of the range, and the frames that cover the range.\n" +
-			"Every command takes a bundle as --from, with no cluster and no NATS.",
-		Example: "  berth export --since 2h --to incident.bundle\n  kubectl exec berth-0 -- berth export --since 2h --to - > incident.bundle",
-		Args:    arguments(0, 0),
+		Long: `Export writes a bundle: one file with the cluster's state at the start of a range of time, and the events in
+that range. Every command that reads a log takes a bundle as --from, and then needs no cluster and no NATS.`,
+		Example: `  berth export --since 2h --to incident.bundle
+  kubectl exec berth-0 -- berth export --since 2h --to - > incident.bundle`,
+		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
 			src, err := from.openLog(ctx)
@@ -67,15 +69,15 @@ type bundleReport struct {
 }
 
 func (f *bundleFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.path, "to", "", "the `file` to write, or - for standard output")
+	cmd.Flags().StringVar(&f.path, "to", "", "write the bundle to this `file`, or to standard output for - (required)")
 	cmd.Flags().BoolVar(&f.force, "force", false, "replace the file if it exists")
 	cobra.CheckErr(cmd.MarkFlagRequired("to"))
 	f.out.register(cmd)
 }
 
-// write asks stretch which events to write, each time that it starts.
+// write writes the bundle and reports on it. Retention may force it to start again, so it asks stretch for the events each time.
 func (f *bundleFlags) write(ctx context.Context, a *app, src *source.Source, stretch func() (first, last uint64, err error)) error {
-	report, summary := bundleReport{File: f.path}, a.stdout
+	report := bundleReport{File: f.path}
 	export := func(out io.Writer) error {
 		first, last, err := stretch()
 		if err != nil {
@@ -83,40 +85,45 @@ func (f *bundleFlags) write(ctx context.Context, a *app, src *source.Source, str
 		}
 		counted := &countingWriter{Writer: out}
 		start, end, err := store.Export(ctx, src.Log, counted, first, last)
-		report.Bytes, report.After, report.Last, report.Events, report.Head = counted.bytes, start.Seq, end.Seq, end.Seq-start.Seq, end.Hash
+		report = bundleReport{File: f.path, Bytes: counted.bytes, After: start.Seq, Last: end.Seq, Events: end.Seq - start.Seq, Head: end.Hash}
 		return err
 	}
-	var err error
+	write := f.toFile
+	summary := a.stdout
+	target := text.Safe(f.path)
 	if f.path == "-" {
-		if file, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-			return errors.WithHint(errors.New("a bundle is not written to a terminal"), "Redirect the output, and run kubectl exec without -t.")
-		}
-		summary, err = a.stderr, exportToPipe(ctx, src, a.stdout, export)
-	} else if err = f.checkPath(); err == nil {
-		err = src.Read(ctx, func() error {
-			return durable.WriteFile(f.path, func(file *os.File) error { return export(file) })
-		})
+		write = a.toStdout
+		summary = a.stderr
+		target = "standard output"
 	}
-	if err != nil {
+	if err := write(ctx, src, export); err != nil {
 		return err
 	}
 	if f.out.json {
 		return writeJSON(summary, report)
 	}
-	target := text.Safe(f.path)
-	if f.path == "-" {
-		target = "standard output"
-	}
 	fmt.Fprintf(summary, "Wrote %d events, up to event %d, to %s (%s).\nHead: %s\n",
-		report.Events, report.Last, target, byteSize(report.Bytes), report.Head)
+		report.Events, report.Last, target, render.ByteSize(report.Bytes), report.Head)
 	return nil
 }
 
-// exportToPipe holds the log, since it cannot start again once a byte has gone out. It keeps
-// the first bytes back, in case a removal was under way when the hold began.
-func exportToPipe(ctx context.Context, src *source.Source, pipe io.Writer, export func(io.Writer) error) error {
+func (f *bundleFlags) toFile(ctx context.Context, src *source.Source, export func(io.Writer) error) error {
+	if err := f.checkPath(); err != nil {
+		return err
+	}
+	return src.Read(ctx, func() error {
+		return durable.WriteFile(f.path, func(file *os.File) error { return export(file) })
+	})
+}
+
+// toStdout asks retention to wait, since it cannot start again once a byte has gone out. It keeps
+// the first bytes back, in case a removal was already under way when it asked.
+func (a *app) toStdout(ctx context.Context, src *source.Source, export func(io.Writer) error) error {
+	if file, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return errors.WithHint(errors.New("a bundle is not written to a terminal"), "Redirect the output, and run kubectl exec without -t.")
+	}
 	const keptBack = 4 << 20
-	sent := &countingWriter{Writer: pipe}
+	sent := &countingWriter{Writer: a.stdout}
 	return src.ReadHeld(ctx, source.WholeRead, func() error {
 		if sent.bytes > 0 {
 			return source.ErrOvertaken
@@ -155,18 +162,4 @@ func (w *countingWriter) Write(data []byte) (int, error) {
 	n, err := w.Writer.Write(data)
 	w.bytes += int64(n)
 	return n, errors.WithStack(err)
-}
-
-func byteSize(n int64) string {
-	size, unit := float64(n), "B"
-	for _, next := range []string{"KiB", "MiB", "GiB", "TiB"} {
-		if size < 1024 {
-			break
-		}
-		size, unit = size/1024, next
-	}
-	if unit == "B" {
-		return fmt.Sprintf("%d B", n)
-	}
-	return fmt.Sprintf("%.1f %s", size, unit)
 }

@@ -5,16 +5,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/cmd/internal/screen"
+	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/source"
+	"github.com/berth-scheduler/berth/scheduler"
 )
 
 // followersHold lets --follow get past the oldest events. It never ends, so it cannot hold the log throughout.
@@ -33,16 +36,18 @@ func (a *app) logCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "log",
 		Short: "List the events of a log",
-		Long:  "Lists the events that match every filter, and the stretches in which nothing was recording.\nWith -o json each event is one line, with its object decoded.",
-		Example: "  berth log --node n2 --since 1h\n  berth log --pod deploy/checkout -n shop\n" +
-			"  berth log --type Decision,Outcome -f -o json",
+		Long: `Log lists the events that match every filter that you give, and the stretches in which nothing was recording.
+With -o json, each event is one line of JSON that includes the object that it is about.`,
+		Example: `  berth log --node n2 --since 1h
+  berth log --pod deploy/checkout -n shop
+  berth log --type Decision,Outcome -f -o json`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.listEvents(cmd.Context(), &f) },
 	}
 	f.from.register(cmd.Flags())
 	f.span.register(cmd.Flags())
 	f.filter.register(cmd, &f.from)
-	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "go on with new events as they are logged")
+	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "keep running, and list new events as they are logged")
 	cmd.MarkFlagsMutuallyExclusive("follow", "until")
 	f.out.register(cmd)
 	return cmd
@@ -95,7 +100,11 @@ func (a *app) listAfter(ctx context.Context, src *source.Source, f *logFlags, sh
 	if f.out.json {
 		return a.writeEntries(counted)
 	}
-	return a.printEntries(counted)
+	matched, err := render.Entries(a.stdout, counted)
+	if err == nil && !matched {
+		a.printLines("note: ", "no event matches")
+	}
+	return err
 }
 
 func (f *logFlags) stretch(ctx context.Context, src *source.Source) (first, last uint64, err error) {
@@ -121,39 +130,71 @@ func (a *app) writeEntries(entries iter.Seq2[journal.Entry, error]) error {
 	return nil
 }
 
-func (a *app) printEntries(entries iter.Seq2[journal.Entry, error]) error {
-	page, matched := screen.New(a.stdout), false
-	for entry, err := range entries {
-		if err != nil {
-			return err
-		}
-		if entry.Gap != nil {
-			page.Linef(screen.Warn, "%8s  %s", "--", entry.Gap)
-		}
-		if !entry.Filtered {
-			matched = true
-			page.Linef(entryStyle(&entry), "%8d  %s  %-10s  %s", entry.Sequence, entry.Time.Format(eventTime), entry.Type, strings.TrimSpace(entry.Summary))
-		}
-		if err := page.Flush(); err != nil {
-			return err
-		}
-	}
-	if !matched {
-		a.printLines("note: ", "no event matches")
-	}
-	return nil
+type logFilterFlags struct {
+	pod, node, namespace string
+	kinds, types         []string
 }
 
-func entryStyle(e *journal.Entry) screen.Style {
-	switch {
-	case e.Decision != nil && e.Decision.Action == eventlog.ActionBind:
-		return screen.Good
-	case e.Decision != nil, e.Verdict != nil && e.Verdict.Agreement != eventlog.AgreementTop:
-		return screen.Warn
-	case e.Outcome != nil && e.Outcome.Result != eventlog.ResultDone:
-		return screen.Bad
-	case e.Epoch != nil:
-		return screen.Bold
+func (f *logFilterFlags) register(cmd *cobra.Command, from *fromFlags) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.pod, "pod", "", "list only events about this `pod`: a name, NAMESPACE/NAME, or an owner such as deploy/NAME")
+	flags.StringVar(&f.node, "node", "", "list only events about this `node`, its pods, and the decisions that name it")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "list only events about objects in this `namespace`")
+	flags.StringSliceVar(&f.kinds, "kind", nil, "list only events about objects of these `kinds`, such as Node or pvc")
+	flags.StringSliceVar(&f.types, "type", nil, "list only these `types` of event: "+strings.Join(eventTypeNames(), ", "))
+	cobra.CheckErr(errors.Join(
+		cmd.RegisterFlagCompletionFunc("pod", completePods(from, &f.namespace)),
+		cmd.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(recordedKindNames(), cobra.ShellCompDirectiveNoFileComp)),
+		cmd.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(eventTypeNames(), cobra.ShellCompDirectiveNoFileComp)),
+	))
+}
+
+func eventTypeNames() (names []string) {
+	for t := eventlog.TypeEpoch; t.String() != ""; t++ {
+		names = append(names, t.String())
 	}
-	return screen.Plain
+	return names
+}
+
+func recordedKindNames() (names []string) {
+	for kind := range eventlog.Kinds() {
+		names = append(names, kind.String())
+	}
+	return names
+}
+
+// resolve turns the flags into a filter. It also returns an event before which nothing can match, so that reading can start there.
+func (f *logFilterFlags) resolve(ctx context.Context, src *source.Source, follow bool) (filter journal.Filter, born uint64, err error) {
+	filter = journal.Filter{Node: f.node, Namespace: f.namespace}
+	for _, name := range f.kinds {
+		kind, ok := eventlog.ParseKind(name)
+		if !ok {
+			return filter, 0, errors.WithHint(errors.Newf("--kind: %q is no recorded kind", name), "the kinds: "+strings.Join(recordedKindNames(), ", "))
+		}
+		filter.Kinds = append(filter.Kinds, kind)
+	}
+	for _, name := range f.types {
+		i := slices.IndexFunc(eventTypeNames(), func(known string) bool { return strings.EqualFold(known, name) })
+		if i < 0 {
+			return filter, 0, errors.WithHint(errors.Newf("--type: %q is no type of event", name), "the types: "+strings.Join(eventTypeNames(), ", "))
+		}
+		filter.Types = append(filter.Types, eventlog.TypeEpoch+eventlog.Type(i))
+	}
+	if f.pod == "" {
+		return filter, 0, nil
+	}
+	pods, queries, err := explain.New(src.Log, scheduler.Options{}).Find(ctx, f.pod, f.namespace)
+	if follow {
+		filter.Arrivals = queries
+	}
+	if len(filter.Arrivals) > 0 && errors.Is(err, explain.ErrNotFound) { // it may yet be created
+		return filter, 0, nil
+	}
+	if err != nil {
+		return filter, 0, err
+	}
+	for _, pod := range pods {
+		filter.Pods = append(filter.Pods, pod.Key)
+	}
+	return filter, pods[0].First, nil
 }

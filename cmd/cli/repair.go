@@ -23,14 +23,15 @@ func (a *app) repairCommand() *cobra.Command {
 	var out output
 	cmd := &cobra.Command{
 		Use:   "repair",
-		Short: "Keep a damaged log aside and start a new chain",
-		Long: "Repair finds where a log is damaged, keeps that log as it is, and starts an empty one whose first Epoch\n" +
-			"records the break. Stop the scheduler first; when it starts again, it records the cluster anew.\n\n" +
-			"A data directory's log moves to a subdirectory. On an external NATS the new chain needs a stream that does\n" +
-			"not exist yet: give --new-stream, or after a lost quorum the URL of the new cluster.",
-		Example: "  berth repair\n" +
-			"  berth repair --nats-url nats://nats:4222 --new-stream BERTH2\n" +
-			"  berth repair --nats-url nats://new-nats:4222 --reason 'NATS lost its quorum'",
+		Short: "Set a damaged log aside and start a new one",
+		Long: `Repair finds where a log is damaged, keeps that log as it is, and starts an empty one that records the break.
+Stop the scheduler first. When it starts again, it records the cluster anew.
+
+In a data directory, the damaged log moves to a subdirectory. On an external NATS, the new log needs a stream
+that does not exist yet: give --new-stream, or, if NATS has lost its quorum, the URL of a new NATS cluster.`,
+		Example: `  berth repair
+  berth repair --nats-url nats://nats:4222 --new-stream BERTH2
+  berth repair --nats-url nats://new-nats:4222 --reason 'NATS lost its quorum'`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options := f.storage.options()
@@ -55,8 +56,8 @@ func (a *app) repairCommand() *cobra.Command {
 		},
 	}
 	f.storage.register(cmd.Flags())
-	cmd.Flags().StringVar(&f.newStream, "new-stream", "", "the `name` of the stream for the new chain, on an external NATS")
-	cmd.Flags().StringVar(&f.reason, "reason", "", "start a new chain even if no damage is found, and record this `text`")
+	cmd.Flags().StringVar(&f.newStream, "new-stream", "", "on an external NATS, start the new log in a stream with this `name`")
+	cmd.Flags().StringVar(&f.reason, "reason", "", "start a new log even if no damage is found, and record this `text` as the reason")
 	out.register(cmd)
 	return cmd
 }
@@ -103,7 +104,8 @@ func checkStored(ctx context.Context, options stream.Options) (last store.Moment
 		return last, end, err
 	}
 	last, end, err = store.Check(ctx, log)
-	if err = errors.CombineErrors(err, log.Close()); err != nil || options.Remote.URL != "" {
+	err = errors.CombineErrors(err, log.Close())
+	if err != nil || options.Remote.URL != "" {
 		return last, end, err
 	}
 	// Sound frames are safe to start a server on, and only the server can tell that its own files are damaged.

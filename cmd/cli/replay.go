@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/source"
@@ -30,11 +31,17 @@ func (a *app) replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay",
 		Short: "Say what another configuration would have done",
-		Long: "Makes each recorded decision again under --config, on the state that it really had.\n" +
-			"--closed-loop follows the record up to the first decision that differs. From there the new decisions stand and later\n" +
-			"ones build on them, with arrivals and lifetimes as recorded. No extender is called. Exits 1 if anything differs.",
-		Example: "  berth replay --config packing.yaml --since 24h\n  berth replay --config packing.yaml --closed-loop\n  berth replay --closed-loop --without Node/n3 --add bigger-node.yaml",
-		Args:    arguments(0, 0),
+		Long: `Replay makes each recorded decision again under --config, on the cluster as it really was just before that
+decision, and lists those that come out differently.
+
+With --closed-loop it follows the log only up to the first decision that differs. From there on it simulates:
+the new decisions stand and later ones build on them, while pods arrive and run for as long as was recorded.
+
+It calls no extender. It exits 1 if anything differs.`,
+		Example: `  berth replay --config packing.yaml --since 24h
+  berth replay --config packing.yaml --closed-loop
+  berth replay --closed-loop --without Node/n3 --add bigger-node.yaml`,
+		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report, err := a.whatIf(cmd.Context(), &f)
 			if err != nil {
@@ -43,7 +50,7 @@ func (a *app) replayCommand() *cobra.Command {
 			if f.out.json {
 				err = writeJSON(a.stdout, report)
 			} else {
-				err = a.printWhatIf(report, f.limit)
+				err = render.WhatIf(a.stdout, report, f.limit)
 			}
 			if err == nil && report.Differs {
 				return errNo
@@ -55,10 +62,10 @@ func (a *app) replayCommand() *cobra.Command {
 	f.from.register(flags)
 	f.stretch.register(flags)
 	f.config.register(flags)
-	flags.BoolVar(&f.closedLoop, "closed-loop", false, "let new decisions stand, and simulate what follows")
-	flags.StringArrayVar(&f.add, "add", nil, "with --closed-loop, a `file` of manifests to add at the start")
-	flags.StringSliceVar(&f.without, "without", nil, "with --closed-loop, a `Node/NAME` to take away at the start")
-	flags.IntVar(&f.limit, "limit", 10, "the most `rows` of each list as text; 0 is all")
+	flags.BoolVar(&f.closedLoop, "closed-loop", false, "let the new decisions stand, and simulate what follows from them")
+	flags.StringArrayVar(&f.add, "add", nil, "with --closed-loop, add the objects in this `file` of manifests at the start")
+	flags.StringSliceVar(&f.without, "without", nil, "with --closed-loop, take this `Node/NAME` away at the start")
+	flags.IntVar(&f.limit, "limit", 10, limitUsage)
 	f.out.register(cmd)
 	return cmd
 }
@@ -74,8 +81,10 @@ func (a *app) whatIf(ctx context.Context, f *replayFlags) (_ *whatif.Report, err
 	}
 	bar := screen.NewProgress(a.stderr, "replaying")
 	defer bar.Done()
-	if options.Progress = bar.Set; len(f.add) > 0 {
-		var consumed bytes.Buffer // of standard input, which a replay that starts again needs again
+	options.Progress = bar.Set
+	if len(f.add) > 0 {
+		// A replay that retention interrupts starts again, and must then read the same standard input.
+		var consumed bytes.Buffer
 		options.Add = func(existing []eventlog.Object) ([]eventlog.Object, error) {
 			bar.Done()
 			again := *a
@@ -83,16 +92,13 @@ func (a *app) whatIf(ctx context.Context, f *replayFlags) (_ *whatif.Report, err
 			return again.readManifests(f.add, existing)
 		}
 	}
-	if options.Core, err = f.config.coreOptions(ctx, a); err != nil {
-		return nil, err
-	}
-	src, err := f.from.openLog(ctx)
+	options.Core, err = f.config.coreOptions(ctx, a)
 	if err != nil {
 		return nil, err
 	}
-	defer src.Close()
-	return source.Ask(ctx, src, func() (*whatif.Report, error) {
-		if options.First, options.Last, err = f.stretch.resolve(ctx, src); err != nil {
+	return askLog(ctx, &f.from, func(src *source.Source) (*whatif.Report, error) {
+		options.First, options.Last, err = f.stretch.resolve(ctx, src)
+		if err != nil {
 			return nil, err
 		}
 		return whatif.Run(ctx, src, options)

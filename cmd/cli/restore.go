@@ -34,10 +34,11 @@ func (a *app) restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore BUNDLE",
 		Short: "Put a backup in the place of a log",
-		Long: "Restore checks a bundle and makes it the log of a data directory, or of a new stream on an external NATS.\n" +
-			"Stop the scheduler first. It goes on from the bundle's end, records the break, and reconciles with the cluster.",
-		Example: "  berth restore berth.bundle --force\n" +
-			"  berth restore berth.bundle --nats-url nats://nats:4222 --nats-stream BERTH2",
+		Long: `Restore checks a bundle and makes it the log of a data directory, or of a new stream on an external NATS.
+Stop the scheduler first. When it starts again, it goes on from the end of the bundle, records that the log was
+restored, and catches up with the cluster.`,
+		Example: `  berth restore berth.bundle --force
+  berth restore berth.bundle --nats-url nats://nats:4222 --nats-stream BERTH2`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options := storage.options()
@@ -55,7 +56,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		},
 	}
 	storage.register(cmd.Flags())
-	cmd.Flags().BoolVar(&force, "force", false, "move the data directory's present log aside")
+	cmd.Flags().BoolVar(&force, "force", false, "if the data directory has a log already, move that log aside")
 	out.register(cmd)
 	return cmd
 }
@@ -87,10 +88,11 @@ func (a *app) replaceLog(ctx context.Context, options stream.Options, origin str
 	if err != nil {
 		return replacement{}, err
 	}
-	if err = fill(log); err == nil {
+	err = fill(log)
+	if err == nil {
 		err = eventlog.CheckHead(ctx, log)
 	}
-	return replacement{log.String(), log.Aside(), origin.Break}, errors.CombineErrors(err, log.Close())
+	return replacement{Log: log.String(), Aside: log.Aside(), Break: origin.Break}, errors.CombineErrors(err, log.Close())
 }
 
 func (r replacement) print(w io.Writer, out output, did string) error {

@@ -65,9 +65,15 @@ func (a *app) printLines(prefix, message string) {
 
 func (a *app) root(program string) *cobra.Command {
 	root := &cobra.Command{
-		Use:           "berth",
-		Short:         "A Kubernetes scheduler with a flight recorder",
-		Long:          "Berth gives kube-scheduler's answers, logs every input and decision first, and can recompute any of them.\n\nExit status: 0 yes, 1 no (does not fit, does not verify), 2 could not tell.",
+		Use:   "berth",
+		Short: "A Kubernetes scheduler with a flight recorder",
+		Long: `Berth is a Kubernetes scheduler that gives kube-scheduler's answers. It writes every input and every decision
+to a log before it acts, and so can explain and recompute any decision later.
+
+A command exits 0 if it succeeds, 1 if its answer is no (the pod does not fit, the log does not verify), and 2 if
+it could not find the answer.`,
+		Example: `  berth simulate -f examples/preemption.yaml --data-dir sim
+  berth explain --from sim urgent`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -80,7 +86,11 @@ func (a *app) root(program string) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return errors.WithHintf(err, "see '%s --help'", cmd.CommandPath())
 	})
-	root.AddCommand(a.commands()...)
+	root.AddCommand(
+		a.explainCommand(), a.logCommand(), a.fitCommand(), a.simulateCommand(), a.stateCommand(), a.diffCommand(),
+		a.replayCommand(), a.shadowCommand(), a.verifyCommand(), a.runCommand(), a.configCommand(), a.statusCommand(),
+		a.exportCommand(), a.backupCommand(), a.restoreCommand(), a.repairCommand(), a.uiCommand(), a.versionCommand(),
+	)
 	return root
 }
 

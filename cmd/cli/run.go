@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -16,6 +17,10 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/live"
 )
+
+// runGCPercent trades a little CPU time for memory. Go's default of 100 lets the heap grow to twice the state,
+// and the state is nearly all that a scheduler holds.
+const runGCPercent = 80
 
 // runFlags are all the flags of berth run.
 type runFlags struct {
@@ -35,10 +40,15 @@ func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Schedule a cluster's pods, and log every input and decision",
-		Long: "Schedule the pods whose schedulerName is berth, or those of the profiles in --config, until SIGTERM.\n" +
-			"kube-scheduler's flags are accepted; one that has no effect gets a warning. A flag wins over the file.",
-		Example: "  berth run\n  berth run --config scheduler.yaml --data-dir /var/lib/berth --listen 127.0.0.1:8080\n" +
-			"  berth run --nats-url nats://a:4222,nats://b:4222,nats://c:4222\n  berth run --shadow --scheduler-name default-scheduler",
+		Long: `Run schedules the pods whose schedulerName is berth, or the pods of the profiles in --config, until it gets
+SIGTERM. It keeps the log in --data-dir, or on the external NATS at --nats-url.
+
+It accepts kube-scheduler's flags, and warns of each one that has no effect in Berth. Where a flag and the
+configuration file disagree, the flag wins.`,
+		Example: `  berth run
+  berth run --config scheduler.yaml --data-dir /var/lib/berth --listen 127.0.0.1:8080
+  berth run --nats-url nats://a:4222,nats://b:4222,nats://c:4222
+  berth run --shadow --scheduler-name default-scheduler`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if f.version {
@@ -59,10 +69,11 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	f.serving.register(flags)
 	f.logging.register(flags)
 	registerIgnored(flags)
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default clientConnection.kubeconfig, $KUBECONFIG, ~/.kube/config, the pod's service account)")
-	flags.StringVar(&f.master, "master", "", "the API server's `URL`, in the place of the kubeconfig's")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "",
+		"reach the cluster with this kubeconfig `file` (default clientConnection.kubeconfig, else $KUBECONFIG, else ~/.kube/config, else the pod's service account)")
+	flags.StringVar(&f.master, "master", "", "reach the API server at this `URL`, whatever the kubeconfig says")
 	flags.StringVar(&f.writeConfigTo, "write-config-to", "", "write the effective configuration to this `file` and exit")
-	flags.BoolVar(&f.shadow, "shadow", false, "record the cluster and judge another scheduler's bindings; write nothing to the cluster")
+	flags.BoolVar(&f.shadow, "shadow", false, "only watch: compare another scheduler's bindings with Berth's choices, and write nothing to the cluster")
 	flags.BoolVar(&f.version, "version", false, "print the version and exit")
 	f.config.cluster = func() (*rest.Config, error) { return f.cluster("") }
 }
@@ -70,26 +81,33 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 func (a *app) run(ctx context.Context, f *runFlags, flags *pflag.FlagSet) (err error) {
 	options := live.Options{Registry: a.registry, Shadow: f.shadow, Storage: f.storage.options(), Retention: f.retention.retention}
 	options.NamespaceLimit = f.retention.namespaceLimit
-	if options.Logger, err = f.logging.install(a.stderr); err != nil {
+	options.Logger, err = f.logging.install(a.stderr)
+	if err != nil {
 		return err
 	}
-	if options.Serving, err = f.serving.resolve(flags); err != nil {
+	options.Serving, err = f.serving.resolve(flags)
+	if err != nil {
 		return err
 	}
-	if options.Config, err = a.runConfig(ctx, f, flags, options.Logger); err != nil {
+	options.Config, err = a.runConfig(ctx, f, flags, options.Logger)
+	if err != nil {
 		return err
 	}
 	if f.writeConfigTo != "" {
-		return writeConfig(f.writeConfigTo, options.Config)
+		return writeConfigFile(f.writeConfigTo, options.Config)
 	}
 	if err := checkVolume(options.Storage); err != nil {
 		return err
 	}
-	if options.Cluster, err = f.cluster(options.Config.ClientConnection.Kubeconfig); err != nil {
+	options.Cluster, err = f.cluster(options.Config.ClientConnection.Kubeconfig)
+	if err != nil {
 		return err
 	}
-	collectOften()
-	if err = live.Run(ctx, options); err != nil && f.logging.format == jsonLogs {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(runGCPercent)
+	}
+	err = live.Run(ctx, options)
+	if err != nil && f.logging.format == jsonLogs {
 		options.Logger.Error("stopped", "err", err.Error(), "hint", errors.FlattenHints(err))
 	}
 	return err
@@ -106,24 +124,27 @@ func (a *app) runConfig(ctx context.Context, f *runFlags, flags *pflag.FlagSet, 
 		logger.Warn(warning)
 	}
 	warnOfIgnored(flags, logger)
-	if source := f.config.source; flags.Changed("authentication-kubeconfig") && source.File+source.SchedulerName == "" && !f.shadow {
+	namesNoScheduler := f.config.source.File == "" && f.config.source.SchedulerName == ""
+	if flags.Changed("authentication-kubeconfig") && namesNoScheduler && !f.shadow {
 		logger.Warn("this looks like kube-scheduler's command line, but only pods that ask for berth are served; to replace it, add --scheduler-name=default-scheduler")
 	}
 	return c, nil
 }
 
-func writeConfig(path string, c *config.Config) error {
+func writeConfigFile(path string, c *config.Config) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600) // it may hold an extender's key
 	if err != nil {
 		return errors.Wrap(err, "--write-config-to")
 	}
-	return errors.CombineErrors((&app{stdout: file}).printConfig(c, false), file.Close())
+	return errors.CombineErrors(writeConfig(file, c, false), file.Close())
 }
 
 // cluster looks where kubectl does, after the flag and the configuration's field.
 func (f *runFlags) cluster(configured string) (*rest.Config, error) {
-	rules, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}
-	rules.ExplicitPath, overrides.ClusterInfo.Server = cmp.Or(f.kubeconfig, configured), f.master
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	overrides := &clientcmd.ConfigOverrides{}
+	rules.ExplicitPath = cmp.Or(f.kubeconfig, configured)
+	overrides.ClusterInfo.Server = f.master
 	cluster, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
 	where := cmp.Or(rules.ExplicitPath, os.Getenv(clientcmd.RecommendedConfigPathEnvVar), clientcmd.RecommendedHomeFile)
 	if clientcmd.IsEmptyConfig(err) {

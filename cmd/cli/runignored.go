@@ -13,34 +13,34 @@ var ignoredFlags = []struct {
 	valued, switches []string
 }{
 	{
-		"tokens are checked with the scheduler's own credentials, and a ruling is kept for 10s",
-		[]string{
+		why: "tokens are checked with the scheduler's own credentials, and a ruling is kept for 10s",
+		valued: []string{
 			"authentication-kubeconfig", "authentication-token-webhook-cache-ttl", "authorization-kubeconfig",
 			"authorization-webhook-cache-authorized-ttl", "authorization-webhook-cache-unauthorized-ttl",
 		},
-		[]string{"authentication-skip-lookup", "authentication-tolerate-lookup-failure"},
+		switches: []string{"authentication-skip-lookup", "authentication-tolerate-lookup-failure"},
 	},
 	{
-		"only bearer tokens are accepted",
-		[]string{
+		why: "only bearer tokens are accepted",
+		valued: []string{
 			"client-ca-file", "requestheader-allowed-names", "requestheader-client-ca-file", "requestheader-extra-headers-prefix",
 			"requestheader-group-headers", "requestheader-uid-headers", "requestheader-username-headers",
-		}, nil,
+		},
 	},
-	{"/healthz, /livez and /readyz are open, and nothing else", []string{"authorization-always-allow-paths"}, nil},
-	{"the certificate is --tls-cert-file, or self-signed in memory", []string{"cert-dir", "tls-sni-cert-key"}, nil},
-	{"the listener speaks HTTP/1.1", []string{"http2-max-streams-per-connection"}, []string{"disable-http2-serving"}},
-	{"the listener has its port to itself", nil, []string{"permit-address-sharing", "permit-port-sharing"}},
-	{"every waiting pod is tried again after five minutes", []string{"pod-max-in-unschedulable-pods-duration"}, nil},
-	{"the rules are those of one version of kube-scheduler", []string{"emulated-version"}, nil},
+	{why: "/healthz, /livez and /readyz are open, and nothing else", valued: []string{"authorization-always-allow-paths"}},
+	{why: "the certificate is --tls-cert-file, or self-signed in memory", valued: []string{"cert-dir", "tls-sni-cert-key"}},
+	{why: "the listener speaks HTTP/1.1", valued: []string{"http2-max-streams-per-connection"}, switches: []string{"disable-http2-serving"}},
+	{why: "the listener has its port to itself", switches: []string{"permit-address-sharing", "permit-port-sharing"}},
+	{why: "every waiting pod is tried again after five minutes", valued: []string{"pod-max-in-unschedulable-pods-duration"}},
+	{why: "the rules are those of one version of kube-scheduler", valued: []string{"emulated-version"}},
 	{
-		"every metric is served",
-		[]string{"allow-metric-labels", "allow-metric-labels-manifest", "disabled-metrics", "show-hidden-metrics-for-version"}, nil,
+		why:    "every metric is served",
+		valued: []string{"allow-metric-labels", "allow-metric-labels-manifest", "disabled-metrics", "show-hidden-metrics-for-version"},
 	},
 	{
-		"each line goes to standard error at once",
-		[]string{"log-flush-frequency", "log-json-info-buffer-size", "log-text-info-buffer-size", "vmodule"},
-		[]string{"log-json-split-stream", "log-text-split-stream"},
+		why:      "each line goes to standard error at once",
+		valued:   []string{"log-flush-frequency", "log-json-info-buffer-size", "log-text-info-buffer-size", "vmodule"},
+		switches: []string{"log-json-split-stream", "log-text-split-stream"},
 	},
 }
 

@@ -23,8 +23,8 @@ type loggingFlags struct {
 }
 
 func (f *loggingFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.format, "logging-format", textLogs, "the `format` of the lines on standard error: text or json")
-	flags.Uint8VarP(&f.verbosity, "v", "v", 0, "the `level` of detail: 4 adds each decision and outcome, 6 each request to the API server")
+	flags.StringVar(&f.format, "logging-format", textLogs, "write messages to standard error in this `format`: text or json")
+	flags.Uint8VarP(&f.verbosity, "v", "v", 0, "write messages at this `level` of detail: 4 adds each decision and outcome, and 6 each request to the API server")
 }
 
 // install makes the logger the default of slog and of klog, which client-go writes to.

@@ -19,17 +19,18 @@ type overrideFlags struct {
 
 func (f *overrideFlags) register(flags *pflag.FlagSet) {
 	e, c := &f.election, &f.connection
-	flags.BoolVar(&f.elect, "leader-elect", true, "schedule only while holding the lease")
-	flags.DurationVar(&e.LeaseDuration.Duration, "leader-elect-lease-duration", 15*time.Second, "how long a standby waits for a leader that has stopped renewing")
-	flags.DurationVar(&e.RenewDeadline.Duration, "leader-elect-renew-deadline", 10*time.Second, "how long a leader goes on without renewing")
-	flags.DurationVar(&e.RetryPeriod.Duration, "leader-elect-retry-period", 2*time.Second, "the time between tries to take or renew the lease")
-	flags.StringVar(&e.ResourceLock, "leader-elect-resource-lock", "leases", "the `kind` of the lock: leases, configmaps or endpoints")
-	flags.StringVar(&e.ResourceName, "leader-elect-resource-name", "", "the `name` of the lock (default berth, or kube-scheduler when serving default-scheduler)")
-	flags.StringVar(&e.ResourceNamespace, "leader-elect-resource-namespace", "kube-system", "the `namespace` of the lock")
-	flags.Float32Var(&c.QPS, "kube-api-qps", 0, "the `number` of requests a second to the API server, for bindings and again for Events; negative for no limit (default 1000; with --config, the file's or 50)")
-	flags.Int32Var(&c.Burst, "kube-api-burst", 0, "the `number` of requests that may go at once above --kube-api-qps (default 2000; with --config, the file's or 100)")
-	flags.StringVar(&c.ContentType, "kube-api-content-type", runtime.ContentTypeProtobuf, "the media `type` of requests to the API server")
-	flags.BoolVar(&f.profiling, "profiling", false, "serve /debug/pprof/ (on by default with --config)")
+	flags.BoolVar(&f.elect, "leader-elect", true, "elect a leader among the replicas, and schedule only while holding the lease")
+	flags.DurationVar(&e.LeaseDuration.Duration, "leader-elect-lease-duration", 15*time.Second, "how long a standby waits before it replaces a leader that has stopped renewing the lease")
+	flags.DurationVar(&e.RenewDeadline.Duration, "leader-elect-renew-deadline", 10*time.Second, "how long a leader goes on scheduling while it cannot renew the lease")
+	flags.DurationVar(&e.RetryPeriod.Duration, "leader-elect-retry-period", 2*time.Second, "how long to wait between tries to take or renew the lease")
+	flags.StringVar(&e.ResourceLock, "leader-elect-resource-lock", "leases", "keep the lease in this `kind` of object: leases, configmaps or endpoints")
+	flags.StringVar(&e.ResourceName, "leader-elect-resource-name", "", "the `name` of the lease's object (default berth, or kube-scheduler when serving default-scheduler)")
+	flags.StringVar(&e.ResourceNamespace, "leader-elect-resource-namespace", "kube-system", "the `namespace` of the lease's object")
+	flags.Float32Var(&c.QPS, "kube-api-qps", 0, "send the API server at most this `number` of requests a second, and as many again for Events; "+
+		"negative means no limit (default 1000; with --config, the file's value or 50)")
+	flags.Int32Var(&c.Burst, "kube-api-burst", 0, "allow a burst of this `number` of requests above --kube-api-qps (default 2000; with --config, the file's value or 100)")
+	flags.StringVar(&c.ContentType, "kube-api-content-type", runtime.ContentTypeProtobuf, "send requests to the API server in this media `type`")
+	flags.BoolVar(&f.profiling, "profiling", false, "serve Go's profiles at /debug/pprof/ (on by default with --config)")
 	flags.BoolVar(&f.contention, "contention-profiling", false, "with --profiling, also record where goroutines block (on by default with --config)")
 }
 

@@ -23,13 +23,13 @@ type servingFlags struct {
 }
 
 func (f *servingFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.serving.Address, "listen", "", "serve health and metrics at this `address`, not at --secure-port: plain HTTP on loopback, else TLS with tokens")
-	flags.IPVar(&f.host, "bind-address", net.IPv4(127, 0, 0, 1), "the `IP` address of --secure-port")
-	flags.Uint16Var(&f.port, "secure-port", 10259, "serve TLS on this `port`, where all but the health routes need a token; 0 for none")
-	flags.StringVar(&f.serving.CertFile, "tls-cert-file", "", "the serving certificate, a PEM `file` (default self-signed)")
-	flags.StringVar(&f.serving.KeyFile, "tls-private-key-file", "", "the key of --tls-cert-file, a PEM `file`")
-	flags.StringVar(&f.minVersion, "tls-min-version", "VersionTLS12", "the oldest `version` of TLS to serve: VersionTLS12 or VersionTLS13")
-	flags.StringSliceVar(&f.suites, "tls-cipher-suites", nil, "the `names` of the cipher suites for TLS 1.2 (default Go's)")
+	flags.StringVar(&f.serving.Address, "listen", "", "serve health and metrics at this `address` and not at --secure-port: as plain HTTP on loopback, and elsewhere with TLS and tokens")
+	flags.IPVar(&f.host, "bind-address", net.IPv4(127, 0, 0, 1), "open --secure-port on this `IP` address")
+	flags.Uint16Var(&f.port, "secure-port", 10259, "serve health and metrics with TLS on this `port`, where all but health needs a token; 0 opens none")
+	flags.StringVar(&f.serving.CertFile, "tls-cert-file", "", "serve TLS with the certificate in this PEM `file` (default a self-signed one)")
+	flags.StringVar(&f.serving.KeyFile, "tls-private-key-file", "", "read the key of --tls-cert-file from this PEM `file`")
+	flags.StringVar(&f.minVersion, "tls-min-version", "VersionTLS12", "accept no TLS older than this `version`: VersionTLS12 or VersionTLS13")
+	flags.StringSliceVar(&f.suites, "tls-cipher-suites", nil, "for TLS 1.2, accept only the cipher suites with these `names` (default Go's own choice)")
 }
 
 func (f *servingFlags) resolve(flags *pflag.FlagSet) (live.Serving, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/census"
@@ -19,10 +20,10 @@ import (
 var stateTables = []string{"nodes", "pods", "pending", "decisions", "devices"}
 
 type stateFlags struct {
-	world  worldFlags
-	filter census.Filter
-	format string
-	limit  int
+	cluster clusterAtFlags
+	filter  census.Filter
+	format  string
+	limit   int
 }
 
 func (a *app) stateCommand() *cobra.Command {
@@ -30,9 +31,14 @@ func (a *app) stateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "state [" + strings.Join(stateTables, "|") + "]...",
 		Short: "Show the cluster as it was at some moment",
-		Long: "Shows nodes with their use, pods, pending pods, open decisions and devices in use. A table that you name is shown whole;\n" +
-			"otherwise each is cut to its first rows. -o yaml writes the whole cluster as manifests that 'fit' and 'simulate' read.",
-		Example:   "  berth state --at 2h\n  berth state pods --node n2 --at 2026-03-01T10:39:00Z\n  berth state --at 2h -o yaml > then.yaml",
+		Long: `State shows five tables: the nodes with how full they are, the pods on them, the pending pods, the decisions that
+are still being carried out, and the devices in use. A table that you name is shown whole. If you name none, each
+is cut to its first rows.
+
+With -o yaml it writes the whole cluster as manifests, which 'berth fit' and 'berth simulate' can read.`,
+		Example: `  berth state --at 2h
+  berth state pods --node n2 --at 2026-03-01T10:39:00Z
+  berth state --at 2h -o yaml > then.yaml`,
 		Args:      arguments(0, len(stateTables)),
 		ValidArgs: stateTables,
 		RunE: func(cmd *cobra.Command, tables []string) error {
@@ -42,11 +48,11 @@ func (a *app) stateCommand() *cobra.Command {
 			return a.state(cmd.Context(), &f, tables)
 		},
 	}
-	f.world.register(cmd.Flags())
-	cmd.Flags().StringVarP(&f.filter.Namespace, "namespace", "n", "", "only the pods and claims of this `namespace`")
-	cmd.Flags().StringVar(&f.filter.Node, "node", "", "only the node of this `name`, and what is on it")
-	cmd.Flags().IntVar(&f.limit, "limit", 10, "the most `rows` of each table as text; 0 is all")
-	cmd.Flags().StringVarP(&f.format, "output", "o", "text", "the `format`: text, json or yaml")
+	f.cluster.register(cmd.Flags())
+	cmd.Flags().StringVarP(&f.filter.Namespace, "namespace", "n", "", "show only the pods and claims in this `namespace`")
+	cmd.Flags().StringVar(&f.filter.Node, "node", "", "show only this `node`, and what is on it")
+	cmd.Flags().IntVar(&f.limit, "limit", 10, limitUsage)
+	cmd.Flags().StringVarP(&f.format, "output", "o", "text", "print in this `format`: text, json or yaml")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json", "yaml"}, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }
@@ -70,33 +76,33 @@ func (a *app) state(ctx context.Context, f *stateFlags, tables []string) error {
 	if err := f.check(tables); err != nil {
 		return err
 	}
-	w, err := f.world.open(ctx, a)
+	cluster, err := f.cluster.open(ctx, a)
 	if err != nil {
 		return err
 	}
 	if f.format == "yaml" {
-		if w.moment != nil {
-			fmt.Fprintf(a.stdout, "# The cluster at %s, in the fields that are recorded. Not for kubectl apply.\n", w.moment)
+		if cluster.moment != nil {
+			fmt.Fprintf(a.stdout, "# The cluster at %s, in the fields that are recorded. Not for kubectl apply.\n", cluster.moment)
 		}
-		return census.WriteManifests(a.stdout, w.Scratch)
+		return census.WriteManifests(a.stdout, cluster.Scratch)
 	}
-	c := census.Take(w.Core(), f.now(w), f.filter)
-	if name := f.filter.Node; name != "" && len(c.Pods) == 0 && w.Core().State().Get(eventlog.KindNode, eventlog.Key{Name: name}) == nil {
+	c := census.Take(cluster.Core(), f.now(cluster), f.filter)
+	if name := f.filter.Node; name != "" && len(c.Pods) == 0 && cluster.Core().State().Get(eventlog.KindNode, eventlog.Key{Name: name}) == nil {
 		return errors.WithHint(errors.Newf("there is no node %q at that moment", name), "'berth state nodes' lists them")
 	}
 	if f.format == "text" {
-		return a.printCensus(c, w.moment, tables, f.limit)
+		return render.Census(a.stdout, c, cluster.moment, tables, f.limit)
 	}
-	return writeJSON(a.stdout, chooseTables(c, w.moment, tables))
+	return writeJSON(a.stdout, chooseTables(c, cluster.moment, tables))
 }
 
 // now is what waits count up to. An idle scheduler writes nothing, so the last event may be long before it.
-func (f *stateFlags) now(w *world) time.Time {
-	at := f.world.at.text
+func (f *stateFlags) now(cluster *clusterAt) time.Time {
+	at := f.cluster.at.text
 	switch {
-	case w.current && at == "":
+	case cluster.current && at == "":
 		return time.Now()
-	case w.moment == nil:
+	case cluster.moment == nil:
 		return time.Time{}
 	}
 	if then, err := time.Parse(time.RFC3339, at); err == nil {
@@ -105,7 +111,7 @@ func (f *stateFlags) now(w *world) time.Time {
 	if age, err := source.ParseAge(at); err == nil && strings.Trim(at, "0123456789") != "" {
 		return time.Now().Add(-age)
 	}
-	return w.moment.Time
+	return cluster.moment.Time
 }
 
 type stateReport struct {
@@ -113,10 +119,10 @@ type stateReport struct {
 	census.Census
 }
 
-// chooseTables leaves the others null.
+// chooseTables keeps the named tables, or all if none is named. The others are null in the JSON.
 func chooseTables(c *census.Census, at *store.Moment, tables []string) stateReport {
 	if len(tables) == 0 {
-		return stateReport{at, *c}
+		return stateReport{At: at, Census: *c}
 	}
 	r := stateReport{At: at}
 	for _, table := range tables {

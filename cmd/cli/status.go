@@ -2,54 +2,37 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"text/tabwriter"
 
-	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/eventlog/text"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/source"
 )
-
-type logStatus struct {
-	Source string `json:"source"`
-	Live   bool   `json:"live"`
-	store.Range
-	Head          eventlog.Position `json:"head"`
-	Frames        uint64            `json:"frames"`
-	LogBytes      int64             `json:"logBytes"`
-	SnapshotBytes int64             `json:"snapshotBytes"`
-	Digest        string            `json:"digest"`
-	OpenDecisions int               `json:"openDecisions"`
-	Epoch         *eventlog.Epoch   `json:"epoch,omitempty"`
-}
 
 func (a *app) statusCommand() *cobra.Command {
 	var from fromFlags
 	var out output
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Print what a log holds: the oldest moment, the head, its size and the state's digest",
-		Args:  arguments(0, 0),
+		Short: "Print how far back a log reaches, and how large it is",
+		Long: `Status prints the oldest and newest moments that a log holds, its size, and which scheduler last wrote to it.
+It also prints the head, which is the hash at the end of the log, and a digest of the cluster's state there.
+Keep the head somewhere else, and 'berth verify --head' can later show that the log up to it is unchanged.`,
+		Example: `  berth status
+  berth status --from incident.bundle -o json`,
+		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			src, err := from.openLog(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer src.Close()
-			status, err := source.Ask(cmd.Context(), src, func() (logStatus, error) { return statusOf(cmd.Context(), src) })
+			ctx := cmd.Context()
+			status, err := askLog(ctx, &from, func(src *source.Source) (*render.LogStatus, error) { return statusOf(ctx, src) })
 			if err != nil {
 				return err
 			}
 			if out.json {
 				return writeJSON(a.stdout, status)
 			}
-			return status.print(a.stdout)
+			return render.Status(a.stdout, status)
 		},
 	}
 	from.register(cmd.Flags())
@@ -57,23 +40,23 @@ func (a *app) statusCommand() *cobra.Command {
 	return cmd
 }
 
-func statusOf(ctx context.Context, src *source.Source) (logStatus, error) {
+func statusOf(ctx context.Context, src *source.Source) (*render.LogStatus, error) {
 	if err := eventlog.CheckHead(ctx, src.Log); err != nil {
-		return logStatus{}, err
+		return nil, err
 	}
 	r, err := store.RangeOf(ctx, src.Log)
 	if err != nil {
-		return logStatus{}, err
+		return nil, err
 	}
 	state, err := store.StateAt(ctx, src.Log, r.Newest.Seq)
 	if err != nil {
-		return logStatus{}, err
+		return nil, err
 	}
 	bounds, err := src.Log.Bounds(ctx)
 	if err != nil {
-		return logStatus{}, err
+		return nil, err
 	}
-	s := logStatus{
+	s := &render.LogStatus{
 		Source: src.Name, Live: src.Live(), Range: r, Head: bounds.Head, Frames: bounds.Last + 1 - bounds.First,
 		LogBytes: bounds.Bytes, Digest: state.Digest(), OpenDecisions: state.OpenCount(),
 	}
@@ -82,7 +65,7 @@ func statusOf(ctx context.Context, src *source.Source) (logStatus, error) {
 	if r.Newest.Seq > 0 && !bounds.Empty() {
 		f, err := eventlog.Locate(ctx, src.Log, r.Newest.Seq)
 		if err != nil {
-			return logStatus{}, err
+			return nil, err
 		}
 		s.Head = f.End()
 	}
@@ -91,26 +74,4 @@ func statusOf(ctx context.Context, src *source.Source) (logStatus, error) {
 		s.SnapshotBytes += blob.Size
 	}
 	return s, err
-}
-
-func (s logStatus) print(out io.Writer) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "Log:\t%s", text.Safe(s.Source))
-	if s.Live {
-		fmt.Fprint(w, " (live)")
-	}
-	if s.Newest.Seq == 0 {
-		fmt.Fprint(w, "\nEvents:\tnone yet\n")
-		return errors.WithStack(w.Flush())
-	}
-	fmt.Fprintf(w, "\nOldest moment:\t%s\nNewest moment:\t%s\nHead:\t%s (frame %d)\n", s.Oldest, s.Newest, s.Head.Hash, s.Head.Frame)
-	fmt.Fprintf(w, "Size:\t%s in %s, and %s of snapshots\n", byteSize(s.LogBytes), tallyOf(int(s.Frames), "frame"), byteSize(s.SnapshotBytes))
-	fmt.Fprintf(w, "State digest:\t%s\nOpen decisions:\t%d\n", s.Digest, s.OpenDecisions)
-	if e := s.Epoch; e != nil {
-		fmt.Fprintf(w, "Last writer:\t%s (%s, berth %s, %s)\n", text.Safe(e.Identity), e.Mode, text.Safe(e.Version), text.Safe(journal.Rules(e)))
-		if e.Break != "" {
-			fmt.Fprintf(w, "Break:\t%s\n", text.Safe(e.Break))
-		}
-	}
-	return errors.WithStack(w.Flush())
 }

@@ -21,10 +21,11 @@ type storageFlags struct {
 }
 
 func (f *storageFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.dir, "data-dir", source.DefaultDataDir(), "the `directory` for the log and the state cache ($BERTH_DATA_DIR)")
-	flags.StringVar(&f.nats.remote.URL, "nats-url", "", "keep the log on the external NATS at this `URL`, or several with commas ($BERTH_NATS_URL)")
-	flags.IntVar(&f.nats.remote.Replicas, "nats-replicas", 0, "the `number` of replicas of the stream (default 3 on a cluster, 1 on a single server)")
-	flags.StringVar(&f.nats.remote.MonitorURL, "nats-monitor-url", "", "ask the NATS monitoring port at this `URL`, or several with commas, whether the server syncs each write")
+	flags.StringVar(&f.dir, "data-dir", source.DefaultDataDir(),
+		"keep the log and the state cache in this `directory` ($BERTH_DATA_DIR, else /var/lib/berth for root and in a pod, else berth in the XDG state directory)")
+	flags.StringVar(&f.nats.remote.URL, "nats-url", "", "keep the log on the external NATS at this `URL`; separate several with commas ($BERTH_NATS_URL)")
+	flags.IntVar(&f.nats.remote.Replicas, "nats-replicas", 0, "keep this `number` of copies of the log on an external NATS (default 3 on a cluster, 1 on a single server)")
+	flags.StringVar(&f.nats.remote.MonitorURL, "nats-monitor-url", "", "ask the NATS monitoring port at this `URL` whether the server syncs each write to disk; separate several with commas")
 	flags.BoolVar(&f.nats.remote.AllowUnsynced, "nats-allow-unsynced", false, "accept NATS servers that are known not to sync each write, and so can lose decisions in a power cut")
 	f.nats.register(flags)
 }
@@ -44,20 +45,22 @@ type retentionFlags struct {
 
 func (f *retentionFlags) register(flags *pflag.FlagSet) {
 	flags.Func("retention-age", "keep history for this `duration`, such as 72h (default 30d)", func(text string) (err error) {
-		if f.retention.MaxAge, err = source.ParseAge(text); err == nil && f.retention.MaxAge < time.Second {
+		f.retention.MaxAge, err = source.ParseAge(text)
+		if err == nil && f.retention.MaxAge < time.Second {
 			err = errors.New("want a second or more")
 		}
 		return err
 	})
 	flags.Func("retention-size", "keep history within this `size`, such as 10Gi (default half of the room on the volume)", func(text string) error {
 		size, err := quantity.Parse(text)
-		if f.retention.MaxBytes = size.Value(); err != nil || size.CmpInt64(1<<10) < 0 {
+		f.retention.MaxBytes = size.Value()
+		if err != nil || size.CmpInt64(1<<10) < 0 {
 			return errors.New("want a size such as 500Mi or 10Gi")
 		}
 		return nil
 	})
-	const limitUsage = "the `size` that one namespace's unbound pods may write to the log in an hour (default 1/32 of the history's size, from 8Mi to 256Mi)"
-	flags.Func("namespace-log-limit", limitUsage, func(text string) error {
+	const usage = "let one namespace's unbound pods add at most this `size` to the log in an hour (default 1/32 of the history's size, from 8Mi to 256Mi)"
+	flags.Func("namespace-log-limit", usage, func(text string) error {
 		size, err := quantity.Parse(text)
 		if err != nil || size.CmpInt64(1<<20) < 0 || size.CmpInt64(1<<50) > 0 {
 			return errors.New("want a size from 1Mi to 1Pi, such as 500Mi")

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/eventlog/text"
-	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/replay/web"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -31,18 +30,20 @@ func (a *app) uiCommand() *cobra.Command {
 	var f uiFlags
 	cmd := &cobra.Command{
 		Use:   "ui",
-		Short: "Serve a web page for going back in time",
-		Long: "Serve a read-only web page on a log: a timeline, the nodes as a heat map, each pod's story, and the pending pods.\n" +
-			"If the log is not there yet, the page waits for it.\n" +
-			"The link that is printed holds a new token, without which no other user of the machine can read the log.",
-		Example: "  berth ui --from incident.bundle\n  berth ui --from nats://nats:4222 --listen 0.0.0.0:8080 --token-file token",
-		Args:    arguments(0, 0),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serveUI(cmd.Context(), &f) },
+		Short: "Serve a web page for browsing a log",
+		Long: `The ui command serves a read-only web page that shows a log: a timeline, the nodes as a heat map, each pod's
+story, and the pending pods. If the log is not there yet, the page waits for it.
+
+The link that it prints holds a new token, without which no other user of the machine can open the page.`,
+		Example: `  berth ui --from incident.bundle
+  berth ui --from nats://nats:4222 --listen 0.0.0.0:8080 --token-file token`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveUI(cmd.Context(), &f) },
 	}
 	f.from.register(cmd.Flags())
-	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "the `address` to serve at; any but loopback needs --token-file")
-	cmd.Flags().StringVar(&f.tokenFile, "token-file", "", "a `file` with the token that readers must give (default a new one, printed in the link)")
-	cmd.Flags().StringSliceVar(&f.hosts, "allow-host", nil, "the `names`, besides localhost, by which the page is reached")
+	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "serve the page at this `address`; any but a loopback address needs --token-file")
+	cmd.Flags().StringVar(&f.tokenFile, "token-file", "", "require readers to give the token in this `file` (default a new token, printed in the link)")
+	cmd.Flags().StringSliceVar(&f.hosts, "allow-host", nil, "let the page be reached by these host `names`, besides localhost")
 	return cmd
 }
 
@@ -77,7 +78,8 @@ func (f *uiFlags) resolve() (address *net.TCPAddr, access web.Access, err error)
 	if err != nil {
 		return nil, access, errors.Newf("--listen is %q: want a host and port, such as 127.0.0.1:8080", f.listen)
 	}
-	if address, err = net.ResolveTCPAddr("tcp", f.listen); err != nil {
+	address, err = net.ResolveTCPAddr("tcp", f.listen)
+	if err != nil {
 		return nil, access, errors.Wrap(err, "--listen")
 	}
 	access.Hosts = append(f.hosts, host)
@@ -101,11 +103,12 @@ func (f *uiFlags) token(address *net.TCPAddr) (string, error) {
 // checkSource refuses what can never become a log. A folder may: the scheduler has yet to start in it.
 func (f *uiFlags) checkSource(ctx context.Context) error {
 	info, err := os.Stat(f.from.from)
-	if file := err == nil && !info.IsDir(); !file && f.from.from != "cluster" && f.from.from != "-" {
+	isFile := err == nil && !info.IsDir()
+	if !isFile && f.from.from != "cluster" && f.from.from != "-" {
 		return nil
 	}
-	var src *source.Source
-	if src, err = f.from.openLog(ctx); err == nil {
+	src, err := f.from.openLog(ctx)
+	if err == nil {
 		src.Close()
 	}
 	return err

@@ -7,7 +7,10 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
 
+	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/bundle"
@@ -15,30 +18,32 @@ import (
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
-const podsPerPage = 1000
-
 type verifyFlags struct {
-	from    fromFlags
-	config  configFlags
-	cluster clusterFlag
-	head    string
-	live    bool
-	out     output
+	from       fromFlags
+	config     configFlags
+	kubeconfig kubeconfigFlag
+	head       string
+	live       bool
+	out        output
 }
 
 func (a *app) verifyCommand() *cobra.Command {
 	var f verifyFlags
 	cmd := &cobra.Command{
-		Use:     "verify",
-		Short:   "Check a log's chain, and make every decision in it again",
-		Long:    "Checks the hash chain and the snapshots, recomputes every decision from the events before it, and checks that no\nmore important pod was passed over. Exits 1 at the first thing that is wrong, and says where.",
-		Example: "  berth verify\n  berth verify --from incident.bundle --head 9f2c...\n  berth verify --cluster",
-		Args:    arguments(0, 0),
+		Use:   "verify",
+		Short: "Check that a log is intact, and make every decision in it again",
+		Long: `Verify checks the log's hash chain and its snapshots, recomputes every decision from the events before it, and
+checks that no pod of higher priority was passed over. It exits 1 at the first thing that is wrong, and says where.`,
+		Example: `  berth verify
+  berth verify --from incident.bundle --head 9f2c...
+  berth verify --cluster`,
+		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			collectLate()
 			result, err := a.verify(cmd.Context(), &f)
-			if damage := (*eventlog.Damage)(nil); errors.As(err, &damage) {
-				result, err = &replay.Verification{Problem: replay.Damaged(err, damage)}, nil
+			var damage *eventlog.Damage
+			if errors.As(err, &damage) {
+				result = &replay.Verification{Problem: replay.Damaged(err, damage)}
+				err = nil
 			}
 			if err != nil {
 				return err
@@ -46,7 +51,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			if f.out.json {
 				err = writeJSON(a.stdout, result)
 			} else {
-				err = printVerification(screen.New(a.stdout), result)
+				err = render.Verification(a.stdout, result)
 			}
 			if err == nil && !result.OK {
 				return errNo
@@ -56,9 +61,9 @@ func (a *app) verifyCommand() *cobra.Command {
 	}
 	f.from.register(cmd.Flags())
 	f.config.register(cmd.Flags())
-	f.cluster.register(cmd.Flags())
-	cmd.Flags().StringVar(&f.head, "head", "", "a frame's `hash`, noted earlier, that the chain must still hold")
-	cmd.Flags().BoolVar(&f.live, "cluster", false, "also check the berth/decision annotations of the live cluster's pods")
+	f.kubeconfig.register(cmd.Flags())
+	cmd.Flags().StringVar(&f.head, "head", "", "also check that the log still holds this `hash`, which an earlier status, verify or export printed as the head")
+	cmd.Flags().BoolVar(&f.live, "cluster", false, "also check the berth/decision annotations on the live cluster's pods against the log")
 	f.out.register(cmd)
 	return cmd
 }
@@ -66,7 +71,8 @@ func (a *app) verifyCommand() *cobra.Command {
 func (a *app) verify(ctx context.Context, f *verifyFlags) (*replay.Verification, error) {
 	var options replay.VerifyOptions
 	var err error
-	if options.Core, err = f.config.coreOptions(ctx, a); err != nil {
+	options.Core, err = f.config.coreOptions(ctx, a)
+	if err != nil {
 		return nil, err
 	}
 	if f.head != "" {
@@ -78,7 +84,8 @@ func (a *app) verify(ctx context.Context, f *verifyFlags) (*replay.Verification,
 	}
 	// The pods are read first, so that the log is sure to reach their decisions.
 	if f.live {
-		if options.Anchors, err = f.anchors(ctx); err != nil {
+		options.Anchors, err = f.anchors(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -112,23 +119,20 @@ func (a *app) verifyLog(ctx context.Context, src *source.Source, options replay.
 }
 
 func (f *verifyFlags) anchors(ctx context.Context) ([]replay.Anchor, error) {
-	client, err := f.cluster.client()
+	client, err := f.kubeconfig.client()
 	if err != nil {
 		return nil, err
 	}
 	anchors := []replay.Anchor{}
-	for options := (metav1.ListOptions{Limit: podsPerPage}); ; {
-		page, err := client.CoreV1().Pods(corev1.NamespaceAll).List(ctx, options)
-		if err != nil {
-			return nil, errors.Wrap(err, "listing the cluster's pods")
+	pods := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return client.CoreV1().Pods(corev1.NamespaceAll).List(ctx, options)
+	})
+	pods.PageBufferSize = 1 // whole pods are large, and only their annotations are kept
+	err = pods.EachListItem(ctx, metav1.ListOptions{}, func(pod runtime.Object) error {
+		if anchor, ok := replay.AnchorOf(pod.(*corev1.Pod)); ok {
+			anchors = append(anchors, anchor)
 		}
-		for i := range page.Items {
-			if anchor, ok := replay.AnchorOf(&page.Items[i]); ok {
-				anchors = append(anchors, anchor)
-			}
-		}
-		if options.Continue = page.Continue; page.Continue == "" {
-			return anchors, nil
-		}
-	}
+		return nil
+	})
+	return anchors, errors.Wrap(err, "listing the cluster's pods")
 }

@@ -15,7 +15,10 @@ func (a *app) versionCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "version",
 		Short: "Print the version, the rules revision and the log format",
-		Args:  arguments(0, 0),
+		Long: `Version prints this program's version, the revision of the scheduling rules that it decides by, the release of
+kube-scheduler that those rules follow, and the version of the log format that it writes.`,
+		Example: "  berth version -o json",
+		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			v := struct {
 				Version    string `json:"version"`
@@ -23,7 +26,7 @@ func (a *app) versionCommand() *cobra.Command {
 				Rules      int    `json:"rules"`
 				Format     int    `json:"format"`
 				Go         string `json:"go"`
-			}{scheduler.Version(), scheduler.PeerVersion, scheduler.Rules, eventlog.FormatVersion, runtime.Version()}
+			}{Version: scheduler.Version(), Kubernetes: scheduler.PeerVersion, Rules: scheduler.Rules, Format: eventlog.FormatVersion, Go: runtime.Version()}
 			if out.json {
 				return writeJSON(a.stdout, v)
 			}

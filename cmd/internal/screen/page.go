@@ -82,7 +82,8 @@ func (p *Page) Heading(title string) {
 func (p *Page) Flush() error { return errors.WithStack(p.out.Flush()) }
 
 func (p *Page) line(style Style, safe string) {
-	if p.filled = safe != ""; p.filled && p.colour && style != Plain {
+	p.filled = safe != ""
+	if p.filled && p.colour && style != Plain {
 		safe = "\x1b[" + string(style) + "m" + safe + "\x1b[0m"
 	}
 	_, _ = p.out.WriteString(safe + "\n") // the writer keeps its error for Flush
@@ -95,7 +96,8 @@ func wrap(s string, width int) []string {
 	}
 	var lines []string
 	for word := range strings.SplitSeq(s, " ") {
-		if last := len(lines) - 1; last >= 0 && utf8.RuneCountInString(lines[last])+1+utf8.RuneCountInString(word) <= width {
+		last := len(lines) - 1
+		if last >= 0 && utf8.RuneCountInString(lines[last]+" "+word) <= width {
 			lines[last] += " " + word
 		} else {
 			lines = append(lines, word)

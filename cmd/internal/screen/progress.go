@@ -37,7 +37,8 @@ func (p *Progress) Set(done, total uint64) {
 	if p.out == nil || total == 0 || time.Now().Before(p.next) {
 		return
 	}
-	p.next, p.drawn = time.Now().Add(redrawEvery), true
+	p.next = time.Now().Add(redrawEvery)
+	p.drawn = true
 	share := float64(min(done, total)) / float64(total)
 	full := int(share * barCells)
 	fmt.Fprintf(p.out, "%s%s [%s%s] %3.0f%%", eraseLine, p.label, strings.Repeat("=", full), strings.Repeat(" ", barCells-full), share*100)

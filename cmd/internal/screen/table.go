@@ -14,6 +14,7 @@ const (
 )
 
 // Table lines cells up in columns. On a terminal the last column wraps within itself.
+// It does not use text/tabwriter, which can neither wrap a column nor right-align only some of them.
 type Table struct {
 	// Indent is put before every row.
 	Indent string
@@ -50,7 +51,7 @@ func (t *Table) Row(style Style, cells ...string) {
 	for i, cell := range cells {
 		safe[i] = text.Safe(cell)
 	}
-	t.rows = append(t.rows, row{style, safe})
+	t.rows = append(t.rows, row{style: style, cells: safe})
 }
 
 // Table writes a table.

@@ -24,56 +24,49 @@ import (
 
 const readTimeout = 2 * time.Minute
 
-// clusterFlag is --kubeconfig, for a command that may read a live cluster.
-type clusterFlag struct{ kubeconfig string }
+// kubeconfigFlag is --kubeconfig, for a command that may read a live cluster.
+type kubeconfigFlag struct{ path string }
 
-func (f *clusterFlag) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file` of a live cluster (default as for kubectl)")
+func (f *kubeconfigFlag) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.path, "kubeconfig", "", "reach a live cluster with this kubeconfig `file` (default the one that kubectl would use)")
 }
 
-func (f *clusterFlag) client() (kubernetes.Interface, error) {
-	cluster, err := kubectlCluster(f.kubeconfig)
+func (f *kubeconfigFlag) client() (kubernetes.Interface, error) {
+	cluster, err := kubectlCluster(f.path)
 	if err != nil {
 		return nil, err
 	}
-	cluster.ContentType, cluster.QPS, cluster.Timeout = runtime.ContentTypeProtobuf, -1, readTimeout
+	cluster.ContentType = runtime.ContentTypeProtobuf
+	cluster.QPS = -1
+	cluster.Timeout = readTimeout
 	cluster.WarningHandler = rest.NoWarnings{}
 	client, err := kubernetes.NewForConfig(cluster)
 	return client, errors.WithStack(err)
 }
 
-// worldFlags choose one moment of a cluster, from any source, and the configuration to see it with.
-type worldFlags struct {
-	from    fromFlags
-	at      atFlag
-	cluster clusterFlag
-	config  configFlags
+// clusterAtFlags choose one moment of a cluster, from any source, and the configuration to see it with.
+type clusterAtFlags struct {
+	from       fromFlags
+	at         atFlag
+	kubeconfig kubeconfigFlag
+	config     configFlags
 }
 
-func (f *worldFlags) register(flags *pflag.FlagSet) {
+func (f *clusterAtFlags) register(flags *pflag.FlagSet) {
 	f.from.registerAny(flags)
 	f.at.register(flags)
-	f.cluster.register(flags)
+	f.kubeconfig.register(flags)
 	f.config.register(flags)
 }
 
-// world is a private copy of a cluster at one moment.
-type world struct {
+// clusterAt is a private copy of a cluster at one moment.
+type clusterAt struct {
 	*simulate.Scratch
 	moment  *store.Moment // nil unless it came from a log
 	current bool          // its source is a cluster, or a log that is being written
 }
 
-// coreOptions reads a log with the configuration of its own Epochs, unless the flags give another.
-func (f *configFlags) coreOptions(ctx context.Context, a *app) (options scheduler.Options, err error) {
-	options.Registry = a.registry
-	if f.given() {
-		options.Config, err = f.load(ctx, a)
-	}
-	return options, err
-}
-
-func (f *worldFlags) open(ctx context.Context, a *app) (*world, error) {
+func (f *clusterAtFlags) open(ctx context.Context, a *app) (*clusterAt, error) {
 	src, err := f.from.open(ctx)
 	if err != nil {
 		return nil, err
@@ -94,17 +87,18 @@ func (f *worldFlags) open(ctx context.Context, a *app) (*world, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &world{Scratch: scratch, current: src.Kind == source.KindCluster}, scratch.Begin(settings, objects)
+	return &clusterAt{Scratch: scratch, current: src.Kind == source.KindCluster}, scratch.Begin(settings, objects)
 }
 
-func (f *worldFlags) openLog(ctx context.Context, a *app, src *source.Source) (*world, error) {
+func (f *clusterAtFlags) openLog(ctx context.Context, a *app, src *source.Source) (*clusterAt, error) {
 	options, err := f.config.coreOptions(ctx, a)
 	if err != nil {
 		return nil, err
 	}
 	var moment store.Moment
 	state, err := source.Ask(ctx, src, func() (*projector.State, error) {
-		if moment, err = f.at.resolve(ctx, src); err != nil {
+		moment, err = f.at.resolve(ctx, src)
+		if err != nil {
 			return nil, err
 		}
 		return store.StateAt(ctx, src.Log, moment.Seq)
@@ -116,18 +110,18 @@ func (f *worldFlags) openLog(ctx context.Context, a *app, src *source.Source) (*
 		a.printLines("warning: ", "at that moment the scheduler was still reading the cluster, so the state may be incomplete")
 	}
 	scratch, err := simulate.NewScratch(state, options)
-	return &world{scratch, &moment, src.Live()}, err
+	return &clusterAt{Scratch: scratch, moment: &moment, current: src.Live()}, err
 }
 
 // read returns the objects of a source that has no history.
-func (f *worldFlags) read(ctx context.Context, a *app, src *source.Source) ([]eventlog.Object, error) {
+func (f *clusterAtFlags) read(ctx context.Context, a *app, src *source.Source) ([]eventlog.Object, error) {
 	if f.at.text != "" {
 		return nil, errors.WithHint(errors.Newf("--at needs a log, and %s has no history", src.Name), "leave --at out")
 	}
 	if src.Kind == source.KindManifests {
 		return a.readManifests([]string{src.Name}, nil)
 	}
-	client, err := f.cluster.client()
+	client, err := f.kubeconfig.client()
 	if err != nil {
 		return nil, err
 	}

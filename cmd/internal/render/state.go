@@ -1,8 +1,9 @@
-package cli
+package render
 
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -16,10 +17,10 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// printCensus leaves an empty table out, unless it was named.
-func (a *app) printCensus(c *census.Census, at *store.Moment, tables []string, limit int) error {
-	p := screen.New(a.stdout)
-	summary := fmt.Sprintf("%s, %s placed, %d pending, %s.", tallyOf(len(c.Nodes), "node"), tallyOf(len(c.Pods), "pod"), len(c.Pending), tallyOf(len(c.Decisions), "open decision"))
+// Census writes the named tables of a cluster, or all that have rows if none is named.
+func Census(w io.Writer, c *census.Census, at *store.Moment, tables []string, limit int) error {
+	p := screen.New(w)
+	summary := fmt.Sprintf("%s, %s placed, %d pending, %s.", plural(len(c.Nodes), "node"), plural(len(c.Pods), "pod"), len(c.Pending), plural(len(c.Decisions), "open decision"))
 	if at != nil {
 		summary = fmt.Sprintf("At %s: %s", at, summary)
 	}
@@ -28,7 +29,8 @@ func (a *app) printCensus(c *census.Census, at *store.Moment, tables []string, l
 		p.Paragraph(screen.Plain, "Requested: "+totalUse(c.Nodes)+".")
 	}
 	show := func(name, title string, rows int, table *screen.Table) {
-		if named := slices.Contains(tables, name); named && rows == 0 {
+		named := slices.Contains(tables, name)
+		if named && rows == 0 {
 			p.Heading(title + ": none")
 		} else if named || len(tables) == 0 && rows > 0 {
 			p.Heading(title)
@@ -38,7 +40,8 @@ func (a *app) printCensus(c *census.Census, at *store.Moment, tables []string, l
 	}
 	nodes, title := c.Nodes, "Nodes"
 	if limit > 0 && len(nodes) > limit {
-		nodes, title = slices.Clone(nodes), "Nodes, fullest first"
+		nodes = slices.Clone(nodes)
+		title = "Nodes, fullest first"
 		slices.SortStableFunc(nodes, func(a, b census.Node) int { return cmp.Compare(b.Fullness(), a.Fullness()) })
 	}
 	show("nodes", title, len(nodes), nodeUseTable(firstRows(nodes, limit)))
@@ -53,7 +56,8 @@ func totalUse(nodes []census.Node) string {
 	sums := map[corev1.ResourceName]scheduler.ResourceUse{}
 	for _, node := range nodes {
 		for _, r := range node.Resources {
-			sums[r.Name] = scheduler.ResourceUse{Name: r.Name, Requested: sums[r.Name].Requested + r.Requested, Allocatable: sums[r.Name].Allocatable + r.Allocatable}
+			sum := sums[r.Name]
+			sums[r.Name] = scheduler.ResourceUse{Name: r.Name, Requested: sum.Requested + r.Requested, Allocatable: sum.Allocatable + r.Allocatable}
 		}
 	}
 	var parts []string
@@ -75,15 +79,18 @@ func useText(r scheduler.ResourceUse) string {
 
 // amountText rounds bytes to a tenth of their unit. The JSON is exact.
 func amountText(name corev1.ResourceName, value int64) string {
-	switch {
-	case name == corev1.ResourceCPU:
+	if name == corev1.ResourceCPU {
 		return strconv.FormatFloat(float64(value)/1000, 'f', -1, 64)
-	case name != corev1.ResourceMemory && name != corev1.ResourceEphemeralStorage && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
+	}
+	inBytes := name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+	if !inBytes {
 		return strconv.FormatInt(value, 10)
 	}
-	scaled, units := float64(value), []string{"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"}
-	for ; scaled >= 1024; units = units[1:] {
+	scaled := float64(value)
+	units := []string{"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"}
+	for scaled >= 1024 {
 		scaled /= 1024
+		units = units[1:]
 	}
 	return strings.TrimSuffix(strconv.FormatFloat(scaled, 'f', 1, 64), ".0") + units[0]
 }
@@ -99,7 +106,8 @@ func requestsText(requests map[corev1.ResourceName]int64) string {
 func nodeUseTable(nodes []census.Node) *screen.Table {
 	t := screen.NewTable("NODE", "PODS", "CPU", "MEMORY", "OTHER").AlignRight(1, 2, 3)
 	for _, node := range nodes {
-		cpu, memory, style := "-", "-", screen.Plain
+		cpu, memory := "-", "-"
+		style := screen.Plain
 		var other []string
 		for _, r := range node.Resources {
 			switch {
@@ -112,7 +120,8 @@ func nodeUseTable(nodes []census.Node) *screen.Table {
 			}
 		}
 		if node.Cordoned {
-			other, style = append(other, "cordoned"), screen.Warn
+			other = append(other, "cordoned")
+			style = screen.Warn
 		}
 		for _, taint := range node.Taints {
 			other = append(other, "taint "+taint)

@@ -1,4 +1,4 @@
-package cli
+package render
 
 import (
 	"cmp"
@@ -14,19 +14,19 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// These keep the verdicts of any number of nodes on one screen.
+// These limits keep the results for any number of nodes on one screen.
 const (
 	scoreColumns = 3
 	rejectedRows = 8
 )
 
-// verdictView says which nodes to show besides those that matter most.
-type verdictView struct {
-	node string
-	all  bool
+// Detail says what to show besides the nodes and steps that matter most.
+type Detail struct {
+	Node string // also show this node
+	All  bool   // leave nothing out
 }
 
-func printVerdicts(p *screen.Page, placement *simulate.Placement, view verdictView) {
+func printNodes(p *screen.Page, placement *simulate.Placement, view Detail) {
 	ranking := explain.Rank(placement.Nodes, placement.Node)
 	if len(ranking.Feasible) > 0 {
 		printScores(p, ranking, view)
@@ -41,11 +41,11 @@ func printVerdicts(p *screen.Page, placement *simulate.Placement, view verdictVi
 	}
 }
 
-func printScores(p *screen.Page, ranking explain.Ranking, view verdictView) {
+func printScores(p *screen.Page, ranking explain.Ranking, view Detail) {
 	var shown []*scheduler.NodeReport
 	favourite := ranking.Favourite()
 	for i, node := range ranking.Feasible {
-		if i < scoreColumns || node == favourite || node.Name == view.node {
+		if i < scoreColumns || node == favourite || node.Name == view.Node {
 			shown = append(shown, node)
 		}
 	}
@@ -53,7 +53,7 @@ func printScores(p *screen.Page, ranking explain.Ranking, view verdictView) {
 	rest := slices.DeleteFunc(slices.Clone(ranking.Feasible), func(node *scheduler.NodeReport) bool { return slices.Contains(shown, node) })
 	switch {
 	case len(rest) == 0:
-	case view.all:
+	case view.All:
 		p.Gap()
 		p.Table(scoreList(rest))
 	default:
@@ -63,19 +63,24 @@ func printScores(p *screen.Page, ranking explain.Ranking, view verdictView) {
 
 // scoreTable sets nodes side by side, with a row for each plugin.
 func scoreTable(nodes []*scheduler.NodeReport) *screen.Table {
-	titles, totals := []string{"SCORE"}, []string{"total"}
+	titles := []string{"SCORE"}
+	totals := []string{"total"}
 	for _, node := range nodes {
-		titles, totals = append(titles, node.Name), append(totals, strconv.FormatInt(node.Total, 10))
+		titles = append(titles, node.Name)
+		totals = append(totals, strconv.FormatInt(node.Total, 10))
 	}
 	t := screen.NewTable(append(titles, "")...)
 	t.Indent = "  "
 	for _, plugin := range slices.Sorted(maps.Keys(nodes[0].Scores)) {
-		cells, style, why := []string{plugin}, screen.Faint, ""
+		cells := []string{plugin}
+		style := screen.Faint
+		why := ""
 		for i, node := range nodes {
 			t.AlignRight(i + 1)
 			cells = append(cells, strconv.FormatInt(node.Scores[plugin], 10))
 			if style == screen.Faint && node.Scores[plugin] != nodes[0].Scores[plugin] {
-				style, why = screen.Plain, explain.Reason(plugin, nodes[0], node)
+				style = screen.Plain
+				why = explain.Reason(plugin, nodes[0], node)
 			}
 		}
 		t.Row(style, append(cells, why)...)
@@ -100,20 +105,22 @@ func scoreList(nodes []*scheduler.NodeReport) *screen.Table {
 	return t
 }
 
-// printRejected lets the first of the nodes with one kind of verdict stand for them all, if there are many.
-func printRejected(p *screen.Page, nodes []*scheduler.NodeReport, view verdictView, preempting bool) {
+// printRejected lists the rejected nodes. If there are many, the first with each kind of reason stands for all like it.
+func printRejected(p *screen.Page, nodes []*scheduler.NodeReport, view Detail, preempting bool) {
 	var shown []*scheduler.NodeReport
-	alike, firsts := map[*scheduler.NodeReport]int{}, map[string]*scheduler.NodeReport{}
+	alike := map[*scheduler.NodeReport]int{}
+	firsts := map[string]*scheduler.NodeReport{}
 	hidden := 0
 	for _, node := range nodes {
-		kind := verdictKind(node, preempting)
+		kind := reasonKind(node, preempting)
 		switch first := firsts[kind]; {
-		case view.all || len(nodes) <= rejectedRows || node.Name == view.node:
+		case view.All || len(nodes) <= rejectedRows || node.Name == view.Node:
 			shown = append(shown, node)
 		case first != nil:
 			alike[first]++
 		case len(firsts) < rejectedRows:
-			shown, firsts[kind] = append(shown, node), node
+			shown = append(shown, node)
+			firsts[kind] = node
 		default:
 			hidden++
 		}
@@ -135,12 +142,13 @@ func printRejected(p *screen.Page, nodes []*scheduler.NodeReport, view verdictVi
 			t.Row(screen.Warn, "", "preemption: evicting cannot help")
 		}
 	}
-	if p.Table(t); hidden > 0 {
+	p.Table(t)
+	if hidden > 0 {
 		p.Linef(screen.Faint, "  and %d more, for other reasons (--node NAME, --all)", hidden)
 	}
 }
 
-func verdictKind(node *scheduler.NodeReport, preempting bool) string {
+func reasonKind(node *scheduler.NodeReport, preempting bool) string {
 	kind := strings.Join(node.Reasons, ", ")
 	if preempting && node.Preemption != nil {
 		why, _, _ := strings.Cut(cmp.Or(node.Preemption.Why, "chosen"), ",")

@@ -1,8 +1,9 @@
-package cli
+package render
 
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
@@ -11,7 +12,9 @@ import (
 	"github.com/berth-scheduler/berth/replay"
 )
 
-func printVerification(page *screen.Page, v *replay.Verification) error {
+// Verification writes whether a log verifies and, if not, what is wrong with it.
+func Verification(w io.Writer, v *replay.Verification) error {
+	page := screen.New(w)
 	if v.Problem != nil {
 		printProblem(page, v)
 		return page.Flush()
@@ -51,7 +54,8 @@ func printProblem(page *screen.Page, v *replay.Verification) {
 				other = recomputed[i].value
 			}
 			if recomputed != nil && other != field.value {
-				style, field.name = screen.Bad, field.name+" ≠"
+				style = screen.Bad
+				field.name = field.name + " ≠"
 			}
 			if field.value+other != "" {
 				table.Row(style, field.name, field.value, other)

@@ -1,6 +1,7 @@
-package cli
+package render
 
 import (
+	"fmt"
 	"strconv"
 	"time"
 
@@ -9,7 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 )
 
-// firstRows cuts a list to a --limit, where 0 is none.
+// firstRows cuts a list to a --limit. A limit of 0 keeps every row.
 func firstRows[T any](rows []T, limit int) []T {
 	if limit > 0 && len(rows) > limit {
 		return rows[:limit]
@@ -24,7 +25,7 @@ func printRest(p *screen.Page, rows, limit int, how string) {
 	}
 }
 
-func tallyOf(n int, noun string) string {
+func plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
@@ -41,4 +42,18 @@ func secondsText(seconds float64) string {
 	default:
 		return duration.HumanDuration(d)
 	}
+}
+
+// ByteSize writes a size in the largest binary unit that it fills, such as "1.5 MiB".
+func ByteSize(n int64) string {
+	if n < 1024 {
+		return fmt.Sprintf("%d B", n)
+	}
+	size := float64(n) / 1024
+	units := "KMGT"
+	for size >= 1024 && len(units) > 1 {
+		size /= 1024
+		units = units[1:]
+	}
+	return fmt.Sprintf("%.1f %ciB", size, units[0])
 }

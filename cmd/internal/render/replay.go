@@ -1,8 +1,9 @@
-package cli
+package render
 
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,8 +14,9 @@ import (
 	"github.com/berth-scheduler/berth/replay/whatif"
 )
 
-func (a *app) printWhatIf(r *whatif.Report, limit int) error {
-	p := screen.New(a.stdout)
+// WhatIf writes a replay's report, with at most limit rows in each list.
+func WhatIf(w io.Writer, r *whatif.Report, limit int) error {
+	p := screen.New(w)
 	p.Paragraph(screen.Bold, whatIfAnswer(r))
 	p.Paragraph(screen.Plain, fmt.Sprintf("Replayed %s to %s.", r.From, r.To))
 	switch {
@@ -36,7 +38,8 @@ func (a *app) printWhatIf(r *whatif.Report, limit int) error {
 		p.Heading("Decisions that differ")
 		t := screen.NewTable("EVENT", "TIME", "POD", "RECORDED", "WHAT IF").AlignRight(0)
 		for _, d := range firstRows(r.Differences, limit) {
-			t.Row(screen.Plain, fmt.Sprint(d.Sequence), d.Time.Format(time.RFC3339), d.Recorded.Pod.String(), effectText(d.Recorded, d.WhatIf), effectText(d.WhatIf, d.Recorded))
+			was, is := effectText(d.Recorded, d.WhatIf), effectText(d.WhatIf, d.Recorded)
+			t.Row(screen.Plain, fmt.Sprint(d.Sequence), d.Time.Format(time.RFC3339), d.Recorded.Pod.String(), was, is)
 		}
 		p.Table(t)
 		printRest(p, len(r.Differences), limit, "--limit 0 lists them all")
@@ -53,20 +56,20 @@ func (a *app) printWhatIf(r *whatif.Report, limit int) error {
 }
 
 func whatIfAnswer(r *whatif.Report) string {
-	made := tallyOf(r.Decisions, "decision")
+	made := plural(r.Decisions, "decision")
 	if r.Shadow {
-		made = tallyOf(r.Decisions, "binding") + " by the other scheduler"
+		made = plural(r.Decisions, "binding") + " by the other scheduler"
 	}
 	was, is := r.Recorded, r.WhatIf
 	totals := fmt.Sprintf("%s moved, %d left pending (recorded: %d), %d preempted (%d)",
-		tallyOf(r.Moved, "pod"), is.Pending, was.Pending, is.Preempted, was.Preempted)
+		plural(r.Moved, "pod"), is.Pending, was.Pending, is.Preempted, was.Preempted)
 	switch {
 	case !r.Differs && r.SimulatedFrom != nil:
 		return "No difference: every pod has its recorded fate."
 	case !r.Differs:
 		return "No difference in " + made + "."
 	case r.ClosedLoop:
-		return fmt.Sprintf("%s, %s in use (%d).", totals, tallyOf(is.NodesInUse, "node"), was.NodesInUse)
+		return fmt.Sprintf("%s, %s in use (%d).", totals, plural(is.NodesInUse, "node"), was.NodesInUse)
 	default: // nodes in use would mislead: decisions that do not see each other pile onto the same few
 		return fmt.Sprintf("%d of %s would differ: %s.", len(r.Differences), made, totals)
 	}
@@ -77,7 +80,7 @@ func driftText(d *whatif.Drift) string {
 		return "With the cluster unchanged, the simulation gives every pod its recorded fate."
 	}
 	return fmt.Sprintf("Not all of this is due to the change. With the cluster unchanged, the simulation gives %s another fate than the record: %d moved, %d left pending, %d preempted, %s in use.",
-		tallyOf(len(d.Pods), "pod"), d.Moved, d.Pending, d.Preempted, tallyOf(d.NodesInUse, "node"))
+		plural(len(d.Pods), "pod"), d.Moved, d.Pending, d.Preempted, plural(d.NodesInUse, "node"))
 }
 
 func totalsTable(r *whatif.Report) *screen.Table {
@@ -109,22 +112,25 @@ func totalsTable(r *whatif.Report) *screen.Table {
 func printFates(p *screen.Page, pods []whatif.Pod, limit int) {
 	pods = slices.Clone(pods)
 	list := func(title string, holds func(was, is whatif.Fate) bool) {
-		t, n := screen.NewTable("POD", "RECORDED", "WHAT IF"), 0
-		pods = slices.DeleteFunc(pods, func(pod whatif.Pod) bool {
-			if !holds(pod.Recorded, pod.WhatIf) {
-				return false
+		t := screen.NewTable("POD", "RECORDED", "WHAT IF")
+		belongs := func(pod whatif.Pod) bool { return holds(pod.Recorded, pod.WhatIf) }
+		var listed []whatif.Pod
+		for _, pod := range pods {
+			if belongs(pod) {
+				listed = append(listed, pod)
 			}
-			if n++; limit <= 0 || n <= limit {
-				pod.Recorded.Reason = ""
-				t.Row(screen.Plain, pod.String(), fateText(pod.Recorded), fateText(pod.WhatIf))
-			}
-			return true
-		})
-		if n > 0 {
-			p.Heading(fmt.Sprintf("%s (%d)", title, n))
-			p.Table(t)
-			printRest(p, n, limit, "--limit 0 lists them all")
 		}
+		if len(listed) == 0 {
+			return
+		}
+		pods = slices.DeleteFunc(pods, belongs)
+		for _, pod := range firstRows(listed, limit) {
+			pod.Recorded.Reason = ""
+			t.Row(screen.Plain, pod.String(), fateText(pod.Recorded), fateText(pod.WhatIf))
+		}
+		p.Heading(fmt.Sprintf("%s (%d)", title, len(listed)))
+		p.Table(t)
+		printRest(p, len(listed), limit, "--limit 0 lists them all")
 	}
 	list("Would be left pending", func(_, is whatif.Fate) bool { return is.Pending })
 	list("Would be preempted", func(was, is whatif.Fate) bool { return is.Preempted && !was.Preempted })

@@ -22,12 +22,12 @@ func (f *natsFlags) register(flags *pflag.FlagSet) {
 		variable := "BERTH_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 		flags.StringVar(value, name, os.Getenv(variable), usage+" ($"+variable+")")
 	}
-	add(&f.remote.Stream, "nats-stream", "the `name` of the stream on an external NATS, "+stream.DefaultName+" by default")
-	add(&f.remote.Credentials, "nats-creds", "a NATS credentials `file`")
-	add(&f.remote.NKey, "nats-nkey", "a `file` with an NKey seed")
-	add(&f.remote.CA, "nats-ca", "a PEM `file` with the authority that signed NATS's certificate")
-	add(&f.remote.Cert, "nats-cert", "a PEM `file` with a client certificate for NATS")
-	add(&f.remote.Key, "nats-key", "a PEM `file` with the key of --nats-cert")
+	add(&f.remote.Stream, "nats-stream", "on an external NATS, use the stream with this `name` and not "+stream.DefaultName)
+	add(&f.remote.Credentials, "nats-creds", "sign in to NATS with this credentials `file`")
+	add(&f.remote.NKey, "nats-nkey", "sign in to NATS with the NKey seed in this `file`")
+	add(&f.remote.CA, "nats-ca", "trust the authority in this PEM `file` to sign the certificate of NATS")
+	add(&f.remote.Cert, "nats-cert", "show NATS the client certificate in this PEM `file`")
+	add(&f.remote.Key, "nats-key", "read the key of --nats-cert from this PEM `file`")
 }
 
 // fromFlags are the flags that choose what a command reads.
@@ -47,7 +47,7 @@ func (f *fromFlags) registerAny(flags *pflag.FlagSet) {
 }
 
 func (f *fromFlags) registerAs(flags *pflag.FlagSet, kinds string) {
-	flags.StringVar(&f.from, "from", "", "the `source`: "+kinds+" (default $BERTH_FROM, else the default data directory)")
+	flags.StringVar(&f.from, "from", "", "read from this `source`: "+kinds+" (default $BERTH_FROM, else the default --data-dir of berth run)")
 	f.nats.register(flags)
 }
 
@@ -61,13 +61,23 @@ func (f *fromFlags) openLog(ctx context.Context) (*source.Source, error) {
 	return source.OpenLog(ctx, f.from, f.nats.remote)
 }
 
-const momentForms = "a sequence number, an RFC 3339 time, or how long ago, such as 15m"
+// askLog opens the log, puts one question to it and closes it. The question is put again if retention got in its way.
+func askLog[T any](ctx context.Context, f *fromFlags, ask func(*source.Source) (T, error)) (answer T, err error) {
+	src, err := f.openLog(ctx)
+	if err != nil {
+		return answer, err
+	}
+	defer src.Close()
+	return source.Ask(ctx, src, func() (T, error) { return ask(src) })
+}
+
+const momentForms = "an event's number, an RFC 3339 time, or how long ago, such as 15m"
 
 // atFlag is --at. Unset, it is the log's end.
 type atFlag struct{ text string }
 
 func (f *atFlag) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.text, "at", "", "just after this `moment`: "+momentForms)
+	flags.StringVar(&f.text, "at", "", "look at the cluster just after this `moment`: "+momentForms+" (default the end of the log)")
 }
 
 func (f *atFlag) resolve(ctx context.Context, src *source.Source) (store.Moment, error) {
@@ -78,8 +88,8 @@ func (f *atFlag) resolve(ctx context.Context, src *source.Source) (store.Moment,
 type rangeFlags struct{ since, until string }
 
 func (f *rangeFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.since, "since", "", "from this `moment`: "+momentForms)
-	flags.StringVar(&f.until, "until", "", "up to this `moment`")
+	flags.StringVar(&f.since, "since", "", "start at this `moment`: "+momentForms+" (default the start of the log)")
+	flags.StringVar(&f.until, "until", "", "stop at this `moment`, given as for --since (default the end of the log)")
 }
 
 func (f *rangeFlags) resolve(ctx context.Context, src *source.Source) (first, last uint64, err error) {

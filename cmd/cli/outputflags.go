@@ -8,11 +8,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// limitUsage is the help for --limit.
+const limitUsage = "show at most this `number` of rows in each table of the text output; 0 shows all"
+
 // output is the -o flag of a command that prints text or JSON.
 type output struct{ json bool }
 
 func (o *output) register(cmd *cobra.Command) {
-	cmd.Flags().VarP(o, "output", "o", "text or json")
+	cmd.Flags().VarP(o, "output", "o", "print in this `format`: text or json")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)))
 }
 

@@ -1,14 +1,17 @@
-package cli
+package render
 
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
+	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
 // These keep a story on one screen.
@@ -20,23 +23,26 @@ const (
 
 const eventTime = "2006-01-02T15:04:05.000Z"
 
-func printStory(p *screen.Page, s *explain.Story, f *explainFlags) {
+// Story writes what became of a pod. reconfigured says that its decisions were recomputed with another configuration.
+func Story(w io.Writer, s *explain.Story, view Detail, reconfigured bool) error {
+	p := screen.New(w)
 	p.Paragraph(screen.Bold, s.Pod+": "+strings.Join(s.Answer, " "))
 	if s.WhyNot != "" {
 		p.Gap()
 		p.Paragraph(screen.Bold, s.WhyNot)
 	}
 	p.Heading(identityText(s))
-	printLife(p, s.Life, f.all)
+	printLife(p, s.Life, view.All)
 	if e := s.Evidence; e != nil {
 		p.Heading(attemptTitle(s, e))
-		printVerdicts(p, e.Placement, verdictView{node: f.request.Node, all: f.all})
+		printNodes(p, e.Placement, view)
 	}
-	printOthers(p, s, f.all)
-	if note := checkText(s, f.world.config.given()); note != "" {
+	printOthers(p, s, view.All)
+	if note := checkText(s, reconfigured); note != "" {
 		p.Gap()
 		p.Paragraph(screen.Faint, note)
 	}
+	return p.Flush()
 }
 
 func identityText(s *explain.Story) string {
@@ -94,7 +100,7 @@ func attemptTitle(s *explain.Story, a *explain.Attempt) string {
 	if len(a.Nodes) == 0 {
 		return title + ": no node has a verdict"
 	}
-	return fmt.Sprintf("%s: %d of %s feasible", title, len(explain.Rank(a.Nodes, "").Feasible), tallyOf(len(a.Nodes), "node"))
+	return fmt.Sprintf("%s: %d of %s feasible", title, len(explain.Rank(a.Nodes, "").Feasible), plural(len(a.Nodes), "node"))
 }
 
 func printOthers(p *screen.Page, s *explain.Story, all bool) {
@@ -150,4 +156,23 @@ func checkText(s *explain.Story, reconfigured bool) string {
 		note += "An attempt that repeats the last answer is not logged. "
 	}
 	return note + "As of " + s.At.String() + "."
+}
+
+// Fit writes where a pod would go. at is nil if the cluster did not come from a log.
+func Fit(w io.Writer, p *simulate.Placement, at *store.Moment, view Detail) error {
+	page := screen.New(w)
+	page.Paragraph(screen.Bold, p.Pod+": "+strings.Join(explain.Summary(p), " "))
+	if p.Gate != "" {
+		page.Paragraph(screen.Warn, "It would not be tried yet: "+p.Gate)
+	}
+	page.Gap()
+	printNodes(page, p, view)
+	page.Gap()
+	for _, note := range p.Notes {
+		page.Paragraph(screen.Faint, "Note: "+note+".")
+	}
+	if at != nil {
+		page.Linef(screen.Faint, "As of %s.", at)
+	}
+	return page.Flush()
 }

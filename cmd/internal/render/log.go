@@ -1,0 +1,46 @@
+package render
+
+import (
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/berth-scheduler/berth/cmd/internal/screen"
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/journal"
+)
+
+// Entries writes each event as soon as it comes, and reports whether there was any.
+func Entries(w io.Writer, entries iter.Seq2[journal.Entry, error]) (matched bool, _ error) {
+	page := screen.New(w)
+	for entry, err := range entries {
+		if err != nil {
+			return matched, err
+		}
+		if entry.Gap != nil {
+			page.Linef(screen.Warn, "%8s  %s", "--", entry.Gap)
+		}
+		if !entry.Filtered {
+			matched = true
+			page.Linef(entryStyle(&entry), "%8d  %s  %-10s  %s", entry.Sequence, entry.Time.Format(eventTime), entry.Type, strings.TrimSpace(entry.Summary))
+		}
+		if err := page.Flush(); err != nil {
+			return matched, err
+		}
+	}
+	return matched, nil
+}
+
+func entryStyle(e *journal.Entry) screen.Style {
+	switch {
+	case e.Decision != nil && e.Decision.Action == eventlog.ActionBind:
+		return screen.Good
+	case e.Decision != nil, e.Verdict != nil && e.Verdict.Agreement != eventlog.AgreementTop:
+		return screen.Warn
+	case e.Outcome != nil && e.Outcome.Result != eventlog.ResultDone:
+		return screen.Bad
+	case e.Epoch != nil:
+		return screen.Bold
+	}
+	return screen.Plain
+}

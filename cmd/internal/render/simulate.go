@@ -1,0 +1,45 @@
+package render
+
+import (
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/cmd/internal/screen"
+	"github.com/berth-scheduler/berth/replay/simulate"
+)
+
+// Simulation writes a simulation's result. dataDir is where its log was written, if anywhere.
+func Simulation(w io.Writer, r *simulate.Result, dataDir string, all bool) error {
+	const simulatedRows = 25 // of each table, without --all
+	page := screen.New(w)
+	section := func(rows map[string]string, style screen.Style, titles ...string) {
+		if len(rows) == 0 {
+			return
+		}
+		table := screen.NewTable(titles...)
+		pods := slices.Sorted(maps.Keys(rows))
+		shown := len(pods)
+		if !all {
+			shown = min(shown, simulatedRows)
+		}
+		for _, pod := range pods[:shown] {
+			table.Row(style, pod, rows[pod])
+		}
+		page.Table(table)
+		if shown < len(pods) {
+			page.Linef(screen.Faint, "and %d more; --all lists them", len(pods)-shown)
+		}
+		page.Gap()
+	}
+	section(r.Placements, screen.Plain, "POD", "NODE")
+	section(r.Preempted, screen.Warn, "PREEMPTED", "FOR")
+	section(r.Pending, screen.Bad, "PENDING", "WHY")
+	page.Linef(screen.Bold, "%d bound, %d pending, %d preempted: %s in %s.",
+		r.Bound, r.Unschedulable, len(r.Preempted), plural(r.Decisions, "decision"), time.Duration(r.DecideSeconds*float64(time.Second)).Round(10*time.Microsecond))
+	if dataDir != "" {
+		page.Linef(screen.Plain, "The log is in %s. Ask it why with: berth explain --from %[1]s POD", dataDir)
+	}
+	return page.Flush()
+}
