@@ -1,4 +1,6 @@
-// Package census describes a cluster at one moment: as rows, or as manifests.
+// Package census describes a cluster at one moment, for berth state and the web page: as rows of nodes, pods,
+// open decisions and devices, or as manifests.
 //
-// It applies no rule of its own. What a node holds and what a pod asks for come from the core.
+// It has no scheduling rule of its own: what a node holds and what a pod asks for come from the scheduler's core.
+// Its names may change between releases.
 package census

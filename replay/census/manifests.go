@@ -13,7 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
-// WriteManifests writes the Scratch's standing objects as YAML.
+// WriteManifests writes the cluster as YAML, as it will be once its open decisions are carried out.
 func WriteManifests(w io.Writer, s *simulate.Scratch) error {
 	all, err := s.CurrentObjects()
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -33,14 +34,17 @@ type Pending struct {
 }
 
 func podOf(core *scheduler.Core, pod *projector.Pod) Pod {
-	return Pod{pod.Ref, cmp.Or(pod.Node(), pod.Value.Spec.NodeName), statusOf(pod), corev1helpers.PodPriority(pod.Value), core.Requests(pod.Key)}
+	return Pod{
+		Ref: pod.Ref, Node: cmp.Or(pod.Node(), pod.Value.Spec.NodeName), Status: statusOf(pod),
+		Priority: corev1helpers.PodPriority(pod.Value), Requests: core.Requests(pod.Key),
+	}
 }
 
 func statusOf(pod *projector.Pod) string {
 	switch {
 	case pod.Finished():
 		return string(pod.Value.Status.Phase)
-	case pod.Eviction != nil || pod.Terminating() && preempted(pod.Value):
+	case pod.Eviction != nil || pod.Terminating() && journal.Disruption(pod.Value) == corev1.PodReasonPreemptionByScheduler:
 		return "Preempted"
 	case pod.Terminating():
 		return "Terminating"
@@ -51,15 +55,6 @@ func statusOf(pod *projector.Pod) string {
 	default:
 		return "Bound"
 	}
-}
-
-func preempted(pod *corev1.Pod) bool {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue {
-			return c.Reason == corev1.PodReasonPreemptionByScheduler
-		}
-	}
-	return false
 }
 
 func pendingOf(core *scheduler.Core, pod *projector.Pod, now time.Time) Pending {

@@ -1,10 +1,9 @@
 package diff
 
 import (
+	"slices"
 	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -23,15 +22,17 @@ type Author struct {
 type version struct {
 	object                   eventlog.Object
 	seen                     Author
-	binding, eviction, claim *projector.Open
-	report                   uint64
+	binding, eviction, claim *projector.Open // the open decisions that place the pod, evict it, or hold the claim or volume
+	lastAttempt              uint64          // the decision whose result is written to a pending pod's status
 }
 
 // versionOf must be called before the event is folded, as that ends the reservations.
 func versionOf(state *projector.State, e eventlog.Event, o *eventlog.Observed) version {
 	v := version{seen: Author{Sequence: e.Seq, Time: e.Time, Manager: o.Manager}}
 	if pod := state.Pod(o.Key); o.Kind == eventlog.KindPod && pod != nil {
-		v.binding, v.eviction, v.report = pod.Placement, pod.Eviction, pod.Last.Seq
+		v.binding = pod.Placement
+		v.eviction = pod.Eviction
+		v.lastAttempt = pod.Last.Seq
 	} else if holders := state.Holders(o.Kind, o.Key); len(holders) > 0 {
 		v.claim = holders[0]
 	}
@@ -43,29 +44,31 @@ const (
 	pathDeletion = "metadata.deletionTimestamp"
 )
 
+// authorOf says who changed a field in this version. Berth's own writes are recognised by their
+// fields, since the field manager does not say which decision they carry out.
 func (v *version) authorOf(path string) Author {
-	by := v.seen
+	const scheduled, nominated = "status.conditions[PodScheduled]", "status.nominatedNodeName"
 	under := func(prefixes ...string) bool {
-		for _, prefix := range prefixes {
-			if strings.HasPrefix(path, prefix) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 	}
-	pod, _ := v.object.(*corev1.Pod)
-	bound, scheduled := pod != nil && pod.Spec.NodeName != "", "status.conditions[PodScheduled]"
+	node := nodeOf(v.object)
+	bound := node != ""
+	by := Author{Sequence: v.seen.Sequence, Time: v.seen.Time}
 	switch {
-	case bound && v.binding != nil && v.binding.Node == pod.Spec.NodeName && under(pathNode, scheduled, "status.nominatedNodeName"):
-		by.Manager, by.Decision = "", v.binding.Seq
+	case bound && v.binding != nil && v.binding.Node == node && under(pathNode, scheduled, nominated):
+		by.Decision = v.binding.Seq
 	case v.eviction != nil && under("metadata.deletion", "status.conditions[DisruptionTarget]"):
-		by.Manager, by.Decision, by.For = "", v.eviction.Seq, v.eviction.Pod.String()
-	case !bound && v.report != 0 && under(scheduled, "status.nominatedNodeName"):
-		by.Manager, by.Decision = "", v.report
+		by.Decision = v.eviction.Seq
+		by.For = v.eviction.Pod.String()
+	case !bound && v.lastAttempt != 0 && under(scheduled, nominated):
+		by.Decision = v.lastAttempt
 	case v.claim != nil && under("spec.claimRef", "status.allocation", "status.reservedFor", "metadata.annotations[volume.kubernetes.io/selected-node]"):
-		by.Manager, by.Decision, by.For = "", v.claim.Seq, v.claim.Pod.String()
+		by.Decision = v.claim.Seq
+		by.For = v.claim.Pod.String()
 	case under("metadata.deletion") || bound && under(pathNode, scheduled):
-		by.Manager = "" // neither a delete nor a binding names a manager, so this one is an earlier change's
+		// Neither a delete nor a binding names a manager, so the object's last manager made some earlier change.
+	default:
+		by.Manager = v.seen.Manager
 	}
 	return by
 }

@@ -34,7 +34,7 @@ type Diff struct {
 	Changes []Change     `json:"changes"` // by kind, then name, then age
 }
 
-// Change is what became of one incarnation of an object.
+// Change is what became of one object. A later object of the same name has another UID, and another Change.
 type Change struct {
 	Kind eventlog.Kind `json:"kind"`
 	eventlog.Ref
@@ -62,7 +62,7 @@ type identity struct {
 type history struct {
 	Change
 	versions []version // from the one at the start, while the object is one that only changed
-	leaving  *Author
+	leaving  *Author   // who began its deletion
 	node     string
 }
 
@@ -114,23 +114,29 @@ func (t *tracker) apply(e eventlog.Event) error {
 	if o == nil || !t.filter.keeps(o) {
 		return t.state.Apply(e)
 	}
-	old, v := t.state.Get(o.Kind, o.Key), versionOf(t.state, e, o)
+	old := t.state.Get(o.Kind, o.Key)
+	v := versionOf(t.state, e, o)
 	if err := t.state.Apply(e); err != nil {
 		return err
 	}
-	id := identity{o.Kind, o.Ref}
+	id := identity{kind: o.Kind, ref: o.Ref}
 	h := t.present[id]
 	if h == nil {
 		h = &history{Change: Change{Kind: o.Kind, Ref: o.Ref}}
-		if t.present[id], t.all = h, append(t.all, h); old == nil {
+		t.present[id] = h
+		t.all = append(t.all, h)
+		if old == nil {
 			h.Added = new(v.seen)
 		} else {
-			h.versions, h.node = []version{{object: old.Value}}, nodeOf(old.Value)
+			h.versions = []version{{object: old.Value}}
+			h.node = nodeOf(old.Value)
 		}
 	}
 	if o.Op == eventlog.OpDeleted {
-		h.Deleted, h.versions = cmp.Or(h.leaving, new(v.authorOf(pathDeletion))), nil
-		h.Deleted.Sequence, h.Deleted.Time = e.Seq, e.Time
+		h.Deleted = cmp.Or(h.leaving, new(v.authorOf(pathDeletion)))
+		h.versions = nil
+		h.Deleted.Sequence = e.Seq
+		h.Deleted.Time = e.Time
 		delete(t.present, id)
 		return nil
 	}
@@ -145,7 +151,8 @@ func (h *history) follow(v *version, first bool) {
 		if first {
 			by = v.seen
 		}
-		h.Fields, h.node = []Field{{pathNode, h.node, node, by}}, node
+		h.Fields = []Field{{Path: pathNode, Before: h.node, After: node, By: by}}
+		h.node = node
 	}
 	if h.leaving == nil && v.object.GetDeletionTimestamp() != nil {
 		h.leaving = new(v.authorOf(pathDeletion))
@@ -170,7 +177,8 @@ func (h *history) finish() error {
 	trees := make([]*tree, len(h.versions))
 	for i := range h.versions {
 		var err error
-		if trees[i], err = treeOf(h.versions[i].object); err != nil {
+		trees[i], err = treeOf(h.versions[i].object)
+		if err != nil {
 			return err
 		}
 	}

@@ -100,9 +100,9 @@ func (t *tree) String() string {
 
 // compare lists the fields that differ, by path. An element that came or went is one field.
 func compare(path string, before, after *tree) (fields []Field) {
-	whole := before != nil && before.children == nil || after != nil && after.children == nil ||
-		(before == nil || after == nil) && strings.HasSuffix(path, "]")
-	if whole {
+	isLeaf := before != nil && before.children == nil || after != nil && after.children == nil
+	elementCameOrWent := (before == nil || after == nil) && strings.HasSuffix(path, "]")
+	if isLeaf || elementCameOrWent {
 		if was, is := before.String(), after.String(); was != is {
 			return []Field{{Path: strings.TrimPrefix(path, "."), Before: was, After: is}}
 		}

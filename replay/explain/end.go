@@ -18,21 +18,24 @@ const (
 	byPodGC        = "DeletionByPodGC"
 )
 
+// victim tells of the preemption that evicted the pod.
 func (c *podCase) victim() []string {
-	p, d := c.preemption, decisionOf(c.marked)
+	p := c.preemption
+	d := decisionOf(c.marked)
 	line := fmt.Sprintf("Evicted from %s at %s for %s", d.Node, c.clock(p.Time), d.Pod.Key)
 	if p.Check != Matched {
-		return append([]string{line + ", by preemption."}, c.doubt(p)...)
+		return append([]string{line + ", by preemption."}, c.mismatch(p)...)
 	}
 	list := []string{sentence("%s (priority %d over %d)%s", line, c.preemptor, priority(c.last), p.shortfall("which lacked", "as"))}
-	if others := slices.DeleteFunc(slices.Clone(d.Victims), func(v eventlog.Ref) bool { return v == c.Ref }); len(others) > 0 {
+	others := slices.DeleteFunc(slices.Clone(d.Victims), func(v eventlog.Ref) bool { return v == c.Ref })
+	if len(others) > 0 {
 		list = append(list, sentence("Preempted with it: %s", some(names(others), 3)))
 	}
 	return append(list, p.passedOver()...)
 }
 
-// threat tells of a preemption that named the pod and has not removed it.
-func (c *podCase) threat() []string {
+// evictionPending tells of a preemption that chose the pod as a victim, but has not evicted it.
+func (c *podCase) evictionPending() []string {
 	if d := decisionOf(c.marked); d != nil {
 		return []string{sentence("At %s it was picked as a victim for %s, but it has not been evicted", c.clock(c.marked.Time), d.Pod.Key)}
 	}
@@ -69,9 +72,9 @@ func (c *podCase) end(fate Fate) string {
 	}
 }
 
-// when is the time of the pod's end, unless a starting writer found the change made already.
+// when gives the time of the pod's end. If a starting scheduler found the pod already gone, only a bound on it is known.
 func (c *podCase) when() string {
-	switch e := c.sealed(); {
+	switch e := c.fateEvent(); {
 	case c.timeless || e.Body == nil:
 		return "at an unknown time"
 	case c.unwatched:
@@ -84,7 +87,10 @@ func (c *podCase) when() string {
 // since says what has changed about the nodes that mattered to a binding, and where the pod would go today.
 func (c *podCase) since() []string {
 	then, now := c.attempt, c.today
-	if then.Node == "" || then.Check != Matched || now == nil || now.Check == Failed || len(now.Notes) > 0 {
+	if then.Node == "" || then.Check != Matched {
+		return nil
+	}
+	if now == nil || now.Check == Failed || len(now.Notes) > 0 {
 		return nil
 	}
 	mattered := []string{now.Node, then.Node}

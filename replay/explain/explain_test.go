@@ -111,11 +111,11 @@ func TestIncarnationsAndOwners(t *testing.T) {
 	}
 	h.expect(Request{Target: "uid-db-0"}, Deleted, "a plain delete")
 	h.schedule(pod("db-huge", "100", db))
-	for i := range readLives + 5 {
+	for i := range maxLives + 5 {
 		h.schedule(pod(fmt.Sprint("db-", i+1), "1", db))
 	}
 	for _, target := range []string{"sts/db", "statefulsets.apps/db", "default/sts/db", "db"} {
-		if story := h.expect(Request{Target: target}, Pending); len(story.Others)+story.MoreOthers != readLives+7 {
+		if story := h.expect(Request{Target: target}, Pending); len(story.Others)+story.MoreOthers != maxLives+7 {
 			t.Errorf("%s: %d and %d others", target, len(story.Others), story.MoreOthers)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 type Explainer struct {
 	log      eventlog.Log
 	options  scheduler.Options
-	timeless bool // the log was made up from objects, and its events never happened
+	timeless bool // there is no history: the log was made up from objects, so its events never happened
 }
 
 // New returns an Explainer for a log. With options.Config, decisions are recomputed under that configuration.
@@ -27,7 +27,8 @@ func New(log eventlog.Log, options scheduler.Options) *Explainer {
 
 // OfObjects returns an Explainer for a cluster of which only the present is known.
 func OfObjects(ctx context.Context, objects []eventlog.Object, settings *config.Config, registry scheduler.Registry) (*Explainer, error) {
-	log, options := &eventlog.Memory{}, scheduler.Options{Registry: registry}
+	log := &eventlog.Memory{}
+	options := scheduler.Options{Registry: registry}
 	scratch, err := simulate.NewScratch(projector.New(), options)
 	if err != nil {
 		return nil, err
@@ -40,19 +41,19 @@ func OfObjects(ctx context.Context, objects []eventlog.Object, settings *config.
 	return &Explainer{log: log, options: options, timeless: true}, recording.Flush(ctx)
 }
 
-// inquiry is the work on one request.
-type inquiry struct {
+// lookup is the work on one request.
+type lookup struct {
 	*Explainer
 	Request
 	span    store.Range
-	horizon store.Moment
-	chunks  []eventlog.Chunk // those read for single events
-	oldest  *projector.State // once a pod that is older than the log needs it
+	horizon store.Moment     // the moment as of which the story is told; later events are ignored
+	chunks  []eventlog.Chunk // the frames that have been read to look single events up
+	oldest  *projector.State // the log's first state, loaded only for a pod that is older than the log
 }
 
 // Explain tells a pod's story. It fails if there is no such pod, but not if a decision cannot be recomputed.
 func (x *Explainer) Explain(ctx context.Context, request Request) (*Story, error) {
-	q := &inquiry{Explainer: x, Request: request}
+	q := &lookup{Explainer: x, Request: request}
 	if err := q.setHorizon(ctx); err != nil {
 		return nil, err
 	}
@@ -69,18 +70,21 @@ func (x *Explainer) Explain(ctx context.Context, request Request) (*Story, error
 		return nil, err
 	}
 	story := c.tell(ctx)
-	story.Others, story.MoreOthers = others, len(found.pods)-1-len(others)
+	story.Others = others
+	story.MoreOthers = len(found.pods) - 1 - len(others)
 	if request.Node != "" {
 		story.WhyNot, err = c.whyNot(story.Evidence)
 	}
 	return story, errors.CombineErrors(err, ctx.Err())
 }
 
-func (q *inquiry) setHorizon(ctx context.Context) (err error) {
-	if q.span, err = store.RangeOf(ctx, q.log); err != nil {
+func (q *lookup) setHorizon(ctx context.Context) (err error) {
+	q.span, err = store.RangeOf(ctx, q.log)
+	if err != nil {
 		return err
 	}
-	switch q.horizon = q.span.Newest; q.At {
+	q.horizon = q.span.Newest
+	switch q.At {
 	case 0, q.horizon.Seq:
 	case q.span.Oldest.Seq:
 		q.horizon = q.span.Oldest
@@ -92,7 +96,7 @@ func (q *inquiry) setHorizon(ctx context.Context) (err error) {
 	return err
 }
 
-func (q *inquiry) event(ctx context.Context, seq uint64) (eventlog.Event, error) {
+func (q *lookup) event(ctx context.Context, seq uint64) (eventlog.Event, error) {
 	chunk, err := q.chunk(ctx, seq)
 	if err != nil {
 		return eventlog.Event{}, err
@@ -100,14 +104,14 @@ func (q *inquiry) event(ctx context.Context, seq uint64) (eventlog.Event, error)
 	return chunk.Events[seq-chunk.Frame.First], nil
 }
 
-func (q *inquiry) chunk(ctx context.Context, seq uint64) (eventlog.Chunk, error) {
+func (q *lookup) chunk(ctx context.Context, seq uint64) (eventlog.Chunk, error) {
 	for _, chunk := range q.chunks {
 		if chunk.Frame.Ends(seq) {
 			return chunk, nil
 		}
 	}
 	if seq < q.span.Oldest.Seq || seq > q.span.Newest.Seq {
-		return eventlog.Chunk{}, errors.Mark(errors.Newf("the log has no event %d: it holds %s to %s", seq, q.span.Oldest, q.span.Newest), ErrNotFound)
+		return eventlog.Chunk{}, notFound("the log has no event %d: it holds %s to %s", seq, q.span.Oldest, q.span.Newest)
 	}
 	frame, err := eventlog.Locate(ctx, q.log, seq)
 	if err != nil {

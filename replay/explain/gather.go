@@ -17,45 +17,56 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
-// podCase is a life and what the states around it add. Each visit fills in fields of its own.
+// podCase is a pod's life, together with what the cluster's state at a few moments adds to it.
+// Those states may be read at the same time, so each stateRead fills in fields that no other touches.
 type podCase struct {
-	*inquiry
+	*lookup
 	*life
 	focus  eventlog.Event // the attempt to explain, if there is one
-	pinned bool           // the request named it
+	pinned bool           // the request named that attempt
 
-	attempt, preemption, today *Attempt
-	nodesThen, nodesNow        map[string]*corev1.Node
-	preemptor                  int32             // the priority of the pod that evicted this one
-	cordoned                   bool              // its node, when it was evicted
-	unwatched                  bool              // its end was found by a writer that was still reading the cluster
-	wakerBefore                *projector.Object // what woke the attempt, as it was until then
-	shadow, synced             bool              // at the horizon
-	served                     []string          // the scheduler names at the horizon; nil if any will do
-	pause                      *projector.Pause  // of its namespace, at the horizon
+	attempt     *Attempt                // the focus, recomputed
+	nodesThen   map[string]*corev1.Node // the nodes just before it
+	wakerBefore *projector.Object       // the object whose change woke it, as it was before that change
+
+	preemption *Attempt // the decision that evicted the pod or made room for it, recomputed
+	preemptor  int32    // the priority of that decision's pod
+
+	cordoned  bool // the pod's node was cordoned when the pod ended
+	unwatched bool // the pod ended while nothing was recording
+
+	// The rest is as of the horizon.
+	today          *Attempt // the pod, tried once more
+	nodesNow       map[string]*corev1.Node
+	shadow, synced bool
+	served         []string         // the scheduler names that Berth serves; nil if any will do
+	pause          *projector.Pause // of the pod's namespace
 }
 
-func newCase(q *inquiry, l *life, pinned eventlog.Event) *podCase {
-	return &podCase{inquiry: q, life: l, focus: cmp.Or(pinned, l.tried), pinned: pinned.Seq != 0}
+func newCase(q *lookup, l *life, pinned eventlog.Event) *podCase {
+	return &podCase{lookup: q, life: l, focus: cmp.Or(pinned, l.tried), pinned: pinned.Seq != 0}
 }
 
+// gather reads the states that the story needs, and recomputes its attempts on them.
 func (c *podCase) gather(ctx context.Context) error {
-	var visits []visit
+	var reads []stateRead
 	before := func(seq uint64, look func(*projector.State, error)) {
-		if seq <= c.span.Oldest.Seq { // as a visit, it would fail those that share its walk
+		if seq <= c.span.Oldest.Seq { // trying to read it would also fail the reads that share its state
 			look(nil, errors.Newf("event %d is older than the log", seq))
 			return
 		}
-		visits = append(visits, visit{seq - 1, look})
+		reads = append(reads, stateRead{seq: seq - 1, look: look})
 	}
 	if c.focus.Seq != 0 {
 		before(c.focus.Seq, func(state *projector.State, err error) {
-			c.attempt, c.nodesThen = c.recompute(c.focus, state, err), nodesOf(state)
+			c.attempt = c.recompute(c.focus, state, err)
+			c.nodesThen = nodesOf(state)
 		})
 	}
 	if e := c.preemptionEvent(); e.Seq != 0 {
 		before(e.Seq, func(state *projector.State, err error) {
-			if c.preemption = c.recompute(e, state, err); err == nil {
+			c.preemption = c.recompute(e, state, err)
+			if err == nil {
 				c.preemptor = priority(projector.As[*corev1.Pod](state.Get(eventlog.KindPod, decisionOf(e).Pod.Key)))
 			}
 		})
@@ -67,20 +78,22 @@ func (c *podCase) gather(ctx context.Context) error {
 			}
 		})
 	}
-	if _, observed := c.sealed().Body.(*eventlog.Observed); observed && c.fate().ended() {
-		before(c.sealed().Seq, c.lookAtEnd)
+	if _, observed := c.fateEvent().Body.(*eventlog.Observed); observed && c.fate().ended() {
+		before(c.fateEvent().Seq, c.lookAtEnd)
 	}
 	if c.wantsToday() {
-		visits = append(visits, visit{c.horizon.Seq, func(state *projector.State, err error) { c.today = c.tryToday(ctx, state, err) }})
+		look := func(state *projector.State, err error) { c.today = c.tryToday(ctx, state, err) }
+		reads = append(reads, stateRead{seq: c.horizon.Seq, look: look})
 	}
-	tour(ctx, c.log, visits)
+	readStates(ctx, c.log, reads)
 	return errors.WithStack(ctx.Err())
 }
 
 func (c *podCase) lookAtEnd(state *projector.State, err error) {
 	if err == nil {
 		node := projector.Find[*corev1.Node](state, eventlog.KindNode, "", c.node())
-		c.cordoned, c.unwatched = node != nil && node.Spec.Unschedulable, !state.Synced() && !c.timeless
+		c.cordoned = node != nil && node.Spec.Unschedulable
+		c.unwatched = !state.Synced() && !c.timeless
 	}
 }
 
@@ -94,10 +107,10 @@ func (c *podCase) preemptionEvent() eventlog.Event {
 	return eventlog.Event{}
 }
 
-// waker returns the change that woke the attempt, if the state before it lies on the way.
+// waker returns the change that woke the attempt, unless reading the state before it would take another snapshot.
 func (c *podCase) waker(ctx context.Context) (*eventlog.Observed, uint64) {
 	d := decisionOf(c.focus)
-	if d == nil || d.Cause != eventlog.CauseChange || d.WokenBy <= c.span.Oldest.Seq || c.focus.Seq-d.WokenBy > stride {
+	if d == nil || d.Cause != eventlog.CauseChange || d.WokenBy <= c.span.Oldest.Seq || c.focus.Seq-d.WokenBy > maxFoldDistance {
 		return nil, 0
 	}
 	e, _ := c.event(ctx, d.WokenBy) // without it, the life names the event by its number
@@ -105,7 +118,7 @@ func (c *podCase) waker(ctx context.Context) (*eventlog.Observed, uint64) {
 	return o, d.WokenBy
 }
 
-// wantsToday is false where the question is how the pod ended, not where it went.
+// wantsToday says whether to try the pod once more. There is no need if the question is how it ended.
 func (c *podCase) wantsToday() bool {
 	switch fate := c.fate(); {
 	case fate.waiting():
@@ -117,10 +130,11 @@ func (c *podCase) wantsToday() bool {
 	}
 }
 
-// recompute makes a recorded attempt again, on the state just before it.
+// recompute makes a recorded attempt again, on the state just before it. err says why there is no such state.
 func (c *podCase) recompute(e eventlog.Event, state *projector.State, err error) *Attempt {
 	a := &Attempt{Sequence: e.Seq, Time: e.Time, Check: Matched, decision: decisionOf(e)}
-	if a.Verdict, _ = e.Body.(*eventlog.Verdict); a.Verdict != nil {
+	a.Verdict, _ = e.Body.(*eventlog.Verdict)
+	if a.Verdict != nil {
 		a.decision = &eventlog.Decision{Pod: a.Verdict.Pod, Action: eventlog.ActionBind, Node: a.Verdict.Node}
 	}
 	a.Placement = simulate.NewPlacement(a.decision, nil)
@@ -128,7 +142,8 @@ func (c *podCase) recompute(e eventlog.Event, state *projector.State, err error)
 		err = a.check(state, c.options)
 	}
 	if err != nil {
-		a.Check, a.Trouble = Failed, err.Error()
+		a.Check = Failed
+		a.Trouble = err.Error()
 	}
 	return a
 }
@@ -152,15 +167,19 @@ func (a *Attempt) check(state *projector.State, options scheduler.Options) error
 		same = err == nil && replay.SameVerdict(a.Verdict, verdict, core.Quotation())
 	}
 	if !same {
-		a.Check, a.Recomputed = Differs, report.Decision
+		a.Check = Differs
+		a.Recomputed = report.Decision
 	}
 	a.take(report)
 	return nil
 }
 
 func (a *Attempt) take(report *scheduler.Report) {
-	a.decision, a.byNomination = report.Decision, report.ByNomination
-	a.Nodes, a.Profile, a.Gate = append(a.Nodes, report.Nodes...), report.Profile, report.Gate
+	a.decision = report.Decision
+	a.byNomination = report.ByNomination
+	a.Nodes = append(a.Nodes, report.Nodes...)
+	a.Profile = report.Profile
+	a.Gate = report.Gate
 }
 
 func (c *podCase) tryToday(ctx context.Context, state *projector.State, err error) *Attempt {
@@ -169,22 +188,28 @@ func (c *podCase) tryToday(ctx context.Context, state *projector.State, err erro
 		err = c.retry(ctx, a, state)
 	}
 	if err != nil {
-		a.Check, a.Trouble, a.Placement = Failed, err.Error(), simulate.NewPlacement(&eventlog.Decision{Pod: c.Ref}, nil)
+		a.Check = Failed
+		a.Trouble = err.Error()
+		a.Placement = simulate.NewPlacement(&eventlog.Decision{Pod: c.Ref}, nil)
 	}
 	return a
 }
 
 func (c *podCase) retry(ctx context.Context, a *Attempt, state *projector.State) error {
-	c.nodesNow, c.synced = nodesOf(state), state.Synced()
+	c.nodesNow = nodesOf(state)
+	c.synced = state.Synced()
 	c.pause = state.Paused(c.Key.Namespace)
 	scratch, err := simulate.NewScratch(state, c.options)
 	if err != nil {
 		return err
 	}
 	if epoch, _ := state.Epoch(); epoch != nil && epoch.Mode != eventlog.ModeSimulated {
-		c.shadow, c.served = epoch.Mode == eventlog.ModeShadow, profileNames(scratch.Core().Config())
+		c.shadow = epoch.Mode == eventlog.ModeShadow
+		c.served = profileNames(scratch.Core().Config())
 	}
-	if stored := state.Pod(c.Key); stored == nil || stored.UID != c.UID || !stored.Pending() {
+	stored := state.Pod(c.Key)
+	stillPending := stored != nil && stored.UID == c.UID && stored.Pending()
+	if !stillPending {
 		scratch.Delete(eventlog.KindPod, c.Key)
 		scratch.Put(afresh(cmp.Or(c.unbound, c.last)))
 	}
@@ -205,6 +230,7 @@ func profileNames(settings *config.Config) (names []string) {
 	return names
 }
 
+// foreign reports whether the pod is another scheduler's to place.
 func (c *podCase) foreign() bool {
 	return c.shadow || c.served != nil && !slices.Contains(c.served, c.last.Spec.SchedulerName)
 }
@@ -212,7 +238,8 @@ func (c *podCase) foreign() bool {
 // afresh returns the pod as if it had just been created.
 func afresh(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
-	pod.Spec.NodeName, pod.DeletionTimestamp = "", nil
+	pod.Spec.NodeName = ""
+	pod.DeletionTimestamp = nil
 	pod.Status = corev1.PodStatus{ResourceClaimStatuses: pod.Status.ResourceClaimStatuses}
 	return pod
 }
@@ -235,6 +262,7 @@ func priority(pod *corev1.Pod) int32 {
 	return *pod.Spec.Priority
 }
 
+// finalFate refines the fate that the pod's own events give with what the cluster's state adds.
 func (c *podCase) finalFate() Fate {
 	switch fate := c.fate(); {
 	case fate == Evicted && c.cordoned && journal.Disruption(c.last) == byEvictionAPI:

@@ -13,7 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/replay/journal"
 )
 
-// life is what the log says of one incarnation, up to the horizon. An event that did not happen has Seq 0.
+// life is what the log says of one pod (one UID), up to the horizon. An event that did not happen has Seq 0.
 type life struct {
 	store.Pod
 	events []eventlog.Event
@@ -21,11 +21,11 @@ type life struct {
 	first, last, unbound *corev1.Pod
 	inherited            versions // where the events start from, if the pod is older than the log
 
-	seen        eventlog.Event // it has no Body if the pod is older than the log
+	seen        eventlog.Event // its first appearance, which has no Body if the pod is older than the log
 	tried       eventlog.Event // the last decision or verdict
 	attempts    int
-	triedBefore bool   // the log's first snapshot has an answer for it
-	failure     string // why that decision was not carried out
+	triedBefore bool   // it had been tried before the log begins
+	failure     string // why the last decision was not carried out
 	obstacle    obstacle
 	preempting  eventlog.Event // its last decision to evict others
 	bound       eventlog.Event // first seen on a node
@@ -36,7 +36,7 @@ type life struct {
 	gone        eventlog.Event
 }
 
-func (q *inquiry) readLife(ctx context.Context, pod store.Pod) (*life, error) {
+func (q *lookup) readLife(ctx context.Context, pod store.Pod) (*life, error) {
 	events, err := store.Life(ctx, q.log, pod)
 	if err != nil {
 		return nil, err
@@ -58,9 +58,10 @@ func (q *inquiry) readLife(ctx context.Context, pod store.Pod) (*life, error) {
 }
 
 // inherit begins the life of a pod that is older than the log with what the first snapshot has of it.
-func (q *inquiry) inherit(ctx context.Context, l *life) (err error) {
+func (q *lookup) inherit(ctx context.Context, l *life) (err error) {
 	if q.oldest == nil {
-		if q.oldest, _, err = store.Oldest(ctx, q.log); err != nil {
+		q.oldest, _, err = store.Oldest(ctx, q.log)
+		if err != nil {
 			return err
 		}
 	}
@@ -107,7 +108,9 @@ func (l *life) follow(e eventlog.Event, history *versions) {
 		if body.Decision == l.tried.Seq && body.Result != eventlog.ResultDone && l.failure == "" {
 			l.failure = outcomeWords(body)
 		}
-		l.evicted = l.evicted || body.Decision == l.marked.Seq && evicts(body, l.Key)
+		if body.Decision == l.marked.Seq && evicts(body, l.Key) {
+			l.evicted = true
+		}
 	}
 }
 
@@ -116,8 +119,10 @@ func evicts(outcome *eventlog.Outcome, pod eventlog.Key) bool {
 }
 
 func (l *life) see(e eventlog.Event, pod *corev1.Pod) {
-	if l.last = pod; l.first == nil {
-		l.first, l.seen = pod, e
+	l.last = pod
+	if l.first == nil {
+		l.first = pod
+		l.seen = e
 	}
 	if pod.Spec.NodeName == "" {
 		l.unbound = pod
@@ -128,6 +133,7 @@ func (l *life) see(e eventlog.Event, pod *corev1.Pod) {
 	once(&l.ending, e, pod.DeletionTimestamp != nil)
 }
 
+// once keeps the first event at which something had happened.
 func once(first *eventlog.Event, e eventlog.Event, happened bool) {
 	if happened && first.Seq == 0 {
 		*first = e
@@ -145,8 +151,10 @@ func (l *life) decide(e eventlog.Event, d *eventlog.Decision) {
 			l.failure = "it was withdrawn: " + d.Message
 		}
 	default:
-		l.tried, l.failure = e, ""
-		if l.attempts++; d.Action == eventlog.ActionPreempt {
+		l.tried = e
+		l.failure = ""
+		l.attempts++
+		if d.Action == eventlog.ActionPreempt {
 			l.preempting = e
 		}
 	}
@@ -170,9 +178,10 @@ func (l *life) node() string {
 	return l.last.Spec.NodeName
 }
 
-// fate is as much as the pod's own events tell. Drained and Foreign take the state too.
+// fate is as much as the pod's own events tell. Drained and Foreign also need the state, so finalFate adds them.
 func (l *life) fate() Fate {
-	disruption, over := journal.Disruption(l.last), l.ending.Seq != 0 || l.finished.Seq != 0
+	disruption := journal.Disruption(l.last)
+	over := l.ending.Seq != 0 || l.finished.Seq != 0
 	switch {
 	case l.evicted, over && disruption == corev1.PodReasonPreemptionByScheduler:
 		return Preempted
@@ -194,8 +203,8 @@ func (l *life) fate() Fate {
 	return Untried
 }
 
-// sealed returns the event that gave the pod its fate.
-func (l *life) sealed() eventlog.Event {
+// fateEvent returns the event that gave the pod its fate.
+func (l *life) fateEvent() eventlog.Event {
 	if l.fate() == Preempted && l.marked.Seq != 0 {
 		return l.marked
 	}

@@ -24,7 +24,7 @@ func Summary(p *simulate.Placement) []string {
 	return (&Attempt{Placement: p, decision: d}).outlook("It would")
 }
 
-// outlook tells an attempt that did not happen. lead ends in "would".
+// outlook tells what an attempt that never really happened would do. lead is the start of the sentence, up to "would".
 func (a *Attempt) outlook(lead string) []string {
 	switch d := a.decision; d.Action {
 	case eventlog.ActionBind:

@@ -31,30 +31,34 @@ func unknownPod(ctx context.Context, index *store.Pods, target string, query sto
 	if query.Namespace != "" && !strings.HasPrefix(target, query.Namespace+"/") {
 		err = errors.Newf("no pod matches %q in the namespace %q", target, query.Namespace)
 	}
-	return offer(err, cmp.Or(query.Name, query.Owner.Name), names)
+	return suggestNames(err, cmp.Or(query.Name, query.Owner.Name), names)
 }
 
-// offer adds the nearest names as a hint. names maps each as it is shown to the part that is compared.
-func offer(err error, wanted string, names map[string]string) error {
-	if err = errors.Mark(err, ErrNotFound); len(names) == 0 {
+// suggestNames adds the nearest names as a hint. names maps each as it is shown to the part that is compared.
+func suggestNames(err error, wanted string, names map[string]string) error {
+	err = errors.Mark(err, ErrNotFound)
+	if len(names) == 0 {
 		return err
 	}
 	wanted = strings.ToLower(wanted[:min(len(wanted), longestName)])
 	distances := make(map[string]int, len(names))
 	for shown, name := range names {
-		// A generated suffix is what people forget, so a right beginning or middle counts for nearly as much as the whole.
-		distances[shown] = min(2*distance(wanted, name), 2*distance(wanted, name[:min(len(name), len(wanted))])+1)
+		// People forget a pod's generated suffix, so a name that begins with or contains the word is nearly as close as an
+		// equal one. An edit counts 2, which leaves room to rank those in between.
+		beginning := name[:min(len(name), len(wanted))]
+		distances[shown] = min(2*distance(wanted, name), 2*distance(wanted, beginning)+1)
 		if strings.Contains(name, wanted) {
 			distances[shown] = min(distances[shown], 2)
 		}
 	}
-	nearest := slices.SortedFunc(maps.Keys(names), func(a, b string) int { return cmp.Or(cmp.Compare(distances[a], distances[b]), strings.Compare(a, b)) })
+	nearest := slices.Sorted(maps.Keys(names))
+	slices.SortStableFunc(nearest, func(a, b string) int { return distances[a] - distances[b] })
 	limit := distances[nearest[0]] + 2
 	nearest = slices.DeleteFunc(nearest[:min(len(nearest), offeredNames)], func(name string) bool { return distances[name] > limit })
 	return errors.WithHint(err, "the nearest names: "+strings.Join(nearest, ", "))
 }
 
-// distance counts the edits that turn a into b.
+// distance counts the insertions, deletions and replacements that turn a into b: the Levenshtein distance.
 func distance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
@@ -67,7 +71,9 @@ func distance(a, b string) int {
 			if a[i] != b[j] {
 				diagonal++
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+			above := row[j+1]
+			row[j+1] = min(diagonal, row[j]+1, above+1)
+			diagonal = above
 		}
 	}
 	return row[len(b)]

@@ -9,10 +9,11 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// namedAlternatives is the number of reasons for passing other nodes over that an answer gives.
+// namedAlternatives bounds how many reasons an answer gives for passing other nodes over.
 const namedAlternatives = 3
 
-// shortfall says what kept a preemptor from its node, as a clause: with lacked if that was room alone, and else with other.
+// shortfall says what kept a preemptor from its node, as a clause. The clause begins with lacked
+// if the node was only short of resources, and with other if not.
 func (a *Attempt) shortfall(lacked, other string) string {
 	node := a.node(a.decision.Node)
 	switch {
@@ -33,9 +34,9 @@ func (a *Attempt) passedOver() (list []string) {
 		if node == chosen {
 			continue
 		}
-		reason := PreemptionVerdict(node)
+		reason := PreemptionOutcome(node)
 		if len(a.Nodes) > 2*namedAlternatives { // among many nodes, names and numbers would keep like reasons apart
-			reason = generalVerdict(node)
+			reason = generalOutcome(node)
 		}
 		if nodes[reason] == nil {
 			reasons = append(reasons, reason)
@@ -48,7 +49,8 @@ func (a *Attempt) passedOver() (list []string) {
 	return list
 }
 
-// Candidates orders nodes as a preemption weighed them: the chosen one, the others that had victims, those that it looked at, the rest.
+// Candidates orders the rejected nodes by how close a preemption came to taking them: the chosen one, those whose
+// victims would break a budget, others with victims, those where no eviction was enough, and those that it skipped.
 func Candidates(nodes []scheduler.NodeReport, chosen string) []*scheduler.NodeReport {
 	tier := func(node *scheduler.NodeReport) int {
 		switch p := node.Preemption; {
@@ -68,8 +70,8 @@ func Candidates(nodes []scheduler.NodeReport, chosen string) []*scheduler.NodeRe
 	return list
 }
 
-// PreemptionVerdict says what evicting pods on a rejected node would have done.
-func PreemptionVerdict(node *scheduler.NodeReport) string {
+// PreemptionOutcome says what evicting pods on a rejected node would have done.
+func PreemptionOutcome(node *scheduler.NodeReport) string {
 	switch p := node.Preemption; {
 	case p == nil:
 		return "evicting cannot help (" + objections(node) + ")"
@@ -86,7 +88,8 @@ func PreemptionVerdict(node *scheduler.NodeReport) string {
 	}
 }
 
-func generalVerdict(node *scheduler.NodeReport) string {
+// generalOutcome is PreemptionOutcome without the names and numbers, so that many nodes can share it.
+func generalOutcome(node *scheduler.NodeReport) string {
 	switch p := node.Preemption; {
 	case p == nil:
 		return "evicting cannot help (" + strings.TrimPrefix(strings.Join(node.Reasons, ", "), "node(s) ") + ")"
@@ -99,7 +102,7 @@ func generalVerdict(node *scheduler.NodeReport) string {
 	case len(p.Budgets) == 0:
 		return "that choice " + p.Why
 	}
-	return PreemptionVerdict(node)
+	return PreemptionOutcome(node)
 }
 
 func budgets(p *scheduler.Preemption) string {

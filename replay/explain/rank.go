@@ -38,6 +38,7 @@ func Rank(nodes []scheduler.NodeReport, chosen string) Ranking {
 	return r
 }
 
+// effort estimates how much would have to change for the pod to fit on a rejected node.
 func effort(node *scheduler.NodeReport) (sum float64) {
 	for _, failure := range node.Failures {
 		sum += failure.Effort
@@ -45,7 +46,7 @@ func effort(node *scheduler.NodeReport) (sum float64) {
 	return sum
 }
 
-// Favourite returns the best of the nodes that the pod's preferred affinity ranks highest, if the first is not among them.
+// Favourite returns the node that the pod's preferred node affinity ranks highest, or nil if the winner is such a node.
 func (r Ranking) Favourite() *scheduler.NodeReport {
 	if len(r.Feasible) == 0 {
 		return nil

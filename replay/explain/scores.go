@@ -38,6 +38,7 @@ func (a *Attempt) placed(lead string) []string {
 		}
 		list = []string{sentence("%s, in a tie at %d with %s: %s", lead, winner.Total, some(tied, 2), tieRule)}
 	}
+	// The favourite needs no sentence of its own if the first one already compared the winner with it.
 	if favourite := r.Favourite(); favourite != nil && (favourite != next || next.Total == winner.Total) {
 		list = append(list, sentence("It prefers %s, but that lost %d to %d: %s", favourite.Name, favourite.Total, winner.Total, margin(winner, favourite)))
 	}
@@ -65,11 +66,11 @@ func margin(winner, loser *scheduler.NodeReport) string {
 	}
 	switch {
 	case len(losses) == 0:
-		return series(gains, "and")
+		return series(gains)
 	case winner.Total == loser.Total:
-		return series(gains, "and") + " balanced " + series(losses, "and")
+		return series(gains) + " balanced " + series(losses)
 	}
-	return series(gains, "and") + " outweighed " + series(losses, "and")
+	return series(gains) + " outweighed " + series(losses)
 }
 
 // Reason says what about two nodes made a plugin score them differently. It may be empty.

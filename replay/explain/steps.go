@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	// describedWakers bounds the events that are read to say what woke a pod. The earlier ones keep their number.
+	// describedWakers bounds the events that are read to say what woke a pod. Earlier ones are named only by their number.
 	describedWakers = 100
 	// lateSighting is how long after its creation a pod must be seen for that to be worth saying.
 	lateSighting = 3 * time.Second
@@ -32,21 +33,24 @@ func (c *podCase) steps(ctx context.Context) []Step {
 				pod = c.observedStep(&s, body, pod, after)
 			}
 		case *eventlog.Decision:
-			if c.decisionStep(&s, body); body.Pod == c.Ref && body.Action != eventlog.ActionWithdraw {
-				s.Woken, s.WokenBy = c.woken(ctx, e, len(c.events)-i <= describedWakers), body.WokenBy
+			c.decisionStep(&s, body)
+			if body.Pod == c.Ref && body.Action != eventlog.ActionWithdraw {
+				s.Woken = c.woken(ctx, e, len(c.events)-i <= describedWakers)
+				s.WokenBy = body.WokenBy
 			}
 		case *eventlog.Progress:
 			if body.Step == eventlog.StepBlocked {
-				s.What, s.Text = "blocked", fmt.Sprintf("decision %d: %s", body.Decision, body.Error)
+				s.say("blocked", fmt.Sprintf("decision %d: %s", body.Decision, body.Error))
 			}
 		case *eventlog.Outcome:
 			if body.Result != eventlog.ResultDone && body.Pod == c.Key {
-				s.What, s.Text = "failed", fmt.Sprintf("decision %d: %s", body.Decision, outcomeWords(body))
+				s.say("failed", fmt.Sprintf("decision %d: %s", body.Decision, outcomeWords(body)))
 			}
 		case *eventlog.Verdict:
-			s.What, s.Text, s.Node = "verdict", journal.Describe(e, nil), body.Node
+			s.say("verdict", journal.Describe(e, nil))
+			s.Node = body.Node
 		case *eventlog.Answer:
-			s.What, s.Text = "asked", journal.Describe(e, nil)
+			s.say("asked", journal.Describe(e, nil))
 		}
 		if s.What != "" {
 			steps = append(steps, s)
@@ -60,9 +64,11 @@ func (c *podCase) firstStep() Step {
 	var parts []string
 	created := c.first.CreationTimestamp
 	if o, ok := c.seen.Body.(*eventlog.Observed); !ok {
-		s.What, parts = "seen", []string{"it is older than the log"}
+		s.What = "seen"
+		parts = []string{"it is older than the log"}
 	} else if !created.IsZero() && c.seen.Time.Sub(created.Time) > lateSighting {
-		s.What, parts = "seen", []string{"it was created at " + c.clock(created.Time)}
+		s.What = "seen"
+		parts = []string{"it was created at " + c.clock(created.Time)}
 	} else if o.Manager != "" {
 		parts = []string{"by " + o.Manager}
 	}
@@ -83,7 +89,9 @@ func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before, after *cor
 		s.What = "deleted"
 		return before
 	case s.Sequence == c.bound.Seq:
-		s.What, s.Text, s.Node = "bound", "to "+after.Spec.NodeName, after.Spec.NodeName
+		s.What = "bound"
+		s.Text = "to " + after.Spec.NodeName
+		s.Node = after.Spec.NodeName
 		return after
 	}
 	changes := slices.DeleteFunc(journal.Changes(before, after), func(change string) bool {
@@ -92,8 +100,10 @@ func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before, after *cor
 	if len(changes) == 0 {
 		return after
 	}
-	if s.What = "changed"; slices.Contains(changes, "terminating") {
-		s.What, changes = "terminating", slices.DeleteFunc(changes, func(change string) bool { return change == "terminating" })
+	s.What = "changed"
+	if slices.Contains(changes, "terminating") {
+		s.What = "terminating"
+		changes = slices.DeleteFunc(changes, func(change string) bool { return change == "terminating" })
 	}
 	s.Text = strings.Join(changes, ", ")
 	if author := journal.Author(o.Manager, changes); author != "" && s.Text != "" {
@@ -103,22 +113,29 @@ func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before, after *cor
 }
 
 func (c *podCase) decisionStep(s *Step, d *eventlog.Decision) {
-	switch s.Node = d.Node; {
+	s.Node = d.Node
+	switch {
 	case slices.Contains(d.Victims, c.Ref):
-		s.What, s.Text, s.Pods = "preempted", fmt.Sprintf("by %s, on %s", d.Pod.Key, d.Node), []eventlog.Ref{d.Pod}
+		s.say("preempted", fmt.Sprintf("by %s, on %s", d.Pod.Key, d.Node), d.Pod)
 	case d.Pod != c.Ref:
-		s.What, s.Text, s.Pods = "displaced", fmt.Sprintf("lost its nomination for %s to %s", d.Node, d.Pod.Key), []eventlog.Ref{d.Pod}
+		s.say("displaced", fmt.Sprintf("lost its nomination for %s to %s", d.Node, d.Pod.Key), d.Pod)
 	case d.Action == eventlog.ActionBind:
-		s.What, s.Text = "chosen", d.Node+reserved(d)
+		s.say("chosen", d.Node+reserved(d))
 	case d.Action == eventlog.ActionPreempt:
-		s.What, s.Text, s.Pods = "preempting", fmt.Sprintf("%s on %s", some(names(d.Victims), 3), d.Node), d.Victims
+		s.say("preempting", fmt.Sprintf("%s on %s", some(names(d.Victims), 3), d.Node), d.Victims...)
 	case d.Action == eventlog.ActionReject:
-		s.What, s.Text = "rejected", rejections(d)
+		s.say("rejected", rejections(d))
 	case d.Action == eventlog.ActionWithdraw:
-		s.What, s.Text = "withdrawn", fmt.Sprintf("decision %d: %s", d.Withdraws, d.Message)
+		s.say("withdrawn", fmt.Sprintf("decision %d: %s", d.Withdraws, d.Message))
 	default:
-		s.What, s.Text = "error", d.Message
+		s.say("error", d.Message)
 	}
+}
+
+func (s *Step) say(what, text string, pods ...eventlog.Ref) {
+	s.What = what
+	s.Text = text
+	s.Pods = pods
 }
 
 func reserved(d *eventlog.Decision) string {
@@ -176,16 +193,12 @@ func (c *podCase) woken(ctx context.Context, e eventlog.Event, describe bool) st
 }
 
 func outcomeWords(o *eventlog.Outcome) string {
-	words := "the API server refused it"
 	switch o.Result {
 	case eventlog.ResultConflict:
-		words = "the pod had changed meanwhile"
+		return "the pod had changed meanwhile"
 	case eventlog.ResultMoot:
-		words = "the pod was gone, or bound elsewhere"
+		return "the pod was gone, or bound elsewhere"
 	default:
-		if o.Error != "" {
-			return o.Error
-		}
+		return cmp.Or(o.Error, "the API server refused it")
 	}
-	return words
 }

@@ -20,7 +20,7 @@ type Request struct {
 	Node      string // also answer "why not there?"
 }
 
-// Story is what became of one incarnation of a pod.
+// Story is what became of one pod. A later pod of the same name has another UID, and another story.
 type Story struct {
 	// Answer is the story in a few sentences.
 	Answer []string `json:"answer"`
@@ -40,7 +40,7 @@ type Story struct {
 	Today *Attempt `json:"today,omitempty"`
 
 	Life []Step `json:"life"`
-	// Others are the name's other incarnations or the owner's other pods, the latest first.
+	// Others are the other pods that had this name or this owner, the latest first.
 	Others     []Other       `json:"others,omitempty"`
 	MoreOthers int           `json:"moreOthers,omitempty"` // how many Others leaves out
 	At         *store.Moment `json:"at,omitempty"`         // nil if the source has no history
@@ -49,7 +49,7 @@ type Story struct {
 	Evidence *Attempt `json:"-"`
 }
 
-// Attempt is one try at placing a pod, with every node's verdict.
+// Attempt is one try at placing a pod, with the result on every node.
 type Attempt struct {
 	Sequence uint64    `json:"sequence"`
 	Time     time.Time `json:"time"`
@@ -66,7 +66,7 @@ type Attempt struct {
 	byNomination bool
 }
 
-// Check says how an attempt's verdicts stand to the record.
+// Check says how a recomputed attempt compares with the record.
 type Check string
 
 // The results of a check.
@@ -118,6 +118,6 @@ type Other struct {
 	eventlog.Ref
 	Fate     Fate      `json:"fate"`
 	Node     string    `json:"node,omitempty"`
-	Sequence uint64    `json:"sequence"` // the event that sealed its fate
+	Sequence uint64    `json:"sequence"` // the event that gave it that fate
 	Time     time.Time `json:"time"`
 }

@@ -18,6 +18,10 @@ import (
 // ErrNotFound marks the error for a pod, event or node that the log does not hold.
 var ErrNotFound = errors.New("not found")
 
+func notFound(format string, args ...any) error {
+	return errors.Mark(errors.Newf(format, args...), ErrNotFound)
+}
+
 var annotation = regexp.MustCompile(`^(?:berth/decision[:=] ?)?([0-9]+)(?::([0-9a-f]+))?$`)
 
 var ownerKinds = map[string]string{
@@ -44,12 +48,12 @@ func (x *Explainer) Find(ctx context.Context, target, namespace string) ([]store
 	}
 	found, query, err := search(ctx, index, target, namespace)
 	if err != nil {
-		return nil, readings(target, namespace), err
+		return nil, interpretations(target, namespace), err
 	}
 	return found, []store.Query{query}, nil
 }
 
-func (q *inquiry) find(ctx context.Context) (match, error) {
+func (q *lookup) find(ctx context.Context) (match, error) {
 	index, err := store.OpenPods(ctx, q.log)
 	if err != nil {
 		return match{}, err
@@ -67,13 +71,13 @@ func (q *inquiry) find(ctx context.Context) (match, error) {
 	return found, err
 }
 
-func (q *inquiry) findNamed(ctx context.Context, index *store.Pods) (match, error) {
+func (q *lookup) findNamed(ctx context.Context, index *store.Pods) (match, error) {
 	pods, query, err := search(ctx, index, q.Target, q.Namespace)
 	if err != nil {
 		return match{}, err
 	}
 	if pods[0].First > q.horizon.Seq {
-		return match{}, errors.Mark(errors.Newf("%s did not exist yet at %s: it first appears at event %d", q.Target, q.horizon, pods[0].First), ErrNotFound)
+		return match{}, notFound("%s did not exist yet at %s: it first appears at event %d", q.Target, q.horizon, pods[0].First)
 	}
 	if query.UID != "" {
 		return q.incarnations(ctx, index, pods[0].Ref)
@@ -82,19 +86,21 @@ func (q *inquiry) findNamed(ctx context.Context, index *store.Pods) (match, erro
 	return match{pods: pods, byOwner: query.Owner.Name != ""}, err
 }
 
-func (q *inquiry) born(pods []store.Pod) []store.Pod {
+// born drops the pods that came after the horizon.
+func (q *lookup) born(pods []store.Pod) []store.Pod {
 	return slices.DeleteFunc(pods, func(pod store.Pod) bool { return pod.First > q.horizon.Seq })
 }
 
-func (q *inquiry) incarnations(ctx context.Context, index *store.Pods, ref eventlog.Ref) (match, error) {
+// incarnations matches one pod exactly, together with the others that have had its name.
+func (q *lookup) incarnations(ctx context.Context, index *store.Pods, ref eventlog.Ref) (match, error) {
 	pods, err := index.Find(ctx, store.Query{Namespace: ref.Namespace, Name: ref.Name})
 	return match{pods: q.born(pods), pinned: ref.UID}, err
 }
 
 func search(ctx context.Context, index *store.Pods, target, namespace string) ([]store.Pod, store.Query, error) {
-	queries := readings(target, namespace)
+	queries := interpretations(target, namespace)
 	if len(queries) == 0 {
-		return nil, store.Query{}, errors.WithHint(errors.Mark(errors.Newf("%q names no pod", target), ErrNotFound),
+		return nil, store.Query{}, errors.WithHint(notFound("%q names no pod", target),
 			"give NAME, NAMESPACE/NAME, a UID, a decision's number, or an owner such as deploy/NAME")
 	}
 	for _, query := range queries {
@@ -105,8 +111,8 @@ func search(ctx context.Context, index *store.Pods, target, namespace string) ([
 	return nil, store.Query{}, unknownPod(ctx, index, target, queries[0])
 }
 
-// readings lists what a target may mean, the likeliest first: "job/x" may also be a pod in the namespace "job".
-func readings(target, namespace string) (list []store.Query) {
+// interpretations lists what a target may mean, the likeliest first: "job/x" may also be a pod in the namespace "job".
+func interpretations(target, namespace string) (list []store.Query) {
 	parts := strings.Split(target, "/")
 	name := parts[len(parts)-1]
 	switch {
@@ -139,39 +145,41 @@ func oneNamespace(target string, pods []store.Pod) ([]store.Pod, error) {
 		namespaces = append(namespaces, pod.Namespace)
 	}
 	slices.Sort(namespaces)
-	switch namespaces = slices.Compact(namespaces); {
+	namespaces = slices.Compact(namespaces)
+	switch {
 	case len(namespaces) == 1:
 		return pods, nil
 	case slices.Contains(namespaces, metav1.NamespaceDefault):
 		return slices.DeleteFunc(pods, func(pod store.Pod) bool { return pod.Namespace != metav1.NamespaceDefault }), nil
 	}
-	return nil, errors.WithHint(errors.Mark(errors.Newf("%s is in several namespaces: %s", target, some(namespaces, 8)), ErrNotFound), "choose one with -n")
+	return nil, errors.WithHint(notFound("%s is in several namespaces: %s", target, some(namespaces, 8)), "choose one with -n")
 }
 
-func (q *inquiry) findEvent(ctx context.Context, index *store.Pods, number, hash string) (match, error) {
+func (q *lookup) findEvent(ctx context.Context, index *store.Pods, number, hash string) (match, error) {
 	seq, err := strconv.ParseUint(number, 10, 64)
 	if err != nil || seq == 0 {
-		return match{}, errors.Mark(errors.Newf("no event has the number %s", number), ErrNotFound)
+		return match{}, notFound("no event has the number %s", number)
 	}
 	chunk, err := q.chunk(ctx, seq)
 	switch {
 	case err != nil:
 		return match{}, err
 	case seq > q.horizon.Seq:
-		return match{}, errors.Mark(errors.Newf("event %d had not happened yet at %s", seq, q.horizon), ErrNotFound)
+		return match{}, notFound("event %d had not happened yet at %s", seq, q.horizon)
 	case !strings.HasPrefix(chunk.Frame.Hash.String(), hash):
-		return match{}, errors.WithHint(errors.Mark(errors.Newf("event %d of this log is in a frame with the hash %s, not %s", seq, chunk.Frame.Hash, hash), ErrNotFound),
+		return match{}, errors.WithHint(notFound("event %d of this log is in a frame with the hash %s, not %s", seq, chunk.Frame.Hash, hash),
 			"the pod was bound from another log, or this one was altered: see 'berth verify --cluster'")
 	}
 	e := chunk.Events[seq-chunk.Frame.First]
 	if outcome, ok := e.Body.(*eventlog.Outcome); ok {
-		if e, err = q.event(ctx, outcome.Decision); err != nil {
+		e, err = q.event(ctx, outcome.Decision)
+		if err != nil {
 			return match{}, err
 		}
 	}
 	ref, isAttempt := subject(e.Body)
 	if ref.Name == "" {
-		return match{}, errors.WithHint(errors.Mark(errors.Newf("event %d (%s) is about no pod", seq, e.Body.Type()), ErrNotFound),
+		return match{}, errors.WithHint(notFound("event %d (%s) is about no pod", seq, e.Body.Type()),
 			"'berth log --type Decision' lists the decisions")
 	}
 	found, err := q.incarnations(ctx, index, ref)

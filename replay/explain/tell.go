@@ -20,15 +20,18 @@ func (c *podCase) tell(ctx context.Context) *Story {
 		s.Owner = c.Owner.Kind + "/" + c.Owner.Name
 	}
 	if !c.timeless {
-		s.Life, s.At = c.steps(ctx), &c.horizon
+		s.Life = c.steps(ctx)
+		s.At = &c.horizon
 	}
 	switch {
 	case c.attempt != nil:
 		s.Attempt = *c.attempt
 	case s.Fate.waiting() && c.timeless:
-		s.Attempt, s.Today = *c.today, nil
+		s.Attempt = *c.today
+		s.Today = nil
 	default:
-		s.Attempt = Attempt{Check: Unrecorded, Placement: simulate.NewPlacement(&eventlog.Decision{Pod: c.Ref, Action: eventlog.ActionBind, Node: c.node()}, nil)}
+		found := &eventlog.Decision{Pod: c.Ref, Action: eventlog.ActionBind, Node: c.node()}
+		s.Attempt = Attempt{Check: Unrecorded, Placement: simulate.NewPlacement(found, nil)}
 	}
 	s.Evidence = cmp.Or(c.attempt, c.today)
 	s.Answer = c.answer(s)
@@ -50,16 +53,19 @@ func (c *podCase) answer(s *Story) []string {
 	case s.Fate.waiting():
 		return c.untried(s.Fate)
 	case s.Fate == Bound || s.Fate == Binding:
-		return append(c.arrival(s), c.threat()...)
+		return append(c.arrival(s), c.evictionPending()...)
 	}
 	return append([]string{c.end(s.Fate)}, c.arrival(s)...)
 }
 
 // arrival says how the pod came to its node, or how far it got.
 func (c *podCase) arrival(s *Story) []string {
-	d, node := decisionOf(c.focus), c.node()
+	d := decisionOf(c.focus)
+	node := c.node()
+	// The attempt does not explain a node that something else chose afterwards.
+	attemptExplains := d == nil || node == "" || d.Action == eventlog.ActionBind && d.Node == node
 	switch {
-	case c.attempt != nil && (d == nil || node == "" || d.Action == eventlog.ActionBind && d.Node == node):
+	case c.attempt != nil && attemptExplains:
 		return c.decided(s)
 	case node == "":
 		return []string{"Berth never tried it."}
@@ -75,6 +81,7 @@ func (c *podCase) arrival(s *Story) []string {
 		c.prospect("With Berth, today it would")...)
 }
 
+// prospect says where the pod would go today, if that is known.
 func (c *podCase) prospect(lead string) []string {
 	if c.today == nil || c.today.Check == Failed {
 		return nil
@@ -84,11 +91,12 @@ func (c *podCase) prospect(lead string) []string {
 
 // decided tells the attempt in focus.
 func (c *podCase) decided(s *Story) []string {
-	a, d := c.attempt, decisionOf(c.focus)
+	a := c.attempt
+	d := decisionOf(c.focus)
 	if a.Verdict != nil {
 		return c.reconstruction()
 	}
-	// The verdicts explain the record only if they gave the same answer.
+	// The recomputed node reports explain the record only if they led to the same decision.
 	recorded := a
 	if a.Check != Matched {
 		recorded = &Attempt{Placement: simulate.NewPlacement(d, nil), decision: d}
@@ -104,21 +112,25 @@ func (c *podCase) decided(s *Story) []string {
 	default:
 		list = []string{sentence("The attempt at %s failed: %s", c.clock(a.Time), d.Message)}
 	}
-	return slices.Concat(list, c.doubt(a), c.since())
+	return slices.Concat(list, c.mismatch(a), c.since())
 }
 
 func (c *podCase) binding(recorded *Attempt, s *Story) []string {
-	lead, after := "Bound to", []string(nil)
+	lead := "Bound to"
+	var after []string
 	switch {
 	case c.focus.Seq != c.tried.Seq || c.failure != "" && c.bound.Seq == 0:
-		lead, after = "Chose", []string{"That binding did not go through."}
+		lead = "Chose"
+		after = []string{"That binding did not go through."}
 	case !c.pinned && s.Fate != Bound && s.Fate != Binding:
 		lead = "It had been bound to"
 	case s.Fate == Binding:
-		lead, after = "Being bound to", []string{sentence("The room is reserved since %s, and the pod has not been seen there yet", c.clock(c.focus.Time))}
+		lead = "Being bound to"
+		after = []string{sentence("The room is reserved since %s, and the pod has not been seen there yet", c.clock(c.focus.Time))}
 	}
 	if p := c.preemption; p != nil && p.Check == Matched && p.NominatedNode == recorded.Node {
-		if after = slices.Concat([]string{c.preempted(p, p)}, p.passedOver(), after); !c.pinned {
+		after = slices.Concat([]string{c.preempted(p, p)}, p.passedOver(), after)
+		if !c.pinned {
 			s.Evidence = p
 		}
 	}
@@ -129,8 +141,8 @@ func (c *podCase) preempted(recorded, at *Attempt) string {
 	return sentence("At %s it preempted %s on %s%s", c.clock(at.Time), some(recorded.Victims, 3), recorded.NominatedNode, recorded.shortfall("where it lacked", "where"))
 }
 
-// doubt says what came of a recomputation that did not give the recorded answer.
-func (c *podCase) doubt(a *Attempt) []string {
+// mismatch says what came of a recomputation that did not give the recorded answer.
+func (c *podCase) mismatch(a *Attempt) []string {
 	switch {
 	case a.Check == Failed:
 		return []string{sentence("The reasons cannot be recomputed: %s", a.Trouble)}
@@ -158,7 +170,7 @@ func (c *podCase) reconstruction() []string {
 	case v.Agreement == eventlog.AgreementUnknown:
 		return append(list, sentence("Berth cannot tell why: %s", v.Reason))
 	case a.Check != Matched || theirs == nil:
-		return slices.Concat(list, []string{sentence("Recorded: %s", journal.Describe(c.focus, nil))}, c.doubt(a))
+		return slices.Concat(list, []string{sentence("Recorded: %s", journal.Describe(c.focus, nil))}, c.mismatch(a))
 	case v.Agreement == eventlog.AgreementInfeasible:
 		return slices.Concat(list, []string{sentence("Berth rejects that node (%s)", objections(theirs))}, a.outlook("By its rules the pod would"))
 	case v.Agreement == eventlog.AgreementLower:
@@ -170,7 +182,8 @@ func (c *podCase) reconstruction() []string {
 }
 
 func (c *podCase) pending(s *Story) []string {
-	d, a := decisionOf(c.tried), c.attempt
+	d := decisionOf(c.tried)
+	a := c.attempt
 	lead := fmt.Sprintf("Pending since %s; last tried at %s", c.clock(c.seen.Time), c.clock(c.tried.Time))
 	if c.attempts > 1 {
 		lead += fmt.Sprintf(" (attempt %d)", c.attempts)
@@ -190,13 +203,15 @@ func (c *podCase) pending(s *Story) []string {
 	list := slices.Concat([]string{sentence("%s, when no node fitted: %s", lead, rejections(d))}, waitsFor(d))
 	if d.Node != "" && c.preemption != nil && c.preemption.Check == Matched {
 		s.Evidence = c.preemption
-		return slices.Concat(list, []string{c.preempted(c.preemption, c.preemption)}, c.doubt(a))
+		return slices.Concat(list, []string{c.preempted(c.preemption, c.preemption)}, c.mismatch(a))
 	}
-	// A repeated answer is not logged, so the numbers may have moved since. Only the record knows what extenders said.
+	// An attempt that repeats the last answer is not logged, so today's attempt has fresher numbers than the record.
+	// It calls no extender, though, so the record is better wherever today's attempt has a caveat.
 	if c.today.Check == Failed || len(c.today.Notes) > 0 || a.Check != Matched {
-		return slices.Concat(list, a.nearestMiss(), c.doubt(a))
+		return slices.Concat(list, a.nearestMiss(), c.mismatch(a))
 	}
-	if s.Evidence = c.today; c.today.decision.Action != eventlog.ActionReject {
+	s.Evidence = c.today
+	if c.today.decision.Action != eventlog.ActionReject {
 		return append(list, c.today.outlook("It has not been tried since the cluster changed; now it would")...)
 	}
 	return append(list, c.today.nearestMiss()...)
@@ -204,7 +219,8 @@ func (c *podCase) pending(s *Story) []string {
 
 func (c *podCase) untried(fate Fate) []string {
 	name := c.last.Spec.SchedulerName
-	first, lead := sentence("Not tried yet: it has been in the queue since %s", c.clock(c.seen.Time)), "It would"
+	first := sentence("Not tried yet: it has been in the queue since %s", c.clock(c.seen.Time))
+	lead := "It would"
 	switch {
 	case fate == Gated:
 		first = sentence("Gated, so not tried: %s", cmp.Or(c.today.Gate, "it waits for "+some(journal.Gates(c.last), 3)))
@@ -212,9 +228,10 @@ func (c *podCase) untried(fate Fate) []string {
 	case c.timeless:
 		first = "Has no node yet."
 	case c.shadow:
-		first, lead = sentence("Waiting for %s since %s; Berth is only watching, so this is a reconstruction", name, c.clock(c.seen.Time)), "By Berth's rules it would"
+		first = sentence("Waiting for %s since %s; Berth is only watching, so this is a reconstruction", name, c.clock(c.seen.Time))
+		lead = "By Berth's rules it would"
 	case fate == Foreign:
-		first = sentence("Not Berth's to place: its schedulerName is %s, and Berth serves %s", name, series(c.served, "and"))
+		first = sentence("Not Berth's to place: its schedulerName is %s, and Berth serves %s", name, series(c.served))
 		lead = "With Berth it would"
 	case fate == Pending && c.pause != nil:
 		first = sentence("Pending since %s, and waiting for its turn", c.clock(c.seen.Time))
@@ -224,7 +241,7 @@ func (c *podCase) untried(fate Fate) []string {
 		first = "Not tried yet: the scheduler was still reading the cluster."
 	}
 	if c.today.Check == Failed {
-		return append([]string{first}, c.doubt(c.today)...)
+		return append([]string{first}, c.mismatch(c.today)...)
 	}
 	return append([]string{first}, c.prospect(lead)...)
 }

@@ -47,8 +47,8 @@ func waitsFor(d *eventlog.Decision) []string {
 		return []string{sentence("It is nominated for %s, and waits for its victims there to leave", d.Node)}
 	}
 	var events []string
-	for _, bar := range largestFirst(d.Rejections) {
-		if event := awaited(bar, outright(d)); event != "" && !slices.Contains(events, event) {
+	for _, rejection := range largestFirst(d.Rejections) {
+		if event := awaited(rejection, outright(d)); event != "" && !slices.Contains(events, event) {
 			events = append(events, event)
 		}
 	}
@@ -58,14 +58,14 @@ func waitsFor(d *eventlog.Decision) []string {
 	return []string{sentence("It waits for %s", strings.Join(events, ", or for "))}
 }
 
-// awaited is empty where the reason alone must do, as for a pod whose own spec is at fault.
-func awaited(bar eventlog.Rejection, wholePod bool) string {
-	usual, builtIn := awaitedByPlugin[bar.Plugin]
+// awaited says what would lift a rejection. It is empty if there is nothing to add to the reason, as when the pod's own spec is at fault.
+func awaited(rejection eventlog.Rejection, wholePod bool) string {
+	usual, builtIn := awaitedByPlugin[rejection.Plugin]
 	if !builtIn {
-		return "the consent of " + bar.Plugin
+		return "the consent of " + rejection.Plugin
 	}
 	for _, known := range awaitedByReason {
-		if strings.Contains(bar.Reason, known.part) {
+		if strings.Contains(rejection.Reason, known.part) {
 			return known.event
 		}
 	}
@@ -75,7 +75,8 @@ func awaited(bar eventlog.Rejection, wholePod bool) string {
 	return usual
 }
 
-// outright reports whether the pod was rejected before any node was looked at. Only the message tells: it then gives no count.
+// outright reports whether the pod was rejected before any node was looked at.
+// Only the message shows that: it then gives the reason with no count of nodes before it.
 func outright(d *eventlog.Decision) bool {
 	_, reasons, _ := strings.Cut(d.Message, ": ")
 	return len(d.Rejections) == 1 && strings.HasPrefix(reasons, d.Rejections[0].Reason)

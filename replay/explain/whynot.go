@@ -9,14 +9,14 @@ import (
 
 // whyNot answers for the node of the request. A victim's evidence is its preemptor's attempt, and the answer says so.
 func (c *podCase) whyNot(a *Attempt) (string, error) {
-	answer, err := c.verdictOnNode(a)
+	answer, err := c.resultOnNode(a)
 	if err == nil && a != nil && a.Pod != c.String() {
 		answer = sentence("This is about %s, which preempted it", a.Pod) + " " + answer
 	}
 	return answer, err
 }
 
-func (c *podCase) verdictOnNode(a *Attempt) (string, error) {
+func (c *podCase) resultOnNode(a *Attempt) (string, error) {
 	name := c.Node
 	if a == nil || len(a.Nodes) == 0 {
 		return sentence("There is no verdict on %s, or on any node", name), nil
@@ -30,7 +30,7 @@ func (c *podCase) verdictOnNode(a *Attempt) (string, error) {
 		for i := range a.Nodes {
 			known[a.Nodes[i].Name] = a.Nodes[i].Name
 		}
-		return "", offer(errors.Newf("there was no node %q when %s was tried", name, a.Pod), name, known)
+		return "", suggestNames(errors.Newf("there was no node %q when %s was tried", name, a.Pod), name, known)
 	case name == a.decision.Node:
 		return sentence("%s is the node that Berth's rules choose", name), nil
 	case !node.Feasible:
@@ -51,7 +51,7 @@ func (c *podCase) verdictOnNode(a *Attempt) (string, error) {
 func (a *Attempt) rejected(node *scheduler.NodeReport) string {
 	answer := sentence("Not %s: %s", node.Name, objections(node))
 	if a.decision.Action != eventlog.ActionBind && node.Preemption != nil {
-		answer += " " + sentence("Nor by preemption: %s", PreemptionVerdict(node))
+		answer += " " + sentence("Nor by preemption: %s", PreemptionOutcome(node))
 	}
 	if fix := fixes(node); fix != "" {
 		answer += " " + sentence("To fit there: %s", fix)

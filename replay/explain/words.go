@@ -15,12 +15,13 @@ func some(things []string, most int) string {
 	if len(things) > most+1 {
 		return fmt.Sprintf("%s and %d more", strings.Join(things[:most], ", "), len(things)-most)
 	}
-	return series(things, "and")
+	return series(things)
 }
 
-func series(things []string, conjunction string) string {
+// series joins things as "a, b and c".
+func series(things []string) string {
 	if last := len(things) - 1; last > 0 {
-		return strings.Join(things[:last], ", ") + " " + conjunction + " " + things[last]
+		return strings.Join(things[:last], ", ") + " and " + things[last]
 	}
 	return strings.Join(things, "")
 }
@@ -38,8 +39,9 @@ func sentence(format string, args ...any) string {
 }
 
 // clock leaves the date out on the day on which the story ends.
-func (q *inquiry) clock(t time.Time) string {
-	if t = t.UTC(); t.Format(time.DateOnly) == q.horizon.Time.Format(time.DateOnly) {
+func (q *lookup) clock(t time.Time) string {
+	t = t.UTC()
+	if t.Format(time.DateOnly) == q.horizon.Time.Format(time.DateOnly) {
 		return t.Format("15:04:05Z")
 	}
 	return t.Format(time.RFC3339)
@@ -53,14 +55,14 @@ func rejections(d *eventlog.Decision) string {
 	if outright(d) {
 		return d.Rejections[0].Reason
 	}
-	bars := largestFirst(d.Rejections)
-	parts := make([]string, len(bars))
-	for i, bar := range bars {
-		parts[i] = fmt.Sprintf("%d %s", bar.Nodes, bar.Reason)
+	counts := largestFirst(d.Rejections)
+	parts := make([]string, len(counts))
+	for i, rejection := range counts {
+		parts[i] = fmt.Sprintf("%d %s", rejection.Nodes, rejection.Reason)
 	}
 	return strings.Join(parts, ", ")
 }
 
-func largestFirst(bars []eventlog.Rejection) []eventlog.Rejection {
-	return slices.SortedStableFunc(slices.Values(bars), func(a, b eventlog.Rejection) int { return cmp.Compare(b.Nodes, a.Nodes) })
+func largestFirst(counts []eventlog.Rejection) []eventlog.Rejection {
+	return slices.SortedStableFunc(slices.Values(counts), func(a, b eventlog.Rejection) int { return cmp.Compare(b.Nodes, a.Nodes) })
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/berth-scheduler/berth/projector/store"
 )
 
-// welcome takes a pod that has just been observed, or nil if it was deleted.
-func (f *Filter) welcome(pod *projector.Pod) {
+// noteArrival adds a pod that has just been observed to the filter, if it matches Arrivals. A deleted pod is nil.
+func (f *Filter) noteArrival(pod *projector.Pod) {
 	if pod == nil || len(f.Arrivals) == 0 {
 		return
 	}

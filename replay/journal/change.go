@@ -162,6 +162,7 @@ func labels(object eventlog.Object) (list []string) {
 	return list
 }
 
+// members names what was removed from a list, and what was added to it.
 func members(noun string, before, after []string) (list []string) {
 	if slices.Equal(before, after) {
 		return nil
@@ -181,6 +182,7 @@ func members(noun string, before, after []string) (list []string) {
 	return list
 }
 
+// became tells of a value that changed to something other than empty.
 func became(words, before, after string) []string {
 	if after == before || after == "" {
 		return nil

@@ -67,8 +67,8 @@ func Decode(o *eventlog.Observed) eventlog.Object {
 	return quantity.ClampAll(object) // an older version may have logged it
 }
 
-// Author names who made these changes, or nobody. Whoever only removes fields
-// owns none afterwards, so the last field manager is then somebody else.
+// Author returns the field manager that made these changes, or "" if that is not known. A client that only
+// removes fields owns none afterwards, so the object's last field manager is then somebody else.
 func Author(manager string, changes []string) string {
 	sets := func(change string) bool { return !strings.HasSuffix(change, " removed") && change != "uncordoned" }
 	if len(changes) > 0 && !slices.ContainsFunc(changes, sets) {

@@ -47,7 +47,9 @@ type Gap struct {
 }
 
 func (g *Gap) String() string {
-	length, from, to := g.To.Sub(g.From).Round(time.Millisecond), g.From.Format(time.RFC3339), g.To.Format(time.RFC3339)
+	length := g.To.Sub(g.From).Round(time.Millisecond)
+	from := g.From.Format(time.RFC3339)
+	to := g.To.Format(time.RFC3339)
 	if length >= time.Minute {
 		length = length.Round(time.Second)
 	}
@@ -67,11 +69,13 @@ func newEntry(e eventlog.Event, before eventlog.Object, a *about) Entry {
 	}
 	switch body := e.Body.(type) {
 	case *eventlog.Epoch:
-		if entry.Epoch = body; json.Valid(body.Config) {
+		entry.Epoch = body
+		if json.Valid(body.Config) {
 			entry.Config = body.Config
 		}
 	case *eventlog.Observed:
-		entry.Observed, entry.Object = body, manifestOf(body)
+		entry.Observed = body
+		entry.Object = manifestOf(body)
 	case *eventlog.Synced:
 		entry.Synced = body
 	case *eventlog.Answer:

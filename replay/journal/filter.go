@@ -23,11 +23,11 @@ type Filter struct {
 	arrived map[eventlog.Key]bool
 }
 
-// about is what an event concerns.
+// about is what an event concerns, which is all that a Filter looks at.
 type about struct {
 	kind  eventlog.Kind
-	keys  []eventlog.Key // the subject first
-	nodes []string       // the one where it happened first
+	keys  []eventlog.Key // the event's own object, then any victims and displaced pods
+	nodes []string       // the node where it happened, then any others that it names
 }
 
 func (f *Filter) matches(t eventlog.Type, a *about) bool {
@@ -47,35 +47,38 @@ func aboutOf(body eventlog.Body, state *projector.State) about {
 	a := about{kind: eventlog.KindPod}
 	switch body := body.(type) {
 	case *eventlog.Observed:
-		a.kind, a.keys = body.Kind, []eventlog.Key{body.Key}
+		a.kind = body.Kind
+		a.keys = []eventlog.Key{body.Key}
 		a.place(state.Get(body.Kind, body.Key))
 	case *eventlog.Decision:
 		a.decision(body)
-		if open := state.Open(body.Withdraws); open != nil {
-			a.decision(open.Decision)
-		}
+		a.openDecision(state, body.Withdraws)
 	case *eventlog.Outcome:
 		a.keys = []eventlog.Key{body.Pod}
-		if open := state.Open(body.Decision); open != nil {
-			a.decision(open.Decision)
-		}
+		a.openDecision(state, body.Decision)
 	case *eventlog.Progress:
 		a.keys = []eventlog.Key{body.Pod.Key}
-		if open := state.Open(body.Decision); open != nil {
-			a.decision(open.Decision)
-		}
+		a.openDecision(state, body.Decision)
 	case *eventlog.Answer:
 		a.keys = []eventlog.Key{body.Pod.Key}
 	case *eventlog.SetAside:
 		a.keys = []eventlog.Key{body.Pod.Key}
 	case *eventlog.Pause:
-		a.kind, a.keys = eventlog.KindNamespace, []eventlog.Key{{Name: body.Namespace}}
+		a.kind = eventlog.KindNamespace
+		a.keys = []eventlog.Key{{Name: body.Namespace}}
 	case *eventlog.Verdict:
-		a.keys, a.nodes = []eventlog.Key{body.Pod.Key}, []string{body.Node, body.Chosen}
+		a.keys = []eventlog.Key{body.Pod.Key}
+		a.nodes = []string{body.Node, body.Chosen}
 	default:
 		a.kind = 0
 	}
 	return a
+}
+
+func (a *about) openDecision(state *projector.State, seq uint64) {
+	if open := state.Open(seq); open != nil {
+		a.decision(open.Decision)
+	}
 }
 
 func (a *about) decision(d *eventlog.Decision) {

@@ -13,7 +13,9 @@ import (
 // Read yields the entries of the events first to last that match, and every gap among them or right after them.
 func Read(ctx context.Context, src *source.Source, first, last uint64, filter Filter) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		if r := (reader{filter: filter, yield: yield}); r.start(ctx, src, first) && r.read(src.Events(ctx, first, last)) {
+		r := reader{filter: filter, yield: yield}
+		finished := r.read(ctx, src, first, src.Events(ctx, first, last))
+		if finished {
 			r.peek(ctx, src, last+1)
 		}
 	}
@@ -22,9 +24,8 @@ func Read(ctx context.Context, src *source.Source, first, last uint64, filter Fi
 // Follow is Read with no last event: it waits for new ones until ctx ends.
 func Follow(ctx context.Context, src *source.Source, first uint64, filter Filter) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		if r := (reader{filter: filter, yield: yield}); r.start(ctx, src, first) {
-			r.read(src.Follow(ctx, first))
-		}
+		r := reader{filter: filter, yield: yield}
+		r.read(ctx, src, first, src.Follow(ctx, first))
 	}
 }
 
@@ -33,12 +34,14 @@ type reader struct {
 	filter Filter
 	yield  func(Entry, error) bool
 	state  *projector.State
-	ticked bool // the last event was a Tick, which is how a writer signs off
+	ticked bool // the last event was a Tick, which a scheduler logs when it stops cleanly
 }
 
-func (r *reader) start(ctx context.Context, src *source.Source, first uint64) bool {
+// read yields the entries of events, which begin at first. It returns false if it stopped before their end.
+func (r *reader) read(ctx context.Context, src *source.Source, first uint64, events iter.Seq2[eventlog.Event, error]) bool {
 	var err error
-	if r.state, err = store.StateAt(ctx, src.Log, first-1); err != nil {
+	r.state, err = store.StateAt(ctx, src.Log, first-1)
+	if err != nil {
 		r.yield(Entry{}, err)
 		return false
 	}
@@ -47,10 +50,6 @@ func (r *reader) start(ctx context.Context, src *source.Source, first uint64) bo
 			r.ticked = err == nil && e.Body.Type() == eventlog.TypeTick // it may have been purged
 		}
 	}
-	return true
-}
-
-func (r *reader) read(events iter.Seq2[eventlog.Event, error]) bool {
 	for e, err := range events {
 		if err != nil {
 			r.yield(Entry{}, err)
@@ -64,7 +63,8 @@ func (r *reader) read(events iter.Seq2[eventlog.Event, error]) bool {
 }
 
 func (r *reader) take(e eventlog.Event) bool {
-	a, gap := aboutOf(e.Body, r.state), r.gapBefore(e)
+	a := aboutOf(e.Body, r.state)
+	gap := r.gapBefore(e)
 	var before eventlog.Object
 	o, isObserved := e.Body.(*eventlog.Observed)
 	if isObserved {
@@ -76,11 +76,12 @@ func (r *reader) take(e eventlog.Event) bool {
 		r.yield(Entry{}, err)
 		return false
 	}
-	if r.ticked = e.Body.Type() == eventlog.TypeTick; isObserved {
+	r.ticked = e.Body.Type() == eventlog.TypeTick
+	if isObserved {
 		a.place(r.state.Get(o.Kind, o.Key))
 	}
 	if isObserved && o.Kind == eventlog.KindPod {
-		r.filter.welcome(r.state.Pod(o.Key))
+		r.filter.noteArrival(r.state.Pod(o.Key))
 	}
 	selected := r.filter.matches(e.Body.Type(), &a)
 	if !selected && gap == nil {
@@ -90,11 +91,12 @@ func (r *reader) take(e eventlog.Event) bool {
 		e.Body = o.WithObject(r.state.Get(o.Kind, o.Key).Raw)
 	}
 	entry := newEntry(e, before, &a)
-	entry.Gap, entry.Filtered = gap, !selected
+	entry.Gap = gap
+	entry.Filtered = !selected
 	return r.yield(entry, nil)
 }
 
-// peek reports the gap in which the range ends, if it does. Trouble past the range is not the caller's.
+// peek reports the gap in which the range ends, if it does. An error beyond the range is of no concern to the caller.
 func (r *reader) peek(ctx context.Context, src *source.Source, next uint64) {
 	for e, err := range src.Events(ctx, next, next) {
 		if err != nil {

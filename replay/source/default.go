@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 )
@@ -26,6 +25,3 @@ func defaultDataDir(getenv func(string) string, uid int) string {
 		return systemDataDir
 	}
 }
-
-// DefaultFrom returns $BERTH_FROM, else the default data directory.
-func DefaultFrom() string { return cmp.Or(os.Getenv("BERTH_FROM"), DefaultDataDir()) }

@@ -40,14 +40,20 @@ func (s *Source) events(ctx context.Context, first, last uint64, follow bool) it
 			yield(eventlog.Event{}, err)
 			return
 		}
-		for cursor := eventlog.NewCursor(after); ; {
+		cursor := eventlog.NewCursor(after)
+		for {
 			for chunk, err := range cursor.Read(ctx, s.Log) {
-				if err != nil && (!follow || ctx.Err() == nil && !stream.Unavailable(err)) {
+				// A follower waits out an outage, and takes the end of its context as the normal way to stop.
+				tolerated := follow && (ctx.Err() != nil || stream.Unavailable(err))
+				if err != nil && !tolerated {
 					yield(eventlog.Event{}, err)
 					return
 				}
 				for _, e := range chunk.Events {
-					if e.Seq >= first && !yield(e, nil) || e.Seq == last {
+					if e.Seq < first {
+						continue
+					}
+					if !yield(e, nil) || e.Seq == last {
 						return
 					}
 				}
@@ -62,7 +68,7 @@ func (s *Source) events(ctx context.Context, first, last uint64, follow bool) it
 	}
 }
 
-// seek also takes an event that is still to come.
+// seek returns the position from which to read an event, even one that is still to come.
 func (s *Source) seek(ctx context.Context, seq uint64) (eventlog.Position, error) {
 	if err := s.needLog(); err != nil {
 		return eventlog.Position{}, err

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// mostReadings is reached only if retention passes over every hold, as it does when the log is nearly full.
+	// mostReadings is reached only if retention refuses every request to wait, as it does when the log is nearly full.
 	mostReadings = 10
-	// WholeRead is a hold that lasts for as long as any reading does.
+	// WholeRead is a hold (a request that retention wait) that outlasts any reading.
 	WholeRead = 24 * time.Hour
 )
 

@@ -84,25 +84,31 @@ func (s *Source) between(ctx context.Context, since, until string, now time.Time
 		return 0, 0, err
 	}
 	// The event at which the oldest snapshot was taken is itself gone.
-	if first, last = r.Oldest.Seq+1, r.Newest.Seq; span.End.Seq > 0 && span.Start.Frame == 0 {
+	first = r.Oldest.Seq + 1
+	last = r.Newest.Seq
+	if span.End.Seq > 0 && span.Start.Frame == 0 {
 		first = 1
 	}
 	var from, to when
 	if since != "" {
-		if from, err = parseWhen(since, now, r.Newest.Time); err != nil {
+		from, err = parseWhen(since, now, r.Newest.Time)
+		if err != nil {
 			return 0, 0, errors.Wrap(err, "--since")
 		}
 		seq, err := s.atOrAfter(ctx, r, from)
 		if err != nil {
 			return 0, 0, err
 		}
-		if seq > r.Newest.Seq && (!open || from.time.After(now) || seq > r.Newest.Seq+1) {
+		// A log that is still growing may be asked for the event that comes next.
+		awaitsNext := open && !from.time.After(now) && seq == r.Newest.Seq+1
+		if seq > r.Newest.Seq && !awaitsNext {
 			return 0, 0, outside("--since "+from.describe(since)+" is", r)
 		}
 		first = max(first, seq)
 	}
 	if until != "" {
-		if to, err = parseWhen(until, now, r.Newest.Time); err != nil {
+		to, err = parseWhen(until, now, r.Newest.Time)
+		if err != nil {
 			return 0, 0, errors.Wrap(err, "--until")
 		}
 		seq, err := s.atOrBefore(ctx, r, to)
@@ -119,7 +125,8 @@ func (s *Source) between(ctx context.Context, since, until string, now time.Time
 			return 0, 0, err
 		}
 	}
-	if since != "" && until != "" && (first > last+1 || from.isTime == to.isTime && (from.seq > to.seq || from.time.After(to.time))) {
+	backwards := from.isTime == to.isTime && (from.seq > to.seq || from.time.After(to.time))
+	if since != "" && until != "" && (first > last+1 || backwards) {
 		return 0, 0, errors.Newf("--since %s is later than --until %s", from.describe(since), to.describe(until))
 	}
 	return first, last, nil

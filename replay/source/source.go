@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -40,7 +41,7 @@ type Source struct {
 func Open(ctx context.Context, from string, remote stream.Remote) (*Source, error) {
 	given := from != ""
 	if !given {
-		from = DefaultFrom()
+		from = cmp.Or(os.Getenv("BERTH_FROM"), DefaultDataDir())
 	}
 	switch {
 	case from == "-":
@@ -54,7 +55,8 @@ func Open(ctx context.Context, from string, remote stream.Remote) (*Source, erro
 	}
 	info, err := os.Stat(from)
 	// The default data directory is never a folder of manifests.
-	if errors.Is(err, fs.ErrNotExist) || !given && from == DefaultDataDir() && err == nil && !stream.IsDataDir(from) {
+	emptyDefault := !given && from == DefaultDataDir() && err == nil && !stream.IsDataDir(from)
+	if errors.Is(err, fs.ErrNotExist) || emptyDefault {
 		return nil, errors.WithHint(errors.Newf("there is no log at %s", from),
 			"Give --from a data directory, a nats:// URL or a bundle, or set BERTH_FROM.")
 	}
@@ -79,11 +81,12 @@ func openPath(ctx context.Context, path string, info fs.FileInfo) (*Source, erro
 	return &Source{Kind: KindManifests, Name: path}, nil
 }
 
-func logSource(name string, log interface {
+type closableLog interface {
 	eventlog.Log
 	io.Closer
-}, err error,
-) (*Source, error) {
+}
+
+func logSource(name string, log closableLog, err error) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}

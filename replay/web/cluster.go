@@ -23,7 +23,7 @@ type cluster struct {
 	Nodes     []cell                `json:"nodes"`
 }
 
-// cell is a node in few bytes, since a drag asks for thousands of them several times a second.
+// cell is a node in few bytes, since dragging the timeline asks for thousands of them several times a second.
 type cell struct {
 	Name        string  `json:"name"`
 	Group       *string `json:"group,omitempty"` // the value of the label, if the node has it
@@ -44,7 +44,8 @@ func (r *reading) cluster(ctx context.Context, query url.Values) (*cluster, erro
 }
 
 func (c *cluster) describe(core *scheduler.Core, label string) {
-	state, labels := core.State(), map[string]bool{}
+	state := core.State()
+	labels := map[string]bool{}
 	c.Synced = state.Synced()
 	for pod := range state.Pods() {
 		if pod.Pending() {
@@ -73,11 +74,14 @@ func (c *cluster) measure(n *cell, use scheduler.NodeUse) {
 	for _, resource := range append(use.Resources, pods) {
 		i := slices.Index(c.Resources, resource.Name)
 		if i < 0 {
-			i, c.Resources = len(c.Resources), append(c.Resources, resource.Name)
+			i = len(c.Resources)
+			c.Resources = append(c.Resources, resource.Name)
 		}
 		for len(n.Requested) <= i {
-			n.Requested, n.Allocatable = append(n.Requested, 0), append(n.Allocatable, 0)
+			n.Requested = append(n.Requested, 0)
+			n.Allocatable = append(n.Allocatable, 0)
 		}
-		n.Requested[i], n.Allocatable[i] = resource.Requested, resource.Allocatable
+		n.Requested[i] = resource.Requested
+		n.Allocatable[i] = resource.Allocatable
 	}
 }

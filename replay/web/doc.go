@@ -1,5 +1,11 @@
 // Package web serves the page of berth ui, and the JSON routes behind it.
 //
-// It only reads a log, and computes nothing that the commands compute: it calls the same functions. What it
-// owns is who may ask, how much may be asked at once, and the caches that make going back in time quick.
+// Dragging the timeline asks for the cluster at many moments a second, and restoring a snapshot for each would be too
+// slow. So the server keeps two things. One goroutine reads the log once, follows its end, and builds the timeline and
+// the indexes of pods and nodes, each with a bound on its size (follow.go, history.go). And the last few states that were
+// asked for are kept (states.go): after a request for event 1,000, one for event 1,050 folds only 50 events.
+// A kept state always equals one that is restored afresh, which TestKeptStatesEqualFreshOnes holds.
+//
+// The package only reads a log, and calls the same functions as the commands do for every answer. It owns who may ask
+// (access.go), how much may be asked at once (request.go), and those caches. Its names may change between releases.
 package web

@@ -26,23 +26,25 @@ type evidence struct {
 	Trouble       string        `json:"trouble,omitempty"`
 	Notes         []string      `json:"notes,omitempty"`
 
-	NodeCount int       `json:"nodeCount"`
-	Funnel    []stage   `json:"funnel"`
-	Best      []verdict `json:"best"`            // the chosen node, then by score
-	Nearest   []verdict `json:"nearest"`         // the nominated node, then the nearest misses
-	Asked     *verdict  `json:"asked,omitempty"` // the node of ?node=
+	NodeCount int          `json:"nodeCount"`
+	Funnel    []stage      `json:"funnel"`
+	Best      []nodeResult `json:"best"`            // the chosen node, then by score
+	Nearest   []nodeResult `json:"nearest"`         // the nominated node, then the nearest misses
+	Asked     *nodeResult  `json:"asked,omitempty"` // the node of ?node=
 }
 
-type verdict struct {
+// nodeResult is how one node fared, with what preemption could have done there.
+type nodeResult struct {
 	*scheduler.NodeReport
 	ByPreemption string `json:"byPreemption,omitempty"`
 }
 
-func verdictOf(node *scheduler.NodeReport) verdict {
-	if node.Preemption == nil {
-		return verdict{NodeReport: node}
+func resultOf(node *scheduler.NodeReport) nodeResult {
+	result := nodeResult{NodeReport: node}
+	if node.Preemption != nil {
+		result.ByPreemption = explain.PreemptionOutcome(node)
 	}
-	return verdict{node, explain.PreemptionVerdict(node)}
+	return result
 }
 
 func evidenceOf(a *explain.Attempt, asked string, filters []string) *evidence {
@@ -52,20 +54,21 @@ func evidenceOf(a *explain.Attempt, asked string, filters []string) *evidence {
 	}
 	chosen := cmp.Or(a.Node, a.NominatedNode)
 	ranking := explain.Rank(a.Nodes, chosen)
-	e.Best, e.Nearest = leading(ranking.Feasible, chosen, bestNodes), leading(ranking.Rejected, chosen, nearestNodes)
+	e.Best = leading(ranking.Feasible, chosen, bestNodes)
+	e.Nearest = leading(ranking.Rejected, chosen, nearestNodes)
 	if i := slices.IndexFunc(a.Nodes, func(node scheduler.NodeReport) bool { return node.Name == asked }); i >= 0 {
-		e.Asked = new(verdictOf(&a.Nodes[i]))
+		e.Asked = new(resultOf(&a.Nodes[i]))
 	}
 	return e
 }
 
-func leading(nodes []*scheduler.NodeReport, chosen string, limit int) []verdict {
-	list := []verdict{}
+func leading(nodes []*scheduler.NodeReport, chosen string, limit int) []nodeResult {
+	list := []nodeResult{}
 	for _, node := range nodes {
 		if node.Name == chosen {
-			list = slices.Insert(list, 0, verdictOf(node))
+			list = slices.Insert(list, 0, resultOf(node))
 		} else if len(list) < limit {
-			list = append(list, verdictOf(node))
+			list = append(list, resultOf(node))
 		}
 	}
 	return list[:min(len(list), limit)]

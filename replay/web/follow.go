@@ -62,7 +62,8 @@ func (s *server) read(ctx context.Context) error {
 	s.trouble.Store(nil)
 	s.reading.Store(r)
 	defer s.reading.Store(nil)
-	for t := (tail{reading: r, state: state, at: at}); ; {
+	t := tail{reading: r, state: state, at: at}
+	for {
 		err := t.advance(ctx)
 		if errors.IsAny(err, errReplaced, eventlog.ErrPurged) {
 			return err
@@ -78,13 +79,16 @@ func (s *server) read(ctx context.Context) error {
 	}
 }
 
+// note keeps the latest trouble for the status route, and warns of it if it is new.
 func (s *server) note(ctx context.Context, err error) {
 	if err == nil || ctx.Err() != nil {
 		s.trouble.Store(nil)
 		return
 	}
 	now := problemOf(err)
-	if before := s.trouble.Swap(now); s.Warn != nil && (before == nil || *before != *now) {
+	before := s.trouble.Swap(now)
+	isNew := before == nil || *before != *now
+	if isNew && s.Warn != nil {
 		s.Warn(err)
 	}
 }

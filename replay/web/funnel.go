@@ -27,7 +27,8 @@ func funnelOf(nodes []scheduler.NodeReport, filters []string) []stage {
 		first := node.Failures[0].Plugin
 		i := slices.IndexFunc(stages, func(s stage) bool { return s.Plugin == first })
 		if i < 0 {
-			i, stages = len(stages), append(stages, stage{Plugin: first, Reasons: map[string]int{}})
+			i = len(stages)
+			stages = append(stages, stage{Plugin: first, Reasons: map[string]int{}})
 		}
 		stages[i].count(node.Reasons)
 	}

@@ -23,8 +23,8 @@ type history struct {
 	pending map[eventlog.Key]bool
 	series  series
 	marks   []mark
-	roster  roster
-	visits  visits
+	pods    podIndex
+	nodes   nodeHistory
 }
 
 // loggedConfig is a configuration that holds from an event on.
@@ -33,7 +33,7 @@ type loggedConfig struct {
 	epoch *eventlog.Epoch
 }
 
-// mark is an Epoch.
+// mark is an Epoch as the timeline shows it.
 type mark struct {
 	store.Moment
 	Kind string `json:"kind"` // start, takeover, configuration or break
@@ -44,13 +44,15 @@ type mark struct {
 func newHistory(oldest *projector.State, since time.Time) *history {
 	h := &history{last: store.Moment{Seq: oldest.Seq(), Time: since}, pending: map[eventlog.Key]bool{}}
 	if epoch, _ := oldest.Epoch(); epoch != nil {
-		h.mode, h.configs = epoch.Mode, []loggedConfig{{0, epoch}}
+		h.mode = epoch.Mode
+		h.configs = []loggedConfig{{epoch: epoch}}
 	}
-	h.roster, h.visits = roster{limit: maxRoster, living: map[eventlog.Key]*listing{}}, visits{limit: maxVisits}
+	h.pods = podIndex{limit: maxIndexedPods, living: map[eventlog.Key]*indexedPod{}}
+	h.nodes = nodeHistory{limit: maxNodeEntries}
 	for _, key := range oldest.Keys(eventlog.KindPod) {
 		pod := oldest.Pod(key)
 		h.countPending(key, pod)
-		h.roster.follow(key, pod, oldest.Seq())
+		h.pods.follow(key, pod, oldest.Seq())
 	}
 	h.series = series{limit: maxSamples, samples: []sample{h.sample()}}
 	return h
@@ -83,7 +85,7 @@ func (h *history) add(e eventlog.Event, state *projector.State) {
 }
 
 func (h *history) sample() sample {
-	return sample{h.last.Seq, h.last.Time.UnixMicro(), h.total, len(h.pending), len(h.pending)}
+	return sample{seq: h.last.Seq, micros: h.last.Time.UnixMicro(), total: h.total, pending: len(h.pending), peak: len(h.pending)}
 }
 
 func (h *history) countDecision(action eventlog.Action) {
@@ -108,24 +110,29 @@ func (h *history) countPending(key eventlog.Key, pod *projector.Pod) {
 
 func (h *history) markEpoch(epoch *eventlog.Epoch) {
 	who := fmt.Sprintf("%s (Berth %s, %s)", epoch.Identity, epoch.Version, epoch.Mode)
-	m := mark{h.last, "takeover", who + " took over"}
+	m := mark{Moment: h.last, Kind: "takeover", Text: who + " took over"}
 	before := h.configAt(h.last.Seq)
 	otherRules := epoch.Rules != before.Rules || epoch.Release != before.Release
 	changed := otherRules || !bytes.Equal(epoch.Config, before.Config)
 	if changed {
-		h.configs = append(h.configs, loggedConfig{h.last.Seq, epoch})
+		h.configs = append(h.configs, loggedConfig{since: h.last.Seq, epoch: epoch})
 	}
 	switch {
 	case epoch.Break != "":
-		m.Kind, m.Text = "break", m.Text+" after a break in the log: "+epoch.Break
+		m.Kind = "break"
+		m.Text += " after a break in the log: " + epoch.Break
 	case h.mode == 0:
-		m.Kind, m.Text = "start", who+" started the log"
+		m.Kind = "start"
+		m.Text = who + " started the log"
 	case otherRules:
-		m.Kind, m.Text = "configuration", m.Text+" with "+journal.Rules(epoch)
+		m.Kind = "configuration"
+		m.Text += " with " + journal.Rules(epoch)
 	case changed:
-		m.Kind, m.Text = "configuration", m.Text+" with another configuration"
+		m.Kind = "configuration"
+		m.Text += " with another configuration"
 	}
-	h.mode, h.marks = epoch.Mode, append(h.marks, m)
+	h.mode = epoch.Mode
+	h.marks = append(h.marks, m)
 }
 
 // configAt returns an Epoch with the configuration and rules that held at an event. It is empty if they are not known.
@@ -149,7 +156,7 @@ func (h *history) marksBetween(first, last uint64) []mark {
 	return marks[max(0, len(marks)-maxMarks):]
 }
 
-// fittingAxis is events for a simulation, in which most of them happen at one instant.
+// fittingAxis chooses the timeline's axis. A simulation is laid out by event, since most of its events happen at one instant.
 func (h *history) fittingAxis() string {
 	if h.mode == eventlog.ModeSimulated {
 		return axisEvents

@@ -17,12 +17,13 @@ type moment struct {
 }
 
 func (r *reading) moment(ctx context.Context, query url.Values) (moment, error) {
-	at, now := query.Get("at"), time.Now().UTC()
+	at := query.Get("at")
+	now := time.Now().UTC()
 	event, err := r.source.At(ctx, at, now)
 	if err != nil {
 		return moment{}, badRequest(err)
 	}
-	m := moment{event, event.Time}
+	m := moment{Moment: event, AsOf: event.Time}
 	if asked, err := time.Parse(time.RFC3339, at); err == nil {
 		m.AsOf = asked.UTC()
 	} else if age, err := source.ParseAge(at); err == nil {

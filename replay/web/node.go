@@ -46,9 +46,9 @@ func (r *reading) node(ctx context.Context, query url.Values) (*node, error) {
 	}
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	visits := &r.history.visits
-	n.History, n.Earlier = visits.to(name, at.Seq, int(limit))
-	if n.Node == nil && len(n.Pods) == 0 && !slices.ContainsFunc(visits.all, func(v visit) bool { return v.node == name }) {
+	nodes := &r.history.nodes
+	n.History, n.Earlier = nodes.to(name, at.Seq, int(limit))
+	if n.Node == nil && len(n.Pods) == 0 && !slices.ContainsFunc(nodes.all, func(v nodeEntry) bool { return v.node == name }) {
 		return nil, withStatus(http.StatusNotFound, errors.Newf("the log knows no node %q", name))
 	}
 	return n, nil
@@ -56,8 +56,10 @@ func (r *reading) node(ctx context.Context, query url.Values) (*node, error) {
 
 func (n *node) describe(core *scheduler.Core, name string) {
 	taken := census.Take(core, n.AsOf, census.Filter{Node: name})
-	n.Pods, n.Nominated = taken.Pods[:min(len(taken.Pods), maxNodePods)], taken.Pending[:min(len(taken.Pending), maxNodePods)]
+	n.Pods = taken.Pods[:min(len(taken.Pods), maxNodePods)]
+	n.Nominated = taken.Pending[:min(len(taken.Pending), maxNodePods)]
 	if object := projector.Find[*corev1.Node](core.State(), eventlog.KindNode, "", name); object != nil {
-		n.Node, n.Labels = &taken.Nodes[0], object.Labels
+		n.Node = &taken.Nodes[0]
+		n.Labels = object.Labels
 	}
 }

@@ -41,7 +41,7 @@ func (r *reading) pending(ctx context.Context, query url.Values) (*pending, erro
 	if err := r.states.with(ctx, at.Seq, func(core *scheduler.Core) { pods = census.Take(core, at.AsOf, census.Filter{}).Pending }); err != nil {
 		return nil, err
 	}
-	p := &pending{at, len(pods), groupByReason(pods)}
+	p := &pending{moment: at, Total: len(pods), Groups: groupByReason(pods)}
 	for _, group := range p.Groups {
 		shown := podsOfReason
 		if group.Reason == query.Get("reason") {
@@ -53,7 +53,9 @@ func (r *reading) pending(ctx context.Context, query url.Values) (*pending, erro
 }
 
 func groupByReason(pods []census.Pending) []*reason {
-	groups, byReason, gists := []*reason{}, map[string]*reason{}, map[string]string{}
+	groups := []*reason{}
+	byReason := map[string]*reason{}
+	gists := map[string]string{}
 	for _, pod := range pods {
 		if gists[pod.Reason] == "" {
 			gists[pod.Reason] = gist(pod.Reason)
@@ -68,9 +70,11 @@ func groupByReason(pods []census.Pending) []*reason {
 		group := byReason[text]
 		if group == nil {
 			group = &reason{Reason: text}
-			groups, byReason[text] = append(groups, group), group
+			groups = append(groups, group)
+			byReason[text] = group
 		}
-		group.Count, group.Pods = group.Count+1, append(group.Pods, pod)
+		group.Count++
+		group.Pods = append(group.Pods, pod)
 	}
 	slices.SortStableFunc(groups, func(a, b *reason) int { return cmp.Compare(b.Count, a.Count) })
 	return groups

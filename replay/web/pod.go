@@ -18,7 +18,7 @@ import (
 
 const maxSteps = 500
 
-// pod is the answer of /api/v1/pod: what berth explain says, with a summary in place of every node's verdict.
+// pod is the answer of /api/v1/pod: what berth explain says, with a summary in the place of every node's result.
 type pod struct {
 	moment
 	Pod      string       `json:"pod"`
@@ -92,7 +92,8 @@ func podOf(s *explain.Story, at moment) *pod {
 		Answer: s.Answer, WhyNot: s.WhyNot, Life: s.Life, Others: s.Others, MoreOthers: s.MoreOthers,
 	}
 	if extra := len(p.Life) - maxSteps; extra > 0 {
-		p.Life, p.OmittedSteps = append(p.Life[:1], p.Life[1+extra:]...), extra
+		p.Life = append(p.Life[:1], p.Life[1+extra:]...)
+		p.OmittedSteps = extra
 	}
 	return p
 }

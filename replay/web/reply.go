@@ -21,7 +21,7 @@ type problem struct {
 }
 
 func problemOf(err error) *problem {
-	return &problem{err.Error(), strings.Join(errors.GetAllHints(err), "\n")}
+	return &problem{Message: err.Error(), Hint: strings.Join(errors.GetAllHints(err), "\n")}
 }
 
 type statusError struct {
@@ -31,11 +31,11 @@ type statusError struct {
 
 func (e *statusError) Unwrap() error { return e.error }
 
-func withStatus(status int, err error) error { return &statusError{err, status} }
+func withStatus(status int, err error) error { return &statusError{error: err, status: status} }
 
 func badRequest(err error) error { return withStatus(http.StatusBadRequest, err) }
 
-// statusOf puts the log's own trouble first: a question that met it was not a bad one.
+// statusOf chooses the HTTP status. Trouble with the log itself comes first, since the request that met it was not at fault.
 func statusOf(err error) int {
 	var known *statusError
 	switch {

@@ -64,7 +64,7 @@ func (s *server) costly(next http.Handler) http.Handler {
 	})
 }
 
-// turn ends when the reply begins, so that a slow client holds up nobody's work.
+// turn is a request's place among those that run. It ends when the reply begins, so that a slow client holds nobody up.
 type turn struct {
 	http.ResponseWriter
 	running chan struct{}

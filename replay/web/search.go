@@ -38,7 +38,7 @@ func (r *reading) search(ctx context.Context, query url.Values) (*matches, error
 
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	for _, l := range slices.Backward(r.history.roster.all) {
+	for _, l := range slices.Backward(r.history.pods.all) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -49,7 +49,8 @@ func (r *reading) search(ctx context.Context, query url.Values) (*matches, error
 		if l.Name == text || l.String() == text {
 			list = &m.Pods
 		}
-		if m.Total++; len(*list) < int(limit) {
+		m.Total++
+		if len(*list) < int(limit) {
 			*list = append(*list, l.at(at.Seq))
 		}
 	}
@@ -58,12 +59,12 @@ func (r *reading) search(ctx context.Context, query url.Values) (*matches, error
 }
 
 // hasAll reports whether each word is part of the pod's name or owner, or is its UID.
-func (l *listing) hasAll(words []string) bool {
+func (l *indexedPod) hasAll(words []string) bool {
 	text := strings.ToLower(l.Namespace + "/" + l.Name + " " + l.owner)
 	return !slices.ContainsFunc(words, func(word string) bool { return word != string(l.UID) && !strings.Contains(text, word) })
 }
 
-func (l *listing) at(seq uint64) match {
+func (l *indexedPod) at(seq uint64) match {
 	m := match{Ref: l.Ref, Owner: l.owner, Status: "pending"}
 	if l.placed <= seq {
 		m.Node = l.node

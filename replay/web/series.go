@@ -18,7 +18,11 @@ type counts struct {
 }
 
 func (c counts) minus(earlier counts) counts {
-	return counts{c.Bound - earlier.Bound, c.Unschedulable - earlier.Unschedulable, c.Preemptions - earlier.Preemptions}
+	return counts{
+		Bound:         c.Bound - earlier.Bound,
+		Unschedulable: c.Unschedulable - earlier.Unschedulable,
+		Preemptions:   c.Preemptions - earlier.Preemptions,
+	}
 }
 
 // sample stands for a run of events, as of the last of them.
@@ -33,8 +37,8 @@ func (s sample) moment() store.Moment {
 	return store.Moment{Seq: s.seq, Time: time.UnixMicro(s.micros).UTC()}
 }
 
-// series has one sample for each event, and for each two, four or more once it is full.
-// Its first sample is the state before any event, and stays apart.
+// series is the timeline's data. It starts with one sample for each event. Whenever it is full it merges neighbours,
+// so that a sample stands for two events, then four, and so on. The first sample is the state before any event, and is never merged.
 type series struct {
 	samples []sample
 	limit   int
@@ -47,16 +51,18 @@ func (s *series) add(next sample) {
 		s.samples[last] = next
 		return
 	}
-	if s.samples = append(s.samples, next); len(s.samples) > s.limit {
+	s.samples = append(s.samples, next)
+	if len(s.samples) > s.limit {
 		fine := s.samples
-		s.samples, s.shift = fine[:1], s.shift+1
+		s.samples = fine[:1]
+		s.shift++
 		for _, sample := range fine[1:] {
 			s.add(sample)
 		}
 	}
 }
 
-// lastWhere returns the last sample for which a condition that ends with time still holds, or the first.
+// lastWhere returns the last sample for which holds is true, or else the first. Once holds is false it must stay so.
 func (s *series) lastWhere(holds func(sample) bool) int {
 	return max(0, sort.Search(len(s.samples), func(i int) bool { return !holds(s.samples[i]) })-1)
 }

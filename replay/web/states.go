@@ -25,7 +25,7 @@ type states struct {
 	idle []*scheduler.Core // the least recently used first
 }
 
-// with lends the core just after an event. read must keep nothing that the fold changes in place.
+// with calls read with a core whose state is that just after an event. The core is used again, so read must copy what it keeps.
 func (s *states) with(ctx context.Context, seq uint64, read func(*scheduler.Core)) error {
 	core, err := s.before(ctx, seq)
 	if err != nil {
@@ -99,7 +99,8 @@ func (s *states) take(seq uint64) *scheduler.Core {
 func (s *states) keep(core *scheduler.Core) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.idle = append(s.idle, core); len(s.idle) > statesKept {
+	s.idle = append(s.idle, core)
+	if len(s.idle) > statesKept {
 		s.idle = slices.Delete(s.idle, 0, 1)
 	}
 }

@@ -26,10 +26,15 @@ func (s *server) status() status {
 	if r == nil {
 		return answer
 	}
-	answer.State, answer.Source, answer.Live = "ready", r.source.Name, r.source.Live()
+	answer.State = "ready"
+	answer.Source = r.source.Name
+	answer.Live = r.source.Live()
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	answer.Mode, answer.Oldest, answer.Newest, answer.Read = r.history.mode, r.span.Oldest, r.span.Newest, r.history.last.Seq
+	answer.Mode = r.history.mode
+	answer.Oldest = r.span.Oldest
+	answer.Newest = r.span.Newest
+	answer.Read = r.history.last.Seq
 	if answer.Read >= answer.Newest.Seq {
 		answer.Newest = r.history.last
 	} else if answer.problem == nil {

@@ -31,7 +31,7 @@ func TestAFullSeriesKeepsItsTotalsAndPeaks(t *testing.T) {
 }
 
 func TestFullIndexesForgetOnlyWhatIsOldAndGone(t *testing.T) {
-	r, v := roster{limit: 8, living: map[eventlog.Key]*listing{}}, visits{limit: 8}
+	r, v := podIndex{limit: 8, living: map[eventlog.Key]*indexedPod{}}, nodeHistory{limit: 8}
 	for i := range uint64(100) {
 		key := eventlog.Key{Name: fmt.Sprint("p", i)}
 		r.follow(key, &projector.Pod{Object: &projector.Object{Ref: eventlog.Ref{Key: key}}, Value: &corev1.Pod{}}, i+1)
@@ -41,7 +41,7 @@ func TestFullIndexesForgetOnlyWhatIsOldAndGone(t *testing.T) {
 		v.add("n", entry{Moment: store.Moment{Seq: i + 1}})
 	}
 	if len(r.all) > 8 || r.all[0].Name != "p0" || r.all[len(r.all)-1].Name != "p99" {
-		t.Errorf("the roster has %d pods, from %s", len(r.all), r.all[0].Name)
+		t.Errorf("the index has %d pods, from %s", len(r.all), r.all[0].Name)
 	}
 	if entries, earlier := v.to("n", 100, 50); len(entries) > 8 || entries[0].Seq != 100 || !earlier {
 		t.Errorf("the history is %v, %t", entries, earlier)
@@ -80,10 +80,10 @@ func TestARemovalIsNotBlamedOnTheLastManager(t *testing.T) {
 	node := func(cordoned bool, manager string) *projector.Object {
 		return &projector.Object{Manager: manager, Value: &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: cordoned}}}
 	}
-	h := &history{visits: visits{limit: 8}}
+	h := &history{nodes: nodeHistory{limit: 8}}
 	h.noteNode(node(false, "kubelet"), node(true, "kubectl"))
 	h.noteNode(node(true, "kubectl"), node(false, "kubelet"))
-	if all := h.visits.all; all[0].Text != "cordoned (by kubectl)" || all[1].Text != "uncordoned" {
+	if all := h.nodes.all; all[0].Text != "cordoned (by kubectl)" || all[1].Text != "uncordoned" {
 		t.Errorf("the history is %+v", all)
 	}
 }

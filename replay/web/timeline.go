@@ -56,7 +56,9 @@ func (r *reading) timeline(_ context.Context, query url.Values) (*timeline, erro
 	end := max(start, s.lastWhere(func(s sample) bool { return s.seq <= last }))
 	t := &timeline{Axis: axis, From: s.samples[start].moment(), To: s.samples[end].moment()}
 	// An idle scheduler writes nothing, so a live log's last event holds until now.
-	if now := time.Now().UTC(); live && query.Get("to") == "" && t.To.Seq >= r.span.Newest.Seq && now.After(t.To.Time) {
+	now := time.Now().UTC()
+	reachesEnd := query.Get("to") == "" && t.To.Seq >= r.span.Newest.Seq
+	if live && reachesEnd && now.After(t.To.Time) {
 		t.To.Time = now
 	}
 	if t.Axis == "" {
@@ -78,15 +80,17 @@ func (t *timeline) fill(samples []sample, buckets int) {
 	place := func(s sample) int64 { return s.micros - t.From.Time.UnixMicro() }
 	width := t.To.Time.Sub(t.From.Time).Microseconds()
 	if t.Axis == axisEvents {
-		place, width = func(s sample) int64 { return int64(s.seq - t.From.Seq) }, int64(t.To.Seq-t.From.Seq)
+		place = func(s sample) int64 { return int64(s.seq - t.From.Seq) }
+		width = int64(t.To.Seq - t.From.Seq)
 	}
 	last, rest := samples[0], samples[1:]
 	for i := range int64(buckets) {
 		before, peak := last.total, last.pending
 		for len(rest) > 0 && place(rest[0]) <= width*(i+1)/int64(buckets) {
-			last, rest = rest[0], rest[1:]
+			last = rest[0]
+			rest = rest[1:]
 			peak = max(peak, last.peak)
 		}
-		t.Buckets = append(t.Buckets, bucket{last.moment(), last.total.minus(before), peak})
+		t.Buckets = append(t.Buckets, bucket{Moment: last.moment(), counts: last.total.minus(before), Pending: peak})
 	}
 }

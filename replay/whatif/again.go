@@ -16,7 +16,8 @@ import (
 const mostQuestions = 16
 
 // decideAgain makes a recorded decision on the state before it, and reports whether anything in it differs.
-// Other reasons for the same refusal are not listed, but they end the following: the pod may be woken by other changes.
+// A rejection that differs only in its reasons is not listed in the report. It still ends the closed loop's
+// following of the record, because other changes would now wake the pod.
 func (r *replayer) decideAgain(ctx context.Context, e eventlog.Event) (differs bool, err error) {
 	switch body := e.Body.(type) {
 	case *eventlog.Verdict:
@@ -38,7 +39,8 @@ func (r *replayer) decideAgain(ctx context.Context, e eventlog.Event) (differs b
 		if err != nil {
 			return false, err
 		}
-		if r.overlay.weigh(e, body, d); !sameEffect(body, d) {
+		r.overlay.add(e, body, d)
+		if !sameEffect(body, d) {
 			r.report.differ(e, body, d)
 		}
 		return !replay.SameDecision(body, d, r.core.Quotation()), nil
@@ -47,7 +49,7 @@ func (r *replayer) decideAgain(ctx context.Context, e eventlog.Event) (differs b
 	}
 }
 
-// judgeAgain holds another scheduler's binding against the configuration. Any of the top-scored nodes agrees.
+// judgeAgain compares another scheduler's binding with what the configuration would do. Any top-scored node counts as agreeing.
 func (r *replayer) judgeAgain(ctx context.Context, e eventlog.Event, recorded *eventlog.Verdict) (differs bool, err error) {
 	r.report.Decisions++
 	verdict, err := r.core.Judge(recorded.Pod.Key, recorded.Node)
@@ -63,12 +65,12 @@ func (r *replayer) judgeAgain(ctx context.Context, e eventlog.Event, recorded *e
 		return false, err
 	}
 	binding := &eventlog.Decision{Pod: recorded.Pod, Action: eventlog.ActionBind, Node: recorded.Node}
-	r.overlay.weigh(e, binding, d)
+	r.overlay.add(e, binding, d)
 	r.report.differ(e, binding, d)
 	return true, nil
 }
 
-// suppose starts from the logged answers that the recorded decision read, and makes up those that are missing.
+// suppose decides a pod again. It starts from the logged answers that the recorded decision read, and makes up those that are missing.
 func (r *replayer) suppose(ctx context.Context, pod eventlog.Ref, read []uint64) (*eventlog.Decision, error) {
 	var answers []projector.Answer
 	if stored := r.core.State().Pod(pod.Key); stored != nil && len(read) > 0 {

@@ -16,19 +16,24 @@ func (r *replayer) answer(ctx context.Context, q *scheduler.Question) *eventlog.
 		answer = q.Allocate(ctx)
 		r.notes.add(assumeAllocator)
 	}
-	answer.Pod, answer.Topic = q.Pod, q.Topic
+	answer.Pod = q.Pod
+	answer.Topic = q.Topic
 	guessed := false
 	for _, node := range q.Nodes {
 		reply, found := r.record.reply(q, node)
 		if !found {
-			reply, guessed = eventlog.NodeAnswer{Name: node, Reply: eventlog.ReplyApproved}, true
+			reply = eventlog.NodeAnswer{Name: node, Reply: eventlog.ReplyApproved}
+			guessed = true
 		}
 		answer.Nodes = append(answer.Nodes, reply)
 	}
 	for _, c := range q.Candidates {
 		reply, found := r.record.reply(q, c.Node)
-		if !found || reply.Reply == eventlog.ReplyApproved && (!includes(c.Pods, reply.Victims) || !includes(reply.Victims, c.Victims)) {
-			reply, guessed = eventlog.NodeAnswer{Name: c.Node, Reply: eventlog.ReplyApproved, Victims: c.Victims, Violations: c.Violations}, true
+		// A recorded approval still applies if its victims are on the node, and include those that are proposed now.
+		victimsApply := includes(c.Pods, reply.Victims) && includes(reply.Victims, c.Victims)
+		if !found || reply.Reply == eventlog.ReplyApproved && !victimsApply {
+			reply = eventlog.NodeAnswer{Name: c.Node, Reply: eventlog.ReplyApproved, Victims: c.Victims, Violations: c.Violations}
+			guessed = true
 		}
 		answer.Nodes = append(answer.Nodes, reply)
 	}
@@ -40,7 +45,7 @@ func (r *replayer) answer(ctx context.Context, q *scheduler.Question) *eventlog.
 	return answer
 }
 
-// reply finds the last word on one node.
+// reply finds what the extenders last said about one node for the question's pod.
 func (r *record) reply(q *scheduler.Question, node string) (eventlog.NodeAnswer, bool) {
 	for _, answer := range slices.Backward(r.replies[q.Pod]) {
 		i, found := slices.BinarySearchFunc(answer.Nodes, node, func(n eventlog.NodeAnswer, name string) int { return strings.Compare(n.Name, name) })

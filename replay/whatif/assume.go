@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,43 +11,45 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
-// assumption is a sentence. One with %d is given the number of times that it was made.
+// assumption is a sentence of the report. The sentences are listed by rank, and a %d in one stands for the
+// number of times that it was made.
 type assumption struct {
 	rank int
 	text string
 }
 
 var (
-	assumeOpenLoop  = assumption{0, "Each decision was made on the state that it really had, so none builds on another, and moved pods may pile onto a node that cannot hold them all. For nodes in use and waiting times, trust the closed loop."}
-	assumeSimulated = assumption{0, "Once simulated, a decision takes no time to speak of, every binding succeeds at once, and victims leave without their grace period."}
-	assumeArrivals  = assumption{1, "Pods and nodes arrive as recorded: no controller or autoscaler reacts, so nobody replaces a new victim, and budgets keep their recorded status. A pod runs as long as it did, counted from its simulated binding."}
-	assumeSurvivors = assumption{2, "Recorded victims that are not preempted here run to the end, beside any recorded replacement (%d)."}
-	assumeUnbound   = assumption{2, "Pods that were never bound in the record have no known run time: they stay until they were deleted, or to the end (%d)."}
-	assumeForeign   = assumption{2, "Pods that something else placed keep their recorded node, whether or not they would still fit (%d)."}
-	assumeDisplaced = assumption{2, "Pods whose node is gone are scheduled again at once, as if a controller had replaced them (%d)."}
-	assumeDropped   = assumption{2, "DaemonSet and static pods go with their node (%d)."}
-	assumeReplaced  = assumption{2, "Pods end when the next one of the same name arrives (%d)."}
-	assumeVolumes   = assumption{2, "Volumes and devices are chosen afresh, and the recorded choices are left out. A new volume is ready at once, in its node's zone."}
-	assumeAllocator = assumption{3, "The device allocator was run again, in this program's version."}
-	assumeSameReply = assumption{3, "No extender was called: its recorded reply about the same pod and nodes is taken to hold (%d)."}
-	assumeApproval  = assumption{3, "No extender was called: where the record has no reply about a node, it is taken to approve, with a score of 0 and the victims proposed (%d attempts)."}
-	assumeNoCalls   = assumption{3, "The configuration's extenders have no say, as the log holds no replies from any."}
-	assumeUnjudged  = assumption{3, "Bindings that cannot be judged, such as to a node not yet seen, count as agreeing (%d)."}
-	assumeTies      = assumption{3, "The record is another scheduler's. Its binding agrees if it went to any of the top-scored nodes; once simulated, Berth breaks ties in its own way."}
+	assumeOpenLoop = assumption{rank: 0, text: "Each decision was made on the state that it really had, so none builds on another, " +
+		"and moved pods may pile onto a node that cannot hold them all. For nodes in use and waiting times, trust the closed loop."}
+	assumeSimulated = assumption{rank: 0, text: "Once simulated, a decision takes no time to speak of, every binding succeeds at once, and victims leave without their grace period."}
+	assumeArrivals  = assumption{rank: 1, text: "Pods and nodes arrive as recorded: no controller or autoscaler reacts, so nobody replaces a new victim, " +
+		"and budgets keep their recorded status. A pod runs as long as it did, counted from its simulated binding."}
+	assumeSurvivors = assumption{rank: 2, text: "Recorded victims that are not preempted here run to the end, beside any recorded replacement (%d)."}
+	assumeUnbound   = assumption{rank: 2, text: "Pods that were never bound in the record have no known run time: they stay until they were deleted, or to the end (%d)."}
+	assumeForeign   = assumption{rank: 2, text: "Pods that something else placed keep their recorded node, whether or not they would still fit (%d)."}
+	assumeDisplaced = assumption{rank: 2, text: "Pods whose node is gone are scheduled again at once, as if a controller had replaced them (%d)."}
+	assumeDropped   = assumption{rank: 2, text: "DaemonSet and static pods go with their node (%d)."}
+	assumeReplaced  = assumption{rank: 2, text: "Pods end when the next one of the same name arrives (%d)."}
+	assumeVolumes   = assumption{rank: 2, text: "Volumes and devices are chosen afresh, and the recorded choices are left out. A new volume is ready at once, in its node's zone."}
+	assumeAllocator = assumption{rank: 3, text: "The device allocator was run again, in this program's version."}
+	assumeSameReply = assumption{rank: 3, text: "No extender was called: its recorded reply about the same pod and nodes is taken to hold (%d)."}
+	assumeApproval  = assumption{rank: 3, text: "No extender was called: where the record has no reply about a node, " +
+		"it is taken to approve, with a score of 0 and the victims proposed (%d attempts)."}
+	assumeNoCalls  = assumption{rank: 3, text: "The configuration's extenders have no say, as the log holds no replies from any."}
+	assumeUnjudged = assumption{rank: 3, text: "Bindings that cannot be judged, such as to a node not yet seen, count as agreeing (%d)."}
+	assumeTies     = assumption{rank: 3, text: "The record is another scheduler's. Its binding agrees if it went to any of the top-scored nodes; " +
+		"once simulated, Berth breaks ties in its own way."}
 )
 
+// assumptions counts how often each was made.
 type assumptions map[assumption]int
 
 func (a assumptions) add(what assumption) { a[what]++ }
 
 func (a assumptions) list() []string {
 	list := []string{}
-	for _, what := range slices.SortedFunc(maps.Keys(a), func(x, y assumption) int {
-		if x.rank != y.rank {
-			return x.rank - y.rank
-		}
-		return strings.Compare(x.text, y.text)
-	}) {
+	byRank := func(x, y assumption) int { return cmp.Or(x.rank-y.rank, strings.Compare(x.text, y.text)) }
+	for _, what := range slices.SortedFunc(maps.Keys(a), byRank) {
 		list = append(list, strings.Replace(what.text, "(%d", fmt.Sprintf("(%d", a[what]), 1))
 	}
 	return list
@@ -81,7 +84,8 @@ func (r *replayer) noteConfiguration() {
 	}
 	for _, name := range r.record.profiles {
 		if !hasProfile(settings, name) {
-			r.notes.add(assumption{4, "The configuration has no profile named " + name + ", so its first, " + settings.Profiles[0].Name + ", takes those pods."})
+			text := "The configuration has no profile named " + name + ", so its first, " + settings.Profiles[0].Name + ", takes those pods."
+			r.notes.add(assumption{rank: 4, text: text})
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 func (s *simulation) changeCluster() error {
 	for _, name := range s.Without {
 		s.Delete(eventlog.KindNode, eventlog.Key{Name: name})
-		s.vacate(name, true)
+		s.evacuate(name, true)
 	}
 	if s.Add == nil {
 		return s.Err()
@@ -31,27 +31,32 @@ func (s *simulation) changeCluster() error {
 	for _, object := range added {
 		if pod, ok := object.(*corev1.Pod); ok && !hasProfile(s.core.Config(), pod.Spec.SchedulerName) {
 			pod = pod.DeepCopy()
-			pod.Spec.SchedulerName, object = s.core.Config().Profiles[0].Name, pod
+			pod.Spec.SchedulerName = s.core.Config().Profiles[0].Name
+			object = pod
 		}
 		s.Put(object)
 	}
 	return s.Err()
 }
 
-// vacate finds other nodes for the pods of one that is gone. If it went in the record
-// too, then the record says what becomes of the pods that really were there.
-func (s *simulation) vacate(node string, all bool) {
+// evacuate makes the pods of a node that is gone pending again. If the node went in the record too, all is false:
+// the record then says what becomes of the pods that really were there, and only the others are moved.
+func (s *simulation) evacuate(node string, all bool) {
 	var refs []eventlog.Ref
 	for pod := range s.core.State().Pods() {
-		if was := s.record.lives[pod.Ref]; pod.Node() == node && (all || was == nil || was.node != node) {
+		was := s.record.lives[pod.Ref]
+		reallyThere := was != nil && was.node == node
+		if pod.Node() == node && (all || !reallyThere) {
 			refs = append(refs, pod.Ref)
 		}
 	}
 	slices.SortFunc(refs, func(a, b eventlog.Ref) int { return a.Compare(b.Key) })
 	for _, ref := range refs {
-		pod, l := s.current(ref), s.run.lives[ref]
+		pod := s.current(ref)
+		l := s.run.lives[ref]
 		if l.tied || pod.Terminating() {
-			if s.remove(ref); l.tied {
+			s.remove(ref)
+			if l.tied {
 				s.notes.add(assumeDropped)
 			}
 			continue
@@ -63,7 +68,8 @@ func (s *simulation) vacate(node string, all bool) {
 		if _, ours := s.placed[ref]; !ours {
 			s.placed[ref] = false
 		}
-		l.arrived, l.ended = s.Now, time.Time{}
+		l.arrived = s.Now
+		l.ended = time.Time{}
 		s.putPod(ref, &moved)
 	}
 }

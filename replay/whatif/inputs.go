@@ -7,7 +7,8 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-// inputs has each object's bytes as they were recorded. A delta is against those, and the simulation's state has strayed from them.
+// inputs has each object's bytes as they were recorded. A recorded event may hold only a delta against
+// those bytes, and the simulation's own version of the object may differ from them.
 type inputs map[objectID][]byte
 
 func inputsOf(state *projector.State) inputs {

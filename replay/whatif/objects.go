@@ -16,19 +16,23 @@ import (
 func (s *simulation) observe(o *eventlog.Observed) {
 	var value eventlog.Object
 	if o.Op != eventlog.OpDeleted {
-		if value = o.Kind.New(); s.Fail(errors.Wrapf(value.Unmarshal(o.Object), "decoding %s %s", o.Kind, o.Key)) {
+		value = o.Kind.New()
+		if err := value.Unmarshal(o.Object); err != nil {
+			s.Fail(errors.Wrapf(err, "decoding %s %s", o.Kind, o.Key))
 			return
 		}
 	}
-	old, take := s.core.State().Get(o.Kind, o.Key), true
+	old := s.core.State().Get(o.Kind, o.Key)
+	take := true
 	switch o.Kind {
 	case eventlog.KindPod:
 		pod, _ := value.(*corev1.Pod)
 		s.observePod(o.Ref, pod)
 		return
 	case eventlog.KindNode:
-		if take = !slices.Contains(s.Without, o.Name); take && value == nil {
-			defer s.vacate(o.Name, false)
+		take = !slices.Contains(s.Without, o.Name)
+		if take && value == nil {
+			defer s.evacuate(o.Name, false) // after the node is deleted, below
 		}
 	case eventlog.KindPersistentVolumeClaim, eventlog.KindResourceClaim:
 		take = s.takesClaim(o, old)
@@ -48,7 +52,8 @@ func (s *simulation) observe(o *eventlog.Observed) {
 	}
 }
 
-// contested returns the decision that makes a claim the simulation's to settle, in either run.
+// contested reports whether a claim's volume or devices are the simulation's to choose, so that recorded changes to it must
+// be left out. That is so if either run chose them after the simulation began. It also returns that choice.
 func (s *simulation) contested(id objectID) (choice, bool) {
 	if c, ok := s.settled[id]; ok {
 		return c, true
@@ -57,8 +62,10 @@ func (s *simulation) contested(id objectID) (choice, bool) {
 	return c, c.seq >= s.since
 }
 
+// takesClaim reports whether a recorded change to a claim is let in. The deletion of a claim
+// whose pod still runs in the simulation is put off until that pod ends.
 func (s *simulation) takesClaim(o *eventlog.Observed, old *projector.Object) bool {
-	id := objectID{o.Kind, o.Key}
+	id := objectID{kind: o.Kind, key: o.Key}
 	if old == nil || old.UID != o.UID {
 		for pod, claims := range s.deferred { // the name is another claim's now
 			s.deferred[pod] = slices.DeleteFunc(claims, func(other objectID) bool { return other == id })
@@ -71,17 +78,24 @@ func (s *simulation) takesClaim(o *eventlog.Observed, old *projector.Object) boo
 		for _, consumer := range claim.Status.ReservedFor {
 			ref := eventlog.Ref{Key: eventlog.Key{Namespace: o.Namespace, Name: consumer.Name}, UID: consumer.UID}
 			if was := s.record.lives[ref]; was != nil && was.preempted >= s.since {
-				user, contested = ref, true
+				user = ref
+				contested = true
 			}
 		}
 	}
-	if !contested || o.Op != eventlog.OpDeleted || s.current(user) == nil {
-		return !contested || o.Op == eventlog.OpDeleted
+	switch {
+	case !contested:
+		return true
+	case o.Op != eventlog.OpDeleted:
+		return false
+	case s.current(user) == nil:
+		return true
 	}
 	s.deferred[user] = append(s.deferred[user], id)
 	return false
 }
 
+// takesVolume reports whether a recorded change to a PersistentVolume is let in.
 func (s *simulation) takesVolume(old, recorded *corev1.PersistentVolume) bool {
 	if id, claimed := claimOf(old); claimed && s.core.State().Get(id.kind, id.key) != nil {
 		if _, contested := s.contested(id); contested {
@@ -100,5 +114,6 @@ func claimOf(volume *corev1.PersistentVolume) (objectID, bool) {
 	if volume == nil || volume.Spec.ClaimRef == nil {
 		return objectID{}, false
 	}
-	return objectID{eventlog.KindPersistentVolumeClaim, eventlog.Key{Namespace: volume.Spec.ClaimRef.Namespace, Name: volume.Spec.ClaimRef.Name}}, true
+	claim := volume.Spec.ClaimRef
+	return objectID{kind: eventlog.KindPersistentVolumeClaim, key: eventlog.Key{Namespace: claim.Namespace, Name: claim.Name}}, true
 }

@@ -4,17 +4,22 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// overlay lays the open loop's decisions over the recorded lives, so that both can be summed up alike.
+// overlay collects the open loop's decisions. At the end it is laid over the recorded lives, so that
+// the same code can sum up both runs.
 type overlay struct {
 	places          map[eventlog.Ref]place
-	victims, spared map[eventlog.Ref]eviction
-	// unmade has the nodes on which a pod made room in the record, and would not have.
-	unmade map[eventlog.Ref][]string
+	victims         map[eventlog.Ref]eviction // those of the new decisions
+	recordedVictims sets.Set[eventlog.Ref]
+	// notFreed has the nodes on which a pod made room by preemption in the record, and would not have.
+	notFreed map[eventlog.Ref][]string
 }
 
+// place is where a pod would have gone instead, or why nowhere.
 type place struct {
 	node, reason string
 	time         time.Time
@@ -28,55 +33,69 @@ type eviction struct {
 }
 
 func newOverlay() *overlay {
-	return &overlay{map[eventlog.Ref]place{}, map[eventlog.Ref]eviction{}, map[eventlog.Ref]eviction{}, map[eventlog.Ref][]string{}}
+	return &overlay{
+		places: map[eventlog.Ref]place{}, victims: map[eventlog.Ref]eviction{},
+		recordedVictims: sets.New[eventlog.Ref](), notFreed: map[eventlog.Ref][]string{},
+	}
 }
 
-func (o *overlay) weigh(e eventlog.Event, recorded, other *eventlog.Decision) {
-	by, early := eviction{e.Seq, e.Time, recorded.Pod.String()}, o.places[recorded.Pod].early
-	for _, victim := range recorded.Victims {
-		o.spared[victim] = by
-	}
-	if early {
+// add notes what would have followed if the other decision had been made in the place of the recorded one.
+func (o *overlay) add(e eventlog.Event, recorded, other *eventlog.Decision) {
+	pod := recorded.Pod
+	o.recordedVictims.Insert(recorded.Victims...)
+	if o.places[pod].early {
 		return
 	}
 	for _, victim := range other.Victims {
-		o.victims[victim] = by
+		o.victims[victim] = eviction{seq: e.Seq, time: e.Time, preemptor: pod.String()}
 	}
 	wasBound := recorded.Action == eventlog.ActionBind
+	wouldBind := other.Action == eventlog.ActionBind
 	switch {
-	case other.Action != eventlog.ActionBind && wasBound:
-		o.places[recorded.Pod] = place{reason: other.Message}
+	case wasBound && !wouldBind:
+		o.places[pod] = place{reason: other.Message}
 	case other.Action == eventlog.ActionPreempt:
-		delete(o.unmade, recorded.Pod)
-	case other.Action != eventlog.ActionBind && recorded.Action == eventlog.ActionPreempt:
-		o.places[recorded.Pod] = place{reason: other.Message}
-		o.unmade[recorded.Pod] = append(o.unmade[recorded.Pod], recorded.Node)
-	case other.Action != eventlog.ActionBind, slices.Contains(o.unmade[recorded.Pod], other.Node):
+		delete(o.notFreed, pod)
+	case !wouldBind && recorded.Action == eventlog.ActionPreempt:
+		o.places[pod] = place{reason: other.Message}
+		o.notFreed[pod] = append(o.notFreed[pod], recorded.Node)
+	case !wouldBind: // it stays pending in both runs
+	case slices.Contains(o.notFreed[pod], other.Node): // it fits only thanks to a preemption that it would not have made
 	case wasBound && other.Node == recorded.Node:
-		delete(o.places, recorded.Pod)
+		delete(o.places, pod)
 	default:
-		o.places[recorded.Pod] = place{node: other.Node, time: e.Time, early: !wasBound}
+		o.places[pod] = place{node: other.Node, time: e.Time, early: !wasBound}
 	}
 }
 
 func (o *overlay) apply(r *run) {
 	for pod, p := range o.places {
 		l := r.lives[pod]
-		ran := l.node != "" // one that was deleted before it had a node is deleted here too
-		if l.node, l.bound, l.reason = p.node, p.time, p.reason; p.node == "" && ran {
-			l.ended, l.leaving, l.preempted, l.preemptor = time.Time{}, false, 0, ""
+		if p.node == "" && l.node != "" { // one that was deleted before it had a node is deleted here too
+			l.undoEnd()
 		}
+		l.node = p.node
+		l.bound = p.time
+		l.reason = p.reason
 	}
-	for pod := range o.spared {
+	for pod := range o.recordedVictims {
 		if _, still := o.victims[pod]; !still && r.lives[pod].preempted != 0 {
-			l := r.lives[pod]
-			l.ended, l.leaving, l.preempted, l.preemptor = time.Time{}, false, 0, ""
+			r.lives[pod].undoEnd()
 		}
 	}
 	for pod, by := range o.victims {
-		if _, recorded := o.spared[pod]; !recorded {
+		if !o.recordedVictims.Has(pod) {
 			l := r.lives[pod]
-			l.ended, l.preempted, l.preemptor = by.time, by.seq, by.preemptor
+			l.ended = by.time
+			l.preempted = by.seq
+			l.preemptor = by.preemptor
 		}
 	}
+}
+
+func (l *life) undoEnd() {
+	l.ended = time.Time{}
+	l.leaving = false
+	l.preempted = 0
+	l.preemptor = ""
 }

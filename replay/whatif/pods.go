@@ -34,9 +34,10 @@ func (s *simulation) current(ref eventlog.Ref) *projector.Pod {
 	return nil
 }
 
-// observePod takes a recorded version of a pod; nil is its deletion.
+// observePod takes a recorded version of a pod, or nil for its deletion.
 func (s *simulation) observePod(ref eventlog.Ref, recorded *corev1.Pod) {
-	was, pod := s.record.lives[ref], s.current(ref)
+	was := s.record.lives[ref]
+	pod := s.current(ref)
 	_, placed := s.placed[ref]
 	victim := was != nil && was.preempted >= s.since
 	switch {
@@ -47,7 +48,8 @@ func (s *simulation) observePod(ref eventlog.Ref, recorded *corev1.Pod) {
 	case victim || placed && was != nil && was.node != "":
 		// Its recorded end followed from a recorded decision: it survives, or ends when its run time is over.
 		if recorded != nil {
-			recorded.DeletionTimestamp, recorded.DeletionGracePeriodSeconds = pod.Value.DeletionTimestamp, pod.Value.DeletionGracePeriodSeconds
+			recorded.DeletionTimestamp = pod.Value.DeletionTimestamp
+			recorded.DeletionGracePeriodSeconds = pod.Value.DeletionGracePeriodSeconds
 			s.merge(pod, recorded)
 		}
 	case recorded == nil || placed && (recorded.Status.Phase == corev1.PodSucceeded || recorded.Status.Phase == corev1.PodFailed):
@@ -59,6 +61,7 @@ func (s *simulation) observePod(ref eventlog.Ref, recorded *corev1.Pod) {
 	}
 }
 
+// arrive lets a recorded pod into the simulation. If its node was taken away, it is pending again.
 func (s *simulation) arrive(ref eventlog.Ref, pod *corev1.Pod, was *life) {
 	lost := slices.Contains(s.Without, pod.Spec.NodeName) || was.tied && slices.Contains(s.Without, was.node)
 	switch {
@@ -87,10 +90,11 @@ func unbind(pod *corev1.Pod) {
 	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: pod.Status.QOSClass, ResourceClaimStatuses: pod.Status.ResourceClaimStatuses}
 }
 
-// merge takes a recorded pod's labels and spec. Its node and status tell of the recorded binding.
+// merge takes a recorded pod's labels and spec. It leaves out its node and status, which follow from the recorded binding.
 func (s *simulation) merge(pod *projector.Pod, recorded *corev1.Pod) {
 	claims := recorded.Status.ResourceClaimStatuses
-	recorded.Spec.NodeName, recorded.Status = pod.Value.Spec.NodeName, pod.Value.Status
+	recorded.Spec.NodeName = pod.Value.Spec.NodeName
+	recorded.Status = pod.Value.Status
 	recorded.Status.ResourceClaimStatuses = claims
 	s.putPod(pod.Ref, recorded)
 }
@@ -101,10 +105,12 @@ func (s *simulation) putPod(ref eventlog.Ref, pod *corev1.Pod) {
 		pod.Spec.SchedulerName = s.core.Config().Profiles[0].Name
 	}
 	raw, err := pod.Marshal()
-	if old := s.current(ref); s.Fail(err) || old != nil && bytes.Equal(old.Raw, raw) {
-		return
+	s.Fail(err)
+	old := s.current(ref)
+	unchanged := old != nil && bytes.Equal(old.Raw, raw)
+	if err == nil && !unchanged {
+		s.PutRecord(trim.Record{Kind: eventlog.KindPod, Ref: ref, Object: raw})
 	}
-	s.PutRecord(trim.Record{Kind: eventlog.KindPod, Ref: ref, Object: raw})
 }
 
 // begin follows up a decision that was carried out: the pod starts its run time, and its victims' claims go.
@@ -114,18 +120,22 @@ func (s *simulation) begin(d *eventlog.Decision) {
 			s.remove(victim)
 		}
 	}
-	pod, was := s.current(d.Pod), s.record.lives[d.Pod]
-	if begun, placed := s.placed[d.Pod]; begun || !placed || was == nil || pod == nil || pod.Value.Spec.NodeName == "" {
+	pod := s.current(d.Pod)
+	was := s.record.lives[d.Pod]
+	begun, placed := s.placed[d.Pod]
+	bound := pod != nil && pod.Value.Spec.NodeName != ""
+	if begun || !placed || !bound || was == nil {
 		return
 	}
 	s.placed[d.Pod] = true
-	if was.starts { // preemption spares the pods that started first
+	if was.starts { // preemption prefers victims that started later, so the start time matters
 		started := *pod.Value
 		started.Status.StartTime = new(metav1.NewTime(s.Now))
 		s.putPod(d.Pod, &started)
 	}
 	if was.node != "" && !was.ended.IsZero() && was.preempted < s.since {
-		s.endAt(ending{s.run.lives[d.Pod].bound.Add(was.ended.Sub(was.bound)), d.Pod})
+		runTime := was.ended.Sub(was.bound)
+		s.endAt(ending{time: s.run.lives[d.Pod].bound.Add(runTime), pod: d.Pod})
 	}
 }
 

@@ -28,10 +28,11 @@ type objectID struct {
 	key  eventlog.Key
 }
 
+// choice is a decision that chose a claim's volume or devices.
 type choice struct {
 	seq         uint64
 	pod         eventlog.Ref
-	provisioned bool
+	provisioned bool // it asked for a new volume
 }
 
 func readRecord(ctx context.Context, src *source.Source, options *Options) (*record, error) {
@@ -66,7 +67,8 @@ func readRecord(ctx context.Context, src *source.Source, options *Options) (*rec
 	if len(unseen) > 0 {
 		return nil, errors.WithHint(errors.Newf("there is no node %q in that stretch of the log", unseen[0]), "'berth state nodes' lists them")
 	}
-	r.end, r.shadow = store.Moment{Seq: state.Seq(), Time: state.Time()}, modeOf(state) == eventlog.ModeShadow
+	r.end = store.Moment{Seq: state.Seq(), Time: state.Time()}
+	r.shadow = modeOf(state) == eventlog.ModeShadow
 	return r, nil
 }
 
@@ -84,10 +86,10 @@ func (r *record) note(e eventlog.Event) {
 
 func noteChoices(choices map[objectID]choice, seq uint64, d *eventlog.Decision) {
 	for _, c := range d.Volumes {
-		choices[objectID{eventlog.KindPersistentVolumeClaim, c.Claim.Key}] = choice{seq, d.Pod, c.Volume == ""}
+		choices[objectID{kind: eventlog.KindPersistentVolumeClaim, key: c.Claim.Key}] = choice{seq: seq, pod: d.Pod, provisioned: c.Volume == ""}
 	}
 	for _, c := range d.Claims {
-		choices[objectID{eventlog.KindResourceClaim, c.Claim.Key}] = choice{seq: seq, pod: d.Pod}
+		choices[objectID{kind: eventlog.KindResourceClaim, key: c.Claim.Key}] = choice{seq: seq, pod: d.Pod}
 	}
 }
 

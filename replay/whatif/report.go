@@ -67,27 +67,34 @@ type Fate struct {
 }
 
 func newReport(options *Options, recorded *record) *Report {
-	return &Report{ClosedLoop: options.ClosedLoop, Shadow: recorded.shadow, From: recorded.start, To: recorded.end, Differences: []Difference{}, Pods: []Pod{}}
+	return &Report{
+		ClosedLoop: options.ClosedLoop, Shadow: recorded.shadow, From: recorded.start, To: recorded.end,
+		Differences: []Difference{}, Pods: []Pod{},
+	}
 }
 
 func (r *Report) differ(e eventlog.Event, recorded, other *eventlog.Decision) {
 	whatIf := *other
-	whatIf.Cause, whatIf.WokenBy = recorded.Cause, recorded.WokenBy
-	r.Differences = append(r.Differences, Difference{e.Seq, e.Time, recorded, &whatIf})
+	whatIf.Cause = recorded.Cause
+	whatIf.WokenBy = recorded.WokenBy
+	r.Differences = append(r.Differences, Difference{Sequence: e.Seq, Time: e.Time, Recorded: recorded, WhatIf: &whatIf})
 }
 
 func (r *Report) compare(recorded, other *run, simulated bool) {
-	r.Recorded, r.WhatIf = totalsOf(recorded, r.From.Seq), totalsOf(other, r.From.Seq)
+	r.Recorded = totalsOf(recorded, r.From.Seq)
+	r.WhatIf = totalsOf(other, r.From.Seq)
 	for ref, l := range other.lives {
 		was := recorded.lives[ref]
-		if simulated && !l.ours && l.preempted == 0 && (was == nil || was.preempted == 0) {
+		everVictim := l.preempted != 0 || was != nil && was.preempted != 0
+		if simulated && !l.ours && !everVictim {
 			continue
 		}
-		pod := Pod{ref, fateOf(was), fateOf(l)}
-		if a, b := pod.Recorded, pod.WhatIf; a.Node != b.Node || a.Pending != b.Pending || a.Preempted != b.Preempted {
-			if r.Pods = append(r.Pods, pod); a.Node != b.Node && a.Node != "" && b.Node != "" {
-				r.Moved++
-			}
+		a, b := fateOf(was), fateOf(l)
+		if a.Node != b.Node || a.Pending != b.Pending || a.Preempted != b.Preempted {
+			r.Pods = append(r.Pods, Pod{Ref: ref, Recorded: a, WhatIf: b})
+		}
+		if a.Node != b.Node && a.Node != "" && b.Node != "" {
+			r.Moved++
 		}
 	}
 	slices.SortFunc(r.Pods, func(a, b Pod) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.UID, b.UID)) })

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/journal"
 )
 
 // life is what became of one pod in one run.
@@ -88,7 +89,8 @@ func (l *life) end(now time.Time) {
 }
 
 func (r *run) see(pod *projector.Pod) {
-	now, l := r.state.Time(), r.lives[pod.Ref]
+	now := r.state.Time()
+	l := r.lives[pod.Ref]
 	if l == nil {
 		l = &life{arrived: now, tied: tiedToNode(pod.Value)}
 		r.lives[pod.Ref] = l
@@ -101,25 +103,24 @@ func (r *run) see(pod *projector.Pod) {
 		l.ours = r.profiles == nil || slices.Contains(r.profiles, pod.Value.Spec.SchedulerName)
 	}
 	if node := pod.Node(); node != l.node {
-		l.node, l.bound = node, now
+		l.node = node
+		l.bound = now
 	}
-	l.leaving, l.reason, l.starts = pod.Terminating(), pod.Last.Message, pod.Value.Status.StartTime != nil
+	l.leaving = pod.Terminating()
+	l.reason = pod.Last.Message
+	l.starts = pod.Value.Status.StartTime != nil
 	// Another scheduler's victim with no grace period is never seen terminating.
-	marked := markedAsVictim(pod.Value) && (l.leaving || modeOf(r.state) == eventlog.ModeShadow)
+	marked := journal.Disruption(pod.Value) == corev1.PodReasonPreemptionByScheduler && (l.leaving || modeOf(r.state) == eventlog.ModeShadow)
 	switch {
 	case pod.Eviction != nil:
-		l.preempted, l.preemptor = pod.Eviction.Seq, pod.Eviction.Pod.String()
+		l.preempted = pod.Eviction.Seq
+		l.preemptor = pod.Eviction.Pod.String()
 	case marked && l.preempted == 0:
 		l.preempted = r.state.Seq()
 	case !marked && !l.leaving:
-		l.preempted, l.preemptor = 0, "" // the eviction failed, or was withdrawn
+		l.preempted = 0
+		l.preemptor = "" // the eviction failed, or was withdrawn
 	}
-}
-
-func markedAsVictim(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue && c.Reason == corev1.PodReasonPreemptionByScheduler
-	})
 }
 
 func tiedToNode(pod *corev1.Pod) bool {

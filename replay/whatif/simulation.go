@@ -44,7 +44,8 @@ func (r *replayer) leaveRecord(e eventlog.Event) error {
 		placed: map[eventlog.Ref]bool{}, settled: map[objectID]choice{}, deferred: map[eventlog.Ref][]objectID{},
 	}
 	s.inputs = inputsOf(state)
-	r.sim, r.report.SimulatedFrom = s, &store.Moment{Seq: e.Seq, Time: e.Time}
+	r.sim = s
+	r.report.SimulatedFrom = &store.Moment{Seq: e.Seq, Time: e.Time}
 	r.notes.add(assumeSimulated)
 	r.notes.add(assumeArrivals)
 	if !r.changesCluster() {
@@ -101,7 +102,8 @@ func (s *simulation) event(ctx context.Context, e eventlog.Event) {
 	switch body := e.Body.(type) {
 	case *eventlog.Epoch:
 		s.advance(ctx, s.Now)
-		s.epoch, s.awake = body, false
+		s.epoch = body
+		s.awake = false
 	case *eventlog.Synced:
 		if !s.awake {
 			s.advance(ctx, e.Time)
@@ -128,22 +130,32 @@ func (s *simulation) advance(ctx context.Context, to time.Time) {
 			s.Drain(ctx, s.decided)
 			s.stale = false
 		}
-		due, last := s.core.Due(), len(s.endings)-1
-		backoff := s.awake && due.After(s.Now) && !due.After(to)
+		due := s.core.Due()
+		backoffEnds := s.awake && due.After(s.Now) && !due.After(to)
+		limit := to
+		if backoffEnds {
+			limit = due
+		}
 		switch {
-		case last >= 0 && !s.endings[last].time.After(to) && (!backoff || !due.Before(s.endings[last].time)):
-			s.passTo(s.endings[last].time)
-			for ; last >= 0 && !s.endings[last].time.After(s.Now); last-- {
+		case s.podEndsBy(limit):
+			s.passTo(s.endings[len(s.endings)-1].time)
+			for s.podEndsBy(s.Now) {
+				last := len(s.endings) - 1
 				s.remove(s.endings[last].pod)
+				s.endings = s.endings[:last]
 			}
-			s.endings = s.endings[:last+1]
-		case backoff:
-			s.Now, s.stale = due, true
+		case backoffEnds:
+			s.Now = due
+			s.stale = true
 		default:
 			s.passTo(to)
 			return
 		}
 	}
+}
+
+func (s *simulation) podEndsBy(then time.Time) bool {
+	return len(s.endings) > 0 && !s.endings[len(s.endings)-1].time.After(then)
 }
 
 func (s *simulation) passTo(then time.Time) {

@@ -36,14 +36,16 @@ func totalsOf(r *run, first uint64) (t Totals) {
 		case l.pending():
 			t.Pending++
 		case l.node != "":
-			if waits = append(waits, l.bound.Sub(l.arrived).Seconds()); l.preempted == 0 {
+			waits = append(waits, l.bound.Sub(l.arrived).Seconds())
+			if l.preempted == 0 {
 				t.Bound++
 			}
 		}
 	}
-	if slices.Sort(waits); len(waits) > 0 {
+	slices.Sort(waits)
+	if len(waits) > 0 {
 		rank := func(percent int) float64 { return waits[(percent*len(waits)+99)/100-1] }
-		t.Wait = Waits{rank(50), rank(95), rank(100)}
+		t.Wait = Waits{Median: rank(50), P95: rank(95), Longest: rank(100)}
 	}
 	t.NodesInUse, t.PeakNodesInUse = nodesInUse(r)
 	return t
@@ -57,18 +59,21 @@ func nodesInUse(r *run) (atEnd, peak int) {
 	}
 	var steps []step
 	for _, l := range r.lives {
-		switch {
-		case l.node == "" || l.tied:
-		case l.ended.IsZero():
-			steps = append(steps, step{l.bound, l.node, +1})
-		case l.ended.After(l.bound):
-			steps = append(steps, step{l.bound, l.node, +1}, step{l.ended, l.node, -1})
+		if l.node == "" || l.tied {
+			continue
+		}
+		if l.ended.IsZero() || l.ended.After(l.bound) {
+			steps = append(steps, step{time: l.bound, node: l.node, pods: +1})
+		}
+		if l.ended.After(l.bound) {
+			steps = append(steps, step{time: l.ended, node: l.node, pods: -1})
 		}
 	}
 	slices.SortFunc(steps, func(a, b step) int { return cmp.Or(a.time.Compare(b.time), a.pods-b.pods) })
 	pods := map[string]int{}
 	for _, s := range steps {
-		if pods[s.node] += s.pods; pods[s.node] == 0 {
+		pods[s.node] += s.pods
+		if pods[s.node] == 0 {
 			delete(pods, s.node)
 		}
 		peak = max(peak, len(pods))

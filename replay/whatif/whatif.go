@@ -56,7 +56,8 @@ func Run(ctx context.Context, src *source.Source, options Options) (*Report, err
 		return report, err
 	}
 	// Adding nothing starts the simulation at the same event, which shows how far it strays by itself.
-	options.Without, options.Add = nil, func([]eventlog.Object) ([]eventlog.Object, error) { return nil, nil }
+	options.Without = nil
+	options.Add = func([]eventlog.Object) ([]eventlog.Object, error) { return nil, nil }
 	unchanged, err := replayOver(ctx, src, recorded, options, 2)
 	if err != nil {
 		return nil, errors.Wrap(err, "with the cluster unchanged")
@@ -75,7 +76,10 @@ func replayOver(ctx context.Context, src *source.Source, recorded *record, optio
 	if err != nil {
 		return nil, err
 	}
-	r := &replayer{Options: options, record: recorded, core: core, run: newRun(state), overlay: newOverlay(), notes: assumptions{}, report: newReport(&options, recorded)}
+	r := &replayer{
+		Options: options, record: recorded, core: core, report: newReport(&options, recorded),
+		notes: assumptions{}, run: newRun(state), overlay: newOverlay(),
+	}
 	for e, err := range src.Events(ctx, options.First, options.Last) {
 		if err == nil {
 			err = r.event(ctx, e)
@@ -91,12 +95,14 @@ func replayOver(ctx context.Context, src *source.Source, recorded *record, optio
 	return r.report, nil
 }
 
+// tell reports progress. The log is read twice, and a third time if the cluster is changed.
 func (o *Options) tell(pass, seq uint64) {
 	passes := uint64(2)
 	if o.changesCluster() {
 		passes++
 	}
-	if events := o.Last - o.First + 1; o.Progress != nil {
+	if o.Progress != nil {
+		events := o.Last - o.First + 1
 		o.Progress(pass*events+seq-o.First+1, passes*events)
 	}
 }
@@ -106,7 +112,8 @@ func (r *replayer) event(ctx context.Context, e eventlog.Event) error {
 		leave := r.changesCluster() && r.core.State().Synced()
 		if !leave {
 			var err error
-			if leave, err = r.decideAgain(ctx, e); err != nil {
+			leave, err = r.decideAgain(ctx, e)
+			if err != nil {
 				return errors.Wrapf(err, "event %d", e.Seq)
 			}
 		}

@@ -137,7 +137,7 @@ func printRejected(p *screen.Page, nodes []*scheduler.NodeReport, view Detail, p
 			name = ""
 		}
 		if node.Preemption != nil && (preempting || node.Preemption.Why != "no lower pod") {
-			t.Row(screen.Warn, "", "preemption: "+explain.PreemptionVerdict(node))
+			t.Row(screen.Warn, "", "preemption: "+explain.PreemptionOutcome(node))
 		} else if preempting {
 			t.Row(screen.Warn, "", "preemption: evicting cannot help")
 		}

@@ -82,7 +82,8 @@ func amountText(name corev1.ResourceName, value int64) string {
 	if name == corev1.ResourceCPU {
 		return strconv.FormatFloat(float64(value)/1000, 'f', -1, 64)
 	}
-	inBytes := name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+	inBytes := name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
+		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 	if !inBytes {
 		return strconv.FormatInt(value, 10)
 	}

@@ -46,7 +46,11 @@ function tick(x, width, label) {
  * @param {number} most
  */
 function pendingArea(buckets, step, most) {
-  const levels = buckets.map((b, i) => `V${area.base - (b.pending && Math.max(1.5, (area.height * b.pending) / most))}H${(i + 1) * step}`);
+  const levels = buckets.map(({ pending }, i) => {
+    // Even one pending pod must show.
+    const tall = pending > 0 ? Math.max(1.5, (area.height * pending) / most) : 0;
+    return `V${area.base - tall}H${(i + 1) * step}`;
+  });
   return svg("path", { class: "pending", d: `M0 ${area.base}${levels.join("")}V${area.base}Z` });
 }
 

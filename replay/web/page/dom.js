@@ -39,7 +39,10 @@ function furnish(element, attributes, children) {
 
 /** @param {(Child | Child[])[]} children */
 function nodesOf(children) {
-  return children.flat().flatMap((child) => (child ? [typeof child === "string" ? visible(child) : child] : []));
+  return children.flat().flatMap((child) => {
+    if (!child) return [];
+    return typeof child === "string" ? visible(child) : child;
+  });
 }
 
 /**

@@ -43,7 +43,9 @@ export function duration(seconds) {
 /** @param {number} share */
 export function percent(share) {
   if (share > 0 && share < 0.005) return "<1%";
-  return `${Math.min(Math.round(100 * share), share < 1 ? 99 : Infinity)}%`;
+  // Only a share that is really whole is rounded to 100%.
+  const rounded = Math.round(100 * share);
+  return `${share < 1 ? Math.min(rounded, 99) : rounded}%`;
 }
 
 /**
@@ -51,7 +53,11 @@ export function percent(share) {
  * @param {number} amount millicores for cpu, else bytes or units
  */
 export function quantity(resource, amount) {
-  if (resource === "cpu") return amount > 0 && amount < 1000 ? `${amount}m` : count(amount < 1e5 ? amount / 1000 : Math.round(amount / 1000));
+  if (resource === "cpu") {
+    if (amount > 0 && amount < 1000) return `${amount}m`;
+    const cores = amount / 1000;
+    return count(cores < 100 ? cores : Math.round(cores));
+  }
   if (!/^(memory|ephemeral-storage|hugepages-.*)$/.test(resource)) return count(amount);
   const power = Math.min(5, Math.floor(Math.log2(Math.max(1, amount)) / 10));
   return count(Number((amount / 1024 ** power).toFixed(1))) + ["", "Ki", "Mi", "Gi", "Ti", "Pi"][power];

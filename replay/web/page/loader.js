@@ -21,10 +21,15 @@ export class Loader {
   async request() {
     this.#again = true;
     if (this.#running) return;
-    const running = (this.#running = new AbortController());
+    const running = new AbortController();
+    this.#running = running;
     while (this.#running === running && this.#again) {
       this.#again = false;
-      await this.#load(running.signal).catch((error) => running.signal.aborted || this.#failed(error));
+      try {
+        await this.#load(running.signal);
+      } catch (error) {
+        if (!running.signal.aborted) this.#failed(error);
+      }
     }
     if (this.#running === running) this.#running = undefined;
   }

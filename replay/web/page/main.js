@@ -39,7 +39,7 @@ function show(status) {
   fill(dock, timeline.element);
   timeline.showStatus(status);
   if (!before) stage.showPlace();
-  else stale ||= isStale(before, status);
+  else if (!stale) stale = isStale(before, status);
   if (stale && stage.rested) {
     stale = false;
     stage.refresh();
@@ -52,7 +52,11 @@ function show(status) {
  */
 function isStale(before, now) {
   if (before.state !== now.state || before.error !== now.error) return true;
-  return !parameter("at") && (before.read !== now.read || (now.live && ++polls % idlePolls === 0));
+  if (parameter("at")) return false;
+  if (before.read !== now.read) return true;
+  if (!now.live) return false;
+  polls++;
+  return polls % idlePolls === 0;
 }
 
 /** @param {Status} status */

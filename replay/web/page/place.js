@@ -36,7 +36,9 @@ export function address(path, parameters) {
  * @param {Parameters} [parameters]
  */
 export function href(name, parameters = {}) {
-  return address(name, { ...parameters, ...Object.fromEntries(shared.map((key) => [key, parameter(key)])), ...parameters });
+  // The parameters are spread twice so that they both come first in the address and win over the shared ones.
+  const kept = Object.fromEntries(shared.map((key) => [key, parameter(key)]));
+  return address(name, { ...parameters, ...kept, ...parameters });
 }
 
 /**
@@ -54,7 +56,7 @@ export function amended(changes) {
 export function amend(changes) {
   here = new URL(amended(changes), here);
   // Browsers refuse a page that rewrites its URL as fast as a pointer moves.
-  unsaved ||= setTimeout(save, 150);
+  if (!unsaved) unsaved = setTimeout(save, 150);
   announce();
 }
 

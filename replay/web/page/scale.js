@@ -2,6 +2,7 @@ import { clock, count, day } from "./format.js";
 /** @import { Moment, Timeline } from "./shapes.js" */
 
 const second = 1000;
+const dayLength = 86400 * second;
 const timeSteps = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400].map((s) => s * second);
 
 /** Scale maps between the moments of a timeline and shares of its width, from 0 to 1. */
@@ -53,13 +54,21 @@ export class Scale {
   /** @param {number} most */
   ticks(most) {
     const least = this.width / Math.max(1, most);
-    const step = (this.byTime && least > 500 && (timeSteps.find((s) => s >= least) ?? roundUp(least / 864e5) * 864e5)) || roundUp(least);
+    const step = this.byTime && least > second / 2 ? timeStep(least) : roundUp(least);
     const ticks = [];
     for (let value = Math.ceil(this.start / step) * step; value <= this.start + this.width; value += step) {
       ticks.push({ share: (value - this.start) / this.width, label: this.byTime ? timeLabel(value, step) : `#${count(value)}` });
     }
     return ticks;
   }
+}
+
+/**
+ * The shortest round length of time that is no less.
+ * @param {number} least in milliseconds
+ */
+function timeStep(least) {
+  return timeSteps.find((step) => step >= least) ?? roundUp(least / dayLength) * dayLength;
 }
 
 /**
@@ -77,6 +86,6 @@ function roundUp(value) {
  */
 function timeLabel(time, step) {
   if (step < second) return new Date(time).toISOString().slice(11, 23);
-  if (time % 864e5 === 0) return day(time);
+  if (time % dayLength === 0) return day(time);
   return step < 60 * second ? clock(time) : clock(time).slice(0, 5);
 }

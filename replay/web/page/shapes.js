@@ -51,7 +51,7 @@
 
 /**
  * @typedef {{plugin: string, detail: string, fix?: string}} Failure
- * @typedef {object} NodeVerdict
+ * @typedef {object} NodeResult
  * @property {string} name
  * @property {boolean} feasible
  * @property {Failure[]} [failures]
@@ -75,9 +75,9 @@
  * @property {string[]} [notes]
  * @property {number} nodeCount
  * @property {Stage[]} funnel
- * @property {NodeVerdict[]} best
- * @property {NodeVerdict[]} nearest
- * @property {NodeVerdict} [asked]
+ * @property {NodeResult[]} best
+ * @property {NodeResult[]} nearest
+ * @property {NodeResult} [asked]
  */
 
 /**

@@ -64,7 +64,8 @@ export class Stage {
     this.#subject = subject;
     document.title = `${visible(shown.title)} · Berth`;
     this.#loader = new Loader(async (signal) => {
-      const [asked, start] = [this.#asked, performance.now()];
+      const asked = this.#asked;
+      const start = performance.now();
       await shown.load(signal);
       this.#restUntil = start + 4 * (performance.now() - start);
       signal.throwIfAborted();

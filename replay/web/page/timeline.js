@@ -94,17 +94,21 @@ export class Timeline {
   }
 
   #showMoment() {
-    const [at, scale, moment] = [parameter("at"), this.#track.scale, this.#moment()];
+    const at = parameter("at");
+    const scale = this.#track.scale;
+    const moment = this.#moment();
     const live = this.#status?.live;
-    fill(this.#follow, live ? (at ? "Follow" : "Live") : (at ? "To the end" : "End of the log"));
+    if (at) fill(this.#follow, live ? "Follow" : "To the end");
+    else fill(this.#follow, live ? "Live" : "End of the log");
     this.#follow.className = !at && live ? "live" : "";
     this.#follow.disabled = !at && !live;
     this.#whole.disabled = !parameter("from") && !parameter("to");
     fill(this.#axis, scale?.byTime ? "By time" : "By event");
     if (moment) fill(this.#readout, h("strong", {}, instant(moment.time)), ` event ${count(moment.sequence)}`);
     if (!scale) return;
-    const share = !at && !parameter("to") ? 1 : scale.shareOfAt(at);
-    this.#track.placeCursor(Number.isNaN(share) ? (moment ? scale.shareOf(moment) : 1) : share, this.#readout.textContent);
+    let share = !at && !parameter("to") ? 1 : scale.shareOfAt(at);
+    if (Number.isNaN(share)) share = moment ? scale.shareOf(moment) : 1;
+    this.#track.placeCursor(share, this.#readout.textContent);
   }
 
   /** @param {number} events */
@@ -125,7 +129,9 @@ export class Timeline {
     const { from, to } = scale.timeline;
     const edge = (/** @type {number} */ side) => {
       const moved = share + (side - share) * factor;
-      return factor < 1 ? (moved > 0 && scale.bucketAt(moved)?.sequence) || from.sequence : Math.round(from.sequence + moved * Math.max(1, to.sequence - from.sequence));
+      // Zooming in can use the buckets on show. Zooming out goes beyond them, so it counts in events.
+      if (factor < 1) return (moved > 0 && scale.bucketAt(moved)?.sequence) || from.sequence;
+      return Math.round(from.sequence + moved * Math.max(1, to.sequence - from.sequence));
     };
     const last = edge(1);
     const first = Math.min(edge(0), last - 1);

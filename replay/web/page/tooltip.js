@@ -22,4 +22,6 @@ export function hideTip() {
 }
 
 addEventListener("scroll", hideTip);
-addEventListener("keydown", (event) => event.key === "Escape" && hideTip());
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape") hideTip();
+});

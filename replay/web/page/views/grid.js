@@ -42,7 +42,8 @@ export function layOut(groups, width, height) {
 function heightOf(groups, { panels, columns, height }) {
   let total = 0;
   for (let i = 0; i < groups.length; i += panels) {
-    total += heading + height * Math.ceil(Math.max(...groups.slice(i, i + panels).map((group) => group.tiles.length)) / columns);
+    const longest = Math.max(...groups.slice(i, i + panels).map((group) => group.tiles.length));
+    total += heading + height * Math.ceil(longest / columns);
   }
   return total;
 }
@@ -63,7 +64,8 @@ export function boxOf({ columns, width, height, gap }, index) {
  * @param {string} wanted dims the tiles whose names lack it
  */
 export function paint(canvas, tiles, grid, palette, wanted) {
-  const [width, height] = [grid.columns * grid.width, Math.ceil(tiles.length / grid.columns) * grid.height];
+  const width = grid.columns * grid.width;
+  const height = Math.ceil(tiles.length / grid.columns) * grid.height;
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   const pen = canvas.getContext("2d");
@@ -104,7 +106,8 @@ function fillBox(pen, { x, y, w, h }) {
  * @param {string} ink
  */
 function annotate(pen, tile, { x, y, w, h }, ink) {
-  pen.fillStyle = pen.strokeStyle = ink;
+  pen.fillStyle = ink;
+  pen.strokeStyle = ink;
   const named = h > namedAbove;
   const [cx, cy, r] = named ? [x + w - 12, y + h - 13, 4] : [x + w / 2, y + h / 2, Math.min(5, h / 3)];
   pen.beginPath();
@@ -126,7 +129,10 @@ function annotate(pen, tile, { x, y, w, h }, ink) {
  */
 function shortened(pen, text, width) {
   let shown = text;
-  for (let keep = Math.min(text.length, 60); keep > 0 && pen.measureText(shown).width > width; keep--) shown = `…${text.slice(-keep)}`;
+  for (let keep = Math.min(text.length, 60); keep > 0; keep--) {
+    if (pen.measureText(shown).width <= width) break;
+    shown = `…${text.slice(-keep)}`;
+  }
   return shown;
 }
 

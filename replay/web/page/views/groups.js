@@ -27,7 +27,11 @@ export function groupsOf(cluster, resource, grouped, byUse) {
 
   /** @type {Map<string | undefined, Tile[]>} */
   const byValue = new Map();
-  for (const tile of tiles) byValue.get(tile.group)?.push(tile) ?? byValue.set(tile.group, [tile]);
+  for (const tile of tiles) {
+    const group = byValue.get(tile.group) ?? [];
+    group.push(tile);
+    byValue.set(tile.group, group);
+  }
   const unlabelled = byValue.get(undefined) ?? [];
   byValue.delete(undefined);
   const largest = [...byValue].map(([value, tiles]) => ({ title: value || "(empty)", tiles })).sort((a, b) => b.tiles.length - a.tiles.length);

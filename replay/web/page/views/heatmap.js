@@ -36,12 +36,17 @@ export class HeatMap {
     map.addEventListener("pointermove", (event) => this.#hover(this.#under(event), event));
     map.addEventListener("pointerleave", () => this.#hover(undefined));
     map.addEventListener("click", (event) => this.#open(this.#under(event)));
-    map.addEventListener("focus", () => map.matches(":focus-visible") && this.#select(this.#spot()));
+    map.addEventListener("focus", () => {
+      if (map.matches(":focus-visible")) this.#select(this.#spot());
+    });
     map.addEventListener("blur", () => this.#hover(undefined));
     map.addEventListener("keydown", (event) => this.#press(event));
     // Drawing changes the map's height, which must not happen inside the observer.
     new ResizeObserver(() => requestAnimationFrame(() => this.#draw())).observe(map);
-    const retheme = () => (map.isConnected ? this.#draw() : removeEventListener("themechange", retheme));
+    const retheme = () => {
+      if (map.isConnected) this.#draw();
+      else removeEventListener("themechange", retheme);
+    };
     addEventListener("themechange", retheme);
   }
 
@@ -51,7 +56,9 @@ export class HeatMap {
    * @param {string} wanted
    */
   show(groups, resources, wanted) {
-    [this.#groups, this.#resources, this.#wanted] = [groups, resources, wanted];
+    this.#groups = groups;
+    this.#resources = resources;
+    this.#wanted = wanted;
     if (this.#panels.length !== groups.length) {
       this.#panels = groups.map(() => {
         const [heading, canvas] = [h("h3"), h("canvas")];
@@ -65,7 +72,8 @@ export class HeatMap {
   #draw() {
     if (!this.#map.clientWidth || this.#groups.length === 0) return;
     const room = Math.max(380, innerHeight - (this.#map.getBoundingClientRect().top + scrollY) - 60);
-    const grid = (this.#grid = layOut(this.#groups, this.#map.clientWidth, room));
+    const grid = layOut(this.#groups, this.#map.clientWidth, room);
+    this.#grid = grid;
     const steps = this.#swatches.map((swatch) => getComputedStyle(swatch).backgroundColor);
     const palette = { steps, absent: getComputedStyle(this.#map).borderColor };
     this.#map.style.gridTemplateColumns = `repeat(${grid.panels}, minmax(0, 1fr))`;
@@ -134,9 +142,11 @@ export class HeatMap {
   #describe(tile) {
     const uses = this.#resources.flatMap((name, i) => {
       const [requested = 0, allocatable = 0] = [tile.requested[i], tile.allocatable[i]];
-      return requested || allocatable ? [h("div", { class: "pair" }, h("span", {}, `${name} `), `${quantity(name, requested)} of ${quantity(name, allocatable)} `)] : [];
+      if (!requested && !allocatable) return [];
+      return h("div", { class: "pair" }, h("span", {}, `${name} `), `${quantity(name, requested)} of ${quantity(name, allocatable)} `);
     });
-    return [h("strong", {}, `${tile.name} `), ...uses, tile.cordoned && h("div", {}, "cordoned "), Boolean(tile.taints) && h("div", {}, plural(tile.taints ?? 0, "taint"))];
+    const taints = tile.taints ?? 0;
+    return [h("strong", {}, `${tile.name} `), ...uses, tile.cordoned && h("div", {}, "cordoned "), taints > 0 && h("div", {}, plural(taints, "taint"))];
   }
 
   /** @param {Spot | undefined} spot */

@@ -18,7 +18,7 @@ export function lifeCard({ life, omittedSteps, evidence }) {
 
 /**
  * @param {Step} step
- * @param {boolean} shown whether the verdicts on the page are this step's
+ * @param {boolean} shown whether the node results on the page are this step's
  */
 function line(step, shown) {
   const examine = !shown && attempts.includes(step.what) && h("a", { href: amended({ decision: step.sequence }) }, "Examine");

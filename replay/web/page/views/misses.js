@@ -1,6 +1,6 @@
 import { h } from "../dom.js";
 import { card, nodeLink, table, tag } from "../parts.js";
-/** @import { Evidence, NodeVerdict } from "../shapes.js" */
+/** @import { Evidence, NodeResult } from "../shapes.js" */
 
 /** @param {Evidence} evidence */
 export function missesCard({ nearest, asked, nominatedNode }) {
@@ -12,7 +12,7 @@ export function missesCard({ nearest, asked, nominatedNode }) {
 }
 
 /**
- * @param {NodeVerdict} node
+ * @param {NodeResult} node
  * @param {string} nominated
  */
 function row({ name, failures = [], byPreemption }, nominated) {

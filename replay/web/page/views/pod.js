@@ -11,7 +11,7 @@ import { scoresCard } from "./scores.js";
 
 /** @returns {import("../stage.js").View} */
 export function podView() {
-  const [top, filters, verdicts, side] = [h("div"), h("div"), h("div"), h("div")];
+  const [top, filters, results, side] = [h("div"), h("div"), h("div"), h("div")];
   const node = h("input", { id: "why-not", placeholder: "A node's name", "aria-label": "Why not this node?", autocomplete: "off" });
   const reply = h("p", { id: "because", "aria-live": "polite" });
   const question = h("form", { class: "card why-not" }, h("h2", {}, "Why not this node?"), node, h("button", {}, "Ask"), reply);
@@ -29,16 +29,17 @@ export function podView() {
     fill(top, heading(page), answer(page));
     fill(filters, evidence && funnelCard(evidence, page.pod));
     // With no scores, the misses are the main thing.
-    fill(verdicts, evidence && (scoresCard(evidence) || missesCard(evidence)));
+    fill(results, evidence && (scoresCard(evidence) || missesCard(evidence)));
     fill(side, lifeCard(page), evidence && evidence.best.length > 0 && missesCard(evidence), othersCard(page));
     fill(reply, page.whyNot);
     question.hidden = !evidence?.nodeCount;
     if (asked === query.node) return;
-    node.value = asked = query.node ?? "";
+    asked = query.node ?? "";
+    node.value = asked;
     if (question.isConnected) question.scrollIntoView({ block: "nearest" });
   }
 
-  const element = h("div", {}, top, h("div", { class: "columns" }, h("div", {}, filters, verdicts), h("div", {}, question, side)));
+  const element = h("div", {}, top, h("div", { class: "columns" }, h("div", {}, filters, results), h("div", {}, question, side)));
   return { title: parameter("name") || "Pod", element, load };
 }
 

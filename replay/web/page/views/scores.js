@@ -2,7 +2,7 @@ import { h, wide } from "../dom.js";
 import { count } from "../format.js";
 import { aside, card, nodeLink, tag } from "../parts.js";
 import { amended } from "../place.js";
-/** @import { Evidence, NodeVerdict } from "../shapes.js" */
+/** @import { Evidence, NodeResult } from "../shapes.js" */
 
 /** A stock plugin has the same colour on every pod's page. Any other takes the last. */
 const colours = [
@@ -19,11 +19,11 @@ export function scoresCard({ best, asked, node }) {
   const plugins = [...level, ...scored.filter((plugin) => !level.includes(plugin))];
   const most = Math.max(1, ...nodes.map(({ total }) => total));
   return card(["Scores ", h("small", {}, "the best nodes, weighted")],
-    h("ol", { id: "scores", class: "scores" }, nodes.map((verdict) => h("li", { "aria-current": verdict.name === asked?.name && "true" },
-      nodeLink(verdict.name),
-      h("div", { class: "bar" }, plugins.map((plugin) => segment(verdict, plugin, most, level.includes(plugin)))),
-      h("strong", { class: "number" }, count(verdict.total)),
-      verdict.name === node ? tag("chosen") : h("a", { href: amended({ node: verdict.name }), "aria-label": `Why not ${verdict.name}?` }, "Why not?")))),
+    h("ol", { id: "scores", class: "scores" }, nodes.map((result) => h("li", { "aria-current": result.name === asked?.name && "true" },
+      nodeLink(result.name),
+      h("div", { class: "bar" }, plugins.map((plugin) => segment(result, plugin, most, level.includes(plugin)))),
+      h("strong", { class: "number" }, count(result.total)),
+      result.name === node ? tag("chosen") : h("a", { href: amended({ node: result.name }), "aria-label": `Why not ${result.name}?` }, "Why not?")))),
     h("div", { class: "legend" }, plugins.map((plugin) => h("span", { class: `key ${series(plugin, level.includes(plugin))}` }, plugin))),
     level.length > 0 && aside("A faded score is the same for all of these nodes."));
 }
@@ -37,7 +37,7 @@ function series(plugin, level) {
 }
 
 /**
- * @param {NodeVerdict} verdict
+ * @param {NodeResult} result
  * @param {string} plugin
  * @param {number} most
  * @param {boolean} level
@@ -45,5 +45,7 @@ function series(plugin, level) {
 function segment({ scores, why }, plugin, most, level) {
   const score = scores[plugin] ?? 0;
   const title = [`${plugin} ${score}`, why?.[plugin]].filter(Boolean).join(": ");
-  return score > 0 && wide(h("span", { class: series(plugin, level), role: "img", title, "aria-label": title }, score / most > 0.03 && String(score)), score / most);
+  const share = score / most;
+  const bar = h("span", { class: series(plugin, level), role: "img", title, "aria-label": title }, share > 0.03 && String(score));
+  return score > 0 && wide(bar, share);
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/berth-scheduler/berth/replay/journal"
 )
 
-// maxVisits bounds the memory of all nodes' histories together.
-const maxVisits = 1 << 19
+// maxNodeEntries bounds the memory of all nodes' histories together.
+const maxNodeEntries = 1 << 19
 
 // entry is a line of a node's history.
 type entry struct {
@@ -21,42 +21,43 @@ type entry struct {
 	Text string        `json:"text,omitempty"`
 }
 
-type visit struct {
+type nodeEntry struct {
 	node string
 	entry
 }
 
-// visits is what happened on each node, in the log's order. When it is full, it forgets the older half.
-type visits struct {
-	all    []visit
+// nodeHistory is what happened on each node, in the log's order. When it is full, it forgets the older half.
+type nodeHistory struct {
+	all    []nodeEntry
 	limit  int
 	forgot bool
 }
 
-func (v *visits) add(node string, e entry) {
-	if len(v.all) >= v.limit {
-		v.all, v.forgot = slices.Delete(v.all, 0, len(v.all)/2), true
+func (n *nodeHistory) add(node string, e entry) {
+	if len(n.all) >= n.limit {
+		n.all = slices.Delete(n.all, 0, len(n.all)/2)
+		n.forgot = true
 	}
-	v.all = append(v.all, visit{node, e})
+	n.all = append(n.all, nodeEntry{node: node, entry: e})
 }
 
 // to returns a node's latest entries up to an event, and whether there may be earlier ones.
-func (v *visits) to(node string, seq uint64, limit int) (entries []entry, earlier bool) {
+func (n *nodeHistory) to(node string, seq uint64, limit int) (entries []entry, earlier bool) {
 	entries = []entry{}
-	for i := len(v.all) - 1; i >= 0; i-- {
-		if visit := &v.all[i]; visit.Seq <= seq && visit.node == node {
+	for i := len(n.all) - 1; i >= 0; i-- {
+		if e := &n.all[i]; e.Seq <= seq && e.node == node {
 			if len(entries) == limit {
 				return entries, true
 			}
-			entries = append(entries, visit.entry)
+			entries = append(entries, e.entry)
 		}
 	}
-	return entries, v.forgot
+	return entries, n.forgot
 }
 
 // notePod follows the room that a pod holds, which begins with the decision and not with the binding.
 func (h *history) notePod(key eventlog.Key, pod *projector.Pod) {
-	l, before, after := h.roster.follow(key, pod, h.last.Seq)
+	l, before, after := h.pods.follow(key, pod, h.last.Seq)
 	if before == after {
 		return
 	}
@@ -67,10 +68,10 @@ func (h *history) notePod(key eventlog.Key, pod *projector.Pod) {
 		} else if pod != nil {
 			left.Text = "was not bound here after all"
 		}
-		h.visits.add(before, left)
+		h.nodes.add(before, left)
 	}
 	if after != "" {
-		h.visits.add(after, entry{Moment: h.last, What: "placed", Pod: &l.Ref})
+		h.nodes.add(after, entry{Moment: h.last, What: "placed", Pod: &l.Ref})
 	}
 }
 
@@ -79,20 +80,21 @@ func (h *history) notePreemption(d *eventlog.Decision) {
 		return
 	}
 	for _, victim := range d.Victims {
-		h.visits.add(d.Node, entry{h.last, "evicted", &victim, "for " + d.Pod.String()})
+		h.nodes.add(d.Node, entry{Moment: h.last, What: "evicted", Pod: &victim, Text: "for " + d.Pod.String()})
 	}
-	h.visits.add(d.Node, entry{Moment: h.last, What: "nominated", Pod: new(d.Pod)})
+	h.nodes.add(d.Node, entry{Moment: h.last, What: "nominated", Pod: new(d.Pod)})
 }
 
 func (h *history) noteNode(before, after *projector.Object) {
 	switch {
 	case before == nil && after != nil:
-		h.visits.add(after.Name, entry{Moment: h.last, What: "added", Text: by(after.Manager)})
+		h.nodes.add(after.Name, entry{Moment: h.last, What: "added", Text: by(after.Manager)})
 	case before != nil && after == nil:
-		h.visits.add(before.Name, entry{Moment: h.last, What: "deleted"})
+		h.nodes.add(before.Name, entry{Moment: h.last, What: "deleted"})
 	case before != after:
 		if changes := journal.Changes(before.Value, after.Value); len(changes) > 0 {
-			h.visits.add(after.Name, entry{Moment: h.last, What: "changed", Text: strings.TrimSpace(strings.Join(changes, ", ") + " " + by(journal.Author(after.Manager, changes)))})
+			text := strings.Join(changes, ", ") + " " + by(journal.Author(after.Manager, changes))
+			h.nodes.add(after.Name, entry{Moment: h.last, What: "changed", Text: strings.TrimSpace(text)})
 		}
 	}
 }

@@ -9,36 +9,37 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-// maxRoster is the number of pods at which the search forgets the older half of those that are gone.
-const maxRoster = 1 << 19
+// maxIndexedPods is the number of pods at which the search forgets the older half of those that are gone.
+const maxIndexedPods = 1 << 19
 
-// listing is one incarnation of a pod. Its Ref never changes.
-type listing struct {
+// indexedPod is one pod in the index. Its Ref never changes.
+type indexedPod struct {
 	eventlog.Ref
 	owner string // as Kind/name
 	node  string // the last that it held room on
-	// These are the events at which it came, took that room, gave it up, ran to its end, and went; 0 if it has not.
+	// These are the events at which it was created, took that room, gave it up, finished, and was deleted; 0 if it has not.
 	added, placed, left, finished, deleted uint64
 }
 
 // holds returns the node on which the pod held room just after an event.
-func (l *listing) holds(seq uint64) string {
+func (l *indexedPod) holds(seq uint64) string {
 	if l.placed <= seq && (l.left == 0 || seq < l.left) {
 		return l.node
 	}
 	return ""
 }
 
-// roster lists the log's pods in the order in which they came, for searching by a part of a name.
-type roster struct {
-	all    []*listing
-	living map[eventlog.Key]*listing
+// podIndex lists the log's pods in the order in which they came, for searching by a part of a name.
+type podIndex struct {
+	all    []*indexedPod
+	living map[eventlog.Key]*indexedPod
 	limit  int
 }
 
 // follow notes what an event made of a pod, which is nil if it was deleted, and returns its node before and after.
-func (r *roster) follow(key eventlog.Key, pod *projector.Pod, seq uint64) (l *listing, before, after string) {
-	if l = r.living[key]; l == nil {
+func (r *podIndex) follow(key eventlog.Key, pod *projector.Pod, seq uint64) (l *indexedPod, before, after string) {
+	l = r.living[key]
+	if l == nil {
 		if pod == nil {
 			return nil, "", ""
 		}
@@ -50,12 +51,15 @@ func (r *roster) follow(key eventlog.Key, pod *projector.Pod, seq uint64) (l *li
 	} else {
 		after = pod.Node()
 	}
-	switch before = l.holds(seq); after {
+	before = l.holds(seq)
+	switch after {
 	case before:
 	case "":
 		l.left = seq
 	default:
-		l.node, l.placed, l.left = after, seq, 0
+		l.node = after
+		l.placed = seq
+		l.left = 0
 	}
 	if pod != nil && pod.Finished() && l.finished == 0 {
 		l.finished = seq
@@ -63,10 +67,10 @@ func (r *roster) follow(key eventlog.Key, pod *projector.Pod, seq uint64) (l *li
 	return l, before, after
 }
 
-func (r *roster) enter(pod *projector.Pod, seq uint64) *listing {
+func (r *podIndex) enter(pod *projector.Pod, seq uint64) *indexedPod {
 	if gone := len(r.all) - len(r.living); len(r.all) >= r.limit && gone >= r.limit/2 {
 		forget := gone / 2
-		r.all = slices.DeleteFunc(r.all, func(l *listing) bool {
+		r.all = slices.DeleteFunc(r.all, func(l *indexedPod) bool {
 			if l.deleted == 0 || forget == 0 {
 				return false
 			}
@@ -74,10 +78,11 @@ func (r *roster) enter(pod *projector.Pod, seq uint64) *listing {
 			return true
 		})
 	}
-	l := &listing{Ref: pod.Ref, added: seq}
+	l := &indexedPod{Ref: pod.Ref, added: seq}
 	if owner := metav1.GetControllerOfNoCopy(pod.Value); owner != nil {
 		l.owner = owner.Kind + "/" + owner.Name
 	}
-	r.all, r.living[pod.Key] = append(r.all, l), l
+	r.all = append(r.all, l)
+	r.living[pod.Key] = l
 	return l
 }
