@@ -17,6 +17,23 @@ type SumOptions struct {
 // PodRequests returns what a pod takes of a node, as the PodRequests of k8s.io/component-helpers does.
 // That one copies all sidecars' requests for each init container, which is quadratic, and does not clamp.
 func PodRequests(spec *corev1.PodSpec, options SumOptions) corev1.ResourceList {
+	total := sumContainers(spec, options, func(r *corev1.ResourceRequirements) corev1.ResourceList { return r.Requests })
+	addRequests(total, spec.Overhead, nil)
+	return total
+}
+
+// PodLimits is PodRequests for limits. Overhead counts only for the resources that have a limit.
+func PodLimits(spec *corev1.PodSpec, options SumOptions) corev1.ResourceList {
+	total := sumContainers(spec, options, func(r *corev1.ResourceRequirements) corev1.ResourceList { return r.Limits })
+	for name, overhead := range spec.Overhead {
+		if limit := total[name]; !limit.IsZero() {
+			add(total, name, overhead)
+		}
+	}
+	return total
+}
+
+func sumContainers(spec *corev1.PodSpec, options SumOptions, amounts func(*corev1.ResourceRequirements) corev1.ResourceList) corev1.ResourceList {
 	total := corev1.ResourceList{}
 	// An init container runs beside the sidecars before it. Of a resource that it does not
 	// ask for, that moment takes no more than the running pod, so only its own resources matter.
@@ -24,11 +41,11 @@ func PodRequests(spec *corev1.PodSpec, options SumOptions) corev1.ResourceList {
 	for i := range spec.InitContainers {
 		container := &spec.InitContainers[i]
 		if IsSidecar(container) {
-			addRequests(total, container.Resources.Requests, options.Defaults)
+			addRequests(total, amounts(&container.Resources), options.Defaults)
 			continue
 		}
 		own := corev1.ResourceList{}
-		addRequests(own, container.Resources.Requests, options.Defaults)
+		addRequests(own, amounts(&container.Resources), options.Defaults)
 		if peaks == nil {
 			peaks = corev1.ResourceList{}
 		}
@@ -38,19 +55,18 @@ func PodRequests(spec *corev1.PodSpec, options SumOptions) corev1.ResourceList {
 		}
 	}
 	for i := range spec.Containers {
-		addRequests(total, spec.Containers[i].Resources.Requests, options.Defaults)
+		addRequests(total, amounts(&spec.Containers[i].Resources), options.Defaults)
 	}
 	for name, peak := range peaks {
 		Raise(total, name, peak)
 	}
 	if options.PodLevel && spec.Resources != nil {
-		for name, q := range spec.Resources.Requests {
+		for name, q := range amounts(spec.Resources) {
 			if resourcehelper.IsSupportedPodLevelResource(name) {
 				total[name] = Clamp(q).DeepCopy()
 			}
 		}
 	}
-	addRequests(total, spec.Overhead, nil)
 	return total
 }
 

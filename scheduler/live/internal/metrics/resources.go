@@ -11,15 +11,16 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/resource"
+
+	"github.com/berth-scheduler/berth/eventlog/quantity"
 )
 
 var podFamilies = []struct {
 	name, help string
-	amounts    func(*corev1.Pod, resource.PodResourcesOptions) corev1.ResourceList
+	amounts    func(*corev1.PodSpec, quantity.SumOptions) corev1.ResourceList
 }{
-	{"kube_pod_resource_limit", "What each unfinished pod may use at most, for each resource with a limit.", resource.PodLimits},
-	{"kube_pod_resource_request", "What each unfinished pod asks of its node, for each resource that it requests.", resource.PodRequests},
+	{name: "kube_pod_resource_limit", amounts: quantity.PodLimits, help: "What each unfinished pod may use at most, for each resource with a limit."},
+	{name: "kube_pod_resource_request", amounts: quantity.PodRequests, help: "What each unfinished pod asks of its node, for each resource that it requests."},
 }
 
 var labelValue = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
@@ -34,17 +35,17 @@ func Resources(list func(context.Context) []*corev1.Pod, podLevel bool) http.Han
 			return
 		}
 		out := bufio.NewWriterSize(w, 64<<10)
-		options := resource.PodResourcesOptions{Reuse: corev1.ResourceList{}, SkipPodLevelResources: !podLevel}
+		options := quantity.SumOptions{PodLevel: podLevel}
 		for _, family := range podFamilies {
 			fmt.Fprintf(out, "# HELP %s %s\n# TYPE %[1]s gauge\n", family.name, family.help)
 			for _, pod := range pods {
 				if request.Context().Err() != nil {
 					return
 				}
-				writeSeries(out, family.name, pod, family.amounts(pod, options))
+				writeSeries(out, family.name, pod, family.amounts(&pod.Spec, options))
 			}
 		}
-		if out.Flush() != nil {
+		if err := out.Flush(); err != nil {
 			panic(http.ErrAbortHandler) // so that half an answer is not taken for the whole
 		}
 	})
@@ -68,7 +69,8 @@ func unitOf(name corev1.ResourceName) string {
 	switch {
 	case name == corev1.ResourceCPU:
 		return "cores"
-	case name == corev1.ResourceMemory, name == corev1.ResourceStorage, name == corev1.ResourceEphemeralStorage, strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
+	case name == corev1.ResourceMemory, name == corev1.ResourceStorage, name == corev1.ResourceEphemeralStorage,
+		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
 		return "bytes"
 	case strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix):
 		return "integer"
