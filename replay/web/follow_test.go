@@ -10,6 +10,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/source"
 )
@@ -30,7 +31,7 @@ func waitFor(t *testing.T, s *server, holds func(status) bool) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	for !holds(s.status()) {
-		if !pause(ctx, 10*time.Millisecond) {
+		if err := sleep.For(ctx, 10*time.Millisecond); err != nil {
 			t.Fatalf("the status stays %+v", s.status())
 		}
 	}
