@@ -42,9 +42,15 @@
 // 170. The second could still beat that, so it is scored too. The third cannot,
 // and is skipped.
 //
-// Neither proof may change a decision. In test/scenarios,
-// TestSkippingNodesChangesNoDecision and TestCachesAndThreadsChangeNoDecision play
-// random histories with and without [Options.NoCaches], and compare every decision.
+// A pod with storage can often use only some nodes. A filter may name those, as for
+// a claim that is bound to a local volume, and then no other node is looked at. Or it
+// may give a key under which its rejections last, and the ranking then leaves out the
+// nodes that it has rejected. See Within and KeyedFilter in internal/framework.
+//
+// No shortcut may change a decision. In test/scenarios,
+// TestSkippingNodesChangesNoDecision, TestSkippingNodesChangesNoVolume and
+// TestCachesAndThreadsChangeNoDecision play random histories with and without
+// [Options.NoCaches], and compare every decision.
 //
 // # Waking
 //

@@ -13,6 +13,7 @@ type filter struct {
 	*filterPlugin
 	framework.Filter
 	key    string
+	within []int32        // Filtering.Within
 	column *column.Column // its cached codes, if it is local and the cache has them
 }
 
@@ -58,7 +59,7 @@ func (a *attempt) preFilter() bool {
 	}
 	for _, i := range a.profile.filterOrder {
 		if f := &a.filterings[i]; f.Filter != nil {
-			a.filters = append(a.filters, filter{filterPlugin: a.profile.filters[i], Filter: f.Filter, key: f.Key})
+			a.filters = append(a.filters, filter{filterPlugin: a.profile.filters[i], Filter: f.Filter, key: f.Key, within: f.Within})
 		}
 	}
 	return a.addExtenders()

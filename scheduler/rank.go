@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"fmt"
+
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/column"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
@@ -8,6 +10,9 @@ import (
 
 // maxRankDepth is the depth at which going further down a ranking would cost more than a pass over all nodes.
 const maxRankDepth = 48
+
+// rejectionsBeforeNarrowing is how many nodes the KeyedFilters must reject before a ranking without such nodes is worth its upkeep.
+const rejectionsBeforeNarrowing = 6
 
 // chooseByRank looks for the winner at the top of the ranking that the local plugins make of the nodes. The package's
 // comment has an example. If proven is false the result means nothing; otherwise nil means that no node is feasible.
@@ -24,21 +29,40 @@ func (a *attempt) chooseByRank() (node *cluster.Node, proven bool) {
 	if ranking == nil {
 		return nil, false
 	}
-	allLocal := len(a.class.Filters) == len(a.filters) && len(a.class.Scores) == len(a.scorers)
+	if len(a.class.Filters) == len(a.filters) && len(a.class.Scores) == len(a.scorers) {
+		// Every plugin is local, so the ranking has the whole answer.
+		for slot := range ranking.Descend() {
+			return a.Cluster.Nodes[slot], true
+		}
+		return nil, true
+	}
+	return a.descend(ranking, true)
+}
+
+// descend goes down a ranking, and asks the plugins that are not local about each node.
+// With mayNarrow, it changes to a narrower ranking if KeyedFilters reject the first few nodes.
+func (a *attempt) descend(ranking *column.Ranking, mayNarrow bool) (node *cluster.Node, proven bool) {
+	rejections := 0
 	const noneFeasible = -1
 	bestTotal := int64(noneFeasible)
 	depth := 0
 	for slot, total := range ranking.Descend() {
 		node := a.Cluster.Nodes[slot]
-		if allLocal {
-			return node, true
-		}
 		// A node with a lower total might make up for it with the other scorers, or might not. Only scoring can tell.
 		depth++
 		if depth > maxRankDepth || total < bestTotal {
 			return nil, false
 		}
-		if !a.check(node).passed() {
+		if result := a.check(node); !result.passed() {
+			if _, keyed := result.by.Filter.(framework.KeyedFilter); !keyed || !mayNarrow {
+				continue
+			}
+			rejections++
+			if rejections == rejectionsBeforeNarrowing {
+				if narrower := a.rankWithoutRejected(); narrower != nil {
+					return a.descend(narrower, false)
+				}
+			}
 			continue
 		}
 		bestTotal = total
@@ -48,6 +72,31 @@ func (a *attempt) chooseByRank() (node *cluster.Node, proven bool) {
 		}
 	}
 	return nil, bestTotal == noneFeasible
+}
+
+// rankWithoutRejected returns a ranking that leaves out the nodes that the KeyedFilters are known to reject, or nil.
+// Nodes that lack the storage for an app stay empty, so they gather at the top of the plain ranking and stay there.
+func (a *attempt) rankWithoutRejected() *column.Ranking {
+	rankingKey := a.classKey
+	for i := range a.filters {
+		f := &a.filters[i]
+		keyed, ok := f.Filter.(framework.KeyedFilter)
+		if !ok {
+			continue
+		}
+		key := column.Key{Owner: f.id, Input: keyed.RejectionKey()}
+		if key.Input == "" {
+			continue
+		}
+		if rejections := a.columns.Get(key, framework.NodePods, column.Codes{Filter: f.Filter}); rejections != nil {
+			a.class.Filters = append(a.class.Filters, rejections)
+			rankingKey.Input += fmt.Sprintf(" %d %q", key.Owner, key.Input)
+		}
+	}
+	if rankingKey == a.classKey {
+		return nil
+	}
+	return a.columns.Rank(rankingKey, &a.class)
 }
 
 // collectClass puts the local plugins' columns in a.class. It returns false if a ranking

@@ -20,11 +20,14 @@ type scorer struct {
 // noNode is a result that every real node beats.
 var noNode = column.Scored{Slot: -1, Total: math.MinInt64, Turn: math.MaxUint64}
 
-// choose returns the best feasible node, or nil. It tries the two shortcuts before it scores every node.
+// choose returns the best feasible node, or nil. It tries the shortcuts before it scores every node.
 func (a *attempt) choose() *cluster.Node {
 	a.loadFilterColumns()
 	a.preScore()
 	if a.maySkipNodes() {
+		if few := a.fewNodes(); few != nil {
+			return a.chooseAmong(few)
+		}
 		node, proven := a.chooseByRank()
 		if !proven {
 			node, proven = a.chooseByBand()
@@ -33,7 +36,22 @@ func (a *attempt) choose() *cluster.Node {
 			return node
 		}
 	}
-	nodes := a.feasible(a.copyOf(a.candidates.Slots))
+	return a.chooseAmong(a.candidates.Slots)
+}
+
+// fewNodes returns the slots outside which one of the filters passes no node, or nil if no filter names any.
+func (a *attempt) fewNodes() []int32 {
+	for i := range a.filters {
+		if within := a.filters[i].within; within != nil {
+			return within
+		}
+	}
+	return nil
+}
+
+// chooseAmong filters and scores each of the slots, and returns the best feasible node, or nil.
+func (a *attempt) chooseAmong(slots []int32) *cluster.Node {
+	nodes := a.feasible(a.copyOf(slots))
 	switch len(nodes.Slots) {
 	case 0:
 		return nil

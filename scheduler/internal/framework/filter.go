@@ -22,6 +22,9 @@ type Filtering struct {
 	Key string
 	// Only, if not nil, names the only nodes that may be feasible.
 	Only []string
+	// Within, if not nil, has the slots of a few nodes, each once, outside which a BulkFilter passes none. It only
+	// saves work: unlike with Only, the pod's message still gives the filters' own reasons for the other nodes.
+	Within []int32
 	// Reject, if set, is the reason why no node will do, whatever is preempted.
 	Reject string
 	// Quotation is the part of Reject that is a library's error text, if any. Verification does not compare it.
@@ -71,6 +74,14 @@ type Detail struct {
 type BulkFilter interface {
 	// Sift keeps, in place and in order, the slots of the nodes that Check would pass. It is never given a copy of a node.
 	Sift(nodes cluster.Set) []int32
+}
+
+// KeyedFilter is a BulkFilter of a plugin that is not local, whose rejections hold for later pods too.
+type KeyedFilter interface {
+	BulkFilter
+	// RejectionKey returns a key, or "" if there is none. If a filter rejects a node, then so must each of the plugin's
+	// later filters with the same key, until that node or its pods change. No such promise is made for a node that passes.
+	RejectionKey() string
 }
 
 // VictimEstimator is a local Filter that lets preemption skip the nodes that would need too many victims.
