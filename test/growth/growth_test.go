@@ -60,7 +60,7 @@ func checkLoops(t *testing.T, m *loops.Measurement, places []string) {
 // volumes, and not for each node, and the limit on a pod's volumes bounds it.
 func isKnown(name, place string) bool {
 	file, _, _ := strings.Cut(place, ":")
-	return strings.HasPrefix(name, "Pod.Spec.Volumes ") && (file == "projector/open.go" || file == "scheduler/internal/plugins/volumebinding/stock.go")
+	return strings.HasPrefix(name, "Pod.Spec.Volumes ") && (file == "projector/open.go" || file == "scheduler/internal/plugins/volumebinding/volume.go")
 }
 
 // checkBytes finds what has no loop in a counted package, such as copying a list for each of its elements.

@@ -39,7 +39,7 @@ type Cluster struct {
 	nodeLabels nodeLabels
 	claimUsers map[eventlog.Key][]*Pod // by PersistentVolumeClaim
 	images     map[string]*Image
-	claims     []eventlog.Key // the last ResourceClaims that changed
+	changed    map[eventlog.Kind][]eventlog.Key // the last objects that changed, other than pods and nodes
 
 	versions  []uint64 // by Kind
 	derived   *memo.Map[derivedKey, derivedValue]
@@ -65,6 +65,7 @@ func New(state *projector.State, behaviours config.Behaviours, caches bool, serv
 		cohorts:    cohorts{byKey: map[string]*Cohort{}},
 		claimUsers: map[eventlog.Key][]*Pod{},
 		images:     map[string]*Image{},
+		changed:    map[eventlog.Kind][]eventlog.Key{},
 		versions:   []uint64{0},
 		derived:    memo.New[derivedKey, derivedValue](limit / 8),
 		parsed:     memo.New[derivedKey, derivedValue](limit),
@@ -98,9 +99,8 @@ func (c *Cluster) Sync(t projector.Touch) Change {
 		c.noteMoves(&change)
 	case eventlog.KindNode:
 		c.syncNode(t.Key.Name)
-	case eventlog.KindResourceClaim:
-		c.noteClaim(t.Key)
 	default:
+		c.noteChanged(t.Kind, t.Key)
 	}
 	for _, follower := range c.followers[t.Kind] {
 		follower.Update(t.Key, change.New)

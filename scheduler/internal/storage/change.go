@@ -19,9 +19,10 @@ func Unmounted(change *cluster.Change) *cluster.Pod {
 // Mounted returns the pod whose volumes a change puts on a node, or nil.
 func Mounted(change *cluster.Change) *cluster.Pod { return mountedOnlyIn(change.After, change.Before) }
 
-// A nominee counts as on its node: it keeps lower pods off its volumes too.
+// mountedOnlyIn returns one version of a pod if it has volumes on a node that the other version has not.
+// A nominated pod counts as on its node, because it keeps lower pods off its volumes too.
 func mountedOnlyIn(pod, other *cluster.Pod) *cluster.Pod {
-	if pod == nil || len(pod.Value.Spec.Volumes) == 0 || pod.Node == nil && pod.Nominated == nil {
+	if pod == nil || len(pod.Value.Spec.Volumes) == 0 || (pod.Node == nil && pod.Nominated == nil) {
 		return nil
 	}
 	if other != nil && other.Node == pod.Node && other.Nominated == pod.Nominated && other.Shape == pod.Shape {

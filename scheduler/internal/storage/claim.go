@@ -31,7 +31,8 @@ func Claims(pod *cluster.Pod) iter.Seq2[string, *corev1.Volume] {
 	return func(yield func(string, *corev1.Volume) bool) {
 		for i := range pod.Value.Spec.Volumes {
 			volume := &pod.Value.Spec.Volumes[i]
-			if name := ClaimName(pod, volume); name != "" && !yield(name, volume) {
+			name := ClaimName(pod, volume)
+			if name != "" && !yield(name, volume) {
 				return
 			}
 		}
@@ -45,6 +46,16 @@ func Uses(pod *cluster.Pod, claim eventlog.Key) bool {
 	}
 	for name := range Claims(pod) {
 		if name == claim.Name {
+			return true
+		}
+	}
+	return false
+}
+
+// HasClaim reports whether one of the pod's claims exists and matches.
+func HasClaim(c *cluster.Cluster, pod *cluster.Pod, matches func(*corev1.PersistentVolumeClaim) bool) bool {
+	for name := range Claims(pod) {
+		if claim := Claim(c, pod.Namespace, name); claim != nil && matches(claim) {
 			return true
 		}
 	}
@@ -76,8 +87,8 @@ func CSINode(c *cluster.Cluster, node string) *storagev1.CSINode {
 	return projector.Find[*storagev1.CSINode](c.State, eventlog.KindCSINode, "", node)
 }
 
-// Delays reports whether the claims of a class, which may be nil, wait for their first consumer.
-func Delays(class *storagev1.StorageClass) bool {
+// DelaysBinding reports whether the claims of a class, which may be nil, wait for their first consumer.
+func DelaysBinding(class *storagev1.StorageClass) bool {
 	return class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
 }
 

@@ -1,5 +1,5 @@
-// Package storage is what the volume plugins share: a pod's claims, where a
-// volume can be reached from, and the CSI form of in-tree volumes.
+// Package storage holds what the volume plugins share: looking up a pod's claims with their volumes and classes,
+// the CSI form of in-tree volumes, and a cache of one value for each node.
 //
-// It only reads a cluster.Cluster, and judges no node.
+// It only reads a cluster.Cluster. The rules themselves are in the plugins.
 package storage

@@ -13,104 +13,107 @@ import (
 	st "github.com/berth-scheduler/berth/scheduler/internal/storage/storagetest"
 )
 
-// dice draws objects from so few names that they keep running into each other.
-type dice struct{ *rand.Rand }
+// generator draws objects from so few names that they keep running into each other.
+type generator struct{ *rand.Rand }
 
-func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+func (g generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 
-func (d dice) name(prefix string, of int) string { return fmt.Sprint(prefix, d.IntN(of)) }
+func (g generator) name(prefix string, of int) string { return fmt.Sprint(prefix, g.IntN(of)) }
 
-func (d dice) node() string   { return d.name("node", 3) }
-func (d dice) zone() string   { return d.name("zone", 2) }
-func (d dice) class() string  { return d.name("class", 2) }
-func (d dice) claim() string  { return d.name("claim", 5) }
-func (d dice) volume() string { return d.name("pv", 6) }
+func (g generator) node() string   { return g.name("node", 3) }
+func (g generator) zone() string   { return g.name("zone", 2) }
+func (g generator) class() string  { return g.name("class", 2) }
+func (g generator) claim() string  { return g.name("claim", 5) }
+func (g generator) volume() string { return g.name("pv", 6) }
 
-func (d dice) object() eventlog.Object {
-	switch n := d.IntN(20); {
+func (g generator) object() eventlog.Object {
+	switch n := g.IntN(20); {
 	case n < 1:
-		return st.Node(d.node(), d.zone())
+		return st.Node(g.node(), g.zone())
 	case n < 3:
-		return d.csiNode()
+		return g.csiNode()
 	case n < 4:
-		return d.storageClass()
+		return g.storageClass()
 	case n < 5:
-		return &storagev1.CSIDriver{ObjectMeta: metav1.ObjectMeta{Name: st.Driver}, Spec: storagev1.CSIDriverSpec{StorageCapacity: new(d.oneIn(2))}}
+		return &storagev1.CSIDriver{ObjectMeta: metav1.ObjectMeta{Name: st.Driver}, Spec: storagev1.CSIDriverSpec{StorageCapacity: new(g.oneIn(2))}}
 	case n < 6:
 		return &storagev1.CSIStorageCapacity{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "csi", Name: d.name("pool", 2)}, StorageClassName: d.class(), Capacity: new(st.Storage(d.IntN(4))["storage"]),
-			NodeTopology: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelTopologyZone: d.zone()}},
+			ObjectMeta: metav1.ObjectMeta{Namespace: "csi", Name: g.name("pool", 2)}, StorageClassName: g.class(), Capacity: new(st.Storage(g.IntN(4))["storage"]),
+			NodeTopology: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelTopologyZone: g.zone()}},
 		}
 	case n < 8:
-		return &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: d.name("attachment", 3)}, Spec: storagev1.VolumeAttachmentSpec{
-			Attacher: st.Driver, NodeName: d.node(), Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: new(d.volume())},
+		return &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: g.name("attachment", 3)}, Spec: storagev1.VolumeAttachmentSpec{
+			Attacher: st.Driver, NodeName: g.node(), Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: new(g.volume())},
 		}}
 	case n < 13:
-		return d.persistentVolume()
+		return g.persistentVolume()
 	case n < 17:
-		return d.volumeClaim(d.claim())
+		return g.volumeClaim(g.claim())
 	default:
-		return d.pod(d.name("running", 3), d.node())
+		return g.pod(g.name("running", 3), g.node())
 	}
 }
 
-func (d dice) csiNode() *storagev1.CSINode {
-	node := st.CSINode(d.node(), d.Int32N(3))
-	if d.oneIn(2) {
+func (g generator) csiNode() *storagev1.CSINode {
+	node := st.CSINode(g.node(), g.Int32N(3))
+	if g.oneIn(2) {
 		node.Annotations = map[string]string{corev1.MigratedPluginsAnnotationKey: plugins.AWSEBSInTreePluginName}
 	}
 	return node
 }
 
-func (d dice) storageClass() *storagev1.StorageClass {
-	class := st.Class(d.class(), []string{st.Driver, "kubernetes.io/no-provisioner", plugins.AWSEBSInTreePluginName}[d.IntN(3)])
-	if d.oneIn(8) {
+func (g generator) storageClass() *storagev1.StorageClass {
+	class := st.Class(g.class(), []string{st.Driver, "kubernetes.io/no-provisioner", plugins.AWSEBSInTreePluginName}[g.IntN(3)])
+	if g.oneIn(8) {
 		class.VolumeBindingMode = new(storagev1.VolumeBindingImmediate)
 	}
-	if d.oneIn(3) {
+	if g.oneIn(3) {
 		class.AllowedTopologies = []corev1.TopologySelectorTerm{{
-			MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: corev1.LabelTopologyZone, Values: []string{d.zone()}}},
+			MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: corev1.LabelTopologyZone, Values: []string{g.zone()}}},
 		}}
 	}
 	return class
 }
 
-func (d dice) persistentVolume() *corev1.PersistentVolume {
-	pv := st.Volume(d.volume(), d.class(), 1+d.IntN(3), corev1.LabelHostname, d.node())
-	if d.oneIn(3) {
-		pv.Labels = map[string]string{corev1.LabelTopologyZone: d.zone()}
+func (g generator) persistentVolume() *corev1.PersistentVolume {
+	pv := st.Volume(g.volume(), g.class(), 1+g.IntN(3), corev1.LabelHostname, g.node())
+	if g.oneIn(2) {
+		pv.Spec.NodeAffinity = st.Volume("", "", 0, corev1.LabelTopologyZone, g.zone()).Spec.NodeAffinity
 	}
-	if d.oneIn(4) {
-		pv.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: d.name("vol-", 2)}}
+	if g.oneIn(3) {
+		pv.Labels = map[string]string{corev1.LabelTopologyZone: g.zone()}
 	}
-	if d.oneIn(6) {
+	if g.oneIn(4) {
+		pv.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: g.name("vol-", 2)}}
+	}
+	if g.oneIn(6) {
 		pv.Status.Phase = corev1.VolumePending
 	}
-	if d.oneIn(4) {
-		return st.For(d.claim(), pv)
+	if g.oneIn(4) {
+		return st.For(g.claim(), pv)
 	}
 	return pv
 }
 
-func (d dice) volumeClaim(name string) *corev1.PersistentVolumeClaim {
-	claim := st.Claim(name, d.class(), 1+d.IntN(3))
-	switch d.IntN(8) {
+func (g generator) volumeClaim(name string) *corev1.PersistentVolumeClaim {
+	claim := st.Claim(name, g.class(), 1+g.IntN(3))
+	switch g.IntN(8) {
 	case 0:
-		return st.Selecting(d.node(), claim)
+		return st.Selecting(g.node(), claim)
 	case 1:
 		claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOncePod}
-		return st.BoundTo(d.volume(), claim)
+		return st.BoundTo(g.volume(), claim)
 	case 2, 3:
-		return st.BoundTo(d.volume(), claim)
+		return st.BoundTo(g.volume(), claim)
 	default:
 		return claim
 	}
 }
 
-func (d dice) pod(name, node string) *corev1.Pod {
-	pod := st.Pod(name, node, []string{d.claim(), d.claim()}[:1+d.IntN(2)]...)
-	if d.oneIn(3) {
-		source := corev1.VolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: d.name("vol-", 2)}}
+func (g generator) pod(name, node string) *corev1.Pod {
+	pod := st.Pod(name, node, []string{g.claim(), g.claim()}[:1+g.IntN(2)]...)
+	if g.oneIn(3) {
+		source := corev1.VolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: g.name("vol-", 2)}}
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "inline", VolumeSource: source})
 	}
 	return pod

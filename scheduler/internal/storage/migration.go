@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -13,7 +14,8 @@ import (
 
 // InTreePlugin returns the migrated in-tree plugin that serves a volume, or "".
 func InTreePlugin(volume *corev1.PersistentVolume) string {
-	switch source := &volume.Spec; {
+	source := &volume.Spec
+	switch {
 	case source.AWSElasticBlockStore != nil:
 		return plugins.AWSEBSInTreePluginName
 	case source.GCEPersistentDisk != nil:
@@ -31,15 +33,7 @@ func InTreePlugin(volume *corev1.PersistentVolume) string {
 
 // Migrated reports whether a CSINode, which may be nil, says that a CSI driver has taken over from an in-tree plugin.
 func Migrated(node *storagev1.CSINode, plugin string) bool {
-	if node == nil {
-		return false
-	}
-	for name := range strings.SplitSeq(node.Annotations[corev1.MigratedPluginsAnnotationKey], ",") {
-		if name == plugin {
-			return true
-		}
-	}
-	return false
+	return node != nil && slices.Contains(strings.Split(node.Annotations[corev1.MigratedPluginsAnnotationKey], ","), plugin)
 }
 
 // Translate returns a copy of an in-tree volume as its CSI driver sees it.

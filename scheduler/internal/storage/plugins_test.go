@@ -2,7 +2,9 @@ package storage_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -41,11 +43,12 @@ func volumePlugins(t testing.TB) map[string]plugin {
 	return built
 }
 
-// verdicts maps each node's name to the story of its rejection, or to "".
-func verdicts(t *testing.T, p plugin, in framework.Input) map[string]string {
+// rejections maps each node's name to the story of its rejection, or to "".
+func rejections(t *testing.T, p plugin, in framework.Input) map[string]string {
 	filtering, byNode := p.PreFilter(in), map[string]string{}
 	for _, node := range in.Cluster.Nodes {
-		if byNode[node.Name] = filtering.Reject; filtering.Filter == nil {
+		byNode[node.Name] = filtering.Reject
+		if filtering.Filter == nil {
 			continue
 		}
 		if code := filtering.Filter.Check(node); code != framework.Pass {
@@ -57,6 +60,43 @@ func verdicts(t *testing.T, p plugin, in framework.Input) map[string]string {
 		}
 	}
 	return byNode
+}
+
+// rememberedRejection is what the core may keep of a KeyedFilter's answers.
+type rememberedRejection struct {
+	plugin plugin
+	key    string
+	slot   int32
+}
+
+// checkShortcuts holds each way in which the core may skip a node against the rejections of a cluster without caches.
+func checkShortcuts(p plugin, in framework.Input, want map[string]string, remembered map[rememberedRejection]bool) (fault string) {
+	filtering := p.PreFilter(in)
+	bulk, ok := filtering.Filter.(framework.BulkFilter)
+	if !ok {
+		return ""
+	}
+	nodes := in.Cluster.AllNodes()
+	sifted := bulk.Sift(cluster.Set{Cluster: in.Cluster, Slots: slices.Clone(nodes.Slots)})
+	rejection := rememberedRejection{plugin: p}
+	if keyed, ok := bulk.(framework.KeyedFilter); ok {
+		rejection.key = keyed.RejectionKey()
+	}
+	for _, node := range nodes.All() {
+		rejection.slot = int32(node.Slot)
+		passes := want[node.Name] == ""
+		switch {
+		case slices.Contains(sifted, rejection.slot) != passes, (filtering.Filter.Check(node) == framework.Pass) != passes:
+			return "Sift, or a Check after it, is wrong about " + node.Name
+		case passes && filtering.Within != nil && !slices.Contains(filtering.Within, rejection.slot):
+			return "Within leaves out " + node.Name
+		case passes && remembered[rejection]:
+			return node.Name + " passes under the key that it was rejected under: " + rejection.key
+		case !passes && rejection.key != "":
+			remembered[rejection] = true
+		}
+	}
+	return ""
 }
 
 // lifted reports whether a plugin that had rejected a node now passes one that it did not pass.
@@ -73,33 +113,33 @@ func lifted(before, after map[string]string) bool {
 }
 
 // play makes one event happen: a change to an object, another pod's binding, or its outcome.
-func play(w *st.World, d dice, binding plugin) {
+func play(w *st.Fixture, g generator, binding plugin) {
 	switch open := w.State.OpenDecisions(); {
-	case d.oneIn(8) && len(open) > 0:
-		conclude(w, d, open[d.IntN(len(open))].Seq)
-	case d.oneIn(5):
-		name, node := d.name("rival", 3), w.Node(d.node())
+	case g.oneIn(8) && len(open) > 0:
+		conclude(w, g, open[g.IntN(len(open))].Seq)
+	case g.oneIn(5):
+		name, node := g.name("other", 3), w.Node(g.node())
 		switch in := w.Input(name); {
 		case in.Pod == nil:
-			w.Put(d.pod(name, ""))
-		case in.Pod.Node != nil || d.oneIn(4):
+			w.Put(g.pod(name, ""))
+		case in.Pod.Node != nil || g.oneIn(4):
 			w.Delete(st.Pod(name, ""))
 		default:
 			if filter := binding.PreFilter(in).Filter; node != nil && filter != nil && filter.Check(node) == framework.Pass {
 				w.Bind(name, node.Name, filter)
 			}
 		}
-	case d.oneIn(7):
-		w.Delete(d.object())
+	case g.oneIn(7):
+		w.Delete(g.object())
 	default:
-		w.Put(d.object())
+		w.Put(g.object())
 	}
 }
 
-func conclude(w *st.World, d dice, seq uint64) {
+func conclude(w *st.Fixture, g generator, seq uint64) {
 	outcome := &eventlog.Outcome{Decision: seq, Result: eventlog.ResultFailed}
 	for _, hold := range w.State.Open(seq).Holds {
-		if hold.Kind != eventlog.KindPod && d.oneIn(3) {
+		if hold.Kind != eventlog.KindPod && g.oneIn(3) {
 			outcome.Written = append(outcome.Written, eventlog.Write{Kind: hold.Kind, Key: hold.Key, Version: w.State.Seq()})
 		}
 	}
@@ -109,28 +149,39 @@ func conclude(w *st.World, d dice, seq uint64) {
 func TestNoWakeUpIsMissedAndNoIndexGoesStale(t *testing.T) {
 	all, lifts := volumePlugins(t), map[string]int{}
 	for seed := range uint64(150) {
-		w, d := st.New(t), dice{rand.New(rand.NewPCG(seed, 0))}
-		w.Put(d.pod("waiting", ""))
+		w, g := st.New(t), generator{rand.New(rand.NewPCG(seed, 0))}
+		w.Put(g.pod("waiting", ""))
+		w.Put(st.Pod("probe", "", g.claim()))
+		remembered := map[rememberedRejection]bool{}
 		for range 60 {
-			w.Put(d.object())
+			w.Put(g.object())
 		}
 		var changes []cluster.Change
 		w.Watch = func(change *cluster.Change) { changes = append(changes, *change) }
 		last := map[string]map[string]string{}
 		for range 200 {
 			changes = changes[:0]
+			position := w.Edits.End()
 			// The core offers changes in batches, on the state after the last.
-			for range 1 + d.IntN(3)*d.IntN(3) {
-				play(w, d, all[volumebinding.Name])
+			for range 1 + g.IntN(3)*g.IntN(3) {
+				play(w, g, all[volumebinding.Name])
 			}
-			fresh := &st.World{Cluster: cluster.New(w.State, w.Behaviours, false)}
+			fresh := &st.Fixture{Cluster: cluster.New(w.State, w.Behaviours, false)}
+			edited, known := w.Edits.Since(position)
+			maps.DeleteFunc(remembered, func(r rememberedRejection, _ bool) bool { return !known || slices.Contains(edited, r.slot) })
 			for name, p := range all {
-				now := verdicts(t, p, w.Input("waiting"))
-				if want := verdicts(t, p, fresh.Input("waiting")); fmt.Sprint(want) != fmt.Sprint(now) {
+				for _, pod := range []string{"waiting", "probe"} {
+					if fault := checkShortcuts(p, w.Input(pod), rejections(t, p, fresh.Input(pod)), remembered); fault != "" {
+						t.Fatalf("seed %d: %s, pod %s: %s", seed, name, pod, fault)
+					}
+				}
+				now := rejections(t, p, w.Input("waiting"))
+				if want := rejections(t, p, fresh.Input("waiting")); fmt.Sprint(want) != fmt.Sprint(now) {
 					t.Fatalf("seed %d: the caches change %s's answer:\n%s", seed, name, cmp.Diff(want, now))
 				}
 				if lifted(last[name], now) {
-					if lifts[name]++; !wakes(p, w.Input("waiting"), changes) {
+					lifts[name]++
+					if !wakes(p, w.Input("waiting"), changes) {
 						t.Fatalf("seed %d: %s slept through %+v:\n%s", seed, name, changes, cmp.Diff(last[name], now))
 					}
 				}
@@ -160,14 +211,14 @@ func TestAnotherPodsBindingWakesNoOneWhoWaitsForAVolume(t *testing.T) {
 	w, binding := st.New(t), volumePlugins(t)[volumebinding.Name]
 	volume := st.Volume("pv", "local", 1, corev1.LabelHostname, "a")
 	w.Put(st.Node("a", "east"), st.Class("local", ""), volume)
-	w.Put(st.Claim("mine", "local", 1), st.Pod("waiting", "", "mine"), st.Claim("theirs", "local", 1), st.Pod("rival", "", "theirs"))
+	w.Put(st.Claim("mine", "local", 1), st.Pod("waiting", "", "mine"), st.Claim("theirs", "local", 1), st.Pod("other", "", "theirs"))
 	w.Watch = func(change *cluster.Change) {
 		if binding.Wakes(w.Input("waiting"), change) {
 			t.Errorf("woken by %s %s", change.Kind, change.Key)
 		}
 	}
-	seq, _ := w.Bind("rival", "a", binding.PreFilter(w.Input("rival")).Filter)
-	w.Put(st.For("theirs", volume), st.BoundTo("pv", st.Claim("theirs", "local", 1)), st.Pod("rival", "a", "theirs"))
+	seq, _ := w.Bind("other", "a", binding.PreFilter(w.Input("other")).Filter)
+	w.Put(st.For("theirs", volume), st.BoundTo("pv", st.Claim("theirs", "local", 1)), st.Pod("other", "a", "theirs"))
 	w.Apply(&eventlog.Outcome{Decision: seq, Result: eventlog.ResultDone})
 	w.Put(st.Volume("other", "remote", 1, corev1.LabelHostname, "a"), st.Node("a", "east"), st.CSINode("a", 3))
 }

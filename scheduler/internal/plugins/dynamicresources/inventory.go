@@ -22,7 +22,7 @@ type inventory struct {
 
 func inventoryOf(c *cluster.Cluster) *inventory {
 	inv := cluster.Derive(c, "", func() *inventory { return &inventory{} })
-	changed, known := c.ClaimsSince(inv.version)
+	changed, known := c.ChangedSince(eventlog.KindResourceClaim, inv.version)
 	if !known || inv.held == nil {
 		inv.holders, inv.held = map[structured.DeviceID][]eventlog.Key{}, map[eventlog.Key][]structured.DeviceID{}
 		changed = c.State.Keys(eventlog.KindResourceClaim)

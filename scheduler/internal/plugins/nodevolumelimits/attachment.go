@@ -19,7 +19,7 @@ type attachments struct {
 
 func attachmentsOf(c *cluster.Cluster) *attachments {
 	return cluster.Follow(c, eventlog.KindVolumeAttachment, func() *attachments {
-		return &attachments{map[string]*storagev1.VolumeAttachment{}, map[string][]*storagev1.VolumeAttachment{}}
+		return &attachments{byName: map[string]*storagev1.VolumeAttachment{}, byNode: map[string][]*storagev1.VolumeAttachment{}}
 	})
 }
 
@@ -34,11 +34,12 @@ func (a *attachments) Update(key eventlog.Key, object *projector.Object) {
 	}
 	if attachment := projector.As[*storagev1.VolumeAttachment](object); attachment != nil {
 		node := attachment.Spec.NodeName
-		a.byName[key.Name], a.byNode[node] = attachment, append(a.byNode[node], attachment)
+		a.byName[key.Name] = attachment
+		a.byNode[node] = append(a.byNode[node], attachment)
 	}
 }
 
-func ofAttachment(c *cluster.Cluster, attachment *storagev1.VolumeAttachment) volume {
+func attachedVolume(c *cluster.Cluster, attachment *storagev1.VolumeAttachment) volume {
 	if attachment == nil || attachment.Spec.Source.PersistentVolumeName == nil {
 		return volume{}
 	}

@@ -4,91 +4,104 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/csi-translation-lib/plugins"
-
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
-	"github.com/berth-scheduler/berth/scheduler/internal/storage"
 )
 
-// filter's code is one for the first of its drivers, two for the second, and so on.
+// filter's code is one for the first of its requests, two for the second, and so on.
 type filter struct {
-	cluster     *cluster.Cluster
-	wanted      []volume
-	drivers     []driver // of wanted, sorted
-	mounts      *storage.Mounts
-	attachments *attachments
-	scratch     []volume
-	counted     map[volume]bool // scratch too
+	counter
+	requests []request // by the driver's name
 }
 
-// tally is one driver's volumes on one node.
-type tally struct {
-	used     int // by the node's pods
-	attached int // further ones, which only a VolumeAttachment keeps there
-	added    int // by the pod
+// request is the pod's volumes of one driver.
+type request struct {
+	driver  driver
+	volumes []volume
+	nodes   *fullNodes
+
+	// The pod may fit on a full node if some of its volumes are there already, or do not count there.
+	sharing    []int32 // sorted slots
+	ifMigrated bool
 }
 
-func (t tally) total() int { return t.used + t.attached + t.added }
+func (f *filter) addRequest(d driver, volumes []volume) {
+	r := request{driver: d, volumes: volumes, nodes: fullNodesOf(&f.counter, d, len(volumes))}
+	for _, v := range volumes {
+		r.sharing = append(r.sharing, r.nodes.holding[v.identity()]...)
+		r.ifMigrated = r.ifMigrated || v.ifMigrated
+	}
+	slices.Sort(r.sharing)
+	f.requests = append(f.requests, r)
+}
+
+func (r *request) mayFitFullNode(slot int32) bool {
+	_, sharing := slices.BinarySearch(r.sharing, slot)
+	return sharing || r.ifMigrated
+}
 
 func (f *filter) Check(node *cluster.Node) framework.Code {
-	for i := range f.drivers {
-		limit := f.drivers[i].limit(node)
-		if limit == unlimited || f.mounts.On(node)+len(f.attachments.byNode[node.Name])+len(f.wanted) <= limit {
-			continue
-		}
-		if t := f.count(node, f.drivers[i].name); t.added > 0 && t.total() > limit {
+	for i := range f.requests {
+		if !f.fits(&f.requests[i], node) {
 			return framework.Code(i + 1)
 		}
 	}
 	return framework.Pass
 }
 
-func (f *filter) count(node *cluster.Node, driver string) (t tally) {
-	foreign := func(v volume) bool {
-		return v.driver != driver || v.optIn && !storage.Migrated(storage.CSINode(f.cluster, node.Name), plugins.PortworxVolumePluginName)
+func (f *filter) fits(r *request, node *cluster.Node) bool {
+	full := r.nodes.full[node.Slot]
+	if !full && len(node.Added) == 0 {
+		return true
 	}
-	present := f.scratch[:0]
-	for _, pod := range node.Pods {
-		present = appendVolumes(present, f.cluster, pod)
+	if full && !node.Altered() && !r.mayFitFullNode(int32(node.Slot)) {
+		return false
 	}
-	present = distinct(slices.DeleteFunc(present, foreign))
-	t.used = len(present)
-	clear(f.counted)
-	for _, v := range present {
-		f.counted[v.identity()] = true
+	limit := r.driver.limit(f.cluster, node)
+	if limit == unlimited {
+		return true
 	}
-	join := func(v volume, count *int) {
-		if !foreign(v) && !f.counted[v.identity()] {
-			f.counted[v.identity()] = true
-			*count++
+	count := f.count(node, r.driver.name, r.volumes)
+	return count.added == 0 || count.total() <= limit
+}
+
+func (f *filter) Sift(nodes cluster.Set) []int32 {
+	for i := range f.requests {
+		r := &f.requests[i]
+		nodes.Slots = cluster.Keep(nodes.Slots, func(slot int32) bool {
+			return !r.nodes.full[slot] || (r.mayFitFullNode(slot) && f.fits(r, nodes.Nodes[slot]))
+		})
+	}
+	return nodes.Slots
+}
+
+func (f *filter) RejectionKey() (key string) {
+	for _, r := range f.requests {
+		if len(r.sharing) > 0 || r.ifMigrated {
+			return ""
 		}
+		key += fmt.Sprintln(r.driver.name, len(r.volumes), r.nodes.relievedAt)
 	}
-	for _, attachment := range f.attachments.byNode[node.Name] {
-		join(ofAttachment(f.cluster, attachment), &t.attached)
-	}
-	for _, v := range f.wanted {
-		join(v, &t.added)
-	}
-	f.scratch = present
-	return t
+	return key
 }
 
 func (*filter) Reasons(framework.Code) []string { return []string{"node(s) exceed max volume count"} }
 
 func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
-	driver, limit := f.drivers[code-1].name, f.drivers[code-1].limit(node)
-	t := f.count(node, driver)
-	text := fmt.Sprintf("%s volumes: wants %d more, %d of %d in use", driver, t.added, t.used+t.attached, limit)
-	if t.attached > 0 {
-		text += fmt.Sprintf(" (%d attached with no pod)", t.attached)
+	r := &f.requests[code-1]
+	driver := r.driver.name
+	limit := r.driver.limit(f.cluster, node)
+	count := f.count(node, driver, r.volumes)
+	text := fmt.Sprintf("%s volumes: wants %d more, %d of %d in use", driver, count.added, count.used+count.attached, limit)
+	if count.attached > 0 {
+		text += fmt.Sprintf(" (%d attached with no pod)", count.attached)
 	}
-	excess := t.total() - limit
+	excess := count.total() - limit
 	fix := fmt.Sprintf("detach %d of the node's %s volumes", excess, driver)
-	if t.added > limit {
-		fix = fmt.Sprintf("raise the node's limit for %s to %d", driver, t.total())
+	if count.added > limit {
+		fix = fmt.Sprintf("raise the node's limit for %s to %d", driver, count.total())
 	}
-	return framework.Detail{Text: text, Fix: fix, Effort: float64(excess) / float64(max(t.added, 1))}
+	return framework.Detail{Text: text, Fix: fix, Effort: float64(excess) / float64(max(count.added, 1))}
 }
 
 // missingClaim rules out every node. It is a filter so that VolumeBinding, which comes later and knows more, words the rejection.

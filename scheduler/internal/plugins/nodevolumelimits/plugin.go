@@ -1,6 +1,8 @@
 package nodevolumelimits
 
 import (
+	"sort"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
@@ -37,11 +39,15 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 	if len(wanted) == 0 {
 		return framework.Filtering{}
 	}
-	f := &filter{cluster: in.Cluster, wanted: wanted, mounts: storage.CountMounts(in.Cluster), attachments: attachmentsOf(in.Cluster), counted: map[volume]bool{}}
-	for i, v := range wanted {
-		if i == 0 || v.driver != wanted[i-1].driver {
-			f.drivers = append(f.drivers, newDriver(in.Cluster, v.driver, p.defaults))
+	f := &filter{counter: counter{cluster: in.Cluster, attachments: attachmentsOf(in.Cluster)}}
+	for len(wanted) > 0 {
+		d := driver{name: wanted[0].driver, defaultLimit: unlimited}
+		if limit, ok := p.defaults[d.name]; ok {
+			d.defaultLimit = int(limit)
 		}
+		count := sort.Search(len(wanted), func(i int) bool { return wanted[i].driver > d.name })
+		f.addRequest(d, wanted[:count])
+		wanted = wanted[count:]
 	}
 	return framework.Filtering{Filter: f}
 }

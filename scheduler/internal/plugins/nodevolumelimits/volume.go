@@ -12,11 +12,11 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/storage"
 )
 
-// volume is what takes one of a driver's places on a node. The zero value takes none.
+// volume is what counts towards a driver's limit on a node. The zero value counts for none.
 type volume struct {
 	driver, handle string
-	unborn         bool // not provisioned yet; the handle is the claim's namespace and name
-	optIn          bool // in-tree Portworx, which counts only on nodes that have migrated it
+	unprovisioned  bool // the handle is then the claim's namespace and name
+	ifMigrated     bool // in-tree Portworx, which counts only on nodes that have migrated it
 }
 
 func (v volume) compare(other volume) int {
@@ -25,19 +25,18 @@ func (v volume) compare(other volume) int {
 
 // identity is equal for two mentions of one volume.
 func (v volume) identity() volume {
-	v.optIn = false
+	v.ifMigrated = false
 	return v
 }
 
-func (v volume) same(other volume) bool { return v.identity() == other.identity() }
-
+// distinct sorts volumes by driver and handle, and keeps the first mention of each.
 func distinct(volumes []volume) []volume {
 	slices.SortStableFunc(volumes, volume.compare)
-	return slices.CompactFunc(volumes, volume.same)
+	return slices.CompactFunc(volumes, func(a, b volume) bool { return a.identity() == b.identity() })
 }
 
-// successors maps an in-tree provisioner to its CSI driver, or to "" if its volumes do not count.
-var successors = map[string]string{
+// csiDrivers maps an in-tree provisioner to its CSI driver, or to "" if its volumes do not count.
+var csiDrivers = map[string]string{
 	plugins.AWSEBSInTreePluginName:    plugins.AWSEBSDriverName,
 	plugins.GCEPDInTreePluginName:     plugins.GCEPDDriverName,
 	plugins.AzureDiskInTreePluginName: plugins.AzureDiskDriverName,
@@ -48,14 +47,15 @@ var successors = map[string]string{
 	"kubernetes.io/no-provisioner":    "",
 }
 
+// appendVolumes appends those of a pod's volumes that count for some driver.
 func appendVolumes(volumes []volume, c *cluster.Cluster, pod *cluster.Pod) []volume {
 	for i := range pod.Value.Spec.Volumes {
 		var v volume
 		source := &pod.Value.Spec.Volumes[i]
 		if name := storage.ClaimName(pod, source); name != "" {
-			v = ofClaim(c, storage.Claim(c, pod.Namespace, name))
+			v = claimedVolume(c, storage.Claim(c, pod.Namespace, name))
 		} else if csi := storage.TranslateInline(source, pod.Namespace); csi != nil {
-			v = volume{driver: csi.Driver, handle: csi.VolumeHandle, optIn: source.PortworxVolume != nil}
+			v = volume{driver: csi.Driver, handle: csi.VolumeHandle, ifMigrated: source.PortworxVolume != nil}
 		}
 		if v.driver != "" {
 			volumes = append(volumes, v)
@@ -64,28 +64,26 @@ func appendVolumes(volumes []volume, c *cluster.Cluster, pod *cluster.Pod) []vol
 	return volumes
 }
 
-func ofClaim(c *cluster.Cluster, claim *corev1.PersistentVolumeClaim) volume {
+func claimedVolume(c *cluster.Cluster, claim *corev1.PersistentVolumeClaim) volume {
 	if claim == nil {
 		return volume{}
 	}
 	if pv := storage.Volume(c, claim.Spec.VolumeName); pv != nil {
-		return ofPersistent(pv)
+		return persistentVolume(pv)
 	}
 	class := storage.Class(c, claim)
 	if class == nil {
 		return volume{}
 	}
-	driver, inTree := successors[class.Provisioner]
+	driver, inTree := csiDrivers[class.Provisioner]
 	if !inTree {
 		driver = class.Provisioner
 	}
-	return volume{driver, claim.Namespace + "/" + claim.Name, true, class.Provisioner == plugins.PortworxVolumePluginName}
+	portworx := class.Provisioner == plugins.PortworxVolumePluginName
+	return volume{driver: driver, handle: claim.Namespace + "/" + claim.Name, unprovisioned: true, ifMigrated: portworx}
 }
 
-func ofPersistent(pv *corev1.PersistentVolume) volume {
-	if pv == nil {
-		return volume{}
-	}
+func persistentVolume(pv *corev1.PersistentVolume) volume {
 	csi := pv.Spec.CSI
 	if storage.InTreePlugin(pv) != "" {
 		// No driver attaches what cannot be translated.
@@ -96,5 +94,5 @@ func ofPersistent(pv *corev1.PersistentVolume) volume {
 	if csi == nil {
 		return volume{}
 	}
-	return volume{driver: csi.Driver, handle: csi.VolumeHandle, optIn: pv.Spec.PortworxVolume != nil}
+	return volume{driver: csi.Driver, handle: csi.VolumeHandle, ifMigrated: pv.Spec.PortworxVolume != nil}
 }

@@ -19,7 +19,7 @@ func (*plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 		return helps(in, volumesOf(c, storage.Unmounted(change)), volumesOf(c, storage.Mounted(change)))
 	}
 	if change.Old == change.New {
-		return false // reservations of volumes and claims take no place; their pods do
+		return false // a reserved volume or claim counts through its pod, so the reservation changes nothing
 	}
 	switch change.Kind {
 	case eventlog.KindNode:
@@ -31,14 +31,14 @@ func (*plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 	case eventlog.KindPersistentVolume:
 		// Claims count under their class while their volume is missing, so any driver's count may move.
 		before, after := projector.As[*corev1.PersistentVolume](change.Old), projector.As[*corev1.PersistentVolume](change.New)
-		return before == nil || after == nil || ofPersistent(before) != ofPersistent(after)
+		return before == nil || after == nil || persistentVolume(before) != persistentVolume(after)
 	case eventlog.KindPersistentVolumeClaim:
-		before := ofClaim(c, projector.As[*corev1.PersistentVolumeClaim](change.Old))
-		after := ofClaim(c, projector.As[*corev1.PersistentVolumeClaim](change.New))
-		return storage.Uses(in.Pod, change.Key) || before != after && helps(in, []volume{before}, []volume{after})
+		before := claimedVolume(c, projector.As[*corev1.PersistentVolumeClaim](change.Old))
+		after := claimedVolume(c, projector.As[*corev1.PersistentVolumeClaim](change.New))
+		return storage.Uses(in.Pod, change.Key) || (before != after && helps(in, []volume{before}, []volume{after}))
 	case eventlog.KindVolumeAttachment:
 		before, after := projector.As[*storagev1.VolumeAttachment](change.Old), projector.As[*storagev1.VolumeAttachment](change.New)
-		return helps(in, []volume{ofAttachment(c, before)}, []volume{ofAttachment(c, after)})
+		return helps(in, []volume{attachedVolume(c, before)}, []volume{attachedVolume(c, after)})
 	default:
 		return false
 	}
@@ -51,7 +51,7 @@ func volumesOf(c *cluster.Cluster, pod *cluster.Pod) []volume {
 	return appendVolumes(nil, c, pod)
 }
 
-// helps reports whether a place of one of the pod's drivers came free, or one of its very volumes came to a node.
+// helps reports whether a volume of one of the pod's drivers left a node, or one of the pod's own volumes came to one.
 func helps(in framework.Input, gone, come []volume) bool {
 	if len(gone)+len(come) == 0 {
 		return false

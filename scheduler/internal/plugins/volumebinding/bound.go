@@ -14,36 +14,56 @@ func isBound(claim *corev1.PersistentVolumeClaim) bool {
 	return claim.Spec.VolumeName != "" && metav1.HasAnnotation(claim.ObjectMeta, volumehelpers.AnnBindCompleted)
 }
 
-// binding is a claim with its volume.
-type binding struct {
-	claim, volume string
-	missing       bool // there is no such volume
-	reach         reach
+// boundClaim is a claim with its volume.
+type boundClaim struct {
+	name, volume string
+	missing      bool // there is no such volume
+	affinity     affinity
 
-	// An in-tree volume has another reach on the nodes where its plugin is migrated.
-	plugin       string
-	migrated     reach
-	untranslated error
+	// An in-tree volume has another affinity on the nodes where its plugin is migrated to CSI.
+	inTreePlugin   string
+	csiAffinity    affinity
+	translationErr error
+
+	reachable *storage.NodeCache[bool]
 }
 
-func newBinding(c *cluster.Cluster, claim, volume string) binding {
-	b, pv := binding{claim: claim, volume: volume}, storage.Volume(c, volume)
+func newBoundClaim(c *cluster.Cluster, claim *corev1.PersistentVolumeClaim) *boundClaim {
+	b := &boundClaim{name: claim.Name, volume: claim.Spec.VolumeName}
+	pv := storage.Volume(c, b.volume)
 	if pv == nil {
 		b.missing = true
 		return b
 	}
-	b.reach, b.plugin = volumeReach(pv), storage.InTreePlugin(pv)
-	if b.plugin != "" {
-		if pv, b.untranslated = storage.Translate(pv); b.untranslated == nil {
-			b.migrated = volumeReach(pv)
+	b.affinity = volumeAffinity(pv)
+	b.inTreePlugin = storage.InTreePlugin(pv)
+	if b.inTreePlugin != "" {
+		pv, b.translationErr = storage.Translate(pv)
+		if b.translationErr == nil {
+			b.csiAffinity = volumeAffinity(pv)
 		}
 	}
 	return b
 }
 
-func (b *binding) reachOn(c *cluster.Cluster, node *cluster.Node) (reach, error) {
-	if b.plugin != "" && storage.Migrated(storage.CSINode(c, node.Name), b.plugin) {
-		return b.migrated, b.untranslated
+func (b *boundClaim) affinityOn(c *cluster.Cluster, node *cluster.Node) (affinity, error) {
+	if b.inTreePlugin != "" && storage.Migrated(storage.CSINode(c, node.Name), b.inTreePlugin) {
+		return b.csiAffinity, b.translationErr
 	}
-	return b.reach, nil
+	return b.affinity, nil
+}
+
+// check says what keeps a node from using the volume.
+func (b *boundClaim) check(c *cluster.Cluster, node *cluster.Node) conflict {
+	nodes, err := b.affinityOn(c, node)
+	switch {
+	case b.missing:
+		return volumeMissing
+	case err != nil:
+		return untranslatable
+	case !nodes.matches(node.Object.Labels):
+		return wrongNode
+	default:
+		return 0
+	}
 }

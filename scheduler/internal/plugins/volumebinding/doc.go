@@ -1,7 +1,29 @@
-// Package volumebinding places a pod where its volumes can be reached, and
-// settles the claims that wait for their first consumer: each gets the smallest
-// volume that suits it, or is to be provisioned for the node.
+// Package volumebinding places a pod where its volumes can be reached, and decides about the claims that wait for
+// their first consumer. Each of those gets the smallest volume that suits it, or is to be provisioned for the node.
 //
-// It writes nothing. Its choices go into the decision, the fold reserves them,
-// the binder carries them out, and Progress says when the cluster has followed.
+// The package writes nothing. Its choices go into the decision, the fold reserves them, the binder carries them out,
+// and Progress says when the cluster has followed.
+//
+// # Finding a node's volumes
+//
+// kube-scheduler holds every volume of a class against every node. Here each free volume is filed under a label value
+// that its node affinity requires, in lists that are sorted by size. A node looks only at the lists for its own labels,
+// and a binary search finds the first volume that is large enough. CSIStorageCapacity objects are filed in the same way.
+//
+// Say that volumes of 5, 20 and 50 GiB require the hostname a, and one of 10 GiB requires the zone east, in which a
+// lies. A claim for 8 GiB finds the 20 in one list and the 10 in the other, and takes the 10.
+//
+// # Asking about few nodes
+//
+// The core asks about the nodes with the best scores first, and most often the first one passes. Two things help when
+// it does not. If a claim is bound to a volume that few nodes reach, the filter names those nodes. Otherwise it
+// remembers the largest suitable volume of each node, so that one comparison judges a node for a claim of any size,
+// and it gives the core a key under which to remember the nodes that it rejected. Taking a volume never makes another
+// node pass, so those rejections hold until a volume comes free. See cache.go.
+//
+// # Invariant
+//
+// The choice is the one that Kubernetes' own FindMatchingVolume makes when it is given the volumes by size and name.
+// TestTheIndexFindsWhatKubernetesWould and TestSeveralClaimsTakeWhatKubernetesWouldGiveThem hold that.
+// TestNoWakeUpIsMissedAndNoIndexGoesStale, in package storage, holds the caches to the answers of a cluster without any.
 package volumebinding

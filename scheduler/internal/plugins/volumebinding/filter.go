@@ -1,22 +1,28 @@
 package volumebinding
 
 import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
-// fault is a set of reasons. A code is its negative, because no eviction moves a volume.
-type fault uint8
+// conflict is a set of reasons against a node. A code is its negative, because no eviction moves a volume.
+type conflict uint8
 
 const (
-	outOfReach fault = 1 << iota
+	wrongNode conflict = 1 << iota
 	noVolume
 	noSpace
-	volumeGone
+	volumeMissing
 	untranslatable
 )
 
+// reasons has kube-scheduler's words for each bit of a conflict.
 var reasons = [...]string{
 	"node(s) didn't match PersistentVolume's node affinity",
 	"node(s) didn't find available persistent volumes to bind",
@@ -26,78 +32,44 @@ var reasons = [...]string{
 
 type filter struct {
 	cluster *cluster.Cluster
-	bound   []binding
-	delayed []*delayed // those with a selected node, then the others from the smallest up
-	matches []*volume  // for each of delayed, what the last settle found; nil is to be provisioned
-	taken   volumeSet  // settle's scratch: the matches of the claims before
+	bound   []*boundClaim
+	delayed []*delayedClaim // those with a selected node, then the others from the smallest up
+	// predecessors maps a delayed claim to the last one before it with the same requirements, by index.
+	predecessors map[int]int
 
-	predecessors map[int]int // indexes into delayed
+	// findVolumes leaves its result here: a volume for each delayed claim, or nil if one is to be provisioned.
+	matches []*volume
+	taken   volumeSet
+
+	allVolumes classIndex[*volume] // for explanations; built on first use
 }
 
-func (f *filter) Check(node *cluster.Node) framework.Code {
-	boundFault, _ := f.checkBound(node)
-	if boundFault == untranslatable {
-		return framework.Abort
-	}
-	delayedFault, _ := f.settle(node)
-	return -framework.Code(boundFault | delayedFault)
-}
-
-// checkBound returns the first of the bound claims that fails on a node.
-func (f *filter) checkBound(node *cluster.Node) (fault, *binding) {
-	for i := range f.bound {
-		b := &f.bound[i]
-		switch r, err := b.reachOn(f.cluster, node); {
-		case b.missing:
-			return volumeGone, b
-		case err != nil:
-			return untranslatable, b
-		case !r.covers(node.Object.Labels):
-			return outOfReach, b
-		}
-	}
-	return 0, nil
-}
-
-// settle fills in matches, or returns the first of the delayed claims that fails on a node.
-func (f *filter) settle(node *cluster.Node) (fault, *delayed) {
-	for _, d := range f.delayed {
-		if d.selected && d.selectedNode != node.Name {
-			return noVolume, d
-		}
-	}
-	clear(f.taken)
-	for i, d := range f.delayed {
-		f.matches[i] = f.match(i, node)
-		if f.matches[i] != nil {
-			if i < len(f.delayed)-1 {
-				f.taken[f.matches[i].PersistentVolume] = true
-			}
+func newFilter(c *cluster.Cluster, claims []*corev1.PersistentVolumeClaim) (*filter, error) {
+	f := &filter{cluster: c, taken: volumeSet{}}
+	var unselected []*delayedClaim
+	for _, claim := range claims {
+		if isBound(claim) {
+			f.bound = append(f.bound, newBoundClaim(c, claim))
 			continue
 		}
-		if failed := d.provision(node.Object.Labels); failed != 0 {
-			return failed, d
+		d, err := newDelayedClaim(c, claim)
+		switch {
+		case err != nil:
+			return nil, err
+		case d.selected:
+			f.delayed = append(f.delayed, d)
+		default:
+			unselected = append(unselected, d)
 		}
 	}
-	return 0, nil
+	slices.SortStableFunc(unselected, func(a, b *delayedClaim) int { return cmp.Compare(a.size, b.size) })
+	f.delayed = append(f.delayed, unselected...)
+	f.predecessors = predecessorsOf(f.delayed)
+	f.matches = make([]*volume, len(f.delayed))
+	return f, nil
 }
 
-// match finds a volume for one of the delayed claims, once those before it have theirs.
-func (f *filter) match(i int, node *cluster.Node) *volume {
-	d := f.delayed[i]
-	before, follows := f.predecessors[i]
-	if !follows {
-		return d.match(node.Object.Labels, f.taken, nil)
-	}
-	// What a smaller claim with the same wishes passed over will not do for this one either.
-	if f.matches[before] == nil {
-		return nil
-	}
-	return d.match(node.Object.Labels, f.taken, f.matches[before])
-}
-
-// predecessorsOf maps each claim that looks among the free volumes to the last one before it with the same wishes.
-func predecessorsOf(claims []*delayed) map[int]int {
+func predecessorsOf(claims []*delayedClaim) map[int]int {
 	if len(claims) < 2 {
 		return nil
 	}
@@ -106,13 +78,66 @@ func predecessorsOf(claims []*delayed) map[int]int {
 		if d.free == nil {
 			continue
 		}
-		wishes := d.wishes()
-		if before, known := last[wishes]; known {
+		requirements := d.requirements()
+		if before, known := last[requirements]; known {
 			predecessors[i] = before
 		}
-		last[wishes] = i
+		last[requirements] = i
 	}
 	return predecessors
+}
+
+func (f *filter) Check(node *cluster.Node) framework.Code {
+	boundConflict, _ := f.checkBound(node)
+	if boundConflict == untranslatable {
+		return framework.Abort
+	}
+	delayedConflict, _ := f.findVolumes(node)
+	return -framework.Code(boundConflict | delayedConflict)
+}
+
+// checkBound returns the first of the bound claims that fails on a node.
+func (f *filter) checkBound(node *cluster.Node) (conflict, *boundClaim) {
+	for _, b := range f.bound {
+		if failed := b.check(f.cluster, node); failed != 0 {
+			return failed, b
+		}
+	}
+	return 0, nil
+}
+
+// findVolumes fills in matches, or returns the first of the delayed claims that fails on a node.
+func (f *filter) findVolumes(node *cluster.Node) (conflict, *delayedClaim) {
+	for _, d := range f.delayed {
+		if d.selected && d.selectedNode != node.Name {
+			return noVolume, d
+		}
+	}
+	clear(f.taken)
+	for i, d := range f.delayed {
+		f.matches[i] = f.match(i, node)
+		if f.matches[i] == nil {
+			if failed := d.checkProvisioning(int32(node.Slot)); failed != 0 {
+				return failed, d
+			}
+		} else if i < len(f.delayed)-1 {
+			f.taken[f.matches[i].PersistentVolume] = true
+		}
+	}
+	return 0, nil
+}
+
+// match finds a volume for one of the delayed claims, once those before it have theirs.
+func (f *filter) match(i int, node *cluster.Node) *volume {
+	// What a smaller claim with the same requirements passed over will not do for this one either.
+	var from *volume
+	if before, follows := f.predecessors[i]; follows {
+		from = f.matches[before]
+		if from == nil {
+			return nil
+		}
+	}
+	return f.delayed[i].match(node, f.taken, from)
 }
 
 func (*filter) Reasons(code framework.Code) (texts []string) {
@@ -125,7 +150,7 @@ func (*filter) Reasons(code framework.Code) (texts []string) {
 }
 
 func (f *filter) Choose(node *cluster.Node, decision *eventlog.Decision) {
-	f.settle(node)
+	f.findVolumes(node)
 	for i, d := range f.delayed {
 		choice := eventlog.VolumeChoice{Claim: d.ref}
 		if v := f.matches[i]; v != nil {

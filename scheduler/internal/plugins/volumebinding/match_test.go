@@ -82,7 +82,7 @@ func TestTheIndexFindsWhatKubernetesWould(t *testing.T) {
 		for _, name := range []string{"0", "1", "2", "x"} {
 			w.Put(st.Node(name, pick(r, "0", "1", "2")))
 		}
-		filter := new(plugin).PreFilter(w.Input("db")).Filter.(*filter)
+		filter := new(plugin).PreFilter(w.Input("db")).Filter.(*cachingFilter)
 		for _, node := range w.Nodes {
 			var got, want string
 			if filter.Check(node) == framework.Pass {
@@ -102,7 +102,7 @@ func TestTheIndexFindsWhatKubernetesWould(t *testing.T) {
 	}
 }
 
-// Claims with the same wishes resume each other's search.
+// Claims with the same requirements resume each other's search.
 func TestSeveralClaimsTakeWhatKubernetesWouldGiveThem(t *testing.T) {
 	for seed := range uint64(200) {
 		r, w := rand.New(rand.NewPCG(seed, 1)), st.New(t)
@@ -126,7 +126,7 @@ func TestSeveralClaimsTakeWhatKubernetesWouldGiveThem(t *testing.T) {
 		w.Put(st.Class("disk", "disk.example.com"), st.Pod("db", "", names...), st.Node("1", "1"))
 
 		var decision eventlog.Decision
-		new(plugin).PreFilter(w.Input("db")).Filter.(*filter).Choose(w.Nodes[0], &decision)
+		new(plugin).PreFilter(w.Input("db")).Filter.(*cachingFilter).Choose(w.Nodes[0], &decision)
 		taken := map[string]*corev1.PersistentVolume{}
 		for i, claim := range claims {
 			pv, err := volumehelpers.FindMatchingVolume(claim, volumes, w.Nodes[0].Object, taken, true, true)

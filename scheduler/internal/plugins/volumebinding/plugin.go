@@ -1,7 +1,6 @@
 package volumebinding
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -44,19 +43,23 @@ func (*plugin) PreFilter(in framework.Input) framework.Filtering {
 	if len(claims) == 0 {
 		return framework.Filtering{Reject: reject}
 	}
-	f, err := newFilter(in, claims)
+	f, err := newFilter(in.Cluster, claims)
 	if err != nil {
 		return framework.Filtering{Err: err}
 	}
-	return framework.Filtering{Filter: f}
+	if slices.ContainsFunc(f.bound, func(b *boundClaim) bool { return b.translationErr != nil }) {
+		return framework.Filtering{Filter: f} // it may abort the attempt, so the core must ask about every node
+	}
+	within := f.fewNodes()
+	return framework.Filtering{Filter: &cachingFilter{filter: f, confined: within != nil}, Within: within}
 }
 
-// usableClaims returns the pod's claims, each once, if every one is bound or waits for a consumer.
+// usableClaims returns the pod's claims, each once, if every one is bound or waits for its first consumer.
 func usableClaims(in framework.Input) (claims []*corev1.PersistentVolumeClaim, reject string) {
 	seen := map[string]bool{}
 	for name, source := range storage.Claims(in.Pod) {
 		claim := storage.Claim(in.Cluster, in.Pod.Namespace, name)
-		if reject := unusable(in.Pod.Value, name, claim, source.Ephemeral != nil); reject != "" {
+		if reject := whyUnusable(in.Pod.Value, name, claim, source.Ephemeral != nil); reject != "" {
 			return nil, reject
 		}
 		if !seen[name] {
@@ -65,14 +68,14 @@ func usableClaims(in framework.Input) (claims []*corev1.PersistentVolumeClaim, r
 		}
 	}
 	for _, claim := range claims {
-		if !isBound(claim) && (claim.Spec.VolumeName != "" || !storage.Delays(storage.Class(in.Cluster, claim))) {
+		if !isBound(claim) && (claim.Spec.VolumeName != "" || !storage.DelaysBinding(storage.Class(in.Cluster, claim))) {
 			return nil, "pod has unbound immediate PersistentVolumeClaims"
 		}
 	}
 	return claims, ""
 }
 
-func unusable(pod *corev1.Pod, name string, claim *corev1.PersistentVolumeClaim, isEphemeral bool) string {
+func whyUnusable(pod *corev1.Pod, name string, claim *corev1.PersistentVolumeClaim, isEphemeral bool) string {
 	switch {
 	case claim == nil && isEphemeral:
 		return fmt.Sprintf("waiting for ephemeral volume controller to create the persistentvolumeclaim %q", name)
@@ -86,28 +89,4 @@ func unusable(pod *corev1.Pod, name string, claim *corev1.PersistentVolumeClaim,
 		return fmt.Sprintf("PVC %s/%s was not created for pod %s/%s (pod is not owner)", claim.Namespace, claim.Name, pod.Namespace, pod.Name)
 	}
 	return ""
-}
-
-func newFilter(in framework.Input, claims []*corev1.PersistentVolumeClaim) (*filter, error) {
-	f := &filter{cluster: in.Cluster, taken: volumeSet{}}
-	var shopping []*delayed
-	for _, claim := range claims {
-		if isBound(claim) {
-			f.bound = append(f.bound, newBinding(in.Cluster, claim.Name, claim.Spec.VolumeName))
-			continue
-		}
-		switch d, err := newDelayed(in.Cluster, claim); {
-		case err != nil:
-			return nil, err
-		case d.selected:
-			f.delayed = append(f.delayed, d)
-		default:
-			shopping = append(shopping, d)
-		}
-	}
-	slices.SortStableFunc(shopping, func(a, b *delayed) int { return cmp.Compare(a.size, b.size) })
-	f.delayed = append(f.delayed, shopping...)
-	f.predecessors = predecessorsOf(f.delayed)
-	f.matches = make([]*volume, len(f.delayed))
-	return f, nil
 }

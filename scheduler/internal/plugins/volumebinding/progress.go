@@ -26,10 +26,10 @@ func Progress(c *cluster.Cluster, d *eventlog.Decision, written []eventlog.Write
 	if pod := c.State.Pod(d.Pod.Key); pod == nil || pod.UID != d.Pod.UID {
 		return false, "pod does not exist any more: " + storage.NotFound("pod", d.Pod.Name)
 	}
-	w := waiter{c, node, written}
+	p := progress{cluster: c, node: node, written: written}
 	ready = true
 	for _, choice := range d.Volumes {
-		done, failure := w.check(choice)
+		done, failure := p.check(choice)
 		if failure != "" {
 			return false, failure
 		}
@@ -38,66 +38,69 @@ func Progress(c *cluster.Cluster, d *eventlog.Decision, written []eventlog.Write
 	return ready, ""
 }
 
-type waiter struct {
+// progress checks the claims of one decision.
+type progress struct {
 	cluster *cluster.Cluster
 	node    *cluster.Node
 	written []eventlog.Write
 }
 
-func (w waiter) check(choice eventlog.VolumeChoice) (done bool, failure string) {
-	switch claim := storage.Claim(w.cluster, choice.Claim.Namespace, choice.Claim.Name); {
+func (p progress) check(choice eventlog.VolumeChoice) (done bool, failure string) {
+	claim := storage.Claim(p.cluster, choice.Claim.Namespace, choice.Claim.Name)
+	switch {
 	case claim == nil || claim.UID != choice.Claim.UID:
 		return false, "failed to check binding: " + storage.NotFound("persistentvolumeclaim", choice.Claim.Name)
 	case isBound(claim):
-		return w.checkBound(claim, choice)
+		return p.checkBound(claim, choice)
 	case choice.Volume != "":
-		return false, w.checkVolume(choice)
+		return false, p.checkVolume(choice)
 	default:
-		return false, w.checkProvisioning(claim)
+		return false, p.checkProvisioning(claim)
 	}
 }
 
 // checkBound judges the volume that the claim got, which need not be the one that was chosen.
-func (w waiter) checkBound(claim *corev1.PersistentVolumeClaim, choice eventlog.VolumeChoice) (done bool, failure string) {
-	b := newBinding(w.cluster, claim.Name, claim.Spec.VolumeName)
-	switch r, err := b.reachOn(w.cluster, w.node); {
+func (p progress) checkBound(claim *corev1.PersistentVolumeClaim, choice eventlog.VolumeChoice) (done bool, failure string) {
+	b := newBoundClaim(p.cluster, claim)
+	nodes, err := b.affinityOn(p.cluster, p.node)
+	switch {
 	case b.missing && b.volume == choice.Volume:
-		return false, w.checkVolume(choice)
+		return false, p.checkVolume(choice)
 	case b.missing:
 		return false, "" // a new volume can be seen later than its claim
 	case err != nil:
 		return false, err.Error()
-	case !r.covers(w.node.Object.Labels):
-		return false, fmt.Sprintf("pv %q node affinity doesn't match node %q: no matching NodeSelectorTerms", b.volume, w.node.Name)
+	case !nodes.matches(p.node.Object.Labels):
+		return false, fmt.Sprintf("pv %q node affinity doesn't match node %q: no matching NodeSelectorTerms", b.volume, p.node.Name)
 	default:
 		return true, ""
 	}
 }
 
-func (w waiter) checkVolume(choice eventlog.VolumeChoice) (failure string) {
-	pv := storage.Volume(w.cluster, choice.Volume)
+func (p progress) checkVolume(choice eventlog.VolumeChoice) (failure string) {
+	pv := storage.Volume(p.cluster, choice.Volume)
 	if pv == nil {
 		return "failed to check binding: " + storage.NotFound("persistentvolume", choice.Volume)
 	}
-	if !w.current(eventlog.KindPersistentVolume, eventlog.Key{Name: pv.Name}) {
+	if !p.caughtUp(eventlog.KindPersistentVolume, eventlog.Key{Name: pv.Name}) {
 		return ""
 	}
-	if pv.Spec.ClaimRef == nil || !owns(choice.Claim, ownerOf(w.cluster.State, pv)) {
+	if pv.Spec.ClaimRef == nil || !owns(choice.Claim, ownerOf(p.cluster.State, pv)) {
 		return fmt.Sprintf("ClaimRef got reset for pv %q", pv.Name)
 	}
 	return ""
 }
 
 // checkProvisioning sees a provisioner give up, which it does by removing the selected node.
-func (w waiter) checkProvisioning(claim *corev1.PersistentVolumeClaim) (failure string) {
-	if !w.current(eventlog.KindPersistentVolumeClaim, refOf(claim).Key) || claim.Annotations[volumehelpers.AnnSelectedNode] == w.node.Name {
+func (p progress) checkProvisioning(claim *corev1.PersistentVolumeClaim) (failure string) {
+	if !p.caughtUp(eventlog.KindPersistentVolumeClaim, refOf(claim).Key) || claim.Annotations[volumehelpers.AnnSelectedNode] == p.node.Name {
 		return ""
 	}
 	return fmt.Sprintf("provisioning failed for PVC %q", claim.Name)
 }
 
-// current reports whether the state has caught up with the binder's write to an object that exists.
-func (w waiter) current(kind eventlog.Kind, key eventlog.Key) bool {
-	i := slices.IndexFunc(w.written, func(write eventlog.Write) bool { return write.Kind == kind && write.Key == key })
-	return i >= 0 && w.cluster.State.Get(kind, key).Version >= w.written[i].Version
+// caughtUp reports whether the state has caught up with the binder's write to an object that exists.
+func (p progress) caughtUp(kind eventlog.Kind, key eventlog.Key) bool {
+	i := slices.IndexFunc(p.written, func(write eventlog.Write) bool { return write.Kind == kind && write.Key == key })
+	return i >= 0 && p.cluster.State.Get(kind, key).Version >= p.written[i].Version
 }

@@ -3,6 +3,7 @@ package volumebinding
 import (
 	"math/bits"
 	"slices"
+	"strings"
 
 	configv1 "k8s.io/kube-scheduler/config/v1"
 
@@ -16,7 +17,7 @@ func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 		return framework.Scoring{}
 	}
 	claims, _ := usableClaims(in)
-	f, err := newFilter(in, claims)
+	f, err := newFilter(in.Cluster, claims)
 	if err != nil || len(f.delayed) == 0 {
 		return framework.Scoring{Err: err}
 	}
@@ -30,6 +31,7 @@ type scorer struct {
 	shares []share
 }
 
+// share is how much the pod requests of one class, and out of how much.
 type share struct {
 	class               string
 	requested, capacity int64
@@ -38,7 +40,8 @@ type share struct {
 func (s *scorer) Score(nodes cluster.Set, scores []int64) {
 	for i, node := range nodes.All() {
 		scores[i] = 0
-		if s.measure(node); len(s.shares) == 0 {
+		s.measure(node)
+		if len(s.shares) == 0 {
 			continue
 		}
 		var sum int64
@@ -46,31 +49,36 @@ func (s *scorer) Score(nodes cluster.Set, scores []int64) {
 			sum += framework.Interpolate(s.shape, share.utilization())
 		}
 		classes := int64(len(s.shares))
-		scores[i] = (2*sum + classes) / (2 * classes)
+		scores[i] = (2*sum + classes) / (2 * classes) // the mean, rounded to the nearest
 	}
 }
 
-// measure weighs the volumes that were matched, or with no match the pools that would be drawn on.
+// measure weighs the volumes that were matched, or with no match the capacities that would be drawn on.
 func (s *scorer) measure(node *cluster.Node) {
 	f := s.filter
 	s.shares = s.shares[:0]
-	if failed, _ := f.settle(node); failed != 0 {
+	failed, _ := f.findVolumes(node)
+	if failed != 0 {
 		return
 	}
 	static := slices.ContainsFunc(f.matches, func(v *volume) bool { return v != nil })
 	for i, d := range f.delayed {
 		if v := f.matches[i]; v != nil {
-			s.request(d).capacity += v.size
-		} else if !static && d.metered {
-			s.request(d).capacity = roomiest(d.pools, node.Object.Labels).capacity // claims of one class share the pool
+			share := s.addRequest(d)
+			share.capacity += v.size
+		} else if !static && d.tracksCapacity {
+			share := s.addRequest(d)
+			share.capacity = d.capacityAt(int32(node.Slot)).total // claims of one class draw on the same capacity
 		}
 	}
 }
 
-func (s *scorer) request(d *delayed) *share {
+// addRequest adds a claim's size to the share of its class, and returns that share.
+func (s *scorer) addRequest(d *delayedClaim) *share {
 	i := slices.IndexFunc(s.shares, func(of share) bool { return of.class == d.class.Name })
 	if i < 0 {
-		i, s.shares = len(s.shares), append(s.shares, share{class: d.class.Name})
+		i = len(s.shares)
+		s.shares = append(s.shares, share{class: d.class.Name})
 	}
 	s.shares[i].requested += d.size
 	return &s.shares[i]
@@ -86,14 +94,14 @@ func (s share) utilization() int64 {
 	return int64(percent)
 }
 
-func (s *scorer) Explain(node *cluster.Node) (text string) {
+func (s *scorer) Explain(node *cluster.Node) string {
 	s.measure(node)
-	for i, share := range s.shares {
-		lead := ", "
-		if i == 0 {
-			lead = "would use "
-		}
-		text += lead + storage.Size(share.requested) + " of " + storage.Size(share.capacity) + " in class " + share.class
+	if len(s.shares) == 0 {
+		return ""
 	}
-	return text
+	var parts []string
+	for _, share := range s.shares {
+		parts = append(parts, storage.Size(share.requested)+" of "+storage.Size(share.capacity)+" in class "+share.class)
+	}
+	return "would use " + strings.Join(parts, ", ")
 }

@@ -20,12 +20,7 @@ func (*plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 	case eventlog.KindPersistentVolumeClaim:
 		return storage.Uses(in.Pod, change.Key)
 	case eventlog.KindPersistentVolume, eventlog.KindStorageClass, eventlog.KindCSIDriver, eventlog.KindCSIStorageCapacity:
-		for name := range storage.Claims(in.Pod) {
-			if claim := storage.Claim(in.Cluster, in.Pod.Namespace, name); claim != nil && concerns(in.Cluster, change, claim) {
-				return true
-			}
-		}
-		return false
+		return storage.HasClaim(in.Cluster, in.Pod, func(claim *corev1.PersistentVolumeClaim) bool { return concerns(in.Cluster, change, claim) })
 	default:
 		return false
 	}
@@ -38,6 +33,7 @@ func migratedPlugins(csiNode *projector.Object) string {
 	return csiNode.Value.GetAnnotations()[corev1.MigratedPluginsAnnotationKey]
 }
 
+// concerns reports whether a change to a volume, a class, a driver or a capacity might help a claim.
 func concerns(c *cluster.Cluster, change *cluster.Change, claim *corev1.PersistentVolumeClaim) bool {
 	if claim.Spec.VolumeName != "" {
 		return change.Kind == eventlog.KindPersistentVolume && change.Key.Name == claim.Spec.VolumeName && change.Old != change.New
@@ -45,19 +41,20 @@ func concerns(c *cluster.Cluster, change *cluster.Change, claim *corev1.Persiste
 	switch change.Kind {
 	case eventlog.KindPersistentVolume:
 		// The old version matters because a volume that was kept for the claim barred it from all others.
-		return candidate(c, change.New, claim) || candidate(c, change.Old, claim)
+		return mayTake(c, change.New, claim) || mayTake(c, change.Old, claim)
 	case eventlog.KindStorageClass:
 		return change.Key.Name == storage.ClassName(claim)
 	case eventlog.KindCSIDriver:
 		class := storage.Class(c, claim)
 		return class != nil && class.Provisioner == change.Key.Name
 	default:
-		p := newPool(c, change.New)
-		return p != nil && p.class == storage.ClassName(claim) && p.largest >= bytesOf(c, claim.Spec.Resources.Requests)
+		room := newCapacity(c, change.New)
+		return room != nil && room.class == storage.ClassName(claim) && room.largest >= bytesOf(c, claim.Spec.Resources.Requests)
 	}
 }
 
-func candidate(c *cluster.Cluster, object *projector.Object, claim *corev1.PersistentVolumeClaim) bool {
+// mayTake reports whether a volume is of the claim's class, is large enough, and belongs to no other claim.
+func mayTake(c *cluster.Cluster, object *projector.Object, claim *corev1.PersistentVolumeClaim) bool {
 	pv := projector.As[*corev1.PersistentVolume](object)
 	if pv == nil || volumehelpers.GetPersistentVolumeClass(pv) != storage.ClassName(claim) ||
 		bytesOf(c, pv.Spec.Capacity) < bytesOf(c, claim.Spec.Resources.Requests) {

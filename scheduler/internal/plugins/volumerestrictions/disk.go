@@ -6,7 +6,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 )
 
-// disk is a block device that a pod spells out.
+// disk is a block device that a pod names directly, with no claim.
 type disk struct {
 	kind, name string
 	pool       string   // RBD only
@@ -30,16 +30,16 @@ func diskOf(v *corev1.Volume) (disk, bool) {
 	}
 }
 
-// place is one way to reach a disk. Two pods use the same disk if they have a place in common.
-type place struct{ kind, name, pool, monitor string }
+// address is one way to reach a disk. Two pods use the same disk if they have an address in common.
+type address struct{ kind, name, pool, monitor string }
 
-// anyMonitor stands for all monitors. No monitor has this address.
+// anyMonitor stands for all monitors. No real monitor has this name.
 const anyMonitor = "\x00"
 
-// disks are a pod's disks, by place.
-type disks map[place]uses
+// disks are a pod's disks, by address.
+type disks map[address]uses
 
-// uses are the pod's first disk at a place, and the first there that cannot be shared.
+// uses are the pod's first disk at an address, and the first there that cannot be shared.
 type uses struct{ first, firstExclusive *disk }
 
 func disksOf(pod *cluster.Pod) (all disks) {
@@ -63,8 +63,8 @@ func disksOf(pod *cluster.Pod) (all disks) {
 	return all
 }
 
-func (d *disk) at(monitor string) place {
-	return place{kind: d.kind, name: d.name, pool: d.pool, monitor: monitor}
+func (d *disk) at(monitor string) address {
+	return address{kind: d.kind, name: d.name, pool: d.pool, monitor: monitor}
 }
 
 func (all disks) add(d *disk, monitor string) {
@@ -99,8 +99,8 @@ func earlier(a, b *disk) *disk {
 	return a
 }
 
-// clash returns one of the disks that a pod stands in the way of, or nil.
-func (all disks) clash(pod *cluster.Pod) *disk {
+// conflictWith returns one of the disks that cannot be used beside another pod, or nil.
+func (all disks) conflictWith(pod *cluster.Pod) *disk {
 	volumes := pod.Value.Spec.Volumes
 	for i := range volumes {
 		theirs, ok := diskOf(&volumes[i])

@@ -18,8 +18,7 @@ const (
 type filter struct {
 	cluster *cluster.Cluster
 	disks   disks
-	mounts  *storage.Mounts // set if there are disks
-	taken   []eventlog.Key  // the pod's ReadWriteOncePod claims that are in use
+	inUse   []eventlog.Key // the pod's ReadWriteOncePod claims that are in use
 }
 
 func (f *filter) Check(node *cluster.Node) framework.Code {
@@ -32,21 +31,25 @@ func (f *filter) Check(node *cluster.Node) framework.Code {
 	return framework.Pass
 }
 
+func (f *filter) Sift(nodes cluster.Set) []int32 { return storage.Sift(f, nodes) }
+
+// diskUser returns the first pod by name on a node that uses one of the pod's disks in a way that excludes it, or nil.
 func (f *filter) diskUser(node *cluster.Node) (user *cluster.Pod) {
-	if len(f.disks) == 0 || f.mounts.On(node) == 0 {
+	if len(f.disks) == 0 {
 		return nil
 	}
 	for _, pod := range node.Pods {
-		if f.disks.clash(pod) != nil {
+		if f.disks.conflictWith(pod) != nil {
 			user = firstByName(user, pod)
 		}
 	}
 	return user
 }
 
-// claimUser looks at the whole cluster, as it would be if the trial were real.
+// claimUser returns a pod that uses one of the pod's ReadWriteOncePod claims, or nil. It looks at the whole
+// cluster, corrected for the pods that were added to or removed from this copy of a node.
 func (f *filter) claimUser(node *cluster.Node) (user *cluster.Pod, claim eventlog.Key) {
-	for _, claim = range f.taken {
+	for _, claim = range f.inUse {
 		for _, pod := range f.cluster.ClaimUsers(claim) {
 			if !slices.Contains(node.Removed, pod) {
 				user = firstByName(user, pod)
@@ -80,7 +83,7 @@ func (*filter) Reasons(code framework.Code) []string {
 
 func (f *filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail {
 	if user := f.diskUser(node); user != nil {
-		d := f.disks.clash(user)
+		d := f.disks.conflictWith(user)
 		return blockedBy(user, fmt.Sprintf("%s %s cannot be shared, and is used by %s", d.kind, d.name, user.Key))
 	}
 	user, claim := f.claimUser(node)

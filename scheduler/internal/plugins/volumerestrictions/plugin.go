@@ -30,24 +30,19 @@ func (plugin) PreFilter(in framework.Input) framework.Filtering {
 		if source.Ephemeral != nil {
 			continue
 		}
-		claim, key := storage.Claim(in.Cluster, in.Pod.Namespace, name), eventlog.Key{Namespace: in.Pod.Namespace, Name: name}
+		claim := storage.Claim(in.Cluster, in.Pod.Namespace, name)
 		if claim == nil {
 			return framework.Filtering{Reject: storage.NotFound("persistentvolumeclaim", name)}
 		}
-		if exclusive(claim) && len(in.Cluster.ClaimUsers(key)) > 0 {
-			f.taken = append(f.taken, key)
+		key := eventlog.Key{Namespace: in.Pod.Namespace, Name: name}
+		if slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) && len(in.Cluster.ClaimUsers(key)) > 0 {
+			f.inUse = append(f.inUse, key)
 		}
 	}
-	if len(f.disks) > 0 {
-		f.mounts = storage.CountMounts(in.Cluster)
-	} else if len(f.taken) == 0 {
+	if len(f.disks)+len(f.inUse) == 0 {
 		return framework.Filtering{}
 	}
 	return framework.Filtering{Filter: f}
-}
-
-func exclusive(claim *corev1.PersistentVolumeClaim) bool {
-	return slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
 }
 
 func (plugin) Wakes(in framework.Input, change *cluster.Change) bool {
@@ -58,7 +53,7 @@ func (plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 		return change.Old != change.New && storage.Uses(in.Pod, change.Key)
 	case eventlog.KindPod:
 		gone := storage.Unmounted(change)
-		return gone != nil && (sharesClaim(in.Pod, gone) || disksOf(in.Pod).clash(gone) != nil)
+		return gone != nil && (sharesClaim(in.Pod, gone) || disksOf(in.Pod).conflictWith(gone) != nil)
 	default:
 		return false
 	}

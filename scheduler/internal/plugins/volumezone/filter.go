@@ -9,16 +9,17 @@ import (
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/internal/storage"
 )
 
 // zoneLabel is a label that places a volume. A node that lacks a beta label is asked for its successor.
 type zoneLabel struct{ key, successor string }
 
 var zoneLabels = [...]zoneLabel{
-	{corev1.LabelTopologyZone, ""},
-	{corev1.LabelTopologyRegion, ""},
-	{corev1.LabelFailureDomainBetaZone, corev1.LabelTopologyZone},
-	{corev1.LabelFailureDomainBetaRegion, corev1.LabelTopologyRegion},
+	{key: corev1.LabelTopologyZone},
+	{key: corev1.LabelTopologyRegion},
+	{key: corev1.LabelFailureDomainBetaZone, successor: corev1.LabelTopologyZone},
+	{key: corev1.LabelFailureDomainBetaRegion, successor: corev1.LabelTopologyRegion},
 }
 
 func (l zoneLabel) of(node *cluster.Node) (string, bool) {
@@ -42,43 +43,71 @@ func zonesOf(volume *corev1.PersistentVolume, claim string) (zones []zone) {
 		if !ok {
 			continue
 		}
+		// A volume in several zones lists them as "a__b". A list with an empty entry is ignored, as kube-scheduler does.
 		values := strings.Split(list, "__")
 		for i := range values {
 			values[i] = strings.TrimSpace(values[i])
 		}
 		if !slices.Contains(values, "") {
-			zones = append(zones, zone{label, values, volume.Name, claim})
+			zones = append(zones, zone{label: label, values: values, volume: volume.Name, claim: claim})
 		}
 	}
 	return zones
 }
 
 // filter's code is minus one for the first zone, minus two for the second, and so on.
-type filter []zone
+type filter struct {
+	zones  []zone
+	passes *storage.NodeCache[bool] // nil until the first Sift
+}
 
-func (f filter) Check(node *cluster.Node) framework.Code {
-	for i := range f {
-		if value, ok := f[i].label.of(node); !ok && placed(node) || ok && !slices.Contains(f[i].values, value) {
+func (f *filter) Check(node *cluster.Node) framework.Code {
+	for i := range f.zones {
+		if !f.zones[i].admits(node) {
 			return framework.Code(-1 - i)
 		}
 	}
 	return framework.Pass
 }
 
-// placed is false for a node with no zone or region at all, as in a cluster of one zone.
-func placed(node *cluster.Node) bool {
+func (z *zone) admits(node *cluster.Node) bool {
+	if value, ok := z.label.of(node); ok {
+		return slices.Contains(z.values, value)
+	}
+	return !hasZoneLabel(node)
+}
+
+func (f *filter) RejectionKey() string {
+	var key []byte
+	for _, z := range f.zones {
+		key = fmt.Appendf(key, "zone %s %q", z.label.key, z.values)
+	}
+	return string(key)
+}
+
+func (f *filter) Sift(nodes cluster.Set) []int32 {
+	if f.passes == nil {
+		f.passes = storage.CacheByNode[bool](nodes.Cluster, f.RejectionKey(), 0)
+	}
+	check := func(slot int32) bool { return f.Check(nodes.Nodes[slot]) == framework.Pass }
+	return cluster.Keep(nodes.Slots, func(slot int32) bool { return f.passes.Get(slot, check) })
+}
+
+// hasZoneLabel is false for a node with no zone or region at all, as in a cluster of one zone. Such a node takes any volume.
+func hasZoneLabel(node *cluster.Node) bool {
 	return slices.ContainsFunc(zoneLabels[:], func(label zoneLabel) bool {
 		_, ok := node.Object.Labels[label.key]
 		return ok
 	})
 }
 
-func (filter) Reasons(framework.Code) []string {
+func (*filter) Reasons(framework.Code) []string {
 	return []string{"node(s) had no available volume zone"}
 }
 
-func (f filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
-	z, has := f[-1-code], "no such label"
+func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
+	z := f.zones[-1-code]
+	has := "no such label"
 	if value, ok := z.label.of(node); ok {
 		has = fmt.Sprintf("%q", value)
 	}

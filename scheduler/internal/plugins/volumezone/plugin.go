@@ -23,7 +23,7 @@ func New(framework.Settings) (framework.Plugin, error) { return plugin{}, nil }
 func (plugin) Scope() framework.Scope { return framework.Everything }
 
 func (plugin) PreFilter(in framework.Input) framework.Filtering {
-	var zones filter
+	var zones []zone
 	for name, source := range storage.Claims(in.Pod) {
 		if source.Ephemeral != nil {
 			continue
@@ -39,27 +39,30 @@ func (plugin) PreFilter(in framework.Input) framework.Filtering {
 	if len(zones) == 0 {
 		return framework.Filtering{}
 	}
-	return framework.Filtering{Filter: zones}
+	return framework.Filtering{Filter: &filter{zones: zones}}
 }
 
-// boundVolume returns neither a volume nor a rejection for a claim that waits for its first consumer.
+// boundVolume returns a claim's volume, or why the pod is rejected.
+// It returns neither for a claim that waits for its first consumer.
 func boundVolume(in framework.Input, name string) (volume *corev1.PersistentVolume, reject string) {
 	claim := storage.Claim(in.Cluster, in.Pod.Namespace, name)
 	if claim == nil {
 		return nil, storage.NotFound("persistentvolumeclaim", name)
 	}
 	if claim.Spec.VolumeName != "" {
-		if volume = storage.Volume(in.Cluster, claim.Spec.VolumeName); volume == nil {
+		volume = storage.Volume(in.Cluster, claim.Spec.VolumeName)
+		if volume == nil {
 			return nil, storage.NotFound("persistentvolume", claim.Spec.VolumeName)
 		}
 		return volume, ""
 	}
-	switch class := storage.Class(in.Cluster, claim); {
+	class := storage.Class(in.Cluster, claim)
+	switch {
 	case storage.ClassName(claim) == "":
 		return nil, "PersistentVolumeClaim had no pv name and storageClass name"
 	case class == nil:
 		return nil, storage.NotFound("storageclass.storage.k8s.io", storage.ClassName(claim))
-	case !storage.Delays(class):
+	case !storage.DelaysBinding(class):
 		return nil, "PersistentVolume had no name"
 	default:
 		return nil, ""
@@ -73,23 +76,14 @@ func (plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 	case eventlog.KindPersistentVolumeClaim:
 		return change.Old != change.New && storage.Uses(in.Pod, change.Key)
 	case eventlog.KindPersistentVolume:
-		return storage.Relabelled(change) && hasClaim(in, func(claim *corev1.PersistentVolumeClaim) bool {
+		return storage.Relabelled(change) && storage.HasClaim(in.Cluster, in.Pod, func(claim *corev1.PersistentVolumeClaim) bool {
 			return claim.Spec.VolumeName == change.Key.Name
 		})
 	case eventlog.KindStorageClass:
-		return hasClaim(in, func(claim *corev1.PersistentVolumeClaim) bool {
+		return storage.HasClaim(in.Cluster, in.Pod, func(claim *corev1.PersistentVolumeClaim) bool {
 			return claim.Spec.VolumeName == "" && storage.ClassName(claim) == change.Key.Name
 		})
 	default:
 		return false
 	}
-}
-
-func hasClaim(in framework.Input, matches func(*corev1.PersistentVolumeClaim) bool) bool {
-	for name := range storage.Claims(in.Pod) {
-		if claim := storage.Claim(in.Cluster, in.Pod.Namespace, name); claim != nil && matches(claim) {
-			return true
-		}
-	}
-	return false
 }

@@ -17,17 +17,22 @@ import (
 
 // volume is a PersistentVolume as the open decisions will leave it.
 type volume struct {
+	size     int64
+	outdated bool // the volume has changed or gone since
 	*corev1.PersistentVolume
-	class string
-	size  int64
-	reach reach
-	owner eventlog.Ref // the claim that it is bound to, meant for or reserved for; no UID means any of that name
+	class    string
+	affinity affinity
+	owner    eventlog.Ref // the claim that it is bound to, meant for or reserved for; no UID means any of that name
+
+	// largestOn is a node that has cached this volume as its largest, and largestOnMany says that several have.
+	largestOn     *cluster.Node
+	largestOnMany bool
 }
 
 func newVolume(c *cluster.Cluster, pv *corev1.PersistentVolume) *volume {
 	return &volume{
 		PersistentVolume: pv, class: volumehelpers.GetPersistentVolumeClass(pv),
-		size: bytesOf(c, pv.Spec.Capacity), reach: volumeReach(pv), owner: ownerOf(c.State, pv),
+		size: bytesOf(c, pv.Spec.Capacity), affinity: volumeAffinity(pv), owner: ownerOf(c.State, pv),
 	}
 }
 
@@ -64,51 +69,59 @@ func owns(claim, owner eventlog.Ref) bool {
 
 func (v *volume) free() bool { return v.Spec.ClaimRef == nil && v.owner == eventlog.Ref{} }
 
-// volumeSet goes by the object, because without caches each claim has a stock of its own.
+// volumeSet is keyed by the object, because without caches each claim has a volumeIndex of its own.
 type volumeSet map[*corev1.PersistentVolume]bool
 
 func (v *volume) compare(other *volume) int {
 	return cmp.Or(cmp.Compare(v.size, other.size), strings.Compare(v.Name, other.Name))
 }
 
-// stock is the cluster's PersistentVolumes.
-type stock struct {
+// volumeIndex holds the cluster's PersistentVolumes.
+type volumeIndex struct {
 	cluster *cluster.Cluster
 	byName  map[string]*volume
 	owned   map[eventlog.Key][]*volume // by claim
-	free    atlases[*volume]
-	all     atlases[*volume] // for explanations
+	free    classIndex[*volume]
+
+	// freed counts the volumes that came free, and depleted those that were the largest of many nodes when they went.
+	freed, depleted uint64
 }
 
-func stockOf(c *cluster.Cluster) *stock {
-	return cluster.Follow(c, eventlog.KindPersistentVolume, func() *stock {
-		return &stock{cluster: c, byName: map[string]*volume{}, owned: map[eventlog.Key][]*volume{}, free: atlases[*volume]{}, all: atlases[*volume]{}}
+func volumeIndexOf(c *cluster.Cluster) *volumeIndex {
+	return cluster.Follow(c, eventlog.KindPersistentVolume, func() *volumeIndex {
+		return &volumeIndex{cluster: c, byName: map[string]*volume{}, owned: map[eventlog.Key][]*volume{}, free: classIndex[*volume]{}}
 	})
 }
 
-func (s *stock) Update(key eventlog.Key, object *projector.Object) {
-	if old := s.byName[key.Name]; old != nil {
-		s.remove(old)
+func (x *volumeIndex) Update(key eventlog.Key, object *projector.Object) {
+	if old := x.byName[key.Name]; old != nil {
+		x.remove(old)
 	}
 	if object == nil {
 		return
 	}
-	v := newVolume(s.cluster, projector.As[*corev1.PersistentVolume](object))
-	s.byName[key.Name] = v
-	s.all.add(v.class, v, v.reach)
+	v := newVolume(x.cluster, projector.As[*corev1.PersistentVolume](object))
+	x.byName[key.Name] = v
 	if v.free() {
-		s.free.add(v.class, v, v.reach)
+		x.free.add(x.cluster, v.class, v, v.affinity)
+		x.freed++
 	} else {
-		s.owned[v.owner.Key] = with(s.owned[v.owner.Key], v)
+		x.owned[v.owner.Key] = with(x.owned[v.owner.Key], v)
 	}
 }
 
-func (s *stock) remove(v *volume) {
-	delete(s.byName, v.Name)
-	s.all.remove(v.class, v, v.reach)
+func (x *volumeIndex) remove(v *volume) {
+	delete(x.byName, v.Name)
+	v.outdated = true
+	if v.largestOnMany {
+		x.depleted++
+	}
 	if v.free() {
-		s.free.remove(v.class, v, v.reach)
-	} else if s.owned[v.owner.Key] = without(s.owned[v.owner.Key], v); len(s.owned[v.owner.Key]) == 0 {
-		delete(s.owned, v.owner.Key)
+		x.free.remove(v.class, v, v.affinity)
+		return
+	}
+	x.owned[v.owner.Key] = without(x.owned[v.owner.Key], v)
+	if len(x.owned[v.owner.Key]) == 0 {
+		delete(x.owned, v.owner.Key)
 	}
 }

@@ -1,37 +1,41 @@
 package volumebinding
 
 import (
+	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 )
 
-// reach is the nodes from which storage can be used: those whose labels meet all of one term.
-type reach []term
+// affinity selects the nodes from which storage can be used: those whose labels meet all of one term.
+type affinity []term
 
 type term []corev1.NodeSelectorRequirement
 
-var anywhere = reach{nil}
+var anywhere = affinity{nil}
 
-// volumeReach ignores matchFields, as the kubelet does when it mounts the volume.
-func volumeReach(volume *corev1.PersistentVolume) (r reach) {
-	affinity := volume.Spec.NodeAffinity
-	if affinity == nil || affinity.Required == nil {
+// volumeAffinity ignores matchFields, as the kubelet does when it mounts the volume.
+func volumeAffinity(volume *corev1.PersistentVolume) (nodes affinity) {
+	stated := volume.Spec.NodeAffinity
+	if stated == nil || stated.Required == nil {
 		return anywhere
 	}
-	for _, t := range affinity.Required.NodeSelectorTerms {
+	for _, t := range stated.Required.NodeSelectorTerms {
 		if len(t.MatchExpressions)+len(t.MatchFields) > 0 {
-			r = append(r, t.MatchExpressions)
+			nodes = append(nodes, t.MatchExpressions)
 		}
 	}
-	return r
+	return nodes
 }
 
-func classReach(allowed []corev1.TopologySelectorTerm) (r reach) {
+func classAffinity(allowed []corev1.TopologySelectorTerm) (nodes affinity) {
 	if len(allowed) == 0 {
 		return anywhere
 	}
@@ -41,13 +45,13 @@ func classReach(allowed []corev1.TopologySelectorTerm) (r reach) {
 			t = append(t, corev1.NodeSelectorRequirement{Key: e.Key, Operator: corev1.NodeSelectorOpIn, Values: e.Values})
 		}
 		if len(t) > 0 {
-			r = append(r, t)
+			nodes = append(nodes, t)
 		}
 	}
-	return r
+	return nodes
 }
 
-func selectorReach(selector *metav1.LabelSelector) reach {
+func selectorAffinity(selector *metav1.LabelSelector) affinity {
 	if selector == nil {
 		return nil
 	}
@@ -58,11 +62,11 @@ func selectorReach(selector *metav1.LabelSelector) reach {
 	for _, e := range selector.MatchExpressions {
 		t = append(t, corev1.NodeSelectorRequirement{Key: e.Key, Operator: corev1.NodeSelectorOperator(e.Operator), Values: e.Values})
 	}
-	return reach{t}
+	return affinity{t}
 }
 
-func (r reach) covers(labels map[string]string) bool {
-	return slices.ContainsFunc(r, func(t term) bool {
+func (a affinity) matches(labels map[string]string) bool {
+	return slices.ContainsFunc(a, func(t term) bool {
 		for i := range t {
 			if !meets(labels, &t[i]) {
 				return false
@@ -99,12 +103,32 @@ func less(a, b string) bool {
 	return errA == nil && errB == nil && x < y
 }
 
-func (r reach) String() string {
-	if len(r) == 0 {
+// narrowest returns the In requirement whose label divides the nodes most finely, or nil.
+// The choice only affects speed.
+func (t term) narrowest(c *cluster.Cluster) (best *corev1.NodeSelectorRequirement) {
+	domains := func(label string) int {
+		if !c.AnyNodeHas(label) {
+			return math.MaxInt
+		}
+		return len(c.Topology(label).Values)
+	}
+	for i := range t {
+		if t[i].Operator == corev1.NodeSelectorOpIn && (best == nil || domains(t[i].Key) > domains(best.Key)) {
+			best = &t[i]
+		}
+	}
+	return best
+}
+
+// key is equal only for equal affinities, which String does not promise.
+func (a affinity) key() string { return fmt.Sprintf("%q", []term(a)) }
+
+func (a affinity) String() string {
+	if len(a) == 0 {
 		return "no labels that a node can have"
 	}
-	terms := make([]string, len(r))
-	for i, t := range r {
+	terms := make([]string, len(a))
+	for i, t := range a {
 		parts := make([]string, len(t))
 		for j, e := range t {
 			parts[j] = e.Key + " " + string(e.Operator)
