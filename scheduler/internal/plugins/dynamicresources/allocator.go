@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 	"time"
+	"unique"
 
 	"github.com/cockroachdb/errors"
-	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/dynamic-resource-allocation/cel"
 	"k8s.io/dynamic-resource-allocation/structured"
@@ -18,8 +18,11 @@ import (
 // so that one hard node does not hide the easy ones after it.
 const grace = 20 * time.Millisecond
 
+// maxExpressions is how many selectors are kept in their compiled form.
+const maxExpressions = 256
+
 // expressions is built on first use: most clusters never pay for a CEL environment.
-var expressions = sync.OnceValue(func() *cel.Cache { return cel.NewCache(256, cel.Features{}) })
+var expressions = sync.OnceValue(func() *cel.Cache { return cel.NewCache(maxExpressions, cel.Features{}) })
 
 // allocator runs Kubernetes' allocator, on any number of goroutines.
 type allocator struct {
@@ -43,69 +46,64 @@ func newAllocator(settings framework.Settings) *allocator {
 	return a
 }
 
-// settle gives every node of the question a verdict. The first error ends it.
-func (a *allocator) settle(ctx context.Context, q *question) error {
-	limited, cancel := ctx, func() {}
+// run gives every node of the question a result. The first error ends it.
+func (a *allocator) run(ctx context.Context, q *question) error {
+	limited := ctx
 	if a.timeout > 0 {
+		var cancel context.CancelFunc
 		limited, cancel = context.WithTimeout(ctx, a.timeout)
+		defer cancel()
 	}
-	defer cancel()
+	q.cache.fill(q)
 	for i := range q.nodes {
-		in := &q.nodes[i]
-		if in.settled {
+		node := &q.nodes[i]
+		if node.known() {
 			continue
 		}
-		key := inputs{q.demand.hash, in.hash, in.used}
-		if in.verdict, in.settled = q.memory.get(key); in.settled {
-			continue
-		}
-		var err error
-		if in.verdict, err = a.search(limited, q.demand, in); in.verdict.reason == reasonTimeout {
+		found, err := a.search(limited, q.demand, node.nodeDevices)
+		if found.reason == reasonTimeout {
 			brief, cancel := context.WithTimeout(ctx, min(grace, a.timeout))
-			in.verdict, err = a.search(brief, q.demand, in)
+			found, err = a.search(brief, q.demand, node.nodeDevices)
 			cancel()
 		}
-		switch {
-		case ctx.Err() != nil:
+		if ctx.Err() != nil {
 			return errors.Wrap(context.Cause(ctx), "allocating devices")
-		case err != nil:
+		}
+		if err != nil {
 			return err
-		case in.verdict.reason != reasonTimeout:
-			q.memory.put(key, in.verdict)
+		}
+		node.result = unique.Make(found)
+		if found.reason != reasonTimeout {
+			q.cache.put(q.demand, node)
 		}
 	}
 	return nil
 }
 
 // search runs the allocator on one node's slices and used devices alone.
-func (a *allocator) search(ctx context.Context, d *demand, in *inquiry) (verdict, error) {
-	used, next := sets.New[structured.DeviceID](), 0
-	for _, s := range in.reached {
-		for _, id := range s.ids {
-			if in.used[next] != 0 {
-				used.Insert(id)
-			}
-			next++
+func (a *allocator) search(ctx context.Context, d *demand, node *nodeDevices) (result, error) {
+	used := sets.New[structured.DeviceID]()
+	for i, id := range node.ids {
+		if node.used[i] != 0 {
+			used.Insert(id)
 		}
 	}
-	claims := make([]*resourcev1.ResourceClaim, len(d.claims))
-	for i, c := range d.claims {
-		claims[i] = c.value
-	}
-	library, err := structured.NewAllocator(ctx, a.features, structured.AllocatedState{AllocatedDevices: used}, d.classes, in.pools, expressions())
+	claims, classes := d.guardedInputs()
+	library, err := structured.NewAllocator(ctx, a.features, structured.AllocatedState{AllocatedDevices: used}, classes, node.pools, expressions())
 	if err != nil {
-		return verdict{}, errors.WithStack(err)
+		return result{}, errors.WithStack(err)
 	}
-	switch allocations, err := library.Allocate(ctx, in.node, claims); {
+	allocations, err := library.Allocate(ctx, node.object, claims)
+	switch {
 	case err == nil && len(allocations) == len(claims):
-		return verdict{picks: encodePicks(in.node.Name, allocations)}, nil
+		return result{picks: encodePicks(node.name, allocations)}, nil
 	case err == nil:
-		return verdict{}, nil
+		return result{}, nil
 	case ctx.Err() != nil:
-		return verdict{reason: reasonTimeout}, nil //nolint:nilerr // running out of time refuses the node, and is no error
+		return result{reason: reasonTimeout}, nil //nolint:nilerr // running out of time refuses the node, and is no error
 	case errors.Is(err, structured.ErrFailedAllocationOnNode):
-		return verdict{reason: reasonInvalidPool}, nil
+		return result{reason: reasonInvalidPool}, nil
 	default:
-		return verdict{}, errors.WithStack(err)
+		return result{}, errors.WithStack(err)
 	}
 }

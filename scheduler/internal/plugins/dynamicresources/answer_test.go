@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
@@ -24,20 +25,20 @@ const pass, unanswered = framework.Pass, framework.Unanswered
 func TestReplyLapsesWithItsInputs(t *testing.T) {
 	// Node a is approved, and node b refused because another claim has its device.
 	for name, c := range map[string]struct {
-		change func(*world)
+		change func(*fixture)
 		a, b   framework.Code
 	}{
-		"nothing changes":         {func(*world) {}, pass, codeNoDevices},
-		"the device is taken":     {func(w *world) { w.take("rival", "a", 1) }, unanswered, codeNoDevices},
-		"the device is withdrawn": {func(w *world) { w.remove(gpus("a", "a", 1)) }, unanswered, codeNoDevices},
-		"its slice is edited":     {func(w *world) { w.put(gpus("a", "a", 2)) }, unanswered, codeNoDevices},
-		"a device is freed":       {func(w *world) { w.remove(claimFor("holder")) }, pass, unanswered},
-		"a slice is added":        {func(w *world) { w.put(gpus("more", "b", 1)) }, pass, unanswered},
-		"the class is edited":     {func(w *world) { w.put(&resourcev1.DeviceClass{ObjectMeta: named("gpu")}) }, unanswered, unanswered},
-		"the claim is replaced":   {func(w *world) { w.put(claimFor("p", exactly("other", 1))) }, unanswered, unanswered},
+		"nothing changes":         {func(*fixture) {}, pass, codeNoDevices},
+		"the device is taken":     {func(w *fixture) { w.take("other", "a", 1) }, unanswered, codeNoDevices},
+		"the device is withdrawn": {func(w *fixture) { w.remove(gpus("a", "a", 1)) }, unanswered, codeNoDevices},
+		"its slice is edited":     {func(w *fixture) { w.put(gpus("a", "a", 2)) }, unanswered, codeNoDevices},
+		"a device is freed":       {func(w *fixture) { w.remove(claimFor("holder")) }, pass, unanswered},
+		"a slice is added":        {func(w *fixture) { w.put(gpus("more", "b", 1)) }, pass, unanswered},
+		"the class is edited":     {func(w *fixture) { w.put(&resourcev1.DeviceClass{ObjectMeta: named("gpu")}) }, unanswered, unanswered},
+		"the claim is replaced":   {func(w *fixture) { w.put(claimFor("p", exactly("other", 1))) }, unanswered, unanswered},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, 0)
+			w := newFixture(t, 0)
 			w.node("a", 1)
 			w.node("b", 1)
 			w.take("holder", "b", 1)
@@ -58,7 +59,7 @@ func TestReplyLapsesWithItsInputs(t *testing.T) {
 }
 
 func TestLikeNodesShareOneAllocation(t *testing.T) {
-	w := newWorld(t, 0)
+	w := newFixture(t, 0)
 	for i := range 20 {
 		w.node(fmt.Sprint("n", i), 8)
 	}
@@ -71,7 +72,7 @@ func TestLikeNodesShareOneAllocation(t *testing.T) {
 
 func TestPoolsAreTriedByName(t *testing.T) {
 	for range 20 {
-		w := newWorld(t, 0)
+		w := newFixture(t, 0)
 		w.node("n", 1)
 		w.put(gpus("z", "n", 1), gpus("c", "n", 1), gpus("k", "n", 1))
 		w.take("p", "n", 1)
@@ -81,16 +82,84 @@ func TestPoolsAreTriedByName(t *testing.T) {
 	}
 }
 
+// The easy node has its result from an earlier question, so no outcome depends on how fast the machine is.
 func TestHardNodeTimesOutAlone(t *testing.T) {
-	w := newWorld(t, 200*time.Millisecond)
-	w.node("easy", 1)
-	w.node("hard", 31) // every 16 of 31 are tried before the search gives up
+	w := newFixture(t, 0)
+	w.node("quick", 1)
 	w.pod("p", exactly("first", 16), exactly("second", 16))
+	w.ask("p", nil)
+	w.node("hard", 31) // every 16 of 31 are tried before the search gives up, which takes hours
+	w.plugin.allocator.timeout = time.Millisecond
 	w.wantCodes("p", w.ask("p", nil), codeNoDevices, codeTimeout)
 }
 
+func TestHugeQuantityInASelectorIsAnError(t *testing.T) {
+	for expression, refused := range map[string]bool{
+		`quantity("1e999999999").isGreaterThan(quantity("1"))`:                                                               true,
+		`isQuantity('1.5E-999999999')`:                                                                                       true,
+		`.quantity("1\x65999999999").isGreaterThan(quantity("1"))`:                                                           true,
+		`["1e"].all(s, quantity(s + "999999999").isGreaterThan(quantity("1")))`:                                              true,
+		`isQuantity(isQuantity("1e-" + "999999999") ? "1" : "2")`:                                                            true,
+		`isQuantity("` + strings.Repeat("9", 2000) + `")`:                                                                    true,
+		`quantity("1e30").isGreaterThan(quantity("80Gi"))`:                                                                   false,
+		`["80"].all(s, quantity(s + "Gi").isGreaterThan(quantity("1")) && !isQuantity(s + "\"\\"))`:                          false,
+		`cel.bind(a, device.attributes["` + driver + `"], quantity(string(a.?index.orValue(7) - (1 - 2))) == quantity("1"))`: false,
+	} {
+		for _, inClass := range []bool{false, true} {
+			w := newFixture(t, 0)
+			w.node("n", 1)
+			if inClass {
+				w.put(&resourcev1.DeviceClass{ObjectMeta: named("gpu"), Spec: resourcev1.DeviceClassSpec{Selectors: selectors(expression)}})
+				w.pod("p", exactly("r", 1))
+			} else {
+				w.pod("p", exactly("r", 1, expression))
+			}
+			answer := w.ask("p", nil)
+			if strings.Contains(answer.Error, "exponent is too large") != refused || (len(answer.Allocations) == 0) != refused {
+				t.Errorf("%.100s gives %d allocations and the error %q", expression, len(answer.Allocations), answer.Error)
+			}
+			// Explanations run the selectors too.
+			if selects(selectors(expression), driver, &gpus("n", "n", 1).Spec.Devices[0]) == refused {
+				t.Errorf("an explanation is wrong about %.100s", expression)
+			}
+		}
+	}
+}
+
+// Nodes, slices and claims come and go between the questions.
+func TestCachesChangeNoAnswer(t *testing.T) {
+	for seed := range uint64(20) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		w := newFixture(t, 0)
+		randomSupply(w, random)
+		templates := [][]resourcev1.DeviceRequest{{exactly("r", 1)}, randomRequests(random)}
+		for i := range 25 {
+			pod := fmt.Sprint("p", i)
+			w.pod(pod, templates[random.IntN(2)]...)
+			uncached := &fixture{TB: t, cluster: cluster.New(w.cluster.State, w.cluster.Behaviours, false), plugin: w.plugin}
+			answer := w.ask(pod, nil)
+			if diff := cmp.Diff(uncached.ask(pod, nil), answer); diff != "" {
+				t.Fatalf("seed %d, pod %s:\n%s", seed, pod, diff)
+			}
+			node := w.cluster.Nodes[random.IntN(len(w.cluster.Nodes))]
+			if w.filter(pod, answer).Check(node) == pass {
+				w.bind(pod, node.Name, answer)
+			}
+			switch random.IntN(10) {
+			case 0:
+				randomSupply(w, random)
+			case 1:
+				w.remove(node.Object)
+				w.put(&corev1.Node{ObjectMeta: named(node.Name)})
+			case 2, 3, 4:
+				w.remove(claimFor(pod))
+			}
+		}
+	}
+}
+
 func TestCancelledQuestionIsAnError(t *testing.T) {
-	w := newWorld(t, 0)
+	w := newFixture(t, 0)
 	w.node("n", 1)
 	w.pod("p", exactly("r", 1))
 	ctx, cancel := context.WithCancel(t.Context())
@@ -102,7 +171,7 @@ func TestCancelledQuestionIsAnError(t *testing.T) {
 }
 
 func TestDamagedAnswerIsAnError(t *testing.T) {
-	w := newWorld(t, 0)
+	w := newFixture(t, 0)
 	w.node("n", 1)
 	w.pod("p", exactly("r", 1))
 	for name, damage := range map[string]func(*eventlog.Answer){
@@ -110,18 +179,19 @@ func TestDamagedAnswerIsAnError(t *testing.T) {
 		"bytes": func(a *eventlog.Answer) { a.Allocations[0] = a.Allocations[0][:3] },
 	} {
 		answer := w.ask("p", nil)
-		if damage(answer); w.filtering("p", answer).Err == nil {
+		damage(answer)
+		if w.filtering("p", answer).Err == nil {
 			t.Errorf("a bad %s is accepted", name)
 		}
 	}
 }
 
-// The plugin narrows the allocator's inputs, remembers its verdicts, and
+// The plugin narrows the allocator's inputs, remembers its results, and
 // rebuilds its results. None of that may show against a run on the whole cluster.
 func TestAgreesWithTheAllocatorOnTheWholeCluster(t *testing.T) {
 	allocated := 0
 	for seed := range uint64(30) {
-		random, w := rand.New(rand.NewPCG(seed, 0)), newWorld(t, 0)
+		random, w := rand.New(rand.NewPCG(seed, 0)), newFixture(t, 0)
 		randomSupply(w, random)
 		for i := range 12 {
 			pod := fmt.Sprint("p", i)
@@ -149,7 +219,7 @@ func TestAgreesWithTheAllocatorOnTheWholeCluster(t *testing.T) {
 	}
 }
 
-func randomSupply(w *world, random *rand.Rand) {
+func randomSupply(w *fixture, random *rand.Rand) {
 	for i := range 4 {
 		node := &corev1.Node{ObjectMeta: named(fmt.Sprint("n", i))}
 		node.Labels = map[string]string{"rack": fmt.Sprint(i % 2)}
@@ -186,7 +256,7 @@ func randomRequests(random *rand.Rand) (requests []resourcev1.DeviceRequest) {
 	return requests
 }
 
-func allocateOnWholeCluster(w *world, pod string, node *corev1.Node) []resourcev1.AllocationResult {
+func allocateOnWholeCluster(w *fixture, pod string, node *corev1.Node) []resourcev1.AllocationResult {
 	state, used := w.cluster.State, takenDevices(w)
 	var all []*resourcev1.ResourceSlice
 	for object := range state.Objects(eventlog.KindResourceSlice) {
@@ -206,7 +276,7 @@ func allocateOnWholeCluster(w *world, pod string, node *corev1.Node) []resourcev
 }
 
 func TestPodWithoutClaimsAllocatesNothing(t *testing.T) {
-	w := newWorld(t, 0)
+	w := newFixture(t, 0)
 	w.put(&corev1.Pod{ObjectMeta: named("p")})
 	in := framework.Input{Cluster: w.cluster, Pod: w.cluster.Pod(eventlog.Key{Name: "p"})}
 	if n := testing.AllocsPerRun(10, func() { w.plugin.Gate(in); w.plugin.PreFilter(in) }); n != 0 {
@@ -218,7 +288,7 @@ func TestPodWithoutClaimsAllocatesNothing(t *testing.T) {
 func BenchmarkFill(b *testing.B) {
 	const nodes, pods = 500, 500 * 8
 	for b.Loop() {
-		w := newWorld(b, 10*time.Second)
+		w := newFixture(b, 10*time.Second)
 		for i := range nodes {
 			w.node(fmt.Sprintf("node-%03d", i), 8)
 		}
@@ -239,7 +309,7 @@ func BenchmarkFill(b *testing.B) {
 }
 
 // takenDevices reads every claim, where the plugin keeps an inventory.
-func takenDevices(w *world) sets.Set[structured.DeviceID] {
+func takenDevices(w *fixture) sets.Set[structured.DeviceID] {
 	taken := sets.New[structured.DeviceID]()
 	for _, key := range w.cluster.State.Keys(eventlog.KindResourceClaim) {
 		for allocation := range AllocationsOf(w.cluster.State, key) {

@@ -14,27 +14,28 @@ import (
 
 // Choose records every claim of the pod, with the devices of those that it allocates.
 func (f *filter) Choose(node *cluster.Node, decision *eventlog.Decision) {
-	for _, pin := range f.pins {
-		decision.Claims = append(decision.Claims, pin.choice())
+	for _, c := range f.allocated {
+		decision.Claims = append(decision.Claims, c.choice())
 	}
 	if f.demand == nil {
 		return
 	}
-	picks, o := f.picks[f.reply(node).Allocation], f.catalog.offer(node)
+	picks := f.picks[f.reply(node).Allocation]
 	for i, c := range f.demand.claims {
 		own := slices.DeleteFunc(slices.Clone(picks), func(p pick) bool { return p.claim != i })
-		choice := c.choice()
-		var err error
-		if choice.Allocation, err = f.allocation(c, own, o).Marshal(); err != nil {
+		allocation, err := f.allocation(c, own, f.inventory.devicesOf(node)).Marshal()
+		if err != nil {
 			panic(errors.NewAssertionErrorWithWrappedErrf(err, "an allocation holds only strings and numbers"))
 		}
+		choice := c.choice()
+		choice.Allocation = allocation
 		decision.Claims = append(decision.Claims, choice)
 	}
 }
 
 // allocation rebuilds what an Answer leaves out. Of the configuration it keeps
 // only a mark for each request whose class has some: the binder fetches that.
-func (f *filter) allocation(c claim, picks []pick, o *offer) *resourcev1.AllocationResult {
+func (f *filter) allocation(c claim, picks []pick, node *nodeDevices) *resourcev1.AllocationResult {
 	var result resourcev1.AllocationResult
 	var from []*slice
 	for _, option := range optionsOf(c.value.Spec.Devices.Requests...) {
@@ -43,14 +44,15 @@ func (f *filter) allocation(c claim, picks []pick, o *offer) *resourcev1.Allocat
 			if p.request != option.Name {
 				continue
 			}
-			s, _ := o.find(&p)
+			s, _ := node.find(&p)
 			device := resourcev1.DeviceRequestAllocationResult{
 				Request: p.request, Driver: p.driver, Pool: s.Spec.Pool.Name, Device: p.device, Tolerations: option.Tolerations,
 			}
 			if p.admin {
 				device.AdminAccess = new(true)
 			}
-			result.Devices.Results, from = append(result.Devices.Results, device), append(from, s)
+			result.Devices.Results = append(result.Devices.Results, device)
+			from = append(from, s)
 		}
 		if len(result.Devices.Results) > before && len(f.demand.classes.find(option.DeviceClassName).Spec.Config) > 0 {
 			result.Devices.Config = append(result.Devices.Config, resourcev1.DeviceAllocationConfiguration{
@@ -88,9 +90,10 @@ func commonNodes(from []*slice) *corev1.NodeSelector {
 
 func union(have, more []corev1.NodeSelectorRequirement) []corev1.NodeSelectorRequirement {
 	for _, r := range more {
-		if !slices.ContainsFunc(have, func(h corev1.NodeSelectorRequirement) bool {
-			return h.Key == r.Key && h.Operator == r.Operator && slices.Equal(h.Values, r.Values)
-		}) {
+		same := func(other corev1.NodeSelectorRequirement) bool {
+			return other.Key == r.Key && other.Operator == r.Operator && slices.Equal(other.Values, r.Values)
+		}
+		if !slices.ContainsFunc(have, same) {
 			have = append(have, r)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/match"
 )
 
+// claim is a ResourceClaim with its logged bytes and version.
 type claim struct {
 	*projector.Object
 	value *resourcev1.ResourceClaim
@@ -27,15 +28,17 @@ func (c claim) choice() eventlog.ClaimChoice {
 
 // claimsOf returns a pod's claims, each once, or none and what the pod waits for.
 func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing string) {
-	resolver, seen := newNameResolver(pod.Value), map[string]bool{}
+	resolver := newNameResolver(pod.Value)
+	seen := map[string]bool{}
 	for i := range pod.Value.Spec.ResourceClaims {
-		name, generated, err := resolver.name(&pod.Value.Spec.ResourceClaims[i])
+		stated := &pod.Value.Spec.ResourceClaims[i]
+		name, generated, err := resolver.name(stated)
 		// These are the library's messages, spelled out so that an upgrade of it changes no decision.
 		if errors.Is(err, resourceclaim.ErrClaimNotFound) {
 			return nil, fmt.Sprintf(`pod "%s": ResourceClaim not created yet`, pod.Key)
 		}
 		if err != nil {
-			return nil, fmt.Sprintf(`pod "%s", spec.resourceClaim %q: none of the supported fields are set`, pod.Key, pod.Value.Spec.ResourceClaims[i].Name)
+			return nil, fmt.Sprintf(`pod "%s", spec.resourceClaim %q: none of the supported fields are set`, pod.Key, stated.Name)
 		}
 		if name == nil {
 			continue // the controller found that no claim is needed
@@ -52,31 +55,33 @@ func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing
 			return nil, fmt.Sprintf("ResourceClaim %s was not created for pod %s (pod is not owner)", key, pod.Key)
 		case !seen[key.Name]:
 			seen[key.Name] = true
-			claims = append(claims, claim{object, value})
+			claims = append(claims, claim{Object: object, value: value})
 		}
 	}
 	return claims, ""
 }
 
-// pin is an allocated claim, which ties its pods to the nodes that reach its devices.
-type pin struct {
+// allocatedClaim ties its pods to the nodes that reach its devices.
+type allocatedClaim struct {
 	claim
 	nodes *match.NodeSelector // nil: any node
 }
 
-func newPin(c claim) (pin, error) {
+func newAllocatedClaim(c claim) (allocatedClaim, error) {
 	selector := c.value.Status.Allocation.NodeSelector
 	if selector == nil {
-		return pin{claim: c}, nil
+		return allocatedClaim{claim: c}, nil
 	}
-	err := match.ValidateNodeSelector(selector)
-	return pin{claim: c, nodes: match.NewNodeSelector(selector)}, errors.Wrapf(err, "claim %s: the node selector of its allocation", c.Key)
+	err := errors.Wrapf(match.ValidateNodeSelector(selector), "claim %s: the node selector of its allocation", c.Key)
+	return allocatedClaim{claim: c, nodes: match.NewNodeSelector(selector)}, err
 }
 
-func (p pin) allows(node *corev1.Node) bool { return p.nodes == nil || p.nodes.Matches(node) }
+func (c allocatedClaim) availableOn(node *corev1.Node) bool {
+	return c.nodes == nil || c.nodes.Matches(node)
+}
 
-// loose reports whether no other pod uses the claim, or is about to.
-func (p pin) loose(state *projector.State, pod *cluster.Pod) bool {
+// unusedByOthers reports whether no other pod uses the claim, or is about to.
+func (c allocatedClaim) unusedByOthers(state *projector.State, pod *cluster.Pod) bool {
 	other := func(user resourcev1.ResourceClaimConsumerReference) bool { return user.UID != pod.UID }
-	return !slices.ContainsFunc(p.value.Status.ReservedFor, other) && len(state.Holders(eventlog.KindResourceClaim, p.Key)) == 0
+	return !slices.ContainsFunc(c.value.Status.ReservedFor, other) && len(state.Holders(eventlog.KindResourceClaim, c.Key)) == 0
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/wire"
@@ -36,7 +37,8 @@ func (d *demand) hasRemarshalledStamp(state *projector.State, stamp uint64) bool
 }
 
 func hashDemand(state *projector.State, claims []claim, specOf func(claim) ([]byte, error)) (*demand, string) {
-	d, content := &demand{claims: claims}, wire.Writer(nil)
+	d := &demand{claims: claims}
+	content := wire.Writer(nil)
 	for _, c := range claims {
 		spec, err := specOf(c)
 		if err != nil {
@@ -70,10 +72,10 @@ type option struct {
 func optionsOf(requests ...resourcev1.DeviceRequest) (options []option) {
 	for _, request := range requests {
 		if e := request.Exactly; e != nil {
-			options = append(options, option{resourcev1.DeviceSubRequest{
+			options = append(options, option{admin: ptr.Deref(e.AdminAccess, false), DeviceSubRequest: resourcev1.DeviceSubRequest{
 				Name: request.Name, DeviceClassName: e.DeviceClassName, Selectors: e.Selectors,
 				AllocationMode: e.AllocationMode, Count: e.Count, Tolerations: e.Tolerations,
-			}, e.AdminAccess != nil && *e.AdminAccess})
+			}})
 		}
 		for _, alternative := range request.FirstAvailable {
 			alternative.Name = request.Name + "/" + alternative.Name

@@ -13,7 +13,7 @@ import (
 
 // A field that this library does not know stands in for bytes that another version of it wrote.
 func TestDemandFollowsTheLoggedBytes(t *testing.T) {
-	w := newWorld(t, 0)
+	w := newFixture(t, 0)
 	w.node("a", 1)
 	w.pod("p", exactly("gpu", 1))
 	before := w.ask("p", nil).Demand
@@ -42,7 +42,7 @@ func TestDemandFollowsTheLoggedBytes(t *testing.T) {
 }
 
 func TestSkippedNodeOperationsChangeNoAllocation(t *testing.T) {
-	w := newWorld(t, 0)
+	w := newFixture(t, 0)
 	w.node("a", 1)
 	slice := gpus("a", "a", 1)
 	slice.Spec.SkipNodeOperations = []resourcev1.SkipNodeOperation{"*"}

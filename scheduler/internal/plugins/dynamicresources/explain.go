@@ -16,30 +16,31 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 	case framework.Unanswered:
 		return framework.Detail{Text: "the allocator was not asked about this node, or its devices have changed since", Effort: 1}
 	case codeNoDevices:
-		return f.explainShortage(f.catalog.offer(node))
+		return f.explainShortage(f.inventory.devicesOf(node))
 	case codeTimeout:
 		return framework.Detail{Text: "the search for devices outlasted filterTimeout", Fix: "simplify the claims, or raise filterTimeout", Effort: 1}
 	case codeInvalidPool:
 		return framework.Detail{Text: "a pool on this node lists a device name twice", Fix: "mend the driver's ResourceSlices", Effort: 1}
 	default:
-		return f.explainPin(f.pins[codePinned-code])
+		return f.explainElsewhere(f.allocated[codeElsewhere-code])
 	}
 }
 
-func (f *filter) explainPin(p pin) framework.Detail {
+func (f *filter) explainElsewhere(c allocatedClaim) framework.Detail {
 	where := "other nodes"
-	if node := OnlyNode(p.value.Status.Allocation.NodeSelector); node != "" {
+	if node := OnlyNode(c.value.Status.Allocation.NodeSelector); node != "" {
 		where = "node " + node
 	}
-	return framework.Detail{Text: fmt.Sprintf("%s has its devices on %s", f.describe(p.Key), where), Fix: "deallocate claim " + p.String(), Effort: 1}
+	text := fmt.Sprintf("%s has its devices on %s", f.describe(c.Key), where)
+	return framework.Detail{Text: text, Fix: "deallocate claim " + c.String(), Effort: 1}
 }
 
 // explainShortage names the first request that cannot be met even alone.
-func (f *filter) explainShortage(o *offer) framework.Detail {
+func (f *filter) explainShortage(node *nodeDevices) framework.Detail {
 	var constraints []string
 	for _, c := range f.demand.claims {
 		for _, request := range c.value.Spec.Devices.Requests {
-			if detail, short := f.explainRequest(request, o); short {
+			if detail, short := f.explainRequest(request, node); short {
 				detail.Text = fmt.Sprintf("claim %s: %s", c.Key, detail.Text)
 				return detail
 			}
@@ -55,21 +56,22 @@ func (f *filter) explainShortage(o *offer) framework.Detail {
 		detail.Text = "each request finds enough free devices, but " + strings.Join(constraints, ", and ")
 		detail.Fix = "free more devices, or drop the constraint"
 	}
-	if taken := f.taken(o); len(taken) > 0 {
+	if taken := f.taken(node); len(taken) > 0 {
 		detail.Text += "; " + f.listHolders(taken)
 	}
 	return detail
 }
 
 // explainRequest reports whether every alternative of a request falls short, with the fix for the nearest.
-func (f *filter) explainRequest(request resourcev1.DeviceRequest, o *offer) (nearest framework.Detail, short bool) {
+func (f *filter) explainRequest(request resourcev1.DeviceRequest, node *nodeDevices) (nearest framework.Detail, short bool) {
 	var texts []string
 	for i, option := range optionsOf(request) {
-		detail, short := f.explainOption(option, o)
+		detail, short := f.explainOption(option, node)
 		if !short {
 			return framework.Detail{}, false
 		}
-		if texts = append(texts, detail.Text); i == 0 || detail.Effort < nearest.Effort {
+		texts = append(texts, detail.Text)
+		if i == 0 || detail.Effort < nearest.Effort {
 			nearest = detail
 		}
 	}
@@ -77,31 +79,37 @@ func (f *filter) explainRequest(request resourcev1.DeviceRequest, o *offer) (nea
 	return nearest, len(texts) > 0
 }
 
-func (f *filter) explainOption(option option, o *offer) (detail framework.Detail, short bool) {
-	s := f.survey(option, o)
-	want, amount := int(option.Count), fmt.Sprint(option.Count)
+// explainOption reports whether a node has too few free devices for one alternative of a request.
+func (f *filter) explainOption(option option, node *nodeDevices) (detail framework.Detail, short bool) {
+	count := f.countDevices(option, node)
+	want := int(option.Count)
+	amount := fmt.Sprint(want)
 	if option.AllocationMode == resourcev1.DeviceAllocationModeAll {
-		want, amount = max(s.matching, 1), "all"
+		want = max(count.matching, 1)
+		amount = "all"
 	}
-	free := s.matching - len(s.taken)
+	free := count.matching - len(count.taken)
 	if free >= want {
 		return framework.Detail{}, false
 	}
-	has, notes := fmt.Sprintf("%d of %d matching free", free, s.matching), s.notes()
-	if s.matching == 0 {
+	has := fmt.Sprintf("%d of %d matching free", free, count.matching)
+	if count.matching == 0 {
 		has = "no device matches"
 	}
-	if len(s.taken) > 0 {
-		notes = append([]string{f.listHolders(s.taken)}, notes...)
+	notes := count.notes()
+	if len(count.taken) > 0 {
+		notes = append([]string{f.listHolders(count.taken)}, notes...)
 	}
 	detail.Text = fmt.Sprintf("request %s wants %s of class %s, %s", option.Name, amount, option.DeviceClassName, has)
 	if len(notes) > 0 {
 		detail.Text += " (" + strings.Join(notes, "; ") + ")"
 	}
-	if s.matching < want {
-		detail.Fix, detail.Effort = fmt.Sprintf("add %s for request %s", devices(want-s.matching), option.Name), 1
+	if count.matching < want {
+		detail.Fix = fmt.Sprintf("add %s for request %s", devices(want-count.matching), option.Name)
+		detail.Effort = 1
 	} else {
-		detail.Fix, detail.Effort = fmt.Sprintf("free %s of class %s", devices(want-free), option.DeviceClassName), float64(want-free)/float64(want+1)
+		detail.Fix = fmt.Sprintf("free %s of class %s", devices(want-free), option.DeviceClassName)
+		detail.Effort = float64(want-free) / float64(want+1)
 	}
 	return detail, true
 }
@@ -116,7 +124,8 @@ func devices(n int) string {
 // describe names a claim and the pods that use it.
 func (f *filter) describe(claim eventlog.Key) string {
 	text := "claim " + claim.String()
-	switch pods := UsersOf(f.cluster.State, claim); len(pods) {
+	pods := UsersOf(f.cluster.State, claim)
+	switch len(pods) {
 	case 0:
 		return text
 	case 1:

@@ -1,15 +1,15 @@
 package dynamicresources
 
 import (
-	"hash/crc32"
 	"slices"
-	"strings"
+	"sort"
 
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/internal/storage"
 )
 
 // Preemption frees no device, so every code is below zero.
@@ -17,7 +17,7 @@ const (
 	codeNoDevices framework.Code = -1 - iota
 	codeTimeout
 	codeInvalidPool
-	codePinned // and below: codePinned - i is the filter's pin i
+	codeElsewhere // and below: codeElsewhere - i says that the allocated claim i has its devices on other nodes
 )
 
 // Reasons as an Answer stores them. A plain shortage has none.
@@ -30,18 +30,17 @@ type filter struct {
 	allocator *allocator
 	cluster   *cluster.Cluster
 	pod       *cluster.Pod
-	pins      []pin
+	allocated []allocatedClaim
 
 	// The rest is unset if every claim is allocated.
 	demand    *demand
-	catalog   *catalog
 	inventory *inventory
 	answer    *eventlog.Answer // nil unless it is about this demand
 	picks     [][]pick         // answer.Allocations
-	scratch   []byte
+	next      int              // the index in answer.Nodes after the last one that was looked up
 }
 
-// read takes an answer in, unless the claims or their classes have changed since the question.
+// read accepts an answer, unless the claims or their classes have changed since the question.
 func (f *filter) read(answer *eventlog.Answer) error {
 	if answer == nil {
 		return nil
@@ -57,14 +56,17 @@ func (f *filter) read(answer *eventlog.Answer) error {
 	if !current {
 		return nil
 	}
-	f.answer, f.picks = answer, make([][]pick, len(answer.Allocations))
+	f.answer = answer
+	f.picks = make([][]pick, len(answer.Allocations))
 	for i, encoded := range answer.Allocations {
-		var err error
-		if f.picks[i], err = decodePicks(encoded); err != nil {
+		picks, err := decodePicks(encoded)
+		if err != nil {
 			return err
 		}
+		f.picks[i] = picks
 	}
-	for _, reply := range answer.Nodes {
+	for i := range answer.Nodes {
+		reply := &answer.Nodes[i]
 		if reply.Reply == eventlog.ReplyApproved && (reply.Allocation < 0 || reply.Allocation >= len(f.picks)) {
 			return errors.Newf("the allocator's answer for node %s refers to an allocation that it lacks", reply.Name)
 		}
@@ -74,7 +76,8 @@ func (f *filter) read(answer *eventlog.Answer) error {
 
 func (f *filter) Check(node *cluster.Node) framework.Code {
 	if f.demand != nil {
-		switch reply := f.reply(node); {
+		reply := f.reply(node)
+		switch {
 		case reply == nil:
 			return framework.Unanswered
 		case reply.Reason == reasonTimeout:
@@ -86,16 +89,32 @@ func (f *filter) Check(node *cluster.Node) framework.Code {
 		}
 	}
 	code := framework.Pass
-	for i, pin := range f.pins {
-		if pin.allows(node.Object) {
+	for i, c := range f.allocated {
+		if c.availableOn(node.Object) {
 			continue
 		}
 		// A claim that PostFilter can deallocate is the one to name.
-		if code = codePinned - framework.Code(i); pin.loose(f.cluster.State, f.pod) {
+		code = codeElsewhere - framework.Code(i)
+		if c.unusedByOthers(f.cluster.State, f.pod) {
 			break
 		}
 	}
 	return code
+}
+
+func (f *filter) Sift(nodes cluster.Set) []int32 { return storage.Sift(f, nodes) }
+
+// fewNodes returns the slots outside which no node passes, if those are one or none. Otherwise it returns nil.
+func (f *filter) fewNodes() []int32 {
+	if f.demand != nil && f.answer == nil {
+		return []int32{}
+	}
+	for _, c := range f.allocated {
+		if name := OnlyNode(c.value.Status.Allocation.NodeSelector); name != "" {
+			return storage.Only(f.cluster, name)
+		}
+	}
+	return nil
 }
 
 // reply returns what the allocator said of a node, if that still holds.
@@ -103,36 +122,39 @@ func (f *filter) reply(node *cluster.Node) *eventlog.NodeAnswer {
 	if f.answer == nil {
 		return nil
 	}
-	i, found := slices.BinarySearchFunc(f.answer.Nodes, node.Name, func(n eventlog.NodeAnswer, name string) int {
-		return strings.Compare(n.Name, name)
-	})
-	if !found || !f.holds(&f.answer.Nodes[i], f.catalog.offer(node)) {
+	// Slots are mostly in the order of the names, so a pass over the nodes seldom needs the search.
+	replies := f.answer.Nodes
+	i := f.next
+	if i >= len(replies) || replies[i].Name != node.Name {
+		i = sort.Search(len(replies), func(i int) bool { return replies[i].Name >= node.Name })
+	}
+	if i == len(replies) || replies[i].Name != node.Name {
 		return nil
 	}
-	return &f.answer.Nodes[i]
+	f.next = i + 1
+	if !f.holds(&replies[i], node) {
+		return nil
+	}
+	return &replies[i]
 }
 
-func (f *filter) holds(reply *eventlog.NodeAnswer, o *offer) bool {
-	if o.newest > f.answer.Slices {
+// holds reports whether a reply is still true of a node.
+func (f *filter) holds(reply *eventlog.NodeAnswer, node *cluster.Node) bool {
+	devices := f.inventory.devicesOf(node)
+	if devices.newest > f.answer.Slices {
 		return false
 	}
 	if reply.Reply != eventlog.ReplyApproved {
-		f.scratch = f.inventory.appendUsed(f.scratch[:0], o)
-		return reply.Supply == supply(o, f.scratch)
+		return reply.Supply == devices.supply
 	}
 	picks := f.picks[reply.Allocation]
 	for i := range picks {
-		if s, at := o.find(&picks[i]); s == nil || !picks[i].admin && f.inventory.inUse(s.ids[at]) {
+		from, index := devices.find(&picks[i])
+		if from == nil || (!picks[i].admin && devices.used[index] != 0) {
 			return false
 		}
 	}
 	return true
-}
-
-// supply changes when a device is taken or freed, or a slice goes or comes within reach.
-// It is the same for like nodes, and so costs the log next to nothing.
-func supply(o *offer, used []byte) uint32 {
-	return crc32.Update(uint32(len(o.pools)<<16+len(o.reached)), crc32.IEEETable, used)
 }
 
 func (*filter) Reasons(code framework.Code) []string {
@@ -150,9 +172,9 @@ func (*filter) Reasons(code framework.Code) []string {
 
 // PostFilter deallocates one claim that kept the pod off a node and that no other pod uses.
 func (f *filter) PostFilter(codes []framework.Code, decision *eventlog.Decision) string {
-	for i, pin := range f.pins {
-		if slices.Contains(codes, codePinned-framework.Code(i)) && pin.loose(f.cluster.State, f.pod) {
-			decision.Claims = append(decision.Claims, pin.choice())
+	for i, c := range f.allocated {
+		if slices.Contains(codes, codeElsewhere-framework.Code(i)) && c.unusedByOthers(f.cluster.State, f.pod) {
+			decision.Claims = append(decision.Claims, c.choice())
 			return "deallocation of ResourceClaim completed"
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"k8s.io/dynamic-resource-allocation/resourceclaim"
 )
 
-// fewStatuses are quicker to search than to index.
+// fewStatuses is the number of statuses up to which a search is quicker than an index.
 const fewStatuses = 8
 
 // nameResolver finds the ResourceClaim behind each of a pod's claims. The library searches
@@ -29,7 +29,7 @@ func newNameResolver(pod *corev1.Pod) nameResolver {
 	return r
 }
 
-// name is resourceclaim.Name.
+// name gives the results of resourceclaim.Name.
 func (r nameResolver) name(claim *corev1.PodResourceClaim) (name *string, generated bool, err error) {
 	if r.statuses != nil {
 		r.pod.Status.ResourceClaimStatuses = r.statuses[claim.Name]

@@ -24,7 +24,7 @@ func (*plugin) Refuse(in framework.Input) (eventlog.Refusal, string) {
 	if !in.Cluster.Behaviours.DeviceClassesOptIn || !in.Cluster.BesideDefaultScheduler() {
 		return 0, ""
 	}
-	for _, option := range wanted(in) {
+	for _, option := range pendingRequests(in) {
 		class := projector.Find[*resourcev1.DeviceClass](in.Cluster.State, eventlog.KindDeviceClass, "", option.DeviceClassName)
 		if class == nil {
 			continue // PreFilter reports a missing class, in kube-scheduler's words

@@ -16,7 +16,7 @@ type pick struct {
 	admin                         bool
 }
 
-// codePick is a stored format.
+// codePick defines a stored format, so it must not change.
 func codePick(c *wire.Coder, p *pick) {
 	wire.Int(c, &p.claim)
 	wire.String(c, &p.request)
@@ -33,7 +33,9 @@ func encodePicks(node string, allocations []resourcev1.AllocationResult) string 
 			if r.Pool == node {
 				r.Pool = ""
 			}
-			picks = append(picks, pick{claim, r.Request, r.Driver, r.Pool, r.Device, ptr.Deref(r.AdminAccess, false)})
+			picks = append(picks, pick{
+				claim: claim, request: r.Request, driver: r.Driver, pool: r.Pool, device: r.Device, admin: ptr.Deref(r.AdminAccess, false),
+			})
 		}
 	}
 	c := wire.Writer(nil)

@@ -14,7 +14,7 @@ type plugin struct{ allocator *allocator }
 
 // New returns the plugin for one profile.
 func New(settings framework.Settings) (framework.Plugin, error) {
-	return &plugin{newAllocator(settings)}, nil
+	return &plugin{allocator: newAllocator(settings)}, nil
 }
 
 func (*plugin) Scope() framework.Scope { return framework.Everything }
@@ -32,10 +32,6 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 	if len(in.Pod.Value.Spec.ResourceClaims) == 0 {
 		return framework.Filtering{}
 	}
-	return p.prepare(in)
-}
-
-func (p *plugin) prepare(in framework.Input) framework.Filtering {
 	state := in.Cluster.State
 	claims, missing := claimsOf(state, in.Pod)
 	if len(claims) == 0 {
@@ -46,11 +42,11 @@ func (p *plugin) prepare(in framework.Input) framework.Filtering {
 	for _, c := range claims {
 		switch {
 		case c.value.Status.Allocation != nil:
-			pin, err := newPin(c)
+			allocated, err := newAllocatedClaim(c)
 			if err != nil {
 				return framework.Filtering{Err: err}
 			}
-			f.pins = append(f.pins, pin)
+			f.allocated = append(f.allocated, allocated)
 		case len(state.Holders(eventlog.KindResourceClaim, c.Key)) > 0:
 			return framework.Filtering{Reject: fmt.Sprintf("resource claim %s is in the process of being allocated", c.Key)}
 		default:
@@ -58,14 +54,16 @@ func (p *plugin) prepare(in framework.Input) framework.Filtering {
 		}
 	}
 	if len(unallocated) == 0 {
-		return framework.Filtering{Filter: f}
+		return framework.Filtering{Filter: f, Within: f.fewNodes()}
 	}
-	if f.demand, missing = newDemand(state, unallocated); missing != "" {
+	f.demand, missing = newDemand(state, unallocated)
+	if missing != "" {
 		return framework.Filtering{Reject: missing}
 	}
-	f.catalog, f.inventory = catalogOf(in.Cluster), inventoryOf(in.Cluster)
+	f.inventory = inventoryOf(in.Cluster)
+	f.inventory.useSlices(sliceIndexOf(in.Cluster))
 	if err := f.read(in.Devices); err != nil {
 		return framework.Filtering{Err: err}
 	}
-	return framework.Filtering{Filter: f}
+	return framework.Filtering{Filter: f, Within: f.fewNodes()}
 }

@@ -1,7 +1,6 @@
 package dynamicresources
 
 import (
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,28 +11,28 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/internal/storage"
 )
 
 func (*plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 	switch change.Kind {
 	case eventlog.KindNode:
-		before, after := projector.As[*corev1.Node](change.Old), projector.As[*corev1.Node](change.New)
-		return after != nil && (before == nil || !maps.Equal(before.Labels, after.Labels))
+		return storage.Relabelled(change)
 	case eventlog.KindResourceClaim:
-		return names(in.Pod, change.Key) || frees(in.Cluster.State, change) && len(wanted(in)) > 0
+		return hasClaim(in.Pod, change.Key) || (mayFreeDevices(in.Cluster.State, change) && len(pendingRequests(in)) > 0)
 	case eventlog.KindResourceSlice:
 		// A deletion helps too, where it mends an invalid pool or shrinks what All means.
-		return len(wanted(in)) > 0
+		return len(pendingRequests(in)) > 0
 	case eventlog.KindDeviceClass:
-		return change.New != nil && slices.ContainsFunc(wanted(in), func(o option) bool { return o.DeviceClassName == change.Key.Name })
+		return change.New != nil && slices.ContainsFunc(pendingRequests(in), func(o option) bool { return o.DeviceClassName == change.Key.Name })
 	case eventlog.KindPod:
-		return change.Key == in.Pod.Key || unbound(change) && len(wanted(in)) > 0
+		return change.Key == in.Pod.Key || (bindingFailed(change) && len(pendingRequests(in)) > 0)
 	default:
 		return false
 	}
 }
 
-func names(pod *cluster.Pod, claim eventlog.Key) bool {
+func hasClaim(pod *cluster.Pod, claim eventlog.Key) bool {
 	if claim.Namespace != pod.Namespace {
 		return false
 	}
@@ -44,8 +43,8 @@ func names(pod *cluster.Pod, claim eventlog.Key) bool {
 	})
 }
 
-// wanted returns the requests of the pod's unallocated claims.
-func wanted(in framework.Input) (options []option) {
+// pendingRequests returns the requests of the pod's unallocated claims.
+func pendingRequests(in framework.Input) (options []option) {
 	claims, _ := claimsOf(in.Cluster.State, in.Pod)
 	for _, c := range claims {
 		if c.value.Status.Allocation == nil {
@@ -55,9 +54,9 @@ func wanted(in framework.Input) (options []option) {
 	return options
 }
 
-// frees reports whether a claim may have given devices up. A change does not
+// mayFreeDevices reports whether a claim may have given devices up. A change does not
 // say what was reserved before it, so a claim that now holds nothing counts.
-func frees(state *projector.State, change *cluster.Change) bool {
+func mayFreeDevices(state *projector.State, change *cluster.Change) bool {
 	before, after := projector.As[*resourcev1.ResourceClaim](change.Old), projector.As[*resourcev1.ResourceClaim](change.New)
 	switch {
 	case before == nil:
@@ -69,9 +68,9 @@ func frees(state *projector.State, change *cluster.Change) bool {
 	}
 }
 
-// unbound reports whether the binding of a pod with claims failed. If another
+// bindingFailed reports whether the binding of a pod with claims failed. If another
 // scheduler allocated the claim first, only this shows that the reserved devices are free.
-func unbound(change *cluster.Change) bool {
+func bindingFailed(change *cluster.Change) bool {
 	before, after := change.Before, change.After
 	return before != nil && before.Reserved != 0 && len(before.Value.Spec.ResourceClaims) > 0 && after != nil && after.Node == nil
 }

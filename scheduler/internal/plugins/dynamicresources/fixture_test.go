@@ -22,23 +22,23 @@ import (
 
 const driver = "gpu.example.com"
 
-// world is a state in which a test can change things between a question and its use.
-type world struct {
+// fixture is a state in which a test can change things between a question and its use.
+type fixture struct {
 	testing.TB
 	cluster *cluster.Cluster
 	plugin  *plugin
 }
 
-func newWorld(t testing.TB, timeout time.Duration) *world {
+func newFixture(t testing.TB, timeout time.Duration) *fixture {
 	settings := framework.Settings{Args: &config.Args{}, Behaviours: config.Behaviours{Gates: config.Gates{DRAAdminAccess: true, DRAPrioritizedList: true}}}
 	settings.Args.DynamicResources.FilterTimeout = &metav1.Duration{Duration: timeout}
-	w := &world{t, cluster.New(projector.New(), settings.Behaviours, true), &plugin{newAllocator(settings)}}
+	w := &fixture{TB: t, cluster: cluster.New(projector.New(), settings.Behaviours, true), plugin: &plugin{allocator: newAllocator(settings)}}
 	w.apply(&eventlog.Synced{})
 	w.put(&resourcev1.DeviceClass{ObjectMeta: named("gpu"), Spec: resourcev1.DeviceClassSpec{Selectors: selectors(`device.driver == "` + driver + `"`)}})
 	return w
 }
 
-func (w *world) apply(body eventlog.Body) {
+func (w *fixture) apply(body eventlog.Body) {
 	state := w.cluster.State
 	if err := state.Apply(eventlog.Event{Seq: state.Seq() + 1, Body: body}); err != nil {
 		w.Fatal(err)
@@ -48,44 +48,46 @@ func (w *world) apply(body eventlog.Body) {
 	}
 }
 
-func (w *world) observed(object eventlog.Object) *eventlog.Observed {
+func (w *fixture) observed(object eventlog.Object) *eventlog.Observed {
 	kind, _ := eventlog.KindOf(object)
 	ref := eventlog.Ref{Key: eventlog.Key{Namespace: object.GetNamespace(), Name: object.GetName()}, UID: object.GetUID()}
 	return &eventlog.Observed{Kind: kind, Op: eventlog.OpDeleted, Ref: ref, Version: w.cluster.State.Seq() + 1}
 }
 
-func (w *world) put(objects ...eventlog.Object) {
+func (w *fixture) put(objects ...eventlog.Object) {
 	for _, object := range objects {
 		o := w.observed(object)
-		if o.Op = eventlog.OpChanged; w.cluster.State.Get(o.Kind, o.Key) == nil {
+		o.Op = eventlog.OpChanged
+		if w.cluster.State.Get(o.Kind, o.Key) == nil {
 			o.Op = eventlog.OpAdded
 		}
 		var err error
-		if o.Object, err = object.Marshal(); err != nil {
+		o.Object, err = object.Marshal()
+		if err != nil {
 			w.Fatal(err)
 		}
 		w.apply(o)
 	}
 }
 
-func (w *world) remove(object eventlog.Object) { w.apply(w.observed(object)) }
+func (w *fixture) remove(object eventlog.Object) { w.apply(w.observed(object)) }
 
 // node adds a node with a pool of its own.
-func (w *world) node(name string, devices int) {
+func (w *fixture) node(name string, devices int) {
 	w.put(&corev1.Node{ObjectMeta: named(name)}, gpus(name, name, devices))
 }
 
 // pod adds a pod with a claim of the same name.
-func (w *world) pod(name string, requests ...resourcev1.DeviceRequest) {
+func (w *fixture) pod(name string, requests ...resourcev1.DeviceRequest) {
 	pod := &corev1.Pod{ObjectMeta: named(name), Spec: corev1.PodSpec{ResourceClaims: []corev1.PodResourceClaim{{Name: "c", ResourceClaimName: &name}}}}
 	w.put(claimFor(name, requests...), pod)
 }
 
-func (w *world) filtering(pod string, answer *eventlog.Answer) framework.Filtering {
+func (w *fixture) filtering(pod string, answer *eventlog.Answer) framework.Filtering {
 	return w.plugin.PreFilter(framework.Input{Cluster: w.cluster, Pod: w.cluster.Pod(eventlog.Key{Name: pod}), Devices: answer})
 }
 
-func (w *world) filter(pod string, answer *eventlog.Answer) *filter {
+func (w *fixture) filter(pod string, answer *eventlog.Answer) *filter {
 	filtering := w.filtering(pod, answer)
 	f, ok := filtering.Filter.(*filter)
 	if !ok {
@@ -95,7 +97,7 @@ func (w *world) filter(pod string, answer *eventlog.Answer) *filter {
 }
 
 // ask asks about the nodes that an earlier answer leaves open, and returns the answer as the log would.
-func (w *world) ask(pod string, earlier *eventlog.Answer) *eventlog.Answer {
+func (w *fixture) ask(pod string, earlier *eventlog.Answer) *eventlog.Answer {
 	f := w.filter(pod, earlier)
 	open := slices.DeleteFunc(slices.Clone(w.cluster.Nodes), func(n *cluster.Node) bool { return f.Check(n) != framework.Unanswered })
 	slices.SortFunc(open, func(a, b *cluster.Node) int { return strings.Compare(a.Name, b.Name) })
@@ -107,7 +109,7 @@ func (w *world) ask(pod string, earlier *eventlog.Answer) *eventlog.Answer {
 }
 
 // bind decides for a pod on a node, which reserves its devices.
-func (w *world) bind(pod, node string, answer *eventlog.Answer) *eventlog.Decision {
+func (w *fixture) bind(pod, node string, answer *eventlog.Answer) *eventlog.Decision {
 	decision := &eventlog.Decision{Pod: w.cluster.Pod(eventlog.Key{Name: pod}).Ref, Action: eventlog.ActionBind, Node: node}
 	w.filter(pod, answer).Choose(w.cluster.Node(node), decision)
 	w.apply(decision)
@@ -115,12 +117,12 @@ func (w *world) bind(pod, node string, answer *eventlog.Answer) *eventlog.Decisi
 }
 
 // take has a new pod reserve devices on a node.
-func (w *world) take(pod, node string, count int64) {
+func (w *fixture) take(pod, node string, count int64) {
 	w.pod(pod, exactly("r", count))
 	w.bind(pod, node, w.ask(pod, nil))
 }
 
-func (w *world) wantCodes(pod string, answer *eventlog.Answer, want ...framework.Code) {
+func (w *fixture) wantCodes(pod string, answer *eventlog.Answer, want ...framework.Code) {
 	w.Helper()
 	f := w.filter(pod, answer)
 	var got []framework.Code

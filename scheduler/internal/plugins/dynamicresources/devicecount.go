@@ -14,56 +14,60 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// survey counts a node's devices for one request. It is for explanations only: no decision reads it.
-type survey struct {
+// deviceCount counts a node's devices for one request. It is for explanations only: no decision reads it.
+type deviceCount struct {
 	matching int
 	taken    []structured.DeviceID // of the matching
 
 	unselected, tainted, unsupported, incomplete int
 }
 
-func (f *filter) survey(option option, o *offer) (s survey) {
+func (f *filter) countDevices(option option, node *nodeDevices) (c deviceCount) {
 	class := f.demand.classes.find(option.DeviceClassName)
-	for _, from := range o.reached {
+	for _, from := range node.reached {
 		if from.Spec.Pool.Generation != from.pool.generation {
 			continue
 		}
 		complete := from.complete()
 		for i := range from.Spec.Devices {
-			switch device := &from.Spec.Devices[i]; {
+			device := &from.Spec.Devices[i]
+			switch {
 			case !selects(class.Spec.Selectors, from.Spec.Driver, device):
+				// A device of another class is not worth a mention.
 			case !selects(option.Selectors, from.Spec.Driver, device):
-				s.unselected++
+				c.unselected++
 			case !complete:
-				s.incomplete++
+				c.incomplete++
 			case len(device.ConsumesCounters)+len(device.BindingConditions) > 0:
-				s.unsupported++
+				c.unsupported++
 			case !tolerates(option.Tolerations, device.Taints):
-				s.tainted++
+				c.tainted++
 			default:
-				if s.matching++; !option.admin && f.inventory.inUse(from.ids[i]) {
-					s.taken = append(s.taken, from.ids[i])
+				c.matching++
+				if !option.admin && f.inventory.inUse(from.ids[i]) {
+					c.taken = append(c.taken, from.ids[i])
 				}
 			}
 		}
 	}
-	return s
+	return c
 }
 
 // notes says why devices of the class do not count as matching.
-func (s survey) notes() (notes []string) {
+func (c deviceCount) notes() (notes []string) {
 	note := func(count int, why string) {
 		if count > 0 {
 			notes = append(notes, devices(count)+" "+why)
 		}
 	}
-	note(s.unselected, "ruled out by its selectors")
-	note(s.incomplete, "in a pool that lacks some of its slices")
-	note(s.unsupported, "with shared counters or binding conditions, which Berth does not support")
-	note(s.tainted, "with a taint that it does not tolerate")
+	note(c.unselected, "ruled out by its selectors")
+	note(c.incomplete, "in a pool that lacks some of its slices")
+	note(c.unsupported, "with shared counters or binding conditions, which Berth does not support")
+	note(c.tainted, "with a taint that it does not tolerate")
 	return notes
 }
 
+// complete reports whether all slices of this one's pool and generation are there.
 func (s *slice) complete() bool {
 	var count int64
 	for _, member := range s.pool.slices {
@@ -74,13 +78,13 @@ func (s *slice) complete() bool {
 	return count == s.Spec.Pool.ResourceSliceCount
 }
 
-// selects takes an expression that fails for one that does not match.
+// selects reports whether a device matches all selectors. An expression that fails does not match.
 func selects(selectors []resourcev1.DeviceSelector, driver string, device *resourcev1.Device) bool {
 	for _, selector := range selectors {
 		if selector.CEL == nil {
 			return false
 		}
-		compiled := expressions().GetOrCompile(selector.CEL.Expression)
+		compiled := expressions().GetOrCompile(guard(selector.CEL.Expression))
 		if compiled.Error != nil {
 			return false
 		}
@@ -103,8 +107,8 @@ func tolerates(tolerations []resourcev1.DeviceToleration, taints []resourcev1.De
 }
 
 // taken returns the devices in use that a node reaches.
-func (f *filter) taken(o *offer) (ids []structured.DeviceID) {
-	for _, s := range o.reached {
+func (f *filter) taken(node *nodeDevices) (ids []structured.DeviceID) {
+	for _, s := range node.reached {
 		for _, id := range s.ids {
 			if s.Spec.Pool.Generation == s.pool.generation && f.inventory.inUse(id) {
 				ids = append(ids, id)

@@ -17,14 +17,15 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 )
 
-// catalog is the ResourceSlices, arranged by the nodes that reach them.
-type catalog struct {
+// sliceIndex holds the ResourceSlices, arranged by the nodes that reach them. It is built afresh when one changes.
+type sliceIndex struct {
+	pools  map[poolID]*pool
 	local  map[string][]*slice // by node name
 	shared []*slice            // chosen by a node selector, or for all nodes
-	offers []*offer            // by slot; filled on first use
+	bySlot []*nodeSlices       // filled on first use
 }
 
-// slice never changes.
+// slice is a parsed ResourceSlice. It never changes.
 type slice struct {
 	*resourcev1.ResourceSlice
 	version uint64
@@ -34,33 +35,36 @@ type slice struct {
 	pool    *pool
 }
 
+type poolID struct{ driver, name string }
+
 // pool is the slices of one driver and pool name, of every generation.
 type pool struct {
 	slices     []*slice
 	generation int64 // the highest
 }
 
-func catalogOf(c *cluster.Cluster) *catalog {
-	return cluster.Derive(c, "", func() *catalog { return newCatalog(c.State) }, eventlog.KindResourceSlice)
+func sliceIndexOf(c *cluster.Cluster) *sliceIndex {
+	return cluster.Derive(c, "", func() *sliceIndex { return newSliceIndex(c.State) }, eventlog.KindResourceSlice)
 }
 
-func newCatalog(state *projector.State) *catalog {
-	c, pools := &catalog{local: map[string][]*slice{}}, map[[2]string]*pool{}
+func newSliceIndex(state *projector.State) *sliceIndex {
+	x := &sliceIndex{pools: map[poolID]*pool{}, local: map[string][]*slice{}}
 	for object := range state.Objects(eventlog.KindResourceSlice) {
 		s := newSlice(object)
-		id := [2]string{s.Spec.Driver, s.Spec.Pool.Name}
-		if pools[id] == nil {
-			pools[id] = &pool{}
+		id := poolID{driver: s.Spec.Driver, name: s.Spec.Pool.Name}
+		if x.pools[id] == nil {
+			x.pools[id] = &pool{}
 		}
-		s.pool = pools[id]
-		s.pool.slices, s.pool.generation = append(s.pool.slices, s), max(s.pool.generation, s.Spec.Pool.Generation)
+		s.pool = x.pools[id]
+		s.pool.slices = append(s.pool.slices, s)
+		s.pool.generation = max(s.pool.generation, s.Spec.Pool.Generation)
 		if node := ptr.Deref(s.Spec.NodeName, ""); node != "" {
-			c.local[node] = append(c.local[node], s)
+			x.local[node] = append(x.local[node], s)
 		} else if s.Spec.NodeSelector != nil || ptr.Deref(s.Spec.AllNodes, false) {
-			c.shared = append(c.shared, s)
+			x.shared = append(x.shared, s)
 		}
 	}
-	return c
+	return x
 }
 
 func newSlice(object *projector.Object) *slice {
@@ -83,47 +87,51 @@ func newSlice(object *projector.Object) *slice {
 	return s
 }
 
-// offer is the part of the catalog that matters to one node. It never changes.
-type offer struct {
-	node    *corev1.Node
-	reached []*slice // by driver and pool, the newest generation first, then by name
+// nodeSlices is the slices that matter to one node. It never changes.
+type nodeSlices struct {
+	object  *corev1.Node
+	reached []*slice              // by driver and pool, the newest generation first, then by name
+	ids     []structured.DeviceID // of all devices in reached, in order
 	// pools is all slices of the pools of reached, by which the allocator tells whether a pool is complete.
 	pools  []*resourcev1.ResourceSlice
 	newest uint64            // the highest version in pools
 	hash   [sha256.Size]byte // of all that the allocator reads
 }
 
-func (c *catalog) offer(node *cluster.Node) *offer {
-	for len(c.offers) <= node.Slot {
-		c.offers = append(c.offers, nil)
+func (x *sliceIndex) slicesOf(node *cluster.Node) *nodeSlices {
+	for len(x.bySlot) <= node.Slot {
+		x.bySlot = append(x.bySlot, nil)
 	}
-	if kept := c.offers[node.Slot]; kept == nil || kept.node != node.Object {
-		c.offers[node.Slot] = c.newOffer(node.Object)
+	if kept := x.bySlot[node.Slot]; kept == nil || kept.object != node.Object {
+		x.bySlot[node.Slot] = x.newNodeSlices(node.Object)
 	}
-	return c.offers[node.Slot]
+	return x.bySlot[node.Slot]
 }
 
-func (c *catalog) newOffer(node *corev1.Node) *offer {
-	o := &offer{node: node, reached: slices.Clone(c.local[node.Name])}
-	for _, s := range c.shared {
+func (x *sliceIndex) newNodeSlices(node *corev1.Node) *nodeSlices {
+	n := &nodeSlices{object: node, reached: slices.Clone(x.local[node.Name])}
+	for _, s := range x.shared {
 		if s.nodes == nil || s.nodes.Match(node) {
-			o.reached = append(o.reached, s)
+			n.reached = append(n.reached, s)
 		}
 	}
-	slices.SortFunc(o.reached, compareSlices)
+	slices.SortFunc(n.reached, compareSlices)
+	// A letter before each hash tells a slice that the node reaches from one that is only in the same pool.
 	content := append([]byte(node.Name), 0)
-	for i, s := range o.reached {
+	for i, s := range n.reached {
+		n.ids = append(n.ids, s.ids...)
 		content = append(append(content, 'r'), s.hash[:]...)
-		if i > 0 && o.reached[i-1].pool == s.pool {
+		if i > 0 && n.reached[i-1].pool == s.pool {
 			continue
 		}
 		for _, member := range s.pool.slices {
-			o.pools, o.newest = append(o.pools, member.ResourceSlice), max(o.newest, member.version)
+			n.pools = append(n.pools, member.ResourceSlice)
+			n.newest = max(n.newest, member.version)
 			content = append(append(content, 'p'), member.hash[:]...)
 		}
 	}
-	o.hash = sha256.Sum256(content)
-	return o
+	n.hash = sha256.Sum256(content)
+	return n
 }
 
 func compareSlices(a, b *slice) int {
@@ -135,18 +143,19 @@ func compareSlices(a, b *slice) int {
 	)
 }
 
-// find returns the slice through which the node reaches a device, and the device's index in it, or nil.
-func (o *offer) find(p *pick) (*slice, int) {
-	pool := cmp.Or(p.pool, o.node.Name)
-	for _, s := range o.reached {
-		if s.Spec.Pool.Name != pool || s.Spec.Driver != p.driver {
-			continue
-		}
-		for i := range s.Spec.Devices {
-			if s.Spec.Devices[i].Name == p.device {
-				return s, i
+// find returns the slice through which the node reaches a device, and the device's index in ids, or nil.
+func (n *nodeSlices) find(p *pick) (*slice, int) {
+	pool := cmp.Or(p.pool, n.object.Name)
+	offset := 0
+	for _, s := range n.reached {
+		if s.Spec.Pool.Name == pool && s.Spec.Driver == p.driver {
+			for i := range s.Spec.Devices {
+				if s.Spec.Devices[i].Name == p.device {
+					return s, offset + i
+				}
 			}
 		}
+		offset += len(s.ids)
 	}
 	return nil, 0
 }

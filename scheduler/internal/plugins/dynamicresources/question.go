@@ -1,0 +1,96 @@
+package dynamicresources
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unique"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+)
+
+// question is all that the allocator needs. It holds nothing that the writer's goroutine changes.
+type question struct {
+	demand *demand
+	cache  *resultCache
+	nodes  []nodeResult // by name
+}
+
+// nodeResult is a node's devices with the allocator's result for them, which is zero until it is known.
+// Results are interned because many nodes have the same one, which an Answer stores once.
+type nodeResult struct {
+	*nodeDevices
+	result unique.Handle[result]
+}
+
+func (n *nodeResult) known() bool { return n.result != unique.Handle[result]{} }
+
+// result is the allocator's reply for one node.
+type result struct {
+	picks  string // encoded; empty if the claims cannot be allocated
+	reason string
+}
+
+// Ask also carries over the replies that still hold, since an Answer replaces the one before it.
+func (f *filter) Ask(nodes []*cluster.Node) func(context.Context) *eventlog.Answer {
+	q := &question{demand: f.demand, cache: resultCacheOf(f.cluster), nodes: make([]nodeResult, len(nodes))}
+	for i, node := range nodes {
+		q.nodes[i].nodeDevices = f.inventory.devicesOf(node)
+	}
+	if f.answer != nil {
+		q.nodes = append(q.nodes, f.otherReplies(nodes)...)
+		slices.SortFunc(q.nodes, func(a, b nodeResult) int { return strings.Compare(a.name, b.name) })
+	}
+	allocator := f.allocator
+	return func(ctx context.Context) *eventlog.Answer {
+		if err := allocator.run(ctx, q); err != nil {
+			return &eventlog.Answer{Demand: q.demand.stamp(), Error: err.Error()}
+		}
+		return q.answer()
+	}
+}
+
+// otherReplies returns the replies that still hold for nodes other than those asked about.
+func (f *filter) otherReplies(asked []*cluster.Node) (kept []nodeResult) {
+	for i := range f.answer.Nodes {
+		reply := &f.answer.Nodes[i]
+		_, again := slices.BinarySearchFunc(asked, reply.Name, func(n *cluster.Node, name string) int { return strings.Compare(n.Name, name) })
+		node := f.cluster.Node(reply.Name)
+		if again || node == nil || !f.holds(reply, node) {
+			continue
+		}
+		earlier := result{reason: reply.Reason}
+		if reply.Reply == eventlog.ReplyApproved {
+			earlier.picks = string(f.answer.Allocations[reply.Allocation])
+		}
+		kept = append(kept, nodeResult{nodeDevices: f.inventory.devicesOf(node), result: unique.Make(earlier)})
+	}
+	return kept
+}
+
+func (q *question) answer() *eventlog.Answer {
+	answer := &eventlog.Answer{Demand: q.demand.stamp(), Nodes: make([]eventlog.NodeAnswer, len(q.nodes))}
+	allocations := map[unique.Handle[result]]int{}
+	for i, node := range q.nodes {
+		answer.Slices = max(answer.Slices, node.newest)
+		reply := &answer.Nodes[i]
+		reply.Name = node.name
+		found := node.result.Value()
+		if found.picks == "" {
+			reply.Reply = eventlog.ReplyUnresolvable
+			reply.Reason = found.reason
+			reply.Supply = node.supply
+			continue
+		}
+		index, known := allocations[node.result]
+		if !known {
+			index = len(answer.Allocations)
+			allocations[node.result] = index
+			answer.Allocations = append(answer.Allocations, []byte(found.picks))
+		}
+		reply.Reply = eventlog.ReplyApproved
+		reply.Allocation = index
+	}
+	return answer
+}
