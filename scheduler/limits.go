@@ -19,7 +19,7 @@ type limit struct {
 	count func(*cluster.Pod) int
 }
 
-// limits belong to the rules revision: changing one changes decisions. docs/limits.md lists them.
+// limits belong to the rules revision: changing one changes decisions. docs/reference/limits.md lists them.
 var limits = []limit{
 	{name: "nodeRequirements", most: 1000, what: "requirements in its node selector and node affinity", count: countNodeRequirements},
 	{name: "nodeValues", most: 10_000, what: "values in its node affinity", count: countNodeValues},

@@ -85,7 +85,7 @@ func TestTheStateCacheEncodesToTheSameBytes(t *testing.T) {
 	}
 }
 
-// readCache reads the entries of a state.db as docs/formats.md describes them: each value follows a checksum.
+// readCache reads the entries of a state.db as docs/reference/formats.md describes them: each value follows a checksum.
 func readCache(t *testing.T, path string) []projector.Entry {
 	t.Helper()
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true})

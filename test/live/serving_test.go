@@ -88,7 +88,7 @@ func checkDocumented(t *testing.T, served string) {
 		slices.Sort(found)
 		return found
 	}
-	if diff := cmp.Diff(names("(?m)^\\| `(\\w+)`", readDoc(t, "metrics.md")), names(`(?m)^# TYPE (\w+)`, served)); diff != "" {
+	if diff := cmp.Diff(names("(?m)^\\| `(\\w+)`", readDoc(t, "reference/metrics.md")), names(`(?m)^# TYPE (\w+)`, served)); diff != "" {
 		t.Errorf("metrics (-documented +served):\n%s", diff)
 	}
 }

@@ -68,7 +68,7 @@ var growers = map[string]func(spec *corev1.PodSpec, count int){
 
 // documentedLimit reads a limit off the manual's table.
 func documentedLimit(t *testing.T, name string) (most int) {
-	page, err := os.ReadFile("../../docs/limits.md")
+	page, err := os.ReadFile("../../docs/reference/limits.md")
 	must(t, err)
 	for line := range strings.Lines(string(page)) {
 		if cells := strings.Split(line, "|"); len(cells) == 5 && strings.Trim(cells[1], " `") == name {
