@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"cmp"
+
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -15,8 +17,10 @@ import (
 // Options adjust a Core. The zero value decides as the log's own writer did.
 type Options struct {
 	Registry Registry
-	// Config replaces the configuration of every Epoch.
+	// Config replaces the configuration of every Epoch. Each Epoch keeps its release, unless the Config is pinned to one.
 	Config *config.Config
+	// Kubernetes replaces the release of every Epoch. It is one of config.Releases.
+	Kubernetes string
 	// NoExtenders decides as if none were configured. A simulation and a shadow never have any.
 	NoExtenders bool
 	// NoCaches computes every answer afresh. The answers are the same, only slower.
@@ -30,6 +34,9 @@ type Options struct {
 	// A caller can then tell which pod is to blame for a panic, or for a call that does not return.
 	Trying func(*eventlog.Ref)
 }
+
+// Overrides reports whether the options replace an Epoch's configuration or release, so that decisions may differ from the record.
+func (o *Options) Overrides() bool { return o.Config != nil || o.Kubernetes != "" }
 
 // Core makes the decisions for one state. It is not safe for concurrent use. Once it
 // exists, events must reach the state through the Core's Apply, or its caches go stale.
@@ -66,7 +73,7 @@ func Succeed(state *projector.State, options Options) *Core {
 }
 
 // configure drops everything derived and starts afresh under an Epoch's rules.
-// Options.Config replaces the Epoch's configuration, but not its rules.
+// Options may replace the Epoch's configuration and its release, but not its rules revision.
 func (c *Core) configure(epoch *eventlog.Epoch) error {
 	if epoch == nil {
 		epoch = &eventlog.Epoch{Rules: Rules, Release: c.options.Config.Release}
@@ -81,6 +88,14 @@ func (c *Core) configure(epoch *eventlog.Epoch) error {
 		if err != nil {
 			return err
 		}
+	}
+	if settings.Pinned {
+		rules.Release = settings.Release
+	}
+	rules.Release = cmp.Or(c.options.Kubernetes, rules.Release)
+	settings, err = settings.ForRelease(rules.Release)
+	if err != nil {
+		return err
 	}
 	behaviours := rules.Behaviours(settings.Gates)
 	profiles, err := buildProfiles(settings, behaviours, c.options.Registry)

@@ -92,7 +92,7 @@ func (b *profileBuilder) profile(stated *config.Profile) *profile {
 	}
 	for _, name := range stated.Filter {
 		p.filterOrder = append(p.filterOrder, slices.Index(names, name))
-		p.hasCustomFilter = p.hasCustomFilter || builtIn[name] == nil
+		p.hasCustomFilter = p.hasCustomFilter || b.registry.added.Find(name) != nil
 	}
 	for _, score := range stated.Score {
 		p.scorers = append(p.scorers, &scorePlugin{enabled: enable[framework.ScorePlugin](b, score.Name), weight: score.Weight})

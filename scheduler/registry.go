@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/interpodaffinity"
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/nodeaffinity"
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/nodeconditions"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/nodedeclaredfeatures"
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/nodename"
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/nodeports"
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/noderesources"
@@ -35,6 +36,7 @@ var builtIn = map[string]func(framework.Settings) (framework.Plugin, error){
 	interpodaffinity.Name:      interpodaffinity.New,
 	nodeaffinity.Name:          nodeaffinity.New,
 	nodeconditions.Name:        nodeconditions.New,
+	nodedeclaredfeatures.Name:  nodedeclaredfeatures.New,
 	nodename.Name:              nodename.New,
 	nodeports.Name:             nodeports.New,
 	noderesources.BalancedName: noderesources.NewBalanced,
@@ -57,11 +59,12 @@ type Registry struct {
 }
 
 // With returns a registry that also has these plugins, after the others. It panics, as the
-// program starts, if one of them has no extension point, or if its name is taken.
+// program starts, if one of them has no extension point, or if its name is taken. A plugin that is named like
+// one that came after Kubernetes 1.34 takes that one's place.
 func (r Registry) With(plugins ...plugin.Definition) Registry {
 	for _, d := range plugins {
 		described, err := custom.Describe(&d)
-		if err == nil && r.catalog.Has(d.Name) {
+		if err == nil && r.catalog.Taken(d.Name) {
 			err = errors.New("that name is taken")
 		}
 		if err != nil {

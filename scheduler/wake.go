@@ -86,6 +86,7 @@ func filteredFieldsDiffer(old, now *corev1.Node) bool {
 	sameCondition := func(a, b corev1.NodeCondition) bool { return a.Type == b.Type && a.Status == b.Status }
 	return old.Spec.Unschedulable != now.Spec.Unschedulable ||
 		!equality.Semantic.DeepEqual(old.Status.Allocatable, now.Status.Allocatable) ||
+		!slices.Equal(old.Status.DeclaredFeatures, now.Status.DeclaredFeatures) ||
 		!slices.EqualFunc(old.Status.Conditions, now.Status.Conditions, sameCondition)
 }
 

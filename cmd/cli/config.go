@@ -48,7 +48,8 @@ func writeConfig(w io.Writer, c *config.Config, asJSON bool) error {
 	if err != nil {
 		return errors.WithStack(err)
 	}
-	if gates := c.Gates.String(); gates != "" {
+	gates := c.ChangedGates()
+	if gates != "" {
 		fmt.Fprintf(w, "# A file cannot hold gates. Use this one with --feature-gates=%s\n", gates)
 	}
 	_, err = w.Write(out)

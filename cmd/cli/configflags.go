@@ -35,6 +35,7 @@ func (f *configFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.configMapNamespace, "policy-configmap-namespace", metav1.NamespaceSystem, "look for --policy-configmap in this `namespace`")
 	flags.StringVar(&f.source.AlgorithmProvider, "algorithm-provider", "", "use the built-in profile with this `name`: DefaultProvider or ClusterAutoscalerProvider")
 	flags.StringVar(&f.source.SchedulerName, "scheduler-name", "", "without --config, serve the pods whose schedulerName is this `name` (default berth)")
+	flags.StringVar(&f.source.Kubernetes, "kubernetes", "", "decide by the rules of this Kubernetes `release`, from "+config.OldestRelease()+" to "+config.NewestRelease())
 	flags.StringArrayVar(&f.gates, "feature-gates", nil, "turn features on or off with a `list` such as DynamicResourceAllocation=false")
 }
 
@@ -63,11 +64,14 @@ func (f *configFlags) load(ctx context.Context, a *app) (*config.Config, error) 
 	return c, nil
 }
 
-// coreOptions has a log read with the configuration that it recorded, unless the flags give another.
+// coreOptions has a log read with the configuration and the release that it recorded, unless the flags give others.
 func (f *configFlags) coreOptions(ctx context.Context, a *app) (options scheduler.Options, err error) {
 	options.Registry = a.registry
-	if f.given() {
+	switch {
+	case f.given():
 		options.Config, err = f.load(ctx, a)
+	case f.source.Kubernetes != "":
+		options.Kubernetes, err = config.ParseRelease(f.source.Kubernetes)
 	}
 	return options, err
 }

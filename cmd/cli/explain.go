@@ -41,7 +41,7 @@ or an owner: deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME, cronjob/NAME or 
 			if f.out.json {
 				return writeJSON(a.stdout, story)
 			}
-			return render.Story(a.stdout, story, render.Detail{Node: f.request.Node, All: f.all}, f.cluster.config.given())
+			return render.Story(a.stdout, story, render.Detail{Node: f.request.Node, All: f.all}, f.cluster.config.given() || f.cluster.config.source.Kubernetes != "")
 		},
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {

@@ -32,7 +32,7 @@ var ignoredFlags = []struct {
 	{why: "the listener speaks HTTP/1.1", valued: []string{"http2-max-streams-per-connection"}, switches: []string{"disable-http2-serving"}},
 	{why: "the listener has its port to itself", switches: []string{"permit-address-sharing", "permit-port-sharing"}},
 	{why: "every waiting pod is tried again after five minutes", valued: []string{"pod-max-in-unschedulable-pods-duration"}},
-	{why: "the rules are those of one version of kube-scheduler", valued: []string{"emulated-version"}},
+	{why: "--kubernetes chooses the release whose rules apply", valued: []string{"emulated-version", "min-compatibility-version"}},
 	{
 		why:    "every metric is served",
 		valued: []string{"allow-metric-labels", "allow-metric-labels-manifest", "disabled-metrics", "show-hidden-metrics-for-version"},

@@ -148,7 +148,7 @@ func (c *podCase) mismatch(a *Attempt) []string {
 		return []string{sentence("The reasons cannot be recomputed: %s", a.Trouble)}
 	case a.Check == Matched:
 		return nil
-	case c.options.Config != nil:
+	case c.options.Overrides():
 		return a.outlook("With the given configuration " + c.subjectOf(a) + " would")
 	}
 	return a.outlook("The record does NOT match the rules, by which " + c.subjectOf(a) + " would")

@@ -57,7 +57,7 @@ func (r *resolver) otherArgs(path *field.Path, given givenArgs, args *Args) {
 		r.failf(path, "plugin %q was removed from Kubernetes; %s does its work", given.plugin, volumeLimits)
 	case !exists:
 		r.noEffect(path, "there is no plugin "+strconv.Quote(given.plugin))
-	case isInTree(given.plugin):
+	case r.catalog.isInTree(given.plugin):
 		r.noEffect(path, given.plugin+" takes no arguments")
 	case len(given.raw) > 0:
 		if args.Custom == nil {

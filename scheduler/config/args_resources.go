@@ -45,6 +45,7 @@ func (r *resolver) scoringStrategy(path *field.Path, s *configv1.ScoringStrategy
 	case needed && s.RequestedToCapacityRatio == nil:
 		r.failf(path, "is required for the type %s", s.Type)
 	case !needed && s.RequestedToCapacityRatio != nil:
+		// kube-scheduler refuses this from 1.36. Berth does not, since the same file must outlast an upgrade.
 		r.noEffect(path, "the type is "+string(s.Type))
 		s.RequestedToCapacityRatio = nil
 	}
@@ -101,7 +102,8 @@ func (r *resolver) checkShape(path *field.Path, shape []configv1.UtilizationShap
 }
 
 func (r *resolver) checkName(path *field.Path, name string) {
-	if problems := validation.IsQualifiedName(name); len(problems) > 0 {
+	problems := validation.IsQualifiedName(name)
+	if len(problems) > 0 {
 		r.failf(path, "%q is not a valid name: %s", name, problems[0])
 	}
 }

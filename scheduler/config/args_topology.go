@@ -16,7 +16,8 @@ func (r *resolver) nodeAffinityArgs(given givenArgs) (args configv1.NodeAffinity
 		return args
 	}
 	path := given.path.Child("addedAffinity")
-	if required := args.AddedAffinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
+	required := args.AddedAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	if required != nil {
 		if _, err := nodeaffinity.NewNodeSelector(required); err != nil {
 			r.failf(path.Child("requiredDuringSchedulingIgnoredDuringExecution"), "%v", err)
 		}
@@ -80,16 +81,18 @@ func (r *resolver) checkPreemptionArgs(given givenArgs) {
 	const why = "preemption weighs every node"
 	var args configv1.DefaultPreemptionArgs
 	r.decodeArgs(given, &args)
-	if percentage := args.MinCandidateNodesPercentage; percentage != nil {
+	percentage := args.MinCandidateNodesPercentage
+	if percentage != nil {
 		path := given.path.Child("minCandidateNodesPercentage")
 		r.inRange(path, int64(*percentage), 0, 100)
 		r.noEffect(path, why)
 	}
-	if absolute := args.MinCandidateNodesAbsolute; absolute != nil {
+	absolute := args.MinCandidateNodesAbsolute
+	if absolute != nil {
 		path := given.path.Child("minCandidateNodesAbsolute")
 		r.atLeast(path, int64(*absolute), 0)
 		r.noEffect(path, why)
-		if *absolute == 0 && ptr.Equal(args.MinCandidateNodesPercentage, absolute) {
+		if *absolute == 0 && percentage != nil && *percentage == 0 {
 			r.failf(path, "cannot be 0 while minCandidateNodesPercentage is")
 		}
 	}

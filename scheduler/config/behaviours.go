@@ -14,14 +14,8 @@ import (
 // alters any decision takes the next one, and adds a behaviour so that old logs keep their answers.
 const Revision = 2
 
-// DefaultRelease is the Kubernetes release whose rules apply unless an Epoch names another.
-const DefaultRelease = "1.34"
-
 // releaseOfFormat1 is the release of every Epoch that names none. It never changes.
 const releaseOfFormat1 = "1.34"
-
-// releases are those whose rules this program has, oldest first.
-var releases = []string{"1.34"}
 
 // Rules says which rules an Epoch decides by. Revisions only rise along a log; releases may move either way.
 type Rules struct {
@@ -68,6 +62,9 @@ type Behaviours struct {
 	LimitsPodSize bool
 	// CapsStorageSizes takes a claim, volume or capacity of more than 8 EiB as 8 EiB. Without it, the size wraps around.
 	CapsStorageSizes bool
+
+	// RequiresBindMountOptionsFeature keeps a pod with bindMountOptions off the nodes that do not declare VolumeBindMountOptions.
+	RequiresBindMountOptionsFeature bool
 }
 
 // Behaviours is the one table that turns versions and gates into behaviours.
@@ -82,5 +79,10 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		HashesOnlyLoggedClaims:           r.Revision >= 2,
 		LimitsPodSize:                    r.Revision >= 2,
 		CapsStorageSizes:                 r.Revision >= 2,
+
+		RequiresBindMountOptionsFeature: r.atLeast("1.37"),
 	}
 }
+
+// atLeast reports whether the rules are those of that Kubernetes release or of a later one.
+func (r Rules) atLeast(release string) bool { return reached(r.Release, release) }

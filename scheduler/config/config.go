@@ -17,6 +17,9 @@ type Config struct {
 	Gates     Gates
 	// Release is the Kubernetes release by which the configuration was defaulted and validated.
 	Release string
+	// Pinned says that Source.Kubernetes asked for Release. Otherwise the release is that of
+	// the cluster or the log that the configuration is used with, and ForRelease adapts to it.
+	Pinned bool
 
 	ClientConnection basev1.ClientConnectionConfiguration
 	// LeaderElection has every field set, LeaderElect included.
@@ -25,6 +28,9 @@ type Config struct {
 
 	// Warnings name what the source asked for and Berth does not act on, one line for each.
 	Warnings []string
+
+	// resolveAgain resolves the same source under another release.
+	resolveAgain func(release string) (*Config, error)
 }
 
 // Profile lists the plugins of one scheduler name, for each extension point in running order.
@@ -53,7 +59,7 @@ type Args struct {
 	Spread           configv1.PodTopologySpreadArgs
 	InterPodAffinity configv1.InterPodAffinityArgs
 	VolumeBinding    configv1.VolumeBindingArgs
-	// DynamicResources has a FilterTimeout of zero for no limit.
+	// DynamicResources has a FilterTimeout of zero for no limit. It has a BindingTimeout only with the gate DRADeviceBindingConditions.
 	DynamicResources configv1.DynamicResourcesArgs
 	NodeConditions   NodeConditionsArgs
 	VolumeLimits     VolumeLimitsArgs

@@ -41,7 +41,8 @@ func Decode(epoch *eventlog.Epoch, catalog Catalog) (*Config, error) {
 	if err := json.Unmarshal(epoch.Config, &in); err != nil {
 		return nil, errors.Wrap(err, name)
 	}
-	r := newResolver(&document{name: name, json: in.Configuration}, catalog, rules.Release, in.Gates)
+	r := newResolver(document{name: name, json: in.Configuration}, catalog, rules.Release, in.Gates)
+	r.strict = true
 	c, err := r.finish(r.readConfiguration())
 	if len(r.missing) > 0 {
 		return nil, errors.WithHint(
@@ -53,11 +54,12 @@ func Decode(epoch *eventlog.Epoch, catalog Catalog) (*Config, error) {
 	}
 	// The writer has given the warnings already. Those found now may only be due to the missing credentials.
 	c.Warnings = nil
+	c.resolveAgain = func(release string) (*Config, error) { return upgradeRecorded(r, catalog, release) }
 	return c, nil
 }
 
 // printedProfile keeps the used extension points only: the upstream type would
-// also write, empty, those that kube-scheduler 1.34 refuses.
+// also write, empty, those that an older kube-scheduler refuses.
 type printedProfile struct {
 	SchedulerName string                        `json:"schedulerName"`
 	Plugins       map[string]configv1.PluginSet `json:"plugins"`
@@ -65,7 +67,7 @@ type printedProfile struct {
 }
 
 // Effective returns, as JSON, a KubeSchedulerConfiguration that leaves nothing to defaults and,
-// with the same gates, loads to c again. Unlike Encode, it keeps the extenders' credentials.
+// with the same release and gates, loads to c again. Unlike Encode, it keeps the extenders' credentials.
 func (c *Config) Effective() json.RawMessage {
 	var out struct {
 		configv1.KubeSchedulerConfiguration
@@ -82,7 +84,7 @@ func (c *Config) Effective() json.RawMessage {
 	out.EnableProfiling = &c.EnableProfiling
 	out.EnableContentionProfiling = &c.EnableContentionProfiling
 	for _, p := range c.Profiles {
-		out.Profiles = append(out.Profiles, printedProfile{SchedulerName: p.Name, Plugins: p.plugins(), PluginConfig: p.pluginConfig(c.Gates)})
+		out.Profiles = append(out.Profiles, printedProfile{SchedulerName: p.Name, Plugins: p.plugins(), PluginConfig: p.pluginConfig(c.Release, c.Gates)})
 	}
 	return mustJSON(out)
 }
@@ -105,7 +107,7 @@ func (p *Profile) plugins() map[string]configv1.PluginSet {
 	return used
 }
 
-func (p *Profile) pluginConfig(gates Gates) []configv1.PluginConfig {
+func (p *Profile) pluginConfig(release string, gates Gates) []configv1.PluginConfig {
 	args := p.Args
 	out := []configv1.PluginConfig{
 		argsEntry(resourcesFit, args.Fit),
@@ -117,7 +119,14 @@ func (p *Profile) pluginConfig(gates Gates) []configv1.PluginConfig {
 	if args.NodeAffinity.AddedAffinity != nil {
 		out = append(out, argsEntry(nodeAffinity, args.NodeAffinity))
 	}
-	if gates.DRASchedulerFilterTimeout {
+	// A timeout that could not be read back is left out.
+	if !gates.DRASchedulerFilterTimeout {
+		args.DynamicResources.FilterTimeout = nil
+	}
+	if !reached(release, addedFields["bindingTimeout"]) {
+		args.DynamicResources.BindingTimeout = nil
+	}
+	if args.DynamicResources.FilterTimeout != nil || args.DynamicResources.BindingTimeout != nil {
 		out = append(out, argsEntry(dynamicResources, args.DynamicResources))
 	}
 	if slices.Contains(p.Filter, nodeConditions) || args.NodeConditions != everyCondition {

@@ -15,15 +15,15 @@ import (
 // roundTrips checks both ways out of a Config: the Epoch's form and the printed one.
 func roundTrips(t *testing.T, c *Config) {
 	t.Helper()
-	ignoreWarnings := cmpopts.IgnoreFields(Config{}, "Warnings")
+	ignoreWarnings := cmpopts.IgnoreFields(Config{}, "Warnings", "Pinned")
 	printed, err := yaml.JSONToYAML(c.Effective())
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, c, load(t, Source{File: write(t, string(printed)), FeatureGates: c.Gates.String()}), ignoreWarnings, cmpopts.EquateEmpty())
+	equal(t, c, load(t, Source{File: write(t, string(printed)), Kubernetes: c.Release, FeatureGates: c.ChangedGates()}), ignoreWarnings, cmpopts.EquateEmpty())
 
-	// Another default set stands for another release.
-	decoded, err := Decode(&eventlog.Epoch{Config: c.Encode()}, Catalog{}.Without(nodePorts).With(Plugin{Name: "Later", Points: PointFilter, Default: true}))
+	// A program with another default set reads the same configuration.
+	decoded, err := Decode(&eventlog.Epoch{Release: c.Release, Config: c.Encode()}, Catalog{}.Without(nodePorts).With(Plugin{Name: "Later", Points: PointFilter, Default: true}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,15 +31,6 @@ func roundTrips(t *testing.T, c *Config) {
 	want := *c
 	want.Extenders = withoutCredentials(c.Extenders)
 	equal(t, &want, decoded, ignoreWarnings, cmpopts.EquateEmpty())
-}
-
-func TestRoundTrips(t *testing.T) {
-	for _, gates := range []string{"", "DynamicResourceAllocation=false,DRASchedulerFilterTimeout=false,StorageCapacityScoring=true,DefaultPodTopologySpread=false"} {
-		for _, src := range []Source{{}, {File: "testdata/full.yaml"}, {PolicyFile: "testdata/policy.json"}} {
-			src.FeatureGates = gates
-			roundTrips(t, load(t, src))
-		}
-	}
 }
 
 func TestEncodeLeavesOutCredentials(t *testing.T) {

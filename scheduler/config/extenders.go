@@ -54,7 +54,8 @@ func (r *resolver) checkExtender(path *field.Path, e configv1.Extender) {
 
 func (r *resolver) checkManaged(path *field.Path, resources []configv1.ExtenderManagedResource, seen map[string]bool) {
 	for i, resource := range resources {
-		if at := path.Index(i).Child("name"); !isExtendedResource(resource.Name) {
+		at := path.Index(i).Child("name")
+		if !isExtendedResource(resource.Name) {
 			r.failf(at, "%q is not an extended resource, such as example.com/gpu", resource.Name)
 		} else if seen[resource.Name] {
 			r.failf(at, "%q is managed twice", resource.Name)
@@ -94,8 +95,8 @@ func withoutCredentials(extenders []configv1.Extender) []configv1.Extender {
 	for i := range extenders {
 		e := &extenders[i]
 		e.URLPrefix = publicURL(e.URLPrefix)
-		if tls := e.TLSConfig; tls != nil {
-			e.TLSConfig = &configv1.ExtenderTLSConfig{Insecure: tls.Insecure, ServerName: tls.ServerName}
+		if e.TLSConfig != nil {
+			e.TLSConfig = &configv1.ExtenderTLSConfig{Insecure: e.TLSConfig.Insecure, ServerName: e.TLSConfig.ServerName}
 		}
 	}
 	return extenders

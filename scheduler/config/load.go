@@ -17,6 +17,7 @@ const (
 	apiVersion  = "kubescheduler.config.k8s.io/v1"
 	kind        = "KubeSchedulerConfiguration"
 	defaultName = "berth"
+	builtInName = "the built-in configuration"
 	policyKey   = "policy.cfg"
 )
 
@@ -34,6 +35,9 @@ type Source struct {
 	// AlgorithmProvider is DefaultProvider or ClusterAutoscalerProvider.
 	AlgorithmProvider string
 
+	// Kubernetes is the release whose rules apply, such as "1.36". Without it, they are those of the cluster or the log
+	// that the configuration is used with. Until that is known, the configuration is resolved for the oldest release.
+	Kubernetes string
 	// FeatureGates is a list such as "A=true,B=false".
 	FeatureGates string
 	// SchedulerName names the one profile of any source but File. The default is "berth".
@@ -43,9 +47,15 @@ type Source struct {
 }
 
 // Default is the configuration when none is given: one profile, "berth", with the catalog's default set.
+// Like a Source that names no release, it is resolved for the oldest.
 func Default(catalog Catalog) *Config {
-	r := newResolver(&document{}, catalog, DefaultRelease, defaultGates())
-	return r.resolve(builtIn(defaultName))
+	resolve := func(release string) *Config {
+		gates, _ := resolveGates(nil, release)
+		return newResolver(document{name: builtInName}, catalog, release, gates).resolve(builtIn(defaultName))
+	}
+	c := resolve(OldestRelease())
+	c.resolveAgain = func(release string) (*Config, error) { return resolve(release), nil }
+	return c
 }
 
 // Load reads and checks a configuration. An error lists each problem, with its file, line and field.
@@ -53,7 +63,11 @@ func Load(src Source, catalog Catalog) (*Config, error) {
 	if err := src.checkSingle(); err != nil {
 		return nil, err
 	}
-	gates, warnings, err := parseGates(src.FeatureGates)
+	asked, err := parseGates(src.FeatureGates)
+	if err != nil {
+		return nil, err
+	}
+	release, err := ParseRelease(cmp.Or(src.Kubernetes, OldestRelease()))
 	if err != nil {
 		return nil, err
 	}
@@ -61,9 +75,21 @@ func Load(src Source, catalog Catalog) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := newResolver(doc, catalog, DefaultRelease, gates)
-	r.warnings = warnings
-	return r.finish(r.translate(src))
+	resolve := func(release string, strict bool) (*Config, error) {
+		gates, warnings := resolveGates(asked, release)
+		r := newResolver(*doc, catalog, release, gates)
+		r.strict = strict
+		r.warnings = warnings
+		return r.finish(r.translate(src))
+	}
+	pinned := src.Kubernetes != ""
+	c, err := resolve(release, pinned)
+	if err != nil {
+		return nil, err
+	}
+	c.Pinned = pinned
+	c.resolveAgain = func(release string) (*Config, error) { return resolve(release, false) }
+	return c, nil
 }
 
 func (s Source) checkSingle() error {
@@ -94,7 +120,7 @@ func (s Source) read() (*document, error) {
 	}
 	path := cmp.Or(s.File, s.PolicyFile)
 	if path == "" {
-		return &document{name: "the built-in configuration"}, nil
+		return &document{name: builtInName}, nil
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 )
@@ -45,7 +46,7 @@ func load(t *testing.T, src Source) *Config {
 
 func equal[T any](t *testing.T, want, got T, options ...cmp.Option) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, options...); diff != "" {
+	if diff := cmp.Diff(want, got, append(options, cmpopts.IgnoreUnexported(Config{}))...); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
 	}
 }
@@ -127,7 +128,7 @@ func TestRefusals(t *testing.T) {
 		{"leaderElection: {resourceLock: secrets}", "not one of leases, configmaps, endpoints"},
 		{"profiles: [{}, {schedulerName: a}]", "profiles[0].schedulerName: is required"},
 		{"profiles: [{schedulerName: a}, {schedulerName: a}]", "earlier profile"},
-		{withPlugins("placementScore: {}"), "placementScore: unknown field"},
+		{withPlugins("placementScore: {}"), "placementScore: needs Kubernetes 1.36"},
 		{withPlugins("filter: {enabled: [{name: Nope}]}"), `filter.enabled[0]: plugin "Nope" does not exist`},
 		{withPlugins("filter: {enabled: [{name: EBSLimits}]}"), "was removed"},
 		{withPlugins("score: {enabled: [{name: NodePorts}]}"), "does not extend score"},
@@ -151,7 +152,7 @@ func TestRefusals(t *testing.T) {
 		{withArgs(topologySpread, "{defaultingType: List, defaultConstraints: [{labelSelector: {}}]}"), "labelSelector: must be left out"},
 		{withArgs(volumeBinding, "{shape: [{}]}"), "StorageCapacityScoring"},
 		{withArgs(volumeLimits, "{defaults: {a: -1}}"), "defaults[a]"},
-		{withArgs(dynamicResources, "{bindingTimeout: 1s}"), "bindingTimeout: unknown field"},
+		{withArgs(dynamicResources, "{bindingTimeout: 1s}"), "bindingTimeout: needs Kubernetes 1.35"},
 		{withArgs(dynamicResources, "{filterTimeout: -1s}"), "negative"},
 		{withArgs(defaultPreemption, "{minCandidateNodesPercentage: 0, minCandidateNodesAbsolute: 0}"), "cannot be 0"},
 		{"extenders: [{urlPrefix: 'localhost:80', filterVerb: f}]", "urlPrefix: must be a URL"},
@@ -161,7 +162,7 @@ func TestRefusals(t *testing.T) {
 		{"extenders: [{managedResources: [{name: a.io/b}]}, {managedResources: [{name: a.io/b}]}]", "managed twice"},
 		{"extenders: [{tlsConfig: {keyData: '-----BEGIN'}}]", "keyData: must be base64"},
 	} {
-		refuses(t, Source{File: write(t, header+tc[0])}, tc[1])
+		refuses(t, Source{File: write(t, header+tc[0]), Kubernetes: "1.34"}, tc[1])
 	}
 }
 
@@ -217,7 +218,7 @@ func TestGates(t *testing.T) {
 	const list = "DRASchedulerFilterTimeout=false,DefaultPodTopologySpread=false,DynamicResourceAllocation=false,StorageCapacityScoring=true"
 	c := load(t, Source{FeatureGates: list})
 	p := c.Profiles[0]
-	equal(t, list, c.Gates.String())
+	equal(t, list, c.ChangedGates())
 	equal(t, false, slices.Contains(slices.Concat(p.PreEnqueue, p.Filter, p.PostFilter, p.PreBind), dynamicResources))
 	equal(t, Weighted{selectorSpread, 1}, p.Score[len(p.Score)-1])
 	equal(t, configv1.ListDefaulting, p.Args.Spread.DefaultingType)

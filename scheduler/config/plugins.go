@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -54,11 +53,40 @@ func (r *resolver) plugins(path *field.Path, in configv1.Plugins, p *Profile) {
 		}
 		for _, plugin := range list {
 			if s.point == PointScore {
-				p.Score = append(p.Score, Weighted{Name: plugin.Name, Weight: int64(cmp.Or(ptr.Deref(plugin.Weight, 0), 1))})
+				p.Score = append(p.Score, Weighted{Name: plugin.Name, Weight: int64(max(ptr.Deref(plugin.Weight, 0), 1))})
 			} else if s.list != nil {
 				*s.list = append(*s.list, plugin.Name)
 			}
 		}
+	}
+	r.checkGroupPoints(path, in)
+	r.checkDeclaredFeatures(path, in, p)
+}
+
+// checkGroupPoints accepts the extension points that only pod groups use, as kube-scheduler writes them into its files.
+func (r *resolver) checkGroupPoints(path *field.Path, in configv1.Plugins) {
+	check := func(name string, set configv1.PluginSet) {
+		if len(set.Enabled) > 0 && r.knowsField(name) {
+			r.noEffect(path.Child(name), "Berth has no such extension point")
+		}
+	}
+	check("placementGenerate", in.PlacementGenerate)
+	check("placementScore", in.PlacementScore)
+	check("podGroupPostFilter", in.PodGroupPostFilter)
+}
+
+// checkDeclaredFeatures warns of a profile that has lost the filter without naming it. A file that
+// disables "*" and lists the plugins of an older release does so, and would bind pods that cannot start.
+func (r *resolver) checkDeclaredFeatures(path *field.Path, in configv1.Plugins, p *Profile) {
+	if !r.gates.NodeDeclaredFeatures {
+		return
+	}
+	disabledByName := hasPlugin(in.MultiPoint.Disabled, declaredFeatures) || hasPlugin(in.Filter.Disabled, declaredFeatures)
+	switch {
+	case !r.catalog.isInTree(declaredFeatures):
+		r.warn(nil, "this program's own plugin "+declaredFeatures+" takes the place of the one in Kubernetes "+r.release)
+	case r.defaultPoints(declaredFeatures) != 0 && !slices.Contains(p.Filter, declaredFeatures) && !disabledByName:
+		r.warn(path, "leaves out "+declaredFeatures+", so a pod may go to a node that lacks a feature it needs; enable the plugin, or disable it by name")
 	}
 }
 
@@ -67,31 +95,57 @@ func (r *resolver) checkSet(path *field.Path, s extensionPoint) {
 	for i, given := range s.set.Enabled {
 		at := path.Child("enabled").Index(i)
 		plugin, exists := r.catalog.find(given.Name)
+		laterRelease := r.catalog.releaseThatAdds(given.Name, s.point)
+		gate := r.gateThatIsOff(given.Name)
 		switch {
 		case !exists && slices.Contains(removedPlugins, given.Name):
 			r.failf(at, "plugin %q was removed from Kubernetes; %s does its work", given.Name, volumeLimits)
 		case !exists:
 			r.failf(at, "plugin %q does not exist", given.Name)
 			r.missing = appendNew(r.missing, given.Name)
-		case plugin.Points&s.point == 0:
+		case plugin.Points&s.point == 0 && laterRelease == "":
 			r.failf(at, "plugin %q does not extend %s", given.Name, s.name)
 		case hasPlugin(s.set.Enabled[:i], given.Name):
 			r.failf(at, "plugin %q is enabled twice", given.Name)
 		case plugin.Points&s.point&PointScore != 0 && ptr.Deref(given.Weight, 0) < 0:
-			r.failf(at.Child("weight"), "%d is negative", *given.Weight)
-		case r.gatedOff(given.Name):
-			r.noEffect(at, "the gate DynamicResourceAllocation is off")
+			r.negativeWeight(at.Child("weight"), given)
+		case laterRelease != "":
+			r.needsRelease(at, laterRelease)
+			if plugin.Points == 0 { // In a log of this release, it can only have been a custom plugin.
+				r.missing = appendNew(r.missing, given.Name)
+			}
+		case gate != "":
+			r.noEffect(at, "the gate "+gate+" is off")
 		}
 	}
 	for i, given := range s.set.Disabled {
-		if _, exists := r.catalog.find(given.Name); !exists && given.Name != everyPlugin {
+		if !r.catalog.Has(given.Name) && given.Name != everyPlugin {
 			r.noEffect(path.Child("disabled").Index(i), "there is no plugin "+strconv.Quote(given.Name))
 		}
 	}
 }
 
-func (r *resolver) gatedOff(name string) bool {
-	return name == dynamicResources && !r.gates.DynamicResourceAllocation
+// negativeWeight refuses the weight, unless the plugin had no score in the oldest release. The weight
+// meant nothing then, so a file that has it must still load, and the score gets the weight 1.
+func (r *resolver) negativeWeight(path *field.Path, given configv1.Plugin) {
+	plugin, _ := r.catalog.forRelease(OldestRelease()).find(given.Name)
+	if plugin.Points&PointScore == 0 {
+		r.noEffect(path, "it is negative")
+	} else {
+		r.failf(path, "%d is negative", *given.Weight)
+	}
+}
+
+// gateThatIsOff returns the feature gate that keeps a plugin out of every profile, or "".
+func (r *resolver) gateThatIsOff(plugin string) string {
+	switch {
+	case plugin == dynamicResources && !r.gates.DynamicResourceAllocation:
+		return "DynamicResourceAllocation"
+	case plugin == declaredFeatures && !r.gates.NodeDeclaredFeatures && r.catalog.isInTree(plugin):
+		return "NodeDeclaredFeatures"
+	default:
+		return ""
+	}
 }
 
 // multiPoint merges a profile's multiPoint into the default set. An entry that names a default plugin takes that
@@ -104,7 +158,8 @@ func (r *resolver) multiPoint(set configv1.PluginSet) []configv1.Plugin {
 		}
 	}
 	for _, p := range set.Enabled {
-		if i := pluginIndex(merged, p.Name); i >= 0 {
+		i := pluginIndex(merged, p.Name)
+		if i >= 0 {
 			merged[i] = p
 		} else {
 			merged = append(merged, p)
@@ -117,19 +172,22 @@ func (r *resolver) multiPoint(set configv1.PluginSet) []configv1.Plugin {
 // then the rest of multiPoint, then its other entries.
 func (r *resolver) expand(s extensionPoint, multi []configv1.Plugin) []configv1.Plugin {
 	inherited := slices.DeleteFunc(slices.Clone(multi), func(p configv1.Plugin) bool {
-		plugin, _ := r.catalog.find(p.Name)
-		return plugin.Points&s.point == 0 || hasPlugin(s.set.Disabled, p.Name) || hasPlugin(s.set.Disabled, everyPlugin)
+		return hasPlugin(s.set.Disabled, p.Name) || hasPlugin(s.set.Disabled, everyPlugin)
 	})
 	var first, last []configv1.Plugin
 	for _, p := range s.set.Enabled {
-		if i := pluginIndex(inherited, p.Name); i >= 0 {
+		i := pluginIndex(inherited, p.Name)
+		if i >= 0 {
 			first = append(first, p)
 			inherited = slices.Delete(inherited, i, i+1)
 		} else {
 			last = append(last, p)
 		}
 	}
-	return slices.DeleteFunc(slices.Concat(first, inherited, last), func(p configv1.Plugin) bool { return r.gatedOff(p.Name) })
+	return slices.DeleteFunc(slices.Concat(first, inherited, last), func(p configv1.Plugin) bool {
+		plugin, _ := r.catalog.find(p.Name)
+		return plugin.Points&s.point == 0 || r.gateThatIsOff(p.Name) != ""
+	})
 }
 
 func pluginIndex(list []configv1.Plugin, name string) int {

@@ -92,11 +92,12 @@ func (t *translation) set(point Points, chosen map[string]int32) configv1.Plugin
 	set := inheritNothing()
 	for _, p := range t.catalog.all() {
 		weight, on := chosen[p.Name]
-		if !on && p.Default && (p.Name == dynamicResources || !isInTree(p.Name)) {
+		hasNoPolicyName := p.Name == dynamicResources || p.Name == declaredFeatures || p.custom
+		if !on && p.Default && hasNoPolicyName {
 			weight = p.Weight
 			on = true
 		}
-		if on && p.Points&point != 0 && !t.gatedOff(p.Name) {
+		if on && p.Points&point != 0 && t.gateThatIsOff(p.Name) == "" {
 			set.Enabled = append(set.Enabled, configv1.Plugin{Name: p.Name, Weight: &weight})
 		}
 	}
@@ -106,7 +107,7 @@ func (t *translation) set(point Points, chosen map[string]int32) configv1.Plugin
 // isCustom says whether an embedding program has a plugin of that name at the point.
 func (t *translation) isCustom(name string, point Points) bool {
 	p, _ := t.catalog.find(name)
-	return !isInTree(name) && p.Points&point != 0
+	return p.custom && p.Points&point != 0
 }
 
 func (r *resolver) modernExtender(path *field.Path, old policyExtender) configv1.Extender {

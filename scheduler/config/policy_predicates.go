@@ -113,7 +113,8 @@ func (t *translation) limitVolumes(driver string, limit int32) {
 	const variable = "KUBE_MAX_PD_VOLS"
 	if t.getenv != nil && t.getenv(variable) != "" {
 		value := t.getenv(variable)
-		if n, err := strconv.ParseInt(value, 10, 32); err == nil && n > 0 {
+		n, err := strconv.ParseInt(value, 10, 32)
+		if err == nil && n > 0 {
 			limit = int32(n)
 		} else {
 			t.warnings = appendNew(t.warnings, fmt.Sprintf("%s: has no effect: %q is not a positive number", variable, value))

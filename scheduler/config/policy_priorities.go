@@ -63,7 +63,8 @@ func (t *translation) priorities(list []priority) {
 
 // priority returns the plugin that p stands for, if any, and sets its arguments.
 func (t *translation) priority(path *field.Path, p priority) string {
-	switch argument := path.Child("argument"); {
+	argument := path.Child("argument")
+	switch {
 	case p.Argument.ServiceAntiAffinity != nil:
 		t.failf(argument.Child("serviceAntiAffinity"), "is not supported; put the label in the defaultConstraints of %s instead", topologySpread)
 	case p.Argument.LabelPreference != nil:

@@ -11,7 +11,12 @@ import (
 
 // report gathers all that is wrong with a document, so that one run shows it.
 type report struct {
-	doc                       *document
+	doc *document
+	// release is the Kubernetes release that the document is checked against.
+	release string
+	// strict says that the document is meant for this release alone, so that what only another release accepts is an error.
+	strict bool
+
 	problems, hints, warnings []string
 }
 
@@ -28,6 +33,19 @@ func (r *report) hint(text string) { r.hints = appendNew(r.hints, text) }
 
 func (r *report) noEffect(path *field.Path, why string) {
 	r.warn(path, "has no effect: "+why)
+}
+
+// unavailable reports something that another release, or another release's default gates, would accept.
+func (r *report) unavailable(path *field.Path, why string) {
+	if r.strict {
+		r.failf(path, "%s", why)
+	} else {
+		r.noEffect(path, "it "+why)
+	}
+}
+
+func (r *report) needsRelease(path *field.Path, release string) {
+	r.unavailable(path, "needs Kubernetes "+release+" or later, and the rules are those of "+r.release)
 }
 
 func (r *report) warn(path *field.Path, text string) {

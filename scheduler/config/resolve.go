@@ -21,17 +21,18 @@ const maxSeconds = math.MaxInt64 / int64(time.Second)
 type resolver struct {
 	*report
 	catalog Catalog
-	release string
 	gates   Gates
 	// missing are the enabled plugins that the catalog lacks.
 	missing []string
 }
 
-func newResolver(doc *document, catalog Catalog, release string, gates Gates) *resolver {
+// newResolver takes a copy of the document, so that several releases can be resolved from it at once.
+func newResolver(doc document, catalog Catalog, release string, gates Gates) *resolver {
+	// SelectorSpread did the work of the default spread constraints before there were any.
 	if !gates.DefaultPodTopologySpread {
 		catalog = catalog.withDefault(selectorSpread, true)
 	}
-	return &resolver{report: &report{doc: doc}, catalog: catalog, release: release, gates: gates}
+	return &resolver{report: &report{doc: &doc, release: release}, catalog: catalog.forRelease(release), gates: gates}
 }
 
 // finish resolves in, unless reading it has failed already.
@@ -49,7 +50,8 @@ func (r *resolver) finish(in *configv1.KubeSchedulerConfiguration) (*Config, err
 func (r *resolver) resolve(in *configv1.KubeSchedulerConfiguration) *Config {
 	r.checkUnused(in)
 	c := &Config{Release: r.release, Gates: r.gates, Extenders: r.extenders(in.Extenders), Profiles: r.profiles(in.Profiles)}
-	if ignored := ignoredByScheduler(c.Extenders); len(ignored) > 0 {
+	ignored := ignoredByScheduler(c.Extenders)
+	if len(ignored) > 0 {
 		for i := range c.Profiles {
 			c.Profiles[i].Args.Fit.IgnoredResources = ignored
 		}
@@ -115,7 +117,8 @@ func (r *resolver) backoff(in *configv1.KubeSchedulerConfiguration) (initial, li
 	first := ptr.Deref(in.PodInitialBackoffSeconds, 1)
 	most := ptr.Deref(in.PodMaxBackoffSeconds, 10)
 	r.atLeast(field.NewPath("podInitialBackoffSeconds"), first, 1)
-	if path := field.NewPath("podMaxBackoffSeconds"); most < first {
+	path := field.NewPath("podMaxBackoffSeconds")
+	if most < first {
 		r.failf(path, "%d is less than podInitialBackoffSeconds, %d", most, first)
 	} else if most > maxSeconds {
 		r.failf(path, "%d is more than %d", most, maxSeconds)

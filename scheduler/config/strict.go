@@ -11,8 +11,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// laterFields are in the Go types that Berth links, and unknown to kube-scheduler 1.34.
-var laterFields = []string{"placementGenerate", "placementScore", "podGroupPostFilter", "bindingTimeout"}
+// addedFields has the release that added each field that the oldest release lacks.
+var addedFields = map[string]string{
+	"bindingTimeout":     "1.35",
+	"placementGenerate":  "1.36",
+	"placementScore":     "1.36",
+	"podGroupPostFilter": "1.37",
+}
+
+func (r *report) knowsField(name string) bool {
+	added, isNew := addedFields[name]
+	return !isNew || reached(r.release, added)
+}
 
 // strictDecoder decodes JSON and reports every unknown field and ill-typed value by its full path,
 // which encoding/json cannot do: it stops at the first, and drops list indexes.
@@ -35,6 +45,9 @@ func (s strictDecoder) decode(path *field.Path, raw []byte, into any) {
 }
 
 func (s strictDecoder) check(path *field.Path, raw []byte, t reflect.Type) {
+	if t.Kind() == reflect.Pointer && string(raw) == "null" {
+		return
+	}
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
@@ -78,11 +91,14 @@ func (s strictDecoder) checkFields(path *field.Path, raw []byte, t reflect.Type)
 			return key != "" && strings.EqualFold(jsonName(f), key)
 		})
 		switch {
-		case i < 0 || slices.Contains(laterFields, key):
+		case i < 0:
 			s.failf(path.Child(key), "unknown field")
 		case jsonName(fields[i]) != key && !s.anyCase:
 			s.failf(path.Child(key), "unknown field; it is spelled %s", jsonName(fields[i]))
 		default:
+			if !s.knowsField(key) {
+				s.needsRelease(path.Child(key), addedFields[key])
+			}
 			s.check(path.Child(key), members[key], fields[i].Type)
 		}
 	}
@@ -94,7 +110,8 @@ func jsonName(f reflect.StructField) string {
 }
 
 func describe(t reflect.Type) string {
-	switch zero := reflect.Zero(t); {
+	zero := reflect.Zero(t)
+	switch {
 	case t == reflect.TypeFor[metav1.Duration]():
 		return "a duration with its unit, such as 15s"
 	case t.Kind() == reflect.Bool:

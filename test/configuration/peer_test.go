@@ -93,7 +93,7 @@ func TestSameVerdictsAsKubeScheduler(t *testing.T) {
 		args("DefaultPreemption", "{minCandidateNodesAbsolute: 0}"),
 	} {
 		file := c.WriteFile("c.yaml", header+body)
-		_, err := config.Load(config.Source{File: file}, config.Catalog{})
+		_, err := config.Load(config.Source{File: file, Kubernetes: "1.34"}, config.Catalog{})
 		if result, _ := askPeer(t, c, file); (result.Code == 0) != (err == nil) {
 			t.Errorf("%s\nBerth: %v\nkube-scheduler, status %d: %.600s", body, err, result.Code, result.Stderr[max(0, len(result.Stderr)-600):])
 		}

@@ -3,7 +3,7 @@
 // A file in testdata is a list of commands, each followed by "----" and what it
 // should print. "go test ./test/scenarios -rewrite" fills that in.
 //
-//	config            the body of a KubeSchedulerConfiguration; gates=(A=true) sets feature gates
+//	config            the body of a KubeSchedulerConfiguration; gates=(A=true) sets feature gates, and kubernetes=1.36 the release
 //	apply [hold]      a YAML list of objects to add or replace; prints the decisions that follow
 //	delete KIND NAME  NAME may be namespace/name; also takes hold
 //	finish            carries out the decisions that hold left open

@@ -77,7 +77,11 @@ func (s *scenario) run(t *testing.T, d *datadriven.TestData) string {
 func loadConfig(t *testing.T, d *datadriven.TestData) *config.Config {
 	source := config.Source{File: filepath.Join(t.TempDir(), "config.yaml")}
 	for _, arg := range d.CmdArgs {
-		source.FeatureGates = strings.Join(arg.Vals, ",")
+		if arg.Key == "kubernetes" {
+			source.Kubernetes = arg.Vals[0]
+		} else {
+			source.FeatureGates = strings.Join(arg.Vals, ",")
+		}
 	}
 	const header = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
 	if err := os.WriteFile(source.File, []byte(header+d.Input), 0o600); err != nil {

@@ -93,6 +93,6 @@ func (w *world) failOpen(pod eventlog.Key) {
 }
 
 func (w *world) restart(settings *config.Config) {
-	w.Emit(&eventlog.Epoch{Identity: "again", Rules: scheduler.Rules, Mode: eventlog.ModeSimulated, Config: settings.Encode()})
+	w.Emit(&eventlog.Epoch{Identity: "again", Rules: scheduler.Rules, Release: settings.Release, Mode: eventlog.ModeSimulated, Config: settings.Encode()})
 	w.Emit(&eventlog.Synced{})
 }
