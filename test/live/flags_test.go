@@ -58,7 +58,7 @@ func TestEveryFlagOfKubeSchedulerIsTakenAndDocumented(t *testing.T) {
 	if len(flags) < 50 {
 		t.Fatalf("found only %d flags in:\n%s", len(flags), help)
 	}
-	_, doc, _ := strings.Cut(readDoc(t, "migrating.md"), "## Flags")
+	_, doc, _ := strings.Cut(readDoc(t, "reference/differences.md"), "## Flags")
 	listed := regexp.MustCompile("`(--?[\\w*-]+)`").FindAllStringSubmatch(doc, -1)
 	args := []string{"run"}
 	for _, flag := range flags {
@@ -76,7 +76,7 @@ func TestEveryFlagOfKubeSchedulerIsTakenAndDocumented(t *testing.T) {
 			args = append(args, name)
 		}
 		if name != "--v" && !slices.ContainsFunc(listed, func(entry []string) bool { ok, _ := filepath.Match(entry[1], name); return ok }) {
-			t.Errorf("docs/migrating.md says nothing of %s", name)
+			t.Errorf("docs/reference/differences.md says nothing of %s", name)
 		}
 	}
 	if result := runBerth(t, append(args, "--version")...); result.Code != 0 || !strings.Contains(result.Stdout, "rules revision") {
