@@ -1,5 +1,12 @@
 .DEFAULT_GOAL := help
-.PHONY: help build test test-containers test-upgrade demo dev lint chaos bench
+.PHONY: help build test test-quick test-race test-containers test-upgrade demo dev lint lint-arm64 chaos bench
+
+# The tests that need no control plane: all those outside test/, and these few inside it, but for one of test/frozen.
+NO_CLUSTER = -skip TestUpgradeOnTheDataDirectoryOfTheRelease ./cmd/... ./eventlog/... ./projector/... ./replay/... ./scheduler/... \
+	./test/faultsim ./test/frozen ./test/growth/... ./test/manual ./test/scenarios
+
+# The functions whose arithmetic decides where a pod goes.
+CORE_SYMBOLS = ^github.com/berth-scheduler/berth/(eventlog/quantity|projector|scheduler)(\.|/config|/internal|/plugin)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -9,6 +16,12 @@ build: ## Build bin/berth
 
 test: ## Run every test; fetches etcd and Kubernetes the first time
 	go test -timeout 30m $(TESTFLAGS) ./...
+
+test-quick: ## Run the tests that need no cluster, with fewer random seeds
+	go test -short $(TESTFLAGS) $(NO_CLUSTER)
+
+test-race: ## Run the same tests under the race detector
+	go test -short -race -timeout 20m $(TESTFLAGS) $(NO_CLUSTER)
 
 test-containers: ## Build the image, and run docker-compose.yml and the chart's pod in containers
 	go test -tags containers -count 1 -timeout 0 -v ./test/containers
@@ -22,10 +35,19 @@ demo: build ## Schedule a small cluster on a real control plane, then explain an
 dev: build ## Run the services of docker-compose.yml without Docker, until Ctrl-C
 	@BERTH_BIN=bin/berth go run ./test/cmd/dev $(DEVFLAGS)
 
-lint: ## Run go vet and golangci-lint, and type-check the web page
+lint: lint-arm64 ## Run go vet and golangci-lint, type-check the web page, and check the arm64 build
 	go vet -tags containers,upgrade ./...
 	linter="$$(go run ./test/cmd/which golangci-lint)" && "$$linter" run ./...
 	npx --yes --package typescript@5.9.3 -- tsc --project replay/web/tsconfig.json --allowJs --checkJs --noEmit
+
+# On arm64 the compiler turns a*b + c into one instruction that rounds once, where amd64 rounds twice. A log from one
+# could then fail to verify on the other. Writing float64(a*b) + c prevents it. The first grep shows that the
+# listing does hold the core's arithmetic.
+lint-arm64: ## Build for arm64, and fail on a fused multiply-add in the core
+	GOOS=linux GOARCH=arm64 CGO_ENABLED=0 go build -o bin/berth-arm64 ./cmd/berth
+	go tool objdump -s '$(CORE_SYMBOLS)' bin/berth-arm64 > bin/core-arm64.txt
+	grep -qw FMULD bin/core-arm64.txt
+	! grep -Ew 'FN?M(ADD|SUB)[DS]' bin/core-arm64.txt
 
 chaos: ## Run the long form of the fault tests
 	BERTH_CHAOS=full go test -count 1 -timeout 120m -v ./test/chaos
