@@ -83,13 +83,17 @@ func (q *question) answer() *eventlog.Answer {
 			reply.Supply = node.supply
 			continue
 		}
+		reply.Reply = eventlog.ReplyApproved
+		if i > 0 && q.nodes[i-1].result == node.result {
+			reply.Allocation = answer.Nodes[i-1].Allocation // neighbours are mostly alike, and this saves the lookup
+			continue
+		}
 		index, known := allocations[node.result]
 		if !known {
 			index = len(answer.Allocations)
 			allocations[node.result] = index
 			answer.Allocations = append(answer.Allocations, []byte(found.picks))
 		}
-		reply.Reply = eventlog.ReplyApproved
 		reply.Allocation = index
 	}
 	return answer
