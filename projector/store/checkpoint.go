@@ -73,6 +73,10 @@ func readBack(ctx context.Context, log eventlog.Log, checkpoint *eventlog.Checkp
 
 func putIndex(ctx context.Context, log eventlog.Store, after uint64, id snapshotID) error {
 	index, err := scanPods(ctx, log, after, id.frame)
+	if isDamage(err) {
+		// Retention needs the snapshot to get past the damage. Without an index, a reader turns to the frames and is told of it.
+		return nil
+	}
 	if err != nil {
 		return err
 	}

@@ -26,5 +26,6 @@
 // so it is the one exception: see snapshotFullLog.
 //
 // The invariant is that whatever remains can be folded and verified from its first snapshot on. TestRetentionByAge,
-// TestRetentionWaits, TestArchiveHoldsAllThatWasRemoved and TestAFullLogMakesRoomWithoutACheckpoint hold it.
+// TestRetentionWaits, TestArchiveHoldsAllThatWasRemoved and TestAFullLogMakesRoomWithoutACheckpoint hold it, and
+// TestRetentionGetsPastADamagedFrame shows that damage to old history does not stop retention.
 package store

@@ -2,16 +2,12 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/bundle"
-	"github.com/berth-scheduler/berth/eventlog/durable"
 )
 
 // Export writes the events first to last as a bundle, with the state before them. Frames are
@@ -69,6 +65,7 @@ func (c catalog) startOf(ctx context.Context, id snapshotID) (snapshot, error) {
 	return c.snapshot(ctx, id)
 }
 
+// export writes a bundle of the frames after s.at up to lastFrame. It begins with the snapshot s, unless id is zero.
 func (c catalog) export(ctx context.Context, out io.Writer, id snapshotID, s snapshot, lastFrame uint64) (eventlog.Position, error) {
 	w := bundle.NewWriter(out, s.at)
 	end := s.at
@@ -78,7 +75,7 @@ func (c catalog) export(ctx context.Context, out io.Writer, id snapshotID, s sna
 		}
 	}
 	// Frames go first, since retention takes them before the later snapshots.
-	for f, err := range c.log.Frames(ctx, id.frame+1, lastFrame) {
+	for f, err := range c.log.Frames(ctx, s.at.Frame+1, lastFrame) {
 		if err == nil {
 			err = w.Frame(f)
 		}
@@ -88,7 +85,7 @@ func (c catalog) export(ctx context.Context, out io.Writer, id snapshotID, s sna
 		end = f.End()
 	}
 	for _, blob := range c.blobs {
-		if later, ok := idOfBlob(blob.Name); !ok || later.frame <= id.frame || later.frame > lastFrame {
+		if later, ok := idOfBlob(blob.Name); !ok || later.frame <= s.at.Frame || later.frame > lastFrame {
 			continue
 		}
 		data, err := c.log.Blob(ctx, blob.Name)
@@ -103,30 +100,6 @@ func (c catalog) export(ctx context.Context, out io.Writer, id snapshotID, s sna
 		}
 	}
 	return end, w.Finish()
-}
-
-// archive writes the log up to a snapshot as a bundle, and reads it back.
-func (c catalog) archive(ctx context.Context, dir string, until snapshotID) error {
-	if err := durable.MkdirAll(dir); err != nil {
-		return err
-	}
-	from := c.snapshots[0]
-	s, err := c.startOf(ctx, from)
-	if err != nil {
-		return err
-	}
-	path := filepath.Join(dir, fmt.Sprintf("berth-%s-%d-%d.bundle", until.time.Format("20060102T150405Z"), from.seq+1, until.seq))
-	if err := durable.WriteFile(path, func(file *os.File) error {
-		_, err := c.export(ctx, file, from, s, until.frame)
-		return err
-	}); err != nil {
-		return err
-	}
-	written, err := bundle.Open(path)
-	if err != nil {
-		return err
-	}
-	return written.Close()
 }
 
 // Copy puts the blobs and frames of one log into an empty one that begins at the same position.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -26,7 +25,7 @@ type Retention struct {
 	// MaxBytes is the size of frames and snapshots above which the oldest go early.
 	// With or without it, the log stays within half of its limit.
 	MaxBytes int64
-	// ArchiveDir, if set, gets a bundle of what is about to go. Nothing goes unless that succeeds.
+	// ArchiveDir, if set, gets a bundle of what is about to go. Nothing goes unless all that can be read is there.
 	ArchiveDir string
 }
 
@@ -46,7 +45,7 @@ func (k *Keeper) retain(ctx context.Context, acked *ackedState, now time.Time) e
 	// One stretch makes room for the frame that waits. The next round sees whether that was enough.
 	full := k.options.Full()
 	var heaviest *Writer
-	var refused uint64 // the frame of the last snapshot up to which damage kept the log from being purged
+
 	// Choosing a snapshot costs too much to do in every round of a wait.
 	if !k.upkeep.heldSince.IsZero() {
 		waiting := k.waitsForReaders(ctx, now)
@@ -60,7 +59,7 @@ func (k *Keeper) retain(ctx context.Context, acked *ackedState, now time.Time) e
 		needsRoom := full || status.Budget > 0 && status.LogBytes+status.SnapshotBytes > status.Budget
 		var candidates []snapshotID
 		for _, id := range c.snapshots[1:max(len(c.snapshots)-keptSnapshots+1, 1)] {
-			if id.frame > refused && (needsRoom || !id.time.After(cutoff)) {
+			if id.frame > k.upkeep.refused && (needsRoom || !id.time.After(cutoff)) {
 				candidates = append(candidates, id)
 			}
 		}
@@ -77,10 +76,10 @@ func (k *Keeper) retain(ctx context.Context, acked *ackedState, now time.Time) e
 			heaviest = k.heaviestWriter(ctx, c)
 		}
 		removed, err := k.purge(ctx, c, base, now)
-		if isDamage(err) && base.frame > refused {
+		if isDamage(err) && base.frame > k.upkeep.refused {
 			// A damaged file can be removed whole, with a later stretch, but not in part.
 			k.failed("retention passes over a snapshot", err)
-			refused = base.frame
+			k.upkeep.refused = base.frame
 			continue
 		}
 		if err != nil || !removed {
@@ -201,8 +200,12 @@ func (c catalog) checkpointOf(ctx context.Context, id snapshotID) (*eventlog.Che
 // purge removes the frames up to a snapshot, unless a reader holds them.
 func (k *Keeper) purge(ctx context.Context, c catalog, base snapshotID, now time.Time) (removed bool, err error) {
 	if dir := k.options.Retention.ArchiveDir; dir != "" {
-		if err := c.archive(ctx, dir, base); err != nil {
+		a := archiver{catalog: c, dir: dir}
+		if err := a.archive(ctx, base); err != nil {
 			return false, errors.Wrapf(err, "archiving to %s, without which nothing is removed", dir)
+		}
+		if a.damage != nil {
+			k.failed("the archive lacks a damaged part of the log; it has the rest, and any damaged bytes that were left", a.damage)
 		}
 	}
 	// This comes last, since a reader that begins between it and the removal has to start again.

@@ -37,6 +37,8 @@ type upkeep struct {
 	began         time.Time         // of the oldest frame
 	// stretchStart is the size that the log had at the newest snapshot, less what was purged since.
 	stretchStart int64
+	// refused is the frame of the last snapshot up to which damage kept the log from being purged.
+	refused uint64
 	// heldSince is when a removal was first put off for a reader, if one is.
 	heldSince time.Time
 
@@ -98,10 +100,11 @@ func (k *Keeper) measure(ctx context.Context, at eventlog.Position, now time.Tim
 	}
 	if !c.bounds.Empty() && (u.began.IsZero() || c.bounds.First != u.catalog.bounds.First) {
 		first, err := k.log.Frame(ctx, c.bounds.First)
-		if err != nil {
+		if err != nil && !isDamage(err) {
 			return err
 		}
-		u.began = first.Time
+		// A damaged frame has no time, and only retention can get rid of it.
+		u.began = cmp.Or(first.Time, c.snapshots[0].time, now)
 	}
 	room, err := k.options.Room(ctx)
 	if err != nil {
