@@ -169,11 +169,12 @@ func (c *client) message(ctx context.Context, index uint64) ([]byte, error) {
 	return message.Data, nil
 }
 
-// lastHeld returns the last frame that the server can return, given the last that it counts.
+// lastHeld returns the last frame that the server can return, which may come before the last that it counts.
+// It returns 0 if the server has lost every frame, since a purge always leaves one.
 func (c *client) lastHeld(ctx context.Context, info *jetstream.StreamInfo) (uint64, error) {
 	counted := info.State.LastSeq
-	if info.State.Msgs == 0 {
-		return counted, nil
+	if counted == 0 || counted+1 == info.Config.FirstSeq && len(c.knownNumbering()) == 0 {
+		return counted, nil // Nothing has been appended since the stream was created or restored.
 	}
 	if _, err := c.message(ctx, counted); !errors.Is(err, jetstream.ErrMsgNotFound) {
 		return counted, err
@@ -182,7 +183,10 @@ func (c *client) lastHeld(ctx context.Context, info *jetstream.StreamInfo) (uint
 	defer cancel()
 	message, err := c.stream.GetLastMsgForSubject(ctx, subjectOf(c.name))
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return counted, nil // nothing is left to go on from, which reading reports as damage
+		if info.State.Msgs == 0 {
+			return 0, nil
+		}
+		return counted, nil // The last frame is there but altered, which reading reports as damage.
 	}
 	if err != nil {
 		return 0, errors.Wrap(err, "fetching the last frame")

@@ -37,8 +37,10 @@
 // about all that happened since, so there is no need to wait for a person. The first replica that notices gives the log
 // a new generation in the stream's metadata, which voids every head and cache that has seen frames 6 to 9. The next
 // Epoch records the break, in a new frame 6. If the server still counts its lost messages, that frame is message 10,
-// and the metadata also says which numbers are skipped.
+// and the metadata also says which numbers are skipped. If no frame is left at all, the log goes on in the same way
+// with a new frame 1.
 //
 // The invariant is that the log goes on by itself only after a loss that a power cut explains, and never without a
-// recorded break. All else is damage. The tests in lost_tail_test.go hold it.
+// recorded break. All else is damage. The tests in lost_tail_test.go hold it, and TestLostTailsOnThreeServers does
+// so for a cluster.
 package stream

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -104,7 +105,7 @@ func (s *Stream) adoptRemoteHead(ctx context.Context, path string, local head, o
 		return err
 	}
 	if !marked {
-		return cause
+		return cmp.Or(cause, eventlog.Damaged(reached.Frame, "the stream %s has lost it", s.name))
 	}
 	s.stream, err = s.lookUp(ctx)
 	if err != nil {
@@ -159,5 +160,5 @@ func (s *Stream) adoptGeneration(info *jetstream.StreamInfo) (bool, error) {
 	if generation == "" || generation == s.currentHead().generation {
 		return false, nil
 	}
-	return true, s.record(func(h *head) { *h = head{first: h.first, generation: generation} })
+	return true, s.record(func(h *head) { *h = head{generation: generation} })
 }

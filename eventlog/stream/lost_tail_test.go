@@ -405,3 +405,128 @@ func TestAReplacedHeadIsDamageUnlessTheChainLeadsToTheSharedHead(t *testing.T) {
 		})
 	}
 }
+
+// loseEveryFrame empties the stream's files. With keepIndex, the server goes on counting the frames.
+func (f *fallible) loseEveryFrame(keepIndex bool) {
+	f.stop()
+	paths, err := filepath.Glob(filepath.Join(f.dir, "jetstream/A/streams", DefaultName, "msgs/*"))
+	check(f.t, err)
+	for _, path := range paths {
+		if filepath.Ext(path) == ".blk" || !keepIndex {
+			check(f.t, os.Truncate(path, 0))
+		}
+	}
+	f.start()
+}
+
+func TestAStreamThatLostEveryFrameGoesOn(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name                              string
+		counted, purged, restored, atWork bool
+	}{
+		{name: "new"},
+		{name: "new and still counted", counted: true},
+		{name: "purged", purged: true},
+		{name: "purged and still counted", purged: true, counted: true},
+		{name: "restored", restored: true},
+		{name: "under a writer", purged: true, counted: true, atWork: true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			nats := serveFallible(t, "2m")
+			options := nats.options("plain")
+			frames := logtest.Frames("a", origin, 10, 10)
+			unwritten := frames[:9]
+			if c.restored {
+				s, err := Replace(t.Context(), options, Origin{Start: frames[1].End(), End: frames[4].End(), Break: "restored"})
+				check(t, err)
+				logtest.Append(t, s, frames[2:5])
+				check(t, s.Close())
+				unwritten = frames[5:9]
+			}
+			s := openRemembered(t, options)
+			logtest.Append(t, s, unwritten)
+			if c.purged {
+				check(t, s.Purge(t.Context(), 6))
+			}
+			if c.atWork {
+				nats.loseEveryFrame(c.counted)
+				cause := s.Append(t.Context(), frames[9])
+				if again, err := s.Recover(t.Context(), cause); err != nil || !again {
+					t.Fatalf("recovered %v from %v: %v", again, cause, err)
+				}
+			} else {
+				check(t, s.Close())
+				nats.loseEveryFrame(c.counted)
+				s = openRemembered(t, options)
+			}
+			wantLostTail(t, s, 0, "no frame is left")
+			if c.restored && s.Break(origin) != "restored" {
+				t.Error("the next Epoch does not record the restore, whose own Epoch is lost")
+			}
+			logtest.Append(t, s, logtest.Frames("b", origin, 12, 10))
+			other := openRemembered(t, nats.options("plain"))
+			logtest.WantEvents(t, other, origin, 12)
+			wantLostTail(t, other, 1, "")
+		})
+	}
+}
+
+func TestAnEmptiedStreamIsDamageOnAServerThatSyncs(t *testing.T) {
+	t.Parallel()
+	nats := serveFallible(t, "always")
+	options := nats.options("plain")
+	options.Remote.MonitorURL = nats.monitorURL()
+	s := openRemembered(t, options)
+	logtest.Append(t, s, logtest.Frames("a", origin, 9, 10))
+	check(t, s.stream.Purge(t.Context()))
+	check(t, s.Close())
+	_, err := Open(t.Context(), options)
+	logtest.WantDamage(t, err, 9)
+}
+
+func TestARestoredStreamWithoutFramesHasLostNothing(t *testing.T) {
+	t.Parallel()
+	options := serveFallible(t, "2m").options("plain")
+	end := logtest.Frames("a", origin, 5, 10)[4].End()
+	s, err := Replace(t.Context(), options, Origin{Start: end, End: end, Break: "restored"})
+	check(t, err)
+	check(t, s.Close())
+	s = openRemembered(t, options)
+	wantLostTail(t, s, 0, "")
+	logtest.Append(t, s, logtest.Frames("b", end, 1, 10))
+}
+
+// The second power cut takes the server back to before the numbers that it skipped after the first.
+func TestALossThatReachesBackPastSkippedNumbers(t *testing.T) {
+	t.Parallel()
+	nats := serveFallible(t, "2m")
+	options := nats.options("plain")
+	s := openRemembered(t, options)
+	frames := logtest.Frames("a", origin, 9, 10)
+	logtest.Append(t, s, frames)
+	check(t, s.Close())
+	nats.cutNewestFile(frames[5])
+	s = openRemembered(t, options)
+	logtest.Append(t, s, logtest.Frames("b", frames[4].End(), 2, 10))
+	check(t, s.Close())
+
+	nats.stop()
+	files := filepath.Join(nats.dir, "jetstream/A/streams", DefaultName, "msgs")
+	data, err := os.ReadFile(filepath.Join(files, "1.blk"))
+	check(t, err)
+	check(t, os.RemoveAll(files))
+	check(t, os.Mkdir(files, 0o700))
+	check(t, os.WriteFile(filepath.Join(files, "1.blk"), data[:bytes.Index(data, frames[3].Data)], 0o600))
+	nats.start()
+
+	s = openRemembered(t, options)
+	wantLostTail(t, s, 1, "goes on from event 3")
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	for _, f := range logtest.Frames("c", frames[2].End(), 5, 10) {
+		check(t, s.Append(ctx, f))
+	}
+	logtest.WantEvents(t, s, origin, 8)
+}

@@ -44,7 +44,9 @@ func (s *Stream) markLostTail(ctx context.Context, reached eventlog.Position) (b
 		return err == nil, err
 	}
 	// No power cut explains a loss on servers that sync, and a restore that was cut short must be done again.
-	if s.syncs || info.State.LastSeq < numberIn(info, breakAfterKey) {
+	restoredUpTo := numberIn(info, breakAfterKey)
+	restoreCutShort := info.State.LastSeq < restoredUpTo && reached.Frame <= restoredUpTo
+	if s.syncs || restoreCutShort {
 		return false, nil
 	}
 	shared, err := s.shared.read(ctx)
@@ -70,6 +72,9 @@ func (s *Stream) markLostTail(ctx context.Context, reached eventlog.Position) (b
 	}
 
 	goesOn := fmt.Sprintf("goes on from event %d", end.Seq)
+	if end.Frame == 0 {
+		goesOn = "no frame is left, so a new chain begins"
+	}
 	switch {
 	case replaced:
 		goesOn = "another replica went on in its place, at an earlier Epoch that records no break"
@@ -97,6 +102,10 @@ func (s *Stream) beginGeneration(ctx context.Context, former string, end eventlo
 		metadata[generationKey] = generation
 		metadata[lostKey] = text
 		metadata[lostAfterKey] = strconv.FormatUint(end.Seq, 10)
+		if end.Frame < numberIn(info, breakAfterKey) {
+			// The Epoch that recorded a restore is lost too, so the next one records it again.
+			metadata[breakAfterKey] = strconv.FormatUint(end.Frame, 10)
+		}
 		if skips != "" {
 			metadata[skipsKey] = skips
 		}
@@ -105,7 +114,7 @@ func (s *Stream) beginGeneration(ctx context.Context, former string, end eventlo
 		return errors.Wrap(err, "marking the log's lost tail")
 	}
 	s.logger.Warn("the log has lost its tail; going on from what is left, with a marked break", "break", text)
-	return s.record(func(h *head) { *h = head{Position: end, first: h.first, generation: generation} })
+	return s.record(func(h *head) { *h = head{Position: end, generation: generation} })
 }
 
 func describeReached(p eventlog.Position) string {
@@ -117,7 +126,8 @@ func describeReached(p eventlog.Position) string {
 
 // soundEnd returns the position of the stream's last frame, once each of the heads that the stream still reaches agrees with it.
 func (s *Stream) soundEnd(ctx context.Context, info *jetstream.StreamInfo, heads []head) (eventlog.Position, error) {
-	if info.State.LastSeq == 0 {
+	if info.State.LastSeq < max(info.State.FirstSeq, 1) {
+		// Without a frame there is no position to go on from, and the snapshots may be lost as well.
 		return eventlog.Position{}, nil
 	}
 	for _, h := range heads {

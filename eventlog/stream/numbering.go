@@ -38,7 +38,9 @@ func numberingOf(info *jetstream.StreamInfo) (numbering, error) {
 // goingOnFrom returns the metadata for a stream whose next message is to be the frame after the given one.
 // It is empty if frames and messages still have the same numbers.
 func (n numbering) goingOnFrom(frame, lastSequence uint64) (string, error) {
-	if n.sequence(frame+1) != lastSequence+1 {
+	// A skip among the lost frames must be overridden too, or it would apply to the frames that take their numbers.
+	outdated := slices.ContainsFunc(n, func(s skip) bool { return s.Frame > frame })
+	if outdated || n.sequence(frame+1) != lastSequence+1 {
 		n = append(slices.Clone(n), skip{Frame: frame, Sequence: lastSequence})
 	}
 	if len(n) == 0 {

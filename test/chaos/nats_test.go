@@ -192,23 +192,46 @@ func TestNATSLosesWhatItDidNotSync(t *testing.T) {
 	p.lap()
 	p.roles()
 	p.settle()
-
-	log := p.replicas[0].Log
-	var verified struct {
-		OK     bool
-		Breaks []string
-	}
-	must(t, json.Unmarshal([]byte(log.Run("verify", "--cluster", "--kubeconfig", c.Kubeconfig, "-o", "json").Stdout), &verified))
-	if !verified.OK || len(verified.Breaks) != cuts {
-		t.Errorf("after %d cuts, verify says %+v", cuts, verified)
-	}
-	if epochs := log.Run("log", "--type", "Epoch").Stdout; strings.Count(epochs, "NATS lost the end of the log") != cuts {
-		t.Errorf("after %d cuts, the log shows:\n%s", cuts, epochs)
-	}
+	p.wantBreaks(cuts)
 
 	refused := c.NewBerth(cluster.BerthOptions{NATSURL: p.nats.URL(), Args: []string{"--nats-monitor-url", p.nats.MonitorURL()}})
 	refused.Launch()
 	if status := refused.WaitExit(); status != 2 || !strings.Contains(refused.Output(), "--nats-allow-unsynced") {
 		t.Errorf("a replica that can tell ended with status %d:\n%s", status, refused.Output())
+	}
+}
+
+func TestNATSLosesEveryFrame(t *testing.T) {
+	c := cluster.New(t)
+	p := startPairOn(t, c, c.StartNATSWith(1, "sync_interval: 2m", ""))
+	p.lap()
+	p.nats.Servers[0].Kill()
+	files, err := filepath.Glob(filepath.Join(p.nats.StoreDirs[0], "jetstream/*/streams", stream.DefaultName, "msgs/*.blk"))
+	must(t, err)
+	for _, file := range files {
+		must(t, os.Truncate(file, 0))
+	}
+	p.nats.Servers[0].Launch()
+	p.lap()
+	p.roles()
+	p.settle()
+	p.wantBreaks(1)
+}
+
+// wantBreaks fails unless the log verifies against the cluster, and marks one break for each power cut.
+func (p *pair) wantBreaks(cuts int) {
+	t := p.t
+	t.Helper()
+	log := p.replicas[0].Log
+	var verified struct {
+		OK     bool
+		Breaks []string
+	}
+	must(t, json.Unmarshal([]byte(log.Run("verify", "--cluster", "--kubeconfig", p.cluster.Kubeconfig, "-o", "json").Stdout), &verified))
+	if !verified.OK || len(verified.Breaks) != cuts {
+		t.Errorf("after %d cuts, verify says %+v", cuts, verified)
+	}
+	if epochs := log.Run("log", "--type", "Epoch").Stdout; strings.Count(epochs, "NATS lost the end of the log") != cuts {
+		t.Errorf("after %d cuts, the log shows:\n%s", cuts, epochs)
 	}
 }
