@@ -59,7 +59,7 @@ func (f *retentionFlags) register(flags *pflag.FlagSet) {
 		}
 		return nil
 	})
-	const usage = "let one namespace's unbound pods add at most this `size` to the log in an hour (default 1/32 of the history's size, from 8Mi to 256Mi)"
+	const usage = "let one namespace's pods and other objects add at most this `size` to the log in an hour (default 1/32 of the history's size, from 8Mi to 256Mi)"
 	flags.Func("namespace-log-limit", usage, func(text string) error {
 		size, err := quantity.Parse(text)
 		if err != nil || size.CmpInt64(1<<20) < 0 || size.CmpInt64(1<<50) > 0 {

@@ -68,7 +68,7 @@ groups:
       - alert: BerthNamespaceHeldBack
         expr: max_over_time(berth_limited_namespaces{job="berth"}[5m]) > 0
         labels: {severity: warning}
-        annotations: {summary: "A namespace has written all that it may to the log, so some of its pods wait."}
+        annotations: {summary: "A namespace has written all that it may to the log, so its new pods wait, and its other changes may too."}
       - alert: BerthSchedulingErrors
         expr: sum(rate(scheduler_schedule_attempts_total{job="berth", result="error"}[5m])) > 0.1
         for: 15m

@@ -13,6 +13,6 @@ func (r *replica) namespaceLimit() int64 {
 }
 
 func (r *replica) warnOfLimit(namespace string, limit int64) {
-	r.logger.Warn("a namespace's unbound pods have written all that they may to the log, and are held back",
-		"namespace", namespace, "bytesPerHour", limit, "hint", "Look for very large or often edited pods there, or raise --namespace-log-limit.")
+	r.logger.Warn("a namespace has written all that it may to the log, so its changes are held back",
+		"namespace", namespace, "bytesPerHour", limit, "hint", "Look for very large or often edited objects there, or raise --namespace-log-limit.")
 }

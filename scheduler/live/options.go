@@ -33,7 +33,7 @@ type Options struct {
 
 	Storage   stream.Options
 	Retention store.Retention
-	// NamespaceLimit is the bytes that one namespace's unbound pods may write to the log in an hour.
+	// NamespaceLimit is the bytes that one namespace's objects may write to the log in an hour.
 	// The default is a thirty-second of the size that the log is kept within, from 8 to 256 MiB.
 	NamespaceLimit int64
 	Serving        Serving

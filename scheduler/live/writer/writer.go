@@ -38,7 +38,7 @@ type Options struct {
 	Log    Log
 	Now    func() time.Time
 
-	// NamespaceLimit returns the bytes that one namespace's unbound pods may write in an hour. It is asked after each ack.
+	// NamespaceLimit returns the bytes that one namespace's objects may write in an hour. It is asked after each ack.
 	NamespaceLimit func() int64
 	// Limiting, if set, is called when a namespace has reached that limit.
 	Limiting func(namespace string, limit int64)

@@ -45,8 +45,8 @@ var (
 	failures   = prometheus.NewDesc("berth_storage_failures_total", "Cache commits, snapshots and retention passes that failed.", nil, nil)
 	open       = prometheus.NewDesc("berth_open_decisions", "Decisions that have no outcome yet, or still reserve something.", nil, nil)
 	paused     = prometheus.NewDesc("berth_namespace_paused", "1 for each namespace whose pods are tried one at a time, because writes for them keep failing.", []string{"target_namespace", "webhook"}, nil)
-	limited    = prometheus.NewDesc("berth_limited_namespaces", "Namespaces whose unbound pods have written all that they may to the log.", nil, nil)
-	heldBack   = prometheus.NewDesc("berth_held_back_pods", "Pods that wait for their namespace's limit on the log.", []string{"target_namespace"}, nil)
+	limited    = prometheus.NewDesc("berth_limited_namespaces", "Namespaces that have written all that they may to the log.", nil, nil)
+	heldBack   = prometheus.NewDesc("berth_held_back_pods", "Pods and other objects that wait for their namespace's limit on the log.", []string{"target_namespace"}, nil)
 	oldestOpen = prometheus.NewDesc("berth_oldest_open_decision_age_seconds", "Age of the oldest open decision.", nil, nil)
 
 	earlyRemovals = prometheus.NewDesc("berth_retention_early_removals_total", "Stretches of history that were removed before their age, for lack of room.", nil, nil)
