@@ -192,7 +192,7 @@ func (*Outcome) Type() Type { return TypeOutcome }
 
 // Code implements Body.
 func (o *Outcome) Code(c *wire.Coder) {
-	tail := wire.NewTail(o.Webhook != "")
+	tail := wire.NewTail(o.Webhook != "", o.RefusedVictim != Ref{})
 	wire.Uint(c, &o.Decision)
 	CodeKey(c, &o.Pod)
 	wire.EnumWithTail(c, &o.Result, ResultDone, ResultMoot, &tail)
@@ -204,6 +204,9 @@ func (o *Outcome) Code(c *wire.Coder) {
 	})
 	if tail.Next(c) {
 		wire.String(c, &o.Webhook)
+	}
+	if tail.Next(c) {
+		CodeRef(c, &o.RefusedVictim)
 	}
 }
 

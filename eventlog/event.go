@@ -88,6 +88,8 @@ type Outcome struct {
 	Error    string  `json:"error,omitempty"`
 	Written  []Write `json:"written,omitempty"` // volumes, claims and victims, also on failure
 	Webhook  string  `json:"webhook,omitempty"` // the admission webhook or policy whose refusal Error is
+	// RefusedVictim is the victim whose deletion Webhook refused, if that is what it refused.
+	RefusedVictim Ref `json:"refusedVictim,omitzero"`
 }
 
 // Write is a change that the binder made, or found already made. An evicted victim has no version.

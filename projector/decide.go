@@ -158,6 +158,9 @@ func (s *State) applyFailure(pod *Pod, open *Open, outcome *eventlog.Outcome) {
 			s.touch(eventlog.KindPod, pod.Key)
 			pod.Nominated = ""
 		}
+		if outcome.RefusedVictim != (eventlog.Ref{}) {
+			pod.rememberRefusal(outcome.RefusedVictim)
+		}
 		s.markDirty(entryID{table: tableScheduling, key: pod.Key})
 	}
 	// A conflict says only that the pod had changed, so a preemptor keeps the room that it made.

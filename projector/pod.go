@@ -19,6 +19,8 @@ type Pod struct {
 	Nominated string   // the node on which room is kept for it while it is pending
 	Last      Attempt  // the last logged answer that was not a binding, while it stands
 	Answers   []Answer // the replies of extenders and of the device allocator that its next decision may use
+	// RefusedVictims are the pods that admission did not let it preempt, with the latest refusal last.
+	RefusedVictims []eventlog.Ref
 
 	Placement *Open // the decision that holds its room until it is seen bound
 	Eviction  *Open // the decision that marks it as a victim until it is seen terminating
@@ -70,13 +72,21 @@ func (p *Pod) Preempted() bool {
 
 // hasSchedulingState reports whether the pod has anything to store beside its object.
 func (p *Pod) hasSchedulingState() bool {
-	return p.Nominated != "" || p.Last.Seq != 0 || len(p.Answers) > 0
+	return p.Nominated != "" || p.Last.Seq != 0 || len(p.Answers) > 0 || len(p.RefusedVictims) > 0
 }
 
 func (p *Pod) clearSchedulingState() {
 	p.Nominated = ""
 	p.Last = Attempt{}
 	p.Answers = nil
+	p.RefusedVictims = nil
+}
+
+// rememberRefusal makes a victim the last of RefusedVictims, and forgets the oldest if there are too many.
+func (p *Pod) rememberRefusal(victim eventlog.Ref) {
+	const most = 64
+	others := slices.DeleteFunc(slices.Clone(p.RefusedVictims), func(ref eventlog.Ref) bool { return ref == victim })
+	p.RefusedVictims = append(others[max(len(others)+1-most, 0):], victim)
 }
 
 func (p *Pod) codeSchedulingState(c *wire.Coder) {
@@ -93,4 +103,8 @@ func (p *Pod) codeSchedulingState(c *wire.Coder) {
 		wire.Uint(c, &a.Seq)
 		a.Code(c)
 	})
+	// The list is left out when it is empty, so that the entries of format 1 keep their bytes.
+	if len(p.RefusedVictims) > 0 || c.Reading() && len(c.Buffer()) > 0 {
+		wire.List(c, &p.RefusedVictims, eventlog.CodeRef)
+	}
 }

@@ -34,7 +34,7 @@ func (a *attempt) preempt(resolvable []*cluster.Node) string {
 	// lists the nodes that were looked at, so a pod that may cause one must not skip any.
 	s.maySkip = !s.keepAll && len(a.Pod.Value.Spec.ResourceClaims) == 0
 	a.costBounds.refresh(a)
-	dryRun := defaultpreemption.NewDryRun(a.Cluster, a.Pod)
+	dryRun := defaultpreemption.NewDryRun(a.Cluster, a.Pod, a.refusals())
 	for _, node := range resolvable {
 		a.selectVictims(s, dryRun, node)
 	}
@@ -62,6 +62,15 @@ func (a *attempt) preempt(resolvable []*cluster.Node) string {
 	a.noteCandidates(s)
 	a.nominate(&s.best)
 	return ""
+}
+
+// refusals returns the victims that admission has kept the pod from preempting.
+func (a *attempt) refusals() defaultpreemption.Refusals {
+	pod := a.Cluster.State.Pod(a.Pod.Key)
+	if pod == nil || !a.Cluster.Behaviours.AvoidsRefusedVictims {
+		return nil
+	}
+	return pod.RefusedVictims
 }
 
 // selectVictims offers one node to the search. As in kube-scheduler, it removes all pods of
@@ -121,7 +130,7 @@ func (a *attempt) nominate(chosen *candidate) {
 	d := a.decision
 	d.Action = eventlog.ActionPreempt
 	d.Node = chosen.Node.Name
-	d.Victims = refs(chosen.Victims)
+	d.Victims = refs(a.refusals().RiskiestFirst(chosen.Victims)) // A refusal then ends the evictions before they do harm.
 	for _, nominee := range chosen.Node.Nominees {
 		if nominee.Priority < a.Pod.Priority {
 			d.Displaced = append(d.Displaced, nominee.Ref)

@@ -39,6 +39,9 @@ func (t *Task) reportAndEvict(ctx context.Context) {
 		t.retryOrFail(err)
 		if t.last.next != retry {
 			t.finish(eventlog.ResultFailed)
+			if t.webhook != "" && t.stage > 0 {
+				t.last.outcome.RefusedVictim = refOf(t.order.Evict[t.stage-1])
+			}
 		}
 	}
 }

@@ -65,6 +65,8 @@ type Behaviours struct {
 
 	// RequiresBindMountOptionsFeature keeps a pod with bindMountOptions off the nodes that do not declare VolumeBindMountOptions.
 	RequiresBindMountOptionsFeature bool
+	// AvoidsRefusedVictims has a preemptor turn to other victims once admission has refused the deletion of one.
+	AvoidsRefusedVictims bool
 }
 
 // Behaviours is the one table that turns versions and gates into behaviours.
@@ -81,6 +83,7 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		CapsStorageSizes:                 r.Revision >= 2,
 
 		RequiresBindMountOptionsFeature: r.atLeast("1.37"),
+		AvoidsRefusedVictims:            r.Revision >= 2,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/cockroachdb/errors"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -189,4 +190,39 @@ func TestAPreemptorWhoseEvictionIsRefusedSaysSoAndKeepsNoRoom(t *testing.T) {
 	awaitExplanation(c, berth, "preemptor", webhookName)
 	c.Create(cluster.Pod("small", "1", ""))
 	c.WaitBound("small")
+}
+
+func TestAPreemptorTurnsFromAVictimThatCannotBeDeleted(t *testing.T) {
+	c := guardedCluster(t, "3")
+	preemptor := guardedVictim(c)
+	// The neighbour is the more important victim on a, and the pod on b is more important still.
+	neighbour := func(name string) *corev1.Pod { return runningPod(name, "1", "a", "low") }
+	c.Create(cluster.PriorityClass("low", 10), cluster.PriorityClass("middle", 20), neighbour("neighbour"))
+	hook := installWebhook(t, c, webhookOptions{resources: []string{"pods"}, review: denying(http.StatusForbidden)})
+	c.StartBerth(cluster.BerthOptions{Config: quickRetries})
+	c.Create(preemptor)
+	c.WaitPending("preemptor", "refused the deletion of a victim")
+
+	c.Create(neighbour("replacement"))
+	refusals := hook.calls.Load()
+	c.Eventually(func() error {
+		if hook.calls.Load() < refusals+2 {
+			return errors.New("the preemptor has not tried twice more")
+		}
+		return nil
+	})
+	if _, err := c.Client.CoreV1().Pods("default").Get(t.Context(), "replacement", metav1.GetOptions{}); err != nil {
+		t.Errorf("a pod was evicted for a preemption that was known to be refused: %v", err)
+	}
+
+	c.Create(runningPod("costlier", "3", "b", "middle"), cluster.Node("b", "3", "8Gi"))
+	c.WaitBound("preemptor")
+}
+
+func runningPod(name, cpu, node, class string) *corev1.Pod {
+	pod := cluster.Pod(name, cpu, "")
+	pod.Spec.NodeName = node
+	pod.Spec.PriorityClassName = class
+	pod.Spec.TerminationGracePeriodSeconds = new(int64(0))
+	return pod
 }

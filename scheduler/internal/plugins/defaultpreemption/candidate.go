@@ -14,6 +14,7 @@ type Candidate struct {
 	Victims    []*cluster.Pod // at least one; most important first
 	Violations int            // victims whose eviction breaks a budget
 	Budgets    []eventlog.Key // the budgets that they break
+	risk       int32          // the highest among the victims; see Refusals.risk
 }
 
 // Compare orders candidates from the best, and says what makes the worse one worse.
@@ -29,6 +30,7 @@ func Compare(a, b *Candidate) (order int, reason string) {
 
 // Cost is all that ranks a candidate, short of a tie.
 type Cost struct {
+	risk                int32
 	violations, victims int32
 	topPriority         int32 // the priority of the most important victim
 	prioritySum         int64 // priorities are shifted above zero, so that more victims never sum to less
@@ -38,6 +40,7 @@ type Cost struct {
 // Cost sums the victims up.
 func (c *Candidate) Cost() Cost {
 	cost := Cost{violations: int32(c.Violations), victims: int32(len(c.Victims)), topPriority: c.Victims[0].Priority, started: c.Victims[0].Started}
+	cost.risk = c.risk
 	for _, victim := range c.Victims {
 		cost.prioritySum += int64(victim.Priority) - math.MinInt32
 	}
@@ -52,6 +55,8 @@ func MinCost(node *cluster.Node, victims int) Cost {
 // Compare orders costs from the lowest, and says what makes the higher one higher.
 func (c Cost) Compare(other Cost) (order int, reason string) {
 	switch {
+	case c.risk != other.risk:
+		return cmp.Compare(c.risk, other.risk), "evicts a pod whose deletion a webhook is likely to refuse"
 	case c.violations != other.violations:
 		return cmp.Compare(c.violations, other.violations), "breaks more disruption budgets"
 	case c.topPriority != other.topPriority:

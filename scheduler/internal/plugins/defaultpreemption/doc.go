@@ -15,6 +15,10 @@
 // saves time by skipping those whose [MinCost] cannot beat the best so far. In test/scenarios,
 // TestKeptFloorsChangeNoPreemption holds that the kept bounds change no choice.
 //
+// An admission webhook may refuse to delete a victim. To choose it again would leave the preemptor pending for ever, and
+// evict the replacements of its fellow victims each time. So such [Refusals] outweigh every other cost, and a victim that
+// may be refused is evicted first. TestAPreemptorTurnsFromAVictimThatCannotBeDeleted in test/isolation holds that.
+//
 // The package evicts nobody and changes no real node. The binder evicts, once the decision is in the log.
 package defaultpreemption
 

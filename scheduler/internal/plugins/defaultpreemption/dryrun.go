@@ -28,6 +28,7 @@ func Ineligible(pod *cluster.Pod, unresolvable bool) string {
 // DryRun tries nodes for one preemptor.
 type DryRun struct {
 	priority    int32
+	refusals    Refusals
 	budgets     *budgetUse
 	copy        cluster.NodeCopy
 	victims     []*cluster.Pod
@@ -35,8 +36,8 @@ type DryRun struct {
 }
 
 // NewDryRun returns a dry run that is good until the cluster changes.
-func NewDryRun(c *cluster.Cluster, preemptor *cluster.Pod) *DryRun {
-	return &DryRun{priority: preemptor.Priority, budgets: newBudgetUse(c)}
+func NewDryRun(c *cluster.Cluster, preemptor *cluster.Pod, refusals Refusals) *DryRun {
+	return &DryRun{priority: preemptor.Priority, refusals: refusals, budgets: newBudgetUse(c)}
 }
 
 // RemoveLower starts on a node, and returns it with every lower pod taken off.
@@ -49,8 +50,8 @@ func (d *DryRun) RemoveLower(node *cluster.Node) *cluster.Node {
 }
 
 // Reprieve puts back, after RemoveLower, each pod that the preemptor can live with:
-// first those that a budget protects, then the others, each from the most
-// important. The candidate's victims are valid until the next call.
+// first those that a budget protects or whose deletion may be refused, then the others, each from the riskiest and
+// then from the most important. The candidate's victims are valid until the next call.
 func (d *DryRun) Reprieve(node *cluster.Node, fits func(*cluster.Node) bool) Candidate {
 	d.victims = d.victims[:0]
 	d.unprotected = d.unprotected[:0]
@@ -65,14 +66,19 @@ func (d *DryRun) Reprieve(node *cluster.Node, fits func(*cluster.Node) bool) Can
 	}
 	candidate := Candidate{Node: node}
 	d.budgets.reset()
-	for _, pod := range node.Lower(d.priority) {
+	for _, pod := range d.refusals.RiskiestFirst(node.Lower(d.priority)) {
 		budget := d.budgets.charge(pod)
-		if budget == nil {
+		risk := d.refusals.risk(pod)
+		if budget == nil && risk == 0 {
 			d.unprotected = append(d.unprotected, pod)
 			continue
 		}
 		reprieved := reprieve(pod)
-		if !reprieved {
+		if reprieved {
+			continue
+		}
+		candidate.risk = max(candidate.risk, risk)
+		if budget != nil {
 			candidate.Violations++
 			if !slices.Contains(candidate.Budgets, budget.key) {
 				candidate.Budgets = append(candidate.Budgets, budget.key)
@@ -82,7 +88,7 @@ func (d *DryRun) Reprieve(node *cluster.Node, fits func(*cluster.Node) bool) Can
 	for _, pod := range d.unprotected {
 		reprieve(pod)
 	}
-	if candidate.Violations > 0 {
+	if candidate.Violations > 0 || candidate.risk > 0 {
 		slices.SortFunc(d.victims, cluster.CompareImportance)
 	}
 	candidate.Victims = d.victims
