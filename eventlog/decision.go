@@ -48,6 +48,14 @@ type Rejection struct {
 	Nodes  int    `json:"nodes"`
 }
 
+// Deferral says that a pod had its first turn, and that its decision waits for the extenders
+// while other pods go on. It changes nothing in the state.
+type Deferral struct {
+	Pod Ref `json:"pod"`
+	// YieldsTo is set if the wait is for their reply about another pod, whose room this one would have taken.
+	YieldsTo Ref `json:"yieldsTo,omitzero"`
+}
+
 // Answer is what the extenders or the device allocator replied about a pod, or how they failed.
 type Answer struct {
 	Pod   Ref          `json:"pod"`

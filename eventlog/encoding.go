@@ -34,6 +34,7 @@ var newBody = [...]func() Body{
 	TypePause:      func() Body { return &Pause{} },
 	TypeSetAside:   func() Body { return &SetAside{} },
 	TypeProgress:   func() Body { return &Progress{} },
+	TypeDeferral:   func() Body { return &Deferral{} },
 }
 
 // CodeKind writes or reads a kind.
@@ -242,6 +243,17 @@ func (s *SetAside) Code(c *wire.Coder) {
 	wire.Enum(c, &spare, 0, 0)
 	CodeRef(c, &s.Pod)
 	wire.String(c, &s.Reason)
+}
+
+// Type implements Body.
+func (*Deferral) Type() Type { return TypeDeferral }
+
+// Code implements Body.
+func (d *Deferral) Code(c *wire.Coder) {
+	var spare uint8 // as in SetAside
+	wire.Enum(c, &spare, 0, 0)
+	CodeRef(c, &d.Pod)
+	CodeRef(c, &d.YieldsTo)
 }
 
 // Type implements Body.

@@ -19,12 +19,14 @@ const (
 	TypePause
 	TypeSetAside
 	TypeProgress
+	TypeDeferral
 
-	lastType = TypeProgress
+	lastType = TypeDeferral
 )
 
 func (t Type) String() string {
-	return nameOf(t, "Epoch", "Observed", "Synced", "Tick", "Answer", "Decision", "Verdict", "Outcome", "Checkpoint", "Pause", "SetAside", "Progress")
+	return nameOf(t, "Epoch", "Observed", "Synced", "Tick", "Answer", "Decision", "Verdict", "Outcome", "Checkpoint", "Pause",
+		"SetAside", "Progress", "Deferral")
 }
 
 // MarshalText makes JSON show the name.

@@ -68,6 +68,7 @@ func addedInFormat2() (events []eventlog.Event) {
 		&eventlog.Epoch{Identity: "a", Rules: 2, Mode: eventlog.ModeShadow, Release: "1.34"},
 		&eventlog.Decision{Pod: pod, Action: eventlog.ActionReject, Cause: eventlog.CauseArrived, Refusal: eventlog.RefusalUnsupported},
 		&eventlog.Pause{Namespace: "default", Lifted: true, Webhook: "w", Message: "m"},
+		&eventlog.Deferral{Pod: pod, YieldsTo: pod},
 		&eventlog.SetAside{Pod: pod, Reason: "r"},
 		&eventlog.Progress{Decision: 7, Pod: pod, Step: eventlog.StepGiveUp, Error: "e", Webhook: "w"},
 		&eventlog.Outcome{Decision: 7, Pod: pod.Key, Result: eventlog.ResultFailed, Error: "e", Webhook: "w"},

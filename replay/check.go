@@ -47,6 +47,11 @@ func (s *sectionVerifier) checkBody(ctx context.Context, e eventlog.Event) error
 	case *eventlog.Verdict:
 		s.progress.verdicts++
 		return s.checkVerdict(e.Seq, body)
+	case *eventlog.Deferral:
+		if !s.core.MayDefer(body) {
+			return problemAt(e.Seq, "the rules give %s no reason to wait for the extenders", body.Pod.Key)
+		}
+		return nil
 	case *eventlog.Checkpoint:
 		return s.checkCheckpoint(ctx, e.Seq, body)
 	default:

@@ -11,7 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// untriedPods follows the pending pods that have had neither a decision nor an Answer yet. While such a pod is ready,
+// untriedPods follows the pending pods that have had no decision, Answer or Deferral yet. While such a pod is ready,
 // no less important pod may be tried. Pods that were already pending where the log starts are not followed,
 // because they may have been tried before it.
 type untriedPods struct {
@@ -75,6 +75,8 @@ func (u *untriedPods) follow(e eventlog.Event) {
 			}
 		}
 	case *eventlog.Decision:
+		u.forget(body.Pod.Key)
+	case *eventlog.Deferral:
 		u.forget(body.Pod.Key)
 	case *eventlog.Answer:
 		u.forget(body.Pod.Key)

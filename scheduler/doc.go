@@ -52,6 +52,21 @@
 // TestCachesAndThreadsChangeNoDecision play random histories with and without
 // [Options.NoCaches], and compare every decision.
 //
+// # Extenders
+//
+// An extender is a call over the network, so an attempt that needs one stays open
+// while other pods are decided (open.go). The extenders are asked about the nodes that
+// the plugins score highest, and about more only if they refuse all of those
+// (shortlist.go). When the reply is in the log, the attempt runs again on the state as
+// it is then. So the decision is still a function of the log, and never takes room that
+// has gone meanwhile.
+//
+// Suppose that pod a needs a slow extender and fits only on node n, and that b and c,
+// which need none, come after it. If n has room for a and b, then b is bound at once.
+// If c would then take the rest, c waits until a is decided (yield.go). The log gets a
+// Deferral for a and one for c, so that verification can tell that neither was passed
+// over. The tests in test/scenarios/extenders_test.go hold this.
+//
 // # Waking
 //
 // A pod that fits nowhere must be tried again as soon as it might fit. Trying

@@ -3,10 +3,12 @@ package scheduler
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/extender"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
@@ -19,7 +21,32 @@ var (
 	extenderScores = &scorePlugin{enabled: &enabled[framework.ScorePlugin]{name: extendersName, scope: framework.Everything}, weight: 1}
 )
 
-// addExtenders is false if their failure ends the attempt.
+// extenderUse is what the extenders want of one pod spec.
+type extenderUse struct {
+	// These say whether an extender wants a say on the nodes, and on the victims.
+	extendersFilter, extendersPreempt bool
+	extenders                         string // the indexes of those that do, which name the pod's line
+	shortlists                        bool   // they are asked about the best-ranked nodes first
+}
+
+func (u *extenderUse) usesExtenders() bool { return u.extendersFilter || u.extendersPreempt }
+
+func (c *Core) extenderUseOf(pod *cluster.Pod) extenderUse {
+	use := extenderUse{shortlists: c.behaviours.AsksExtendersAboutBestNodes}
+	for i := range c.config.Extenders {
+		e := &c.config.Extenders[i]
+		filters := e.FilterVerb != "" || e.PrioritizeVerb != ""
+		preempts := e.PreemptVerb != ""
+		if (filters || preempts) && c.callsExtenders() && extender.Interested(e, pod.Value) {
+			use.extendersFilter = use.extendersFilter || filters
+			use.extendersPreempt = use.extendersPreempt || preempts
+			use.extenders += strconv.Itoa(i) + ","
+		}
+	}
+	return use
+}
+
+// addExtenders adds their reply to the filters. It returns false if their failure ends the attempt.
 func (a *attempt) addExtenders() bool {
 	if !a.extendersFilter {
 		return true
@@ -76,12 +103,15 @@ func (e *extenderReplies) Explain(_ *cluster.Node, code framework.Code) framewor
 
 func (e *extenderReplies) Score(nodes cluster.Set, scores []int64) {
 	for i, node := range nodes.All() {
-		scores[i] = replyFor(e.nodes, node).Score
+		scores[i] = 0
+		if reply := replyFor(e.nodes, node); reply != nil {
+			scores[i] = reply.Score
+		}
 	}
 }
 
 // hearExtenders leaves in the search only the candidates that they approve, with their victims.
-// It is false if it ends the attempt, with a question or with their failure.
+// It returns false if it ends the attempt, with a question or with their failure.
 func (a *attempt) hearExtenders(s *search) bool {
 	a.blockers.unknown = true
 	answer := cmp.Or(a.answer(eventlog.TopicPreempt), &eventlog.Answer{})
@@ -89,11 +119,14 @@ func (a *attempt) hearExtenders(s *search) bool {
 		a.fail(answer.Error)
 		return false
 	}
-	offered, unseen := s.all, false
-	s.all, s.best = nil, candidate{}
+	offered := s.all
+	s.all = nil
+	s.best = candidate{}
+	unseen := false
 	for _, c := range offered {
 		reply := replyFor(answer.Nodes, c.Node)
-		if unseen = unseen || reply == nil; reply == nil || reply.Reply != eventlog.ReplyApproved {
+		unseen = unseen || reply == nil
+		if reply == nil || !isApproval(*reply) {
 			continue
 		}
 		c.Violations = reply.Violations
@@ -108,7 +141,9 @@ func (a *attempt) hearExtenders(s *search) bool {
 	}
 	a.question = &Question{Pod: a.Pod.Ref, Topic: eventlog.TopicPreempt}
 	for _, c := range offered {
-		a.question.Candidates = append(a.question.Candidates, Candidate{c.Node.Name, refs(c.Victims), c.Violations, refs(c.Node.Pods)})
+		a.question.Candidates = append(a.question.Candidates, Candidate{
+			Node: c.Node.Name, Victims: refs(c.Victims), Violations: c.Violations, Pods: refs(c.Node.Pods),
+		})
 	}
 	slices.SortFunc(a.question.Candidates, func(a, b Candidate) int { return strings.Compare(a.Node, b.Node) })
 	return false

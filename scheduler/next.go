@@ -11,12 +11,14 @@ import (
 )
 
 // Step is what came of taking one pod from the queue. If it has a Decision that is not a Repeat, that must be the
-// next Decision applied. If it has a Question, that must get an Answer. With neither, the pod could not be tried.
+// next Decision applied. If it has a Question, that must get an Answer. With neither, the pod could not be tried,
+// or its attempt waits for another pod's. A Deferral must be logged before the next step is taken.
 type Step struct {
 	Pod      eventlog.Ref
 	Profile  string
 	Decision *eventlog.Decision
 	Question *Question
+	Deferral *eventlog.Deferral
 	Repeat   bool // the decision says what the pod's last one did, and is not logged
 	Deleting bool // the pod is being deleted, and was dropped
 	Missed   bool // only the safety net found room for the pod, so a wake-up was missed
@@ -40,32 +42,51 @@ func (c *Core) Next() (Step, bool) {
 		return Step{}, false
 	}
 	p.wake()
-	item := p.queue.Pop()
+	item := p.pop()
 	if item == nil {
 		return Step{}, false
 	}
 	pod := c.cluster.Pod(item.Key)
 	step := Step{Pod: pod.Ref, Profile: c.profileOf(pod).name, Queued: item.Since, Deleting: pod.Terminating}
-	resumed := p.asking[item.Key]
-	delete(p.asking, item.Key)
 	delete(p.conflicted, item.Key)
 	c.trying(&pod.Ref)
+	waits := false
 	if _, evicting := p.preempting[pod.Ref]; evicting || step.Deleting {
 		p.queue.Hold(item)
 	} else if reason, waker := c.gate(pod); reason != "" {
 		p.waitGated(item, pod, waker)
 	} else {
-		p.try(&step, item, resumed)
+		waits = p.tryOrDefer(&step, item)
 	}
 	c.trying(nil)
-	if step.Question == nil {
+	if !waits {
+		p.closeAttempt(item.Key)
 		p.queue.EndTurn(item, step.takesRoom())
 	}
 	return step, true
 }
 
+// tryOrDefer reports whether the attempt stays open. If a pod's first attempt has to wait for the extenders,
+// less important pods may be decided before it. The step then has a Deferral, which tells verification why.
+func (p *pending) tryOrDefer(step *Step, item *queue.Item) (waits bool) {
+	resumed := p.open[item.Key]
+	p.try(step, item, resumed)
+	yieldsTo := p.yield(step, resumed)
+	if step.Decision != nil {
+		return false
+	}
+	asksAllocator := step.Question != nil && step.Question.Topic == eventlog.TopicDevices
+	if resumed == nil && item.Attempts == 1 && !asksAllocator {
+		step.Deferral = &eventlog.Deferral{Pod: step.Pod}
+		if yieldsTo != nil {
+			step.Deferral.YieldsTo = p.core.cluster.Pod(yieldsTo.item.Key).Ref
+		}
+	}
+	return true
+}
+
 // try runs an attempt, fills in the step, and puts the pod where it belongs in the queue.
-// open is nil unless the attempt began earlier and was interrupted by a question.
+// open is nil unless the attempt began earlier and had to wait.
 func (p *pending) try(step *Step, item *queue.Item, open *openAttempt) {
 	state := p.core.state
 	stored := state.Pod(item.Key)
@@ -79,9 +100,11 @@ func (p *pending) try(step *Step, item *queue.Item, open *openAttempt) {
 	step.Attempts = item.Attempts
 	step.Work = a.work()
 	p.queue.Charge(item, step.Work)
+	if a.lostItsRoom(open) {
+		p.lostRoom[item.Key] = true
+	}
 	if a.question != nil {
-		step.Question = a.question
-		p.asking[item.Key] = new(*open) // a copy, so that attempts with no question allocate none
+		p.ask(step, p.keepOpen(item, open.since, open.answers), a)
 		return
 	}
 
@@ -162,7 +185,7 @@ func sameButForCounts(a, b string) bool {
 // Postpone takes back the step that Next has just returned, instead of logging it. The pod is tried again after a backoff.
 // A pod's first attempt must not be postponed, because verification would find that the pod was passed over.
 func (c *Core) Postpone(step *Step) {
-	delete(c.pending.asking, step.Pod.Key)
+	c.pending.closeAttempt(step.Pod.Key)
 	c.pending.queue.Retry(c.pending.queue.Get(step.Pod.Key), 0)
 }
 
@@ -192,5 +215,7 @@ func (c *Core) Pending() queue.Counts {
 	if c.pending == nil {
 		return queue.Counts{}
 	}
-	return c.pending.queue.Counts()
+	counts := c.pending.queue.Counts()
+	counts.Active += c.pending.waitingInLines()
+	return counts
 }

@@ -26,16 +26,16 @@ type pending struct {
 	nextSweep  time.Time             // when the safety net next runs
 	nodeCopy   cluster.NodeCopy
 
-	asking     map[eventlog.Key]*openAttempt // pods whose attempt has asked a question
-	preempting map[eventlog.Ref]uint64       // by preemptor: its decision that has no outcome yet
-	conflicted map[eventlog.Key]bool         // pods to try again as soon as their new version is observed
-	toReview   []uint64                      // open decisions that may have to be withdrawn
-}
+	// These belong to open.go and yield.go.
+	open      map[eventlog.Key]*openAttempt
+	opened    uint64 // how many attempts have been kept open
+	lines     []*line
+	protected []*openAttempt        // the attempts whose room others must leave
+	lostRoom  map[eventlog.Key]bool // pods whose room was taken while they waited for the extenders
 
-// openAttempt is what is remembered of an attempt while its question is out.
-type openAttempt struct {
-	since   uint64   // the last event before it began
-	answers []uint64 // the events that have answered it so far
+	preempting map[eventlog.Ref]uint64 // by preemptor: its decision that has no outcome yet
+	conflicted map[eventlog.Key]bool   // pods to try again as soon as their new version is observed
+	toReview   []uint64                // open decisions that may have to be withdrawn
 }
 
 // ensurePending returns the pending pods, and on the first call of an Epoch makes them all active.
@@ -51,7 +51,8 @@ func (c *Core) ensurePending() *pending {
 		queue:      queue.New(backoff, c.state.Time()),
 		sets:       map[waitKey]*waitSet{},
 		global:     map[*waitSet]struct{}{},
-		asking:     map[eventlog.Key]*openAttempt{},
+		open:       map[eventlog.Key]*openAttempt{},
+		lostRoom:   map[eventlog.Key]bool{},
 		preempting: map[eventlog.Ref]uint64{},
 		conflicted: map[eventlog.Key]bool{},
 	}
@@ -117,12 +118,13 @@ func (p *pending) onPodChange(key eventlog.Key, before, after *cluster.Pod, seq 
 		}
 	case !unbound:
 		p.queue.Remove(item)
-		delete(p.asking, key)
+		p.closeAttempt(key)
+		delete(p.lostRoom, key)
 		delete(p.conflicted, key)
 	case after.Node != nil: // a decision has reserved room for it
 		p.queue.Hold(item)
 	case before.Node != nil: // its reservation ended, and onOutcome decides what follows
-	case p.asking[key] != nil && item.Held(): // the answer will resume it
+	case p.open[key] != nil && item.Held(): // its attempt will be resumed
 	case p.affectsDecision(before, after), p.conflicted[key] && after.Version != before.Version:
 		why := queue.Wakeup{Cause: eventlog.CauseChange, By: seq}
 		if item.Attempts == 0 {
@@ -153,7 +155,7 @@ func (p *pending) affectsDecision(before, after *cluster.Pod) bool {
 func (p *pending) onEvent(e eventlog.Event, concluded *projector.Open) {
 	switch body := e.Body.(type) {
 	case *eventlog.Answer:
-		if open := p.asking[body.Pod.Key]; open != nil {
+		if open := p.open[body.Pod.Key]; open != nil {
 			open.answers = append(open.answers, e.Seq)
 			p.queue.Resume(p.queue.Get(body.Pod.Key))
 		}
@@ -162,6 +164,7 @@ func (p *pending) onEvent(e eventlog.Event, concluded *projector.Open) {
 			p.queue.Lift(body.Namespace)
 		} else {
 			p.queue.Pause(body.Namespace)
+			p.stopProtectingIn(body.Namespace)
 		}
 	case *eventlog.SetAside:
 		if item := p.queue.Get(body.Pod.Key); item != nil {
@@ -193,7 +196,7 @@ func (p *pending) onOutcome(open *projector.Open, seq uint64) {
 	}
 	item := p.queue.Get(key)
 	pod := p.core.cluster.Pod(key)
-	if item == nil || pod.Node != nil || p.asking[key] != nil {
+	if item == nil || pod.Node != nil || p.open[key] != nil {
 		return
 	}
 	conflict := open.Result == eventlog.ResultConflict

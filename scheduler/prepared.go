@@ -6,7 +6,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/column"
-	"github.com/berth-scheduler/berth/scheduler/internal/extender"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
@@ -22,11 +21,8 @@ type preparedSpec struct {
 	classKey        column.Key            // equal for specs that the local plugins treat alike, which share a ranking
 	excess          excess                // if the spec is past a limit, no plugin sees it
 
-	// These say whether an extender wants a say on the nodes, and on the victims.
-	extendersFilter, extendersPreempt bool
+	extenderUse
 }
-
-func (p *preparedSpec) usesExtenders() bool { return p.extendersFilter || p.extendersPreempt }
 
 // prepare returns the preparedSpec for a pod, from the cache if possible.
 func (c *Core) prepare(pod *cluster.Pod) *preparedSpec {
@@ -50,12 +46,7 @@ func (c *Core) prepare(pod *cluster.Pod) *preparedSpec {
 			p.localFilterings[i] = f.plugin.PreFilter(framework.Input{Cluster: c.cluster, Pod: pod})
 		}
 	}
-	for i := range c.config.Extenders {
-		if e := &c.config.Extenders[i]; c.callsExtenders() && extender.Interested(e, pod.Value) {
-			p.extendersFilter = p.extendersFilter || e.FilterVerb != "" || e.PrioritizeVerb != ""
-			p.extendersPreempt = p.extendersPreempt || e.PreemptVerb != ""
-		}
-	}
+	p.extenderUse = c.extenderUseOf(pod)
 	c.specs.Put(pod.Shape, p)
 	return p
 }

@@ -19,7 +19,8 @@ type profile struct {
 	scorers     []*scorePlugin
 	preempts    bool
 	// hasCustomFilter says that a filter may read anything of a pod, so that no two pods count as alike.
-	hasCustomFilter bool
+	hasCustomFilter          bool
+	percentageOfNodesToScore int32
 }
 
 // enabled is a plugin at one extension point of one profile. T is that point's interface.
@@ -70,6 +71,7 @@ func buildProfiles(c *config.Config, behaviours config.Behaviours, registry Regi
 
 func (b *profileBuilder) profile(stated *config.Profile) *profile {
 	p := &profile{name: stated.Name, preempts: slices.Contains(stated.PostFilter, defaultpreemption.Name)}
+	p.percentageOfNodesToScore = stated.PercentageOfNodesToScore
 	for _, name := range stated.PreEnqueue {
 		// Next itself holds a preemptor back while its victims are being evicted.
 		if name != defaultpreemption.Name {

@@ -17,8 +17,21 @@ type Question struct {
 	Topic eventlog.Topic
 
 	Allocate   func(context.Context) *eventlog.Answer // TopicDevices: safe on any goroutine
-	Nodes      []string                               // TopicFilter: the feasible ones, sorted
+	Nodes      []string                               // TopicFilter: feasible ones, sorted
 	Candidates []Candidate                            // TopicPreempt: sorted by node
+
+	refusals []eventlog.NodeAnswer // from the attempt's earlier questions on the topic
+}
+
+// Complete makes a reply ready for the log. An Answer replaces the one before it,
+// so it has to repeat the earlier refusals, about which nobody was asked again.
+func (q *Question) Complete(answer *eventlog.Answer) {
+	answer.Pod = q.Pod
+	answer.Topic = q.Topic
+	if answer.Error == "" && len(q.refusals) > 0 {
+		answer.Nodes = append(answer.Nodes, q.refusals...)
+		slices.SortFunc(answer.Nodes, func(a, b eventlog.NodeAnswer) int { return strings.Compare(a.Name, b.Name) })
+	}
 }
 
 // Candidate is a node on which a preemption would make room.
@@ -31,31 +44,35 @@ type Candidate struct {
 
 // unanswered gathers the nodes that wait on a question.
 type unanswered struct {
-	asker     framework.Asker
-	devices   []*cluster.Node
-	extenders []string // a new reply replaces the old, so also those that it refused
-	again     bool     // the extenders have not seen one of them
+	asker   framework.Asker
+	devices []*cluster.Node
+	// These are the slots of the nodes that pass every plugin, by what the extenders have said of them.
+	unasked, refused []int32
 }
 
-func (u *unanswered) note(node *cluster.Node, v status) {
+func (u *unanswered) note(node *cluster.Node, result status) {
+	byExtenders := result.by.filterPlugin == extenders
 	switch {
-	case v.by.filterPlugin == extenders:
-		u.extenders, u.again = append(u.extenders, node.Name), u.again || v.code == framework.Unanswered
-	case v.code == framework.Unanswered:
-		u.asker, _ = v.by.Filter.(framework.Asker)
+	case byExtenders && result.code == framework.Unanswered:
+		u.unasked = append(u.unasked, int32(node.Slot))
+	case byExtenders:
+		u.refused = append(u.refused, int32(node.Slot))
+	case result.code == framework.Unanswered:
+		u.asker, _ = result.by.Filter.(framework.Asker)
 		u.devices = append(u.devices, node)
 	}
 }
 
-// ask ends the attempt with a question, if one is needed.
+// ask ends the attempt if a question is needed, and reports whether it did.
 func (a *attempt) ask(u *unanswered) bool {
 	switch {
 	case u.asker != nil:
 		slices.SortFunc(u.devices, func(a, b *cluster.Node) int { return strings.Compare(a.Name, b.Name) })
 		a.question = &Question{Pod: a.Pod.Ref, Topic: eventlog.TopicDevices, Allocate: u.asker.Ask(u.devices)}
-	case u.again:
-		slices.Sort(u.extenders)
-		a.question = &Question{Pod: a.Pod.Ref, Topic: eventlog.TopicFilter, Nodes: u.extenders}
+	case len(u.unasked) > 0:
+		a.askExtenders(u.unasked, u.refused)
+	default:
+		return false
 	}
-	return a.question != nil
+	return true
 }

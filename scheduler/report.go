@@ -32,7 +32,11 @@ type NodeReport struct {
 	Total      int64       `json:"total"`
 	Why        Remarks     `json:"why,omitempty"` // what about the node made each score
 	Preemption *Preemption `json:"preemption,omitempty"`
+	// NotAsked says that the node passes every plugin, and is not Feasible only because the extenders were not asked about it.
+	NotAsked bool `json:"notAsked,omitempty"`
 }
+
+const notAskedDetail = "passes every plugin, but the extenders were not asked about it, and approved another node"
 
 // Scores are by plugin name.
 type Scores map[string]int64
@@ -127,7 +131,9 @@ func (a *attempt) reportFilters(r *NodeReport, node *cluster.Node) {
 			r.Failures = []Failure{{Plugin: a.narrowedBy.name, Detail: "the pod names other nodes", Effort: 1}}
 		}
 	} else if len(r.Failures) > 0 {
-		r.Reasons = a.checkWithNominees(node).reasons()
+		result := a.checkWithNominees(node)
+		r.Reasons = result.reasons()
+		r.NotAsked = result.code == framework.Unanswered && result.by.filterPlugin == extenders
 	}
 }
 
@@ -151,6 +157,8 @@ func (a *attempt) failures(node *cluster.Node) (list []Failure) {
 					Plugin: f.name, Detail: detail.Text, Fix: detail.Fix, Lacks: detail.Lacks,
 					Effort: detail.Effort, Curable: code.Resolvable(),
 				})
+			} else if len(list) == 0 && f.filterPlugin == extenders {
+				list = append(list, Failure{Plugin: f.name, Detail: notAskedDetail, Effort: 1})
 			} else if len(list) == 0 {
 				list = append(list, Failure{Plugin: f.name, Detail: "not asked about this node, or the reply no longer held", Effort: 1})
 			}

@@ -36,7 +36,7 @@ func (e *wakeEvent) affectsNode() bool {
 // record keeps a change for the next call of wake. Most changes are of no use to any pod, and end here.
 func (p *pending) record(change *cluster.Change, seq uint64) {
 	// Irrelevant compares two objects, which is worth its cost only if a pod waits or has a question out.
-	if len(p.sets)+len(p.asking) > 0 && change.Irrelevant() {
+	if len(p.sets)+len(p.open) > 0 && change.Irrelevant() {
 		return
 	}
 	e := wakeEvent{Change: *change, seq: seq, forWakers: true}

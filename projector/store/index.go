@@ -88,6 +88,8 @@ func subjects(body eventlog.Body) []eventlog.Ref {
 		}
 	case *eventlog.Answer:
 		return []eventlog.Ref{body.Pod}
+	case *eventlog.Deferral:
+		return []eventlog.Ref{body.Pod}
 	case *eventlog.Progress:
 		return []eventlog.Ref{body.Pod}
 	case *eventlog.SetAside:

@@ -24,8 +24,9 @@ type life struct {
 	seen        eventlog.Event // its first appearance, which has no Body if the pod is older than the log
 	tried       eventlog.Event // the last decision or verdict
 	attempts    int
-	triedBefore bool   // it had been tried before the log begins
-	failure     string // why the last decision was not carried out
+	deferred    eventlog.Event // its first attempt had to wait for the extenders
+	triedBefore bool           // it had been tried before the log begins
+	failure     string         // why the last decision was not carried out
 	obstacle    obstacle
 	preempting  eventlog.Event // its last decision to evict others
 	bound       eventlog.Event // first seen on a node
@@ -91,6 +92,9 @@ func (l *life) resume(open *projector.Open) {
 
 func (l *life) follow(e eventlog.Event, history *versions) {
 	l.followObstacle(e)
+	if e.Body.Type() == eventlog.TypeDeferral {
+		l.deferred = e
+	}
 	switch body := e.Body.(type) {
 	case *eventlog.Observed:
 		pod, ok := history.next(body)

@@ -14,6 +14,7 @@ const preference = "NodeAffinity"
 type Ranking struct {
 	Feasible []*scheduler.NodeReport // the chosen one, then by score
 	Rejected []*scheduler.NodeReport // the nearest miss first
+	NotAsked []*scheduler.NodeReport // those that pass every plugin, and were not shown to the extenders
 }
 
 // Rank orders nodes, which are sorted by name. chosen may be empty.
@@ -21,6 +22,8 @@ func Rank(nodes []scheduler.NodeReport, chosen string) Ranking {
 	var r Ranking
 	for i := range nodes {
 		switch node := &nodes[i]; {
+		case node.NotAsked:
+			r.NotAsked = append(r.NotAsked, node)
 		case !node.Feasible:
 			r.Rejected = append(r.Rejected, node)
 		case node.Name == chosen:

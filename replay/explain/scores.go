@@ -23,6 +23,8 @@ func (a *Attempt) placed(lead string) []string {
 		return []string{lead + ", where room was kept for it: a nominated node is taken whatever the scores."}
 	case len(a.Nodes) == 1:
 		return []string{lead + ", the only node."}
+	case len(r.Feasible) == 1 && len(r.NotAsked) > 0:
+		return append([]string{lead + ", the only node left of those that the extenders approved."}, r.notAsked()...)
 	case len(r.Feasible) == 1:
 		next := r.Rejected[0]
 		return []string{sentence("%s, the only feasible node of %d", lead, len(a.Nodes)), sentence("The nearest other was %s (%s)", next.Name, objections(next))}
@@ -42,7 +44,14 @@ func (a *Attempt) placed(lead string) []string {
 	if favourite := r.Favourite(); favourite != nil && (favourite != next || next.Total == winner.Total) {
 		list = append(list, sentence("It prefers %s, but that lost %d to %d: %s", favourite.Name, favourite.Total, winner.Total, margin(winner, favourite)))
 	}
-	return list
+	return append(list, r.notAsked()...)
+}
+
+func (r Ranking) notAsked() []string {
+	if len(r.NotAsked) == 0 {
+		return nil
+	}
+	return []string{sentence("The extenders were not asked about %d more that pass every plugin", len(r.NotAsked))}
 }
 
 // margin accounts for the difference between two nodes' scores, plugin by plugin.

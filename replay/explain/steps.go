@@ -49,6 +49,8 @@ func (c *podCase) steps(ctx context.Context) []Step {
 		case *eventlog.Verdict:
 			s.say("verdict", journal.Describe(e, nil))
 			s.Node = body.Node
+		case *eventlog.Deferral:
+			s.say("deferred", journal.Describe(e, nil))
 		case *eventlog.Answer:
 			s.say("asked", journal.Describe(e, nil))
 		}

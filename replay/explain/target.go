@@ -195,6 +195,8 @@ func subject(body eventlog.Body) (pod eventlog.Ref, isAttempt bool) {
 		return body.Pod, body.Action != eventlog.ActionWithdraw
 	case *eventlog.Verdict:
 		return body.Pod, true
+	case *eventlog.Deferral:
+		return body.Pod, false
 	case *eventlog.Answer:
 		return body.Pod, false
 	case *eventlog.Observed:

@@ -235,6 +235,8 @@ func (c *podCase) untried(fate Fate) []string {
 		lead = "With Berth it would"
 	case fate == Pending && c.pause != nil:
 		first = sentence("Pending since %s, and waiting for its turn", c.clock(c.seen.Time))
+	case c.deferred.Seq != 0:
+		first = sentence("No decision yet: since %s, %s", c.clock(c.deferred.Time), journal.Describe(c.deferred, nil))
 	case fate == Pending:
 		first = "Pending since before the log begins, and no attempt has given a new answer since."
 	case !c.synced && c.today.Check != Failed:

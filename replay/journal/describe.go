@@ -24,6 +24,8 @@ func Describe(e eventlog.Event, before eventlog.Object) string {
 		return synced(body)
 	case *eventlog.Answer:
 		return answer(body)
+	case *eventlog.Deferral:
+		return deferral(body)
 	case *eventlog.Decision:
 		return decision(body)
 	case *eventlog.Verdict:
@@ -121,6 +123,13 @@ func synced(s *eventlog.Synced) string {
 		line += "; etcd was restored, and went back for " + strings.Join(restored, ", ")
 	}
 	return line
+}
+
+func deferral(d *eventlog.Deferral) string {
+	if d.YieldsTo.Name == "" {
+		return fmt.Sprintf("%s waits for the extenders", d.Pod.Key)
+	}
+	return fmt.Sprintf("%s waits for the extenders' reply about %s, whose room it would take", d.Pod.Key, d.YieldsTo.Key)
 }
 
 func answer(a *eventlog.Answer) string {

@@ -28,6 +28,7 @@ type Entry struct {
 	Checkpoint *eventlog.Checkpoint `json:"checkpoint,omitempty"`
 	Pause      *eventlog.Pause      `json:"pause,omitempty"`
 	SetAside   *eventlog.SetAside   `json:"setAside,omitempty"`
+	Deferral   *eventlog.Deferral   `json:"deferral,omitempty"`
 	Progress   *eventlog.Progress   `json:"progress,omitempty"`
 
 	Object eventlog.Object `json:"object,omitempty"` // of an Observed, unless it was deleted
@@ -92,6 +93,8 @@ func newEntry(e eventlog.Event, before eventlog.Object, a *about) Entry {
 		entry.Progress = body
 	case *eventlog.Pause:
 		entry.Pause = body
+	case *eventlog.Deferral:
+		entry.Deferral = body
 	case *eventlog.SetAside:
 		entry.SetAside = body
 	}

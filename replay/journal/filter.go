@@ -61,6 +61,8 @@ func aboutOf(body eventlog.Body, state *projector.State) about {
 		a.openDecision(state, body.Decision)
 	case *eventlog.Answer:
 		a.keys = []eventlog.Key{body.Pod.Key}
+	case *eventlog.Deferral:
+		a.keys = []eventlog.Key{body.Pod.Key}
 	case *eventlog.SetAside:
 		a.keys = []eventlog.Key{body.Pod.Key}
 	case *eventlog.Pause:

@@ -16,8 +16,6 @@ func (r *replayer) answer(ctx context.Context, q *scheduler.Question) *eventlog.
 		answer = q.Allocate(ctx)
 		r.notes.add(assumeAllocator)
 	}
-	answer.Pod = q.Pod
-	answer.Topic = q.Topic
 	guessed := false
 	for _, node := range q.Nodes {
 		reply, found := r.record.reply(q, node)
@@ -37,6 +35,7 @@ func (r *replayer) answer(ctx context.Context, q *scheduler.Question) *eventlog.
 		}
 		answer.Nodes = append(answer.Nodes, reply)
 	}
+	q.Complete(answer)
 	if guessed {
 		r.notes.add(assumeApproval)
 	} else if q.Topic != eventlog.TopicDevices {

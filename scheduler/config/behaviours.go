@@ -58,6 +58,9 @@ type Behaviours struct {
 	// HashesOnlyLoggedClaims ties the allocator's answer to the logged bytes of the claims. Without it, the answer
 	// may also be tied to the claims as the library marshals them.
 	HashesOnlyLoggedClaims bool
+	// AsksExtendersAboutBestNodes shows the extenders the share of the nodes that percentageOfNodesToScore gives, the
+	// best first, and more only if they refuse all of those. Without it, they are shown every feasible node.
+	AsksExtendersAboutBestNodes bool
 	// LimitsPodSize refuses a pod that is past one of the limits on its size.
 	LimitsPodSize bool
 	// CapsStorageSizes takes a claim, volume or capacity of more than 8 EiB as 8 EiB. Without it, the size wraps around.
@@ -79,6 +82,7 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		ExplainsInvalidNodeTerms:         r.Revision >= 2,
 		DeviceClassesOptIn:               r.Revision >= 2,
 		HashesOnlyLoggedClaims:           r.Revision >= 2,
+		AsksExtendersAboutBestNodes:      r.Revision >= 2,
 		LimitsPodSize:                    r.Revision >= 2,
 		CapsStorageSizes:                 r.Revision >= 2,
 

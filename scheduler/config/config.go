@@ -41,6 +41,8 @@ type Profile struct {
 	Score                                     []Weighted
 	Reserve, PreBind, Bind, PostBind          []string
 	Args                                      Args
+	// PercentageOfNodesToScore is the share of the nodes that the extenders are asked about first. Zero adapts it to the cluster's size.
+	PercentageOfNodesToScore int32
 }
 
 // Weighted is a score plugin and the factor of its scores.

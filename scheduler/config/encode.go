@@ -64,6 +64,8 @@ type printedProfile struct {
 	SchedulerName string                        `json:"schedulerName"`
 	Plugins       map[string]configv1.PluginSet `json:"plugins"`
 	PluginConfig  []configv1.PluginConfig       `json:"pluginConfig"`
+
+	PercentageOfNodesToScore int32 `json:"percentageOfNodesToScore,omitempty"`
 }
 
 // Effective returns, as JSON, a KubeSchedulerConfiguration that leaves nothing to defaults and,
@@ -84,7 +86,10 @@ func (c *Config) Effective() json.RawMessage {
 	out.EnableProfiling = &c.EnableProfiling
 	out.EnableContentionProfiling = &c.EnableContentionProfiling
 	for _, p := range c.Profiles {
-		out.Profiles = append(out.Profiles, printedProfile{SchedulerName: p.Name, Plugins: p.plugins(), PluginConfig: p.pluginConfig(c.Release, c.Gates)})
+		out.Profiles = append(out.Profiles, printedProfile{
+			SchedulerName: p.Name, Plugins: p.plugins(), PluginConfig: p.pluginConfig(c.Release, c.Gates),
+			PercentageOfNodesToScore: p.PercentageOfNodesToScore,
+		})
 	}
 	return mustJSON(out)
 }

@@ -49,7 +49,7 @@ func (r *resolver) finish(in *configv1.KubeSchedulerConfiguration) (*Config, err
 
 func (r *resolver) resolve(in *configv1.KubeSchedulerConfiguration) *Config {
 	r.checkUnused(in)
-	c := &Config{Release: r.release, Gates: r.gates, Extenders: r.extenders(in.Extenders), Profiles: r.profiles(in.Profiles)}
+	c := &Config{Release: r.release, Gates: r.gates, Extenders: r.extenders(in.Extenders), Profiles: r.profiles(in)}
 	ignored := ignoredByScheduler(c.Extenders)
 	if len(ignored) > 0 {
 		for i := range c.Profiles {
@@ -71,21 +71,25 @@ func (r *resolver) checkUnused(in *configv1.KubeSchedulerConfiguration) {
 		r.atLeast(path, int64(*in.Parallelism), 1)
 		r.noEffect(path, "Berth decides on one goroutine")
 	}
-	r.checkPercentage(nil, in.PercentageOfNodesToScore)
+	r.checkPercentage(nil, in.PercentageOfNodesToScore, in.Extenders)
 	if in.DelayCacheUntilActive {
 		r.noEffect(field.NewPath("delayCacheUntilActive"), "a standby keeps its caches warm")
 	}
 }
 
-func (r *resolver) checkPercentage(parent *field.Path, percentage *int32) {
-	if percentage != nil {
-		path := parent.Child("percentageOfNodesToScore")
-		r.inRange(path, int64(*percentage), 0, 100)
+func (r *resolver) checkPercentage(parent *field.Path, percentage *int32, extenders []configv1.Extender) {
+	if percentage == nil {
+		return
+	}
+	path := parent.Child("percentageOfNodesToScore")
+	r.inRange(path, int64(*percentage), 0, 100)
+	if !slices.ContainsFunc(extenders, func(e configv1.Extender) bool { return e.FilterVerb != "" || e.PrioritizeVerb != "" }) {
 		r.noEffect(path, "Berth picks the best of every node")
 	}
 }
 
-func (r *resolver) profiles(in []configv1.KubeSchedulerProfile) []Profile {
+func (r *resolver) profiles(file *configv1.KubeSchedulerConfiguration) []Profile {
+	in := file.Profiles
 	if len(in) == 0 {
 		in = make([]configv1.KubeSchedulerProfile, 1)
 	}
@@ -101,7 +105,8 @@ func (r *resolver) profiles(in []configv1.KubeSchedulerProfile) []Profile {
 		} else if hasProfile(out, p.Name) {
 			r.failf(path.Child("schedulerName"), "%q names an earlier profile too", p.Name)
 		}
-		r.checkPercentage(path, given.PercentageOfNodesToScore)
+		r.checkPercentage(path, given.PercentageOfNodesToScore, file.Extenders)
+		p.PercentageOfNodesToScore = ptr.Deref(cmp.Or(given.PercentageOfNodesToScore, file.PercentageOfNodesToScore), 0)
 		r.plugins(path.Child("plugins"), ptr.Deref(given.Plugins, configv1.Plugins{}), &p)
 		p.Args = r.args(path.Child("pluginConfig"), given.PluginConfig)
 		out = append(out, p)

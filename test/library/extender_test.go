@@ -2,6 +2,8 @@ package library
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -187,6 +189,43 @@ func TestRecordingGoesOnAndTheApprovedNodeIsCheckedAgain(t *testing.T) {
 	close(release)
 	wantBound(t, c, "p", "b")
 	wantBound(t, c, "next", "b")
+}
+
+func TestASlowExtenderHoldsUpOnlyItsOwnPods(t *testing.T) {
+	c := cluster.New(t)
+	s := newService(t)
+	release := make(chan struct{})
+	asked := holding(c, s, release)
+	c.Create(cluster.PriorityClass("urgent", 1000))
+	for i := range 103 {
+		node := cluster.Node(fmt.Sprintf("n%03d", i), "4", "8Gi")
+		node.Status.Allocatable["example.com/dongle"] = resource.MustParse("1")
+		c.Create(node)
+	}
+	b := s.startBerth(c, ` [{urlPrefix: "URL", filterVerb: filter, httpTimeout: 5m, managedResources: [{name: example.com/dongle}]}]`)
+	for _, name := range []string{"first", "second"} {
+		pod := urgent(cluster.Pod(name, "1", ""))
+		pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{"example.com/dongle": resource.MustParse("1")}
+		c.Create(pod)
+	}
+	asked()
+	c.Create(cluster.Pod("plain", "1", ""))
+	wantBound(t, c, "plain", "n000")
+	asked() // and still about no other pod
+	wantExplained := func(text string, args ...string) {
+		t.Helper()
+		output := c.CheckLog(b.DataDir).Run(append([]string{"explain"}, args...)...).Stdout
+		if !strings.Contains(strings.Join(strings.Fields(string(output)), " "), text) {
+			t.Errorf("want %q in:\n%s", text, output)
+		}
+	}
+	wantExplained("default/second waits for the extenders", "second")
+
+	close(release)
+	wantBound(t, c, "first", "n001")
+	wantBound(t, c, "second", "n002")
+	wantExplained("100 of 103 nodes feasible, 3 not asked about", "first")
+	wantExplained("Not n102: passes every plugin, but the extenders were not asked about it", "first", "--node", "n102")
 }
 
 func TestARestartVoidsTheQuestion(t *testing.T) {

@@ -100,7 +100,12 @@ func attemptTitle(s *explain.Story, a *explain.Attempt) string {
 	if len(a.Nodes) == 0 {
 		return title + ": no node has a verdict"
 	}
-	return fmt.Sprintf("%s: %d of %s feasible", title, len(explain.Rank(a.Nodes, "").Feasible), plural(len(a.Nodes), "node"))
+	ranking := explain.Rank(a.Nodes, "")
+	title += fmt.Sprintf(": %d of %s feasible", len(ranking.Feasible), plural(len(a.Nodes), "node"))
+	if len(ranking.NotAsked) > 0 {
+		title += fmt.Sprintf(", %d not asked about", len(ranking.NotAsked))
+	}
+	return title
 }
 
 func printOthers(p *screen.Page, s *explain.Story, all bool) {

@@ -18,6 +18,7 @@ import (
 const (
 	scoreColumns = 3
 	rejectedRows = 8
+	notAskedRows = 3
 )
 
 // Detail says what to show besides the nodes and steps that matter most.
@@ -38,6 +39,27 @@ func printNodes(p *screen.Page, placement *simulate.Placement, view Detail) {
 		printRejected(p, explain.Candidates(placement.Nodes, placement.NominatedNode), view, true)
 	} else if len(ranking.Rejected) > 0 {
 		printRejected(p, ranking.Rejected, view, false)
+	}
+	if len(ranking.NotAsked) > 0 {
+		p.Gap()
+		printNotAsked(p, ranking.NotAsked, view)
+	}
+}
+
+func printNotAsked(p *screen.Page, nodes []*scheduler.NodeReport, view Detail) {
+	t := screen.NewTable("NOT SHOWN TO THE EXTENDERS")
+	t.Indent = "  "
+	hidden := 0
+	for i, node := range nodes {
+		if view.All || i < notAskedRows || node.Name == view.Node {
+			t.Row(screen.Plain, node.Name)
+		} else {
+			hidden++
+		}
+	}
+	p.Table(t)
+	if hidden > 0 {
+		p.Linef(screen.Faint, "  %d more (--node NAME, --all)", hidden)
 	}
 }
 

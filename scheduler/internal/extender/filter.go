@@ -75,7 +75,8 @@ func (c *client) filter(ctx context.Context, pod *corev1.Pod, nodes []*corev1.No
 		if reason, ok := reply.FailedAndUnresolvableNodes[node.Name]; ok {
 			a.Reason = c.clean(reason)
 		} else if reason, ok := reply.FailedNodes[node.Name]; ok {
-			a.Reply, a.Reason = eventlog.ReplyRefused, c.clean(reason)
+			a.Reply = eventlog.ReplyRefused
+			a.Reason = c.clean(reason)
 		}
 		refused[node.Name] = a
 	}

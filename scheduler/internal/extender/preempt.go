@@ -22,7 +22,8 @@ type Candidate struct {
 // candidate, or name other victims among podsOn its node. An Answer with an Error has no Nodes.
 func (s *Set) Preempt(ctx context.Context, pod *corev1.Pod, candidates []Candidate, podsOn func(node string) []*corev1.Pod) *eventlog.Answer {
 	answer := &eventlog.Answer{Pod: refOf(pod), Topic: eventlog.TopicPreempt}
-	left, replies := map[string]Candidate{}, map[string]eventlog.NodeAnswer{}
+	left := map[string]Candidate{}
+	replies := map[string]eventlog.NodeAnswer{}
 	for _, candidate := range candidates {
 		left[candidate.Node] = candidate
 		replies[candidate.Node] = eventlog.NodeAnswer{Name: candidate.Node, Reply: eventlog.ReplyRefused}

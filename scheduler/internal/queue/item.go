@@ -55,6 +55,9 @@ const (
 // Held reports whether the pod was popped and has not been put back.
 func (i *Item) Held() bool { return i.place == held }
 
+// Paused reports whether the pod waits for its turn in a paused namespace.
+func (i *Item) Paused() bool { return i.place == paused }
+
 // hasTimer reports whether the end of its backoff makes the pod active. A probe of the
 // safety net has no timer, so that it never overtakes a pod which has a reason to be tried.
 func (i *Item) hasTimer() bool {

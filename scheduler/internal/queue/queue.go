@@ -89,6 +89,9 @@ func (q *Queue) Activate(item *Item, why Wakeup) {
 // Resume makes a held pod active again, with the position and the Wakeup that it had.
 func (q *Queue) Resume(item *Item) { q.move(item, active) }
 
+// Peek returns the active pod whose turn it is, or nil.
+func (q *Queue) Peek() *Item { return q.active.first() }
+
 // Pop returns the next pod to try, which is then held, or nil if no pod is ready.
 func (q *Queue) Pop() *Item {
 	for {

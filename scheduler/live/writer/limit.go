@@ -35,6 +35,8 @@ func (w *Writer) payer(body eventlog.Body) (namespace string, counts bool) {
 		return body.Namespace, body.Kind == eventlog.KindPod && pod != nil && pod.Value.Spec.NodeName == ""
 	case *eventlog.Answer:
 		return body.Pod.Namespace, true
+	case *eventlog.Deferral:
+		return body.Pod.Namespace, true
 	case *eventlog.Decision:
 		return body.Pod.Namespace, true
 	case *eventlog.Outcome:

@@ -17,8 +17,8 @@ const (
 	slowPods       = 4096
 )
 
-// questions are the open ones. An extender's holds every decision back, as in
-// kube-scheduler; the allocator's does so only briefly, since one pod's CEL must not delay the rest.
+// questions are the open ones. The allocator's holds the other decisions back, but only briefly, since one pod's
+// CEL must not delay the rest. An extender's holds nothing back here: the core knows which pods must wait for it.
 type questions struct {
 	open []*question
 	slow *memo.Map[eventlog.Ref, bool]
@@ -42,7 +42,7 @@ func (q *questions) start() (started []*scheduler.Question) {
 	running := 0
 	runningSlow := false
 	for _, o := range q.open {
-		if o.started {
+		if o.started && o.Topic == eventlog.TopicDevices {
 			running++
 			runningSlow = runningSlow || o.slow
 		}
@@ -53,9 +53,11 @@ func (q *questions) start() (started []*scheduler.Question) {
 			continue
 		}
 		o.started = true
-		running++
-		runningSlow = runningSlow || o.slow
 		started = append(started, o.Question)
+		if o.Topic == eventlog.TopicDevices {
+			running++
+			runningSlow = runningSlow || o.slow
+		}
 	}
 	return started
 }
@@ -65,7 +67,7 @@ func (o *question) awaited(now time.Time) bool {
 }
 
 func (q *questions) blocking(now time.Time) bool {
-	return slices.ContainsFunc(q.open, func(o *question) bool { return o.Topic != eventlog.TopicDevices || o.awaited(now) })
+	return slices.ContainsFunc(q.open, func(o *question) bool { return o.awaited(now) })
 }
 
 // due returns when other pods stop waiting for the allocator, or the zero time.
@@ -90,7 +92,7 @@ func (w *Writer) Answer(asked *scheduler.Question, answer *eventlog.Answer) {
 	}
 	q.open = slices.Delete(q.open, i, i+1)
 	if pod := w.state.Pod(asked.Pod.Key); pod != nil && pod.UID == asked.Pod.UID && pod.Pending() {
-		answer.Pod, answer.Topic = asked.Pod, asked.Topic
+		asked.Complete(answer)
 		w.emit(answer)
 	}
 }

@@ -199,6 +199,9 @@ func (w *Writer) handleStep(step *scheduler.Step, now time.Time) {
 		w.core.Postpone(step)
 		return
 	}
+	if step.Deferral != nil {
+		w.emit(step.Deferral)
+	}
 	switch d := step.Decision; {
 	case step.Question != nil:
 		w.questions.add(step.Question, now)
