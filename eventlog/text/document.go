@@ -32,17 +32,19 @@ func Documents(file string, data []byte, visit func(Document) error) error {
 	if err != nil {
 		return errors.Wrapf(err, "%s", file)
 	}
-	if start := bytes.TrimSpace(data); len(start) == 0 || start[0] != '{' && start[0] != '[' {
+	extension := strings.ToLower(filepath.Ext(file))
+	start := bytes.TrimSpace(data)
+	startsWithBracket := len(start) > 0 && (start[0] == '{' || start[0] == '[')
+	if !startsWithBracket && extension != ".json" {
 		return readYAML(file, data, visit)
 	}
 	documents, jsonErr := readJSON(file, data)
 	if jsonErr != nil {
-		// YAML may start with a bracket too. If the text is neither, the file's name says which it was meant to be.
+		// YAML may start with a bracket too, or be in a .json file. If the text is neither, the file's name says which it was meant to be.
 		err := readYAML(file, data, func(document Document) error {
 			documents = append(documents, document)
 			return nil
 		})
-		extension := strings.ToLower(filepath.Ext(file))
 		if err != nil && extension != ".yaml" && extension != ".yml" {
 			return jsonErr
 		}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cockroachdb/errors"
+
 	"github.com/berth-scheduler/berth/eventlog/text"
 )
 
@@ -78,6 +80,22 @@ func TestErrorsNameTheirLine(t *testing.T) {
 		if _, err := documentsOf("f", input); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.100s\n got: %v\nwant: %s", input, err, want)
 		}
+	}
+}
+
+func TestErrorsSayWhatDoesNotBelongInTheFile(t *testing.T) {
+	for _, c := range []struct{ file, input, message, hint string }{
+		{file: "f.json", input: "// pods\n{\n\t\"a\": 1\n}", message: "f.json:1: invalid JSON", hint: "no comments"},
+		{file: "f.json", input: "```json\n{\n\t\"a\": 1\n}\n```", message: "f.json:1: invalid JSON", hint: "backticks"},
+		{file: "f.yaml", input: "```yaml\na: 1\n```", message: "f.yaml: invalid YAML", hint: "backticks"},
+	} {
+		_, err := documentsOf(c.file, c.input)
+		if !strings.Contains(fmt.Sprint(err), c.message) || !strings.Contains(errors.FlattenHints(err), c.hint) {
+			t.Errorf("%+v: got %v, with the hint %q", c, err, errors.FlattenHints(err))
+		}
+	}
+	if documents, err := documentsOf("f.json", "kind: Pod"); err != nil || documents[0].Kind != "Pod" {
+		t.Errorf("YAML in a .json file gives %v, %v", documents, err)
 	}
 }
 

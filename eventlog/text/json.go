@@ -37,7 +37,11 @@ func jsonSyntaxError(file string, data []byte) error {
 	if errors.As(err, &syntax) {
 		end = min(end, syntax.Offset)
 	}
-	return errors.Wrapf(err, "%s:%d: invalid JSON", file, 1+countLines(data[:end]))
+	err = errors.Wrapf(err, "%s:%d: invalid JSON", file, 1+countLines(data[:end]))
+	if bytes.HasSuffix(data[:end], []byte("/")) {
+		return errors.WithHint(err, "JSON has no comments. Remove them, or write the file as YAML.")
+	}
+	return withFenceHint(err, data)
 }
 
 // ignored accepts any value, and makes no copy of it.
@@ -105,7 +109,8 @@ func (r *jsonReader) appendDocument(documents []Document) ([]Document, error) {
 	default:
 		err = r.Decode(&ignored{})
 	}
-	if isNull := first == 'n'; isNull || err != nil {
+	isNull := first == 'n'
+	if isNull || err != nil {
 		return documents, err
 	}
 	document.json = r.data[start:r.InputOffset()]

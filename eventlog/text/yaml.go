@@ -73,10 +73,11 @@ func toJSON(node *yaml.Node) ([]byte, error) {
 
 func yamlSyntaxError(file string, data []byte, err error) error {
 	line, cause := splitLine(err)
+	stop := stoppingLine(data, line, cause)
 	message := fmt.Sprintf("line %d: %s", line, cause)
 	if strings.Contains(cause, "anchor") { // The parser does not say where an unknown anchor is.
 		message = cause
-	} else if stop := stoppingLine(data, line, cause); stop > line {
+	} else if stop > line {
 		message += fmt.Sprintf(", near line %d", stop)
 	}
 	err = errors.Newf("%s: invalid YAML: %s", file, message)
@@ -86,6 +87,14 @@ func yamlSyntaxError(file string, data []byte, err error) error {
 		return errors.WithHint(err, "The file has no-break spaces, as text copied from a web page can. Use plain spaces.")
 	case bytes.Contains(data, []byte("\n\t")):
 		return errors.WithHint(err, "YAML is indented with spaces, not tabs.")
+	}
+	return withFenceHint(err, data)
+}
+
+// withFenceHint is for text that was copied from a page of Markdown, with the lines that mark it as code.
+func withFenceHint(err error, data []byte) error {
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
+		return errors.WithHint(err, "Remove the lines of backticks, which belong to Markdown.")
 	}
 	return err
 }
@@ -109,10 +118,13 @@ func stoppingLine(data []byte, blockLine int, cause string) int {
 	for skipped > 0 && !bytes.HasPrefix(lines[skipped], []byte("---")) {
 		skipped--
 	}
-	if _, err := kubectlyaml.YAMLToJSON(slices.Concat(lines[skipped:]...)); err != nil {
-		if line, itsCause := splitLine(err); itsCause == cause {
-			return skipped + line
-		}
+	_, err := kubectlyaml.YAMLToJSON(slices.Concat(lines[skipped:]...))
+	if err == nil {
+		return 0
 	}
-	return 0
+	line, itsCause := splitLine(err)
+	if itsCause != cause {
+		return 0
+	}
+	return skipped + line
 }
