@@ -50,13 +50,13 @@ func (s *Set) admit(cluster []eventlog.Object, live map[identity][]*corev1.Pod) 
 		}
 	}
 	a.bindClaims()
-	a.settleBudgets()
-	if err := a.implyNamespaces(); err != nil {
+	a.computeBudgetStatuses()
+	if err := a.addImpliedNamespaces(); err != nil {
 		return err
 	}
 	s.entries = a.admitted
 	s.Notes = append(s.Notes, a.notes.lines()...)
-	s.publish()
+	s.collectObjects()
 	return nil
 }
 
@@ -147,16 +147,17 @@ func (a *admission) admit(e *entry) error {
 // create admits an object that a controller would create for the entry's maker.
 func (a *admission) create(e *entry) error {
 	e.place = e.maker.place
-	fresh, err := a.identify(e)
-	if err != nil || !fresh {
+	isNew, err := a.identify(e)
+	if err != nil || !isNew {
 		return err
 	}
 	return a.admit(e)
 }
 
-func (a *admission) implyNamespaces() error {
+func (a *admission) addImpliedNamespaces() error {
 	for _, e := range slices.Clone(a.admitted) {
-		if name := e.object.GetNamespace(); name != "" && find[*corev1.Namespace](a, "", name) == nil {
+		name := e.object.GetNamespace()
+		if name != "" && find[*corev1.Namespace](a, "", name) == nil {
 			namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 			if err := a.create(&entry{object: namespace, kind: kindNamespace, maker: e}); err != nil {
 				return err

@@ -16,14 +16,15 @@ func checkBudget(c *checker, budget *policyv1.PodDisruptionBudget) {
 		c.invalid(specPath.Child("maxUnavailable"), budget.Spec.MaxUnavailable.String(), "cannot be set together with minAvailable")
 	}
 	for name, amount := range map[string]*intstr.IntOrString{"minAvailable": budget.Spec.MinAvailable, "maxUnavailable": budget.Spec.MaxUnavailable} {
-		if value, err := intstr.GetScaledValueFromIntOrPercent(amount, 100, true); amount != nil && (err != nil || value < 0) {
+		value, err := intstr.GetScaledValueFromIntOrPercent(amount, 100, true)
+		if amount != nil && (err != nil || value < 0) {
 			c.invalid(specPath.Child(name), amount.String(), "must be a count or a percentage, and not negative")
 		}
 	}
 }
 
-// settleBudgets plays the disruption controller for the budgets that came without a status.
-func (a *admission) settleBudgets() {
+// computeBudgetStatuses plays the disruption controller for the budgets that came without a status.
+func (a *admission) computeBudgetStatuses() {
 	var budgets []*policyv1.PodDisruptionBudget
 	for _, e := range a.admitted {
 		if budget, ok := e.object.(*policyv1.PodDisruptionBudget); ok && !e.fromServer && !e.hasStatus {
@@ -71,13 +72,14 @@ func (c *podCount) add(pod *corev1.Pod) {
 // disruptionsAllowed takes a budget that checkBudget has passed, so nothing in it fails to parse.
 func disruptionsAllowed(budget *policyv1.PodDisruptionBudget, expected, healthy int) int32 {
 	desired := expected
-	if amount := budget.Spec.MaxUnavailable; amount != nil {
-		spare, _ := intstr.GetScaledValueFromIntOrPercent(amount, expected, true)
+	if budget.Spec.MaxUnavailable != nil {
+		spare, _ := intstr.GetScaledValueFromIntOrPercent(budget.Spec.MaxUnavailable, expected, true)
 		desired = max(0, expected-spare)
-	} else if amount := budget.Spec.MinAvailable; amount != nil {
-		desired, _ = intstr.GetScaledValueFromIntOrPercent(amount, expected, true)
+	} else if budget.Spec.MinAvailable != nil {
+		desired, _ = intstr.GetScaledValueFromIntOrPercent(budget.Spec.MinAvailable, expected, true)
 	}
-	if allowed := healthy - desired; allowed > 0 && allowed <= math.MaxInt32 {
+	allowed := healthy - desired
+	if allowed > 0 && allowed <= math.MaxInt32 {
 		return int32(allowed)
 	}
 	return 0

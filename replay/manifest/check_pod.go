@@ -44,7 +44,8 @@ func (c *checker) pod(pod *corev1.Pod) {
 
 func (c *checker) containers(list *field.Path, containers []corev1.Container) {
 	for i := range containers {
-		container, path := &containers[i], list.Index(i)
+		container := &containers[i]
+		path := list.Index(i)
 		c.resources(path.Child("resources"), &container.Resources)
 		unsetOrOneOf(c, path.Child("restartPolicy"), ptr.Deref(container.RestartPolicy, ""),
 			corev1.ContainerRestartPolicyAlways, corev1.ContainerRestartPolicyOnFailure, corev1.ContainerRestartPolicyNever)
@@ -69,7 +70,8 @@ func (c *checker) resources(path *field.Path, resources *corev1.ResourceRequirem
 func (c *checker) podQuantities(path *field.Path, list corev1.ResourceList) {
 	c.quantities(path, list)
 	for name, quantity := range list {
-		switch text := string(name); {
+		text := string(name)
+		switch {
 		case name == corev1.ResourceCPU, name == corev1.ResourceMemory, name == corev1.ResourceEphemeralStorage:
 		case strings.HasPrefix(text, corev1.ResourceHugePagesPrefix), strings.Contains(text, corev1.ResourceDefaultNamespacePrefix):
 		case !strings.Contains(text, "/"):
@@ -104,7 +106,8 @@ func (c *checker) spread(path *field.Path, constraint *corev1.TopologySpreadCons
 }
 
 func (c *checker) affinity(path *field.Path, affinity *corev1.Affinity) {
-	if node := affinity.NodeAffinity; node != nil {
+	node := affinity.NodeAffinity
+	if node != nil {
 		c.nodeSelector(path.Child("nodeAffinity", requiredTerms), node.RequiredDuringSchedulingIgnoredDuringExecution)
 		preferred := path.Child("nodeAffinity", preferredTerms)
 		for i, term := range node.PreferredDuringSchedulingIgnoredDuringExecution {
@@ -112,11 +115,13 @@ func (c *checker) affinity(path *field.Path, affinity *corev1.Affinity) {
 			c.nodeSelectorTerm(preferred.Index(i).Child("preference"), &term.Preference)
 		}
 	}
-	if a := affinity.PodAffinity; a != nil {
-		c.podTerms(path.Child("podAffinity"), a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+	together := affinity.PodAffinity
+	if together != nil {
+		c.podTerms(path.Child("podAffinity"), together.RequiredDuringSchedulingIgnoredDuringExecution, together.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
-	if a := affinity.PodAntiAffinity; a != nil {
-		c.podTerms(path.Child("podAntiAffinity"), a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+	apart := affinity.PodAntiAffinity
+	if apart != nil {
+		c.podTerms(path.Child("podAntiAffinity"), apart.RequiredDuringSchedulingIgnoredDuringExecution, apart.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 }
 

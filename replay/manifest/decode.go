@@ -90,7 +90,8 @@ func (d *document) decodeObject(data []byte, info kindInfo) decoded {
 	if err != nil {
 		// JSON may have 1.0 where a whole number belongs, which kubectl sends as 1.
 		tree, _ := d.Tree()
-		if converted, convertErr := tree.JSON(); convertErr == nil {
+		converted, convertErr := tree.JSON()
+		if convertErr == nil {
 			e.object = info.empty()
 			unknown, err = kjson.UnmarshalStrict(quickToParse(converted), e.object)
 		}

@@ -76,17 +76,19 @@ func (a *admission) completeNode(c *checker, e *entry, node *corev1.Node) {
 
 func completeDeviceRequests(c *checker, spec *field.Path, claim *resourcev1.ResourceClaimSpec) {
 	for i := range claim.Devices.Requests {
-		request, path := &claim.Devices.Requests[i], spec.Child("devices", "requests").Index(i)
+		request := &claim.Devices.Requests[i]
+		path := spec.Child("devices", "requests").Index(i)
 		c.require(path.Child("name"), request.Name != "")
 		if (request.Exactly == nil) == (len(request.FirstAvailable) == 0) {
 			c.invalid(path, request.Name, "must have either exactly or firstAvailable")
 		}
-		if r := request.Exactly; r != nil {
-			completeDeviceCount(c, path.Child("exactly"), r.DeviceClassName, &r.AllocationMode, &r.Count)
+		exact := request.Exactly
+		if exact != nil {
+			completeDeviceCount(c, path.Child("exactly"), exact.DeviceClassName, &exact.AllocationMode, &exact.Count)
 		}
 		for j := range request.FirstAvailable {
-			r := &request.FirstAvailable[j]
-			completeDeviceCount(c, path.Child("firstAvailable").Index(j), r.DeviceClassName, &r.AllocationMode, &r.Count)
+			option := &request.FirstAvailable[j]
+			completeDeviceCount(c, path.Child("firstAvailable").Index(j), option.DeviceClassName, &option.AllocationMode, &option.Count)
 		}
 	}
 }

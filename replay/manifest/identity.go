@@ -48,14 +48,20 @@ func (id identity) uid() types.UID {
 // identifyAll returns the entries without repeats. Given names are taken first, so no generated one can clash.
 func (a *admission) identifyAll(entries []*entry) ([]*entry, error) {
 	repeats := map[*entry]bool{}
-	unnamed := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.object.GetName() != "" })
-	named := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.object.GetName() == "" })
+	var named, unnamed []*entry
+	for _, e := range entries {
+		if e.object.GetName() == "" {
+			unnamed = append(unnamed, e)
+		} else {
+			named = append(named, e)
+		}
+	}
 	for _, e := range slices.Concat(named, unnamed) {
-		fresh, err := a.identify(e)
+		isNew, err := a.identify(e)
 		if err != nil {
 			return nil, err
 		}
-		if !fresh {
+		if !isNew {
 			repeats[e] = true
 		}
 	}
@@ -66,12 +72,13 @@ func (a *admission) identifyAll(entries []*entry) ([]*entry, error) {
 	return entries, nil
 }
 
-// identify gives an entry its namespace, name and UID. It is not fresh if it repeats an earlier one exactly.
-func (a *admission) identify(e *entry) (fresh bool, err error) {
+// identify gives an entry its namespace, name and UID. It returns false if the entry repeats an earlier one exactly.
+func (a *admission) identify(e *entry) (isNew bool, err error) {
 	if !e.fromServer {
 		a.assignName(e)
 	}
-	if version := e.object.GetResourceVersion(); version != "" {
+	version := e.object.GetResourceVersion()
+	if version != "" {
 		if _, err := strconv.ParseUint(version, 10, 64); err != nil {
 			return false, errors.Newf("%s: metadata.resourceVersion: %q is not a number", e, version)
 		}
@@ -100,7 +107,8 @@ func (a *admission) assignName(e *entry) {
 	} else {
 		object.SetNamespace("")
 	}
-	if prefix := object.GetGenerateName(); object.GetName() == "" && prefix != "" {
+	prefix := object.GetGenerateName()
+	if object.GetName() == "" && prefix != "" {
 		// Counting from the number of objects so far means that the first try is nearly always a new name.
 		for try := len(a.inSet); object.GetName() == "" || a.inSet[e.id()] != nil || a.cluster[e.id()] != nil; try++ {
 			object.SetName(prefix[:min(len(prefix), 58)] + hashToName(fmt.Appendf(nil, "%s%d", prefix, try), 5))
@@ -122,7 +130,8 @@ func (a *admission) identifyOwners(e *entry) {
 }
 
 func (a *admission) uidOf(id identity) types.UID {
-	if info := infoOf(id.kind); info.name != "" && !info.namespaced {
+	info := infoOf(id.kind)
+	if info.name != "" && !info.namespaced {
 		id.key.Namespace = ""
 	}
 	if e, ok := a.inSet[id]; ok {

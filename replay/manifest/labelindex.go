@@ -45,7 +45,8 @@ func (x *labelIndex) matching(scope string, selector labels.Selector) []int {
 	// Every match meets every requirement, so it is enough to try the objects that meet the rarest one.
 	rarest := []indexKey{{scope: scope}}
 	for _, requirement := range requirements {
-		if keys := keysOf(scope, requirement); keys != nil && x.count(keys) < x.count(rarest) {
+		keys := keysOf(scope, requirement)
+		if keys != nil && x.count(keys) < x.count(rarest) {
 			rarest = keys
 		}
 	}

@@ -23,7 +23,8 @@ type fragment struct {
 // the document down to the one value that decode still refuses.
 func (d *document) locate(kind string, cause error, decode func([]byte) error) error {
 	tree, _ := d.Tree() // A repeated key, which is its only error, is the decoder's to report.
-	if name := tree.Child("metadata").Child("name").Text(); name != "" {
+	name := tree.Child("metadata").Child("name").Text()
+	if name != "" {
 		kind += " " + name
 	}
 	found, cause := narrow(fragment{Field: tree}, cause, decode)
@@ -91,7 +92,8 @@ func reword(cause error, value text.Field) error {
 	if isScalar && value.IsQuoted() {
 		found = fmt.Sprintf("the text %q", found)
 	}
-	switch goType := match[1]; {
+	goType := match[1]
+	switch {
 	case goType == "string" && isScalar:
 		return errors.WithHintf(errors.Newf("%s is not read as text", found), "Put it in quotes: %q.", found)
 	case goType == "string":

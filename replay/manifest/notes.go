@@ -24,7 +24,8 @@ func (n *notes) lines() []string {
 	var lines []string
 	for _, first := range n.firsts {
 		line := first.where + ": " + first.text
-		if more := n.counts[first.text] - 1; more > 0 {
+		more := n.counts[first.text] - 1
+		if more > 0 {
 			line += fmt.Sprintf(" (and %d more like it)", more)
 		}
 		lines = append(lines, line)

@@ -32,7 +32,7 @@ func Parse(paths []string, stdin io.Reader) (*Set, error) {
 			"Give YAML or JSON such as `kubectl get -o yaml` writes. In a folder, only .yaml, .yml and .json files are read.")
 	}
 	p.set.Notes = p.notes.lines()
-	p.set.publish()
+	p.set.collectObjects()
 	return p.set, nil
 }
 
@@ -57,7 +57,8 @@ func (p *parser) readPath(path string, stdin io.Reader) error {
 		}
 		return p.parse(standardInput, data, false)
 	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
 		return p.readFolder(path)
 	}
 	return p.readFile(path, false)
@@ -70,7 +71,8 @@ func (p *parser) readFolder(path string) error {
 		return errors.Wrap(err, "reading manifests")
 	}
 	for _, child := range children {
-		switch name := child.Name(); {
+		name := child.Name()
+		switch {
 		case strings.HasPrefix(name, "."):
 		case child.IsDir():
 			err = p.readFolder(filepath.Join(path, name))

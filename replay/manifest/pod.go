@@ -39,7 +39,8 @@ func (a *admission) completePod(c *checker, pod *corev1.Pod) {
 		}
 	}
 	for i := range spec.Volumes {
-		if rbd := spec.Volumes[i].RBD; rbd != nil {
+		rbd := spec.Volumes[i].RBD
+		if rbd != nil {
 			rbd.RBDPool = cmp.Or(rbd.RBDPool, "rbd")
 		}
 	}

@@ -26,7 +26,8 @@ func (a *admission) completeResources(pod *corev1.Pod) {
 	for container := range containersOf(&pod.Spec) {
 		fill(&container.Resources.Requests, container.Resources.Limits)
 	}
-	if own := pod.Spec.Resources; own != nil && len(own.Limits) > 0 {
+	own := pod.Spec.Resources
+	if own != nil && len(own.Limits) > 0 {
 		sum := quantity.PodRequests(&corev1.PodSpec{InitContainers: pod.Spec.InitContainers, Containers: pod.Spec.Containers}, quantity.SumOptions{})
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 			if amount, ok := sum[name]; ok {
@@ -73,7 +74,8 @@ func qosClass(spec *corev1.PodSpec) corev1.PodQOSClass {
 	guaranteed := true
 	consider := func(resources *corev1.ResourceRequirements) {
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-			request, limit := resources.Requests[name], resources.Limits[name]
+			request := resources.Requests[name]
+			limit := resources.Limits[name]
 			hasResources = hasResources || !request.IsZero() || !limit.IsZero()
 			guaranteed = guaranteed && !limit.IsZero() && request.Equal(limit)
 		}

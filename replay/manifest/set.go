@@ -66,8 +66,8 @@ func Read(paths []string, stdin io.Reader) (*Set, error) {
 	return set, nil
 }
 
-// publish derives Objects from the entries.
-func (s *Set) publish() {
+// collectObjects derives Objects from the entries.
+func (s *Set) collectObjects() {
 	s.Objects = make([]eventlog.Object, 0, len(s.entries))
 	for _, e := range s.entries {
 		if _, recorded := eventlog.KindOf(e.object); recorded {

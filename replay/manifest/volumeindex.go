@@ -31,7 +31,8 @@ func newVolumeIndex(volumes []*corev1.PersistentVolume) *volumeIndex {
 	}
 	for _, pv := range volumes {
 		x.byName[pv.Name] = pv
-		if ref := pv.Spec.ClaimRef; ref != nil {
+		ref := pv.Spec.ClaimRef
+		if ref != nil {
 			claim := eventlog.Key{Namespace: ref.Namespace, Name: ref.Name}
 			x.preBound[claim] = append(x.preBound[claim], pv)
 		} else {
@@ -51,7 +52,8 @@ func compareCapacity(pv *corev1.PersistentVolume, size resource.Quantity) int {
 
 // volumeFor returns nil if no volume suits. A claim that waits for its first consumer gets only a volume that names it.
 func (x *volumeIndex) volumeFor(claim *corev1.PersistentVolumeClaim, waits bool) *corev1.PersistentVolume {
-	if name := claim.Spec.VolumeName; name != "" {
+	name := claim.Spec.VolumeName
+	if name != "" {
 		pv := x.byName[name]
 		if pv != nil && (pv.Spec.ClaimRef == nil || volume.IsVolumeBoundToClaim(pv, claim)) {
 			return pv
@@ -93,7 +95,8 @@ func (x *volumeIndex) suitableFor(claim *corev1.PersistentVolumeClaim) *volumeLi
 	list := &volumeList{}
 	selector, _ := metav1.LabelSelectorAsSelector(anySize.Spec.Selector)
 	for _, position := range x.byClass.matching(class, selector) {
-		if pv := x.unclaimed[position]; suits(pv, anySize) {
+		pv := x.unclaimed[position]
+		if suits(pv, anySize) {
 			list.volumes = append(list.volumes, pv)
 			list.next = append(list.next, len(list.volumes))
 		}

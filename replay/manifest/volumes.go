@@ -25,7 +25,8 @@ func completeVolume(c *checker, pv *corev1.PersistentVolume) {
 		c.nodeSelector(specPath.Child("nodeAffinity", "required"), pv.Spec.NodeAffinity.Required)
 	}
 	phase := corev1.VolumeAvailable
-	if ref := pv.Spec.ClaimRef; ref != nil {
+	ref := pv.Spec.ClaimRef
+	if ref != nil {
 		ref.Namespace = cmp.Or(ref.Namespace, metav1.NamespaceDefault)
 		if ref.UID != "" {
 			phase = corev1.VolumeBound
