@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 )
@@ -88,6 +89,9 @@ func (s *State) putOther(object *Object, early Predecoded) error {
 		if err := object.Value.Unmarshal(object.Raw); err != nil {
 			return err
 		}
+	}
+	if node, ok := object.Value.(*corev1.Node); ok {
+		s.nodeStatuses.share(&node.Status)
 	}
 	s.kinds[object.Kind].objects[object.Key] = object
 	return nil

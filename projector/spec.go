@@ -10,7 +10,7 @@ import (
 // Spec stands for a pod's spec without its node. Pods whose logged specs are equal
 // share one, so it is decoded once and its address names a class of like pods.
 type Spec struct {
-	sample *corev1.PodSpec // of the pod decoded last; a copy would be as large as a pod
+	sample *corev1.Pod // the one decoded last; a copy of its spec would be nearly as large
 	bytes  string
 	users  int
 }
@@ -35,7 +35,8 @@ func (t *specs) decodePod(raw []byte, before *Pod, early Predecoded) (*corev1.Po
 			return nil, nil, errors.Wrap(err, "status")
 		}
 	}
-	if before != nil && bytes.HasPrefix(before.Raw, parts.metadata.whole) && len(parts.metadata.whole) > 0 {
+	sameMetadata := before != nil && bytes.HasPrefix(before.Raw, parts.metadata.whole) && len(parts.metadata.whole) > 0
+	if sameMetadata {
 		pod.ObjectMeta = before.Value.ObjectMeta
 	} else if !early.hasMetadata {
 		if err := pod.ObjectMeta.Unmarshal(parts.metadata.value); err != nil {
@@ -46,6 +47,10 @@ func (t *specs) decodePod(raw []byte, before *Pod, early Predecoded) (*corev1.Po
 	if err != nil {
 		return nil, nil, errors.Wrap(err, "spec")
 	}
+	if spec.sample != nil && !sameMetadata {
+		shareMetadata(pod, spec.sample)
+	}
+	spec.sample = pod
 	return pod, spec, nil
 }
 
@@ -59,7 +64,7 @@ func (t *specs) acquire(raw []byte, decoded *corev1.PodSpec) (*Spec, error) {
 	t.scratch = append(append(t.scratch[:0], before...), after...)
 	spec := t.byBytes[string(t.scratch)]
 	if spec != nil {
-		*decoded = *spec.sample
+		*decoded = spec.sample.Spec
 	} else {
 		if err := decoded.Unmarshal(t.scratch); err != nil {
 			return nil, errors.WithStack(err)
@@ -68,7 +73,6 @@ func (t *specs) acquire(raw []byte, decoded *corev1.PodSpec) (*Spec, error) {
 		t.byBytes[spec.bytes] = spec
 	}
 	decoded.NodeName = string(name.value)
-	spec.sample = decoded
 	spec.users++
 	return spec, nil
 }

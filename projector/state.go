@@ -32,6 +32,8 @@ type State struct {
 	paused   map[string]*Pause // by namespace
 	setAside map[eventlog.Key]*eventlog.SetAside
 
+	nodeStatuses nodeStatuses
+
 	early      Predecoded
 	touched    []Touch
 	touchedSet map[objectID]bool    // the first of touched, once they are many
@@ -60,6 +62,8 @@ func New() *State {
 
 		paused:   map[string]*Pause{},
 		setAside: map[eventlog.Key]*eventlog.SetAside{},
+
+		nodeStatuses: nodeStatuses{},
 	}
 	for range eventlog.Kinds() {
 		s.kinds = append(s.kinds, table{objects: map[eventlog.Key]*Object{}})
