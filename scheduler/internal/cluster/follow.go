@@ -3,6 +3,7 @@ package cluster
 import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/internal/labelindex"
 )
 
 // Follower is an index of one kind that is too large, or changes too often, to be derived afresh.
@@ -27,4 +28,33 @@ func Follow[T Follower](c *Cluster, kind eventlog.Kind, empty func() T) T {
 		c.followers[kind] = append(c.followers[kind], index)
 	}
 	return index
+}
+
+// FollowSelectors returns an index of the objects of a kind that select pods in their namespace, such as
+// Services. parse gives an object's item and its selector, which is nil if the object is to be left out.
+func FollowSelectors[T any](c *Cluster, kind eventlog.Kind, parse func(*projector.Object) (T, *labelindex.Selector)) *labelindex.Selectors[T] {
+	follower := Follow(c, kind, func() *selectorFollower[T] {
+		return &selectorFollower[T]{parse: parse, entries: map[eventlog.Key]*labelindex.Entry[T]{}}
+	})
+	return &follower.selectors
+}
+
+type selectorFollower[T any] struct {
+	parse     func(*projector.Object) (T, *labelindex.Selector)
+	selectors labelindex.Selectors[T]
+	entries   map[eventlog.Key]*labelindex.Entry[T]
+}
+
+func (f *selectorFollower[T]) Update(key eventlog.Key, object *projector.Object) {
+	if old := f.entries[key]; old != nil {
+		f.selectors.Remove(old)
+		delete(f.entries, key)
+	}
+	if object == nil {
+		return
+	}
+	item, selector := f.parse(object)
+	if selector != nil {
+		f.entries[key] = f.selectors.Add(item, selector, key.Namespace)
+	}
 }

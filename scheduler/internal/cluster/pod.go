@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -48,6 +49,10 @@ func (c *Cluster) syncPod(key eventlog.Key) (before, after *Pod) {
 	if pod := c.State.Pod(key); pod != nil && !pod.Finished() {
 		after = c.newPod(pod, before)
 		c.pods[key] = after
+		if countsAlike(before, after) {
+			c.swapPod(before, after)
+			return before, after
+		}
 		c.addPod(after)
 	} else {
 		delete(c.pods, key)
@@ -70,6 +75,22 @@ func (c *Cluster) syncPod(key eventlog.Key) (before, after *Pod) {
 // SameLoad reports whether two versions of a pod take the same resources on the same node.
 func SameLoad(a, b *Pod) bool {
 	return a != nil && b != nil && a.Node == b.Node && a.Shape == b.Shape && a.Usage.equal(b.Usage)
+}
+
+// countsAlike reports whether two versions of a pod add the same to every count, and have the same
+// place among their node's pods. That is so for most changes, such as when a binding is observed.
+func countsAlike(before, after *Pod) bool {
+	return SameLoad(before, after) && after.Node != nil && after.Reserved <= before.Reserved &&
+		before.Cohort == after.Cohort && before.Terminating == after.Terminating && before.Started == after.Started
+}
+
+// swapPod does what addPod and removePod together would for two versions that count alike.
+func (c *Cluster) swapPod(before, after *Pod) {
+	swap := func(pods []*Pod) { pods[slices.Index(pods, before)] = after }
+	swap(after.Node.Pods)
+	after.eachClaim(func(claim eventlog.Key) { swap(c.claimUsers[claim]) })
+	c.releaseCohort(before.Cohort)
+	c.releaseShape(before.Shape)
 }
 
 func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {

@@ -7,7 +7,8 @@
 // only the sets with that label and value. So the index keeps lists, each named by a namespace, a label
 // and perhaps a value. Sets files a set under all of its labels, and looks a selector up under the rarest
 // label that it requires. Selectors does the reverse: it files a selector under one label that it
-// requires, and looks a set up under each of its labels.
+// requires, and looks a set up under each of its labels. Sets tells a label's values apart only once
+// some selector has named that label.
 //
 // For example, take 1,000 sets that all have chart=shop, of which two have app=web. The selector
 // "chart=shop,app=web,tier!=db" requires chart and app. The list for app=web is the shorter, so the

@@ -56,6 +56,11 @@ func (s *Selector) Key() string {
 // NeedsLabel reports whether the selector matches only sets that have some label, by which an index can find them.
 func (s *Selector) NeedsLabel() bool { return len(s.required) > 0 }
 
+// Requires reports whether the selector matches only sets in which a label has this value.
+func (s *Selector) Requires(label, value string) bool {
+	return slices.ContainsFunc(s.required, func(r requiredLabel) bool { return r.label == label && len(r.values) == 1 && r.values[0] == value })
+}
+
 // appendKeys appends the keys of the lists that hold the sets of a namespace that have the label. If n is nil, that is all of them.
 func (n *requiredLabel) appendKeys(keys []key, namespace string) []key {
 	if n == nil {

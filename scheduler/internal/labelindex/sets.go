@@ -38,21 +38,42 @@ type result[T any] struct {
 	version uint64
 }
 
-// Add files an item under each of its labels.
+// Add files an item under its namespace and under each of its labels.
 func (s *Sets[T]) Add(item T, namespace string) *Entry[T] {
-	s.keys = s.keys[:0]
-	for _, scope := range []string{namespace, AnyNamespace} {
-		s.keys = append(s.keys, key{namespace: scope, by: byNamespace})
-		for label, value := range item.LabelSet() {
-			s.keys = append(s.keys,
-				key{namespace: scope, by: byLabel, label: label},
-				key{namespace: scope, by: byValue, label: label, value: value})
+	entry := &Entry[T]{item: item}
+	// index relies on the namespace's list coming first.
+	s.table.add(entry, []key{{namespace: namespace, by: byNamespace}, {namespace: AnyNamespace, by: byNamespace}})
+	for label, value := range item.LabelSet() {
+		withLabel := s.table.file(entry, key{namespace: AnyNamespace, by: byLabel, label: label})
+		if withLabel.indexed {
+			s.index(entry, label, value)
 		}
 	}
-	entry := &Entry[T]{item: item}
-	s.table.add(entry, s.keys)
 	s.version++
 	return entry
+}
+
+// index files an entry in the finer lists of one of its labels.
+func (s *Sets[T]) index(entry *Entry[T], label, value string) {
+	namespace := entry.lists[0].key.namespace
+	s.table.file(entry, key{namespace: namespace, by: byLabel, label: label})
+	s.table.file(entry, key{namespace: namespace, by: byValue, label: label, value: value})
+	s.table.file(entry, key{namespace: AnyNamespace, by: byValue, label: label, value: value})
+}
+
+// ensureIndexed builds a label's finer lists when a selector first needs them. No selector ever
+// names the labels that have another value on every pod, as a StatefulSet's do, so those cost little.
+func (s *Sets[T]) ensureIndexed(label string) {
+	withLabel := s.table.lists[key{namespace: AnyNamespace, by: byLabel, label: label}]
+	if withLabel == nil || withLabel.indexed {
+		return
+	}
+	withLabel.indexed = true
+	for _, entry := range withLabel.entries {
+		if !entry.removed {
+			s.index(entry, label, entry.item.LabelSet()[label])
+		}
+	}
 }
 
 // Remove takes an item out.
@@ -94,6 +115,7 @@ func appendItems[T any](items []T, entries []*Entry[T]) []T {
 func (s *Sets[T]) shortestLists(selector *Selector, namespace string) (keys []key, candidates int) {
 	var best *requiredLabel
 	for i := range selector.required {
+		s.ensureIndexed(selector.required[i].label)
 		s.keys = selector.required[i].appendKeys(s.keys[:0], namespace)
 		count := s.table.count(s.keys)
 		if best == nil || count < candidates {

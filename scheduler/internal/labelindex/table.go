@@ -38,6 +38,8 @@ type list[T any] struct {
 	key     key
 	entries []*Entry[T]
 	live    int
+	// indexed is for the list of all sets that have a label. It says that they are filed by namespace and by value too.
+	indexed bool
 }
 
 // table files each entry in one or more lists.
@@ -54,18 +56,24 @@ func (t *table[T]) add(entry *Entry[T], keys []key) {
 	}
 	t.serial++
 	entry.serial = t.serial
-	entry.lists = make([]*list[T], len(keys))
-	for i, k := range keys {
-		l := t.lists[k]
-		if l == nil {
-			l = &list[T]{key: k}
-			t.lists[k] = l
-			t.labels[k.label]++
-		}
-		l.entries = append(l.entries, entry)
-		l.live++
-		entry.lists[i] = l
+	entry.lists = make([]*list[T], 0, len(keys))
+	for _, k := range keys {
+		t.file(entry, k)
 	}
+}
+
+// file puts an entry in one more list, which must hold no later entry.
+func (t *table[T]) file(entry *Entry[T], k key) *list[T] {
+	l := t.lists[k]
+	if l == nil {
+		l = &list[T]{key: k}
+		t.lists[k] = l
+		t.labels[k.label]++
+	}
+	l.entries = append(l.entries, entry)
+	l.live++
+	entry.lists = append(entry.lists, l)
+	return l
 }
 
 func (t *table[T]) remove(entry *Entry[T]) {

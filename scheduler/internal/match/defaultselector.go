@@ -1,8 +1,6 @@
 package match
 
 import (
-	"maps"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,44 +22,40 @@ func AffectsDefaultSelector(kind eventlog.Kind) bool {
 // that its Services and its controller all select. It is false if the pod has neither.
 func DefaultSelector(c *cluster.Cluster, pod *cluster.Pod) (*labelindex.Selector, bool) {
 	ofController := controllerSelector(c, pod)
-	set := labels.Set{}
-	if c.State.Len(eventlog.KindService) > 0 {
-		for selector := range servicesOf(c).selectors.Matching(pod.Namespace, pod.Cohort.Labels) {
-			maps.Copy(set, selector)
-		}
-	}
-	if len(set) == 0 {
+	if c.State.Len(eventlog.KindService) == 0 {
 		return ofController, ofController != nil
 	}
-	merged := labels.SelectorFromValidatedSet(set)
+	// A Service mostly asks for nothing that the controller does not, so there is seldom anything to merge.
+	further := labels.Set{}
+	for service := range cluster.FollowSelectors(c, eventlog.KindService, parseService).Matching(pod.Namespace, pod.Cohort.Labels) {
+		for _, wanted := range service {
+			if ofController == nil || !ofController.Requires(wanted.name, wanted.value) {
+				further[wanted.name] = wanted.value
+			}
+		}
+	}
+	if len(further) == 0 {
+		return ofController, ofController != nil
+	}
+	all := labels.SelectorFromValidatedSet(further)
 	if ofController != nil {
 		requirements, _ := ofController.Requirements()
-		merged = merged.Add(requirements...)
+		all = all.Add(requirements...)
 	}
-	return labelindex.NewSelector(merged), true
+	return labelindex.NewSelector(all), true
 }
 
-// services finds the selectors of the Services that select a pod.
-type services struct {
-	selectors labelindex.Selectors[labels.Set]
-	entries   map[eventlog.Key]*labelindex.Entry[labels.Set]
-}
+type label struct{ name, value string }
 
-func servicesOf(c *cluster.Cluster) *services {
-	return cluster.Follow(c, eventlog.KindService, func() *services {
-		return &services{entries: map[eventlog.Key]*labelindex.Entry[labels.Set]{}}
-	})
-}
-
-func (s *services) Update(key eventlog.Key, object *projector.Object) {
-	if old := s.entries[key]; old != nil {
-		s.selectors.Remove(old)
-		delete(s.entries, key)
+func parseService(object *projector.Object) (list []label, _ *labelindex.Selector) {
+	stated := projector.As[*corev1.Service](object).Spec.Selector
+	if len(stated) == 0 {
+		return nil, nil
 	}
-	if service := projector.As[*corev1.Service](object); service != nil && len(service.Spec.Selector) > 0 {
-		selector := labelindex.NewSelector(labels.SelectorFromValidatedSet(service.Spec.Selector))
-		s.entries[key] = s.selectors.Add(service.Spec.Selector, selector, key.Namespace)
+	for name, value := range stated {
+		list = append(list, label{name: name, value: value})
 	}
+	return list, labelindex.NewSelector(labels.SelectorFromValidatedSet(stated))
 }
 
 // controllerSelector returns nil unless the pod has a known controller whose selector has some requirement.

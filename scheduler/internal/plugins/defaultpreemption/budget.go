@@ -17,49 +17,33 @@ type budget struct {
 	status *policyv1.PodDisruptionBudgetStatus
 }
 
-// budgets finds the budgets that cover a pod.
-type budgets struct {
-	selectors labelindex.Selectors[*budget]
-	entries   map[eventlog.Key]*labelindex.Entry[*budget]
-}
-
-func budgetsOf(c *cluster.Cluster) *budgets {
-	return cluster.Follow(c, eventlog.KindPodDisruptionBudget, func() *budgets {
-		return &budgets{entries: map[eventlog.Key]*labelindex.Entry[*budget]{}}
-	})
-}
-
-func (b *budgets) Update(key eventlog.Key, object *projector.Object) {
-	if old := b.entries[key]; old != nil {
-		b.selectors.Remove(old)
-		delete(b.entries, key)
-	}
+// parseBudget leaves out a budget whose selector is empty or does not parse.
+func parseBudget(object *projector.Object) (*budget, *labelindex.Selector) {
 	pdb := projector.As[*policyv1.PodDisruptionBudget](object)
-	if pdb == nil {
-		return
-	}
 	selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
-	if err == nil && !selector.Empty() {
-		b.entries[key] = b.selectors.Add(&budget{key: key, status: &pdb.Status}, labelindex.NewSelector(selector), key.Namespace)
+	if err != nil || selector.Empty() {
+		return nil, nil
 	}
+	return &budget{key: object.Key, status: &pdb.Status}, labelindex.NewSelector(selector)
 }
 
 // budgetUse tracks what the victims on one node would spend of each budget.
 type budgetUse struct {
-	all      *budgets
+	all      *labelindex.Selectors[*budget]
 	covering map[*cluster.Cohort][]*budget // sorted by name
 	spent    map[*budget]int32
 }
 
 func newBudgetUse(c *cluster.Cluster) *budgetUse {
-	return &budgetUse{all: budgetsOf(c), covering: map[*cluster.Cohort][]*budget{}, spent: map[*budget]int32{}}
+	all := cluster.FollowSelectors(c, eventlog.KindPodDisruptionBudget, parseBudget)
+	return &budgetUse{all: all, covering: map[*cluster.Cohort][]*budget{}, spent: map[*budget]int32{}}
 }
 
 func (u *budgetUse) reset() { clear(u.spent) }
 
 // charge spends one disruption of each budget that covers the pod, and returns the first that is violated.
 func (u *budgetUse) charge(pod *cluster.Pod) (violated *budget) {
-	if len(u.all.entries) == 0 {
+	if u.all.Empty() {
 		return nil
 	}
 	for _, b := range u.budgetsFor(pod.Cohort) {
@@ -81,7 +65,7 @@ func (u *budgetUse) budgetsFor(cohort *cluster.Cohort) []*budget {
 	if known || len(cohort.Labels) == 0 {
 		return list
 	}
-	list = slices.Collect(u.all.selectors.Matching(cohort.Namespace, cohort.Labels))
+	list = slices.Collect(u.all.Matching(cohort.Namespace, cohort.Labels))
 	slices.SortFunc(list, func(a, b *budget) int { return a.key.Compare(b.key) })
 	u.covering[cohort] = list
 	return list
