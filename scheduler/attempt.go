@@ -36,17 +36,16 @@ type attempt struct {
 
 // buffers is the memory that each attempt takes over from the one before, so that it allocates little.
 type buffers struct {
-	filterings     []framework.Filtering
-	filters        []filter
-	scorers        []scorer
-	varyingScorers []*scorer
-	upperBounds    []column.Scored
-	slots          []int32
-	raw, totals    []int64
-	class          column.Class
-	nodeCopy       cluster.NodeCopy
-	resolvable     []*cluster.Node
-	costBounds     costBounds
+	filterings  []framework.Filtering
+	filters     []filter
+	scorers     []scorer
+	poolSearch  poolSearch
+	slots       []int32
+	raw, totals []int64
+	class       column.Class
+	nodeCopy    cluster.NodeCopy
+	resolvable  []*cluster.Node
+	costBounds  costBounds
 }
 
 // Decide tries one pending pod on the state as it is, and changes nothing. It returns either a decision or

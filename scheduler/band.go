@@ -2,119 +2,192 @@ package scheduler
 
 import (
 	"math"
-	"slices"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/column"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
-// chooseByBand looks for the winner by scoring only the bands of nodes whose upper bound could beat the best
-// node so far. It serves a pod whose requests are new, so that no column holds its scores. The package's
-// comment has an example. If proven is false the result means nothing; otherwise nil means that no node is feasible.
-func (a *attempt) chooseByBand() (node *cluster.Node, proven bool) {
-	worthwhile := a.collectVaryingScorers()
-	if !worthwhile {
-		return nil, false
+// noFit is the bound of a band that has no node which passes the local filters.
+var noFit = column.Scored{Total: math.MinInt64 / 2}
+
+// searchPools goes down each pool's tree of bands, and into only those that could beat the winner so far.
+func (s *poolSearch) searchPools() {
+	if s.class != s.classKey {
+		s.class = s.classKey
+		s.id++
 	}
-	bands := a.Cluster.Bands()
-	highest := a.boundBands(bands)
-	// The sooner a good node is found, the more bands it rules out. Sorting them would cost too much, so there
-	// are three passes: the band with the highest bound, then those that lose to it only on the tie-break, then the rest.
-	thresholds := []column.Scored{highest, {Total: highest.Total, Turn: math.MaxUint64}, noNode}
-	winner := noNode
-	for _, threshold := range thresholds {
-		for i, bound := range a.upperBounds {
-			if !bound.Beats(winner) || threshold.Beats(bound) {
-				continue
-			}
-			a.upperBounds[i] = noNode // so that a later pass skips the band
-			found := a.bestAmong(a.contenders(&bands[i], bound.Total, winner))
-			if found.Beats(winner) {
-				winner = found
-			}
+	// The sooner a good node is found, the more bands it rules out. So the most promising pool goes first.
+	pools := s.feasiblePools
+	for i := 1; i < len(pools); i++ {
+		if s.upperBound(&pools[i], pools[i].root).Beats(s.upperBound(&pools[0], pools[0].root)) {
+			pools[0], pools[i] = pools[i], pools[0]
 		}
 	}
-	if winner == noNode {
-		return nil, true
+	for i := range pools {
+		s.searchBand(&pools[i], pools[i].root)
 	}
-	return a.Cluster.Nodes[winner.Slot], true
 }
 
-// collectVaryingScorers lists the scorers that may give different nodes different scores. It returns false if
-// bands cannot be used, because a scorer depends on which nodes are feasible or has no upper bound.
-// It also does so if columns hold all the scores, because adding those up is quicker.
-func (a *attempt) collectVaryingScorers() (worthwhile bool) {
-	if slices.ContainsFunc(a.scorers, func(s scorer) bool { return !s.local() }) {
-		return false
+// searchBand also leaves a tighter bound in the band's note, which spares the next replica most of the search.
+func (s *poolSearch) searchBand(pool *feasiblePool, band *cluster.Band) {
+	if !s.upperBound(pool, band).Beats(s.winner) || s.localBound(pool, band) == noFit {
+		return
 	}
-	a.varyingScorers = a.varyingScorers[:0]
-	for i := range a.scorers {
-		s := &a.scorers[i]
-		a.loadColumn(s)
-		_, bounded := s.Scorer.(framework.BoundedScorer)
-		switch {
-		case s.column != nil && s.column.NonZero == 0:
-			continue
-		case s.Scale != framework.AsIs, s.column == nil && !bounded:
-			return false
-		case s.column == nil:
-			worthwhile = true
-		}
-		a.varyingScorers = append(a.varyingScorers, s)
+	if band.IsLeaf() {
+		s.searchLeaf(pool, band)
+		return
 	}
-	return worthwhile
+	first, second := band.Low, band.High
+	if s.localBound(pool, second).Beats(s.localBound(pool, first)) {
+		first, second = second, first
+	}
+	s.searchBand(pool, first)
+	s.searchBand(pool, second)
+	s.note(band, s.boundOfParts(pool, band))
 }
 
-// boundBands fills a.upperBounds with a result for each band that none of its nodes beats. It returns the highest of them.
-func (a *attempt) boundBands(bands []cluster.Band) column.Scored {
-	a.upperBounds = a.upperBounds[:0]
-	highest := noNode
-	for i := range bands {
-		band := &bands[i]
-		bound := noNode
-		if len(band.Slots) > 0 {
-			bound = column.Scored{Turn: band.Turn}
-			for _, s := range a.varyingScorers {
-				bound.Total += s.weight * s.maxScore(band)
-			}
+func (s *poolSearch) searchLeaf(pool *feasiblePool, band *cluster.Band) {
+	nodes := cluster.Set{Cluster: s.Cluster, Slots: s.siftLocal(band.Slots, pool)}
+	s.totals = cluster.Zeroed(s.totals, len(nodes.Slots))
+	s.addFinalScores(nodes)
+	turns := s.Cluster.Turns()
+	bestHere := noFit
+	for i, slot := range nodes.Slots {
+		node := column.Scored{Slot: slot, Total: s.totals[i], Turn: turns[slot]}
+		if node.Beats(bestHere) {
+			bestHere = node
 		}
-		a.upperBounds = append(a.upperBounds, bound)
-		if bound.Beats(highest) {
-			highest = bound
+		node.Total += pool.relativeTotal
+		if node.Beats(s.winner) && !s.isException(slot) && s.passesOtherFilters(slot) {
+			s.winner = node
 		}
 	}
-	return highest
+	s.note(band, bestHere)
 }
 
-// maxScore returns a score that no node of the band exceeds.
-func (s *scorer) maxScore(band *cluster.Band) (highest int64) {
-	if bounded, ok := s.Scorer.(framework.BoundedScorer); ok {
-		return bounded.UpperBound(band)
+// upperBound returns a result that no node of the band beats, unless it is an exception.
+func (s *poolSearch) upperBound(pool *feasiblePool, band *cluster.Band) column.Scored {
+	bound := s.localBound(pool, band)
+	bound.Total += pool.relativeTotal
+	return bound
+}
+
+// localBound returns a result that no node of the band beats by its final scores
+// alone, if it passes the local filters. It holds for every pod of the same class.
+func (s *poolSearch) localBound(pool *feasiblePool, band *cluster.Band) column.Scored {
+	if band.Note.Search != s.id {
+		s.note(band, s.newLocalBound(pool, band))
+	}
+	return column.Scored{Total: band.Note.Total, Turn: band.Note.Turn}
+}
+
+func (s *poolSearch) newLocalBound(pool *feasiblePool, band *cluster.Band) column.Scored {
+	// A change to a node wipes the notes on the way to it, but not those beside that way.
+	if !band.IsLeaf() && (band.Low.Note.Search == s.id || band.High.Note.Search == s.id) {
+		return s.boundOfParts(pool, band)
+	}
+	if !pool.allFit && s.passingLoadFilters(band) == framework.NoNode {
+		return noFit
+	}
+	bound := column.Scored{Total: pool.objectTotal, Turn: band.Turn}
+	for _, scorer := range s.loadScorers {
+		if bounded, ok := scorer.Scorer.(framework.BoundedScorer); ok {
+			bound.Total += scorer.weight * bounded.UpperBound(band)
+		}
+	}
+	return bound
+}
+
+func (s *poolSearch) boundOfParts(pool *feasiblePool, band *cluster.Band) column.Scored {
+	low, high := s.localBound(pool, band.Low), s.localBound(pool, band.High)
+	if high.Beats(low) {
+		return high
+	}
+	return low
+}
+
+func (s *poolSearch) note(band *cluster.Band, bound column.Scored) {
+	band.Note = cluster.BandNote{Search: s.id, Total: bound.Total, Turn: bound.Turn}
+}
+
+// findFeasible returns a feasible node of the band that is no exception, or -1. poolFails says that the rest of the pool has none either.
+func (s *poolSearch) findFeasible(band *cluster.Band) (slot int32, poolFails bool) {
+	if !band.IsLeaf() {
+		slot, poolFails = s.findFeasible(band.Low)
+		if slot >= 0 || poolFails || s.passingLoadFilters(band.High) == framework.NoNode {
+			return slot, poolFails
+		}
+		return s.findFeasible(band.High)
 	}
 	for _, slot := range band.Slots {
-		highest = max(highest, s.column.Values[slot])
+		if s.isException(slot) {
+			continue
+		}
+		result := s.check(s.Cluster.Nodes[slot])
+		if result.passed() {
+			return slot, false
+		}
+		if result.by.pooled {
+			return -1, true
+		}
 	}
-	return highest
+	return -1, false
 }
 
-// contenders returns the band's nodes that would beat the winner if they reached the band's upper bound.
-func (a *attempt) contenders(band *cluster.Band, bound int64, winner column.Scored) []int32 {
-	turns := a.Cluster.Turns()
-	return cluster.Keep(a.copyOf(band.Slots), func(slot int32) bool {
-		return column.Scored{Total: bound, Turn: turns[slot]}.Beats(winner)
-	})
+// countPassing counts the band's nodes that pass all filters but the pooled ones.
+func (s *poolSearch) countPassing(pool *feasiblePool, band *cluster.Band) int {
+	switch passing := s.passingLoadFilters(band); {
+	case passing == framework.NoNode:
+		return 0
+	case passing == framework.AllNodes && !pool.mixed && len(s.otherFilters) == 0:
+		return band.Size
+	case band.IsLeaf():
+		return len(s.siftBy(s.otherFilters, s.siftLocal(band.Slots, pool)))
+	default:
+		return s.countPassing(pool, band.Low) + s.countPassing(pool, band.High)
+	}
 }
 
-// bestAmong filters and scores some of the nodes, and returns the best of them or noNode.
-func (a *attempt) bestAmong(slots []int32) column.Scored {
-	nodes := a.feasible(slots)
-	if len(nodes.Slots) == 0 {
-		return noNode
+func (s *poolSearch) passingLoadFilters(band *cluster.Band) framework.Passing {
+	passing := framework.AllNodes
+	for _, f := range s.loadFilters {
+		if bounded, ok := f.Filter.(framework.BoundedFilter); ok {
+			passing = min(passing, bounded.Passing(band))
+		} else {
+			passing = min(passing, framework.SomeNodes)
+		}
 	}
-	a.totals = cluster.Zeroed(a.totals, len(nodes.Slots))
-	for _, s := range a.varyingScorers {
-		add(a.totals, a.scores(s, s.column, nodes), s.weight)
+	return passing
+}
+
+func (s *poolSearch) passesOtherFilters(slot int32) bool {
+	for _, f := range s.otherFilters {
+		if f.Check(s.Cluster.Nodes[slot]) != framework.Pass {
+			return false
+		}
 	}
-	return best(nodes, a.totals)
+	return true
+}
+
+// siftLocal returns those of the slots that pass the local filters, until the next copyOf.
+// It leaves out the filters that their whole pool is known to pass.
+func (s *poolSearch) siftLocal(slots []int32, pool *feasiblePool) []int32 {
+	slots = s.copyOf(slots)
+	if pool.mixed {
+		for _, f := range s.objectFilters {
+			slots = f.column.Sift(slots)
+		}
+	}
+	if pool.allFit {
+		return slots
+	}
+	return s.siftBy(s.loadFilters, slots)
+}
+
+func (s *poolSearch) siftBy(filters []*filter, slots []int32) []int32 {
+	for _, f := range filters {
+		slots = s.sift(f, slots)
+	}
+	return slots
 }

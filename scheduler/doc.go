@@ -27,7 +27,7 @@
 // can miss the best one. Berth instead skips a node only where it can prove that
 // the node loses. It has two proofs, and scores every node if neither applies.
 //
-// The first serves a pod that is like recent ones (rank.go). Package
+// The first serves a pod like many recent ones (rank.go). Package
 // internal/column keeps the nodes ranked by the local plugins' scores. The other
 // plugins, such as topology spread, are asked only about the top of that ranking.
 // Suppose that it begins with a, b and c, whose totals are 180, 180 and 170. If
@@ -35,12 +35,20 @@
 // it has overtaken a, and no node further down can overtake it. Had only c got
 // the top score, nothing would be proven.
 //
-// The second serves a pod with requests that are new, for which there is no
-// ranking (band.go). The nodes are sorted into bands of similar size and load,
-// and each scorer gives an upper bound for a whole band. Suppose that three bands
-// have the bounds 190, 175 and 150. The first is scored, and its best node has
-// 170. The second could still beat that, so it is scored too. The third cannot,
-// and is skipped.
+// A ranking takes a pass over all nodes to build, which a small app never repays.
+// So the second proof serves any pod, and prepares nothing for it. The cluster keeps
+// its nodes in pools, such as "the tainted 8-cpu nodes of zone a". Taints, affinity
+// and spread give one score to a whole pool, apart from a few exceptions, such as
+// the hosts of the pod's own app. So those plugins score only a sample (pool.go): the
+// feasible exceptions, and one other feasible node of each pool.
+//
+// That leaves the scores that depend on a node's load (band.go). Each pool is a tree
+// of bands, which are nodes of similar load, and a scorer gives an upper bound for a
+// whole band. Suppose that the sample gives pool p 500 and pool q 480, and that p's
+// two bands have the bounds 190 and 175. The search goes down the first, whose best
+// node has 178, or 678 in all. The second band can reach only 675 and is skipped, and
+// so is all of q unless its bound is at least 198. The search notes 178 on the first
+// band, so the next replica starts from a tighter bound.
 //
 // A pod with storage can often use only some nodes. A filter may name those, as for
 // a claim that is bound to a local volume, and then no other node is looked at. Or it
@@ -48,9 +56,9 @@
 // nodes that it has rejected. See Within and KeyedFilter in internal/framework.
 //
 // No shortcut may change a decision. In test/scenarios,
-// TestSkippingNodesChangesNoDecision, TestSkippingNodesChangesNoVolume and
-// TestCachesAndThreadsChangeNoDecision play random histories with and without
-// [Options.NoCaches], and compare every decision.
+// TestSkippingNodesChangesNoDecision, TestSearchingPoolsChangesNoDecision,
+// TestSkippingNodesChangesNoVolume and TestCachesAndThreadsChangeNoDecision play random
+// histories with and without [Options.NoCaches], and compare every decision.
 //
 // # Extenders
 //

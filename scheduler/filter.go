@@ -15,6 +15,8 @@ type filter struct {
 	key    string
 	within []int32        // Filtering.Within
 	column *column.Column // its cached codes, if it is local and the cache has them
+	loaded bool           // the cache was asked for them
+	pooled bool           // it gives one code to all nodes of a pool, apart from the exceptions of the search
 }
 
 // status is the result of filtering one node: the first filter that rejected it, and why. The zero value is a pass.
@@ -78,9 +80,11 @@ func (a *attempt) narrow(by *filterPlugin, names []string) {
 	}
 }
 
-func (a *attempt) loadFilterColumns() {
+// loadFilterColumns sets the columns of the filters of one scope, if the cache has them.
+func (a *attempt) loadFilterColumns(scope framework.Scope) {
 	for i := range a.filters {
-		if f := &a.filters[i]; a.columns != nil && f.local() {
+		if f := &a.filters[i]; a.columns != nil && f.scope == scope && !f.loaded {
+			f.loaded = true
 			f.column = a.columns.Get(column.Key{Owner: f.id, Input: f.key}, f.scope, column.Codes{Filter: f.Filter})
 		}
 	}

@@ -21,6 +21,7 @@ func (a *attempt) chooseByRank() (node *cluster.Node, proven bool) {
 	if a.yieldsToAnyNominee() {
 		return nil, false
 	}
+	a.loadFilterColumns(framework.NodePods)
 	complete := a.collectClass()
 	if !complete {
 		return nil, false

@@ -81,6 +81,7 @@ func (a *attempt) rejectAll(by *filterPlugin, reason string) {
 // reject ends an attempt in which no node is feasible. It filters the nodes again
 // to learn why, because choose keeps no reasons, which a pod that fits does not need.
 func (a *attempt) reject() {
+	a.loadFilterColumns(framework.NodePods)
 	var h histogram
 	var open unanswered
 	a.resolvable = a.resolvable[:0]

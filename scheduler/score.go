@@ -22,21 +22,34 @@ var noNode = column.Scored{Slot: -1, Total: math.MinInt64, Turn: math.MaxUint64}
 
 // choose returns the best feasible node, or nil. It tries the shortcuts before it scores every node.
 func (a *attempt) choose() *cluster.Node {
-	a.loadFilterColumns()
+	a.loadFilterColumns(framework.NodeObject)
 	a.preScore()
 	if a.maySkipNodes() {
 		if few := a.fewNodes(); few != nil {
 			return a.chooseAmong(few)
 		}
-		node, proven := a.chooseByRank()
-		if !proven {
-			node, proven = a.chooseByBand()
-		}
+		node, proven := a.chooseByShortcut()
 		if proven {
 			return node
 		}
 	}
+	a.loadFilterColumns(framework.NodePods)
 	return a.chooseAmong(a.candidates.Slots)
+}
+
+// chooseByShortcut tries both shortcuts. A ranking is the quicker once it
+// exists, but it takes passes over all nodes to build, so it goes first only for a frequent class.
+func (a *attempt) chooseByShortcut() (node *cluster.Node, proven bool) {
+	first, second := (*attempt).chooseByPool, (*attempt).chooseByRank
+	frequent := a.columns.Frequent(a.classKey)
+	if frequent {
+		first, second = second, first
+	}
+	node, proven = first(a)
+	if proven {
+		return node, true
+	}
+	return second(a)
 }
 
 // fewNodes returns the slots outside which one of the filters passes no node, or nil if no filter names any.

@@ -14,7 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// Rankings and bands leave nodes unscored, and only do so where there are many nodes and many decisions between changes.
+// Rankings and pools leave nodes unscored, and only do so where there are many nodes and many decisions between changes.
 func TestSkippingNodesChangesNoDecision(t *testing.T) {
 	for seed := range seeds(t, 60) {
 		st := seeded{t, seed}

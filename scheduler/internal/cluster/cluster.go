@@ -29,7 +29,7 @@ type Cluster struct {
 	caches     bool
 	served     []string // the scheduler names that Berth answers to; nil for all
 	dense      dense
-	bands      bands
+	pools      Pools
 	byName     map[string]*Node // also names that have pods and no Node
 	nominated  map[*Node]struct{}
 	pods       map[eventlog.Key]*Pod

@@ -2,13 +2,20 @@
 // kube-scheduler's cache and snapshot, and is what the plugins read.
 //
 // A decision considers every node, and some rules count pods across the whole cluster. Walking all
-// those objects for each pod would be far too slow. Four ideas avoid it.
+// those objects for each pod would be far too slow. Five ideas avoid it.
 //
 // # Dense arrays
 //
 // Each node has a slot, which is its index in [Cluster.Nodes]. The numbers that every decision reads
 // are repeated in plain arrays by slot ([ResourceArrays], [Topology]), so a filter is a short loop over
 // integers. When a node is deleted, the last node takes its slot, and the arrays stay without holes.
+//
+// # Nodes that are alike
+//
+// Most nodes come from a few templates. Those with the same taints, size and common labels share a
+// [Pool], and a rule that reads only those needs to be asked about one of them. Within a pool the nodes
+// differ by load, and are kept in a tree of [Band]s that is sorted by it. A binding moves one node in
+// its tree, and only the bands above its old and its new place are measured again.
 //
 // # Pods that are alike
 //

@@ -27,6 +27,8 @@ type Node struct {
 	// Added and Removed say how a NodeCopy differs from the real node in the same
 	// slot. A filter that counts pods across the cluster corrects its counts by them.
 	Added, Removed []*Pod
+
+	poolKey string // empty until the pools have seen the present Object
 }
 
 // Before breaks a tie: the node that was chosen longest ago, then the lowest name.
@@ -105,6 +107,7 @@ func (c *Cluster) syncNode(name string) {
 	c.countImages(object, +1)
 	c.countLabels(node.Object, object)
 	node.Object = object
+	node.poolKey = ""
 	node.LastChosen = c.State.LastChosen(name)
 	if object == nil {
 		c.freeSlot(node)

@@ -32,6 +32,17 @@ func (r *Resources) Get(name corev1.ResourceName) int64 {
 	}
 }
 
+// otherNames lists the resources of which there is some, beside cpu and memory.
+func (r *Resources) otherNames() (names []corev1.ResourceName) {
+	if r.ephemeralStorage != 0 {
+		names = append(names, corev1.ResourceEphemeralStorage)
+	}
+	for _, amount := range r.scalars {
+		names = append(names, amount.Name)
+	}
+	return names
+}
+
 // add adds a request (+1) or takes it away (-1). It sorts and prunes the scalars once, at the end, so that a long request stays cheap.
 func (r *Resources) add(request Request, sign int64) {
 	known := len(r.scalars)

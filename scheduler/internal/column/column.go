@@ -27,6 +27,22 @@ type Column struct {
 
 	filled bool   // Values belongs to the current key, and is not left over from an evicted one
 	synced uint64 // the position in the journal that Values is up to date with
+
+	byPool       []cluster.Range
+	poolsVersion uint64 // that byPool was worked out for; 0 if Values has changed since
+}
+
+// ByPool returns the range of the values in each pool. Working that out is a pass
+// over the nodes, so it is for the columns that change only when a Node object does.
+func (c *Column) ByPool(pools *cluster.Pools) []cluster.Range {
+	if c.poolsVersion != pools.Version {
+		c.poolsVersion = pools.Version
+		c.byPool = slices.Repeat([]cluster.Range{cluster.EmptyRange}, len(pools.List))
+		for slot, value := range c.Values {
+			c.byPool[pools.Of[slot]].Include(value)
+		}
+	}
+	return c.byPool
 }
 
 // Cache holds the columns and rankings of one cluster.
@@ -34,6 +50,7 @@ type Cache struct {
 	cluster  *cluster.Cluster
 	columns  pool[Column]
 	rankings pool[Ranking]
+	streaks  pool[streak]
 	buffer   []int64
 }
 
@@ -77,9 +94,19 @@ func (c *Cache) Get(key Key, scope framework.Scope, source framework.Scorer) *Co
 	return column
 }
 
+// fill is given all nodes, in the order of their slots.
 func (c *Column) fill(nodes cluster.Set, source framework.Scorer) {
 	c.Values = slices.Grow(c.Values[:0], len(nodes.Slots))[:len(nodes.Slots)]
-	source.Score(nodes, c.Values)
+	if labels, only := labelsReadBy(source); only {
+		score := make([]int64, 1)
+		cluster.FillByPool(nodes.Cluster, labels, c.Values, func(node *cluster.Node) int64 {
+			source.Score(cluster.Set{Cluster: nodes.Cluster, Slots: nodes.Slots[node.Slot:][:1]}, score)
+			return score[0]
+		})
+	} else {
+		source.Score(nodes, c.Values)
+	}
+	c.poolsVersion = 0
 	nonZero := 0
 	for _, value := range c.Values {
 		if value != 0 {
@@ -89,8 +116,21 @@ func (c *Column) fill(nodes cluster.Set, source framework.Scorer) {
 	c.NonZero = nonZero
 }
 
+// labelsReadBy returns false unless the source, or the filter that it presents, reads only some labels and the taints.
+func labelsReadBy(source framework.Scorer) (labels []string, only bool) {
+	reader, ok := source.(framework.LabelReader)
+	if codes, isFilter := source.(Codes); isFilter {
+		reader, ok = codes.Filter.(framework.LabelReader)
+	}
+	if !ok {
+		return nil, false
+	}
+	return reader.NodeLabels()
+}
+
 // patch recomputes the changed slots, which may include those of new nodes.
 func (c *Cache) patch(column *Column, changed []int32, source framework.Scorer) {
+	column.poolsVersion = 0
 	for len(column.Values) < len(c.cluster.Nodes) {
 		column.Values = append(column.Values, 0)
 	}

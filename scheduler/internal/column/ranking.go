@@ -65,6 +65,31 @@ type Ranking struct {
 	subtrees []int // for Descend: those of which it has not yet yielded any node
 }
 
+// maxStreaks bounds the classes whose pods are counted.
+const maxStreaks = 256
+
+// streak counts the pods of a class that came in quick succession.
+type streak struct {
+	pods int
+	last uint64 // the position in the journal when the last one came
+}
+
+// Frequent counts a pod of a class, and reports whether so many came lately that a ranking
+// would repay the passes over all nodes that building it takes.
+func (c *Cache) Frequent(key Key) bool {
+	s, cached := c.streaks.get(key, maxStreaks)
+	now := c.cluster.Edits.End()
+	if !cached || now-s.last > uint64(c.maxPatch()) {
+		s.pods = 0
+	}
+	s.pods++
+	s.last = now
+	return s.pods > 8+len(c.cluster.Nodes)/64
+}
+
+// maxPatch is the number of changes above which a ranking is not brought up to date.
+func (c *Cache) maxPatch() int { return 8 + len(c.cluster.Nodes)/32 }
+
 // Rank returns a class's ranking, which is valid until the cluster changes. It returns nil
 // if the class has not been asked about lately, because one pass over the nodes is then cheaper.
 func (c *Cache) Rank(key Key, class *Class) *Ranking {
@@ -76,7 +101,7 @@ func (c *Cache) Rank(key Key, class *Class) *Ranking {
 		changed, patchable = c.cluster.Edits.Since(r.synced)
 	}
 	r.synced = c.cluster.Edits.End()
-	if !patchable || len(changed) > 8+nodes/32 {
+	if !patchable || len(changed) > c.maxPatch() {
 		r.built = false
 		return nil
 	}

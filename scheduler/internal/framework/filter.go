@@ -49,7 +49,7 @@ const (
 // Resolvable reports whether the code is a rejection that evicting pods from the node might lift.
 func (c Code) Resolvable() bool { return c > 0 }
 
-// Filter checks nodes for one pod. It may also be a [BulkFilter], a [VictimEstimator], a [Chooser], a [PostFilter] or an [Asker].
+// Filter checks nodes for one pod. It may also be a [BulkFilter], a [BoundedFilter], [Pooled], a [VictimEstimator], a [Chooser], a [PostFilter] or an [Asker].
 type Filter interface {
 	// Check returns Pass, or why the pod may not run on the node. The node may be a cluster.NodeCopy,
 	// without the victims of a preemption or with nominated pods added. So Check must read
@@ -82,6 +82,29 @@ type KeyedFilter interface {
 	// RejectionKey returns a key, or "" if there is none. If a filter rejects a node, then so must each of the plugin's
 	// later filters with the same key, until that node or its pods change. No such promise is made for a node that passes.
 	RejectionKey() string
+}
+
+// BoundedFilter is a local Filter that can judge a whole band of similar nodes.
+type BoundedFilter interface {
+	// Passing says which of the band's nodes Check would pass. SomeNodes is never wrong, and only costs time.
+	Passing(*cluster.Band) Passing
+}
+
+// Passing says which of some nodes pass a filter. For two filters together it is the lesser of their values.
+type Passing uint8
+
+// The values of Passing.
+const (
+	NoNode    Passing = iota
+	SomeNodes         // or none, or all
+	AllNodes
+)
+
+// Pooled is a BulkFilter or a Scorer, of a plugin that is not local, that treats most nodes of a cluster.Pool alike.
+type Pooled interface {
+	// AppendExceptions appends the slots of the nodes that may get another code or score than the rest
+	// of their pool, such as the hosts of the pod's app. It returns false if it cannot list those.
+	AppendExceptions(c *cluster.Cluster, slots []int32) ([]int32, bool)
 }
 
 // VictimEstimator is a local Filter that lets preemption skip the nodes that would need too many victims.

@@ -31,6 +31,12 @@ const (
 	Everything
 )
 
+// LabelReader is a Filter or a Scorer, of the scope NodeObject, that needs to be asked about only one node of each cluster.Pool.
+type LabelReader interface {
+	// NodeLabels returns the labels that it reads. It returns false if it reads anything of a node but those and the taints.
+	NodeLabels() ([]string, bool)
+}
+
 // Input is the pod that a plugin is asked about, and the cluster as it is now.
 type Input struct {
 	Cluster *cluster.Cluster

@@ -28,7 +28,7 @@ type Scoring struct {
 	Err error
 }
 
-// Scorer scores nodes for one pod. It may also be an [Explainer], a [FallibleScorer], a [BoundedScorer] or a [TopScorer].
+// Scorer scores nodes for one pod. It may also be an [Explainer], a [FallibleScorer], a [BoundedScorer], a [PooledScorer] or a [TopScorer].
 type Scorer interface {
 	// Score sets scores[i] to the raw score of the i-th node, which is never negative. A local scorer may
 	// be given any nodes, feasible or not. Any other is given exactly the feasible ones, in no fixed order.
@@ -51,6 +51,20 @@ type FallibleScorer interface {
 type BoundedScorer interface {
 	// UpperBound returns a score that no node of the band exceeds. A bound that is too high only costs time.
 	UpperBound(*cluster.Band) int64
+}
+
+// PooledScorer is a Scorer whose scores depend on which nodes are feasible, but that can work them out from a sample of those.
+type PooledScorer interface {
+	Pooled
+	// ScoreSample gives a sample the scores that Score would give it among all feasible nodes. The sample
+	// has each feasible exception, and of the other feasible nodes one for each pool.
+	ScoreSample(sample cluster.Set, sampling Sampling, scores []int64)
+}
+
+// Sampling knows how a sample was taken.
+type Sampling interface {
+	// Weights returns how many feasible nodes each node of the sample stands for. It has to count them, so it should be called only if need be.
+	Weights() []int32
 }
 
 // TopScorer is a Scorer whose scores depend on which nodes are feasible, but that can recognise its

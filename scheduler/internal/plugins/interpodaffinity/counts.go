@@ -6,8 +6,8 @@ import "github.com/berth-scheduler/berth/scheduler/internal/cluster"
 type domainCounts struct {
 	label string
 	*cluster.Topology
-	sums    []int32 // by domain
-	pods    int32   // all that were in some domain
+	tally   *cluster.Tally // by domain
+	pods    int32          // all that were in some domain
 	counted []weighted
 	weights map[*cluster.NodeCounts]int32 // counted as a map, built when weightOf first needs it
 }
@@ -20,17 +20,31 @@ type weighted struct {
 
 func newDomainCounts(c *cluster.Cluster, label string) *domainCounts {
 	topology := c.Topology(label)
-	return &domainCounts{label: label, Topology: topology, sums: c.Scratch.Counts.Zeros(len(topology.Values))}
+	return &domainCounts{label: label, Topology: topology, tally: c.Scratch.Tally(len(topology.Values))}
 }
 
 func (d *domainCounts) add(byNode *cluster.NodeCounts, weight int64) {
 	d.counted = append(d.counted, weighted{byNode: byNode, weight: int32(weight)})
 	for _, count := range byNode.List {
 		if slot := count.Node.Slot; slot >= 0 && d.Domain[slot] >= 0 {
-			d.sums[d.Domain[slot]] += count.Pods * int32(weight)
+			d.tally.Add(int32(slot), d.Domain[slot], count.Pods*int32(weight))
 			d.pods += count.Pods
 		}
 	}
+}
+
+// appendExceptions appends the nodes that may have other sums than the rest of their pool. It is false if those are not known.
+func appendExceptions(c *cluster.Cluster, slots []int32, lists ...[]*domainCounts) ([]int32, bool) {
+	for _, list := range lists {
+		for _, counts := range list {
+			exceptions, ok := c.Exceptions(counts.label, counts.Topology, counts.tally)
+			if !ok {
+				return slots, false
+			}
+			slots = append(slots, exceptions...)
+		}
+	}
+	return slots, true
 }
 
 // weightOf returns what a pod adds to its domain's sum, or would add if it were on a node.

@@ -11,7 +11,8 @@
 // two, the filter subtracts that pod from the count, finds 1, and still rejects the node.
 //
 // The filter keeps three sets of counts: for the pod's affinity, for its anti-affinity, and for the
-// anti-affinity of existing pods. The score sums the terms' weights in the same way.
+// anti-affinity of existing pods. The score sums the terms' weights in the same way. If a key's
+// domains are single nodes, those with a count are the exceptions for the core's search of the pools.
 //
 // The package only reads the cluster, and keeps nothing between attempts. In test/scenarios,
 // TestCachesAndThreadsChangeNoDecision holds that the indexes give the decisions that trying every term

@@ -92,9 +92,13 @@ func (f *filter) Sift(nodes cluster.Set) []int32 {
 	return cluster.Keep(slots, func(slot int32) bool { return f.satisfiesAffinity(nodes.Nodes[slot]) })
 }
 
+func (f *filter) AppendExceptions(c *cluster.Cluster, slots []int32) ([]int32, bool) {
+	return appendExceptions(c, slots, f.affinity, f.anti.list, f.existing.list)
+}
+
 func (all *countsByLabel) keepUnoccupied(slots []int32) []int32 {
 	for _, counts := range all.list {
-		domains, sums := counts.Domain, counts.sums
+		domains, sums := counts.Domain, counts.tally.Sums
 		slots = cluster.Keep(slots, func(slot int32) bool { return domains[slot] < 0 || sums[domains[slot]] <= 0 })
 	}
 	return slots
@@ -110,7 +114,7 @@ func (f *filter) satisfiesAffinity(node *cluster.Node) bool {
 			return false
 		}
 		delta := counts.delta(node)
-		inEachDomain = inEachDomain && counts.sums[domain]+delta > 0
+		inEachDomain = inEachDomain && counts.tally.Sums[domain]+delta > 0
 		anywhere = anywhere || counts.pods+delta > 0
 	}
 	return inEachDomain || !anywhere && f.matchesItself
@@ -128,7 +132,7 @@ func (all *countsByLabel) occupied(node *cluster.Node) bool {
 // occupied reports whether a counted pod is in the node's domain.
 func (d *domainCounts) occupied(node *cluster.Node) bool {
 	domain := d.Domain[node.Slot]
-	return domain >= 0 && d.sums[domain]+d.delta(node) > 0
+	return domain >= 0 && d.tally.Sums[domain]+d.delta(node) > 0
 }
 
 // delta corrects a count for the pods that were added to a copy of a node, or removed from it.

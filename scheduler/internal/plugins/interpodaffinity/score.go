@@ -34,7 +34,7 @@ type scorer []*domainCounts
 func (s scorer) sum(slot int32) (sum int64) {
 	for _, counts := range s {
 		if domain := counts.Domain[slot]; domain >= 0 {
-			sum += int64(counts.sums[domain])
+			sum += int64(counts.tally.Sums[domain])
 		}
 	}
 	return sum
@@ -49,4 +49,13 @@ func (s scorer) Score(nodes cluster.Set, scores []int64) {
 		// Dividing first loses a little, as it does in kube-scheduler: 29 of 100 gives 28.
 		scores[i] = int64(framework.MaxScore * (float64(raw-least) / float64(max(most-least, 1))))
 	}
+}
+
+func (s scorer) AppendExceptions(c *cluster.Cluster, slots []int32) ([]int32, bool) {
+	return appendExceptions(c, slots, s)
+}
+
+// ScoreSample needs only the least and the most of the sums, and the sample has both.
+func (s scorer) ScoreSample(sample cluster.Set, _ framework.Sampling, scores []int64) {
+	s.Score(sample, scores)
 }

@@ -85,6 +85,13 @@ func (f *filter) Check(node *cluster.Node) framework.Code {
 	return framework.Pass
 }
 
+func (f *filter) NodeLabels() ([]string, bool) {
+	if f.enforced != nil {
+		return nil, false
+	}
+	return match.NodeAffinityLabels(f.spec)
+}
+
 func (*filter) Reasons(code framework.Code) []string {
 	if code == failsEnforced {
 		return []string{"node(s) didn't match scheduler-enforced node affinity"}

@@ -40,3 +40,13 @@ func (s *scorer) Score(nodes cluster.Set, scores []int64) {
 		scores[i] = s.parsed.Score(node.Object)
 	}
 }
+
+func (s *scorer) NodeLabels() (labels []string, only bool) {
+	for i := range s.terms {
+		labels, only = match.AppendLabels(labels, &s.terms[i].Preference)
+		if !only {
+			return nil, false
+		}
+	}
+	return labels, true
+}

@@ -31,10 +31,14 @@ func demands(scored []configv1.ResourceSpec, request cluster.Request) (list []de
 	return list, string(bytes)
 }
 
+// arraysOf is small enough to be inlined, so for the usual few resources it allocates nothing.
 func arraysOf(nodes cluster.Set, list []demand) []*cluster.ResourceArrays {
-	arrays := make([]*cluster.ResourceArrays, len(list))
-	for i, d := range list {
-		arrays[i] = nodes.Resource(d.Name)
+	return appendArrays(make([]*cluster.ResourceArrays, 0, 4), nodes.Cluster, list)
+}
+
+func appendArrays(arrays []*cluster.ResourceArrays, c *cluster.Cluster, list []demand) []*cluster.ResourceArrays {
+	for i := range list {
+		arrays = append(arrays, c.Resource(list[i].Name))
 	}
 	return arrays
 }

@@ -97,6 +97,26 @@ func withRoom(slots []int32, resource *cluster.ResourceArrays, wanted int64) []i
 	return cluster.Keep(slots, func(slot int32) bool { return fits(wanted, sizes[slot], used[slot]) })
 }
 
+func (f *filter) Passing(band *cluster.Band) framework.Passing {
+	passing := passingWith(band.PodRoom, 1)
+	for i := range f.request {
+		a := &f.request[i]
+		passing = min(passing, passingWith(band.Free(a.Name), a.Value))
+	}
+	return passing
+}
+
+func passingWith(free cluster.Range, wanted int64) framework.Passing {
+	switch {
+	case wanted > free.Max:
+		return framework.NoNode
+	case wanted > free.Min:
+		return framework.SomeNodes
+	default:
+		return framework.AllNodes
+	}
+}
+
 // FewestVictims supposes that each victim frees as much as the largest of them, so the true number is never lower.
 func (f *filter) FewestVictims(node *cluster.Node, among []*cluster.Pod) (fewest int) {
 	for i := range f.request {

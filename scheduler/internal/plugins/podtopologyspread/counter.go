@@ -45,11 +45,18 @@ func hostCounter(c *cluster.Cluster) *counter {
 	}, eventlog.KindNode)
 }
 
-// count returns the live pods in each bin, until the attempt ends, and a number that no bin's count is below.
+// binCounts is an app's live pods in each bin. It is valid until the attempt ends.
+type binCounts struct {
+	pods   []int32
+	fewest int32          // no bin has fewer
+	tally  *cluster.Tally // says which nodes were counted; nil for a large app
+}
+
+// count counts the pods that a selector matches in the pod's namespace.
 //
 // The first time that an app proves large, only its size is noted. Its counts are filled in if it is
 // asked for again after few changes, and from then on they are corrected for as long as that is cheaper.
-func (c *counter) count(in framework.Input, selector *labelindex.Selector) (pods []int32, floor int32) {
+func (c *counter) count(in framework.Input, selector *labelindex.Selector) binCounts {
 	journal := &in.Cluster.PodMoves
 	var kept *keptCounts
 	if len(c.large) > 0 {
@@ -65,16 +72,16 @@ func (c *counter) count(in framework.Input, selector *labelindex.Selector) (pods
 			}
 			kept.position = journal.End()
 			kept.current = true
-			return kept.byBin, kept.fewest
+			return binCounts{pods: kept.byBin, fewest: kept.fewest}
 		}
 	}
 
-	pods = in.Cluster.Scratch.Counts.Zeros(c.bins)
+	tally := in.Cluster.Scratch.Tally(c.bins)
 	entries := 0
 	for count := range in.Cluster.CountByNode(selector, in.Pod.Namespace) {
 		entries++
 		if bin := c.binOf[count.Node.Slot]; bin >= 0 {
-			pods[bin] += count.Live
+			tally.Add(int32(count.Node.Slot), bin, count.Live)
 		}
 	}
 	if kept == nil && entries > max(2*recountCost, len(c.binOf)/nodesForEachEntry) {
@@ -89,7 +96,7 @@ func (c *counter) count(in framework.Input, selector *labelindex.Selector) (pods
 		kept.position = journal.End()
 		kept.current = false
 	}
-	return pods, 0
+	return binCounts{pods: tally.Sums, tally: tally}
 }
 
 func (c *counter) fill(kept *keptCounts, in framework.Input, selector *labelindex.Selector) {

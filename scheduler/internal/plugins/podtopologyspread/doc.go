@@ -16,6 +16,9 @@
 //     and corrected for the nodes on which pods came or went (counter.go).
 //   - Checking or scoring a node is then one array lookup for each constraint (filter.go, score.go).
 //
+// The core may score only a sample of the nodes. That is exact if each constraint's key is either one
+// that the pools share, or the host name. The hosts of the app's pods are then the only exceptions.
+//
 // The package never changes the cluster, and what it keeps changes no answer, which
 // TestKeptSpreadCountsChangeNoDecision in test/scenarios holds. Scores use floating point, with every step
 // rounded so that all CPUs agree; TestLogarithmGivesTheScoresThatMathLogDoes holds that this costs no accuracy.

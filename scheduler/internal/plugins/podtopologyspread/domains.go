@@ -29,11 +29,10 @@ type eligibleNodes struct {
 type domainFinder struct {
 	in       framework.Input
 	required []constraint
-	eligible map[policies]*eligibleNodes
-}
 
-func newDomainFinder(in framework.Input, required []constraint) *domainFinder {
-	return &domainFinder{in: in, required: required, eligible: map[policies]*eligibleNodes{}}
+	// These are kept from the last constraint, since a pod's constraints nearly always have the same policies.
+	policies policies
+	eligible *eligibleNodes
 }
 
 func (f *domainFinder) of(c constraint) *eligibleDomains {
@@ -41,11 +40,11 @@ func (f *domainFinder) of(c constraint) *eligibleDomains {
 		honorAffinity: c.NodeAffinityPolicy == nil || *c.NodeAffinityPolicy == corev1.NodeInclusionPolicyHonor,
 		honorTaints:   c.NodeTaintsPolicy != nil && *c.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor,
 	}
-	nodes := f.eligible[p]
-	if nodes == nil {
-		nodes = cluster.Derive(f.in.Cluster, f.key(p), func() *eligibleNodes { return f.findEligible(p) }, eventlog.KindNode)
-		f.eligible[p] = nodes
+	if f.eligible == nil || f.policies != p {
+		f.policies = p
+		f.eligible = cluster.Derive(f.in.Cluster, f.key(p), func() *eligibleNodes { return f.findEligible(p) }, eventlog.KindNode)
 	}
+	nodes := f.eligible
 	found := nodes.byKey[c.TopologyKey]
 	if found == nil {
 		found = newEligibleDomains(f.in.Cluster.Topology(c.TopologyKey), nodes)
@@ -57,7 +56,7 @@ func (f *domainFinder) of(c constraint) *eligibleDomains {
 // key is equal for pods for which findEligible gives the same nodes.
 func (f *domainFinder) key(p policies) string {
 	spec := &f.in.Pod.Value.Spec
-	var key []byte
+	key := make([]byte, 0, 256)
 	for _, c := range f.required {
 		key = match.AppendText(key, c.TopologyKey)
 	}
@@ -74,7 +73,8 @@ func (f *domainFinder) findEligible(p policies) *eligibleNodes {
 	pod := f.in.Pod.Value
 	nodes := f.in.Cluster.Nodes
 	affinity := match.NewRequiredNodeAffinity(&pod.Spec)
-	admits := func(node *corev1.Node) bool {
+	admits := func(n *cluster.Node) bool {
+		node := n.Object
 		for _, c := range f.required {
 			if _, has := node.Labels[c.TopologyKey]; !has {
 				return false
@@ -86,9 +86,17 @@ func (f *domainFinder) findEligible(p policies) *eligibleNodes {
 		return !p.honorTaints || match.ToleratesNode(pod.Spec.Tolerations, node)
 	}
 	result := &eligibleNodes{bySlot: make([]bool, len(nodes)), byKey: map[string]*eligibleDomains{}}
-	for slot, node := range nodes {
-		result.bySlot[slot] = admits(node.Object)
+	labels, only := match.NodeAffinityLabels(&pod.Spec)
+	if !only {
+		for slot, node := range nodes {
+			result.bySlot[slot] = admits(node)
+		}
+		return result
 	}
+	for _, c := range f.required {
+		labels = append(labels, c.TopologyKey)
+	}
+	cluster.FillByPool(f.in.Cluster, labels, result.bySlot, admits)
 	return result
 }
 

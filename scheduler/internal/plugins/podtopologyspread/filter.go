@@ -19,7 +19,7 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 		return framework.Filtering{Err: err}
 	}
 	f := &filter{namespace: in.Pod.Namespace, constraints: make([]hardConstraint, len(hard))}
-	finder := newDomainFinder(in, hard)
+	finder := &domainFinder{in: in, required: hard}
 	for i, c := range hard {
 		f.constraints[i] = newHardConstraint(in, c, finder.of(c))
 	}
@@ -30,8 +30,8 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 type hardConstraint struct {
 	constraint
 	*eligibleDomains
-	pods       []int32 // by domain
-	self       int32   // 1 if the pod matches its own selector
+	binCounts        // by domain
+	self       int32 // 1 if the pod matches its own selector
 	least      int32
 	emptiest   int32 // the domain that has the least
 	nextLeast  int32 // the least of the others, for when a nominee is added to the emptiest
@@ -39,11 +39,17 @@ type hardConstraint struct {
 }
 
 func newHardConstraint(in framework.Input, c constraint, f *eligibleDomains) hardConstraint {
-	pods, _ := f.counter.count(in, c.selector)
-	s := hardConstraint{constraint: c, eligibleDomains: f, pods: pods, least: math.MaxInt32, nextLeast: math.MaxInt32, emptiest: -1}
+	s := hardConstraint{constraint: c, eligibleDomains: f, binCounts: f.counter.count(in, c.selector), emptiest: -1}
 	if c.selector.Matches(in.Pod.Cohort.Labels) {
 		s.self = 1
 	}
+	s.fewDomains = len(f.domains) < int(max(ptr.Deref(c.MinDomains, 1), 1))
+	// If two domains are sure to be empty, as with a small app spread over hosts, there is no need to look for them.
+	if s.tally != nil && len(s.tally.Slots)+2 <= len(f.domains) {
+		return s
+	}
+	s.least = math.MaxInt32
+	s.nextLeast = math.MaxInt32
 	for _, domain := range f.domains {
 		if n := s.pods[domain]; n < s.least {
 			s.nextLeast = s.least
@@ -53,7 +59,6 @@ func newHardConstraint(in framework.Input, c constraint, f *eligibleDomains) har
 			s.nextLeast = n
 		}
 	}
-	s.fewDomains = len(f.domains) < int(max(ptr.Deref(c.MinDomains, 1), 1))
 	if s.fewDomains {
 		s.least = 0
 		s.nextLeast = 0
@@ -100,6 +105,18 @@ func (f *filter) Sift(nodes cluster.Set) []int32 {
 		slots = f.constraints[i].sift(slots)
 	}
 	return slots
+}
+
+func (f *filter) AppendExceptions(c *cluster.Cluster, slots []int32) ([]int32, bool) {
+	for i := range f.constraints {
+		s := &f.constraints[i]
+		exceptions, ok := c.Exceptions(s.TopologyKey, s.Topology, s.tally)
+		if !ok {
+			return slots, false
+		}
+		slots = append(slots, exceptions...)
+	}
+	return slots, true
 }
 
 func (s *hardConstraint) sift(slots []int32) []int32 {

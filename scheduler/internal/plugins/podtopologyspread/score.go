@@ -23,7 +23,7 @@ func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 	if s.requireAllKeys {
 		required = soft
 	}
-	finder := newDomainFinder(in, required)
+	finder := &domainFinder{in: in, required: required}
 	s.constraints = make([]softConstraint, len(soft))
 	for i, c := range soft {
 		s.constraints[i] = newSoftConstraint(in, c, finder)
@@ -35,20 +35,17 @@ func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 type softConstraint struct {
 	constraint
 	*cluster.Topology
-	perHost bool
-	pods    []int32 // by slot if perHost, else by domain
-	fewest  int32   // no domain has fewer
+	perHost   bool
+	binCounts // by slot if perHost, else by domain
 }
 
 func newSoftConstraint(in framework.Input, c constraint, finder *domainFinder) softConstraint {
 	if c.TopologyKey == corev1.LabelHostname {
-		byHost := softConstraint{constraint: c, Topology: in.Cluster.Topology(c.TopologyKey), perHost: true}
-		byHost.pods, byHost.fewest = hostCounter(in.Cluster).count(in, c.selector)
-		return byHost
+		counts := hostCounter(in.Cluster).count(in, c.selector)
+		return softConstraint{constraint: c, Topology: in.Cluster.Topology(c.TopologyKey), perHost: true, binCounts: counts}
 	}
 	f := finder.of(c)
-	byDomain := softConstraint{constraint: c, Topology: f.Topology}
-	byDomain.pods, _ = f.counter.count(in, c.selector)
+	byDomain := softConstraint{constraint: c, Topology: f.Topology, binCounts: f.counter.count(in, c.selector)}
 	if len(byDomain.pods) > 0 {
 		byDomain.fewest = slices.Min(byDomain.pods)
 	}
@@ -126,6 +123,45 @@ type scorer struct {
 func (s *scorer) Score(nodes cluster.Set, scores []int64) {
 	sums := nodes.Scratch.Sums.Zeros(len(nodes.Slots))
 	ranked := len(sums) - s.exclude(nodes.Slots, sums)
+	s.score(nodes, ranked, sums, scores)
+}
+
+func (s *scorer) AppendExceptions(c *cluster.Cluster, slots []int32) ([]int32, bool) {
+	for j := range s.constraints {
+		soft := &s.constraints[j]
+		// A sample must have a node of every feasible domain, or it would not tell how many they are.
+		if !soft.perHost && !c.PoolsShare(soft.TopologyKey) {
+			return slots, false
+		}
+		exceptions, ok := c.Exceptions(soft.TopologyKey, soft.Topology, soft.tally)
+		if !ok {
+			return slots, false
+		}
+		slots = append(slots, exceptions...)
+	}
+	return slots, true
+}
+
+func (s *scorer) ScoreSample(sample cluster.Set, sampling framework.Sampling, scores []int64) {
+	sums := sample.Scratch.Sums.Zeros(len(sample.Slots))
+	s.exclude(sample.Slots, sums)
+	// The number of ranked nodes is only multiplied by the pods on a host, so it matters only if some host has any.
+	hasPodsOnHost := func(c softConstraint) bool {
+		return c.perHost && slices.ContainsFunc(sample.Slots, func(slot int32) bool { return c.pods[slot] > 0 })
+	}
+	ranked := 0
+	if slices.ContainsFunc(s.constraints, hasPodsOnHost) {
+		for i, weight := range sampling.Weights() {
+			if !math.IsNaN(sums[i]) {
+				ranked += int(weight)
+			}
+		}
+	}
+	s.score(sample, ranked, sums, scores)
+}
+
+// score takes the sums as exclude left them, and the number of feasible nodes that are ranked.
+func (s *scorer) score(nodes cluster.Set, ranked int, sums []float64, scores []int64) {
 	var lowest, highest float64
 	for j := range s.constraints {
 		c := &s.constraints[j]

@@ -50,6 +50,9 @@ func (f filter) Check(node *cluster.Node) framework.Code {
 	return framework.Pass
 }
 
+// NodeLabels is optional. It says that the filter reads only taints, which spares the core from asking about each node.
+func (filter) NodeLabels() ([]string, bool) { return nil, true }
+
 func (filter) Reasons(framework.Code) []string { return []string{"node(s) had untolerated taint(s)"} }
 
 func (f filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail {
@@ -70,6 +73,8 @@ func (s scorer) Score(nodes cluster.Set, scores []int64) {
 		scores[i] = int64(len(taintsWhere(node, s.countsAgainst)))
 	}
 }
+
+func (scorer) NodeLabels() ([]string, bool) { return nil, true }
 
 func (s scorer) Explain(node *cluster.Node) string {
 	if found := taintsWhere(node, s.countsAgainst); len(found) > 0 {
