@@ -28,9 +28,11 @@ type Binder struct {
 	conditions map[eventlog.Key]*Task   // the writes of conditions that belong to no order
 	joins      map[eventlog.Ref]*Task   // the shared writes, by ResourceClaim
 	backingOff []*Task
-	inWindow   int    // how many tasks are in the window
-	events     int    // how many Events are yet to be sent
-	dropped    uint64 // how many Events were ever dropped
+	inWindow   int // how many tasks are in the window
+
+	events    int      // how many Events are yet to be sent
+	scheduled []Notice // the Scheduled Events among them that are not in their lane yet, oldest first
+	dropped   uint64   // how many Events were ever dropped
 
 	volumeWaits map[uint64]*Task // the bindings that wait for their volumes, by decision
 	// volumesDue is no later than the first timeout among those, so that no step has to look at all of them.

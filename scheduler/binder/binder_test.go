@@ -101,12 +101,49 @@ func TestABacklogOfReportsHoldsEventsBackButNoBinding(t *testing.T) {
 }
 
 func TestAnEndlessBurstStarvesNoEvent(t *testing.T) {
+	for _, c := range []struct {
+		name   string
+		window int
+		after  time.Duration
+		want   int
+	}{
+		{name: "all wait at first", window: defaultWindow, after: maxEventDelay},
+		{name: "a warning goes first", window: defaultWindow, after: maxEventDelay + 1, want: 1},
+		{name: "all go in the end", window: defaultWindow, after: maxScheduledDelay + 1, want: 1 + wave},
+		{name: "a rate limit leaves room for all", window: 25, after: maxEventDelay + 1, want: 1 + wave},
+	} {
+		b := New(Options{Window: c.window})
+		submitWave(b, 1)
+		runAll(t, b, now)
+		b.Notify(Deleting(eventlog.Ref{}, ""), now)
+		submitWave(b, 2)
+		old := 0
+		for tasks := b.Start(nil, now.Add(c.after)); len(tasks) > 0; tasks = b.Start(nil, now.Add(c.after)) {
+			for _, task := range tasks {
+				if task.notice != nil && task.notice.seq < 2*wave {
+					old++
+				}
+			}
+			succeed(b, tasks...)
+		}
+		if old != c.want {
+			t.Errorf("%s: %d of the earlier Events were sent, want %d", c.name, old, c.want)
+		}
+	}
+}
+
+func TestABurstOfAnySizeLosesNoEvent(t *testing.T) {
+	const pods = maxEvents + wave
 	b := New(Options{})
-	submitWave(b, 1)
-	runAll(t, b, now)
-	submitWave(b, 2)
-	if orders, events := runAll(t, b, now.Add(maxEventDelay+1)); orders != wave || events < wave {
-		t.Errorf("%d orders and %d Events", orders, events)
+	sent := 0
+	for number := range uint64(pods / wave) {
+		submitWave(b, number+1)
+		_, events := runAll(t, b, now)
+		sent += events
+	}
+	_, events := runAll(t, b, b.Due())
+	if sent+events != pods || b.Stats() != (Stats{}) {
+		t.Errorf("%d Events came during the burst and %d after it, leaving %+v", sent, events, b.Stats())
 	}
 }
 

@@ -68,19 +68,6 @@ func (t *Task) addObstacleEvent(text string) {
 	t.last.notices = append(t.last.notices, n)
 }
 
-// Notify queues an Event. It never holds up a binding: when too many wait, it is dropped and counted.
-func (b *Binder) Notify(n Notice, now time.Time) {
-	f := b.flows[flowKey{lane: laneEvents, namespace: n.pod.Namespace}]
-	namespaceFull := f != nil && f.stuck && len(f.ready) >= maxStuckEvents
-	if b.events >= maxEvents || namespaceFull {
-		b.dropped++
-		return
-	}
-	n.time = now
-	b.events++
-	b.enqueue(&Task{options: &b.options, notice: &n, pod: n.pod, lane: laneEvents})
-}
-
 func (t *Task) sendEvent(ctx context.Context) {
 	event := t.notice.event(t.options.Identity)
 	t.finishOrRetry(t.write(ctx, func(ctx context.Context) error { return t.options.Poster.CreateEvent(ctx, event) }))

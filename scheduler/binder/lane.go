@@ -21,9 +21,6 @@ const (
 	eventsWidth     = 16
 	yieldingWidth   = 2 // of conditions, while bindings are busy
 
-	// Events give way to a burst of bindings entirely, but for no longer than this.
-	maxEventDelay = 30 * time.Second
-	maxEvents     = 100_000
 	// A backlog counts as over only after this long. In a shorter gap, its next decisions may just be waiting for the
 	// log.
 	backlogGrace = 250 * time.Millisecond
@@ -65,36 +62,9 @@ func (b *Binder) Start(tasks []*Task, now time.Time) []*Task {
 	} else if !now.Before(b.backlogEnd) {
 		b.backlogEnd = time.Time{}
 	}
-	tasks = b.startLane(tasks, &b.lanes[laneEvents], b.widthForEvents(now), now)
+	tasks = b.startEvents(tasks, now)
 	tasks = b.startNarrow(tasks, now)
 	return b.startProbe(tasks)
-}
-
-// widthForEvents holds Events back during a backlog, when they would take the API server's time from the bindings.
-// Once they are too old or too many, they get as many requests as the bindings do, so that they keep up.
-func (b *Binder) widthForEvents(now time.Time) int {
-	events := &b.lanes[laneEvents]
-	switch {
-	case events.waiting == 0 || b.serverSeemsDown():
-		return 0
-	case b.backlogEnd.IsZero() && !b.lanes[laneBindings].busy() && !b.lanes[laneConditions].busy():
-		return eventsWidth
-	case now.Sub(events.flows[0].ready[0].notice.time) > maxEventDelay || events.waiting > maxEvents/2:
-		return bindingsWidth
-	default:
-		return 0
-	}
-}
-
-// serverSeemsDown reports whether many tasks are backing off from requests that got no answer at all.
-func (b *Binder) serverSeemsDown() bool {
-	unanswered := 0
-	for _, t := range b.backingOff {
-		if !t.blocked {
-			unanswered++
-		}
-	}
-	return unanswered >= eventsWidth
 }
 
 func (b *Binder) startLane(tasks []*Task, l *lane, width int, now time.Time) []*Task {
