@@ -10,18 +10,19 @@ import (
 
 // Batch holds encoded events until they are sealed. The zero Batch is empty.
 type Batch struct {
-	buf   []byte
 	runs  []run
 	first uint64
 	count int
+	size  int
 	last  time.Time
 }
 
-// run is the part of a batch that becomes one frame, or a single event that is too large for one.
+// run is the part of a batch that becomes one frame, or a single event that is too large for one. Each has a buffer
+// of its own, since one for a whole cluster's objects would be copied again and again as it grew.
 type run struct {
-	start, end int
-	count      uint64
-	time       time.Time
+	buf   []byte
+	count uint64
+	time  time.Time
 }
 
 // Add encodes the next event. It keeps no reference to it.
@@ -35,21 +36,30 @@ func (b *Batch) Add(e Event) {
 	// An event's time is stored as its distance from the event before it in the frame. It comes after
 	// the body, because only the body's size tells whether the event begins a new frame.
 	const maxTimeSize = 10
-	start := len(b.buf)
-	c := wire.Writer(b.buf)
+	if len(b.runs) == 0 {
+		b.runs = append(b.runs, run{})
+	}
+	r := &b.runs[len(b.runs)-1]
+	c := wire.Writer(r.buf)
 	CodeBody(c, &e.Body)
-	if len(b.runs) == 0 || len(c.Buffer())+maxTimeSize-b.runs[len(b.runs)-1].start > maxPayload {
-		b.runs = append(b.runs, run{start: start, time: e.Time})
+	if r.count > 0 && len(c.Buffer())+maxTimeSize > maxPayload {
+		const overflow = 8 << 10 // room for most events that turn out to belong to the next run
+		body := c.Buffer()[len(r.buf):]
+		c = wire.Writer(append(make([]byte, 0, maxPayload+overflow), body...))
+		b.runs = append(b.runs, run{})
+		r = &b.runs[len(b.runs)-1]
+	}
+	if r.count == 0 {
+		r.time = e.Time
 		b.last = e.Time
 	}
 	elapsed := e.Time.UnixMicro() - b.last.UnixMicro()
 	wire.Int(c, &elapsed)
 
-	b.buf = c.Buffer()
+	b.size += len(c.Buffer()) - len(r.buf)
 	b.last = e.Time
 	b.count++
-	r := &b.runs[len(b.runs)-1]
-	r.end = len(b.buf)
+	r.buf = c.Buffer()
 	r.count++
 }
 
@@ -57,10 +67,14 @@ func (b *Batch) Add(e Event) {
 func (b *Batch) Len() int { return b.count }
 
 // Size returns the bytes that the events take before compression.
-func (b *Batch) Size() int { return len(b.buf) }
+func (b *Batch) Size() int { return b.size }
 
-// Reset empties the batch and keeps its memory. Frames sealed from it stay valid.
-func (b *Batch) Reset() { *b = Batch{buf: b.buf[:0], runs: b.runs[:0]} }
+// Reset empties the batch and keeps a frame's worth of its memory. Frames sealed from it stay valid.
+func (b *Batch) Reset() {
+	if len(b.runs) > 0 {
+		*b = Batch{runs: []run{{buf: b.runs[0].buf[:0]}}}
+	}
+}
 
 // Seal compresses a batch into the frames that follow a position. The batch's
 // first event must be the one after that position.
@@ -74,18 +88,18 @@ func Seal(after Position, b *Batch) []Frame {
 	}
 	frames := make([]Frame, 0, len(b.runs))
 	for _, r := range b.runs {
-		for start := r.start; start < r.end; start += maxPayload {
-			end := min(start+maxPayload, r.end)
+		for start := 0; start < len(r.buf); start += maxPayload {
+			end := min(start+maxPayload, len(r.buf))
 			f := Frame{Index: after.Frame + 1, First: after.Seq + 1, Count: r.count, Prev: after.Hash}
 			f.Time = time.UnixMicro(r.time.UnixMicro()).UTC()
-			if start > r.start {
+			if start > 0 {
 				f.flags |= flagContinues
 			}
-			if end < r.end {
+			if end < len(r.buf) {
 				f.flags |= flagUnfinished
 				f.Count = 0
 			}
-			f.seal(b.buf[start:end])
+			f.seal(r.buf[start:end])
 			frames = append(frames, f)
 			after = f.End()
 		}

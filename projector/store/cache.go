@@ -131,7 +131,11 @@ func (c *cache) commit(at eventlog.Position, changes []projector.Entry, fill flo
 }
 
 func (m *cacheMeta) apply(entries *bolt.Bucket, change projector.Entry) error {
-	if old := entries.Get(change.Key); len(old) >= crc32.Size {
+	old := entries.Get(change.Key)
+	if old == nil && change.Value == nil {
+		return nil // as for a decision that was opened and closed between two commits
+	}
+	if len(old) >= crc32.Size {
 		m.count--
 		m.sum -= uint64(binary.BigEndian.Uint32(old))
 	}

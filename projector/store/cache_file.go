@@ -23,7 +23,7 @@ type cacheFile string
 
 func cacheFileIn(dir string) cacheFile { return cacheFile(filepath.Join(dir, "state.db")) }
 
-// load opens the file and restores its state. The error is fs.ErrNotExist if there is none.
+// load opens the file and restores its state. The error is fs.ErrNotExist if there is none, or it has no position.
 func (f cacheFile) load() (c *cache, state *projector.State, err error) {
 	if _, err := os.Stat(string(f)); err != nil {
 		return nil, nil, errors.WithStack(err)
@@ -41,6 +41,10 @@ func (f cacheFile) load() (c *cache, state *projector.State, err error) {
 	c, err = openCache(string(f), true)
 	if err != nil {
 		return nil, nil, err
+	}
+	if c.meta.count > 0 && c.meta.at.Frame == 0 {
+		c.close()
+		return nil, nil, errors.WithStack(fs.ErrNotExist)
 	}
 	err = c.scan(func(entries iter.Seq[projector.Entry]) (err error) {
 		state, err = projector.Restore(entries)

@@ -10,8 +10,12 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-// commitFill suits pods, whose names mostly arrive in runs.
-const commitFill = 0.8
+const (
+	// commitFill suits pods, whose names mostly arrive in runs.
+	commitFill = 0.8
+	// maxTransaction bounds the bytes of one transaction, of which bbolt holds several copies until it ends.
+	maxTransaction = 4 << 20
+)
 
 // flush commits the pending changes, and returns their position. If it cannot, it leaves no cache.
 func (k *Keeper) flush() eventlog.Position {
@@ -30,13 +34,32 @@ func (k *Keeper) flush() eventlog.Position {
 	for key, value := range p.changes {
 		changes = append(changes, projector.Entry{Key: []byte(key), Value: value})
 	}
+	p.changes = nil // lets each value be freed once it is committed
 	slices.SortFunc(changes, func(a, b projector.Entry) int { return bytes.Compare(a.Key, b.Key) })
-	if err := k.cache.commit(p.at, changes, commitFill); err != nil {
+	if err := k.cache.commitInParts(p.at, changes); err != nil {
 		k.discardCache(err)
 		return p.at
 	}
 	k.setSaved(p.at)
 	return p.at
+}
+
+// commitInParts uses up the changes. All but the last transaction leave the cache without a position, so that a start
+// after a crash between two of them does not use it.
+func (c *cache) commitInParts(at eventlog.Position, changes []projector.Entry) error {
+	first, size := 0, 0
+	for i := range changes {
+		if size >= maxTransaction {
+			if err := c.commit(eventlog.Position{}, changes[first:i], commitFill); err != nil {
+				return err
+			}
+			clear(changes[first:i])
+			first = i
+			size = 0
+		}
+		size += len(changes[i].Key) + len(changes[i].Value)
+	}
+	return c.commit(at, changes[first:], commitFill)
 }
 
 func (k *Keeper) setSaved(at eventlog.Position) {

@@ -51,6 +51,34 @@ func TestRestartFoldsOnlyTheTail(t *testing.T) {
 	}
 }
 
+func TestALargeCommitGoesInPartsAndACrashBetweenThemIsNoDamage(t *testing.T) {
+	log, c := recorded(t, 2)
+	dir := t.TempDir()
+	c.lead(log, Options{Dir: dir}).Close()
+	file := cacheFileIn(dir)
+	cache, _, err := file.load()
+	check(t, err)
+	at, before := cache.meta.at, cache.meta.count
+	large := func(key string) projector.Entry {
+		return projector.Entry{Key: []byte(key), Value: make([]byte, maxTransaction)}
+	}
+	check(t, cache.commitInParts(at, []projector.Entry{large("a"), large("b"), large("c")}))
+	if cache.meta.at != at || cache.meta.count != before+3 {
+		t.Errorf("the cache has %d new entries at %+v", cache.meta.count-before, cache.meta.at)
+	}
+
+	// bbolt refuses an empty key, which leaves the file as a crash after the first part would.
+	if err := cache.commitInParts(at, []projector.Entry{large("d"), large("")}); err == nil || cache.meta.count != before+4 {
+		t.Fatalf("the cache has %d new entries, and the error is %v", cache.meta.count-before, err)
+	}
+	cache.close()
+	k := c.lead(log, Options{Dir: dir})
+	defer k.Close()
+	if failures := k.Status().Failures; failures != 0 {
+		t.Errorf("%d failures were counted", failures)
+	}
+}
+
 type writes interface {
 	Append(context.Context, eventlog.Frame) error
 	Purge(context.Context, uint64) error

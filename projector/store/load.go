@@ -85,7 +85,7 @@ func (k *Keeper) usable(ctx context.Context, c catalog, meta cacheMeta) (bool, e
 	case meta.at.Frame > c.bounds.Last:
 		cause := fmt.Sprintf("the log ends before frame %d", meta.at.Frame)
 		return false, alarm(eventlog.Damage{Frame: c.bounds.Last + 1, Cause: cause, Reached: meta.at})
-	case meta.at.Frame == 0 || meta.at.Frame+1 < c.bounds.First:
+	case meta.at.Frame+1 < c.bounds.First:
 		return false, nil
 	}
 	onChain, err := c.holds(ctx, meta.at)

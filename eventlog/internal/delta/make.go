@@ -43,9 +43,8 @@ type field struct {
 	start, value, end int
 }
 
-// split cuts data[start:end] into its fields. It returns none if that is no message.
-func split(data []byte, start, end int) []field {
-	fields := make([]field, 0, 16)
+// split appends the fields of data[start:end]. It returns none if that is no message.
+func split(fields []field, data []byte, start, end int) []field {
 	for start < end {
 		number, kind, tagSize := protowire.ConsumeTag(data[start:end])
 		if tagSize < 0 || kind == protowire.StartGroupType {
@@ -70,7 +69,9 @@ func split(data []byte, start, end int) []field {
 // message writes now, copying what it can from old[start:end]. Kubernetes writes
 // fields in the order of their numbers, so one pass over both pairs them up.
 func (m *maker) message(start, end int, now []byte, depth int) {
-	olds, nows := split(m.old, start, end), split(now, 0, len(now))
+	var oldRoom, nowRoom [32]field // keep the fields of most messages off the heap
+	olds := split(oldRoom[:0], m.old, start, end)
+	nows := split(nowRoom[:0], now, 0, len(now))
 	if len(olds) == 0 || len(nows) == 0 {
 		m.add(now)
 		return
