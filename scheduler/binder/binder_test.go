@@ -2,6 +2,7 @@ package binder
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -129,6 +130,20 @@ func TestAnEndlessBurstStarvesNoEvent(t *testing.T) {
 		if old != c.want {
 			t.Errorf("%s: %d of the earlier Events were sent, want %d", c.name, old, c.want)
 		}
+	}
+}
+
+func TestASteadyLoadDelaysScheduledEventsNoLongerThanOthers(t *testing.T) {
+	b := New(Options{})
+	for i := range uint64(bindingsWidth) {
+		b.Submit(order(i+1, fmt.Sprint(i), eventlog.ActionBind))
+	}
+	succeed(b, b.Start(nil, now)[0])
+	early := b.Start(nil, now.Add(maxEventDelay))
+	late := b.Start(nil, now.Add(maxEventDelay+1))
+	isEvent := func(task *Task) bool { return task.notice != nil }
+	if slices.ContainsFunc(early, isEvent) || !slices.ContainsFunc(late, isEvent) {
+		t.Errorf("%d tasks started in time and %d just after, and the Event should be among the latter", len(early), len(late))
 	}
 }
 

@@ -19,7 +19,7 @@ func (b *Binder) Notify(n Notice, now time.Time) {
 	}
 	n.time = now
 	b.events++
-	// A window that is not full means a low rate limit, under which the API server has time to spare.
+	// A smaller window means a low rate limit, under which the API server has time to spare.
 	if n.eventKind == scheduled && b.options.Window >= defaultWindow {
 		b.scheduled = append(b.scheduled, n)
 	} else {
@@ -45,7 +45,7 @@ func (b *Binder) startEvents(tasks []*Task, now time.Time) []*Task {
 	}
 	events := &b.lanes[laneEvents]
 	quiet := b.backlogEnd.IsZero() && !b.lanes[laneBindings].busy() && !b.lanes[laneConditions].busy()
-	overdue := b.events > maxEvents/2 || len(b.scheduled) > 0 && now.Sub(b.scheduled[0].time) > maxScheduledDelay
+	overdue := b.events > maxEvents/2 || b.scheduledOverdue(now)
 	if quiet || overdue {
 		b.enqueueScheduled()
 	}
@@ -57,6 +57,15 @@ func (b *Binder) startEvents(tasks []*Task, now time.Time) []*Task {
 	default:
 		return tasks
 	}
+}
+
+// scheduledOverdue allows the longer delay only during a backlog, and not while the lanes are merely busy.
+func (b *Binder) scheduledOverdue(now time.Time) bool {
+	delay := maxScheduledDelay
+	if b.backlogEnd.IsZero() {
+		delay = maxEventDelay
+	}
+	return len(b.scheduled) > 0 && now.Sub(b.scheduled[0].time) > delay
 }
 
 // enqueueScheduled moves only as many Scheduled Events to the lane as could start, since a Task is far larger than a Notice.
