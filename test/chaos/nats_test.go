@@ -205,7 +205,8 @@ func TestNATSLosesEveryFrame(t *testing.T) {
 	c := cluster.New(t)
 	p := startPairOn(t, c, c.StartNATSWith(1, "sync_interval: 2m", ""))
 	p.lap()
-	p.nats.Servers[0].Kill()
+	// After a clean stop the server has an index, by which it goes on counting the frames that it has lost.
+	must(t, p.nats.Servers[0].Stop())
 	files, err := filepath.Glob(filepath.Join(p.nats.StoreDirs[0], "jetstream/*/streams", stream.DefaultName, "msgs/*.blk"))
 	must(t, err)
 	for _, file := range files {
