@@ -46,8 +46,10 @@ func (a *archiver) archive(ctx context.Context, until snapshotID) error {
 		return err
 	}
 	a.blobs = nil // Each later snapshot is saved with the stretch that it begins.
-	for i, id := range a.snapshots[:slices.Index(a.snapshots, until)] {
-		if err := a.salvageStretch(ctx, id, a.snapshots[i+1].frame); err != nil {
+	ends := slices.DeleteFunc(slices.Clone(a.snapshots), func(id snapshotID) bool { return id.frame >= until.frame })
+	ends = append(ends, until) // It may be newer than the catalog.
+	for i, id := range ends[:len(ends)-1] {
+		if err := a.salvageStretch(ctx, id, ends[i+1].frame); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"iter"
-
 	"time"
 
 	"github.com/cockroachdb/errors"

@@ -64,30 +64,54 @@ func TestAFullLogMakesRoomWithoutACheckpoint(t *testing.T) {
 	check(t, err)
 	t.Cleanup(func() { check(t, log.Close()) })
 	c := newCluster(t, log, 1)
-	keeper := c.lead(log, Options{Dir: dir, Room: log.Room, Full: log.Full})
+	c.lead(log, Options{Dir: dir, Room: log.Room, Full: log.Full})
 	c.begin()
 	stuck := c.newPod("stuck")
 	c.advance(stuck)
 	c.advance(stuck)
 
+	floodDuringUpkeep(t, c, 80, 50_000)
+	first := oldest(t, log)
+	if first.Seq <= stuck.decision || c.state.Seq()-first.Seq < 20 {
+		t.Errorf("the log holds the events %d to %d", first.Seq, c.state.Seq())
+	}
+	wantDigests(t, log, c.digests, first.Seq, End)
+}
+
+func floodDuringUpkeep(t *testing.T, c *cluster, changes, size int) {
 	start := c.now
 	written := make(chan struct{})
 	go func() {
 		defer close(written)
-		c.flood("tenant", "operator", 80, 50_000)
+		c.flood("tenant", "operator", changes, size)
 	}()
 	eventually(t, func() bool {
 		select {
 		case <-written:
 			return true
 		default:
-			keeper.round(t.Context(), start)
+			c.keeper.round(t.Context(), start)
 			return false
 		}
 	})
-	first := oldest(t, log)
-	if first.Seq <= stuck.decision || c.state.Seq()-first.Seq < 20 {
-		t.Errorf("the log holds the events %d to %d", first.Seq, c.state.Seq())
-	}
-	wantDigests(t, log, c.digests, first.Seq, End)
+}
+
+func TestAFullLogMakesRoomPastADamagedFrame(t *testing.T) {
+	dir := t.TempDir()
+	archive := t.TempDir()
+	log, err := stream.Open(t.Context(), stream.Options{Dir: dir, MaxBytes: 24 << 20, Logger: quiet})
+	check(t, err)
+	t.Cleanup(func() { check(t, log.Close()) })
+	c := newCluster(t, log, 1)
+	c.lead(log, Options{Dir: dir, Room: log.Room, Full: log.Full, Retention: Retention{ArchiveDir: archive}})
+	c.begin()
+	c.flush()
+	frame, err := log.Frame(t.Context(), 1)
+	check(t, err)
+	c.flood("tenant", "operator", 22, 400_000) // This fills the server's first file.
+	damaged := alter(t, dir, frame)
+
+	floodDuringUpkeep(t, c, 70, 400_000)
+	wantKept(t, archive, damaged)
+	wantDigests(t, log, c.digests, oldest(t, log).Seq, End)
 }

@@ -66,6 +66,9 @@ func (k *Keeper) retain(ctx context.Context, acked *ackedState, now time.Time) e
 		base, found, err := k.firstSafeStart(ctx, acked, c, candidates, now)
 		if err == nil && !found && full {
 			base, found, err = k.snapshotFullLog(ctx, c)
+			if isDamage(err) {
+				base, found, err = c.firstSoundSnapshot(ctx, k.upkeep.refused)
+			}
 		}
 		if err != nil || !found {
 			k.upkeep.heldSince = time.Time{}
@@ -117,7 +120,7 @@ func (k *Keeper) reportEarlyRemoval(base snapshotID, heaviest Writer) {
 // snapshotFullLog stores a snapshot a quarter of the way into a log that is full, for the log to begin with.
 // Such a log takes no Checkpoint and no Outcome, so to wait for either, as firstSafeStart does, would be to wait for ever.
 func (k *Keeper) snapshotFullLog(ctx context.Context, c catalog) (snapshotID, bool, error) {
-	start := c.snapshots[0].frame
+	start := max(c.snapshots[0].frame, k.upkeep.refused)
 	// The newest frame always stays.
 	for index := start + (c.bounds.Last-start)/4 + 1; index < c.bounds.Last; index++ {
 		f, err := k.log.Frame(ctx, index)
@@ -133,6 +136,21 @@ func (k *Keeper) snapshotFullLog(ctx context.Context, c catalog) (snapshotID, bo
 		}
 		_, err = takeSnapshot(ctx, k.log, f.End(), state.Entries())
 		return snapshotID{frame: index, seq: state.Seq(), time: state.Time()}, err == nil, err
+	}
+	return snapshotID{}, false, nil
+}
+
+// firstSoundSnapshot returns the first snapshot after a frame that reads back. A full log begins with it if damage keeps
+// snapshotFullLog from folding the frames.
+func (c catalog) firstSoundSnapshot(ctx context.Context, after uint64) (snapshotID, bool, error) {
+	for _, id := range c.snapshots[1:] {
+		if id.frame <= after || id.frame == c.bounds.Last {
+			continue
+		}
+		_, _, err := c.restore(ctx, id)
+		if !isDamage(err) {
+			return id, err == nil, err
+		}
 	}
 	return snapshotID{}, false, nil
 }
