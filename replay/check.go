@@ -29,6 +29,7 @@ func (s *sectionVerifier) verifyEvent(ctx context.Context, e eventlog.Event, fra
 		// The objects that follow take longer to decode than to fold, so there is time to index them as they come.
 		s.core.LayOut()
 	}
+	s.noteRelease()
 	s.pods.follow(e)
 	s.progress.events++
 	if s.verifier.isBoundary(e.Seq) {

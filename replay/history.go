@@ -76,6 +76,20 @@ func (h *history) advance(s *section, to progress, err error) error {
 	return err
 }
 
+// noteRelease adds the release that is in force to the history's.
+func (s *sectionVerifier) noteRelease() {
+	settings := s.core.Config()
+	if settings == nil || settings.Release == s.release {
+		return
+	}
+	s.release = settings.Release
+	s.record(func(h *history) {
+		if !slices.Contains(h.Releases, settings.Release) {
+			h.Releases = append(h.Releases, settings.Release)
+		}
+	})
+}
+
 // noteBreak takes only the first Epoch that tells of a break, since later ones may repeat it.
 func (h *history) noteBreak(description string, at time.Time) {
 	if !slices.Contains(h.Breaks, description) {

@@ -56,6 +56,7 @@ type sectionVerifier struct {
 	core     *scheduler.Core
 	pods     untriedPods
 	comparer comparer
+	release  string // The last one that was noted in the history.
 }
 
 func newSectionVerifier(v *verifier, s *section, state *projector.State, start eventlog.Position) (*sectionVerifier, error) {

@@ -41,6 +41,9 @@ type Verification struct {
 	Last      uint64 `json:"last"`
 	Digest    string `json:"digest,omitempty"`
 
+	// Releases are the Kubernetes releases by whose rules the log was verified, in the order in which they first came.
+	Releases []string `json:"releases,omitempty"`
+
 	Breaks  []string      `json:"breaks,omitempty"` // What a repair, a restore or a lost tail left out.
 	Anchors *AnchorCounts `json:"anchors,omitempty"`
 	Problem *Problem      `json:"problem,omitempty"`

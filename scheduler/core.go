@@ -38,6 +38,14 @@ type Options struct {
 // Overrides reports whether the options replace an Epoch's configuration or release, so that decisions may differ from the record.
 func (o *Options) Overrides() bool { return o.Config != nil || o.Kubernetes != "" }
 
+// Release returns the release that replaces that of every Epoch, or "".
+func (o *Options) Release() string {
+	if o.Kubernetes == "" && o.Config != nil && o.Config.Pinned {
+		return o.Config.Release
+	}
+	return o.Kubernetes
+}
+
 // Core makes the decisions for one state. It is not safe for concurrent use. Once it
 // exists, events must reach the state through the Core's Apply, or its caches go stale.
 type Core struct {
@@ -89,10 +97,7 @@ func (c *Core) configure(epoch *eventlog.Epoch) error {
 			return err
 		}
 	}
-	if settings.Pinned {
-		rules.Release = settings.Release
-	}
-	rules.Release = cmp.Or(c.options.Kubernetes, rules.Release)
+	rules.Release = cmp.Or(c.options.Release(), rules.Release)
 	settings, err = settings.ForRelease(rules.Release)
 	if err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 // Rules is the rules revision that a new Epoch records.
 const Rules = config.Revision
 
-// PeerVersion is the kube-scheduler whose answers this revision gives.
-const PeerVersion = "1.34.3"
+// PeerVersion is the newest kube-scheduler whose answers this revision gives. config.Releases lists all the releases.
+const PeerVersion = "1.37.2"
 
 const module = "github.com/berth-scheduler/berth"
 

@@ -20,6 +20,7 @@ import (
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
 
 const readTimeout = 2 * time.Minute
@@ -64,6 +65,7 @@ type clusterAt struct {
 	*simulate.Scratch
 	moment  *store.Moment // nil unless it came from a log
 	current bool          // its source is a cluster, or a log that is being written
+	release kubeversion.Choice
 }
 
 func (f *clusterAtFlags) open(ctx context.Context, a *app) (*clusterAt, error) {
@@ -79,7 +81,7 @@ func (f *clusterAtFlags) open(ctx context.Context, a *app) (*clusterAt, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, err := f.config.load(ctx, a)
+	settings, release, err := f.configFor(ctx, a, src.Kind, objects)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +89,7 @@ func (f *clusterAtFlags) open(ctx context.Context, a *app) (*clusterAt, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &clusterAt{Scratch: scratch, current: src.Kind == source.KindCluster}, scratch.Begin(settings, objects)
+	return &clusterAt{Scratch: scratch, current: src.Kind == source.KindCluster, release: release}, scratch.Begin(settings, objects)
 }
 
 func (f *clusterAtFlags) openLog(ctx context.Context, a *app, src *source.Source) (*clusterAt, error) {
@@ -110,7 +112,15 @@ func (f *clusterAtFlags) openLog(ctx context.Context, a *app, src *source.Source
 		a.printLines("warning: ", "at that moment the scheduler was still reading the cluster, so the state may be incomplete")
 	}
 	scratch, err := simulate.NewScratch(state, options)
-	return &clusterAt{Scratch: scratch, moment: &moment, current: src.Live()}, err
+	if err != nil {
+		return nil, err
+	}
+	cluster := &clusterAt{Scratch: scratch, moment: &moment, current: src.Live()}
+	settings := scratch.Core().Config()
+	if settings != nil {
+		cluster.release = a.releaseOfLog(options, settings.Release)
+	}
+	return cluster, nil
 }
 
 // read returns the objects of a source that has no history.

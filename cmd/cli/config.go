@@ -9,7 +9,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/scheduler/config"
+	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
 
 func (a *app) configCommand() *cobra.Command {
@@ -27,11 +29,18 @@ The output is a valid file for --config. It keeps any extender credentials that 
 			if format != "yaml" && format != "text" && format != "json" {
 				return errors.Newf("--output is %q: want yaml or json", format)
 			}
-			c, err := flags.load(cmd.Context(), a)
+			loaded, err := flags.load(cmd.Context(), a)
 			if err != nil {
 				return err
 			}
-			return writeConfig(a.stdout, c, format == "json")
+			c, release, err := a.forRelease(loaded, kubeversion.Newest())
+			if err != nil {
+				return err
+			}
+			if format == "json" { // which has no comments, and must stay a valid file
+				return errors.Join(render.Release(a.stderr, release), writeJSON(a.stdout, c.Effective()))
+			}
+			return writeConfig(a.stdout, c, release)
 		},
 	}
 	flags.register(cmd.Flags())
@@ -40,14 +49,12 @@ The output is a valid file for --config. It keeps any extender credentials that 
 	return cmd
 }
 
-func writeConfig(w io.Writer, c *config.Config, asJSON bool) error {
-	if asJSON {
-		return writeJSON(w, c.Effective())
-	}
+func writeConfig(w io.Writer, c *config.Config, release kubeversion.Choice) error {
 	out, err := yaml.JSONToYAML(c.Effective())
 	if err != nil {
 		return errors.WithStack(err)
 	}
+	fmt.Fprintf(w, "# The defaults are those of Kubernetes %s: %s.\n", release.Release, release.Reason)
 	gates := c.ChangedGates()
 	if gates != "" {
 		fmt.Fprintf(w, "# A file cannot hold gates. Use this one with --feature-gates=%s\n", gates)

@@ -35,7 +35,8 @@ func (f *configFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.configMapNamespace, "policy-configmap-namespace", metav1.NamespaceSystem, "look for --policy-configmap in this `namespace`")
 	flags.StringVar(&f.source.AlgorithmProvider, "algorithm-provider", "", "use the built-in profile with this `name`: DefaultProvider or ClusterAutoscalerProvider")
 	flags.StringVar(&f.source.SchedulerName, "scheduler-name", "", "without --config, serve the pods whose schedulerName is this `name` (default berth)")
-	flags.StringVar(&f.source.Kubernetes, "kubernetes", "", "decide by the rules of this Kubernetes `release`, from "+config.OldestRelease()+" to "+config.NewestRelease())
+	flags.StringVar(&f.source.Kubernetes, "kubernetes", "", "decide by the rules of this Kubernetes `release`, from "+config.OldestRelease()+" to "+config.NewestRelease()+
+		" (default the API server's, the log's, the newest kubelet's in the manifests, or else the newest)")
 	flags.StringArrayVar(&f.gates, "feature-gates", nil, "turn features on or off with a `list` such as DynamicResourceAllocation=false")
 }
 
@@ -45,7 +46,7 @@ func (f *configFlags) given() bool {
 	return s.File+s.PolicyFile+s.AlgorithmProvider+s.SchedulerName+f.configMap != "" || len(f.gates) > 0
 }
 
-// load returns the effective configuration, and prints its warnings.
+// load returns the effective configuration. Its warnings depend on the release, so they are not printed yet.
 func (f *configFlags) load(ctx context.Context, a *app) (*config.Config, error) {
 	source := f.source
 	source.FeatureGates = strings.Join(f.gates, ",")
@@ -54,14 +55,7 @@ func (f *configFlags) load(ctx context.Context, a *app) (*config.Config, error) 
 		source.PolicyConfigMap = f.configMapNamespace + "/" + f.configMap
 		source.FetchConfigMap = func() (map[string]string, error) { return f.fetchConfigMap(ctx) }
 	}
-	c, err := config.Load(source, a.registry.Catalog())
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range c.Warnings {
-		a.printLines("warning: ", warning)
-	}
-	return c, nil
+	return config.Load(source, a.registry.Catalog())
 }
 
 // coreOptions has a log read with the configuration and the release that it recorded, unless the flags give others.

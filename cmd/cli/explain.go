@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 
+	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/source"
+	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
 
 type explainFlags struct {
@@ -34,14 +36,19 @@ or an owner: deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME, cronjob/NAME or 
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.request.Target = args[0]
-			story, err := a.story(cmd.Context(), &f)
+			story, release, err := a.story(cmd.Context(), &f)
 			if err != nil {
 				return err
 			}
 			if f.out.json {
-				return writeJSON(a.stdout, story)
+				return writeJSON(a.stdout, struct {
+					*explain.Story
+					releaseField
+				}{Story: story, releaseField: releaseField{Kubernetes: release}})
 			}
-			return render.Story(a.stdout, story, render.Detail{Node: f.request.Node, All: f.all}, f.cluster.config.given() || f.cluster.config.source.Kubernetes != "")
+			view := render.Detail{Node: f.request.Node, All: f.all}
+			reconfigured := f.cluster.config.given() || f.cluster.config.source.Kubernetes != ""
+			return errors.Join(render.Story(a.stdout, story, view, reconfigured), render.Release(a.stdout, release))
 		},
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {
@@ -58,10 +65,10 @@ or an owner: deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME, cronjob/NAME or 
 	return cmd
 }
 
-func (a *app) story(ctx context.Context, f *explainFlags) (*explain.Story, error) {
+func (a *app) story(ctx context.Context, f *explainFlags) (_ *explain.Story, release kubeversion.Choice, _ error) {
 	src, err := f.cluster.from.open(ctx)
 	if err != nil {
-		return nil, err
+		return nil, release, err
 	}
 	defer src.Close()
 	if src.Kind != source.KindLog {
@@ -69,9 +76,9 @@ func (a *app) story(ctx context.Context, f *explainFlags) (*explain.Story, error
 	}
 	options, err := f.cluster.config.coreOptions(ctx, a)
 	if err != nil {
-		return nil, err
+		return nil, release, err
 	}
-	return source.Ask(ctx, src, func() (*explain.Story, error) {
+	story, err := source.Ask(ctx, src, func() (*explain.Story, error) {
 		moment, err := f.cluster.at.resolve(ctx, src)
 		if err != nil {
 			return nil, err
@@ -79,21 +86,27 @@ func (a *app) story(ctx context.Context, f *explainFlags) (*explain.Story, error
 		f.request.At = moment.Seq
 		return explain.New(src.Log, options).Explain(ctx, f.request)
 	})
+	if err == nil && story.Evidence != nil && story.Evidence.Release != "" {
+		release = a.releaseOfLog(options, story.Evidence.Release)
+	}
+	return story, release, err
 }
 
 // presentStory explains a pod of a source that has no history.
-func (a *app) presentStory(ctx context.Context, f *explainFlags, src *source.Source) (*explain.Story, error) {
+func (a *app) presentStory(ctx context.Context, f *explainFlags, src *source.Source) (_ *explain.Story, release kubeversion.Choice, _ error) {
 	objects, err := f.cluster.read(ctx, a, src)
 	if err != nil {
-		return nil, err
+		return nil, release, err
 	}
-	settings, err := f.cluster.config.load(ctx, a)
+	settings, release, err := f.cluster.configFor(ctx, a, src.Kind, objects)
 	if err != nil {
-		return nil, err
+		return nil, release, err
 	}
+	a.warnOfUnreadFields(settings, objects)
 	explainer, err := explain.OfObjects(ctx, objects, settings, a.registry)
 	if err != nil {
-		return nil, err
+		return nil, release, err
 	}
-	return explainer.Explain(ctx, f.request)
+	story, err := explainer.Explain(ctx, f.request)
+	return story, release, err
 }

@@ -33,11 +33,13 @@ how the nodes compare. It calls no extender. It exits 1 if the pod fits nowhere 
 			if err != nil {
 				return err
 			}
+			existing := objectsOf(cluster.Core().State())
 			// A workload that has all its replicas must still give a pod to try.
-			objects, err := a.admitManifests(files, func(set *manifest.Set) error { return set.AdmitAfresh(objectsOf(cluster.Core().State())) })
+			objects, err := a.admitManifests(files, func(set *manifest.Set) error { return set.AdmitAfresh(existing) })
 			if err != nil {
 				return err
 			}
+			a.warnOfUnreadFields(cluster.Core().Config(), objects, existing)
 			placement, err := cluster.Fit(cmd.Context(), objects)
 			if err != nil {
 				return err
@@ -48,10 +50,11 @@ how the nodes compare. It calls no extender. It exits 1 if the pod fits nowhere 
 			if out.json {
 				err = writeJSON(a.stdout, struct {
 					*simulate.Placement
+					releaseField
 					At *store.Moment `json:"at,omitempty"`
-				}{Placement: placement, At: cluster.moment})
+				}{Placement: placement, releaseField: releaseField{Kubernetes: cluster.release}, At: cluster.moment})
 			} else {
-				err = render.Fit(a.stdout, placement, cluster.moment, view)
+				err = errors.Join(render.Fit(a.stdout, placement, cluster.moment, view), render.Release(a.stdout, cluster.release))
 			}
 			if err == nil && placement.Node == "" {
 				return errNo

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/replay/whatif"
+	"github.com/berth-scheduler/berth/scheduler"
 )
 
 type replayFlags struct {
@@ -30,27 +31,37 @@ func (a *app) replayCommand() *cobra.Command {
 	var f replayFlags
 	cmd := &cobra.Command{
 		Use:   "replay",
-		Short: "Say what another configuration would have done",
+		Short: "Say what another configuration or Kubernetes release would have done",
 		Long: `Replay makes each recorded decision again under --config, on the cluster as it really was just before that
-decision, and lists those that come out differently.
+decision, and lists those that come out differently. With --kubernetes it makes them by the rules of that release,
+and names the rule behind each difference.
 
 With --closed-loop it follows the log only up to the first decision that differs. From there on it simulates:
 the new decisions stand and later ones build on them, while pods arrive and run for as long as was recorded.
 
 It calls no extender. It exits 1 if anything differs.`,
 		Example: `  berth replay --config packing.yaml --since 24h
+  berth replay --kubernetes 1.37 --since 7d
   berth replay --config packing.yaml --closed-loop
   berth replay --closed-loop --without Node/n3 --add bigger-node.yaml`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			report, err := a.whatIf(cmd.Context(), &f)
+			core, err := f.config.coreOptions(cmd.Context(), a)
 			if err != nil {
 				return err
 			}
+			report, err := a.whatIf(cmd.Context(), &f, core)
+			if err != nil {
+				return err
+			}
+			release := a.releaseOfLog(core, report.Releases...)
 			if f.out.json {
-				err = writeJSON(a.stdout, report)
+				err = writeJSON(a.stdout, struct {
+					*whatif.Report
+					releaseField
+				}{Report: report, releaseField: releaseField{Kubernetes: release}})
 			} else {
-				err = render.WhatIf(a.stdout, report, f.limit)
+				err = errors.Join(render.WhatIf(a.stdout, report, f.limit), render.Release(a.stdout, release))
 			}
 			if err == nil && report.Differs {
 				return errNo
@@ -70,8 +81,8 @@ It calls no extender. It exits 1 if anything differs.`,
 	return cmd
 }
 
-func (a *app) whatIf(ctx context.Context, f *replayFlags) (_ *whatif.Report, err error) {
-	options := whatif.Options{ClosedLoop: f.closedLoop}
+func (a *app) whatIf(ctx context.Context, f *replayFlags, core scheduler.Options) (_ *whatif.Report, err error) {
+	options := whatif.Options{Core: core, ClosedLoop: f.closedLoop}
 	for _, target := range f.without {
 		prefix, name, _ := strings.Cut(target, "/")
 		if kind, _ := eventlog.ParseKind(prefix); kind != eventlog.KindNode || name == "" {
@@ -91,10 +102,6 @@ func (a *app) whatIf(ctx context.Context, f *replayFlags) (_ *whatif.Report, err
 			again.stdin = io.MultiReader(bytes.NewReader(consumed.Bytes()), io.TeeReader(a.stdin, &consumed))
 			return again.readManifests(f.add, existing)
 		}
-	}
-	options.Core, err = f.config.coreOptions(ctx, a)
-	if err != nil {
-		return nil, err
 	}
 	return askLog(ctx, &f.from, func(src *source.Source) (*whatif.Report, error) {
 		options.First, options.Last, err = f.stretch.resolve(ctx, src)

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"io"
 	"log/slog"
 	"os"
 	"runtime/debug"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/berth-scheduler/berth/scheduler/config"
+	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 	"github.com/berth-scheduler/berth/scheduler/live"
 )
 
@@ -94,7 +94,7 @@ func (a *app) run(ctx context.Context, f *runFlags, flags *pflag.FlagSet) (err e
 		return err
 	}
 	if f.writeConfigTo != "" {
-		return writeConfigFile(f.writeConfigTo, options.Config)
+		return a.writeConfigFile(f.writeConfigTo, options.Config)
 	}
 	if err := checkVolume(options.Storage); err != nil {
 		return err
@@ -113,16 +113,13 @@ func (a *app) run(ctx context.Context, f *runFlags, flags *pflag.FlagSet) (err e
 	return err
 }
 
-// runConfig is the configuration with the flags applied. Its warnings go to the log.
+// runConfig is the configuration with the flags applied. live.Run logs its warnings, once it knows the release.
 func (a *app) runConfig(ctx context.Context, f *runFlags, flags *pflag.FlagSet, logger *slog.Logger) (*config.Config, error) {
-	c, err := f.config.load(ctx, &app{registry: a.registry, stderr: io.Discard})
+	c, err := f.config.load(ctx, a)
 	if err != nil {
 		return nil, err
 	}
 	f.overrides.apply(flags, c)
-	for _, warning := range c.Warnings {
-		logger.Warn(warning)
-	}
 	warnOfIgnored(flags, logger)
 	namesNoScheduler := f.config.source.File == "" && f.config.source.SchedulerName == ""
 	if flags.Changed("authentication-kubeconfig") && namesNoScheduler && !f.shadow {
@@ -131,12 +128,16 @@ func (a *app) runConfig(ctx context.Context, f *runFlags, flags *pflag.FlagSet, 
 	return c, nil
 }
 
-func writeConfigFile(path string, c *config.Config) error {
+func (a *app) writeConfigFile(path string, loaded *config.Config) error {
+	c, release, err := a.forRelease(loaded, kubeversion.Newest())
+	if err != nil {
+		return err
+	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600) // it may hold an extender's key
 	if err != nil {
 		return errors.Wrap(err, "--write-config-to")
 	}
-	return errors.CombineErrors(writeConfig(file, c, false), file.Close())
+	return errors.CombineErrors(writeConfig(file, c, release), file.Close())
 }
 
 // cluster looks where kubectl does, after the flag and the configuration's field.

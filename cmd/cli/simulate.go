@@ -11,8 +11,10 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
+	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
 
 type simulateFlags struct {
@@ -35,14 +37,22 @@ the API server itself. With --from, it adds the manifests to that cluster first.
   berth simulate -f cluster/ --data-dir sim && berth explain --from sim web-0`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			result, err := a.simulate(cmd.Context(), &f)
+			objects, settings, release, err := a.simulated(cmd.Context(), &f)
+			if err != nil {
+				return err
+			}
+			a.warnOfUnreadFields(settings, objects)
+			result, err := a.simulate(cmd.Context(), &f, objects, settings)
 			if err != nil {
 				return err
 			}
 			if f.out.json {
-				return writeJSON(a.stdout, result)
+				return writeJSON(a.stdout, struct {
+					*simulate.Result
+					releaseField
+				}{Result: result, releaseField: releaseField{Kubernetes: release}})
 			}
-			return render.Simulation(a.stdout, result, f.dataDir, f.all)
+			return errors.Join(render.Simulation(a.stdout, result, f.dataDir, f.all), render.Release(a.stdout, release))
 		},
 	}
 	f.cluster.register(cmd.Flags())
@@ -54,11 +64,7 @@ the API server itself. With --from, it adds the manifests to that cluster first.
 	return cmd
 }
 
-func (a *app) simulate(ctx context.Context, f *simulateFlags) (result *simulate.Result, err error) {
-	objects, settings, err := a.simulated(ctx, f)
-	if err != nil {
-		return nil, err
-	}
+func (a *app) simulate(ctx context.Context, f *simulateFlags, objects []eventlog.Object, settings *config.Config) (result *simulate.Result, err error) {
 	if len(settings.Extenders) > 0 {
 		a.printLines("note: ", "a simulation does not call the configuration's extenders")
 	}
@@ -82,34 +88,37 @@ func (a *app) simulate(ctx context.Context, f *simulateFlags) (result *simulate.
 	return simulate.Run(ctx, objects, settings, options, log)
 }
 
-// simulated returns the objects of --from followed by those of the files.
-func (a *app) simulated(ctx context.Context, f *simulateFlags) (objects []eventlog.Object, settings *config.Config, err error) {
+// simulated returns the objects of --from followed by those of the files, and the configuration to schedule them with.
+func (a *app) simulated(ctx context.Context, f *simulateFlags) (objects []eventlog.Object, settings *config.Config, release kubeversion.Choice, err error) {
 	switch {
 	case f.cluster.from.from != "":
 		cluster, err := f.cluster.open(ctx, a)
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, release, err
 		}
 		objects, err = cluster.startingPoint()
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, release, err
 		}
 		settings = cluster.Core().Config()
+		release = cluster.release
 	case f.cluster.at.text != "":
-		return nil, nil, errors.New("--at needs --from")
+		return nil, nil, release, errors.New("--at needs --from")
 	case len(f.files) == 0:
-		return nil, nil, errors.WithHint(errors.New("there is nothing to simulate"), "give -f a file or folder of manifests, or --from a log or a cluster, or both")
-	default:
-		settings, err = f.cluster.config.load(ctx, a)
-		if err != nil {
-			return nil, nil, err
-		}
+		return nil, nil, release, errors.WithHint(errors.New("there is nothing to simulate"), "give -f a file or folder of manifests, or --from a log or a cluster, or both")
 	}
 	if len(f.files) == 0 {
-		return objects, settings, nil
+		return objects, settings, release, nil
 	}
 	added, err := a.readManifests(f.files, objects)
-	return append(objects, added...), settings, err
+	if err != nil {
+		return nil, nil, release, err
+	}
+	onlyTheFilesTell := release.Source == kubeversion.SourceDefault && kubeversion.OfNodes(added).Source == kubeversion.SourceNodes
+	if settings == nil || onlyTheFilesTell {
+		settings, release, err = f.cluster.configFor(ctx, a, source.KindManifests, added)
+	}
+	return append(objects, added...), settings, release, err
 }
 
 // startingPoint returns the objects as the open decisions would leave them.

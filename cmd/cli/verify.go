@@ -16,6 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/bundle"
 	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/source"
+	"github.com/berth-scheduler/berth/scheduler"
 )
 
 type verifyFlags struct {
@@ -39,7 +40,11 @@ checks that no pod of higher priority was passed over. It exits 1 at the first t
   berth verify --cluster`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			result, err := a.verify(cmd.Context(), &f)
+			core, err := f.config.coreOptions(cmd.Context(), a)
+			if err != nil {
+				return err
+			}
+			result, err := a.verify(cmd.Context(), &f, core)
 			var damage *eventlog.Damage
 			if errors.As(err, &damage) {
 				result = &replay.Verification{Problem: replay.Damaged(err, damage)}
@@ -48,10 +53,14 @@ checks that no pod of higher priority was passed over. It exits 1 at the first t
 			if err != nil {
 				return err
 			}
+			release := a.releaseOfLog(core, result.Releases...)
 			if f.out.json {
-				err = writeJSON(a.stdout, result)
+				err = writeJSON(a.stdout, struct {
+					*replay.Verification
+					releaseField
+				}{Verification: result, releaseField: releaseField{Kubernetes: release}})
 			} else {
-				err = render.Verification(a.stdout, result)
+				err = errors.Join(render.Verification(a.stdout, result), render.Release(a.stdout, release))
 			}
 			if err == nil && !result.OK {
 				return errNo
@@ -68,13 +77,8 @@ checks that no pod of higher priority was passed over. It exits 1 at the first t
 	return cmd
 }
 
-func (a *app) verify(ctx context.Context, f *verifyFlags) (*replay.Verification, error) {
-	var options replay.VerifyOptions
-	var err error
-	options.Core, err = f.config.coreOptions(ctx, a)
-	if err != nil {
-		return nil, err
-	}
+func (a *app) verify(ctx context.Context, f *verifyFlags, core scheduler.Options) (_ *replay.Verification, err error) {
+	options := replay.VerifyOptions{Core: core}
 	if f.head != "" {
 		head, err := eventlog.ParseHash(f.head)
 		if err != nil {

@@ -84,6 +84,11 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "The admission webhook {{ $labels.webhook }} keeps refusing Berth's writes, or cannot be called."}
+      - alert: BerthKubernetesUnsupported
+        expr: max(berth_kubernetes_unsupported{job="berth"}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "The API server's release is outside the range that this Berth follows, so its answers may differ from kube-scheduler's."}
       - alert: BerthPodsPending
         expr: max(scheduler_pending_pods{job="berth", queue="unschedulable"}) > 0
         for: 30m

@@ -163,8 +163,13 @@ func (r *Recorder) reportAndWait(ctx context.Context, m *mirror, err error, retr
 	case err != nil:
 		r.report(m, err)
 	}
+	var rediscover <-chan struct{}
+	if m.absent {
+		rediscover = m.relist
+	}
 	select {
 	case <-ctx.Done():
+	case <-rediscover:
 	case <-time.After(delay):
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 // mirror is one kind as it was at one version. One goroutine changes it, under
 // the Recorder's lock; that goroutine alone may read it without the lock.
+// The exception is ready, which Rediscover clears.
 type mirror struct {
 	*endpoint
 	skipped bool
@@ -108,9 +109,9 @@ func (r *Recorder) noteAbsence(m *mirror, err error) {
 		}
 		r.options.Logger.Log(context.Background(), level, "the API server does not serve this kind, so it is skipped", "kind", m.kind.String())
 	}
-	if !m.absent {
-		r.mu.Lock()
-		defer r.mu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !m.absent || !m.ready {
 		m.entries = nil
 		m.ready = true
 		m.absent = true

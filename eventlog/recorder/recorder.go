@@ -79,6 +79,19 @@ func (r *Recorder) Run(ctx context.Context) {
 	group.Wait()
 }
 
+// Rediscover looks again at once for the kinds that the API server did not serve, as after an upgrade.
+// A Feed that is opened next gives no view of such a kind until the server has answered.
+func (r *Recorder) Rediscover() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, m := range r.mirrors {
+		if m.absent && !m.skipped {
+			m.ready = false
+			signal(m.relist)
+		}
+	}
+}
+
 // Pod returns the latest untrimmed pod, which may be newer than the log and must not be changed.
 // It needs KeepWhole.
 func (r *Recorder) Pod(key eventlog.Key) (*corev1.Pod, bool) {

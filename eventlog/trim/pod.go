@@ -95,15 +95,15 @@ func trimPodStatus(pod *corev1.Pod) corev1.PodStatus {
 	kept.InitContainerStatuses = resizedContainers(pod.Spec.InitContainers, status.InitContainerStatuses, resizing)
 	kept.ContainerStatuses = resizedContainers(pod.Spec.Containers, status.ContainerStatuses, resizing)
 	// From Kubernetes 1.37 the pod's own figures overrule its containers', so they are kept whenever those are.
-	if resizing || len(kept.InitContainerStatuses)+len(kept.ContainerStatuses) > 0 || totalDiffersFromSpec(pod) {
+	if resizing || len(kept.InitContainerStatuses)+len(kept.ContainerStatuses) > 0 || TotalDiffersFromSpec(pod) {
 		kept.Resources = status.Resources
 		kept.AllocatedResources = status.AllocatedResources
 	}
 	return kept
 }
 
-// totalDiffersFromSpec reports whether the kubelet's figures for the whole pod differ from what its spec adds up to.
-func totalDiffersFromSpec(pod *corev1.Pod) bool {
+// TotalDiffersFromSpec reports whether the kubelet's figures for the whole pod differ from what its spec adds up to.
+func TotalDiffersFromSpec(pod *corev1.Pod) bool {
 	status := &pod.Status
 	if status.Resources == nil && status.AllocatedResources == nil {
 		return false

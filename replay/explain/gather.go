@@ -170,11 +170,12 @@ func (a *Attempt) check(state *projector.State, options scheduler.Options) error
 		a.Check = Differs
 		a.Recomputed = report.Decision
 	}
-	a.take(report)
+	a.take(report, core)
 	return nil
 }
 
-func (a *Attempt) take(report *scheduler.Report) {
+func (a *Attempt) take(report *scheduler.Report, core *scheduler.Core) {
+	a.Release = core.Config().Release
 	a.decision = report.Decision
 	a.byNomination = report.ByNomination
 	a.Nodes = append(a.Nodes, report.Nodes...)
@@ -219,7 +220,7 @@ func (c *podCase) retry(ctx context.Context, a *Attempt, state *projector.State)
 	}
 	a.Placement = simulate.NewPlacement(report.Decision, nil)
 	a.Notes = scratch.Caveats()
-	a.take(report)
+	a.take(report, scratch.Core())
 	return nil
 }
 

@@ -54,6 +54,8 @@ type Attempt struct {
 	Sequence uint64    `json:"sequence"`
 	Time     time.Time `json:"time"`
 	Check    Check     `json:"check"`
+	// Release is the Kubernetes release by whose rules the attempt was made again, if it was.
+	Release string `json:"release,omitempty"`
 	// Trouble says why Check is Failed.
 	Trouble string `json:"trouble,omitempty"`
 	// Recomputed is what the rules give, if Check is Differs. Nodes go with it.

@@ -3,13 +3,16 @@ package whatif
 import (
 	"bytes"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/cockroachdb/errors"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/scheduler"
 )
 
 // mostQuestions is far above what an attempt asks, since each reply here covers all that was asked.
@@ -32,16 +35,20 @@ func (r *replayer) decideAgain(ctx context.Context, e eventlog.Event) (differs b
 			if stands == nil {
 				return false, errors.Newf("decision %d is not open", body.Withdraws)
 			}
-			r.report.differ(e, body, stands.Decision)
-			return true, nil
+			return true, r.differ(e, body, stands.Decision, func(core *scheduler.Core) (bool, error) {
+				return core.Review(body.Withdraws) != nil, nil
+			})
 		}
-		d, err := r.suppose(ctx, body.Pod, body.Answers)
+		d, err := r.suppose(ctx, r.core, body.Pod, body.Answers)
 		if err != nil {
 			return false, err
 		}
 		r.overlay.add(e, body, d)
 		if !sameEffect(body, d) {
-			r.report.differ(e, body, d)
+			return true, r.differ(e, body, d, func(core *scheduler.Core) (bool, error) {
+				other, err := r.suppose(ctx, core, body.Pod, body.Answers)
+				return err == nil && sameEffect(body, other), err
+			})
 		}
 		return !replay.SameDecision(body, d, r.core.Quotation()), nil
 	default:
@@ -60,24 +67,38 @@ func (r *replayer) judgeAgain(ctx context.Context, e eventlog.Event, recorded *e
 		r.notes.add(assumeUnjudged)
 		return false, nil
 	}
-	d, err := r.suppose(ctx, recorded.Pod, nil)
+	d, err := r.suppose(ctx, r.core, recorded.Pod, nil)
 	if err != nil {
 		return false, err
 	}
 	binding := &eventlog.Decision{Pod: recorded.Pod, Action: eventlog.ActionBind, Node: recorded.Node}
 	r.overlay.add(e, binding, d)
-	r.report.differ(e, binding, d)
-	return true, nil
+	return true, r.differ(e, binding, d, func(core *scheduler.Core) (bool, error) {
+		verdict, err := core.Judge(recorded.Pod.Key, recorded.Node)
+		return err == nil && verdict.Agreement == eventlog.AgreementTop, err
+	})
+}
+
+// differ lists a difference in the report. Under another release, it also finds the rule that is to blame.
+func (r *replayer) differ(e eventlog.Event, recorded, other *eventlog.Decision, agrees agreesFunc) (err error) {
+	var rule string
+	if r.blame != nil {
+		notes := maps.Clone(r.notes) // What the search assumes is no part of the answer.
+		rule, err = r.blame.rule(agrees)
+		r.notes = notes
+	}
+	r.report.differ(e, recorded, other, rule)
+	return err
 }
 
 // suppose decides a pod again. It starts from the logged answers that the recorded decision read, and makes up those that are missing.
-func (r *replayer) suppose(ctx context.Context, pod eventlog.Ref, read []uint64) (*eventlog.Decision, error) {
-	var answers []projector.Answer
-	if stored := r.core.State().Pod(pod.Key); stored != nil && len(read) > 0 {
-		answers = slices.DeleteFunc(slices.Clone(stored.Answers), func(a projector.Answer) bool { return !slices.Contains(read, a.Seq) })
+func (r *replayer) suppose(ctx context.Context, core *scheduler.Core, pod eventlog.Ref, read []uint64) (*eventlog.Decision, error) {
+	answers := core.LoggedAnswers(pod.Key, read)
+	if r.blame != nil { // Another release may allocate other devices.
+		answers = slices.DeleteFunc(answers, func(a projector.Answer) bool { return a.Topic == eventlog.TopicDevices })
 	}
 	for range mostQuestions {
-		d, question, err := r.core.Decide(pod.Key, answers)
+		d, question, err := core.Decide(pod.Key, answers)
 		if question == nil {
 			return d, err
 		}
@@ -89,8 +110,22 @@ func (r *replayer) suppose(ctx context.Context, pod eventlog.Ref, read []uint64)
 
 func sameEffect(a, b *eventlog.Decision) bool {
 	sameClaim := func(x, y eventlog.ClaimChoice) bool {
-		return x.Claim == y.Claim && bytes.Equal(x.Allocation, y.Allocation)
+		return x.Claim == y.Claim && sameDevices(x.Allocation, y.Allocation)
 	}
 	return a.Action == b.Action && a.Node == b.Node && slices.Equal(a.Victims, b.Victims) &&
 		slices.Equal(a.Volumes, b.Volumes) && slices.EqualFunc(a.Claims, b.Claims, sameClaim)
+}
+
+// sameDevices compares two allocations by their devices alone. Their times and share IDs differ from one run to the next.
+func sameDevices(a, b []byte) bool {
+	if bytes.Equal(a, b) {
+		return true
+	}
+	var first, second resourcev1.AllocationResult
+	if err := errors.Join(first.Unmarshal(a), second.Unmarshal(b)); err != nil {
+		return false
+	}
+	return slices.EqualFunc(first.Devices.Results, second.Devices.Results, func(x, y resourcev1.DeviceRequestAllocationResult) bool {
+		return x.Request == y.Request && x.Driver == y.Driver && x.Pool == y.Pool && x.Device == y.Device
+	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
+	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 // assumption is a sentence of the report. The sentences are listed by rank, and a %d in one stands for the
@@ -35,6 +36,8 @@ var (
 	assumeSameReply = assumption{rank: 3, text: "No extender was called: its recorded reply about the same pod and nodes is taken to hold (%d)."}
 	assumeApproval  = assumption{rank: 3, text: "No extender was called: where the record has no reply about a node, " +
 		"it is taken to approve, with a score of 0 and the victims proposed (%d attempts)."}
+	assumeDefaults = assumption{rank: 3, text: "The log spells its configuration out, so what equals the old release's defaults is taken to follow the new ones. " +
+		"To be exact, also give the scheduler's own --config and --feature-gates."}
 	assumeNoCalls  = assumption{rank: 3, text: "The configuration's extenders have no say, as the log holds no replies from any."}
 	assumeUnjudged = assumption{rank: 3, text: "Bindings that cannot be judged, such as to a node not yet seen, count as agreeing (%d)."}
 	assumeTies     = assumption{rank: 3, text: "The record is another scheduler's. Its binding agrees if it went to any of the top-scored nodes; " +
@@ -62,9 +65,12 @@ func (r *replayer) noteUnrecorded() {
 	if r.changesCluster() {
 		missing = append(missing, unrecorded.ForDrains...)
 	}
-	if settings := r.Core.Config; settings != nil && (settings.Release != "1.34" || len(r.Core.Registry.Plugins()) > 0) {
+	laterRelease := r.Core.Release() != "" && r.Core.Release() != config.OldestRelease()
+	customPlugins := r.Core.Config != nil && len(r.Core.Registry.Plugins()) > 0
+	if laterRelease || customPlugins {
 		missing = append(missing, unrecorded.ForScheduling...)
 	}
+	r.report.Unrecorded = missing
 	if len(missing) > 0 {
 		const text = "The stretch starts under rules revision %d, which did not record these, so they are taken to be absent: %s."
 		r.notes.add(assumption{rank: 4, text: fmt.Sprintf(text, r.record.revision, strings.Join(missing, "; "))})

@@ -1,4 +1,4 @@
-// Package whatif says what another configuration, or another cluster, would have made of a recorded run.
+// Package whatif says what another configuration, Kubernetes release or cluster would have made of a recorded run.
 //
 // # The problem
 //
@@ -18,6 +18,8 @@
 // (simulation.go, pods.go, objects.go). A pod runs for as long as it really did, counted from its simulated binding.
 // That needs knowledge of the future, so the log is read once beforehand (record.go). Whatever has to be guessed is
 // listed in the report (assume.go).
+//
+// Under another Kubernetes release, each difference also names the rule behind it (blame.go).
 //
 // # An example
 //

@@ -18,6 +18,13 @@ type Report struct {
 	From       store.Moment `json:"from"`
 	To         store.Moment `json:"to"`
 
+	// Releases are the Kubernetes releases by whose rules the decisions were made again.
+	Releases []string `json:"releases"`
+	// Rules counts the Differences by their Rule.
+	Rules map[string]int `json:"rules,omitempty"`
+	// Unrecorded names what the question needs and the log is too old to hold.
+	Unrecorded []string `json:"unrecorded,omitempty"`
+
 	// Decisions counts the recorded ones that were made again, and Differences
 	// lists those with another effect. The closed loop stops doing so at the first.
 	Decisions     int           `json:"decisions"`
@@ -47,6 +54,8 @@ type Difference struct {
 	Time     time.Time          `json:"time"`
 	Recorded *eventlog.Decision `json:"recorded"`
 	WhatIf   *eventlog.Decision `json:"whatIf"`
+	// Rule names the behaviour or gate by which another release changes the decision. Of several, it names one.
+	Rule string `json:"rule,omitempty"`
 }
 
 // Pod is a pod with two fates.
@@ -69,15 +78,18 @@ type Fate struct {
 func newReport(options *Options, recorded *record) *Report {
 	return &Report{
 		ClosedLoop: options.ClosedLoop, Shadow: recorded.shadow, From: recorded.start, To: recorded.end,
-		Differences: []Difference{}, Pods: []Pod{},
+		Differences: []Difference{}, Pods: []Pod{}, Releases: []string{}, Rules: map[string]int{},
 	}
 }
 
-func (r *Report) differ(e eventlog.Event, recorded, other *eventlog.Decision) {
+func (r *Report) differ(e eventlog.Event, recorded, other *eventlog.Decision, rule string) {
 	whatIf := *other
 	whatIf.Cause = recorded.Cause
 	whatIf.WokenBy = recorded.WokenBy
-	r.Differences = append(r.Differences, Difference{Sequence: e.Seq, Time: e.Time, Recorded: recorded, WhatIf: &whatIf})
+	r.Differences = append(r.Differences, Difference{Sequence: e.Seq, Time: e.Time, Recorded: recorded, WhatIf: &whatIf, Rule: rule})
+	if rule != "" {
+		r.Rules[rule]++
+	}
 }
 
 func (r *Report) compare(recorded, other *run, simulated bool) {

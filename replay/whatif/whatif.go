@@ -2,6 +2,7 @@ package whatif
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cockroachdb/errors"
 
@@ -13,7 +14,7 @@ import (
 
 // Options say what to replay, and what to change.
 type Options struct {
-	// Core.Config is the other configuration. Without one, each Epoch keeps its own.
+	// Core.Config is the other configuration, and Core.Kubernetes the other release. Without them, each Epoch keeps its own.
 	Core        scheduler.Options
 	First, Last uint64 // events, as Source.Between gives them
 	ClosedLoop  bool
@@ -36,6 +37,7 @@ type replayer struct {
 	core   *scheduler.Core
 	report *Report
 	notes  assumptions
+	blame  *blame // nil unless the Epoch is replayed under another release than its own
 
 	run     *run        // what would have been
 	overlay *overlay    // in the open loop
@@ -80,6 +82,9 @@ func replayOver(ctx context.Context, src *source.Source, recorded *record, optio
 		Options: options, record: recorded, core: core, report: newReport(&options, recorded),
 		notes: assumptions{}, run: newRun(state), overlay: newOverlay(),
 	}
+	if err := r.beginEpoch(); err != nil {
+		return nil, err
+	}
 	for e, err := range src.Events(ctx, options.First, options.Last) {
 		if err == nil {
 			err = r.event(ctx, e)
@@ -120,6 +125,7 @@ func (r *replayer) event(ctx context.Context, e eventlog.Event) error {
 		if !leave || !r.ClosedLoop {
 			return r.follow(e)
 		}
+		r.blame = nil
 		if err := r.leaveRecord(e); err != nil {
 			return err
 		}
@@ -133,7 +139,29 @@ func (r *replayer) follow(e eventlog.Event) error {
 		return err
 	}
 	r.run.follow(e)
+	if e.Body.Type() == eventlog.TypeEpoch {
+		return r.beginEpoch()
+	}
+	if r.blame != nil {
+		r.blame.follow()
+	}
 	return nil
+}
+
+// beginEpoch notes the release of the Epoch that is now in force, if there is one yet.
+func (r *replayer) beginEpoch() (err error) {
+	if epoch, _ := r.core.State().Epoch(); epoch == nil {
+		return nil
+	}
+	release := r.core.Config().Release
+	if !slices.Contains(r.report.Releases, release) {
+		r.report.Releases = append(r.report.Releases, release)
+	}
+	r.blame, err = newBlame(r.core)
+	if r.blame != nil && r.Core.Config == nil {
+		r.notes.add(assumeDefaults)
+	}
+	return err
 }
 
 func (r *replayer) finish(ctx context.Context) error {

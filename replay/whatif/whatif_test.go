@@ -152,14 +152,16 @@ func TestAnOlderLogNamesWhatItLacksWhereThatMatters(t *testing.T) {
 	for name, test := range map[string]struct {
 		revision uint32
 		options  whatif.Options
-		named    bool
+		named    string
 	}{
-		"an older log without a node":    {revision: 1, options: drain, named: true},
+		"an older log without a node":    {revision: 1, options: drain, named: "pods' readiness"},
 		"an older log with other scores": {revision: 1, options: whatif.Options{Core: scheduler.Options{Config: settings(t, packing)}}},
+		"an older log after an upgrade":  {revision: 1, options: whatif.Options{Core: scheduler.Options{Kubernetes: "1.37"}}, named: "declaredFeatures"},
+		"a current log after an upgrade": {revision: scheduler.Rules, options: whatif.Options{Core: scheduler.Options{Kubernetes: "1.37"}}},
 		"a current log without a node":   {revision: scheduler.Rules, options: drain},
 	} {
 		notes := strings.Join(run(t, logOf(test.revision), test.options).Assumptions, "\n")
-		if strings.Contains(notes, "did not record these") != test.named || strings.Contains(notes, "pods' readiness") != test.named {
+		if strings.Contains(notes, "did not record these") != (test.named != "") || !strings.Contains(notes, test.named) {
 			t.Errorf("%s:\n%s", name, notes)
 		}
 	}

@@ -92,4 +92,4 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 }
 
 // atLeast reports whether the rules are those of that Kubernetes release or of a later one.
-func (r Rules) atLeast(release string) bool { return reached(r.Release, release) }
+func (r Rules) atLeast(release string) bool { return Reached(r.Release, release) }

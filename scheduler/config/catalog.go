@@ -139,12 +139,12 @@ func (c Catalog) withDefault(name string, on bool) Catalog {
 func (c Catalog) forRelease(release string) Catalog {
 	plugins := slices.Clone(c.all())
 	for _, added := range addedPoints {
-		if !reached(release, added.release) && c.isInTree(added.plugin) {
+		if !Reached(release, added.release) && c.isInTree(added.plugin) {
 			plugins[indexOf(plugins, added.plugin)].Points &^= added.points
 		}
 	}
 	// These two changed places. No answer depends on it, but `berth config` shows the order.
-	if reached(release, "1.37") {
+	if Reached(release, "1.37") {
 		i := indexOf(plugins, nodeUnschedulable)
 		j := indexOf(plugins, nodeName)
 		plugins[i], plugins[j] = plugins[j], plugins[i]

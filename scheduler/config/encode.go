@@ -128,7 +128,7 @@ func (p *Profile) pluginConfig(release string, gates Gates) []configv1.PluginCon
 	if !gates.DRASchedulerFilterTimeout {
 		args.DynamicResources.FilterTimeout = nil
 	}
-	if !reached(release, addedFields["bindingTimeout"]) {
+	if !Reached(release, addedFields["bindingTimeout"]) {
 		args.DynamicResources.BindingTimeout = nil
 	}
 	if args.DynamicResources.FilterTimeout != nil || args.DynamicResources.BindingTimeout != nil {

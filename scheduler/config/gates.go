@@ -107,7 +107,7 @@ func (c *Config) ChangedGates() string {
 func (g Gates) changed(release string) map[string]bool {
 	changed := map[string]bool{}
 	for _, entry := range g.table() {
-		if entry.value != nil && *entry.value != reached(release, entry.on) {
+		if entry.value != nil && *entry.value != Reached(release, entry.on) {
 			changed[entry.name] = *entry.value
 		}
 	}
@@ -139,7 +139,7 @@ func resolveGates(asked map[string]bool, release string) (gates Gates, warnings 
 	table := gates.table()
 	for _, entry := range table {
 		if entry.value != nil {
-			*entry.value = reached(release, entry.on)
+			*entry.value = Reached(release, entry.on)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(asked)) {
@@ -168,13 +168,13 @@ func resolveGates(asked map[string]bool, release string) (gates Gates, warnings 
 
 // set gives the gate the value that was asked for, if the release allows that. It returns a warning, or "".
 func (g gate) set(on bool, release string) string {
-	lockedOn := !on && reached(release, g.locked)
+	lockedOn := !on && Reached(release, g.locked)
 	switch {
-	case reached(release, g.removed):
+	case Reached(release, g.removed):
 		return "was removed in Kubernetes " + g.removed + ", and has no effect in Berth"
 	case g.value == nil:
 		return "has no effect in Berth"
-	case g.added != "" && !reached(release, g.added):
+	case g.added != "" && !Reached(release, g.added):
 		return "has no effect before Kubernetes " + g.added + ", and the rules are those of " + release
 	case lockedOn && !g.offIsSafe:
 		return "cannot be turned off from Kubernetes " + g.locked + ", and stays on"

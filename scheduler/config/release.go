@@ -20,37 +20,31 @@ func OldestRelease() string { return releases[0] }
 // NewestRelease is the last of Releases.
 func NewestRelease() string { return releases[len(releases)-1] }
 
-// NearestRelease returns the release of a version such as 1.35, 1.34+ or v1.35.2-gke.100.
-// If this program lacks that release, it returns the nearest one, and known is false.
-func NearestRelease(text string) (release string, known bool, err error) {
-	parsed, err := version.ParseMajorMinor(text)
-	if err != nil {
-		return "", false, errors.Newf("%q is not a Kubernetes version, such as %s", text, NewestRelease())
+// NearestRelease returns a version's release or, if this program lacks that, the nearest one that it has.
+func NearestRelease(v *version.Version) string {
+	nearest := OldestRelease()
+	for _, release := range releases {
+		if v.AtLeast(version.MustParseMajorMinor(release)) {
+			nearest = release
+		}
 	}
-	switch {
-	case slices.Contains(releases, parsed.String()):
-		return parsed.String(), true, nil
-	case parsed.LessThan(version.MustParseMajorMinor(OldestRelease())):
-		return OldestRelease(), false, nil
-	default:
-		return NewestRelease(), false, nil
-	}
+	return nearest
 }
 
-// ParseRelease reads the value of --kubernetes. Unlike NearestRelease, it refuses a release that this program lacks.
+// ParseRelease reads the value of --kubernetes, such as 1.35 or v1.35.2-gke.100. It refuses a release that this program lacks.
 func ParseRelease(text string) (string, error) {
-	release, known, err := NearestRelease(text)
-	if err == nil && !known {
-		err = errors.Newf("this program has the rules of Kubernetes %s, and not those of %s", strings.Join(releases, ", "), text)
-	}
+	v, err := version.ParseMajorMinor(text)
 	if err != nil {
-		return "", errors.Wrap(err, "--kubernetes")
+		return "", errors.Newf("--kubernetes: %q is not a Kubernetes version, such as %s", text, NewestRelease())
 	}
-	return release, nil
+	if !slices.Contains(releases, v.String()) {
+		return "", errors.Newf("--kubernetes: this program has the rules of Kubernetes %s, and not those of %s", strings.Join(releases, ", "), text)
+	}
+	return v.String(), nil
 }
 
-// reached reports whether a release is the milestone or a later one. An empty milestone is never reached.
-func reached(release, milestone string) bool {
+// Reached reports whether a release is the milestone or a later one. An empty milestone is never reached.
+func Reached(release, milestone string) bool {
 	if milestone == "" {
 		return false
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/berth-scheduler/berth/eventlog"
 )
@@ -34,9 +35,7 @@ func TestVersionsAsServersAndKubeletsGiveThem(t *testing.T) {
 		equal(t, nil, err)
 	}
 	for text, want := range map[string]string{"v1.4.0": OldestRelease(), "1.33": OldestRelease(), "1.100": NewestRelease(), "2.0": NewestRelease()} {
-		release, known, _ := NearestRelease(text)
-		equal(t, want, release)
-		equal(t, false, known)
+		equal(t, want, NearestRelease(version.MustParseMajorMinor(text)))
 		refuses(t, Source{Kubernetes: text}, "and not those of "+text)
 	}
 	refuses(t, Source{Kubernetes: "latest"}, `--kubernetes: "latest" is not a Kubernetes version`)

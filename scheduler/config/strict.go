@@ -21,7 +21,7 @@ var addedFields = map[string]string{
 
 func (r *report) knowsField(name string) bool {
 	added, isNew := addedFields[name]
-	return !isNew || reached(r.release, added)
+	return !isNew || Reached(r.release, added)
 }
 
 // strictDecoder decodes JSON and reports every unknown field and ill-typed value by its full path,

@@ -31,6 +31,7 @@ type clients struct {
 	events  kubernetes.Interface
 	lease   kubernetes.Interface
 	queries kubernetes.Interface // for token reviews and the cluster's identity
+	version kubernetes.Interface // for the API server's release
 	poster  binder.Poster
 }
 
@@ -39,7 +40,7 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 		if o.Client == nil {
 			return clients{}, errors.New("live.Options needs a Cluster or a Client")
 		}
-		return clients{main: o.Client, aside: o.Client, events: o.Client, lease: o.Client, queries: o.Client}, nil
+		return clients{main: o.Client, aside: o.Client, events: o.Client, lease: o.Client, queries: o.Client, version: o.Client}, nil
 	}
 	connection := o.Config.ClientConnection
 	if kind := connection.ContentType; kind != runtime.ContentTypeProtobuf && kind != runtime.ContentTypeJSON {
@@ -72,9 +73,12 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 	main := configFor("scheduler", 0)
 	events := configFor("events", 0)
 	main.Wrap(func(next http.RoundTripper) http.RoundTripper { return noResends{next} })
+	version := withOwnConnection(configFor("version", 0))
+	version.QPS = -1 // its one caller sets its own pace
+	version.Wrap(func(next http.RoundTripper) http.RoundTripper { return newConnections{next} })
 	c := clients{
 		main: o.Client, aside: o.Client, events: build(events), queries: build(configFor("queries", 0)),
-		lease: build(configFor("leader-election", o.Config.LeaderElection.RenewDeadline.Duration/2)),
+		lease: build(configFor("leader-election", o.Config.LeaderElection.RenewDeadline.Duration/2)), version: build(version),
 	}
 	if c.main == nil {
 		c.main = build(main)
@@ -115,6 +119,18 @@ func (t noResends) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // WrappedRoundTripper lets client-go reach the connections.
 func (t noResends) WrappedRoundTripper() http.RoundTripper { return t.next }
+
+// newConnections closes the connection after each request, so that a load balancer spreads the requests over all its servers.
+type newConnections struct{ next http.RoundTripper }
+
+func (t newConnections) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Close = true
+	return t.next.RoundTrip(request)
+}
+
+// WrappedRoundTripper lets client-go reach the connections.
+func (t newConnections) WrappedRoundTripper() http.RoundTripper { return t.next }
 
 // window is how far the core may run ahead of the binder: about half a second
 // of what the rate limit lets through, which is then the most that an urgent pod waits.

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/binder"
+	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 	"github.com/berth-scheduler/berth/scheduler/live/writer"
 )
 
@@ -21,7 +22,7 @@ import (
 const warnEvery = 10 * time.Second
 
 // leadEpoch writes one Epoch on from the log's end. When running ends, it finishes what is decided and returns. When
-// leased ends, it returns at once.
+// leased ends, it returns at once. When the API server's release changes, it finishes too, and returns errReleaseChanged.
 func (r *replica) leadEpoch(running, leased context.Context, from *store.Follower, cluster types.UID, began time.Time) error {
 	state, position := from.State(), from.Position()
 	frames, err := r.framesOfOpen(running, state)
@@ -32,16 +33,26 @@ func (r *replica) leadEpoch(running, leased context.Context, from *store.Followe
 	if err != nil {
 		return err
 	}
-	t := &term{replica: r, state: state, cluster: cluster, feed: r.recorder.Open(state.Highest), began: began, stop: running.Done()}
+	last, _ := state.Epoch()
+	settings, err := r.releases.configFor(running, last)
+	if err != nil {
+		return err
+	}
+	current, stop := r.releases.whileRelease(running, settings.Release)
+	defer stop()
+	t := &term{
+		replica: r, state: state, cluster: cluster, feed: r.recorder.Open(state.Highest), began: began, stop: current.Done(),
+		unread: kubeversion.NewUnreadFields(settings),
+	}
 	defer t.feed.Close()
-	r.logger.Info("leading", "identity", r.identity.Process(), "epoch", state.Seq()+1, "openDecisions", len(frames))
+	r.logger.Info("leading", "identity", r.identity.Process(), "epoch", state.Seq()+1, "kubernetes", settings.Release, "openDecisions", len(frames))
 	attempts := r.metrics.Attempts()
 	t.writer, err = writer.New(writer.Options{
 		State: state, Position: position, Frames: frames, Kinds: t.feed.Kinds(), Log: measuredLog{r}, Now: time.Now,
 		SetAside: r.setAside,
 		Epoch: eventlog.Epoch{
-			Identity: r.identity.Process(), Version: scheduler.Version(), Rules: scheduler.Rules, Release: r.options.Config.Release, Mode: r.mode(),
-			Cluster: string(cluster), Config: r.options.Config.Encode(), Break: logBreak,
+			Identity: r.identity.Process(), Version: scheduler.Version(), Rules: scheduler.Rules, Release: settings.Release, Mode: r.mode(),
+			Cluster: string(cluster), Config: settings.Encode(), Break: logBreak,
 		},
 		Core: scheduler.Options{Registry: r.options.Registry, Trying: t.watchdog.trying}, Binder: r.binderOptions(), Attempted: attempts.Attempted,
 		NamespaceLimit: r.namespaceLimit, Limiting: r.warnOfLimit,
@@ -52,14 +63,21 @@ func (r *replica) leadEpoch(running, leased context.Context, from *store.Followe
 			attempts.Logged(e)
 			t.printEvent(e)
 		},
-		Folded: t.reportOverfill,
+		Folded: func(core *scheduler.Core, e eventlog.Event) {
+			t.reportOverfill(core, e)
+			t.warnOfUnreadFields(core, e)
+		},
 	})
 	if err != nil {
 		return err
 	}
 	r.keeper.SetLeading(true)
 	defer r.keeper.SetLeading(false)
-	return t.run(leased)
+	err = t.run(leased)
+	if err == nil && running.Err() == nil {
+		return context.Cause(current)
+	}
+	return err
 }
 
 func (r *replica) mode() eventlog.Mode {

@@ -120,16 +120,20 @@ func standBy(ctx context.Context, follower *store.Follower, won <-chan struct{})
 	}
 }
 
-// lead writes Epochs until one ends for another reason than a bad attempt.
+// lead writes Epochs until one ends for another reason than a bad attempt or a new release.
 func (r *replica) lead(running, leased context.Context, from *store.Follower, cluster types.UID, began time.Time) error {
 	for {
 		err := r.leadEpoch(running, leased, from, cluster, began)
 		var bad *badAttemptError
-		if !errors.As(err, &bad) {
+		switch {
+		case errors.As(err, &bad):
+			r.logger.Error("setting a pod aside, and starting again from the log", "pod", bad.Pod.String(), "reason", bad.Reason, "detail", bad.detail)
+			r.setAside = append(r.setAside, bad.SetAside)
+		case errors.Is(err, errReleaseChanged):
+			r.logger.Info("starting a new Epoch, because " + err.Error())
+		default:
 			return err
 		}
-		r.logger.Error("setting a pod aside, and starting again from the log", "pod", bad.Pod.String(), "reason", bad.Reason, "detail", bad.detail)
-		r.setAside = append(r.setAside, bad.SetAside)
 		if err := context.Cause(running); err != nil {
 			return err
 		}

@@ -27,6 +27,7 @@ type Options struct {
 	// Registry is the plugins; the zero value is the stock set.
 	Registry scheduler.Registry
 	// Config comes from config.Load with the Registry's Catalog. The default is config.Default.
+	// Run follows the API server's release, unless config.Source.Kubernetes named one.
 	Config *config.Config
 	// Shadow records the cluster and judges another scheduler's bindings. It writes nothing to the cluster.
 	Shadow bool

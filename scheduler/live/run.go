@@ -31,7 +31,9 @@ const blockProfileNanoseconds = 1_000_000
 
 // replica is one process's scheduler, from start to stop.
 type replica struct {
+	// Of options.Config, the gates and the profiles' plugins and arguments may be those of another release. An Epoch has its own.
 	options  Options
+	releases *releaseTracker
 	logger   *slog.Logger
 	host     string
 	secure   *tls.Config
@@ -65,6 +67,7 @@ func Run(ctx context.Context, options Options) error {
 		defer r.external.close()
 	}
 	r.logStart()
+	r.releases.warnAtStart()
 	err = r.run(ctx)
 	stoppedByCaller := ctx.Err() != nil && errors.IsAny(err, ctx.Err(), context.Cause(ctx))
 	if stoppedByCaller {
@@ -107,6 +110,7 @@ func newReplica(options Options) (r *replica, err error) {
 		Informers: options.Informers, Annotations: options.Registry.Annotations(), Logger: r.logger,
 		KeepWhole: !options.Shadow && keepWhole(options.Config, options.Registry), SkipDevices: !options.Config.Gates.DynamicResourceAllocation,
 	})
+	r.releases = newReleaseTracker(r.clients.version.Discovery(), options.Config, r.logger, r.recorder.Rediscover)
 	if !options.Shadow {
 		r.external, err = newExternal(options.Config, options.Registry, r.recorder)
 	}
@@ -142,6 +146,7 @@ func (r *replica) run(ctx context.Context) error {
 	var recording sync.WaitGroup
 	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	recording.Go(func() { r.recorder.Run(background) })
+	recording.Go(func() { r.releases.run(background) })
 	defer recording.Wait()
 	defer cancel()
 	defer r.close()

@@ -81,6 +81,7 @@ func (t *term) inspect(ctx context.Context, read func()) {
 // reading gathers what the gauges show, on each scrape.
 func (r *replica) reading() (reading metrics.Reading) {
 	reading.Ready = !slices.ContainsFunc(r.readyChecks(), func(check serve.Check) bool { return check.Run() != nil })
+	reading.Kubernetes, reading.Server = r.releases.status()
 	if r.opened.Load() {
 		reading.Storage = r.keeper.Status()
 		reading.Damaged = r.log.Damage() != nil

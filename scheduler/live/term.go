@@ -15,6 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/binder"
+	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 	"github.com/berth-scheduler/berth/scheduler/live/writer"
 )
 
@@ -29,6 +30,7 @@ type term struct {
 	feed    *recorder.Feed
 	cluster types.UID
 	began   time.Time
+	unread  *kubeversion.UnreadFields
 
 	inspections chan func()   // functions to run between two steps
 	over        chan struct{} // closed when no more inspections are taken

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/berth-scheduler/berth/test/internal/process"
@@ -142,6 +143,10 @@ func (b bench) manifestsOf(w workload.Workload) (string, error) {
 		kinds, _, err := scheme.Scheme.ObjectKinds(object)
 		if err != nil {
 			return "", errors.WithStack(err)
+		}
+		// This selects the release of the kube-scheduler that is measured. A baseline may be too old to have --kubernetes.
+		if node, ok := object.(*corev1.Node); ok {
+			node.Status.NodeInfo.KubeletVersion = "v1.34.3"
 		}
 		object.GetObjectKind().SetGroupVersionKind(kinds[0])
 		fmt.Fprint(out, separator)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,9 @@ func WhatIf(w io.Writer, r *whatif.Report, limit int) error {
 	default:
 		p.Paragraph(screen.Plain, fmt.Sprintf("Simulated from %s.", r.SimulatedFrom))
 	}
+	if len(r.Rules) > 0 {
+		p.Paragraph(screen.Plain, rulesText(r.Rules))
+	}
 	if r.Unchanged != nil {
 		p.Paragraph(screen.Plain, driftText(r.Unchanged))
 	}
@@ -36,10 +40,15 @@ func WhatIf(w io.Writer, r *whatif.Report, limit int) error {
 	printFates(p, r.Pods, limit)
 	if !r.ClosedLoop && len(r.Differences) > 0 {
 		p.Heading("Decisions that differ")
-		t := screen.NewTable("EVENT", "TIME", "POD", "RECORDED", "WHAT IF").AlignRight(0)
+		titles := []string{"EVENT", "TIME", "POD", "RECORDED", "WHAT IF"}
+		if len(r.Rules) > 0 {
+			titles = append(titles, "RULE")
+		}
+		t := screen.NewTable(titles...).AlignRight(0)
 		for _, d := range firstRows(r.Differences, limit) {
 			was, is := effectText(d.Recorded, d.WhatIf), effectText(d.WhatIf, d.Recorded)
-			t.Row(screen.Plain, fmt.Sprint(d.Sequence), d.Time.Format(time.RFC3339), d.Recorded.Pod.String(), was, is)
+			cells := []string{fmt.Sprint(d.Sequence), d.Time.Format(time.RFC3339), d.Recorded.Pod.String(), was, is, cmp.Or(d.Rule, "-")}
+			t.Row(screen.Plain, cells[:len(titles)]...)
 		}
 		p.Table(t)
 		printRest(p, len(r.Differences), limit, "--limit 0 lists them all")
@@ -73,6 +82,16 @@ func whatIfAnswer(r *whatif.Report) string {
 	default: // nodes in use would mislead: decisions that do not see each other pile onto the same few
 		return fmt.Sprintf("%d of %s would differ: %s.", len(r.Differences), made, totals)
 	}
+}
+
+// rulesText lists the rules that change the most decisions first.
+func rulesText(decisions map[string]int) string {
+	mostFirst := func(a, b string) int { return cmp.Or(decisions[b]-decisions[a], strings.Compare(a, b)) }
+	var parts []string
+	for _, rule := range slices.SortedFunc(maps.Keys(decisions), mostFirst) {
+		parts = append(parts, rule+" changes "+plural(decisions[rule], "decision"))
+	}
+	return "By rule: " + strings.Join(parts, ", ") + "."
 }
 
 func driftText(d *whatif.Drift) string {

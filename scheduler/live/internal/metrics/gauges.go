@@ -9,14 +9,17 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/scheduler/internal/queue"
+	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
 
-// Reading is a replica at the moment of a scrape. All but Storage, Ready and Damaged is zero on a standby.
+// Reading is a replica at the moment of a scrape. From Leading on, all is zero on a standby.
 type Reading struct {
 	Storage store.Status
 	Ready   bool
 	// Damaged says that a part of the log's history cannot be read.
 	Damaged bool
+	// Kubernetes is the release whose rules apply, and Server is the API server's. Each is zero until it is known.
+	Kubernetes, Server kubeversion.Choice
 
 	Leading     bool
 	Seq         uint64
@@ -63,6 +66,12 @@ var podSetAside = prometheus.NewDesc("berth_pod_set_aside", "1 for each pod that
 
 var devicesHeldTwice = prometheus.NewDesc("berth_devices_held_twice", "Devices that are allocated to more than one claim.", nil, nil)
 
+var (
+	kubernetesInfo = prometheus.NewDesc("berth_kubernetes_info", "Always 1, labelled with the release whose rules apply, what settled it, and the API server's release.",
+		[]string{"release", "source", "server"}, nil)
+	kubernetesUnsupported = prometheus.NewDesc("berth_kubernetes_unsupported", "1 while the API server's release is outside the range that Berth follows, otherwise 0.", nil, nil)
+)
+
 // gauges are computed on scrape, so that the writer pays nothing for them in between.
 type gauges struct {
 	lease string
@@ -73,6 +82,7 @@ func (*gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		leading, ready, pending, cacheSize, sequence, logSize, logLimit, logOldest, logDamaged, lag, failures, open, paused, oldestOpen,
 		limited, heldBack, podSetAside, earlyRemovals, heaviestWriter, devicesHeldTwice,
+		kubernetesInfo, kubernetesUnsupported,
 	} {
 		out <- desc
 	}
@@ -92,6 +102,8 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	r := g.read()
 	gauge(ready, oneIf(r.Ready))
 	gauge(logDamaged, oneIf(r.Damaged))
+	gauge(kubernetesInfo, 1, r.Kubernetes.Release, string(r.Kubernetes.Source), r.Server.Found)
+	gauge(kubernetesUnsupported, oneIf(r.Server.OutOfRange()))
 	gauge(leading, oneIf(r.Leading), g.lease)
 	if r.Leading {
 		gauge(sequence, float64(r.Seq))

@@ -1,0 +1,57 @@
+package whatif_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/whatif"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+func TestAnotherReleaseNamesTheRuleBehindEachDifference(t *testing.T) {
+	const features = "NodeDeclaredFeatures"
+	const mounts = "RequiresBindMountOptionsFeature"
+	namespaced := func(name string) string { return pod(name, 0, "hostNetwork: true, hostUsers: false,") }
+	mounting := func(name string) string {
+		const mount = "volumeMounts: [{name: v, mountPath: /v, bindMountOptions: [noexec]}], image:"
+		return strings.Replace(pod(name, 0, "volumes: [{name: v, emptyDir: {}}],"), "image:", mount, 1)
+	}
+	declaring := strings.Replace(node("a", 4), "status: {", "status: {declaredFeatures: [UserNamespacesHostNetworkSupport], ", 1)
+
+	h := record(t, node("a", 4))
+	h.create(namespaced("up") + mounting("up-mounts") + pod("plain", 1, "") + namespaced("up-again"))
+	h.create(declaring + strings.Replace(mounting("only-mounts"), "spec: {", "spec: {hostNetwork: true, hostUsers: false, ", 1))
+	h.create(node("a", 4))
+	upgraded := must(settings(t, "").ForRelease("1.37"))
+	h.Emit(&eventlog.Epoch{Rules: scheduler.Rules, Release: upgraded.Release, Mode: eventlog.ModeSimulated, Config: upgraded.Encode()})
+	h.Emit(&eventlog.Synced{})
+	h.create(namespaced("down") + mounting("down-mounts"))
+	log := h.log()
+
+	for release, want := range map[string][]string{
+		"1.37": {"up " + features, "up-mounts " + mounts, "up-again " + features, "only-mounts " + mounts},
+		"1.36": {"up " + features, "up-again " + features, "down-mounts " + mounts},
+		"1.34": {"down " + features, "down-mounts " + mounts},
+	} {
+		var got []string
+		for _, d := range run(t, log, whatif.Options{Core: scheduler.Options{Kubernetes: release}}).Differences {
+			got = append(got, fmt.Sprint(d.Recorded.Pod.Name, " ", d.Rule))
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("under %s (-want +got)\n%s", release, diff)
+		}
+	}
+}
+
+func TestADifferenceThatTheConfigurationMakesNamesNoRule(t *testing.T) {
+	h := record(t, node("a", 4)+node("b", 8))
+	h.create(pod("p", 2, ""))
+	report := run(t, h.log(), whatif.Options{Core: scheduler.Options{Config: settings(t, packing), Kubernetes: "1.37"}})
+	if len(report.Differences) != 1 || report.Differences[0].Rule != "" {
+		t.Errorf("got %+v", report.Differences)
+	}
+}
