@@ -22,6 +22,8 @@ var awaitedByPlugin = map[string]string{
 	"VolumeRestrictions": "another pod to release its volume",
 	"NodeVolumeLimits":   "a volume to be detached",
 	"DynamicResources":   "its devices",
+
+	"NodeDeclaredFeatures": "a node that declares the features that it needs",
 }
 
 // awaitedByReason has the other rejections, by a part of their text. The first that matches counts.

@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 
@@ -93,7 +95,14 @@ func TestTheRulesFollowTheAPIServer(t *testing.T) {
 		waitMetric(t, c, b, `berth_kubernetes_info{release="1.37",server="1.99",source="api-server"}`, 1)
 	}
 	waitForEpochs("1.35", "1.37")
-	wantText(t, leader.Log.Run("state", "deviceclasses").Stdout, "gpu")
+	events := eventsOf(t, leader)
+	class := slices.IndexFunc(events, func(e eventlog.Event) bool {
+		observed, ok := e.Body.(*eventlog.Observed)
+		return ok && observed.Kind == eventlog.KindDeviceClass
+	})
+	if class < 0 || len(bodiesOf[*eventlog.Synced](events[class:])) == 0 {
+		t.Error("the kind that is newly served was not listed before the new Epoch began to decide")
+	}
 	c.Create(cluster.Pod("p", "1", ""))
 	c.WaitBound("p")
 
@@ -118,6 +127,11 @@ func TestTheFlagWinsOverTheAPIServer(t *testing.T) {
 	b := c.StartBerth(cluster.BerthOptions{Args: []string{"--kubernetes", "1.35", "--feature-gates", "InPlacePodVerticalScaling=false"}})
 	b.WaitReady()
 	b.WaitOutput("--kubernetes 1.35 is not the cluster's release")
+	pod := cluster.Pod("p", "1", "")
+	device := corev1.ResourceList{"deviceclass.resource.kubernetes.io/gpu": resource.MustParse("1")}
+	pod.Spec.Containers[0].Resources = corev1.ResourceRequirements{Requests: device, Limits: device}
+	c.Create(pod)
+	b.WaitOutput("Pod default/p has a request for a device class, which the rules of Kubernetes 1.35 do not read; those of --kubernetes 1.36 do")
 	b.WaitOutput("cannot be turned off from Kubernetes 1.35")
 	wantText(t, b.Log.Run("verify").Stdout, "Kubernetes 1.35: the log names it.")
 }
