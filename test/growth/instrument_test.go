@@ -38,11 +38,19 @@ type instrumenter struct {
 	t       *testing.T
 	dir     string
 	replace map[string]string // from the path that the compiler asks for, to the file that it gets
-	loops   []string          // by counter: the file and line
+	loops   []place           // by counter
 }
 
+// place is where a loop is.
+type place struct {
+	function, file string
+	line           int
+}
+
+func (p place) String() string { return fmt.Sprintf("in %s, at %s:%d,", p.function, p.file, p.line) }
+
 // buildProbe returns the path of the probe, and where each counted loop is.
-func buildProbe(t *testing.T) (binary string, loops []string) {
+func buildProbe(t *testing.T) (binary string, loops []place) {
 	here, err := os.Getwd()
 	must(t, err)
 	in := &instrumenter{t: t, dir: t.TempDir(), replace: map[string]string{}}
@@ -85,16 +93,19 @@ func (in *instrumenter) addFile(source, target, label string) {
 	must(in.t, err)
 
 	var edits []edit
+	function := "" // the declaration that the walk is in
 	count := func(body *ast.BlockStmt) {
 		edits = append(edits, edit{start: body.Lbrace + 1, end: body.Lbrace + 1, text: fmt.Sprintf("countedLoops.Counts[%d]++;", len(in.loops))})
-		in.loops = append(in.loops, fmt.Sprintf("%s:%d", label, positions.Position(body.Lbrace).Line))
+		in.loops = append(in.loops, place{function: function, file: label, line: positions.Position(body.Lbrace).Line})
 	}
 	for node := range ast.Preorder(file) {
-		switch loop := node.(type) {
+		switch node := node.(type) {
+		case *ast.FuncDecl:
+			function = node.Name.Name
 		case *ast.ForStmt:
-			count(loop.Body)
+			count(node.Body)
 		case *ast.RangeStmt:
-			count(loop.Body)
+			count(node.Body)
 		}
 	}
 	if len(edits) > 0 {

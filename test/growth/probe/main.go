@@ -48,6 +48,9 @@ func main() {
 	for _, c := range clusterCases {
 		report(c.name, c.play)
 	}
+	for _, c := range workloadCases {
+		report("workload "+c.name, c.play)
+	}
 }
 
 // recorded reports whether the log keeps a list, so that the scheduler can see it.
