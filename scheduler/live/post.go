@@ -28,9 +28,9 @@ const maxRefusal = 64 << 10
 var encoder = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
 
 // directPoster does what client-go's Pods.Bind and Events.Create do, and is kept for its speed alone. It uses a
-// client's connections, credentials and rate limit, but not its request builder, and it decodes only refusals. In a
-// burst those two would take a seventh of the scheduler's CPU time. If they ever take less than a tenth,
-// binder.Clients should replace it.
+// client's connections, credentials and rate limit, but not its request builder, and it decodes only refusals. Every
+// pod needs both requests, so on the benchmark "mixed" that saves just over a tenth of the scheduler's CPU time. If it
+// ever saves less, binder.Clients should replace it.
 type directPoster struct{ bindings, events *route }
 
 func (p directPoster) Bind(ctx context.Context, binding *corev1.Binding) error {
