@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 15m
-  build-tags: [containers, upgrade]
+  build-tags: [containers, current, upgrade]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused

@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help build test test-quick test-race test-containers test-upgrade demo dev lint lint-arm64 chaos bench
+.PHONY: help build test test-quick test-race test-current test-containers test-upgrade demo dev lint lint-arm64 chaos bench
 
 # The tests that need no control plane: all those outside test/, and these few inside it, but for one of test/frozen.
 NO_CLUSTER = -skip TestUpgradeOnTheDataDirectoryOfTheRelease ./cmd/... ./eventlog/... ./projector/... ./replay/... ./scheduler/... \
@@ -23,6 +23,12 @@ test-quick: ## Run the tests that need no cluster, with fewer random seeds
 test-race: ## Run the same tests under the race detector
 	go test -short -race -timeout 20m $(TESTFLAGS) $(NO_CLUSTER)
 
+# The control plane is built first, so that no test's time limit includes that.
+test-current: export BERTH_CONTROL_PLANE = newest
+test-current: ## Test on the newest Kubernetes; builds its control plane the first time
+	go run ./test/cmd/which kube-apiserver kube-scheduler kube-controller-manager
+	go test -tags current -timeout 15m $(TESTFLAGS) ./test/current
+
 test-containers: ## Build the image, and run docker-compose.yml and the chart's pod in containers
 	go test -tags containers -count 1 -timeout 0 -v ./test/containers
 
@@ -36,7 +42,7 @@ dev: build ## Run the services of docker-compose.yml without Docker, until Ctrl-
 	@BERTH_BIN=bin/berth go run ./test/cmd/dev $(DEVFLAGS)
 
 lint: lint-arm64 ## Run go vet and golangci-lint, type-check the web page, and check the arm64 build
-	go vet -tags containers,upgrade ./...
+	go vet -tags containers,current,upgrade ./...
 	linter="$$(go run ./test/cmd/which golangci-lint)" && "$$linter" run ./...
 	npx --yes --package typescript@5.9.3 -- tsc --project replay/web/tsconfig.json --allowJs --checkJs --noEmit
 

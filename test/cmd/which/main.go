@@ -1,4 +1,5 @@
-// Command which prints the paths of programs that the tests use, and fetches those that are missing.
+// Command which prints the paths of programs that the tests use, and fetches or builds those that are missing.
+// BERTH_CONTROL_PLANE chooses the release of Kubernetes.
 package main
 
 import (

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -18,8 +19,9 @@ import (
 // shared is what the tests of one package have in common.
 var shared struct {
 	// turn is held from New to the end of the test, since a scheduler sees the whole cluster.
-	turn  sync.Mutex
-	plane *ControlPlane
+	turn    sync.Mutex
+	plane   *ControlPlane
+	options Options
 
 	building sync.Mutex
 	binDir   string
@@ -27,7 +29,11 @@ var shared struct {
 }
 
 // Main is the TestMain of a package that uses New or Build.
-func Main(m *testing.M) {
+func Main(m *testing.M) { MainWith(m, Options{}) }
+
+// MainWith is Main with options for the package's shared control plane. Their Release is also the default for NewWith.
+func MainWith(m *testing.M, options Options) {
+	shared.options = options
 	dir, err := os.MkdirTemp("", "berth-bin-")
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -89,7 +95,7 @@ func New(t testing.TB) *Cluster {
 	t.Cleanup(shared.turn.Unlock)
 	var err error
 	if shared.plane == nil {
-		shared.plane, err = Start(t.Context(), Options{})
+		shared.plane, err = Start(t.Context(), shared.options)
 	} else {
 		err = shared.plane.Wipe(t.Context())
 	}
@@ -99,10 +105,11 @@ func New(t testing.TB) *Cluster {
 	return begin(t, shared.plane)
 }
 
-// NewWith returns a cluster that only this test uses, for one that needs other flags on the API server.
+// NewWith returns a cluster that only this test uses, for one that needs another release or other flags on the API server.
 func NewWith(t testing.TB, options Options) *Cluster {
 	t.Helper()
 	requireMain(t)
+	options.Release = cmp.Or(options.Release, shared.options.Release)
 	plane, err := Start(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)
@@ -187,7 +194,7 @@ func (c *Cluster) Kubectl(args ...string) string {
 
 func (c *Cluster) find(program string) string {
 	c.t.Helper()
-	path, err := tools.Find(c.t.Context(), program)
+	path, err := tools.FindOfRelease(c.t.Context(), program, c.Release)
 	c.must(err)
 	return path
 }

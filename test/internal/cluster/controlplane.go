@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/url"
@@ -25,9 +26,11 @@ const Patience = 2 * time.Minute
 
 // Options vary a control plane. The zero value is the usual one.
 type Options struct {
+	// Release is the release of Kubernetes, such as "1.37". Without it, the package's or else tools.DefaultRelease applies.
+	Release string
 	// EtcdDir keeps etcd's data in a folder that outlives the control plane, and may hold an earlier one's.
 	EtcdDir string
-	// APIServerFlags are set on kube-apiserver, by name without dashes.
+	// APIServerFlags are set on kube-apiserver, by name without dashes, such as "feature-gates" and "runtime-config".
 	APIServerFlags map[string]string
 }
 
@@ -40,6 +43,8 @@ type ControlPlane struct {
 	Kubeconfig string
 	// Dir holds logs and credentials until Stop.
 	Dir string
+	// Release is the API server's. A kube-scheduler or kube-controller-manager that a test starts has the same.
+	Release string
 
 	plane *envtest.ControlPlane
 	log   *os.File
@@ -51,7 +56,7 @@ func Start(ctx context.Context, options Options) (*ControlPlane, error) {
 	if err != nil {
 		return nil, errors.WithStack(err)
 	}
-	cp := &ControlPlane{Dir: dir, plane: &envtest.ControlPlane{}}
+	cp := &ControlPlane{Dir: dir, Release: cmp.Or(options.Release, tools.DefaultRelease()), plane: &envtest.ControlPlane{}}
 	if err := cp.start(ctx, options); err != nil {
 		if output := cp.Tail(20); output != "" {
 			err = errors.Wrapf(err, "the output ends:\n%s", output)
@@ -122,7 +127,12 @@ func (cp *ControlPlane) apiServer(ctx context.Context, options Options) (*envtes
 	if err != nil {
 		return nil, err
 	}
-	server := &envtest.APIServer{Path: path, StartTimeout: Patience, StopTimeout: Patience, Out: cp.log, Err: cp.log}
+	// In a folder of envtest's choosing, the certificates would not outlast ReplaceAPIServer.
+	certDir := filepath.Join(cp.Dir, "certificates")
+	if err := os.Mkdir(certDir, 0o700); err != nil {
+		return nil, errors.WithStack(err)
+	}
+	server := &envtest.APIServer{Path: path, CertDir: certDir, StartTimeout: Patience, StopTimeout: Patience, Out: cp.log, Err: cp.log}
 	server.Address, server.Port, _ = net.SplitHostPort(addr)
 	flags := server.Configure()
 	// These plugins add what only a controller or a kubelet would take away again.
@@ -140,11 +150,33 @@ func (cp *ControlPlane) apiServer(ctx context.Context, options Options) (*envtes
 }
 
 func (cp *ControlPlane) tethered(ctx context.Context, name string) (string, error) {
-	path, err := tools.Find(ctx, name)
+	path, err := tools.FindOfRelease(ctx, name, cp.Release)
 	if err != nil {
 		return "", err
 	}
 	return process.Tether(cp.Dir, path)
+}
+
+// ReplaceAPIServer stops the API server and starts that of a release, with the same etcd, address and certificates.
+// It keeps its flags, but for those given here. A test that calls it needs a control plane of its own, from NewWith.
+func (cp *ControlPlane) ReplaceAPIServer(ctx context.Context, release string, flags map[string]string) error {
+	cp.Release = release
+	path, err := cp.tethered(ctx, "kube-apiserver")
+	if err != nil {
+		return err
+	}
+	server := cp.plane.APIServer
+	if err := server.Stop(); err != nil {
+		return errors.Wrap(err, "stopping the API server")
+	}
+	server.Path = path
+	for name, value := range flags {
+		server.Configure().Set(name, value)
+	}
+	if err := server.Start(); err != nil {
+		return errors.Wrapf(err, "starting the API server of %s, whose output ends:\n%s", release, cp.Tail(20))
+	}
+	return nil
 }
 
 // EtcdURL is where etcd serves its clients, with no authentication.

@@ -25,7 +25,7 @@ import (
 )
 
 var clusterWide = sets.New("Node", "Namespace", "PersistentVolume", "StorageClass", "CSINode", "CSIDriver", "VolumeAttachment",
-	"PriorityClass", "RuntimeClass", "DeviceClass", "ResourceSlice", "ClusterRole", "ClusterRoleBinding", "FlowSchema")
+	"PriorityClass", "RuntimeClass", "DeviceClass", "ResourceSlice", "DeviceTaintRule", "ClusterRole", "ClusterRoleBinding", "FlowSchema")
 
 // Admission reads caches, so for a moment it refuses a pod whose class or namespace was just created.
 var admissionLag = wait.Backoff{Duration: 20 * time.Millisecond, Factor: 1.5, Steps: 14}

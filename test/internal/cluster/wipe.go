@@ -27,7 +27,7 @@ var wiped = map[schema.GroupVersion][]string{
 	{Version: "v1", Group: "node.k8s.io"}:                  {"runtimeclasses"},
 	{Version: "v1", Group: "policy"}:                       {"poddisruptionbudgets"},
 	{Version: "v1", Group: "rbac.authorization.k8s.io"}:    {"roles", "rolebindings", "clusterroles", "clusterrolebindings"},
-	{Version: "v1", Group: "resource.k8s.io"}:              {"deviceclasses", "resourceclaims", "resourceclaimtemplates", "resourceslices"},
+	{Version: "v1", Group: "resource.k8s.io"}:              {"deviceclasses", "devicetaintrules", "resourceclaims", "resourceclaimtemplates", "resourceslices"},
 	{Version: "v1", Group: "scheduling.k8s.io"}:            {"priorityclasses"},
 	{Version: "v1", Group: "storage.k8s.io"}:               {"storageclasses", "csinodes", "csidrivers", "csistoragecapacities", "volumeattachments"},
 }

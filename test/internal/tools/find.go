@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -15,9 +16,28 @@ import (
 	"github.com/berth-scheduler/berth/test/internal/process"
 )
 
-// Find returns the path of a program. It looks in KUBEBUILDER_ASSETS, then on PATH, then in the cache,
-// which it fills with micromamba where that is installed and from the official release elsewhere.
+// Find returns the path of a program. A server of Kubernetes is of the DefaultRelease.
 func Find(ctx context.Context, name string) (string, error) {
+	return FindOfRelease(ctx, name, DefaultRelease())
+}
+
+// FindOfRelease is Find for a given release of Kubernetes, such as "1.37".
+func FindOfRelease(ctx context.Context, name, release string) (string, error) {
+	if release == DownloadedRelease || !slices.Contains(releasedPrograms, name) {
+		return findOrFetch(ctx, name)
+	}
+	version, known := builtVersion(release)
+	if !known {
+		return "", errors.Newf("the tests have no control plane of Kubernetes %q: choose a release from %s to %s",
+			release, DownloadedRelease, NewestRelease())
+	}
+	path, err := buildKubernetes(ctx, version, name)
+	return path, errors.Wrapf(err, "building %s %s", name, version)
+}
+
+// findOrFetch looks in KUBEBUILDER_ASSETS, then on PATH, then in the cache,
+// which it fills with micromamba where that is installed and from the official release elsewhere.
+func findOrFetch(ctx context.Context, name string) (string, error) {
 	source, known := sourceOf(name, runtime.GOOS, runtime.GOARCH)
 	if !known {
 		return "", errors.Newf("%q is not a program that the tests use", name)

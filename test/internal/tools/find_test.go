@@ -35,6 +35,33 @@ func TestAssetsComeBeforePath(t *testing.T) {
 	}
 }
 
+func TestALaterReleaseComesOnlyFromTheCache(t *testing.T) {
+	assets, home := t.TempDir(), t.TempDir()
+	t.Setenv("KUBEBUILDER_ASSETS", assets)
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CACHE_HOME", home)
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	built := filepath.Join(cache, "berth", "kubernetes-"+builtVersions[0], "bin")
+	for _, file := range []string{assets + "/etcd", assets + "/kube-scheduler", built + "/kube-scheduler"} {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(program), 0o700)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("BERTH_CONTROL_PLANE", releaseOf(builtVersions[0]))
+	for name, dir := range map[string]string{"etcd": assets, "kube-scheduler": built} {
+		if got, err := Find(t.Context(), name); err != nil || got != filepath.Join(dir, name) {
+			t.Errorf("Find(%s) = %s, %v; want it in %s", name, got, err, dir)
+		}
+	}
+	t.Setenv("BERTH_CONTROL_PLANE", "1.12")
+	if got, err := Find(t.Context(), "kube-scheduler"); err == nil || !strings.Contains(err.Error(), "choose a release from") {
+		t.Errorf("for a release that the tests lack, got %s, %v", got, err)
+	}
+}
+
 func TestDownloadsAreVerified(t *testing.T) {
 	archive := tarball(t, "etcd-v3/README.md", "etcd-v3/etcd")
 	sum := func(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

@@ -3,7 +3,7 @@ package tools
 import "strings"
 
 const (
-	kubernetesVersion = "1.34.3"
+	kubernetesVersion = DownloadedRelease + ".3"
 	etcdVersion       = "3.6.5"
 	envtestRelease    = "envtest-v1.34.1"
 	helmVersion       = "4.2.0"
