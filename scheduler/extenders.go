@@ -104,7 +104,8 @@ func (e *extenderReplies) Explain(_ *cluster.Node, code framework.Code) framewor
 func (e *extenderReplies) Score(nodes cluster.Set, scores []int64) {
 	for i, node := range nodes.All() {
 		scores[i] = 0
-		if reply := replyFor(e.nodes, node); reply != nil {
+		reply := replyFor(e.nodes, node)
+		if reply != nil {
 			scores[i] = reply.Score
 		}
 	}

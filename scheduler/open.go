@@ -46,7 +46,8 @@ func (p *pending) keepOpen(item *queue.Item, since uint64, answers []uint64) *op
 
 // closeAttempt forgets a pod's open attempt, if it has one, and lets go on whoever waited for it.
 func (p *pending) closeAttempt(key eventlog.Key) {
-	if open := p.open[key]; open != nil {
+	open := p.open[key]
+	if open != nil {
 		open.leaveLine()
 		p.stopProtecting(open)
 		delete(p.open, key)
@@ -83,7 +84,8 @@ func (p *pending) ask(step *Step, open *openAttempt, a *attempt) {
 }
 
 func (p *pending) lineFor(extenders string) *line {
-	if i := slices.IndexFunc(p.lines, func(l *line) bool { return l.extenders == extenders }); i >= 0 {
+	i := slices.IndexFunc(p.lines, func(l *line) bool { return l.extenders == extenders })
+	if i >= 0 {
 		return p.lines[i]
 	}
 	added := &line{extenders: extenders, waiting: queue.New(queue.Backoff{}, p.queue.Now())}
@@ -97,7 +99,9 @@ func (o *openAttempt) leaveLine() {
 	}
 	if o.line.turn == o {
 		o.line.turn = nil
-	} else if place := o.line.waiting.Get(o.item.Key); place != nil {
+	}
+	place := o.line.waiting.Get(o.item.Key)
+	if place != nil {
 		o.line.waiting.Remove(place)
 	}
 	o.line = nil
@@ -108,7 +112,8 @@ func (o *openAttempt) leaveLine() {
 func (p *pending) pop() *queue.Item {
 	p.advanceLines()
 	for {
-		if item := p.queue.Pop(); item != nil {
+		item := p.queue.Pop()
+		if item != nil {
 			return item
 		}
 		// Pop may have found that the pod with a line's turn is in a paused namespace.

@@ -47,7 +47,8 @@ func (a *attempt) lostItsRoom(open *openAttempt) bool {
 	if len(open.nodes) == 0 || a.decision.Action == eventlog.ActionBind {
 		return false
 	}
-	if answer := a.answer(eventlog.TopicFilter); answer != nil {
+	answer := a.answer(eventlog.TopicFilter)
+	if answer != nil {
 		return slices.ContainsFunc(answer.Nodes, isApproval)
 	}
 	return a.question == nil
