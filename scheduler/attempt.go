@@ -19,6 +19,8 @@ type attempt struct {
 	*preparedSpec
 	columns *column.Cache // if nil, every plugin is run on every node
 	answers []projector.Answer
+	// classKey is equal for pods that the cached plugins treat alike, which share a ranking.
+	classKey column.Key
 
 	candidates  cluster.Set                   // all nodes, unless a PreFilter narrowed them
 	narrowedBy  *filterPlugin                 // the plugin that did so

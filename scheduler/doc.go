@@ -54,6 +54,7 @@
 // a claim that is bound to a local volume, and then no other node is looked at. Or it
 // may give a key under which its rejections last, and the ranking then leaves out the
 // nodes that it has rejected. See Within and KeyedFilter in internal/framework.
+// A scorer may give a key in the same way, and is then cached like a local one.
 //
 // No shortcut may change a decision. In test/scenarios,
 // TestSkippingNodesChangesNoDecision, TestSearchingPoolsChangesNoDecision,

@@ -123,6 +123,13 @@ func (s *poolSearch) sortScorers() bool {
 			}
 			s.loadScorers = append(s.loadScorers, scorer)
 		case framework.Everything:
+			s.loadColumn(scorer)
+			if scorer.column != nil {
+				if scorer.column.NonZero > 0 {
+					s.objectScorers = append(s.objectScorers, scorer)
+				}
+				continue
+			}
 			pooled, ok := scorer.Scorer.(framework.PooledScorer)
 			if !ok {
 				return false

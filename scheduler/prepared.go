@@ -5,7 +5,6 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
-	"github.com/berth-scheduler/berth/scheduler/internal/column"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
@@ -18,7 +17,7 @@ type preparedSpec struct {
 	localFilterings []framework.Filtering // in the order of profile.filters; zero for a plugin that is not local
 	localScorings   []framework.Scoring   // likewise for profile.scorers
 	scoredAt        uint64                // the version of the Node objects that PreScore saw
-	classKey        column.Key            // equal for specs that the local plugins treat alike, which share a ranking
+	localKey        string                // equal for specs that the local plugins treat alike
 	excess          excess                // if the spec is past a limit, no plugin sees it
 
 	extenderUse
@@ -51,7 +50,7 @@ func (c *Core) prepare(pod *cluster.Pod) *preparedSpec {
 	return p
 }
 
-// refreshScorings runs the local plugins' PreScore again if a Node object has changed, and renews the class key.
+// refreshScorings runs the local plugins' PreScore again if a Node object has changed, and renews localKey.
 func (p *preparedSpec) refreshScorings(in framework.Input) {
 	version := in.Cluster.Version(eventlog.KindNode)
 	if p.localScorings != nil && p.scoredAt == version {
@@ -75,7 +74,7 @@ func (p *preparedSpec) refreshScorings(in framework.Input) {
 			key = appendKey(key, s.id, scoring.Key)
 		}
 	}
-	p.classKey = column.Key{Input: string(key)}
+	p.localKey = string(key)
 }
 
 // appendKey appends "id:length:part". The length keeps different lists of parts from giving the same key.

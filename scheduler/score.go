@@ -104,11 +104,17 @@ func best(nodes cluster.Set, totals []int64) column.Scored {
 // preScore prepares the scorers.
 func (a *attempt) preScore() {
 	a.refreshScorings(a.Input)
+	a.classKey = column.Key{Input: a.localKey}
 	a.scorers = a.scorers[:0]
 	for i, p := range a.profile.scorers {
 		scoring := a.localScorings[i]
 		if !p.local() {
-			scoring = p.plugin.PreScore(a.Input)
+			in := a.Input
+			in.OwnFilter = a.filterOf(p.name)
+			scoring = p.plugin.PreScore(in)
+			if scoring.Key != "" {
+				a.classKey.Input += string(appendKey(nil, p.id, scoring.Key))
+			}
 		}
 		if scoring.Scorer != nil || scoring.Err != nil {
 			a.scorers = append(a.scorers, scorer{scorePlugin: p, Scoring: scoring})
@@ -122,11 +128,21 @@ func (a *attempt) preScore() {
 	}
 }
 
-// loadColumn sets a local scorer's column, if the cache has one. It asks only once in an attempt,
+// filterOf returns the filter that a plugin has prepared for this attempt, or nil.
+func (a *attempt) filterOf(plugin string) framework.Filter {
+	for i := range a.filters {
+		if a.filters[i].name == plugin {
+			return a.filters[i].Filter
+		}
+	}
+	return nil
+}
+
+// loadColumn sets a scorer's column, if the cache has one. It asks only once in an attempt,
 // because the cache takes a second request for a key as the sign that a column is worth building.
 func (a *attempt) loadColumn(s *scorer) {
-	if s.local() && !s.loaded {
-		s.column = a.columns.Get(column.Key{Owner: s.id, Input: s.Key}, s.scope, s.Scorer)
+	if (s.local() || s.Key != "") && !s.loaded {
+		s.column = a.columns.Get(column.Key{Owner: s.id, Input: s.Key}, min(s.scope, framework.NodePods), s.Scorer)
 		s.loaded = true
 	}
 }

@@ -133,6 +133,9 @@ func (c *Cluster) noteEdit(node *Node) {
 	}
 }
 
+// Invalidate makes the caches recompute a slot, as they do when its pods change. It is for a Follower's Update.
+func (c *Cluster) Invalidate(slot int32) { c.Edits.add(int(slot)) }
+
 // freeSlot keeps the array dense by moving the last node into the free slot.
 func (c *Cluster) freeSlot(node *Node) {
 	if node.Slot >= 0 {

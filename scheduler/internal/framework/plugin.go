@@ -42,6 +42,8 @@ type Input struct {
 	Cluster *cluster.Cluster
 	Pod     *cluster.Pod
 	Devices *eventlog.Answer // the device allocator's reply in this attempt, if there is one yet
+	// OwnFilter is for PreScore of a plugin that is not local. It is what its PreFilter made in this attempt, if that was run.
+	OwnFilter Filter
 }
 
 // Gate is kube-scheduler's PreEnqueue. It keeps a pod from being tried, with no Event and no condition.

@@ -20,7 +20,9 @@ type ScorePlugin interface {
 type Scoring struct {
 	// Scorer gives the raw scores.
 	Scorer Scorer
-	// Key is for local plugins. Two of a plugin's scorers that have the same key must give every node the same raw score.
+	// Two of a local plugin's scorers that have the same Key must give every node the same raw score. Any other plugin may
+	// give a Key too, with the Scale AsIs, and the core then keeps its scores. They must hold for all its later
+	// scorers with that key, until the node or its pods change, or the plugin calls Cluster.Invalidate for the node.
 	Key string
 	// Scale brings the raw scores into 0 to MaxScore.
 	Scale Scale
@@ -30,8 +32,8 @@ type Scoring struct {
 
 // Scorer scores nodes for one pod. It may also be an [Explainer], a [FallibleScorer], a [BoundedScorer], a [PooledScorer] or a [TopScorer].
 type Scorer interface {
-	// Score sets scores[i] to the raw score of the i-th node, which is never negative. A local scorer may
-	// be given any nodes, feasible or not. Any other is given exactly the feasible ones, in no fixed order.
+	// Score sets scores[i] to the raw score of the i-th node, which is never negative. A scorer that is local or has a Key
+	// may be given any nodes, feasible or not. Any other is given exactly the feasible ones, in no fixed order.
 	Score(nodes cluster.Set, scores []int64)
 }
 

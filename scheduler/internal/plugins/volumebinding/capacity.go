@@ -42,6 +42,7 @@ type capacityIndex struct {
 	cluster *cluster.Cluster
 	byKey   map[eventlog.Key]*capacity
 	byClass classIndex[*capacity]
+	scores  scoreChanges
 }
 
 func capacityIndexOf(c *cluster.Cluster) *capacityIndex {
@@ -51,11 +52,14 @@ func capacityIndexOf(c *cluster.Cluster) *capacityIndex {
 }
 
 func (x *capacityIndex) Update(key eventlog.Key, object *projector.Object) {
+	noTwin := func() bool { return false }
 	if old := x.byKey[key]; old != nil {
+		x.scores.note(x.cluster, old.affinity, noTwin)
 		x.byClass.remove(old.class, old, old.affinity)
 		delete(x.byKey, key)
 	}
 	if room := newCapacity(x.cluster, object); room != nil {
+		x.scores.note(x.cluster, room.affinity, noTwin)
 		x.byKey[key] = room
 		x.byClass.add(x.cluster, room.class, room, room.affinity)
 	}

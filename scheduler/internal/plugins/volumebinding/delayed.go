@@ -1,7 +1,6 @@
 package volumebinding
 
 import (
-	"fmt"
 	"slices"
 	"sort"
 
@@ -124,7 +123,12 @@ func (d *delayedClaim) requirements() string {
 		selector = d.selector.String()
 	}
 	mode := ptr.Deref(d.Spec.VolumeMode, "")
-	return fmt.Sprintf("%q %q %q %q %q", d.class.Name, mode, ptr.Deref(d.Spec.VolumeAttributesClassName, ""), d.Spec.AccessModes, selector)
+	// No name has a space, and the selector is set off by the brackets.
+	key := d.class.Name + " " + string(mode) + " " + ptr.Deref(d.Spec.VolumeAttributesClassName, "")
+	for _, access := range d.Spec.AccessModes {
+		key += " " + string(access)
+	}
+	return key + " [" + selector + "]"
 }
 
 // match returns the smallest volume that suits the claim on a node and is not taken, or nil.

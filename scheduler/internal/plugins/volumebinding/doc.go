@@ -21,6 +21,10 @@
 // and it gives the core a key under which to remember the nodes that it rejected. Taking a volume never makes another
 // node pass, so those rejections hold until a volume comes free. See cache.go.
 //
+// The core keeps the scores too, for all pods with like claims. When a volume or a capacity that few nodes reach comes
+// or goes, only those nodes are scored again. One that many reach starts the scores afresh, unless an equal volume
+// stands in for it. See scorekey.go. TestSkippingNodesChangesNoVolume, in test/scenarios, holds that no decision changes.
+//
 // # Invariant
 //
 // The choice is the one that Kubernetes' own FindMatchingVolume makes when it is given the volumes by size and name.

@@ -16,13 +16,23 @@ func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 	if len(p.shape) == 0 || len(in.Pod.Value.Spec.Volumes) == 0 {
 		return framework.Scoring{}
 	}
-	claims, _ := usableClaims(in)
-	f, err := newFilter(in.Cluster, claims)
-	if err != nil || len(f.delayed) == 0 {
+	f, err := filterFor(in)
+	// Kubernetes does not skip the other pods, but it gives them 0 on every node, which comes to the same.
+	if err != nil || !slices.ContainsFunc(f.delayed, (*delayedClaim).mayScore) {
 		return framework.Scoring{Err: err}
 	}
-	return framework.Scoring{Scorer: &scorer{filter: f, shape: p.shape}}
+	return framework.Scoring{Scorer: &scorer{filter: f, shape: p.shape}, Key: f.scoreKey()}
 }
+
+func filterFor(in framework.Input) (*filter, error) {
+	if prepared, ok := in.OwnFilter.(*cachingFilter); ok {
+		return prepared.filter, nil
+	}
+	claims, _ := usableClaims(in)
+	return newFilter(in.Cluster, claims)
+}
+
+func (d *delayedClaim) mayScore() bool { return d.prebound != nil || d.free != nil || d.tracksCapacity }
 
 // scorer rates how much of each class's storage on a node the pod would take.
 type scorer struct {
@@ -68,7 +78,7 @@ func (s *scorer) measure(node *cluster.Node) {
 			share.capacity += v.size
 		} else if !static && d.tracksCapacity {
 			share := s.addRequest(d)
-			share.capacity = d.capacityAt(int32(node.Slot)).total // claims of one class draw on the same capacity
+			share.capacity = d.capacityByNode.Get(int32(node.Slot), d.capacityAt).total // claims of one class draw on the same capacity
 		}
 	}
 }

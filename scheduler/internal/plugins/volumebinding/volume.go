@@ -85,6 +85,7 @@ type volumeIndex struct {
 
 	// freed counts the volumes that came free, and depleted those that were the largest of many nodes when they went.
 	freed, depleted uint64
+	scores          scoreChanges
 }
 
 func volumeIndexOf(c *cluster.Cluster) *volumeIndex {
@@ -103,6 +104,7 @@ func (x *volumeIndex) Update(key eventlog.Key, object *projector.Object) {
 	v := newVolume(x.cluster, projector.As[*corev1.PersistentVolume](object))
 	x.byName[key.Name] = v
 	if v.free() {
+		x.noteScoreChange(v)
 		x.free.add(x.cluster, v.class, v, v.affinity)
 		x.freed++
 	} else {
@@ -118,10 +120,16 @@ func (x *volumeIndex) remove(v *volume) {
 	}
 	if v.free() {
 		x.free.remove(v.class, v, v.affinity)
+		x.noteScoreChange(v)
 		return
 	}
 	x.owned[v.owner.Key] = without(x.owned[v.owner.Key], v)
 	if len(x.owned[v.owner.Key]) == 0 {
 		delete(x.owned, v.owner.Key)
 	}
+}
+
+// noteScoreChange takes a free volume that is about to enter the index, or has just left it.
+func (x *volumeIndex) noteScoreChange(v *volume) {
+	x.scores.note(x.cluster, v.affinity, func() bool { return x.hasTwin(v) })
 }
