@@ -49,7 +49,13 @@ func unsupported(spec *corev1.PodSpec, behaviours *config.Behaviours) string {
 		return "spec.schedulingGroup (gang scheduling)"
 	}
 	for _, t := range spec.Tolerations {
-		if t.Operator != "" && t.Operator != corev1.TolerationOpEqual && t.Operator != corev1.TolerationOpExists {
+		compares := t.Operator == corev1.TolerationOpGt || t.Operator == corev1.TolerationOpLt
+		switch {
+		case t.Operator == "", t.Operator == corev1.TolerationOpEqual, t.Operator == corev1.TolerationOpExists:
+		case compares && behaviours.TaintTolerationComparisonOperators:
+		case compares && behaviours.NamesComparisonGate:
+			return "the toleration operator " + string(t.Operator) + " while the feature gate TaintTolerationComparisonOperators is off"
+		default:
 			return "the toleration operator " + string(t.Operator)
 		}
 	}

@@ -127,10 +127,13 @@ func (a *attempt) postFilter(message string, statuses []status, resolvable []*cl
 	}
 	if a.profile.preempts {
 		failure := a.preempt(resolvable)
-		if failure == "" {
-			parts = nil
-		} else {
+		switch d := a.decision; {
+		case failure != "":
 			parts = append(parts, "preemption: "+failure)
+		case d.Action == eventlog.ActionPreempt && a.Cluster.Behaviours.AnnouncesPreemption:
+			parts = []string{fmt.Sprintf("preemption: found a potential placement for pod on node %s, preempting %d victims", d.Node, len(d.Victims))}
+		default:
+			parts = nil
 		}
 	}
 	if len(parts) > 0 {

@@ -133,7 +133,11 @@ func resizedContainers(containers []corev1.Container, statuses []corev1.Containe
 			continue
 		}
 		status, requests := &statuses[at], containers[i].Resources.Requests
-		if resizing || differsFromSpec(requestsOf(status.Resources), requests) || differsFromSpec(status.AllocatedResources, requests) {
+		// From Kubernetes 1.37 a container's status stands in for its whole spec, so a resource that it leaves out matters too.
+		differs := func(reported corev1.ResourceList) bool {
+			return len(reported) > 0 && len(reported) < len(requests) || differsFromSpec(reported, requests)
+		}
+		if resizing || differs(requestsOf(status.Resources)) || differs(status.AllocatedResources) {
 			kept = append(kept, corev1.ContainerStatus{
 				Name: status.Name, Resources: status.Resources, AllocatedResources: status.AllocatedResources,
 			})

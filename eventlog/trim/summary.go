@@ -58,12 +58,19 @@ func SummarizePod(trimmed []byte) ([]byte, error) {
 	return data, errors.Wrap(err, "encoding a pod's summary")
 }
 
-// totalRequests counts a container that is being resized at the larger of its two sizes.
+// totalRequests counts a container or a pod that is being resized at the larger of its two sizes.
 // If the names are too many, Kubernetes' own resources go first, since they have no slash.
 func totalRequests(pod *corev1.Pod) corev1.ResourceList {
 	raiseToAllocated(pod.Spec.Containers, pod.Status.ContainerStatuses)
 	raiseToAllocated(pod.Spec.InitContainers, pod.Status.InitContainerStatuses)
 	total := quantity.PodRequests(&pod.Spec, quantity.SumOptions{PodLevel: true})
+	wholePod := corev1.PodSpec{Overhead: pod.Spec.Overhead}
+	for _, reported := range []corev1.ResourceList{pod.Status.AllocatedResources, requestsOf(pod.Status.Resources)} {
+		wholePod.Containers = []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: reported}}}
+		for name, amount := range quantity.PodRequests(&wholePod, quantity.SumOptions{}) {
+			quantity.Raise(total, name, amount)
+		}
+	}
 	names := slices.SortedFunc(maps.Keys(total), func(a, b corev1.ResourceName) int {
 		return cmp.Or(strings.Count(string(a), "/")-strings.Count(string(b), "/"), cmp.Compare(a, b))
 	})

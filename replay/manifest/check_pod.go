@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -83,10 +84,15 @@ func (c *checker) podQuantities(path *field.Path, list corev1.ResourceList) {
 }
 
 func (c *checker) toleration(path *field.Path, toleration *corev1.Toleration) {
-	unsetOrOneOf(c, path.Child("operator"), toleration.Operator, corev1.TolerationOpEqual, corev1.TolerationOpExists)
+	unsetOrOneOf(c, path.Child("operator"), toleration.Operator,
+		corev1.TolerationOpEqual, corev1.TolerationOpExists, corev1.TolerationOpGt, corev1.TolerationOpLt)
 	unsetOrOneOf(c, path.Child("effect"), toleration.Effect, taintEffects...)
 	exists := toleration.Operator == corev1.TolerationOpExists
+	compares := toleration.Operator == corev1.TolerationOpGt || toleration.Operator == corev1.TolerationOpLt
+	number, _ := strconv.ParseInt(toleration.Value, 10, 64)
 	switch {
+	case compares && strconv.FormatInt(number, 10) != toleration.Value:
+		c.invalid(path.Child("value"), toleration.Value, "must be a 64-bit integer, with no plus sign or leading zero, when operator is Gt or Lt")
 	case exists && toleration.Value != "":
 		c.invalid(path.Child("value"), toleration.Value, "must be empty when operator is Exists")
 	case !exists && toleration.Key == "":

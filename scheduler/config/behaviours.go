@@ -68,6 +68,31 @@ type Behaviours struct {
 
 	// RequiresBindMountOptionsFeature keeps a pod with bindMountOptions off the nodes that do not declare VolumeBindMountOptions.
 	RequiresBindMountOptionsFeature bool
+	// RequiresHostNetworkFeature keeps a pod with hostNetwork in a user namespace off the nodes that do not declare support for that.
+	RequiresHostNetworkFeature bool
+	// OmitsFeatureNames words the rejection of NodeDeclaredFeatures without the names of the features.
+	OmitsFeatureNames bool
+	// NamesComparisonGate tells a pod with a Gt or Lt toleration which gate it needs.
+	NamesComparisonGate bool
+	// ResizeCountsPodTotals counts a pod that is being resized at the largest of its totals: in its spec, as allocated and
+	// as it runs. Without it, each container counts at its own largest size.
+	ResizeCountsPodTotals bool
+	// ExplainsResizes names the pods that hold more than their spec, in the details of a node that lacks room.
+	ExplainsResizes bool
+	// BalanceRatesTheChange scores a node by how much the pod would improve its balance, and not by the balance that results.
+	BalanceRatesTheChange bool
+	// ScoresImageVolumes makes ImageLocality count the images of image volumes.
+	ScoresImageVolumes bool
+	// ImageVolumesRaiseTheMaximum makes each image volume raise the size that earns the top score, as each container does.
+	ImageVolumesRaiseTheMaximum bool
+	// PortworxNeedsNoAnnotation counts in-tree Portworx volumes on every node that has a CSINode.
+	PortworxNeedsNoAnnotation bool
+	// MissingDriverCheckIsOptIn limits VolumeLimitScaling to the CSIDrivers that set preventPodSchedulingIfMissing.
+	MissingDriverCheckIsOptIn bool
+	// StopsAtFirstViolatedBudget lets a victim spend nothing of its other disruption budgets once it has violated one.
+	StopsAtFirstViolatedBudget bool
+	// AnnouncesPreemption adds the node and the number of victims to the message of a pod that preempts.
+	AnnouncesPreemption bool
 	// AvoidsRefusedVictims has a preemptor turn to other victims once admission has refused the deletion of one.
 	AvoidsRefusedVictims bool
 }
@@ -87,6 +112,18 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		CapsStorageSizes:                 r.Revision >= 2,
 
 		RequiresBindMountOptionsFeature: r.atLeast("1.37"),
+		RequiresHostNetworkFeature:      r.atLeast("1.36"),
+		OmitsFeatureNames:               r.atLeast("1.36"),
+		NamesComparisonGate:             r.atLeast("1.35"),
+		ResizeCountsPodTotals:           r.atLeast("1.37"),
+		ExplainsResizes:                 r.atLeast("1.36"),
+		BalanceRatesTheChange:           r.atLeast("1.36"),
+		ScoresImageVolumes:              r.atLeast("1.36"),
+		ImageVolumesRaiseTheMaximum:     r.atLeast("1.37"),
+		PortworxNeedsNoAnnotation:       r.atLeast("1.36"),
+		MissingDriverCheckIsOptIn:       r.atLeast("1.36"),
+		StopsAtFirstViolatedBudget:      r.atLeast("1.37"),
+		AnnouncesPreemption:             r.atLeast("1.37"),
 		AvoidsRefusedVictims:            r.Revision >= 2,
 	}
 }

@@ -35,7 +35,11 @@ func meta(namespace, name string) metav1.ObjectMeta {
 }
 
 func (g *generator) config() *config.Config {
-	settings := config.Default(config.Catalog{})
+	settings, err := config.Default(config.Catalog{}).ForRelease(pick(g, "1.34", "1.35", "1.36", config.NewestRelease(), config.NewestRelease()))
+	if err != nil {
+		panic(err)
+	}
+	settings.Gates.TaintTolerationComparisonOperators = settings.Release != config.OldestRelease() && g.chance(0.8)
 	settings.Gates.SchedulerPopFromBackoffQ = g.chance(0.8)
 	args := &settings.Profiles[0].Args
 	if g.chance(0.3) {
@@ -77,11 +81,16 @@ func (g *generator) node() *corev1.Node {
 	node.Spec.Unschedulable = g.chance(0.1)
 	for _, key := range []string{"spot", "old"} {
 		if g.chance(0.15) {
-			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: key, Effect: pick(g, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule)})
+			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{
+				Key: key, Value: pick(g, "1", "3"), Effect: pick(g, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule),
+			})
 		}
 	}
 	if g.chance(0.3) {
 		node.Status.Images = []corev1.ContainerImage{{Names: []string{"app:latest"}, SizeBytes: pick[int64](g, 500<<20, 900<<20)}}
+	}
+	if g.chance(0.4) {
+		node.Status.DeclaredFeatures = []string{"UserNamespacesHostNetworkSupport"}
 	}
 	return node
 }
@@ -95,7 +104,7 @@ func (g *generator) pod() *corev1.Pod {
 	spec := &pod.Spec
 	spec.Priority, spec.Affinity = new(pick[int32](g, 0, 0, 10, 100)), &corev1.Affinity{}
 	spec.Containers = []corev1.Container{{Name: "c", Image: "app", Resources: corev1.ResourceRequirements{Requests: g.requests()}}}
-	switch g.IntN(14) {
+	switch g.IntN(16) {
 	case 0:
 		spec.NodeSelector = map[string]string{"disk": "ssd"}
 	case 1, 2:
@@ -111,6 +120,15 @@ func (g *generator) pod() *corev1.Pod {
 		spec.Affinity.NodeAffinity = &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
 			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{name}}},
 		}}
+	case 7:
+		spec.HostNetwork = true
+		spec.HostUsers = new(false)
+	case 8, 9:
+		spec.Tolerations = []corev1.Toleration{{Key: "spot", Operator: pick(g, corev1.TolerationOpGt, corev1.TolerationOpLt), Value: "2"}}
+	case 10:
+		spec.Volumes = []corev1.Volume{{Name: "model", VolumeSource: corev1.VolumeSource{Image: &corev1.ImageVolumeSource{Reference: "app"}}}}
+	case 11:
+		spec.Resources = &corev1.ResourceRequirements{Requests: g.requests()}
 	}
 	for !g.plain && g.chance(0.45) {
 		g.entangle(spec)
@@ -150,7 +168,7 @@ func (g *generator) entangle(spec *corev1.PodSpec) {
 func (g *generator) other() eventlog.Object {
 	size := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
 	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOncePod, corev1.ReadWriteOnce}
-	switch n := g.IntN(9); {
+	switch n := g.IntN(12); {
 	case n == 0 || g.plain:
 		return &policyv1.PodDisruptionBudget{
 			ObjectMeta: meta("default", "budget"), Spec: policyv1.PodDisruptionBudgetSpec{Selector: g.selector()},
@@ -162,9 +180,13 @@ func (g *generator) other() eventlog.Object {
 		namespace := &corev1.Namespace{ObjectMeta: meta("", g.namespace())}
 		namespace.Labels = map[string]string{"team": pick(g, "red", "blue")}
 		return namespace
+	case n == 9:
+		return &storagev1.CSIDriver{ObjectMeta: meta("", diskDriver), Spec: storagev1.CSIDriverSpec{PreventPodSchedulingIfMissing: new(g.chance(0.7))}}
+	case n > 9:
+		return g.csiNode(g.nodeName())
 	case n < 5:
 		return &storagev1.StorageClass{
-			ObjectMeta: meta("", "disk"), Provisioner: pick(g, "kubernetes.io/no-provisioner", "kubernetes.io/no-provisioner", "disk.example.com"),
+			ObjectMeta: meta("", "disk"), Provisioner: pick(g, "kubernetes.io/no-provisioner", "kubernetes.io/no-provisioner", diskDriver, diskDriver),
 			VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 		}
 	case n < 7:

@@ -148,7 +148,7 @@ func (g *generator) editPod(w *world) {
 		return
 	}
 	pod := w.state().Pod(pick(g, keys...)).Value.DeepCopy()
-	switch g.IntN(6) {
+	switch g.IntN(8) {
 	case 0:
 		pod.Labels = g.labels()
 	case 1:
@@ -159,12 +159,31 @@ func (g *generator) editPod(w *world) {
 		pod.Spec.Containers[0].Resources.Requests = g.requests()
 	case 4:
 		pod.Spec.SchedulingGates, pod.Spec.Tolerations = nil, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	case 5, 6:
+		g.reportSize(pod)
 	default:
 		if pod.Spec.NodeName == "" {
 			pod.Spec.NodeName = g.nodeName() // by somebody else
 		}
 	}
 	w.Put(pod)
+}
+
+// reportSize plays a kubelet that begins, ends or refuses a resize.
+func (g *generator) reportSize(pod *corev1.Pod) {
+	status := &pod.Status
+	*status = corev1.PodStatus{Phase: status.Phase, NominatedNodeName: status.NominatedNodeName}
+	if g.chance(0.5) {
+		running := &corev1.ResourceRequirements{Requests: g.requests()}
+		status.ContainerStatuses = []corev1.ContainerStatus{{Name: "c", AllocatedResources: g.requests(), Resources: running}}
+	}
+	if g.chance(0.4) {
+		status.AllocatedResources = g.requests()
+		status.Resources = &corev1.ResourceRequirements{Requests: g.requests()}
+	}
+	if g.chance(0.2) {
+		status.Conditions = []corev1.PodCondition{{Type: corev1.PodResizePending, Status: corev1.ConditionTrue, Reason: corev1.PodReasonInfeasible}}
+	}
 }
 
 func (g *generator) conclude(w *world) {

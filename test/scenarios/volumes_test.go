@@ -9,6 +9,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	configv1 "k8s.io/kube-scheduler/config/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler"
@@ -37,11 +38,18 @@ func TestSkippingNodesChangesNoVolume(t *testing.T) {
 // fillVolumes sends like pods, each with claims of its own, to a cluster in which few nodes have storage.
 func fillVolumes(t tester, seed uint64, options scheduler.Options) (decisions []*eventlog.Decision) {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 2)), nodes: 40, plain: true}
-	w := newWorld(t, g.config(), options)
+	settings := g.config()
+	if g.chance(0.6) {
+		settings.Gates.StorageCapacityScoring = true
+		settings.Profiles[0].Args.VolumeBinding.Shape = []configv1.UtilizationShapePoint{{Utilization: 0, Score: 10}, {Utilization: 100, Score: 0}}
+	}
+	w := newWorld(t, settings, options)
 	delayed := new(storagev1.VolumeBindingWaitForFirstConsumer)
 	w.Put(&storagev1.StorageClass{ObjectMeta: meta("", "static"), Provisioner: "kubernetes.io/no-provisioner", VolumeBindingMode: delayed})
 	w.Put(&storagev1.StorageClass{ObjectMeta: meta("", "dynamic"), Provisioner: diskDriver, VolumeBindingMode: delayed})
-	w.Put(&storagev1.CSIDriver{ObjectMeta: meta("", diskDriver), Spec: storagev1.CSIDriverSpec{StorageCapacity: new(seed%2 == 0)}})
+	w.Put(&storagev1.CSIDriver{ObjectMeta: meta("", diskDriver), Spec: storagev1.CSIDriverSpec{
+		StorageCapacity: new(seed%2 == 0), PreventPodSchedulingIfMissing: new(seed%3 != 0),
+	}})
 	for i := range g.nodes {
 		w.Put(g.storageNode(fmt.Sprint("n", i)))
 		w.Put(g.csiNode(fmt.Sprint("n", i)))
@@ -109,7 +117,7 @@ func (g *generator) changeStorage(w *world) {
 }
 
 func (g *generator) storage() corev1.ResourceList {
-	return corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(pick(g, "1Gi", "2Gi"))}
+	return corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(pick(g, "1Gi", "2Gi", "2Gi", "5Gi"))}
 }
 
 func (g *generator) storageNode(name string) *corev1.Node {
@@ -122,5 +130,8 @@ func (g *generator) storageNode(name string) *corev1.Node {
 func (g *generator) csiNode(name string) *storagev1.CSINode {
 	limit := &storagev1.VolumeNodeResources{Count: new(pick[int32](g, 0, 1, 8))}
 	drivers := []storagev1.CSINodeDriver{{Name: diskDriver, Allocatable: limit}}
+	if g.chance(0.2) {
+		drivers = nil
+	}
 	return &storagev1.CSINode{ObjectMeta: meta("", name), Spec: storagev1.CSINodeSpec{Drivers: drivers}}
 }

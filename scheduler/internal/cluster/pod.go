@@ -119,8 +119,8 @@ func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 	}
 	if name := from.Node(); name != "" {
 		pod.Node = c.nodeEntry(name)
-		if actual := resized(value); actual != nil && c.Behaviours.InPlacePodVerticalScaling {
-			pod.Usage = new(c.usage(actual))
+		if c.Behaviours.InPlacePodVerticalScaling && mayBeResizing(value) {
+			pod.Usage = new(c.usageWhileResizing(value))
 		}
 	} else if from.Nominated != "" && !pod.Terminating && c.serves(value.Spec.SchedulerName) {
 		pod.Nominated = c.nodeEntry(from.Nominated)

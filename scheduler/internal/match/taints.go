@@ -2,6 +2,7 @@ package match
 
 import (
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -10,9 +11,36 @@ import (
 func Tolerated(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
 	return slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool {
 		applies := (t.Effect == "" || t.Effect == taint.Effect) && (t.Key == "" || t.Key == taint.Key)
-		comparesValue := t.Operator == "" || t.Operator == corev1.TolerationOpEqual
-		return applies && (t.Operator == corev1.TolerationOpExists || comparesValue && t.Value == taint.Value)
+		return applies && matchesValue(&t, taint.Value)
 	})
+}
+
+// matchesValue knows no gate for Gt and Lt: while that is off, a pod that uses them is refused before any node is tried.
+func matchesValue(t *corev1.Toleration, value string) bool {
+	switch t.Operator {
+	case "", corev1.TolerationOpEqual:
+		return value == t.Value
+	case corev1.TolerationOpExists:
+		return true
+	case corev1.TolerationOpGt:
+		return isLess(t.Value, value)
+	case corev1.TolerationOpLt:
+		return isLess(value, t.Value)
+	default:
+		return false
+	}
+}
+
+func isLess(a, b string) bool {
+	x, xIsPlain := plainInteger(a)
+	y, yIsPlain := plainInteger(b)
+	return xIsPlain && yIsPlain && x < y
+}
+
+// plainInteger refuses a plus sign and leading zeros, which ParseInt accepts.
+func plainInteger(text string) (int64, bool) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	return n, err == nil && strconv.FormatInt(n, 10) == text
 }
 
 // TaintBlocks reports whether a taint keeps a pod with these tolerations off its node.

@@ -32,11 +32,16 @@ type budgetUse struct {
 	all      *labelindex.Selectors[*budget]
 	covering map[*cluster.Cohort][]*budget // sorted by name
 	spent    map[*budget]int32
+
+	stopsAtViolation bool
 }
 
 func newBudgetUse(c *cluster.Cluster) *budgetUse {
 	all := cluster.FollowSelectors(c, eventlog.KindPodDisruptionBudget, parseBudget)
-	return &budgetUse{all: all, covering: map[*cluster.Cohort][]*budget{}, spent: map[*budget]int32{}}
+	return &budgetUse{
+		all: all, covering: map[*cluster.Cohort][]*budget{}, spent: map[*budget]int32{},
+		stopsAtViolation: c.Behaviours.StopsAtFirstViolatedBudget,
+	}
 }
 
 func (u *budgetUse) reset() { clear(u.spent) }
@@ -54,6 +59,9 @@ func (u *budgetUse) charge(pod *cluster.Pod) (violated *budget) {
 		u.spent[b]++
 		if u.spent[b] > b.status.DisruptionsAllowed && violated == nil {
 			violated = b
+			if u.stopsAtViolation {
+				break
+			}
 		}
 	}
 	return violated

@@ -30,12 +30,25 @@ func (plugin) Scope() framework.Scope { return framework.NodeObject }
 
 func (plugin) PreScore(in framework.Input) framework.Scoring {
 	spec := &in.Pod.Value.Spec
-	s := &scorer{maxBytes: maxBytesPerContainer * int64(max(1, len(spec.InitContainers)+len(spec.Containers)))}
+	behaviours := &in.Cluster.Behaviours
+	s := &scorer{}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			s.add(in.Cluster, containers[i].Image)
 		}
 	}
+	count := len(spec.InitContainers) + len(spec.Containers)
+	for i := range spec.Volumes {
+		source := spec.Volumes[i].Image
+		if source == nil || !behaviours.ScoresImageVolumes {
+			continue
+		}
+		s.add(in.Cluster, source.Reference)
+		if behaviours.ImageVolumesRaiseTheMaximum {
+			count++
+		}
+	}
+	s.maxBytes = maxBytesPerContainer * int64(max(1, count))
 	if len(s.images) == 0 {
 		// Every node scores 0, so all such pods share the empty key.
 		return framework.Scoring{Scorer: s}
@@ -46,7 +59,7 @@ func (plugin) PreScore(in framework.Input) framework.Scoring {
 type image struct {
 	name       string
 	scaledSize int64 // its size, times the share of the nodes that have it
-	containers int64 // how many of the pod's use it
+	uses       int64 // how many of the pod's containers and volumes name it
 }
 
 type scorer struct {
@@ -55,13 +68,13 @@ type scorer struct {
 	maxBytes int64
 }
 
-// add counts one container's image. A name without a tag means the tag "latest".
+// add counts one use of an image. A name without a tag means the tag "latest".
 func (s *scorer) add(c *cluster.Cluster, name string) {
 	if strings.LastIndex(name, ":") <= strings.LastIndex(name, "/") {
 		name += ":latest"
 	}
 	if at, added := s.index[name]; added {
-		s.images[at].containers++
+		s.images[at].uses++
 		return
 	}
 	known := c.Image(name)
@@ -74,7 +87,7 @@ func (s *scorer) add(c *cluster.Cluster, name string) {
 	s.index[name] = len(s.images)
 	// An image on few nodes counts for less, or those nodes would draw every pod.
 	share := float64(known.Nodes) / float64(len(c.Nodes))
-	s.images = append(s.images, image{name: name, scaledSize: int64(float64(known.Size()) * share), containers: 1})
+	s.images = append(s.images, image{name: name, scaledSize: int64(float64(known.Size()) * share), uses: 1})
 }
 
 // appendPresent appends the indexes of the images that a node has, in order.
@@ -99,7 +112,7 @@ func (s *scorer) Score(nodes cluster.Set, scores []int64) {
 		present = s.appendPresent(present[:0], node)
 		var sum int64
 		for _, at := range present {
-			sum += s.images[at].scaledSize * s.images[at].containers
+			sum += s.images[at].scaledSize * s.images[at].uses
 		}
 		scores[i] = framework.MaxScore * (min(max(sum, minBytes), s.maxBytes) - minBytes) / (s.maxBytes - minBytes)
 	}

@@ -28,11 +28,14 @@ type feature struct {
 	needed func(*corev1.PodSpec) bool
 }
 
-type plugin struct{ features []feature }
+type plugin struct {
+	features   []feature
+	omitsNames bool
+}
 
 // New returns the plugin.
 func New(settings framework.Settings) (framework.Plugin, error) {
-	return plugin{features: featuresOf(&settings.Behaviours)}, nil
+	return plugin{features: featuresOf(&settings.Behaviours), omitsNames: settings.Behaviours.OmitsFeatureNames}, nil
 }
 
 func featuresOf(behaviours *config.Behaviours) []feature {
@@ -41,7 +44,9 @@ func featuresOf(behaviours *config.Behaviours) []feature {
 	}
 	features := []feature{
 		{name: "RestartAllContainersOnContainerExits", usedBy: "the restart rule RestartAllContainers", needed: inAnyContainer(restartsAll)},
-		{name: "UserNamespacesHostNetworkSupport", usedBy: "hostNetwork with hostUsers: false", needed: hostNetworkInUserNamespace},
+	}
+	if behaviours.RequiresHostNetworkFeature {
+		features = append(features, feature{name: "UserNamespacesHostNetworkSupport", usedBy: "hostNetwork with hostUsers: false", needed: hostNetworkInUserNamespace})
 	}
 	if behaviours.RequiresBindMountOptionsFeature {
 		features = append(features, feature{name: "VolumeBindMountOptions", usedBy: "bindMountOptions", needed: inAnyContainer(hasBindMountOptions)})
@@ -84,10 +89,19 @@ func (p plugin) PreFilter(in framework.Input) framework.Filtering {
 	if len(needed) == 0 {
 		return framework.Filtering{}
 	}
-	return framework.Filtering{Filter: &filter{needed: needed}, Key: strings.Join(names, ",")}
+	list := strings.Join(names, ", ")
+	reason := "node(s) didn't match Pod's required features"
+	if !p.omitsNames {
+		// The rules that name features know only one, so the needed one is the missing one.
+		reason = "node declared features check failed - unsatisfied requirements: " + list
+	}
+	return framework.Filtering{Filter: &filter{needed: needed, reason: reason}, Key: list}
 }
 
-type filter struct{ needed []feature }
+type filter struct {
+	needed []feature
+	reason string
+}
 
 func declares(node *cluster.Node, f feature) bool {
 	return slices.Contains(node.Object.Status.DeclaredFeatures, f.name)
@@ -102,9 +116,7 @@ func (f *filter) Check(node *cluster.Node) framework.Code {
 	return framework.Pass
 }
 
-func (*filter) Reasons(framework.Code) []string {
-	return []string{"node(s) didn't match Pod's required features"}
-}
+func (f *filter) Reasons(framework.Code) []string { return []string{f.reason} }
 
 func (f *filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail {
 	var names, uses []string

@@ -14,19 +14,25 @@ import (
 // BalancedName is the plugin's name in a configuration.
 const BalancedName = "NodeResourcesBalancedAllocation"
 
-type balanced struct{ resources []configv1.ResourceSpec }
+type balanced struct {
+	resources []configv1.ResourceSpec
+	scratch   []int64 // for all its scorers
+}
 
 // NewBalanced returns the plugin that prefers nodes whose resources would be used in equal shares.
 func NewBalanced(settings framework.Settings) (framework.Plugin, error) {
-	return balanced{resources: settings.Args.Balanced.Resources}, nil
+	return &balanced{resources: settings.Args.Balanced.Resources}, nil
 }
 
-func (balanced) Scope() framework.Scope { return framework.NodePods }
+func (*balanced) Scope() framework.Scope { return framework.NodePods }
 
-func (p balanced) PreScore(in framework.Input) framework.Scoring {
+func (p *balanced) PreScore(in framework.Input) framework.Scoring {
 	list, key := demands(p.resources, in.Pod.Shape.Usage.Request)
 	if !slices.ContainsFunc(list, func(d demand) bool { return d.Value > 0 }) {
 		return framework.Scoring{}
+	}
+	if in.Cluster.Behaviours.BalanceRatesTheChange {
+		return framework.Scoring{Scorer: newBalanceChange(list, &p.scratch), Key: key}
 	}
 	return framework.Scoring{Scorer: balance(list), Key: key}
 }
@@ -48,14 +54,29 @@ func (b balance) Score(nodes cluster.Set, scores []int64) {
 				shares = append(shares, share(arrays[j].Requested[slot]+b[j].Value, size))
 			}
 		}
-		switch len(shares) {
-		case 0, 1:
-			scores[i] = evenness(0)
-		case 2:
-			scores[i] = evenness(halfGap(shares[0], shares[1]))
-		default:
-			scores[i] = evenness(standardDeviation(shares))
+		scores[i] = evennessOf(shares)
+	}
+}
+
+// of is Score for one node, without the cluster's arrays.
+func (b balance) of(node *cluster.Node) int64 {
+	var shares []float64
+	for _, d := range b {
+		if size, used := node.Amounts(d.Name); size > 0 {
+			shares = append(shares, share(used+d.Value, size))
 		}
+	}
+	return evennessOf(shares)
+}
+
+func evennessOf(shares []float64) int64 {
+	switch len(shares) {
+	case 0, 1:
+		return evenness(0)
+	case 2:
+		return evenness(halfGap(shares[0], shares[1]))
+	default:
+		return evenness(standardDeviation(shares))
 	}
 }
 

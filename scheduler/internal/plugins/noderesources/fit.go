@@ -43,7 +43,7 @@ func (p fit) PreFilter(in framework.Input) framework.Filtering {
 	for _, a := range request {
 		key = appendAmount(key, a)
 	}
-	return framework.Filtering{Filter: &filter{request: request}, Key: string(key)}
+	return framework.Filtering{Filter: &filter{request: request, explainsResizes: in.Cluster.Behaviours.ExplainsResizes}, Key: string(key)}
 }
 
 func (p fit) ignores(a cluster.Amount) bool {
@@ -57,7 +57,10 @@ func appendAmount(key []byte, a cluster.Amount) []byte {
 	return append(strconv.AppendInt(key, a.Value, 10), ' ')
 }
 
-type filter struct{ request cluster.Request }
+type filter struct {
+	request         cluster.Request
+	explainsResizes bool
+}
 
 func (f *filter) Check(node *cluster.Node) (code framework.Code) {
 	if node.PodRoom() < 1 {
@@ -174,7 +177,7 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 		free := size - used
 		missing := a.Format(a.Value - free)
 		text := fmt.Sprintf("%s: wants %s, %s of %s free", a.Name, a.Format(a.Value), a.Format(max(free, 0)), a.Format(size))
-		texts = append(texts, text+describeReserved(node, a))
+		texts = append(texts, text+f.describeReserved(node, a))
 		lacks = append(lacks, fmt.Sprintf("%s %s", missing, a.Name))
 		effort += float64(a.Value-free) / float64(a.Value)
 		if a.Value > size {
@@ -187,8 +190,8 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 	return framework.Detail{Text: strings.Join(texts, "; "), Fix: strings.Join(fixes, " and "), Lacks: strings.Join(lacks, " and "), Effort: effort}
 }
 
-// describeReserved names the room that is kept for pods that are not bound yet, which kubectl does not show as used.
-func describeReserved(node *cluster.Node, a cluster.Amount) string {
+// describeReserved names the room that is kept for pods that are not bound yet or have yet to shrink, which kubectl does not show as used.
+func (f *filter) describeReserved(node *cluster.Node, a cluster.Amount) string {
 	const shown = 3
 	var parts []string
 	for _, pod := range node.Pods {
@@ -198,6 +201,8 @@ func describeReserved(node *cluster.Node, a cluster.Amount) string {
 			parts = append(parts, fmt.Sprintf("%s reserved for %s by decision %d", a.Format(used), pod.Key, pod.Reserved))
 		case pod.Node == nil:
 			parts = append(parts, fmt.Sprintf("%s kept for the nominated %s", a.Format(used), pod.Key))
+		case f.explainsResizes && used > pod.Shape.Usage.Get(a.Name):
+			parts = append(parts, fmt.Sprintf("%s held by %s until it is resized to %s", a.Format(used), pod.Key, a.Format(pod.Shape.Usage.Get(a.Name))))
 		}
 	}
 	if len(parts) == 0 {

@@ -1,7 +1,6 @@
 package nodevolumelimits
 
 import (
-	"k8s.io/csi-translation-lib/plugins"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
@@ -52,7 +51,7 @@ func (c *counter) count(node *cluster.Node, driver string, wanted []volume) (cou
 		c.counted = map[volume]bool{}
 	}
 	clear(c.counted)
-	migrated := storage.Migrated(storage.CSINode(c.cluster, node.Name), plugins.PortworxVolumePluginName)
+	migrated := portworxMigrated(c.cluster, storage.CSINode(c.cluster, node.Name))
 	add := func(v volume, to *int) {
 		if v.driver == driver && (migrated || !v.ifMigrated) && !c.counted[v.identity()] {
 			c.counted[v.identity()] = true

@@ -1,4 +1,5 @@
 // Package nodevolumelimits keeps a node within the number of volumes that each CSI driver can attach to it.
+// It also keeps a pod off the nodes that lack its driver, if the CSIDriver asks for that.
 // In-tree volumes count under the driver that they were migrated to. The package only reads the cluster.
 //
 // Counting a node's volumes takes a lookup for each claim of each of its pods, which is too slow to do for every node

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
+	"github.com/berth-scheduler/berth/scheduler/internal/storage"
 )
 
-// filter's code is one for the first of its requests, two for the second, and so on.
+// filter's code is one if the first of its requests exceeds the limit, two for the second, and so on.
+// The codes after those say in the same way that a request's driver is missing.
 type filter struct {
 	counter
 	requests []request // by the driver's name
@@ -19,6 +22,8 @@ type request struct {
 	driver  driver
 	volumes []volume
 	nodes   *fullNodes
+	// installed is nil unless the driver must be installed on the node.
+	installed *storage.NodeCache[installed]
 
 	// The pod may fit on a full node if some of its volumes are there already, or do not count there.
 	sharing    []int32 // sorted slots
@@ -32,6 +37,9 @@ func (f *filter) addRequest(d driver, volumes []volume) {
 		r.ifMigrated = r.ifMigrated || v.ifMigrated
 	}
 	slices.Sort(r.sharing)
+	if mustBeInstalled(f.cluster, d.name) {
+		r.installed = storage.CacheByNode[installed](f.cluster, d.name, f.cluster.Version(eventlog.KindCSINode))
+	}
 	f.requests = append(f.requests, r)
 }
 
@@ -41,6 +49,12 @@ func (r *request) mayFitFullNode(slot int32) bool {
 }
 
 func (f *filter) Check(node *cluster.Node) framework.Code {
+	for i := range f.requests {
+		// As in kube-scheduler, the code lets preemption try the node, although that never helps.
+		if f.requests[i].lacksDriver(f.cluster, int32(node.Slot)) {
+			return framework.Code(len(f.requests) + i + 1)
+		}
+	}
 	for i := range f.requests {
 		if !f.fits(&f.requests[i], node) {
 			return framework.Code(i + 1)
@@ -68,6 +82,9 @@ func (f *filter) fits(r *request, node *cluster.Node) bool {
 func (f *filter) Sift(nodes cluster.Set) []int32 {
 	for i := range f.requests {
 		r := &f.requests[i]
+		if r.installed != nil {
+			nodes.Slots = cluster.Keep(nodes.Slots, func(slot int32) bool { return !r.lacksDriver(f.cluster, slot) })
+		}
 		nodes.Slots = cluster.Keep(nodes.Slots, func(slot int32) bool {
 			return !r.nodes.full[slot] || (r.mayFitFullNode(slot) && f.fits(r, nodes.Nodes[slot]))
 		})
@@ -81,14 +98,32 @@ func (f *filter) RejectionKey() (key string) {
 			return ""
 		}
 		key += fmt.Sprintln(r.driver.name, len(r.volumes), r.nodes.relievedAt)
+		if r.installed != nil {
+			onlyInTree := !slices.ContainsFunc(r.volumes, func(v volume) bool { return !v.inTree })
+			key += fmt.Sprintln("installed", onlyInTree, f.cluster.Version(eventlog.KindCSINode))
+		}
 	}
 	return key
 }
 
-func (*filter) Reasons(framework.Code) []string { return []string{"node(s) exceed max volume count"} }
+func (f *filter) decode(code framework.Code) (r *request, driverMissing bool) {
+	i := int(code) - 1
+	return &f.requests[i%len(f.requests)], i >= len(f.requests)
+}
+
+func (f *filter) Reasons(code framework.Code) []string {
+	r, driverMissing := f.decode(code)
+	if driverMissing {
+		return []string{r.driver.name + " CSI driver is not installed on the node"}
+	}
+	return []string{"node(s) exceed max volume count"}
+}
 
 func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
-	r := &f.requests[code-1]
+	r, driverMissing := f.decode(code)
+	if driverMissing {
+		return r.explainMissingDriver(f.cluster, node)
+	}
 	driver := r.driver.name
 	limit := r.driver.limit(f.cluster, node)
 	count := f.count(node, driver, r.volumes)

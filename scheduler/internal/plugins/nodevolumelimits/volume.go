@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/csi-translation-lib/plugins"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
@@ -16,6 +17,7 @@ import (
 type volume struct {
 	driver, handle string
 	unprovisioned  bool // the handle is then the claim's namespace and name
+	inTree         bool // it has a CSI driver only on nodes with a CSINode
 	ifMigrated     bool // in-tree Portworx, which counts only on nodes that have migrated it
 }
 
@@ -25,6 +27,7 @@ func (v volume) compare(other volume) int {
 
 // identity is equal for two mentions of one volume.
 func (v volume) identity() volume {
+	v.inTree = false
 	v.ifMigrated = false
 	return v
 }
@@ -33,6 +36,11 @@ func (v volume) identity() volume {
 func distinct(volumes []volume) []volume {
 	slices.SortStableFunc(volumes, volume.compare)
 	return slices.CompactFunc(volumes, func(a, b volume) bool { return a.identity() == b.identity() })
+}
+
+// portworxMigrated reports whether in-tree Portworx volumes count on the node of a CSINode, which may be nil.
+func portworxMigrated(c *cluster.Cluster, csiNode *storagev1.CSINode) bool {
+	return csiNode != nil && c.Behaviours.PortworxNeedsNoAnnotation || storage.Migrated(csiNode, plugins.PortworxVolumePluginName)
 }
 
 // csiDrivers maps an in-tree provisioner to its CSI driver, or to "" if its volumes do not count.
@@ -55,7 +63,7 @@ func appendVolumes(volumes []volume, c *cluster.Cluster, pod *cluster.Pod) []vol
 		if name := storage.ClaimName(pod, source); name != "" {
 			v = claimedVolume(c, storage.Claim(c, pod.Namespace, name))
 		} else if csi := storage.TranslateInline(source, pod.Namespace); csi != nil {
-			v = volume{driver: csi.Driver, handle: csi.VolumeHandle, ifMigrated: source.PortworxVolume != nil}
+			v = volume{driver: csi.Driver, handle: csi.VolumeHandle, inTree: true, ifMigrated: source.PortworxVolume != nil}
 		}
 		if v.driver != "" {
 			volumes = append(volumes, v)
@@ -80,7 +88,7 @@ func claimedVolume(c *cluster.Cluster, claim *corev1.PersistentVolumeClaim) volu
 		driver = class.Provisioner
 	}
 	portworx := class.Provisioner == plugins.PortworxVolumePluginName
-	return volume{driver: driver, handle: claim.Namespace + "/" + claim.Name, unprovisioned: true, ifMigrated: portworx}
+	return volume{driver: driver, handle: claim.Namespace + "/" + claim.Name, unprovisioned: true, inTree: inTree, ifMigrated: portworx}
 }
 
 func persistentVolume(pv *corev1.PersistentVolume) volume {
@@ -94,5 +102,5 @@ func persistentVolume(pv *corev1.PersistentVolume) volume {
 	if csi == nil {
 		return volume{}
 	}
-	return volume{driver: csi.Driver, handle: csi.VolumeHandle, ifMigrated: pv.Spec.PortworxVolume != nil}
+	return volume{driver: csi.Driver, handle: csi.VolumeHandle, inTree: pv.Spec.CSI == nil, ifMigrated: pv.Spec.PortworxVolume != nil}
 }

@@ -26,6 +26,9 @@ func (*plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 		return change.Old == nil
 	case eventlog.KindCSINode:
 		return true
+	case eventlog.KindCSIDriver:
+		usesDriver := func(v volume) bool { return v.driver == change.Key.Name }
+		return c.Behaviours.VolumeLimitScaling && slices.ContainsFunc(volumesOf(c, in.Pod), usesDriver)
 	case eventlog.KindStorageClass:
 		return change.Old != nil
 	case eventlog.KindPersistentVolume:
