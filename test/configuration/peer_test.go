@@ -57,7 +57,7 @@ func TestSameDefaultsAsKubeScheduler(t *testing.T) {
 			if result.Code != 0 {
 				t.Fatalf("kube-scheduler refuses %s: %s", input, result.Stderr)
 			}
-			if diff := cmp.Diff(want, load(t, written), cmpopts.IgnoreFields(config.Config{}, "Warnings")); diff != "" {
+			if diff := cmp.Diff(want, load(t, written), cmpopts.IgnoreFields(config.Config{}, "Warnings"), cmpopts.IgnoreUnexported(config.Config{})); diff != "" {
 				t.Errorf("%s (-Berth +kube-scheduler)\n%s", input, diff)
 			}
 		}
