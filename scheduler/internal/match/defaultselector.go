@@ -20,16 +20,18 @@ func AffectsDefaultSelector(kind eventlog.Kind) bool {
 
 // DefaultSelector selects the pods that are spread together with one that has no constraints of its own: those
 // that its Services and its controller all select. It is false if the pod has neither.
-func DefaultSelector(c *cluster.Cluster, pod *cluster.Pod) (*labelindex.Selector, bool) {
+//
+// A Service mostly asks for nothing that the controller does not, and leaving that out saves building a new selector.
+// verbatim keeps it, for a selector whose text an explanation quotes: that of an old decision must not change.
+func DefaultSelector(c *cluster.Cluster, pod *cluster.Pod, verbatim bool) (*labelindex.Selector, bool) {
 	ofController := controllerSelector(c, pod)
 	if c.State.Len(eventlog.KindService) == 0 {
 		return ofController, ofController != nil
 	}
-	// A Service mostly asks for nothing that the controller does not, so there is seldom anything to merge.
 	further := labels.Set{}
 	for service := range cluster.FollowSelectors(c, eventlog.KindService, parseService).Matching(pod.Namespace, pod.Cohort.Labels) {
 		for _, wanted := range service {
-			if ofController == nil || !ofController.Requires(wanted.name, wanted.value) {
+			if verbatim || ofController == nil || !ofController.Requires(wanted.name, wanted.value) {
 				further[wanted.name] = wanted.value
 			}
 		}

@@ -40,7 +40,8 @@ func (p *plugin) constraints(in framework.Input, kind corev1.UnsatisfiableConstr
 		}
 		if list == nil {
 			var found bool
-			selector, found = match.DefaultSelector(in.Cluster, in.Pod)
+			quoted := kind == corev1.DoNotSchedule
+			selector, found = match.DefaultSelector(in.Cluster, in.Pod, quoted)
 			if !found {
 				return nil, nil
 			}

@@ -32,7 +32,7 @@ func (plugin) PreScore(in framework.Input) framework.Scoring {
 		return framework.Scoring{}
 	}
 	counts := scorer{}
-	if selector, ok := match.DefaultSelector(in.Cluster, in.Pod); ok {
+	if selector, ok := match.DefaultSelector(in.Cluster, in.Pod, false); ok {
 		for count := range in.Cluster.CountByNode(selector, in.Pod.Namespace) {
 			counts[count.Node] += int64(count.Live)
 		}
