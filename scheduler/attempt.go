@@ -33,7 +33,7 @@ type attempt struct {
 	question  *Question
 	quotation Quotation
 
-	buffers
+	*buffers
 }
 
 // buffers is the memory that each attempt takes over from the one before, so that it allocates little.
@@ -91,7 +91,7 @@ func (c *Core) begin(key eventlog.Key, answers []projector.Answer) (*attempt, er
 		answers:      answers,
 		candidates:   c.cluster.AllNodes(),
 		decision:     &eventlog.Decision{Pod: pod.Ref, Version: pod.Version, Cause: eventlog.CauseArrived},
-		buffers:      a.buffers,
+		buffers:      &c.buffers,
 	}
 	a.filters = a.filters[:0]
 	a.scorers = a.scorers[:0]

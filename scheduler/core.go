@@ -60,7 +60,8 @@ type Core struct {
 	specs   *memo.Map[*cluster.Shape, *preparedSpec]
 	columns *column.Cache // nil with Options.NoCaches
 	pending *pending
-	attempt attempt // the latest one, whose memory the next reuses
+	attempt attempt // the latest one
+	buffers buffers
 }
 
 // New returns a Core for a state at any position in its log.

@@ -82,7 +82,7 @@ type visit struct {
 // caches and journals that have a fixed bound, which the tests of crowds hold them to.
 func countEntries(value reflect.Value, seen map[visit]bool) (count int) {
 	name := value.Type().String()
-	if strings.HasPrefix(name, "memo.Map") || name == "column.Cache" || name == "cluster.Journal" {
+	if strings.HasPrefix(name, "memo.Map") || name == "column.Cache" || strings.HasPrefix(name, "cluster.") && strings.HasSuffix(name, "Journal") {
 		return 0
 	}
 	switch value.Kind() {

@@ -2,6 +2,9 @@ package cluster
 
 import "github.com/berth-scheduler/berth/eventlog"
 
+// keyJournal lists the last objects of one kind that changed. Like a Journal, it has a fixed bound.
+type keyJournal []eventlog.Key
+
 // noteChanged adds one key for each step of the kind's Version, which is how ChangedSince finds its place.
 func (c *Cluster) noteChanged(kind eventlog.Kind, key eventlog.Key) {
 	keys := c.changed[kind]

@@ -39,7 +39,7 @@ type Cluster struct {
 	nodeLabels nodeLabels
 	claimUsers map[eventlog.Key][]*Pod // by PersistentVolumeClaim
 	images     map[string]*Image
-	changed    map[eventlog.Kind][]eventlog.Key // the last objects that changed, other than pods and nodes
+	changed    map[eventlog.Kind]keyJournal // the last objects that changed, other than pods and nodes
 
 	versions  []uint64 // by Kind
 	derived   *memo.Map[derivedKey, derivedValue]
@@ -65,7 +65,7 @@ func New(state *projector.State, behaviours config.Behaviours, caches bool, serv
 		cohorts:    cohorts{byKey: map[string]*Cohort{}},
 		claimUsers: map[eventlog.Key][]*Pod{},
 		images:     map[string]*Image{},
-		changed:    map[eventlog.Kind][]eventlog.Key{},
+		changed:    map[eventlog.Kind]keyJournal{},
 		versions:   []uint64{0},
 		derived:    memo.New[derivedKey, derivedValue](limit / 8),
 		parsed:     memo.New[derivedKey, derivedValue](limit),

@@ -103,10 +103,10 @@ func (c *Cluster) dropIfUnused(node *Node) {
 func (c *Cluster) syncNode(name string) {
 	node := c.nodeEntry(name)
 	object := projector.Find[*corev1.Node](c.State, eventlog.KindNode, "", name)
-	c.countImages(node.Object, -1)
-	c.countImages(object, +1)
+	c.countImages(node, -1)
 	c.countLabels(node.Object, object)
 	node.Object = object
+	c.countImages(node, +1)
 	node.poolKey = ""
 	node.LastChosen = c.State.LastChosen(name)
 	if object == nil {

@@ -3,7 +3,6 @@ package imagelocality
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,14 +48,16 @@ func (plugin) PreScore(in framework.Input) framework.Scoring {
 		}
 	}
 	s.maxBytes = maxBytesPerContainer * int64(max(1, count))
-	if len(s.images) == 0 {
-		// Every node scores 0, so all such pods share the empty key.
-		return framework.Scoring{Scorer: s}
+	// If no node has any of the images, every node scores 0, so all such pods share the empty key.
+	var key []byte
+	for _, image := range s.images {
+		key = fmt.Appendf(key, "%q %d %d %d ", image.name, image.scaledSize, image.uses, s.maxBytes)
 	}
-	return framework.Scoring{Scorer: s, Key: fmt.Sprintf("%d %#v", s.maxBytes, s.images)}
+	return framework.Scoring{Scorer: s, Key: string(key)}
 }
 
 type image struct {
+	*cluster.Image
 	name       string
 	scaledSize int64 // its size, times the share of the nodes that have it
 	uses       int64 // how many of the pod's containers and volumes name it
@@ -86,42 +87,30 @@ func (s *scorer) add(c *cluster.Cluster, name string) {
 	}
 	s.index[name] = len(s.images)
 	// An image on few nodes counts for less, or those nodes would draw every pod.
-	share := float64(known.Nodes) / float64(len(c.Nodes))
-	s.images = append(s.images, image{name: name, scaledSize: int64(float64(known.Size()) * share), uses: 1})
-}
-
-// appendPresent appends the indexes of the images that a node has, in order.
-func (s *scorer) appendPresent(present []int, node *cluster.Node) []int {
-	if len(s.images) == 0 {
-		return present
-	}
-	for _, reported := range node.Object.Status.Images {
-		for _, name := range reported.Names {
-			if at, wanted := s.index[name]; wanted {
-				present = append(present, at)
-			}
-		}
-	}
-	slices.Sort(present)
-	return slices.Compact(present)
+	share := float64(known.Nodes()) / float64(len(c.Nodes))
+	s.images = append(s.images, image{Image: known, name: name, scaledSize: int64(float64(known.Size()) * share), uses: 1})
 }
 
 func (s *scorer) Score(nodes cluster.Set, scores []int64) {
-	var present []int
-	for i, node := range nodes.All() {
-		present = s.appendPresent(present[:0], node)
-		var sum int64
-		for _, at := range present {
-			sum += s.images[at].scaledSize * s.images[at].uses
+	clear(scores)
+	for _, image := range s.images {
+		for i, node := range nodes.All() {
+			if image.IsOn(node) {
+				scores[i] += image.scaledSize * image.uses
+			}
 		}
+	}
+	for i, sum := range scores {
 		scores[i] = framework.MaxScore * (min(max(sum, minBytes), s.maxBytes) - minBytes) / (s.maxBytes - minBytes)
 	}
 }
 
 func (s *scorer) Explain(node *cluster.Node) string {
 	var names []string
-	for _, at := range s.appendPresent(nil, node) {
-		names = append(names, s.images[at].name)
+	for _, image := range s.images {
+		if image.IsOn(node) {
+			names = append(names, image.name)
+		}
 	}
 	if len(names) == 0 {
 		return ""

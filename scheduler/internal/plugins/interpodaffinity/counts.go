@@ -1,6 +1,10 @@
 package interpodaffinity
 
-import "github.com/berth-scheduler/berth/scheduler/internal/cluster"
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+)
 
 // domainCounts sums a weight for each pod, by the domains of one label.
 type domainCounts struct {
@@ -107,6 +111,7 @@ func (all *countsByLabel) addSelected(s incoming, terms []cluster.Term) {
 			continue
 		}
 		counts := all.of(s.Cluster, term.TopologyKey)
+		counts.counted = slices.Grow(counts.counted, len(selected))
 		for _, cohort := range selected {
 			if len(terms) <= fewTerms {
 				counts.add(&cohort.ByNode, term.Weight)
