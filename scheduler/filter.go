@@ -144,6 +144,9 @@ func (a *attempt) sift(f *filter, slots []int32) []int32 {
 // leave room for, and then without them, because they may never come and so cannot satisfy an affinity.
 // If the first check fails, it adds the nominees to the pod's blockers.
 func (a *attempt) checkWithNominees(node *cluster.Node) status {
+	if len(node.Nominees) == 0 {
+		return a.check(node)
+	}
 	fuller := a.withNominees(node)
 	if fuller != nil {
 		if result := a.check(fuller); !result.passed() {

@@ -49,6 +49,10 @@ type feasiblePool struct {
 func (a *attempt) chooseByPool() (node *cluster.Node, proven bool) {
 	s := &a.poolSearch
 	s.attempt = a
+	// A node with nominees has to be copied to be checked, so it is a much dearer exception than others.
+	if a.Cluster.NominatedCount() > s.maxExceptions()/8 {
+		return nil, false
+	}
 	s.exceptions = a.Cluster.Scratch.Tally(len(a.Cluster.Nodes))
 	for node := range a.Cluster.Nominated() {
 		if node.Slot >= 0 {

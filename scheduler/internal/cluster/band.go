@@ -138,11 +138,11 @@ func spreadBits(x uint64) uint64 {
 func (b *Band) insert(slot int32, keys []uint64) *Band {
 	key := keys[slot]
 	if b == nil {
-		return &Band{Slots: []int32{slot}}
+		return newLeaf(slot)
 	}
 	if !b.IsLeaf() && (key^b.key)>>b.bit > 1 {
 		// The key differs from all of the band's in a higher bit than they do from each other.
-		parent := &Band{Low: b, High: &Band{Slots: []int32{slot}}, key: key, bit: bits.Len64(key^b.key) - 1}
+		parent := &Band{Low: b, High: newLeaf(slot), key: key, bit: bits.Len64(key^b.key) - 1}
 		if !parent.isHigh(key) {
 			parent.Low, parent.High = parent.High, parent.Low
 		}
@@ -163,6 +163,10 @@ func (b *Band) insert(slot int32, keys []uint64) *Band {
 	return b
 }
 
+func newLeaf(slots ...int32) *Band {
+	return &Band{Slots: append(make([]int32, 0, maxLeafNodes+1), slots...)}
+}
+
 func (b *Band) isHigh(key uint64) bool { return key>>b.bit&1 == 1 }
 
 // split cuts a leaf in two, by the highest bit in which its keys differ.
@@ -176,8 +180,8 @@ func (b *Band) split(keys []uint64) {
 		return
 	}
 	b.bit = bits.Len64(differing) - 1
-	b.Low = &Band{}
-	b.High = &Band{}
+	b.Low = newLeaf()
+	b.High = newLeaf()
 	for _, slot := range b.Slots {
 		part := b.Low
 		if b.isHigh(keys[slot]) {

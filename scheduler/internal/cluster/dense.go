@@ -56,8 +56,9 @@ type dense struct {
 	others      []*ResourceArrays // of the other resources that pods asked for lately, oldest first
 	podRoom     []int64
 	turns       []uint64
-	sorted      []*Node // by name
-	ranked      bool    // turns reflects sorted
+	poolKeys    []string // empty until the pools have seen the present Node object
+	sorted      []*Node  // by name
+	ranked      bool     // turns reflects sorted
 }
 
 // PodRoom returns, by slot, how many more pods each node takes.
@@ -108,6 +109,7 @@ func (d *dense) addOrRemove(node *Node) {
 	d.slots = resize(d.slots, n)
 	d.podRoom = resize(d.podRoom, n)
 	d.turns = resize(d.turns, n)
+	d.poolKeys = resize(d.poolKeys, n)
 	d.ranked = false
 	if !listed {
 		d.slots[n-1] = int32(n - 1)

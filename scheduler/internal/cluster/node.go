@@ -27,8 +27,6 @@ type Node struct {
 	// Added and Removed say how a NodeCopy differs from the real node in the same
 	// slot. A filter that counts pods across the cluster corrects its counts by them.
 	Added, Removed []*Pod
-
-	poolKey string // empty until the pools have seen the present Object
 }
 
 // Before breaks a tie: the node that was chosen longest ago, then the lowest name.
@@ -84,6 +82,9 @@ func (n *Node) count(usage *Usage, sign int64) {
 // Nominated yields the nodes that have nominees, in no fixed order.
 func (c *Cluster) Nominated() iter.Seq[*Node] { return maps.Keys(c.nominated) }
 
+// NominatedCount returns the number of nodes that have nominees.
+func (c *Cluster) NominatedCount() int { return len(c.nominated) }
+
 // nodeEntry returns the Node of a name, and makes one without a slot if need be: a pod can be seen before its node, or outlast it.
 func (c *Cluster) nodeEntry(name string) *Node {
 	node := c.byName[name]
@@ -107,7 +108,6 @@ func (c *Cluster) syncNode(name string) {
 	c.countLabels(node.Object, object)
 	node.Object = object
 	c.countImages(node, +1)
-	node.poolKey = ""
 	node.LastChosen = c.State.LastChosen(name)
 	if object == nil {
 		c.freeSlot(node)
@@ -122,6 +122,7 @@ func (c *Cluster) syncNode(name string) {
 	node.Allocatable = Resources{}
 	node.MaxPods = int(object.Status.Allocatable.Pods().Value())
 	node.Allocatable.add(allocatable, +1)
+	c.dense.poolKeys[node.Slot] = ""
 	c.NodeEdits.add(node.Slot)
 	c.noteEdit(node)
 }
@@ -141,6 +142,7 @@ func (c *Cluster) freeSlot(node *Node) {
 	if node.Slot >= 0 {
 		last := c.Nodes[len(c.Nodes)-1]
 		c.Nodes[node.Slot] = last
+		c.dense.poolKeys[node.Slot] = ""
 		last.Slot = node.Slot
 		c.Nodes = c.Nodes[:len(c.Nodes)-1]
 		node.Slot = -1

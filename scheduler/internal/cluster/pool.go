@@ -30,9 +30,10 @@ type Pools struct {
 	labels   []string // whose values all nodes of a pool share
 	chosenAt uint64   // the version of the Node objects for which the labels were chosen
 
-	byKey  map[string]int32 // nil while the pools have to be built afresh
-	keys   []uint64         // by slot: the sort key with which the node is in its pool's tree
-	synced uint64           // the position in Edits that the pools reflect
+	byKey   map[string]int32 // nil while the pools have to be built afresh
+	keys    []uint64         // by slot: the sort key with which the node is in its pool's tree
+	synced  uint64           // the position in Edits that the pools reflect
+	scratch []byte
 }
 
 // Pools returns the pools, which are valid until the cluster changes.
@@ -43,6 +44,8 @@ func (c *Cluster) Pools() *Pools {
 	p.synced = c.Edits.End()
 	if !known || p.byKey == nil {
 		*p = Pools{Version: p.Version + 1, labels: p.labels, chosenAt: p.chosenAt, byKey: map[string]int32{}, synced: p.synced}
+		p.Of = make([]int32, 0, len(c.Nodes))
+		p.keys = make([]uint64, 0, len(c.Nodes))
 		changed = c.dense.slots
 	}
 	for _, slot := range changed {
@@ -68,8 +71,9 @@ func (c *Cluster) moveInPools(slot int32) {
 		p.Of = append(p.Of, -1)
 		p.keys = append(p.keys, 0)
 	}
-	if node.poolKey == "" || p.Of[slot] < 0 {
-		p.Of[slot] = p.find(node)
+	if key := c.dense.poolKeys[slot]; key == "" || p.Of[slot] < 0 {
+		p.Of[slot] = p.find(node, key)
+		c.dense.poolKeys[slot] = p.List[p.Of[slot]].key
 		p.Version++
 	}
 	p.keys[slot] = sortKey(node, c.Turns()[slot])
@@ -77,24 +81,26 @@ func (c *Cluster) moveInPools(slot int32) {
 	pool.Root = pool.Root.insert(slot, p.keys)
 }
 
-// find returns the index of a node's pool, which it adds if need be.
-func (p *Pools) find(node *Node) int32 {
-	if node.poolKey == "" {
-		node.poolKey = poolKey(node, p.labels)
+// find returns the index of a node's pool, which it adds if need be. knownKey is the node's key, or "".
+func (p *Pools) find(node *Node, knownKey string) int32 {
+	if knownKey == "" {
+		p.scratch = appendPoolKey(p.scratch[:0], node, p.labels)
+	} else {
+		p.scratch = append(p.scratch[:0], knownKey...)
 	}
-	index, known := p.byKey[node.poolKey]
+	index, known := p.byKey[string(p.scratch)]
 	if !known {
 		index = int32(len(p.List))
-		p.byKey[node.poolKey] = index
-		p.List = append(p.List, &Pool{key: node.poolKey, otherResources: node.Allocatable.otherNames()})
+		pool := &Pool{key: string(p.scratch), otherResources: node.Allocatable.otherNames()}
+		p.byKey[pool.key] = index
+		p.List = append(p.List, pool)
 	}
-	node.poolKey = p.List[index].key // so that one copy serves the whole pool
 	return index
 }
 
-// poolKey encodes what the nodes of a pool have in common.
-func poolKey(node *Node, labels []string) string {
-	coder := wire.Writer(make([]byte, 0, 256))
+// appendPoolKey encodes what the nodes of a pool have in common.
+func appendPoolKey(key []byte, node *Node, labels []string) []byte {
+	coder := wire.Writer(key)
 	write := func(text string) { wire.String(coder, &text) }
 	for _, label := range labels {
 		value, has := node.Object.Labels[label]
@@ -115,7 +121,7 @@ func poolKey(node *Node, labels []string) string {
 		write(taint.Value)
 		write(string(taint.Effect))
 	}
-	return string(coder.Buffer())
+	return coder.Buffer()
 }
 
 // PoolsShare reports whether the nodes of each pool have the same value of a label, or all lack it.
@@ -167,9 +173,7 @@ func (c *Cluster) choosePoolLabels() {
 	}
 	if !slices.Equal(labels, p.labels) {
 		p.labels = labels
-		for _, node := range c.Nodes {
-			node.poolKey = ""
-		}
+		clear(c.dense.poolKeys)
 	}
 }
 

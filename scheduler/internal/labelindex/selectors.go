@@ -70,7 +70,8 @@ func (s *Selectors[T]) Matching(namespace string, set labels.Set) iter.Seq[T] {
 		search := func(k key) bool {
 			for _, scope := range [...]string{namespace, AnyNamespace} {
 				k.namespace = scope
-				if !s.table.lists[k].yieldMatching(set, yield) {
+				// Most clusters have only one form of key, and counting them saves the other lookups.
+				if s.table.forms[k.form()] > 0 && !s.table.lists[k].yieldMatching(set, yield) {
 					return false
 				}
 			}

@@ -27,9 +27,19 @@ type Sets[T Labelled] struct {
 	results map[query]*result[T]
 	version uint64 // moves whenever an item comes or goes
 	kept    int    // the size of results: their matches and the text of their selectors
+
+	// An attempt often asks one thing several times, and so does the next replica's.
+	last      lastQuery
+	lastItems []T
 }
 
 type query struct{ namespace, selector string }
+
+type lastQuery struct {
+	selector  *Selector
+	namespace string
+	version   uint64
+}
 
 // result is what a selector with many candidates matched, so that it is matched against each item only once.
 type result[T any] struct {
@@ -89,6 +99,14 @@ func (s *Sets[T]) Has(namespace string) bool {
 
 // AppendMatching appends the items that a selector matches in a namespace, which may be AnyNamespace.
 func (s *Sets[T]) AppendMatching(items []T, selector *Selector, namespace string) []T {
+	if asked := (lastQuery{selector: selector, namespace: namespace, version: s.version}); asked != s.last {
+		s.last = asked
+		s.lastItems = s.search(s.lastItems[:0], selector, namespace)
+	}
+	return append(items, s.lastItems...)
+}
+
+func (s *Sets[T]) search(items []T, selector *Selector, namespace string) []T {
 	if selector.nothing {
 		return items
 	}

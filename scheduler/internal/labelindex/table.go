@@ -21,7 +21,16 @@ const (
 	byNamespace precision = iota
 	byLabel
 	byValue
+	precisions
 )
+
+// form numbers the kinds of key, from 0 to 2*precisions-1.
+func (k *key) form() precision {
+	if k.namespace == AnyNamespace {
+		return precisions + k.by
+	}
+	return k.by
+}
 
 // Entry is an item's place in an index. It is needed to remove the item.
 type Entry[T any] struct {
@@ -45,7 +54,8 @@ type list[T any] struct {
 // table files each entry in one or more lists.
 type table[T any] struct {
 	lists  map[key]*list[T]
-	labels map[string]int // how many lists there are for each label
+	labels map[string]int      // how many lists there are for each label
+	forms  [2 * precisions]int // how many there are for each form of key
 	serial uint64
 }
 
@@ -69,6 +79,7 @@ func (t *table[T]) file(entry *Entry[T], k key) *list[T] {
 		l = &list[T]{key: k}
 		t.lists[k] = l
 		t.labels[k.label]++
+		t.forms[k.form()]++
 	}
 	l.entries = append(l.entries, entry)
 	l.live++
@@ -94,6 +105,7 @@ func (t *table[T]) remove(entry *Entry[T]) {
 
 func (t *table[T]) drop(l *list[T]) {
 	delete(t.lists, l.key)
+	t.forms[l.key.form()]--
 	t.labels[l.key.label]--
 	if t.labels[l.key.label] == 0 {
 		delete(t.labels, l.key.label)
