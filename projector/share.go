@@ -1,6 +1,7 @@
 package projector
 
 import (
+	"bytes"
 	"maps"
 	"reflect"
 	"slices"
@@ -20,6 +21,25 @@ func shareMetadata(pod, other *corev1.Pod) {
 	if len(pod.OwnerReferences) > 0 && reflect.DeepEqual(pod.OwnerReferences, other.OwnerReferences) {
 		pod.OwnerReferences = other.OwnerReferences
 	}
+}
+
+// podStatus is the status that was decoded last. Pods that are created or bound one after another mostly have equal ones.
+type podStatus struct {
+	raw   []byte
+	value corev1.PodStatus
+}
+
+// decode fills in a status, which must be zero.
+func (last *podStatus) decode(raw []byte, status *corev1.PodStatus) error {
+	if bytes.Equal(raw, last.raw) {
+		*status = last.value
+		return nil
+	}
+	if err := status.Unmarshal(raw); err != nil {
+		return err
+	}
+	*last = podStatus{raw: raw, value: *status}
+	return nil
 }
 
 // maxNodeSizes bounds a nodeStatuses.

@@ -17,8 +17,9 @@ type Spec struct {
 
 // specs holds each distinct Spec for as long as some pod uses it.
 type specs struct {
-	byBytes map[string]*Spec
-	scratch []byte
+	byBytes    map[string]*Spec
+	scratch    []byte
+	lastStatus podStatus
 }
 
 // decodePod decodes raw, reusing the metadata of the version before where it
@@ -31,7 +32,7 @@ func (t *specs) decodePod(raw []byte, before *Pod, early Predecoded) (*corev1.Po
 	pod, predecoded := early.value.(*corev1.Pod)
 	if !predecoded {
 		pod = &corev1.Pod{}
-		if err := pod.Status.Unmarshal(parts.status); err != nil {
+		if err := t.lastStatus.decode(parts.status, &pod.Status); err != nil {
 			return nil, nil, errors.Wrap(err, "status")
 		}
 	}

@@ -191,7 +191,7 @@ func (c *Core) callsExtenders() bool { return !c.options.NoExtenders && c.mode()
 // profileOf returns the profile that a pod names. It falls back on the
 // first one, so that another scheduler's pod can be asked about too.
 func (c *Core) profileOf(pod *cluster.Pod) *profile {
-	for _, p := range c.profiles {
+	for _, p := range c.profiles[1:] {
 		if p.name == pod.Value.Spec.SchedulerName {
 			return p
 		}

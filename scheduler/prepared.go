@@ -58,7 +58,7 @@ func (p *preparedSpec) refreshScorings(in framework.Input) {
 	}
 	p.localScorings = make([]framework.Scoring, len(p.profile.scorers))
 	p.scoredAt = version
-	key := strconv.AppendQuote(nil, p.profile.name)
+	key := strconv.AppendQuote(make([]byte, 0, 512), p.profile.name)
 	for i, f := range p.localFilterings {
 		if f.Filter != nil {
 			key = appendKey(key, p.profile.filters[i].id, f.Key)
