@@ -1,5 +1,7 @@
 package eventlog
 
+import "slices"
+
 // Decision is the core's answer for one pod. It carries all that the fold and the binder need.
 type Decision struct {
 	Pod     Ref    `json:"pod"`
@@ -18,6 +20,8 @@ type Decision struct {
 
 	Victims   []Ref `json:"victims,omitempty"`   // most important first
 	Displaced []Ref `json:"displaced,omitempty"` // lower pods that lose their nomination to Node
+	// Requeued are those of the Victims that are not bound yet, and whose bindings are withdrawn in place of a deletion.
+	Requeued []Ref `json:"requeued,omitempty"`
 
 	Rejections []Rejection `json:"rejections,omitempty"`
 	Message    string      `json:"message,omitempty"` // the text of the PodScheduled condition
@@ -25,6 +29,17 @@ type Decision struct {
 	Withdraws uint64 `json:"withdraws,omitempty"` // the decision that ActionWithdraw takes back
 
 	Refusal Refusal `json:"refusal,omitempty"` // of ActionReject, if the pod was not tried on any node
+}
+
+// HasPreBindWork reports whether volumes or claims must be written before a binding.
+func (d *Decision) HasPreBindWork() bool { return len(d.Volumes)+len(d.Claims) > 0 }
+
+// Evicted returns the Victims that are not Requeued.
+func (d *Decision) Evicted() []Ref {
+	if len(d.Requeued) == 0 {
+		return d.Victims
+	}
+	return slices.DeleteFunc(slices.Clone(d.Victims), func(victim Ref) bool { return slices.Contains(d.Requeued, victim) })
 }
 
 // VolumeChoice settles one PersistentVolumeClaim that waits for its first consumer.

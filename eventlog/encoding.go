@@ -143,7 +143,7 @@ func (*Decision) Type() Type { return TypeDecision }
 
 // Code implements Body.
 func (d *Decision) Code(c *wire.Coder) {
-	tail := wire.NewTail(d.Refusal != 0)
+	tail := wire.NewTail(d.Refusal != 0, len(d.Requeued) > 0)
 	CodeRef(c, &d.Pod)
 	wire.Uint(c, &d.Version)
 	wire.Uint(c, &d.WokenBy)
@@ -171,6 +171,9 @@ func (d *Decision) Code(c *wire.Coder) {
 	wire.Uint(c, &d.Withdraws)
 	if tail.Next(c) {
 		wire.Enum(c, &d.Refusal, 0, lastRefusal)
+	}
+	if tail.Next(c) {
+		wire.List(c, &d.Requeued, CodeRef)
 	}
 }
 

@@ -77,6 +77,7 @@ func (s *State) applyPreemption(open *Open) {
 			s.hold(open, eventlog.KindPod, ref.Key)
 		}
 	}
+	s.withdrawRequeued(open)
 	for _, ref := range open.Displaced {
 		if pod := s.Pod(ref.Key); pod != nil && pod.UID == ref.UID {
 			pod.Nominated = ""
@@ -111,7 +112,12 @@ func (s *State) progress(p *eventlog.Progress) error {
 		open.ByUID = false
 		open.Withdrawn = true
 	case eventlog.StepBlocked:
-		return nil
+		// A webhook that blocks a victim's withdrawal must not keep the room from the preemptor.
+		ended := s.endRequeuing(open)
+		if !ended {
+			return nil
+		}
+		open.WithdrawalBlocked = true
 	}
 	s.markDirty(entryID{table: tableOpen, seq: open.Seq})
 	return nil
@@ -128,6 +134,7 @@ func (s *State) applyOutcome(outcome *eventlog.Outcome) {
 	if pod := s.Pod(open.Pod.Key); pod != nil && failed {
 		s.applyFailure(pod, open, outcome)
 	}
+	s.endRequeuing(open)
 	// If an object was written twice, the first version counts.
 	written := map[objectID]uint64{}
 	for _, write := range slices.Backward(outcome.Written) {
@@ -136,6 +143,9 @@ func (s *State) applyOutcome(outcome *eventlog.Outcome) {
 	s.release(open, func(hold *Hold) bool {
 		if hold.Kind == eventlog.KindPod && open.Action == eventlog.ActionBind {
 			return failed
+		}
+		if hold.Kind == eventlog.KindPod && open.requeues(hold.Key) {
+			return false
 		}
 		version, wasWritten := written[objectID{hold.Kind, hold.Key}]
 		if !wasWritten || hold.Kind == eventlog.KindPod {

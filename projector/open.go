@@ -17,7 +17,9 @@ type Open struct {
 	Result    eventlog.Result // 0 until the outcome
 	Withdrawn bool
 	ByUID     bool // its binding may have been sent without a version
-	Holds     []Hold
+	// WithdrawalBlocked means that its pod was to be requeued for a preemptor, and that the binding could not be stopped.
+	WithdrawalBlocked bool
+	Holds             []Hold
 }
 
 // Hold is a reservation. It ends on evidence, never on a timer. A hold on a
@@ -104,7 +106,7 @@ func (s *State) release(open *Open, ended func(*Hold) bool) {
 }
 
 func (o *Open) code(c *wire.Coder) {
-	tail := wire.NewTail(o.ByUID)
+	tail := wire.NewTail(o.ByUID, o.WithdrawalBlocked)
 	wire.Uint(c, &o.Seq)
 	wire.Time(c, &o.Time)
 	o.Code(c)
@@ -117,5 +119,8 @@ func (o *Open) code(c *wire.Coder) {
 	})
 	if tail.Next(c) {
 		wire.Bool(c, &o.ByUID)
+	}
+	if tail.Next(c) {
+		wire.Bool(c, &o.WithdrawalBlocked)
 	}
 }

@@ -124,6 +124,9 @@ func (c *Core) State() *projector.State { return c.state }
 // Config returns the configuration in force, or nil before the first Epoch.
 func (c *Core) Config() *config.Config { return c.config }
 
+// Behaviours returns those of the rules in force.
+func (c *Core) Behaviours() *config.Behaviours { return &c.behaviours }
+
 // Apply folds the next event into the state, and brings the cluster and the queue up to date with it.
 func (c *Core) Apply(e eventlog.Event) error {
 	var concluded *projector.Open

@@ -131,6 +131,7 @@ func (a *attempt) nominate(chosen *candidate) {
 	d.Action = eventlog.ActionPreempt
 	d.Node = chosen.Node.Name
 	d.Victims = refs(a.refusals().RiskiestFirst(chosen.Victims)) // A refusal then ends the evictions before they do harm.
+	d.Requeued = a.requeued(d.Victims)
 	for _, nominee := range chosen.Node.Nominees {
 		if nominee.Priority < a.Pod.Priority {
 			d.Displaced = append(d.Displaced, nominee.Ref)

@@ -12,12 +12,13 @@ import (
 
 // profile is a configured profile with its plugins built.
 type profile struct {
-	name        string
-	gates       []*enabled[framework.Gate]
-	filters     []*filterPlugin // in the order of PreFilter, followed by those that are enabled only at Filter
-	filterOrder []int           // indexes into filters, in the order of Filter
-	scorers     []*scorePlugin
-	preempts    bool
+	name          string
+	gates         []*enabled[framework.Gate]
+	filters       []*filterPlugin // in the order of PreFilter, followed by those that are enabled only at Filter
+	filterOrder   []int           // indexes into filters, in the order of Filter
+	scorers       []*scorePlugin
+	preempts      bool
+	hasPostFilter bool
 	// hasCustomFilter says that a filter may read anything of a pod, so that no two pods count as alike.
 	hasCustomFilter          bool
 	percentageOfNodesToScore int32
@@ -71,6 +72,7 @@ func buildProfiles(c *config.Config, behaviours config.Behaviours, registry Regi
 
 func (b *profileBuilder) profile(stated *config.Profile) *profile {
 	p := &profile{name: stated.Name, preempts: slices.Contains(stated.PostFilter, defaultpreemption.Name)}
+	p.hasPostFilter = len(stated.PostFilter) > 0
 	p.percentageOfNodesToScore = stated.PercentageOfNodesToScore
 	for _, name := range stated.PreEnqueue {
 		// Next itself holds a preemptor back while its victims are being evicted.

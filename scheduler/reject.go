@@ -111,7 +111,8 @@ func (a *attempt) reject() {
 // postFilter runs the PostFilter plugins and then preemption, and completes the message with what they say.
 func (a *attempt) postFilter(message string, statuses []status, resolvable []*cluster.Node) {
 	a.decision.Action = eventlog.ActionReject
-	if a.Pod.Nominated != nil {
+	losesNomination := !a.profile.hasPostFilter && a.Cluster.Behaviours.ClearsNominationWithoutPostFilter
+	if a.Pod.Nominated != nil && !losesNomination {
 		a.decision.Node = a.Pod.Nominated.Name // the pod keeps its nomination, unless preemption decides otherwise
 	}
 	a.blockers.addAll(statuses)

@@ -31,7 +31,9 @@ func versionOf(state *projector.State, e eventlog.Event, o *eventlog.Observed) v
 	v := version{seen: Author{Sequence: e.Seq, Time: e.Time, Manager: o.Manager}}
 	if pod := state.Pod(o.Key); o.Kind == eventlog.KindPod && pod != nil {
 		v.binding = pod.Placement
-		v.eviction = pod.Eviction
+		if !pod.Requeuing() {
+			v.eviction = pod.Eviction
+		}
 		v.lastAttempt = pod.Last.Seq
 	} else if holders := state.Holders(o.Kind, o.Key); len(holders) > 0 {
 		v.claim = holders[0]
@@ -56,6 +58,8 @@ func (v *version) authorOf(path string) Author {
 	by := Author{Sequence: v.seen.Sequence, Time: v.seen.Time}
 	switch {
 	case bound && v.binding != nil && v.binding.Node == node && under(pathNode, scheduled, nominated):
+		by.Decision = v.binding.Seq
+	case !bound && v.binding != nil && under(nominated):
 		by.Decision = v.binding.Seq
 	case v.eviction != nil && under("metadata.deletion", "status.conditions[DisruptionTarget]"):
 		by.Decision = v.eviction.Seq

@@ -42,6 +42,14 @@ func (c *podCase) evictionPending() []string {
 	return nil
 }
 
+// requeuing tells a pending pod of the preemption that took its room before it was bound.
+func (c *podCase) requeuing() []string {
+	if d := decisionOf(c.requeued); d != nil {
+		return []string{sentence("At %s it lost its room on %s to %s. It was not bound yet, so it was requeued and not deleted", c.clock(c.requeued.Time), d.Node, d.Pod.Key)}
+	}
+	return nil
+}
+
 // end tells how a pod ended, other than by Berth's preemption.
 func (c *podCase) end(fate Fate) string {
 	where := c.when()

@@ -11,6 +11,8 @@ import (
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
@@ -255,4 +257,27 @@ func TestAFinishedPodOfAManifestRanOnItsNode(t *testing.T) {
 	if story, err := x.Explain(t.Context(), Request{Target: "done"}); err != nil || !strings.HasPrefix(story.Answer[1], "Ran on a") {
 		t.Errorf("%+v, %v", story, err)
 	}
+}
+
+func TestAVictimThatWasNotBoundYetIsNotToldAsEvicted(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "2"), &storagev1.StorageClass{
+		ObjectMeta:  metav1.ObjectMeta{Name: "disk", UID: "disk"},
+		Provisioner: "disk.example.com", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+	})
+	h.Put(&corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "data", UID: "data"},
+		Spec:       corev1.PersistentVolumeClaimSpec{StorageClassName: new("disk")},
+	})
+	h.Emit(&eventlog.Epoch{Rules: scheduler.Rules, Release: "1.36", Mode: eventlog.ModeSimulated, Config: defaults})
+	h.Emit(&eventlog.Synced{})
+	h.Put(pod("db", "2", func(p *corev1.Pod) {
+		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}
+		p.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
+	}))
+	step, _ := h.Core().Next()
+	h.Emit(step.Decision) // and it stays open
+	h.schedule(pod("urgent", "2", func(p *corev1.Pod) { p.Spec.Priority = new(int32(100)) }))
+
+	h.expect(Request{Target: "db"}, Pending, "lost its room on a to default/urgent", "requeued and not deleted")
+	h.expect(Request{Target: "urgent"}, Bound, "preempted default/db on a", "default/db, not yet bound, is requeued and not deleted")
 }

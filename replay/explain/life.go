@@ -30,7 +30,8 @@ type life struct {
 	obstacle    obstacle
 	preempting  eventlog.Event // its last decision to evict others
 	bound       eventlog.Event // first seen on a node
-	marked      eventlog.Event // the decision that made it a victim
+	marked      eventlog.Event // the decision that made it a victim, to be deleted
+	requeued    eventlog.Event // the last decision that took its room before it was bound
 	evicted     bool           // the binder says that it carried that out
 	finished    eventlog.Event
 	ending      eventlog.Event // first seen terminating, or gone
@@ -83,6 +84,7 @@ func (q *lookup) inherit(ctx context.Context, l *life) (err error) {
 func (l *life) resume(open *projector.Open) {
 	l.decide(eventlog.Event{Seq: open.Seq, Time: open.Time, Body: open.Decision}, open.Decision)
 	switch {
+	case slices.Contains(open.Requeued, l.Ref):
 	case open.Pod != l.Ref:
 		l.evicted = open.Result != 0 // a victim's mark outlasts the outcome only if it was evicted
 	case open.Withdrawn:
@@ -146,6 +148,9 @@ func once(first *eventlog.Event, e eventlog.Event, happened bool) {
 
 func (l *life) decide(e eventlog.Event, d *eventlog.Decision) {
 	switch {
+	case slices.Contains(d.Requeued, l.Ref):
+		l.requeued = e
+		l.failure = "it was preempted by " + d.Pod.String()
 	case d.Pod != l.Ref:
 		if slices.Contains(d.Victims, l.Ref) && l.ending.Seq == 0 && !l.evicted {
 			l.marked = e

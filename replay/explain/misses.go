@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -21,6 +22,9 @@ func Summary(p *simulate.Placement) []string {
 	for _, victim := range p.Victims {
 		d.Victims = append(d.Victims, eventlog.Ref{Key: eventlog.Key{Name: victim}})
 	}
+	for _, victim := range p.Requeued {
+		d.Requeued = append(d.Requeued, eventlog.Ref{Key: eventlog.Key{Name: victim}})
+	}
 	return (&Attempt{Placement: p, decision: d}).outlook("It would")
 }
 
@@ -30,7 +34,8 @@ func (a *Attempt) outlook(lead string) []string {
 	case eventlog.ActionBind:
 		return a.placed(lead + " go to")
 	case eventlog.ActionPreempt:
-		return append([]string{sentence("%s preempt %s on %s%s", lead, some(names(d.Victims), 3), d.Node, a.shortfall("where it lacks", "where"))}, a.passedOver()...)
+		details := a.shortfall("where it lacks", "where") + journal.RequeuedClause(d)
+		return append([]string{sentence("%s preempt %s on %s%s", lead, some(names(d.Victims), 3), d.Node, details)}, a.passedOver()...)
 	case eventlog.ActionError:
 		return []string{sentence("%s fail: %s", lead, d.Message)}
 	default:

@@ -97,7 +97,7 @@ func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before, after *cor
 		return after
 	}
 	changes := slices.DeleteFunc(journal.Changes(before, after), func(change string) bool {
-		return strings.HasPrefix(change, "marked ") || strings.HasPrefix(change, "nominated ") && c.preempting.Seq != 0
+		return strings.HasPrefix(change, "marked ") || strings.HasPrefix(change, "nominated ") && c.attempts > 0
 	})
 	if len(changes) == 0 {
 		return after
@@ -117,6 +117,8 @@ func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before, after *cor
 func (c *podCase) decisionStep(s *Step, d *eventlog.Decision) {
 	s.Node = d.Node
 	switch {
+	case slices.Contains(d.Requeued, c.Ref):
+		s.say("preempted", fmt.Sprintf("by %s, on %s, before it was bound: its binding is withdrawn, and it is not deleted", d.Pod.Key, d.Node), d.Pod)
 	case slices.Contains(d.Victims, c.Ref):
 		s.say("preempted", fmt.Sprintf("by %s, on %s", d.Pod.Key, d.Node), d.Pod)
 	case d.Pod != c.Ref:
@@ -124,7 +126,7 @@ func (c *podCase) decisionStep(s *Step, d *eventlog.Decision) {
 	case d.Action == eventlog.ActionBind:
 		s.say("chosen", d.Node+reserved(d))
 	case d.Action == eventlog.ActionPreempt:
-		s.say("preempting", fmt.Sprintf("%s on %s", some(names(d.Victims), 3), d.Node), d.Victims...)
+		s.say("preempting", fmt.Sprintf("%s on %s", some(names(d.Victims), 3), d.Node)+journal.RequeuedClause(d), d.Victims...)
 	case d.Action == eventlog.ActionReject:
 		s.say("rejected", rejections(d))
 	case d.Action == eventlog.ActionWithdraw:

@@ -49,7 +49,7 @@ func (c *podCase) answer(s *Story) []string {
 		s.Evidence = c.preemption
 		return c.victim()
 	case s.Fate == Pending && c.attempt != nil:
-		return c.pending(s)
+		return append(c.pending(s), c.requeuing()...)
 	case s.Fate.waiting():
 		return c.untried(s.Fate)
 	case s.Fate == Bound || s.Fate == Binding:
@@ -138,7 +138,8 @@ func (c *podCase) binding(recorded *Attempt, s *Story) []string {
 }
 
 func (c *podCase) preempted(recorded, at *Attempt) string {
-	return sentence("At %s it preempted %s on %s%s", c.clock(at.Time), some(recorded.Victims, 3), recorded.NominatedNode, recorded.shortfall("where it lacked", "where"))
+	return sentence("At %s it preempted %s on %s%s%s", c.clock(at.Time), some(recorded.Victims, 3), recorded.NominatedNode,
+		recorded.shortfall("where it lacked", "where"), journal.RequeuedClause(recorded.decision))
 }
 
 // mismatch says what came of a recomputation that did not give the recorded answer.

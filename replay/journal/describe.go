@@ -158,11 +158,27 @@ func decision(d *eventlog.Decision) string {
 		for i, victim := range d.Victims {
 			victims[i] = victim.String()
 		}
-		return fmt.Sprintf("preempt %s on %s for %s", cmp.Or(strings.Join(victims, ", "), "nobody"), d.Node, d.Pod.Key)
+		return fmt.Sprintf("preempt %s on %s for %s", cmp.Or(strings.Join(victims, ", "), "nobody"), d.Node, d.Pod.Key) + RequeuedClause(d)
 	case eventlog.ActionWithdraw:
 		return then(fmt.Sprintf("withdraw decision %d for %s", d.Withdraws, d.Pod.Key), d.Message)
 	default:
 		return then(fmt.Sprintf("%s %s", d.Action, d.Pod.Key), d.Message)
+	}
+}
+
+// RequeuedClause names the victims that a preemption does not delete, as the end of a sentence. It is "" if there are none.
+func RequeuedClause(d *eventlog.Decision) string {
+	var pods []string
+	for _, victim := range d.Requeued {
+		pods = append(pods, victim.String())
+	}
+	switch len(pods) {
+	case 0:
+		return ""
+	case 1:
+		return "; " + pods[0] + ", not yet bound, is requeued and not deleted"
+	default:
+		return "; " + strings.Join(pods, ", ") + ", not yet bound, are requeued and not deleted"
 	}
 }
 

@@ -35,15 +35,25 @@ func (s *Scratch) CarryOut(seq uint64) {
 	for _, choice := range open.Claims {
 		s.writeClaim(choice, open)
 	}
-	for _, victim := range open.Victims {
+	for _, victim := range open.Evicted() {
 		outcome.Written = append(outcome.Written, eventlog.Write{Kind: eventlog.KindPod, Key: victim.Key})
 	}
 	s.Emit(outcome)
 	if open.Action == eventlog.ActionBind {
 		s.bindPod(pod, open.Node)
 	}
-	for _, victim := range open.Victims {
+	for _, victim := range open.Evicted() {
 		s.Remove(victim)
+	}
+	for _, victim := range open.Requeued {
+		s.finishRequeuing(victim.Key)
+	}
+}
+
+// finishRequeuing gives up the binding of a victim that is not deleted, which leaves the pod pending.
+func (s *Scratch) finishRequeuing(key eventlog.Key) {
+	if pod := s.state.Pod(key); pod != nil && pod.Requeuing() && pod.Placement != nil {
+		s.CarryOut(pod.Placement.Seq)
 	}
 }
 

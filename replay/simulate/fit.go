@@ -18,6 +18,7 @@ type Placement struct {
 	Message       string                 `json:"message"` // the text of the PodScheduled condition; empty if the pod fits
 	NominatedNode string                 `json:"nominatedNode"`
 	Victims       []string               `json:"victims"`
+	Requeued      []string               `json:"requeued,omitempty"` // the victims that are not bound yet, and are not deleted
 	Nodes         []scheduler.NodeReport `json:"nodes"`
 	Profile       string                 `json:"profile"`
 	Gate          string                 `json:"gate,omitempty"` // the pod would not be tried until this is over
@@ -34,6 +35,9 @@ func NewPlacement(d *eventlog.Decision, nodes []scheduler.NodeReport) *Placement
 	}
 	for _, victim := range d.Victims {
 		p.Victims = append(p.Victims, victim.String())
+	}
+	for _, victim := range d.Requeued {
+		p.Requeued = append(p.Requeued, victim.String())
 	}
 	return p
 }

@@ -12,12 +12,15 @@ import (
 )
 
 // CurrentObjects returns the objects in the order in which they came, with what open decisions add to them.
-// An object cannot say "reserved", so bindings are carried out first, and victims are terminating.
+// An object cannot say "reserved", so bindings are carried out first, and victims are terminating, or pending if they are requeued.
 // The values are for reading only.
 func (s *Scratch) CurrentObjects() ([]projector.Object, error) {
 	for _, open := range s.state.OpenDecisions() {
 		if open.Action == eventlog.ActionBind && !open.Withdrawn {
 			s.Complete(open)
+		}
+		for _, victim := range open.Requeued {
+			s.finishRequeuing(victim.Key)
 		}
 	}
 	var all []projector.Object

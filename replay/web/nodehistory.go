@@ -79,8 +79,11 @@ func (h *history) notePreemption(d *eventlog.Decision) {
 	if d.Action != eventlog.ActionPreempt {
 		return
 	}
-	for _, victim := range d.Victims {
+	for _, victim := range d.Evicted() {
 		h.nodes.add(d.Node, entry{Moment: h.last, What: "evicted", Pod: &victim, Text: "for " + d.Pod.String()})
+	}
+	for _, victim := range d.Requeued {
+		h.nodes.add(d.Node, entry{Moment: h.last, What: "withdrawn", Pod: &victim, Text: "for " + d.Pod.String() + ", before it was bound"})
 	}
 	h.nodes.add(d.Node, entry{Moment: h.last, What: "nominated", Pod: new(d.Pod)})
 }

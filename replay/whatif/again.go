@@ -112,7 +112,7 @@ func sameEffect(a, b *eventlog.Decision) bool {
 	sameClaim := func(x, y eventlog.ClaimChoice) bool {
 		return x.Claim == y.Claim && sameDevices(x.Allocation, y.Allocation)
 	}
-	return a.Action == b.Action && a.Node == b.Node && slices.Equal(a.Victims, b.Victims) &&
+	return a.Action == b.Action && a.Node == b.Node && slices.Equal(a.Victims, b.Victims) && slices.Equal(a.Requeued, b.Requeued) &&
 		slices.Equal(a.Volumes, b.Volumes) && slices.EqualFunc(a.Claims, b.Claims, sameClaim)
 }
 

@@ -42,11 +42,11 @@ func newOverlay() *overlay {
 // add notes what would have followed if the other decision had been made in the place of the recorded one.
 func (o *overlay) add(e eventlog.Event, recorded, other *eventlog.Decision) {
 	pod := recorded.Pod
-	o.recordedVictims.Insert(recorded.Victims...)
+	o.recordedVictims.Insert(recorded.Evicted()...)
 	if o.places[pod].early {
 		return
 	}
-	for _, victim := range other.Victims {
+	for _, victim := range other.Evicted() {
 		o.victims[victim] = eviction{seq: e.Seq, time: e.Time, preemptor: pod.String()}
 	}
 	wasBound := recorded.Action == eventlog.ActionBind

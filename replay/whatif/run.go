@@ -112,6 +112,8 @@ func (r *run) see(pod *projector.Pod) {
 	// Another scheduler's victim with no grace period is never seen terminating.
 	marked := journal.Disruption(pod.Value) == corev1.PodReasonPreemptionByScheduler && (l.leaving || modeOf(r.state) == eventlog.ModeShadow)
 	switch {
+	case pod.Requeuing(): // it will be pending again
+		l.leaving = false
 	case pod.Eviction != nil:
 		l.preempted = pod.Eviction.Seq
 		l.preemptor = pod.Eviction.Pod.String()

@@ -37,10 +37,14 @@ type bindingProgress struct {
 // stages are the steps of a binding, in order. Each must be safe to repeat, after a timeout or by another leader.
 var stages = []func(*Task, context.Context) error{
 	(*Task).reserve,
+	(*Task).nominate,
 	(*Task).writeVolumes,
+	(*Task).awaitVolumesBeforeClaims,
 	(*Task).reserveClaims,
+	(*Task).awaitVolumesAfterClaims,
 	(*Task).preBind,
 	(*Task).dropVersionIfContested,
+	(*Task).followNomination,
 	(*Task).anchorForExtender,
 	(*Task).dropVersionForExtender,
 	(*Task).sendBinding,

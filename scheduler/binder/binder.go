@@ -145,6 +145,7 @@ func (b *Binder) Finish(t *Task, now time.Time) *eventlog.Outcome {
 	for _, notice := range t.last.notices {
 		b.Notify(notice, now)
 	}
+	b.notifyIfRequeued(t, now)
 	// If the pod has a later order, that one has a newer message, and this condition is not written.
 	if t.last.condition != nil && len(b.byPod[t.pod.Key]) == 1 {
 		b.submitCondition(t.last.condition)

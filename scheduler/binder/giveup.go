@@ -95,6 +95,9 @@ func (t *Task) resolveBinding(ctx context.Context) {
 		binding.result = eventlog.ResultMoot
 	case t.mayLandOn(pod):
 		t.fence(ctx, pod)
+	case t.nomination.needsFence(pod):
+		t.nomination.fences++
+		t.fence(ctx, pod)
 	case binding.changed:
 		binding.result = eventlog.ResultConflict
 	default:

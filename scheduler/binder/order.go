@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 // The annotations that the binder writes.
@@ -28,6 +29,7 @@ type Order struct {
 	Subject       *corev1.Pod   // the trimmed pod, as the state has it; nil if it is no longer pending
 	Evict         []*corev1.Pod // the trimmed victims that nobody is deleting yet
 	Profile       string
+	Behaviours    config.Behaviours // of the Epoch that carries it out
 	VolumeTimeout time.Duration
 	Withdrawal    string // why the decision was withdrawn, if that was before it was submitted
 	// Contested means that the pod's last decisions all ended because it had changed, so this one is bound by UID alone.

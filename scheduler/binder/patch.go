@@ -130,6 +130,10 @@ func getWith[T any](ctx context.Context, t *Task, get getFunc[T], name string) (
 }
 
 func (t *Task) patchPod(ctx context.Context, key eventlog.Key, patch podPatch) (*corev1.Pod, error) {
+	return patchStatus(ctx, t, key, patch)
+}
+
+func patchStatus[P any](ctx context.Context, t *Task, key eventlog.Key, patch P) (*corev1.Pod, error) {
 	return patchWith(ctx, t, t.options.Client.CoreV1().Pods(key.Namespace).Patch, key.Name, types.StrategicMergePatchType, patch, "status")
 }
 

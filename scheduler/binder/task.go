@@ -40,10 +40,11 @@ type Task struct {
 	index      int    // in its flow's heap of ready tasks
 	flow       *flow  // the flow that it waits or runs in
 	inWindow   bool
-	leftWindow bool   // it has left the window for good, and so do the pod's later orders
-	blocked    bool   // its last Run failed though the API server was answering, so it retries in the narrow lane
-	replaced   bool   // a later order for the pod has made it useless
-	withdrawal string // why the order was withdrawn, if it was
+	leftWindow bool        // it has left the window for good, and so do the pod's later orders
+	blocked    bool        // its last Run failed though the API server was answering, so it retries in the narrow lane
+	replaced   bool        // a later order for the pod has made it useless
+	withdrawal string      // why the order was withdrawn, if it was
+	preemption *Preemption // set if it was withdrawn for a preemptor
 	retries    int
 	due        time.Time          // when its backoff or its wait for volumes ends
 	obstacle   *eventlog.Progress // the last obstacle that was logged
@@ -61,6 +62,7 @@ type Task struct {
 	serverErrors int
 	seen         *corev1.Pod // the untrimmed pod, as the API server last showed it
 	binding      bindingProgress
+	nomination   nominationProgress
 	claims       claimProgress
 	written      []eventlog.Write
 	last         runResult
@@ -196,7 +198,11 @@ func (t *Task) retryIfUseful(err error) bool {
 	}
 	if apierrors.IsInternalError(err) {
 		t.serverErrors++
-		if t.serverErrors >= serverErrorTries {
+		tries := serverErrorTries
+		if t.order.Behaviours.TriesBindingFourTimes && t.binds() {
+			tries++
+		}
+		if t.serverErrors >= tries {
 			return false
 		}
 	}

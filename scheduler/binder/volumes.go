@@ -18,7 +18,7 @@ const (
 	volumeFailure = volumeStage + ": binding volumes: "
 )
 
-// writeVolumes asks the PV controller or a provisioner for each volume, and makes the task wait for them.
+// writeVolumes asks the PV controller or a provisioner for each volume.
 // Each write is guarded by the version that was just read, so two claims can never take one volume.
 func (t *Task) writeVolumes(ctx context.Context) error {
 	for _, choice := range t.order.Volumes {
@@ -35,7 +35,19 @@ func (t *Task) writeVolumes(ctx context.Context) error {
 			return errors.Wrap(err, volumeStage)
 		}
 	}
-	if len(t.order.Volumes) > 0 {
+	return nil
+}
+
+func (t *Task) awaitVolumesBeforeClaims(context.Context) error {
+	if len(t.order.Volumes) > 0 && !t.order.Behaviours.PreBindsSideBySide {
+		t.last.next = awaitVolumes
+	}
+	return nil
+}
+
+// awaitVolumesAfterClaims lets a driver prepare the pod's devices while a provisioner makes its volumes.
+func (t *Task) awaitVolumesAfterClaims(context.Context) error {
+	if len(t.order.Volumes) > 0 && t.order.Behaviours.PreBindsSideBySide {
 		t.last.next = awaitVolumes
 	}
 	return nil

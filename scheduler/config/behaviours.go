@@ -95,6 +95,17 @@ type Behaviours struct {
 	AnnouncesPreemption bool
 	// AvoidsRefusedVictims has a preemptor turn to other victims once admission has refused the deletion of one.
 	AvoidsRefusedVictims bool
+
+	// ClearsNominationWithoutPostFilter takes the nomination from a pod that fits nowhere, if its profile has no PostFilter plugin.
+	ClearsNominationWithoutPostFilter bool
+	// RequeuesVictimsInPreBind withdraws the binding of a victim that still waits for volumes or devices. Without it, the pod is deleted.
+	RequeuesVictimsInPreBind bool
+	// PreBindsSideBySide writes a pod's ResourceClaims before the wait for its volumes. Without it, they are written after.
+	PreBindsSideBySide bool
+	// TriesBindingFourTimes gives a binding up after the API server's fourth internal error. Without it, that is after the third.
+	TriesBindingFourTimes bool
+	// CountsUnscheduledPodAdd gives the metrics' event of a new pod that name. Without it, the name is UnschedulablePodAdd.
+	CountsUnscheduledPodAdd bool
 }
 
 // Behaviours is the one table that turns versions and gates into behaviours.
@@ -125,6 +136,12 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		StopsAtFirstViolatedBudget:      r.atLeast("1.37"),
 		AnnouncesPreemption:             r.atLeast("1.37"),
 		AvoidsRefusedVictims:            r.Revision >= 2,
+
+		ClearsNominationWithoutPostFilter: r.atLeast("1.35"),
+		RequeuesVictimsInPreBind:          r.atLeast("1.36"),
+		PreBindsSideBySide:                r.atLeast("1.36"),
+		TriesBindingFourTimes:             r.atLeast("1.37"),
+		CountsUnscheduledPodAdd:           r.atLeast("1.37"),
 	}
 }
 

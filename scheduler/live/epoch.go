@@ -46,7 +46,7 @@ func (r *replica) leadEpoch(running, leased context.Context, from *store.Followe
 	}
 	defer t.feed.Close()
 	r.logger.Info("leading", "identity", r.identity.Process(), "epoch", state.Seq()+1, "kubernetes", settings.Release, "openDecisions", len(frames))
-	attempts := r.metrics.Attempts()
+	attempts := r.metrics.Attempts(settings)
 	t.writer, err = writer.New(writer.Options{
 		State: state, Position: position, Frames: frames, Kinds: t.feed.Kinds(), Log: measuredLog{r}, Now: time.Now,
 		SetAside: r.setAside,

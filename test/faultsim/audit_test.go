@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/binder"
@@ -63,8 +64,24 @@ func (w *world) auditEviction(pod *corev1.Pod) {
 	}
 }
 
+func (w *world) auditNomination(old, fresh *corev1.Pod) {
+	node := fresh.Status.NominatedNodeName
+	if node == "" || node == old.Status.NominatedNodeName {
+		return
+	}
+	if fresh.Spec.NodeName != "" {
+		w.finds("nominated too late: %s is bound", fresh.UID)
+	}
+	// A preemptor's nomination comes with a condition.
+	if equality.Semantic.DeepEqual(old.Status.Conditions, fresh.Status.Conditions) {
+		w.tally["nominations without a condition"]++
+	}
+}
+
 func (w *world) auditPatch(old, fresh eventlog.Object) {
 	switch fresh := fresh.(type) {
+	case *corev1.Pod:
+		w.auditNomination(old.(*corev1.Pod), fresh)
 	case *corev1.PersistentVolume:
 		if had := old.(*corev1.PersistentVolume).Spec.ClaimRef; had != nil && had.UID != fresh.Spec.ClaimRef.UID {
 			w.finds("given twice: volume %s, to %s and %s", fresh.Name, had.UID, fresh.Spec.ClaimRef.UID)

@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"testing"
+
+	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 const usualSeeds = 200
@@ -25,6 +27,8 @@ var reached = []string{
 	"writes to a webhook that is dead", "writes to a webhook that denies", "writes to a webhook that hangs",
 	"writes to a webhook that annotates", "writes to a webhook that relabels", "conflicts that may hide a write", "timeouts of the extender",
 	"progress blocked", "progress bindByUID", "progress giveUp", "pauses of a namespace, lifted true", "pods that had to make progress",
+	"epochs of " + config.OldestRelease(), "epochs of " + config.NewestRelease(), "nominations without a condition",
+	"requeued bindings failed", "requeued bindings done", "requeued bindings blocked",
 }
 
 // The runs make much garbage and keep next to nothing.
@@ -59,9 +63,15 @@ func TestSeeds(t *testing.T) {
 }
 
 func TestACrashAtEveryStep(t *testing.T) {
-	run := trial{pods: 8, crashAt: maxSteps}
+	crashAtEveryStep(t, config.OldestRelease(), "decisions to preempt")
+	crashAtEveryStep(t, config.NewestRelease(), "requeued bindings failed")
+}
+
+// crashAtEveryStep takes the first small workload that has a volume, a device and this kind of preemption.
+func crashAtEveryStep(t *testing.T, release, preemption string) {
+	run := trial{pods: 8, crashAt: maxSteps, release: release}
 	w := run.run()
-	for w.tally["decisions to preempt"]*w.tally["bindings with a volume"]*w.tally["bindings with a device"] == 0 {
+	for w.tally[preemption]*w.tally["bindings with a volume"]*w.tally["bindings with a device"] == 0 {
 		if run.seed++; run.seed == usualSeeds {
 			t.Fatal("no small workload has a preemption, a volume and a device")
 		}
@@ -70,7 +80,7 @@ func TestACrashAtEveryStep(t *testing.T) {
 	t.Logf("seed %d has %d steps", run.seed, w.steps)
 	for run.crashAt = 1; run.crashAt <= w.steps; run.crashAt++ {
 		if err := run.run().err(); err != nil {
-			t.Fatalf("a crash at step %d: %v", run.crashAt, err)
+			t.Fatalf("under %s, a crash at step %d: %v", release, run.crashAt, err)
 		}
 	}
 }
@@ -90,7 +100,7 @@ func TestRareSeeds(t *testing.T) {
 		2760: "inherited bindings and their fences both hang at a webhook",
 		9550: "a preemption succeeds in a namespace whose bindings hang",
 	} {
-		run := trial{seed: seed}
+		run := trial{seed: seed, release: config.OldestRelease()}
 		if err := run.run().err(); err != nil {
 			t.Errorf("%s: %v", what, err)
 		}

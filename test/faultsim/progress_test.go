@@ -44,7 +44,7 @@ func (w *world) planObstacle() {
 	case 5:
 		play = w.editWhileWaitingForAVolume
 	default:
-		play = w.deleteWhileWaitingForAVolume
+		play = []func(){w.deleteWhileWaitingForAVolume, w.preemptWhileWaitingForAVolume, w.preemptWhereNoFenceLands}[w.IntN(3)]
 	}
 	if w.webhook.manner != "" && w.IntN(2) == 0 {
 		w.after(w.within(storm), func() { w.webhook.active = true })
@@ -209,17 +209,23 @@ func (w *world) crowdOnOneClaim() {
 	})
 }
 
-// waitForAVolume has the pod "waiter" reserve the slot, and a more important pod that may not preempt wait for it.
+// waitForAVolume has a pod reserve the slot, and a more important pod that may not preempt wait for it.
 func (w *world) waitForAVolume(meanwhile func(waiter *corev1.Pod)) {
 	s := w.server
-	waiter, rival := slotPod("waiter", 0), slotPod("rival", 100)
+	waiter, rival := slotPod(guarded+"-waiter", 0), slotPod("rival", 100)
 	useVolume(waiter)
 	rival.Spec.PreemptionPolicy = new(corev1.PreemptNever)
 	s.create(volumeClaim(waiter.Name, "made"))
 	s.create(waiter)
 	s.provisionerIsSlow = true
 	w.after(time.Second, func() { s.create(rival) })
-	w.after(2*time.Second, func() { meanwhile(find[*corev1.Pod](s, waiter.Name)) })
+	w.after(2*time.Second, func() {
+		waiter := find[*corev1.Pod](s, waiter.Name)
+		if nominated := waiter.Status.NominatedNodeName; (nominated == spareNode) != w.settings.Gates.NominatedNodeNameForExpectation {
+			w.finds("wrong nomination: %s waits for its volume, and names %q", waiter.UID, nominated)
+		}
+		meanwhile(waiter)
+	})
 	w.after(5*time.Second, func() {
 		s.provisionerIsSlow = false
 		s.runControllers()
@@ -238,5 +244,30 @@ func (w *world) deleteWhileWaitingForAVolume() {
 		// A finalizer keeps it until the obstacle is removed.
 		edit(w.server, waiter, func(pod *corev1.Pod) { pod.DeletionTimestamp = new(metav1.NewTime(w.clock()).Rfc3339Copy()) })
 		w.expectBound("rival", promptly)
+	})
+}
+
+func (w *world) preemptWhileWaitingForAVolume() {
+	w.waitForAVolume(func(waiter *corev1.Pod) {
+		w.server.create(slotPod("urgent", 200))
+		w.expectBound("urgent", promptly)
+		if w.IntN(2) == 0 {
+			w.after(w.within(60*time.Millisecond), func() { w.leader().die("crashes") })
+		}
+		w.after(promptly, func() {
+			if spared := find[*corev1.Pod](w.server, waiter.Name) != nil; spared != w.requeuesVictims() {
+				w.finds("wrong preemption: that %s still exists is %t", waiter.UID, spared)
+			}
+		})
+	})
+}
+
+// preemptWhereNoFenceLands has a new leader inherit the victim's binding, which it cannot withdraw past a webhook.
+func (w *world) preemptWhereNoFenceLands() {
+	w.waitForAVolume(func(*corev1.Pod) {
+		w.webhook = webhook{manner: isDead, writes: []string{statusWrites}, active: true}
+		w.leader().die("crashes")
+		w.server.create(slotPod("urgent", 200))
+		w.expectBound("urgent", 2*promptly)
 	})
 }

@@ -8,7 +8,6 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/berth-scheduler/berth/replay"
-	"github.com/berth-scheduler/berth/scheduler"
 )
 
 // auditQuiet runs once nothing more is going to happen. The five-minute retry is off, so it hides no missed wake-up.
@@ -41,7 +40,7 @@ func (w *world) auditQuiet() {
 			anchors = append(anchors, anchor)
 		}
 	}
-	options := replay.VerifyOptions{Core: scheduler.Options{Config: settings}, Anchors: anchors, Digest: true}
+	options := replay.VerifyOptions{Anchors: anchors, Digest: true}
 	switch result, err := replay.Verify(context.Background(), &w.journal.Memory, options); {
 	case err != nil:
 		w.must(err)
@@ -57,6 +56,9 @@ func (w *world) auditPending(pod *corev1.Pod) {
 	if len(pod.Status.Conditions) == 0 {
 		w.finds("lost: %s was never answered", pod.UID)
 		return
+	}
+	if known := w.leader().state.Pod(keyOf(pod)); known != nil && known.Nominated != pod.Status.NominatedNodeName {
+		w.finds("stale nomination: %s names %q, and the state has %q", pod.UID, pod.Status.NominatedNodeName, known.Nominated)
 	}
 	for _, node := range all[*corev1.Node](w.server) {
 		if !node.Spec.Unschedulable && w.cpuLeft(node, *pod.Spec.Priority) >= cpuOf(pod) && w.hasVolume(node, pod) && w.hasDevice(node, pod) {

@@ -11,13 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/binder"
-	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/live/writer"
-)
-
-var (
-	settings        = config.Default(config.Catalog{})
-	encodedSettings = settings.Encode()
 )
 
 // replica is one writer from its Epoch to its death. It is to a Writer what package live is, without goroutines.
@@ -53,11 +47,12 @@ func (r *replica) start() {
 	if w.hasExtender() {
 		binding.Extensions = extender{replica: r}
 	}
+	settings := w.settingsOfNextEpoch()
 	var err error
 	r.writer, err = writer.New(writer.Options{
 		State: r.state, Position: w.journal.cursor.Position(), Frames: w.journal.frames, Kinds: kinds, Now: w.clock,
-		Epoch:  eventlog.Epoch{Identity: r.name, Rules: scheduler.Rules, Mode: eventlog.ModeLive, Config: encodedSettings},
-		Core:   scheduler.Options{Config: settings, NoSafetyNet: true, ExactWakeLimit: int(w.seed % 3)},
+		Epoch:  eventlog.Epoch{Identity: r.name, Rules: scheduler.Rules, Release: settings.Release, Mode: eventlog.ModeLive, Config: settings.Encode()},
+		Core:   scheduler.Options{NoSafetyNet: true, ExactWakeLimit: int(w.seed % 3)},
 		Binder: binding,
 		Log:    &logLine{replica: r},
 	})

@@ -80,6 +80,17 @@ func (w *world) addPod(name string) {
 
 // heckle goes for the pod and the node of a decision that is being carried out.
 func (w *world) heckle(d *eventlog.Decision) {
+	// A preemptor races the binding, which it may or may not be in time to stop.
+	if d.HasPreBindWork() && w.requeuesVictims() && w.IntN(2) == 0 {
+		urgent := pod(fmt.Sprint("urgent", len(w.server.history)), 4, 300)
+		w.server.create(urgent)
+		w.after(w.within(3*time.Second), func() {
+			if current := find[*corev1.Pod](w.server, urgent.Name); current != nil {
+				w.server.deletePod(current)
+			}
+		})
+		return
+	}
 	if w.IntN(3) == 0 {
 		w.addPod(fmt.Sprint("late", w.IntN(6)))
 	}

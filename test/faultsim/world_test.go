@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 const (
@@ -30,6 +31,8 @@ type trial struct {
 	// crashAt, if not zero, replaces all other faults by a crash at that step of the writer.
 	crashAt int
 	pods    int
+	// release, if set, replaces the Kubernetes releases that the seed draws.
+	release string
 	// stormOnly leaves out the webhook and the obstacle.
 	stormOnly bool
 	story     io.Writer
@@ -48,6 +51,7 @@ type world struct {
 	webhook webhook
 	lurking []func() // requests that land when the next binding is given up
 
+	settings *config.Config // of the last Epoch
 	server   *server
 	journal  *journal
 	replicas []*replica // the last holds the lease

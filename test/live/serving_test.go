@@ -61,6 +61,8 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		`scheduler_pod_scheduling_sli_duration_seconds_count{attempts="1"}`:                                   1,
 		`scheduler_pending_pods{queue="unschedulable"}`:                                                       1,
 		`scheduler_pending_pods{queue="gated"}`:                                                               1,
+		`scheduler_queued_entities{queue="gated",type="pod"}`:                                                 1,
+		`scheduler_pod_scheduled_after_flush_total`:                                                           0,
 		`scheduler_preemption_victims_sum`:                                                                    1,
 		`berth_open_decisions`:                                                                                0,
 		`berth_missed_wakeups_total`:                                                                          0,

@@ -111,8 +111,11 @@ func describe(d *eventlog.Decision) string {
 	if d.Node != "" {
 		line += " " + d.Node
 	}
-	for _, victim := range d.Victims {
+	for _, victim := range d.Evicted() {
 		line += " -" + short(victim.Key)
+	}
+	for _, victim := range d.Requeued {
+		line += " requeuing " + short(victim.Key)
 	}
 	for _, pod := range d.Displaced {
 		line += " displacing " + short(pod.Key)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/whatif"
 )
 
@@ -194,7 +195,7 @@ func effectText(d, other *eventlog.Decision) string {
 		for _, victim := range d.Victims {
 			victims = append(victims, victim.String())
 		}
-		return "preempt " + strings.Join(victims, ", ") + " on " + d.Node
+		return "preempt " + strings.Join(victims, ", ") + " on " + d.Node + journal.RequeuedClause(d)
 	case eventlog.ActionWithdraw:
 		return fmt.Sprintf("withdraw decision %d", d.Withdraws)
 	case eventlog.ActionError:

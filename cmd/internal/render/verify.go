@@ -82,7 +82,7 @@ func fieldsOf(body eventlog.Body) []namedValue {
 		pod := func(ref eventlog.Ref) string { return ref.String() }
 		return []namedValue{
 			{"pod", b.Pod.String()}, {"version", strconv.FormatUint(b.Version, 10)}, {"action", b.Action.String()}, {"node", b.Node},
-			{"victims", listed(b.Victims, pod)}, {"displaced", listed(b.Displaced, pod)},
+			{"victims", listed(b.Victims, pod)}, {"requeued", listed(b.Requeued, pod)}, {"displaced", listed(b.Displaced, pod)},
 			{"volumes", listed(b.Volumes, func(v eventlog.VolumeChoice) string { return v.Claim.Name + "=" + v.Volume })},
 			{"claims", listed(b.Claims, func(c eventlog.ClaimChoice) string {
 				return fmt.Sprintf("%s@%d (%.4x)", c.Claim.Name, c.Version, sha256.Sum256(c.Allocation))

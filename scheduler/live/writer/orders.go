@@ -48,12 +48,13 @@ func (w *Writer) submitAfterAck(open *projector.Open, inherited bool) {
 		}
 	}
 	order.Profile = profile.Name
+	order.Behaviours = *w.core.Behaviours()
 	order.VolumeTimeout = time.Duration(*profile.Args.VolumeBinding.BindTimeoutSeconds) * time.Second
 	if open.Withdrawn {
 		order.Withdrawal = "the decision was withdrawn"
 	}
 	for _, victim := range open.Victims {
-		if pod := w.state.Pod(victim.Key); pod != nil && pod.Eviction == open {
+		if pod := w.state.Pod(victim.Key); pod != nil && pod.Eviction == open && !pod.Requeuing() {
 			order.Evict = append(order.Evict, pod.Value)
 		}
 	}
@@ -66,6 +67,24 @@ func (w *Writer) submitAfterAck(open *projector.Open, inherited bool) {
 		}
 		w.binder.Submit(order)
 	})
+	// An inherited binding may belong to a victim whose preemption has its outcome already.
+	if inherited && open.Action == eventlog.ActionBind {
+		w.requeueAfterAck(open.Pod)
+	}
+	for _, victim := range open.Requeued {
+		w.requeueAfterAck(victim)
+	}
+}
+
+// requeueAfterAck has the binder give up a pod's binding, if a preemption has withdrawn that.
+func (w *Writer) requeueAfterAck(ref eventlog.Ref) {
+	pod := w.state.Pod(ref.Key)
+	if pod == nil || pod.UID != ref.UID || !pod.Requeuing() || pod.Placement == nil {
+		return
+	}
+	binding := pod.Placement.Seq
+	by := binder.Preemption{Seq: pod.Eviction.Seq, Preemptor: pod.Eviction.Pod}
+	w.afterAck(func(*Append) { w.binder.Requeue(binding, by) })
 }
 
 // withdraw logs each decision that the core takes back, and tells the binder once the log has it.

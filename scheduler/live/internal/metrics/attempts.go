@@ -21,10 +21,19 @@ const (
 // manyAttempts is the highest value of the label "attempts", which bounds the number of series.
 const manyAttempts = 15
 
+// podEntity is the label "type" of a pod that is queued by itself.
+const podEntity = "pod"
+
 // wakeups gives each cause the nearest of kube-scheduler's queueing events.
-var wakeups = map[eventlog.Cause]string{
-	eventlog.CauseArrived: "UnscheduledPodAdd", eventlog.CauseEpoch: "UnscheduledPodAdd", eventlog.CauseChange: "ClusterChange",
-	eventlog.CauseBackoff: "BackoffComplete", eventlog.CausePeriodic: "UnschedulableTimeout",
+func wakeups(behaviours config.Behaviours) map[eventlog.Cause]string {
+	added := "UnschedulablePodAdd"
+	if behaviours.CountsUnscheduledPodAdd {
+		added = "UnscheduledPodAdd"
+	}
+	return map[eventlog.Cause]string{
+		eventlog.CauseArrived: added, eventlog.CauseEpoch: added, eventlog.CauseChange: "ClusterChange",
+		eventlog.CauseBackoff: "BackoffComplete", eventlog.CausePeriodic: "UnschedulableTimeout",
+	}
 }
 
 // attemptMetrics have kube-scheduler's names, labels and buckets.
@@ -33,6 +42,8 @@ type attemptMetrics struct {
 	durations, points, waits    *prometheus.HistogramVec
 	algorithm, tries, victims   prometheus.Observer
 	preemptions, missed         prometheus.Counter
+	afterFlush                  prometheus.Counter
+	incomingEntities            *prometheus.CounterVec
 	tooLarge                    *prometheus.CounterVec
 	preempts                    map[string]bool // by profile
 }
@@ -52,6 +63,9 @@ func newAttemptMetrics(f factory, c *config.Config) attemptMetrics {
 		missed:      f.counter("berth_missed_wakeups_total", "Pods that fitted, and were found only by the periodic retry."),
 		tooLarge:    f.counters("berth_pod_limit_refusals_total", "Attempts for a pod that is past a limit on its size.", "limit"),
 		preempts:    map[string]bool{},
+
+		afterFlush:       f.counter("scheduler_pod_scheduled_after_flush_total", "Pods that were bound by an attempt of the periodic retry."),
+		incomingEntities: f.counters("scheduler_queue_incoming_entities_total", "Entities that entered a part of the queue, counted when they are tried.", "queue", "event", "type"),
 	}
 	// A series that starts at zero lets rate() see its first increase.
 	for i := range c.Profiles {
@@ -73,6 +87,7 @@ func newAttemptMetrics(f factory, c *config.Config) attemptMetrics {
 // Attempts follows one term's attempts to their outcomes. It belongs to the writer's goroutine.
 type Attempts struct {
 	*attemptMetrics
+	wakeups  map[eventlog.Cause]string
 	last     attempt            // the attempt whose decision is logged next
 	bindings map[uint64]attempt // by decision
 }
@@ -80,13 +95,15 @@ type Attempts struct {
 type attempt struct {
 	profile         string
 	number          int
+	periodic        bool
 	queued, decided time.Time
 	took            time.Duration
 }
 
-// Attempts starts a term.
-func (m *Metrics) Attempts() *Attempts {
-	return &Attempts{attemptMetrics: &m.attempts, bindings: map[uint64]attempt{}}
+// Attempts starts a term that decides by this configuration.
+func (m *Metrics) Attempts(c *config.Config) *Attempts {
+	behaviours := config.Rules{Revision: config.Revision, Release: c.Release}.Behaviours(c.Gates)
+	return &Attempts{attemptMetrics: &m.attempts, wakeups: wakeups(behaviours), bindings: map[uint64]attempt{}}
 }
 
 // Attempted counts an attempt. The writer calls it just before it logs the decision.
@@ -95,9 +112,9 @@ func (a *Attempts) Attempted(step *scheduler.Step, took time.Duration) {
 	if d == nil {
 		return
 	}
-	a.last = attempt{profile: step.Profile, number: step.Attempts, queued: step.Queued, took: took}
+	a.last = attempt{profile: step.Profile, number: step.Attempts, periodic: d.Cause == eventlog.CausePeriodic, queued: step.Queued, took: took}
 	a.algorithm.Observe(took.Seconds())
-	a.incoming.WithLabelValues("active", wakeups[d.Cause]).Inc()
+	a.enter("active", a.wakeups[d.Cause])
 	if step.Limit != "" {
 		a.tooLarge.WithLabelValues(step.Limit).Inc()
 	}
@@ -144,6 +161,9 @@ func (a *Attempts) conclude(b attempt, result eventlog.Result, now time.Time) {
 		a.count(scheduled, b.profile, b.took+binding)
 		a.points.WithLabelValues("Bind", "Success", b.profile).Observe(binding.Seconds())
 		a.tries.Observe(float64(b.number))
+		if b.periodic {
+			a.afterFlush.Inc()
+		}
 		number := strconv.Itoa(min(b.number, manyAttempts))
 		if b.number >= manyAttempts {
 			number += "+"
@@ -158,7 +178,12 @@ func (a *Attempts) conclude(b attempt, result eventlog.Result, now time.Time) {
 
 func (a *Attempts) fail(result, queue, profile string, took time.Duration) {
 	a.count(result, profile, took)
-	a.incoming.WithLabelValues(queue, "ScheduleAttemptFailure").Inc()
+	a.enter(queue, "ScheduleAttemptFailure")
+}
+
+func (a *Attempts) enter(queue, event string) {
+	a.incoming.WithLabelValues(queue, event).Inc()
+	a.incomingEntities.WithLabelValues(queue, event, podEntity).Inc()
 }
 
 func (a *Attempts) count(result, profile string, took time.Duration) {

@@ -38,6 +38,7 @@ var (
 	leading    = prometheus.NewDesc("leader_election_master_status", "1 on the replica that writes the log, 0 on a standby.", []string{"name"}, nil)
 	ready      = prometheus.NewDesc("berth_ready", "1 while /readyz passes, otherwise 0.", nil, nil)
 	pending    = prometheus.NewDesc("scheduler_pending_pods", "Pending pods, by the part of the queue that they are in.", []string{"queue"}, nil)
+	entities   = prometheus.NewDesc("scheduler_queued_entities", "Queued entities, by the part of the queue that they are in.", []string{"queue", "type"}, nil)
 	cacheSize  = prometheus.NewDesc("scheduler_cache_size", "Nodes and pods in the leader's state.", []string{"type"}, nil)
 	sequence   = prometheus.NewDesc("berth_log_sequence", "The number of the leader's last event.", nil, nil)
 	logSize    = prometheus.NewDesc("berth_log_size_bytes", "Size of the log's frames and snapshots.", nil, nil)
@@ -80,7 +81,7 @@ type gauges struct {
 
 func (*gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		leading, ready, pending, cacheSize, sequence, logSize, logLimit, logOldest, logDamaged, lag, failures, open, paused, oldestOpen,
+		leading, ready, pending, entities, cacheSize, sequence, logSize, logLimit, logOldest, logDamaged, lag, failures, open, paused, oldestOpen,
 		limited, heldBack, podSetAside, earlyRemovals, heaviestWriter, devicesHeldTwice,
 		kubernetesInfo, kubernetesUnsupported,
 	} {
@@ -108,10 +109,11 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	if r.Leading {
 		gauge(sequence, float64(r.Seq))
 	}
-	gauge(pending, float64(r.Pending.Active), "active")
-	gauge(pending, float64(r.Pending.Backoff), "backoff")
-	gauge(pending, float64(r.Pending.Unschedulable), "unschedulable")
-	gauge(pending, float64(r.Pending.Gated), "gated")
+	queues := map[string]int{"active": r.Pending.Active, "backoff": r.Pending.Backoff, "unschedulable": r.Pending.Unschedulable, "gated": r.Pending.Gated}
+	for name, pods := range queues {
+		gauge(pending, float64(pods), name)
+		gauge(entities, float64(pods), name, podEntity)
+	}
 	gauge(cacheSize, float64(r.Nodes), "nodes")
 	gauge(cacheSize, float64(r.Pods), "pods")
 	for _, pod := range r.SetAside[:min(len(r.SetAside), mostPodsSetAside)] {
