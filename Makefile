@@ -5,6 +5,9 @@
 NO_CLUSTER = -skip TestUpgradeOnTheDataDirectoryOfTheRelease ./cmd/... ./eventlog/... ./projector/... ./replay/... ./scheduler/... \
 	./test/faultsim ./test/frozen ./test/growth/... ./test/manual ./test/scenarios
 
+# The tests of test/live that also run on the newest Kubernetes.
+LIVE_ON_CURRENT = TestAPodWaitsIsToldWhy|TestARestartLogsOnly|TestAShadowAgrees|TestEveryFlagOfKubeScheduler
+
 # The functions whose arithmetic decides where a pod goes.
 CORE_SYMBOLS = ^github.com/berth-scheduler/berth/(eventlog/quantity|projector|scheduler)(\.|/config|/internal|/plugin)
 
@@ -27,7 +30,8 @@ test-race: ## Run the same tests under the race detector
 test-current: export BERTH_CONTROL_PLANE = newest
 test-current: ## Test on the newest Kubernetes; builds its control plane the first time
 	go run ./test/cmd/which kube-apiserver kube-scheduler kube-controller-manager
-	go test -tags current -timeout 15m $(TESTFLAGS) ./test/current
+	go test -tags current -timeout 15m $(TESTFLAGS) ./test/current ./test/compare
+	go test $(TESTFLAGS) -run '$(LIVE_ON_CURRENT)' ./test/live
 
 test-containers: ## Build the image, and run docker-compose.yml and the chart's pod in containers
 	go test -tags containers -count 1 -timeout 0 -v ./test/containers

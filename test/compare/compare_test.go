@@ -96,7 +96,7 @@ func compareOn(t *testing.T, s *scenario) []answer {
 	for _, probe := range s.probes {
 		want, admitted := peer.ask(probe)
 		answers = append(answers, want)
-		args := []string{"fit", "--kubernetes", "1.34", "--from", manifests, "--config", configFile, "-f", writePod(t, c, admitted)}
+		args := []string{"fit", "--kubernetes", c.Release, "--from", manifests, "--config", configFile, "-f", writePod(t, c, admitted)}
 		got := askBerth(t, args)
 		want.Message, got.Message = sameAllocatorError(withoutNoise(want.Message, got.Message)), sameAllocatorError(got.Message)
 		if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {

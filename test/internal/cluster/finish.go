@@ -16,8 +16,10 @@ import (
 )
 
 // foreignGoroutines belong to no test: client-go's cached transports, what toxiproxy leaves of a link that is cut
-// while data flows, and a FUSE mount, which outlasts the cluster because the last check reads the log on it.
+// while data flows, envtest's wait for an API server that ReplaceAPIServer started,
+// and a FUSE mount, which outlasts the cluster because the last check reads the log on it.
 var foreignGoroutines = []goleak.Option{
+	goleak.IgnoreAnyFunction("sigs.k8s.io/controller-runtime/pkg/internal/testing/process.(*State).Start.func1"),
 	goleak.IgnoreAnyFunction("github.com/hanwen/go-fuse/v2/fuse.(*Server).loop"),
 	goleak.IgnoreAnyFunction("github.com/hanwen/go-fuse/v2/fuse.(*Server).Serve"),
 	goleak.IgnoreAnyFunction("github.com/Shopify/toxiproxy/v2/toxics.(*NoopToxic).Pipe"),
