@@ -20,6 +20,7 @@ type servingFlags struct {
 	port       uint16
 	minVersion string
 	suites     []string
+	curves     []int32
 }
 
 func (f *servingFlags) register(flags *pflag.FlagSet) {
@@ -30,6 +31,7 @@ func (f *servingFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.serving.KeyFile, "tls-private-key-file", "", "read the key of --tls-cert-file from this PEM `file`")
 	flags.StringVar(&f.minVersion, "tls-min-version", "VersionTLS12", "accept no TLS older than this `version`: VersionTLS12 or VersionTLS13")
 	flags.StringSliceVar(&f.suites, "tls-cipher-suites", nil, "for TLS 1.2, accept only the cipher suites with these `names` (default Go's own choice)")
+	flags.Int32SliceVar(&f.curves, "tls-curve-preferences", nil, "accept only the TLS key exchanges with these `numbers`, such as 29 for X25519 (default Go's own choice)")
 }
 
 func (f *servingFlags) resolve(flags *pflag.FlagSet) (live.Serving, error) {
@@ -56,6 +58,14 @@ func (f *servingFlags) resolve(flags *pflag.FlagSet) (live.Serving, error) {
 			return s, errors.Newf("--tls-cipher-suites: there is no suite %q", name)
 		}
 		s.CipherSuites = append(s.CipherSuites, known[i].ID)
+	}
+	for _, number := range f.curves {
+		// crypto/tls has no list of its curves, but it has a name only for those.
+		curve := tls.CurveID(number)
+		if int32(curve) != number || strings.HasPrefix(curve.String(), "CurveID(") {
+			return s, errors.Newf("--tls-curve-preferences: there is no key exchange %d", number)
+		}
+		s.CurvePreferences = append(s.CurvePreferences, curve)
 	}
 	return s, nil
 }

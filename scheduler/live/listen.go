@@ -61,7 +61,12 @@ func (s *Serving) tls() (*tls.Config, error) {
 	default:
 		certificates = serve.SelfSigned()
 	}
-	return &tls.Config{GetCertificate: certificates, MinVersion: max(s.MinVersion, tls.VersionTLS12), CipherSuites: s.CipherSuites}, err
+	return &tls.Config{
+		GetCertificate:   certificates,
+		MinVersion:       max(s.MinVersion, tls.VersionTLS12),
+		CipherSuites:     s.CipherSuites,
+		CurvePreferences: s.CurvePreferences,
+	}, err
 }
 
 func (r *replica) routes() *serve.Routes {

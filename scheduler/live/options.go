@@ -1,6 +1,7 @@
 package live
 
 import (
+	"crypto/tls"
 	"log/slog"
 
 	"k8s.io/client-go/informers"
@@ -52,7 +53,8 @@ type Serving struct {
 	// CertFile and KeyFile are PEM files, read again for each connection. Without
 	// them the certificate is self-signed. With them and no SecureAddress, Address serves TLS on loopback too.
 	CertFile, KeyFile string
-	// MinVersion and CipherSuites are as in tls.Config.
-	MinVersion   uint16
-	CipherSuites []uint16
+	// MinVersion, CipherSuites and CurvePreferences are as in tls.Config.
+	MinVersion       uint16
+	CipherSuites     []uint16
+	CurvePreferences []tls.CurveID
 }

@@ -33,6 +33,7 @@ func TestBadInputIsNamedAndLeavesNothing(t *testing.T) {
 		{[]string{"--listen", "8080"}, []string{"--listen", "host and port"}},
 		{[]string{"--logging-format", "xml"}, []string{"--logging-format", "text or json"}},
 		{[]string{"--tls-cipher-suites", "ROT13"}, []string{`no suite "ROT13"`}},
+		{[]string{"--tls-curve-preferences", "29,7"}, []string{"no key exchange 7"}},
 		{[]string{"--tls-cert-file", empty}, []string{"--tls-private-key-file"}},
 		{[]string{"--tls-cert-file", empty, "--tls-private-key-file", empty}, []string{"serving certificate", empty}},
 		{[]string{"--leader-elect-resource-lock", "pods"}, []string{`"pods"`, "leases, configmaps or endpoints"}},

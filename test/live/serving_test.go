@@ -142,6 +142,25 @@ subjects: [{kind: ServiceAccount, name: scraper, namespace: default}]
 	}
 }
 
+func TestOnlyTheGivenKeyExchangesAreAccepted(t *testing.T) {
+	c := cluster.New(t)
+	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	must(t, err)
+	b := c.NewBerth(cluster.BerthOptions{Args: []string{"--tls-curve-preferences", "23,29",
+		"--tls-cert-file", c.WriteFile("tls.crt", string(chain)), "--tls-private-key-file", c.WriteFile("tls.key", string(key))}})
+	b.Launch()
+	b.WaitURL("https://" + b.Addr + "/readyz")
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(chain)
+	for curve, accepted := range map[tls.CurveID]bool{tls.CurveP256: true, tls.X25519: true, tls.CurveP384: false} {
+		client := &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12, CurvePreferences: []tls.CurveID{curve}}
+		_, _, err := fetch(t.Context(), "https://"+b.Addr+"/healthz", "", client)
+		if (err == nil) != accepted {
+			t.Errorf("%s: got %v, want accepted to be %t", curve, err, accepted)
+		}
+	}
+}
+
 func TestAGivenCertificateIsServedAndRenewed(t *testing.T) {
 	c := cluster.New(t)
 	certFile, keyFile := c.WriteFile("tls.crt", ""), c.WriteFile("tls.key", "")
