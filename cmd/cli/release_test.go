@@ -8,8 +8,9 @@ import (
 	"testing"
 )
 
-// From 1.36 this pod fits only a node that declares UserNamespacesHostNetworkSupport.
-const namespacedPod = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {hostNetwork: true, hostUsers: false, containers: [{name: a}]}}"
+// From 1.36 this pod fits only a node that declares two features. With its gate on, 1.35 asks for the one of the restart rule.
+const namespacedPod = `{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {hostNetwork: true, hostUsers: false,
+  containers: [{name: a, restartPolicy: Never, restartPolicyRules: [{action: RestartAllContainers}]}]}}`
 
 func nodesWithKubelets(versions ...string) (manifests string) {
 	for i, version := range versions {

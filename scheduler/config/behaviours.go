@@ -68,10 +68,6 @@ type Behaviours struct {
 
 	// RequiresBindMountOptionsFeature keeps a pod with bindMountOptions off the nodes that do not declare VolumeBindMountOptions.
 	RequiresBindMountOptionsFeature bool
-	// RequiresHostNetworkFeature keeps a pod with hostNetwork in a user namespace off the nodes that do not declare support for that.
-	RequiresHostNetworkFeature bool
-	// OmitsFeatureNames words the rejection of NodeDeclaredFeatures without the names of the features.
-	OmitsFeatureNames bool
 	// NamesComparisonGate tells a pod with a Gt or Lt toleration which gate it needs.
 	NamesComparisonGate bool
 	// ResizeCountsPodTotals counts a pod that is being resized at the largest of its totals: in its spec, as allocated and
@@ -87,12 +83,17 @@ type Behaviours struct {
 	ImageVolumesRaiseTheMaximum bool
 	// PortworxNeedsNoAnnotation counts in-tree Portworx volumes on every node that has a CSINode.
 	PortworxNeedsNoAnnotation bool
-	// MissingDriverCheckIsOptIn limits VolumeLimitScaling to the CSIDrivers that set preventPodSchedulingIfMissing.
-	MissingDriverCheckIsOptIn bool
 	// StopsAtFirstViolatedBudget lets a victim spend nothing of its other disruption budgets once it has violated one.
 	StopsAtFirstViolatedBudget bool
 	// AnnouncesPreemption adds the node and the number of victims to the message of a pod that preempts.
 	AnnouncesPreemption bool
+
+	// These two are the first forms of gates that were off by default.
+
+	// AlphaDeclaredFeatures makes NodeDeclaredFeatures ask only for RestartAllContainersOnContainerExits, and name it in its message.
+	AlphaDeclaredFeatures bool
+	// AlphaVolumeLimitScaling looks on the node for every driver that has a CSIDriver, whatever preventPodSchedulingIfMissing says.
+	AlphaVolumeLimitScaling bool
 	// AvoidsRefusedVictims has a preemptor turn to other victims once admission has refused the deletion of one.
 	AvoidsRefusedVictims bool
 
@@ -123,8 +124,6 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		CapsStorageSizes:                 r.Revision >= 2,
 
 		RequiresBindMountOptionsFeature: r.atLeast("1.37"),
-		RequiresHostNetworkFeature:      r.atLeast("1.36"),
-		OmitsFeatureNames:               r.atLeast("1.36"),
 		NamesComparisonGate:             r.atLeast("1.35"),
 		ResizeCountsPodTotals:           r.atLeast("1.37"),
 		ExplainsResizes:                 r.atLeast("1.36"),
@@ -132,10 +131,13 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		ScoresImageVolumes:              r.atLeast("1.36"),
 		ImageVolumesRaiseTheMaximum:     r.atLeast("1.37"),
 		PortworxNeedsNoAnnotation:       r.atLeast("1.36"),
-		MissingDriverCheckIsOptIn:       r.atLeast("1.36"),
 		StopsAtFirstViolatedBudget:      r.atLeast("1.37"),
 		AnnouncesPreemption:             r.atLeast("1.37"),
-		AvoidsRefusedVictims:            r.Revision >= 2,
+
+		AlphaDeclaredFeatures:   gates.NodeDeclaredFeatures && !r.atLeast("1.36"),
+		AlphaVolumeLimitScaling: gates.VolumeLimitScaling && !r.atLeast("1.36"),
+
+		AvoidsRefusedVictims: r.Revision >= 2,
 
 		ClearsNominationWithoutPostFilter: r.atLeast("1.35"),
 		RequeuesVictimsInPreBind:          r.atLeast("1.36"),

@@ -27,7 +27,7 @@ func laterFields(gates *config.Gates) []laterField {
 		{name: "status.declaredFeatures", since: "1.36", gateOn: gates.NodeDeclaredFeatures,
 			isSet: in(func(n *corev1.Node) bool { return len(n.Status.DeclaredFeatures) > 0 })},
 		{name: "the restart rule RestartAllContainers", since: "1.36", gateOn: gates.NodeDeclaredFeatures, isSet: inContainer(restartsAll)},
-		{name: "hostNetwork with hostUsers: false", since: "1.36", gateOn: gates.NodeDeclaredFeatures,
+		{name: "hostNetwork with hostUsers: false", since: "1.36",
 			isSet: in(func(p *corev1.Pod) bool { return p.Spec.HostNetwork && p.Spec.HostUsers != nil && !*p.Spec.HostUsers })},
 		{name: "bindMountOptions", since: "1.37", isSet: inContainer(hasBindMountOptions)},
 		{name: "an image volume", since: "1.36", isSet: in(hasImageVolume)},

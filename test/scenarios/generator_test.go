@@ -35,7 +35,7 @@ func meta(namespace, name string) metav1.ObjectMeta {
 }
 
 func (g *generator) config() *config.Config {
-	settings, err := config.Default(config.Catalog{}).ForRelease(pick(g, "1.34", "1.35", "1.36", config.NewestRelease(), config.NewestRelease()))
+	settings, err := config.Default(config.Catalog{}).ForRelease(pick(g, append(config.Releases(), config.NewestRelease())...))
 	if err != nil {
 		panic(err)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
-var addGolden = flag.Bool("add-golden", false, "write the golden logs of the current rules revision, if it has none")
+var addGolden = flag.Bool("add-golden", false, "write those golden logs of the current rules revision that it lacks")
 
 // A failure here means that a change alters decisions. It needs a new rules
 // revision, with the old behaviour kept for the old logs: never new golden files for an old one.
@@ -45,27 +45,39 @@ func goldenDir(revision int) string { return filepath.Join("golden", fmt.Sprint(
 
 func writeGolden(t *testing.T) {
 	dir := goldenDir(scheduler.Rules)
-	must(t, os.MkdirAll("golden", 0o750))
-	must(t, os.Mkdir(dir, 0o750))
+	must(t, os.MkdirAll(dir, 0o750))
 	save := func(name string, w *world) {
+		path := filepath.Join(dir, name+".berth")
+		if _, err := os.Stat(path); err == nil {
+			return
+		}
 		must(t, w.recording.Flush(t.Context()))
 		var file bytes.Buffer
 		_, _, err := store.Export(t.Context(), w.log, &file, 1, store.End)
 		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, name+".berth"), file.Bytes(), 0o600))
+		must(t, os.WriteFile(path, file.Bytes(), 0o600))
 	}
-	for seed := range uint64(8) {
-		w, _ := play(t, seed, scheduler.Options{}, func(*world) {})
-		save(fmt.Sprint("history-", seed), w)
-	}
-	for _, example := range []string{"shop", "devices", "volumes"} {
-		set, err := manifest.Read([]string{filepath.Join("..", "..", "examples", example+".yaml")}, nil)
-		must(t, err)
-		w := newWorld(t, config.Default(config.Catalog{}), scheduler.Options{})
-		for _, object := range set.Objects {
-			w.Put(object)
+	const historiesForEachRelease = 3
+	for _, release := range config.Releases() {
+		found := 0
+		for seed := uint64(0); found < historiesForEachRelease; seed++ {
+			w, _ := play(t, seed, scheduler.Options{}, func(*world) {})
+			if w.Core().Config().Release == release {
+				save(fmt.Sprint(release, "-history-", found), w)
+				found++
+			}
 		}
-		w.settle(t, false)
-		save(example, w)
+		settings, err := config.Default(config.Catalog{}).ForRelease(release)
+		must(t, err)
+		for _, example := range []string{"shop", "devices", "volumes"} {
+			set, err := manifest.Read([]string{filepath.Join("..", "..", "examples", example+".yaml")}, nil)
+			must(t, err)
+			w := newWorld(t, settings, scheduler.Options{})
+			for _, object := range set.Objects {
+				w.Put(object)
+			}
+			w.settle(t, false)
+			save(release+"-"+example, w)
+		}
 	}
 }

@@ -29,13 +29,13 @@ type feature struct {
 }
 
 type plugin struct {
-	features   []feature
-	omitsNames bool
+	features []feature
+	alpha    bool
 }
 
 // New returns the plugin.
 func New(settings framework.Settings) (framework.Plugin, error) {
-	return plugin{features: featuresOf(&settings.Behaviours), omitsNames: settings.Behaviours.OmitsFeatureNames}, nil
+	return plugin{features: featuresOf(&settings.Behaviours), alpha: settings.Behaviours.AlphaDeclaredFeatures}, nil
 }
 
 func featuresOf(behaviours *config.Behaviours) []feature {
@@ -45,7 +45,7 @@ func featuresOf(behaviours *config.Behaviours) []feature {
 	features := []feature{
 		{name: "RestartAllContainersOnContainerExits", usedBy: "the restart rule RestartAllContainers", needed: inAnyContainer(restartsAll)},
 	}
-	if behaviours.RequiresHostNetworkFeature {
+	if !behaviours.AlphaDeclaredFeatures {
 		features = append(features, feature{name: "UserNamespacesHostNetworkSupport", usedBy: "hostNetwork with hostUsers: false", needed: hostNetworkInUserNamespace})
 	}
 	if behaviours.RequiresBindMountOptionsFeature {
@@ -91,8 +91,8 @@ func (p plugin) PreFilter(in framework.Input) framework.Filtering {
 	}
 	list := strings.Join(names, ", ")
 	reason := "node(s) didn't match Pod's required features"
-	if !p.omitsNames {
-		// The rules that name features know only one, so the needed one is the missing one.
+	if p.alpha {
+		// There is only one feature then, so the needed one is the missing one.
 		reason = "node declared features check failed - unsatisfied requirements: " + list
 	}
 	return framework.Filtering{Filter: &filter{needed: needed, reason: reason}, Key: list}

@@ -19,7 +19,7 @@ func mustBeInstalled(c *cluster.Cluster, name string) bool {
 		return false
 	}
 	object := projector.Find[*storagev1.CSIDriver](c.State, eventlog.KindCSIDriver, "", name)
-	return object != nil && (!c.Behaviours.MissingDriverCheckIsOptIn || ptr.Deref(object.Spec.PreventPodSchedulingIfMissing, false))
+	return object != nil && (c.Behaviours.AlphaVolumeLimitScaling || ptr.Deref(object.Spec.PreventPodSchedulingIfMissing, false))
 }
 
 // installed says whether a node's CSINode lists a driver. It is a type, because caches are kept by type.

@@ -18,7 +18,7 @@ func (p *plugin) PreScore(in framework.Input) framework.Scoring {
 	}
 	f, err := filterFor(in)
 	// Kubernetes does not skip the other pods, but it gives them 0 on every node, which comes to the same.
-	if err != nil || !slices.ContainsFunc(f.delayed, (*delayedClaim).mayScore) {
+	if err != nil || len(f.delayed) == 0 {
 		return framework.Scoring{Err: err}
 	}
 	return framework.Scoring{Scorer: &scorer{filter: f, shape: p.shape}, Key: f.scoreKey()}
@@ -31,8 +31,6 @@ func filterFor(in framework.Input) (*filter, error) {
 	claims, _ := usableClaims(in)
 	return newFilter(in.Cluster, claims)
 }
-
-func (d *delayedClaim) mayScore() bool { return d.prebound != nil || d.free != nil || d.tracksCapacity }
 
 // scorer rates how much of each class's storage on a node the pod would take.
 type scorer struct {

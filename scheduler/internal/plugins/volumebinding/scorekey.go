@@ -39,6 +39,10 @@ func (s *scoreChanges) note(c *cluster.Cluster, nodes affinity, hasTwin func() b
 
 // scoreKey returns "" for claims that are unlike those of any other pod.
 func (f *filter) scoreKey() string {
+	mayScore := func(d *delayedClaim) bool { return d.prebound != nil || d.free != nil || d.tracksCapacity }
+	if !slices.ContainsFunc(f.delayed, mayScore) {
+		return "zero" // as is usual where a cloud provisions the volumes
+	}
 	unique := func(d *delayedClaim) bool { return d.selected || d.prebound != nil }
 	if len(f.delayed) > maxCachedClaims || slices.ContainsFunc(f.delayed, unique) {
 		return ""
