@@ -29,6 +29,9 @@ type Decision struct {
 	Withdraws uint64 `json:"withdraws,omitempty"` // the decision that ActionWithdraw takes back
 
 	Refusal Refusal `json:"refusal,omitempty"` // of ActionReject, if the pod was not tried on any node
+
+	// Extended is one of Claims. ActionBind creates it, and any other action deletes it, for which only its name is set.
+	Extended *ExtendedClaim `json:"extendedClaim,omitempty"`
 }
 
 // HasPreBindWork reports whether volumes or claims must be written before a binding.
@@ -95,5 +98,5 @@ type NodeAnswer struct {
 	Violations int   `json:"violations,omitempty"` // TopicPreempt: broken disruption budgets
 
 	Allocation int    `json:"-"` // TopicDevices, approved: an index into Allocations
-	Supply     uint32 `json:"-"` // TopicDevices, refused: a hash of the node's devices and of which were in use
+	Supply     uint32 `json:"-"` // TopicDevices: a hash of the node's devices and of which were in use
 }

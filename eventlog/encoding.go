@@ -143,7 +143,7 @@ func (*Decision) Type() Type { return TypeDecision }
 
 // Code implements Body.
 func (d *Decision) Code(c *wire.Coder) {
-	tail := wire.NewTail(d.Refusal != 0, len(d.Requeued) > 0)
+	tail := wire.NewTail(d.Refusal != 0, len(d.Requeued) > 0, d.Extended != nil)
 	CodeRef(c, &d.Pod)
 	wire.Uint(c, &d.Version)
 	wire.Uint(c, &d.WokenBy)
@@ -174,6 +174,9 @@ func (d *Decision) Code(c *wire.Coder) {
 	}
 	if tail.Next(c) {
 		wire.List(c, &d.Requeued, CodeRef)
+	}
+	if tail.Next(c) {
+		codeExtended(c, &d.Extended)
 	}
 }
 
@@ -266,7 +269,7 @@ func (*Progress) Type() Type { return TypeProgress }
 func (p *Progress) Code(c *wire.Coder) {
 	wire.Uint(c, &p.Decision)
 	CodeRef(c, &p.Pod)
-	wire.Enum(c, &p.Step, StepBlocked, StepGiveUp)
+	wire.Enum(c, &p.Step, StepBlocked, StepClaimCreated)
 	wire.String(c, &p.Error)
 	wire.String(c, &p.Webhook)
 }

@@ -148,13 +148,14 @@ type Step uint8
 
 // The steps.
 const (
-	StepBlocked   Step = iota + 1 // its writes fail, and its room cannot be freed because one may still land
-	StepBindByUID                 // from now on it may be sent without a version, which no write can fence
-	StepGiveUp                    // it can no longer land, and what was reserved for it is about to be undone
+	StepBlocked      Step = iota + 1 // its writes fail, and its room cannot be freed because one may still land
+	StepBindByUID                    // from now on it may be sent without a version, which no write can fence
+	StepGiveUp                       // it can no longer land, and what was reserved for it is about to be undone
+	StepClaimCreated                 // the claim for its extended resources exists, and is about to be allocated
 )
 
 func (s Step) String() string {
-	return nameOf(s, "blocked", "bindByUID", "giveUp")
+	return nameOf(s, "blocked", "bindByUID", "giveUp", "claimCreated")
 }
 
 // MarshalText makes JSON show the name.

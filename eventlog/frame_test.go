@@ -14,6 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/zstd"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/internal/logtest"
 	"github.com/berth-scheduler/berth/eventlog/wire"
@@ -67,6 +69,12 @@ func addedInFormat2() (events []eventlog.Event) {
 	for i, body := range []eventlog.Body{
 		&eventlog.Epoch{Identity: "a", Rules: 2, Mode: eventlog.ModeShadow, Release: "1.34"},
 		&eventlog.Decision{Pod: pod, Action: eventlog.ActionReject, Cause: eventlog.CauseArrived, Refusal: eventlog.RefusalUnsupported},
+		&eventlog.Decision{Pod: pod, Action: eventlog.ActionBind, Cause: eventlog.CauseArrived, Extended: &eventlog.ExtendedClaim{
+			Name:     "web-extended-resources-1",
+			Requests: []eventlog.ExtendedRequest{{Name: "r", Class: "gpu", Count: 2}},
+			Mappings: []corev1.ContainerExtendedResourceRequest{{ContainerName: "c", ResourceName: "example.com/gpu", RequestName: "r"}},
+		}},
+		&eventlog.Progress{Decision: 7, Pod: pod, Step: eventlog.StepClaimCreated},
 		&eventlog.Pause{Namespace: "default", Lifted: true, Webhook: "w", Message: "m"},
 		&eventlog.Deferral{Pod: pod, YieldsTo: pod},
 		&eventlog.SetAside{Pod: pod, Reason: "r"},

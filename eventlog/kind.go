@@ -157,8 +157,8 @@ func (k Kind) Resource() schema.GroupVersionResource { return kinds[k].resource 
 // Namespaced reports whether objects of the kind have a namespace.
 func (k Kind) Namespaced() bool { return kinds[k].namespaced }
 
-// Optional reports whether no rule reads the kind. It is recorded for the history's
-// sake, so Berth schedules just as well when it may not list it.
+// Optional reports whether Berth schedules even when it may not list the kind. No rule reads
+// these, except for DeviceTaintRules, which roles that were written for Kubernetes 1.34 do not cover.
 func (k Kind) Optional() bool {
 	switch k {
 	case KindDaemonSet, KindJob, KindDeviceTaintRule, KindPodGroup, KindCompositePodGroup:

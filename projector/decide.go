@@ -111,6 +111,8 @@ func (s *State) progress(p *eventlog.Progress) error {
 	case eventlog.StepGiveUp:
 		open.ByUID = false
 		open.Withdrawn = true
+	case eventlog.StepClaimCreated:
+		return nil
 	case eventlog.StepBlocked:
 		// A webhook that blocks a victim's withdrawal must not keep the room from the preemptor.
 		ended := s.endRequeuing(open)
@@ -154,8 +156,12 @@ func (s *State) applyOutcome(outcome *eventlog.Outcome) {
 		// The watch may have shown the write before its outcome was logged.
 		hold.Until = version
 		object := s.Get(hold.Kind, hold.Key)
-		return object == nil || object.Version >= hold.Until
+		if object == nil {
+			return !open.creates(hold)
+		}
+		return object.Version >= hold.Until
 	})
+	s.releaseDeletedClaim(open, s.Highest(eventlog.KindResourceClaim))
 }
 
 // applyFailure updates the pod of a decision that was not carried out.

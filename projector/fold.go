@@ -78,6 +78,11 @@ func (s *State) beginEpoch(seq uint64, epoch *eventlog.Epoch) {
 func (s *State) sync(synced *eventlog.Synced) {
 	s.synced = true
 	for _, view := range synced.Kinds {
+		if view.Kind == eventlog.KindResourceClaim {
+			for _, open := range s.OpenDecisions() {
+				s.releaseDeletedClaim(open, view.Version)
+			}
+		}
 		if !view.Restored {
 			continue
 		}

@@ -23,6 +23,9 @@ func (s *State) observe(seq uint64, observed *eventlog.Observed) error {
 	}
 	if observed.Op == eventlog.OpDeleted {
 		s.remove(old)
+		for _, open := range s.Holders(old.Kind, old.Key) {
+			s.releaseDeletedClaim(open, observed.Version)
+		}
 	} else {
 		object, err := successor(old, observed, seq)
 		if err != nil {
@@ -152,7 +155,7 @@ func (s *State) applyEvidence(object *Object, isNew bool) {
 func (s *State) remove(object *Object) {
 	s.touch(object.Kind, object.Key)
 	for _, open := range s.Holders(object.Kind, object.Key) {
-		s.releaseOn(open, object)
+		s.release(open, func(h *Hold) bool { return h.is(object) && !open.creates(h) })
 	}
 	switch object.Kind {
 	case eventlog.KindPod:

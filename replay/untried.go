@@ -54,6 +54,9 @@ func (u *untriedPods) allIn(inherited map[eventlog.Key]untriedPod) bool {
 func (u *untriedPods) follow(e eventlog.Event) {
 	switch body := e.Body.(type) {
 	case *eventlog.Observed:
+		if body.Kind == eventlog.KindDeviceClass {
+			u.updateAll() // the class may serve a pod's extended resource, and that pod must then ask for devices
+		}
 		if body.Kind != eventlog.KindPod {
 			return
 		}
@@ -65,9 +68,7 @@ func (u *untriedPods) follow(e eventlog.Event) {
 		}
 	case *eventlog.Synced:
 		// The Epoch before it may have changed the profiles.
-		for key, pod := range u.byKey {
-			u.update(key, pod.inherited)
-		}
+		u.updateAll()
 	case *eventlog.Pause:
 		for key, pod := range u.byKey {
 			if key.Namespace == body.Namespace {
@@ -80,6 +81,12 @@ func (u *untriedPods) follow(e eventlog.Event) {
 		u.forget(body.Pod.Key)
 	case *eventlog.Answer:
 		u.forget(body.Pod.Key)
+	}
+}
+
+func (u *untriedPods) updateAll() {
+	for key, pod := range u.byKey {
+		u.update(key, pod.inherited)
 	}
 }
 

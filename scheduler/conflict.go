@@ -12,7 +12,7 @@ import (
 // Two schedulers in one cluster can give the same room or device away twice, if neither sees the other's
 // choice in time. This file detects that, so that it can be reported. No decision depends on it.
 
-// DevicesHeldTwice counts the devices that are allocated to more than one claim. It is zero until the state is synced.
+// DevicesHeldTwice counts the devices, capacities and counters that are given out more than once. It is zero until the state is synced.
 func (c *Core) DevicesHeldTwice() int {
 	if !c.state.Synced() {
 		return 0

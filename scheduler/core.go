@@ -147,6 +147,9 @@ func (c *Core) Apply(e eventlog.Event) error {
 	}
 	for _, touch := range c.state.Touched() {
 		change := c.cluster.Sync(touch)
+		if touch.Kind == eventlog.KindDeviceClass && c.behaviours.DRAExtendedResource {
+			c.specs.Clear() // NodeResourcesFit has noted in them which resources the classes serve
+		}
 		if c.pending != nil {
 			c.pending.onChange(&change, e.Seq)
 		}

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -22,21 +25,26 @@ type DeviceUse struct {
 	// ReservedBy is the decision that holds the device until the allocation is observed. From then on it is 0.
 	ReservedBy  uint64 `json:"reservedBy,omitempty"`
 	AdminAccess bool   `json:"adminAccess,omitempty"` // it leaves the device free for other claims
+	// Share is set if the claim has only a share of the device, and Consumed says how large that is.
+	Share    types.UID                                      `json:"share,omitempty"`
+	Consumed map[resourcev1.QualifiedName]resource.Quantity `json:"consumed,omitempty"`
 }
 
 // DevicesInUse lists the devices that are allocated or reserved, sorted by node, device and claim.
 func DevicesInUse(state *projector.State) (uses []DeviceUse) {
-	for _, claim := range state.Keys(eventlog.KindResourceClaim) {
+	for _, claim := range state.ResourceClaims() {
 		pods := dynamicresources.UsersOf(state, claim)
 		// A claim can have a device both observed and still reserved. It is listed once.
 		listed := map[string]bool{}
 		for allocation, decision := range dynamicresources.AllocationsOf(state, claim) {
 			for _, result := range allocation.Devices.Results {
 				device := result.Driver + "/" + result.Pool + "/" + result.Device
-				if listed[device] {
+				share := ptr.Deref(result.ShareID, "")
+				id := device + "/" + string(share)
+				if listed[id] {
 					continue
 				}
-				listed[device] = true
+				listed[id] = true
 				uses = append(uses, DeviceUse{
 					Device:      device,
 					Node:        dynamicresources.OnlyNode(allocation.NodeSelector),
@@ -45,6 +53,8 @@ func DevicesInUse(state *projector.State) (uses []DeviceUse) {
 					Pods:        pods,
 					ReservedBy:  decision,
 					AdminAccess: ptr.Deref(result.AdminAccess, false),
+					Share:       share,
+					Consumed:    result.ConsumedCapacity,
 				})
 			}
 		}

@@ -47,7 +47,7 @@ func (c *Core) Readiness(key eventlog.Key) Readiness {
 	switch pod := c.cluster.Pod(key); {
 	case !c.serves(pod):
 		return NotReady
-	case len(pod.Value.Spec.ResourceClaims) > 0:
+	case c.cluster.MayNeedDevices(pod):
 		return ReadyToAsk
 	default:
 		return Ready

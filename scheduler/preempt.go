@@ -32,7 +32,7 @@ func (a *attempt) preempt(resolvable []*cluster.Node) string {
 	s := &search{keepAll: a.extendersPreempt || a.notes != nil}
 	// Which nodes are skipped depends on the order of their slots. A question about devices
 	// lists the nodes that were looked at, so a pod that may cause one must not skip any.
-	s.maySkip = !s.keepAll && len(a.Pod.Value.Spec.ResourceClaims) == 0
+	s.maySkip = !s.keepAll && !a.Cluster.MayNeedDevices(a.Pod)
 	a.costBounds.refresh(a)
 	dryRun := defaultpreemption.NewDryRun(a.Cluster, a.Pod, a.refusals())
 	for _, node := range resolvable {

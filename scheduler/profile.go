@@ -8,6 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/defaultpreemption"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/dynamicresources"
 )
 
 // profile is a configured profile with its plugins built.
@@ -47,6 +48,13 @@ type scorePlugin struct {
 	weight int64
 }
 
+// notLocal returns a copy of the plugin whose results are not cached.
+func (p *scorePlugin) notLocal() *scorePlugin {
+	wider := *p.enabled
+	wider.scope = framework.Everything
+	return &scorePlugin{enabled: &wider, weight: p.weight}
+}
+
 // profileBuilder builds each plugin once for a profile, however many extension points it is enabled at.
 type profileBuilder struct {
 	registry Registry
@@ -61,6 +69,8 @@ func buildProfiles(c *config.Config, behaviours config.Behaviours, registry Regi
 	for i := range c.Profiles {
 		stated := &c.Profiles[i]
 		b.settings = framework.Settings{Args: &stated.Args, Behaviours: behaviours}
+		// Only DynamicResources can find the devices for a resource that NodeResourcesFit passes over.
+		b.settings.Behaviours.DRAExtendedResource = behaviours.DRAExtendedResource && slices.Contains(stated.Filter, dynamicresources.Name)
 		b.built = map[string]framework.Plugin{}
 		profiles = append(profiles, b.profile(stated))
 		if b.err != nil {

@@ -108,6 +108,9 @@ func (a *attempt) preScore() {
 	a.scorers = a.scorers[:0]
 	for i, p := range a.profile.scorers {
 		scoring := a.localScorings[i]
+		if scoring.ReadsEverything {
+			p = p.notLocal()
+		}
 		if !p.local() {
 			in := a.Input
 			in.OwnFilter = a.filterOf(p.name)

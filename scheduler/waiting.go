@@ -119,7 +119,7 @@ func (p *pending) wait(item *queue.Item, a *attempt, isNew bool) {
 func (a *attempt) holdsForSimilarPods() bool {
 	spec := &a.Pod.Value.Spec
 	// Claims that are named after the pod or reserved for it make it unlike any other.
-	ownClaims := len(spec.ResourceClaims) > 0 || slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
+	ownClaims := a.Cluster.MayNeedDevices(a.Pod) || slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 	// A pod that has just lost its nomination was still filtered with it.
 	nominated := a.decision.Node != "" || a.Pod.Nominated != nil
 	setAside := a.decision.Refusal == eventlog.RefusalSetAside

@@ -26,11 +26,12 @@ type wakeEvent struct {
 	nodeEdited       bool   // the object of freedNode changed, and not only its pods
 	nominationEnded  bool   // room that was kept for a nominated pod may be free again
 	sparedVictimNode string // a node on which a victim will stay after all
+	classChanged     bool   // a DeviceClass may now serve other extended resources
 }
 
 // affectsNode reports whether the change may matter to a pod that only local filters rejected.
 func (e *wakeEvent) affectsNode() bool {
-	return e.freedNode != "" || e.nominationEnded || e.sparedVictimNode != ""
+	return e.freedNode != "" || e.nominationEnded || e.sparedVictimNode != "" || e.classChanged
 }
 
 // record keeps a change for the next call of wake. Most changes are of no use to any pod, and end here.
@@ -48,6 +49,8 @@ func (p *pending) record(change *cluster.Change, seq uint64) {
 			e.freedNode = change.Key.Name
 			e.nodeEdited = true
 		}
+	case eventlog.KindDeviceClass:
+		e.classChanged = p.core.behaviours.DRAExtendedResource
 	default:
 	}
 	if !e.affectsNode() && !e.forWakers {
@@ -138,7 +141,7 @@ func (p *pending) mayHelp(e *wakeEvent, set *waitSet, manyWaiting bool) bool {
 	}
 	nominatedNodeFreed := set.nominated != "" && set.nominated == e.freedNode
 	switch {
-	case set.unknown, set.nominees && e.nominationEnded, set.unfiltered && e.nodeEdited:
+	case set.unknown, set.nominees && e.nominationEnded, set.unfiltered && e.nodeEdited, e.classChanged && e.ServesRequestOf(set.pod):
 		return true
 	case set.nominated != "" && set.nominated == e.sparedVictimNode: // the pod needs other victims
 		return true

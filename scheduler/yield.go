@@ -113,7 +113,7 @@ func (c *Core) takesRoomOf(binding *eventlog.Decision, key eventlog.Key, alterna
 	a.nodeCopy.Add(pod)
 	// A copy of a node does not show which devices and volumes the binding takes.
 	spec := &a.Pod.Value.Spec
-	competes := len(binding.Claims) > 0 && len(spec.ResourceClaims) > 0 || len(binding.Volumes) > 0 && slices.ContainsFunc(spec.Volumes, isClaim)
+	competes := len(binding.Claims) > 0 && c.cluster.MayNeedDevices(a.Pod) || len(binding.Volumes) > 0 && slices.ContainsFunc(spec.Volumes, isClaim)
 	if !competes && a.mayFit(&a.nodeCopy.Node) {
 		return false
 	}

@@ -100,7 +100,9 @@ func (r *Recorder) replace(m *mirror, entries map[eventlog.Key]*entry, version, 
 
 // noteAbsence empties the mirror of a kind that is not served, or is optional and may not be listed.
 func (r *Recorder) noteAbsence(m *mirror, err error) {
-	if apierrors.IsForbidden(err) {
+	if apierrors.IsForbidden(err) && m.kind == eventlog.KindDeviceTaintRule {
+		r.noteRefusal(m, "this kind may not be listed, so it is not recorded, and devices that a rule taints may be allocated", err)
+	} else if apierrors.IsForbidden(err) {
 		r.noteRefusal(m, "this kind may not be listed, so it is not recorded; scheduling does not need it", err)
 	} else if !m.absent {
 		level := slog.LevelInfo

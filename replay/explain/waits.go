@@ -30,6 +30,8 @@ var awaitedByPlugin = map[string]string{
 var awaitedByReason = []struct{ part, event string }{
 	{"is being deleted", "a claim in place of the one that is being deleted"},
 	{"was not created for pod", "a claim of its own, in place of the one of that name"},
+	{"was not created for Pod", "a claim of its own, in place of the one of that name"},
+	{"extended resource claim", "the claim of an earlier binding to be deleted"},
 	{"bound to non-existent", "its claim's volume to exist"},
 	{`persistentvolume "`, "its claim's volume to exist"},
 	{`persistentvolumeclaim "`, "its claim to be created"},

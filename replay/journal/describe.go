@@ -203,6 +203,8 @@ func progress(p *eventlog.Progress) string {
 		return subject + " is bound by UID alone, so its room is held until the answer is definite"
 	case eventlog.StepGiveUp:
 		return subject + " is being given up"
+	case eventlog.StepClaimCreated:
+		return subject + " has created the claim for its extended resources"
 	default:
 		return then(subject+" is held up", p.Error)
 	}

@@ -2,6 +2,9 @@ package manifest
 
 import (
 	"cmp"
+	"maps"
+	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -54,6 +57,7 @@ func (a *admission) complete(e *entry) field.ErrorList {
 		c.require(specPath.Child("driver"), o.Spec.Driver != "")
 		c.require(specPath.Child("pool", "name"), o.Spec.Pool.Name != "")
 		c.within(specPath.Child("pool", "resourceSliceCount"), o.Spec.Pool.ResourceSliceCount, 1, noLimit)
+		checkCapacityRanges(c, o)
 	}
 	return c.problems
 }
@@ -71,6 +75,24 @@ func (a *admission) completeNode(c *checker, e *entry, node *corev1.Node) {
 		path := specPath.Child("taints").Index(i)
 		c.require(path.Child("key"), taint.Key != "")
 		oneOf(c, path.Child("effect"), taint.Effect, taintEffects...)
+	}
+}
+
+// checkCapacityRanges refuses the ranges by which the allocator could not round a request.
+func checkCapacityRanges(c *checker, slice *resourcev1.ResourceSlice) {
+	for i := range slice.Spec.Devices {
+		capacities := slice.Spec.Devices[i].Capacity
+		for _, name := range slices.Sorted(maps.Keys(capacities)) {
+			policy := capacities[name].RequestPolicy
+			if policy == nil || policy.ValidRange == nil {
+				continue
+			}
+			path := specPath.Child("devices").Index(i).Child("capacity").Key(string(name)).Child("requestPolicy", "validRange")
+			c.require(path.Child("min"), policy.ValidRange.Min != nil)
+			if step := policy.ValidRange.Step; step != nil && (step.Sign() <= 0 || step.CmpInt64(math.MaxInt64) > 0) {
+				c.invalid(path.Child("step"), step.String(), "must be above 0, and fit in 64 bits")
+			}
+		}
 	}
 }
 

@@ -32,15 +32,13 @@ func (s *Scratch) CarryOut(seq uint64) {
 	for _, choice := range open.Volumes {
 		s.bindVolume(choice, open.Node)
 	}
-	for _, choice := range open.Claims {
-		s.writeClaim(choice, open)
-	}
+	s.writeClaims(open)
 	for _, victim := range open.Evicted() {
 		outcome.Written = append(outcome.Written, eventlog.Write{Kind: eventlog.KindPod, Key: victim.Key})
 	}
 	s.Emit(outcome)
 	if open.Action == eventlog.ActionBind {
-		s.bindPod(pod, open.Node)
+		s.bindPod(pod, open)
 	}
 	for _, victim := range open.Evicted() {
 		s.Remove(victim)
@@ -66,21 +64,20 @@ func (s *Scratch) Complete(open *projector.Open) {
 	if open.Result != eventlog.ResultDone || open.Action != eventlog.ActionBind {
 		return
 	}
-	for _, choice := range open.Claims {
-		s.writeClaim(choice, open)
-	}
+	s.writeClaims(open)
 	if pod := s.state.Pod(open.Pod.Key); pod != nil && pod.Placement == open {
-		s.bindPod(pod, open.Node)
+		s.bindPod(pod, open)
 	}
 }
 
 var scheduled = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}}
 
 // bindPod does not trim the pod, because it came from the state.
-func (s *Scratch) bindPod(pod *projector.Pod, node string) {
+func (s *Scratch) bindPod(pod *projector.Pod, open *projector.Open) {
 	status := pod.Value.Status
 	status.Conditions = scheduled
-	object, err := pod.Bound(node, &status)
+	status.ExtendedResourceClaimStatus = open.Extended.PodStatus()
+	object, err := pod.Bound(open.Node, &status)
 	s.Fail(err)
 	s.PutRecord(trim.Record{Kind: eventlog.KindPod, Ref: pod.Ref, Object: object})
 }
@@ -92,6 +89,7 @@ func (s *Scratch) Remove(victim eventlog.Ref) {
 		return
 	}
 	s.Delete(eventlog.KindPod, victim.Key)
+	s.removeExtendedClaim(pod)
 	for _, stated := range pod.Value.Spec.ResourceClaims {
 		name := stated.ResourceClaimName
 		for _, status := range pod.Value.Status.ResourceClaimStatuses {
@@ -116,6 +114,13 @@ func (s *Scratch) releaseClaim(key eventlog.Key, pod eventlog.Ref) {
 		claim.Status.Allocation = nil
 	}
 	s.Put(claim)
+}
+
+func (s *Scratch) writeClaims(open *projector.Open) {
+	s.writeExtendedClaim(open)
+	for _, choice := range open.Claims {
+		s.writeClaim(choice, open)
+	}
 }
 
 // writeClaim reserves a ResourceClaim for a pod that is bound. Any other decision names a claim in order to free it.

@@ -62,7 +62,8 @@ func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object) (*Placemen
 		return nil, errors.WithHint(errors.New("there is no pod to try"), "give a Pod, or a Deployment, StatefulSet or Job with at least one replica")
 	}
 	key := eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}
-	if s.state.Pod(key) != nil {
+	if existing := s.state.Pod(key); existing != nil {
+		s.removeExtendedClaim(existing)
 		s.Delete(eventlog.KindPod, key)
 		notes = append(notes, "the pod takes the place of the "+key.String()+" that exists")
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
@@ -35,7 +36,7 @@ func (s *simulation) observe(o *eventlog.Observed) {
 			defer s.evacuate(o.Name, false) // after the node is deleted, below
 		}
 	case eventlog.KindPersistentVolumeClaim, eventlog.KindResourceClaim:
-		take = s.takesClaim(o, old)
+		take = !s.makesOwnClaim(o, value, old) && s.takesClaim(o, old)
 	case eventlog.KindPersistentVolume:
 		volume, _ := value.(*corev1.PersistentVolume)
 		take = s.takesVolume(projector.As[*corev1.PersistentVolume](old), volume)
@@ -93,6 +94,25 @@ func (s *simulation) takesClaim(o *eventlog.Observed, old *projector.Object) boo
 	}
 	s.deferred[user] = append(s.deferred[user], id)
 	return false
+}
+
+// makesOwnClaim reports whether a recorded change is to a claim for the extended resources of a pod that the
+// simulation places, or has ended. The simulation creates and deletes such a claim together with that pod.
+func (s *simulation) makesOwnClaim(o *eventlog.Observed, recorded eventlog.Object, old *projector.Object) bool {
+	if recorded == nil && old != nil {
+		recorded = old.Value
+	}
+	if recorded == nil || recorded.GetAnnotations()[resourcev1.ExtendedResourceClaimAnnotation] != "true" {
+		return false
+	}
+	owner := metav1.GetControllerOfNoCopy(recorded)
+	if owner == nil {
+		return false
+	}
+	pod := eventlog.Ref{Key: eventlog.Key{Namespace: o.Namespace, Name: owner.Name}, UID: owner.UID}
+	_, placed := s.placed[pod]
+	ended := s.run.lives[pod] != nil && s.current(pod) == nil
+	return placed || ended && o.Op != eventlog.OpDeleted
 }
 
 // takesVolume reports whether a recorded change to a PersistentVolume is let in.

@@ -109,7 +109,7 @@ func (b *Binder) Withdraw(seq uint64, reason string) {
 	}
 }
 
-// AwaitingVolumes returns the bindings that wait for their volumes, oldest first.
+// AwaitingVolumes returns the bindings that wait for their volumes or devices, oldest first.
 func (b *Binder) AwaitingVolumes() []*Task {
 	return slices.SortedFunc(maps.Values(b.volumeWaits), func(a, b *Task) int { return cmp.Compare(a.order.Seq, b.order.Seq) })
 }
@@ -117,7 +117,11 @@ func (b *Binder) AwaitingVolumes() []*Task {
 // Resume ends a binding's wait for its volumes. They are ready, unless failure says why they never will be.
 func (b *Binder) Resume(seq uint64, failure string) {
 	if t := b.volumeWaits[seq]; t != nil {
-		if failure != "" {
+		switch {
+		case failure == "":
+		case len(t.AwaitedClaims()) > 0:
+			t.failure = claimStage + ": " + failure
+		default:
 			t.failure = volumeFailure + failure
 		}
 		b.endVolumeWait(t)
@@ -157,7 +161,7 @@ func (b *Binder) Finish(t *Task, now time.Time) *eventlog.Outcome {
 	case next == retry:
 		b.backOff(t, now)
 	case next == awaitVolumes && t.withdrawal == "":
-		t.due = now.Add(t.order.VolumeTimeout)
+		t.due = cmp.Or(t.last.due, now.Add(t.order.VolumeTimeout))
 		b.volumeWaits[t.order.Seq] = t
 		b.volumesDue = Earlier(b.volumesDue, t.due)
 		b.leaveWindowForGood(t)
@@ -238,6 +242,8 @@ func (b *Binder) expireVolumeWaits(now time.Time) {
 	for _, t := range b.AwaitingVolumes() {
 		if t.due.After(now) {
 			b.volumesDue = Earlier(b.volumesDue, t.due)
+		} else if len(t.AwaitedClaims()) > 0 {
+			b.Resume(t.order.Seq, "") // the task looks at its claims once more, and says which one is late
 		} else {
 			b.Resume(t.order.Seq, "context deadline exceeded")
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/cockroachdb/errors"
 	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -23,21 +24,31 @@ type claimProgress struct {
 	protected *resourcev1.ResourceClaim // the next claim, as our write of its finalizer left it
 	uncertain bool                      // an allocation of ours may be in flight
 	joined    *joinResult               // the result of the shared write that the task waited for
+	created   *resourcev1.ResourceClaim // the claim for the pod's extended resources, as it was before the log was asked
+	named     bool                      // the pod's status names that claim
+	wait      deviceWait
 }
+
+const claimStage = `running PreBind plugin "DynamicResources"`
 
 // reserveClaims writes each claim's finalizer, allocation and reservedFor.
 func (t *Task) reserveClaims(ctx context.Context) error {
 	progress := &t.claims
 	for progress.done < len(t.order.Claims) {
 		choice := t.order.Claims[progress.done]
-		claim, err := t.reserveClaim(ctx, choice)
+		reserve := t.reserveClaim
+		if t.order.IsExtended(choice.Claim.Key) {
+			reserve = t.reserveExtendedClaim
+		}
+		claim, err := reserve(ctx, choice)
 		if err == nil && !isUser(claim, t.pod.UID) {
 			err = permanent(errors.Newf("claim %s has no room for another user", choice.Claim.Key))
 		}
 		if err != nil {
-			return errors.Wrap(err, `running PreBind plugin "DynamicResources"`)
+			return errors.Wrap(err, claimStage)
 		}
 		t.recordWrite(eventlog.KindResourceClaim, choice.Claim.Key, versionOf(claim))
+		t.noteBindingConditions(claim)
 		progress.done++
 		progress.protected = nil
 	}
@@ -78,6 +89,9 @@ func (t *Task) allocate(ctx context.Context, choice eventlog.ClaimChoice, alloca
 		return nil, err
 	}
 	allocation.Devices.Config = config
+	if t.order.Behaviours.DRADeviceBindingConditions {
+		allocation.AllocationTimestamp = &metav1.Time{Time: t.now}
+	}
 	status := resourcev1.ResourceClaimStatus{Allocation: &allocation, ReservedFor: []consumer{t.consumer()}}
 	claim, err := t.replaceClaimStatus(ctx, key, progress.protected.ResourceVersion, status)
 	if err != nil && !definite(err) {

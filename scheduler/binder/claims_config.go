@@ -43,17 +43,26 @@ func (t *Task) deviceConfig(ctx context.Context, claim *resourcev1.ResourceClaim
 		}
 	}
 	for _, config := range claim.Spec.Devices.Config {
-		applies := func(r resourcev1.DeviceRequestAllocationResult) bool {
-			parent, _, _ := strings.Cut(r.Request, "/")
-			return slices.Contains(config.Requests, r.Request) || slices.Contains(config.Requests, parent)
-		}
+		applies := func(r resourcev1.DeviceRequestAllocationResult) bool { return covers(config.Requests, r.Request) }
 		if len(config.Requests) == 0 || slices.ContainsFunc(allocation.Devices.Results, applies) {
 			all = append(all, resourcev1.DeviceAllocationConfiguration{
 				Source: resourcev1.AllocationConfigSourceClaim, Requests: config.Requests, DeviceConfiguration: config.DeviceConfiguration,
 			})
 		}
 	}
+	for i := range all {
+		leftOut := func(r resourcev1.DeviceRequestAllocationResult) bool { return !covers(all[i].Requests, r.Request) }
+		if t.order.Behaviours.OmitsRequestsOfCommonConfig && !slices.ContainsFunc(allocation.Devices.Results, leftOut) {
+			all[i].Requests = nil
+		}
+	}
 	return all, nil
+}
+
+// covers reports whether a list names a request, or the request of which it is an alternative.
+func covers(requests []string, name string) bool {
+	parent, _, _ := strings.Cut(name, "/")
+	return slices.Contains(requests, name) || slices.Contains(requests, parent)
 }
 
 // classOf returns the class of "request" or "request/alternative".

@@ -7,6 +7,7 @@ import (
 	"github.com/cockroachdb/errors"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/eventlog"
 )
@@ -105,6 +106,8 @@ func (t *Task) joinClaim(ctx context.Context, ref eventlog.Ref, want *resourcev1
 		return nil, err
 	case claim == nil:
 		return nil, permanent(errors.Newf("claim %s got deleted in the meantime", ref.Key))
+	case claim.Status.Allocation == nil && want == nil:
+		return nil, permanent(errors.Newf("claim %s got deallocated elsewhere in the meantime", ref.Key))
 	case claim.Status.Allocation == nil:
 		return nil, permanent(errors.Newf("claim %s changed in the meantime", ref.Key))
 	case want != nil && !slices.EqualFunc(want.Devices.Results, claim.Status.Allocation.Devices.Results, sameDevice):
@@ -140,5 +143,5 @@ func isUser(claim *resourcev1.ResourceClaim, pod types.UID) bool {
 }
 
 func sameDevice(a, b resourcev1.DeviceRequestAllocationResult) bool {
-	return a.Request == b.Request && a.Driver == b.Driver && a.Pool == b.Pool && a.Device == b.Device
+	return a.Request == b.Request && a.Driver == b.Driver && a.Pool == b.Pool && a.Device == b.Device && ptr.Equal(a.ShareID, b.ShareID)
 }

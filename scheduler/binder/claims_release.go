@@ -46,11 +46,14 @@ func (t *Task) mayHoldClaims() bool {
 // releaseClaim leaves a written allocation in place. It reports the claim's last version, so the
 // devices stay reserved until the state shows whether the claim has them.
 func (t *Task) releaseClaim(ctx context.Context, ref eventlog.Ref, pending bool) error {
-	claim, err := t.getClaim(ctx, ref)
+	claim, err := t.getChosenClaim(ctx, ref)
 	if claim == nil || err != nil {
 		return err
 	}
 	t.recordWrite(eventlog.KindResourceClaim, ref.Key, versionOf(claim))
+	if t.order.IsExtended(ref.Key) {
+		return t.deleteExtendedClaim(ctx, claim)
+	}
 	// Once this decision has been given up, the reservation may be a later one's, whose pod is about to run.
 	last := lastGivenUp(claim)
 	if pending && last < t.order.Seq && isUser(claim, t.pod.UID) {
@@ -89,7 +92,7 @@ func lastGivenUp(claim *resourcev1.ResourceClaim) uint64 {
 // that its devices stay reserved until the state shows them allocated.
 func (t *Task) recordClaimVersions(ctx context.Context) error {
 	for _, choice := range t.order.Claims {
-		claim, err := t.getClaim(ctx, choice.Claim)
+		claim, err := t.getChosenClaim(ctx, choice.Claim)
 		if err != nil {
 			return err
 		}
@@ -104,6 +107,9 @@ func (t *Task) recordClaimVersions(ctx context.Context) error {
 // that has changed since the decision may have a user by now, and is left: the change retries the pod.
 func (t *Task) deallocateClaims(ctx context.Context) error {
 	for _, choice := range t.order.Claims {
+		if t.order.IsExtended(choice.Claim.Key) {
+			return t.deleteLeftoverClaim(ctx, choice.Claim)
+		}
 		_, err := t.replaceClaimStatus(ctx, choice.Claim.Key, versionText(choice.Version), resourcev1.ResourceClaimStatus{})
 		if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			return errors.Wrapf(err, "deallocating claim %s", choice.Claim.Key)

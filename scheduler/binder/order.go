@@ -31,7 +31,8 @@ type Order struct {
 	Profile       string
 	Behaviours    config.Behaviours // of the Epoch that carries it out
 	VolumeTimeout time.Duration
-	Withdrawal    string // why the decision was withdrawn, if that was before it was submitted
+	DeviceTimeout time.Duration // for binding conditions
+	Withdrawal    string        // why the decision was withdrawn, if that was before it was submitted
 	// Contested means that the pod's last decisions all ended because it had changed, so this one is bound by UID alone.
 	Contested bool
 
@@ -76,4 +77,7 @@ type Options struct {
 	Retrying func(seq uint64, pod eventlog.Key, err error)
 	// Refused, if set, is called for each write that an admission webhook or policy refused.
 	Refused func(webhook string)
+	// These two, if set, are called on any goroutine: for each request to create a claim, and for each driver at the end of a wait for devices.
+	ClaimCreated   func(ok bool)
+	DevicesAwaited func(profile, driver, result string, waited time.Duration)
 }

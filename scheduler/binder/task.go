@@ -72,6 +72,7 @@ type Task struct {
 type runResult struct {
 	next    nextStep
 	err     error             // set with retry
+	due     time.Time         // set with awaitVolumes if the wait is for devices
 	need    Need              // set with awaitLog
 	outcome *eventlog.Outcome // set when an order is finished
 
@@ -89,7 +90,7 @@ type nextStep uint8
 const (
 	proceed      nextStep = iota // run again
 	retry                        // run again after a backoff
-	awaitVolumes                 // wait for the volumes
+	awaitVolumes                 // wait for the volumes, or for the binding conditions of devices
 	awaitLog                     // wait for the writer to meet a Need
 	awaitJoin                    // wait for the write that adds the pod to a claim's users
 	finished

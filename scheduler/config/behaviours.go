@@ -66,6 +66,17 @@ type Behaviours struct {
 	// CapsStorageSizes takes a claim, volume or capacity of more than 8 EiB as 8 EiB. Without it, the size wraps around.
 	CapsStorageSizes bool
 
+	// NamesDeviceFeatures keeps back a device that needs a feature which is off, and names that feature in the pod's message.
+	NamesDeviceFeatures bool
+	// DeviceTimeoutIsAnError ends the attempt if the search for devices outlasts filterTimeout on any node.
+	DeviceTimeoutIsAnError bool
+	// OmitsStillNotSchedulable leaves those words out of the message of a pod with devices.
+	OmitsStillNotSchedulable bool
+	// CapitalisesClaimOwner writes "Pod" in the message about a claim that another pod owns.
+	CapitalisesClaimOwner bool
+	// OmitsRequestsOfCommonConfig lists no requests in an allocation's configuration that is for all of them.
+	OmitsRequestsOfCommonConfig bool
+
 	// RequiresBindMountOptionsFeature keeps a pod with bindMountOptions off the nodes that do not declare VolumeBindMountOptions.
 	RequiresBindMountOptionsFeature bool
 	// NamesComparisonGate tells a pod with a Gt or Lt toleration which gate it needs.
@@ -122,6 +133,12 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		AsksExtendersAboutBestNodes:      r.Revision >= 2,
 		LimitsPodSize:                    r.Revision >= 2,
 		CapsStorageSizes:                 r.Revision >= 2,
+
+		NamesDeviceFeatures:         r.atLeast("1.35"),
+		DeviceTimeoutIsAnError:      r.atLeast("1.36"),
+		OmitsStillNotSchedulable:    r.atLeast("1.37"),
+		CapitalisesClaimOwner:       r.atLeast("1.37"),
+		OmitsRequestsOfCommonConfig: r.atLeast("1.37"),
 
 		RequiresBindMountOptionsFeature: r.atLeast("1.37"),
 		NamesComparisonGate:             r.atLeast("1.35"),

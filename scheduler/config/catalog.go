@@ -78,7 +78,7 @@ var inTreePlugins = []Plugin{
 	{Name: volumeZone, Points: filtering, Default: true},
 	{Name: topologySpread, Points: filtering | scoring, Default: true, Weight: 2},
 	{Name: interPodAffinity, Points: filtering | scoring, Default: true, Weight: 2},
-	{Name: dynamicResources, Points: PointPreEnqueue | filtering | PointPostFilter | binding, Default: true},
+	{Name: dynamicResources, Points: PointPreEnqueue | filtering | PointPostFilter | PointScore | binding, Default: true, Weight: 2},
 	{Name: defaultPreemption, Points: PointPreEnqueue | PointPostFilter, Default: true},
 	{Name: balancedAllocation, Points: scoring, Default: true, Weight: 1},
 	{Name: imageLocality, Points: PointScore, Default: true, Weight: 1},
@@ -95,6 +95,7 @@ var addedPoints = []struct {
 	points  Points
 }{
 	{release: "1.35", plugin: declaredFeatures, points: filtering},
+	{release: "1.35", plugin: dynamicResources, points: PointScore},
 	{release: "1.37", plugin: nodeUnschedulable, points: PointPreFilter},
 	{release: "1.37", plugin: nodeName, points: PointPreFilter},
 	{release: "1.37", plugin: taintToleration, points: PointPreFilter},

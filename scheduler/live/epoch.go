@@ -135,7 +135,9 @@ func (r *replica) binderOptions() binder.Options {
 				r.logger.Warn("waiting for the API server to answer", "decision", seq, "pod", pod.String(), "err", err.Error())
 			}
 		},
-		Refused: func(webhook string) { r.metrics.AdmissionRefusals.WithLabelValues(webhook).Inc() },
+		Refused:        func(webhook string) { r.metrics.AdmissionRefusals.WithLabelValues(webhook).Inc() },
+		ClaimCreated:   r.metrics.ClaimCreated,
+		DevicesAwaited: r.metrics.DevicesAwaited,
 	}
 	if r.external != nil {
 		o.Extensions = r.external.extensions()

@@ -3,10 +3,12 @@ package scenarios
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -15,8 +17,8 @@ import (
 
 // The cluster also changes between a question and its answer, which a text scenario cannot show.
 func TestNoDeviceIsGivenTwiceOrLeftIdle(t *testing.T) {
-	allocations, lapsed := 0, 0
-	for seed := range seeds(t, 30) {
+	allocations, lapsed, created := 0, 0, 0
+	for seed := range seeds(t, 60) {
 		st, g := seeded{t, seed}, &generator{Rand: rand.New(rand.NewPCG(seed, 1)), nodes: 3, plain: true}
 		settings := g.config()
 		w := newWorld(st, settings, scheduler.Options{ExactWakeLimit: int(seed % 2)})
@@ -25,10 +27,13 @@ func TestNoDeviceIsGivenTwiceOrLeftIdle(t *testing.T) {
 			checkNoDeviceTwice(st, w.state())
 			if d, ok := e.Body.(*eventlog.Decision); ok && len(d.Claims) > 0 && len(d.Claims[0].Allocation) > 0 {
 				allocations++
+				if d.Extended != nil {
+					created++
+				}
 			}
 			return record(e)
 		}
-		w.Put(&resourcev1.DeviceClass{ObjectMeta: meta("", "gpu")})
+		w.Put(g.deviceClass())
 		for range 60 {
 			if g.changeDevices(w); g.chance(0.03) {
 				w.restart(settings)
@@ -41,18 +46,35 @@ func TestNoDeviceIsGivenTwiceOrLeftIdle(t *testing.T) {
 		w.settle(st, false)
 		w.check(st)
 	}
-	if allocations < 100 || lapsed < 100 {
-		t.Errorf("the histories had only %d allocations and %d late answers", allocations, lapsed)
+	if allocations < 100 || lapsed < 100 || created < 20 {
+		t.Errorf("the histories had only %d allocations, %d late answers and %d created claims", allocations, lapsed, created)
 	}
 }
 
+const (
+	servedResource = "example.com/accelerator"
+	// Each partition of the board and each share of the link takes 1 of these.
+	boardSize, linkSize = 2, 3
+)
+
 func checkNoDeviceTwice(t tester, state *projector.State) {
 	holders := map[string]eventlog.Key{}
+	partitions, shares := 0, 0
 	for _, use := range scheduler.DevicesInUse(state) {
-		if other, taken := holders[use.Device]; taken {
-			t.Fatalf("after event %d, claims %s and %s both have %s", state.Seq(), other, use.Claim, use.Device)
+		id := use.Device + " " + string(use.Share)
+		if other, taken := holders[id]; taken {
+			t.Fatalf("after event %d, claims %s and %s both have %s", state.Seq(), other, use.Claim, id)
 		}
-		holders[use.Device] = use.Claim
+		holders[id] = use.Claim
+		if strings.Contains(use.Device, "/board/") {
+			partitions++
+		}
+		if strings.Contains(use.Device, "/link/") {
+			shares++
+		}
+	}
+	if partitions > boardSize || shares > linkSize {
+		t.Fatalf("after event %d, %d partitions and %d shares are in use", state.Seq(), partitions, shares)
 	}
 }
 
@@ -85,6 +107,13 @@ func (g *generator) changeDevices(w *world) {
 		pod, name := g.pod(), fmt.Sprint("c", g.IntN(8))
 		g.serial++
 		pod.Namespace, pod.Name, pod.UID = "default", fmt.Sprint("p", g.serial), uidOf(g.serial)
+		if g.chance(0.35) {
+			pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{servedResource: *resource.NewQuantity(1+g.Int64N(2), resource.DecimalSI)}
+			if g.chance(0.7) {
+				w.Put(pod)
+				return
+			}
+		}
 		pod.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu", ResourceClaimName: &name}}
 		w.Put(pod)
 		if w.state().Get(eventlog.KindResourceClaim, eventlog.Key{Namespace: "default", Name: name}) == nil {
@@ -100,13 +129,29 @@ func (g *generator) changeDevices(w *world) {
 }
 
 func (g *generator) changeSupply(w *world) {
-	switch n := g.IntN(10); {
+	switch n := g.IntN(16); {
 	case n < 3:
-		w.Put(g.node())
+		node := g.node()
+		if g.chance(0.3) {
+			node.Status.Allocatable[servedResource] = resource.MustParse("2")
+		}
+		w.Put(node)
 	case n < 7:
 		w.Put(g.deviceSlice())
 	case n < 8:
 		g.remove(w, eventlog.KindResourceSlice)
+	case n < 10:
+		g.putBoard(w)
+	case n < 11:
+		w.Put(sharedLink())
+	case n < 12:
+		w.Put(g.deviceClass())
+	case n < 13:
+		taint := resourcev1.DeviceTaint{Key: "repair", Effect: resourcev1.DeviceTaintEffectNoSchedule}
+		selector := &resourcev1.DeviceTaintSelector{Pool: new(pick(g, "board", "link", g.nodeName()))}
+		w.Put(&resourcev1.DeviceTaintRule{ObjectMeta: meta("", "repair"), Spec: resourcev1.DeviceTaintRuleSpec{DeviceSelector: selector, Taint: taint}})
+	case n < 14:
+		g.remove(w, eventlog.KindDeviceTaintRule)
 	default:
 		// A claim with a holder stays: CarryOut would give its devices to the next claim of that name.
 		if keys := w.state().Keys(eventlog.KindResourceClaim); len(keys) > 0 {
@@ -138,4 +183,41 @@ func (g *generator) deviceSlice() *resourcev1.ResourceSlice {
 		spec.Devices = append(spec.Devices, resourcev1.Device{Name: fmt.Sprint("gpu-", i)})
 	}
 	return &resourcev1.ResourceSlice{ObjectMeta: meta("", name), Spec: spec}
+}
+
+func (g *generator) deviceClass() *resourcev1.DeviceClass {
+	class := &resourcev1.DeviceClass{ObjectMeta: meta("", "gpu")}
+	if g.chance(0.8) {
+		class.Spec.ExtendedResourceName = new(servedResource)
+	}
+	return class
+}
+
+// putBoard publishes four partitions, on any nodes, of which only boardSize can be in use at once.
+func (g *generator) putBoard(w *world) {
+	counters := func(n int64) map[string]resourcev1.Counter {
+		return map[string]resourcev1.Counter{"units": {Value: *resource.NewQuantity(n, resource.DecimalSI)}}
+	}
+	spec := resourcev1.ResourceSliceSpec{
+		Driver: "gpu.example.com", PerDeviceNodeSelection: new(true), Pool: resourcev1.ResourcePool{Name: "board", ResourceSliceCount: 2},
+	}
+	shared := &resourcev1.ResourceSlice{ObjectMeta: meta("", "board-counters"), Spec: spec}
+	shared.Spec.SharedCounters = []resourcev1.CounterSet{{Name: "board", Counters: counters(boardSize)}}
+	for i := range 4 {
+		consumes := []resourcev1.DeviceCounterConsumption{{CounterSet: "board", Counters: counters(1)}}
+		spec.Devices = append(spec.Devices, resourcev1.Device{Name: fmt.Sprint("part-", i), NodeName: new(g.nodeName()), ConsumesCounters: consumes})
+	}
+	w.Put(shared)
+	w.Put(&resourcev1.ResourceSlice{ObjectMeta: meta("", "board"), Spec: spec})
+}
+
+func sharedLink() *resourcev1.ResourceSlice {
+	speed := resourcev1.DeviceCapacity{
+		Value:         *resource.NewQuantity(linkSize, resource.DecimalSI),
+		RequestPolicy: &resourcev1.CapacityRequestPolicy{Default: new(resource.MustParse("1"))},
+	}
+	device := resourcev1.Device{Name: "link", AllowMultipleAllocations: new(true), Capacity: map[resourcev1.QualifiedName]resourcev1.DeviceCapacity{"speed": speed}}
+	return &resourcev1.ResourceSlice{ObjectMeta: meta("", "link"), Spec: resourcev1.ResourceSliceSpec{
+		Driver: "gpu.example.com", AllNodes: new(true), Pool: resourcev1.ResourcePool{Name: "link", ResourceSliceCount: 1}, Devices: []resourcev1.Device{device},
+	}}
 }

@@ -124,7 +124,11 @@ func describe(d *eventlog.Decision) string {
 		line += fmt.Sprintf(" [%s=%s]", choice.Claim.Name, choice.Volume)
 	}
 	for _, choice := range d.Claims {
-		line += fmt.Sprintf(" [%s%s]", choice.Claim.Name, devicesOf(choice))
+		name := choice.Claim.Name
+		if d.IsExtended(choice.Claim.Key) {
+			name = "extended resources"
+		}
+		line += fmt.Sprintf(" [%s%s]", name, devicesOf(choice))
 	}
 	if d.Message != "" {
 		line += "\n  " + strings.Replace(d.Message, " preemption: ", "\n  preemption: ", 1)

@@ -19,7 +19,7 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
@@ -27,7 +27,6 @@ rules:
   # What is recorded although no rule reads it. Berth schedules without these rights.
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
-  - {apiGroups: [resource.k8s.io], resources: [devicetaintrules], verbs: [list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [podgroups, compositepodgroups], verbs: [list, watch]}
   # This namespace's UID is the cluster's identity.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
@@ -42,7 +41,7 @@ rules:
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   # Volumes and devices.
   - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, patch]}
-  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch, create, delete]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
   # A class's opaque parameters never reach the log, so the binder reads them when it writes an allocation.
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get]}

@@ -9,13 +9,14 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 )
 
 // Irrelevant reports whether a change is confined to what is recorded only for the history's sake: a pod's
-// readiness, a controller's replicas, a budget's health, or an optional kind. No rule reads these.
+// readiness, a controller's replicas, a budget's health, or most optional kinds. No rule reads these.
 func (c *Change) Irrelevant() bool {
-	if c.Kind.Optional() {
+	if c.Kind.Optional() && c.Kind != eventlog.KindDeviceTaintRule {
 		return true
 	}
 	if c.Old == nil || c.New == nil || c.Old == c.New {

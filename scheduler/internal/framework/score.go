@@ -26,6 +26,8 @@ type Scoring struct {
 	Key string
 	// Scale brings the raw scores into 0 to MaxScore.
 	Scale Scale
+	// ReadsEverything says that a local plugin has the scope Everything for this pod. It must then give no Key.
+	ReadsEverything bool
 	// Err ends the attempt with an error, unless there are too few feasible nodes to need scoring.
 	Err error
 }

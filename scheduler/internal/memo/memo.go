@@ -40,5 +40,11 @@ func (m *Map[K, V]) Put(key K, value V) {
 	m.fresh[key] = value
 }
 
+// Clear drops every entry.
+func (m *Map[K, V]) Clear() {
+	clear(m.fresh)
+	m.stale = nil
+}
+
 // Len returns the number of entries kept.
 func (m *Map[K, V]) Len() int { return len(m.fresh) + len(m.stale) }

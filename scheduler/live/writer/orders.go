@@ -3,6 +3,9 @@ package writer
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/binder"
@@ -50,6 +53,7 @@ func (w *Writer) submitAfterAck(open *projector.Open, inherited bool) {
 	order.Profile = profile.Name
 	order.Behaviours = *w.core.Behaviours()
 	order.VolumeTimeout = time.Duration(*profile.Args.VolumeBinding.BindTimeoutSeconds) * time.Second
+	order.DeviceTimeout = ptr.Deref(profile.Args.DynamicResources.BindingTimeout, metav1.Duration{}).Duration
 	if open.Withdrawn {
 		order.Withdrawal = "the decision was withdrawn"
 	}
@@ -123,10 +127,10 @@ func (w *Writer) Finish(task *binder.Task) {
 
 func (w *Writer) awaitsVolumes(key eventlog.Key) bool {
 	pod := w.state.Pod(key)
-	return pod != nil && pod.Placement != nil && len(pod.Placement.Volumes) > 0
+	return pod != nil && pod.Placement != nil && len(pod.Placement.Volumes)+len(pod.Placement.Claims) > 0
 }
 
-// checkVolumes resumes the bindings whose volumes are ready, or never will be.
+// checkVolumes resumes the bindings whose volumes or devices are ready, or never will be.
 func (w *Writer) checkVolumes() {
 	if !w.volumesChanged {
 		return
@@ -135,6 +139,9 @@ func (w *Writer) checkVolumes() {
 	for _, task := range w.binder.AwaitingVolumes() {
 		order, written := task.Order()
 		ready, failure := w.core.VolumeProgress(order.Decision, written)
+		if claims := task.AwaitedClaims(); len(claims) > 0 {
+			ready = w.devicesSettled(claims, written)
+		}
 		switch pod := w.state.Pod(order.Pod.Key); {
 		case pod == nil || pod.Placement == nil || pod.Placement.Seq != order.Seq:
 			failure = "pod does not exist any more"

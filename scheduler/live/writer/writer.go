@@ -209,7 +209,8 @@ func (w *Writer) handleStep(step *scheduler.Step, now time.Time) {
 		w.notifyAfterAck(binder.Deleting(step.Pod, step.Profile))
 	case d != nil && !step.Repeat:
 		// Only the passing of time has caused this decision, so the log must show that time has passed.
-		if d.Cause == eventlog.CauseBackoff || d.Cause == eventlog.CausePeriodic {
+		byTime := d.Cause == eventlog.CauseBackoff || d.Cause == eventlog.CausePeriodic
+		if byTime && !w.clockAffects(d.Pod.Key) {
 			w.emit(&eventlog.Tick{})
 		}
 		seq := w.emit(d)

@@ -2,13 +2,10 @@ package dynamicresources
 
 import (
 	"context"
-	"sync"
 	"time"
 	"unique"
 
 	"github.com/cockroachdb/errors"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/dynamic-resource-allocation/cel"
 	"k8s.io/dynamic-resource-allocation/structured"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
@@ -18,27 +15,27 @@ import (
 // so that one hard node does not hide the easy ones after it.
 const grace = 20 * time.Millisecond
 
-// maxExpressions is how many selectors are kept in their compiled form.
-const maxExpressions = 256
-
-// expressions is built on first use: most clusters never pay for a CEL environment.
-var expressions = sync.OnceValue(func() *cel.Cache { return cel.NewCache(maxExpressions, cel.Features{}) })
-
 // allocator runs Kubernetes' allocator, on any number of goroutines.
 type allocator struct {
-	features structured.Features
-	timeout  time.Duration // 0: none
+	matcher
+	features      structured.Features
+	namesFeatures bool          // a refusal names the missing feature of a device
+	timeout       time.Duration // 0: none
 }
 
 func newAllocator(settings framework.Settings) *allocator {
-	a := &allocator{features: structured.Features{
-		AdminAccess:     settings.Behaviours.DRAAdminAccess,
-		PrioritizedList: settings.Behaviours.DRAPrioritizedList,
+	b := &settings.Behaviours
+	a := &allocator{matcher: newMatcher(b), namesFeatures: b.NamesDeviceFeatures, features: structured.Features{
+		AdminAccess:            b.DRAAdminAccess,
+		PrioritizedList:        b.DRAPrioritizedList,
+		PartitionableDevices:   b.DRAPartitionableDevices,
+		ConsumableCapacity:     b.DRAConsumableCapacity,
+		DeviceBindingAndStatus: b.DRADeviceBindingConditions,
 		// An API server with taints off stores none, so honouring them changes nothing there.
 		DeviceTaints: true,
-		// This does nothing without ConsumableCapacity, except that it selects the
-		// implementation that tries pools by name. The default one tries them in map order.
-		FractionalCapacityRange: true,
+		// Without ConsumableCapacity this only selects the implementation that tries pools by name.
+		// The default one tries them in map order.
+		FractionalCapacityRange: b.DRAFractionalCapacityRange || !b.DRAConsumableCapacity,
 	}}
 	if timeout := settings.Args.DynamicResources.FilterTimeout; timeout != nil {
 		a.timeout = timeout.Duration
@@ -60,10 +57,10 @@ func (a *allocator) run(ctx context.Context, q *question) error {
 		if node.known() {
 			continue
 		}
-		found, err := a.search(limited, q.demand, node.nodeDevices)
+		found, err := a.search(limited, q.demand, node)
 		if found.reason == reasonTimeout {
 			brief, cancel := context.WithTimeout(ctx, min(grace, a.timeout))
-			found, err = a.search(brief, q.demand, node.nodeDevices)
+			found, err = a.search(brief, q.demand, node)
 			cancel()
 		}
 		if ctx.Err() != nil {
@@ -81,15 +78,9 @@ func (a *allocator) run(ctx context.Context, q *question) error {
 }
 
 // search runs the allocator on one node's slices and used devices alone.
-func (a *allocator) search(ctx context.Context, d *demand, node *nodeDevices) (result, error) {
-	used := sets.New[structured.DeviceID]()
-	for i, id := range node.ids {
-		if node.used[i] != 0 {
-			used.Insert(id)
-		}
-	}
-	claims, classes := d.guardedInputs()
-	library, err := structured.NewAllocator(ctx, a.features, structured.AllocatedState{AllocatedDevices: used}, classes, node.pools, expressions())
+func (a *allocator) search(ctx context.Context, d *demand, node *nodeResult) (result, error) {
+	claims, classes := guardedInputs(d.claimsFor(node.lacked), d.classes)
+	library, err := structured.NewAllocator(ctx, a.features, node.allocatedState(), classes, node.pools, a.expressions())
 	if err != nil {
 		return result{}, errors.WithStack(err)
 	}
@@ -98,6 +89,9 @@ func (a *allocator) search(ctx context.Context, d *demand, node *nodeDevices) (r
 	case err == nil && len(allocations) == len(claims):
 		return result{picks: encodePicks(node.name, allocations)}, nil
 	case err == nil:
+		if missing := a.featureInTheWay(d.claimsFor(node.lacked), d.classes, node.nodeDevices); missing != nil {
+			return result{reason: missing.reason()}, nil
+		}
 		return result{}, nil
 	case ctx.Err() != nil:
 		return result{reason: reasonTimeout}, nil //nolint:nilerr // running out of time refuses the node, and is no error

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/dynamic-resource-allocation/structured"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -76,7 +76,7 @@ func TestPoolsAreTriedByName(t *testing.T) {
 		w.node("n", 1)
 		w.put(gpus("z", "n", 1), gpus("c", "n", 1), gpus("k", "n", 1))
 		w.take("p", "n", 1)
-		if taken := takenDevices(w); taken.Len() != 1 || !taken.Has(structured.MakeDeviceID(driver, "c", "gpu-0")) {
+		if taken := allocatedState(w).AllocatedDevices; taken.Len() != 1 || !taken.Has(structured.MakeDeviceID(driver, "c", "gpu-0")) {
 			t.Fatalf("in use: %v, want the device of pool c", taken)
 		}
 	}
@@ -119,7 +119,8 @@ func TestHugeQuantityInASelectorIsAnError(t *testing.T) {
 				t.Errorf("%.100s gives %d allocations and the error %q", expression, len(answer.Allocations), answer.Error)
 			}
 			// Explanations run the selectors too.
-			if selects(selectors(expression), driver, &gpus("n", "n", 1).Spec.Devices[0]) == refused {
+			s := &slice{ResourceSlice: gpus("n", "n", 1)}
+			if w.plugin.allocator.selects(selectors(expression), nodeDevice{Device: &s.Spec.Devices[0], slice: s}) == refused {
 				t.Errorf("an explanation is wrong about %.100s", expression)
 			}
 		}
@@ -128,11 +129,11 @@ func TestHugeQuantityInASelectorIsAnError(t *testing.T) {
 
 // Nodes, slices and claims come and go between the questions.
 func TestCachesChangeNoAnswer(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(30) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		w := newFixture(t, 0)
+		w := newFixtureOf(t, releaseOf(seed), 0)
 		randomSupply(w, random)
-		templates := [][]resourcev1.DeviceRequest{{exactly("r", 1)}, randomRequests(random)}
+		templates := [][]resourcev1.DeviceRequest{{exactly("r", 1)}, randomRequests(w, random)}
 		for i := range 25 {
 			pod := fmt.Sprint("p", i)
 			w.pod(pod, templates[random.IntN(2)]...)
@@ -189,13 +190,14 @@ func TestDamagedAnswerIsAnError(t *testing.T) {
 // The plugin narrows the allocator's inputs, remembers its results, and
 // rebuilds its results. None of that may show against a run on the whole cluster.
 func TestAgreesWithTheAllocatorOnTheWholeCluster(t *testing.T) {
-	allocated := 0
-	for seed := range uint64(30) {
-		random, w := rand.New(rand.NewPCG(seed, 0)), newFixture(t, 0)
+	allocated, shares, partitions := 0, 0, 0
+	for seed := range uint64(90) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		w := newFixtureOf(t, releaseOf(seed), 0)
 		randomSupply(w, random)
 		for i := range 12 {
 			pod := fmt.Sprint("p", i)
-			w.pod(pod, randomRequests(random)...)
+			w.pod(pod, randomRequests(w, random)...)
 			node := w.cluster.Nodes[random.IntN(len(w.cluster.Nodes))]
 			want, answer := allocateOnWholeCluster(w, pod, node.Object), w.ask(pod, nil)
 			var got []resourcev1.AllocationResult
@@ -205,8 +207,18 @@ func TestAgreesWithTheAllocatorOnTheWholeCluster(t *testing.T) {
 					t.Fatal(err)
 				}
 				allocated++
+				for _, result := range got[0].Devices.Results {
+					if result.ShareID != nil {
+						shares++
+					}
+					if result.Pool == "fabric" {
+						partitions++
+					}
+				}
 			}
-			if diff := cmp.Diff(want, got); diff != "" {
+			// The allocator draws each share's ID at random.
+			anyID := cmp.Comparer(func(a, b *types.UID) bool { return (a == nil) == (b == nil) })
+			if diff := cmp.Diff(want, got, anyID); diff != "" {
 				t.Fatalf("seed %d, pod %s on %s:\n%s", seed, pod, node.Name, diff)
 			}
 			if random.IntN(4) == 0 {
@@ -214,8 +226,8 @@ func TestAgreesWithTheAllocatorOnTheWholeCluster(t *testing.T) {
 			}
 		}
 	}
-	if allocated < 100 {
-		t.Errorf("only %d claims were allocated", allocated)
+	if allocated < 300 || shares < 50 || partitions < 50 {
+		t.Errorf("only %d claims were allocated, with %d shares and %d partitions", allocated, shares, partitions)
 	}
 }
 
@@ -235,9 +247,12 @@ func randomSupply(w *fixture, random *rand.Rand) {
 	right.ObjectMeta, right.Spec.Devices, right.Spec.Pool.Generation = named("split-right"), right.Spec.Devices[2:], 1+random.Int64N(2)
 	left.Spec.Pool.ResourceSliceCount, right.Spec.Pool.ResourceSliceCount = 2, 2
 	w.put(rack, everywhere, left, right)
+	if w.cluster.Behaviours.DRAPartitionableDevices {
+		randomNewerSupply(w, random)
+	}
 }
 
-func randomRequests(random *rand.Rand) (requests []resourcev1.DeviceRequest) {
+func randomRequests(w *fixture, random *rand.Rand) (requests []resourcev1.DeviceRequest) {
 	for i := range 1 + random.IntN(2) {
 		request := exactly(fmt.Sprint("r", i), 1+random.Int64N(2))
 		switch random.IntN(5) {
@@ -251,19 +266,22 @@ func randomRequests(random *rand.Rand) (requests []resourcev1.DeviceRequest) {
 				{Name: "one", DeviceClassName: "gpu", AllocationMode: resourcev1.DeviceAllocationModeExactCount, Count: 1},
 			}
 		}
+		if request.Exactly != nil && w.cluster.Behaviours.DRAConsumableCapacity {
+			addNewerDemands(request.Exactly, random)
+		}
 		requests = append(requests, request)
 	}
 	return requests
 }
 
 func allocateOnWholeCluster(w *fixture, pod string, node *corev1.Node) []resourcev1.AllocationResult {
-	state, used := w.cluster.State, takenDevices(w)
+	state := w.cluster.State
 	var all []*resourcev1.ResourceSlice
 	for object := range state.Objects(eventlog.KindResourceSlice) {
-		all = append(all, projector.As[*resourcev1.ResourceSlice](object))
+		all = append(all, withRuleTaints(w, projector.As[*resourcev1.ResourceSlice](object)))
 	}
 	class := projector.Find[*resourcev1.DeviceClass](state, eventlog.KindDeviceClass, "", "gpu")
-	library, err := structured.NewAllocator(w.Context(), w.plugin.allocator.features, structured.AllocatedState{AllocatedDevices: used}, classes{class}, all, expressions())
+	library, err := structured.NewAllocator(w.Context(), w.plugin.allocator.features, allocatedState(w), classes{class}, all, w.plugin.allocator.expressions())
 	if err != nil {
 		w.Fatal(err)
 	}
@@ -306,19 +324,4 @@ func BenchmarkFill(b *testing.B) {
 		}
 	}
 	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*pods), "µs/pod")
-}
-
-// takenDevices reads every claim, where the plugin keeps an inventory.
-func takenDevices(w *fixture) sets.Set[structured.DeviceID] {
-	taken := sets.New[structured.DeviceID]()
-	for _, key := range w.cluster.State.Keys(eventlog.KindResourceClaim) {
-		for allocation := range AllocationsOf(w.cluster.State, key) {
-			for _, result := range allocation.Devices.Results {
-				if result.AdminAccess == nil || !*result.AdminAccess {
-					taken.Insert(structured.MakeDeviceID(result.Driver, result.Pool, result.Device))
-				}
-			}
-		}
-	}
-	return taken
 }

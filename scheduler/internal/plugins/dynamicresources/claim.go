@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 	"github.com/berth-scheduler/berth/scheduler/internal/match"
 )
 
@@ -27,7 +28,8 @@ func (c claim) choice() eventlog.ClaimChoice {
 }
 
 // claimsOf returns a pod's claims, each once, or none and what the pod waits for.
-func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing string) {
+func claimsOf(in framework.Input) (claims []claim, missing string) {
+	pod := in.Pod
 	resolver := newNameResolver(pod.Value)
 	seen := map[string]bool{}
 	for i := range pod.Value.Spec.ResourceClaims {
@@ -44,7 +46,7 @@ func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing
 			continue // the controller found that no claim is needed
 		}
 		key := eventlog.Key{Namespace: pod.Namespace, Name: *name}
-		object := state.Get(eventlog.KindResourceClaim, key)
+		object := in.Cluster.State.Get(eventlog.KindResourceClaim, key)
 		value := projector.As[*resourcev1.ResourceClaim](object)
 		switch {
 		case object == nil:
@@ -52,6 +54,9 @@ func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing
 		case value.DeletionTimestamp != nil:
 			return nil, fmt.Sprintf("resourceclaim %q is being deleted", key.Name)
 		case generated && !metav1.IsControlledBy(value, pod.Value):
+			if in.Cluster.Behaviours.CapitalisesClaimOwner {
+				return nil, fmt.Sprintf("ResourceClaim %s was not created for Pod %s (Pod is not owner)", key, pod.Key)
+			}
 			return nil, fmt.Sprintf("ResourceClaim %s was not created for pod %s (pod is not owner)", key, pod.Key)
 		case !seen[key.Name]:
 			seen[key.Name] = true
@@ -64,7 +69,8 @@ func claimsOf(state *projector.State, pod *cluster.Pod) (claims []claim, missing
 // allocatedClaim ties its pods to the nodes that reach its devices.
 type allocatedClaim struct {
 	claim
-	nodes *match.NodeSelector // nil: any node
+	nodes   *match.NodeSelector // nil: any node
+	failure string              // why its devices will not become ready on any node, if that is so
 }
 
 func newAllocatedClaim(c claim) (allocatedClaim, error) {
@@ -77,7 +83,7 @@ func newAllocatedClaim(c claim) (allocatedClaim, error) {
 }
 
 func (c allocatedClaim) availableOn(node *corev1.Node) bool {
-	return c.nodes == nil || c.nodes.Matches(node)
+	return c.failure == "" && (c.nodes == nil || c.nodes.Matches(node))
 }
 
 // unusedByOthers reports whether no other pod uses the claim, or is about to.

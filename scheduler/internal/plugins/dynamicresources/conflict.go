@@ -3,43 +3,54 @@ package dynamicresources
 import (
 	"slices"
 
-	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/dynamic-resource-allocation/structured"
-	"k8s.io/utils/ptr"
 
-	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 )
 
-// HeldTwice counts the devices that the API server shows as allocated to more than one claim.
-func HeldTwice(c *cluster.Cluster) int {
-	devices := 0
-	for device, holders := range inventoryOf(c).holders {
-		if len(holders) < 2 {
-			continue
+// HeldTwice counts what the API server shows as given out more than once: each device that one claim has for itself
+// and another has too, each shared device whose shares exceed its capacity, and each counter that is overdrawn.
+func HeldTwice(c *cluster.Cluster) (count int) {
+	inv := inventoryOf(c)
+	for id, holders := range inv.holders {
+		if len(holders) > 1 && overlaps(c, id, observed(holders)) {
+			count++
 		}
-		owners := 0
-		for _, claim := range holders {
-			if ownsWhole(c.State, claim, device) {
-				owners++
+	}
+	if !c.Behaviours.DRAPartitionableDevices || len(inv.holders) < 2 {
+		return count
+	}
+	allocated := func(id structured.DeviceID) bool { return len(observed(inv.holders[id])) > 0 }
+	for _, p := range sliceIndexOf(c).pools {
+		for _, counter := range p.counters(allocated) {
+			if counter.left.Sign() < 0 && len(counter.consumers) > 1 {
+				count++
 			}
 		}
-		if owners > 1 {
-			devices++
-		}
 	}
-	return devices
+	return count
 }
 
-// ownsWhole reports whether a claim's status gives it a device for itself. It is false for a reservation
-// that is not written yet, and for admin access and a share of a device, which are meant to overlap.
-func ownsWhole(state *projector.State, key eventlog.Key, device structured.DeviceID) bool {
-	claim := projector.As[*resourcev1.ResourceClaim](state.Get(eventlog.KindResourceClaim, key))
-	if claim == nil || claim.Status.Allocation == nil {
+// observed leaves out the reservations that are not written yet.
+func observed(holders []holder) []holder {
+	return slices.DeleteFunc(slices.Clone(holders), func(h holder) bool { return h.reserved })
+}
+
+func overlaps(c *cluster.Cluster, id structured.DeviceID, holders []holder) bool {
+	if len(holders) < 2 {
 		return false
 	}
-	return slices.ContainsFunc(claim.Status.Allocation.Devices.Results, func(r resourcev1.DeviceRequestAllocationResult) bool {
-		return structured.MakeDeviceID(r.Driver, r.Pool, r.Device) == device && r.ShareID == nil && !ptr.Deref(r.AdminAccess, false)
-	})
+	if slices.ContainsFunc(holders, holder.hasWhole) {
+		return true
+	}
+	device := sliceIndexOf(c).device(id)
+	if device == nil {
+		return false
+	}
+	for name, sum := range consumedBy(holders) {
+		if capacity, exists := device.Capacity[name]; exists && sum.Cmp(capacity.Value) > 0 {
+			return true
+		}
+	}
+	return false
 }

@@ -15,10 +15,12 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-// demand is a pod's unallocated claims with their classes. It never changes.
+// demand is a pod's unallocated claims and extended resources, with their classes. It never changes.
 type demand struct {
-	claims  []claim
-	classes classes
+	claims   []claim
+	extended extendedResources
+	pod      eventlog.Ref // set only with extended resources
+	classes  classes
 	// hash is equal for demands to which the allocator gives equal replies, as those from one template.
 	hash [sha256.Size]byte
 }
@@ -60,6 +62,36 @@ func hashDemand(state *projector.State, claims []claim, specOf func(claim) ([]by
 	return d, ""
 }
 
+// addExtended completes a new demand.
+func (d *demand) addExtended(pod eventlog.Ref, resources extendedResources) {
+	d.pod = pod
+	d.extended = resources
+	content := wire.Writer(slices.Clone(d.hash[:]))
+	for i := range resources {
+		resource := &resources[i]
+		wire.String(content, &resource.name)
+		wire.Bytes(content, &resource.class.Raw)
+		resource.part.Code(content)
+		if d.classes.find(resource.class.Name) == nil {
+			d.classes = append(d.classes, projector.As[*resourcev1.DeviceClass](resource.class))
+		}
+	}
+	d.hash = sha256.Sum256(content.Buffer())
+}
+
+// claimsFor returns the claims to allocate on a node that lacks some of the extended resources.
+func (d *demand) claimsFor(lacked resourceSet) (claims []*resourcev1.ResourceClaim) {
+	for _, c := range d.claims {
+		claims = append(claims, c.value)
+	}
+	if lacked != 0 {
+		extended := d.extended.claim(lacked)
+		extended.Name = "<extended-resources>" // kube-scheduler's word for it in errors
+		claims = append(claims, extended.Object(d.pod))
+	}
+	return claims
+}
+
 // stamp is as much of the hash as an Answer keeps.
 func (d *demand) stamp() uint64 { return binary.BigEndian.Uint64(d.hash[:]) }
 
@@ -74,7 +106,7 @@ func optionsOf(requests ...resourcev1.DeviceRequest) (options []option) {
 		if e := request.Exactly; e != nil {
 			options = append(options, option{admin: ptr.Deref(e.AdminAccess, false), DeviceSubRequest: resourcev1.DeviceSubRequest{
 				Name: request.Name, DeviceClassName: e.DeviceClassName, Selectors: e.Selectors,
-				AllocationMode: e.AllocationMode, Count: e.Count, Tolerations: e.Tolerations,
+				AllocationMode: e.AllocationMode, Count: e.Count, Tolerations: e.Tolerations, Capacity: e.Capacity,
 			}})
 		}
 		for _, alternative := range request.FirstAvailable {

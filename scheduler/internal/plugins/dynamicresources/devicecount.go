@@ -1,69 +1,93 @@
 package dynamicresources
 
 import (
-	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	resourcev1 "k8s.io/api/resource/v1"
-	"k8s.io/dynamic-resource-allocation/cel"
 	"k8s.io/dynamic-resource-allocation/resourceclaim"
 	"k8s.io/dynamic-resource-allocation/structured"
 
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
+// shortagesShown keeps an explanation short where many devices lack counters or capacity.
+const shortagesShown = 2
+
 // deviceCount counts a node's devices for one request. It is for explanations only: no decision reads it.
 type deviceCount struct {
 	matching int
-	taken    []structured.DeviceID // of the matching
+	// Of the matching devices, some are taken, and some are exhausted because they lack counters or capacity.
+	taken     []structured.DeviceID
+	exhausted int
+	shortages []string // of the first few of those
 
-	unselected, tainted, unsupported, incomplete int
+	unfit map[string]int // the other devices of the class, by what rules them out
 }
 
-func (f *filter) countDevices(option option, node *nodeDevices) (c deviceCount) {
+func (f *filter) countDevices(option option, node *nodeDevices) deviceCount {
+	c := deviceCount{unfit: map[string]int{}}
 	class := f.demand.classes.find(option.DeviceClassName)
-	for _, from := range node.reached {
-		if from.Spec.Pool.Generation != from.pool.generation {
+	for device := range node.devices() {
+		// A device of another class is not worth a mention, unless the selector may have failed for lack of a feature.
+		ofClass, err := f.allocator.match(class.Spec.Selectors, device)
+		mayBeOfClass := ofClass || err != nil && device.slice.missing[device.index] != nil
+		if !device.current() || !mayBeOfClass {
 			continue
 		}
-		complete := from.complete()
-		for i := range from.Spec.Devices {
-			device := &from.Spec.Devices[i]
-			switch {
-			case !selects(class.Spec.Selectors, from.Spec.Driver, device):
-				// A device of another class is not worth a mention.
-			case !selects(option.Selectors, from.Spec.Driver, device):
-				c.unselected++
-			case !complete:
-				c.incomplete++
-			case len(device.ConsumesCounters)+len(device.BindingConditions) > 0:
-				c.unsupported++
-			case !tolerates(option.Tolerations, device.Taints):
-				c.tainted++
-			default:
-				c.matching++
-				if !option.admin && f.inventory.inUse(from.ids[i]) {
-					c.taken = append(c.taken, from.ids[i])
-				}
+		wanted, suits := f.allocator.consumption(option, device)
+		why := f.whyUnfit(option, device)
+		if why == "" && !suits {
+			why = "that cannot give " + describeCapacity(option.Capacity)
+		}
+		if why != "" {
+			c.unfit[why]++
+			continue
+		}
+		c.matching++
+		if !option.admin && node.used[device.at]&takenWhole != 0 {
+			c.taken = append(c.taken, device.id())
+		} else if shortage := f.shortage(device, wanted); shortage != "" {
+			c.exhausted++
+			if c.exhausted <= shortagesShown {
+				c.shortages = append(c.shortages, shortage)
 			}
 		}
 	}
 	return c
 }
 
+// whyUnfit says why a device could not meet a request even if nothing were in use, or returns "".
+func (f *filter) whyUnfit(option option, device nodeDevice) string {
+	if missing := device.slice.missing[device.index]; missing != nil {
+		return "that would need the feature " + missing.gate
+	}
+	if !f.allocator.selects(option.Selectors, device) {
+		return "ruled out by its selectors"
+	}
+	if !device.slice.complete() {
+		return "in a pool that lacks some of its slices"
+	}
+	for i, taint := range device.Taints {
+		if !repels(taint, option.Tolerations) {
+			continue
+		}
+		why := "with the untolerated taint " + taint.String()
+		if rule := device.slice.ruleOf(device.index, i); rule != "" {
+			why += " from DeviceTaintRule " + rule
+		}
+		return why
+	}
+	return ""
+}
+
 // notes says why devices of the class do not count as matching.
 func (c deviceCount) notes() (notes []string) {
-	note := func(count int, why string) {
-		if count > 0 {
-			notes = append(notes, devices(count)+" "+why)
-		}
+	for _, why := range slices.Sorted(maps.Keys(c.unfit)) {
+		notes = append(notes, devices(c.unfit[why])+" "+why)
 	}
-	note(c.unselected, "ruled out by its selectors")
-	note(c.incomplete, "in a pool that lacks some of its slices")
-	note(c.unsupported, "with shared counters or binding conditions, which Berth does not support")
-	note(c.tainted, "with a taint that it does not tolerate")
 	return notes
 }
 
@@ -78,41 +102,16 @@ func (s *slice) complete() bool {
 	return count == s.Spec.Pool.ResourceSliceCount
 }
 
-// selects reports whether a device matches all selectors. An expression that fails does not match.
-func selects(selectors []resourcev1.DeviceSelector, driver string, device *resourcev1.Device) bool {
-	for _, selector := range selectors {
-		if selector.CEL == nil {
-			return false
-		}
-		compiled := expressions().GetOrCompile(guard(selector.CEL.Expression))
-		if compiled.Error != nil {
-			return false
-		}
-		input := cel.Device{Driver: driver, Attributes: device.Attributes, Capacity: device.Capacity}
-		if matches, _, err := compiled.DeviceMatches(context.Background(), input); err != nil || !matches {
-			return false
-		}
-	}
-	return true
-}
-
-func tolerates(tolerations []resourcev1.DeviceToleration, taints []resourcev1.DeviceTaint) bool {
-	for _, taint := range taints {
-		repels := taint.Effect == resourcev1.DeviceTaintEffectNoSchedule || taint.Effect == resourcev1.DeviceTaintEffectNoExecute
-		if repels && !slices.ContainsFunc(tolerations, func(t resourcev1.DeviceToleration) bool { return resourceclaim.ToleratesTaint(t, taint) }) {
-			return false
-		}
-	}
-	return true
+func repels(taint resourcev1.DeviceTaint, tolerations []resourcev1.DeviceToleration) bool {
+	effective := taint.Effect == resourcev1.DeviceTaintEffectNoSchedule || taint.Effect == resourcev1.DeviceTaintEffectNoExecute
+	return effective && !slices.ContainsFunc(tolerations, func(t resourcev1.DeviceToleration) bool { return resourceclaim.ToleratesTaint(t, taint) })
 }
 
 // taken returns the devices in use that a node reaches.
 func (f *filter) taken(node *nodeDevices) (ids []structured.DeviceID) {
-	for _, s := range node.reached {
-		for _, id := range s.ids {
-			if s.Spec.Pool.Generation == s.pool.generation && f.inventory.inUse(id) {
-				ids = append(ids, id)
-			}
+	for device := range node.devices() {
+		if device.current() && f.inventory.inUse(device.id()) {
+			ids = append(ids, device.id())
 		}
 	}
 	return ids
@@ -121,16 +120,17 @@ func (f *filter) taken(node *nodeDevices) (ids []structured.DeviceID) {
 // holdersShown keeps an explanation to a line or two.
 const holdersShown = 8
 
-// listHolders says which claim has each of these devices in use.
+// listHolders says which claims have each of these devices in use.
 func (f *filter) listHolders(ids []structured.DeviceID) string {
 	var claims []eventlog.Key
 	names := map[eventlog.Key][]string{}
 	for _, id := range ids {
-		claim := slices.MinFunc(f.inventory.holders[id], eventlog.Key.Compare)
-		if names[claim] == nil {
-			claims = append(claims, claim)
+		for _, claim := range f.inventory.claimsOn(id) {
+			if names[claim] == nil {
+				claims = append(claims, claim)
+			}
+			names[claim] = append(names[claim], id.Device.String())
 		}
-		names[claim] = append(names[claim], id.Device.String())
 	}
 	var parts []string
 	for _, claim := range claims[:min(len(claims), holdersShown)] {

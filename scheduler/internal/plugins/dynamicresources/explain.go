@@ -2,9 +2,11 @@ package dynamicresources
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/dynamic-resource-allocation/structured"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
@@ -15,18 +17,61 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 	switch code {
 	case framework.Unanswered:
 		return framework.Detail{Text: "the allocator was not asked about this node, or its devices have changed since", Effort: 1}
-	case codeNoDevices:
-		return f.explainShortage(f.inventory.devicesOf(node))
+	case framework.Abort:
+		return framework.Detail{Text: "node " + node.Name + ": " + reasonTimeout, Effort: 1}
 	case codeTimeout:
 		return framework.Detail{Text: "the search for devices outlasted filterTimeout", Fix: "simplify the claims, or raise filterTimeout", Effort: 1}
 	case codeInvalidPool:
-		return framework.Detail{Text: "a pool on this node lists a device name twice", Fix: "mend the driver's ResourceSlices", Effort: 1}
-	default:
-		return f.explainElsewhere(f.allocated[codeElsewhere-code])
+		return framework.Detail{Text: f.inventory.devicesOf(node).invalidPool(), Fix: "mend the driver's ResourceSlices", Effort: 1}
+	case codeLeftover, codeUnlisted, codeNotOptedIn:
+		return f.explainExtended(node, code)
 	}
+	if code <= codeUnavailable {
+		return f.explainUnavailable(f.allocated[codeUnavailable-code])
+	}
+	return f.explainShortage(f.inputsOf(node))
 }
 
-func (f *filter) explainElsewhere(c allocatedClaim) framework.Detail {
+// invalidPool says what is wrong with the first of a node's pools that the allocator passes over.
+func (n *nodeSlices) invalidPool() string {
+	for _, s := range n.reached {
+		if fault := s.pool.fault(); fault != "" {
+			return fmt.Sprintf("pool %s/%s %s", s.Spec.Driver, s.Spec.Pool.Name, fault)
+		}
+	}
+	return "a pool on this node is invalid"
+}
+
+func (p *pool) fault() string {
+	counters := p.counters(func(structured.DeviceID) bool { return false })
+	sets, devices := map[string]bool{}, map[string]bool{}
+	for s := range p.newest() {
+		for _, set := range s.Spec.SharedCounters {
+			if sets[set.Name] {
+				return "lists the counter set " + set.Name + " twice"
+			}
+			sets[set.Name] = true
+		}
+		for i := range s.Spec.Devices {
+			device := &s.Spec.Devices[i]
+			if devices[device.Name] {
+				return "lists the device " + device.Name + " twice"
+			}
+			devices[device.Name] = true
+			for id := range consumptionOf(device) {
+				if counters[id] == nil {
+					return fmt.Sprintf("lacks the counter %s of set %s, which device %s consumes", id.name, id.set, device.Name)
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func (f *filter) explainUnavailable(c allocatedClaim) framework.Detail {
+	if c.failure != "" {
+		return framework.Detail{Text: f.describe(c.Key) + ": " + c.failure, Fix: "deallocate claim " + c.String(), Effort: 1}
+	}
 	where := "other nodes"
 	if node := OnlyNode(c.value.Status.Allocation.NodeSelector); node != "" {
 		where = "node " + node
@@ -36,22 +81,35 @@ func (f *filter) explainElsewhere(c allocatedClaim) framework.Detail {
 }
 
 // explainShortage names the first request that cannot be met even alone.
-func (f *filter) explainShortage(node *nodeDevices) framework.Detail {
+func (f *filter) explainShortage(inputs nodeResult) framework.Detail {
+	node := inputs.nodeDevices
 	var constraints []string
-	for _, c := range f.demand.claims {
-		for _, request := range c.value.Spec.Devices.Requests {
-			if detail, short := f.explainRequest(request, node); short {
-				detail.Text = fmt.Sprintf("claim %s: %s", c.Key, detail.Text)
-				return detail
+	for i, c := range f.demand.claimsFor(inputs.lacked) {
+		name := "claim " + eventlog.Key{Namespace: c.Namespace, Name: c.Name}.String()
+		for _, request := range c.Spec.Devices.Requests {
+			detail, short := f.explainRequest(request, node)
+			if !short {
+				continue
 			}
+			if i == len(f.demand.claims) {
+				name = f.demand.extended.resourceOf(request.Name)
+			}
+			detail.Text = name + ": " + detail.Text
+			return detail
 		}
-		for _, constraint := range c.value.Spec.Devices.Constraints {
+		for _, constraint := range c.Spec.Devices.Constraints {
 			if constraint.MatchAttribute != nil {
-				constraints = append(constraints, fmt.Sprintf("claim %s wants one value of %s", c.Key, *constraint.MatchAttribute))
+				constraints = append(constraints, fmt.Sprintf("%s wants one value of %s", name, *constraint.MatchAttribute))
+			}
+			if constraint.DistinctAttribute != nil {
+				constraints = append(constraints, fmt.Sprintf("%s wants distinct values of %s", name, *constraint.DistinctAttribute))
 			}
 		}
 	}
 	detail := framework.Detail{Text: "each request finds enough free devices, but not all together", Fix: "free more devices", Effort: 1}
+	if node.divisible {
+		detail.Text += ", as they share counters or capacity"
+	}
 	if len(constraints) > 0 {
 		detail.Text = "each request finds enough free devices, but " + strings.Join(constraints, ", and ")
 		detail.Fix = "free more devices, or drop the constraint"
@@ -88,7 +146,7 @@ func (f *filter) explainOption(option option, node *nodeDevices) (detail framewo
 		want = max(count.matching, 1)
 		amount = "all"
 	}
-	free := count.matching - len(count.taken)
+	free := count.matching - len(count.taken) - count.exhausted
 	if free >= want {
 		return framework.Detail{}, false
 	}
@@ -96,7 +154,7 @@ func (f *filter) explainOption(option option, node *nodeDevices) (detail framewo
 	if count.matching == 0 {
 		has = "no device matches"
 	}
-	notes := count.notes()
+	notes := slices.Concat(count.shortages, count.notes())
 	if len(count.taken) > 0 {
 		notes = append([]string{f.listHolders(count.taken)}, notes...)
 	}

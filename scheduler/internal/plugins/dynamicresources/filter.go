@@ -17,7 +17,12 @@ const (
 	codeNoDevices framework.Code = -1 - iota
 	codeTimeout
 	codeInvalidPool
-	codeElsewhere // and below: codeElsewhere - i says that the allocated claim i has its devices on other nodes
+	codeLeftover
+	codeUnlisted
+	codeNotOptedIn
+	codeFeature // and below: codeFeature - i says that the node's devices need features[i]
+
+	codeUnavailable framework.Code = -100 // and below: codeUnavailable - i says that the allocated claim i cannot be used on the node
 )
 
 // Reasons as an Answer stores them. A plain shortage has none.
@@ -32,20 +37,25 @@ type filter struct {
 	pod       *cluster.Pod
 	allocated []allocatedClaim
 
-	// The rest is unset if every claim is allocated.
+	// The rest is unset if there is nothing to allocate.
 	demand    *demand
 	inventory *inventory
+	extended  *extendedChecks  // nil unless a class serves one of the pod's resources
 	answer    *eventlog.Answer // nil unless it is about this demand
 	picks     [][]pick         // answer.Allocations
+	mayAbort  bool             // the answer has a timeout, which is an error
 	next      int              // the index in answer.Nodes after the last one that was looked up
 }
 
-// read accepts an answer, unless the claims or their classes have changed since the question.
+// stamp tells an answer to this question from any other.
+func (f *filter) stamp() uint64 { return f.demand.stamp() ^ f.inventory.slices.rules.stamp }
+
+// read accepts an answer, unless the claims, their classes or the taint rules have changed since the question.
 func (f *filter) read(answer *eventlog.Answer) error {
 	if answer == nil {
 		return nil
 	}
-	current := answer.Demand == f.demand.stamp()
+	current := answer.Demand == f.stamp()
 	if !current && !f.cluster.Behaviours.HashesOnlyLoggedClaims {
 		current = f.demand.hasRemarshalledStamp(f.cluster.State, answer.Demand)
 	}
@@ -70,31 +80,24 @@ func (f *filter) read(answer *eventlog.Answer) error {
 		if reply.Reply == eventlog.ReplyApproved && (reply.Allocation < 0 || reply.Allocation >= len(f.picks)) {
 			return errors.Newf("the allocator's answer for node %s refers to an allocation that it lacks", reply.Name)
 		}
+		if reply.Reason == reasonTimeout && f.cluster.Behaviours.DeviceTimeoutIsAnError {
+			f.mayAbort = true
+		}
 	}
 	return nil
 }
 
 func (f *filter) Check(node *cluster.Node) framework.Code {
-	if f.demand != nil {
-		reply := f.reply(node)
-		switch {
-		case reply == nil:
-			return framework.Unanswered
-		case reply.Reason == reasonTimeout:
-			return codeTimeout
-		case reply.Reason == reasonInvalidPool:
-			return codeInvalidPool
-		case reply.Reply != eventlog.ReplyApproved:
-			return codeNoDevices
-		}
+	code := f.checkDemand(node)
+	if code != framework.Pass {
+		return code
 	}
-	code := framework.Pass
 	for i, c := range f.allocated {
 		if c.availableOn(node.Object) {
 			continue
 		}
 		// A claim that PostFilter can deallocate is the one to name.
-		code = codeElsewhere - framework.Code(i)
+		code = codeUnavailable - framework.Code(i)
 		if c.unusedByOthers(f.cluster.State, f.pod) {
 			break
 		}
@@ -102,11 +105,44 @@ func (f *filter) Check(node *cluster.Node) framework.Code {
 	return code
 }
 
+func (f *filter) checkDemand(node *cluster.Node) framework.Code {
+	if f.demand == nil {
+		return framework.Pass
+	}
+	if f.extended != nil {
+		code, settled := f.checkExtended(node)
+		if settled {
+			return code
+		}
+	}
+	reply := f.reply(node)
+	switch {
+	case reply == nil:
+		return framework.Unanswered
+	case reply.Reply == eventlog.ReplyApproved:
+		return framework.Pass
+	case reply.Reason == "":
+		return codeNoDevices
+	case reply.Reason == reasonTimeout && f.mayAbort:
+		return framework.Abort
+	case reply.Reason == reasonTimeout:
+		return codeTimeout
+	case reply.Reason == reasonInvalidPool:
+		return codeInvalidPool
+	}
+	for i := range features {
+		if reply.Reason == features[i].reason() {
+			return codeFeature - framework.Code(i)
+		}
+	}
+	return codeNoDevices
+}
+
 func (f *filter) Sift(nodes cluster.Set) []int32 { return storage.Sift(f, nodes) }
 
 // fewNodes returns the slots outside which no node passes, if those are one or none. Otherwise it returns nil.
 func (f *filter) fewNodes() []int32 {
-	if f.demand != nil && f.answer == nil {
+	if f.demand != nil && f.answer == nil && (f.extended == nil || !f.extended.byPluginsAlone) {
 		return []int32{}
 	}
 	for _, c := range f.allocated {
@@ -138,19 +174,29 @@ func (f *filter) reply(node *cluster.Node) *eventlog.NodeAnswer {
 	return &replies[i]
 }
 
+// allocationOn returns the index in f.picks of the devices that the pod would get on a node, or -1 for none.
+func (f *filter) allocationOn(node *cluster.Node) int {
+	reply := f.reply(node)
+	if reply == nil || reply.Reply != eventlog.ReplyApproved {
+		return -1
+	}
+	return reply.Allocation
+}
+
 // holds reports whether a reply is still true of a node.
 func (f *filter) holds(reply *eventlog.NodeAnswer, node *cluster.Node) bool {
-	devices := f.inventory.devicesOf(node)
-	if devices.newest > f.answer.Slices {
+	now := f.inputsOf(node)
+	approved := reply.Reply == eventlog.ReplyApproved
+	if now.newest > f.answer.Slices || reply.Supply != now.stamp(approved) {
 		return false
 	}
-	if reply.Reply != eventlog.ReplyApproved {
-		return reply.Supply == devices.supply
+	if !approved {
+		return true
 	}
 	picks := f.picks[reply.Allocation]
 	for i := range picks {
-		from, index := devices.find(&picks[i])
-		if from == nil || (!picks[i].admin && devices.used[index] != 0) {
+		device, found := now.find(&picks[i])
+		if !found || !picks[i].admin && now.used[device.at]&takenWhole != 0 {
 			return false
 		}
 	}
@@ -158,25 +204,57 @@ func (f *filter) holds(reply *eventlog.NodeAnswer, node *cluster.Node) bool {
 }
 
 func (*filter) Reasons(code framework.Code) []string {
-	switch code {
-	case codeNoDevices:
+	switch {
+	case code == codeNoDevices:
 		return []string{"cannot allocate all claims"}
-	case codeTimeout:
+	case code == codeTimeout:
 		return []string{reasonTimeout}
-	case codeInvalidPool:
+	case code == codeInvalidPool:
 		return []string{reasonInvalidPool}
+	case code == codeLeftover:
+		return []string{"cannot schedule extended resource claim"}
+	case code == codeUnlisted:
+		return []string{"cannot fit resource"}
+	case code == codeNotOptedIn:
+		return []string{"node(s) had devices of a class without the label " + optInLabel + "=true"}
+	case code > codeUnavailable:
+		return []string{"cannot allocate all claims", features[codeFeature-code].reason()}
 	default:
 		return []string{"resourceclaim not available on the node"}
 	}
 }
 
-// PostFilter deallocates one claim that kept the pod off a node and that no other pod uses.
+// PostFilter deallocates one claim that kept the pod off a node and that no other pod uses, or deletes a leftover one.
 func (f *filter) PostFilter(codes []framework.Code, decision *eventlog.Decision) string {
 	for i, c := range f.allocated {
-		if slices.Contains(codes, codeElsewhere-framework.Code(i)) && c.unusedByOthers(f.cluster.State, f.pod) {
+		if slices.Contains(codes, codeUnavailable-framework.Code(i)) && c.unusedByOthers(f.cluster.State, f.pod) {
 			decision.Claims = append(decision.Claims, c.choice())
 			return "deallocation of ResourceClaim completed"
 		}
 	}
+	if f.extended != nil && f.extended.leftover != nil {
+		leftover := claim{Object: f.extended.leftover}
+		decision.Claims = append(decision.Claims, leftover.choice())
+		decision.Extended = &eventlog.ExtendedClaim{Name: leftover.Name}
+		return "deletion of ResourceClaim completed"
+	}
+	if f.cluster.Behaviours.OmitsStillNotSchedulable {
+		return ""
+	}
 	return "still not schedulable"
+}
+
+// nodeByNode is all of a filter but its Sift, which would promise that it never aborts.
+type nodeByNode interface {
+	framework.Filter
+	framework.Chooser
+	framework.PostFilter
+	framework.Asker
+}
+
+func (f *filter) filtering() framework.Filtering {
+	if f.mayAbort {
+		return framework.Filtering{Filter: struct{ nodeByNode }{f}}
+	}
+	return framework.Filtering{Filter: f, Within: f.fewNodes()}
 }

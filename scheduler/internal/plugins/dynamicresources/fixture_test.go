@@ -30,7 +30,15 @@ type fixture struct {
 }
 
 func newFixture(t testing.TB, timeout time.Duration) *fixture {
-	settings := framework.Settings{Args: &config.Args{}, Behaviours: config.Behaviours{Gates: config.Gates{DRAAdminAccess: true, DRAPrioritizedList: true}}}
+	return newFixtureOf(t, config.OldestRelease(), timeout)
+}
+
+func newFixtureOf(t testing.TB, release string, timeout time.Duration) *fixture {
+	defaults, err := config.Default(config.Catalog{}).ForRelease(release)
+	if err != nil {
+		t.Fatal(err)
+	}
+	settings := framework.Settings{Args: &config.Args{}, Behaviours: config.Rules{Revision: config.Revision, Release: release}.Behaviours(defaults.Gates)}
 	settings.Args.DynamicResources.FilterTimeout = &metav1.Duration{Duration: timeout}
 	w := &fixture{TB: t, cluster: cluster.New(projector.New(), settings.Behaviours, true), plugin: &plugin{allocator: newAllocator(settings)}}
 	w.apply(&eventlog.Synced{})

@@ -3,10 +3,9 @@ package dynamicresources
 import (
 	"fmt"
 
-	resourcev1 "k8s.io/api/resource/v1"
-
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
@@ -17,23 +16,34 @@ const optInLabel = "berth/allocate"
 // that a device is free, and both schedulers take the first free one, so they would give it to two claims.
 //
 // Every alternative of a request counts: passing one over would give the pod its second choice in silence.
+// A pod's extended resource is refused only if no node has it from a device plugin. If one has, the filter keeps the pod to such nodes.
 func (*plugin) Refuse(in framework.Input) (eventlog.Refusal, string) {
-	if len(in.Pod.Value.Spec.ResourceClaims) == 0 {
-		return 0, ""
-	}
-	if !in.Cluster.Behaviours.DeviceClassesOptIn || !in.Cluster.BesideDefaultScheduler() {
+	if !in.Cluster.MayNeedDevices(in.Pod) || !classesOptIn(in.Cluster) {
 		return 0, ""
 	}
 	for _, option := range pendingRequests(in) {
-		class := projector.Find[*resourcev1.DeviceClass](in.Cluster.State, eventlog.KindDeviceClass, "", option.DeviceClassName)
+		class := in.Cluster.State.Get(eventlog.KindDeviceClass, eventlog.Key{Name: option.DeviceClassName})
 		if class == nil {
 			continue // PreFilter reports a missing class, in kube-scheduler's words
 		}
-		if class.Labels[optInLabel] != "true" {
+		if !mayAllocateFrom(in.Cluster, class) {
 			return eventlog.RefusalDeviceClass, notOptedIn(class.Name)
 		}
 	}
+	for _, resource := range extendedResourcesOf(in) {
+		if !mayAllocateFrom(in.Cluster, resource.class) && supplyOf(in.Cluster, resource.name) == (resourceSupply{byClass: true}) {
+			return eventlog.RefusalDeviceClass, notOptedIn(resource.class.Name)
+		}
+	}
 	return 0, ""
+}
+
+func classesOptIn(c *cluster.Cluster) bool {
+	return c.Behaviours.DeviceClassesOptIn && c.BesideDefaultScheduler()
+}
+
+func mayAllocateFrom(c *cluster.Cluster, class *projector.Object) bool {
+	return !classesOptIn(c) || class.Value.GetLabels()[optInLabel] == "true"
 }
 
 func notOptedIn(class string) string {

@@ -13,6 +13,7 @@ import (
 // question is all that the allocator needs. It holds nothing that the writer's goroutine changes.
 type question struct {
 	demand *demand
+	stamp  uint64
 	cache  *resultCache
 	nodes  []nodeResult // by name
 }
@@ -21,10 +22,25 @@ type question struct {
 // Results are interned because many nodes have the same one, which an Answer stores once.
 type nodeResult struct {
 	*nodeDevices
+	lacked resourceSet // follows from the Node object, and so is the same for one nodeDevices
 	result unique.Handle[result]
 }
 
 func (n *nodeResult) known() bool { return n.result != unique.Handle[result]{} }
+
+// stamp returns the checksum that a reply carries, and with which it lapses. The approval of whole
+// devices needs none of the supply, since it is easy to see whether they are still free.
+func (n *nodeResult) stamp(approved bool) uint32 {
+	var supply uint32
+	if !approved || n.divisible {
+		supply = n.supply
+	}
+	return supply + uint32(n.lacked)
+}
+
+func (f *filter) inputsOf(node *cluster.Node) nodeResult {
+	return nodeResult{nodeDevices: f.inventory.devicesOf(node), lacked: f.demand.extended.lackedBy(node)}
+}
 
 // result is the allocator's reply for one node.
 type result struct {
@@ -34,9 +50,11 @@ type result struct {
 
 // Ask also carries over the replies that still hold, since an Answer replaces the one before it.
 func (f *filter) Ask(nodes []*cluster.Node) func(context.Context) *eventlog.Answer {
-	q := &question{demand: f.demand, cache: resultCacheOf(f.cluster), nodes: make([]nodeResult, len(nodes))}
-	for i, node := range nodes {
-		q.nodes[i].nodeDevices = f.inventory.devicesOf(node)
+	q := &question{demand: f.demand, stamp: f.stamp(), cache: resultCacheOf(f.cluster), nodes: make([]nodeResult, 0, len(nodes))}
+	for _, node := range nodes {
+		if open := f.inputsOf(node); open.lacked != 0 || len(f.demand.claims) > 0 {
+			q.nodes = append(q.nodes, open)
+		}
 	}
 	if f.answer != nil {
 		q.nodes = append(q.nodes, f.otherReplies(nodes)...)
@@ -45,7 +63,7 @@ func (f *filter) Ask(nodes []*cluster.Node) func(context.Context) *eventlog.Answ
 	allocator := f.allocator
 	return func(ctx context.Context) *eventlog.Answer {
 		if err := allocator.run(ctx, q); err != nil {
-			return &eventlog.Answer{Demand: q.demand.stamp(), Error: err.Error()}
+			return &eventlog.Answer{Demand: q.stamp, Error: err.Error()}
 		}
 		return q.answer()
 	}
@@ -64,23 +82,26 @@ func (f *filter) otherReplies(asked []*cluster.Node) (kept []nodeResult) {
 		if reply.Reply == eventlog.ReplyApproved {
 			earlier.picks = string(f.answer.Allocations[reply.Allocation])
 		}
-		kept = append(kept, nodeResult{nodeDevices: f.inventory.devicesOf(node), result: unique.Make(earlier)})
+		known := f.inputsOf(node)
+		known.result = unique.Make(earlier)
+		kept = append(kept, known)
 	}
 	return kept
 }
 
 func (q *question) answer() *eventlog.Answer {
-	answer := &eventlog.Answer{Demand: q.demand.stamp(), Nodes: make([]eventlog.NodeAnswer, len(q.nodes))}
+	answer := &eventlog.Answer{Demand: q.stamp, Nodes: make([]eventlog.NodeAnswer, len(q.nodes))}
 	allocations := map[unique.Handle[result]]int{}
-	for i, node := range q.nodes {
+	for i := range q.nodes {
+		node := &q.nodes[i]
 		answer.Slices = max(answer.Slices, node.newest)
 		reply := &answer.Nodes[i]
 		reply.Name = node.name
 		found := node.result.Value()
+		reply.Supply = node.stamp(found.picks != "")
 		if found.picks == "" {
 			reply.Reply = eventlog.ReplyUnresolvable
 			reply.Reason = found.reason
-			reply.Supply = node.supply
 			continue
 		}
 		reply.Reply = eventlog.ReplyApproved

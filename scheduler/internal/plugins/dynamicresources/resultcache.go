@@ -27,6 +27,11 @@ type resultCache struct {
 type inputs struct {
 	demand, slices [sha256.Size]byte
 	used           string
+	lacked         resourceSet
+}
+
+func inputsOf(d *demand, node *nodeResult) inputs {
+	return inputs{demand: d.hash, slices: node.hash, used: node.used, lacked: node.lacked}
 }
 
 func resultCacheOf(c *cluster.Cluster) *resultCache {
@@ -54,7 +59,7 @@ func (c *resultCache) fill(q *question) {
 		last := &latest[node.slot]
 		if last.nodeDevices != node.nodeDevices || !last.known() {
 			last.nodeDevices = node.nodeDevices
-			last.result, _ = c.byInputs.Get(inputs{demand: q.demand.hash, slices: node.hash, used: node.used})
+			last.result, _ = c.byInputs.Get(inputsOf(q.demand, node))
 		}
 		node.result = last.result
 	}
@@ -64,7 +69,7 @@ func (c *resultCache) fill(q *question) {
 func (c *resultCache) put(d *demand, node *nodeResult) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.byInputs.Put(inputs{demand: d.hash, slices: node.hash, used: node.used}, node.result)
+	c.byInputs.Put(inputsOf(d, node), node.result)
 	if latest, _ := c.latest.Get(d.hash); node.slot < len(latest) {
 		latest[node.slot] = *node
 	}

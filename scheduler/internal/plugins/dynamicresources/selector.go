@@ -28,16 +28,16 @@ var (
 	guardedExpressions  = lru.New(maxExpressions)
 )
 
-// guardedInputs returns copies of the demand's claims and classes, with every selector guarded.
-func (d *demand) guardedInputs() (claims []*resourcev1.ResourceClaim, guarded classes) {
-	for _, c := range d.claims {
-		copied := c.value.DeepCopy()
+// guardedInputs returns copies of the claims and classes, with every selector guarded.
+func guardedInputs(plainClaims []*resourcev1.ResourceClaim, plainClasses classes) (claims []*resourcev1.ResourceClaim, guarded classes) {
+	for _, c := range plainClaims {
+		copied := c.DeepCopy()
 		for _, option := range optionsOf(copied.Spec.Devices.Requests...) {
 			guardSelectors(option.Selectors)
 		}
 		claims = append(claims, copied)
 	}
-	for _, class := range d.classes {
+	for _, class := range plainClasses {
 		copied := class.DeepCopy()
 		guardSelectors(copied.Spec.Selectors)
 		guarded = append(guarded, copied)

@@ -1,10 +1,9 @@
 package dynamicresources
 
 import (
-	"cmp"
 	"crypto/sha256"
+	"iter"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -14,43 +13,77 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 )
 
-// sliceIndex holds the ResourceSlices, arranged by the nodes that reach them. It is built afresh when one changes.
+// sliceIndex holds the ResourceSlices, arranged by the nodes that reach them. It is built afresh when one of them or a rule changes.
 type sliceIndex struct {
-	pools  map[poolID]*pool
-	local  map[string][]*slice // by node name
-	shared []*slice            // chosen by a node selector, or for all nodes
-	bySlot []*nodeSlices       // filled on first use
+	behaviours *config.Behaviours
+	rules      taintRules
+	pools      map[poolID]*pool
+	local      map[string][]*slice // by node name
+	shared     []*slice            // those that any node may reach
+	bySlot     []*nodeSlices       // filled on first use
 }
 
-// slice is a parsed ResourceSlice. It never changes.
+// slice is a parsed ResourceSlice, with the taints of the rules. It never changes.
 type slice struct {
 	*resourcev1.ResourceSlice
 	version uint64
 	hash    [sha256.Size]byte
-	ids     []structured.DeviceID      // of Spec.Devices
-	nodes   *nodeaffinity.NodeSelector // nil for all nodes, and for a selector that the allocator will report as invalid
+	ids     []structured.DeviceID // of Spec.Devices
 	pool    *pool
+	reach   reach
+
+	// These are by the index of a device, and nil for most slices.
+	deviceReach []reach          // with perDeviceNodeSelection
+	rules       map[int][]string // the rules that added its last taints
+	missing     map[int]*feature // a feature that it needs and that is off
+}
+
+// reach says which nodes can use a slice or a device. The zero value is none.
+type reach struct {
+	name     string
+	all      bool // also for a selector that the allocator will report as invalid
+	selector *nodeaffinity.NodeSelector
+}
+
+func newReach(name *string, all *bool, selector *corev1.NodeSelector) reach {
+	if ptr.Deref(name, "") != "" {
+		return reach{name: *name}
+	}
+	if selector == nil {
+		return reach{all: ptr.Deref(all, false)}
+	}
+	parsed, err := nodeaffinity.NewNodeSelector(selector)
+	return reach{selector: parsed, all: err != nil}
+}
+
+func (r reach) manyNodes() bool { return r.all || r.selector != nil }
+
+func (r reach) includes(node *corev1.Node) bool {
+	return r.all || r.name == node.Name || r.selector != nil && r.selector.Match(node)
 }
 
 type poolID struct{ driver, name string }
 
 // pool is the slices of one driver and pool name, of every generation.
 type pool struct {
-	slices     []*slice
-	generation int64 // the highest
+	slices      []*slice
+	generation  int64 // the highest
+	partitioned bool  // it has shared counters, so a device on one node can rule out a device on another
 }
 
 func sliceIndexOf(c *cluster.Cluster) *sliceIndex {
-	return cluster.Derive(c, "", func() *sliceIndex { return newSliceIndex(c.State) }, eventlog.KindResourceSlice)
+	return cluster.Derive(c, "", func() *sliceIndex { return newSliceIndex(c) }, eventlog.KindResourceSlice, eventlog.KindDeviceTaintRule)
 }
 
-func newSliceIndex(state *projector.State) *sliceIndex {
-	x := &sliceIndex{pools: map[poolID]*pool{}, local: map[string][]*slice{}}
-	for object := range state.Objects(eventlog.KindResourceSlice) {
-		s := newSlice(object)
+func newSliceIndex(c *cluster.Cluster) *sliceIndex {
+	x := &sliceIndex{behaviours: &c.Behaviours, rules: taintRulesOf(c), pools: map[poolID]*pool{}, local: map[string][]*slice{}}
+	for object := range c.State.Objects(eventlog.KindResourceSlice) {
+		s := newSlice(object, x.behaviours)
+		x.rules.applyTo(s)
 		id := poolID{driver: s.Spec.Driver, name: s.Spec.Pool.Name}
 		if x.pools[id] == nil {
 			x.pools[id] = &pool{}
@@ -58,104 +91,81 @@ func newSliceIndex(state *projector.State) *sliceIndex {
 		s.pool = x.pools[id]
 		s.pool.slices = append(s.pool.slices, s)
 		s.pool.generation = max(s.pool.generation, s.Spec.Pool.Generation)
-		if node := ptr.Deref(s.Spec.NodeName, ""); node != "" {
-			x.local[node] = append(x.local[node], s)
-		} else if s.Spec.NodeSelector != nil || ptr.Deref(s.Spec.AllNodes, false) {
-			x.shared = append(x.shared, s)
+		if len(s.Spec.SharedCounters) > 0 && x.behaviours.DRAPartitionableDevices {
+			s.pool.partitioned = true
 		}
+		x.add(s)
 	}
 	return x
 }
 
-func newSlice(object *projector.Object) *slice {
-	s := &slice{ResourceSlice: projector.As[*resourcev1.ResourceSlice](object), version: object.Version, hash: sha256.Sum256(object.Raw)}
-	if len(s.Spec.SkipNodeOperations) > 0 {
-		// No rule reads the field, and some of the library's allocators pass over a slice that has it.
-		plain := *s.ResourceSlice
-		plain.Spec.SkipNodeOperations = nil
-		s.ResourceSlice = &plain
+func (x *sliceIndex) add(s *slice) {
+	if s.reach.manyNodes() || slices.ContainsFunc(s.deviceReach, reach.manyNodes) {
+		x.shared = append(x.shared, s)
+		return
 	}
+	for _, r := range append([]reach{s.reach}, s.deviceReach...) {
+		if r.name != "" && !slices.Contains(x.local[r.name], s) {
+			x.local[r.name] = append(x.local[r.name], s)
+		}
+	}
+}
+
+func newSlice(object *projector.Object, behaviours *config.Behaviours) *slice {
+	s := &slice{ResourceSlice: projector.As[*resourcev1.ResourceSlice](object), version: object.Version, hash: sha256.Sum256(object.Raw)}
+	s.reach = newReach(s.Spec.NodeName, s.Spec.AllNodes, s.Spec.NodeSelector)
+	perDevice := ptr.Deref(s.Spec.PerDeviceNodeSelection, false) && (behaviours.DRAPartitionableDevices || behaviours.NamesDeviceFeatures)
 	s.ids = make([]structured.DeviceID, len(s.Spec.Devices))
 	for i := range s.Spec.Devices {
-		s.ids[i] = structured.MakeDeviceID(s.Spec.Driver, s.Spec.Pool.Name, s.Spec.Devices[i].Name)
-	}
-	if s.Spec.NodeSelector != nil {
-		if nodes, err := nodeaffinity.NewNodeSelector(s.Spec.NodeSelector); err == nil {
-			s.nodes = nodes
+		device := &s.Spec.Devices[i]
+		s.ids[i] = structured.MakeDeviceID(s.Spec.Driver, s.Spec.Pool.Name, device.Name)
+		if perDevice {
+			s.deviceReach = append(s.deviceReach, newReach(device.NodeName, device.AllNodes, device.NodeSelector))
 		}
+		if missing := missingFeature(behaviours, s.ResourceSlice, device); missing != nil {
+			if s.missing == nil {
+				s.missing = map[int]*feature{}
+			}
+			s.missing[i] = missing
+		}
+	}
+	if len(s.Spec.SkipNodeOperations) > 0 {
+		// Some of the library's allocators pass over a slice that has the field, and some do not.
+		s.ResourceSlice = new(*s.ResourceSlice)
+		s.Spec.SkipNodeOperations = nil
 	}
 	return s
 }
 
-// nodeSlices is the slices that matter to one node. It never changes.
-type nodeSlices struct {
-	object  *corev1.Node
-	reached []*slice              // by driver and pool, the newest generation first, then by name
-	ids     []structured.DeviceID // of all devices in reached, in order
-	// pools is all slices of the pools of reached, by which the allocator tells whether a pool is complete.
-	pools  []*resourcev1.ResourceSlice
-	newest uint64            // the highest version in pools
-	hash   [sha256.Size]byte // of all that the allocator reads
+func (s *slice) reachedBy(node *corev1.Node) bool {
+	return s.reach.includes(node) || slices.ContainsFunc(s.deviceReach, func(r reach) bool { return r.includes(node) })
 }
 
-func (x *sliceIndex) slicesOf(node *cluster.Node) *nodeSlices {
-	for len(x.bySlot) <= node.Slot {
-		x.bySlot = append(x.bySlot, nil)
-	}
-	if kept := x.bySlot[node.Slot]; kept == nil || kept.object != node.Object {
-		x.bySlot[node.Slot] = x.newNodeSlices(node.Object)
-	}
-	return x.bySlot[node.Slot]
-}
-
-func (x *sliceIndex) newNodeSlices(node *corev1.Node) *nodeSlices {
-	n := &nodeSlices{object: node, reached: slices.Clone(x.local[node.Name])}
-	for _, s := range x.shared {
-		if s.nodes == nil || s.nodes.Match(node) {
-			n.reached = append(n.reached, s)
-		}
-	}
-	slices.SortFunc(n.reached, compareSlices)
-	// A letter before each hash tells a slice that the node reaches from one that is only in the same pool.
-	content := append([]byte(node.Name), 0)
-	for i, s := range n.reached {
-		n.ids = append(n.ids, s.ids...)
-		content = append(append(content, 'r'), s.hash[:]...)
-		if i > 0 && n.reached[i-1].pool == s.pool {
-			continue
-		}
-		for _, member := range s.pool.slices {
-			n.pools = append(n.pools, member.ResourceSlice)
-			n.newest = max(n.newest, member.version)
-			content = append(append(content, 'p'), member.hash[:]...)
-		}
-	}
-	n.hash = sha256.Sum256(content)
-	return n
-}
-
-func compareSlices(a, b *slice) int {
-	return cmp.Or(
-		strings.Compare(a.Spec.Driver, b.Spec.Driver),
-		strings.Compare(a.Spec.Pool.Name, b.Spec.Pool.Name),
-		cmp.Compare(b.Spec.Pool.Generation, a.Spec.Pool.Generation),
-		strings.Compare(a.Name, b.Name),
-	)
-}
-
-// find returns the slice through which the node reaches a device, and the device's index in ids, or nil.
-func (n *nodeSlices) find(p *pick) (*slice, int) {
-	pool := cmp.Or(p.pool, n.object.Name)
-	offset := 0
-	for _, s := range n.reached {
-		if s.Spec.Pool.Name == pool && s.Spec.Driver == p.driver {
-			for i := range s.Spec.Devices {
-				if s.Spec.Devices[i].Name == p.device {
-					return s, offset + i
-				}
+// newest yields the slices of the pool's highest generation.
+func (p *pool) newest() iter.Seq[*slice] {
+	return func(yield func(*slice) bool) {
+		for _, s := range p.slices {
+			if s.Spec.Pool.Generation == p.generation && !yield(s) {
+				return
 			}
 		}
-		offset += len(s.ids)
 	}
-	return nil, 0
+}
+
+func (x *sliceIndex) poolOf(id structured.DeviceID) *pool {
+	return x.pools[poolID{driver: id.Driver.String(), name: id.Pool.String()}]
+}
+
+// device returns a device as its pool's newest generation has it, or nil.
+func (x *sliceIndex) device(id structured.DeviceID) *resourcev1.Device {
+	p := x.poolOf(id)
+	if p == nil {
+		return nil
+	}
+	for s := range p.newest() {
+		if i := slices.Index(s.ids, id); i >= 0 {
+			return &s.Spec.Devices[i]
+		}
+	}
+	return nil
 }

@@ -19,14 +19,18 @@ func (*plugin) Wakes(in framework.Input, change *cluster.Change) bool {
 	case eventlog.KindNode:
 		return storage.Relabelled(change)
 	case eventlog.KindResourceClaim:
-		return hasClaim(in.Pod, change.Key) || (mayFreeDevices(in.Cluster.State, change) && len(pendingRequests(in)) > 0)
+		wasLeftover := extendedClaimOwner(projector.As[*resourcev1.ResourceClaim](change.Old)) == in.Pod.UID && in.Pod.UID != ""
+		return wasLeftover || hasClaim(in.Pod, change.Key) || (mayFreeDevices(in.Cluster.State, change) && needsDevices(in))
 	case eventlog.KindResourceSlice:
 		// A deletion helps too, where it mends an invalid pool or shrinks what All means.
-		return len(pendingRequests(in)) > 0
+		return needsDevices(in)
+	case eventlog.KindDeviceTaintRule:
+		// A new rule only takes devices away.
+		return change.Old != nil && in.Cluster.Behaviours.DRADeviceTaintRules && needsDevices(in)
 	case eventlog.KindDeviceClass:
 		return change.New != nil && slices.ContainsFunc(pendingRequests(in), func(o option) bool { return o.DeviceClassName == change.Key.Name })
 	case eventlog.KindPod:
-		return change.Key == in.Pod.Key || (bindingFailed(change) && len(pendingRequests(in)) > 0)
+		return change.Key == in.Pod.Key || (bindingFailed(change) && needsDevices(in))
 	default:
 		return false
 	}
@@ -43,9 +47,14 @@ func hasClaim(pod *cluster.Pod, claim eventlog.Key) bool {
 	})
 }
 
+// needsDevices reports whether the pod may have anything to allocate.
+func needsDevices(in framework.Input) bool {
+	return len(pendingRequests(in)) > 0 || len(extendedResourcesOf(in)) > 0
+}
+
 // pendingRequests returns the requests of the pod's unallocated claims.
 func pendingRequests(in framework.Input) (options []option) {
-	claims, _ := claimsOf(in.Cluster.State, in.Pod)
+	claims, _ := claimsOf(in)
 	for _, c := range claims {
 		if c.value.Status.Allocation == nil {
 			options = append(options, optionsOf(c.value.Spec.Devices.Requests...)...)
@@ -60,7 +69,8 @@ func mayFreeDevices(state *projector.State, change *cluster.Change) bool {
 	before, after := projector.As[*resourcev1.ResourceClaim](change.Old), projector.As[*resourcev1.ResourceClaim](change.New)
 	switch {
 	case before == nil:
-		return false
+		// If there is no claim now either, a binding was to create it.
+		return (after == nil || extendedClaimOwner(after) != "") && len(state.Holders(eventlog.KindResourceClaim, change.Key)) == 0
 	case after == nil || after.Status.Allocation == nil:
 		return before.Status.Allocation != nil || len(state.Holders(eventlog.KindResourceClaim, change.Key)) == 0
 	default:

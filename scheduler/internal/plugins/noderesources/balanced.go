@@ -31,10 +31,11 @@ func (p *balanced) PreScore(in framework.Input) framework.Scoring {
 	if !slices.ContainsFunc(list, func(d demand) bool { return d.Value > 0 }) {
 		return framework.Scoring{}
 	}
+	readsDevices := countDevices(in.Cluster, list)
 	if in.Cluster.Behaviours.BalanceRatesTheChange {
-		return framework.Scoring{Scorer: newBalanceChange(list, &p.scratch), Key: key}
+		return scoring(newBalanceChange(list, &p.scratch), key, readsDevices)
 	}
-	return framework.Scoring{Scorer: balance(list), Key: key}
+	return scoring(balance(list), key, readsDevices)
 }
 
 // balance scores a node by how little the used shares of its resources would deviate from each other.
@@ -62,7 +63,7 @@ func (b balance) Score(nodes cluster.Set, scores []int64) {
 func (b balance) of(node *cluster.Node) int64 {
 	var shares []float64
 	for _, d := range b {
-		if size, used := node.Amounts(d.Name); size > 0 {
+		if size, used := d.amounts(node, requested); size > 0 {
 			shares = append(shares, share(used+d.Value, size))
 		}
 	}
@@ -139,5 +140,7 @@ func standardDeviation(shares []float64) float64 {
 }
 
 func (b balance) Explain(node *cluster.Node) string {
-	return describeUse(b, node, func(node *cluster.Node, name corev1.ResourceName) int64 { return node.Requested.Get(name) })
+	return describeUse(b, node, requested)
 }
+
+func requested(node *cluster.Node, name corev1.ResourceName) int64 { return node.Requested.Get(name) }

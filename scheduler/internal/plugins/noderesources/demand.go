@@ -8,12 +8,31 @@ import (
 	configv1 "k8s.io/kube-scheduler/config/v1"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
 // demand is what a pod asks of one scored resource.
 type demand struct {
 	cluster.Amount
 	weight int64
+	// withDevices replaces the cluster's amounts of a resource that a DeviceClass serves.
+	withDevices *cluster.ResourceArrays
+}
+
+// amounts returns how much a node has of the resource, and how much is in use by the given measure.
+func (d *demand) amounts(node *cluster.Node, used func(*cluster.Node, corev1.ResourceName) int64) (size, inUse int64) {
+	if d.withDevices != nil {
+		return d.withDevices.Allocatable[node.Slot], d.withDevices.Requested[node.Slot]
+	}
+	return node.Allocatable.Get(d.Name), used(node, d.Name)
+}
+
+// scoring completes the result of PreScore.
+func scoring(scorer framework.Scorer, key string, readsDevices bool) framework.Scoring {
+	if readsDevices {
+		return framework.Scoring{Scorer: scorer, ReadsEverything: true}
+	}
+	return framework.Scoring{Scorer: scorer, Key: key}
 }
 
 // demands returns what a pod asks of the scored resources, and a key that is equal for equal demands. It leaves
@@ -38,7 +57,11 @@ func arraysOf(nodes cluster.Set, list []demand) []*cluster.ResourceArrays {
 
 func appendArrays(arrays []*cluster.ResourceArrays, c *cluster.Cluster, list []demand) []*cluster.ResourceArrays {
 	for i := range list {
-		arrays = append(arrays, c.Resource(list[i].Name))
+		if list[i].withDevices != nil {
+			arrays = append(arrays, list[i].withDevices)
+		} else {
+			arrays = append(arrays, c.Resource(list[i].Name))
+		}
 	}
 	return arrays
 }
@@ -47,8 +70,8 @@ func appendArrays(arrays []*cluster.ResourceArrays, c *cluster.Cluster, list []d
 func describeUse(list []demand, node *cluster.Node, used func(*cluster.Node, corev1.ResourceName) int64) string {
 	var parts []string
 	for _, d := range list {
-		if size := node.Allocatable.Get(d.Name); size > 0 {
-			parts = append(parts, fmt.Sprintf("%d%% %s", percent(used(node, d.Name)+d.Value, size), d.Name))
+		if size, inUse := d.amounts(node, used); size > 0 {
+			parts = append(parts, fmt.Sprintf("%d%% %s", percent(inUse+d.Value, size), d.Name))
 		}
 	}
 	if len(parts) == 0 {

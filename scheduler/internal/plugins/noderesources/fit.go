@@ -24,12 +24,13 @@ const tooManyPods framework.Code = 1
 const MaxRequests = 61
 
 type fit struct {
-	args *configv1.NodeResourcesFitArgs
+	args         *configv1.NodeResourcesFitArgs
+	leavesServed bool // DynamicResources sees to the resources that a DeviceClass serves
 }
 
 // NewFit returns the NodeResourcesFit plugin.
 func NewFit(settings framework.Settings) (framework.Plugin, error) {
-	return fit{args: &settings.Args.Fit}, nil
+	return fit{args: &settings.Args.Fit, leavesServed: settings.Behaviours.DRAExtendedResource}, nil
 }
 
 func (fit) Scope() framework.Scope { return framework.NodePods }
@@ -43,7 +44,11 @@ func (p fit) PreFilter(in framework.Input) framework.Filtering {
 	for _, a := range request {
 		key = appendAmount(key, a)
 	}
-	return framework.Filtering{Filter: &filter{request: request, explainsResizes: in.Cluster.Behaviours.ExplainsResizes}, Key: string(key)}
+	plain := framework.Filtering{Filter: &filter{request: request, explainsResizes: in.Cluster.Behaviours.ExplainsResizes}, Key: string(key)}
+	if p.leavesServed {
+		return withServed(in.Cluster, request, plain)
+	}
+	return plain
 }
 
 func (p fit) ignores(a cluster.Amount) bool {

@@ -12,10 +12,11 @@ import (
 func (p fit) PreScore(in framework.Input) framework.Scoring {
 	strategy := p.args.ScoringStrategy
 	list, key := demands(strategy.Resources, in.Cluster.ScoringRequest(in.Pod))
+	readsDevices := countDevices(in.Cluster, list)
 	if strategy.Type == configv1.RequestedToCapacityRatio {
-		return framework.Scoring{Scorer: &ratio{demands: list, shape: strategy.RequestedToCapacityRatio.Shape}, Key: key}
+		return scoring(&ratio{demands: list, shape: strategy.RequestedToCapacityRatio.Shape}, key, readsDevices)
 	}
-	return framework.Scoring{Scorer: &allocated{demands: list, most: strategy.Type == configv1.MostAllocated}, Key: key}
+	return scoring(&allocated{demands: list, most: strategy.Type == configv1.MostAllocated}, key, readsDevices)
 }
 
 // allocated is LeastAllocated or MostAllocated.
@@ -115,11 +116,11 @@ func (s *ratio) Score(nodes cluster.Set, scores []int64) {
 	for i, node := range nodes.All() {
 		var sum, weights int64
 		for _, d := range s.demands {
-			size := node.Allocatable.Get(d.Name)
+			size, used := d.amounts(node, (*cluster.Node).NonZero)
 			if size <= 0 {
 				continue
 			}
-			utilization := percent(min(node.NonZero(d.Name)+d.Value, size), size)
+			utilization := percent(min(used+d.Value, size), size)
 			if score := framework.Interpolate(s.shape, utilization); score > 0 {
 				sum += score * d.weight
 				weights += d.weight

@@ -65,7 +65,7 @@ const mostPodsSetAside = 100
 var podSetAside = prometheus.NewDesc("berth_pod_set_aside", "1 for each pod that is not tried, because an attempt for it ran too long or panicked.",
 	[]string{"namespace", "pod"}, nil)
 
-var devicesHeldTwice = prometheus.NewDesc("berth_devices_held_twice", "Devices that are allocated to more than one claim.", nil, nil)
+var devicesHeldTwice = prometheus.NewDesc("berth_devices_held_twice", "Devices, shared capacities and counters that are given out more than once.", nil, nil)
 
 var (
 	kubernetesInfo = prometheus.NewDesc("berth_kubernetes_info", "Always 1, labelled with the release whose rules apply, what settled it, and the API server's release.",

@@ -26,6 +26,7 @@ type Metrics struct {
 	registry *prometheus.Registry
 	attempts attemptMetrics
 	requests requestMetrics
+	devices  deviceMetrics
 }
 
 // New returns the metrics of a replica. read is called on each scrape.
@@ -42,7 +43,7 @@ func New(c *config.Config, read func() Reading) *Metrics {
 		"Writes that an admission webhook or policy refused, or that failed because a webhook could not be called.", "webhook")
 	refusals.WithLabelValues("") // so that the metric is served before the first refusal
 	return &Metrics{
-		registry: registry, attempts: newAttemptMetrics(f, c), requests: newRequestMetrics(f),
+		registry: registry, attempts: newAttemptMetrics(f, c), requests: newRequestMetrics(f), devices: newDeviceMetrics(f, c),
 
 		AppendSeconds:     f.histogram("berth_log_append_duration_seconds", "Time from sending a frame to its acknowledgement.", 0.00025, 17),
 		AppendedBytes:     f.counter("berth_log_appended_bytes_total", "Bytes of the frames that this replica appended."),
