@@ -27,6 +27,9 @@
 // While it runs, a binding goes through the stages in bind.go. If one fails for good, giveup.go finds out what
 // became of the binding, fences it if need be, and undoes the earlier stages.
 //
+// A pod with volumes or claims may first be nominated to its node, in nominate.go. That patch moves the pod's version,
+// so the binding waits until the log has the new one. A preemptor may withdraw such a binding, in requeue.go.
+//
 // # An example
 //
 // Decision 40 gives the node "a" to a pod at version 7. The binding times out, so it is in doubt, and the task sends

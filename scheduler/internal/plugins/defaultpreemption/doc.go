@@ -19,7 +19,8 @@
 // evict the replacements of its fellow victims each time. So such [Refusals] outweigh every other cost, and a victim that
 // may be refused is evicted first. TestAPreemptorTurnsFromAVictimThatCannotBeDeleted in test/isolation holds that.
 //
-// The package evicts nobody and changes no real node. The binder evicts, once the decision is in the log.
+// The package evicts nobody and changes no real node. The binder evicts, once the decision is in the log,
+// or withdraws the binding of a victim that is not bound yet.
 package defaultpreemption
 
 // Name is the plugin's name in a configuration.
