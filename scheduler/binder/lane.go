@@ -91,6 +91,10 @@ func (b *Binder) startRunning(t *Task, narrow bool, now time.Time) {
 			t.failure = t.withdrawal
 		}
 	}
+	// A nomination that hangs too would double the time for which the task takes up the narrow lane.
+	if t.flow.stuck {
+		t.nomination.tries = nominationTries
+	}
 	if t.join != nil {
 		t.join.takeMembers()
 	}

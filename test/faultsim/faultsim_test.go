@@ -105,4 +105,8 @@ func TestRareSeeds(t *testing.T) {
 			t.Errorf("%s: %v", what, err)
 		}
 	}
+	run := trial{seed: 219, release: "1.35"}
+	if err := run.run().err(); err != nil {
+		t.Errorf("nominations and claims both hang at a webhook: %v", err)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
@@ -149,6 +150,7 @@ func (c client) request(action clienttesting.Action) (handled bool, object runti
 	vague := vagueErrors
 	if writeOf(action) == bindings {
 		vague = append(slices.Clone(vague), errHiddenWrite)
+		w.raceBinding(action.(clienttesting.CreateActionImpl).Object.(*corev1.Binding))
 	}
 	var served runtime.Object
 	err = c.replica.call(func() (err error) {

@@ -80,15 +80,8 @@ func (w *world) addPod(name string) {
 
 // heckle goes for the pod and the node of a decision that is being carried out.
 func (w *world) heckle(d *eventlog.Decision) {
-	// A preemptor races the binding, which it may or may not be in time to stop.
 	if d.HasPreBindWork() && w.requeuesVictims() && w.IntN(2) == 0 {
-		urgent := pod(fmt.Sprint("urgent", len(w.server.history)), 4, 300)
-		w.server.create(urgent)
-		w.after(w.within(3*time.Second), func() {
-			if current := find[*corev1.Pod](w.server, urgent.Name); current != nil {
-				w.server.deletePod(current)
-			}
-		})
+		w.sendPreemptor(d.Node)
 		return
 	}
 	if w.IntN(3) == 0 {
@@ -97,6 +90,27 @@ func (w *world) heckle(d *eventlog.Decision) {
 	if pod, node := find[*corev1.Pod](w.server, d.Pod.Name), find[*corev1.Node](w.server, d.Node); pod != nil && node != nil {
 		w.disturb(pod, node)
 	}
+}
+
+// raceBinding sends a preemptor while a binding that followed PreBind work is on the wire, too late to stop it.
+func (w *world) raceBinding(binding *corev1.Binding) {
+	pod := find[*corev1.Pod](w.server, binding.Name)
+	nominated := pod != nil && pod.Status.NominatedNodeName != ""
+	if nominated && w.requeuesVictims() && w.strikes(w.weather.heckle, "preemptors that race a binding") {
+		w.sendPreemptor(binding.Target.Name)
+	}
+}
+
+// sendPreemptor has an important pod ask for most of a node, and soon go again.
+func (w *world) sendPreemptor(node string) {
+	urgent := pod(fmt.Sprint("urgent", len(w.server.history)), 4, 300)
+	urgent.Spec.NodeSelector = map[string]string{corev1.LabelHostname: node}
+	w.server.create(urgent)
+	w.after(w.within(3*time.Second), func() {
+		if current := find[*corev1.Pod](w.server, urgent.Name); current != nil {
+			w.server.deletePod(current)
+		}
+	})
 }
 
 func (w *world) meddle() {
