@@ -23,8 +23,9 @@ func (b *Binder) Requeue(seq uint64, by Preemption) {
 	t.preemption = &by
 	// An obstacle that was logged before must be logged again, because the preemptor then stops waiting for this task.
 	t.obstacle = nil
+	awaitsDevices := t.running == nil && len(t.AwaitedClaims()) > 0
 	plugin := "DynamicResources"
-	if len(t.order.Volumes) > 0 {
+	if len(t.order.Volumes) > 0 && !awaitsDevices {
 		plugin = "VolumeBinding"
 	}
 	b.Withdraw(seq, fmt.Sprintf("running PreBind plugin %q: preempted by DefaultPreemption", plugin))
