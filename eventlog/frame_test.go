@@ -74,6 +74,7 @@ func addedInFormat2() (events []eventlog.Event) {
 			Requests: []eventlog.ExtendedRequest{{Name: "r", Class: "gpu", Count: 2}},
 			Mappings: []corev1.ContainerExtendedResourceRequest{{ContainerName: "c", ResourceName: "example.com/gpu", RequestName: "r"}},
 		}},
+		&eventlog.Decision{Pod: pod, Action: eventlog.ActionPreempt, Cause: eventlog.CauseArrived, Victims: []eventlog.Ref{pod}, Requeued: []eventlog.Ref{pod}},
 		&eventlog.Progress{Decision: 7, Pod: pod, Step: eventlog.StepClaimCreated},
 		&eventlog.Pause{Namespace: "default", Lifted: true, Webhook: "w", Message: "m"},
 		&eventlog.Deferral{Pod: pod, YieldsTo: pod},
