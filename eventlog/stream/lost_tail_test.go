@@ -516,9 +516,10 @@ func TestALossThatReachesBackPastSkippedNumbers(t *testing.T) {
 	files := filepath.Join(nats.dir, "jetstream/A/streams", DefaultName, "msgs")
 	data, err := os.ReadFile(filepath.Join(files, "1.blk"))
 	check(t, err)
+	kept, _, _ := bytes.Cut(data, frames[3].Data)
 	check(t, os.RemoveAll(files))
 	check(t, os.Mkdir(files, 0o700))
-	check(t, os.WriteFile(filepath.Join(files, "1.blk"), data[:bytes.Index(data, frames[3].Data)], 0o600))
+	check(t, os.WriteFile(filepath.Join(files, "1.blk"), kept, 0o600))
 	nats.start()
 
 	s = openRemembered(t, options)

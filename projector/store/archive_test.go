@@ -19,7 +19,11 @@ func alter(t *testing.T, dir string, f eventlog.Frame) []byte {
 	path := filepath.Join(dir, "log/jetstream/$G/streams", stream.DefaultName, "msgs/1.blk")
 	data, err := os.ReadFile(path)
 	check(t, err)
-	altered := data[bytes.Index(data, f.Data):][:len(f.Data)]
+	start := bytes.Index(data, f.Data)
+	if start < 0 {
+		t.Fatalf("%s does not hold the frame", path)
+	}
+	altered := data[start:][:len(f.Data)]
 	altered[len(altered)/2] ^= 1
 	check(t, os.WriteFile(path, data, 0o600))
 	return altered

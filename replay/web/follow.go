@@ -74,7 +74,7 @@ func (s *server) read(ctx context.Context) error {
 			wait = retryEvery
 		}
 		if err := sleep.For(ctx, wait); err != nil {
-			return nil //nolint:nilerr // the end of the context is no failure
+			return nil // the end of the context is no failure
 		}
 	}
 }

@@ -39,7 +39,11 @@ func TestMain(m *testing.M) {
 
 func TestSeeds(t *testing.T) {
 	total := tally{}
-	for seed := *first; seed < *first+*seeds; seed++ {
+	count := *seeds
+	if testing.Short() {
+		count /= 10
+	}
+	for seed := *first; seed < *first+count; seed++ {
 		run := trial{seed: seed}
 		if *story {
 			run.story = t.Output()
@@ -56,7 +60,7 @@ func TestSeeds(t *testing.T) {
 		t.Logf("%8d %s", total[what], what)
 	}
 	for _, what := range reached {
-		if *seeds >= usualSeeds && total[what] == 0 {
+		if count >= usualSeeds && total[what] == 0 {
 			t.Errorf("no run had any %s", what)
 		}
 	}
@@ -78,7 +82,11 @@ func crashAtEveryStep(t *testing.T, release, preemption string) {
 		w = run.run()
 	}
 	t.Logf("seed %d has %d steps", run.seed, w.steps)
-	for run.crashAt = 1; run.crashAt <= w.steps; run.crashAt++ {
+	stride := 1
+	if testing.Short() {
+		stride = 10
+	}
+	for run.crashAt = 1; run.crashAt <= w.steps; run.crashAt += stride {
 		if err := run.run().err(); err != nil {
 			t.Fatalf("under %s, a crash at step %d: %v", release, run.crashAt, err)
 		}

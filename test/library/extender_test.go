@@ -215,7 +215,7 @@ func TestASlowExtenderHoldsUpOnlyItsOwnPods(t *testing.T) {
 	wantExplained := func(text string, args ...string) {
 		t.Helper()
 		output := c.CheckLog(b.DataDir).Run(append([]string{"explain"}, args...)...).Stdout
-		if !strings.Contains(strings.Join(strings.Fields(string(output)), " "), text) {
+		if !strings.Contains(strings.Join(strings.Fields(output), " "), text) {
 			t.Errorf("want %q in:\n%s", text, output)
 		}
 	}

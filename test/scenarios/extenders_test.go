@@ -291,7 +291,7 @@ func TestVerifyChecksDeferrals(t *testing.T) {
 }
 
 func TestNoPodIsForgottenWhileExtendersAnswerLate(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range seeds(t, 40) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		w := newExtendedWorld(t, 2, 3, "")
 		approves := func(node string) bool { return node != "n2" }

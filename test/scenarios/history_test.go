@@ -18,11 +18,14 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
-// seeds is how many histories a test plays: BERTH_SEEDS, or as many as are quick.
-func seeds(t *testing.T, quick uint64) uint64 {
+// seeds is how many histories a test plays: BERTH_SEEDS, or the usual number, or with -short a tenth of that.
+func seeds(t *testing.T, usual uint64) uint64 {
 	text := os.Getenv("BERTH_SEEDS")
+	if text == "" && testing.Short() {
+		return max(1, usual/10)
+	}
 	if text == "" {
-		return quick
+		return usual
 	}
 	n, err := strconv.ParseUint(text, 10, 64)
 	must(t, err)

@@ -55,7 +55,7 @@ func printProblem(page *screen.Page, v *replay.Verification) {
 			}
 			if recomputed != nil && other != field.value {
 				style = screen.Bad
-				field.name = field.name + " ≠"
+				field.name += " ≠"
 			}
 			if field.value+other != "" {
 				table.Row(style, field.name, field.value, other)

@@ -2,6 +2,7 @@ package delta
 
 import (
 	"bytes"
+
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog/wire"
