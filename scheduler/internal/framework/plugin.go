@@ -27,7 +27,7 @@ const (
 	NodeObject Scope = iota
 	// NodePods also reads the specs and usage of the node's pods. A result is cached until the node or one of those changes.
 	NodePods
-	// Everything may read the whole pod and the whole cluster. Nothing is cached.
+	// Everything may read the whole pod and the whole cluster. Nothing is cached, unless the plugin gives a key.
 	Everything
 )
 
