@@ -9,7 +9,7 @@
 //	finish            carries out the decisions that hold left open
 //	fail POD          ends the pod's open decision with a failure; also takes hold
 //	restart           starts a new Epoch; also takes hold
-//	fit               a YAML list with one pod; prints every node's verdict
+//	fit               a YAML list with one pod; prints the result for every node
 //
 // An object needs no apiVersion. A node gets its hostname label and room for
 // 110 pods. A pod may say "requests: {cpu: 1}" in its spec in place of containers.

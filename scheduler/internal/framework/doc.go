@@ -36,11 +36,9 @@
 //		return framework.Detail{Text: "cordoned", Fix: "uncordon the node", Effort: 1}
 //	}
 //
-// To add a plugin, give it a package under scheduler/internal/plugins, list its
-// constructor in scheduler/registry.go, and list its name and extension points in
-// scheduler/config/catalog.go. It sees only the fields that eventlog/trim records. If
-// it changes a decision under an existing configuration, it needs a behaviour in
-// scheduler/config/behaviours.go, so that old logs still verify.
+// CONTRIBUTING.md lists the steps for adding a plugin. A plugin sees only the fields that
+// eventlog/trim records. If it changes a decision under an existing configuration, it needs
+// a behaviour in scheduler/config/behaviours.go, so that old logs still verify.
 //
 // The other interfaces in this package are optional. The core finds them by type
 // assertion, so a method with a misspelt name is silently not used.
@@ -58,7 +56,8 @@
 // above takes nothing from the pod, so its Key is empty.
 //
 // Any other plugin, such as inter-pod affinity, has the scope [Everything]. It is
-// prepared for every attempt, and should be a [Waker] if it rejects nodes.
+// prepared for every attempt, and should be a [Waker] if it rejects nodes. Its filter
+// should be a [BulkFilter], or the core has to filter and score every node.
 //
 // # What every plugin must promise
 //

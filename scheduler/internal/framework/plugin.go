@@ -23,11 +23,12 @@ type Scope uint8
 
 // A plugin with one of the first two scopes is local. Of the pod it may read only the spec, and not the name, namespace or labels.
 const (
-	// NodeObject reads the Node object. A result is cached until that changes.
+	// NodeObject reads the Node object. A result is cached until that changes. A change to its annotations wakes no pod.
 	NodeObject Scope = iota
 	// NodePods also reads the specs and usage of the node's pods. A result is cached until the node or one of those changes.
 	NodePods
-	// Everything may read the whole pod and the whole cluster. Nothing is cached, unless the plugin gives a key.
+	// Everything may read the whole cluster, and the pod's namespace, labels and controller too. Nothing is cached, unless the plugin gives a key.
+	// A filter must not decide by the pod's name or annotations, because waiting pods that differ only in those share one wait set.
 	Everything
 )
 
@@ -61,8 +62,8 @@ type Refuser interface {
 // Waker is kube-scheduler's queueing hint. While a pod that the plugin rejected or gated is waiting, it
 // is asked about each change. Changes to pods that are on no node, before or after, are not offered.
 //
-// A local filter need not be a Waker. If any other filter is none, every change wakes
-// the pods that it rejected. If a Gate is none, only a change to the pod itself does.
+// A local filter need not be a Waker. If any other filter is not one, every change wakes the pods
+// that it rejected. If a Gate is not one, only a change to the pod itself wakes that pod.
 type Waker interface {
 	// Wakes must return true whenever the change might help the pod. A needless true costs only one attempt.
 	Wakes(Input, *cluster.Change) bool

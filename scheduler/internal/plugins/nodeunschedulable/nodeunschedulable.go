@@ -1,7 +1,7 @@
 // Package nodeunschedulable keeps pods off cordoned nodes, unless they tolerate that.
 //
 // It is the smallest complete filter, and a good one to copy. The plugin is built once for each profile.
-// Its PreFilter looks at the pod, once for each attempt, and returns a filter. The filter looks at nodes:
+// Its PreFilter looks at the pod, once for all pods with the same spec, and returns a filter. The filter looks at nodes:
 // Check says whether one passes, and Reasons and Explain put a rejection into words when it is shown.
 // A plugin only reads. It has no clock, does no I/O, and changes neither the pod nor the cluster.
 package nodeunschedulable
