@@ -31,7 +31,7 @@
 //
 // The invariant is that a reader gets exactly the events that were written, in order, or else a Damage.
 // TestEventsSurviveCutsAndCrashes, TestEveryFlippedBitAndCutIsDamage, TestBrokenChainsNameThePlace and
-// TestHeadRevealsACutOrRewrittenTail hold it, and the two TestGoldenFrame tests hold the bytes.
+// TestHeadRevealsACutOrRewrittenTail check it, and the two TestGoldenFrame tests check the bytes.
 //
 // # Growing and shrinking events
 //

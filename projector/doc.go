@@ -25,7 +25,7 @@
 // The state can be written out as a sorted list of [Entry] values, and read back by [Restore]. Their
 // hash is the digest that verify compares, so an entry's bytes must never change for an old log.
 //
-// # What the tests hold
+// # What the tests check
 //
 // What a decision takes stays taken until there is evidence (TestRoomIsHeldUntilThereIsEvidence,
 // TestAVolumeIsHeldUntilTheWrittenVersionIsSeen). An event that cannot follow is refused whole

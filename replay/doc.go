@@ -32,6 +32,6 @@
 // those checks off. The sections are then joined in log order, and each check runs once all before it is known.
 //
 // So the result is the same for any number of cores, down to the first problem and the counts up to it. In
-// test/scenarios, TestVerifyGivesOneResultOnAnyNumberOfCores holds that for sound and tampered logs, and
-// TestVerifyNamesAnyDecisionThatWasChanged holds that a forged decision is found.
+// test/scenarios, TestVerifyGivesOneResultOnAnyNumberOfCores checks that for sound and tampered logs, and
+// TestVerifyNamesAnyDecisionThatWasChanged checks that a forged decision is found.
 package replay

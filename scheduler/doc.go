@@ -74,7 +74,7 @@
 // which need none, come after it. If n has room for a and b, then b is bound at once.
 // If c would then take the rest, c waits until a is decided (yield.go). The log gets a
 // Deferral for a and one for c, so that verification can tell that neither was passed
-// over. The tests in test/scenarios/extenders_test.go hold this.
+// over. The tests in test/scenarios/extenders_test.go check this.
 //
 // # Waking
 //
@@ -91,7 +91,7 @@
 //
 // A needless wake-up costs one attempt, but a missed one leaves a pod pending, so
 // every doubt is settled by waking. The invariant is that no pending pod fits once
-// the queue is idle, and TestNoPendingPodFitsOnceAllIsQuiet holds it. As a safety
+// the queue is idle, and TestNoPendingPodFitsOnceAllIsQuiet checks it. As a safety
 // net, waiting pods are also retried every five minutes. A pod that is placed only
 // by that retry is reported in [Step.Missed].
 package scheduler

@@ -15,5 +15,5 @@
 // check it and to note where each record lies.
 //
 // The invariant is that a bundle which opens is the whole of what was written.
-// TestBadBundlesAreRefusedWithTheCause and FuzzBundle hold it, and TestGoldenBundle holds the bytes.
+// TestBadBundlesAreRefusedWithTheCause and FuzzBundle check it, and TestGoldenBundle checks the bytes.
 package bundle

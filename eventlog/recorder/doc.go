@@ -14,7 +14,7 @@
 // Reconciler logs that b was deleted and c was added, and nothing about a. A change of version 44 that arrives late is dropped.
 //
 // The invariant is that the log catches up with the cluster and never goes back to an older version, unless etcd itself
-// was restored. The tests in test/recorder hold it on a real API server.
+// was restored. The tests in test/recorder check it on a real API server.
 //
 // The package only reads from the cluster, never changes an object that it is given, and knows nothing of the
 // projection or the rules. Its names may change between releases.

@@ -28,7 +28,7 @@
 // before acknowledged on the same connection, it therefore first checks that frame's hash.
 //
 // The invariant is that each place in the log is won by exactly one frame, which follows the one before it.
-// TestFencing, TestLostAck and TestClusterRidesOutTheLossOfItsLeader hold it.
+// TestFencing, TestLostAck and TestClusterRidesOutTheLossOfItsLeader check it.
 //
 // # Lost tails
 //
@@ -41,6 +41,6 @@
 // with a new frame 1.
 //
 // The invariant is that the log goes on by itself only after a loss that a power cut explains, and never without a
-// recorded break. All else is damage. The tests in lost_tail_test.go hold it, and TestLostTailsOnThreeServers does
+// recorded break. All else is damage. The tests in lost_tail_test.go check it, and TestLostTailsOnThreeServers does
 // so for a cluster.
 package stream

@@ -10,7 +10,7 @@
 // has a misspelled field, the caller looks that field up in the item's tree, and reports its line.
 //
 // The work is linear in the size of the file, however deep its Lists are nested and whatever its aliases repeat.
-// TestReadingIsLinear in replay/manifest holds that.
+// TestReadingIsLinear in replay/manifest checks that.
 //
 // The package imports nothing of Berth's. Its names may change between releases.
 package text

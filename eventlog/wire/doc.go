@@ -17,5 +17,5 @@
 //
 // The invariant is that what is written is read back, and that bytes which are cut short or malformed give an error.
 // TestWhatIsWrittenIsReadAndNoPrefixOfItIs, TestTailHoldsTheAddedFieldsUpToTheLastThatIsSet and
-// TestMalformedTailIsRefused hold it.
+// TestMalformedTailIsRefused check it.
 package wire

@@ -14,7 +14,7 @@
 //
 // The log is the truth. The bbolt file, the indexes and every snapshot but the one that the log begins with can be made
 // again from it, with the same digest. TestRestoringAtRandomPositions, TestBadSnapshotIsPassedOver and
-// TestDamagedCacheRebuildsToTheSameDigest hold that.
+// TestDamagedCacheRebuildsToTheSameDigest check that.
 //
 // # Retention
 //
@@ -26,6 +26,6 @@
 // so it is the one exception: see snapshotFullLog.
 //
 // The invariant is that whatever remains can be folded and verified from its first snapshot on. TestRetentionByAge,
-// TestRetentionWaits, TestArchiveHoldsAllThatWasRemoved and TestAFullLogMakesRoomWithoutACheckpoint hold it, and
+// TestRetentionWaits, TestArchiveHoldsAllThatWasRemoved and TestAFullLogMakesRoomWithoutACheckpoint check it, and
 // TestRetentionGetsPastADamagedFrame shows that damage to old history does not stop retention.
 package store

@@ -26,7 +26,7 @@
 // scores would explain nothing about the record: the story would still say that the pod went to n2, and then say that
 // the rules give another answer.
 //
-// # What the tests hold
+// # What the tests check
 //
 // The record always stands, and recomputed reasons are given for it only if the recomputed decision equals it. A
 // decision that cannot be recomputed costs the reasons, but never the story. See TestTheRecordStandsWhateverIsRecomputed

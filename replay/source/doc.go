@@ -4,7 +4,7 @@
 // is overtaken sees what looks like damage, such as a missing snapshot. So [Source.Read] notes where the log starts,
 // and if the reading fails and the start has moved, it reads again while asking retention to wait. For example, a
 // verification that loses its first snapshot starts over from the next one, and does not report a broken log.
-// TestReadersOutlastRetention in cmd/cli holds that.
+// TestReadersOutlastRetention in cmd/cli checks that.
 //
 // The package only reads: it changes no log and starts no server. It tells manifests and a live cluster apart
 // from logs, but leaves reading them to its caller. Its names may change between releases.

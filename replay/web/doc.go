@@ -4,7 +4,7 @@
 // slow. So the server keeps two things. One goroutine reads the log once, follows its end, and builds the timeline and
 // the indexes of pods and nodes, each with a bound on its size (follow.go, history.go). And the last few states that were
 // asked for are kept (states.go): after a request for event 1,000, one for event 1,050 folds only 50 events.
-// A kept state always equals one that is restored afresh, which TestKeptStatesEqualFreshOnes holds.
+// A kept state always equals one that is restored afresh, which TestKeptStatesEqualFreshOnes checks.
 //
 // The package only reads a log, and calls the same functions as the commands do for every answer. It owns who may ask
 // (access.go), how much may be asked at once (request.go), and those caches. Its names may change between releases.

@@ -28,7 +28,7 @@
 // 60 s. Its recorded deletion at 100 s is dropped, and it runs until 160 s, so the third pod waits for 40 s.
 // TestRunTimeCountsFromTheSimulatedBinding is this case.
 //
-// # What the tests hold
+// # What the tests check
 //
 // Under the log's own configuration, neither loop finds a difference. Under another, the closed loop places every pod
 // where a fresh simulation of the same manifests does. See TestClosedLoopGivesWhatSimulateGives, and

@@ -46,7 +46,7 @@
 // backlog. A flow whose writes hang or are refused is stuck: it leaves the window, and is served by a narrow lane
 // of a few requests.
 //
-// # What the tests hold
+// # What the tests check
 //
 // No node is ever overcommitted, and every binding that lands is in the log. TestSeeds and TestACrashAtEveryStep in
 // test/faultsim check that under crashes, pauses and lost replies. The tests in test/isolation check on a real API

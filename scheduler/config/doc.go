@@ -10,12 +10,12 @@
 // set at every extension point. At score, its own entry overrides the inherited one and moves to the front. The Epoch
 // lists every plugin of every point, with its weight and arguments, and disables "*" so that nothing is inherited again.
 //
-// Decoding what was encoded gives the same Config, but for the extenders' credentials. The tests in encode_test.go hold that.
+// Decoding what was encoded gives the same Config, but for the extenders' credentials. The tests in encode_test.go check that.
 //
 // A Config is resolved for one Kubernetes release, which is often not known until the cluster or the log has been read,
 // and may change while Berth runs. So a Config remembers its source, and [Config.ForRelease] resolves that again. A source
 // that loads under the oldest release loads under all of them, with warnings where kube-scheduler would refuse it.
-// TestEverySourceLoadsUnderEveryRelease holds that.
+// TestEverySourceLoadsUnderEveryRelease checks that.
 //
 // What differs between releases is in four tables: the gates (gates.go), the plugins' extension points (catalog.go), the
 // fields of a file (strict.go), and the [Behaviours] that the rules ask for (behaviours.go). The package knows plugins by

@@ -22,6 +22,6 @@
 // one that B knows of, and B finishes or fences it, as package binder describes.
 //
 // The invariant is that the log has one writer at a time, and the cluster sees only what is in the log.
-// TestAFencedWriterExitsOrCampaignsAgain and TestALeaderThatLosesTheLeaseStandsByAndLeadsAgain in test/live hold it on
-// a real API server, and the failover tests in test/chaos hold it for processes that are killed and paused.
+// TestAFencedWriterExitsOrCampaignsAgain and TestALeaderThatLosesTheLeaseStandsByAndLeadsAgain in test/live check it on
+// a real API server, and the failover tests in test/chaos check it for processes that are killed and paused.
 package live

@@ -13,6 +13,6 @@
 // "app=" and adds "b", and the second skips the "a" and copies the rest.
 //
 // [Apply] defines the stored format, and knows nothing of protobuf. [Make] may be improved at any time, as long as
-// Apply turns its result into the new version. TestApplyUndoesMake holds that, TestTheStoredFormat holds the bytes, and
-// TestADeltaIsAboutTheSizeOfTheChange holds the cost.
+// Apply turns its result into the new version. TestApplyUndoesMake checks that, TestTheStoredFormat checks the bytes, and
+// TestADeltaIsAboutTheSizeOfTheChange checks the cost.
 package delta

@@ -35,7 +35,7 @@
 // in the journal. If one pod has been bound since, it recomputes one slot. If it has fallen too far
 // behind, or a deletion has moved the slots, the journal tells it to start over.
 //
-// # What the tests hold
+// # What the tests check
 //
 // All of this is derived from a projector.State, which the package never changes, and none of it is
 // stored. Slots and the order of an index depend on history, so no answer may depend on them. In

@@ -66,7 +66,7 @@
 // the order of a map, on a node's slot (its index in the cluster's arrays), or on the
 // number of an interned string, since all of those differ between runs.
 //
-// Two tests in test/scenarios hold this for the plugins that their random histories
+// Two tests in test/scenarios check this for the plugins that their random histories
 // use. TestCachesAndThreadsChangeNoDecision finds a wrong Scope or Key, and
 // TestNoPendingPodFitsOnceAllIsQuiet finds a Waker that misses a change.
 package framework

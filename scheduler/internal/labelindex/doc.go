@@ -16,6 +16,6 @@
 // on the whole namespace. Sets keeps such a long search's result, and later tries only the new sets.
 //
 // The index only narrows the search, and the selector itself judges each candidate. So the results are
-// exactly those of trying every pair, which TestIndexesFindWhatTryingEveryPairFinds holds. They come in
+// exactly those of trying every pair, which TestIndexesFindWhatTryingEveryPairFinds checks. They come in
 // no fixed order. The package knows labels and namespaces only, and nothing of pods or of the state.
 package labelindex

@@ -29,7 +29,7 @@
 // frame (pace.go). A batch that nothing waits for goes after 200 ms, or at 512 KiB. With 8 MiB unacknowledged, the Writer
 // stops deciding and takes no more changes.
 //
-// # What the tests hold
+// # What the tests check
 //
 // Nothing is written to the cluster that the log has not acknowledged, and the log replays to the same decisions.
 // TestSeeds and TestACrashAtEveryStep in test/faultsim check both while writers crash, pause and replace each other.

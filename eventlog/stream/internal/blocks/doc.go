@@ -12,5 +12,5 @@
 // an index that says just this much about the files, and the server then starts without reading them.
 //
 // The package follows the file formats of the server version in go.mod. TestDamagedFiles, TestStartWithAnyIndex and
-// TestDamageToAFileThatAStartDoesNotRead in package stream hold that against the real server.
+// TestDamageToAFileThatAStartDoesNotRead in package stream check that against the real server.
 package blocks

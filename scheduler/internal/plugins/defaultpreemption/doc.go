@@ -13,11 +13,11 @@
 // Each node that works is a [Candidate], and the one with the lowest [Cost] wins. kube-scheduler samples
 // some nodes from a random offset, which could not be replayed. Berth chooses the best of all nodes, and
 // saves time by skipping those whose [MinCost] cannot beat the best so far. In test/scenarios,
-// TestKeptFloorsChangeNoPreemption holds that the kept bounds change no choice.
+// TestKeptFloorsChangeNoPreemption checks that the kept bounds change no choice.
 //
 // An admission webhook may refuse to delete a victim. To choose it again would leave the preemptor pending for ever, and
 // evict the replacements of its fellow victims each time. So such [Refusals] outweigh every other cost, and a victim that
-// may be refused is evicted first. TestAPreemptorTurnsFromAVictimThatCannotBeDeleted in test/isolation holds that.
+// may be refused is evicted first. TestAPreemptorTurnsFromAVictimThatCannotBeDeleted in test/isolation checks that.
 //
 // The package evicts nobody and changes no real node. The binder evicts, once the decision is in the log,
 // or withdraws the binding of a victim that is not bound yet.

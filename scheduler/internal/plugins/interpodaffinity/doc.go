@@ -15,6 +15,6 @@
 // domains are single nodes, those with a count are the exceptions for the core's search of the pools.
 //
 // The package only reads the cluster, and keeps nothing between attempts. In test/scenarios,
-// TestCachesAndThreadsChangeNoDecision holds that the indexes give the decisions that trying every term
+// TestCachesAndThreadsChangeNoDecision checks that the indexes give the decisions that trying every term
 // gives, and TestNoPendingPodFitsOnceAllIsQuiet that Wakes misses no change that lets a pod in.
 package interpodaffinity

@@ -9,5 +9,5 @@
 // Say that a node has a limit of 3, and holds the volumes a, b and c. It is full for one more, and a pod with the
 // volume d is rejected with no count. A pod with the volume b would add nothing, so for that pod the node is counted.
 //
-// The answer is always that of a fresh count. TestNoWakeUpIsMissedAndNoIndexGoesStale, in package storage, holds that.
+// The answer is always that of a fresh count. TestNoWakeUpIsMissedAndNoIndexGoesStale, in package storage, checks that.
 package nodevolumelimits

@@ -20,6 +20,6 @@
 // that the pools share, or the host name. The hosts of the app's pods are then the only exceptions.
 //
 // The package never changes the cluster, and what it keeps changes no answer, which
-// TestKeptSpreadCountsChangeNoDecision in test/scenarios holds. Scores use floating point, with every step
-// rounded so that all CPUs agree; TestLogarithmGivesTheScoresThatMathLogDoes holds that this costs no accuracy.
+// TestKeptSpreadCountsChangeNoDecision in test/scenarios checks. Scores use floating point, with every step
+// rounded so that all CPUs agree; TestLogarithmGivesTheScoresThatMathLogDoes checks that this costs no accuracy.
 package podtopologyspread

@@ -6,7 +6,7 @@
 //
 // # Finding a node's volumes
 //
-// kube-scheduler holds every volume of a class against every node. Here each free volume is filed under a label value
+// kube-scheduler compares every volume of a class with every node. Here each free volume is filed under a label value
 // that its node affinity requires, in lists that are sorted by size. A node looks only at the lists for its own labels,
 // and a binary search finds the first volume that is large enough. CSIStorageCapacity objects are filed in the same way.
 //
@@ -22,12 +22,12 @@
 // node pass, so those rejections hold until a volume comes free. See cache.go.
 //
 // The core keeps the scores too, for all pods with like claims. When a volume or a capacity that few nodes reach comes
-// or goes, only those nodes are scored again. One that many reach starts the scores afresh, unless an equal volume
-// stands in for it. See scorekey.go. TestSkippingNodesChangesNoVolume, in test/scenarios, holds that no decision changes.
+// or goes, only those nodes are scored again. One that many reach starts the scores afresh, unless another free volume
+// is just like it, so that no score can change. See scorekey.go. TestSkippingNodesChangesNoVolume, in test/scenarios, checks that no decision changes.
 //
 // # Invariant
 //
 // The choice is the one that Kubernetes' own FindMatchingVolume makes when it is given the volumes by size and name.
-// TestTheIndexFindsWhatKubernetesWould and TestSeveralClaimsTakeWhatKubernetesWouldGiveThem hold that.
-// TestNoWakeUpIsMissedAndNoIndexGoesStale, in package storage, holds the caches to the answers of a cluster without any.
+// TestTheIndexFindsWhatKubernetesWould and TestSeveralClaimsTakeWhatKubernetesWouldGiveThem check that.
+// TestNoWakeUpIsMissedAndNoIndexGoesStale, in package storage, compares the answers with and without the caches.
 package volumebinding
