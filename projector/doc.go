@@ -32,7 +32,7 @@
 // (TestAnImpossibleEventChangesNothing). A state that was restored decides as the original does
 // (TestARestoredStateGivesTheSameDecisions in test/scenarios).
 //
-// The package owns all that is stored and digested: objects, open decisions, nominations, pauses, when
-// each node was last chosen, and the Epoch. Package store keeps that on disk. The names here are not
-// a public API, and may change between releases.
+// The package owns all that is stored and digested: objects, open decisions, nominations, pauses, the
+// pods that are set aside, when each node was last chosen, and the Epoch. Package store keeps that on disk.
+// The names here are not a public API, and may change between releases.
 package projector

@@ -16,22 +16,22 @@
 // can write the log can also replace it with another that is consistent. Only evidence from outside shows that: a frame's
 // hash that was noted earlier (VerifyOptions.Head), or the annotations of the bound pods (VerifyOptions.Anchors).
 //
-// # Using every core
+// # Using several CPUs
 //
 // Each event depends on all that came before, but a snapshot lets a reader begin in the middle. The events between two
-// snapshots are a stretch, and the stretches that one core verifies in a row are a section. A core that is idle begins a
+// snapshots are a stretch, and the stretches that one worker verifies in a row are a section. An idle worker begins a
 // new section at the snapshot that best halves the work which nobody has begun.
 //
-// That snapshot is not trusted. Suppose that a log has snapshots after events 100, 200 and 300, and ends at 400. One core
+// That snapshot is not trusted. Suppose that a log has snapshots after events 100, 200 and 300, and ends at 400. One worker
 // begins at event 1, and another restores the snapshot at 200. When the first has verified event 200, it compares its own
-// frame hash and the digest of its own state with the snapshot's. If they are equal, the second core began exactly where
-// the first would have gone on, so the first stops. If they differ, or the snapshot could not be read, the first core
+// frame hash and the digest of its own state with the snapshot's. If they are equal, the second worker began exactly where
+// the first would have gone on, so the first stops. If they differ, or the snapshot could not be read, the first worker
 // goes on, and the work of the second is never looked at.
 //
 // A few checks need facts that no snapshot holds, such as whether a pending pod has ever been tried. A section puts
 // those checks off. The sections are then joined in log order, and each check runs once all before it is known.
 //
-// So the result is the same for any number of cores, down to the first problem and the counts up to it. In
+// So the result is the same for any number of workers, down to the first problem and the counts up to it. In
 // test/scenarios, TestVerifyGivesOneResultOnAnyNumberOfCores checks that for sound and tampered logs, and
 // TestVerifyNamesAnyDecisionThatWasChanged checks that a forged decision is found.
 package replay

@@ -12,6 +12,7 @@
 //
 // # Reading order
 //
+// core.go applies each event, and pending.go keeps the queue in step with it.
 // next.go takes a pod from the queue, and attempt.go runs one attempt for it,
 // which kube-scheduler calls a scheduling cycle. filter.go finds the feasible
 // nodes and score.go picks the best. If there is none, reject.go words the
@@ -25,10 +26,12 @@
 // node that was chosen longest ago, and then to the lowest name. Scoring every
 // node for every pod is slow, and kube-scheduler's remedy, a sample of the nodes,
 // can miss the best one. Berth instead skips a node only where it can prove that
-// the node loses. It has two proofs, and scores every node if neither applies.
+// the node loses. It has two proofs, which the code calls shortcuts, and scores
+// every node if neither applies.
 //
-// The first serves a pod like many recent ones (rank.go). Package
-// internal/column keeps the nodes ranked by the local plugins' scores. The other
+// The first serves a pod like many recent ones (rank.go). Pods that the cached plugins
+// treat alike form a class. For a frequent class, package internal/column
+// keeps the nodes ranked by the local plugins' scores. The other
 // plugins, such as topology spread, are asked only about the top of that ranking.
 // Suppose that it begins with a, b and c, whose totals are 180, 180 and 170. If
 // spread gives a less than its top score, but gives b the top score, then b wins:

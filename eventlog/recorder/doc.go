@@ -6,8 +6,8 @@
 //
 // There are four parts. A [Recorder] lists and watches each kind, and keeps a trimmed copy of it, the mirror. A [Feed]
 // hands that to the writer: first a [View] of the whole kind, then each change, and a new View whenever changes were
-// missed. A [Reconciler] compares both with the log and emits what differs. A [Limiter] has it hold back the changes of
-// a namespace that writes too much. The last two do no I/O, so the fault simulation runs them from a seed.
+// missed. A [Reconciler] compares both with the log and emits what differs. A [Limiter] makes the Reconciler hold back
+// the changes of a namespace that writes too much. The last two do no I/O, so test/faultsim can run them from a seed.
 //
 // Say that the log has the pods a and b, up to version 40, when a new leader starts. Its mirror is at version 38, which
 // is older, so the Feed asks for a fresh list. That comes at version 45, with a unchanged and with a new pod c. The

@@ -12,7 +12,7 @@
 //
 // The filter keeps three sets of counts: for the pod's affinity, for its anti-affinity, and for the
 // anti-affinity of existing pods. The score sums the terms' weights in the same way. If a key's
-// domains are single nodes, those with a count are the exceptions for the core's search of the pools.
+// domains are single nodes, the plugin names those with a count as exceptions (see framework.Pooled).
 //
 // The package only reads the cluster, and keeps nothing between attempts. In test/scenarios,
 // TestCachesAndThreadsChangeNoDecision checks that the indexes give the decisions that trying every term
