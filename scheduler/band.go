@@ -74,7 +74,7 @@ func (s *poolSearch) upperBound(pool *feasiblePool, band *cluster.Band) column.S
 }
 
 // localBound returns a result that no node of the band beats by its final scores
-// alone, if it passes the local filters. It holds for every pod of the same class.
+// alone, if it passes the local filters. It holds for every pod of the same class, so it is cached in the band's note.
 func (s *poolSearch) localBound(pool *feasiblePool, band *cluster.Band) column.Scored {
 	if band.Note.Search != s.id {
 		s.note(band, s.newLocalBound(pool, band))

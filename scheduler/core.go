@@ -75,9 +75,9 @@ func New(state *projector.State, options Options) (*Core, error) {
 	return c, nil
 }
 
-// Succeed returns a Core for a writer that takes a log over, so its next event must be an Epoch. Unlike
+// NewForTakeover returns a Core for a writer that takes a log over, so its next event must be an Epoch. Unlike
 // New, it does not read the previous Epoch's configuration, which may name plugins that this program lacks.
-func Succeed(state *projector.State, options Options) *Core {
+func NewForTakeover(state *projector.State, options Options) *Core {
 	return &Core{state: state, options: options}
 }
 
@@ -124,7 +124,7 @@ func (c *Core) State() *projector.State { return c.state }
 // Config returns the configuration in force, or nil before the first Epoch.
 func (c *Core) Config() *config.Config { return c.config }
 
-// Behaviours returns those of the rules in force.
+// Behaviours returns the behaviours of the rules in force.
 func (c *Core) Behaviours() *config.Behaviours { return &c.behaviours }
 
 // Apply folds the next event into the state, and brings the cluster and the queue up to date with it.
@@ -139,8 +139,11 @@ func (c *Core) Apply(e eventlog.Event) error {
 		// The fold may forget the decision, so it has to be looked up first.
 		concluded = c.state.Open(body.Decision)
 	}
-	if err := c.state.Apply(e); err != nil || c.cluster == nil {
+	if err := c.state.Apply(e); err != nil {
 		return err
+	}
+	if c.cluster == nil {
+		return nil
 	}
 	if c.pending != nil {
 		c.pending.queue.Advance(e.Time)

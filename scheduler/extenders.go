@@ -25,7 +25,7 @@ var (
 type extenderUse struct {
 	// These say whether an extender wants a say on the nodes, and on the victims.
 	extendersFilter, extendersPreempt bool
-	extenders                         string // the indexes of those that do, which name the pod's line
+	extenders                         string // the indexes of those that do; pods with the same indexes wait in one line (see open.go)
 	shortlists                        bool   // they are asked about the best-ranked nodes first
 }
 
@@ -46,7 +46,7 @@ func (c *Core) extenderUseOf(pod *cluster.Pod) extenderUse {
 	return use
 }
 
-// addExtenders adds their reply to the filters. It returns false if their failure ends the attempt.
+// addExtenders adds the extenders' reply to the filters. It returns false if their failure ends the attempt.
 func (a *attempt) addExtenders() bool {
 	if !a.extendersFilter {
 		return true
@@ -111,9 +111,9 @@ func (e *extenderReplies) Score(nodes cluster.Set, scores []int64) {
 	}
 }
 
-// hearExtenders leaves in the search only the candidates that they approve, with their victims.
+// applyExtenderVictims leaves in the search only the candidates that the extenders approve, with their victims.
 // It returns false if it ends the attempt, with a question or with their failure.
-func (a *attempt) hearExtenders(s *search) bool {
+func (a *attempt) applyExtenderVictims(s *search) bool {
 	a.blockers.unknown = true
 	answer := cmp.Or(a.answer(eventlog.TopicPreempt), &eventlog.Answer{})
 	if answer.Error != "" {

@@ -25,8 +25,8 @@ type poolSearch struct {
 	otherFilters  []*filter // not local, and may tell any two nodes apart
 
 	relativeScorers []*scorer // their scores depend on which nodes are feasible
-	objectScorers   []*scorer // their scores are final as they are, and are in a column
-	loadScorers     []*scorer // likewise final, and BoundedScorers
+	objectScorers   []*scorer // their scores need no scaling, and are in a column
+	loadScorers     []*scorer // their scores need no scaling either, and they are BoundedScorers
 
 	winner column.Scored
 	// id is in the notes on the bands. It stays the same from pod to pod for as long as the class does.
@@ -49,7 +49,7 @@ type feasiblePool struct {
 func (a *attempt) chooseByPool() (node *cluster.Node, proven bool) {
 	s := &a.poolSearch
 	s.attempt = a
-	// A node with nominees has to be copied to be checked, so it is a much dearer exception than others.
+	// A node with nominees has to be copied to be checked, so it is a much more costly exception than others.
 	if a.Cluster.NominatedCount() > s.maxExceptions()/8 {
 		return nil, false
 	}
@@ -59,11 +59,11 @@ func (a *attempt) chooseByPool() (node *cluster.Node, proven bool) {
 			s.addException(int32(node.Slot))
 		}
 	}
-	usable := s.sortScorers()
+	usable := s.groupScorers()
 	if !usable || len(s.exceptions.Slots) > s.maxExceptions() {
 		return nil, false
 	}
-	s.sortFilters()
+	s.groupFilters()
 	s.pools = a.Cluster.Pools()
 	if len(s.pools.List) > s.maxExceptions() {
 		return nil, false
@@ -104,8 +104,8 @@ func (s *poolSearch) addExceptionsOf(plugin framework.Pooled) bool {
 	return true
 }
 
-// sortScorers puts each scorer that can affect the winner in its list. It returns false if one fits in none.
-func (s *poolSearch) sortScorers() bool {
+// groupScorers puts each scorer that can affect the winner in its list. It returns false if one fits in none.
+func (s *poolSearch) groupScorers() bool {
 	s.relativeScorers = s.relativeScorers[:0]
 	s.objectScorers = s.objectScorers[:0]
 	s.loadScorers = s.loadScorers[:0]
@@ -148,8 +148,8 @@ func (s *poolSearch) sortScorers() bool {
 	return true
 }
 
-// sortFilters puts each filter in its list, or marks it as pooled.
-func (s *poolSearch) sortFilters() {
+// groupFilters puts each filter in its list, or marks it as pooled.
+func (s *poolSearch) groupFilters() {
 	s.objectFilters = s.objectFilters[:0]
 	s.loadFilters = s.loadFilters[:0]
 	s.otherFilters = s.otherFilters[:0]

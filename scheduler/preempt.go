@@ -12,14 +12,14 @@ type candidate = defaultpreemption.Candidate
 
 // search is the state of one search for the node on which preemption costs least.
 type search struct {
-	best      candidate              // its Node is nil until one is found
-	cost      defaultpreemption.Cost // of the best
-	all       []candidate            // every candidate, if keepAll is set
-	keepAll   bool                   // the extenders or a Report need them all
-	maySkip   bool                   // a node whose lower bound already loses needs no dry run
-	failures  histogram              // the nodes that fail even without their pods of lower priority
-	noVictims int                    // the number of nodes on which there is nobody to evict
-	open      unanswered
+	best       candidate              // its Node is nil until one is found
+	cost       defaultpreemption.Cost // of the best
+	all        []candidate            // every candidate, if keepAll is set
+	keepAll    bool                   // the extenders or a Report need them all
+	maySkip    bool                   // a node whose lower bound already loses needs no dry run
+	failures   histogram              // the nodes that fail even without their pods of lower priority
+	noVictims  int                    // the number of nodes on which there is nobody to evict
+	unanswered unanswered             // the nodes that wait on a question
 }
 
 // preempt looks for victims on the nodes where evictions might help. It returns why it found none.
@@ -39,7 +39,7 @@ func (a *attempt) preempt(resolvable []*cluster.Node) string {
 		a.selectVictims(s, dryRun, node)
 	}
 	a.blockers.addAll(s.failures.statuses)
-	asked := a.ask(&s.open)
+	asked := a.ask(&s.unanswered)
 	if asked {
 		return ""
 	}
@@ -51,7 +51,7 @@ func (a *attempt) preempt(resolvable []*cluster.Node) string {
 		return s.failures.finish(all)
 	}
 	if a.extendersPreempt {
-		proceed := a.hearExtenders(s)
+		proceed := a.applyExtenderVictims(s)
 		if !proceed {
 			return ""
 		}
@@ -88,7 +88,7 @@ func (a *attempt) selectVictims(s *search, dryRun *defaultpreemption.DryRun, nod
 	emptied := dryRun.RemoveLower(node)
 	result := a.checkWithNominees(emptied)
 	if !result.passed() {
-		s.open.note(node, result)
+		s.unanswered.note(node, result)
 		s.failures.count(result)
 		a.noteStillFails(node, emptied)
 		return
@@ -106,7 +106,7 @@ func (a *attempt) selectVictims(s *search, dryRun *defaultpreemption.DryRun, nod
 }
 
 // rulesOut reports whether the best candidate beats a node that costs at least bound.
-// It breaks a tie by turns, which are in the order of Node.Before and quicker to read.
+// It breaks a tie by Cluster.Turns, which are in the order of Node.Before and quicker to read.
 func (s *search) rulesOut(bound defaultpreemption.Cost, node *cluster.Node, turns []uint64) bool {
 	order, _ := s.cost.Compare(bound)
 	return order < 0 || order == 0 && turns[s.best.Node.Slot] < turns[node.Slot]

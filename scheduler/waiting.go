@@ -28,7 +28,7 @@ type blockers struct {
 	nodePods   bool            // the pods on some node
 	nominees   bool            // room that is kept for another pod
 	unfiltered bool            // no filter ran, because there is no node or the pod was refused
-	unknown    bool            // an extender or a custom plugin, so any change may help
+	unknown    bool            // an extender, or a plugin that is neither local nor a Waker, so any change may help
 }
 
 func (b *blockers) add(by *filterPlugin) {

@@ -57,8 +57,8 @@ func (p *pending) record(change *cluster.Change, seq uint64) {
 		return
 	}
 	p.lastChange = seq
-	hasAudience := len(p.global) > 0 || len(p.sets) > 0 && e.affectsNode()
-	if !hasAudience {
+	mayWakeSomeSet := len(p.global) > 0 || len(p.sets) > 0 && e.affectsNode()
+	if !mayWakeSomeSet {
 		return
 	}
 	if len(p.changes) == maxChanges {

@@ -47,21 +47,22 @@ type View struct {
 type Reconciler struct {
 	known Known
 	emit  func(*eventlog.Observed)
-	// floors has, for each reconciled kind, the version up to which the log is complete.
-	floors  map[eventlog.Kind]uint64
-	limiter *Limiter
+	// completeTo has, for each reconciled kind, the version up to which the log is complete.
+	completeTo map[eventlog.Kind]uint64
+	limiter    *Limiter
 }
 
 // NewReconciler returns a Reconciler with no kind reconciled yet.
 // emit must apply the event to known before it returns.
 func NewReconciler(known Known, emit func(*eventlog.Observed)) *Reconciler {
-	return &Reconciler{known: known, emit: emit, floors: map[eventlog.Kind]uint64{}, limiter: NewLimiter(noLimit, time.Now)}
+	return &Reconciler{known: known, emit: emit, completeTo: map[eventlog.Kind]uint64{}, limiter: NewLimiter(noLimit, time.Now)}
 }
 
-// Limit has changes held back as the limiter says. emit must then charge it for what is logged.
+// Limit makes the Reconciler hold changes back as the limiter says. emit must then charge the limiter for what is logged.
 func (r *Reconciler) Limit(limiter *Limiter) { r.limiter = limiter }
 
-// Release logs the held-back changes that the limit now allows, until full is true. It is false if it was too soon to look.
+// Release logs the held-back changes that the limit now allows, until full returns true.
+// It returns false if it was too soon to look at them again.
 func (r *Reconciler) Release(full func() bool) bool {
 	return r.limiter.review(func(record *trim.Record) bool {
 		if full() {
@@ -83,18 +84,18 @@ func (r *Reconciler) Reconcile(view View) (ok bool) {
 	for _, record := range r.differing(view) {
 		r.put(record)
 	}
-	r.floors[view.Kind] = view.Version
+	r.completeTo[view.Kind] = view.Version
 	return true
 }
 
-// Observe logs one delta, unless a view or a later delta covers it or it changes nothing.
+// Observe logs one change from a watch, unless a view or a later change covers it, or it alters nothing that is recorded.
 // A record with no version is never taken to be late.
 func (r *Reconciler) Observe(record trim.Record) {
-	floor, reconciled := r.floors[record.Kind]
-	if !reconciled || record.Version != 0 && record.Version <= floor {
+	complete, reconciled := r.completeTo[record.Kind]
+	if !reconciled || record.Version != 0 && record.Version <= complete {
 		return
 	}
-	r.floors[record.Kind] = max(floor, record.Version)
+	r.completeTo[record.Kind] = max(complete, record.Version)
 	switch {
 	case record.Deleted:
 		r.observeDeletion(&record)
@@ -186,7 +187,7 @@ func (r *Reconciler) differs(record *trim.Record) bool {
 	case record.Version == 0, record.Version == version:
 		return false
 	}
-	// A lower version follows a restore; the logged one would outrank every write to come.
+	// A version goes down only after a restore of etcd. It must be logged, or the old one would look newer than every write to come.
 	return record.Version < version || r.known.Awaits(record.Kind, record.Key)
 }
 
@@ -210,7 +211,7 @@ func (r *Reconciler) put(record *trim.Record) {
 	r.emit(o)
 }
 
-// eventOf takes a record whose name no other object has.
+// eventOf returns the event that logs a record. Any earlier object of that name must have been removed already.
 func (r *Reconciler) eventOf(record *trim.Record) *eventlog.Observed {
 	o := &eventlog.Observed{
 		Kind: record.Kind, Op: eventlog.OpAdded, Ref: record.Ref, Version: record.Version, Manager: record.Manager, Object: record.Object,

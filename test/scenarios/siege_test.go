@@ -15,7 +15,7 @@ import (
 )
 
 // What each node could cost is kept from one preemptor to the next of its shape, so only runs of them test it.
-func TestKeptFloorsChangeNoPreemption(t *testing.T) {
+func TestKeptCostBoundsChangeNoPreemption(t *testing.T) {
 	preemptions := 0
 	for seed := range seeds(t, 60) {
 		st := seeded{t, seed}

@@ -15,7 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/internal/queue"
 )
 
-// These keep a backlog from starving the deltas, the acks and the binder. A Step ends at whichever comes first.
+// These keep a backlog from starving the watches, the acks and the binder. A Step ends at whichever limit it reaches first.
 const (
 	attemptsPerStep = 64
 	workPerStep     = queue.TurnWork
@@ -28,11 +28,11 @@ type Options struct {
 	// Frames has the hash of the frame of each open decision in State.
 	Frames map[uint64]eventlog.Hash
 
-	// SetAside are the pods whose attempts ended earlier terms, and that may not be logged as such yet.
+	// SetAside are the pods whose attempts ended earlier Writers, and that may not be logged as such yet.
 	SetAside []eventlog.SetAside
 
 	Epoch  eventlog.Epoch
-	Kinds  []eventlog.Kind // Synced waits for a view of each
+	Kinds  []eventlog.Kind // the Synced event is logged once there is a view of each
 	Core   scheduler.Options
 	Binder binder.Options
 	Log    Log
@@ -70,7 +70,7 @@ type Writer struct {
 	pace     pace
 	clock    queueClock
 
-	needs     []binder.Need                // the needs that wait for a version of their pod
+	needs     []binder.Need                // what bindings have asked of the log, while their pod's version is not in it yet
 	conflicts *memo.Map[eventlog.Ref, int] // how many of each pod's decisions were lost to a change of the pod
 	heldPods  map[string]eventlog.Key      // by paused namespace: one of the pods that it holds
 
@@ -93,7 +93,7 @@ type Work struct {
 // New logs the Epoch event, and returns a Writer that decides once it has observed a view of every kind.
 func New(options Options) (*Writer, error) {
 	w := &Writer{
-		options: options, state: options.State, core: scheduler.Succeed(options.State, options.Core), binder: binder.New(options.Binder),
+		options: options, state: options.State, core: scheduler.NewForTakeover(options.State, options.Core), binder: binder.New(options.Binder),
 		views: map[eventlog.Kind]*eventlog.SyncedKind{}, position: options.Position, next: &Append{},
 		conflicts: memo.New[eventlog.Ref, int](conflictedPods), heldPods: map[string]eventlog.Key{},
 	}

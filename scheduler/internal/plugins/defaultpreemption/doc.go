@@ -13,7 +13,7 @@
 // Each node that works is a [Candidate], and the one with the lowest [Cost] wins. kube-scheduler samples
 // some nodes from a random offset, which could not be replayed. Berth chooses the best of all nodes, and
 // saves time by skipping those whose [MinCost] cannot beat the best so far. In test/scenarios,
-// TestKeptFloorsChangeNoPreemption checks that the kept bounds change no choice.
+// TestKeptCostBoundsChangeNoPreemption checks that the kept bounds change no choice.
 //
 // An admission webhook may refuse to delete a victim. To choose it again would leave the preemptor pending for ever, and
 // evict the replacements of its fellow victims each time. So such [Refusals] outweigh every other cost, and a victim that
