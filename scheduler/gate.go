@@ -44,7 +44,8 @@ func (c *Core) Readiness(key eventlog.Key) Readiness {
 	if !c.isPending(key) || c.state.Pod(key).Terminating() || c.Gate(key) != "" {
 		return NotReady
 	}
-	switch pod := c.cluster.Pod(key); {
+	pod := c.layout().Pod(key)
+	switch {
 	case !c.serves(pod):
 		return NotReady
 	case c.cluster.MayNeedDevices(pod):

@@ -191,7 +191,8 @@ func (c *Core) Postpone(step *Step) {
 
 // Advance tells the queue the time, which ends backoffs. The time affects which pod is next, but never a pod's decision.
 func (c *Core) Advance(now time.Time) {
-	if p := c.ensurePending(); p != nil {
+	p := c.ensurePending()
+	if p != nil {
 		p.queue.Advance(now)
 		p.runSafetyNet()
 	}

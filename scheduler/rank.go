@@ -60,7 +60,8 @@ func (a *attempt) descend(ranking *column.Ranking, mayNarrow bool) (node *cluste
 			}
 			rejections++
 			if rejections == rejectionsBeforeNarrowing {
-				if narrower := a.rankWithoutRejected(); narrower != nil {
+				narrower := a.rankWithoutRejected()
+				if narrower != nil {
 					return a.descend(narrower, false)
 				}
 			}
@@ -89,7 +90,8 @@ func (a *attempt) rankWithoutRejected() *column.Ranking {
 		if key.Input == "" {
 			continue
 		}
-		if rejections := a.columns.Get(key, framework.NodePods, column.Codes{Filter: f.Filter}); rejections != nil {
+		rejections := a.columns.Get(key, framework.NodePods, column.Codes{Filter: f.Filter})
+		if rejections != nil {
 			a.class.Filters = append(a.class.Filters, rejections)
 			rankingKey.Input += fmt.Sprintf(" %d %q", key.Owner, key.Input)
 		}

@@ -70,7 +70,8 @@ func (p *pending) yield(step *Step, open *openAttempt) *openAttempt {
 		if !p.lostRoom[first.item.Key] {
 			alternatives = first.nodes
 		}
-		if p.core.takesRoomOf(step.Decision, first.item.Key, alternatives) {
+		takesRoom := p.core.takesRoomOf(step.Decision, first.item.Key, alternatives)
+		if takesRoom {
 			p.waitFor(first, step)
 			return first
 		}
