@@ -11,7 +11,7 @@
 // backing off, Settle would have moved the clock past the longest backoff and gone round again.
 //
 // The events of a simulation form an ordinary log, and equal inputs give equal logs. The golden logs in test/scenarios
-// hold that.
+// check that.
 //
 // The package never writes to a cluster, nor to a log that it reads. Its names may change between releases.
 package simulate
