@@ -67,7 +67,7 @@ func (u *unanswered) note(node *cluster.Node, result status) {
 func (a *attempt) ask(u *unanswered) bool {
 	switch {
 	case u.asker != nil:
-		slices.SortFunc(u.devices, func(a, b *cluster.Node) int { return strings.Compare(a.Name, b.Name) })
+		a.Cluster.SortByName(u.devices)
 		a.question = &Question{Pod: a.Pod.Ref, Topic: eventlog.TopicDevices, Allocate: u.asker.Ask(u.devices)}
 	case len(u.unasked) > 0:
 		a.askExtenders(u.unasked, u.refused)

@@ -129,3 +129,17 @@ func Zeroed[T any](s []T, n int) []T {
 }
 
 func resize[T any](s []T, n int) []T { return slices.Grow(s, max(n-len(s), 0))[:n] }
+
+// SortByName sorts some of the cluster's nodes, each of which may be listed once. It compares no names, and takes a pass over all nodes.
+func (c *Cluster) SortByName(nodes []*Node) {
+	listed := c.Scratch.Counts.Zeros(len(c.Nodes))
+	for _, node := range nodes {
+		listed[node.Slot] = 1
+	}
+	nodes = nodes[:0]
+	for _, node := range c.dense.sorted {
+		if listed[node.Slot] != 0 {
+			nodes = append(nodes, node)
+		}
+	}
+}

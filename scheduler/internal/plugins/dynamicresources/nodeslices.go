@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,7 +39,7 @@ type nodeSlices struct {
 	// pools is all slices of the pools of reached, by which the allocator tells whether a pool is complete.
 	pools  []*resourcev1.ResourceSlice
 	newest uint64            // the highest version in pools
-	hash   [sha256.Size]byte // of all that the allocator reads
+	hash   [sha256.Size]byte // of all that the allocator reads, and equal for like nodes
 }
 
 func (x *sliceIndex) slicesOf(node *cluster.Node) *nodeSlices {
@@ -60,13 +61,17 @@ func (x *sliceIndex) newNodeSlices(node *corev1.Node) *nodeSlices {
 	}
 	slices.SortFunc(n.reached, compareSlices)
 	// A letter before each hash tells a slice that the node reaches from one that is only in the same pool.
-	content := append([]byte(node.Name), 0)
+	var content []byte
 	var elsewhere []structured.DeviceID
 	for i, s := range n.reached {
 		n.addDevices(s, x.behaviours.DRAConsumableCapacity)
 		content = append(append(content, 'r'), s.hash[:]...)
 		if i > 0 && n.reached[i-1].pool == s.pool {
 			continue
+		}
+		// A result leaves out the name of a pool that is named after its node, and so holds for like nodes too.
+		if s.Spec.Pool.Name != node.Name {
+			content = strconv.AppendQuote(content, s.Spec.Pool.Name)
 		}
 		for _, member := range s.pool.slices {
 			n.pools = append(n.pools, member.ResourceSlice)

@@ -2,9 +2,11 @@ package dynamicresources
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"iter"
 	"slices"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -31,7 +33,7 @@ type sliceIndex struct {
 type slice struct {
 	*resourcev1.ResourceSlice
 	version uint64
-	hash    [sha256.Size]byte
+	hash    [sha256.Size]byte     // of the spec, but for the names of its node and pool
 	ids     []structured.DeviceID // of Spec.Devices
 	pool    *pool
 	reach   reach
@@ -112,7 +114,7 @@ func (x *sliceIndex) add(s *slice) {
 }
 
 func newSlice(object *projector.Object, behaviours *config.Behaviours) *slice {
-	s := &slice{ResourceSlice: projector.As[*resourcev1.ResourceSlice](object), version: object.Version, hash: sha256.Sum256(object.Raw)}
+	s := &slice{ResourceSlice: projector.As[*resourcev1.ResourceSlice](object), version: object.Version, hash: hashDevices(object)}
 	s.reach = newReach(s.Spec.NodeName, s.Spec.AllNodes, s.Spec.NodeSelector)
 	perDevice := ptr.Deref(s.Spec.PerDeviceNodeSelection, false) && (behaviours.DRAPartitionableDevices || behaviours.NamesDeviceFeatures)
 	s.ids = make([]structured.DeviceID, len(s.Spec.Devices))
@@ -135,6 +137,28 @@ func newSlice(object *projector.Object, behaviours *config.Behaviours) *slice {
 		s.Spec.SkipNodeOperations = nil
 	}
 	return s
+}
+
+// hashDevices reads the logged bytes, because marshalling a quantity writes to it, and the allocator may be reading it.
+func hashDevices(object *projector.Object) [sha256.Size]byte {
+	const poolField, nodeNameField = 2, 3
+	spec, err := object.SpecBytes()
+	if err != nil {
+		return sha256.Sum256(object.Raw)
+	}
+	pool := projector.As[*resourcev1.ResourceSlice](object).Spec.Pool
+	content := binary.AppendVarint(binary.AppendVarint(nil, pool.Generation), pool.ResourceSliceCount)
+	for len(spec) > 0 {
+		number, _, size := protowire.ConsumeField(spec)
+		if size < 0 {
+			return sha256.Sum256(object.Raw)
+		}
+		if number != poolField && number != nodeNameField {
+			content = append(content, spec[:size]...)
+		}
+		spec = spec[size:]
+	}
+	return sha256.Sum256(content)
 }
 
 func (s *slice) reachedBy(node *corev1.Node) bool {
