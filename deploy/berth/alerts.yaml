@@ -97,7 +97,7 @@ groups:
       - alert: BerthDeviceHeldTwice
         expr: max(berth_devices_held_twice{job="berth"}) > 0
         labels: {severity: critical}
-        annotations: {summary: "A device is allocated to two claims, so two schedulers allocate from one pool."}
+        annotations: {summary: "A device, or a part of one, is given out twice, so two schedulers allocate from one pool."}
       - alert: BerthNodeOverfilled
         expr: increase(berth_overfilling_bindings_total{job="berth"}[1h]) > 0
         labels: {severity: warning}

@@ -183,6 +183,9 @@ func deviceTable(uses []scheduler.DeviceUse) *screen.Table {
 		if use.AdminAccess {
 			text += " (admin access)"
 		}
+		if use.Share != "" {
+			text += " (shared)"
+		}
 		t.Row(screen.Plain, use.Device, cmp.Or(use.Node, "-"), use.Claim.String(), use.Request, text)
 	}
 	return t
