@@ -47,6 +47,7 @@ type buffers struct {
 	class       column.Class
 	nodeCopy    cluster.NodeCopy
 	resolvable  []*cluster.Node
+	unanswered  []*cluster.Node
 	costBounds  costBounds
 }
 

@@ -83,7 +83,7 @@ func (a *attempt) rejectAll(by *filterPlugin, reason string) {
 func (a *attempt) reject() {
 	a.loadFilterColumns(framework.NodePods)
 	var h histogram
-	var open unanswered
+	open := unanswered{devices: a.unanswered[:0]}
 	a.resolvable = a.resolvable[:0]
 	for _, node := range a.candidates.All() {
 		result := a.checkWithNominees(node)
@@ -94,6 +94,7 @@ func (a *attempt) reject() {
 		open.note(node, result)
 		h.count(result)
 	}
+	a.unanswered = open.devices
 	asked := a.ask(&open)
 	if asked {
 		return
