@@ -139,6 +139,11 @@ func requestsByNode(pods []corev1.Pod) map[string]corev1.ResourceList {
 			byNode[pod.Spec.NodeName] = corev1.ResourceList{}
 		}
 		requests := resourcehelper.PodRequests(&pod, resourcehelper.PodResourcesOptions{})
+		if claim := pod.Status.ExtendedResourceClaimStatus; claim != nil {
+			for _, mapping := range claim.RequestMappings {
+				delete(requests, corev1.ResourceName(mapping.ResourceName)) // a device class provides it, and not the node
+			}
+		}
 		requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
 		for name, amount := range requests {
 			sum := byNode[pod.Spec.NodeName][name]
