@@ -181,3 +181,25 @@ func TestTheAPIServerAcceptsShares(t *testing.T) {
 	createClaimUser(c, "third")
 	c.WaitPending("third", "cannot allocate all claims")
 }
+
+func TestAnExtendedResourceNeedsItsClassToOptInUnlessAPluginHasIt(t *testing.T) {
+	c := withDevice(t, `{name: gpu-0}`)
+	first, second := extendedResourceUser("first"), extendedResourceUser("second")
+	first.Spec.SchedulerName = "berth"
+	second.Spec.SchedulerName = "berth"
+	c.Create(first)
+	c.StartBerth(cluster.BerthOptions{Config: "profiles: [{schedulerName: berth}]"})
+	c.WaitPending("first", "Berth does not allocate from device class gpu")
+
+	withPlugin := cluster.Node("plugin", "8", "8Gi")
+	withPlugin.Status.Allocatable["example.com/gpu"] = resource.MustParse("1")
+	withPlugin.Status.Capacity = withPlugin.Status.Allocatable
+	c.Create(withPlugin)
+	if node := c.WaitBound("first"); node != "plugin" {
+		t.Errorf("the pod is on %s, whose devices another scheduler may give out", node)
+	}
+	c.Create(second)
+	c.WaitPending("second", "1 node(s) had devices of a class without the label berth/allocate=true")
+	c.Kubectl("label", "deviceclass", "gpu", "berth/allocate=true")
+	c.WaitBound("second")
+}

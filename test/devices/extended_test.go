@@ -8,6 +8,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/binder"
@@ -28,11 +29,13 @@ func decideExtended(t *testing.T, c *cluster.Cluster, name string) binder.Order 
 	d.Pod, d.Version = refTo(pod)
 	d.Extended = &eventlog.ExtendedClaim{Name: name, Requests: []eventlog.ExtendedRequest{{Name: "gpu", Class: "gpu", Count: 1}}}
 	d.Claims = []eventlog.ClaimChoice{{Claim: eventlog.Ref{Key: d.Pod.Key}, Allocation: encoded}}
-	return binder.Order{Seq: 1, Decision: d, Subject: pod, Profile: "berth", LoggedVersion: d.Version}
+	return binder.Order{Seq: 1, Decision: d, Subject: pod, Profile: "berth"}
 }
 
 // leadUntilReplaced runs an order as far as it goes. The log acknowledges nothing for a leader that has been replaced.
-func leadUntilReplaced(t *testing.T, b *binder.Binder, replaced func() bool) {
+func leadUntilReplaced(t *testing.T, client kubernetes.Interface, order binder.Order, replaced func() bool) {
+	b := binder.New(binder.Options{Client: client})
+	b.Submit(order)
 	now := time.Now()
 	for range 20 {
 		now = now.Add(time.Minute)
@@ -59,14 +62,13 @@ func TestPausedLeaderCannotAllocateTheClaimThatItCreates(t *testing.T) {
 			client, paused := pausing(t, c, n, func() {
 				inherited := order
 				inherited.Inherited = true
+				_, inherited.LoggedVersion = refTo(c.GetPod(name))
 				if withdraws {
 					inherited = withdrawn(inherited)
 				}
-				carryOut(t, c.Client, inherited)
+				leadUntilReplaced(t, c.Client, inherited, func() bool { return false })
 			})
-			old := binder.New(binder.Options{Client: client})
-			old.Submit(order)
-			leadUntilReplaced(t, old, paused)
+			leadUntilReplaced(t, client, order, paused)
 			if !paused() && n <= 4 {
 				t.Fatalf("the old leader made only %d requests", n-1)
 			}
