@@ -66,6 +66,8 @@ type Behaviours struct {
 	// CapsStorageSizes takes a claim, volume or capacity of more than 8 EiB as 8 EiB. Without it, the size wraps around.
 	CapsStorageSizes bool
 
+	// ExplainsDeviceFaults has explanations name the taint, the feature or the fault of a pool that rules a device out.
+	ExplainsDeviceFaults bool
 	// NamesDeviceFeatures keeps back a device that needs a feature which is off, and names that feature in the pod's message.
 	NamesDeviceFeatures bool
 	// DeviceTimeoutIsAnError ends the attempt if the search for devices outlasts filterTimeout on any node.
@@ -134,6 +136,7 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		LimitsPodSize:                    r.Revision >= 2,
 		CapsStorageSizes:                 r.Revision >= 2,
 
+		ExplainsDeviceFaults:        r.Revision >= 2,
 		NamesDeviceFeatures:         r.atLeast("1.35"),
 		DeviceTimeoutIsAnError:      r.atLeast("1.36"),
 		OmitsStillNotSchedulable:    r.atLeast("1.37"),

@@ -1,6 +1,7 @@
 package dynamicresources
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,11 +25,28 @@ type deviceCount struct {
 	exhausted int
 	shortages []string // of the first few of those
 
-	unfit map[string]int // the other devices of the class, by what rules them out
+	unfit map[flaw]int // the other devices of the class
 }
 
+// flaw is why a device could not meet a request even if nothing were in use. The zero value is none.
+type flaw struct {
+	kind flawKind
+	text string
+}
+
+// flawKind orders the flaws in an explanation.
+type flawKind int
+
+const (
+	unselected flawKind = iota + 1
+	incomplete
+	unsupported
+	tainted
+	unsuited
+)
+
 func (f *filter) countDevices(option option, node *nodeDevices) deviceCount {
-	c := deviceCount{unfit: map[string]int{}}
+	c := deviceCount{unfit: map[flaw]int{}}
 	class := f.demand.classes.find(option.DeviceClassName)
 	for device := range node.devices() {
 		// A device of another class is not worth a mention, unless the selector may have failed for lack of a feature.
@@ -38,12 +56,12 @@ func (f *filter) countDevices(option option, node *nodeDevices) deviceCount {
 			continue
 		}
 		wanted, suits := f.allocator.consumption(option, device)
-		why := f.whyUnfit(option, device)
-		if why == "" && !suits {
-			why = "that cannot give " + describeCapacity(option.Capacity)
+		found := f.flawOf(option, device)
+		if found.kind == 0 && !suits {
+			found = flaw{kind: unsuited, text: "that cannot give " + describeCapacity(option.Capacity)}
 		}
-		if why != "" {
-			c.unfit[why]++
+		if found.kind != 0 {
+			c.unfit[found]++
 			continue
 		}
 		c.matching++
@@ -59,34 +77,37 @@ func (f *filter) countDevices(option option, node *nodeDevices) deviceCount {
 	return c
 }
 
-// whyUnfit says why a device could not meet a request even if nothing were in use, or returns "".
-func (f *filter) whyUnfit(option option, device nodeDevice) string {
-	if missing := device.slice.missing[device.index]; missing != nil {
-		return "that would need the feature " + missing.gate
+func (f *filter) flawOf(option option, device nodeDevice) flaw {
+	detailed := f.cluster.Behaviours.ExplainsDeviceFaults
+	missing := device.slice.missing[device.index]
+	selected, err := f.allocator.match(option.Selectors, device)
+	taint := slices.IndexFunc(device.Taints, func(t resourcev1.DeviceTaint) bool { return repels(t, option.Tolerations) })
+	switch {
+	case !selected && (err == nil || missing == nil):
+		return flaw{kind: unselected, text: "ruled out by its selectors"}
+	case !device.slice.complete():
+		return flaw{kind: incomplete, text: "in a pool that lacks some of its slices"}
+	case missing != nil && detailed:
+		return flaw{kind: unsupported, text: "that would need the feature " + missing.gate}
+	case missing != nil:
+		return flaw{kind: unsupported, text: "with shared counters or binding conditions, which Berth does not support"}
+	case taint < 0:
+		return flaw{}
+	case !detailed:
+		return flaw{kind: tainted, text: "with a taint that it does not tolerate"}
 	}
-	if !f.allocator.selects(option.Selectors, device) {
-		return "ruled out by its selectors"
+	text := "with the untolerated taint " + device.Taints[taint].String()
+	if rule := device.slice.ruleOf(device.index, taint); rule != "" {
+		text += " from DeviceTaintRule " + rule
 	}
-	if !device.slice.complete() {
-		return "in a pool that lacks some of its slices"
-	}
-	for i, taint := range device.Taints {
-		if !repels(taint, option.Tolerations) {
-			continue
-		}
-		why := "with the untolerated taint " + taint.String()
-		if rule := device.slice.ruleOf(device.index, i); rule != "" {
-			why += " from DeviceTaintRule " + rule
-		}
-		return why
-	}
-	return ""
+	return flaw{kind: tainted, text: text}
 }
 
 // notes says why devices of the class do not count as matching.
 func (c deviceCount) notes() (notes []string) {
-	for _, why := range slices.Sorted(maps.Keys(c.unfit)) {
-		notes = append(notes, devices(c.unfit[why])+" "+why)
+	inOrder := func(a, b flaw) int { return cmp.Or(cmp.Compare(a.kind, b.kind), strings.Compare(a.text, b.text)) }
+	for _, found := range slices.SortedFunc(maps.Keys(c.unfit), inOrder) {
+		notes = append(notes, devices(c.unfit[found])+" "+found.text)
 	}
 	return notes
 }

@@ -22,7 +22,7 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 	case codeTimeout:
 		return framework.Detail{Text: "the search for devices outlasted filterTimeout", Fix: "simplify the claims, or raise filterTimeout", Effort: 1}
 	case codeInvalidPool:
-		return framework.Detail{Text: f.inventory.devicesOf(node).invalidPool(), Fix: "mend the driver's ResourceSlices", Effort: 1}
+		return framework.Detail{Text: f.invalidPool(node), Fix: "mend the driver's ResourceSlices", Effort: 1}
 	case codeLeftover, codeUnlisted, codeNotOptedIn:
 		return f.explainExtended(node, code)
 	}
@@ -33,8 +33,11 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 }
 
 // invalidPool says what is wrong with the first of a node's pools that the allocator passes over.
-func (n *nodeSlices) invalidPool() string {
-	for _, s := range n.reached {
+func (f *filter) invalidPool(node *cluster.Node) string {
+	if !f.cluster.Behaviours.ExplainsDeviceFaults {
+		return "a pool on this node lists a device name twice"
+	}
+	for _, s := range f.inventory.devicesOf(node).reached {
 		if fault := s.pool.fault(); fault != "" {
 			return fmt.Sprintf("pool %s/%s %s", s.Spec.Driver, s.Spec.Pool.Name, fault)
 		}
