@@ -254,7 +254,7 @@ func TestADeltaIsExpandedAndANewVersionAloneRewritesNoObject(t *testing.T) {
 	change := func(version uint64) *eventlog.Observed {
 		o := &eventlog.Observed{Kind: eventlog.KindPod, Op: eventlog.OpChanged, Ref: ref("p"), Version: version, Manager: "editor"}
 		o.Object, _ = pod.Marshal()
-		o.Shorten(f.Pod(key).Raw)
+		o.Shorten(f.Pod(key).Raw())
 		o.Object = nil // as a reader gets it
 		return o
 	}

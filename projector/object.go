@@ -12,8 +12,10 @@ type Object struct {
 	Version uint64
 	Manager string
 	Since   uint64 // the event that first showed the object with this UID
-	Raw     []byte // as logged
-	Value   eventlog.Object
+
+	value eventlog.Object // nil for a kind that is kept only as bytes
+	raw   []byte          // as logged; nil if pod can give the same bytes
+	pod   *podBytes       // nil for the other kinds
 
 	// stored is set if later versions have left the bytes as they were. The object's entry then keeps this
 	// stamp, and the newest has a small entry of its own, so that a large object is not written again.
@@ -24,6 +26,38 @@ type Object struct {
 type stamp struct {
 	version uint64
 	manager string
+}
+
+// keptAsBytes reports whether the objects of a kind are decoded on each use. The rules read only the selector of
+// these, and keep what they make of it. Decoded, one takes over ten times its bytes, and a cluster has many thousands.
+func keptAsBytes(kind eventlog.Kind) bool {
+	return kind == eventlog.KindService || kind == eventlog.KindReplicaSet || kind == eventlog.KindStatefulSet
+}
+
+// Value returns the decoded object. A Service, a ReplicaSet or a StatefulSet is decoded on each call.
+func (o *Object) Value() eventlog.Object {
+	if o.value != nil {
+		return o.value
+	}
+	value := o.Kind.New()
+	_ = value.Unmarshal(o.raw) // the fold has refused any bytes that do not decode
+	return value
+}
+
+// WithValue returns a copy of the object that has another decoded value, and the same bytes.
+func (o *Object) WithValue(value eventlog.Object) *Object {
+	changed := *o
+	changed.value = value
+	return &changed
+}
+
+// Raw returns the object's bytes as they were logged. A pod's are put together on each call.
+func (o *Object) Raw() []byte {
+	inParts := o.pod != nil && len(o.raw) < o.pod.size
+	if !inParts {
+		return o.raw
+	}
+	return o.pod.appendTo(make([]byte, 0, o.pod.size))
 }
 
 func (o *Object) hasVersionEntry() bool { return o != nil && o.stored != nil }
@@ -45,14 +79,14 @@ func Find[T eventlog.Object](s *State, kind eventlog.Kind, namespace, name strin
 func As[T eventlog.Object](o *Object) T {
 	var value T
 	if o != nil {
-		value, _ = o.Value.(T)
+		value, _ = o.Value().(T)
 	}
 	return value
 }
 
 // SpecBytes returns the logged bytes of the object's spec. It is only for kinds that have one.
 func (o *Object) SpecBytes() ([]byte, error) {
-	spec, err := findField(o.Raw, fieldSpec)
+	spec, err := findField(o.Raw(), fieldSpec)
 	return spec.value, err
 }
 
@@ -71,5 +105,9 @@ func (o *Object) code(c *wire.Coder) {
 		o.codeVersion(c)
 	}
 	wire.Uint(c, &o.Since)
-	wire.Bytes(c, &o.Raw)
+	if c.Reading() {
+		wire.Bytes(c, &o.raw)
+	} else {
+		wire.Bytes(c, new(o.Raw()))
+	}
 }

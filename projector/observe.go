@@ -46,16 +46,20 @@ func successor(old *Object, observed *eventlog.Observed, seq uint64) (*Object, e
 	object := &Object{Kind: observed.Kind, Ref: observed.Ref, Version: observed.Version, Manager: observed.Manager, Since: seq}
 	var previous []byte
 	if old != nil {
+		// The names are equal, but the maps' keys and the decoded metadata hold the old strings already.
+		object.Ref = old.Ref
 		object.Since = old.Since
-		previous = old.Raw
+		if len(observed.Delta) > 0 {
+			previous = old.Raw()
+		}
 	}
 	var err error
-	object.Raw, err = observed.Whole(previous)
+	object.raw, err = observed.Whole(previous)
 	if err != nil {
 		return nil, err
 	}
 	// Only a delta may lead here: an event of format 1 must give the entries, and so the digest, that it always gave.
-	if old != nil && len(observed.Delta) > 0 && bytes.Equal(object.Raw, previous) {
+	if old != nil && len(observed.Delta) > 0 && bytes.Equal(object.raw, previous) {
 		object.stored = new(old.storedStamp())
 	}
 	return object, nil
@@ -86,15 +90,19 @@ func (s *State) put(object *Object, early Predecoded) error {
 }
 
 func (s *State) putOther(object *Object, early Predecoded) error {
-	object.Value = early.value
-	if object.Value == nil {
-		object.Value = object.Kind.New()
-		if err := object.Value.Unmarshal(object.Raw); err != nil {
+	value := early.value
+	if value == nil {
+		value = object.Kind.New()
+		if err := value.Unmarshal(object.raw); err != nil {
 			return err
 		}
 	}
-	if node, ok := object.Value.(*corev1.Node); ok {
-		s.nodeStatuses.share(&node.Status)
+	if node, ok := value.(*corev1.Node); ok {
+		s.lastNodes.share(node)
+	}
+	if !keptAsBytes(object.Kind) {
+		shareNames(value, object.Ref)
+		object.value = value
 	}
 	s.kinds[object.Kind].objects[object.Key] = object
 	return nil
@@ -102,10 +110,11 @@ func (s *State) putOther(object *Object, early Predecoded) error {
 
 func (s *State) putPod(object *Object, early Predecoded) error {
 	pod := s.Pod(object.Key)
-	value, spec, err := s.specs.decodePod(object.Raw, pod, early)
+	value, err := s.specs.decodePod(object, pod, early)
 	if err != nil {
 		return err
 	}
+	spec := object.pod.spec
 	if s.setAside[object.Key] != nil {
 		s.reviewSetAside(&Pod{Object: object, Value: value, Spec: spec}, pod)
 	}
@@ -115,7 +124,7 @@ func (s *State) putPod(object *Object, early Predecoded) error {
 	} else {
 		s.specs.release(pod.Spec)
 	}
-	object.Value = value
+	object.value = value
 	pod.Object = object
 	pod.Value = value
 	pod.Spec = spec

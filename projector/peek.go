@@ -7,7 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/wire"
 )
 
-// Pod returns the pod that an entry holds, with Raw not decoded into Value, or nil. Its Version may not be the newest.
+// Pod returns the pod that an entry holds, with its bytes not decoded, or nil. Its Version may not be the newest.
 func (e Entry) Pod() *Object {
 	if len(e.Key) < 2 || e.Key[0] != tableObjects || eventlog.Kind(e.Key[1]) != eventlog.KindPod {
 		return nil

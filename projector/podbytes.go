@@ -1,6 +1,8 @@
 package projector
 
 import (
+	"slices"
+
 	"github.com/cockroachdb/errors"
 	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
@@ -12,25 +14,44 @@ const (
 	fieldNodeName                         = 10
 )
 
-// Bound returns the pod as it would be logged once it has this node and status. It splices the
+// podBytes is a pod's logged bytes in parts, so that replicas share the spec, which is
+// most of them, and a pod's versions share the metadata.
+type podBytes struct {
+	metadata string // with its tag and length
+	spec     *Spec
+	node     string
+	status   string
+	size     int // of the logged bytes
+}
+
+// appendTo appends the encoding of the whole pod.
+func (b *podBytes) appendTo(raw []byte) []byte {
+	raw = b.appendBeforeStatus(raw, b.node)
+	return append(appendHeader(raw, fieldStatus, len(b.status)), b.status...)
+}
+
+func (b *podBytes) appendBeforeStatus(raw []byte, node string) []byte {
+	spec := b.spec
+	raw = append(raw, b.metadata...)
+	raw = appendHeader(raw, fieldSpec, len(spec.bytes)+protowire.SizeTag(fieldNodeName)+protowire.SizeBytes(len(node)))
+	raw = append(raw, spec.bytes[:spec.nodeNameAt]...)
+	raw = append(appendHeader(raw, fieldNodeName, len(node)), node...)
+	return append(raw, spec.bytes[spec.nodeNameAt:]...)
+}
+
+// Size returns the length of the pod's logged bytes.
+func (p *Pod) Size() int { return p.pod.size }
+
+// Bound returns the pod as it would be logged once it has this node and status. It reuses the
 // logged bytes, which spares a simulation from encoding the metadata and the spec of every pod again.
 func (p *Pod) Bound(node string, status *corev1.PodStatus) ([]byte, error) {
-	parts, errSplit := splitPod(p.Raw)
-	name, errName := findField(parts.spec, fieldNodeName)
-	if err := errors.Join(errSplit, errName); err != nil {
-		return nil, err
-	}
-	const headers = 32 // room for the tags and lengths
-	before, after := name.around(parts.spec)
+	const headers = 16 // room for the tags and lengths
 	statusSize := status.Size()
-	specSize := len(before) + protowire.SizeTag(fieldNodeName) + protowire.SizeBytes(len(node)) + len(after)
-	raw := append(make([]byte, 0, len(parts.metadata.whole)+specSize+statusSize+headers), parts.metadata.whole...)
-	raw = append(appendHeader(raw, fieldSpec, specSize), before...)
-	raw = append(appendHeader(raw, fieldNodeName, len(node)), node...)
-	raw = append(raw, after...)
-	raw = appendHeader(raw, fieldStatus, statusSize)
-	_, err := status.MarshalToSizedBuffer(raw[len(raw) : len(raw)+statusSize])
-	return raw[:len(raw)+statusSize], errors.WithStack(err)
+	raw := make([]byte, 0, len(p.pod.metadata)+len(p.Spec.bytes)+len(node)+statusSize+headers)
+	raw = appendHeader(p.pod.appendBeforeStatus(raw, node), fieldStatus, statusSize)
+	raw = slices.Grow(raw, statusSize)[:len(raw)+statusSize]
+	_, err := status.MarshalToSizedBuffer(raw)
+	return raw, errors.WithStack(err)
 }
 
 func appendHeader(message []byte, number protowire.Number, size int) []byte {

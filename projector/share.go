@@ -8,10 +8,27 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// Decoded objects never change, so those that are alike can share their maps and slices.
-// That saves a fifth of a large cluster's memory, and no reader can tell the difference.
+// Decoded objects never change, so those that are alike can share their maps, slices and strings.
+// That saves much of a large cluster's memory, and no reader can tell the difference.
+
+// shared returns a string that is equal to own. If it can, it returns other, so that own's bytes can be freed.
+func shared[T ~string](own, other T) T {
+	if own == other {
+		return other
+	}
+	return own
+}
+
+// shareNames makes a decoded object use the strings that it is filed under.
+func shareNames(value eventlog.Object, ref eventlog.Ref) {
+	value.SetNamespace(shared(value.GetNamespace(), ref.Namespace))
+	value.SetName(shared(value.GetName(), ref.Name))
+	value.SetUID(shared(value.GetUID(), ref.UID))
+}
 
 // shareMetadata makes a pod use the labels and the owners of another, where they are equal.
 func shareMetadata(pod, other *corev1.Pod) {
@@ -42,26 +59,41 @@ func (last *podStatus) decode(raw []byte, status *corev1.PodStatus) error {
 	return nil
 }
 
-// maxNodeSizes bounds a nodeStatuses.
+// maxNodeSizes bounds a lastNodes.
 const maxNodeSizes = 256
 
-// nodeStatuses remembers, for each size of node, the status that was decoded last.
-type nodeStatuses map[nodeSize]*corev1.NodeStatus
+// lastNodes remembers, for each size of node, the one that was decoded last.
+type lastNodes map[nodeSize]*corev1.Node
 
 type nodeSize struct{ cpu, memory resource.Quantity }
 
-// share makes a status use the resources and the conditions of the last one of its size, where they are equal.
-func (known nodeStatuses) share(status *corev1.NodeStatus) {
+// share makes a node use the resources, conditions, taints and label strings of the last one of its size, where they are equal.
+func (known lastNodes) share(node *corev1.Node) {
+	status := &node.Status
 	size := nodeSize{cpu: status.Allocatable[corev1.ResourceCPU], memory: status.Allocatable[corev1.ResourceMemory]}
 	if other := known[size]; other != nil {
-		if maps.Equal(status.Allocatable, other.Allocatable) {
-			status.Allocatable = other.Allocatable
+		if maps.Equal(status.Allocatable, other.Status.Allocatable) {
+			status.Allocatable = other.Status.Allocatable
 		}
-		if slices.Equal(status.Conditions, other.Conditions) {
-			status.Conditions = other.Conditions
+		if slices.Equal(status.Conditions, other.Status.Conditions) {
+			status.Conditions = other.Status.Conditions
 		}
+		if slices.Equal(node.Spec.Taints, other.Spec.Taints) {
+			node.Spec.Taints = other.Spec.Taints
+		}
+		shareLabelStrings(node.Labels, other.Labels)
 	} else if len(known) == maxNodeSizes {
 		clear(known)
 	}
-	known[size] = status
+	known[size] = node
+}
+
+// shareLabelStrings is for labels whose map cannot be shared, as a node's cannot, because one of them is its name.
+// It relies on an assignment to a map replacing the key's string as well as the value's.
+func shareLabelStrings(labels, other map[string]string) {
+	for name, value := range other {
+		if own, ok := labels[name]; ok {
+			labels[name] = shared(own, value)
+		}
+	}
 }

@@ -10,49 +10,67 @@ import (
 // Spec stands for a pod's spec without its node. Pods whose logged specs are equal
 // share one, so it is decoded once and its address names a class of like pods.
 type Spec struct {
-	sample *corev1.Pod // the one decoded last; a copy of its spec would be nearly as large
-	bytes  string
-	users  int
+	sample     *corev1.Pod // the one decoded last; a copy of its spec would be nearly as large
+	bytes      string
+	nodeNameAt int // where in bytes the node's name belongs
+	users      int
 }
 
 // specs holds each distinct Spec for as long as some pod uses it.
 type specs struct {
-	byBytes    map[string]*Spec
-	scratch    []byte
-	lastStatus podStatus
+	byBytes         map[string]*Spec
+	scratch         []byte
+	lastStatus      podStatus
+	lastStatusBytes string // unlike lastStatus, it follows the predecoded pods too
 }
 
-// decodePod decodes raw, reusing the metadata of the version before where it
-// is unchanged. The caller releases the Spec when the version is replaced.
-func (t *specs) decodePod(raw []byte, before *Pod, early Predecoded) (*corev1.Pod, *Spec, error) {
-	parts, err := splitPod(raw)
+// decodePod decodes an object's bytes, reusing the metadata of the version before where it is unchanged,
+// and replaces them by their parts. The caller releases the Spec when the version is replaced.
+func (t *specs) decodePod(object *Object, before *Pod, early Predecoded) (*corev1.Pod, error) {
+	parts, err := splitPod(object.raw)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	pod, predecoded := early.value.(*corev1.Pod)
 	if !predecoded {
 		pod = &corev1.Pod{}
 		if err := t.lastStatus.decode(parts.status, &pod.Status); err != nil {
-			return nil, nil, errors.Wrap(err, "status")
+			return nil, errors.Wrap(err, "status")
 		}
 	}
-	sameMetadata := before != nil && bytes.HasPrefix(before.Raw, parts.metadata.whole) && len(parts.metadata.whole) > 0
+	if t.lastStatusBytes != string(parts.status) {
+		t.lastStatusBytes = string(parts.status)
+	}
+	kept := &podBytes{status: t.lastStatusBytes, size: len(object.raw)}
+	sameMetadata := before != nil && before.pod.metadata == string(parts.metadata.whole)
 	if sameMetadata {
+		kept.metadata = before.pod.metadata
 		pod.ObjectMeta = before.Value.ObjectMeta
-	} else if !early.hasMetadata {
-		if err := pod.ObjectMeta.Unmarshal(parts.metadata.value); err != nil {
-			return nil, nil, errors.Wrap(err, "metadata")
+	} else {
+		kept.metadata = string(parts.metadata.whole)
+		if !early.hasMetadata {
+			if err := pod.ObjectMeta.Unmarshal(parts.metadata.value); err != nil {
+				return nil, errors.Wrap(err, "metadata")
+			}
 		}
+		shareNames(pod, object.Ref)
 	}
-	spec, err := t.acquire(parts.spec, &pod.Spec)
+	kept.spec, err = t.acquire(parts.spec, &pod.Spec)
 	if err != nil {
-		return nil, nil, errors.Wrap(err, "spec")
+		return nil, errors.Wrap(err, "spec")
 	}
-	if spec.sample != nil && !sameMetadata {
-		shareMetadata(pod, spec.sample)
+	if kept.spec.sample != nil && !sameMetadata {
+		shareMetadata(pod, kept.spec.sample)
 	}
-	spec.sample = pod
-	return pod, spec, nil
+	kept.spec.sample = pod
+	kept.node = pod.Spec.NodeName
+	object.pod = kept
+	// The parts give what Kubernetes' encoder writes. Bytes in any other form are kept as they are, since the digest covers them.
+	t.scratch = kept.appendTo(t.scratch[:0])
+	if bytes.Equal(t.scratch, object.raw) {
+		object.raw = nil
+	}
+	return pod, nil
 }
 
 // acquire fills in decoded and returns its Spec. If an equal spec is known, decoded shares that one's slices and maps.
@@ -70,7 +88,7 @@ func (t *specs) acquire(raw []byte, decoded *corev1.PodSpec) (*Spec, error) {
 		if err := decoded.Unmarshal(t.scratch); err != nil {
 			return nil, errors.WithStack(err)
 		}
-		spec = &Spec{bytes: string(t.scratch)}
+		spec = &Spec{bytes: string(t.scratch), nodeNameAt: name.start}
 		t.byBytes[spec.bytes] = spec
 	}
 	decoded.NodeName = string(name.value)

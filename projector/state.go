@@ -32,7 +32,7 @@ type State struct {
 	paused   map[string]*Pause // by namespace
 	setAside map[eventlog.Key]*eventlog.SetAside
 
-	nodeStatuses nodeStatuses
+	lastNodes lastNodes
 
 	early      Predecoded
 	touched    []Touch
@@ -63,7 +63,7 @@ func New() *State {
 		paused:   map[string]*Pause{},
 		setAside: map[eventlog.Key]*eventlog.SetAside{},
 
-		nodeStatuses: nodeStatuses{},
+		lastNodes: lastNodes{},
 	}
 	for range eventlog.Kinds() {
 		s.kinds = append(s.kinds, table{objects: map[eventlog.Key]*Object{}})
@@ -150,7 +150,7 @@ func (s *State) Lookup(kind eventlog.Kind, key eventlog.Key) (uid types.UID, ver
 	if o == nil {
 		return "", 0, nil, false
 	}
-	return o.UID, o.Version, o.Raw, true
+	return o.UID, o.Version, o.Raw(), true
 }
 
 // Highest returns the highest resourceVersion logged for a kind.

@@ -22,7 +22,7 @@ func (a *attempt) work() int {
 		return attemptWork
 	}
 	nodes := len(a.candidates.Slots)
-	extraChecks := len(a.Cluster.State.Pod(a.Pod.Key).Raw) / bytesPerCheck
+	extraChecks := a.Cluster.State.Pod(a.Pod.Key).Size() / bytesPerCheck
 	if a.decision.Action == eventlog.ActionBind {
 		return bindingWork + nodes*extraChecks
 	}

@@ -166,7 +166,7 @@ func objectsOf(state *projector.State) []eventlog.Object {
 	slices.SortFunc(all, func(a, b *projector.Object) int { return cmp.Compare(a.Since, b.Since) })
 	objects := make([]eventlog.Object, len(all))
 	for i, object := range all {
-		objects[i] = object.Value
+		objects[i] = object.Value()
 	}
 	return objects
 }

@@ -131,7 +131,7 @@ func (cluster *clusterAt) startingPoint() ([]eventlog.Object, error) {
 	standing, err := cluster.CurrentObjects()
 	objects := make([]eventlog.Object, len(standing))
 	for i := range standing {
-		objects[i] = standing[i].Value
+		objects[i] = standing[i].Value()
 	}
 	return objects, err
 }

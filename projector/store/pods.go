@@ -58,7 +58,7 @@ func (c catalog) podsAt(ctx context.Context, id snapshotID) (pods []Pod, err err
 	err = s.scan(func(entries iter.Seq[projector.Entry]) error {
 		for entry := range entries {
 			if pod := entry.Pod(); pod != nil {
-				pods = append(pods, Pod{Ref: pod.Ref, Owner: ownerIn(pod.Raw), First: pod.Since, Last: id.seq})
+				pods = append(pods, Pod{Ref: pod.Ref, Owner: ownerIn(pod.Raw()), First: pod.Since, Last: id.seq})
 			}
 		}
 		return nil

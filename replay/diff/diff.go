@@ -128,8 +128,8 @@ func (t *tracker) apply(e eventlog.Event) error {
 		if old == nil {
 			h.Added = new(v.seen)
 		} else {
-			h.versions = []version{{object: old.Value}}
-			h.node = nodeOf(old.Value)
+			h.versions = []version{{object: old.Value()}}
+			h.node = nodeOf(old.Value())
 		}
 	}
 	if o.Op == eventlog.OpDeleted {
@@ -140,7 +140,7 @@ func (t *tracker) apply(e eventlog.Event) error {
 		delete(t.present, id)
 		return nil
 	}
-	v.object = t.state.Get(o.Kind, o.Key).Value
+	v.object = t.state.Get(o.Kind, o.Key).Value()
 	h.follow(&v, old == nil)
 	return nil
 }

@@ -188,12 +188,12 @@ func (c *podCase) woken(ctx context.Context, e eventlog.Event, describe bool) st
 	if !observed || e.Seq != c.focus.Seq || c.wakerBefore == nil {
 		return words + ", " + journal.Describe(waker, nil)
 	}
-	whole, err := o.Whole(c.wakerBefore.Raw)
+	whole, err := o.Whole(c.wakerBefore.Raw())
 	if err != nil {
 		return words
 	}
 	waker.Body = o.WithObject(whole)
-	return words + ", " + journal.Describe(waker, c.wakerBefore.Value)
+	return words + ", " + journal.Describe(waker, c.wakerBefore.Value())
 }
 
 func outcomeWords(o *eventlog.Outcome) string {

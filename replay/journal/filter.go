@@ -95,7 +95,7 @@ func (a *about) place(object *projector.Object) {
 	if object == nil {
 		return
 	}
-	switch value := object.Value.(type) {
+	switch value := object.Value().(type) {
 	case *corev1.Node, *storagev1.CSINode:
 		a.at(object.Name)
 	case *corev1.Pod:

@@ -69,7 +69,7 @@ func (r *reader) take(e eventlog.Event) bool {
 	o, isObserved := e.Body.(*eventlog.Observed)
 	if isObserved {
 		if old := r.state.Get(o.Kind, o.Key); old != nil {
-			before = old.Value
+			before = old.Value()
 		}
 	}
 	if err := r.state.Apply(e); err != nil {
@@ -88,7 +88,7 @@ func (r *reader) take(e eventlog.Event) bool {
 		return true
 	}
 	if isObserved && len(o.Delta) > 0 {
-		e.Body = o.WithObject(r.state.Get(o.Kind, o.Key).Raw)
+		e.Body = o.WithObject(r.state.Get(o.Kind, o.Key).Raw())
 	}
 	entry := newEntry(e, before, &a)
 	entry.Gap = gap

@@ -26,11 +26,11 @@ func (s *Scratch) CurrentObjects() ([]projector.Object, error) {
 	var all []projector.Object
 	for kind := range eventlog.Kinds() {
 		for stored := range s.state.Objects(kind) {
-			object := *stored
+			object := stored
 			if kind == eventlog.KindPod {
-				object.Value = currentPod(s.state.Pod(object.Key))
+				object = stored.WithValue(currentPod(s.state.Pod(stored.Key)))
 			}
-			all = append(all, object)
+			all = append(all, *object)
 		}
 	}
 	slices.SortFunc(all, func(a, b projector.Object) int { return cmp.Compare(a.Since, b.Since) })

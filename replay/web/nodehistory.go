@@ -95,7 +95,7 @@ func (h *history) noteNode(before, after *projector.Object) {
 	case before != nil && after == nil:
 		h.nodes.add(before.Name, entry{Moment: h.last, What: "deleted"})
 	case before != after:
-		if changes := journal.Changes(before.Value, after.Value); len(changes) > 0 {
+		if changes := journal.Changes(before.Value(), after.Value()); len(changes) > 0 {
 			text := strings.Join(changes, ", ") + " " + by(journal.Author(after.Manager, changes))
 			h.nodes.add(after.Name, entry{Moment: h.last, What: "changed", Text: strings.TrimSpace(text)})
 		}

@@ -78,7 +78,7 @@ func TestGist(t *testing.T) {
 
 func TestARemovalIsNotBlamedOnTheLastManager(t *testing.T) {
 	node := func(cordoned bool, manager string) *projector.Object {
-		return &projector.Object{Manager: manager, Value: &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: cordoned}}}
+		return (&projector.Object{Manager: manager}).WithValue(&corev1.Node{Spec: corev1.NodeSpec{Unschedulable: cordoned}})
 	}
 	h := &history{nodes: nodeHistory{limit: 8}}
 	h.noteNode(node(false, "kubelet"), node(true, "kubectl"))

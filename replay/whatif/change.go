@@ -21,7 +21,7 @@ func (s *simulation) changeCluster() error {
 	var existing []eventlog.Object
 	for kind := range eventlog.Kinds() {
 		for object := range s.core.State().Objects(kind) {
-			existing = append(existing, object.Value)
+			existing = append(existing, object.Value())
 		}
 	}
 	added, err := s.Add(existing)

@@ -15,7 +15,7 @@ func inputsOf(state *projector.State) inputs {
 	all := inputs{}
 	for kind := range eventlog.Kinds() {
 		for object := range state.Objects(kind) {
-			all[objectID{kind: kind, key: object.Key}] = object.Raw
+			all[objectID{kind: kind, key: object.Key}] = object.Raw()
 		}
 	}
 	return all

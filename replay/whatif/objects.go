@@ -100,7 +100,7 @@ func (s *simulation) takesClaim(o *eventlog.Observed, old *projector.Object) boo
 // simulation places, or has ended. The simulation creates and deletes such a claim together with that pod.
 func (s *simulation) makesOwnClaim(o *eventlog.Observed, recorded eventlog.Object, old *projector.Object) bool {
 	if recorded == nil && old != nil {
-		recorded = old.Value
+		recorded = old.Value()
 	}
 	if recorded == nil || recorded.GetAnnotations()[resourcev1.ExtendedResourceClaimAnnotation] != "true" {
 		return false

@@ -107,7 +107,7 @@ func (s *simulation) putPod(ref eventlog.Ref, pod *corev1.Pod) {
 	raw, err := pod.Marshal()
 	s.Fail(err)
 	old := s.current(ref)
-	unchanged := old != nil && bytes.Equal(old.Raw, raw)
+	unchanged := old != nil && bytes.Equal(old.Raw(), raw)
 	if err == nil && !unchanged {
 		s.PutRecord(trim.Record{Kind: eventlog.KindPod, Ref: ref, Object: raw})
 	}

@@ -234,7 +234,7 @@ func (t *term) warnOfUnreadFields(core *scheduler.Core, e eventlog.Event) {
 		return
 	}
 	check := func(object *projector.Object) {
-		for _, warning := range t.unread.Check(object.Value) {
+		for _, warning := range t.unread.Check(object.Value()) {
 			t.logger.Warn(warning)
 		}
 	}

@@ -38,7 +38,7 @@ func readObjects(t *testing.T, input string, state *projector.State) []eventlog.
 	var existing []eventlog.Object
 	for kind := range eventlog.Kinds() {
 		for object := range state.Objects(kind) {
-			existing = append(existing, object.Value)
+			existing = append(existing, object.Value())
 		}
 	}
 	if err := set.Admit(existing); err != nil {

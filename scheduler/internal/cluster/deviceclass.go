@@ -25,9 +25,9 @@ func (c *Cluster) ServingClass(name corev1.ResourceName) *projector.Object {
 func (c *Cluster) servingClasses() servingClasses {
 	classes := servingClasses{}
 	for class := range c.State.Objects(eventlog.KindDeviceClass) {
-		created := class.Value.GetCreationTimestamp()
+		created := class.Value().GetCreationTimestamp()
 		for _, name := range ServedNames(class) {
-			if other := classes[name]; other == nil || created.After(other.Value.GetCreationTimestamp().Time) {
+			if other := classes[name]; other == nil || created.After(other.Value().GetCreationTimestamp().Time) {
 				classes[name] = class
 			}
 		}

@@ -22,7 +22,7 @@ func (c *Change) Irrelevant() bool {
 	if c.Old == nil || c.New == nil || c.Old == c.New {
 		return false
 	}
-	switch now := c.New.Value.(type) {
+	switch now := c.New.Value().(type) {
 	case *corev1.Pod:
 		return c.onlyReadiness()
 	case *appsv1.ReplicaSet:

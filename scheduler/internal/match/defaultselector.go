@@ -81,7 +81,7 @@ func controllerSelector(c *cluster.Cluster, pod *cluster.Pod) *labelindex.Select
 	if controller == nil {
 		return nil
 	}
-	return cluster.ParseObject(c, controller, func() *labelindex.Selector { return parseSelector(controller.Value) })
+	return cluster.ParseObject(c, controller, func() *labelindex.Selector { return parseSelector(controller.Value()) })
 }
 
 func parseSelector(controller eventlog.Object) *labelindex.Selector {

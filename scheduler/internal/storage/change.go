@@ -8,7 +8,7 @@ import (
 
 // Relabelled reports whether a change adds an object or alters its labels.
 func Relabelled(change *cluster.Change) bool {
-	return change.New != nil && (change.Old == nil || !maps.Equal(change.Old.Value.GetLabels(), change.New.Value.GetLabels()))
+	return change.New != nil && (change.Old == nil || !maps.Equal(change.Old.Value().GetLabels(), change.New.Value().GetLabels()))
 }
 
 // Unmounted returns the pod whose volumes a change takes off a node, or nil.

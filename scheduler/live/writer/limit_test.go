@@ -223,7 +223,7 @@ func TestLargeObjectsOfAnyKindAreHeldBack(t *testing.T) {
 
 			l.pass(time.Hour)
 			newest := l.record(edited)
-			if !bytes.Equal(l.state.Get(newest.Kind, newest.Key).Raw, newest.Object) || l.state.Len(newest.Kind) != 1 {
+			if !bytes.Equal(l.state.Get(newest.Kind, newest.Key).Raw(), newest.Object) || l.state.Len(newest.Kind) != 1 {
 				t.Error("the log did not catch up with the cluster")
 			}
 		})
@@ -282,7 +282,7 @@ func TestAChangeThatWasUndoneWhileHeldBackIsNotLogged(t *testing.T) {
 
 	l.pass(2 * time.Hour)
 	now := l.record(service)
-	if !bytes.Equal(l.state.Get(now.Kind, now.Key).Raw, now.Object) {
+	if !bytes.Equal(l.state.Get(now.Kind, now.Key).Raw(), now.Object) {
 		t.Error("the log ends on a version that the cluster no longer has")
 	}
 }

@@ -54,7 +54,7 @@ func hashDemand(state *projector.State, claims []claim, specOf func(claim) ([]by
 			}
 			if class := projector.As[*resourcev1.DeviceClass](object); !slices.Contains(d.classes, class) {
 				d.classes = append(d.classes, class)
-				wire.Bytes(content, &object.Raw)
+				wire.Bytes(content, new(object.Raw()))
 			}
 		}
 	}
@@ -70,7 +70,7 @@ func (d *demand) addExtended(pod eventlog.Ref, resources extendedResources) {
 	for i := range resources {
 		resource := &resources[i]
 		wire.String(content, &resource.name)
-		wire.Bytes(content, &resource.class.Raw)
+		wire.Bytes(content, new(resource.class.Raw()))
 		resource.part.Code(content)
 		if d.classes.find(resource.class.Name) == nil {
 			d.classes = append(d.classes, projector.As[*resourcev1.DeviceClass](resource.class))

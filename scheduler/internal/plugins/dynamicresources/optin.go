@@ -43,7 +43,7 @@ func classesOptIn(c *cluster.Cluster) bool {
 }
 
 func mayAllocateFrom(c *cluster.Cluster, class *projector.Object) bool {
-	return !classesOptIn(c) || class.Value.GetLabels()[optInLabel] == "true"
+	return !classesOptIn(c) || class.Value().GetLabels()[optInLabel] == "true"
 }
 
 func notOptedIn(class string) string {

@@ -144,14 +144,14 @@ func hashDevices(object *projector.Object) [sha256.Size]byte {
 	const poolField, nodeNameField = 2, 3
 	spec, err := object.SpecBytes()
 	if err != nil {
-		return sha256.Sum256(object.Raw)
+		return sha256.Sum256(object.Raw())
 	}
 	pool := projector.As[*resourcev1.ResourceSlice](object).Spec.Pool
 	content := binary.AppendVarint(binary.AppendVarint(nil, pool.Generation), pool.ResourceSliceCount)
 	for len(spec) > 0 {
 		number, _, size := protowire.ConsumeField(spec)
 		if size < 0 {
-			return sha256.Sum256(object.Raw)
+			return sha256.Sum256(object.Raw())
 		}
 		if number != poolField && number != nodeNameField {
 			content = append(content, spec[:size]...)

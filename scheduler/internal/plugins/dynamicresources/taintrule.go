@@ -29,7 +29,7 @@ func taintRulesOf(c *cluster.Cluster) (rules taintRules) {
 	for object := range c.State.Objects(eventlog.KindDeviceTaintRule) {
 		if rule := projector.As[*resourcev1.DeviceTaintRule](object); rule.Spec.DeviceSelector != nil {
 			rules.list = append(rules.list, rule)
-			wire.Bytes(content, &object.Raw)
+			wire.Bytes(content, new(object.Raw()))
 		}
 	}
 	if len(rules.list) > 0 {

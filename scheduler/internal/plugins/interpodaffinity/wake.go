@@ -38,7 +38,7 @@ func labelsOf(object *projector.Object) labels.Set {
 	if object == nil {
 		return nil
 	}
-	return object.Value.GetLabels()
+	return object.Value().GetLabels()
 }
 
 // affectedByNamespace reports whether a change to a namespace's labels can alter the pod's answer.

@@ -30,7 +30,7 @@ func migratedPlugins(csiNode *projector.Object) string {
 	if csiNode == nil {
 		return ""
 	}
-	return csiNode.Value.GetAnnotations()[corev1.MigratedPluginsAnnotationKey]
+	return csiNode.Value().GetAnnotations()[corev1.MigratedPluginsAnnotationKey]
 }
 
 // concerns reports whether a change to a volume, a class, a driver or a capacity might help a claim.
