@@ -3,7 +3,9 @@
 
 # The tests that need no control plane: all those outside test/, and these few inside it, but for one of test/frozen.
 NO_CLUSTER = -skip TestUpgradeOnTheDataDirectoryOfTheRelease ./cmd/... ./eventlog/... ./projector/... ./replay/... ./scheduler/... \
-	./test/faultsim ./test/frozen ./test/growth/... ./test/manual ./test/scenarios
+	./test/faultsim ./test/frozen ./test/scenarios
+# These need none either, but their work is done by programs that they build, which the race detector does not see.
+BUILDING = ./test/growth/... ./test/manual
 
 # The tests of test/live that also run on the newest Kubernetes.
 LIVE_ON_CURRENT = TestAPodWaitsIsToldWhy|TestARestartLogsOnly|TestAShadowAgrees|TestEveryFlagOfKubeScheduler
@@ -20,11 +22,12 @@ build: ## Build bin/berth
 test: ## Run every test; fetches etcd and Kubernetes the first time
 	go test -timeout 30m $(TESTFLAGS) ./...
 
+# Several of these tests mostly wait for NATS, so more packages run at once than a small machine has cores.
 test-quick: ## Run the tests that need no cluster, with fewer random seeds
-	go test -short $(TESTFLAGS) $(NO_CLUSTER)
+	go test -short -p 4 $(TESTFLAGS) $(NO_CLUSTER) $(BUILDING)
 
 test-race: ## Run the same tests under the race detector
-	go test -short -race -timeout 20m $(TESTFLAGS) $(NO_CLUSTER)
+	go test -short -p 4 -race -timeout 20m $(TESTFLAGS) $(NO_CLUSTER)
 
 # The control plane is built first, so that no test's time limit includes that.
 test-current: export BERTH_CONTROL_PLANE = newest

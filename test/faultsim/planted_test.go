@@ -122,7 +122,7 @@ func (p plant) onTakeOver(state *projector.State) {
 }
 
 func TestPlantedFaultsAreCaught(t *testing.T) {
-	for _, test := range []struct {
+	tests := []struct {
 		plant
 		symptom string
 	}{
@@ -142,7 +142,11 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		{hiddenDeletion, "held up"},
 		{trustedExtender, "landed after its outcome"},
 		{forgottenUID, "landed after its outcome"},
-	} {
+	}
+	if testing.Short() {
+		tests = tests[:3] // which the first few seeds show
+	}
+	for _, test := range tests {
 		t.Run(string(test.plant)+"/"+test.symptom, func(t *testing.T) {
 			for seed := range uint64(usualSeeds) {
 				run := trial{seed: seed, planted: test.plant, symptom: test.symptom}

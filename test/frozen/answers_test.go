@@ -46,7 +46,7 @@ func TestExplanationsAreTheSame(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r *recording) {
 		t.Parallel()
 		explainer := explain.New(r.log, scheduler.Options{})
-		for _, recorded := range r.answers.Stories {
+		for _, recorded := range sample(r.answers.Stories) {
 			story, err := explainer.Explain(t.Context(), explain.Request{Target: recorded.Target, Node: recorded.Node})
 			must(t, err)
 			today, err := json.Marshal(story)
@@ -62,7 +62,7 @@ func TestExplanationsAreTheSame(t *testing.T) {
 func TestPrintedExplanationsKeepTheirLines(t *testing.T) {
 	program := cluster.Build(t, "./cmd/berth")
 	eachRecording(t, func(t *testing.T, r *recording) {
-		for _, recorded := range r.answers.Texts {
+		for _, recorded := range sample(r.answers.Texts) {
 			today, err := process.Output(t.Context(), program, "explain", recorded.Target, "--from", r.from)
 			must(t, err)
 			if lost := firstLostLine(recorded.Text, today); lost != "" {
@@ -70,4 +70,15 @@ func TestPrintedExplanationsKeepTheirLines(t *testing.T) {
 			}
 		}
 	})
+}
+
+// sample returns all of a list, or with -short every tenth element.
+func sample[T any](all []T) (some []T) {
+	if !testing.Short() {
+		return all
+	}
+	for i := 0; i < len(all); i += 10 {
+		some = append(some, all[i])
+	}
+	return some
 }

@@ -18,7 +18,8 @@ import (
 // The cluster also changes between a question and its answer, which a text scenario cannot show.
 func TestNoDeviceIsGivenTwiceOrLeftIdle(t *testing.T) {
 	allocations, lapsed, created := 0, 0, 0
-	for seed := range seeds(t, 60) {
+	histories := seeds(t, 60)
+	for seed := range histories {
 		st, g := seeded{t, seed}, &generator{Rand: rand.New(rand.NewPCG(seed, 1)), nodes: 3, plain: true}
 		settings := g.config()
 		w := newWorld(st, settings, scheduler.Options{ExactWakeLimit: int(seed % 2)})
@@ -46,7 +47,7 @@ func TestNoDeviceIsGivenTwiceOrLeftIdle(t *testing.T) {
 		w.settle(st, false)
 		w.check(st)
 	}
-	if allocations < 100 || lapsed < 100 || created < 20 {
+	if n := int(histories); allocations < 2*n || lapsed < 2*n || created < n/3 {
 		t.Errorf("the histories had only %d allocations, %d late answers and %d created claims", allocations, lapsed, created)
 	}
 }

@@ -20,7 +20,8 @@ const diskDriver = "disk.example.com"
 // The nodes that storage rules out stay empty, so they gather at the top of the ranking, where the core learns to skip them.
 func TestSkippingNodesChangesNoVolume(t *testing.T) {
 	bindings := 0
-	for seed := range seeds(t, 12) {
+	histories := seeds(t, 12)
+	for seed := range histories {
 		st := seeded{t, seed}
 		cached := fillVolumes(st, seed, scheduler.Options{})
 		sameDecisions(st, cached, fillVolumes(st, seed, scheduler.Options{NoCaches: true}))
@@ -30,7 +31,7 @@ func TestSkippingNodesChangesNoVolume(t *testing.T) {
 			}
 		}
 	}
-	if bindings < 500 {
+	if bindings < 40*int(histories) {
 		t.Errorf("the histories had only %d bindings", bindings)
 	}
 }

@@ -148,7 +148,11 @@ func conclude(w *st.Fixture, g generator, seq uint64) {
 
 func TestNoWakeUpIsMissedAndNoIndexGoesStale(t *testing.T) {
 	all, lifts := volumePlugins(t), map[string]int{}
-	for seed := range uint64(150) {
+	seeds := uint64(150)
+	if testing.Short() {
+		seeds = 30
+	}
+	for seed := range seeds {
 		w, g := st.New(t), generator{rand.New(rand.NewPCG(seed, 0))}
 		w.Put(g.pod("waiting", ""))
 		w.Put(st.Pod("probe", "", g.claim()))
