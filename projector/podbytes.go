@@ -42,12 +42,12 @@ func (b *podBytes) appendBeforeStatus(raw []byte, node string) []byte {
 // Size returns the length of the pod's logged bytes.
 func (p *Pod) Size() int { return p.pod.size }
 
-// Bound returns the pod as it would be logged once it has this node and status. It reuses the
+// AppendBound appends the pod as it would be logged once it has this node and status. It reuses the
 // logged bytes, which spares a simulation from encoding the metadata and the spec of every pod again.
-func (p *Pod) Bound(node string, status *corev1.PodStatus) ([]byte, error) {
+func (p *Pod) AppendBound(raw []byte, node string, status *corev1.PodStatus) ([]byte, error) {
 	const headers = 16 // room for the tags and lengths
 	statusSize := status.Size()
-	raw := make([]byte, 0, len(p.pod.metadata)+len(p.Spec.bytes)+len(node)+statusSize+headers)
+	raw = slices.Grow(raw, len(p.pod.metadata)+len(p.Spec.bytes)+len(node)+statusSize+headers)
 	raw = appendHeader(p.pod.appendBeforeStatus(raw, node), fieldStatus, statusSize)
 	raw = slices.Grow(raw, statusSize)[:len(raw)+statusSize]
 	_, err := status.MarshalToSizedBuffer(raw)

@@ -20,7 +20,7 @@ func TestBoundGivesTheBytesThatEncodingWould(t *testing.T) {
 		raw, errBefore := pod.Marshal()
 		pod.Spec.NodeName, pod.Status = strings.Repeat("n", length), corev1.PodStatus{Reason: strings.Repeat("r", length)}
 		want, errAfter := pod.Marshal()
-		got, err := foldPod(t, raw).Bound(pod.Spec.NodeName, &pod.Status)
+		got, err := foldPod(t, raw).AppendBound(nil, pod.Spec.NodeName, &pod.Status)
 		if errBefore != nil || errAfter != nil || err != nil || !bytes.Equal(got, want) {
 			t.Fatalf("with a name of %d bytes: %v\n%q, want\n%q", length, err, got, want)
 		}
@@ -52,7 +52,9 @@ func TestAPodGivesBackTheBytesThatWereLogged(t *testing.T) {
 		"an unknown field": appendHeader(slices.Clone(encoded), 9, 0),
 		"no bytes":         nil,
 	} {
-		got := foldPod(t, raw)
+		given := slices.Clone(raw)
+		got := foldPod(t, given)
+		clear(given) // a simulation reuses them
 		if !bytes.Equal(got.Raw(), raw) || got.Size() != len(raw) {
 			t.Errorf("%s: got %q of size %d, want %q", name, got.Raw(), got.Size(), raw)
 		}

@@ -1,7 +1,6 @@
 package projector
 
 import (
-	"bytes"
 	"maps"
 	"reflect"
 	"slices"
@@ -42,17 +41,17 @@ func shareMetadata(pod, other *corev1.Pod) {
 
 // podStatus is the status that was decoded last. Pods that are created or bound one after another mostly have equal ones.
 type podStatus struct {
-	raw   []byte
+	raw   string
 	value corev1.PodStatus
 }
 
 // decode fills in a status, which must be zero.
-func (last *podStatus) decode(raw []byte, status *corev1.PodStatus) error {
-	if bytes.Equal(raw, last.raw) {
+func (last *podStatus) decode(raw string, status *corev1.PodStatus) error {
+	if raw == last.raw {
 		*status = last.value
 		return nil
 	}
-	if err := status.Unmarshal(raw); err != nil {
+	if err := status.Unmarshal([]byte(raw)); err != nil {
 		return err
 	}
 	*last = podStatus{raw: raw, value: *status}

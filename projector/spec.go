@@ -25,21 +25,21 @@ type specs struct {
 }
 
 // decodePod decodes an object's bytes, reusing the metadata of the version before where it is unchanged,
-// and replaces them by their parts. The caller releases the Spec when the version is replaced.
+// and replaces them by copies of their parts. The caller releases the Spec when the version is replaced.
 func (t *specs) decodePod(object *Object, before *Pod, early Predecoded) (*corev1.Pod, error) {
 	parts, err := splitPod(object.raw)
 	if err != nil {
 		return nil, err
 	}
+	if t.lastStatusBytes != string(parts.status) {
+		t.lastStatusBytes = string(parts.status)
+	}
 	pod, predecoded := early.value.(*corev1.Pod)
 	if !predecoded {
 		pod = &corev1.Pod{}
-		if err := t.lastStatus.decode(parts.status, &pod.Status); err != nil {
+		if err := t.lastStatus.decode(t.lastStatusBytes, &pod.Status); err != nil {
 			return nil, errors.Wrap(err, "status")
 		}
-	}
-	if t.lastStatusBytes != string(parts.status) {
-		t.lastStatusBytes = string(parts.status)
 	}
 	kept := &podBytes{status: t.lastStatusBytes, size: len(object.raw)}
 	sameMetadata := before != nil && before.pod.metadata == string(parts.metadata.whole)
@@ -69,6 +69,8 @@ func (t *specs) decodePod(object *Object, before *Pod, early Predecoded) (*corev
 	t.scratch = kept.appendTo(t.scratch[:0])
 	if bytes.Equal(t.scratch, object.raw) {
 		object.raw = nil
+	} else {
+		object.raw = bytes.Clone(object.raw)
 	}
 	return pod, nil
 }

@@ -77,8 +77,13 @@ func (s *Scratch) bindPod(pod *projector.Pod, open *projector.Open) {
 	status := pod.Value.Status
 	status.Conditions = scheduled
 	status.ExtendedResourceClaimStatus = open.Extended.PodStatus()
-	object, err := pod.Bound(open.Node, &status)
+	object, err := pod.AppendBound(s.boundPod[:0], open.Node, &status)
 	s.Fail(err)
+	if s.Sink == nil {
+		s.boundPod = object // Only a Sink might keep the bytes.
+	} else {
+		s.boundPod = nil
+	}
 	s.PutRecord(trim.Record{Kind: eventlog.KindPod, Ref: pod.Ref, Object: object})
 }
 

@@ -31,6 +31,8 @@ type Scratch struct {
 	state   *projector.State
 	trimmer *trim.Trimmer
 	err     error
+
+	boundPod []byte // memory that each binding takes over from the one before
 }
 
 // NewScratch goes on from a state. The caller must not change that state afterwards.

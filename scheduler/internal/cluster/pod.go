@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -108,7 +109,7 @@ func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 	pod.Shape = c.acquireShape(from)
 	pod.Usage = &pod.Shape.Usage
 	sameSpec := before != nil && before.Shape == pod.Shape
-	if sameSpec && (before.Value == value || maps.Equal(before.Value.Labels, value.Labels)) {
+	if sameSpec && sameLabels(before.Value.Labels, value.Labels) {
 		pod.Cohort = before.Cohort
 		pod.Cohort.users++
 	} else {
@@ -126,6 +127,11 @@ func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 		pod.Nominated = c.nodeEntry(from.Nominated)
 	}
 	return pod
+}
+
+// sameLabels is quick for two versions of a pod, which nearly always share one map.
+func sameLabels(a, b map[string]string) bool {
+	return reflect.ValueOf(a).Pointer() == reflect.ValueOf(b).Pointer() || maps.Equal(a, b)
 }
 
 func (c *Cluster) addPod(pod *Pod) {
