@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -31,3 +32,11 @@ type Ref struct {
 	Key
 	UID types.UID `json:"uid"`
 }
+
+// KeyOf returns an object's key.
+func KeyOf(object metav1.Object) Key {
+	return Key{Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+// RefOf returns an object's key with its UID.
+func RefOf(object metav1.Object) Ref { return Ref{Key: KeyOf(object), UID: object.GetUID()} }

@@ -26,7 +26,7 @@ type Anchor struct {
 // AnchorOf returns the anchor of a pod that has a node and a berth/decision annotation.
 func AnchorOf(pod *corev1.Pod) (Anchor, bool) {
 	annotation, ok := pod.Annotations[binder.DecisionAnnotation]
-	ref := eventlog.Ref{Key: eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}, UID: pod.UID}
+	ref := eventlog.RefOf(pod)
 	anchor := Anchor{Pod: ref, Node: pod.Spec.NodeName, Created: pod.CreationTimestamp.Time, Annotation: annotation}
 	return anchor, ok && anchor.Node != ""
 }

@@ -210,7 +210,7 @@ func (c *Core) profileOf(pod *cluster.Pod) *profile {
 
 // servedNames returns the scheduler names that a live log's own writer served,
 // even where Options.Config has others. It returns nil for any other kind of log.
-func (c *Core) servedNames() (names []string) {
+func (c *Core) servedNames() []string {
 	epoch, _ := c.state.Epoch()
 	if epoch == nil || epoch.Mode != eventlog.ModeLive {
 		return nil
@@ -221,10 +221,7 @@ func (c *Core) servedNames() (names []string) {
 			settings = recorded
 		}
 	}
-	for i := range settings.Profiles {
-		names = append(names, settings.Profiles[i].Name)
-	}
-	return names
+	return settings.ProfileNames()
 }
 
 // serves reports whether the pod is this scheduler's to place.

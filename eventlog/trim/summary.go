@@ -51,7 +51,7 @@ func SummarizePod(trimmed []byte) ([]byte, error) {
 		},
 	}
 	// Only a finished pod takes less of its node. A tenant can cause the other changes of phase.
-	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	if IsFinished(&pod) {
 		summary.Status.Phase = pod.Status.Phase
 	}
 	data, err := summary.Marshal()
@@ -113,4 +113,9 @@ func firstThatFit[Item any](items []Item, size func(*Item) int) []Item {
 		}
 	}
 	return items
+}
+
+// IsFinished reports whether a pod has run to its end, and so holds nothing on its node.
+func IsFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }

@@ -81,7 +81,7 @@ func (t *Trimmer) Record(object eventlog.Object) (Record, error) {
 		return Record{}, errors.Newf("%T is not a recorded kind", object)
 	}
 	object = quantity.ClampAll(object)
-	record := Record{Kind: kind, Ref: eventlog.Ref{Key: keyOf(object), UID: object.GetUID()}, Manager: LastManager(RecentManagers(object), nil)}
+	record := Record{Kind: kind, Ref: eventlog.RefOf(object), Manager: LastManager(RecentManagers(object), nil)}
 	if pod, isPod := object.(*corev1.Pod); isPod {
 		record.Unbound = pod.Spec.NodeName == ""
 		record.Scheduler = pod.Spec.SchedulerName
@@ -193,10 +193,6 @@ func trimConditions(conditions []metav1.Condition) []metav1.Condition {
 		kept = append(kept, metav1.Condition{Type: c.Type, Status: c.Status, Reason: c.Reason})
 	}
 	return kept
-}
-
-func keyOf(object metav1.Object) eventlog.Key {
-	return eventlog.Key{Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
 // ParseVersion reads a resourceVersion as a number. An empty one is 0.

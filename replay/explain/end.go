@@ -29,7 +29,7 @@ func (c *podCase) victim() []string {
 	list := []string{sentence("%s (priority %d over %d)%s", line, c.preemptor, priority(c.last), p.shortfall("which lacked", "as"))}
 	others := slices.DeleteFunc(slices.Clone(d.Victims), func(v eventlog.Ref) bool { return v == c.Ref })
 	if len(others) > 0 {
-		list = append(list, sentence("Preempted with it: %s", some(names(others), 3)))
+		list = append(list, sentence("Preempted with it: %s", some(journal.Names(others), 3)))
 	}
 	return append(list, p.passedOver()...)
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
-	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 // podCase is a pod's life, together with what the cluster's state at a few moments adds to it.
@@ -206,7 +205,7 @@ func (c *podCase) retry(ctx context.Context, a *Attempt, state *projector.State)
 	}
 	if epoch, _ := state.Epoch(); epoch != nil && epoch.Mode != eventlog.ModeSimulated {
 		c.shadow = epoch.Mode == eventlog.ModeShadow
-		c.served = profileNames(scratch.Core().Config())
+		c.served = scratch.Core().Config().ProfileNames()
 	}
 	stored := state.Pod(c.Key)
 	stillPending := stored != nil && stored.UID == c.UID && stored.Pending()
@@ -222,13 +221,6 @@ func (c *podCase) retry(ctx context.Context, a *Attempt, state *projector.State)
 	a.Notes = scratch.Caveats()
 	a.take(report, scratch.Core())
 	return nil
-}
-
-func profileNames(settings *config.Config) (names []string) {
-	for _, profile := range settings.Profiles {
-		names = append(names, profile.Name)
-	}
-	return names
 }
 
 // foreign reports whether the pod is another scheduler's to place.

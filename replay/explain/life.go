@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/journal"
@@ -133,9 +134,8 @@ func (l *life) see(e eventlog.Event, pod *corev1.Pod) {
 	if pod.Spec.NodeName == "" {
 		l.unbound = pod
 	}
-	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	once(&l.bound, e, pod.Spec.NodeName != "")
-	once(&l.finished, e, ended && pod.DeletionTimestamp == nil)
+	once(&l.finished, e, trim.IsFinished(pod) && pod.DeletionTimestamp == nil)
 	once(&l.ending, e, pod.DeletionTimestamp != nil)
 }
 

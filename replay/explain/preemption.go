@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -78,13 +79,13 @@ func PreemptionOutcome(node *scheduler.NodeReport) string {
 	case len(p.Victims) == 0:
 		return p.Why
 	case p.Why == "" && len(p.Budgets) > 0:
-		return fmt.Sprintf("evict %s, though that breaks %s", some(names(p.Victims), 3), budgets(p))
+		return fmt.Sprintf("evict %s, though that breaks %s", some(journal.Names(p.Victims), 3), budgets(p))
 	case p.Why == "":
-		return "evict " + some(names(p.Victims), 3)
+		return "evict " + some(journal.Names(p.Victims), 3)
 	case len(p.Budgets) > 0 && strings.Contains(p.Why, "budget"):
 		return "that would break " + budgets(p)
 	default:
-		return fmt.Sprintf("that choice %s (%s)", p.Why, some(names(p.Victims), 3))
+		return fmt.Sprintf("that choice %s (%s)", p.Why, some(journal.Names(p.Victims), 3))
 	}
 }
 

@@ -126,7 +126,7 @@ func (c *podCase) decisionStep(s *Step, d *eventlog.Decision) {
 	case d.Action == eventlog.ActionBind:
 		s.say("chosen", d.Node+reserved(d))
 	case d.Action == eventlog.ActionPreempt:
-		s.say("preempting", fmt.Sprintf("%s on %s", some(names(d.Victims), 3), d.Node)+journal.RequeuedClause(d), d.Victims...)
+		s.say("preempting", fmt.Sprintf("%s on %s", some(journal.Names(d.Victims), 3), d.Node)+journal.RequeuedClause(d), d.Victims...)
 	case d.Action == eventlog.ActionReject:
 		s.say("rejected", rejections(d))
 	case d.Action == eventlog.ActionWithdraw:

@@ -26,14 +26,6 @@ func series(things []string) string {
 	return strings.Join(things, "")
 }
 
-func names(refs []eventlog.Ref) []string {
-	list := make([]string, len(refs))
-	for i, ref := range refs {
-		list[i] = ref.String()
-	}
-	return list
-}
-
 func sentence(format string, args ...any) string {
 	return strings.TrimSuffix(fmt.Sprintf(format, args...), ".") + "."
 }

@@ -154,10 +154,7 @@ func decision(d *eventlog.Decision) string {
 	case eventlog.ActionBind:
 		return fmt.Sprintf("bind %s to %s", d.Pod.Key, d.Node)
 	case eventlog.ActionPreempt:
-		victims := make([]string, len(d.Victims))
-		for i, victim := range d.Victims {
-			victims[i] = victim.String()
-		}
+		victims := Names(d.Victims)
 		return fmt.Sprintf("preempt %s on %s for %s", cmp.Or(strings.Join(victims, ", "), "nobody"), d.Node, d.Pod.Key) + RequeuedClause(d)
 	case eventlog.ActionWithdraw:
 		return then(fmt.Sprintf("withdraw decision %d for %s", d.Withdraws, d.Pod.Key), d.Message)
@@ -168,10 +165,7 @@ func decision(d *eventlog.Decision) string {
 
 // RequeuedClause names the victims that a preemption does not delete, as the end of a sentence. It is "" if there are none.
 func RequeuedClause(d *eventlog.Decision) string {
-	var pods []string
-	for _, victim := range d.Requeued {
-		pods = append(pods, victim.String())
-	}
+	pods := Names(d.Requeued)
 	switch len(pods) {
 	case 0:
 		return ""
@@ -222,4 +216,13 @@ func then(line, detail string) string {
 		return line
 	}
 	return line + ": " + detail
+}
+
+// Names returns the namespace and name of each object.
+func Names(refs []eventlog.Ref) []string {
+	list := make([]string, len(refs))
+	for i, ref := range refs {
+		list[i] = ref.String()
+	}
+	return list
 }

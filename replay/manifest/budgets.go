@@ -8,6 +8,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 func checkBudget(c *checker, budget *policyv1.PodDisruptionBudget) {
@@ -34,7 +36,7 @@ func (a *admission) computeBudgetStatuses() {
 	if len(budgets) == 0 {
 		return
 	}
-	pods := slices.DeleteFunc(listAll[*corev1.Pod](a), isFinished)
+	pods := slices.DeleteFunc(listAll[*corev1.Pod](a), trim.IsFinished)
 	var index labelIndex
 	for _, pod := range pods {
 		index.add(pod.Namespace, pod.Labels)
@@ -53,10 +55,6 @@ func (a *admission) computeBudgetStatuses() {
 		}
 		budget.Status.DisruptionsAllowed = disruptionsAllowed(budget, count.expected, count.healthy)
 	}
-}
-
-func isFinished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // podCount counts the pods that a budget covers. Any pod that is on a node and is not being deleted is healthy.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -18,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 // identity names an object among all kinds.
@@ -78,10 +78,8 @@ func (a *admission) identify(e *entry) (isNew bool, err error) {
 		a.assignName(e)
 	}
 	version := e.object.GetResourceVersion()
-	if version != "" {
-		if _, err := strconv.ParseUint(version, 10, 64); err != nil {
-			return false, errors.Newf("%s: metadata.resourceVersion: %q is not a number", e, version)
-		}
+	if _, err := trim.ParseVersion(version); err != nil {
+		return false, errors.Newf("%s: metadata.resourceVersion: %q is not a number", e, version)
 	}
 	if e.object.GetName() == "" {
 		return false, errors.Newf("%s: metadata.name is missing", e)

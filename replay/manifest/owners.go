@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 func ownersOf(object eventlog.Object) (owners []identity) {
@@ -41,7 +42,7 @@ func livePods(cluster []eventlog.Object) map[identity][]*corev1.Pod {
 	live := map[identity][]*corev1.Pod{}
 	for _, object := range cluster {
 		pod, ok := object.(*corev1.Pod)
-		if ok && pod.DeletionTimestamp == nil && !isFinished(pod) {
+		if ok && pod.DeletionTimestamp == nil && !trim.IsFinished(pod) {
 			for _, owner := range ownersOf(pod) {
 				live[owner] = append(live[owner], pod)
 			}

@@ -60,7 +60,7 @@ func (x *volumeIndex) volumeFor(claim *corev1.PersistentVolumeClaim, waits bool)
 		}
 		return nil
 	}
-	for _, pv := range x.preBound[eventlog.Key{Namespace: claim.Namespace, Name: claim.Name}] {
+	for _, pv := range x.preBound[eventlog.KeyOf(claim)] {
 		if suits(pv, claim) {
 			return pv
 		}

@@ -61,7 +61,7 @@ func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object) (*Placemen
 	if pod == nil {
 		return nil, errors.WithHint(errors.New("there is no pod to try"), "give a Pod, or a Deployment, StatefulSet or Job with at least one replica")
 	}
-	key := eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}
+	key := eventlog.KeyOf(pod)
 	if existing := s.state.Pod(key); existing != nil {
 		s.removeExtendedClaim(existing)
 		s.Delete(eventlog.KindPod, key)

@@ -6,7 +6,6 @@ import (
 	"math"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 
 	"github.com/cockroachdb/errors"
@@ -80,8 +79,8 @@ func (r *reading) filters(profile string, seq uint64) []string {
 	if err != nil {
 		return nil
 	}
-	if i := slices.IndexFunc(settings.Profiles, func(p config.Profile) bool { return p.Name == profile }); i >= 0 {
-		return settings.Profiles[i].Filter
+	if found := settings.Profile(profile); found != nil {
+		return found.Filter
 	}
 	return nil
 }

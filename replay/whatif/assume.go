@@ -89,7 +89,7 @@ func (r *replayer) noteConfiguration() {
 		r.notes.add(assumeNoCalls)
 	}
 	for _, name := range r.record.profiles {
-		if !hasProfile(settings, name) {
+		if settings.Profile(name) == nil {
 			text := "The configuration has no profile named " + name + ", so its first, " + settings.Profiles[0].Name + ", takes those pods."
 			r.notes.add(assumption{rank: 4, text: text})
 		}

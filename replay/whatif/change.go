@@ -29,7 +29,7 @@ func (s *simulation) changeCluster() error {
 		return err
 	}
 	for _, object := range added {
-		if pod, ok := object.(*corev1.Pod); ok && !hasProfile(s.core.Config(), pod.Spec.SchedulerName) {
+		if pod, ok := object.(*corev1.Pod); ok && s.core.Config().Profile(pod.Spec.SchedulerName) == nil {
 			pod = pod.DeepCopy()
 			pod.Spec.SchedulerName = s.core.Config().Profiles[0].Name
 			object = pod

@@ -52,7 +52,7 @@ func (s *simulation) observePod(ref eventlog.Ref, recorded *corev1.Pod) {
 			recorded.DeletionGracePeriodSeconds = pod.Value.DeletionGracePeriodSeconds
 			s.merge(pod, recorded)
 		}
-	case recorded == nil || placed && (recorded.Status.Phase == corev1.PodSucceeded || recorded.Status.Phase == corev1.PodFailed):
+	case recorded == nil || placed && trim.IsFinished(recorded):
 		s.remove(ref)
 	case placed:
 		s.merge(pod, recorded)
@@ -101,7 +101,7 @@ func (s *simulation) merge(pod *projector.Pod, recorded *corev1.Pod) {
 
 // putPod stores a pod, if that changes it. One that the simulation places must name a profile.
 func (s *simulation) putPod(ref eventlog.Ref, pod *corev1.Pod) {
-	if _, placed := s.placed[ref]; placed && !hasProfile(s.core.Config(), pod.Spec.SchedulerName) {
+	if _, placed := s.placed[ref]; placed && s.core.Config().Profile(pod.Spec.SchedulerName) == nil {
 		pod.Spec.SchedulerName = s.core.Config().Profiles[0].Name
 	}
 	raw, err := pod.Marshal()

@@ -2,13 +2,11 @@ package whatif
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/simulate"
-	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 // simulation is the closed loop after it has left the record. Recorded events are now its input:
@@ -198,8 +196,4 @@ func (s *simulation) countAssumptions() {
 	if len(s.settled) > 0 {
 		s.notes.add(assumeVolumes)
 	}
-}
-
-func hasProfile(settings *config.Config, name string) bool {
-	return slices.ContainsFunc(settings.Profiles, func(p config.Profile) bool { return p.Name == name })
 }

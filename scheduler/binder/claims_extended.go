@@ -115,7 +115,7 @@ func (t *Task) nameExtendedClaim(ctx context.Context) error {
 
 // deleteExtendedClaim deletes a claim that was made for the pod's extended resources, if it has not changed since it was read.
 func (t *Task) deleteExtendedClaim(ctx context.Context, claim *resourcev1.ResourceClaim) error {
-	key := eventlog.Key{Namespace: claim.Namespace, Name: claim.Name}
+	key := eventlog.KeyOf(claim)
 	var patch struct {
 		Metadata struct {
 			metadata

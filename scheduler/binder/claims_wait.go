@@ -37,7 +37,7 @@ func (t *Task) noteBindingConditions(claim *resourcev1.ResourceClaim) {
 		return
 	}
 	wait := &t.claims.wait
-	wait.claims = append(wait.claims, eventlog.Ref{Key: eventlog.Key{Namespace: claim.Namespace, Name: claim.Name}, UID: claim.UID})
+	wait.claims = append(wait.claims, eventlog.RefOf(claim))
 	wait.drivers = slices.Compact(slices.Sorted(slices.Values(append(wait.drivers, drivers...))))
 }
 

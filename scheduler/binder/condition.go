@@ -39,7 +39,7 @@ func (b *Binder) cancelCondition(pod eventlog.Key) {
 // ReportPaused tells a pod in a paused namespace why it waits, in its condition and in an Event. The pod is trimmed,
 // so its version is given apart.
 func (b *Binder) ReportPaused(pod *corev1.Pod, version uint64, message string, now time.Time) {
-	ref := refOf(pod)
+	ref := eventlog.RefOf(pod)
 	patch := pendingPatch(pod, now, corev1.PodReasonSchedulerError, message, pod.Status.NominatedNodeName)
 	patch.Metadata.ResourceVersion = versionText(version)
 	b.submitCondition(&conditionWrite{pod: ref, patch: patch, ofPause: true})

@@ -95,10 +95,6 @@ func pendingPatch(pod *corev1.Pod, now time.Time, reason, message, nominated str
 	}
 }
 
-func refOf(pod *corev1.Pod) eventlog.Ref {
-	return eventlog.Ref{Key: eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}, UID: pod.UID}
-}
-
 // patchFunc and getFunc are the methods of a typed client.
 type (
 	patchFunc[T any] func(context.Context, string, types.PatchType, []byte, metav1.PatchOptions, ...string) (*T, error)

@@ -40,7 +40,7 @@ func (t *Task) reportAndEvict(ctx context.Context) {
 		if t.last.next != retry {
 			t.finish(eventlog.ResultFailed)
 			if t.webhook != "" && t.stage > 0 {
-				t.last.outcome.RefusedVictim = refOf(t.order.Evict[t.stage-1])
+				t.last.outcome.RefusedVictim = eventlog.RefOf(t.order.Evict[t.stage-1])
 			}
 		}
 	}
@@ -108,7 +108,7 @@ func mayBeGone(err error) bool {
 }
 
 func (t *Task) evict(ctx context.Context, pod *corev1.Pod) error {
-	victim := refOf(pod)
+	victim := eventlog.RefOf(pod)
 	err := t.markAndDelete(ctx, victim, pod)
 	if mayBeGone(err) {
 		current, getErr := t.getPod(ctx, victim)

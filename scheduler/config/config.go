@@ -85,3 +85,21 @@ type VolumeLimitsArgs struct {
 	// Defaults maps a CSI driver's name to its limit on nodes that state none.
 	Defaults map[string]int32 `json:"defaults,omitempty"`
 }
+
+// Profile returns the profile for a scheduler name, or nil.
+func (c *Config) Profile(name string) *Profile {
+	for i := range c.Profiles {
+		if c.Profiles[i].Name == name {
+			return &c.Profiles[i]
+		}
+	}
+	return nil
+}
+
+// ProfileNames returns the scheduler names of all profiles, in order.
+func (c *Config) ProfileNames() (names []string) {
+	for i := range c.Profiles {
+		names = append(names, c.Profiles[i].Name)
+	}
+	return names
+}

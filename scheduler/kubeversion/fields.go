@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/scheduler/config"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/nodedeclaredfeatures"
 )
 
 // laterField is a field that the oldest release's rules do not read.
@@ -26,10 +27,11 @@ func laterFields(gates *config.Gates) []laterField {
 	return []laterField{
 		{name: "status.declaredFeatures", since: "1.36", gateOn: gates.NodeDeclaredFeatures,
 			isSet: in(func(n *corev1.Node) bool { return len(n.Status.DeclaredFeatures) > 0 })},
-		{name: "the restart rule RestartAllContainers", since: "1.36", gateOn: gates.NodeDeclaredFeatures, isSet: inContainer(restartsAll)},
+		{name: "the restart rule RestartAllContainers", since: "1.36", gateOn: gates.NodeDeclaredFeatures,
+			isSet: inContainer(nodedeclaredfeatures.RestartsAll)},
 		{name: "hostNetwork with hostUsers: false", since: "1.36",
 			isSet: in(func(p *corev1.Pod) bool { return p.Spec.HostNetwork && p.Spec.HostUsers != nil && !*p.Spec.HostUsers })},
-		{name: "bindMountOptions", since: "1.37", isSet: inContainer(hasBindMountOptions)},
+		{name: "bindMountOptions", since: "1.37", isSet: inContainer(nodedeclaredfeatures.HasBindMountOptions)},
 		{name: "an image volume", since: "1.36", isSet: in(hasImageVolume)},
 		{name: "a resize of spec.resources", since: "1.36", gateOn: gates.InPlacePodLevelResourcesVerticalScaling,
 			isSet: in(func(p *corev1.Pod) bool { return p.Spec.Resources != nil && trim.TotalDiffersFromSpec(p) })},
@@ -79,7 +81,7 @@ func (u *UnreadFields) Check(object eventlog.Object) (warnings []string) {
 			return false
 		}
 		kind, _ := eventlog.KindOf(object)
-		key := eventlog.Key{Namespace: object.GetNamespace(), Name: object.GetName()}
+		key := eventlog.KeyOf(object)
 		warnings = append(warnings, fmt.Sprintf("%s %s has %s, which the rules of Kubernetes %s do not read; those of --kubernetes %s do",
 			kind, key, f.name, u.release, f.since))
 		return true
@@ -106,16 +108,6 @@ func inDevice(test func(resourcev1.Device) bool) func(eventlog.Object) bool {
 }
 
 func isTrue(b *bool) bool { return b != nil && *b }
-
-func restartsAll(c corev1.Container) bool {
-	return slices.ContainsFunc(c.RestartPolicyRules, func(rule corev1.ContainerRestartRule) bool {
-		return rule.Action == corev1.ContainerRestartRuleActionRestartAllContainers
-	})
-}
-
-func hasBindMountOptions(c corev1.Container) bool {
-	return slices.ContainsFunc(c.VolumeMounts, func(mount corev1.VolumeMount) bool { return len(mount.BindMountOptions) > 0 })
-}
 
 func hasImageVolume(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Image != nil })

@@ -22,7 +22,7 @@ func (e *external) extensions() binder.Extensions {
 type bindingSteps struct{ *external }
 
 func (s bindingSteps) whole(pod *corev1.Pod) *corev1.Pod {
-	return cmp.Or(s.pod(eventlog.Ref{Key: eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}, UID: pod.UID}), pod)
+	return cmp.Or(s.pod(eventlog.RefOf(pod)), pod)
 }
 
 func (s bindingSteps) Reserve(ctx context.Context, pod *corev1.Pod, node string) error {

@@ -130,12 +130,8 @@ func (r *replica) logStart() {
 	if e := c.LeaderElection; r.elects() {
 		lease = e.ResourceLock + "/" + e.ResourceNamespace + "/" + e.ResourceName
 	}
-	names := make([]string, len(c.Profiles))
-	for i := range c.Profiles {
-		names[i] = c.Profiles[i].Name
-	}
 	r.logger.Info("starting", "version", scheduler.Version(), "mode", r.mode().String(),
-		"schedulers", strings.Join(names, ","), "lease", lease, "log", r.options.Storage.String())
+		"schedulers", strings.Join(c.ProfileNames(), ","), "lease", lease, "log", r.options.Storage.String())
 }
 
 func (r *replica) run(ctx context.Context) error {

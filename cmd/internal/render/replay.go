@@ -191,10 +191,7 @@ func effectText(d, other *eventlog.Decision) string {
 		}
 		return text
 	case eventlog.ActionPreempt:
-		var victims []string
-		for _, victim := range d.Victims {
-			victims = append(victims, victim.String())
-		}
+		victims := journal.Names(d.Victims)
 		return "preempt " + strings.Join(victims, ", ") + " on " + d.Node + journal.RequeuedClause(d)
 	case eventlog.ActionWithdraw:
 		return fmt.Sprintf("withdraw decision %d", d.Withdraws)

@@ -114,7 +114,7 @@ func TestFilterChainsAndScores(t *testing.T) {
 		configv1.Extender{URLPrefix: cached.url, PrioritizeVerb: "missing", Weight: 1},
 	)
 	asked := nodes("e", "d", "c", "b", "a")
-	equal(t, &eventlog.Answer{Pod: refOf(pod("p")), Topic: eventlog.TopicFilter, Nodes: []eventlog.NodeAnswer{
+	equal(t, &eventlog.Answer{Pod: eventlog.RefOf(pod("p")), Topic: eventlog.TopicFilter, Nodes: []eventlog.NodeAnswer{
 		{Name: "a", Reply: approved, Score: 100},
 		{Name: "b", Reply: approved, Score: 70},
 		{Name: "c", Reply: unresolvable},
@@ -203,8 +203,8 @@ func TestPreemptChains(t *testing.T) {
 		"brief": `{"NodeNameToMetaVictims":{"a":{"Pods":[{"UID":"a2"},{"UID":"a1"},{"UID":"a2"}],"NumPDBViolations":3}}}`,
 	})
 	s := newSet(t, configv1.Extender{URLPrefix: f.url, PreemptVerb: "whole"}, configv1.Extender{URLPrefix: f.url, PreemptVerb: "brief", NodeCacheCapable: true})
-	equal(t, &eventlog.Answer{Pod: refOf(pod("p")), Topic: eventlog.TopicPreempt, Nodes: []eventlog.NodeAnswer{
-		{Name: "a", Reply: approved, Victims: []eventlog.Ref{refOf(pod("a2")), refOf(pod("a1"))}, Violations: 3},
+	equal(t, &eventlog.Answer{Pod: eventlog.RefOf(pod("p")), Topic: eventlog.TopicPreempt, Nodes: []eventlog.NodeAnswer{
+		{Name: "a", Reply: approved, Victims: []eventlog.Ref{eventlog.RefOf(pod("a2")), eventlog.RefOf(pod("a1"))}, Violations: 3},
 		{Name: "b", Reply: refused},
 	}}, s.Preempt(t.Context(), pod("p"), candidates(), podsOn))
 	equal(t, &extenderv1.Victims{Pods: []*corev1.Pod{pod("a1")}, NumPDBViolations: 1},

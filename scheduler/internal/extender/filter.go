@@ -31,7 +31,7 @@ type filterReply struct {
 // Filter passes the nodes through each interested extender in turn, and has the survivors
 // scored if there are several. An Answer with an Error has no Nodes.
 func (s *Set) Filter(ctx context.Context, pod *corev1.Pod, nodes []*corev1.Node) *eventlog.Answer {
-	answer := &eventlog.Answer{Pod: refOf(pod), Topic: eventlog.TopicFilter}
+	answer := &eventlog.Answer{Pod: eventlog.RefOf(pod), Topic: eventlog.TopicFilter}
 	replies := map[string]eventlog.NodeAnswer{}
 	for _, c := range s.clients {
 		if c.FilterVerb == "" || len(nodes) == 0 || !Interested(&c.Extender, pod) {
@@ -110,7 +110,7 @@ func (s *Set) prioritize(ctx context.Context, pod *corev1.Pod, nodes []*corev1.N
 		calls.Go(func() {
 			if err := c.call(ctx, c.PrioritizeVerb, c.args(pod, nodes), &lists[i]); err != nil {
 				lists[i] = nil
-				slog.WarnContext(ctx, "going on without an extender's scores", "pod", refOf(pod).String(), "error", err.Error())
+				slog.WarnContext(ctx, "going on without an extender's scores", "pod", eventlog.RefOf(pod).String(), "error", err.Error())
 			}
 		})
 	}

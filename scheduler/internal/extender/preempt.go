@@ -21,7 +21,7 @@ type Candidate struct {
 // Preempt passes the candidates through each interested extender in turn. An extender may drop a
 // candidate, or name other victims among podsOn its node. An Answer with an Error has no Nodes.
 func (s *Set) Preempt(ctx context.Context, pod *corev1.Pod, candidates []Candidate, podsOn func(node string) []*corev1.Pod) *eventlog.Answer {
-	answer := &eventlog.Answer{Pod: refOf(pod), Topic: eventlog.TopicPreempt}
+	answer := &eventlog.Answer{Pod: eventlog.RefOf(pod), Topic: eventlog.TopicPreempt}
 	left := map[string]Candidate{}
 	replies := map[string]eventlog.NodeAnswer{}
 	for _, candidate := range candidates {
@@ -42,7 +42,7 @@ func (s *Set) Preempt(ctx context.Context, pod *corev1.Pod, candidates []Candida
 	for node, candidate := range left {
 		reply := eventlog.NodeAnswer{Name: node, Reply: eventlog.ReplyApproved, Violations: candidate.Violations}
 		for _, victim := range candidate.Victims {
-			reply.Victims = append(reply.Victims, refOf(victim))
+			reply.Victims = append(reply.Victims, eventlog.RefOf(victim))
 		}
 		replies[node] = reply
 	}

@@ -62,10 +62,6 @@ func (c *client) passOver(ctx context.Context, pod *corev1.Pod, err error) bool 
 	if !c.Ignorable || ctx.Err() != nil {
 		return false
 	}
-	slog.WarnContext(ctx, "passing over an ignorable extender", "pod", refOf(pod).String(), "error", err.Error())
+	slog.WarnContext(ctx, "passing over an ignorable extender", "pod", eventlog.RefOf(pod).String(), "error", err.Error())
 	return true
-}
-
-func refOf(pod *corev1.Pod) eventlog.Ref {
-	return eventlog.Ref{Key: eventlog.Key{Namespace: pod.Namespace, Name: pod.Name}, UID: pod.UID}
 }

@@ -2,7 +2,6 @@ package writer
 
 import (
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/recorder"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/binder"
-	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 // Limited returns the number of held-back pods and other objects of each namespace that has written all that it may.
@@ -99,7 +97,7 @@ func (w *Writer) release() {
 // tellHeldBack sends Events. A condition would not do: to write one makes yet another version of the pod.
 func (w *Writer) tellHeldBack() {
 	for _, pod := range w.limiter.Untold(remindEvery) {
-		if !slices.ContainsFunc(w.core.Config().Profiles, func(p config.Profile) bool { return p.Name == pod.Scheduler }) {
+		if w.core.Config().Profile(pod.Scheduler) == nil {
 			continue
 		}
 		message := fmt.Sprintf("held back: this namespace has written all that it may to the scheduler's log (%s an hour); "+

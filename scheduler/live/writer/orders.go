@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,11 +45,7 @@ func (w *Writer) submitAfterAck(open *projector.Open, inherited bool) {
 		if pod.Value.Spec.NodeName == "" {
 			order.Subject = pod.Value
 		}
-		for i := range w.core.Config().Profiles {
-			if p := &w.core.Config().Profiles[i]; p.Name == pod.Value.Spec.SchedulerName {
-				profile = p
-			}
-		}
+		profile = cmp.Or(w.core.Config().Profile(pod.Value.Spec.SchedulerName), profile)
 	}
 	order.Profile = profile.Name
 	order.Behaviours = *w.core.Behaviours()

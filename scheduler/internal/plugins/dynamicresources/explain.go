@@ -88,7 +88,7 @@ func (f *filter) explainShortage(inputs nodeResult) framework.Detail {
 	node := inputs.nodeDevices
 	var constraints []string
 	for i, c := range f.demand.claimsFor(inputs.lacked) {
-		name := "claim " + eventlog.Key{Namespace: c.Namespace, Name: c.Name}.String()
+		name := "claim " + eventlog.KeyOf(c).String()
 		for _, request := range c.Spec.Devices.Requests {
 			detail, short := f.explainRequest(request, node)
 			if !short {

@@ -43,13 +43,13 @@ func featuresOf(behaviours *config.Behaviours) []feature {
 		return nil
 	}
 	features := []feature{
-		{name: "RestartAllContainersOnContainerExits", usedBy: "the restart rule RestartAllContainers", needed: inAnyContainer(restartsAll)},
+		{name: "RestartAllContainersOnContainerExits", usedBy: "the restart rule RestartAllContainers", needed: inAnyContainer(RestartsAll)},
 	}
 	if !behaviours.AlphaDeclaredFeatures {
 		features = append(features, feature{name: "UserNamespacesHostNetworkSupport", usedBy: "hostNetwork with hostUsers: false", needed: hostNetworkInUserNamespace})
 	}
 	if behaviours.RequiresBindMountOptionsFeature {
-		features = append(features, feature{name: "VolumeBindMountOptions", usedBy: "bindMountOptions", needed: inAnyContainer(hasBindMountOptions)})
+		features = append(features, feature{name: "VolumeBindMountOptions", usedBy: "bindMountOptions", needed: inAnyContainer(HasBindMountOptions)})
 	}
 	return features
 }
@@ -60,13 +60,15 @@ func inAnyContainer(uses func(corev1.Container) bool) func(*corev1.PodSpec) bool
 	}
 }
 
-func restartsAll(container corev1.Container) bool {
+// RestartsAll reports whether a container has the restart rule RestartAllContainers.
+func RestartsAll(container corev1.Container) bool {
 	return slices.ContainsFunc(container.RestartPolicyRules, func(rule corev1.ContainerRestartRule) bool {
 		return rule.Action == corev1.ContainerRestartRuleActionRestartAllContainers
 	})
 }
 
-func hasBindMountOptions(container corev1.Container) bool {
+// HasBindMountOptions reports whether any of a container's mounts has bindMountOptions.
+func HasBindMountOptions(container corev1.Container) bool {
 	return slices.ContainsFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return len(mount.BindMountOptions) > 0 })
 }
 

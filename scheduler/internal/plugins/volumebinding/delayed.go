@@ -46,12 +46,8 @@ type delayedClaim struct {
 	capacityByNode *storage.NodeCache[*capacity]
 }
 
-func refOf(claim *corev1.PersistentVolumeClaim) eventlog.Ref {
-	return eventlog.Ref{Key: eventlog.Key{Namespace: claim.Namespace, Name: claim.Name}, UID: claim.UID}
-}
-
 func newDelayedClaim(c *cluster.Cluster, claim *corev1.PersistentVolumeClaim) (*delayedClaim, error) {
-	d := &delayedClaim{PersistentVolumeClaim: claim, cluster: c, ref: refOf(claim), class: storage.Class(c, claim)}
+	d := &delayedClaim{PersistentVolumeClaim: claim, cluster: c, ref: eventlog.RefOf(claim), class: storage.Class(c, claim)}
 	d.size = bytesOf(c, claim.Spec.Resources.Requests)
 	d.allowed = classAffinity(d.class.AllowedTopologies)
 	driver := projector.Find[*storagev1.CSIDriver](c.State, eventlog.KindCSIDriver, "", d.class.Provisioner)

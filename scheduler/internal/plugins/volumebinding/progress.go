@@ -93,7 +93,7 @@ func (p progress) checkVolume(choice eventlog.VolumeChoice) (failure string) {
 
 // checkProvisioning sees a provisioner give up, which it does by removing the selected node.
 func (p progress) checkProvisioning(claim *corev1.PersistentVolumeClaim) (failure string) {
-	if !p.caughtUp(eventlog.KindPersistentVolumeClaim, refOf(claim).Key) || claim.Annotations[volumehelpers.AnnSelectedNode] == p.node.Name {
+	if !p.caughtUp(eventlog.KindPersistentVolumeClaim, eventlog.KeyOf(claim)) || claim.Annotations[volumehelpers.AnnSelectedNode] == p.node.Name {
 		return ""
 	}
 	return fmt.Sprintf("provisioning failed for PVC %q", claim.Name)

@@ -61,5 +61,5 @@ func mayTake(c *cluster.Cluster, object *projector.Object, claim *corev1.Persist
 		return false
 	}
 	owner := ownerOf(c.State, pv)
-	return owner == eventlog.Ref{} || owns(refOf(claim), owner)
+	return owner == eventlog.Ref{} || owns(eventlog.RefOf(claim), owner)
 }
