@@ -89,10 +89,10 @@ func readCatalog(ctx context.Context, log eventlog.Log) (catalog, error) {
 
 func (c catalog) newest() snapshotID { return c.snapshots[len(c.snapshots)-1] }
 
-// blobBytes returns the size of the blobs of the snapshots from a frame on.
-func (c catalog) blobBytes(from uint64) (bytes int64) {
+// blobBytes returns the size of all the snapshots' blobs.
+func (c catalog) blobBytes() (bytes int64) {
 	for _, blob := range c.blobs {
-		if id, ok := idOfBlob(blob.Name); ok && id.frame >= from {
+		if _, ok := idOfBlob(blob.Name); ok {
 			bytes += blob.Size
 		}
 	}

@@ -121,7 +121,7 @@ func (k *Keeper) measure(ctx context.Context, at eventlog.Position, now time.Tim
 	if oldest.Seq == 0 && !c.bounds.Empty() {
 		oldest = Moment{Seq: 1, Time: u.began}
 	}
-	used := c.bounds.Bytes + c.blobBytes(0)
+	used := c.bounds.Bytes + c.blobBytes()
 	k.budget.update(used, room)
 	k.mu.Lock()
 	s := &k.status

@@ -36,7 +36,6 @@ type life struct {
 	evicted     bool           // the binder says that it carried that out
 	finished    eventlog.Event
 	ending      eventlog.Event // first seen terminating, or gone
-	gone        eventlog.Event
 }
 
 func (q *lookup) readLife(ctx context.Context, pod store.Pod) (*life, error) {
@@ -104,7 +103,6 @@ func (l *life) follow(e eventlog.Event, history *versions) {
 		if ok {
 			l.see(e, pod)
 		} else if body.Op == eventlog.OpDeleted {
-			l.gone = e
 			once(&l.ending, e, true)
 		}
 	case *eventlog.Verdict:

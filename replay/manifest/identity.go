@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -159,14 +158,6 @@ func checkMetadata(e *entry) field.ErrorList {
 		}
 	}
 	return validation.ValidateObjectMetaAccessor(e.object, infoOf(e.kind).namespaced, validName, field.NewPath("metadata"))
-}
-
-// mergeLabels returns a copy of labels with more laid over it.
-func mergeLabels(labels, more map[string]string) map[string]string {
-	merged := make(map[string]string, len(labels)+len(more))
-	maps.Copy(merged, labels)
-	maps.Copy(merged, more)
-	return merged
 }
 
 func controlledBy(owner *entry) []metav1.OwnerReference {

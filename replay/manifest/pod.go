@@ -9,6 +9,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 )
@@ -104,7 +105,7 @@ func (a *admission) applyRuntimeClass(c *checker, spec *corev1.PodSpec) {
 		}
 	}
 	if len(class.Scheduling.NodeSelector) > 0 {
-		spec.NodeSelector = mergeLabels(spec.NodeSelector, class.Scheduling.NodeSelector)
+		spec.NodeSelector = labels.Merge(spec.NodeSelector, class.Scheduling.NodeSelector)
 	}
 	// Tolerations that differ only in their seconds count as the same.
 	present := map[corev1.Toleration]bool{}

@@ -49,8 +49,8 @@ func (a *admission) expandDeployment(e *entry, deployment *appsv1.Deployment) er
 	}
 	hash := templateHash(&spec.Template)
 	label := map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: hash}
-	spec.Template.Labels = mergeLabels(spec.Template.Labels, label)
-	spec.Selector.MatchLabels = mergeLabels(spec.Selector.MatchLabels, label)
+	spec.Template.Labels = labels.Merge(spec.Template.Labels, label)
+	spec.Selector.MatchLabels = labels.Merge(spec.Selector.MatchLabels, label)
 	meta := madeBy(e, &metav1.ObjectMeta{Labels: spec.Template.Labels})
 	meta.Name = deployment.Name + "-" + hash
 	replicaSet := &appsv1.ReplicaSet{
@@ -101,7 +101,7 @@ func ordinalOf(set *appsv1.StatefulSet, index int) string {
 func (a *admission) customizeStatefulPod(e *entry, set *appsv1.StatefulSet, pod *corev1.Pod, index int, revision string) error {
 	ordinal := ordinalOf(set, index)
 	pod.Name = set.Name + "-" + ordinal
-	pod.Labels = mergeLabels(pod.Labels, map[string]string{
+	pod.Labels = labels.Merge(pod.Labels, map[string]string{
 		appsv1.StatefulSetPodNameLabel: pod.Name, appsv1.PodIndexLabel: ordinal, appsv1.StatefulSetRevisionLabel: revision,
 	})
 	var volumes []corev1.Volume
@@ -110,7 +110,7 @@ func (a *admission) customizeStatefulPod(e *entry, set *appsv1.StatefulSet, pod 
 		template := set.Spec.VolumeClaimTemplates[i].DeepCopy()
 		claim := &corev1.PersistentVolumeClaim{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
 			Namespace: set.Namespace, Name: template.Name + "-" + pod.Name,
-			Labels: mergeLabels(template.Labels, set.Spec.Selector.MatchLabels), Annotations: template.Annotations,
+			Labels: labels.Merge(template.Labels, set.Spec.Selector.MatchLabels), Annotations: template.Annotations,
 		}}
 		if err := a.ensureVolumeClaim(e, claim); err != nil {
 			return err
@@ -147,13 +147,13 @@ func (a *admission) expandJob(e *entry, job *batchv1.Job) error {
 	count := max(0, min(parallelism, completions-job.Status.Succeeded))
 	customize := func(pod *corev1.Pod, index int) error {
 		if !ptr.Deref(spec.ManualSelector, false) {
-			pod.Labels = mergeLabels(pod.Labels, map[string]string{
+			pod.Labels = labels.Merge(pod.Labels, map[string]string{
 				batchv1.JobNameLabel: job.Name, "job-name": job.Name, batchv1.ControllerUidLabel: string(job.UID), "controller-uid": string(job.UID),
 			})
 		}
 		if ptr.Deref(spec.CompletionMode, "") == batchv1.IndexedCompletion {
 			pod.GenerateName = fmt.Sprintf("%s-%d-", job.Name, index)
-			pod.Labels = mergeLabels(pod.Labels, map[string]string{batchv1.JobCompletionIndexAnnotation: strconv.Itoa(index)})
+			pod.Labels = labels.Merge(pod.Labels, map[string]string{batchv1.JobCompletionIndexAnnotation: strconv.Itoa(index)})
 		}
 		return nil
 	}

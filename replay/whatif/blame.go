@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/scheduler"
@@ -103,9 +104,5 @@ func (b *blame) ask(step int, agrees agreesFunc) (bool, error) {
 
 func (b *blame) dropUnusedVariants() {
 	kept := append(b.stepsAroundBlamed(), b.recorded)
-	for step := range b.variants {
-		if !slices.Contains(kept, step) {
-			delete(b.variants, step)
-		}
-	}
+	maps.DeleteFunc(b.variants, func(step int, _ *scheduler.Core) bool { return !slices.Contains(kept, step) })
 }

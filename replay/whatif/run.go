@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -126,10 +127,7 @@ func (r *run) see(pod *projector.Pod) {
 }
 
 func tiedToNode(pod *corev1.Pod) bool {
-	for i := range pod.OwnerReferences {
-		if kind := pod.OwnerReferences[i].Kind; kind == "DaemonSet" || kind == "Node" {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(pod.OwnerReferences, func(owner metav1.OwnerReference) bool {
+		return owner.Kind == "DaemonSet" || owner.Kind == "Node"
+	})
 }

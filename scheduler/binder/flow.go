@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -153,9 +154,5 @@ func (b *Binder) sweepFlows(now time.Time) {
 		return
 	}
 	b.nextSweep = now.Add(idleFlowLife)
-	for key, f := range b.flows {
-		if f.idle() && now.Sub(f.used) > idleFlowLife {
-			delete(b.flows, key)
-		}
-	}
+	maps.DeleteFunc(b.flows, func(_ flowKey, f *flow) bool { return f.idle() && now.Sub(f.used) > idleFlowLife })
 }

@@ -14,7 +14,7 @@ import (
 
 func (r *resolver) volumeBindingArgs(given givenArgs) (args configv1.VolumeBindingArgs) {
 	r.decodeArgs(given, &args)
-	args.BindTimeoutSeconds = ptr.To(ptr.Deref(args.BindTimeoutSeconds, 600))
+	args.BindTimeoutSeconds = new(ptr.Deref(args.BindTimeoutSeconds, 600))
 	r.inRange(given.path.Child("bindTimeoutSeconds"), *args.BindTimeoutSeconds, 0, maxSeconds)
 	path := given.path.Child("shape")
 	if len(args.Shape) > 0 {

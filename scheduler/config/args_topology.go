@@ -30,7 +30,7 @@ func (r *resolver) nodeAffinityArgs(given givenArgs) (args configv1.NodeAffinity
 
 func (r *resolver) interPodAffinityArgs(given givenArgs) (args configv1.InterPodAffinityArgs) {
 	r.decodeArgs(given, &args)
-	args.HardPodAffinityWeight = ptr.To(ptr.Deref(args.HardPodAffinityWeight, 1))
+	args.HardPodAffinityWeight = new(ptr.Deref(args.HardPodAffinityWeight, 1))
 	r.inRange(given.path.Child("hardPodAffinityWeight"), int64(*args.HardPodAffinityWeight), 0, 100)
 	return args
 }

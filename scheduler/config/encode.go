@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	configv1 "k8s.io/kube-scheduler/config/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/eventlog"
 )
@@ -79,8 +78,8 @@ func (c *Config) Effective() json.RawMessage {
 		TypeMeta:                 metav1.TypeMeta{APIVersion: apiVersion, Kind: kind},
 		LeaderElection:           c.LeaderElection,
 		ClientConnection:         c.ClientConnection,
-		PodInitialBackoffSeconds: ptr.To(int64(c.InitialBackoff / time.Second)),
-		PodMaxBackoffSeconds:     ptr.To(int64(c.MaxBackoff / time.Second)),
+		PodInitialBackoffSeconds: new(int64(c.InitialBackoff / time.Second)),
+		PodMaxBackoffSeconds:     new(int64(c.MaxBackoff / time.Second)),
 		Extenders:                c.Extenders,
 	}
 	out.EnableProfiling = &c.EnableProfiling
@@ -98,7 +97,7 @@ func (p *Profile) plugins() map[string]configv1.PluginSet {
 	var all configv1.Plugins
 	all.QueueSort.Enabled = pluginsNamed(prioritySort)
 	for _, w := range p.Score {
-		all.Score.Enabled = append(all.Score.Enabled, configv1.Plugin{Name: w.Name, Weight: ptr.To(int32(w.Weight))})
+		all.Score.Enabled = append(all.Score.Enabled, configv1.Plugin{Name: w.Name, Weight: new(int32(w.Weight))})
 	}
 	used := map[string]configv1.PluginSet{"multiPoint": inheritNothing()}
 	for _, s := range extensionPoints(&all, p) {

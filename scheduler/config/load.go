@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	configv1 "k8s.io/kube-scheduler/config/v1"
-	"k8s.io/utils/ptr"
 )
 
 const (
@@ -166,7 +165,7 @@ func builtIn(name string) *configv1.KubeSchedulerConfiguration {
 	in := &configv1.KubeSchedulerConfiguration{Profiles: []configv1.KubeSchedulerProfile{{SchedulerName: &name}}}
 	in.ClientConnection.QPS = 1000
 	in.ClientConnection.Burst = 2000
-	in.EnableProfiling = ptr.To(false)
+	in.EnableProfiling = new(false)
 	return in
 }
 

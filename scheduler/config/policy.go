@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	configv1 "k8s.io/kube-scheduler/config/v1"
-	"k8s.io/utils/ptr"
 )
 
 const policyKind = "Policy"
@@ -58,7 +57,7 @@ func (r *resolver) applyPolicy(in *configv1.KubeSchedulerConfiguration, getenv f
 	}
 	t := &translation{resolver: r, getenv: getenv}
 	// A Policy could not tell 0 from no value.
-	t.args.InterPodAffinity.HardPodAffinityWeight = ptr.To(cmp.Or(p.HardPodAffinitySymmetricWeight, 1))
+	t.args.InterPodAffinity.HardPodAffinityWeight = new(cmp.Or(p.HardPodAffinitySymmetricWeight, 1))
 	if p.Predicates != nil {
 		t.predicates(p.Predicates)
 	}

@@ -145,7 +145,7 @@ func (r *resolver) leaderElection(e basev1.LeaderElectionConfiguration, profiles
 	if hasProfile(profiles, corev1.DefaultSchedulerName) {
 		lease = configv1.SchedulerDefaultLockObjectName
 	}
-	e.LeaderElect = ptr.To(ptr.Deref(e.LeaderElect, true))
+	e.LeaderElect = new(ptr.Deref(e.LeaderElect, true))
 	e.LeaseDuration.Duration = cmp.Or(e.LeaseDuration.Duration, 15*time.Second)
 	e.RenewDeadline.Duration = cmp.Or(e.RenewDeadline.Duration, 10*time.Second)
 	e.RetryPeriod.Duration = cmp.Or(e.RetryPeriod.Duration, 2*time.Second)

@@ -120,7 +120,8 @@ func TestHugeQuantityInASelectorIsAnError(t *testing.T) {
 			}
 			// Explanations run the selectors too.
 			s := &slice{ResourceSlice: gpus("n", "n", 1)}
-			if w.plugin.allocator.selects(selectors(expression), nodeDevice{Device: &s.Spec.Devices[0], slice: s}) == refused {
+			matches, _ := w.plugin.allocator.match(selectors(expression), nodeDevice{Device: &s.Spec.Devices[0], slice: s})
+			if matches == refused {
 				t.Errorf("an explanation is wrong about %.100s", expression)
 			}
 		}

@@ -54,9 +54,3 @@ func (m matcher) match(selectors []resourcev1.DeviceSelector, device nodeDevice)
 	}
 	return true, nil
 }
-
-// selects is match for which a selector that fails does not match.
-func (m matcher) selects(selectors []resourcev1.DeviceSelector, device nodeDevice) bool {
-	matches, _ := m.match(selectors, device)
-	return matches
-}
