@@ -72,10 +72,10 @@ func newClients(o *Options, count transport.WrapperFunc) (clients, error) {
 	}
 	main := configFor("scheduler", 0)
 	events := configFor("events", 0)
-	main.Wrap(func(next http.RoundTripper) http.RoundTripper { return noResends{next} })
+	main.Wrap(func(next http.RoundTripper) http.RoundTripper { return noResends{next: next} })
 	version := withOwnConnection(configFor("version", 0))
 	version.QPS = -1 // its one caller sets its own pace
-	version.Wrap(func(next http.RoundTripper) http.RoundTripper { return newConnections{next} })
+	version.Wrap(func(next http.RoundTripper) http.RoundTripper { return newConnections{next: next} })
 	c := clients{
 		main: o.Client, aside: o.Client, events: build(events), queries: build(configFor("queries", 0)),
 		lease: build(configFor("leader-election", o.Config.LeaderElection.RenewDeadline.Duration/2)), version: build(version),

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -45,4 +46,30 @@ func (t *term) reportOverfill(core *scheduler.Core, e eventlog.Event) {
 	t.metrics.Overfills.Inc()
 	t.logger.Warn("two schedulers have overfilled a node", "node", overfill.Node, "resource", string(overfill.Resource),
 		"pod", overfill.Pod.String(), "scheduler", overfill.Scheduler, "otherScheduler", overfill.OtherScheduler, "event", e.Seq)
+}
+
+// warnOfUnreadFields checks the whole cluster once it is listed, and after that each object that changes.
+func (t *term) warnOfUnreadFields(core *scheduler.Core, e eventlog.Event) {
+	if t.unread.Done() {
+		return
+	}
+	check := func(object *projector.Object) {
+		for _, warning := range t.unread.Check(object.Value()) {
+			t.logger.Warn(warning)
+		}
+	}
+	state := core.State()
+	switch body := e.Body.(type) {
+	case *eventlog.Synced:
+		for kind := range eventlog.Kinds() {
+			for object := range state.Objects(kind) {
+				check(object)
+			}
+		}
+	case *eventlog.Observed:
+		object := state.Get(body.Kind, body.Key)
+		if object != nil && state.Synced() {
+			check(object)
+		}
+	}
 }

@@ -13,8 +13,6 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/sleep"
-	"github.com/berth-scheduler/berth/projector"
-	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
@@ -225,31 +223,5 @@ func (t *releaseTracker) whileRelease(parent context.Context, release string) (c
 	return ctx, func() {
 		cancel(nil)
 		listening.Wait()
-	}
-}
-
-// warnOfUnreadFields checks the whole cluster once it is listed, and after that each object that changes.
-func (t *term) warnOfUnreadFields(core *scheduler.Core, e eventlog.Event) {
-	if t.unread.Done() {
-		return
-	}
-	check := func(object *projector.Object) {
-		for _, warning := range t.unread.Check(object.Value()) {
-			t.logger.Warn(warning)
-		}
-	}
-	state := core.State()
-	switch body := e.Body.(type) {
-	case *eventlog.Synced:
-		for kind := range eventlog.Kinds() {
-			for object := range state.Objects(kind) {
-				check(object)
-			}
-		}
-	case *eventlog.Observed:
-		object := state.Get(body.Kind, body.Key)
-		if object != nil && state.Synced() {
-			check(object)
-		}
 	}
 }

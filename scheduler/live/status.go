@@ -70,8 +70,12 @@ func (r *replica) roleReady() error {
 // meanwhile, so read should only copy.
 func (t *term) inspect(ctx context.Context, read func()) {
 	done := make(chan struct{})
+	inspection := func() {
+		read()
+		close(done)
+	}
 	select {
-	case t.inspections <- func() { read(); close(done) }:
+	case t.inspections <- inspection:
 		<-done
 	case <-t.over:
 	case <-ctx.Done():

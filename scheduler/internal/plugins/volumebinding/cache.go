@@ -110,7 +110,8 @@ func (d *delayedClaim) loadCaches() string {
 }
 
 func (f *cachingFilter) Sift(nodes cluster.Set) []int32 {
-	if f.RejectionKey() == "" {
+	key := f.RejectionKey() // loads the caches
+	if key == "" {
 		return storage.Sift(f, nodes)
 	}
 	for _, b := range f.bound {
