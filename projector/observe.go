@@ -31,7 +31,8 @@ func (s *State) observe(seq uint64, observed *eventlog.Observed) error {
 		if err != nil {
 			return errors.Wrapf(err, "%s %q", observed.Kind, observed.String())
 		}
-		if err := s.put(object, s.takePredecoded(observed)); err != nil {
+		predecoded := s.takePredecoded(observed)
+		if err := s.put(object, predecoded); err != nil {
 			return err
 		}
 		s.applyEvidence(object, old == nil)

@@ -78,11 +78,6 @@ func (c *Cluster) Turns() []uint64 {
 	return d.turns
 }
 
-// Beats is the order in which nodes are chosen: the higher total, then the earlier of their Turns.
-func Beats(total int64, turn uint64, otherTotal int64, otherTurn uint64) bool {
-	return total > otherTotal || total == otherTotal && turn < otherTurn
-}
-
 func (d *dense) copyTurn(node *Node) {
 	const afterEveryRank = 1 << 32
 	if node.LastChosen != 0 {

@@ -33,6 +33,6 @@
 // # Invariant
 //
 // A pod gets the devices that the allocator would give it on the whole cluster, and no device, counter or capacity is
-// given twice. TestAgreesWithTheAllocatorOnTheWholeCluster and TestReplyLapsesWithItsInputs hold that here, and
+// given twice. TestAgreesWithTheAllocatorOnTheWholeCluster and TestReplyLapsesWithItsInputs check that here, and
 // TestNoDeviceIsGivenTwiceOrLeftIdle in test/scenarios.
 package dynamicresources
