@@ -6,11 +6,12 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// Need is something that must be in the log before a binding may go on. The writer answers with Confirm once the log
+// Need is something that must be in the log before an order may go on. The writer answers with Confirm once the log
 // has acknowledged it, or with Deny.
 type Need struct {
 	Order *Order
-	// Version, if set, is a version of the pod that the log must have reached, with the pod unchanged in all that a decision reads.
+	// Version, if set, is a version of the pod that the log must have reached. For a binding, the pod must
+	// also be unchanged in all that a decision reads.
 	Version uint64
 	// Step, if set, is then logged as the decision's Progress.
 	Step eventlog.Step
@@ -33,9 +34,12 @@ func (b *Binder) TakeNeeds() []Need {
 	return needs
 }
 
-// Confirm lets a binding go on, since the log has acknowledged all that it needed.
+// Confirm lets an order go on, since the log has acknowledged all that it needed.
 func (b *Binder) Confirm(need Need) {
 	t := b.tasks[need.Order.Seq]
+	if t == nil {
+		return // a later order has replaced this report
+	}
 	if need.Version != 0 {
 		t.binding.version = need.Version
 		t.binding.inDoubt = false
@@ -45,9 +49,12 @@ func (b *Binder) Confirm(need Need) {
 	b.enqueue(t)
 }
 
-// Deny ends a binding whose pod has changed so much that the decision does not hold for the new version.
+// Deny ends an order whose pod has changed so much that the decision does not hold for the new version.
 func (b *Binder) Deny(need Need) {
 	t := b.tasks[need.Order.Seq]
+	if t == nil {
+		return // as in Confirm
+	}
 	t.binding.changed = true
 	t.fail(errPodChanged)
 	b.enqueue(t)

@@ -32,6 +32,8 @@ func (t *Task) reportAndEvict(ctx context.Context) {
 		if t.stage > len(t.order.Evict) {
 			t.finish(eventlog.ResultDone)
 		}
+	case errors.Is(err, errWait):
+		// The stage has set t.last.next, and is run again after the wait.
 	case errors.Is(err, errNotPending):
 		t.fail(err)
 		t.finish(eventlog.ResultMoot)
@@ -64,25 +66,38 @@ func (t *Task) report(ctx context.Context) error {
 }
 
 // writeMessage writes the pod's PodScheduled condition, and follows the pod to a new version a few times.
+//
+// Like a binding, it first waits until the log has that version, which keeps a replaced leader from overwriting its
+// successor's answer. A pod that changes faster than the log can follow is then followed directly, or it would never be told.
 func (t *Task) writeMessage(ctx context.Context) error {
-	const tries = 4
+	const (
+		loggedTries = 3
+		tries       = 6
+	)
 	order := &t.order
 	reason := corev1.PodReasonUnschedulable
 	if order.Action == eventlog.ActionError || order.Refusal != 0 {
 		reason = corev1.PodReasonSchedulerError
 	}
-	pod := order.Subject
-	for try := 1; pod != nil && pod.Spec.NodeName == ""; try++ {
+	pod := cmp.Or(t.seen, order.Subject)
+	for pod != nil && pod.Spec.NodeName == "" {
 		written, err := t.patchPod(ctx, t.pod.Key, t.orderPatch(pod, reason, order.Message, order.Node))
 		if err == nil {
 			t.seen = written
 		}
-		if !mayBeGone(err) || try == tries {
+		if !mayBeGone(err) {
+			return err
+		}
+		t.messageConflicts++
+		if t.messageConflicts >= tries {
 			return err
 		}
 		pod, err = t.getOwnPod(ctx)
 		if err != nil {
 			return err
+		}
+		if pod != nil && pod.Spec.NodeName == "" && t.messageConflicts < loggedTries {
+			return t.askLog(Need{Version: versionOf(pod)})
 		}
 	}
 	return errNotPending

@@ -66,6 +66,8 @@ type Task struct {
 	claims       claimProgress
 	written      []eventlog.Write
 	last         runResult
+
+	messageConflicts int // how often the pod's condition could not be written because the pod had changed
 }
 
 // runResult is what one Run hands to Finish.

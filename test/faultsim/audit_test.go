@@ -73,8 +73,7 @@ func (w *world) auditNomination(old, fresh *corev1.Pod) {
 		w.finds("nominated too late: %s is bound", fresh.UID)
 	}
 	// A preemptor's nomination comes with a condition.
-	w.nominatedToBind[fresh.UID] = equality.Semantic.DeepEqual(old.Status.Conditions, fresh.Status.Conditions)
-	if w.nominatedToBind[fresh.UID] {
+	if equality.Semantic.DeepEqual(old.Status.Conditions, fresh.Status.Conditions) {
 		w.tally["nominations without a condition"]++
 	}
 }

@@ -57,10 +57,9 @@ func (w *world) auditPending(pod *corev1.Pod) {
 		w.finds("lost: %s was never answered", pod.UID)
 		return
 	}
-	// A preemptor's nomination is not checked, because a replaced leader can still write an old report to its pod.
 	known := w.leader().state.Pod(keyOf(pod))
-	if known != nil && w.nominatedToBind[pod.UID] && pod.Status.NominatedNodeName != "" && known.Nominated == "" {
-		w.finds("stale nomination: %s still names %s", pod.UID, pod.Status.NominatedNodeName)
+	if known != nil && known.Nominated != pod.Status.NominatedNodeName {
+		w.finds("stale nomination: %s names %q, and the state has %q", pod.UID, pod.Status.NominatedNodeName, known.Nominated)
 	}
 	for _, node := range all[*corev1.Node](w.server) {
 		if !node.Spec.Unschedulable && w.cpuLeft(node, *pod.Spec.Priority) >= cpuOf(pod) && w.hasVolume(node, pod) && w.hasDevice(node, pod) {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/config"
@@ -59,8 +58,6 @@ type world struct {
 	steps    int
 	tally    tally
 	findings []error
-	// nominatedToBind says of each pod whether its last nomination was for a binding.
-	nominatedToBind map[types.UID]bool
 }
 
 type appointment struct {
@@ -80,7 +77,7 @@ type weather struct {
 type tally map[string]int
 
 func (t trial) run() *world {
-	w := &world{trial: t, Rand: rand.New(rand.NewPCG(t.seed, 0)), tally: tally{}, nominatedToBind: map[types.UID]bool{}}
+	w := &world{trial: t, Rand: rand.New(rand.NewPCG(t.seed, 0)), tally: tally{}}
 	w.server, w.journal = newServer(w), newJournal(w)
 	if t.crashAt == 0 {
 		w.weather = weather{

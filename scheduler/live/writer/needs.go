@@ -7,10 +7,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/binder"
 )
 
-// meetNeeds logs what bindings need before they go on, and lets them go on after the ack.
+// meetNeeds logs what orders need before they go on, and lets them go on after the ack.
 func (w *Writer) meetNeeds() {
 	needs := append(w.needs, w.binder.TakeNeeds()...)
 	w.needs = nil
@@ -27,15 +28,27 @@ func (w *Writer) meetNeeds() {
 		}
 		pod := w.state.Pod(need.Order.Pod.Key)
 		switch {
-		case pod == nil || pod.Placement == nil || pod.Placement.Seq != need.Order.Seq:
+		case !stillApplies(need.Order, pod):
 			w.binder.Deny(need)
 		case pod.Version < need.Version:
 			w.needs = append(w.needs, need) // the watch has yet to bring it
-		case sameForScheduling(need.Order.Subject, pod.Value):
+		case need.Order.Action != eventlog.ActionBind, sameForScheduling(need.Order.Subject, pod.Value):
 			w.confirm(need)
 		default:
 			w.binder.Deny(need)
 		}
+	}
+}
+
+// stillApplies reports whether the state has a use for an order. The pod is the one with the order's name, or nil.
+func stillApplies(order *binder.Order, pod *projector.Pod) bool {
+	switch {
+	case pod == nil:
+		return false
+	case order.Action == eventlog.ActionBind:
+		return pod.Placement != nil && pod.Placement.Seq == order.Seq
+	default:
+		return pod.UID == order.Pod.UID && pod.Value.Spec.NodeName == ""
 	}
 }
 
