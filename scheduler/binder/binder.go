@@ -114,12 +114,12 @@ func (b *Binder) AwaitingVolumes() []*Task {
 	return slices.SortedFunc(maps.Values(b.volumeWaits), func(a, b *Task) int { return cmp.Compare(a.order.Seq, b.order.Seq) })
 }
 
-// Resume ends a binding's wait for its volumes. They are ready, unless failure says why they never will be.
+// Resume ends a binding's wait for its volumes or devices. They are ready, unless failure says why they never will be.
 func (b *Binder) Resume(seq uint64, failure string) {
 	if t := b.volumeWaits[seq]; t != nil {
 		switch {
 		case failure == "":
-		case len(t.AwaitedClaims()) > 0:
+		case len(t.AwaitedClaims()) > 0 && len(t.order.Volumes) == 0:
 			t.failure = claimStage + ": " + failure
 		default:
 			t.failure = volumeFailure + failure

@@ -64,6 +64,7 @@ func (t *Task) awaitDevices(ctx context.Context) error {
 	if result == "" {
 		return errors.Wrap(err, claimStage)
 	}
+	wait.claims = nil
 	if t.options.DevicesAwaited != nil {
 		for _, driver := range wait.drivers {
 			t.options.DevicesAwaited(t.order.Profile, driver, result, t.now.Sub(wait.began))

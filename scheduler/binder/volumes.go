@@ -45,7 +45,8 @@ func (t *Task) awaitVolumesBeforeClaims(context.Context) error {
 	return nil
 }
 
-// awaitVolumesAfterClaims lets a driver prepare the pod's devices while a provisioner makes its volumes.
+// awaitVolumesAfterClaims lets a driver prepare the pod's devices while a provisioner makes its volumes. It comes
+// after the wait for the devices, because a volume's failure ends that wait too, so whichever fails is noticed at once.
 func (t *Task) awaitVolumesAfterClaims(context.Context) error {
 	if len(t.order.Volumes) > 0 && t.order.Behaviours.PreBindsSideBySide {
 		t.last.next = awaitVolumes

@@ -203,3 +203,22 @@ func TestAnExtendedResourceNeedsItsClassToOptInUnlessAPluginHasIt(t *testing.T) 
 	c.Kubectl("label", "deviceclass", "gpu", "berth/allocate=true")
 	c.WaitBound("second")
 }
+
+func TestAPodThatAlsoWaitsForAVolumeNoticesItsDeviceFailing(t *testing.T) {
+	c := withDevice(t, attachedGPU)
+	const requests = `requests: {cpu: "2"}`
+	c.CreateYAML(strings.Replace(podThatWaitsForAVolume, requests, requests+", limits: {example.com/gpu: 1}", 1))
+	c.StartBerth(cluster.BerthOptions{})
+	first := onlyAllocatedClaim(t, c, "")
+	reportCondition(c, first.Name, "Failed")
+	waitEventNote(t, c, "device binding failed: claim="+first.Name)
+
+	reportCondition(c, onlyAllocatedClaim(t, c, first.Name).Name, "Attached")
+	c.Create(cluster.Pod("later", "100m", "64Mi"))
+	c.WaitBound("later")
+	if node := c.GetPod("db").Spec.NodeName; node != "" {
+		t.Fatalf("the pod is on %s before its volume is made", node)
+	}
+	makeVolume(c)
+	c.WaitBound("db")
+}
