@@ -149,10 +149,7 @@ func (c *Core) Apply(e eventlog.Event) error {
 		c.pending.queue.Advance(e.Time)
 	}
 	for _, touch := range c.state.Touched() {
-		change := c.cluster.Sync(touch)
-		if touch.Kind == eventlog.KindDeviceClass && c.behaviours.DRAExtendedResource {
-			c.specs.Clear() // NodeResourcesFit has noted in them which resources the classes serve
-		}
+		change := c.sync(touch)
 		if c.pending != nil {
 			c.pending.onChange(&change, e.Seq)
 		}
@@ -161,6 +158,14 @@ func (c *Core) Apply(e eventlog.Event) error {
 		c.pending.onEvent(e, concluded)
 	}
 	return nil
+}
+
+// sync brings the cluster and the prepared specs up to date with one changed object.
+func (c *Core) sync(touch projector.Touch) cluster.Change {
+	if touch.Kind == eventlog.KindDeviceClass && c.behaviours.DRAExtendedResource {
+		c.specs.Clear() // NodeResourcesFit has noted in them which resources the classes serve
+	}
+	return c.cluster.Sync(touch)
 }
 
 // LayOut builds the cluster's arrays and indexes now, for a caller that has time to spare before the first decision.

@@ -18,6 +18,6 @@ func (c *Core) Follow() {
 		return
 	}
 	for _, touch := range c.state.Touched() {
-		c.cluster.Sync(touch)
+		c.sync(touch)
 	}
 }

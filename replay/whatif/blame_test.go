@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/whatif"
 	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 func TestAnotherReleaseNamesTheRuleBehindEachDifference(t *testing.T) {
@@ -53,5 +54,26 @@ func TestADifferenceThatTheConfigurationMakesNamesNoRule(t *testing.T) {
 	report := run(t, h.log(), whatif.Options{Core: scheduler.Options{Config: settings(t, packing), Kubernetes: "1.37"}})
 	if len(report.Differences) != 1 || report.Differences[0].Rule != "" {
 		t.Errorf("got %+v", report.Differences)
+	}
+}
+
+func TestTheCoreOfAStepFollowsAChangeOfDeviceClass(t *testing.T) {
+	const class = "{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}, spec: {extendedResourceName: example.com/gpu}}"
+	h := record(t, node("a", 4))
+	h.create("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: i, resources: {limits: {example.com/gpu: 1}}}]}}")
+	own := h.Core().Config()
+	steps := config.Steps(scheduler.Rules, own, must(own.ForRelease("1.37")))
+	variant := must(h.Core().Variant(&steps[len(steps)-1]))
+	lacksTheResource := func() bool {
+		decision, _, err := variant.Decide(eventlog.Key{Namespace: "default", Name: "p"}, nil)
+		return must(decision, err) != nil && strings.Contains(decision.Message, "Insufficient example.com/gpu")
+	}
+	if !lacksTheResource() {
+		t.Fatal("the node has a resource that nothing serves")
+	}
+	h.Put(objects(t, class)[0])
+	variant.Follow()
+	if lacksTheResource() {
+		t.Error("the resource is not left to the class that serves it")
 	}
 }
