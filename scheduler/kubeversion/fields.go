@@ -43,8 +43,6 @@ func laterFields(gates *config.Gates) []laterField {
 		{name: "extendedResourceName", since: "1.36", gateOn: gates.DRAExtendedResource,
 			isSet: in(func(c *resourcev1.DeviceClass) bool { return c.Spec.ExtendedResourceName != nil })},
 		{name: "a request for a device class", since: "1.36", gateOn: gates.DRAExtendedResource, isSet: inContainer(requestsDeviceClass)},
-		{name: "device taints", since: "1.36", gateOn: gates.DRADeviceTaints,
-			isSet: inDevice(func(d resourcev1.Device) bool { return len(d.Taints) > 0 })},
 		{name: "a taint for devices", since: "1.37", gateOn: gates.DRADeviceTaintRules,
 			isSet: in(func(*resourcev1.DeviceTaintRule) bool { return true })},
 		{name: "sharedCounters or perDeviceNodeSelection", since: "1.36", gateOn: gates.DRAPartitionableDevices,
