@@ -10,9 +10,13 @@ import (
 // Tolerated reports whether any of the tolerations matches the taint.
 func Tolerated(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
 	return slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool {
-		applies := (t.Effect == "" || t.Effect == taint.Effect) && (t.Key == "" || t.Key == taint.Key)
-		return applies && matchesValue(&t, taint.Value)
+		return AppliesTo(&t, taint) && matchesValue(&t, taint.Value)
 	})
+}
+
+// AppliesTo reports whether a toleration covers a taint's key and effect, whatever the values are.
+func AppliesTo(t *corev1.Toleration, taint *corev1.Taint) bool {
+	return (t.Effect == "" || t.Effect == taint.Effect) && (t.Key == "" || t.Key == taint.Key)
 }
 
 // matchesValue knows no gate for Gt and Lt: while that is off, a pod that uses them is refused before any node is tried.

@@ -56,9 +56,35 @@ func (filter) NodeLabels() ([]string, bool) { return nil, true }
 func (filter) Reasons(framework.Code) []string { return []string{"node(s) had untolerated taint(s)"} }
 
 func (f filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail {
-	found := taintsWhere(node, func(taint *corev1.Taint) bool { return match.TaintBlocks(f, taint) })
-	list := strings.Join(found, ", ")
-	return framework.Detail{Text: "untolerated taint " + list, Fix: "tolerate or remove the taint " + list, Effort: float64(len(found))}
+	var found, described []string
+	for i := range node.Object.Spec.Taints {
+		if taint := &node.Object.Spec.Taints[i]; match.TaintBlocks(f, taint) {
+			found = append(found, taint.ToString())
+			described = append(described, taint.ToString()+f.describeBounds(taint))
+		}
+	}
+	return framework.Detail{
+		Text: "untolerated taint " + strings.Join(described, ", "), Fix: "tolerate or remove the taint " + strings.Join(found, ", "),
+		Effort: float64(len(found)),
+	}
+}
+
+// describeBounds gives the numbers with which the pod's Gt and Lt tolerations compare a taint's value, or "" if none does.
+func (f filter) describeBounds(taint *corev1.Taint) string {
+	var bounds []string
+	for i := range f {
+		switch t := &f[i]; {
+		case !match.AppliesTo(t, taint):
+		case t.Operator == corev1.TolerationOpGt:
+			bounds = append(bounds, "above "+t.Value)
+		case t.Operator == corev1.TolerationOpLt:
+			bounds = append(bounds, "below "+t.Value)
+		}
+	}
+	if len(bounds) == 0 {
+		return ""
+	}
+	return " (the pod tolerates plain integers " + strings.Join(bounds, " or ") + ")"
 }
 
 // scorer is the pod's tolerations. A node's raw score is the number of taints that count against it.
