@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/defaultpreemption"
@@ -61,9 +62,9 @@ type Preemption struct {
 	Why     string         `json:"whyNot,omitempty"` // empty for the chosen node
 }
 
-// Explain is like Decide, but reports on every node. answers are the sequence numbers of the logged Answers to read.
-func (c *Core) Explain(key eventlog.Key, answers []uint64) (*Report, error) {
-	a, err := c.begin(key, c.LoggedAnswers(key, answers))
+// Explain is like Decide, but reports on every node.
+func (c *Core) Explain(key eventlog.Key, answers []projector.Answer) (*Report, error) {
+	a, err := c.begin(key, answers)
 	if err != nil {
 		return nil, err
 	}

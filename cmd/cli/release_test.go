@@ -72,3 +72,52 @@ func TestALogKeepsItsReleaseUnlessTheFlagNamesAnother(test *testing.T) {
 		t.Errorf("got %+v", report.Differences)
 	}
 }
+
+func TestTheManifestsOfAStateKeepItsRelease(test *testing.T) {
+	t := storageTest{test}
+	nodes := t.file(nodesWithKubelets("v1.35.0"))
+	dir := filepath.Join(t.TempDir(), "log")
+	t.simulate("", "-f", nodes, "--data-dir", dir)
+	pod := t.file(namespacedPod)
+	for _, from := range []string{dir, nodes} {
+		state := t.file(string(t.berth(exitYes, "", "state", "--from", from, "-o", "yaml")))
+		t.berth(exitYes, "Kubernetes 1.35: ", "fit", "--from", state, "-f", pod)
+		t.berth(exitNo, "Kubernetes 1.37: ", "fit", "--from", state, "-f", pod, "--kubernetes", "1.37")
+	}
+}
+
+func TestExplainAllocatesDevicesByTheReleaseThatIsAskedFor(test *testing.T) {
+	t := storageTest{test}
+	const devices = `
+{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}, spec: {extendedResourceName: example.com/gpu}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: n0}, spec: {driver: gpu.example.com, nodeName: n0,
+  pool: {name: n0, generation: 1, resourceSliceCount: 1}, devices: [{name: gpu-0}, {name: gpu-1}]}}
+---
+{apiVersion: resource.k8s.io/v1, kind: DeviceTaintRule, metadata: {name: sick}, spec: {deviceSelector: {}, taint: {key: sick, effect: NoSchedule}}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: gpu}, spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: gpu}}]}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: claims}, spec: {containers: [{name: a}], resourceClaims: [{name: gpu, resourceClaimName: gpu}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: extended}, spec: {containers: [{name: a, resources: {limits: {example.com/gpu: 1}}}]}}`
+	dir := filepath.Join(t.TempDir(), "log")
+	t.simulate("", "-f", t.file(nodesWithKubelets("v1.34.0")+devices), "--data-dir", dir)
+	t.berth(exitYes, "With the given configuration it would go to n0", "explain", "--from", dir, "--kubernetes", "1.36", "extended")
+	t.berth(exitYes, "sick", "explain", "--from", dir, "--kubernetes", "1.37", "claims")
+}
+
+func TestExplainSaysThatAPodWaitsForItsCSIDriver(test *testing.T) {
+	t := storageTest{test}
+	const storage = `
+{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: disk.example.com}, spec: {preventPodSchedulingIfMissing: true}}
+---
+{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: disk}, provisioner: disk.example.com, volumeBindingMode: WaitForFirstConsumer}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: a}], volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}`
+	dir := filepath.Join(t.TempDir(), "log")
+	t.simulate("", "-f", t.file(nodesWithKubelets("v1.37.0")+storage), "--data-dir", dir)
+	t.berth(exitYes, "It waits for its CSI driver to be installed on a node.", "explain", "--from", dir, "p")
+}

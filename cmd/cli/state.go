@@ -84,7 +84,7 @@ func (a *app) state(ctx context.Context, f *stateFlags, tables []string) error {
 		if cluster.moment != nil {
 			fmt.Fprintf(a.stdout, "# The cluster at %s, in the fields that are recorded. Not for kubectl apply.\n", cluster.moment)
 		}
-		return census.WriteManifests(a.stdout, cluster.Scratch)
+		return census.WriteManifests(a.stdout, cluster.Scratch, cluster.release)
 	}
 	c := census.Take(cluster.Core(), f.now(cluster), f.filter)
 	if name := f.filter.Node; name != "" && len(c.Pods) == 0 && cluster.Core().State().Get(eventlog.KindNode, eventlog.Key{Name: name}) == nil {

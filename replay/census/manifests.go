@@ -6,22 +6,31 @@ import (
 	"strconv"
 
 	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
 
 // WriteManifests writes the cluster as YAML, as it will be once its open decisions are carried out.
-func WriteManifests(w io.Writer, s *simulate.Scratch) error {
+// The nodes are annotated with the release, unless that is only the default.
+func WriteManifests(w io.Writer, s *simulate.Scratch, release kubeversion.Choice) error {
 	all, err := s.CurrentObjects()
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(w)
 	for _, object := range all {
-		document, err := yaml.Marshal(manifestOf(&object))
+		manifest := manifestOf(&object)
+		node, isNode := manifest.(*corev1.Node)
+		if isNode && release.Release != "" && release.Source != kubeversion.SourceDefault {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, kubeversion.Annotation, release.Release)
+		}
+		document, err := yaml.Marshal(manifest)
 		if err != nil {
 			return errors.Wrapf(err, "writing %s %s", object.Kind, object.Key)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 // podCase is a pod's life, together with what the cluster's state at a few moments adds to it.
@@ -58,13 +59,13 @@ func (c *podCase) gather(ctx context.Context) error {
 	}
 	if c.focus.Seq != 0 {
 		before(c.focus.Seq, func(state *projector.State, err error) {
-			c.attempt = c.recompute(c.focus, state, err)
+			c.attempt = c.recompute(ctx, c.focus, state, err)
 			c.nodesThen = nodesOf(state)
 		})
 	}
 	if e := c.preemptionEvent(); e.Seq != 0 {
 		before(e.Seq, func(state *projector.State, err error) {
-			c.preemption = c.recompute(e, state, err)
+			c.preemption = c.recompute(ctx, e, state, err)
 			if err == nil {
 				c.preemptor = priority(projector.As[*corev1.Pod](state.Get(eventlog.KindPod, decisionOf(e).Pod.Key)))
 			}
@@ -130,7 +131,7 @@ func (c *podCase) wantsToday() bool {
 }
 
 // recompute makes a recorded attempt again, on the state just before it. err says why there is no such state.
-func (c *podCase) recompute(e eventlog.Event, state *projector.State, err error) *Attempt {
+func (c *podCase) recompute(ctx context.Context, e eventlog.Event, state *projector.State, err error) *Attempt {
 	a := &Attempt{Sequence: e.Seq, Time: e.Time, Check: Matched, decision: decisionOf(e)}
 	a.Verdict, _ = e.Body.(*eventlog.Verdict)
 	if a.Verdict != nil {
@@ -138,7 +139,7 @@ func (c *podCase) recompute(e eventlog.Event, state *projector.State, err error)
 	}
 	a.Placement = simulate.NewPlacement(a.decision, nil)
 	if err == nil {
-		err = a.check(state, c.options)
+		err = a.check(ctx, state, c.options)
 	}
 	if err != nil {
 		a.Check = Failed
@@ -147,13 +148,13 @@ func (c *podCase) recompute(e eventlog.Event, state *projector.State, err error)
 	return a
 }
 
-func (a *Attempt) check(state *projector.State, options scheduler.Options) error {
+func (a *Attempt) check(ctx context.Context, state *projector.State, options scheduler.Options) error {
 	core, err := scheduler.New(state, options)
 	if err != nil {
 		return err
 	}
 	recorded := a.decision
-	report, err := core.Explain(recorded.Pod.Key, recorded.Answers)
+	report, err := explainAgain(ctx, core, recorded, options.Overrides())
 	if err != nil {
 		return err
 	}
@@ -171,6 +172,34 @@ func (a *Attempt) check(state *projector.State, options scheduler.Options) error
 	}
 	a.take(report, core)
 	return nil
+}
+
+// explainAgain tries a recorded decision's pod with the answers that it read. Other
+// rules may ask for other devices, so with mayAllocate the allocator is run where the log has no answer that applies.
+func explainAgain(ctx context.Context, core *scheduler.Core, recorded *eventlog.Decision, mayAllocate bool) (*scheduler.Report, error) {
+	key := recorded.Pod.Key
+	aboutDevices := func(answer projector.Answer) bool { return answer.Topic == eventlog.TopicDevices }
+	answers := core.LoggedAnswers(key, recorded.Answers)
+	if hasOtherRelease(core) {
+		answers = slices.DeleteFunc(answers, aboutDevices)
+	}
+	report, err := core.Explain(key, answers)
+	if err != nil || !mayAllocate || report.Question == nil || report.Question.Topic != eventlog.TopicDevices {
+		return report, err
+	}
+	allocated := projector.Answer{Answer: report.Question.Allocate(ctx)}
+	report.Question.Complete(allocated.Answer)
+	return core.Explain(key, slices.Insert(slices.DeleteFunc(answers, aboutDevices), 0, allocated))
+}
+
+// hasOtherRelease reports whether a core decides by another release than its Epoch's.
+func hasOtherRelease(core *scheduler.Core) bool {
+	epoch, _ := core.State().Epoch()
+	if epoch == nil {
+		return false
+	}
+	rules, err := config.RulesOf(epoch)
+	return err == nil && rules.Release != core.Config().Release
 }
 
 func (a *Attempt) take(report *scheduler.Report, core *scheduler.Core) {

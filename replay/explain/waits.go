@@ -40,6 +40,7 @@ var awaitedByReason = []struct{ part, event string }{
 	{"had no pv name", "its claim to be bound to a volume"},
 	{"PersistentVolume had no name", "its claim to be bound to a volume"},
 	{"enough free storage", "free storage that a node can reach"},
+	{"CSI driver is not installed", "its CSI driver to be installed on a node"},
 	{"could not find ResourceClaim", "its resource claim to be created"},
 	{"in the process of being allocated", "its resource claim to be allocated"},
 	{"existing pods anti-affinity", "a pod whose anti-affinity excludes it to leave"},

@@ -141,7 +141,7 @@ func (s *Scratch) Answer(ctx context.Context, question *scheduler.Question) (seq
 func (s *Scratch) Explain(ctx context.Context, key eventlog.Key) (*scheduler.Report, error) {
 	var answers []uint64
 	for s.err == nil {
-		report, err := s.core.Explain(key, answers)
+		report, err := s.core.Explain(key, s.core.LoggedAnswers(key, answers))
 		if err != nil || report.Question == nil {
 			return report, err
 		}

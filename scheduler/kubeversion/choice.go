@@ -26,6 +26,9 @@ const (
 	SourceDefault   Source = "default"
 )
 
+// Annotation names a release on each Node that berth state writes, because those have no kubelet versions.
+const Annotation = "berth/kubernetes"
+
 // Choice is a release whose rules apply, and why.
 type Choice struct {
 	Release string `json:"release"`
@@ -87,6 +90,7 @@ func OfServer(ctx context.Context, client discovery.DiscoveryInterface) (Choice,
 
 // OfNodes takes the release of the newest kubelet among the objects, or else the newest release.
 // A kubelet may lag behind the control plane but is never ahead of it, so the newest is the closest.
+// An Annotation is no guess, and wins over the kubelets.
 func OfNodes(objects []eventlog.Object) Choice {
 	var newest *version.Version
 	var name string
@@ -94,6 +98,10 @@ func OfNodes(objects []eventlog.Object) Choice {
 		node, ok := object.(*corev1.Node)
 		if !ok {
 			continue
+		}
+		noted, err := version.ParseMajorMinor(node.Annotations[Annotation])
+		if err == nil {
+			return nearest(noted, SourceNodes, fmt.Sprintf("the annotation %s of the node %s is %s", Annotation, node.Name, noted))
 		}
 		kubelet, err := version.ParseMajorMinor(node.Status.NodeInfo.KubeletVersion)
 		if err == nil && (newest == nil || kubelet.GreaterThan(newest)) {

@@ -185,7 +185,8 @@ func TestTheShareIsTheBestRankedAndTheReportNamesTheRest(t *testing.T) {
 		answer.Nodes = append(answer.Nodes, eventlog.NodeAnswer{Name: node, Reply: eventlog.ReplyApproved})
 	}
 	question.Complete(answer)
-	report, err := w.Core().Explain(question.Pod.Key, []uint64{w.Emit(answer)})
+	logged := []uint64{w.Emit(answer)}
+	report, err := w.Core().Explain(question.Pod.Key, w.Core().LoggedAnswers(question.Pod.Key, logged))
 	must(t, err)
 	halfFull := map[string]bool{}
 	for i := range 50 {
