@@ -2,7 +2,6 @@ package compare
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -15,19 +14,25 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/test/internal/cluster"
-	"github.com/berth-scheduler/berth/test/internal/process"
+	"github.com/berth-scheduler/berth/test/internal/tools"
 )
 
 const (
 	defaultSeeds = "1-10"
-	dumpedKinds  = "namespaces,priorityclasses,nodes,pods,services,pdb,pv,pvc,storageclasses,csinodes,csidrivers,csistoragecapacities," +
+	// Any range of this many seeds must reach every rule and feature, as the default seeds must.
+	seedsThatReachAll = 50
+
+	dumpedKinds = "namespaces,priorityclasses,nodes,pods,services,pdb,pv,pvc,storageclasses,csinodes,csidrivers,csistoragecapacities," +
 		"deviceclasses,resourceslices,resourceclaims"
 )
 
-// covered must each show up in kube-scheduler's answers on the default seeds, or the generator has lost its teeth.
+// covered must each show up in kube-scheduler's answers, in every release.
 var covered = []string{
 	"TaintToleration", "NodeAffinity", "NodeResourcesFit", "NodeResourcesBalancedAllocation", "ImageLocality", "PodTopologySpread",
 	"InterPodAffinity", "untolerated taint", "node affinity/selector", "free ports", "Insufficient cpu", "Insufficient " + accelerator,
@@ -36,7 +41,10 @@ var covered = []string{
 	"ReadWriteOncePod", "unbound immediate", "cannot allocate all claims", "No preemption victims", "victims: 1", "victims: 2",
 }
 
-func TestMain(m *testing.M) { cluster.Main(m) }
+func TestMain(m *testing.M) {
+	_, gates := optionalGates(tools.DefaultRelease())
+	cluster.MainWith(m, cluster.Options{APIServerFlags: map[string]string{"feature-gates": gates}})
+}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -63,47 +71,100 @@ func TestAnswersAreKubeSchedulers(t *testing.T) {
 	if err1 != nil || err2 != nil || last < first {
 		t.Fatalf("BERTH_COMPARE_SEEDS=%s is neither a seed nor a range such as 100-400", seeds)
 	}
-	var seen strings.Builder
+	missing := &unreached{texts: slices.Clone(covered), features: featuresOf(tools.DefaultRelease())}
 	finished := uint64(0)
 	for seed := first; seed <= last; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			for _, a := range compareOn(t, generate(seed)) {
-				fmt.Fprintln(&seen, slices.Collect(maps.Keys(a.Scores)), a.Message, "victims:", len(a.Victims))
-			}
+			compareOn(t, generate(seed, tools.DefaultRelease()), missing)
 			finished++
 		})
 	}
-	if seeds == defaultSeeds && finished == last-first+1 {
-		for _, rule := range covered {
-			if !strings.Contains(seen.String(), rule) {
-				t.Errorf("no answer of kube-scheduler involved %q", rule)
-			}
+	t.Logf("compared %d pods on Kubernetes %s", finished*probesPerSeed, tools.DefaultRelease())
+	if finished >= seedsThatReachAll || (seeds == defaultSeeds && finished == last-first+1) {
+		for _, text := range missing.texts {
+			t.Errorf("no answer of kube-scheduler involved %q", text)
+		}
+		for _, f := range missing.features {
+			t.Errorf("no answer of kube-scheduler depended on %s", f.name)
 		}
 	}
 }
 
-// compareOn tries each probe on both schedulers, and returns kube-scheduler's answers.
-func compareOn(t *testing.T, s *scenario) []answer {
+// unreached is what no answer has involved so far.
+type unreached struct {
+	texts    []string
+	features []feature
+}
+
+// note strikes out what an answer of kube-scheduler involved. changedBy says whether an edit would change that answer.
+func (u *unreached) note(a answer, changedBy func(edit func(runtime.Object)) bool) {
+	shown := fmt.Sprintln(slices.Collect(maps.Keys(a.Scores)), a.Message, "victims:", len(a.Victims))
+	u.texts = slices.DeleteFunc(u.texts, func(text string) bool { return strings.Contains(shown, text) })
+	u.features = slices.DeleteFunc(u.features, func(f feature) bool {
+		if f.erase == nil {
+			return strings.Contains(shown, f.shows)
+		}
+		return changedBy(f.erase)
+	})
+}
+
+// compareOn tries each probe on both schedulers.
+func compareOn(t *testing.T, s *scenario, missing *unreached) {
 	c := cluster.New(t)
 	c.Create(s.objects...)
-	manifests := c.WriteFile("cluster.json", c.Kubectl("get", "--all-namespaces", "--output=json", dumpedKinds))
-	config, err := cluster.SchedulerConfig(s.profile, "")
+	kinds := dumpedKinds
+	if config.Reached(s.release, "1.37") {
+		kinds += ",devicetaintrules"
+	}
+	manifests := c.WriteFile("cluster.json", c.Kubectl("get", "--all-namespaces", "--output=json", kinds))
+	configuration, err := cluster.SchedulerConfig(s.profile, "")
 	check(t, err)
-	configFile := c.WriteFile("config.yaml", config)
-	peer := startPeer(t, c, s.profile)
+	source := config.Source{File: c.WriteFile("config.yaml", configuration), Kubernetes: s.release, FeatureGates: s.gates}
+	berth := loadBerth(t, source, manifests)
+	peer := startPeer(t, c, s)
 
-	var answers []answer
 	for _, probe := range s.probes {
 		want, admitted := peer.ask(probe)
-		answers = append(answers, want)
-		args := []string{"fit", "--kubernetes", c.Release, "--from", manifests, "--config", configFile, "-f", writePod(t, c, admitted)}
-		got := askBerth(t, args)
-		want.Message, got.Message = sameAllocatorError(withoutNoise(want.Message, got.Message)), sameAllocatorError(got.Message)
-		if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-			t.Errorf("berth %s\n(-kube-scheduler +berth)\n%s", strings.Join(args, " "), diff)
+		podFile := writePod(t, c, admitted)
+		differsAfter := func(edit func(runtime.Object)) bool { return difference(want, berth.ask(podFile, edit)) != "" }
+		diff := difference(want, berth.ask(podFile, nil))
+		switch {
+		case diff == "":
+			missing.note(want, differsAfter)
+		case len(want.Victims) > 0 && config.Reached(s.release, "1.37") && !inEveryBudgetOrder(differsAfter):
+			t.Logf("the victims of %s depend on the order of the budgets", probe.Name)
+		default:
+			t.Errorf("berth fit --kubernetes %s --feature-gates=%s --config %s --from %s -f %s\n(-kube-scheduler +berth)\n%s",
+				s.release, s.gates, source.File, manifests, podFile, diff)
 		}
 	}
-	return answers
+}
+
+func difference(theirs, ours answer) string {
+	theirs.Message = sameAllocatorError(withoutNoise(theirs.Message, ours.Message))
+	ours.Message = sameAllocatorError(ours.Message)
+	return gocmp.Diff(theirs, ours, cmpopts.EquateEmpty())
+}
+
+// inEveryBudgetOrder reports whether holds is true however the budgets of the apps are placed before and after the one
+// that overlaps them. kube-scheduler takes budgets in the order of a map, and Berth by name, so the edits rename them.
+func inEveryBudgetOrder(holds func(edit func(runtime.Object)) bool) bool {
+	for before := range 1 << len(apps) {
+		rename := editing(func(budget *policyv1.PodDisruptionBudget) {
+			app := slices.Index(apps, budget.Name)
+			switch {
+			case app < 0:
+			case before&(1<<app) != 0:
+				budget.Name = "a-" + budget.Name
+			default:
+				budget.Name = "z-" + budget.Name
+			}
+		})
+		if !holds(rename) {
+			return false
+		}
+	}
+	return true
 }
 
 func writePod(t *testing.T, c *cluster.Cluster, pod *corev1.Pod) string {
@@ -112,41 +173,6 @@ func writePod(t *testing.T, c *cluster.Cluster, pod *corev1.Pod) string {
 	text, err := yaml.Marshal(pod)
 	check(t, err)
 	return c.WriteFile(pod.Name+".yaml", string(text))
-}
-
-func askBerth(t *testing.T, args []string) answer {
-	t.Helper()
-	result, err := process.Run(t.Context(), cluster.Build(t, "./cmd/berth"), append(args, "-o", "json")...)
-	check(t, err)
-	var fit struct {
-		Message, NominatedNode string
-		Victims                []string
-		Nodes                  []struct {
-			Name     string
-			Feasible bool
-			Scores   map[string]int
-		}
-	}
-	if err := json.Unmarshal([]byte(result.Stdout), &fit); err != nil {
-		t.Fatalf("berth %s: %v\n%s", strings.Join(args, " "), err, result.Stderr)
-	}
-	got := answer{Scores: map[string]int{}, Message: fit.Message, NominatedNode: fit.NominatedNode, Victims: fit.Victims}
-	for _, node := range fit.Nodes {
-		if node.Feasible {
-			got.Feasible = append(got.Feasible, node.Name)
-		}
-		for plugin, score := range node.Scores {
-			if score != 0 {
-				got.Scores[node.Name+" "+plugin] = score
-			}
-		}
-	}
-	if len(got.Feasible) < 2 {
-		clear(got.Scores)
-	}
-	slices.Sort(got.Feasible)
-	slices.Sort(got.Victims)
-	return got
 }
 
 // withoutNoise drops the two phrases that Berth does not copy. In place of a closing "not found" it may say anything.
@@ -158,8 +184,8 @@ func withoutNoise(theirs, ours string) string {
 	return theirs
 }
 
-var allocatorError = regexp.MustCompile(`^running (?:"DynamicResources" filter plugin|PreFilter plugin "DynamicResources"): (.* device )\S+`)
+var allocatorError = regexp.MustCompile(`^running (?:"DynamicResources" filter plugin|PreFilter plugin "DynamicResources"): (?:(.* device )\S+)?`)
 
-// sameAllocatorError drops the step that reports the error, a difference that docs/devices.md lists,
+// sameAllocatorError drops the step that reports the error, a difference that docs/reference/differences.md lists,
 // and the device, which for kube-scheduler is on whichever node it happened to filter first.
-func sameAllocatorError(message string) string { return allocatorError.ReplaceAllString(message, "$1") }
+func sameAllocatorError(message string) string { return allocatorError.ReplaceAllString(message, "allocator: $1") }

@@ -12,10 +12,7 @@ const gpuDriver = "gpu.example.com"
 
 // addDevices gives most nodes GPUs, of which claims already hold a few, and makes claims for the probes.
 func (s *scenario) addDevices() {
-	s.add(&resourcev1.DeviceClass{
-		ObjectMeta: metav1.ObjectMeta{Name: "gpu"},
-		Spec:       resourcev1.DeviceClassSpec{Selectors: cel(`device.driver == "` + gpuDriver + `"`)},
-	})
+	s.addDeviceClass("gpu", gpuDriver)
 	for _, node := range s.nodeNames() {
 		if s.chance(25) {
 			continue
@@ -41,6 +38,13 @@ func (s *scenario) addDevices() {
 	for range 14 {
 		s.add(s.resourceClaim(s.deviceRequest()))
 	}
+}
+
+func (s *scenario) addDeviceClass(name, driver string) {
+	s.add(&resourcev1.DeviceClass{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       resourcev1.DeviceClassSpec{Selectors: cel(`device.driver == "` + driver + `"`)},
+	})
 }
 
 func cel(expression string) []resourcev1.DeviceSelector {
@@ -80,13 +84,16 @@ func (s *scenario) deviceRequest() resourcev1.DeviceRequest {
 
 // heldClaim has the node's first GPU, for a consumer that keeps it from being deallocated.
 func (s *scenario) heldClaim(node string) *resourcev1.ResourceClaim {
-	claim := s.resourceClaim(resourcev1.DeviceRequest{Exactly: &resourcev1.ExactDeviceRequest{DeviceClassName: "gpu"}})
+	return s.claimHolding("gpu", node, resourcev1.DeviceRequestAllocationResult{Driver: gpuDriver, Pool: node, Device: "gpu-0"})
+}
+
+func (s *scenario) claimHolding(class, node string, result resourcev1.DeviceRequestAllocationResult) *resourcev1.ResourceClaim {
+	claim := s.resourceClaim(resourcev1.DeviceRequest{Exactly: &resourcev1.ExactDeviceRequest{DeviceClassName: class}})
+	result.Request = "gpus"
 	claim.Status.ReservedFor = []resourcev1.ResourceClaimConsumerReference{{Resource: "pods", Name: "holder", UID: "holder"}}
 	claim.Status.Allocation = &resourcev1.AllocationResult{
 		NodeSelector: nodesWith(corev1.LabelHostname, node),
-		Devices: resourcev1.DeviceAllocationResult{Results: []resourcev1.DeviceRequestAllocationResult{
-			{Request: "gpus", Driver: gpuDriver, Pool: node, Device: "gpu-0"},
-		}},
+		Devices:      resourcev1.DeviceAllocationResult{Results: []resourcev1.DeviceRequestAllocationResult{result}},
 	}
 	return claim
 }

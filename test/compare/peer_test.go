@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,6 +20,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
@@ -39,7 +41,7 @@ type peer struct {
 	done    chan answer
 }
 
-func startPeer(t *testing.T, c *cluster.Cluster, profile string) *peer {
+func startPeer(t *testing.T, c *cluster.Cluster, s *scenario) *peer {
 	t.Helper()
 	target, err := url.Parse(c.Config.Host)
 	check(t, err)
@@ -57,12 +59,13 @@ func startPeer(t *testing.T, c *cluster.Cluster, profile string) *peer {
 	identity, err := cluster.NewIdentity(c.TempDir(), &rest.Config{Host: proxy.URL})
 	check(t, err)
 	// The long backoff gives each pod one attempt. Preempting in the cycle puts the evictions before the pod's status.
-	p.scheduler = c.StartKubeScheduler(profile+fmt.Sprintf(`
+	p.scheduler = c.StartKubeScheduler(s.profile+fmt.Sprintf(`
 clientConnection: {kubeconfig: %q}
 podInitialBackoffSeconds: 3600
 podMaxBackoffSeconds: 3600
 extenders: [{urlPrefix: %q, filterVerb: filter, nodeCacheCapable: true}]
-`, identity.Kubeconfig, proxy.URL+"/extender"), "--vmodule=schedule_one=10", "--feature-gates=SchedulerAsyncPreemption=false")
+`, identity.Kubeconfig, proxy.URL+"/extender"), "--vmodule=schedule_one=10", "--feature-gates=SchedulerAsyncPreemption=false,"+s.gates,
+		"--cert-dir", filepath.Join(c.Dir, "kube-scheduler")) // so that only the first seed pays for making a key
 	t.Cleanup(func() {
 		p.scheduler.Kill()
 		proxy.Close()
@@ -77,7 +80,9 @@ func (p *peer) ask(pod *corev1.Pod) (answer, *corev1.Pod) {
 	p.probe, p.pending = pod.Name, answer{}
 	p.mu.Unlock()
 	p.cluster.Create(pod)
-	defer p.cluster.Delete(pod)
+	defer func() {
+		check(p.t, p.cluster.Client.CoreV1().Pods(pod.Namespace).Delete(p.t.Context(), pod.Name, metav1.DeleteOptions{}))
+	}()
 	select {
 	case got := <-p.done:
 		got.Scores = p.scores(pod)
@@ -116,7 +121,8 @@ func (p *peer) noteStatus(w http.ResponseWriter, r *http.Request) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if r.PathValue("name") != p.probe {
+	// A patch without a condition is the nomination that comes before PreBind.
+	if r.PathValue("name") != p.probe || len(patch.Status.Conditions) == 0 {
 		return
 	}
 	if len(p.pending.Feasible) == 0 {

@@ -49,6 +49,8 @@ const (
 type scenario struct {
 	dice
 	theme   theme
+	release string
+	gates   string // as --feature-gates takes them
 	profile string
 	objects []runtime.Object
 	probes  []*corev1.Pod
@@ -58,8 +60,11 @@ type scenario struct {
 	resourceClaims []string
 }
 
-func generate(seed uint64) *scenario {
-	s := &scenario{dice: dice{rand.New(rand.NewPCG(seed, 0))}, theme: theme(seed % uint64(themes))}
+func generate(seed uint64, release string) *scenario {
+	s := &scenario{dice: dice{rand.New(rand.NewPCG(seed, 0))}, theme: theme(seed % uint64(themes)), release: release}
+	if seed%2 == 1 {
+		s.gates, _ = optionalGates(release)
+	}
 	s.profile = s.randomProfile()
 	s.add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "other", Labels: map[string]string{"team": "other"}}})
 	for i, name := range priorities {
@@ -76,6 +81,9 @@ func generate(seed uint64) *scenario {
 	}
 	for i := range probesPerSeed {
 		s.probes = append(s.probes, s.probe(fmt.Sprintf("probe-%02d", i)))
+	}
+	for _, f := range featuresOf(release) {
+		f.draw(s)
 	}
 	return s
 }

@@ -2,10 +2,14 @@ package compare
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 const csiDriver = "disks.example.com"
@@ -116,4 +120,53 @@ func mount(pod *corev1.Pod, claim string) {
 	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
 		Name: claim, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}},
 	})
+}
+
+// removeCSIDrivers leaves some nodes without the driver, or without a CSINode, and mostly has the driver mind that.
+func (s *scenario) removeCSIDrivers() {
+	for driver := range each[*storagev1.CSIDriver](s) {
+		if config.Reached(s.release, "1.36") {
+			driver.Spec.PreventPodSchedulingIfMissing = new(s.chance(80))
+		}
+	}
+	for node := range each[*storagev1.CSINode](s) {
+		if s.chance(15) {
+			node.Spec.Drivers[0].Name = "other." + csiDriver
+		}
+	}
+	s.objects = slices.DeleteFunc(s.objects, func(object runtime.Object) bool {
+		_, isCSINode := object.(*storagev1.CSINode)
+		return isCSINode && s.chance(15)
+	})
+}
+
+// addNodeCapacities makes a class whose capacity differs by node. No two capacities of a class cover one node, since
+// kube-scheduler would score by either, and each has a capacity, since it crashes on one that has only a maximum size.
+func (s *scenario) addNodeCapacities() {
+	s.add(&storagev1.StorageClass{
+		ObjectMeta: metav1.ObjectMeta{Name: "per-node"}, Provisioner: csiDriver, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+	})
+	for _, node := range s.nodeNames() {
+		capacity := &storagev1.CSIStorageCapacity{
+			ObjectMeta: metav1.ObjectMeta{Name: node}, StorageClassName: "per-node", Capacity: new(s.quantity(30, 200, "Gi")),
+			NodeTopology: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelHostname: node}},
+		}
+		if s.chance(25) {
+			capacity.MaximumVolumeSize = new(s.quantity(30, 100, "Gi"))
+		}
+		s.add(capacity)
+	}
+	var claims []string
+	for range 3 {
+		claim := s.volumeClaim("per-node")
+		s.add(claim)
+		claims = append(claims, claim.Name)
+	}
+	for _, pod := range s.probes {
+		if s.leaning(volumes, 35) {
+			for _, claim := range some(s.dice, claims...) {
+				mount(pod, claim)
+			}
+		}
+	}
 }
