@@ -78,6 +78,8 @@ type Behaviours struct {
 	CapitalisesClaimOwner bool
 	// OmitsRequestsOfCommonConfig lists no requests in an allocation's configuration that is for all of them.
 	OmitsRequestsOfCommonConfig bool
+	// FaultyPoolsReachEveryNode makes an invalid or incomplete pool that has counters count as such on every node.
+	FaultyPoolsReachEveryNode bool
 
 	// RequiresBindMountOptionsFeature keeps a pod with bindMountOptions off the nodes that do not declare VolumeBindMountOptions.
 	RequiresBindMountOptionsFeature bool
@@ -142,6 +144,7 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		OmitsStillNotSchedulable:    r.atLeast("1.37"),
 		CapitalisesClaimOwner:       r.atLeast("1.37"),
 		OmitsRequestsOfCommonConfig: r.atLeast("1.37"),
+		FaultyPoolsReachEveryNode:   gates.DRAPartitionableDevices && r.atLeast("1.35") && !r.atLeast("1.37"),
 
 		RequiresBindMountOptionsFeature: r.atLeast("1.37"),
 		NamesComparisonGate:             r.atLeast("1.35"),

@@ -188,4 +188,6 @@ var allocatorError = regexp.MustCompile(`^running (?:"DynamicResources" filter p
 
 // sameAllocatorError drops the step that reports the error, a difference that docs/reference/differences.md lists,
 // and the device, which for kube-scheduler is on whichever node it happened to filter first.
-func sameAllocatorError(message string) string { return allocatorError.ReplaceAllString(message, "allocator: $1") }
+func sameAllocatorError(message string) string {
+	return allocatorError.ReplaceAllString(message, "allocator: $1")
+}

@@ -47,7 +47,7 @@ type counter struct {
 }
 
 // counters returns the counters of the pool's newest generation, less what the devices in use consume.
-// The allocator works these out for itself, so no decision reads them.
+// The allocator works these out for itself, so no decision reads the amounts.
 func (p *pool) counters(inUse func(structured.DeviceID) bool) map[counterID]*counter {
 	counters := map[counterID]*counter{}
 	for s := range p.newest() {

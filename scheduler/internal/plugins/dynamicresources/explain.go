@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	resourcev1 "k8s.io/api/resource/v1"
-	"k8s.io/dynamic-resource-allocation/structured"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
@@ -43,32 +42,6 @@ func (f *filter) invalidPool(node *cluster.Node) string {
 		}
 	}
 	return "a pool on this node is invalid"
-}
-
-func (p *pool) fault() string {
-	counters := p.counters(func(structured.DeviceID) bool { return false })
-	sets, devices := map[string]bool{}, map[string]bool{}
-	for s := range p.newest() {
-		for _, set := range s.Spec.SharedCounters {
-			if sets[set.Name] {
-				return "lists the counter set " + set.Name + " twice"
-			}
-			sets[set.Name] = true
-		}
-		for i := range s.Spec.Devices {
-			device := &s.Spec.Devices[i]
-			if devices[device.Name] {
-				return "lists the device " + device.Name + " twice"
-			}
-			devices[device.Name] = true
-			for id := range consumptionOf(device) {
-				if counters[id] == nil {
-					return fmt.Sprintf("lacks the counter %s of set %s, which device %s consumes", id.name, id.set, device.Name)
-				}
-			}
-		}
-	}
-	return ""
 }
 
 func (f *filter) explainUnavailable(c allocatedClaim) framework.Detail {

@@ -98,6 +98,9 @@ func newSliceIndex(c *cluster.Cluster) *sliceIndex {
 		}
 		x.add(s)
 	}
+	if x.behaviours.FaultyPoolsReachEveryNode {
+		x.spreadFaults()
+	}
 	return x
 }
 
