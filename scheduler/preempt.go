@@ -1,10 +1,12 @@
 package scheduler
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 	"github.com/berth-scheduler/berth/scheduler/internal/plugins/defaultpreemption"
 )
 
@@ -20,16 +22,23 @@ type search struct {
 	failures   histogram              // the nodes that fail even without their pods of lower priority
 	noVictims  int                    // the number of nodes on which there is nobody to evict
 	unanswered unanswered             // the nodes that wait on a question
+	aborted    *dryRunError           // of the node with the lowest name, if a filter failed on any
 }
 
-// preempt looks for victims on the nodes where evictions might help. It returns why it found none.
+// dryRunError is a filter's error on a node from which the pods of lower priority were removed.
+type dryRunError struct {
+	node, plugin, cause string
+}
+
+// preempt looks for victims on the nodes where evictions might help. It returns why it found none, which may be a filter's error.
 // It returns "" if it found some, and also if it ended the attempt with a question or an error.
-func (a *attempt) preempt(resolvable []*cluster.Node) string {
+func (a *attempt) preempt(resolvable []*cluster.Node) (why string, isError bool) {
 	nominationHopeless := !slices.Contains(resolvable, a.Pod.Nominated)
-	if why := defaultpreemption.Ineligible(a.Pod, nominationHopeless); why != "" {
-		return why
+	why = defaultpreemption.Ineligible(a.Pod, nominationHopeless)
+	if why != "" {
+		return why, false
 	}
-	s := &search{keepAll: a.extendersPreempt || a.notes != nil}
+	s := &search{keepAll: a.extendersPreempt || a.notes != nil, unanswered: unanswered{dryRun: true}}
 	// Which nodes are skipped depends on the order of their slots. A question about devices
 	// lists the nodes that were looked at, so a pod that may cause one must not skip any.
 	s.maySkip = !s.keepAll && !a.Cluster.MayNeedDevices(a.Pod)
@@ -41,27 +50,31 @@ func (a *attempt) preempt(resolvable []*cluster.Node) string {
 	a.blockers.addAll(s.failures.statuses)
 	asked := a.ask(&s.unanswered)
 	if asked {
-		return ""
+		return "", false
+	}
+	if s.best.Node == nil && s.aborted != nil {
+		a.quotation = Quotation(s.aborted.cause)
+		return fmt.Sprintf("running %q filter plugin: %s", s.aborted.plugin, s.aborted.cause), true
 	}
 	if s.best.Node == nil {
 		all := len(a.Cluster.Nodes)
 		s.failures.add(defaultpreemption.Name, "Preemption is not helpful for scheduling", all-len(resolvable))
 		s.failures.add(defaultpreemption.Name, "No preemption victims found for incoming pod", s.noVictims)
 		a.decision.Node = "" // the pod loses its nomination
-		return s.failures.finish(all)
+		return s.failures.finish(all), false
 	}
 	if a.extendersPreempt {
 		proceed := a.applyExtenderVictims(s)
 		if !proceed {
-			return ""
+			return "", false
 		}
 		if s.best.Node == nil {
-			return "no candidate node for preemption"
+			return "no candidate node for preemption", false
 		}
 	}
 	a.noteCandidates(s)
 	a.nominate(&s.best)
-	return ""
+	return "", false
 }
 
 // refusals returns the victims that admission has kept the pod from preempting.
@@ -90,6 +103,9 @@ func (a *attempt) selectVictims(s *search, dryRun *defaultpreemption.DryRun, nod
 	if !result.passed() {
 		s.unanswered.note(node, result)
 		s.failures.count(result)
+		if result.code == framework.Abort && a.Cluster.Behaviours.PreemptionOutlivesErrors {
+			s.noteError(result.by, emptied)
+		}
 		a.noteStillFails(node, emptied)
 		return
 	}
@@ -103,6 +119,12 @@ func (a *attempt) selectVictims(s *search, dryRun *defaultpreemption.DryRun, nod
 		s.all = append(s.all, found)
 	}
 	s.offer(&found)
+}
+
+func (s *search) noteError(by *filter, emptied *cluster.Node) {
+	if s.aborted == nil || emptied.Name < s.aborted.node {
+		s.aborted = &dryRunError{node: emptied.Name, plugin: by.name, cause: by.Explain(emptied, framework.Abort).Text}
+	}
 }
 
 // rulesOut reports whether the best candidate beats a node that costs at least bound.

@@ -46,6 +46,7 @@ type Candidate struct {
 type unanswered struct {
 	asker   framework.Asker
 	devices []*cluster.Node
+	dryRun  bool // the nodes pass the other filters only without their pods of lower priority
 	// These are the slots of the nodes that pass every plugin, by what the extenders have said of them.
 	unasked, refused []int32
 }
@@ -68,7 +69,7 @@ func (a *attempt) ask(u *unanswered) bool {
 	switch {
 	case u.asker != nil:
 		a.Cluster.SortByName(u.devices)
-		a.question = &Question{Pod: a.Pod.Ref, Topic: eventlog.TopicDevices, Allocate: u.asker.Ask(u.devices)}
+		a.question = &Question{Pod: a.Pod.Ref, Topic: eventlog.TopicDevices, Allocate: u.asker.Ask(u.devices, u.dryRun)}
 	case len(u.unasked) > 0:
 		a.askExtenders(u.unasked, u.refused)
 	default:

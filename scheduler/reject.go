@@ -128,8 +128,10 @@ func (a *attempt) postFilter(message string, statuses []status, resolvable []*cl
 		}
 	}
 	if a.profile.preempts {
-		failure := a.preempt(resolvable)
+		failure, isError := a.preempt(resolvable)
 		switch d := a.decision; {
+		case isError:
+			parts = []string{"preemption: " + failure}
 		case failure != "":
 			parts = append(parts, "preemption: "+failure)
 		case d.Action == eventlog.ActionPreempt && a.Cluster.Behaviours.AnnouncesPreemption:

@@ -102,6 +102,9 @@ type Behaviours struct {
 	StopsAtFirstViolatedBudget bool
 	// AnnouncesPreemption adds the node and the number of victims to the message of a pod that preempts.
 	AnnouncesPreemption bool
+	// PreemptionOutlivesErrors lets the allocator's error on a node that needs victims rule out only that node, and puts a
+	// filter's error in the message if no other node will do. Without it, the allocator's error ends the attempt.
+	PreemptionOutlivesErrors bool
 
 	// These two are the first forms of gates that were off by default.
 
@@ -156,6 +159,7 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		PortworxNeedsNoAnnotation:       r.atLeast("1.36"),
 		StopsAtFirstViolatedBudget:      r.atLeast("1.37"),
 		AnnouncesPreemption:             r.atLeast("1.37"),
+		PreemptionOutlivesErrors:        r.atLeast("1.35"),
 
 		AlphaDeclaredFeatures:   gates.NodeDeclaredFeatures && !r.atLeast("1.36"),
 		AlphaVolumeLimitScaling: gates.VolumeLimitScaling && !r.atLeast("1.36"),

@@ -184,10 +184,13 @@ func withoutNoise(theirs, ours string) string {
 	return theirs
 }
 
-var allocatorError = regexp.MustCompile(`^running (?:"DynamicResources" filter plugin|PreFilter plugin "DynamicResources"): (?:(.* device )\S+)?`)
+var (
+	allocatorStep   = regexp.MustCompile(`\[?running (?:"DynamicResources" filter plugin|PreFilter plugin "DynamicResources")`)
+	allocatorDevice = regexp.MustCompile(`(allocator: .*? device ).*`)
+)
 
-// sameAllocatorError drops the step that reports the error, a difference that docs/reference/differences.md lists,
-// and the device, which for kube-scheduler is on whichever node it happened to filter first.
+// sameAllocatorError drops the step that reports the error, a difference that docs/reference/differences.md lists. It also cuts the
+// text at the device, which for kube-scheduler is on whichever node it filtered first, and after which preemption lists other nodes' errors.
 func sameAllocatorError(message string) string {
-	return allocatorError.ReplaceAllString(message, "allocator: $1")
+	return allocatorDevice.ReplaceAllString(allocatorStep.ReplaceAllString(message, "allocator"), "$1")
 }

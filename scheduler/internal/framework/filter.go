@@ -130,5 +130,6 @@ type PostFilter interface {
 type Asker interface {
 	// Ask is given the unanswered nodes, sorted by name. The function that it returns runs on another
 	// goroutine. It may keep API objects, which never change, but not the cluster or its nodes.
-	Ask([]*cluster.Node) func(context.Context) *eventlog.Answer
+	// With dryRun, the nodes would need victims, so an error on one need not end the attempt.
+	Ask(nodes []*cluster.Node, dryRun bool) func(context.Context) *eventlog.Answer
 }

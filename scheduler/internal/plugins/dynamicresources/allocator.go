@@ -43,7 +43,7 @@ func newAllocator(settings framework.Settings) *allocator {
 	return a
 }
 
-// run gives every node of the question a result. The first error ends it.
+// run gives every node of the question a result. The first error ends it, unless the question takes errors by node.
 func (a *allocator) run(ctx context.Context, q *question) error {
 	limited := ctx
 	if a.timeout > 0 {
@@ -65,6 +65,11 @@ func (a *allocator) run(ctx context.Context, q *question) error {
 		}
 		if ctx.Err() != nil {
 			return errors.Wrap(context.Cause(ctx), "allocating devices")
+		}
+		if err != nil && q.errorsByNode {
+			// The text names the claim, so it is not kept for like claims.
+			node.result = unique.Make(result{reason: reasonErrorPrefix + err.Error()})
+			continue
 		}
 		if err != nil {
 			return err

@@ -166,7 +166,7 @@ func TestCancelledQuestionIsAnError(t *testing.T) {
 	w.pod("p", exactly("r", 1))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := w.filtering("p", w.filter("p", nil).Ask(w.cluster.Nodes)(ctx)).Err; err == nil || !strings.Contains(err.Error(), "canceled") {
+	if err := w.filtering("p", w.filter("p", nil).Ask(w.cluster.Nodes, false)(ctx)).Err; err == nil || !strings.Contains(err.Error(), "canceled") {
 		t.Errorf("the error is %v, want the cancellation", err)
 	}
 	w.wantCodes("p", w.ask("p", nil), pass)

@@ -17,7 +17,7 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 	case framework.Unanswered:
 		return framework.Detail{Text: "the allocator was not asked about this node, or its devices have changed since", Effort: 1}
 	case framework.Abort:
-		return framework.Detail{Text: "node " + node.Name + ": " + reasonTimeout, Effort: 1}
+		return framework.Detail{Text: f.errorOf(f.reply(node)), Effort: 1}
 	case codeTimeout:
 		return framework.Detail{Text: "the search for devices outlasted filterTimeout", Fix: "simplify the claims, or raise filterTimeout", Effort: 1}
 	case codeInvalidPool:

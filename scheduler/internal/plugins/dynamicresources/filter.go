@@ -3,6 +3,7 @@ package dynamicresources
 import (
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 
@@ -29,6 +30,7 @@ const (
 const (
 	reasonTimeout     = "timed out trying to allocate devices"
 	reasonInvalidPool = "invalid resource pools were encountered"
+	reasonErrorPrefix = "error: " // and then the allocator's words
 )
 
 type filter struct {
@@ -43,7 +45,7 @@ type filter struct {
 	extended  *extendedChecks  // nil unless a class serves one of the pod's resources
 	answer    *eventlog.Answer // nil unless it is about this demand
 	picks     [][]pick         // answer.Allocations
-	mayAbort  bool             // the answer has a timeout, which is an error
+	mayAbort  bool             // the answer has a node's error
 	next      int              // the index in answer.Nodes after the last one that was looked up
 }
 
@@ -80,11 +82,22 @@ func (f *filter) read(answer *eventlog.Answer) error {
 		if reply.Reply == eventlog.ReplyApproved && (reply.Allocation < 0 || reply.Allocation >= len(f.picks)) {
 			return errors.Newf("the allocator's answer for node %s refers to an allocation that it lacks", reply.Name)
 		}
-		if reply.Reason == reasonTimeout && f.cluster.Behaviours.DeviceTimeoutIsAnError {
+		if f.errorOf(reply) != "" {
 			f.mayAbort = true
 		}
 	}
 	return nil
+}
+
+// errorOf returns the error that a node's reply stands for, or "".
+func (f *filter) errorOf(reply *eventlog.NodeAnswer) string {
+	if reply.Reason == reasonTimeout && f.cluster.Behaviours.DeviceTimeoutIsAnError {
+		return "node " + reply.Name + ": " + reasonTimeout
+	}
+	if cause, isError := strings.CutPrefix(reply.Reason, reasonErrorPrefix); isError {
+		return cause
+	}
+	return ""
 }
 
 func (f *filter) Check(node *cluster.Node) framework.Code {
@@ -123,7 +136,7 @@ func (f *filter) checkDemand(node *cluster.Node) framework.Code {
 		return framework.Pass
 	case reply.Reason == "":
 		return codeNoDevices
-	case reply.Reason == reasonTimeout && f.mayAbort:
+	case f.errorOf(reply) != "":
 		return framework.Abort
 	case reply.Reason == reasonTimeout:
 		return codeTimeout

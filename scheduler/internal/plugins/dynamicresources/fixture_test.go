@@ -109,7 +109,7 @@ func (w *fixture) ask(pod string, earlier *eventlog.Answer) *eventlog.Answer {
 	f := w.filter(pod, earlier)
 	open := slices.DeleteFunc(slices.Clone(w.cluster.Nodes), func(n *cluster.Node) bool { return f.Check(n) != framework.Unanswered })
 	slices.SortFunc(open, func(a, b *cluster.Node) int { return strings.Compare(a.Name, b.Name) })
-	answer, logged, c := f.Ask(open)(w.Context()), &eventlog.Answer{}, wire.Writer(nil)
+	answer, logged, c := f.Ask(open, false)(w.Context()), &eventlog.Answer{}, wire.Writer(nil)
 	answer.Topic = eventlog.TopicDevices
 	answer.Code(c)
 	logged.Code(wire.Reader(c.Buffer()))

@@ -16,6 +16,8 @@ type question struct {
 	stamp  uint64
 	cache  *resultCache
 	nodes  []nodeResult // by name
+
+	errorsByNode bool // an error is one node's reply, and does not end the question
 }
 
 // nodeResult is a node's devices with the allocator's result for them, which is zero until it is known.
@@ -49,8 +51,9 @@ type result struct {
 }
 
 // Ask also carries over the replies that still hold, since an Answer replaces the one before it.
-func (f *filter) Ask(nodes []*cluster.Node) func(context.Context) *eventlog.Answer {
+func (f *filter) Ask(nodes []*cluster.Node, dryRun bool) func(context.Context) *eventlog.Answer {
 	q := &question{demand: f.demand, stamp: f.stamp(), cache: resultCacheOf(f.cluster), nodes: make([]nodeResult, 0, len(nodes))}
+	q.errorsByNode = dryRun && f.cluster.Behaviours.PreemptionOutlivesErrors
 	for _, node := range nodes {
 		if open := f.inputsOf(node); open.lacked != 0 || len(f.demand.claims) > 0 {
 			q.nodes = append(q.nodes, open)
