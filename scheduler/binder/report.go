@@ -13,6 +13,12 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
+// messageProgress is what is known of the writes of a pending pod's condition.
+type messageProgress struct {
+	conflicts int         // how often the pod had changed
+	followed  *corev1.Pod // the latest version that the log was asked for, or nil
+}
+
 // reportAndEvict carries out a decision that leaves its pod pending. Stage 0 tells the pod, which also
 // shows that it still needs the room. Each later Run evicts one victim, so a withdrawal can come between.
 func (t *Task) reportAndEvict(ctx context.Context) {
@@ -79,7 +85,8 @@ func (t *Task) writeMessage(ctx context.Context) error {
 	if order.Action == eventlog.ActionError || order.Refusal != 0 {
 		reason = corev1.PodReasonSchedulerError
 	}
-	pod := cmp.Or(t.seen, order.Subject)
+	progress := &t.message
+	pod := cmp.Or(progress.followed, order.Subject)
 	for pod != nil && pod.Spec.NodeName == "" {
 		written, err := t.patchPod(ctx, t.pod.Key, t.orderPatch(pod, reason, order.Message, order.Node))
 		if err == nil {
@@ -88,15 +95,16 @@ func (t *Task) writeMessage(ctx context.Context) error {
 		if !mayBeGone(err) {
 			return err
 		}
-		t.messageConflicts++
-		if t.messageConflicts >= tries {
+		progress.conflicts++
+		if progress.conflicts >= tries {
 			return err
 		}
 		pod, err = t.getOwnPod(ctx)
 		if err != nil {
 			return err
 		}
-		if pod != nil && pod.Spec.NodeName == "" && t.messageConflicts < loggedTries {
+		if pod != nil && pod.Spec.NodeName == "" && progress.conflicts < loggedTries {
+			progress.followed = pod
 			return t.askLog(Need{Version: versionOf(pod)})
 		}
 	}

@@ -63,11 +63,10 @@ type Task struct {
 	seen         *corev1.Pod // the untrimmed pod, as the API server last showed it
 	binding      bindingProgress
 	nomination   nominationProgress
+	message      messageProgress
 	claims       claimProgress
 	written      []eventlog.Write
 	last         runResult
-
-	messageConflicts int // how often the pod's condition could not be written because the pod had changed
 }
 
 // runResult is what one Run hands to Finish.
