@@ -26,7 +26,9 @@ type feature struct {
 }
 
 var features = []feature{
-	{name: "declared features", since: "1.35", draw: (*scenario).addDeclaredFeatures, shows: "required features"},
+	{name: "declared features", since: "1.35", draw: (*scenario).addDeclaredFeatures, erase: editing(func(node *corev1.Node) {
+		node.Status.DeclaredFeatures = nil
+	})},
 	{name: "missing CSI drivers", since: "1.35", draw: (*scenario).removeCSIDrivers, shows: "CSI driver is not installed"},
 	{name: "storage capacity scoring", since: "1.35", draw: (*scenario).addNodeCapacities, shows: " VolumeBinding"},
 	{name: "ranked requests", since: "1.35", draw: (*scenario).addRankedRequests, shows: " DynamicResources"},
