@@ -149,7 +149,11 @@ func onBothServers(test *testing.T, run func(t storageTest, url string)) {
 func TestReadersOutlastRetention(test *testing.T) {
 	onBothServers(test, func(t storageTest, url string) {
 		log, file := t.startBusyLog(url, 40<<10, 500), filepath.Join(t.TempDir(), "out.bundle")
-		for range 8 {
+		rounds := 8
+		if testing.Short() {
+			rounds = 1
+		}
+		for range rounds {
 			for _, args := range [][]string{
 				{"backup", "--to", file, "--force"}, {"backup", "--to", "-"}, {"export", "--since", "1h", "--to", file, "--force"},
 				{"verify"}, {"explain", "busy"}, {"log"}, {"log", "--pod", "busy", "-o", "json"},

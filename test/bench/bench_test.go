@@ -87,8 +87,9 @@ func TestTheOtherSidesWithoutAClusterAreMeasured(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := runBench(t, "-workloads=mixed,basic,mixed-huge", "-sides=baseline,long-log,core", "-baseline", program, "-nodes=10", "-pods=20")
+	r := runBench(t, "-workloads=mixed,basic,mixed-huge", "-sides=baseline,newest,long-log,core", "-baseline", program, "-nodes=10", "-pods=20")
 	wantFigures(t, r.find("basic", baseline).Median, decisionsPerSecond, baselineDecisionsPerSecond, baselineCPUSeconds)
+	wantFigures(t, r.find("basic", newest).Median, decisionsPerSecond, baselineDecisionsPerSecond)
 	wantFigures(t, r.find("mixed", longLog).Median, verifiedPerSecond, oneCoreVerifiedPerSecond)
 	wantFigures(t, r.find("mixed-huge", coreOnly).Median, decisionsPerSecond, peakMiB, podsBound)
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/test/internal/workload"
 )
 
@@ -28,6 +29,7 @@ const (
 	berth         = "berth"
 	offline       = "offline"  // The rates of `berth simulate` and `berth verify`.
 	baseline      = "baseline" // `berth simulate` beside that of another build.
+	newest        = "newest"   // `berth simulate` by the rules of the newest Kubernetes, beside those of 1.34.
 	growth        = "growth"   // The cost of `berth simulate` at a tenth of the size, and at the whole.
 	longLog       = "long-log" // `berth verify` on one core and on all.
 	coreOnly      = "core"     // The core in this process, on one core.
@@ -35,7 +37,7 @@ const (
 
 var (
 	liveSides = []string{kubeScheduler, nullBinder, berth}
-	allSides  = []string{kubeScheduler, nullBinder, berth, offline, baseline, growth, longLog, coreOnly}
+	allSides  = []string{kubeScheduler, nullBinder, berth, offline, baseline, newest, growth, longLog, coreOnly}
 )
 
 type options struct {
@@ -70,7 +72,7 @@ func parse(args []string) (options, error) {
 	flags.IntVar(&o.size.Pods, "pods", 10000, "pods in the backlog; some workloads have a multiple or a share of them")
 	flags.IntVar(&o.size.LatePods, "latency-pods", 200, "pods created at 20 a second after the backlog, to measure latency")
 	flags.IntVar(&o.rounds, "rounds", 3, "runs of each side, of which the median is reported")
-	flags.IntVar(&o.tries, "tries", 5, "tries of which a round of offline or baseline is the median")
+	flags.IntVar(&o.tries, "tries", 5, "tries of which a round of offline, baseline or newest is the median")
 	flags.DurationVar(&o.peerLimit, "kube-scheduler-limit", 5*time.Minute, "stop kube-scheduler this long after its first decision, and report its rates up to then")
 	flags.StringVar(&o.trace, "trace", "", "folder with the openb trace's *node_list*.csv and *pod_list*.csv")
 	flags.StringVar(&o.baseline, "baseline", "", "another berth program, whose simulate is run in turn with this one's")
@@ -188,7 +190,9 @@ func (b bench) measure(ctx context.Context, side string) (figures, error) {
 	case offline:
 		return b.measureOffline(ctx)
 	case baseline:
-		return b.measureBaseline(ctx)
+		return b.measureInTurn(ctx, b.baseline)
+	case newest:
+		return b.measureInTurn(ctx, b.programs.berth, "--kubernetes", config.NewestRelease())
 	case growth:
 		return b.measureGrowth(ctx)
 	case longLog:

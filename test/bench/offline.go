@@ -49,19 +49,20 @@ func (b bench) measureOffline(ctx context.Context) (figures, error) {
 	return medians(tries), nil
 }
 
-// measureBaseline runs this build and the other in turn, so that both meet the same machine.
-func (b bench) measureBaseline(ctx context.Context) (figures, error) {
+// measureInTurn runs simulate with this build and some flags, and with another program and none.
+// They take turns, so that both meet the same machine.
+func (b bench) measureInTurn(ctx context.Context, other string, flags ...string) (figures, error) {
 	manifests, err := b.manifestsOf(b.Workload)
 	if err != nil {
 		return nil, err
 	}
 	var tries []figures
 	for range b.tries {
-		ours, err := b.runCommand(ctx, b.programs.berth, "simulate", "-f", manifests)
+		ours, err := b.runCommand(ctx, append([]string{b.programs.berth, "simulate", "-f", manifests}, flags...)...)
 		if err != nil {
 			return nil, err
 		}
-		theirs, err := b.runCommand(ctx, b.baseline, "simulate", "-f", manifests)
+		theirs, err := b.runCommand(ctx, other, "simulate", "-f", manifests)
 		if err != nil {
 			return nil, err
 		}

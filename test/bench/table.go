@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 // table has a row for each result of some sides.
@@ -46,6 +48,13 @@ var tables = []table{
 		header: []string{"Baseline decisions/s", "This build's", "Baseline CPU s", "This build's"},
 		cells: func(r *result, _ figures) []string {
 			return append(r.Median.pair(baselineDecisionsPerSecond, decisionsPerSecond), r.Median.pair(baselineCPUSeconds, cpuSeconds)...)
+		},
+	},
+	{
+		sides:  []string{newest},
+		header: []string{"Decisions/s by the rules of 1.34", "By those of " + config.NewestRelease()},
+		cells: func(r *result, _ figures) []string {
+			return r.Median.pair(baselineDecisionsPerSecond, decisionsPerSecond)
 		},
 	},
 	{

@@ -25,24 +25,24 @@ type definition struct {
 }
 
 var (
-	usualSides = []string{kubeScheduler, nullBinder, berth, offline, baseline, growth}
+	usualSides = []string{kubeScheduler, nullBinder, berth, offline, baseline, newest, growth}
 
 	// definitions are in the order of the tables.
 	definitions = []definition{
-		{name: "mixed", generate: workload.Mixed, appliesTo: []string{kubeScheduler, nullBinder, berth, offline, growth, longLog}},
-		{name: "mixed-dense", generate: workload.Mixed, podFactor: 5, overfull: true, appliesTo: []string{kubeScheduler, offline}},
-		{name: "volumes", generate: workload.LocalVolumes, neverBound: true, appliesTo: []string{kubeScheduler, offline, growth}},
-		{name: "statefulsets", generate: workload.StatefulSets, appliesTo: []string{kubeScheduler, offline, growth}},
-		{name: "namespaces", generate: workload.Namespaces, appliesTo: []string{growth}},
-		{name: "deployment", generate: workload.Deployment, nodeFactor: 4, podFactor: 4, appliesTo: []string{growth}},
+		{name: "mixed", generate: workload.Mixed, appliesTo: []string{kubeScheduler, nullBinder, berth, offline, newest, growth, longLog}},
+		{name: "mixed-dense", generate: workload.Mixed, podFactor: 5, overfull: true, appliesTo: []string{kubeScheduler, offline, newest}},
+		{name: "volumes", generate: workload.LocalVolumes, neverBound: true, appliesTo: []string{kubeScheduler, offline, newest, growth}},
+		{name: "statefulsets", generate: workload.StatefulSets, appliesTo: []string{kubeScheduler, offline, newest, growth}},
+		{name: "namespaces", generate: workload.Namespaces, appliesTo: []string{newest, growth}},
+		{name: "deployment", generate: workload.Deployment, nodeFactor: 4, podFactor: 4, appliesTo: []string{newest, growth}},
 		{name: "basic", generate: workload.Basic, appliesTo: usualSides},
 		{name: "distinct", generate: workload.Distinct, appliesTo: usualSides},
 		{name: "spread", generate: workload.Spread, appliesTo: usualSides},
 		{name: "antiaffinity", generate: workload.AntiAffinity, appliesTo: usualSides},
-		{name: traceName, overfull: true, appliesTo: []string{kubeScheduler, nullBinder, berth, offline, baseline}},
+		{name: traceName, overfull: true, appliesTo: []string{kubeScheduler, nullBinder, berth, offline, baseline, newest}},
 		{name: "preemption", generate: workload.Preemption, victims: workload.VictimsPerPod, appliesTo: usualSides},
 		// A pod with a device takes more than a binding, so the null binder would be no fair limit.
-		{name: "dra", generate: workload.Devices, appliesTo: []string{kubeScheduler, berth, offline, baseline, growth}},
+		{name: "dra", generate: workload.Devices, appliesTo: []string{kubeScheduler, berth, offline, baseline, newest, growth}},
 		{name: "mixed-large", generate: workload.Mixed, nodeFactor: 20, podFactor: 10, appliesTo: []string{nullBinder, berth}},
 		{name: "mixed-huge", generate: workload.Mixed, nodeFactor: 200, podFactor: 100, appliesTo: []string{coreOnly}},
 	}
