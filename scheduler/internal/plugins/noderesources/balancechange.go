@@ -57,7 +57,7 @@ func (b *balanceChange) UpperBound(band *cluster.Band) int64 {
 	gap := used[0].minus(used[1])
 	shift := added[0].minus(added[1])
 
-	worstWithout := evenness(max(gap.most, -gap.least) / 2)
+	worstWithout := evenness(float64(max(gap.most, -gap.least) / 2))
 	byExtremes := b.with.UpperBound(band) - worstWithout
 
 	// The wider a gap is, the more it can narrow, so only the two ends of the interval need trying.

@@ -155,6 +155,6 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 	return framework.Detail{
 		Text: fmt.Sprintf("spread: %s=%s has %d pod(s) matching %q and %s; skew %d exceeds maxSkew %d",
 			s.TopologyKey, s.Values[domain], here, s.selector.String(), emptiest, reached, s.MaxSkew),
-		Fix: fmt.Sprintf("raise maxSkew on %s to %d", s.TopologyKey, reached), Effort: 1 + float64(reached-s.MaxSkew-1)/8,
+		Fix: fmt.Sprintf("raise maxSkew on %s to %d", s.TopologyKey, reached), Effort: 1 + float64(float64(reached-s.MaxSkew-1)/8),
 	}
 }
