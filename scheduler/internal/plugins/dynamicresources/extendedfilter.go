@@ -98,7 +98,7 @@ func (c *extendedChecks) unlisted(node *cluster.Node) string {
 func (f *filter) explainExtended(node *cluster.Node, code framework.Code) framework.Detail {
 	switch code {
 	case codeLeftover:
-		claim := f.extended.leftover.Key.String()
+		claim := f.extended.leftover.String()
 		return framework.Detail{Text: "an earlier binding left the claim " + claim + " behind", Fix: "delete claim " + claim, Effort: 1}
 	case codeUnlisted:
 		name := f.extended.unlisted(node)
