@@ -65,6 +65,9 @@ type Behaviours struct {
 	LimitsPodSize bool
 	// CapsStorageSizes takes a claim, volume or capacity of more than 8 EiB as 8 EiB. Without it, the size wraps around.
 	CapsStorageSizes bool
+	// PreemptionOutlivesErrors lets the allocator's error on a node that needs victims rule out only that node, and puts a
+	// filter's error in the message if no other node will do. Without it, the allocator's error ends the attempt.
+	PreemptionOutlivesErrors bool
 
 	// ExplainsDeviceFaults has explanations name the taint, the feature or the fault of a pool that rules a device out.
 	ExplainsDeviceFaults bool
@@ -102,9 +105,6 @@ type Behaviours struct {
 	StopsAtFirstViolatedBudget bool
 	// AnnouncesPreemption adds the node and the number of victims to the message of a pod that preempts.
 	AnnouncesPreemption bool
-	// PreemptionOutlivesErrors lets the allocator's error on a node that needs victims rule out only that node, and puts a
-	// filter's error in the message if no other node will do. Without it, the allocator's error ends the attempt.
-	PreemptionOutlivesErrors bool
 
 	// These two are the first forms of gates that were off by default.
 
@@ -140,6 +140,7 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		AsksExtendersAboutBestNodes:      r.Revision >= 2,
 		LimitsPodSize:                    r.Revision >= 2,
 		CapsStorageSizes:                 r.Revision >= 2,
+		PreemptionOutlivesErrors:         r.Revision >= 2,
 
 		ExplainsDeviceFaults:        r.Revision >= 2,
 		NamesDeviceFeatures:         r.atLeast("1.35"),
@@ -159,7 +160,6 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		PortworxNeedsNoAnnotation:       r.atLeast("1.36"),
 		StopsAtFirstViolatedBudget:      r.atLeast("1.37"),
 		AnnouncesPreemption:             r.atLeast("1.37"),
-		PreemptionOutlivesErrors:        r.atLeast("1.35"),
 
 		AlphaDeclaredFeatures:   gates.NodeDeclaredFeatures && !r.atLeast("1.36"),
 		AlphaVolumeLimitScaling: gates.VolumeLimitScaling && !r.atLeast("1.36"),
