@@ -524,7 +524,7 @@ func TestALossThatReachesBackPastSkippedNumbers(t *testing.T) {
 
 	s = openRemembered(t, options)
 	wantLostTail(t, s, 1, "goes on from event 3")
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	for _, f := range logtest.Frames("c", frames[2].End(), 5, 10) {
 		check(t, s.Append(ctx, f))

@@ -3,6 +3,7 @@ package stream
 import (
 	"fmt"
 	"os"
+	"runtime/debug"
 	"testing"
 
 	"github.com/berth-scheduler/berth/eventlog/internal/logtest"
@@ -19,13 +20,18 @@ func bytesRead(t *testing.T) (bytes int64) {
 
 func TestStartAfterAKillReadsNoMoreOfALongerLog(t *testing.T) {
 	dir := t.TempDir()
-	s := mustOpen(t, Options{Dir: dir})
 	end := origin
 	// Each step adds ten of the server's files.
 	readByAStart := func() int64 {
+		s := mustOpen(t, Options{Dir: dir})
 		end = logtest.Append(t, s, logtest.Frames("a", end, 10*framesInAFile, largeEvent))
 		image := crashed(t, dir)
+		// The count is the whole process's, and an open log checks its older files in the background.
+		check(t, s.Close())
 		next := logtest.Frames("b", end, 1, 10)
+		// The server reads its newest file again whenever the garbage collector has taken its copy.
+		gcPercent := debug.SetGCPercent(-1)
+		defer debug.SetGCPercent(gcPercent)
 		before := bytesRead(t)
 		restarted := mustOpen(t, Options{Dir: image})
 		logtest.Append(t, restarted, next)
@@ -36,7 +42,8 @@ func TestStartAfterAKillReadsNoMoreOfALongerLog(t *testing.T) {
 	}
 	short := readByAStart()
 	long := readByAStart()
-	// The server reads its newest file again whenever the garbage collector has taken its copy, so the counts differ by a few files.
+	t.Logf("the starts read %d and %d bytes", short, long)
+	// The server also drops its copy of a file on a timer, so the counts may differ by a few files.
 	if long-short > 4*framesInAFile*largeEvent {
 		t.Errorf("a start read %d bytes of a log, and %d of one twice as long", short, long)
 	}

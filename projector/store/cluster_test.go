@@ -34,9 +34,10 @@ func wantDamage(t testing.TB, err error) {
 	}
 }
 
+// eventually has a deadline only to end a hang. Under the race detector, a flood of large frames is slow.
 func eventually(t testing.TB, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(5 * time.Minute); !holds(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("timed out")
 		}
