@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	configv1 "k8s.io/kube-scheduler/config/v1"
@@ -55,7 +56,7 @@ func (r *resolver) checkExtender(path *field.Path, e configv1.Extender) {
 func (r *resolver) checkManaged(path *field.Path, resources []configv1.ExtenderManagedResource, seen map[string]bool) {
 	for i, resource := range resources {
 		at := path.Index(i).Child("name")
-		if !isExtendedResource(resource.Name) {
+		if !IsExtendedResource(corev1.ResourceName(resource.Name)) {
 			r.failf(at, "%q is not an extended resource, such as example.com/gpu", resource.Name)
 		} else if seen[resource.Name] {
 			r.failf(at, "%q is managed twice", resource.Name)
@@ -64,9 +65,12 @@ func (r *resolver) checkManaged(path *field.Path, resources []configv1.ExtenderM
 	}
 }
 
-func isExtendedResource(name string) bool {
-	return strings.Contains(name, "/") && !strings.Contains(name, "kubernetes.io/") &&
-		!strings.HasPrefix(name, "requests.") && len(validation.IsQualifiedName("requests."+name)) == 0
+// IsExtendedResource reports whether a name is an extended resource, such as nvidia.com/gpu.
+func IsExtendedResource(name corev1.ResourceName) bool {
+	s := string(name)
+	return strings.Contains(s, "/") && !strings.Contains(s, corev1.ResourceDefaultNamespacePrefix) &&
+		!strings.HasPrefix(s, corev1.DefaultResourceRequestsPrefix) &&
+		len(validation.IsQualifiedName(corev1.DefaultResourceRequestsPrefix+s)) == 0
 }
 
 func ignoredByScheduler(extenders []configv1.Extender) []string {

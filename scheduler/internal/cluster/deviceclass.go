@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 // servingClasses has the DeviceClass that serves each extended resource.
@@ -42,7 +43,7 @@ func ServedNames(class *projector.Object) []corev1.ResourceName {
 		return nil
 	}
 	names := []corev1.ResourceName{corev1.ResourceName(resourcev1.ResourceDeviceClassPrefix + value.Name)}
-	if name := value.Spec.ExtendedResourceName; name != nil && IsExtended(corev1.ResourceName(*name)) {
+	if name := value.Spec.ExtendedResourceName; name != nil && config.IsExtendedResource(corev1.ResourceName(*name)) {
 		names = append(names, corev1.ResourceName(*name))
 	}
 	return names

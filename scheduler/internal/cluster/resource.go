@@ -6,9 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/berth-scheduler/berth/eventlog/quantity"
+	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 // Resources is an amount of every resource.
@@ -157,14 +157,6 @@ func (a Amount) Format(value int64) string {
 
 func isScalar(name corev1.ResourceName) bool {
 	s := string(name)
-	return IsExtended(name) || strings.Contains(s, corev1.ResourceDefaultNamespacePrefix) ||
+	return config.IsExtendedResource(name) || strings.Contains(s, corev1.ResourceDefaultNamespacePrefix) ||
 		strings.HasPrefix(s, corev1.ResourceHugePagesPrefix) || strings.HasPrefix(s, corev1.ResourceAttachableVolumesPrefix)
-}
-
-// IsExtended reports whether a name is an extended resource, such as nvidia.com/gpu.
-func IsExtended(name corev1.ResourceName) bool {
-	s := string(name)
-	return strings.Contains(s, "/") && !strings.Contains(s, corev1.ResourceDefaultNamespacePrefix) &&
-		!strings.HasPrefix(s, corev1.DefaultResourceRequestsPrefix) &&
-		len(validation.IsQualifiedName(corev1.DefaultResourceRequestsPrefix+s)) == 0
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
@@ -29,7 +30,7 @@ func (f *filter) newExtendedChecks() *extendedChecks {
 		checks.leftover = f.inventory.extendedClaimOf(f.cluster.State, f.pod.UID)
 	}
 	for _, amount := range f.pod.Shape.Usage.Request {
-		extended := cluster.IsExtended(amount.Name) || strings.HasPrefix(string(amount.Name), resourcev1.ResourceDeviceClassPrefix)
+		extended := config.IsExtendedResource(amount.Name) || strings.HasPrefix(string(amount.Name), resourcev1.ResourceDeviceClassPrefix)
 		if extended && f.cluster.ServingClass(amount.Name) == nil {
 			checks.unserved = append(checks.unserved, amount)
 		}

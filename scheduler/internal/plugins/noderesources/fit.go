@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/errors"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 
+	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
@@ -54,7 +55,7 @@ func (p fit) PreFilter(in framework.Input) framework.Filtering {
 func (p fit) ignores(a cluster.Amount) bool {
 	group, _, _ := strings.Cut(string(a.Name), "/")
 	listed := slices.Contains(p.args.IgnoredResources, string(a.Name)) || slices.Contains(p.args.IgnoredResourceGroups, group)
-	return listed && cluster.IsExtended(a.Name)
+	return listed && config.IsExtendedResource(a.Name)
 }
 
 func appendAmount(key []byte, a cluster.Amount) []byte {
