@@ -48,6 +48,9 @@ demo: build ## Schedule a small cluster on a real control plane, then explain an
 dev: build ## Run the services of docker-compose.yml without Docker, until Ctrl-C
 	@BERTH_BIN=bin/berth go run ./test/cmd/dev $(DEVFLAGS)
 
+# golangci-lint caches each finding with the path of its file, and reads that file again to apply nolint comments. A cache
+# that two checkouts share would report false findings once one of them is deleted, so each has its own.
+lint: export GOLANGCI_LINT_CACHE = $(HOME)/.cache/berth/lint$(CURDIR)
 lint: lint-arm64 ## Run go vet and golangci-lint, type-check the web page, and check the arm64 build
 	go vet -tags containers,current,upgrade ./...
 	linter="$$(go run ./test/cmd/which golangci-lint)" && "$$linter" run ./...
