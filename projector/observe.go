@@ -150,7 +150,7 @@ func (s *State) applyEvidence(object *Object, isNew bool) {
 		s.releaseOn(pod.Eviction, object)
 	}
 	// The status lags behind Berth's own nominations. A shadow makes none, so it follows the status.
-	shadow := s.epoch != nil && s.epoch.Mode == eventlog.ModeShadow
+	shadow := s.Mode() == eventlog.ModeShadow
 	switch {
 	case placedOrDone && pod.hasSchedulingState():
 		pod.clearSchedulingState()

@@ -80,6 +80,14 @@ func (s *State) Time() time.Time { return s.time }
 // Epoch returns the last Epoch and its sequence number, or nil.
 func (s *State) Epoch() (*eventlog.Epoch, uint64) { return s.epoch, s.epochSeq }
 
+// Mode returns the mode of the last Epoch. A state without one has no writer, and so counts as simulated.
+func (s *State) Mode() eventlog.Mode {
+	if s.epoch == nil {
+		return eventlog.ModeSimulated
+	}
+	return s.epoch.Mode
+}
+
 // Reserved reports whether an open decision holds an object.
 func (s *State) Reserved(kind eventlog.Kind, key eventlog.Key) bool {
 	return len(s.Holders(kind, key)) > 0

@@ -77,8 +77,7 @@ func (a *anchors) takeFirstView(state *projector.State) {
 	a.viewed = true
 	a.viewSeq = state.Seq()
 	// A shadow or a simulation binds nothing, so its log succeeds no scheduler's.
-	epoch, _ := state.Epoch()
-	live := epoch != nil && epoch.Mode == eventlog.ModeLive
+	live := state.Mode() == eventlog.ModeLive
 	for seq, list := range a.bySeq {
 		var unsettled []Anchor
 		for _, anchor := range list {

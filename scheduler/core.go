@@ -193,14 +193,9 @@ func (c *Core) Cached() int {
 	return c.cluster.Cached() + c.specs.Len() + c.columns.Len()
 }
 
-func (c *Core) mode() eventlog.Mode {
-	if epoch, _ := c.state.Epoch(); epoch != nil {
-		return epoch.Mode
-	}
-	return eventlog.ModeSimulated
+func (c *Core) callsExtenders() bool {
+	return !c.options.NoExtenders && c.state.Mode() == eventlog.ModeLive
 }
-
-func (c *Core) callsExtenders() bool { return !c.options.NoExtenders && c.mode() == eventlog.ModeLive }
 
 // profileOf returns the profile that a pod names. It falls back on the
 // first one, so that another scheduler's pod can be asked about too.
@@ -216,10 +211,10 @@ func (c *Core) profileOf(pod *cluster.Pod) *profile {
 // servedNames returns the scheduler names that a live log's own writer served,
 // even where Options.Config has others. It returns nil for any other kind of log.
 func (c *Core) servedNames() []string {
-	epoch, _ := c.state.Epoch()
-	if epoch == nil || epoch.Mode != eventlog.ModeLive {
+	if c.state.Mode() != eventlog.ModeLive {
 		return nil
 	}
+	epoch, _ := c.state.Epoch()
 	settings := c.config
 	if c.options.Config != nil {
 		if recorded, err := config.Decode(epoch, c.options.Registry.Catalog()); err == nil {
@@ -231,7 +226,7 @@ func (c *Core) servedNames() []string {
 
 // serves reports whether the pod is this scheduler's to place.
 func (c *Core) serves(pod *cluster.Pod) bool {
-	return c.mode() == eventlog.ModeSimulated || c.profileOf(pod).name == pod.Value.Spec.SchedulerName
+	return c.state.Mode() == eventlog.ModeSimulated || c.profileOf(pod).name == pod.Value.Spec.SchedulerName
 }
 
 // VolumeProgress says whether the volumes that a binding waits for are ready, or why they never will be.

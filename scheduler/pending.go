@@ -41,7 +41,7 @@ type pending struct {
 // ensurePending returns the pending pods, and on the first call of an Epoch makes them all active.
 // It returns nil where no decision may be made: before the state is synced, and in shadow mode.
 func (c *Core) ensurePending() *pending {
-	if c.pending != nil || !c.state.Synced() || c.mode() == eventlog.ModeShadow {
+	if c.pending != nil || !c.state.Synced() || c.state.Mode() == eventlog.ModeShadow {
 		return c.pending
 	}
 	c.layout()

@@ -232,8 +232,8 @@ func (c *podCase) retry(ctx context.Context, a *Attempt, state *projector.State)
 	if err != nil {
 		return err
 	}
-	if epoch, _ := state.Epoch(); epoch != nil && epoch.Mode != eventlog.ModeSimulated {
-		c.shadow = epoch.Mode == eventlog.ModeShadow
+	if state.Mode() != eventlog.ModeSimulated {
+		c.shadow = state.Mode() == eventlog.ModeShadow
 		c.served = scratch.Core().Config().ProfileNames()
 	}
 	stored := state.Pod(c.Key)

@@ -85,7 +85,7 @@ func (r *replayer) noteConfiguration() {
 	if settings == nil {
 		return
 	}
-	if len(settings.Extenders) > 0 && modeOf(r.record.state) != eventlog.ModeLive {
+	if len(settings.Extenders) > 0 && r.record.state.Mode() != eventlog.ModeLive {
 		r.notes.add(assumeNoCalls)
 	}
 	for _, name := range r.record.profiles {

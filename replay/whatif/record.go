@@ -7,7 +7,6 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/source"
 )
@@ -68,7 +67,7 @@ func readRecord(ctx context.Context, src *source.Source, options *Options) (*rec
 		return nil, errors.WithHint(errors.Newf("there is no node %q in that stretch of the log", unseen[0]), "'berth state nodes' lists them")
 	}
 	r.end = store.Moment{Seq: state.Seq(), Time: state.Time()}
-	r.shadow = modeOf(state) == eventlog.ModeShadow
+	r.shadow = state.Mode() == eventlog.ModeShadow
 	return r, nil
 }
 
@@ -91,11 +90,4 @@ func noteChoices(choices map[objectID]choice, seq uint64, d *eventlog.Decision) 
 	for _, c := range d.Claims {
 		choices[objectID{kind: eventlog.KindResourceClaim, key: c.Claim.Key}] = choice{seq: seq, pod: d.Pod}
 	}
-}
-
-func modeOf(state *projector.State) eventlog.Mode {
-	if epoch, _ := state.Epoch(); epoch != nil {
-		return epoch.Mode
-	}
-	return 0
 }

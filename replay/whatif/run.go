@@ -111,7 +111,7 @@ func (r *run) see(pod *projector.Pod) {
 	l.reason = pod.Last.Message
 	l.starts = pod.Value.Status.StartTime != nil
 	// Another scheduler's victim with no grace period is never seen terminating.
-	marked := journal.Disruption(pod.Value) == corev1.PodReasonPreemptionByScheduler && (l.leaving || modeOf(r.state) == eventlog.ModeShadow)
+	marked := journal.Disruption(pod.Value) == corev1.PodReasonPreemptionByScheduler && (l.leaving || r.state.Mode() == eventlog.ModeShadow)
 	switch {
 	case pod.Requeuing(): // it will be pending again
 		l.leaving = false

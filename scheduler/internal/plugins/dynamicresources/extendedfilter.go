@@ -26,7 +26,7 @@ type extendedChecks struct {
 
 func (f *filter) newExtendedChecks() *extendedChecks {
 	checks := &extendedChecks{byPluginsAlone: len(f.demand.claims) == 0}
-	if !isShadow(f.cluster.State) {
+	if f.cluster.State.Mode() != eventlog.ModeShadow {
 		checks.leftover = f.inventory.extendedClaimOf(f.cluster.State, f.pod.UID)
 	}
 	for _, amount := range f.pod.Shape.Usage.Request {
@@ -46,15 +46,10 @@ func (f *filter) newExtendedChecks() *extendedChecks {
 	return checks
 }
 
-func isShadow(state *projector.State) bool {
-	epoch, _ := state.Epoch()
-	return epoch != nil && epoch.Mode == eventlog.ModeShadow
-}
-
 // observedExtendedClaim returns the claim that the scheduler which a shadow watches has allocated
 // for the pod's extended resources, or the zero value. It is no leftover: the pod is about to be bound with it.
 func observedExtendedClaim(in framework.Input) claim {
-	if !in.Cluster.Behaviours.DRAExtendedResource || !isShadow(in.Cluster.State) {
+	if !in.Cluster.Behaviours.DRAExtendedResource || in.Cluster.State.Mode() != eventlog.ModeShadow {
 		return claim{}
 	}
 	object := inventoryOf(in.Cluster).extendedClaimOf(in.Cluster.State, in.Pod.UID)
