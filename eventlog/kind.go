@@ -52,8 +52,9 @@ const (
 	KindDeviceTaintRule
 	KindPodGroup
 	KindCompositePodGroup
+	KindDeployment
 
-	lastKind = KindCompositePodGroup
+	lastKind = KindDeployment
 )
 
 // Object is a typed Kubernetes object of a recorded kind, such as *corev1.Pod.
@@ -104,6 +105,7 @@ var kinds = [...]kindInfo{
 	KindDeviceTaintRule:       declare[resourcev1.DeviceTaintRule](resourcev1.SchemeGroupVersion, "devicetaintrules", clusterWide),
 	KindPodGroup:              declare[schedulingv1beta1.PodGroup](schedulingv1beta1.SchemeGroupVersion, "podgroups", namespaced),
 	KindCompositePodGroup:     declare[schedulingv1alpha3.CompositePodGroup](schedulingv1alpha3.SchemeGroupVersion, "compositepodgroups", namespaced),
+	KindDeployment:            declare[appsv1.Deployment](appsv1.SchemeGroupVersion, "deployments", namespaced, "deploy"),
 }
 
 // Kinds yields every recorded kind, in the order of their numbers.
@@ -161,7 +163,7 @@ func (k Kind) Namespaced() bool { return kinds[k].namespaced }
 // these, except for DeviceTaintRules, which roles that were written for Kubernetes 1.34 do not cover.
 func (k Kind) Optional() bool {
 	switch k {
-	case KindDaemonSet, KindJob, KindDeviceTaintRule, KindPodGroup, KindCompositePodGroup:
+	case KindDaemonSet, KindDeployment, KindJob, KindDeviceTaintRule, KindPodGroup, KindCompositePodGroup:
 		return true
 	default:
 		return false

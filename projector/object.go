@@ -29,12 +29,12 @@ type stamp struct {
 }
 
 // keptAsBytes reports whether the objects of a kind are decoded on each use. The rules read only the selector of
-// these, and keep what they make of it. Decoded, one takes over ten times its bytes, and a cluster has many thousands.
+// these, if anything. Decoded, one takes over ten times its bytes, and a cluster has many thousands.
 func keptAsBytes(kind eventlog.Kind) bool {
-	return kind == eventlog.KindService || kind == eventlog.KindReplicaSet || kind == eventlog.KindStatefulSet
+	return kind == eventlog.KindService || kind == eventlog.KindReplicaSet || kind == eventlog.KindStatefulSet || kind == eventlog.KindDeployment
 }
 
-// Value returns the decoded object. A Service, a ReplicaSet or a StatefulSet is decoded on each call.
+// Value returns the decoded object. A Service, a Deployment, a ReplicaSet or a StatefulSet is decoded on each call.
 func (o *Object) Value() eventlog.Object {
 	if o.value != nil {
 		return o.value

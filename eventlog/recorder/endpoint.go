@@ -87,6 +87,7 @@ func endpoints(client kubernetes.Interface) []*endpoint {
 		eventlog.KindDeviceTaintRule:       typed(devices.DeviceTaintRules()),
 		eventlog.KindPodGroup:              typed(client.SchedulingV1beta1().PodGroups(all)),
 		eventlog.KindCompositePodGroup:     typed(client.SchedulingV1alpha3().CompositePodGroups(all)),
+		eventlog.KindDeployment:            typed(apps.Deployments(all)),
 	}
 	var ordered []*endpoint
 	for kind := range eventlog.Kinds() {

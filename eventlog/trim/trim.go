@@ -34,6 +34,9 @@ type Record struct {
 	Scheduler string // a pod's schedulerName
 }
 
+// RevisionAnnotation numbers a Deployment's ReplicaSets. The one with the highest number is current.
+const RevisionAnnotation = "deployment.kubernetes.io/revision"
+
 // builtInAnnotations are the keys that a scheduler, a drain or an autoscaler reads, by the kind that carries them.
 var builtInAnnotations = map[eventlog.Kind][]string{
 	eventlog.KindPod: {
@@ -46,6 +49,7 @@ var builtInAnnotations = map[eventlog.Kind][]string{
 		"descheduler.alpha.kubernetes.io/prefer-no-eviction",
 	},
 	eventlog.KindNode:             {"cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"},
+	eventlog.KindReplicaSet:       {RevisionAnnotation},
 	eventlog.KindResourceClaim:    {resourcev1.ExtendedResourceClaimAnnotation},
 	eventlog.KindPersistentVolume: {corev1.BetaStorageClassAnnotation, "pv.kubernetes.io/bound-by-controller"},
 	eventlog.KindPersistentVolumeClaim: {
@@ -153,7 +157,7 @@ func (t *Trimmer) marshalTrimmed(object eventlog.Object, meta metav1.ObjectMeta)
 	case *corev1.Service:
 		return (&corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: o.Spec.Selector}}).Marshal()
 	case *appsv1.ReplicaSet:
-		return (&appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: o.Spec.Selector, Replicas: o.Spec.Replicas}}).Marshal()
+		return trimReplicaSet(o, meta).Marshal()
 	case *corev1.ReplicationController:
 		return trimReplicationController(o, meta).Marshal()
 	case *appsv1.StatefulSet:
@@ -174,6 +178,8 @@ func (t *Trimmer) marshalTrimmed(object eventlog.Object, meta metav1.ObjectMeta)
 		return trimResourceSlice(o, meta).Marshal()
 	case *appsv1.DaemonSet:
 		return t.trimDaemonSet(o, meta).Marshal()
+	case *appsv1.Deployment:
+		return t.trimDeployment(o, meta).Marshal()
 	case *batchv1.Job:
 		return trimJob(o, meta).Marshal()
 	case *resourcev1.DeviceTaintRule:

@@ -15,7 +15,7 @@ func UnrecordedBy(revision uint32) Unrecorded {
 	}
 	return Unrecorded{
 		ForDrains: []string{
-			"DaemonSets", "Jobs", "controllers' replicas and policies", "pods' readiness", "emptyDir and hostPath volumes",
+			"DaemonSets", "Deployments", "Jobs", "controllers' replicas and policies", "pods' readiness", "emptyDir and hostPath volumes",
 			"the mirror and do-not-evict annotations", "budgets' health counts and eviction policy",
 		},
 		ForScheduling: []string{

@@ -34,6 +34,16 @@ func trimBudget(budget *policyv1.PodDisruptionBudget, meta metav1.ObjectMeta) *p
 	}
 }
 
+// trimReplicaSet keeps the conditions, since ReplicaFailure says why pods are missing. The counts of pods are left
+// out, here and in the other controllers: they change with every pod, and the pods themselves are recorded.
+func trimReplicaSet(set *appsv1.ReplicaSet, meta metav1.ObjectMeta) *appsv1.ReplicaSet {
+	kept := &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: set.Spec.Selector, Replicas: set.Spec.Replicas}}
+	for _, c := range set.Status.Conditions {
+		kept.Status.Conditions = append(kept.Status.Conditions, appsv1.ReplicaSetCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
+	}
+	return kept
+}
+
 func trimReplicationController(controller *corev1.ReplicationController, meta metav1.ObjectMeta) *corev1.ReplicationController {
 	return &corev1.ReplicationController{ObjectMeta: meta, Spec: corev1.ReplicationControllerSpec{
 		Selector: controller.Spec.Selector,
@@ -46,21 +56,41 @@ func trimStatefulSet(set *appsv1.StatefulSet, meta metav1.ObjectMeta) *appsv1.St
 		Selector:            set.Spec.Selector,
 		Replicas:            set.Spec.Replicas,
 		PodManagementPolicy: set.Spec.PodManagementPolicy,
+		UpdateStrategy:      set.Spec.UpdateStrategy,
 		Ordinals:            set.Spec.Ordinals,
 	}}
 }
 
-// trimDaemonSet keeps the template, which says what a new node would run. Any other
-// controller's replacement is like the pod that it replaces, so those need none.
+// trimDaemonSet keeps the template, which says what a new node would run.
 func (t *Trimmer) trimDaemonSet(set *appsv1.DaemonSet, meta metav1.ObjectMeta) *appsv1.DaemonSet {
-	template := &set.Spec.Template
 	return &appsv1.DaemonSet{ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{
-		Selector: set.Spec.Selector,
-		Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: template.Labels, Annotations: t.keptAnnotations(eventlog.KindPod, template.Annotations)},
-			Spec:       trimPodSpec(&template.Spec),
-		},
+		Selector:       set.Spec.Selector,
+		Template:       t.trimTemplate(&set.Spec.Template),
+		UpdateStrategy: set.Spec.UpdateStrategy,
 	}}
+}
+
+// trimDeployment keeps the template, which tells an update that starts a rollout from one that only scales.
+func (t *Trimmer) trimDeployment(deployment *appsv1.Deployment, meta metav1.ObjectMeta) *appsv1.Deployment {
+	spec := &deployment.Spec
+	kept := &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
+		Replicas: spec.Replicas,
+		Selector: spec.Selector,
+		Template: t.trimTemplate(&spec.Template),
+		Strategy: spec.Strategy,
+		Paused:   spec.Paused,
+	}}
+	for _, c := range deployment.Status.Conditions {
+		kept.Status.Conditions = append(kept.Status.Conditions, appsv1.DeploymentCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
+	}
+	return kept
+}
+
+func (t *Trimmer) trimTemplate(template *corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: template.Labels, Annotations: t.keptAnnotations(eventlog.KindPod, template.Annotations)},
+		Spec:       trimPodSpec(&template.Spec),
+	}
 }
 
 // trimJob keeps what decides whether a lost pod is replaced. The counts of active

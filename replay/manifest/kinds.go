@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/errors"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -33,7 +32,6 @@ type kindInfo struct {
 // kinds holds the recorded kinds and those that affect them, by lower-case name.
 var kinds = func() map[string]kindInfo {
 	all := map[string]kindInfo{
-		"deployment": {name: kindDeployment, apiVersion: "apps/v1", namespaced: true, empty: func() eventlog.Object { return &appsv1.Deployment{} }},
 		"limitrange": {name: "LimitRange", apiVersion: "v1", namespaced: true, empty: func() eventlog.Object { return &corev1.LimitRange{} }},
 	}
 	for kind := range eventlog.Kinds() {
@@ -73,7 +71,7 @@ func classify(t metav1.TypeMeta) (kindInfo, error) {
 // isOnlyRecorded reports whether a kind is read only to be recorded. Skipping such an object changes no answer.
 func isOnlyRecorded(name string) bool {
 	kind, recorded := eventlog.ParseKind(name)
-	return recorded && kind.Optional() && kind != eventlog.KindJob
+	return recorded && kind.Optional() && kind != eventlog.KindJob && kind != eventlog.KindDeployment
 }
 
 // isCustom reports whether a group may have its own kind with a built-in name, as Knative has Service.

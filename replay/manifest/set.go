@@ -19,7 +19,7 @@ type Set struct {
 	entries []*entry
 }
 
-// entry is an object with its origin. Its kind may be one that only affects others, such as Deployment.
+// entry is an object with its origin. Its kind may be one that only affects others, such as LimitRange.
 type entry struct {
 	object eventlog.Object
 	kind   string
