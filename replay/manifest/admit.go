@@ -27,17 +27,8 @@ func (s *Set) Admit(cluster []eventlog.Object) error { return s.admit(cluster, l
 func (s *Set) AdmitAfresh(cluster []eventlog.Object) error { return s.admit(cluster, nil) }
 
 func (s *Set) admit(cluster []eventlog.Object, live map[identity][]*corev1.Pod) error {
-	a := &admission{
-		inSet:       make(map[identity]*entry, len(s.entries)),
-		cluster:     map[identity]eventlog.Object{},
-		limitRanges: map[string][]*corev1.LimitRange{},
-		live:        live,
-	}
-	for _, object := range cluster {
-		if kind, ok := eventlog.KindOf(object); ok {
-			a.cluster[identityOf(kind.String(), object.GetNamespace(), object.GetName())] = object
-		}
-	}
+	a := newAdmission(cluster)
+	a.live = live
 	entries, err := a.identifyAll(s.entries)
 	if err != nil {
 		return err
@@ -49,6 +40,9 @@ func (s *Set) admit(cluster []eventlog.Object, live map[identity][]*corev1.Pod) 
 			return err
 		}
 	}
+	if err := a.addDaemonPods(); err != nil {
+		return err
+	}
 	a.bindClaims()
 	a.computeBudgetStatuses()
 	if err := a.addImpliedNamespaces(); err != nil {
@@ -56,6 +50,7 @@ func (s *Set) admit(cluster []eventlog.Object, live map[identity][]*corev1.Pod) 
 	}
 	s.entries = a.admitted
 	s.Notes = append(s.Notes, a.notes.lines()...)
+	s.MissingPods = a.missing
 	s.collectObjects()
 	return nil
 }
@@ -66,6 +61,7 @@ type admission struct {
 	cluster  map[identity]eventlog.Object
 	admitted []*entry
 	notes    notes
+	missing  []MissingPods
 
 	owners map[identity]bool          // the workloads whose pods are in the set
 	live   map[identity][]*corev1.Pod // each workload's pods in the cluster
@@ -75,6 +71,20 @@ type admission struct {
 	limitRanges         map[string][]*corev1.LimitRange // by namespace
 	defaultPriority     *schedulingv1.PriorityClass
 	defaultStorageClass *storagev1.StorageClass
+}
+
+func newAdmission(cluster []eventlog.Object) *admission {
+	a := &admission{
+		inSet:       map[identity]*entry{},
+		cluster:     map[identity]eventlog.Object{},
+		limitRanges: map[string][]*corev1.LimitRange{},
+	}
+	for _, object := range cluster {
+		if kind, ok := eventlog.KindOf(object); ok {
+			a.cluster[identityOf(kind.String(), object.GetNamespace(), object.GetName())] = object
+		}
+	}
+	return a
 }
 
 // find looks in the set, then in the cluster. It returns nil if neither has the object.

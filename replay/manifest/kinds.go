@@ -16,6 +16,8 @@ import (
 // The kinds that the package names.
 const (
 	kindPod           = "Pod"
+	kindNode          = "Node"
+	kindDaemonSet     = "DaemonSet"
 	kindNamespace     = "Namespace"
 	kindVolumeClaim   = "PersistentVolumeClaim"
 	kindResourceClaim = "ResourceClaim"

@@ -123,6 +123,19 @@ func (a *admission) applyRuntimeClass(c *checker, spec *corev1.PodSpec) {
 	}
 }
 
+// borrowClasses takes from an admitted pod what its classes gave it, if they are not at hand. Dumps seldom hold them.
+func (a *admission) borrowClasses(spec, admitted *corev1.PodSpec) {
+	if spec.PriorityClassName == admitted.PriorityClassName && find[*schedulingv1.PriorityClass](a, "", spec.PriorityClassName) == nil {
+		spec.Priority = admitted.Priority
+		spec.PreemptionPolicy = admitted.PreemptionPolicy
+	}
+	runtimeClass := ptr.Deref(spec.RuntimeClassName, "")
+	if runtimeClass != "" && runtimeClass == ptr.Deref(admitted.RuntimeClassName, "") && find[*nodev1.RuntimeClass](a, "", runtimeClass) == nil {
+		spec.Overhead = corev1.ResourceList{}
+		fill(&spec.Overhead, admitted.Overhead)
+	}
+}
+
 // addDefaultTolerations is the DefaultTolerationSeconds admission plugin.
 func addDefaultTolerations(spec *corev1.PodSpec) {
 	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {

@@ -27,9 +27,8 @@ type replicas struct {
 
 // makePods admits the first pod in full. The others share its completed spec, and are not checked again.
 func (a *admission) makePods(workload *entry, wanted replicas) error {
-	a.madePods += wanted.count
-	if a.madePods > maxMadePods {
-		return errors.Newf("%s: the workloads ask for more than %d pods in all", workload, maxMadePods)
+	if err := a.countPods(workload, wanted.count); err != nil {
+		return err
 	}
 	ownSelectors := wanted.customize != nil && len(labelKeysOf(&wanted.template.Spec)) > 0
 	indexes := a.missingIndexes(workload, wanted.count)
@@ -88,6 +87,15 @@ func podBytes(pod *corev1.Pod, ownSpec bool) int {
 		total += 2*len(record.Object) + containerBytes*(len(pod.Spec.Containers)+len(pod.Spec.InitContainers)+len(pod.Spec.Volumes))
 	}
 	return total
+}
+
+// countPods counts pods against maxMadePods.
+func (a *admission) countPods(workload *entry, count int) error {
+	a.madePods += count
+	if a.madePods > maxMadePods {
+		return errors.Newf("%s: the workloads ask for more than %d pods in all", workload, maxMadePods)
+	}
+	return nil
 }
 
 // reserve counts memory against maxMadeBytes.

@@ -10,11 +10,13 @@ import (
 // Set is the content of some manifests.
 type Set struct {
 	// Objects are those of the recorded kinds, in file order. What a workload
-	// makes follows it, and namespaces that are only implied come last.
+	// makes follows it, but the pods of DaemonSets come before all other pods. Namespaces that are only implied come last.
 	// The pods of one workload share memory, so copy an object before changing it.
 	Objects []eventlog.Object
 	// Notes say what was passed over or assumed. They quote the input, so escape them for a terminal.
 	Notes []string
+	// MissingPods lists the objects whose pods Admit could not make.
+	MissingPods []MissingPods
 
 	entries []*entry
 }
@@ -34,13 +36,18 @@ type entry struct {
 	maker *entry
 }
 
-// place is where something starts in the input.
+// place is where something starts in the input. The zero place stands for the cluster.
 type place struct {
 	file string
 	line int
 }
 
-func (p place) String() string { return fmt.Sprintf("%s:%d", p.file, p.line) }
+func (p place) String() string {
+	if p == (place{}) {
+		return "the cluster"
+	}
+	return fmt.Sprintf("%s:%d", p.file, p.line)
+}
 
 // String names the entry for a message, by what the user wrote.
 func (e *entry) String() string {

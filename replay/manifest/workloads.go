@@ -37,7 +37,9 @@ func (a *admission) expand(e *entry) error {
 	case *batchv1.Job:
 		return a.expandJob(e, o)
 	case *appsv1.DaemonSet:
-		a.notes.add(e, "a DaemonSet's pods are not made, and count only if they are listed")
+		if !e.fromServer { // addDaemonPods makes the pods, once all nodes are known.
+			return checkReplicated(e, nil, o.Spec.Selector, &o.Spec.Template)
+		}
 	}
 	return nil
 }
