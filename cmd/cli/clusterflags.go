@@ -154,7 +154,17 @@ func (a *app) admitManifests(paths []string, admit func(*manifest.Set) error) ([
 	for _, note := range set.Notes {
 		a.printLines("note: ", note)
 	}
+	a.missingPods = append(a.missingPods, set.MissingPods...)
 	return set.Objects, nil
+}
+
+// missingPodsField is embedded in the JSON of an answer that may rest on manifests.
+type missingPodsField struct {
+	MissingPods []manifest.MissingPods `json:"missingPods,omitempty"`
+}
+
+func (a *app) missingPodsField() missingPodsField {
+	return missingPodsField{MissingPods: a.missingPods}
 }
 
 // objectsOf returns a state's objects, with the pods in the order in which they came.

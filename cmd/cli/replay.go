@@ -59,9 +59,10 @@ It calls no extender. It exits 1 if anything differs.`,
 				err = writeJSON(a.stdout, struct {
 					*whatif.Report
 					releaseField
-				}{Report: report, releaseField: releaseField{Kubernetes: release}})
+					missingPodsField
+				}{Report: report, releaseField: releaseField{Kubernetes: release}, missingPodsField: a.missingPodsField()})
 			} else {
-				err = errors.Join(render.WhatIf(a.stdout, report, f.limit), render.Release(a.stdout, release))
+				err = errors.Join(render.WhatIf(a.stdout, report, f.limit), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, release))
 			}
 			if err == nil && report.Differs {
 				return errNo
@@ -98,9 +99,12 @@ func (a *app) whatIf(ctx context.Context, f *replayFlags, core scheduler.Options
 		var consumed bytes.Buffer
 		options.Add = func(existing []eventlog.Object) ([]eventlog.Object, error) {
 			bar.Done()
+			a.missingPods = nil
 			again := *a
 			again.stdin = io.MultiReader(bytes.NewReader(consumed.Bytes()), io.TeeReader(a.stdin, &consumed))
-			return again.readManifests(f.add, existing)
+			added, err := again.readManifests(f.add, existing)
+			a.missingPods = again.missingPods
+			return added, err
 		}
 	}
 	return askLog(ctx, &f.from, func(src *source.Source) (*whatif.Report, error) {

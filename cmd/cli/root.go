@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/eventlog/text"
+	"github.com/berth-scheduler/berth/replay/manifest"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -30,6 +31,8 @@ type app struct {
 	registry       scheduler.Registry
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	// missingPods gathers what the manifests that were read leave out, for the answer to state.
+	missingPods []manifest.MissingPods
 }
 
 // Main runs the program with the registry's plugins, and exits. The zero Registry is the stock set.

@@ -50,9 +50,10 @@ the API server itself. With --from, it adds the manifests to that cluster first.
 				return writeJSON(a.stdout, struct {
 					*simulate.Result
 					releaseField
-				}{Result: result, releaseField: releaseField{Kubernetes: release}})
+					missingPodsField
+				}{Result: result, releaseField: releaseField{Kubernetes: release}, missingPodsField: a.missingPodsField()})
 			}
-			return errors.Join(render.Simulation(a.stdout, result, f.dataDir, f.all), render.Release(a.stdout, release))
+			return errors.Join(render.Simulation(a.stdout, result, f.dataDir, f.all), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, release))
 		},
 	}
 	f.cluster.register(cmd.Flags())
