@@ -24,14 +24,17 @@ func (s *State) decide(e eventlog.Event, decision *eventlog.Decision) error {
 		return errors.New("the binding names no node")
 	}
 	if earlier := s.open[pod.Last.Seq]; earlier != nil && earlier.OnlyReports() {
+		saveKey(s, s.open, earlier.Seq)
 		delete(s.open, earlier.Seq)
 		s.markDirty(entryID{table: tableOpen, seq: earlier.Seq})
 	}
 	open := &Open{Seq: e.Seq, Time: e.Time, Decision: decision}
+	saveKey(s, s.open, e.Seq)
 	s.open[e.Seq] = open
 	s.markDirty(entryID{table: tableOpen, seq: e.Seq})
 	s.markDirty(entryID{table: tableScheduling, key: pod.Key})
 	s.touch(eventlog.KindPod, pod.Key)
+	save(s, pod)
 	pod.Last = Attempt{}
 	pod.Answers = nil
 	if decision.Action == eventlog.ActionBind {
@@ -55,6 +58,7 @@ func (s *State) reserveBinding(open *Open) {
 	s.hold(open, eventlog.KindPod, open.Pod.Key)
 	node := eventlog.Key{Name: open.Node}
 	if s.Get(eventlog.KindNode, node) != nil {
+		s.saveChosen(open.Node)
 		s.chosen[open.Node] = open.Seq
 		s.markDirty(entryID{table: tableChosen, key: node})
 	}
@@ -80,6 +84,7 @@ func (s *State) applyPreemption(open *Open) {
 	s.withdrawRequeued(open)
 	for _, ref := range open.Displaced {
 		if pod := s.Pod(ref.Key); pod != nil && pod.UID == ref.UID {
+			save(s, pod)
 			pod.Nominated = ""
 			pod.Last.Message = ""
 			s.touch(eventlog.KindPod, ref.Key)
@@ -95,6 +100,7 @@ func (s *State) withdraw(decision *eventlog.Decision) error {
 	if open == nil || open.Result != 0 {
 		return errors.Newf("decision %d is not open", decision.Withdraws)
 	}
+	s.saveOpen(open)
 	open.Withdrawn = true
 	s.markDirty(entryID{table: tableOpen, seq: open.Seq})
 	return nil
@@ -105,6 +111,7 @@ func (s *State) progress(p *eventlog.Progress) error {
 	if open == nil || open.Result != 0 || open.Action != eventlog.ActionBind {
 		return errors.Newf("decision %d is not an open binding", p.Decision)
 	}
+	s.saveOpen(open)
 	switch p.Step {
 	case eventlog.StepBindByUID:
 		open.ByUID = true
@@ -131,6 +138,7 @@ func (s *State) applyOutcome(outcome *eventlog.Outcome) {
 	if open == nil || open.Result != 0 {
 		return // A later decision replaced this report while it was being written.
 	}
+	s.saveOpen(open)
 	open.Result = outcome.Result
 	failed := outcome.Result != eventlog.ResultDone
 	if pod := s.Pod(open.Pod.Key); pod != nil && failed {
@@ -166,6 +174,7 @@ func (s *State) applyOutcome(outcome *eventlog.Outcome) {
 
 // applyFailure updates the pod of a decision that was not carried out.
 func (s *State) applyFailure(pod *Pod, open *Open, outcome *eventlog.Outcome) {
+	save(s, pod)
 	if pod.Last.Seq == open.Seq {
 		// The answer did not reach the pod, so the next one is no repeat.
 		pod.Last = Attempt{}

@@ -20,6 +20,12 @@
 // Had event 12 reported a conflict, the hold would have ended there and web-1 would be pending again.
 // Events 12 and 13 may also come the other way round. In no order is the room free in between.
 //
+// # Trials
+//
+// Between [State.Begin] and [State.Rollback] the fold keeps a list of whatever an event overwrites, and the
+// rollback puts that back in reverse. So code that changes the state in place calls one of the save functions
+// of trial.go first. TestARolledBackTrialChangesNothing in test/scenarios finds a change that was not saved.
+//
 // # Entries
 //
 // The state can be written out as a sorted list of [Entry] values, and read back by [Restore]. Their

@@ -62,7 +62,7 @@ func (s *State) TakeChanges() []Entry {
 
 // markDirty notes that an entry was added, changed or removed.
 func (s *State) markDirty(id entryID) {
-	if s.dirty != nil {
+	if s.dirty != nil && !s.inTrial() {
 		s.dirty[id] = struct{}{}
 	}
 }

@@ -28,6 +28,9 @@ func (s *State) Apply(e eventlog.Event) error {
 	if err := s.fold(e); err != nil {
 		return errors.Wrapf(err, "event %d (%s)", e.Seq, e.Body.Type())
 	}
+	if s.inTrial() {
+		s.trials.noteTouched(s.touched)
+	}
 	s.seq = e.Seq
 	s.time = e.Time
 	return nil
@@ -39,6 +42,9 @@ func (s *State) Touched() []Touch { return s.touched }
 func (s *State) fold(e eventlog.Event) error {
 	switch body := e.Body.(type) {
 	case *eventlog.Epoch:
+		if s.inTrial() {
+			return errors.New("a trial cannot hold an Epoch")
+		}
 		s.beginEpoch(e.Seq, body)
 	case *eventlog.Observed:
 		return s.observe(e.Seq, body)
@@ -86,6 +92,7 @@ func (s *State) sync(synced *eventlog.Synced) {
 		if !view.Restored {
 			continue
 		}
+		save(s, &s.kinds[view.Kind].highest)
 		s.kinds[view.Kind].highest = view.Version
 		// A write that was acknowledged and that the restored view lacks is lost: it will never be observed.
 		for _, open := range s.OpenDecisions() {
@@ -103,6 +110,7 @@ func (s *State) answer(seq uint64, answer *eventlog.Answer) error {
 	}
 	// An attempt asks its topics in order, so an answer replaces those from its own topic on.
 	earlier := slices.DeleteFunc(slices.Clone(pod.Answers), func(a Answer) bool { return a.Topic >= answer.Topic })
+	save(s, pod)
 	pod.Answers = append(earlier, Answer{seq, answer})
 	s.markDirty(entryID{table: tableScheduling, key: pod.Key})
 	return nil

@@ -37,6 +37,7 @@ func (s *State) observe(seq uint64, observed *eventlog.Observed) error {
 		}
 		s.applyEvidence(object, old == nil)
 	}
+	save(s, &s.kinds[observed.Kind].highest)
 	s.kinds[observed.Kind].highest = max(s.kinds[observed.Kind].highest, observed.Version)
 	s.markObject(observed.Kind, observed.Key, old)
 	return nil
@@ -105,6 +106,7 @@ func (s *State) putOther(object *Object, early Predecoded) error {
 		shareNames(value, object.Ref)
 		object.value = value
 	}
+	saveKey(s, s.kinds[object.Kind].objects, object.Key)
 	s.kinds[object.Kind].objects[object.Key] = object
 	return nil
 }
@@ -116,14 +118,17 @@ func (s *State) putPod(object *Object, early Predecoded) error {
 		return err
 	}
 	spec := object.pod.spec
+	s.saveSpecUse(spec, +1)
 	if s.setAside[object.Key] != nil {
 		s.reviewSetAside(&Pod{Object: object, Value: value, Spec: spec}, pod)
 	}
 	if pod == nil {
 		pod = &Pod{}
+		saveKey(s, s.pods, object.Key)
 		s.pods[object.Key] = pod
 	} else {
-		s.specs.release(pod.Spec)
+		save(s, pod)
+		s.releaseSpec(pod.Spec)
 	}
 	object.value = value
 	pod.Object = object
@@ -172,16 +177,19 @@ func (s *State) remove(object *Object) {
 		pod := s.Pod(object.Key)
 		s.releaseOn(pod.Placement, object)
 		s.releaseOn(pod.Eviction, object)
-		s.specs.release(pod.Spec)
+		s.releaseSpec(pod.Spec)
 		s.endSetAside(object.Key)
+		saveKey(s, s.pods, object.Key)
 		delete(s.pods, object.Key)
 		s.latest = nil
 		s.markDirty(entryID{table: tableScheduling, key: object.Key})
 	case eventlog.KindNode:
+		s.saveChosen(object.Name)
 		delete(s.chosen, object.Name)
 		s.markDirty(entryID{table: tableChosen, key: object.Key})
 	default:
 	}
+	saveKey(s, s.kinds[object.Kind].objects, object.Key)
 	delete(s.kinds[object.Kind].objects, object.Key)
 }
 

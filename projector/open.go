@@ -52,6 +52,7 @@ func (s *State) Holders(kind eventlog.Kind, key eventlog.Key) []*Open {
 
 // link makes a hold visible from the object that it is on.
 func (s *State) link(open *Open, hold Hold) {
+	s.saveLink(hold)
 	switch {
 	case hold.Kind != eventlog.KindPod:
 		id := objectID{hold.Kind, hold.Key}
@@ -64,6 +65,7 @@ func (s *State) link(open *Open, hold Hold) {
 }
 
 func (s *State) unlink(open *Open, hold Hold) {
+	s.saveLink(hold)
 	switch {
 	case hold.Kind != eventlog.KindPod:
 		id := objectID{hold.Kind, hold.Key}
@@ -88,6 +90,7 @@ func (s *State) hold(open *Open, kind eventlog.Kind, key eventlog.Key) {
 
 // release ends the holds for which ended is true, and closes the decision if nothing is left of it.
 func (s *State) release(open *Open, ended func(*Hold) bool) {
+	s.saveOpen(open)
 	kept := open.Holds[:0]
 	for i := range open.Holds {
 		hold := &open.Holds[i]
@@ -100,6 +103,7 @@ func (s *State) release(open *Open, ended func(*Hold) bool) {
 	}
 	open.Holds = kept
 	if open.Result != 0 && len(kept) == 0 {
+		saveKey(s, s.open, open.Seq)
 		delete(s.open, open.Seq)
 	}
 	s.markDirty(entryID{table: tableOpen, seq: open.Seq})

@@ -29,6 +29,7 @@ func (s *State) Pauses() []*Pause {
 }
 
 func (s *State) pause(e eventlog.Event, pause *eventlog.Pause) {
+	saveKey(s, s.paused, pause.Namespace)
 	if pause.Lifted {
 		delete(s.paused, pause.Namespace)
 	} else {

@@ -22,6 +22,7 @@ func (o *Open) requeues(pod eventlog.Key) bool {
 func (s *State) withdrawRequeued(preemption *Open) {
 	for _, ref := range preemption.Requeued {
 		if victim := s.Pod(ref.Key); victim != nil && victim.Eviction == preemption && victim.Placement != nil {
+			s.saveOpen(victim.Placement)
 			victim.Placement.Withdrawn = true
 			s.markDirty(entryID{table: tableOpen, seq: victim.Placement.Seq})
 		}

@@ -20,6 +20,7 @@ func (s *State) setPodAside(event *eventlog.SetAside) error {
 	if _, err := s.pendingPod(event.Pod); err != nil {
 		return err
 	}
+	saveKey(s, s.setAside, event.Pod.Key)
 	s.setAside[event.Pod.Key] = event
 	s.markDirty(entryID{table: tableSetAside, key: event.Pod.Key})
 	return nil
@@ -27,6 +28,7 @@ func (s *State) setPodAside(event *eventlog.SetAside) error {
 
 func (s *State) endSetAside(key eventlog.Key) {
 	if s.setAside[key] != nil {
+		saveKey(s, s.setAside, key)
 		delete(s.setAside, key)
 		s.markDirty(entryID{table: tableSetAside, key: key})
 	}

@@ -22,6 +22,10 @@ type specs struct {
 	scratch         []byte
 	lastStatus      podStatus
 	lastStatusBytes string // unlike lastStatus, it follows the predecoded pods too
+
+	// During a trial a Spec outlasts its last user, who may come back and must then find the same address.
+	keepUnused bool
+	unused     map[*Spec]struct{}
 }
 
 // decodePod decodes an object's bytes, reusing the metadata of the version before where it is unchanged,
@@ -98,9 +102,27 @@ func (t *specs) acquire(raw []byte, decoded *corev1.PodSpec) (*Spec, error) {
 	return spec, nil
 }
 
-func (t *specs) release(spec *Spec) {
-	spec.users--
-	if spec.users == 0 {
+func (s *State) releaseSpec(spec *Spec) {
+	s.specs.count(spec, -1)
+	s.saveSpecUse(spec, -1)
+}
+
+func (t *specs) count(spec *Spec, change int) {
+	spec.users += change
+	switch {
+	case spec.users > 0:
+	case t.keepUnused:
+		t.unused[spec] = struct{}{}
+	default:
 		delete(t.byBytes, spec.bytes)
 	}
+}
+
+// dropUnused is called when the outermost trial has ended.
+func (t *specs) dropUnused() {
+	t.keepUnused = false
+	for spec := range t.unused {
+		t.count(spec, 0)
+	}
+	clear(t.unused)
 }

@@ -34,6 +34,7 @@ type State struct {
 
 	lastNodes lastNodes
 
+	trials     trials
 	early      Predecoded
 	touched    []Touch
 	touchedSet map[objectID]bool    // the first of touched, once they are many
@@ -55,7 +56,7 @@ func New() *State {
 	s := &State{
 		kinds:  []table{{}},
 		pods:   map[eventlog.Key]*Pod{},
-		specs:  specs{byBytes: map[string]*Spec{}},
+		specs:  specs{byBytes: map[string]*Spec{}, unused: map[*Spec]struct{}{}},
 		open:   map[uint64]*Open{},
 		held:   map[objectID][]*Open{},
 		chosen: map[string]uint64{},

@@ -132,6 +132,9 @@ func (c *Core) Apply(e eventlog.Event) error {
 	var concluded *projector.Open
 	switch body := e.Body.(type) {
 	case *eventlog.Epoch:
+		if c.InTrial() {
+			break // the fold refuses it
+		}
 		if err := c.configure(body); err != nil {
 			return errors.Wrapf(err, "the Epoch at event %d", e.Seq)
 		}
@@ -142,21 +145,16 @@ func (c *Core) Apply(e eventlog.Event) error {
 	if err := c.state.Apply(e); err != nil {
 		return err
 	}
-	if c.cluster == nil {
+	if c.pending == nil || c.InTrial() {
+		c.Follow()
 		return nil
 	}
-	if c.pending != nil {
-		c.pending.queue.Advance(e.Time)
-	}
+	c.pending.queue.Advance(e.Time)
 	for _, touch := range c.state.Touched() {
 		change := c.sync(touch)
-		if c.pending != nil {
-			c.pending.onChange(&change, e.Seq)
-		}
+		c.pending.onChange(&change, e.Seq)
 	}
-	if c.pending != nil {
-		c.pending.onEvent(e, concluded)
-	}
+	c.pending.onEvent(e, concluded)
 	return nil
 }
 

@@ -39,8 +39,11 @@ type pending struct {
 }
 
 // ensurePending returns the pending pods, and on the first call of an Epoch makes them all active.
-// It returns nil where no decision may be made: before the state is synced, and in shadow mode.
+// It returns nil where no decision may be made: before the state is synced, in shadow mode and in a trial.
 func (c *Core) ensurePending() *pending {
+	if c.InTrial() {
+		return nil
+	}
 	if c.pending != nil || !c.state.Synced() || c.state.Mode() == eventlog.ModeShadow {
 		return c.pending
 	}

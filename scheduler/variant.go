@@ -12,7 +12,7 @@ func (c *Core) Variant(step *config.Step) (*Core, error) {
 	return &Core{state: c.state, options: c.options, config: step.Config, behaviours: step.Behaviours, profiles: profiles}, nil
 }
 
-// Follow brings a Variant up to date with the event that the state folded last.
+// Follow brings the caches up to date with the event that the state folded last.
 func (c *Core) Follow() {
 	if c.cluster == nil {
 		return

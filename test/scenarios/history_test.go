@@ -134,7 +134,7 @@ func (g *generator) change(w *world, settings *config.Config) {
 		g.remove(w, pick(g, eventlog.KindService, eventlog.KindPodDisruptionBudget, eventlog.KindPersistentVolume))
 	case n < 98:
 		g.conclude(w)
-	default:
+	case !w.Core().InTrial():
 		w.restart(settings)
 	}
 }

@@ -41,6 +41,9 @@ type Cluster struct {
 	images     map[string]*Image
 	changed    map[eventlog.Kind]keyJournal // the last objects that changed, other than pods and nodes
 
+	pinned bool // see Pin
+	unused unused
+
 	versions  []uint64 // by Kind
 	derived   *memo.Map[derivedKey, derivedValue]
 	parsed    *memo.Map[derivedKey, derivedValue]

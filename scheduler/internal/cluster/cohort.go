@@ -83,7 +83,15 @@ func (t *cohorts) keyOf(namespace string, set map[string]string, owners *TermOwn
 
 func (c *Cluster) releaseCohort(cohort *Cohort) {
 	cohort.users--
+	c.dropCohortIfUnused(cohort)
+}
+
+func (c *Cluster) dropCohortIfUnused(cohort *Cohort) {
 	if cohort.users > 0 {
+		return
+	}
+	if c.pinned {
+		c.unused.cohorts[cohort] = struct{}{}
 		return
 	}
 	delete(c.cohorts.byKey, cohort.key)

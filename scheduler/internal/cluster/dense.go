@@ -56,6 +56,7 @@ type dense struct {
 	others      []*ResourceArrays // of the other resources that pods asked for lately, oldest first
 	podRoom     []int64
 	turns       []uint64
+	ranks       []int32  // by name; valid while ranked is set
 	poolKeys    []string // empty until the pools have seen the present Node object
 	sorted      []*Node  // by name
 	ranked      bool     // turns reflects sorted
@@ -70,7 +71,7 @@ func (c *Cluster) Turns() []uint64 {
 	d := &c.dense
 	if !d.ranked {
 		for rank, node := range d.sorted {
-			d.turns[node.Slot] = uint64(rank)
+			d.ranks[node.Slot] = int32(rank)
 			d.copyTurn(node)
 		}
 		d.ranked = true
@@ -82,6 +83,8 @@ func (d *dense) copyTurn(node *Node) {
 	const afterEveryRank = 1 << 32
 	if node.LastChosen != 0 {
 		d.turns[node.Slot] = afterEveryRank + node.LastChosen
+	} else {
+		d.turns[node.Slot] = uint64(d.ranks[node.Slot])
 	}
 }
 
@@ -104,6 +107,7 @@ func (d *dense) addOrRemove(node *Node) {
 	d.slots = resize(d.slots, n)
 	d.podRoom = resize(d.podRoom, n)
 	d.turns = resize(d.turns, n)
+	d.ranks = resize(d.ranks, n)
 	d.poolKeys = resize(d.poolKeys, n)
 	d.ranked = false
 	if !listed {

@@ -34,6 +34,12 @@ func Derive[T any](c *Cluster, key string, build func() T, kinds ...eventlog.Kin
 	return remember(c.derived, derivedKey{of: reflect.TypeFor[T](), key: key}, version, build)
 }
 
+// DeriveFromLabels is Derive for a build that reads only the nodes' names and labels.
+// Its result outlasts a taint or a cordon.
+func DeriveFromLabels[T any](c *Cluster, key string, build func() T) T {
+	return remember(c.derived, derivedKey{of: reflect.TypeFor[T](), key: key}, c.nodeLabels.version, build)
+}
+
 // Parse returns build's result, kept under its type for all pods with this
 // one's spec, namespace and labels. build may read nothing else.
 func Parse[T any](c *Cluster, pod *Pod, build func() T) T {

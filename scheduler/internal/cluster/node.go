@@ -96,8 +96,22 @@ func (c *Cluster) nodeEntry(name string) *Node {
 }
 
 func (c *Cluster) dropIfUnused(node *Node) {
-	if node.Object == nil && len(node.Pods) == 0 && len(node.Nominees) == 0 {
+	switch {
+	case node.Object != nil || len(node.Pods) > 0 || len(node.Nominees) > 0:
+	case c.pinned:
+		c.unused.nodes[node] = struct{}{}
+	default:
 		delete(c.byName, node.Name)
+	}
+}
+
+// SyncLastChosen follows the state when a rollback has taken back a binding to a node.
+func (c *Cluster) SyncLastChosen(name string) {
+	node := c.byName[name]
+	chosen := c.State.LastChosen(name)
+	if node != nil && node.LastChosen != chosen {
+		node.LastChosen = chosen
+		c.noteEdit(node)
 	}
 }
 

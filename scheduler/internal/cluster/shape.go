@@ -49,7 +49,15 @@ func (c *Cluster) acquireShape(pod *projector.Pod) *Shape {
 
 func (c *Cluster) releaseShape(shape *Shape) {
 	shape.users--
-	if shape.users == 0 {
+	c.dropShapeIfUnused(shape)
+}
+
+func (c *Cluster) dropShapeIfUnused(shape *Shape) {
+	switch {
+	case shape.users > 0:
+	case c.pinned:
+		c.unused.shapes[shape] = struct{}{}
+	default:
 		delete(c.shapes, shape.spec)
 	}
 }

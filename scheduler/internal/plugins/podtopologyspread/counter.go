@@ -1,7 +1,6 @@
 package podtopologyspread
 
 import (
-	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 	"github.com/berth-scheduler/berth/scheduler/internal/labelindex"
@@ -15,7 +14,7 @@ const (
 	maxLargeApps      = 256
 )
 
-// counter counts an app's pods in bins of nodes, which are the domains of a label or single nodes. It lasts until a node changes.
+// counter counts an app's pods in bins of nodes, which are the domains of a label or single nodes. It lasts until those change.
 //
 // Most apps are on few nodes, and are counted afresh for each pod. A large app's
 // counts are kept, and corrected for the nodes on which pods came or went.
@@ -40,9 +39,9 @@ type keptCounts struct {
 
 // hostCounter has a bin for each slot.
 func hostCounter(c *cluster.Cluster) *counter {
-	return cluster.Derive(c, "", func() *counter {
+	return cluster.DeriveFromLabels(c, "", func() *counter {
 		return &counter{binOf: c.AllNodes().Slots, bins: len(c.Nodes)}
-	}, eventlog.KindNode)
+	})
 }
 
 // binCounts is an app's live pods in each bin. It is valid until the attempt ends.

@@ -19,7 +19,7 @@ type eligibleDomains struct {
 // policies are a constraint's node inclusion policies.
 type policies struct{ honorAffinity, honorTaints bool }
 
-// eligibleNodes is the nodes that have some keys and pass some policies. It lasts until a node changes.
+// eligibleNodes is the nodes that have some keys and pass some policies.
 type eligibleNodes struct {
 	bySlot []bool
 	byKey  map[string]*eligibleDomains // by topology key
@@ -42,7 +42,7 @@ func (f *domainFinder) of(c constraint) *eligibleDomains {
 	}
 	if f.eligible == nil || f.policies != p {
 		f.policies = p
-		f.eligible = cluster.Derive(f.in.Cluster, f.key(p), func() *eligibleNodes { return f.findEligible(p) }, eventlog.KindNode)
+		f.eligible = f.keptEligible(p)
 	}
 	nodes := f.eligible
 	found := nodes.byKey[c.TopologyKey]
@@ -51,6 +51,14 @@ func (f *domainFinder) of(c constraint) *eligibleDomains {
 		nodes.byKey[c.TopologyKey] = found
 	}
 	return found
+}
+
+func (f *domainFinder) keptEligible(p policies) *eligibleNodes {
+	find := func() *eligibleNodes { return f.findEligible(p) }
+	if p.honorTaints {
+		return cluster.Derive(f.in.Cluster, f.key(p), find, eventlog.KindNode)
+	}
+	return cluster.DeriveFromLabels(f.in.Cluster, f.key(p), find)
 }
 
 // key is equal for pods for which findEligible gives the same nodes.

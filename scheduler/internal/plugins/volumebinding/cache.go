@@ -62,7 +62,7 @@ func slotsByValue(c *cluster.Cluster, label string) map[string][]int32 {
 	if !c.AnyNodeHas(label) {
 		return nil
 	}
-	return cluster.Derive(c, label, func() map[string][]int32 {
+	return cluster.DeriveFromLabels(c, label, func() map[string][]int32 {
 		byValue := map[string][]int32{}
 		for slot, node := range c.Nodes {
 			if value, ok := node.Object.Labels[label]; ok {
@@ -70,7 +70,7 @@ func slotsByValue(c *cluster.Cluster, label string) map[string][]int32 {
 			}
 		}
 		return byValue
-	}, eventlog.KindNode)
+	})
 }
 
 // RejectionKey also loads the caches. It is empty for claims that are unlike those of any other pod.
