@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -19,10 +20,23 @@ type Document struct {
 	// They are nil if there is no such array.
 	Items   []Document
 	IsArray bool
+	// Repeats are the keys that a YAML document sets again, at any depth. Its items have none of their own.
+	Repeats []Repeat
 
 	// One of these is set, according to the language of the file.
 	json []byte
 	yaml *yaml.Node
+}
+
+// Repeat is a key that one mapping sets again. The last value counts, as it does for kubectl.
+type Repeat struct {
+	Key               string
+	Line, EarlierLine int
+}
+
+func (r Repeat) refusal() error {
+	return errors.WithHint(errors.Newf("line %d: %q is already set on line %d", r.Line, r.Key, r.EarlierLine),
+		"Remove one of them. If they belong to two objects, put a line of --- between these.")
 }
 
 // Documents calls visit with each document of a YAML or JSON file that is not empty, and stops at the first error.
@@ -68,14 +82,22 @@ func (d *Document) JSON() ([]byte, error) {
 	return toJSON(d.yaml)
 }
 
-// Tree returns the document with the lines of its fields. If JSON repeats a key, it returns both a tree and an error.
+// Tree returns the document with the lines of its fields. If a key is repeated, it returns both a whole tree and an error.
 func (d *Document) Tree() (Field, error) {
 	if d.yaml != nil {
-		return Field{Line: d.Line, node: d.yaml}, nil
+		return Field{Line: d.Line, node: d.yaml}, refuseRepeats(d.Repeats)
 	}
+	normalizer := newNormalizer(d.json)
 	node, err := newJSONReader(d.json, d.Line).tree()
 	if err == nil {
-		err = newNormalizer(d.json).normalize(node, 0)
+		err = normalizer.normalize(node, 0)
 	}
-	return Field{Line: d.Line, node: node}, err
+	return Field{Line: d.Line, node: node}, cmp.Or(err, refuseRepeats(normalizer.repeats))
+}
+
+func refuseRepeats(repeats []Repeat) error {
+	if len(repeats) == 0 {
+		return nil
+	}
+	return repeats[0].refusal()
 }

@@ -37,11 +37,12 @@ func jsonSyntaxError(file string, data []byte) error {
 	if errors.As(err, &syntax) {
 		end = min(end, syntax.Offset)
 	}
-	err = errors.Wrapf(err, "%s:%d: invalid JSON", file, 1+countLines(data[:end]))
+	line := 1 + countLines(data[:end])
+	err = errors.Wrapf(err, "%s:%d: invalid JSON", file, line)
 	if bytes.HasSuffix(data[:end], []byte("/")) {
 		return errors.WithHint(err, "JSON has no comments. Remove them, or write the file as YAML.")
 	}
-	return withFenceHint(err, data)
+	return withNearestSlip(err, bytes.ReplaceAll(data, []byte("\t"), []byte(" ")), line) // JSON may have tabs.
 }
 
 // ignored accepts any value, and makes no copy of it.

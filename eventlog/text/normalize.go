@@ -30,7 +30,8 @@ var booleanWords = map[string]string{
 // the first value without a word, and it puts no bound on the aliases of one long string.
 type normalizer struct {
 	// budget is the number of bytes to which the file may still expand. Aliases can make a small file enormous.
-	budget int
+	budget  int
+	repeats []Repeat
 }
 
 func newNormalizer(data []byte) *normalizer { return &normalizer{budget: 16<<20 + 64*len(data)} }
@@ -74,7 +75,8 @@ func (n *normalizer) expand(node *yaml.Node, depth int) error {
 func (n *normalizer) normalizeMapping(mapping *yaml.Node, depth int) error {
 	own := make([]*yaml.Node, 0, len(mapping.Content))
 	var merged []*yaml.Node
-	lines := map[string]int{}
+	positions := map[string]int{} // of the keys in own
+	var repeats []Repeat
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		key, value := pair[0], pair[1]
 		if err := n.expand(key, depth); err != nil {
@@ -83,22 +85,30 @@ func (n *normalizer) normalizeMapping(mapping *yaml.Node, depth int) error {
 		if err := n.normalize(value, depth+1); err != nil {
 			return err
 		}
+		position, repeated := positions[key.Value]
 		switch {
 		case key.Kind != yaml.ScalarNode:
-			return errors.WithHint(errors.Newf("line %d: a key must be text", key.Line), "If this is a template, render it first.")
+			return errors.WithHint(errors.Newf("line %d: a key must be text", key.Line),
+				"If this is a template, render it first; for a chart, use the output of `helm template`.")
 		case key.Tag == mergeTag && value.Kind == yaml.SequenceNode:
 			merged = append(merged, value.Content...)
 		case key.Tag == mergeTag:
 			merged = append(merged, value)
-		case lines[key.Value] > 0:
-			return errors.WithHint(errors.Newf("line %d: %q is already set on line %d", key.Line, key.Value, lines[key.Value]),
-				"Remove one of them. If they belong to two objects, put a line of --- between these.")
+		case repeated:
+			repeats = append(repeats, Repeat{Key: key.Value, Line: key.Line, EarlierLine: own[position].Line})
+			key.Tag = stringTag
+			own[position] = key
+			own[position+1] = value
 		default:
 			key.Tag = stringTag
-			lines[key.Value] = key.Line
+			positions[key.Value] = len(own)
 			own = append(own, key, value)
 		}
 	}
+	if joinsTwoObjects(repeats, depth) {
+		return repeats[0].refusal()
+	}
+	n.repeats = append(n.repeats, repeats...)
 	for _, source := range merged {
 		if source.Kind != yaml.MappingNode {
 			return errors.Newf("line %d: only a mapping can be merged", source.Line)
@@ -119,6 +129,16 @@ func (n *normalizer) normalizeMapping(mapping *yaml.Node, depth int) error {
 	}
 	mapping.Content = own
 	return nil
+}
+
+// joinsTwoObjects reports whether a mapping's repeats show that a line of ---, or the dash of an item, is missing.
+// kubectl would drop the first object without a word.
+func joinsTwoObjects(repeats []Repeat, depth int) bool {
+	has := func(key string) bool {
+		return slices.ContainsFunc(repeats, func(r Repeat) bool { return r.Key == key })
+	}
+	isTop := depth <= 1
+	return has("kind") && (isTop || has("metadata"))
 }
 
 func normalizeScalar(node *yaml.Node) error {

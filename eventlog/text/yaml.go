@@ -26,10 +26,12 @@ func readYAML(file string, data []byte, visit func(Document) error) error {
 		if err != nil {
 			return yamlSyntaxError(file, data, err)
 		}
+		normalizer.repeats = nil
 		if err := normalizer.normalize(&root, 0); err != nil {
 			return errors.Wrapf(err, "%s", file)
 		}
 		for _, document := range yamlDocuments(root.Content) {
+			document.Repeats = normalizer.repeats
 			if err := visit(document); err != nil {
 				return err
 			}
@@ -80,23 +82,7 @@ func yamlSyntaxError(file string, data []byte, err error) error {
 	} else if stop > line {
 		message += fmt.Sprintf(", near line %d", stop)
 	}
-	err = errors.Newf("%s: invalid YAML: %s", file, message)
-	// These are the causes that an editor does not show.
-	switch {
-	case bytes.ContainsRune(data, '\u00a0'):
-		return errors.WithHint(err, "The file has no-break spaces, as text copied from a web page can. Use plain spaces.")
-	case bytes.Contains(data, []byte("\n\t")):
-		return errors.WithHint(err, "YAML is indented with spaces, not tabs.")
-	}
-	return withFenceHint(err, data)
-}
-
-// withFenceHint is for text that was copied from a page of Markdown, with the lines that mark it as code.
-func withFenceHint(err error, data []byte) error {
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
-		return errors.WithHint(err, "Remove the lines of backticks, which belong to Markdown.")
-	}
-	return err
+	return withNearestSlip(errors.Newf("%s: invalid YAML: %s", file, message), data, max(line, stop))
 }
 
 // splitLine takes a parser's error apart. Parsers leave the line out when it is the first.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/text"
 )
 
 // Admit fills in what an API server would, refuses what it would refuse, and
@@ -21,10 +22,14 @@ import (
 // cluster holds objects that exist already, such as classes, namespaces and
 // claims. They are only read, and one of the same name in the set wins.
 // A workload makes only the pods that it lacks there.
-func (s *Set) Admit(cluster []eventlog.Object) error { return s.admit(cluster, livePods(cluster)) }
+func (s *Set) Admit(cluster []eventlog.Object) error {
+	return text.WithSlipHint(s.admit(cluster, livePods(cluster)))
+}
 
 // AdmitAfresh is Admit, except that a workload makes all its pods, whichever it has already.
-func (s *Set) AdmitAfresh(cluster []eventlog.Object) error { return s.admit(cluster, nil) }
+func (s *Set) AdmitAfresh(cluster []eventlog.Object) error {
+	return text.WithSlipHint(s.admit(cluster, nil))
+}
 
 func (s *Set) admit(cluster []eventlog.Object, live map[identity][]*corev1.Pod) error {
 	a := newAdmission(cluster)
@@ -34,11 +39,17 @@ func (s *Set) admit(cluster []eventlog.Object, live map[identity][]*corev1.Pod) 
 		return err
 	}
 	a.owners = ownersIn(entries)
+	a.isDump = slices.ContainsFunc(entries, func(e *entry) bool { return e.kind == kindPod && e.fromServer })
 	a.findDefaults()
+	a.reportCustomWorkloads(s.customWorkloads)
+	otherAutoscalers := a.scaleWorkloads(s.autoscalers)
 	for _, e := range entries {
 		if err := a.admit(e); err != nil {
 			return err
 		}
+	}
+	if err := a.scaleRunningWorkloads(otherAutoscalers); err != nil {
+		return err
 	}
 	if err := a.addDaemonPods(); err != nil {
 		return err
@@ -63,6 +74,7 @@ type admission struct {
 	notes    notes
 	missing  []MissingPods
 
+	isDump bool                       // the set holds pods that came from a server
 	owners map[identity]bool          // the workloads whose pods are in the set
 	live   map[identity][]*corev1.Pod // each workload's pods in the cluster
 
@@ -139,6 +151,9 @@ func (a *admission) findDefaults() {
 
 // admit completes one entry and adds it, after the claims that it needs and before the pods that it makes.
 func (a *admission) admit(e *entry) error {
+	if e.pastLimit != nil {
+		return e.pastLimit
+	}
 	if !e.fromServer && !e.completed {
 		problems := a.complete(e)
 		if len(problems) > 0 {

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/berth-scheduler/berth/eventlog/text"
 )
 
 const noLimit = math.MaxInt64
@@ -34,6 +36,15 @@ func (c *checker) invalid(path *field.Path, value any, why string) {
 func (c *checker) require(path *field.Path, present bool) {
 	if !present {
 		c.add(field.Required(path, ""))
+	}
+}
+
+// plain refuses a name or a label's value that was pasted or not rendered. It would match nothing, with no word of why.
+func (c *checker) plain(path *field.Path, values ...string) {
+	for _, value := range values {
+		if text.HasSlip(value) {
+			c.invalid(path, value, "has characters that no name or label can have")
+		}
 	}
 }
 

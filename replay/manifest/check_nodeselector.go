@@ -40,6 +40,7 @@ func (c *checker) nodeLabelRequirement(path *field.Path, requirement corev1.Node
 	oneOf(c, path.Child("operator"), requirement.Operator, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn,
 		corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist, corev1.NodeSelectorOpGt, corev1.NodeSelectorOpLt)
 	values := path.Child("values")
+	c.plain(values, requirement.Values...)
 	switch requirement.Operator {
 	case corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn:
 		c.require(values, len(requirement.Values) > 0)

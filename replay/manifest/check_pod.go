@@ -38,6 +38,13 @@ func (c *checker) pod(pod *corev1.Pod) {
 			c.invalid(specPath.Child("resourceClaims").Index(i), claim.Name, "must have either resourceClaimName or resourceClaimTemplateName")
 		}
 	}
+	c.plain(specPath.Child("nodeName"), spec.NodeName)
+	for i := range spec.Volumes {
+		claim := spec.Volumes[i].PersistentVolumeClaim
+		if claim != nil {
+			c.plain(specPath.Child("volumes").Index(i).Child("persistentVolumeClaim", "claimName"), claim.ClaimName)
+		}
+	}
 	if spec.Affinity != nil {
 		c.affinity(specPath.Child("affinity"), spec.Affinity)
 	}
@@ -87,6 +94,7 @@ func (c *checker) toleration(path *field.Path, toleration *corev1.Toleration) {
 	unsetOrOneOf(c, path.Child("operator"), toleration.Operator,
 		corev1.TolerationOpEqual, corev1.TolerationOpExists, corev1.TolerationOpGt, corev1.TolerationOpLt)
 	unsetOrOneOf(c, path.Child("effect"), toleration.Effect, taintEffects...)
+	c.plain(path, toleration.Key, toleration.Value)
 	exists := toleration.Operator == corev1.TolerationOpExists
 	compares := toleration.Operator == corev1.TolerationOpGt || toleration.Operator == corev1.TolerationOpLt
 	number, _ := strconv.ParseInt(toleration.Value, 10, 64)
@@ -104,6 +112,7 @@ func (c *checker) spread(path *field.Path, constraint *corev1.TopologySpreadCons
 	c.within(path.Child("maxSkew"), int64(constraint.MaxSkew), 1, noLimit)
 	c.within(path.Child("minDomains"), int64(ptr.Deref(constraint.MinDomains, 1)), 1, noLimit)
 	c.require(path.Child("topologyKey"), constraint.TopologyKey != "")
+	c.plain(path.Child("topologyKey"), constraint.TopologyKey)
 	c.labelSelector(path.Child("labelSelector"), constraint.LabelSelector)
 	oneOf(c, path.Child("whenUnsatisfiable"), constraint.WhenUnsatisfiable, corev1.DoNotSchedule, corev1.ScheduleAnyway)
 	policies := []corev1.NodeInclusionPolicy{corev1.NodeInclusionPolicyHonor, corev1.NodeInclusionPolicyIgnore}
@@ -144,6 +153,7 @@ func (c *checker) podTerms(path *field.Path, required []corev1.PodAffinityTerm, 
 
 func (c *checker) podTerm(path *field.Path, term *corev1.PodAffinityTerm) {
 	c.require(path.Child("topologyKey"), term.TopologyKey != "")
+	c.plain(path.Child("topologyKey"), term.TopologyKey)
 	c.labelSelector(path.Child("labelSelector"), term.LabelSelector)
 	c.labelSelector(path.Child("namespaceSelector"), term.NamespaceSelector)
 }

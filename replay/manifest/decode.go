@@ -4,13 +4,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/errors"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/quantity"
 	"github.com/berth-scheduler/berth/eventlog/text"
 )
@@ -36,9 +40,15 @@ func (d *document) itemKind() (kind string, isList bool) {
 
 // decoded is what a document turned out to be: an object, something to skip, or a mistake.
 type decoded struct {
-	entry *entry
-	notes []string
-	err   error
+	// At most one of these is set.
+	entry          *entry
+	autoscaler     *autoscaler
+	customWorkload *entry
+
+	// isForeign says that the document is no manifest at all.
+	isForeign bool
+	notes     []string
+	err       error
 }
 
 // decode takes any document but a list that has items.
@@ -48,24 +58,20 @@ func (d *document) decode() decoded {
 		return decoded{err: errors.Wrapf(err, "%s", d.file)}
 	}
 	_, isList := d.itemKind()
-	typeMeta := metav1.TypeMeta{APIVersion: d.APIVersion, Kind: d.Kind}
-	hasType := typeMeta != metav1.TypeMeta{}
 	switch {
-	case d.IsArray || string(data) == "{}":
-		return decoded{}
+	case string(data) == "{}" || isList && d.optional && d.APIVersion == "":
+		return decoded{isForeign: true}
 	case isList:
-		return decoded{err: d.checkEmptyList(data)}
-	case !hasType && d.optional:
-		return decoded{notes: []string{"skipped: not a Kubernetes manifest"}}
-	case !hasType:
-		return decoded{err: errors.Newf("%s: not a Kubernetes manifest: it has no apiVersion and no kind", d.place())}
+		return decoded{notes: []string{"the list is empty"}, err: d.checkEmptyList(data)}
+	case d.APIVersion == "" || d.Kind == "":
+		return d.decodeUntyped(data)
 	}
-	info, err := classify(typeMeta)
+	info, err := classify(metav1.TypeMeta{APIVersion: d.APIVersion, Kind: d.Kind})
 	switch {
 	case err != nil:
 		return decoded{err: errors.Wrapf(err, "%s", d.place())}
 	case info.name == "":
-		return decoded{notes: []string{skipNote(typeMeta)}}
+		return d.decodeOther(data)
 	}
 	result := d.decodeObject(data, info)
 	if result.err != nil && isOnlyRecorded(info.name) {
@@ -76,56 +82,99 @@ func (d *document) decode() decoded {
 
 // checkEmptyList refuses a list that only seems empty, because "items" is misspelled or has the wrong type.
 func (d *document) checkEmptyList(data []byte) error {
-	decode := func(data []byte) error { return decodeStrictly(data, &metav1.List{}) }
+	if d.IsArray {
+		return nil
+	}
+	decode := func(data []byte) error {
+		unknown, err := kjson.UnmarshalStrict(data, &metav1.List{}, kjson.DisallowUnknownFields)
+		return firstError(err, unknown)
+	}
 	if err := decode(data); err != nil {
 		return d.locate(d.Kind, err, decode)
 	}
 	return nil
 }
 
+var errTooLarge = errors.New("the quantity is past the limit of 1e99")
+
 func (d *document) decodeObject(data []byte, info kindInfo) decoded {
-	e := &entry{object: info.empty(), kind: info.name, place: d.place()}
-	quickToParse := func(data []byte) []byte { return quantity.ShortenJSON(data, reflect.TypeOf(e.object)) }
-	unknown, err := kjson.UnmarshalStrict(quickToParse(data), e.object)
-	if err != nil {
-		// JSON may have 1.0 where a whole number belongs, which kubectl sends as 1.
+	object, unknown, err := info.unmarshal(data)
+	if err != nil || len(unknown) > 0 {
+		// kubectl sends 1 for 1.0, and only the last of two values for a key. The tree does the same for JSON.
 		tree, _ := d.Tree()
 		converted, convertErr := tree.JSON()
 		if convertErr == nil {
-			e.object = info.empty()
-			unknown, err = kjson.UnmarshalStrict(quickToParse(converted), e.object)
+			object, unknown, err = info.unmarshal(converted)
 		}
 	}
 	if err != nil {
 		return decoded{err: d.locate(info.name, err, func(data []byte) error {
-			return kjson.UnmarshalCaseSensitivePreserveInts(quickToParse(data), info.empty())
+			_, _, err := info.unmarshal(data)
+			return err
 		})}
 	}
-	e.object = quantity.ClampAll(e.object)
-	wasStored := e.object.GetResourceVersion() != "" || !e.object.GetCreationTimestamp().Time.IsZero()
-	e.fromServer = wasStored && e.object.GetUID() != ""
+	wasStored := object.GetResourceVersion() != "" || !object.GetCreationTimestamp().Time.IsZero()
+	e := &entry{object: quantity.ClampAll(object), kind: info.name, place: d.place(), fromServer: wasStored && object.GetUID() != ""}
 	if len(unknown) > 0 && !e.fromServer {
-		return decoded{err: d.locate(info.name, unknown[0], func(data []byte) error { return decodeStrictly(quickToParse(data), info.empty()) })}
+		return decoded{err: d.locate(info.name, unknown[0], func(data []byte) error {
+			_, unknown, err := info.unmarshal(data)
+			return firstError(err, unknown)
+		})}
 	}
-	result := decoded{entry: e}
+	if e.object != object && !e.fromServer {
+		e.pastLimit = d.locate(info.name, errTooLarge, info.checkQuantities)
+	}
+	var result decoded
 	// A server of another version has fields that are unknown here, and its dump must still be readable.
 	for _, err := range unknown {
 		result.notes = append(result.notes, info.name+": ignored "+err.Error())
 	}
-	if _, ok := e.object.(*policyv1.PodDisruptionBudget); ok {
+	if info.isOlder {
+		e.object, err = toCurrentVersion(e.object)
+		if err != nil {
+			return decoded{err: errors.Wrapf(err, "%s", e)}
+		}
+		e.object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(info.apiVersion, info.name))
+		if isRemoved(d.APIVersion) {
+			result.notes = append(result.notes, fmt.Sprintf("read %s as %s; Kubernetes no longer serves it as %s", info.name, info.apiVersion, d.APIVersion))
+		}
+	}
+	switch o := e.object.(type) {
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		result.autoscaler, result.err = newAutoscaler(e, o)
+		return result
+	case *policyv1.PodDisruptionBudget:
 		var budget struct {
 			Status struct{ DisruptionsAllowed *int32 }
 		}
 		err := json.Unmarshal(data, &budget)
 		e.hasStatus = err == nil && budget.Status.DisruptionsAllowed != nil
 	}
+	result.entry = e
 	return result
 }
 
-func decodeStrictly[T any](data []byte, into T) error {
-	unknown, err := kjson.UnmarshalStrict(data, into)
-	if err == nil && len(unknown) > 0 {
-		return unknown[0]
+// unmarshal also returns the fields that the kind lacks, and the keys that are repeated.
+func (info kindInfo) unmarshal(data []byte) (object eventlog.Object, unknown []error, err error) {
+	object = info.empty()
+	unknown, err = kjson.UnmarshalStrict(quantity.ShortenJSON(data, reflect.TypeOf(object)), object)
+	if info.isOlder {
+		unknown = slices.DeleteFunc(unknown, isDroppedField)
+	}
+	return object, unknown, err
+}
+
+func (info kindInfo) checkQuantities(data []byte) error {
+	object, _, err := info.unmarshal(data)
+	if err == nil && quantity.ClampAll(object) != object {
+		return errTooLarge
+	}
+	return err
+}
+
+func firstError(err error, others []error) error {
+	if err == nil && len(others) > 0 {
+		return others[0]
 	}
 	return err
 }

@@ -74,6 +74,7 @@ func (a *admission) completeNode(c *checker, e *entry, node *corev1.Node) {
 	for i, taint := range node.Spec.Taints {
 		path := specPath.Child("taints").Index(i)
 		c.require(path.Child("key"), taint.Key != "")
+		c.plain(path, taint.Key, taint.Value)
 		oneOf(c, path.Child("effect"), taint.Effect, taintEffects...)
 	}
 }

@@ -11,9 +11,12 @@
 // default priority and tolerations. The first claim is bound to the volume, and a note says that the second stays
 // unbound. The namespace "default", which no file mentions, comes last.
 //
+// No pod is left out in silence. Where only a foreign controller knows the pods, [Set.MissingPods] names the object, and
+// input that would have to be rendered first, or that holds nothing, is refused.
+//
 // The result depends on the input alone, because there is no clock, no randomness and no cluster (FuzzRead). The cost is
-// linear in the input and in what its workloads make (TestReadingIsLinear), and what they may make is bounded
-// (TestWorkloadsThatWouldExhaustMemoryAreRefusedAtOnce).
+// linear in the input and in what its workloads make (TestReadingIsLinear), except that each DaemonSet is tried on each
+// node. What they may make is bounded (TestWorkloadsThatWouldExhaustMemoryAreRefusedAtOnce).
 //
 // Nothing here schedules. The package's names may change between releases.
 package manifest

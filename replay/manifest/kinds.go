@@ -1,10 +1,12 @@
 package manifest
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/errors"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,6 +24,9 @@ const (
 	kindVolumeClaim   = "PersistentVolumeClaim"
 	kindResourceClaim = "ResourceClaim"
 	kindReplicaSet    = "ReplicaSet"
+	kindJob           = "Job"
+	kindCronJob       = "CronJob"
+	kindAutoscaler    = "HorizontalPodAutoscaler"
 	kindDeployment    = "Deployment"
 )
 
@@ -29,11 +34,18 @@ type kindInfo struct {
 	name, apiVersion string
 	namespaced       bool
 	empty            func() eventlog.Object
+	// isOlder says that the object at hand is written in one of olderVersions.
+	isOlder bool
 }
 
 // kinds holds the recorded kinds and those that affect them, by lower-case name.
 var kinds = func() map[string]kindInfo {
 	all := map[string]kindInfo{
+		"cronjob": {name: kindCronJob, apiVersion: "batch/v1", namespaced: true, empty: func() eventlog.Object { return &batchv1.CronJob{} }},
+		"horizontalpodautoscaler": {
+			name: kindAutoscaler, apiVersion: "autoscaling/v2", namespaced: true,
+			empty: func() eventlog.Object { return &autoscalingv2.HorizontalPodAutoscaler{} },
+		},
 		"limitrange": {name: "LimitRange", apiVersion: "v1", namespaced: true, empty: func() eventlog.Object { return &corev1.LimitRange{} }},
 	}
 	for kind := range eventlog.Kinds() {
@@ -51,20 +63,18 @@ func classify(t metav1.TypeMeta) (kindInfo, error) {
 	info := infoOf(t.Kind)
 	version, err := schema.ParseGroupVersion(t.APIVersion)
 	switch {
-	case t.Kind == "":
-		return kindInfo{}, errors.New("kind is missing")
 	case info.name == t.Kind && info.apiVersion == t.APIVersion:
 		return info, nil
-	case info.name == t.Kind && t.APIVersion != "" && isOnlyRecorded(t.Kind):
+	case slices.Contains(olderVersions[t.Kind], t.APIVersion):
+		return info.inVersion(t.APIVersion), nil
+	case info.name == t.Kind && isOnlyRecorded(t.Kind):
 		return kindInfo{}, nil
 	case info.name != "" && !isCustom(version.Group):
 		return kindInfo{}, errors.WithHintf(errors.Newf("cannot read kind %q with apiVersion %q", t.Kind, t.APIVersion),
 			"Write kind: %s and apiVersion: %s.", info.name, info.apiVersion)
-	case t.APIVersion == "":
-		return kindInfo{}, errors.New("apiVersion is missing")
 	case err != nil:
 		return kindInfo{}, errors.Wrap(err, "apiVersion")
-	case scheme.Scheme.IsVersionRegistered(version) && !scheme.Scheme.Recognizes(version.WithKind(t.Kind)) && !isRetired(t.Kind):
+	case scheme.Scheme.IsVersionRegistered(version) && !scheme.Scheme.Recognizes(version.WithKind(t.Kind)) && !slices.Contains(unlistedKinds, t.Kind):
 		return kindInfo{}, errors.Newf("apiVersion %q has no kind %q", t.APIVersion, t.Kind)
 	}
 	return kindInfo{}, nil
@@ -72,8 +82,7 @@ func classify(t metav1.TypeMeta) (kindInfo, error) {
 
 // isOnlyRecorded reports whether a kind is read only to be recorded. Skipping such an object changes no answer.
 func isOnlyRecorded(name string) bool {
-	kind, recorded := eventlog.ParseKind(name)
-	return recorded && kind.Optional() && kind != eventlog.KindJob && kind != eventlog.KindDeployment
+	return name == eventlog.KindPodGroup.String() || name == eventlog.KindCompositePodGroup.String()
 }
 
 // isCustom reports whether a group may have its own kind with a built-in name, as Knative has Service.
@@ -81,12 +90,5 @@ func isCustom(group string) bool {
 	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
-// isRetired reports whether old charts still hold a kind that the client library has dropped.
-func isRetired(kind string) bool { return kind == "PodSecurityPolicy" }
-
-func skipNote(t metav1.TypeMeta) string {
-	if t.Kind == "DaemonSet" || t.Kind == "CronJob" {
-		return fmt.Sprintf("skipped %s: its pods are not made, and count only if they are listed", t.Kind)
-	}
-	return fmt.Sprintf("skipped %s (%s): Berth has no use for this kind", t.Kind, t.APIVersion)
-}
+// unlistedKinds have a built-in apiVersion, and the client library lacks them. A kubeconfig is a Config.
+var unlistedKinds = []string{"PodSecurityPolicy", "Config"}

@@ -22,7 +22,7 @@ type fragment struct {
 // locate gives a decoding error its line and its field. Decoders do not say where a bad quantity or time is, so it cuts
 // the document down to the one value that decode still refuses.
 func (d *document) locate(kind string, cause error, decode func([]byte) error) error {
-	tree, _ := d.Tree() // A repeated key, which is its only error, is the decoder's to report.
+	tree, _ := d.Tree() // It is whole even if a key is repeated.
 	name := tree.Child("metadata").Child("name").Text()
 	if name != "" {
 		kind += " " + name
@@ -32,8 +32,15 @@ func (d *document) locate(kind string, cause error, decode func([]byte) error) e
 	if found.path == "" {
 		return errors.Wrapf(cause, "%s: %s", at, kind)
 	}
-	return errors.Wrapf(reword(cause, found.Field), "%s: %s: %s", at, kind, strings.TrimPrefix(found.path, "."))
+	err := errors.Wrapf(reword(cause, found.Field), "%s: %s: %s", at, kind, strings.TrimPrefix(found.path, "."))
+	if strings.HasPrefix(cause.Error(), "unknown field") && movedDeviceField.MatchString(found.path) {
+		return errors.WithHint(err, "In resource.k8s.io/v1beta1 a device's fields are under `basic`, and a request's are beside its name. "+
+			"In later versions a device's are beside its name, and a request's are under `exactly`.")
+	}
+	return err
 }
+
+var movedDeviceField = regexp.MustCompile(`\.devices(\.requests)?\[\d+\]\.\w+$`)
 
 // narrow returns the innermost part of a refused fragment that is refused by itself, and the error for that part.
 func narrow(whole fragment, cause error, decode func([]byte) error) (fragment, error) {

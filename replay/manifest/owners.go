@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,11 +25,14 @@ func ownersOf(object eventlog.Object) (owners []identity) {
 	return owners
 }
 
-// ownersIn finds the workloads whose pods or ReplicaSets are among the entries, as in a dump of a cluster.
+// podsAndWorkloads are the kinds through which an owner comes to have pods.
+var podsAndWorkloads = []string{kindPod, kindReplicaSet, kindDeployment, kindDaemonSet, kindJob, "StatefulSet", "ReplicationController"}
+
+// ownersIn finds the objects whose pods or workloads are among the entries, as in a dump of a cluster.
 func ownersIn(entries []*entry) map[identity]bool {
 	owners := map[identity]bool{}
 	for _, e := range entries {
-		if e.kind == kindPod || e.kind == kindReplicaSet {
+		if slices.Contains(podsAndWorkloads, e.kind) {
 			for _, owner := range ownersOf(e.object) {
 				owners[owner] = true
 			}
@@ -36,6 +40,9 @@ func ownersIn(entries []*entry) map[identity]bool {
 	}
 	return owners
 }
+
+// hasItsPods is for an owner that may have no pods at present, or has them through other owners. A dump shows all that it has.
+func (a *admission) hasItsPods(e *entry) bool { return a.owners[e.id()] || e.fromServer && a.isDump }
 
 // livePods groups by workload the pods that its controller would count as replicas.
 func livePods(cluster []eventlog.Object) map[identity][]*corev1.Pod {

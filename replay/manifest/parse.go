@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -19,17 +20,18 @@ const standardInput = "standard input"
 
 var manifestExtensions = []string{".yaml", ".yml", ".json"}
 
-// Parse reads files, folders and "-" (stdin), and fills nothing in.
+// Parse reads files, folders and "-" (stdin), and fills nothing in. Each of them must hold a manifest.
 func Parse(paths []string, stdin io.Reader) (*Set, error) {
-	p := &parser{set: &Set{}}
+	p := &parser{set: &Set{}, stdin: stdin}
 	for _, path := range paths {
-		if err := p.readPath(path, stdin); err != nil {
-			return nil, err
+		p.manifests = 0
+		p.kustomizations = map[string]bool{}
+		if err := p.readArgument(path); err != nil {
+			return nil, text.WithSlipHint(err)
 		}
-	}
-	if p.documents == 0 && len(paths) > 0 {
-		return nil, errors.WithHint(errors.Newf("no manifests in %s", strings.Join(paths, ", ")),
-			"Give YAML or JSON such as `kubectl get -o yaml` writes. In a folder, only .yaml, .yml and .json files are read.")
+		if p.manifests == 0 {
+			return nil, noManifests(path)
+		}
 	}
 	p.set.Notes = p.notes.lines()
 	p.set.collectObjects()
@@ -40,32 +42,52 @@ func Parse(paths []string, stdin io.Reader) (*Set, error) {
 const batchSize = 256
 
 type parser struct {
-	set       *Set
-	notes     notes
-	documents int
-	batch     []document
+	set   *Set
+	stdin io.Reader
+	notes notes
+	batch []document
+
+	// These are what has been read for the present argument.
+	manifests      int
+	kustomizations map[string]bool
 }
 
-func (p *parser) readPath(path string, stdin io.Reader) error {
-	if path == "-" {
-		if stdin == nil {
-			return errors.New("standard input cannot be read here")
-		}
-		data, err := io.ReadAll(stdin)
-		if err != nil {
-			return errors.Wrap(err, standardInput)
-		}
-		return p.parse(standardInput, data, false)
+func (p *parser) readArgument(path string) error {
+	if path != "-" {
+		return p.readPath(path)
 	}
+	if p.stdin == nil {
+		return errors.New("standard input cannot be read here")
+	}
+	data, err := io.ReadAll(p.stdin)
+	if err != nil {
+		return errors.Wrap(err, standardInput)
+	}
+	return p.parse(standardInput, data, false)
+}
+
+func (p *parser) readPath(path string) error {
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
 		return p.readFolder(path)
 	}
+	if slices.Contains(kustomizationNames, filepath.Base(path)) {
+		found, err := p.readKustomization(path)
+		if found || err != nil {
+			return err
+		}
+	}
 	return p.readFile(path, false)
 }
 
-// readFolder reads in name order. It follows links to files but not to folders, so it cannot loop.
+// readFolder reads in name order, unless a kustomization says what to read. It follows links to files but not to folders, so it cannot loop.
 func (p *parser) readFolder(path string) error {
+	for _, name := range kustomizationNames {
+		found, err := p.readKustomization(filepath.Join(path, name))
+		if found || err != nil {
+			return err
+		}
+	}
 	children, err := os.ReadDir(path)
 	if err != nil {
 		return errors.Wrap(err, "reading manifests")
@@ -95,12 +117,23 @@ func (p *parser) readFile(path string, inFolder bool) error {
 }
 
 func (p *parser) parse(file string, data []byte, inFolder bool) error {
+	var refused error
+	documents := 0
 	err := text.Documents(file, data, func(found text.Document) error {
-		p.documents++
-		return p.add(document{Document: found, file: file, optional: inFolder})
+		documents++
+		for _, repeat := range found.Repeats {
+			p.notes.add(place{file: file, line: repeat.Line}, fmt.Sprintf("%q is set twice; the last value counts, as with kubectl", repeat.Key))
+		}
+		refused = p.add(document{Document: found, file: file, optional: inFolder})
+		return refused
 	})
-	if err != nil {
+	switch {
+	case err != nil && (refused != nil || !inFolder || seemsManifest(data)):
 		return err
+	case err != nil:
+		p.notes.add(place{file: file, line: 1}, "skipped: not a Kubernetes manifest, nor valid YAML or JSON")
+	case documents == 0:
+		p.notes.add(place{file: file, line: 1}, "skipped: the file holds no manifests")
 	}
 	return p.flush()
 }
@@ -121,7 +154,7 @@ func (p *parser) add(d document) error {
 			item.Kind = cmp.Or(item.Kind, itemKind)
 			item.APIVersion = cmp.Or(item.APIVersion, d.APIVersion)
 		}
-		if err := p.add(document{Document: item, file: d.file}); err != nil {
+		if err := p.add(document{Document: item, file: d.file, optional: d.optional && d.APIVersion == ""}); err != nil {
 			return err
 		}
 	}
@@ -136,8 +169,16 @@ func (p *parser) flush() error {
 		for _, note := range result.notes {
 			p.notes.add(p.batch[i].place(), note)
 		}
-		if result.entry != nil {
+		if !result.isForeign {
+			p.manifests++
+		}
+		switch {
+		case result.entry != nil:
 			p.set.entries = append(p.set.entries, result.entry)
+		case result.autoscaler != nil:
+			p.set.autoscalers = append(p.set.autoscalers, result.autoscaler)
+		case result.customWorkload != nil:
+			p.set.customWorkloads = append(p.set.customWorkloads, result.customWorkload)
 		}
 	}
 	p.batch = p.batch[:0]

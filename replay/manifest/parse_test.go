@@ -2,7 +2,6 @@ package manifest_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -73,6 +72,8 @@ func TestEveryFormGivesTheSamePod(t *testing.T) {
 		"BOM":             "\uFEFF" + podJSON,
 		"repeat":          podYAML + "---\n" + podJSON,
 		"merge":           strings.Replace(podYAML, "- name: main", "- <<: {name: main, image: other}", 1),
+		"repeated key":    strings.Replace(podYAML, "    image: web", "    image: other\n    image: web", 1),
+		"repeat in JSON":  strings.Replace(podJSON, `"metadata"`, `"metadata": {"labels": {"a": "b"}}, "metadata"`, 1),
 		"other kinds":     "{apiVersion: v1, kind: Secret}\n---\n{apiVersion: serving.knative.dev/v1, kind: Service, items: 3}\n---\n" + podYAML,
 	} {
 		t.Run(name, func(t *testing.T) { same(t, mustRead(t, input).Objects, want) })
@@ -86,7 +87,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i+1, i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 8))
 	}
 	for _, test := range []struct{ input, want string }{
-		{"# nothing\n", "no manifests in -"},
+		{"# nothing\n", "no manifests in standard input"},
 		{"hello", "input:1: not a Kubernetes manifest"},
 		{podYAML + "\tx: 1\n", "standard input: invalid YAML: line "},
 		{"```yaml\n" + podYAML, "invalid YAML: line 1: "},
@@ -105,7 +106,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{edit("Pod", "pod"), "Write kind: Pod and apiVersion: v1."},
 		{edit("Pod", "Pods"), `input:1: apiVersion "v1" has no kind "Pods"`},
 		{edit("kind: Pod\n", ""), "input:1: kind is missing"},
-		{"{apiVersion: policy/v1beta1, kind: PodDisruptionBudget}", "apiVersion: policy/v1."},
+		{"{apiVersion: policy/v2, kind: PodDisruptionBudget}", "apiVersion: policy/v1."},
 		{edit("name: web", "labels: {}"), "input:1: Pod: metadata.name is missing"},
 		{edit("name: web", "name: Web"), "metadata.name: Invalid value"},
 		{podYAML + "---\n" + edit("image: web", "image: other"), "input:10: Pod default/web is already defined, differently, at standard input:1"},
@@ -120,6 +121,29 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{workload("Deployment", "replicas: 1000000000"), "spec.replicas: Invalid value"},
 		{strings.Replace(workload("Deployment", ""), "app: web", "app: db", 1), "does not match the labels of spec.template"},
 		{strings.Replace(workload("StatefulSet", ""), "containers", "priorityClassName: x, containers", 1), "StatefulSet default/web: its Pod default/web-0: spec.priorityClassName"},
+		{"", "the command before it failed"},
+		{"{}", "no manifests in standard input"},
+		{"{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization}", "kubectl kustomize"},
+		{"kind: List\napiVersion: v1\nitems:\n- kind: Pod\n  metadata: {}\n  kind: Pod\n  metadata: {}", `line 6: "kind" is already set on line 4`},
+		{edit("name: web", "name: {{ .Release.Name }}-web"), "Line 4 has a part of a template"},
+		{edit("name: web", "name: {{ .Values.name }}"), "helm template"},
+		{edit("name: web", "name: '{{ .Values.name }}'"), "helm template"},
+		{edit("name: web", "name: ${APP}"), "envsubst"},
+		{workload("Deployment", "replicas: $COUNT"), "envsubst"},
+		{podYAML + "  tolerations:\n  - key: ${POOL}", "envsubst"},
+		{podYAML + "  tolerations: [{key: pool, value: “gpu”}]", "curly quotes"},
+		{edit("Pod", "“Pod”"), "curly quotes"},
+		{strings.ReplaceAll(podJSON, `"kind"`, "“kind”"), "curly quotes"},
+		{edit("  name: web", "\tname: web"), "Line 4 has a tab"},
+		{edit("kind: ", "kind:\u00a0"), "Line 2 has a no-break space"},
+		{edit("  name: web", "\u00a0\u00a0name: web"), "no-break space"},
+		{strings.ReplaceAll(podYAML, " ", "\u00a0"), "no-break space"},
+		{podYAML + "    resources: {limits: {memory: 1e999999999}}", "input:9: Pod web: spec.containers[0].resources.limits.memory: the quantity is past the limit of 1e99"},
+		{podYAML + "  volumes: [{name: v, emptyDir: {sizeLimit: '-1e100'}}]", "sizeLimit: the quantity is past the limit"},
+		{`{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}, "status": {"capacity": {"cpu": 1e999999999}}}`, "capacity.cpu: the quantity is past the limit"},
+		{autoscalerOf("Deployment", "v2", "minReplicas: 2000000000, maxReplicas: 2000000000"), "spec.minReplicas: Invalid value"},
+		{"{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {replicas: 1}}", "spec.replicas: unknown field"},
+		{"{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, spec: {devices: {requests: [{name: r, deviceClassName: gpu}]}}}", "under `exactly`"},
 		{bomb, "aliases or nesting make the document too large"},
 		{"a: &a\n  <<: *a\n", "aliases or nesting"},
 	} {
@@ -131,16 +155,10 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 }
 
 func TestFolderIsReadInNameOrder(t *testing.T) {
-	dir := t.TempDir()
-	for name, content := range map[string]string{
+	dir := writeFolder(t, map[string]string{
 		"b.YML": podYAML, "a/first.json": strings.Replace(podJSON, "web", "first", 1), ".hidden/x.yaml": "{", "README.md": "{",
 		"values.yaml": "replicas: 3", "secrets.yaml": "{apiVersion: v1, kind: Secret}\n---\n{apiVersion: v1, kind: Secret}",
-	} {
-		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
-			t.Fatal(err)
-		}
-	}
+	})
 	set, err := manifest.Read([]string{dir}, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -176,12 +194,5 @@ func BenchmarkReadList(b *testing.B) {
 		if _, err := read(input); err != nil {
 			b.Fatal(err)
 		}
-	}
-}
-
-func TestADaemonSetThatCannotBeReadIsSkipped(t *testing.T) {
-	set := mustRead(t, podYAML, "{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {laterField: 1}}")
-	if notes := strings.Join(set.Notes, "\n"); !strings.Contains(notes, "skipped DaemonSet") || !strings.Contains(notes, "laterField") {
-		t.Errorf("the notes are %q", notes)
 	}
 }

@@ -18,7 +18,9 @@ type Set struct {
 	// MissingPods lists the objects whose pods Admit could not make.
 	MissingPods []MissingPods
 
-	entries []*entry
+	entries         []*entry
+	autoscalers     []*autoscaler
+	customWorkloads []*entry
 }
 
 // entry is an object with its origin. Its kind may be one that only affects others, such as LimitRange.
@@ -32,6 +34,8 @@ type entry struct {
 	completed bool
 	// hasStatus says that a PodDisruptionBudget came with a status.
 	hasStatus bool
+	// pastLimit is the refusal of an object whose quantities had to be clamped.
+	pastLimit error
 	// maker is the entry that this one was made from, if it is in no file itself.
 	maker *entry
 }

@@ -41,6 +41,7 @@ func (a *admission) completeVolumeClaim(c *checker, claim *corev1.PersistentVolu
 	setDefault(&spec.VolumeMode, corev1.PersistentVolumeFilesystem)
 	c.modes(spec.AccessModes, *spec.VolumeMode)
 	c.labelSelector(specPath.Child("selector"), spec.Selector)
+	c.plain(specPath.Child("storageClassName"), ptr.Deref(spec.StorageClassName, ""))
 	c.quantities(specPath.Child("resources", "requests"), spec.Resources.Requests)
 	c.require(specPath.Child("resources", "requests", "storage"), !spec.Resources.Requests.Storage().IsZero())
 	if !volume.PersistentVolumeClaimHasClass(claim) && a.defaultStorageClass != nil {

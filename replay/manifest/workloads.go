@@ -36,6 +36,8 @@ func (a *admission) expand(e *entry) error {
 		})
 	case *batchv1.Job:
 		return a.expandJob(e, o)
+	case *batchv1.CronJob:
+		return a.expandCronJob(e, o)
 	case *appsv1.DaemonSet:
 		if !e.fromServer { // addDaemonPods makes the pods, once all nodes are known.
 			return checkReplicated(e, nil, o.Spec.Selector, &o.Spec.Template)
@@ -129,6 +131,22 @@ func (a *admission) customizeStatefulPod(e *entry, set *appsv1.StatefulSet, pod 
 	return nil
 }
 
+// expandCronJob makes the Job of one run.
+func (a *admission) expandCronJob(e *entry, cron *batchv1.CronJob) error {
+	if a.hasItsPods(e) {
+		return nil
+	}
+	if ptr.Deref(cron.Spec.Suspend, false) {
+		a.reportMissing(e, "it is suspended")
+		return nil
+	}
+	template := cron.Spec.JobTemplate.DeepCopy()
+	job := &batchv1.Job{ObjectMeta: madeBy(e, &template.ObjectMeta), Spec: template.Spec}
+	job.Name = cron.Name + "-00000000" // A real name ends in the minute of the run, and explain goes by that form.
+	a.notes.add(e, "counted as one run")
+	return a.create(&entry{object: job, kind: kindJob, maker: e})
+}
+
 // expandJob makes the pods that run at once.
 func (a *admission) expandJob(e *entry, job *batchv1.Job) error {
 	spec := &job.Spec
@@ -143,8 +161,14 @@ func (a *admission) expandJob(e *entry, job *batchv1.Job) error {
 	finished := slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
 	})
-	if len(c.problems) > 0 || finished || ptr.Deref(spec.Suspend, false) {
+	if len(c.problems) > 0 || finished {
 		return refusal(e, c.problems)
+	}
+	if ptr.Deref(spec.Suspend, false) {
+		if !a.hasItsPods(e) {
+			a.reportMissing(e, "it is suspended, and makes them only when it is resumed or a queue admits it")
+		}
+		return nil
 	}
 	count := max(0, min(parallelism, completions-job.Status.Succeeded))
 	customize := func(pod *corev1.Pod, index int) error {
