@@ -29,6 +29,18 @@ func Restore(entries iter.Seq[Entry]) (*State, error) {
 	return s, nil
 }
 
+// RestoreHead is Restore for the first entries alone: the state knows its last event, its Epoch and whether it is synced.
+func RestoreHead(entries iter.Seq[Entry]) (*State, error) {
+	return Restore(func(yield func(Entry) bool) {
+		for entry := range entries {
+			inHead := len(entry.Key) > 0 && entry.Key[0] <= tableEpoch
+			if !inHead || !yield(entry) {
+				return
+			}
+		}
+	})
+}
+
 func (s *State) restore(table byte, c *wire.Coder) {
 	switch table {
 	case tableHead:

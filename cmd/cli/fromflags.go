@@ -4,12 +4,10 @@ import (
 	"context"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/berth-scheduler/berth/eventlog/stream"
-	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
@@ -69,29 +67,4 @@ func askLog[T any](ctx context.Context, f *fromFlags, ask func(*source.Source) (
 	}
 	defer src.Close()
 	return source.Ask(ctx, src, func() (T, error) { return ask(src) })
-}
-
-const momentForms = "an event's number, an RFC 3339 time, or how long ago, such as 15m"
-
-// atFlag is --at. Unset, it is the log's end.
-type atFlag struct{ text string }
-
-func (f *atFlag) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.text, "at", "", "look at the cluster just after this `moment`: "+momentForms+" (default the end of the log)")
-}
-
-func (f *atFlag) resolve(ctx context.Context, src *source.Source) (store.Moment, error) {
-	return src.At(ctx, f.text, time.Now())
-}
-
-// rangeFlags are --since and --until.
-type rangeFlags struct{ since, until string }
-
-func (f *rangeFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.since, "since", "", "start at this `moment`: "+momentForms+" (default the start of the log)")
-	flags.StringVar(&f.until, "until", "", "stop at this `moment`, given as for --since (default the end of the log)")
-}
-
-func (f *rangeFlags) resolve(ctx context.Context, src *source.Source) (first, last uint64, err error) {
-	return src.Between(ctx, f.since, f.until, time.Now())
 }

@@ -22,10 +22,11 @@ func (s *Source) Events(ctx context.Context, first, last uint64) iter.Seq2[event
 // Follow yields the events from first on, then each new one, across the scheduler's restarts and NATS's
 // outages, until ctx ends. It ends with a bundle. If retention overtakes it, the error is eventlog.ErrPurged.
 func (s *Source) Follow(ctx context.Context, first uint64) iter.Seq2[eventlog.Event, error] {
-	return s.events(ctx, first, ^uint64(0), s.grows())
+	return s.events(ctx, first, ^uint64(0), s.Grows())
 }
 
-func (s *Source) grows() bool {
+// Grows reports whether a scheduler may yet add to the log, now or after a restart.
+func (s *Source) Grows() bool {
 	_, isStream := s.Log.(stream.Reader)
 	return isStream
 }

@@ -71,7 +71,7 @@ func (s *Source) Between(ctx context.Context, since, until string, now time.Time
 
 // Onward is Between for a reader that will Follow. A stopped log may be started again, so since may be just past its end.
 func (s *Source) Onward(ctx context.Context, since string, now time.Time) (first, last uint64, err error) {
-	return s.between(ctx, since, "", now, s.grows())
+	return s.between(ctx, since, "", now, s.Grows())
 }
 
 func (s *Source) between(ctx context.Context, since, until string, now time.Time, open bool) (first, last uint64, err error) {

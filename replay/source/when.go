@@ -37,6 +37,12 @@ func parseWhen(text string, now, end time.Time) (when, error) {
 		"Give a sequence number, a time such as 2026-03-14T09:26:53Z, 09:26:53Z for the log's last day, or how long ago, such as 15m or 2d.")
 }
 
+// ParseMoment returns the event or else the time that a moment names, in a log that ends at end. Both are zero if it names neither.
+func ParseMoment(text string, now, end time.Time) (seq uint64, t time.Time) {
+	w, _ := parseWhen(text, now, end)
+	return w.seq, w.time
+}
+
 // ParseAge reads a duration that is not negative and may begin with days: 90s, 15m, 30d, 1d12h.
 func ParseAge(text string) (time.Duration, error) {
 	age, err := str2duration.ParseDuration(text)

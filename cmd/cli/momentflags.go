@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/coverage"
+	"github.com/berth-scheduler/berth/replay/source"
+)
+
+const momentForms = "an event's number, an RFC 3339 time, or how long ago, such as 15m"
+
+// coverageField is embedded in the JSON of an answer that may come from a log.
+type coverageField struct {
+	Coverage *coverage.Coverage `json:"coverage,omitempty"`
+}
+
+// atFlag is --at. Unset, it is the log's end.
+type atFlag struct {
+	text string
+	// coverageField is set by resolve. The answer must show it.
+	coverageField
+}
+
+func (f *atFlag) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.text, "at", "", "look at the cluster just after this `moment`: "+momentForms+" (default the end of the log)")
+}
+
+func (f *atFlag) resolve(ctx context.Context, src *source.Source) (store.Moment, error) {
+	now := time.Now()
+	moment, err := src.At(ctx, f.text, now)
+	if err != nil {
+		return moment, err
+	}
+	f.Coverage, err = coverage.OfMoment(ctx, src, moment, f.text, now)
+	return moment, err
+}
+
+// rangeFlags are --since and --until.
+type rangeFlags struct {
+	since, until string
+	// coverageField is set by resolve. The answer must show it.
+	coverageField
+}
+
+func (f *rangeFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.since, "since", "", "start at this `moment`: "+momentForms+" (default the start of the log)")
+	flags.StringVar(&f.until, "until", "", "stop at this `moment`, given as for --since (default the end of the log)")
+}
+
+func (f *rangeFlags) resolve(ctx context.Context, src *source.Source) (first, last uint64, err error) {
+	now := time.Now()
+	first, last, err = src.Between(ctx, f.since, f.until, now)
+	if err != nil {
+		return 0, 0, err
+	}
+	f.Coverage, err = coverage.OfStretch(ctx, src, first, last, f.since, f.until, now)
+	return first, last, err
+}

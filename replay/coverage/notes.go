@@ -1,0 +1,78 @@
+package coverage
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/replay/source"
+)
+
+const (
+	// mostGapNotes keeps a scheduler that restarted often from filling the screen.
+	mostGapNotes = 3
+	// longSilence is when it is worth saying that a silent log may have no writer.
+	longSilence = 5 * time.Minute
+)
+
+func (c *Coverage) writeNotes(src *source.Source, q question) {
+	c.start = c.startNote(q)
+	c.end = c.endNote(src, q)
+	c.Notes = slices.Concat(c.start, c.gapNotes(q), c.end)
+}
+
+// NotesOnEnds returns the notes without those on gaps, for a listing that shows each gap in its place.
+func (c *Coverage) NotesOnEnds() (start, end []string) { return c.start, c.end }
+
+func (c *Coverage) startNote(q question) []string {
+	fromStart := !q.isMoment && q.since == "" && q.after <= c.Log.Oldest.Seq
+	switch {
+	case c.Trimmed && (c.BeforeLog || fromStart):
+		return []string{fmt.Sprintf("This covers only the time since %s: the log no longer holds the events up to %d, "+
+			"which retention removed or an export left out.", clock(c.Log.Oldest.Time), c.Log.Oldest.Seq)}
+	case c.BeforeLog:
+		return []string{fmt.Sprintf("This covers only the time since %s, when the log begins: nothing earlier is on record.", clock(c.Log.Oldest.Time))}
+	default:
+		return nil
+	}
+}
+
+func (c *Coverage) gapNotes(q question) (notes []string) {
+	for _, gap := range c.Gaps[:min(len(c.Gaps), mostGapNotes)] {
+		if q.isMoment {
+			notes = append(notes, fmt.Sprintf("This shows the cluster as it was last recorded, which may be out of date. Around that moment, %s.", gap))
+		} else {
+			notes = append(notes, fmt.Sprintf("This does not cover all of that time, since %s.", gap))
+		}
+	}
+	if rest := len(c.Gaps) - mostGapNotes; rest > 0 {
+		notes = append(notes, fmt.Sprintf("'berth log --type Epoch' lists the other gaps (%d).", rest))
+	}
+	return notes
+}
+
+// endNote is for a question that its asker may take to reach the present.
+func (c *Coverage) endNote(src *source.Source, q question) []string {
+	if n := len(c.Gaps); n > 0 && c.Gaps[n-1].Resumed == 0 {
+		return nil
+	}
+	end := c.Log.Newest.Time
+	_, since := source.ParseMoment(q.since, q.now, end)
+	pastEnd := c.To.After(end)
+	// Whoever opens a bundle knows that it ends, unless they ask about a time.
+	openEnded := q.until == "" && (src.Grows() || !since.IsZero())
+	switch {
+	case c.Writer == "" || c.Writer == WriterRunning || !pastEnd && !openEnded:
+		return nil
+	case c.Writer == WriterStopped:
+		return []string{fmt.Sprintf("This covers nothing after %s, when the scheduler stopped.", clock(end))}
+	case c.Writer == WriterGone:
+		return []string{fmt.Sprintf("This covers nothing after %s, when the scheduler was last heard: it is not running.", clock(end))}
+	case !src.Live():
+		return []string{fmt.Sprintf("This covers nothing after %s, where the log ends.", clock(end))}
+	case q.now.Sub(end) >= longSilence:
+		return []string{fmt.Sprintf("The last event is from %s. An idle scheduler writes nothing, so the log cannot show whether one has run since.", clock(end))}
+	default:
+		return nil
+	}
+}
