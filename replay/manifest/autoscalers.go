@@ -25,6 +25,9 @@ type autoscaler struct {
 }
 
 func newAutoscaler(e *entry, hpa *autoscalingv2.HorizontalPodAutoscaler) (*autoscaler, error) {
+	if e.pastLimit != nil {
+		return nil, e.pastLimit
+	}
 	hpa.Namespace = cmp.Or(hpa.Namespace, metav1.NamespaceDefault)
 	target := hpa.Spec.ScaleTargetRef
 	s := &autoscaler{

@@ -144,6 +144,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 		{autoscalerOf("Deployment", "v2", "minReplicas: 2000000000, maxReplicas: 2000000000"), "spec.minReplicas: Invalid value"},
 		{"{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {replicas: 1}}", "spec.replicas: unknown field"},
 		{"{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, spec: {devices: {requests: [{name: r, deviceClassName: gpu}]}}}", "under `exactly`"},
+		{autoscalerOf("Deployment", "v2", "metrics: [{pods: {target: {value: 1e999}}}]"), "target.value: the quantity is past the limit"},
 		{bomb, "aliases or nesting make the document too large"},
 		{"a: &a\n  <<: *a\n", "aliases or nesting"},
 	} {

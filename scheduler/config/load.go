@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	configv1 "k8s.io/kube-scheduler/config/v1"
+
+	"github.com/berth-scheduler/berth/eventlog/text"
 )
 
 const (
@@ -84,7 +86,7 @@ func Load(src Source, catalog Catalog) (*Config, error) {
 	pinned := src.Kubernetes != ""
 	c, err := resolve(release, pinned)
 	if err != nil {
-		return nil, err
+		return nil, text.WithSlipHint(err)
 	}
 	c.Pinned = pinned
 	c.resolveAgain = func(release string) (*Config, error) { return resolve(release, false) }

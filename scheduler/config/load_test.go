@@ -225,3 +225,10 @@ func TestGates(t *testing.T) {
 	equal(t, emptiestFirst(), p.Args.VolumeBinding.Shape)
 	equal(t, 0, p.Args.DynamicResources.FilterTimeout.Duration)
 }
+
+func TestAPastedSchedulerNameGetsAWarning(t *testing.T) {
+	for name, want := range map[string]int{"my-scheduler.v2": 0, "' packer'": 1, "“packer”": 1} {
+		c := load(t, Source{File: write(t, header+"profiles:\n- schedulerName: "+name)})
+		equal(t, want, len(c.Warnings))
+	}
+}

@@ -2,7 +2,9 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"time"
 
@@ -13,6 +15,9 @@ import (
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	"k8s.io/utils/ptr"
 )
+
+// strayCharacter in a scheduler's name is nearly always pasted by mistake. kube-scheduler accepts it.
+var strayCharacter = regexp.MustCompile(`[^\w./:-]`)
 
 // maxSeconds is the most that a time.Duration holds.
 const maxSeconds = math.MaxInt64 / int64(time.Second)
@@ -104,6 +109,9 @@ func (r *resolver) profiles(file *configv1.KubeSchedulerConfiguration) []Profile
 			r.failf(path.Child("schedulerName"), "is required")
 		} else if hasProfile(out, p.Name) {
 			r.failf(path.Child("schedulerName"), "%q names an earlier profile too", p.Name)
+		}
+		if strayCharacter.MatchString(p.Name) {
+			r.warn(path.Child("schedulerName"), fmt.Sprintf("%+q has spaces or special characters, which pods must then spell exactly so", p.Name))
 		}
 		r.checkPercentage(path, given.PercentageOfNodesToScore, file.Extenders)
 		p.PercentageOfNodesToScore = ptr.Deref(cmp.Or(given.PercentageOfNodesToScore, file.PercentageOfNodesToScore), 0)
