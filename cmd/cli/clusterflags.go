@@ -108,9 +108,6 @@ func (f *clusterAtFlags) openLog(ctx context.Context, a *app, src *source.Source
 	if err != nil {
 		return nil, err
 	}
-	if !state.Synced() {
-		a.printLines("warning: ", "at that moment the scheduler was still reading the cluster, so the state may be incomplete")
-	}
 	scratch, err := simulate.NewScratch(state, options)
 	if err != nil {
 		return nil, err

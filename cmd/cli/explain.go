@@ -22,20 +22,28 @@ type explainFlags struct {
 func (a *app) explainCommand() *cobra.Command {
 	var f explainFlags
 	cmd := &cobra.Command{
-		Use:   "explain POD",
+		Use:   "explain [POD]",
 		Short: "Say what became of a pod, and why",
 		Long: `Explain says why a pod went where it did, who evicted it, or what it waits for. It answers from the log, so it
 also works when the pod and its node are long gone.
 
 POD is a name, NAMESPACE/NAME, a UID, the number of a decision, the value of a pod's berth/decision annotation,
-or an owner: deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME, cronjob/NAME or rc/NAME.`,
+or an owner: deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME, cronjob/NAME or rc/NAME.
+
+A name may hold * and ?, and -l chooses pods by their labels. Of several pods, one that still waits is explained,
+and the others are listed.`,
 		Example: `  berth explain deploy/checkout -n shop
   berth explain shop/report --node n3
   berth explain report --at 2h --from incident.bundle
   berth explain 48213`,
-		Args: arguments(1, 1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if f.request.Labels.Empty() {
+				return arguments(1, 1)(cmd, args)
+			}
+			return arguments(0, 1)(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			f.request.Target = args[0]
+			f.request.Target = append(args, "")[0]
 			story, release, err := a.story(cmd.Context(), &f)
 			if err != nil {
 				return err
@@ -44,11 +52,12 @@ or an owner: deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME, cronjob/NAME or 
 				return writeJSON(a.stdout, struct {
 					*explain.Story
 					releaseField
-				}{Story: story, releaseField: releaseField{Kubernetes: release}})
+					coverageField
+				}{Story: story, coverageField: f.cluster.at.coverageField, releaseField: releaseField{Kubernetes: release}})
 			}
 			view := render.Detail{Node: f.request.Node, All: f.all}
 			reconfigured := f.cluster.config.given() || f.cluster.config.source.Kubernetes != ""
-			return errors.Join(render.Story(a.stdout, story, view, reconfigured), render.Release(a.stdout, release))
+			return errors.Join(render.Story(a.stdout, story, view, reconfigured), render.Coverage(a.stdout, f.cluster.at.Coverage), render.Release(a.stdout, release))
 		},
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {
@@ -59,6 +68,7 @@ or an owner: deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME, cronjob/NAME or 
 	}
 	f.cluster.register(cmd.Flags())
 	cmd.Flags().StringVarP(&f.request.Namespace, "namespace", "n", "", "look for the pod only in this `namespace` (default any)")
+	cmd.Flags().VarP(&f.request.Labels, "selector", "l", "look only among the pods whose labels match this `selector`, such as app=web,tier!=cache")
 	cmd.Flags().StringVar(&f.request.Node, "node", "", "also say why the pod did not go to this `node`")
 	cmd.Flags().BoolVar(&f.all, "all", false, "show every node and every step of the pod's life, however many there are")
 	f.out.register(cmd)

@@ -52,10 +52,11 @@ how the nodes compare. It calls no extender. It exits 1 if the pod fits nowhere 
 					*simulate.Placement
 					releaseField
 					missingPodsField
+					coverageField
 					At *store.Moment `json:"at,omitempty"`
-				}{Placement: placement, releaseField: releaseField{Kubernetes: cluster.release}, missingPodsField: a.missingPodsField(), At: cluster.moment})
+				}{Placement: placement, releaseField: releaseField{Kubernetes: cluster.release}, missingPodsField: a.missingPodsField(), coverageField: flags.at.coverageField, At: cluster.moment})
 			} else {
-				err = errors.Join(render.Fit(a.stdout, placement, cluster.moment, view), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, cluster.release))
+				err = errors.Join(render.Fit(a.stdout, placement, cluster.moment, view), render.Coverage(a.stdout, flags.at.Coverage), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, cluster.release))
 			}
 			if err == nil && placement.Node == "" {
 				return errNo

@@ -60,9 +60,10 @@ It calls no extender. It exits 1 if anything differs.`,
 					*whatif.Report
 					releaseField
 					missingPodsField
-				}{Report: report, releaseField: releaseField{Kubernetes: release}, missingPodsField: a.missingPodsField()})
+					coverageField
+				}{Report: report, coverageField: f.stretch.coverageField, releaseField: releaseField{Kubernetes: release}, missingPodsField: a.missingPodsField()})
 			} else {
-				err = errors.Join(render.WhatIf(a.stdout, report, f.limit), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, release))
+				err = errors.Join(render.WhatIf(a.stdout, report, f.limit), render.Coverage(a.stdout, f.stretch.Coverage), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, release))
 			}
 			if err == nil && report.Differs {
 				return errNo

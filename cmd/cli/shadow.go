@@ -37,9 +37,12 @@ of bindings that went to one of Berth's top-scored nodes, and lists the others. 
 				return err
 			}
 			if f.out.json {
-				return writeJSON(a.stdout, summary)
+				return writeJSON(a.stdout, struct {
+					*journal.ShadowSummary
+					coverageField
+				}{ShadowSummary: summary, coverageField: f.stretch.coverageField})
 			}
-			return render.Shadow(a.stdout, summary, f.limit)
+			return errors.Join(render.Shadow(a.stdout, summary, f.limit), render.Coverage(a.stdout, f.stretch.Coverage))
 		},
 	}
 	f.from.register(cmd.Flags())

@@ -33,7 +33,7 @@ func (a *app) stateCommand() *cobra.Command {
 		Short: "Show the cluster as it was at some moment",
 		Long: `State shows five tables: the nodes with how full they are, the pods on them, the pending pods, the decisions that
 are still being carried out, and the devices in use. A table that you name is shown whole. If you name none, each
-is cut to its first rows.
+is cut to its first rows. --name and -l choose the rows of each table by their own object, and -n leaves the nodes alone.
 
 With -o yaml it writes the whole cluster as manifests, which 'berth fit' and 'berth simulate' can read.`,
 		Example: `  berth state --at 2h
@@ -49,8 +49,8 @@ With -o yaml it writes the whole cluster as manifests, which 'berth fit' and 'be
 		},
 	}
 	f.cluster.register(cmd.Flags())
-	cmd.Flags().StringVarP(&f.filter.Namespace, "namespace", "n", "", "show only the pods and claims in this `namespace`")
-	cmd.Flags().StringVar(&f.filter.Node, "node", "", "show only this `node`, and what is on it")
+	registerFilter(cmd.Flags(), &f.filter.Filter, "show only the objects")
+	cmd.Flags().Var(&f.filter.Node, "node", "show only this `node`, which may hold * and ?, and what is on it")
 	cmd.Flags().IntVar(&f.limit, "limit", 10, limitUsage)
 	cmd.Flags().StringVarP(&f.format, "output", "o", "text", "print in this `format`: text, json or yaml")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json", "yaml"}, cobra.ShellCompDirectiveNoFileComp)))
@@ -66,8 +66,8 @@ func (f *stateFlags) check(tables []string) error {
 	switch {
 	case !slices.Contains([]string{"text", "json", "yaml"}, f.format):
 		return errors.Newf("-o %q: want text, json or yaml", f.format)
-	case f.format == "yaml" && (len(tables) > 0 || f.filter != census.Filter{}):
-		return errors.WithHint(errors.New("-o yaml writes the whole cluster, since a part would give other answers"), "leave out the tables, --node and --namespace")
+	case f.format == "yaml" && (len(tables) > 0 || !f.filter.Empty()):
+		return errors.WithHint(errors.New("-o yaml writes the whole cluster, since a part would give other answers"), "leave out the tables and the filters")
 	}
 	return nil
 }
@@ -84,16 +84,21 @@ func (a *app) state(ctx context.Context, f *stateFlags, tables []string) error {
 		if cluster.moment != nil {
 			fmt.Fprintf(a.stdout, "# The cluster at %s, in the fields that are recorded. Not for kubectl apply.\n", cluster.moment)
 		}
+		if covered := f.cluster.at.Coverage; covered != nil && len(covered.Notes) > 0 {
+			fmt.Fprintf(a.stdout, "# %s\n", strings.Join(covered.Notes, "\n# "))
+		}
 		return census.WriteManifests(a.stdout, cluster.Scratch, cluster.release)
 	}
 	c := census.Take(cluster.Core(), f.now(cluster), f.filter)
-	if name := f.filter.Node; name != "" && len(c.Pods) == 0 && cluster.Core().State().Get(eventlog.KindNode, eventlog.Key{Name: name}) == nil {
+	if name := string(f.filter.Node); name != "" && !f.filter.Node.HasWildcard() && len(c.Pods) == 0 && cluster.Core().State().Get(eventlog.KindNode, eventlog.Key{Name: name}) == nil {
 		return errors.WithHint(errors.Newf("there is no node %q at that moment", name), "'berth state nodes' lists them")
 	}
 	if f.format == "text" {
-		return render.Census(a.stdout, c, cluster.moment, tables, f.limit)
+		return errors.Join(render.Census(a.stdout, c, cluster.moment, tables, f.limit), render.Coverage(a.stdout, f.cluster.at.Coverage))
 	}
-	return writeJSON(a.stdout, chooseTables(c, cluster.moment, tables))
+	report := chooseTables(c, cluster.moment, tables)
+	report.coverageField = f.cluster.at.coverageField
+	return writeJSON(a.stdout, report)
 }
 
 // now is what waits count up to. An idle scheduler writes nothing, so the last event may be long before it.
@@ -116,6 +121,7 @@ func (f *stateFlags) now(cluster *clusterAt) time.Time {
 
 type stateReport struct {
 	At *store.Moment `json:"at,omitempty"`
+	coverageField
 	census.Census
 }
 

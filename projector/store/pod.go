@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -37,10 +39,10 @@ func (o Owner) parent() Owner {
 
 // is compares kinds in any case, and takes an empty kind for any kind.
 func (o Owner) is(want Owner) bool {
-	return o.Name == want.Name && (want.Kind == "" || strings.EqualFold(o.Kind, want.Kind))
+	return o.Name != "" && nameMatches(want.Name, o.Name) && (want.Kind == "" || strings.EqualFold(o.Kind, want.Kind))
 }
 
-// Query selects the pods that match all of its fields that are set.
+// Query selects the pods that match all of its fields that are set. Its names may be patterns, as path.Match takes them.
 type Query struct {
 	Namespace, Name string
 	UID             types.UID
@@ -50,8 +52,27 @@ type Query struct {
 
 // Matches reports whether the query selects a pod.
 func (q Query) Matches(pod Pod) bool {
-	return (q.Namespace == "" || q.Namespace == pod.Namespace) && (q.Name == "" || q.Name == pod.Name) &&
+	return nameMatches(q.Namespace, pod.Namespace) && nameMatches(q.Name, pod.Name) &&
 		(q.UID == "" || q.UID == pod.UID) && (q.Owner.Name == "" || pod.Owner.is(q.Owner) || pod.Owner.parent().is(q.Owner))
+}
+
+// term returns a name that every match has, by which a stretch's filter can rule them out, or "" if there is none.
+func (q Query) term() string {
+	term := cmp.Or(string(q.UID), q.Name, q.Owner.Name)
+	if isPattern(term) {
+		return ""
+	}
+	return term
+}
+
+func isPattern(name string) bool { return strings.ContainsAny(name, "*?[") }
+
+func nameMatches(want, name string) bool {
+	if !isPattern(want) {
+		return want == "" || want == name
+	}
+	matched, _ := path.Match(want, name) // a malformed pattern matches nothing
+	return matched
 }
 
 // Life returns the events that mention a pod, as subject, victim or displaced, with the Outcomes of those decisions.

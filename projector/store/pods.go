@@ -75,7 +75,7 @@ func (p *Pods) Find(ctx context.Context, q Query) ([]Pod, error) {
 	keys := map[eventlog.Key]bool{}
 	names := map[string]bool{}
 	for _, s := range p.stretches {
-		pods, err := p.read(ctx, s, slices.Values([]string{cmp.Or(string(q.UID), q.Name, q.Owner.Name)}))
+		pods, err := p.read(ctx, s, slices.Values([]string{q.term()}))
 		if err != nil {
 			return nil, err
 		}

@@ -9,17 +9,26 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/filter"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
 // Filter narrows a census. Its zero value keeps everything.
 type Filter struct {
-	Namespace string // leaves the nodes as they are
-	Node      string // of the pending pods, keeps those nominated to it
+	// Filter applies to each row's own object: a node, a pod, a decision's pod or a claim. Nodes ignore its Namespace.
+	filter.Filter
+	Node filter.Pattern // of the pending pods, keeps those nominated to it
 }
 
-func (f Filter) keeps(namespace, node string) bool {
-	return (f.Namespace == "" || f.Namespace == namespace) && (f.Node == "" || f.Node == node)
+// Empty reports whether the filter keeps everything.
+func (f Filter) Empty() bool { return f.Node == "" && f.Filter.Empty() }
+
+func (f Filter) keeps(state *projector.State, kind eventlog.Kind, key eventlog.Key, node string) bool {
+	if kind == eventlog.KindNode {
+		f.Namespace = ""
+	}
+	onNode := f.Node == "" || node != "" && f.Node.Matches(node)
+	return onNode && f.MatchesIn(state, kind, key)
 }
 
 // Census is a cluster at one moment.
@@ -61,17 +70,17 @@ type Decision struct {
 }
 
 // Take describes the core's state. Waits and ages count up to now; the zero time leaves them zero.
-func Take(core *scheduler.Core, now time.Time, filter Filter) *Census {
+func Take(core *scheduler.Core, now time.Time, only Filter) *Census {
 	c := &Census{Nodes: []Node{}, Pods: []Pod{}, Pending: []Pending{}, Decisions: []Decision{}, Devices: []scheduler.DeviceUse{}}
 	state := core.State()
 	for object := range state.Objects(eventlog.KindNode) {
-		if filter.keeps(filter.Namespace, object.Name) {
+		if only.keeps(state, eventlog.KindNode, object.Key, object.Name) {
 			c.Nodes = append(c.Nodes, nodeOf(core, projector.As[*corev1.Node](object)))
 		}
 	}
 	for _, key := range state.Keys(eventlog.KindPod) {
 		switch pod := state.Pod(key); {
-		case !filter.keeps(key.Namespace, cmp.Or(pod.Node(), pod.Value.Spec.NodeName, pod.Nominated)):
+		case !only.keeps(state, eventlog.KindPod, key, cmp.Or(pod.Node(), pod.Value.Spec.NodeName, pod.Nominated)):
 		case pod.Pending():
 			c.Pending = append(c.Pending, pendingOf(core, pod, now))
 		default:
@@ -80,12 +89,12 @@ func Take(core *scheduler.Core, now time.Time, filter Filter) *Census {
 	}
 	slices.SortStableFunc(c.Pending, func(a, b Pending) int { return cmp.Compare(b.WaitSeconds, a.WaitSeconds) })
 	for _, open := range state.OpenDecisions() {
-		if filter.keeps(open.Pod.Namespace, open.Node) {
+		if only.keeps(state, eventlog.KindPod, open.Pod.Key, open.Node) {
 			c.Decisions = append(c.Decisions, decisionOf(open, now))
 		}
 	}
 	for _, use := range scheduler.DevicesInUse(state) {
-		if filter.keeps(use.Claim.Namespace, use.Node) {
+		if only.keeps(state, eventlog.KindResourceClaim, use.Claim, use.Node) {
 			c.Devices = append(c.Devices, use)
 		}
 	}

@@ -26,7 +26,7 @@ func (q *lookup) choose(ctx context.Context, found match) (*life, []Other, error
 		}
 	}
 	chosen := 0
-	if found.byOwner {
+	if found.byOwner || found.selected {
 		slices.SortStableFunc(lives, func(a, b *life) int { return cmp.Compare(b.fateEvent().Seq, a.fateEvent().Seq) })
 		chosen = max(0, slices.IndexFunc(lives, func(l *life) bool { return l.fate().waiting() }))
 	}
@@ -49,7 +49,7 @@ func (q *lookup) shortlist(ctx context.Context, found match) ([]store.Pod, error
 	pods := slices.Clone(found.pods)
 	slices.Reverse(pods)
 	urgent := func(pod store.Pod) bool { return pod.UID == found.pinned }
-	if found.byOwner && len(pods) > maxLives {
+	if (found.byOwner || found.selected) && len(pods) > maxLives {
 		state, err := store.StateAt(ctx, q.log, q.horizon.Seq)
 		if err != nil {
 			return nil, err

@@ -7,17 +7,19 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/filter"
 	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
 // Request says what to explain.
 type Request struct {
 	// Target is a pod's name, namespace/name or UID, an event's sequence number,
-	// a berth/decision annotation, or an owner such as deploy/checkout.
+	// a berth/decision annotation, or an owner such as deploy/checkout. Names may hold * and ?.
 	Target    string
-	Namespace string // empty: any
-	At        uint64 // tell the story as it stood just after this event; 0 is the log's end
-	Node      string // also answer "why not there?"
+	Namespace string          // empty: any
+	Labels    filter.Selector // if set, Target may be empty
+	At        uint64          // tell the story as it stood just after this event; 0 is the log's end
+	Node      string          // also answer "why not there?"
 }
 
 // Story is what became of one pod. A later pod of the same name has another UID, and another story.

@@ -33,10 +33,11 @@ var ownerKinds = map[string]string{
 
 // match is the pods that a target names, oldest first.
 type match struct {
-	pods    []store.Pod
-	byOwner bool
-	pinned  types.UID      // the one that is meant, if the target says
-	event   eventlog.Event // the decision or verdict that is meant, if the target says
+	pods     []store.Pod
+	byOwner  bool
+	selected bool           // by a pattern or a selector
+	pinned   types.UID      // the one that is meant, if the target says
+	event    eventlog.Event // the decision or verdict that is meant, if the target says
 }
 
 // Find returns the pods that a name, UID or owner stands for, oldest first, and the query that
@@ -57,6 +58,9 @@ func (q *lookup) find(ctx context.Context) (match, error) {
 	index, err := store.OpenPods(ctx, q.log)
 	if err != nil {
 		return match{}, err
+	}
+	if q.selects() {
+		return q.findSelected(ctx, index)
 	}
 	parts := annotation.FindStringSubmatch(q.Target)
 	if parts == nil || q.timeless {

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/filter"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -55,7 +56,7 @@ func (r *reading) node(ctx context.Context, query url.Values) (*node, error) {
 }
 
 func (n *node) describe(core *scheduler.Core, name string) {
-	taken := census.Take(core, n.AsOf, census.Filter{Node: name})
+	taken := census.Take(core, n.AsOf, census.Filter{Node: filter.Pattern(name)})
 	n.Pods = taken.Pods[:min(len(taken.Pods), maxNodePods)]
 	n.Nominated = taken.Pending[:min(len(taken.Pending), maxNodePods)]
 	if object := projector.Find[*corev1.Node](core.State(), eventlog.KindNode, "", name); object != nil {
