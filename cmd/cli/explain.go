@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/replay/incident"
 	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
@@ -22,8 +23,8 @@ type explainFlags struct {
 func (a *app) explainCommand() *cobra.Command {
 	var f explainFlags
 	cmd := &cobra.Command{
-		Use:   "explain [POD]",
-		Short: "Say what became of a pod, and why",
+		Use:   "explain [POD | node/NAME]",
+		Short: "Say what became of a pod or a node, and why",
 		Long: `Explain says why a pod went where it did, who evicted it, or what it waits for. It answers from the log, so it
 also works when the pod and its node are long gone.
 
@@ -31,10 +32,13 @@ POD is a name, NAMESPACE/NAME, a UID, the number of a decision, the value of a p
 or an owner: deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME, cronjob/NAME or rc/NAME.
 
 A name may hold * and ?, and -l chooses pods by their labels. Of several pods, one that still waits is explained,
-and the others are listed.`,
+and the others are listed.
+
+For node/NAME it tells the node's life, who came and left, why it is full or empty, and which pending pods it turns away.`,
 		Example: `  berth explain deploy/checkout -n shop
   berth explain shop/report --node n3
   berth explain report --at 2h --from incident.bundle
+  berth explain node/n3 --at 2h
   berth explain 48213`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if f.request.Labels.Empty() {
@@ -44,6 +48,9 @@ and the others are listed.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.request.Target = append(args, "")[0]
+			if name, ok := incident.NodeName(f.request.Target); ok {
+				return a.explainNode(cmd, &f, name)
+			}
 			story, release, err := a.story(cmd.Context(), &f)
 			if err != nil {
 				return err

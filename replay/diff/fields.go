@@ -46,7 +46,7 @@ func grow(value any) *tree {
 }
 
 // listKeys are the fields that may name a list's elements, in the order in which they are tried.
-var listKeys = [][]string{{"name"}, {"type"}, {"key"}, {"key", "effect"}, {"topologyKey"}, {"driver", "pool", "device"}, {"uid"}}
+var listKeys = [][]string{{"name"}, {"type"}, {"key"}, {"key", "effect"}, {"topologyKey"}, {"driver", "pool", "device"}, {"uid"}, {"schedulerName"}}
 
 // keyed returns nil for a list whose elements nothing tells apart. It is then compared whole.
 func keyed(list []any) map[string]*tree {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/incident"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -80,21 +80,10 @@ func groupByReason(pods []census.Pending) []*reason {
 	return groups
 }
 
-var (
-	histogram = regexp.MustCompile(`(?s)^0/\d+ nodes are available: (.*?)\.(?: preemption: .*)?$`)
-	nodeCount = regexp.MustCompile(`(?:^|, )\d+ `)
-)
-
 // gist drops from a message the numbers of nodes, which differ with the moment at which each pod was tried.
 func gist(message string) string {
 	if untried, _, found := strings.Cut(message, ";"); found && untried == "no attempt on record" {
 		return untried
 	}
-	parts := histogram.FindStringSubmatch(message)
-	if parts == nil {
-		return message
-	}
-	reasons := slices.DeleteFunc(nodeCount.Split(parts[1], -1), func(s string) bool { return s == "" })
-	slices.Sort(reasons)
-	return strings.Join(reasons, " · ")
+	return strings.Join(incident.Reasons(message), " · ")
 }

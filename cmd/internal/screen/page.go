@@ -83,10 +83,14 @@ func (p *Page) Flush() error { return errors.WithStack(p.out.Flush()) }
 
 func (p *Page) line(style Style, safe string) {
 	p.filled = safe != ""
-	if p.filled && p.colour && style != Plain {
-		safe = "\x1b[" + string(style) + "m" + safe + "\x1b[0m"
+	_, _ = p.out.WriteString(p.styled(style, safe) + "\n") // the writer keeps its error for Flush
+}
+
+func (p *Page) styled(style Style, safe string) string {
+	if safe == "" || !p.colour || style == Plain {
+		return safe
 	}
-	_, _ = p.out.WriteString(safe + "\n") // the writer keeps its error for Flush
+	return "\x1b[" + string(style) + "m" + safe + "\x1b[0m"
 }
 
 // wrap breaks at spaces only, so a name can always be copied whole.

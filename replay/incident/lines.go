@@ -1,0 +1,334 @@
+package incident
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth-scheduler/berth/eventlog"
+)
+
+var nodeVerbs = map[Topic]string{
+	TopicNodesLost: "lost", TopicNodesRecovered: "recovered", TopicNodesAdded: "added", TopicNodesDeleted: "deleted",
+	TopicNodesCordoned: "cordoned", TopicNodesUncordoned: "uncordoned", TopicNodesTainted: "tainted ", TopicNodesUntainted: "freed of the taint ",
+}
+
+// line puts a draft into words, and gives it its target.
+func (z *summarizer) line(d draft) Line {
+	nodes := d.nodes()
+	line := Line{
+		Topic: d.topic, Sequence: d.burst[0].Seq, Time: d.burst[0].Time, Until: d.last().Time, Count: len(d.burst), Reason: d.key,
+		Nodes: nodes.names(), Zones: nodes.zones(), Pools: nodes.pools(), Workloads: d.workloads(),
+	}
+	switch d.topic {
+	case TopicEvictions:
+		z.tellEvictions(&line, d, nodes)
+	case TopicRejected, TopicFailedWrites:
+		z.tellFailures(&line, d)
+	case TopicRollout, TopicScaled, TopicCreated, TopicDeleted:
+		z.tellWorkloadChange(&line, d)
+	case TopicConfiguration, TopicRestart, TopicPolicy:
+		z.tellConfiguration(&line, d)
+	case TopicDown, TopicCordoned, TopicPressure:
+		z.tellWrongNodes(&line, d, nodes)
+	case TopicPending, TopicStuck, TopicStranded, TopicSlowBinding:
+		z.tellWrongPods(&line, d)
+	case TopicNotCreated, TopicPaused, TopicBudgets:
+		z.tellWrongObjects(&line, d)
+	default:
+		z.tellNodeChange(&line, d, nodes)
+	}
+	if length := line.Until.Sub(d.burst[0].Time); length >= time.Minute {
+		line.Text += " (over " + lengthText(length) + ")"
+	}
+	if !slices.ContainsFunc(d.burst, func(o occurrence) bool { return !o.late }) {
+		line.Text += " (found after the gap)"
+	}
+	line.Link = z.Shell.link(line.Target)
+	return line
+}
+
+func (d draft) logTarget(kind string) Target {
+	return Target{View: ViewLog, Kind: kind, Since: d.burst[0].Seq, Until: d.last().Seq}
+}
+
+func (z *summarizer) tellNodeChange(line *Line, d draft, nodes nodeSet) {
+	line.Count = len(nodes)
+	verb := nodeVerbs[d.topic] + d.key
+	if d.topic == TopicNodesCordoned {
+		verb = z.cordonVerb(d, nodes)
+	}
+	line.Text = nodes.subject() + " " + verb + nodes.where(z.nodes.all)
+	if len(d.burst) > len(nodes) {
+		line.Text += fmt.Sprintf(", %d times in all", len(d.burst))
+	}
+	if len(nodes) == 1 {
+		line.Target = explainTarget(kindNode, eventlog.Key{Name: d.burst[0].node}, z.at())
+		return
+	}
+	line.Target = d.logTarget(kindNode)
+	line.Target.Selector = nodes.selector()
+}
+
+// cordonVerb calls a node drained once pods have been evicted from it. If some are left, that is told as still wrong.
+func (z *summarizer) cordonVerb(d draft, nodes nodeSet) string {
+	drained := map[string]bool{}
+	for _, o := range d.burst {
+		if z.lastEviction[o.node] > o.Seq {
+			drained[o.node] = true
+		}
+	}
+	switch {
+	case len(drained) == 0:
+		return "cordoned"
+	case len(drained) < len(nodes):
+		return fmt.Sprintf("cordoned (%d drained)", len(drained))
+	case z.movablePodsOnCordoned(nodes) > 0:
+		return "cordoned and partly drained"
+	default:
+		return "cordoned and drained"
+	}
+}
+
+func (z *summarizer) movablePodsOnCordoned(nodes nodeSet) (pods int) {
+	for pod := range z.state.Pods() {
+		_, isHere := nodes[pod.Node()]
+		if isHere && !pod.Terminating() && !staysWithNode(pod.Value) && stateOf(findNode(z.state, pod.Node())) == NodeCordoned {
+			pods++
+		}
+	}
+	return pods
+}
+
+func (z *summarizer) tellEvictions(line *Line, d draft, nodes nodeSet) {
+	preemptors := map[string]int{}
+	broken := map[string]bool{}
+	replaced := 0
+	for _, o := range d.burst {
+		if o.eviction.Preemptor != "" {
+			preemptors[o.eviction.preemptor.Key.String()]++
+		}
+		if o.eviction.Replacement != nil && o.eviction.Replacement.Node != "" {
+			replaced++
+		}
+		for _, budget := range o.eviction.Budgets {
+			if budget.Result == BudgetBroken {
+				broken[budget.Name] = true
+			}
+		}
+	}
+	line.Text = podsOf(line) + " " + causeWords[Cause(d.key)]
+	if len(preemptors) > 0 {
+		line.Text += " for " + some(namesOf(sharesOf(preemptors)))
+	} else {
+		line.Text += " from " + nodes.subject()
+	}
+	if len(broken) > 0 {
+		line.Text += ", breaking the budget " + some(slices.Sorted(maps.Keys(broken)))
+	}
+	line.Text += "; " + outOf(replaced, len(d.burst)) + " replaced"
+	line.Target = Target{View: ViewEvictions, Cause: Cause(d.key), Node: string(z.Node), Since: line.Sequence, Until: d.last().Seq}.narrowed(z.Pods)
+}
+
+// podsOf is the subject of a line about pods, such as "12 pods of shop/web".
+func podsOf(line *Line) string {
+	switch {
+	case len(line.Workloads) == 1:
+		return count(line.Count, "pod") + " of " + line.Workloads[0].Name
+	case line.Workloads[0].Count == 1:
+		return count(line.Count, "pod") + " of " + some(namesOf(line.Workloads))
+	default:
+		return count(line.Count, "pod") + " of " + largest(line.Workloads)
+	}
+}
+
+func namesOf(shares []Share) []string {
+	names := make([]string, len(shares))
+	for i, share := range shares {
+		names[i] = share.Name
+	}
+	return names
+}
+
+func (z *summarizer) tellFailures(line *Line, d draft) {
+	if d.topic == TopicFailedWrites {
+		line.Text = fmt.Sprintf("%s failed for pods of %s: %s", count(len(d.burst), "write"), some(namesOf(line.Workloads)), brief(d.last().detail))
+		line.Target = explainTarget(kindPod, d.last().pod.Key, d.last().Seq)
+		return
+	}
+	bound := 0
+	for _, o := range d.burst {
+		if z.rejected[o.pod.UID] {
+			bound++
+		}
+	}
+	line.Text = fmt.Sprintf("%s found no node: %s; %s bound since", podsOf(line), d.key, outOf(bound, len(d.burst)))
+	example := d.example(line)
+	line.Target = explainTarget(kindPod, example.pod.Key, example.Seq)
+}
+
+// example returns the first occurrence of the line's largest workload.
+func (d draft) example(line *Line) *occurrence {
+	i := slices.IndexFunc(d.burst, func(o occurrence) bool { return o.workload.String() == line.Workloads[0].Name })
+	return &d.burst[i]
+}
+
+func (z *summarizer) tellWorkloadChange(line *Line, d draft) {
+	line.Count = len(line.Workloads)
+	names := some(namesOf(line.Workloads))
+	first := d.burst[0]
+	if line.Count > 1 {
+		verbs := map[Topic]string{TopicRollout: "rolled out", TopicScaled: "scaled", TopicCreated: "created", TopicDeleted: "deleted"}
+		line.Text = fmt.Sprintf("%s %s: %s", count(line.Count, "workload"), verbs[d.topic], names)
+		line.Target = d.logTarget(d.controllerKinds())
+		return
+	}
+	line.Target = z.workloadTarget(first)
+	switch d.topic {
+	case TopicRollout:
+		line.Text = fmt.Sprintf("rollout of %s began; %s", names, z.workloads.progress(first.workload, d.last().detail))
+		if len(d.burst) > 1 {
+			line.Text = fmt.Sprintf("%d rollouts of %s; %s", len(d.burst), names, z.workloads.progress(first.workload, d.last().detail))
+		}
+	case TopicScaled:
+		from, _, _ := strings.Cut(first.detail, " to ")
+		_, to, _ := strings.Cut(d.last().detail, " to ")
+		line.Text = fmt.Sprintf("%s scaled %s to %s", names, from, to)
+		if len(d.burst) > 1 {
+			line.Text += fmt.Sprintf(" in %d steps", len(d.burst))
+		}
+	default:
+		line.Text = fmt.Sprintf("%s %s %s", first.workload.Kind, names, d.topic)
+		line.Target = d.logTarget(first.workload.Kind)
+	}
+}
+
+// controllerKinds names the kinds whose events show a burst of changes to workloads.
+func (d draft) controllerKinds() string {
+	kinds := map[string]bool{}
+	for _, o := range d.burst {
+		kind := o.workload.Kind
+		if _, recorded := eventlog.ParseKind(kind); !recorded || d.topic == TopicRollout && kind != kindDeployment {
+			kind = kindPod
+		} else if d.topic == TopicRollout {
+			kind = kindReplicaSet
+		}
+		kinds[kind] = true
+	}
+	return strings.Join(slices.Sorted(maps.Keys(kinds)), ",")
+}
+
+// workloadTarget explains an occurrence's workload, or its pod if explain does not know the kind.
+func (z *summarizer) workloadTarget(o occurrence) Target {
+	if shortKinds[o.workload.Kind] == "" {
+		return explainTarget(kindPod, o.pod.Key, z.at())
+	}
+	return explainTarget(o.workload.Kind, o.workload.Key, z.at())
+}
+
+func (z *summarizer) tellConfiguration(line *Line, d draft) {
+	if d.topic == TopicPolicy {
+		line.Text = d.key + " " + some(d.details())
+		line.Target = d.logTarget(d.key)
+		return
+	}
+	line.Text = "the scheduler restarted"
+	if len(d.burst) > 1 {
+		line.Text += fmt.Sprintf(" %d times", len(d.burst))
+	}
+	if d.topic == TopicConfiguration {
+		line.Text += " with another configuration: " + brief(strings.Join(d.details(), "; then "))
+	}
+	line.Target = d.logTarget("")
+	line.Target.Type = eventlog.TypeEpoch.String()
+}
+
+func (d draft) details() []string {
+	details := make([]string, len(d.burst))
+	for i := range d.burst {
+		details[i] = d.burst[i].detail
+	}
+	return details
+}
+
+func (z *summarizer) tellWrongNodes(line *Line, d draft, nodes nodeSet) {
+	state := string(d.topic)
+	began := threadID{topic: TopicNodesCordoned}
+	switch d.topic {
+	case TopicPressure:
+		state = "with " + d.key
+		began = threadID{}
+	case TopicDown:
+		began.topic = TopicNodesLost
+	default:
+	}
+	line.Time = z.sinceWhen(began, nodes)
+	line.Text = nodes.subject() + " " + state + nodes.where(nodesOf(z.state))
+	if d.topic == TopicCordoned {
+		if pods := z.movablePodsOnCordoned(nodes); pods > 0 {
+			line.Text += ", with " + count(pods, "pod") + " still to move"
+		}
+	}
+	line.Target = explainTarget(kindNode, eventlog.Key{Name: d.burst[0].node}, z.at())
+}
+
+// sinceWhen returns when the first of the nodes last entered its state. It is zero if any did so before the stretch.
+func (z *summarizer) sinceWhen(id threadID, nodes nodeSet) time.Time {
+	entered := map[string]time.Time{}
+	if t := z.timeline.byID[id]; t != nil {
+		for _, o := range t.all {
+			if _, isHere := nodes[o.node]; isHere {
+				entered[o.node] = o.Time
+			}
+		}
+	}
+	if len(entered) < len(nodes) {
+		return time.Time{}
+	}
+	return slices.MinFunc(slices.Collect(maps.Values(entered)), time.Time.Compare)
+}
+
+func (z *summarizer) tellWrongPods(line *Line, d draft) {
+	example := d.example(line)
+	line.Target = z.workloadTarget(*example)
+	switch d.topic {
+	case TopicPending:
+		line.Text = podsOf(line) + " pending: " + d.key
+		oldest := slices.MinFunc(d.burst, func(a, b occurrence) int { return z.timer.waiting[a.pod.UID].Compare(z.timer.waiting[b.pod.UID]) })
+		line.Time = z.timer.waiting[oldest.pod.UID]
+	case TopicStuck:
+		line.Text = podsOf(line) + " stuck terminating " + d.key
+		unreplaced := slices.DeleteFunc(slices.Clone(d.burst), func(o occurrence) bool { return o.workload.Kind != kindStatefulSet })
+		if len(unreplaced) > 0 {
+			line.Text += "; that keeps " + some(namesOf(unreplaced.workloads())) + " from replacing " + strconv.Itoa(len(unreplaced))
+			line.Target = z.workloadTarget(unreplaced[0])
+		}
+	case TopicStranded:
+		line.Text = podsOf(line) + " still on nodes that are down or gone"
+		line.Target = explainTarget(kindNode, eventlog.Key{Name: example.node}, z.at())
+	default:
+		line.Text = podsOf(line) + " given a node, but not yet bound"
+		line.Target = Target{View: ViewState, Table: "decisions", At: z.at()}
+	}
+}
+
+func (z *summarizer) tellWrongObjects(line *Line, d draft) {
+	switch d.topic {
+	case TopicNotCreated:
+		line.Count = len(line.Workloads)
+		line.Text = fmt.Sprintf("%s cannot create pods (%s), as when a quota is used up", some(namesOf(line.Workloads)), d.key)
+		line.Target = z.workloadTarget(d.burst[0])
+	case TopicPaused:
+		line.Text = "bindings keep failing in namespace " + some(d.details())
+		if d.key != "" {
+			line.Text += ", at the webhook " + d.key
+		}
+		line.Target = Target{View: ViewState, Table: "pending", Namespace: d.burst[0].detail, At: z.at()}
+	default:
+		line.Text = count(line.Count, "disruption budget") + " not met: " + some(d.details())
+		line.Target = Target{View: ViewLog, Kind: "pdb", Namespace: string(z.Pods.Namespace), Since: min(z.First, z.Last), Until: z.at()}
+	}
+}

@@ -1,0 +1,216 @@
+package incident
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// fullShare is the part of a resource from which a node counts as full, even if no pod is turned away.
+const fullShare = 0.9
+
+// nodeTeller puts a node's story together.
+type nodeTeller struct {
+	NodeRequest
+	history   *nodeHistory
+	state     *projector.State
+	scratch   *simulate.Scratch // nil if there is trouble
+	trouble   error
+	explainer *explain.Explainer // nil without a log
+	story     NodeStory
+}
+
+func (t *nodeTeller) answer(ctx context.Context, node *corev1.Node) []string {
+	sentences := []string{t.stateSentence(node)}
+	switch {
+	case t.trouble != nil:
+		sentences = append(sentences, "Its room and the pending pods cannot be judged: "+t.trouble.Error())
+	case node == nil && len(t.story.Pods) > 0:
+		sentences = append(sentences, fmt.Sprintf("Its name is still on %s, which the pod garbage collector removes", count(len(t.story.Pods), "pod")))
+	case node != nil:
+		sentences = append(sentences, t.roomSentences(ctx, node)...)
+	}
+	sentences = append(sentences, t.movesSentence(), t.refusalSentence())
+	sentences = slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
+	for i := range sentences {
+		sentences[i] = strings.TrimSuffix(sentences[i], ".") + "."
+	}
+	return sentences
+}
+
+func (t *nodeTeller) stateSentence(node *corev1.Node) string {
+	var text string
+	since := " since "
+	switch t.story.State {
+	case NodeGone:
+		text = "Deleted"
+		since = " at "
+	case NodeDown:
+		text = "Down (" + whyDown(node) + ")"
+		if node.Spec.Unschedulable {
+			text = "Cordoned, and down (" + whyDown(node) + ")"
+		}
+	case NodeCordoned:
+		text = "Cordoned"
+	default:
+		text = "In service"
+	}
+	if entered := t.history.entered; entered.Seq != 0 {
+		text += since + Clock(entered.Time, t.story.At.Time)
+	}
+	if where := (nodeSet{t.Name: t.story.Place}).where(nil); where != "" {
+		text += "," + where
+	}
+	return text
+}
+
+// roomSentences say how full the node is, and why.
+func (t *nodeTeller) roomSentences(ctx context.Context, node *corev1.Node) []string {
+	movable := 0
+	terminating := 0
+	for _, row := range t.story.Pods {
+		pod := t.state.Pod(row.Key)
+		if pod.Terminating() {
+			terminating++
+		} else if !staysWithNode(pod.Value) {
+			movable++
+		}
+	}
+	holds := "It holds " + count(len(t.story.Pods), "pod")
+	if terminating > 0 {
+		holds += fmt.Sprintf(", %s of them terminating", outOf(terminating, len(t.story.Pods)))
+	}
+	tightest := t.tightest()
+	lacksRoom := slices.ContainsFunc(t.story.TurnsAway, func(r Refusal) bool { return r.lacksRoom })
+	switch {
+	case t.story.State == NodeDown && terminating > 0:
+		return []string{holds + "; no kubelet confirms their end, so they stay until the node returns, is deleted or is tainted out-of-service"}
+	case t.story.State != NodeUsable && len(t.story.Pods) == 0:
+		return []string{"It is empty, and takes no new pods while it is " + string(t.story.State)}
+	case t.story.State != NodeUsable:
+		return []string{holds + ", and takes no new ones while it is " + string(t.story.State)}
+	case shareOf(tightest) >= fullShare || lacksRoom && shareOf(tightest) >= 0.5:
+		return []string{fmt.Sprintf("It is full: %s, and the most goes to %s", freeText(tightest), t.largestUsers(tightest.Name)), holds}
+	case movable > 0:
+		return []string{holds + ", and has room: " + freeText(tightest), taintSentence(node)}
+	case len(t.story.Pods) > 0:
+		holds = "It is empty but for " + count(len(t.story.Pods), "pod") + " that belong to the node or are terminating"
+	default:
+		holds = "It is empty"
+	}
+	return []string{holds, taintSentence(node), t.passedOver(ctx)}
+}
+
+func taintSentence(node *corev1.Node) string {
+	var taints []string
+	for _, taint := range node.Spec.Taints {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule {
+			taints = append(taints, taint.ToString())
+		}
+	}
+	if len(taints) == 0 {
+		return ""
+	}
+	return "It takes only pods that tolerate " + series(taints)
+}
+
+// passedOver asks explain why the last pod to be bound went to another node.
+func (t *nodeTeller) passedOver(ctx context.Context) string {
+	if t.explainer == nil {
+		return ""
+	}
+	if t.history.passedOver == 0 {
+		return "No pod has been bound elsewhere since it last got one or came into service, and Kubernetes does not move running pods"
+	}
+	text := fmt.Sprintf("Since it last got a pod or came into service, %s went to other nodes", count(t.history.passedOver, "pod"))
+	request := explain.Request{Target: strconv.FormatUint(t.history.lastPassed, 10), At: t.history.lastPassed, Node: t.Name}
+	if story, err := t.explainer.Explain(ctx, request); err == nil && story.WhyNot != "" {
+		text += fmt.Sprintf(", the last being %s. %s", story.Pod, story.WhyNot)
+	}
+	return text
+}
+
+// tightest returns the resource of which the largest share is taken. Room for pods counts as one.
+func (t *nodeTeller) tightest() scheduler.ResourceUse {
+	use := t.story.Use
+	all := append(slices.Clone(use.Resources), scheduler.ResourceUse{Name: corev1.ResourcePods, Requested: int64(use.Pods), Allocatable: int64(use.MaxPods)})
+	return slices.MaxFunc(all, func(a, b scheduler.ResourceUse) int { return cmp.Compare(shareOf(a), shareOf(b)) })
+}
+
+func shareOf(r scheduler.ResourceUse) float64 {
+	return float64(r.Requested) / float64(max(r.Allocatable, 1))
+}
+
+func freeText(r scheduler.ResourceUse) string {
+	return fmt.Sprintf("%s of %s %s free", amountText(r.Name, max(r.Allocatable-r.Requested, 0)), amountText(r.Name, r.Allocatable), r.Name)
+}
+
+// amountText is exact for cpu. It rounds bytes down to whole Mi, so that it never shows more room than there is.
+func amountText(name corev1.ResourceName, value int64) string {
+	const mebibyte = 1 << 20
+	switch {
+	case name == corev1.ResourceCPU:
+		return resource.NewMilliQuantity(value, resource.DecimalSI).String()
+	case value >= mebibyte && !strings.Contains(string(name), "/"):
+		return resource.NewQuantity(value-value%mebibyte, resource.BinarySI).String()
+	default:
+		return strconv.FormatInt(value, 10)
+	}
+}
+
+func (t *nodeTeller) largestUsers(name corev1.ResourceName) string {
+	taken := map[string]int{}
+	for _, row := range t.story.Pods {
+		amount := row.Requests[name]
+		if name == corev1.ResourcePods {
+			amount = 1
+		}
+		if amount > 0 {
+			taken[workloadOf(t.state.Pod(row.Key).Value).String()] += int(amount)
+		}
+	}
+	var parts []string
+	for _, share := range sharesOf(taken) {
+		parts = append(parts, fmt.Sprintf("%s (%s)", share.Name, amountText(name, int64(share.Count))))
+	}
+	return some(parts)
+}
+
+func (t *nodeTeller) movesSentence() string {
+	byWords := map[string]int{}
+	for _, move := range t.story.Moves {
+		if move.Eviction != nil {
+			byWords[causeWords[move.Eviction.Cause]]++
+		}
+	}
+	var parts []string
+	for _, share := range sharesOf(byWords) {
+		parts = append(parts, count(share.Count, "pod")+" "+share.Name)
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "The log shows " + series(parts) + " here"
+}
+
+func (t *nodeTeller) refusalSentence() string {
+	pods := 0
+	for _, refusal := range t.story.TurnsAway {
+		pods += len(refusal.Pods)
+	}
+	if pods == 0 {
+		return ""
+	}
+	return "It turns away " + count(pods, "pending pod")
+}
