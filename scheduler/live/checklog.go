@@ -30,15 +30,34 @@ func (r *replica) checkLog(ctx context.Context, state *projector.State) (types.U
 		return r.clusterIdentity(ctx)
 	case last.Mode == eventlog.ModeSimulated:
 		return "", errors.WithHint(errors.Newf("the log in %s was written by berth simulate", r.log), ownLogHint)
-	case last.Mode == eventlog.ModeLive && r.options.Shadow:
-		// A shadow takes no lease, so it would fence that scheduler.
-		return "", errors.WithHint(errors.Newf("the log in %s is a scheduler's, and a shadow cannot write it", r.log), ownLogHint)
+	case last.Mode == eventlog.ModeLive && r.options.Shadow && !r.embedded():
+		if err := r.checkStopped(ctx, state.Seq()); err != nil {
+			return "", err
+		}
 	}
 	cluster, err := r.clusterIdentity(ctx)
 	if err == nil && cluster != types.UID(last.Cluster) {
 		err = r.otherCluster(types.UID(last.Cluster), cluster)
 	}
 	return cluster, err
+}
+
+// checkStopped refuses a shared log whose scheduler may still run. A shadow takes no lease, so it would fence that
+// scheduler. One that stops cleanly ends with a Tick.
+func (r *replica) checkStopped(ctx context.Context, last uint64) error {
+	var chunk eventlog.Chunk
+	err := r.whenLogIsUp(ctx, func() error {
+		frame, err := locateRecent(ctx, r.log, last)
+		if err == nil {
+			chunk, err = eventlog.ReadChunk(ctx, r.log, frame.Index)
+		}
+		return err
+	})
+	if err != nil || chunk.Events[len(chunk.Events)-1].Body.Type() == eventlog.TypeTick {
+		return err
+	}
+	return errors.WithHint(errors.Newf("the log in %s is a scheduler's that may still run, and a shadow cannot write it", r.log),
+		"Stop that scheduler cleanly first. Or leave out --shadow: a Berth that waits for another scheduler's lease records as a shadow too.")
 }
 
 func (r *replica) otherCluster(logged, found types.UID) error {

@@ -21,6 +21,12 @@
 // acknowledgement, nothing comes of that decision, and A stands by. A binding from frame 8 that A had already sent is
 // one that B knows of, and B finishes or fences it, as package binder describes.
 //
+// While the lease's holder is no Berth, a replica that waits for it writes the log as a shadow (standby.go). Among
+// several on one log, the log itself picks that one: the first to append its Epoch fences the rest, who then follow. It
+// logs a Tick when the cluster is quiet, so a log that has not grown for a lease duration has lost its shadow. A shadow
+// stops when it reads that a Berth has the lease. A leader that a shadow fences before that keeps the lease and tries
+// again, which is safe because a shadow decides nothing.
+//
 // The invariant is that the log has one writer at a time, and the cluster sees only what is in the log.
 // TestAFencedWriterExitsOrCampaignsAgain and TestALeaderThatLosesTheLeaseStandsByAndLeadsAgain in test/live check it on
 // a real API server, and the failover tests in test/chaos check it for processes that are killed and paused.

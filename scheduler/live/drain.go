@@ -43,7 +43,7 @@ func (t *term) advanceDrain() bool {
 
 // logStop logs when recording stopped. It starts no more tasks, and gives up on a log that is down.
 func (t *term) logStop(ctx context.Context) error {
-	last := t.writer.LogStop()
+	last := t.writer.Tick()
 	timeout := t.timerAt(time.Now().Add(logStopTimeout))
 	for {
 		work, err := t.writer.Step()

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/sleep"
@@ -23,7 +22,7 @@ const warnEvery = 10 * time.Second
 
 // leadEpoch writes one Epoch on from the log's end. When running ends, it finishes what is decided and returns. When
 // leased ends, it returns at once. When the API server's release changes, it finishes too, and returns errReleaseChanged.
-func (r *replica) leadEpoch(running, leased context.Context, from *store.Follower, cluster types.UID, began time.Time) error {
+func (r *replica) leadEpoch(running, leased context.Context, from *store.Follower, how takeover) error {
 	state, position := from.State(), from.Position()
 	frames, err := r.framesOfOpen(running, state)
 	if err != nil {
@@ -41,18 +40,22 @@ func (r *replica) leadEpoch(running, leased context.Context, from *store.Followe
 	current, stop := r.releases.whileRelease(running, settings.Release)
 	defer stop()
 	t := &term{
-		replica: r, state: state, cluster: cluster, feed: r.recorder.Open(state.Highest), began: began, stop: current.Done(),
+		replica: r, takeover: how, state: state, feed: r.recorder.Open(state.Highest), stop: current.Done(),
 		unread: kubeversion.NewUnreadFields(settings),
 	}
 	defer t.feed.Close()
-	r.logger.Info("leading", "identity", r.identity.Process(), "epoch", state.Seq()+1, "kubernetes", settings.Release, "openDecisions", len(frames))
+	role := "leading"
+	if t.waiting() {
+		role = "recording as a shadow while another scheduler holds the lease"
+	}
+	r.logger.Info(role, "identity", r.identity.Process(), "epoch", state.Seq()+1, "kubernetes", settings.Release, "openDecisions", len(frames))
 	attempts := r.metrics.Attempts(settings)
 	t.writer, err = writer.New(writer.Options{
 		State: state, Position: position, Frames: frames, Kinds: t.feed.Kinds(), Log: measuredLog{r}, Now: time.Now,
 		SetAside: r.setAside,
 		Epoch: eventlog.Epoch{
-			Identity: r.identity.Process(), Version: scheduler.Version(), Rules: scheduler.Rules, Release: settings.Release, Mode: r.mode(),
-			Cluster: string(cluster), Config: settings.Encode(), Break: logBreak,
+			Identity: r.identity.Process(), Version: scheduler.Version(), Rules: scheduler.Rules, Release: settings.Release, Mode: how.mode,
+			Cluster: string(how.cluster), Config: settings.Encode(), Break: logBreak,
 		},
 		Core: scheduler.Options{Registry: r.options.Registry, Trying: t.watchdog.trying}, Binder: r.binderOptions(), Attempted: attempts.Attempted,
 		NamespaceLimit: r.namespaceLimit, Limiting: r.warnOfLimit,
@@ -80,6 +83,7 @@ func (r *replica) leadEpoch(running, leased context.Context, from *store.Followe
 	return err
 }
 
+// mode is the mode in which the replica was asked to run.
 func (r *replica) mode() eventlog.Mode {
 	if r.options.Shadow {
 		return eventlog.ModeShadow

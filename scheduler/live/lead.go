@@ -25,6 +25,8 @@ func (r *replica) runTerms(ctx context.Context) error {
 			return errors.CombineErrors(recoveryErr, err)
 		case tailLost:
 			r.logger.Warn("the log no longer holds all that this replica had seen; loading it again", "err", err.Error())
+		case errors.Is(err, errShadowFenced):
+			r.logger.Info("another replica writes the log now; standing by")
 		case fenced && !r.elects():
 			return errors.WithHint(err, "Another process writes this log. Stop it, or turn leader election on for both.")
 		case fenced:
@@ -58,7 +60,7 @@ func (r *replica) standByAndLead(ctx context.Context, first bool) error {
 	// The end of ctx stops a standby at once. A leader first finishes what is decided, and keeps the lease meanwhile.
 	uncancelled := context.WithoutCancel(ctx)
 	if !r.elects() {
-		return r.lead(ctx, uncancelled, follower, cluster, time.Now())
+		return r.lead(ctx, uncancelled, follower, takeover{mode: r.mode(), cluster: cluster, began: time.Now()})
 	}
 	won := make(chan struct{})
 	campaign, leased, err := election.Start(uncancelled, r.candidate(first), func() { close(won) })
@@ -73,12 +75,13 @@ func (r *replica) standByAndLead(ctx context.Context, first bool) error {
 	defer cancel(nil)
 	stopForwarding := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
 	defer stopForwarding()
-	began, err := standBy(waiting, follower, won)
+	s := &standby{replica: r, follower: follower, campaign: campaign, won: won}
+	began, err := s.wait(waiting, leased)
 	if err == nil {
-		cluster, err = r.checkLog(waiting, follower.State())
+		cluster, err = r.checkLog(waiting, s.follower.State())
 	}
 	if err == nil {
-		err = r.lead(waiting, leased, follower, cluster, began)
+		err = r.lead(waiting, leased, s.follower, takeover{mode: eventlog.ModeLive, cluster: cluster, began: began})
 	}
 	if errors.Is(err, context.Canceled) && waiting.Err() != nil {
 		return context.Cause(waiting)
@@ -97,33 +100,27 @@ func (r *replica) candidate(first bool) election.Options {
 	return o
 }
 
-// standBy follows the log until the lease is won, and then reads it to its end. It returns the time at which the lease
-// was won.
-func standBy(ctx context.Context, follower *store.Follower, won <-chan struct{}) (time.Time, error) {
-	following, cancel := context.WithCancel(ctx)
-	defer cancel()
-	followed := make(chan error, 1)
-	go func() { followed <- follower.Run(following) }()
-	select {
-	case <-won:
-		began := time.Now()
-		cancel()
-		if err := <-followed; err != nil {
-			return began, err
-		}
-		return began, follower.CatchUp(ctx)
-	case err := <-followed:
-		if err == nil {
-			err = ctx.Err()
-		}
-		return time.Time{}, err
-	}
+// takeover is how a replica comes to write the log.
+type takeover struct {
+	mode    eventlog.Mode
+	cluster types.UID
+	began   time.Time
 }
 
-// lead writes Epochs until one ends for another reason than a bad attempt or a new release.
-func (r *replica) lead(running, leased context.Context, from *store.Follower, cluster types.UID, began time.Time) error {
+// lead writes Epochs until one ends for another reason than a bad attempt, a new release or a shadow's last frames.
+func (r *replica) lead(running, leased context.Context, from *store.Follower, how takeover) error {
 	for {
-		err := r.leadEpoch(running, leased, from, cluster, began)
+		err := r.leadEpoch(running, leased, from, how)
+		if errors.Is(err, eventlog.ErrFenced) && how.mode == eventlog.ModeLive && r.elects() {
+			// A shadow writes on until it next reads the lease. That is no reason to give the lease up.
+			reloaded, loadErr := r.keeper.Load(running)
+			if loadErr != nil || reloaded.State().Mode() != eventlog.ModeShadow {
+				return err
+			}
+			r.logger.Info("a shadow was still writing the log; starting again from its end")
+			from = reloaded
+			continue
+		}
 		var bad *badAttemptError
 		switch {
 		case errors.As(err, &bad):
@@ -137,7 +134,7 @@ func (r *replica) lead(running, leased context.Context, from *store.Follower, cl
 		if err := context.Cause(running); err != nil {
 			return err
 		}
-		began = time.Now()
+		how.began = time.Now()
 		from, err = r.keeper.Load(running)
 		if err != nil {
 			return err

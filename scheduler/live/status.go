@@ -50,14 +50,15 @@ func (r *replica) logReady() error {
 	return r.log.Ready()
 }
 
-// roleReady passes a leader that decides, and a standby that could take over.
+// roleReady passes a leader that decides, a shadow that records, and a standby that could take over. With a log of
+// its own, a replica that waits for the lease is always the shadow.
 func (r *replica) roleReady() error {
 	t := r.term.Load()
 	campaign := r.campaign.Load()
 	switch {
 	case t != nil && t.synced.Load():
 		return nil
-	case t == nil && campaign != nil && campaign.StandingBy():
+	case t == nil && campaign != nil && campaign.StandingBy() && !r.embedded():
 		return nil
 	case t != nil:
 		return errors.New("reconciling the log with the cluster")
@@ -94,6 +95,10 @@ func (r *replica) reading() (reading metrics.Reading) {
 	if t == nil {
 		return reading
 	}
+	reading.Shadow = t.mode == eventlog.ModeShadow
+	if t.waiting() {
+		return reading
+	}
 	reading.Leading = true
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
@@ -118,7 +123,7 @@ func (r *replica) reading() (reading metrics.Reading) {
 // be read on any goroutine.
 func (r *replica) unfinishedPods(ctx context.Context) (pods []*corev1.Pod) {
 	t := r.term.Load()
-	if t == nil {
+	if t == nil || t.waiting() {
 		return nil
 	}
 	t.inspect(ctx, func() {

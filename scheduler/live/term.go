@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
@@ -25,12 +24,11 @@ const deltasPerStep = 512
 // term is a replica's time as the writer of one Epoch. One goroutine steps the Writer, and others do its I/O.
 type term struct {
 	*replica
-	writer  *writer.Writer
-	state   *projector.State
-	feed    *recorder.Feed
-	cluster types.UID
-	began   time.Time
-	unread  *kubeversion.UnreadFields
+	takeover
+	writer *writer.Writer
+	state  *projector.State
+	feed   *recorder.Feed
+	unread *kubeversion.UnreadFields
 
 	inspections chan func()   // functions to run between two steps
 	over        chan struct{} // closed when no more inspections are taken
@@ -46,6 +44,9 @@ type term struct {
 	acks     chan ack
 	answers  chan reply
 	items    []recorder.Item
+
+	heartbeat <-chan time.Time // nil unless the term is a waiting shadow's on a shared log
+	lastBeat  uint64           // the last event at the time of the last heartbeat
 
 	timer         *time.Timer
 	timerDue      time.Time
@@ -74,6 +75,8 @@ func (t *term) run(ctx context.Context) error {
 	t.answers = make(chan reply)
 	t.inspections = make(chan func())
 	t.over = make(chan struct{})
+	stopHeartbeat := t.startHeartbeat()
+	defer stopHeartbeat()
 	appended := make(chan struct{})
 	t.group.Go(func() {
 		t.appendAll(ctx)
@@ -206,6 +209,8 @@ func (t *term) wait(ctx context.Context, timer <-chan time.Time) error {
 		t.writer.Checkpoint(checkpoint)
 	case inspect := <-t.inspections:
 		inspect()
+	case <-t.heartbeat:
+		t.beat()
 	case <-timer:
 		t.timerDue = time.Time{} // if the clock was set back, the same time is due again
 	}

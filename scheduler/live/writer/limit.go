@@ -89,7 +89,7 @@ func (w *Writer) release() {
 		}
 	}
 	w.limited = limited
-	if w.options.Epoch.Mode == eventlog.ModeLive {
+	if w.state.Mode() == eventlog.ModeLive {
 		w.tellHeldBack()
 	}
 }

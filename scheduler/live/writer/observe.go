@@ -55,7 +55,7 @@ func (w *Writer) logSynced() {
 
 // observed logs each difference that the reconciler finds.
 func (w *Writer) observed(o *eventlog.Observed) {
-	if w.options.Epoch.Mode == eventlog.ModeShadow {
+	if w.state.Mode() == eventlog.ModeShadow {
 		w.judge(o)
 	}
 	if o.Kind != eventlog.KindPod || w.awaitsVolumes(o.Key) {

@@ -120,9 +120,9 @@ func (w *Writer) Stats() binder.Stats { return w.binder.Stats() }
 // Drain stops deciding. What is decided is still carried out.
 func (w *Writer) Drain() { w.draining = true }
 
-// LogStop ends a drain with a Tick, by which readers can tell a stop from a quiet cluster. It returns the Tick's
-// number.
-func (w *Writer) LogStop() uint64 { return w.emit(&eventlog.Tick{}) }
+// Tick logs that the Writer was still recording at this time, by which readers can tell a stop from a quiet cluster. It
+// returns the event's number.
+func (w *Writer) Tick() uint64 { return w.emit(&eventlog.Tick{}) }
 
 // Unfinished counts the orders and the Events that a stop should wait for.
 func (w *Writer) Unfinished() (orders, events int) { return w.binder.Unfinished() }
@@ -167,7 +167,7 @@ func (w *Writer) Step() (Work, error) {
 
 // scheduling reports whether the Writer decides and acts. It does not before Synced, and never in shadow mode.
 func (w *Writer) scheduling() bool {
-	return w.err == nil && w.state.Synced() && w.options.Epoch.Mode == eventlog.ModeLive
+	return w.err == nil && w.state.Synced() && w.state.Mode() == eventlog.ModeLive
 }
 
 // decide makes attempts until no pod is ready, or it may not go on. It returns true if it stopped only to let other

@@ -56,12 +56,13 @@ type Campaign struct {
 	end        context.CancelCauseFunc
 	stopped    chan struct{}
 	standingBy atomic.Bool
+	foreign    chan bool
 }
 
 // Start campaigns until Resign, and calls won when it has the lease. The context that it returns
 // ends with ErrLost when the lease does, or with the reason why this replica is refused.
 func Start(ctx context.Context, options Options, won func()) (*Campaign, context.Context, error) {
-	c := &Campaign{options: options, stopped: make(chan struct{})}
+	c := &Campaign{options: options, stopped: make(chan struct{}), foreign: make(chan bool, 1)}
 	c.lock = &watchedLock{Interface: newLock(&options), campaign: c}
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: c.lock, Name: options.Config.ResourceName,
@@ -82,6 +83,20 @@ func Start(ctx context.Context, options Options, won func()) (*Campaign, context
 
 // StandingBy reports whether the lease has another holder, whom this replica may rightly succeed.
 func (c *Campaign) StandingBy() bool { return c.standingBy.Load() }
+
+// Foreign says, after each reading of the lease, whether it is held by a scheduler that is no Berth. It keeps only the
+// latest answer.
+func (c *Campaign) Foreign() <-chan bool { return c.foreign }
+
+// noteHolder cannot block, since only the elector's goroutine sends.
+func (c *Campaign) noteHolder(holder string) {
+	select {
+	case <-c.foreign:
+	default:
+	}
+	_, isBerth := parseIdentity(holder)
+	c.foreign <- holder != "" && !isBerth
+}
 
 // Resign ends the campaign, and frees the lease so that a standby need not wait it out. The writer must have stopped.
 func (c *Campaign) Resign(ctx context.Context) {

@@ -45,6 +45,9 @@ type watchedLock struct {
 
 func (l *watchedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	record, raw, err := l.Interface.Get(ctx)
+	if err == nil {
+		l.campaign.noteHolder(record.HolderIdentity)
+	}
 	switch {
 	case err != nil || record.HolderIdentity == l.Identity():
 	case l.held:

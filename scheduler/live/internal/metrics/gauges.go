@@ -16,6 +16,8 @@ import (
 type Reading struct {
 	Storage store.Status
 	Ready   bool
+	// Shadow says that the replica records another scheduler, perhaps while it waits for the lease.
+	Shadow bool
 	// Damaged says that a part of the log's history cannot be read.
 	Damaged bool
 	// Kubernetes is the release whose rules apply, and Server is the API server's. Each is zero until it is known.
@@ -35,7 +37,8 @@ type Reading struct {
 }
 
 var (
-	leading    = prometheus.NewDesc("leader_election_master_status", "1 on the replica that writes the log, 0 on a standby.", []string{"name"}, nil)
+	leading    = prometheus.NewDesc("leader_election_master_status", "1 on the leader, 0 on a replica that waits for the lease.", []string{"name"}, nil)
+	shadow     = prometheus.NewDesc("berth_shadow_recording", "1 on the replica that records another scheduler, otherwise 0.", nil, nil)
 	ready      = prometheus.NewDesc("berth_ready", "1 while /readyz passes, otherwise 0.", nil, nil)
 	pending    = prometheus.NewDesc("scheduler_pending_pods", "Pending pods, by the part of the queue that they are in.", []string{"queue"}, nil)
 	entities   = prometheus.NewDesc("scheduler_queued_entities", "Queued entities, by the part of the queue that they are in.", []string{"queue", "type"}, nil)
@@ -81,7 +84,7 @@ type gauges struct {
 
 func (*gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		leading, ready, pending, entities, cacheSize, sequence, logSize, logLimit, logOldest, logDamaged, lag, failures, open, paused, oldestOpen,
+		leading, shadow, ready, pending, entities, cacheSize, sequence, logSize, logLimit, logOldest, logDamaged, lag, failures, open, paused, oldestOpen,
 		limited, heldBack, podSetAside, earlyRemovals, heaviestWriter, devicesHeldTwice,
 		kubernetesInfo, kubernetesUnsupported,
 	} {
@@ -102,6 +105,7 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	r := g.read()
 	gauge(ready, oneIf(r.Ready))
+	gauge(shadow, oneIf(r.Shadow))
 	gauge(logDamaged, oneIf(r.Damaged))
 	gauge(kubernetesInfo, 1, r.Kubernetes.Release, string(r.Kubernetes.Source), r.Server.Found)
 	gauge(kubernetesUnsupported, oneIf(r.Server.OutOfRange()))
