@@ -8,7 +8,7 @@ NO_CLUSTER = -skip TestUpgradeOnTheDataDirectoryOfTheRelease ./cmd/... ./eventlo
 BUILDING = ./test/growth/... ./test/manual
 
 # The tests of test/live that also run on the newest Kubernetes.
-LIVE_ON_CURRENT = TestAPodWaitsIsToldWhy|TestARestartLogsOnly|TestAShadowAgrees|TestEveryFlagOfKubeScheduler
+LIVE_ON_CURRENT = TestAPodWaitsIsToldWhy|TestARestartLogsOnly|TestAShadowAgrees|TestAShadowJudgesANominated|TestEveryFlagOfKubeScheduler
 
 # The functions whose arithmetic decides where a pod goes.
 CORE_SYMBOLS = ^github.com/berth-scheduler/berth/(eventlog/quantity|projector|scheduler)(\.|/config|/internal|/plugin)

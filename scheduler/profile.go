@@ -23,6 +23,7 @@ type profile struct {
 	// hasCustomFilter says that a filter may read anything of a pod, so that no two pods count as alike.
 	hasCustomFilter          bool
 	percentageOfNodesToScore int32
+	weights                  *weights // nil until an Assessment needs them
 }
 
 // enabled is a plugin at one extension point of one profile. T is that point's interface.

@@ -60,6 +60,8 @@ type Preemption struct {
 	Victims []eventlog.Ref `json:"victims,omitempty"`
 	Budgets []eventlog.Key `json:"brokenBudgets,omitempty"`
 	Why     string         `json:"whyNot,omitempty"` // empty for the chosen node
+	// Cheapest says that no node costs less. The chosen node is one of those.
+	Cheapest bool `json:"-"`
 }
 
 // Explain is like Decide, but reports on every node.
@@ -191,7 +193,7 @@ func (a *attempt) noteCandidates(s *search) {
 	}
 	for i := range s.all {
 		c := &s.all[i]
-		p := Preemption{Victims: refs(c.Victims), Budgets: c.Budgets}
+		p := Preemption{Victims: refs(c.Victims), Budgets: c.Budgets, Cheapest: c.Cost() == s.best.Cost()}
 		if c.Node != s.best.Node {
 			_, p.Why = defaultpreemption.Compare(&s.best, c)
 		}

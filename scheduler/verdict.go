@@ -15,9 +15,16 @@ func (c *Core) Judge(key eventlog.Key, node string) (*eventlog.Verdict, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.trying(&a.Pod.Ref)
+	v := a.judge(node)
+	c.trying(nil)
+	return v, nil
+}
+
+// judge carries the attempt out, and compares its result with a binding to the node.
+func (a *attempt) judge(node string) *eventlog.Verdict {
 	v := &eventlog.Verdict{Pod: a.Pod.Ref, Node: node, Agreement: eventlog.AgreementUnknown}
 	bound := a.Cluster.Node(node)
-	c.trying(&a.Pod.Ref)
 	a.run()
 	switch d := a.decision; {
 	case bound == nil:
@@ -33,8 +40,7 @@ func (c *Core) Judge(key eventlog.Key, node string) (*eventlog.Verdict, error) {
 		v.Chosen = d.Node
 		a.compare(v, bound)
 	}
-	c.trying(nil)
-	return v, nil
+	return v
 }
 
 // compare completes a verdict by scoring the node that the pod was bound to against the one that Berth chose.

@@ -83,8 +83,8 @@ func (r *replica) leadEpoch(running, leased context.Context, from *store.Followe
 	return err
 }
 
-// mode is the mode in which the replica was asked to run.
-func (r *replica) mode() eventlog.Mode {
+// askedMode is the mode in which the replica was asked to run.
+func (r *replica) askedMode() eventlog.Mode {
 	if r.options.Shadow {
 		return eventlog.ModeShadow
 	}

@@ -60,7 +60,7 @@ func (r *replica) standByAndLead(ctx context.Context, first bool) error {
 	// The end of ctx stops a standby at once. A leader first finishes what is decided, and keeps the lease meanwhile.
 	uncancelled := context.WithoutCancel(ctx)
 	if !r.elects() {
-		return r.lead(ctx, uncancelled, follower, takeover{mode: r.mode(), cluster: cluster, began: time.Now()})
+		return r.lead(ctx, uncancelled, follower, takeover{mode: r.askedMode(), cluster: cluster, began: time.Now()})
 	}
 	won := make(chan struct{})
 	campaign, leased, err := election.Start(uncancelled, r.candidate(first), func() { close(won) })

@@ -130,7 +130,7 @@ func (r *replica) logStart() {
 	if e := c.LeaderElection; r.elects() {
 		lease = e.ResourceLock + "/" + e.ResourceNamespace + "/" + e.ResourceName
 	}
-	r.logger.Info("starting", "version", scheduler.Version(), "mode", r.mode().String(),
+	r.logger.Info("starting", "version", scheduler.Version(), "mode", r.askedMode().String(),
 		"schedulers", strings.Join(c.ProfileNames(), ","), "lease", lease, "log", r.options.Storage.String())
 }
 

@@ -78,30 +78,6 @@ func TestEachKindOfLockIsHeldHandedOverAndReleased(t *testing.T) {
 	}
 }
 
-func TestKubeSchedulersLeaseIsWaitedFor(t *testing.T) {
-	c := cluster.New(t)
-	c.Create(cluster.Node("a", "4", "8Gi"), cluster.Pod("first", "1", "1Gi"))
-	peer := c.StartKubeScheduler(longLease)
-	c.WaitBound("first")
-	b := c.StartBerth(cluster.BerthOptions{Config: longLease})
-	b.WaitReady()
-	wantText(t, b.Output(), "standing by")
-	c.Create(cluster.Pod("second", "1", "1Gi"))
-	c.WaitBound("second")
-	if events := eventsOf(t, b); len(events) > 0 {
-		t.Errorf("a standby logged %d events", len(events))
-	}
-
-	must(t, peer.Stop())
-	c.Create(cluster.Pod("third", "1", "1Gi"))
-	c.WaitBound("third")
-	for _, pod := range c.Pods() {
-		if _, byBerth := pod.Annotations["berth/decision"]; byBerth != (pod.Name == "third") {
-			t.Errorf("pod %s was bound by Berth: %v", pod.Name, byBerth)
-		}
-	}
-}
-
 func TestAGracefulFailoverOnThreeServers(t *testing.T) {
 	const pods = 100
 	c := cluster.New(t)
@@ -165,11 +141,10 @@ func TestALeaderThatLosesTheLeaseStandsByAndLeadsAgain(t *testing.T) {
 	if metric(t, b, leading) != 0 || c.GetPod("p").Spec.NodeName != "" {
 		t.Error("it went on without the lease")
 	}
+	b.WaitReady()
 	hand(t, c, "")
 	c.WaitBound("p")
-	if epochs := len(bodiesOf[*eventlog.Epoch](eventsOf(t, b))); epochs != 2 {
-		t.Errorf("%d Epochs, want one for each term", epochs)
-	}
+	waitModes(t, c, b, "live shadow live")
 }
 
 func TestAFencedWriterExitsOrCampaignsAgain(t *testing.T) {

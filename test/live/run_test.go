@@ -195,7 +195,6 @@ func TestLogsThatAreNotItsOwnAreRefused(t *testing.T) {
 
 	other := cluster.NewWith(t, cluster.Options{})
 	refused(t, c.NewBerth(cluster.BerthOptions{DataDir: b.DataDir, Kubeconfig: other.Kubeconfig}), "belongs to another cluster", "hint: Check the kubeconfig")
-	refused(t, c.NewBerth(cluster.BerthOptions{DataDir: b.DataDir, Shadow: true}), "a shadow cannot write it")
 	if after := len(eventsOf(t, b)); after != before {
 		t.Errorf("the refused runs logged %d events", after-before)
 	}

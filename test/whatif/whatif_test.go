@@ -91,7 +91,7 @@ func TestShadowOfKubeScheduler(t *testing.T) {
 		c.WaitBound(name)
 	}
 	logged(c, b, "of 2 bindings", "shadow")
-	expect(t, b.Log.Run("shadow"), 0, "50% agreement", "default/two", "lower")
+	expect(t, b.Log.Run("shadow"), 1, "Real difference: NodeResourcesFit", "50% agreement", "default/two", "lower")
 	expect(t, b.Log.Run("replay", "--config", c.WriteFile("packing.yaml", packing)), 0, "No difference in 2 bindings")
 	expect(t, b.Log.Run("replay", "--closed-loop"), 1, "1 pod moved")
 }
