@@ -133,9 +133,14 @@ func (s *subject) weigh(ctx context.Context, logged *scheduler.Assessment, d *Di
 		cause = CauseSampling
 	}
 	// These are tried even then, or a race would count against the true weights whenever it happens to suit Berth's.
-	for _, v := range s.inQueueOrders() {
+	views := s.inQueueOrders()
+	if unschedulable(s.pod) {
+		// Pods that are tried again come in no known order. Without these views, their races would speak against spreading.
+		views = slices.AppendSeq(views, s.favouringAmongPeers(logged.Verdict.Node))
+	}
+	for _, v := range views {
 		if l.own > 0 && len(v) > mostLikelyMoved {
-			break
+			continue
 		}
 		a, err := s.assess(ctx, v, logged.Verdict.Node)
 		if err != nil {

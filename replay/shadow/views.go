@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -210,6 +212,35 @@ func (s *subject) favouring(node string) iter.Seq[view] {
 			}
 		}
 	}
+}
+
+// favouringAmongPeers is like favouring, but leaves all bindings as they are logged except those of the pod's own workload.
+func (s *subject) favouringAmongPeers(node string) iter.Seq[view] {
+	return func(yield func(view) bool) {
+		owner := controllerOf(s.pod)
+		isPeer := func(pod *corev1.Pod) bool {
+			return pod.Namespace == s.pod.Namespace && (owner != "" && controllerOf(pod) == owner || maps.Equal(pod.Labels, s.pod.Labels))
+		}
+		for _, key := range topologyKeys(s.pod) {
+			domain := s.domainOf(node, key)
+			v := s.withBindings(func(c *change) bool {
+				if !isPeer(podIn(c.before)) {
+					return c.seq < s.Seq
+				}
+				return s.domainOf(c.node(), key) != domain
+			})
+			if len(v) > 0 && !yield(v) {
+				return
+			}
+		}
+	}
+}
+
+func controllerOf(pod *corev1.Pod) types.UID {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		return owner.UID
+	}
+	return ""
 }
 
 func (s *subject) domainOf(node, key string) string {

@@ -92,7 +92,7 @@ func bindAtOnce(t *testing.T, c *cluster.Cluster, b *cluster.Berth, pods []*core
 
 // BERTH_SHADOW_LARGE=1 runs it on 500 nodes.
 func TestAShadowTellsSamplingAndRacesFromAChangedWeight(t *testing.T) {
-	size := workload.Size{Nodes: 200, Pods: 450}
+	size := workload.Size{Nodes: 200, Pods: 750}
 	if os.Getenv("BERTH_SHADOW_LARGE") != "" {
 		size = workload.Size{Nodes: 500, Pods: 3000}
 	}
@@ -123,12 +123,12 @@ func TestAShadowTellsSamplingAndRacesFromAChangedWeight(t *testing.T) {
 	}
 
 	must(t, peer.Stop())
-	c.StartKubeScheduler(withWeight("NodeResourcesBalancedAllocation", 3))
+	c.StartKubeScheduler(withWeight("NodeResourcesBalancedAllocation", 10))
 	since := bindAtOnce(t, c, b, pods[2*third:], func() {})
 	changed := shadowOf(t, b, 1, since)
 	t.Logf("with one weight changed: %+v", changed)
 	wantDifferences(t, changed, "binding/NodeResourcesBalancedAllocation")
-	shadowOf(t, b, 0, since, configFlag(t, c, withWeight("NodeResourcesBalancedAllocation", 3)))
+	shadowOf(t, b, 0, since, configFlag(t, c, withWeight("NodeResourcesBalancedAllocation", 10)))
 	if size.Nodes == 500 {
 		// So many bindings prove it even among those from before the change.
 		wantDifferences(t, shadowOf(t, b, 1), "binding/NodeResourcesBalancedAllocation")
