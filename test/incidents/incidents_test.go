@@ -15,7 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/test/internal/process"
 )
 
-const page = "../../docs/incidents.md"
+const page = "../../docs/three-pods.md"
 
 var (
 	update = flag.Bool("update", false, "write what the commands print into the page")
