@@ -41,7 +41,7 @@ type Observed struct {
 	Op   Op   `json:"op"`
 	Ref
 	Version uint64 `json:"resourceVersion"`
-	Manager string `json:"manager,omitempty"` // the field manager of the last change
+	Manager string `json:"manager,omitempty"` // the field manager that made the change, if that is known
 	// Object is the trimmed object as Kubernetes protobuf, without its
 	// resourceVersion. It is empty when the object was deleted. It is not
 	// stored if there is a Delta, so a reader gets it from Whole.

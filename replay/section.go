@@ -111,7 +111,6 @@ func (s *sectionVerifier) readFrames(ctx context.Context) (err error) {
 	defer recoverAs(&err)
 	v := s.verifier
 	state := s.core.State()
-	s.noteHead()
 	if s.isFirst && s.startSeq > 0 {
 		s.noteDigest()
 	}
@@ -153,14 +152,7 @@ func (s *sectionVerifier) endFrame(frame eventlog.Frame) {
 	s.verifier.reportProgress(end.Seq - s.position.Seq)
 	s.position = end
 	s.progress.head = frame.Hash.String()
-	s.noteHead()
-}
-
-func (s *sectionVerifier) noteHead() {
-	wanted := s.verifier.options.Head
-	if wanted != nil && *wanted == s.position.Hash {
-		s.headSeen = true
-	}
+	s.headSeen = s.headSeen || s.verifier.options.isHead(frame)
 }
 
 // noteDigest keeps the digest of the state at a snapshot, for the next section and for the snapshot's Checkpoint.

@@ -17,6 +17,8 @@ type VerifyOptions struct {
 	Core scheduler.Options
 	// Head, if set, is a frame's hash that the chain must hold.
 	Head *eventlog.Hash
+	// HeadEvent, if set, is an event of that frame. It tells a head that retention has removed from one that the log should hold.
+	HeadEvent uint64
 	// Anchors are bound pods' annotations, read before the log was opened.
 	Anchors []Anchor
 	// Excerpt says that the log may end before the anchors do, as a bundle does.
@@ -46,7 +48,9 @@ type Verification struct {
 
 	Breaks  []string      `json:"breaks,omitempty"` // What a repair, a restore or a lost tail left out.
 	Anchors *AnchorCounts `json:"anchors,omitempty"`
-	Problem *Problem      `json:"problem,omitempty"`
+	// ExpiredHead says why the head could not be checked, in a log that is otherwise sound. OK is then false, with no Problem.
+	ExpiredHead string   `json:"expiredHead,omitempty"`
+	Problem     *Problem `json:"problem,omitempty"`
 }
 
 // Problem is the first thing that does not verify.
@@ -80,7 +84,7 @@ func Verify(ctx context.Context, log eventlog.Log, options VerifyOptions) (*Veri
 	var damage *eventlog.Damage
 	switch {
 	case err == nil:
-		result.OK = true
+		result.OK = result.ExpiredHead == ""
 	case errors.As(err, &result.Problem):
 	case errors.As(err, &damage):
 		result.Problem = Damaged(err, damage)

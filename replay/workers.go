@@ -65,7 +65,7 @@ func (v *verifier) run(ctx context.Context) error {
 			return err
 		}
 		if current.next == nil {
-			return v.finish(current.finalState)
+			return v.finish(start, current.finalState)
 		}
 		current = current.next
 	}
@@ -90,16 +90,20 @@ func (v *verifier) findBoundaries(ctx context.Context, startSeq uint64) error {
 	return nil
 }
 
-// finish makes the checks that need the whole log, given the state at its end.
-func (v *verifier) finish(state *projector.State) error {
+// finish makes the checks that need the whole log, given where it starts and the state at its end.
+func (v *verifier) finish(start eventlog.Position, state *projector.State) error {
 	h := &v.history
-	if v.options.Head != nil && !h.headSeen {
-		return &Problem{Message: "no frame has the hash " + v.options.Head.String() + ": the log was cut short or rewritten, or retention has removed that frame"}
-	}
 	if v.options.Anchors != nil {
 		if err := v.anchors.finish(state, h, v.options.Excerpt); err != nil {
 			return err
 		}
+	}
+	if v.options.Head != nil && !h.headSeen {
+		expired, problem := v.options.missingHead(start)
+		if problem != nil {
+			return problem
+		}
+		h.ExpiredHead = expired
 	}
 	if v.options.Digest {
 		h.Digest = state.Digest()

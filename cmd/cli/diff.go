@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -11,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/diff"
 	"github.com/berth-scheduler/berth/replay/source"
 )
@@ -21,6 +21,8 @@ type diffFlags struct {
 	filter diff.Filter
 	limit  int
 	out    output
+	// coverageField is set by the comparison.
+	coverageField
 }
 
 func (a *app) diffCommand() *cobra.Command {
@@ -36,26 +38,28 @@ A moment is ` + momentForms + ".",
   berth diff 1200 1300 -n shop --name 'checkout-*'`,
 		Args: arguments(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			d, err := a.compare(cmd.Context(), &f, args[0], append(args, "")[1])
+			d, err := compareMoments(cmd.Context(), &f, args[0], append(args, "")[1])
 			if err != nil {
 				return err
 			}
 			if f.out.json {
-				return writeJSON(a.stdout, d)
+				return writeJSON(a.stdout, struct {
+					*diff.Diff
+					coverageField
+				}{Diff: d, coverageField: f.coverageField})
 			}
-			return render.Diff(a.stdout, d, f.limit)
+			return errors.Join(render.Diff(a.stdout, d, f.limit), render.Coverage(a.stdout, f.Coverage))
 		},
 	}
 	f.from.register(cmd.Flags())
 	cmd.Flags().StringSliceVar(&f.kinds, "kind", nil, "compare only objects of these `kinds`, such as node,pdb")
-	cmd.Flags().StringVarP(&f.filter.Namespace, "namespace", "n", "", "compare only objects in this `namespace`")
-	cmd.Flags().StringVar(&f.filter.Name, "name", "", "compare only objects whose name matches this `pattern`, which may hold * and ?")
+	registerFilter(cmd.Flags(), &f.filter.Filter, "compare only objects")
 	cmd.Flags().IntVar(&f.limit, "limit", 30, "list at most this `number` of objects of each kind in text output; 0 lists all")
 	f.out.register(cmd)
 	return cmd
 }
 
-func (a *app) compare(ctx context.Context, f *diffFlags, earlier, later string) (*diff.Diff, error) {
+func compareMoments(ctx context.Context, f *diffFlags, earlier, later string) (*diff.Diff, error) {
 	for _, name := range f.kinds {
 		kind, ok := eventlog.ParseKind(name)
 		if !ok {
@@ -63,10 +67,10 @@ func (a *app) compare(ctx context.Context, f *diffFlags, earlier, later string) 
 		}
 		f.filter.Kinds = append(f.filter.Kinds, kind)
 	}
-	return askLog(ctx, &f.from, func(src *source.Source) (*diff.Diff, error) { return a.compareIn(ctx, src, f, earlier, later) })
+	return askLog(ctx, &f.from, func(src *source.Source) (*diff.Diff, error) { return compareIn(ctx, src, f, earlier, later) })
 }
 
-func (a *app) compareIn(ctx context.Context, src *source.Source, f *diffFlags, earlier, later string) (*diff.Diff, error) {
+func compareIn(ctx context.Context, src *source.Source, f *diffFlags, earlier, later string) (*diff.Diff, error) {
 	now := time.Now()
 	to, err := src.At(ctx, later, now)
 	if err != nil {
@@ -76,11 +80,12 @@ func (a *app) compareIn(ctx context.Context, src *source.Source, f *diffFlags, e
 	if errors.Is(err, source.ErrTooEarly) {
 		var held store.Range
 		held, err = src.Range(ctx)
-		if err == nil {
-			from = held.Oldest
-			a.printLines("note: ", fmt.Sprintf("the log does not reach back to %s, so this starts at its oldest moment, %s", earlier, from))
-		}
+		from = held.Oldest
 	}
+	if err != nil {
+		return nil, err
+	}
+	f.Coverage, err = coverage.OfStretch(ctx, src, from.Seq+1, to.Seq, earlier, later, now)
 	if err != nil {
 		return nil, err
 	}

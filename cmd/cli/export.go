@@ -41,6 +41,7 @@ that range. Every command that reads a log takes a bundle as --from, and then ne
 			defer src.Close()
 			return to.write(ctx, a, src, func() (first, last uint64, err error) {
 				first, last, err = between.resolve(ctx, src)
+				to.coverageField = between.coverageField
 				// If nothing happened in the range, the state of that time is still of use.
 				return min(first, last), last, err
 			})
@@ -57,6 +58,8 @@ type bundleFlags struct {
 	path  string
 	force bool
 	out   output
+	// coverageField is that of an export's range.
+	coverageField
 }
 
 type bundleReport struct {
@@ -66,6 +69,7 @@ type bundleReport struct {
 	Last   uint64        `json:"last"`
 	Events uint64        `json:"events"`
 	Head   eventlog.Hash `json:"head"`
+	coverageField
 }
 
 func (f *bundleFlags) register(cmd *cobra.Command) {
@@ -99,12 +103,13 @@ func (f *bundleFlags) write(ctx context.Context, a *app, src *source.Source, str
 	if err := write(ctx, src, export); err != nil {
 		return err
 	}
+	report.coverageField = f.coverageField
 	if f.out.json {
 		return writeJSON(summary, report)
 	}
 	fmt.Fprintf(summary, "Wrote %d events, up to event %d, to %s (%s).\nHead: %s\n",
 		report.Events, report.Last, target, render.ByteSize(report.Bytes), report.Head)
-	return nil
+	return render.Coverage(summary, f.Coverage)
 }
 
 func (f *bundleFlags) toFile(ctx context.Context, src *source.Source, export func(io.Writer) error) error {

@@ -14,7 +14,9 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/replay/filter"
 	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/scheduler"
@@ -24,11 +26,13 @@ import (
 const followersHold = 5 * time.Second
 
 type logFlags struct {
-	from   fromFlags
-	span   rangeFlags
-	filter logFilterFlags
-	follow bool
-	out    output
+	from      fromFlags
+	span      rangeFlags
+	filter    logFilterFlags
+	follow    bool
+	cursor    string
+	withState bool
+	out       output
 }
 
 func (a *app) logCommand() *cobra.Command {
@@ -37,17 +41,26 @@ func (a *app) logCommand() *cobra.Command {
 		Use:   "log",
 		Short: "List the events of a log",
 		Long: `Log lists the events that match every filter that you give, and the stretches in which nothing was recording.
-With -o json, each event is one line of JSON that includes the object that it is about.`,
+With -o json, each event is one line of JSON that includes the object that it is about.
+With --cursor, those lines are a feed that goes on where it left off, even after a crash, and gives each event at least once.`,
 		Example: `  berth log --node n2 --since 1h
   berth log --pod deploy/checkout -n shop
-  berth log --type Decision,Outcome -f -o json`,
+  berth log -l app=web --node 'gpu-*'
+  berth log -f -o json --cursor siem.cursor >> events.jsonl`,
 		Args: arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.listEvents(cmd.Context(), &f) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("cursor") && f.cursor == "" {
+				return errors.New("--cursor names no file")
+			}
+			return a.listEvents(cmd.Context(), &f)
+		},
 	}
 	f.from.register(cmd.Flags())
 	f.span.register(cmd.Flags())
 	f.filter.register(cmd, &f.from)
 	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "keep running, and list new events as they are logged")
+	cmd.Flags().StringVar(&f.cursor, "cursor", "", "keep the place in this `file`; if it exists, go on from there and not from --since")
+	cmd.Flags().BoolVar(&f.withState, "with-state", false, "begin with the objects as they stood before the first event")
 	cmd.MarkFlagsMutuallyExclusive("follow", "until")
 	f.out.register(cmd)
 	return cmd
@@ -59,16 +72,23 @@ func (a *app) listEvents(ctx context.Context, f *logFlags) error {
 		return err
 	}
 	defer src.Close()
-	hold := source.WholeRead
-	if f.follow {
-		hold = followersHold
+	if f.cursor != "" || f.withState {
+		err = a.feedEvents(ctx, src, f)
+	} else {
+		var shown uint64
+		err = src.ReadHeld(ctx, f.hold(), func() error { return a.listAfter(ctx, src, f, &shown) })
 	}
-	var shown uint64
-	err = src.ReadHeld(ctx, hold, func() error { return a.listAfter(ctx, src, f, &shown) })
 	if f.follow && ctx.Err() != nil {
 		return nil
 	}
 	return err
+}
+
+func (f *logFlags) hold() time.Duration {
+	if f.follow {
+		return followersHold
+	}
+	return source.WholeRead
 }
 
 // listAfter lists the events after the last one that was shown, and keeps that number up to date.
@@ -80,14 +100,14 @@ func (a *app) listAfter(ctx context.Context, src *source.Source, f *logFlags, sh
 	if *shown > 0 && first > *shown+1 {
 		a.printLines("warning: ", fmt.Sprintf("retention has removed the events before %d, so any that match after event %d are left out", first, *shown))
 	}
-	filter, born, err := f.filter.resolve(ctx, src, f.follow)
+	only, born, err := f.filter.resolve(ctx, src, f.follow)
 	if err != nil {
 		return err
 	}
 	first = min(max(first, born, *shown+1), last+1)
-	entries := journal.Read(ctx, src, first, last, filter)
+	entries := journal.Read(ctx, src, first, last, only)
 	if f.follow {
-		entries = journal.Follow(ctx, src, first, filter)
+		entries = journal.Follow(ctx, src, first, only)
 	}
 	counted := func(yield func(journal.Entry, error) bool) {
 		for entry, err := range entries {
@@ -97,10 +117,15 @@ func (a *app) listAfter(ctx context.Context, src *source.Source, f *logFlags, sh
 			}
 		}
 	}
-	if f.out.json {
-		return a.writeEntries(counted)
+	start, end := f.span.Coverage.NotesOnEnds()
+	if f.follow {
+		end = nil // it waits for what comes after the end
 	}
-	matched, err := render.Entries(a.stdout, counted)
+	if f.out.json {
+		a.printNotes(slices.Concat(start, end))
+		return a.writeEntries(counted, f.span.Coverage)
+	}
+	matched, err := render.Entries(a.stdout, start, counted, end)
 	if err == nil && !matched {
 		a.printLines("note: ", "no event matches")
 	}
@@ -109,21 +134,36 @@ func (a *app) listAfter(ctx context.Context, src *source.Source, f *logFlags, sh
 
 func (f *logFlags) stretch(ctx context.Context, src *source.Source) (first, last uint64, err error) {
 	if f.follow {
-		return src.Onward(ctx, f.span.since, time.Now())
+		return f.span.resolveOnward(ctx, src)
 	}
 	return f.span.resolve(ctx, src)
 }
 
-func (a *app) writeEntries(entries iter.Seq2[journal.Entry, error]) error {
+// printNotes says what a listing of JSON lines does not cover. Standard output holds only the events that were asked for.
+func (a *app) printNotes(notes []string) {
+	for _, note := range notes {
+		a.printLines("warning: ", note)
+	}
+}
+
+// writeEntries puts the coverage on the first line, if it has anything to say.
+func (a *app) writeEntries(entries iter.Seq2[journal.Entry, error], covered *coverage.Coverage) error {
 	encoder := json.NewEncoder(a.stdout)
 	encoder.SetEscapeHTML(false)
+	coverageDue := len(covered.Notes) > 0
 	for entry, err := range entries {
 		if err != nil {
 			return err
 		}
-		if entry.Filtered { // standard output holds only the events that were asked for
-			a.printLines("warning: ", fmt.Sprintf("before event %d, %s", entry.Sequence, entry.Gap))
-		} else if err := encoder.Encode(&entry); err != nil {
+		if entry.Filtered {
+			a.printLines("warning: ", entry.GapWarning())
+			continue
+		}
+		if coverageDue {
+			entry.Coverage = covered
+			coverageDue = false
+		}
+		if err := encoder.Encode(&entry); err != nil {
 			return errors.WithStack(err)
 		}
 	}
@@ -131,19 +171,21 @@ func (a *app) writeEntries(entries iter.Seq2[journal.Entry, error]) error {
 }
 
 type logFilterFlags struct {
-	pod, node, namespace string
-	kinds, types         []string
+	objects      filter.Filter
+	pod          string
+	node         filter.Pattern
+	kinds, types []string
 }
 
 func (f *logFilterFlags) register(cmd *cobra.Command, from *fromFlags) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.pod, "pod", "", "list only events about this `pod`: a name, NAMESPACE/NAME, or an owner such as deploy/NAME")
-	flags.StringVar(&f.node, "node", "", "list only events about this `node`, its pods, and the decisions that name it")
-	flags.StringVarP(&f.namespace, "namespace", "n", "", "list only events about objects in this `namespace`")
+	flags.StringVar(&f.pod, "pod", "", "list only events about this `pod`: a name, NAMESPACE/NAME, or an owner such as deploy/NAME; names may hold * and ?")
+	flags.Var(&f.node, "node", "list only events about this `node`, which may hold * and ?, its pods, and the decisions that name it")
+	registerFilter(flags, &f.objects, "list only events about objects")
 	flags.StringSliceVar(&f.kinds, "kind", nil, "list only events about objects of these `kinds`, such as Node or pvc")
 	flags.StringSliceVar(&f.types, "type", nil, "list only these `types` of event: "+strings.Join(eventTypeNames(), ", "))
 	cobra.CheckErr(errors.Join(
-		cmd.RegisterFlagCompletionFunc("pod", completePods(from, &f.namespace)),
+		cmd.RegisterFlagCompletionFunc("pod", completePods(from, (*string)(&f.objects.Namespace))),
 		cmd.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(recordedKindNames(), cobra.ShellCompDirectiveNoFileComp)),
 		cmd.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(eventTypeNames(), cobra.ShellCompDirectiveNoFileComp)),
 	))
@@ -164,37 +206,37 @@ func recordedKindNames() (names []string) {
 }
 
 // resolve turns the flags into a filter. It also returns an event before which nothing can match, so that reading can start there.
-func (f *logFilterFlags) resolve(ctx context.Context, src *source.Source, follow bool) (filter journal.Filter, born uint64, err error) {
-	filter = journal.Filter{Node: f.node, Namespace: f.namespace}
+func (f *logFilterFlags) resolve(ctx context.Context, src *source.Source, follow bool) (only journal.Filter, born uint64, err error) {
+	only = journal.Filter{Filter: f.objects, Node: f.node}
 	for _, name := range f.kinds {
 		kind, ok := eventlog.ParseKind(name)
 		if !ok {
-			return filter, 0, errors.WithHint(errors.Newf("--kind: %q is no recorded kind", name), "the kinds: "+strings.Join(recordedKindNames(), ", "))
+			return only, 0, errors.WithHint(errors.Newf("--kind: %q is no recorded kind", name), "the kinds: "+strings.Join(recordedKindNames(), ", "))
 		}
-		filter.Kinds = append(filter.Kinds, kind)
+		only.Kinds = append(only.Kinds, kind)
 	}
 	for _, name := range f.types {
 		i := slices.IndexFunc(eventTypeNames(), func(known string) bool { return strings.EqualFold(known, name) })
 		if i < 0 {
-			return filter, 0, errors.WithHint(errors.Newf("--type: %q is no type of event", name), "the types: "+strings.Join(eventTypeNames(), ", "))
+			return only, 0, errors.WithHint(errors.Newf("--type: %q is no type of event", name), "the types: "+strings.Join(eventTypeNames(), ", "))
 		}
-		filter.Types = append(filter.Types, eventlog.TypeEpoch+eventlog.Type(i))
+		only.Types = append(only.Types, eventlog.TypeEpoch+eventlog.Type(i))
 	}
 	if f.pod == "" {
-		return filter, 0, nil
+		return only, 0, nil
 	}
-	pods, queries, err := explain.New(src.Log, scheduler.Options{}).Find(ctx, f.pod, f.namespace)
+	pods, queries, err := explain.New(src.Log, scheduler.Options{}).Find(ctx, f.pod, string(f.objects.Namespace))
 	if follow {
-		filter.Arrivals = queries
+		only.Arrivals = queries
 	}
-	if len(filter.Arrivals) > 0 && errors.Is(err, explain.ErrNotFound) { // it may yet be created
-		return filter, 0, nil
+	if len(only.Arrivals) > 0 && errors.Is(err, explain.ErrNotFound) { // it may yet be created
+		return only, 0, nil
 	}
 	if err != nil {
-		return filter, 0, err
+		return only, 0, err
 	}
 	for _, pod := range pods {
-		filter.Pods = append(filter.Pods, pod.Key)
+		only.Pods = append(only.Pods, pod.Key)
 	}
-	return filter, pods[0].First, nil
+	return only, pods[0].First, nil
 }

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/source"
 )
@@ -58,10 +57,9 @@ func TestAFeedResumesAtTheEndOfAStoppedLog(test *testing.T) {
 func TestFilteredJSONStillTellsOfGaps(test *testing.T) {
 	t := storageTest{test}
 	dir := t.TempDir()
-	for range 2 {
-		t.Run("writer", func(test *testing.T) { storageTest{test}.write(stream.Options{Dir: dir}) })
-	}
-	if out := t.berth(exitYes, "before event 101, nothing was recording", "log", "--from", dir, "--type", "Decision", "-o", "json"); len(out) > 0 {
+	t.record(dir, "one", 1, 0)
+	t.record(dir, "one", 1, 0)
+	if out := t.berth(exitYes, "before event 5, nothing was recording", "log", "--from", dir, "--type", "Decision", "-o", "json"); len(out) > 0 {
 		t.Errorf("standard output holds %s", out)
 	}
 }

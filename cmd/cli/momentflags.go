@@ -60,3 +60,14 @@ func (f *rangeFlags) resolve(ctx context.Context, src *source.Source) (first, la
 	f.Coverage, err = coverage.OfStretch(ctx, src, first, last, f.since, f.until, now)
 	return first, last, err
 }
+
+// resolveOnward is resolve for a reader that will follow the log.
+func (f *rangeFlags) resolveOnward(ctx context.Context, src *source.Source) (first, last uint64, err error) {
+	now := time.Now()
+	first, last, err = src.Onward(ctx, f.since, now)
+	if err != nil {
+		return 0, 0, err
+	}
+	f.Coverage, err = coverage.OfStretch(ctx, src, first, last, f.since, "", now)
+	return first, last, err
+}

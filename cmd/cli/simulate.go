@@ -51,9 +51,10 @@ the API server itself. With --from, it adds the manifests to that cluster first.
 					*simulate.Result
 					releaseField
 					missingPodsField
-				}{Result: result, releaseField: releaseField{Kubernetes: release}, missingPodsField: a.missingPodsField()})
+					coverageField
+				}{Result: result, coverageField: f.cluster.at.coverageField, releaseField: releaseField{Kubernetes: release}, missingPodsField: a.missingPodsField()})
 			}
-			return errors.Join(render.Simulation(a.stdout, result, f.dataDir, f.all), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, release))
+			return errors.Join(render.Simulation(a.stdout, result, f.dataDir, f.all), render.Coverage(a.stdout, f.cluster.at.Coverage), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, release))
 		},
 	}
 	f.cluster.register(cmd.Flags())

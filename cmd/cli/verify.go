@@ -23,7 +23,7 @@ type verifyFlags struct {
 	from       fromFlags
 	config     configFlags
 	kubeconfig kubeconfigFlag
-	head       string
+	head       *string // nil unless it was given, so that an empty shell variable is an error and no pass
 	live       bool
 	out        output
 }
@@ -34,7 +34,8 @@ func (a *app) verifyCommand() *cobra.Command {
 		Use:   "verify",
 		Short: "Check that a log is intact, and make every decision in it again",
 		Long: `Verify checks the log's hash chain and its snapshots, recomputes every decision from the events before it, and
-checks that no pod of higher priority was passed over. It exits 1 at the first thing that is wrong, and says where.`,
+checks that no pod of higher priority was passed over. It exits 1 at the first thing that is wrong, and says where.
+It exits 2 if retention has removed the frame that --head names.`,
 		Example: `  berth verify
   berth verify --from incident.bundle --head 9f2c...
   berth verify --cluster`,
@@ -62,6 +63,10 @@ checks that no pod of higher priority was passed over. It exits 1 at the first t
 			} else {
 				err = errors.Join(render.Verification(a.stdout, result), render.Release(a.stdout, release))
 			}
+			if err == nil && result.ExpiredHead != "" {
+				return errors.WithHint(errors.New(result.ExpiredHead),
+					"Check the head against an archive that still has it. Note heads as EVENT:HASH, and more often than retention removes them.")
+			}
 			if err == nil && !result.OK {
 				return errNo
 			}
@@ -71,7 +76,10 @@ checks that no pod of higher priority was passed over. It exits 1 at the first t
 	f.from.register(cmd.Flags())
 	f.config.register(cmd.Flags())
 	f.kubeconfig.register(cmd.Flags())
-	cmd.Flags().StringVar(&f.head, "head", "", "also check that the log still holds this `hash`, which an earlier status, verify or export printed as the head")
+	cmd.Flags().Func("head", "also check that the log still holds this `head`, a HASH or EVENT:HASH that an earlier status, verify or export printed", func(head string) error {
+		f.head = &head
+		return nil
+	})
 	cmd.Flags().BoolVar(&f.live, "cluster", false, "also check the berth/decision annotations on the live cluster's pods against the log")
 	f.out.register(cmd)
 	return cmd
@@ -79,12 +87,13 @@ checks that no pod of higher priority was passed over. It exits 1 at the first t
 
 func (a *app) verify(ctx context.Context, f *verifyFlags, core scheduler.Options) (_ *replay.Verification, err error) {
 	options := replay.VerifyOptions{Core: core}
-	if f.head != "" {
-		head, err := eventlog.ParseHash(f.head)
+	if f.head != nil {
+		head, event, err := replay.ParseHead(*f.head)
 		if err != nil {
 			return nil, errors.Wrap(err, "--head")
 		}
 		options.Head = &head
+		options.HeadEvent = event
 	}
 	// The pods are read first, so that the log is sure to reach their decisions.
 	if f.live {
@@ -101,7 +110,7 @@ func (a *app) verify(ctx context.Context, f *verifyFlags, core scheduler.Options
 	_, options.Excerpt = src.Log.(*bundle.Bundle)
 	result, err := source.Ask(ctx, src, func() (*replay.Verification, error) {
 		result, err := a.verifyLog(ctx, src, options)
-		if err == nil && !result.OK {
+		if err == nil && result.Problem != nil {
 			return result, errNo // which may be retention's doing, and is then tried again
 		}
 		return result, err

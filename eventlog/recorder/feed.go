@@ -117,7 +117,9 @@ func (f *Feed) view(m *mirror) *View {
 		view.Restored = m.version < progress.highest
 		view.Records = make([]trim.Record, 0, len(m.entries))
 		for _, e := range m.entries {
-			view.Records = append(view.Records, e.Record)
+			record := e.Record
+			record.Manager = "" // a view may stand for many changes, by many clients
+			view.Records = append(view.Records, record)
 		}
 	}
 	progress.state = sendingDeltas

@@ -68,7 +68,9 @@ func (r *Reconciler) Release(full func() bool) bool {
 		if full() {
 			return false
 		}
-		r.emit(r.eventOf(record))
+		o := r.eventOf(record)
+		o.Manager = "" // it may stand for many changes, by many clients
+		r.emit(o)
 		return true
 	})
 }

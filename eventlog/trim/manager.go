@@ -2,9 +2,7 @@ package trim
 
 import (
 	"slices"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -12,59 +10,60 @@ import (
 type RecentManager struct {
 	manager string
 	part    string // the subresource; a manager has an entry for each
-	second  int64
-	fields  int // the size of what it owns
+	second  int64  // 0 for an entry that has no time, as the scale subresource leaves
+	fields  int    // the size of what it owns
 }
 
 // RecentManagers returns the managers that may have made the last change to an object.
 func RecentManagers(object metav1.Object) (recent []RecentManager) {
-	newest := lastUnmanagedChange(object).Unix() + 1
 	for _, entry := range object.GetManagedFields() {
-		if entry.Time == nil || entry.Time.Unix() < newest {
+		manager := RecentManager{manager: entry.Manager, part: entry.Subresource, fields: entry.FieldsV1.Size()}
+		if entry.Time != nil {
+			manager.second = entry.Time.Unix()
+		}
+		recent = append(recent, manager)
+	}
+	newest := newestSecond(recent)
+	return slices.DeleteFunc(recent, func(m RecentManager) bool { return m.second != 0 && m.second < newest })
+}
+
+func newestSecond(managers []RecentManager) (newest int64) {
+	for _, m := range managers {
+		newest = max(newest, m.second)
+	}
+	return newest
+}
+
+// LastManager names who made the change from one version of an object to the very next, or nobody rather than the wrong party.
+//
+// The proof is an entry that is newer or larger than before. Deletions, bindings, evictions and removals of a field
+// leave none, so the newest entry is then that of some earlier change.
+func LastManager(recent, before []RecentManager) string {
+	earlier := newestSecond(before)
+	author := ""
+	for _, m := range recent {
+		unchanged := slices.ContainsFunc(before, func(b RecentManager) bool {
+			return b.manager == m.manager && b.part == m.part && b.second == m.second && b.fields >= m.fields
+		})
+		// An old entry becomes the newest when a later manager loses its last field.
+		old := m.second != 0 && m.second < earlier
+		if unchanged || old {
 			continue
 		}
-		if entry.Time.Unix() > newest {
-			recent = recent[:0]
-			newest = entry.Time.Unix()
+		if author != "" && author != m.manager {
+			return ""
 		}
-		recent = append(recent, RecentManager{manager: entry.Manager, part: entry.Subresource, second: newest, fields: entry.FieldsV1.Size()})
+		author = m.manager
 	}
-	return recent
+	return author
 }
 
-// LastManager names who made the last change, or nobody rather than the wrong party.
-// Of several recent managers, it is the one that has gained fields since the version before.
-func LastManager(recent, before []RecentManager) string {
-	several := func() bool {
-		return slices.ContainsFunc(recent, func(s RecentManager) bool { return s.manager != recent[0].manager })
-	}
-	if several() {
-		recent = slices.DeleteFunc(slices.Clone(recent), func(s RecentManager) bool {
-			return slices.ContainsFunc(before, func(b RecentManager) bool {
-				return b.manager == s.manager && b.part == s.part && b.second == s.second && b.fields >= s.fields
-			})
-		})
-	}
-	if len(recent) == 0 || several() {
+// creator names who made an object, which its managed fields prove only while nobody else has any.
+func creator(object metav1.Object) string {
+	entries := object.GetManagedFields()
+	main := slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return e.Subresource == "" })
+	if main < 0 || slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return e.Manager != entries[main].Manager }) {
 		return ""
 	}
-	return recent[0].manager
-}
-
-// lastUnmanagedChange is when the object was deleted or bound: neither leaves a managed field.
-func lastUnmanagedChange(object metav1.Object) time.Time {
-	if deadline := object.GetDeletionTimestamp(); deadline != nil {
-		if grace := object.GetDeletionGracePeriodSeconds(); grace != nil {
-			return deadline.Add(-time.Duration(*grace) * time.Second)
-		}
-		return deadline.Time
-	}
-	if pod, ok := object.(*corev1.Pod); ok && pod.Status.StartTime == nil {
-		for _, condition := range pod.Status.Conditions {
-			if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionTrue {
-				return condition.LastTransitionTime.Time
-			}
-		}
-	}
-	return time.Time{}
+	return entries[main].Manager
 }

@@ -85,7 +85,7 @@ func (t *Trimmer) Record(object eventlog.Object) (Record, error) {
 		return Record{}, errors.Newf("%T is not a recorded kind", object)
 	}
 	object = quantity.ClampAll(object)
-	record := Record{Kind: kind, Ref: eventlog.RefOf(object), Manager: LastManager(RecentManagers(object), nil)}
+	record := Record{Kind: kind, Ref: eventlog.RefOf(object), Manager: creator(object)}
 	if pod, isPod := object.(*corev1.Pod); isPod {
 		record.Unbound = pod.Spec.NodeName == ""
 		record.Scheduler = pod.Spec.SchedulerName

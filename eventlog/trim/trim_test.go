@@ -130,17 +130,15 @@ func TestAnnotationsAreKeptOnlyIfDeclared(t *testing.T) {
 	}
 }
 
-func TestManagerIsTheLastOneOrNobody(t *testing.T) {
+func TestACreatorIsNamedOnlyWhileItIsTheSoleManager(t *testing.T) {
 	pod := runningPod("a")
-	pod.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "helm", Time: at(20)}, {Manager: "kubectl", Time: at(10)}}
+	pod.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "helm", Time: at(10)}}
 	if got := recordOf(t, pod).Manager; got != "helm" {
 		t.Errorf("manager = %q, want helm", got)
 	}
-	bound, deleted := pod.DeepCopy(), pod.DeepCopy()
-	bound.Status.Conditions[0].LastTransitionTime = *at(21)
-	deleted.DeletionTimestamp, deleted.DeletionGracePeriodSeconds = at(55), new(int64(30))
-	if a, b := recordOf(t, bound).Manager, recordOf(t, deleted).Manager; a != "" || b != "" {
-		t.Errorf("a binding is put down to %q and a deletion to %q", a, b)
+	pod.ManagedFields = append(pod.ManagedFields, metav1.ManagedFieldsEntry{Manager: "kubectl", Time: at(20)})
+	if got := recordOf(t, pod).Manager; got != "" {
+		t.Errorf("the creation is put down to %q", got)
 	}
 }
 

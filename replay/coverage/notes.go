@@ -38,24 +38,25 @@ func (c *Coverage) startNote(q question) []string {
 }
 
 func (c *Coverage) gapNotes(q question) (notes []string) {
-	for _, gap := range c.Gaps[:min(len(c.Gaps), mostGapNotes)] {
+	// The note on the end tells of a gap that follows it.
+	gaps := slices.DeleteFunc(slices.Clone(c.Gaps), c.followsEnd)
+	for _, gap := range gaps[:min(len(gaps), mostGapNotes)] {
 		if q.isMoment {
 			notes = append(notes, fmt.Sprintf("This shows the cluster as it was last recorded, which may be out of date. Around that moment, %s.", gap))
 		} else {
 			notes = append(notes, fmt.Sprintf("This does not cover all of that time, since %s.", gap))
 		}
 	}
-	if rest := len(c.Gaps) - mostGapNotes; rest > 0 {
+	if rest := len(gaps) - mostGapNotes; rest > 0 {
 		notes = append(notes, fmt.Sprintf("'berth log --type Epoch' lists the other gaps (%d).", rest))
 	}
 	return notes
 }
 
+func (c *Coverage) followsEnd(gap Gap) bool { return c.Writer != "" && gap.After == c.Log.Newest.Seq }
+
 // endNote is for a question that its asker may take to reach the present.
 func (c *Coverage) endNote(src *source.Source, q question) []string {
-	if n := len(c.Gaps); n > 0 && c.Gaps[n-1].Resumed == 0 {
-		return nil
-	}
 	end := c.Log.Newest.Time
 	_, since := source.ParseMoment(q.since, q.now, end)
 	pastEnd := c.To.After(end)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/journal"
 )
 
 // Author says when a change was observed and who made it. With neither Manager nor Decision, the log cannot tell.
@@ -28,7 +29,7 @@ type version struct {
 
 // versionOf must be called before the event is folded, as that ends the reservations.
 func versionOf(state *projector.State, e eventlog.Event, o *eventlog.Observed) version {
-	v := version{seen: Author{Sequence: e.Seq, Time: e.Time, Manager: o.Manager}}
+	v := version{seen: Author{Sequence: e.Seq, Time: e.Time, Manager: journal.Manager(state, o)}}
 	if pod := state.Pod(o.Key); o.Kind == eventlog.KindPod && pod != nil {
 		v.binding = pod.Placement
 		if !pod.Requeuing() {

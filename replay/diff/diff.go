@@ -3,7 +3,6 @@ package diff
 import (
 	"cmp"
 	"context"
-	"path"
 	"slices"
 
 	"github.com/cockroachdb/errors"
@@ -12,19 +11,19 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/filter"
+	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
 // Filter chooses objects. Its zero value keeps all.
 type Filter struct {
-	Kinds     []eventlog.Kind
-	Namespace string
-	Name      string // may hold * and ?
+	filter.Filter // an object is kept if its labels matched at any time between the two moments
+	Kinds         []eventlog.Kind
 }
 
 func (f *Filter) keeps(o *eventlog.Observed) bool {
-	named, _ := path.Match(cmp.Or(f.Name, "*"), o.Name)
-	return named && (len(f.Kinds) == 0 || slices.Contains(f.Kinds, o.Kind)) && (f.Namespace == "" || f.Namespace == o.Namespace)
+	return f.MatchesKey(o.Key) && (len(f.Kinds) == 0 || slices.Contains(f.Kinds, o.Kind))
 }
 
 // Diff is what changed between two moments.
@@ -64,21 +63,19 @@ type history struct {
 	versions []version // from the one at the start, while the object is one that only changed
 	leaving  *Author   // who began its deletion
 	node     string
+	selected bool // some version matched the selector
 }
 
 // Between compares the states just after two moments.
-func Between(ctx context.Context, src *source.Source, from, to store.Moment, filter Filter) (*Diff, error) {
+func Between(ctx context.Context, src *source.Source, from, to store.Moment, only Filter) (*Diff, error) {
 	if from.Seq > to.Seq {
 		return nil, errors.WithHint(errors.Newf("%s is later than %s", from, to), "give the earlier moment first")
-	}
-	if _, err := path.Match(filter.Name, ""); err != nil {
-		return nil, errors.Wrapf(err, "the name %q", filter.Name)
 	}
 	state, err := store.StateAt(ctx, src.Log, from.Seq)
 	if err != nil {
 		return nil, err
 	}
-	t := tracker{state: state, filter: filter, present: map[identity]*history{}}
+	t := tracker{state: state, filter: only, present: map[identity]*history{}}
 	for e, err := range src.Events(ctx, from.Seq+1, to.Seq) {
 		if err != nil {
 			return nil, err
@@ -89,6 +86,9 @@ func Between(ctx context.Context, src *source.Source, from, to store.Moment, fil
 	}
 	d := &Diff{From: from, To: to, Changes: []Change{}}
 	for _, h := range t.all {
+		if !h.selected {
+			continue
+		}
 		if err := h.finish(); err != nil {
 			return nil, errors.Wrapf(err, "comparing %s %s", h.Kind, h.Key)
 		}
@@ -116,6 +116,7 @@ func (t *tracker) apply(e eventlog.Event) error {
 	}
 	old := t.state.Get(o.Kind, o.Key)
 	v := versionOf(t.state, e, o)
+	matchedBefore := t.filter.MatchesIn(t.state, o.Kind, o.Key)
 	if err := t.state.Apply(e); err != nil {
 		return err
 	}
@@ -132,6 +133,7 @@ func (t *tracker) apply(e eventlog.Event) error {
 			h.node = nodeOf(old.Value())
 		}
 	}
+	h.selected = h.selected || matchedBefore || t.filter.MatchesIn(t.state, o.Kind, o.Key)
 	if o.Op == eventlog.OpDeleted {
 		h.Deleted = cmp.Or(h.leaving, new(v.authorOf(pathDeletion)))
 		h.versions = nil
@@ -141,6 +143,9 @@ func (t *tracker) apply(e eventlog.Event) error {
 		return nil
 	}
 	v.object = t.state.Get(o.Kind, o.Key).Value()
+	if old != nil {
+		v.seen.Manager = journal.Author(v.seen.Manager, journal.Changes(old.Value(), v.object))
+	}
 	h.follow(&v, old == nil)
 	return nil
 }

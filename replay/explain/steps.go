@@ -102,13 +102,14 @@ func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before, after *cor
 	if len(changes) == 0 {
 		return after
 	}
+	author := journal.Author(o.Manager, journal.Changes(before, after))
 	s.What = "changed"
 	if slices.Contains(changes, "terminating") {
 		s.What = "terminating"
 		changes = slices.DeleteFunc(changes, func(change string) bool { return change == "terminating" })
 	}
 	s.Text = strings.Join(changes, ", ")
-	if author := journal.Author(o.Manager, changes); author != "" && s.Text != "" {
+	if author != "" && s.Text != "" {
 		s.Text += " (by " + author + ")"
 	}
 	return after

@@ -3,7 +3,6 @@ package journal
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +18,7 @@ func Describe(e eventlog.Event, before eventlog.Object) string {
 	case *eventlog.Epoch:
 		return epoch(body)
 	case *eventlog.Observed:
-		return observed(body, before)
+		return observed(body, before, Decode(body))
 	case *eventlog.Synced:
 		return synced(body)
 	case *eventlog.Answer:
@@ -69,24 +68,22 @@ func Decode(o *eventlog.Observed) eventlog.Object {
 	return quantity.ClampAll(object) // an older version may have logged it
 }
 
-// Author returns the field manager that made these changes, or "" if that is not known. A client that only
-// removes fields owns none afterwards, so the object's last field manager is then somebody else.
-func Author(manager string, changes []string) string {
-	sets := func(change string) bool { return !strings.HasSuffix(change, " removed") && change != "uncordoned" }
-	if len(changes) > 0 && !slices.ContainsFunc(changes, sets) {
-		return ""
+// changesAndAuthor names no author for a change whose details are not known, since they may rule one out.
+func changesAndAuthor(o *eventlog.Observed, before, after eventlog.Object) (changes []string, author string) {
+	if o.Op == eventlog.OpAdded {
+		return nil, o.Manager
 	}
-	return manager
+	if before == nil || after == nil {
+		return nil, ""
+	}
+	changes = Changes(before, after)
+	return changes, Author(o.Manager, changes)
 }
 
-func observed(o *eventlog.Observed, before eventlog.Object) string {
+func observed(o *eventlog.Observed, before, after eventlog.Object) string {
 	line := fmt.Sprintf("%s %s %s", o.Kind, o.Key, o.Op)
-	var changes []string
-	after := Decode(o)
-	if before != nil && after != nil {
-		changes = Changes(before, after)
-	}
-	if author := Author(o.Manager, changes); author != "" {
+	changes, author := changesAndAuthor(o, before, after)
+	if author != "" {
 		line += " by " + author
 	}
 	if len(changes) > 0 {

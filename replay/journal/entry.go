@@ -7,16 +7,27 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/coverage"
 )
+
+// SchemaVersion rises when a field of Entry goes, or changes its meaning. A new field leaves it as it is.
+const SchemaVersion = 1
 
 // Entry is an event as one JSON object. Each type's body has a field of its own, so that a field never changes its type.
 type Entry struct {
+	SchemaVersion int `json:"schemaVersion"`
+	// ID is the event's number and its frame's hash, as in a pod's berth/decision annotation. Numbers alone are reused after a restore.
+	ID      string `json:"id"`
+	Cluster string `json:"cluster"` // the UID of the kube-system namespace
+
 	Sequence uint64        `json:"sequence"`
 	Time     time.Time     `json:"time"`
 	Type     eventlog.Type `json:"type"`
 	Summary  string        `json:"summary"`
 	Pod      string        `json:"pod,omitempty"`
 	Node     string        `json:"node,omitempty"`
+	Flat
 
 	Epoch      *eventlog.Epoch      `json:"epoch,omitempty"`
 	Observed   *eventlog.Observed   `json:"observed,omitempty"`
@@ -33,35 +44,28 @@ type Entry struct {
 
 	Object eventlog.Object `json:"object,omitempty"` // of an Observed, unless it was deleted
 	Config json.RawMessage `json:"config,omitempty"` // of an Epoch
-	Gap    *Gap            `json:"gap,omitempty"`    // before an Epoch
+	Gap    *coverage.Gap   `json:"gap,omitempty"`    // on the first entry that lies in it, which is an Epoch unless the listing begins there
+	// Coverage is for the caller to set on a listing's first entry.
+	Coverage *coverage.Coverage `json:"coverage,omitempty"`
 
-	// Filtered marks an Epoch that the filter does not select, and that is given for its Gap alone.
+	// Filtered marks an event that the filter does not select, and that is given for its Gap alone.
 	Filtered bool `json:"-"`
 }
 
-// Gap is a stretch in which nothing was recording.
-type Gap struct {
-	From time.Time `json:"from"`
-	To   time.Time `json:"to"`
-	// Exact is false if the writer did not stop cleanly. An idle writer logs nothing, so it may have lived past From.
-	Exact bool `json:"exact"`
-}
+// GapWarning tells the gap of an entry that is not shown itself.
+func (e *Entry) GapWarning() string { return fmt.Sprintf("before event %d, %s", e.Sequence, e.Gap) }
 
-func (g *Gap) String() string {
-	length := g.To.Sub(g.From).Round(time.Millisecond)
-	from := g.From.Format(time.RFC3339)
-	to := g.To.Format(time.RFC3339)
-	if length >= time.Minute {
-		length = length.Round(time.Second)
+// identify sets the fields that tell an entry from those of any other log. The state is that after the event.
+func (e *Entry) identify(state *projector.State, frame eventlog.Hash) {
+	e.SchemaVersion = SchemaVersion
+	e.ID = fmt.Sprintf("%d:%s", e.Sequence, frame)
+	if epoch, _ := state.Epoch(); epoch != nil {
+		e.Cluster = epoch.Cluster
 	}
-	if g.Exact {
-		return fmt.Sprintf("nothing was recording for %s: the scheduler stopped at %s, and one started at %s", length, from, to)
-	}
-	return fmt.Sprintf("nothing was recording for up to %s: the scheduler was last heard at %s, and one started at %s", length, from, to)
 }
 
 func newEntry(e eventlog.Event, before eventlog.Object, a *about) Entry {
-	entry := Entry{Sequence: e.Seq, Time: e.Time, Type: e.Body.Type(), Summary: Describe(e, before)}
+	entry := Entry{Sequence: e.Seq, Time: e.Time, Type: e.Body.Type(), Summary: Describe(e, before), Flat: flatten(e, a)}
 	if a.kind == eventlog.KindPod {
 		entry.Pod = a.keys[0].String()
 	}
@@ -75,8 +79,10 @@ func newEntry(e eventlog.Event, before eventlog.Object, a *about) Entry {
 			entry.Config = body.Config
 		}
 	case *eventlog.Observed:
-		entry.Observed = body
 		entry.Object = manifestOf(body)
+		_, entry.Author = changesAndAuthor(body, before, entry.Object)
+		entry.Observed = new(*body)
+		entry.Observed.Manager = entry.Author
 	case *eventlog.Synced:
 		entry.Synced = body
 	case *eventlog.Answer:

@@ -9,18 +9,45 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/filter"
 )
 
 // Filter selects the events that match all of its fields that are set.
 type Filter struct {
-	Pods      []eventlog.Key // as subject, victim or displaced nominee
-	Arrivals  []store.Query  // a pod that is observed to match one of these joins Pods
-	Node      string         // the node, the pods on it, and the decisions that name it
-	Namespace string
-	Kinds     []eventlog.Kind // a decision, and what goes with it, counts as a Pod's
-	Types     []eventlog.Type
+	// Filter applies to the event's object. For a decision that is its pod, a victim or a displaced nominee.
+	filter.Filter
+	Pods     []eventlog.Key  // as subject, victim or displaced nominee
+	Arrivals []store.Query   // a pod that is observed to match one of these joins Pods
+	Node     filter.Pattern  // the node, the pods on it, and the decisions that name it
+	Kinds    []eventlog.Kind // a decision, and what goes with it, counts as a Pod's
+	Types    []eventlog.Type
+}
 
-	arrived map[eventlog.Key]bool
+// selector applies a Filter to a log's events, in order.
+type selector struct {
+	Filter
+	pods map[eventlog.Key]bool
+	// decisions are those that matched and have no Outcome yet. By then their pods, and so their labels, may be gone.
+	decisions map[uint64]bool
+}
+
+func newSelector(f Filter) *selector {
+	s := &selector{Filter: f, pods: map[eventlog.Key]bool{}, decisions: map[uint64]bool{}}
+	for _, key := range f.Pods {
+		s.pods[key] = true
+	}
+	return s
+}
+
+// noteArrival adds a pod that has just been observed to the wanted ones, if it matches Arrivals.
+func (s *selector) noteArrival(state *projector.State, o *eventlog.Observed) {
+	if len(s.Arrivals) == 0 || o.Kind != eventlog.KindPod || o.Op == eventlog.OpDeleted {
+		return
+	}
+	known := store.Pod{Ref: o.Ref, Owner: store.OwnerOf(state.Pod(o.Key).Value)}
+	if slices.ContainsFunc(s.Arrivals, func(q store.Query) bool { return q.Matches(known) }) {
+		s.pods[o.Key] = true
+	}
 }
 
 // about is what an event concerns, which is all that a Filter looks at.
@@ -30,16 +57,35 @@ type about struct {
 	nodes []string       // the node where it happened, then any others that it names
 }
 
-func (f *Filter) matches(t eventlog.Type, a *about) bool {
-	isWanted := func(k eventlog.Key) bool { return f.arrived[k] || slices.Contains(f.Pods, k) }
-	inNamespace := func(k eventlog.Key) bool {
-		return k.Namespace == f.Namespace || a.kind == eventlog.KindNamespace && k.Name == f.Namespace
+// matches takes labels from the state.
+func (s *selector) matches(e eventlog.Event, a *about, state *projector.State) bool {
+	matched := s.matchesSubject(a, state)
+	switch body := e.Body.(type) {
+	case *eventlog.Decision:
+		if matched && !s.Labels.Empty() {
+			s.decisions[e.Seq] = true
+		}
+	case *eventlog.Outcome:
+		matched = matched || s.decisions[body.Decision]
+		delete(s.decisions, body.Decision)
 	}
-	return (len(f.Types) == 0 || slices.Contains(f.Types, t)) &&
-		(len(f.Kinds) == 0 || slices.Contains(f.Kinds, a.kind)) &&
-		(len(f.Pods)+len(f.Arrivals) == 0 || a.kind == eventlog.KindPod && slices.ContainsFunc(a.keys, isWanted)) &&
-		(f.Namespace == "" || slices.ContainsFunc(a.keys, inNamespace)) &&
-		(f.Node == "" || slices.Contains(a.nodes, f.Node))
+	return matched && (len(s.Types) == 0 || slices.Contains(s.Types, e.Body.Type()))
+}
+
+func (s *selector) matchesSubject(a *about, state *projector.State) bool {
+	isWanted := func(key eventlog.Key) bool { return s.pods[key] }
+	isKept := func(key eventlog.Key) bool {
+		objects := s.Filter.Filter
+		// A namespace counts as being in itself.
+		if a.kind == eventlog.KindNamespace && objects.Namespace.Matches(key.Name) {
+			objects.Namespace = ""
+		}
+		return objects.MatchesIn(state, a.kind, key)
+	}
+	return (len(s.Kinds) == 0 || slices.Contains(s.Kinds, a.kind)) &&
+		(len(s.Pods)+len(s.Arrivals) == 0 || a.kind == eventlog.KindPod && slices.ContainsFunc(a.keys, isWanted)) &&
+		(s.Node == "" || slices.ContainsFunc(a.nodes, s.Node.Matches)) &&
+		(s.Empty() || slices.ContainsFunc(a.keys, isKept))
 }
 
 // aboutOf reads the state before the event, which alone knows where a deleted pod was and what an Outcome is for.
@@ -70,7 +116,8 @@ func aboutOf(body eventlog.Body, state *projector.State) about {
 		a.keys = []eventlog.Key{{Name: body.Namespace}}
 	case *eventlog.Verdict:
 		a.keys = []eventlog.Key{body.Pod.Key}
-		a.nodes = []string{body.Node, body.Chosen}
+		a.at(body.Node)
+		a.at(body.Chosen)
 	default:
 		a.kind = 0
 	}

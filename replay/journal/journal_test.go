@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/filter"
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
@@ -28,6 +29,7 @@ func sample(t *testing.T) *source.Source {
 		&eventlog.Observed{Kind: eventlog.KindPod, Op: eventlog.OpChanged, Ref: pod, Object: bound},
 		&eventlog.Epoch{Mode: eventlog.ModeLive}, // after a crash
 		&eventlog.Observed{Kind: eventlog.KindPod, Op: eventlog.OpDeleted, Ref: pod},
+		&eventlog.Synced{},
 		&eventlog.Tick{},
 		&eventlog.Epoch{Mode: eventlog.ModeLive}, // after a clean stop
 	} {
@@ -49,13 +51,13 @@ func TestFiltersAndGaps(t *testing.T) {
 		want        []uint64
 		exact       []bool // of each gap
 	}{
-		"a node, with outcomes and deletions": {Filter{Node: "n"}, 1, 10, []uint64{4, 5, 6, 8}, both},
-		"a pod and a type":                    {Filter{Pods: []eventlog.Key{{Namespace: "shop", Name: "p"}}, Types: []eventlog.Type{eventlog.TypeObserved}}, 1, 10, []uint64{3, 6, 8}, both},
-		"another namespace":                   {Filter{Namespace: "bank"}, 1, 10, nil, both},
-		"another kind":                        {Filter{Kinds: []eventlog.Kind{eventlog.KindNode}}, 1, 10, nil, both},
-		"a range that ends in a gap":          {Filter{Namespace: "shop"}, 5, 6, []uint64{5, 6}, []bool{false}},
-		"a range that begins in a gap":        {Filter{}, 10, 10, []uint64{10}, []bool{true}},
-		"a range within a gap":                {Filter{}, 10, 9, nil, []bool{true}},
+		"a node, with outcomes and deletions": {Filter{Node: "n"}, 1, 11, []uint64{4, 5, 6, 8}, both},
+		"a pod and a type":                    {Filter{Pods: []eventlog.Key{{Namespace: "shop", Name: "p"}}, Types: []eventlog.Type{eventlog.TypeObserved}}, 1, 11, []uint64{3, 6, 8}, both},
+		"another namespace":                   {Filter{Filter: filter.Filter{Namespace: "bank"}}, 1, 11, nil, both},
+		"another kind":                        {Filter{Kinds: []eventlog.Kind{eventlog.KindNode}}, 1, 11, nil, both},
+		"a range that ends in a gap":          {Filter{Filter: filter.Filter{Namespace: "shop"}}, 5, 6, []uint64{5, 6}, []bool{false}},
+		"a range that begins in a gap":        {Filter{}, 11, 11, []uint64{11}, []bool{true}},
+		"a range within a gap":                {Filter{}, 11, 10, nil, []bool{true}},
 	} {
 		var got []uint64
 		var exact []bool
@@ -72,6 +74,18 @@ func TestFiltersAndGaps(t *testing.T) {
 		}
 		if !slices.Equal(got, c.want) || !slices.Equal(exact, c.exact) {
 			t.Errorf("%s: events %v and gaps %v, want %v and %v", name, got, exact, c.want, c.exact)
+		}
+	}
+}
+
+// Rules revision 1 logged an object's last manager with every change.
+func TestAnOlderLogsManagerIsNotBlamedForWhatLeavesNone(t *testing.T) {
+	for change, want := range map[string]string{
+		"disrupted: EvictionByEvictionAPI": "", "terminating": "", "on n1": "", "label a=b removed": "",
+		"disrupted: TerminationByKubelet": "kubelet", "phase Running": "kubelet",
+	} {
+		if got := Author("kubelet", []string{change}); got != want {
+			t.Errorf("%s: by %q, want %q", change, got, want)
 		}
 	}
 }

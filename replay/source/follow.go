@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -16,13 +17,39 @@ const followEvery = 200 * time.Millisecond
 
 // Events yields the events first to last, as Between returns them, or to the log's present end.
 func (s *Source) Events(ctx context.Context, first, last uint64) iter.Seq2[eventlog.Event, error] {
-	return s.events(ctx, first, last, false)
+	return eventsOf(s.Chunks(ctx, first, last))
 }
 
 // Follow yields the events from first on, then each new one, across the scheduler's restarts and NATS's
 // outages, until ctx ends. It ends with a bundle. If retention overtakes it, the error is eventlog.ErrPurged.
 func (s *Source) Follow(ctx context.Context, first uint64) iter.Seq2[eventlog.Event, error] {
-	return s.events(ctx, first, ^uint64(0), s.Grows())
+	return eventsOf(s.FollowChunks(ctx, first))
+}
+
+// Chunks is Events frame by frame. A chunk holds only the events that were asked for, and at least one.
+func (s *Source) Chunks(ctx context.Context, first, last uint64) iter.Seq2[eventlog.Chunk, error] {
+	return s.chunks(ctx, first, last, false)
+}
+
+// FollowChunks is Follow frame by frame. It yields an empty chunk each time that it has caught up.
+func (s *Source) FollowChunks(ctx context.Context, first uint64) iter.Seq2[eventlog.Chunk, error] {
+	return s.chunks(ctx, first, ^uint64(0), s.Grows())
+}
+
+func eventsOf(chunks iter.Seq2[eventlog.Chunk, error]) iter.Seq2[eventlog.Event, error] {
+	return func(yield func(eventlog.Event, error) bool) {
+		for chunk, err := range chunks {
+			if err != nil {
+				yield(eventlog.Event{}, err)
+				return
+			}
+			for _, e := range chunk.Events {
+				if !yield(e, nil) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Grows reports whether a scheduler may yet add to the log, now or after a restart.
@@ -31,14 +58,14 @@ func (s *Source) Grows() bool {
 	return isStream
 }
 
-func (s *Source) events(ctx context.Context, first, last uint64, follow bool) iter.Seq2[eventlog.Event, error] {
-	return func(yield func(eventlog.Event, error) bool) {
+func (s *Source) chunks(ctx context.Context, first, last uint64, follow bool) iter.Seq2[eventlog.Chunk, error] {
+	return func(yield func(eventlog.Chunk, error) bool) {
 		if first > last {
 			return
 		}
 		after, err := s.seek(ctx, first)
 		if err != nil {
-			yield(eventlog.Event{}, err)
+			yield(eventlog.Chunk{}, err)
 			return
 		}
 		cursor := eventlog.NewCursor(after)
@@ -47,19 +74,18 @@ func (s *Source) events(ctx context.Context, first, last uint64, follow bool) it
 				// A follower waits out an outage, and takes the end of its context as the normal way to stop.
 				tolerated := follow && (ctx.Err() != nil || stream.Unavailable(err))
 				if err != nil && !tolerated {
-					yield(eventlog.Event{}, err)
+					yield(eventlog.Chunk{}, err)
 					return
 				}
-				for _, e := range chunk.Events {
-					if e.Seq < first {
-						continue
-					}
-					if !yield(e, nil) || e.Seq == last {
-						return
-					}
+				chunk.Events = slices.DeleteFunc(chunk.Events, func(e eventlog.Event) bool { return e.Seq < first || e.Seq > last })
+				if len(chunk.Events) == 0 {
+					continue
+				}
+				if !yield(chunk, nil) || chunk.Frame.Ends(last) {
+					return
 				}
 			}
-			if !follow {
+			if !follow || !yield(eventlog.Chunk{}, nil) {
 				return
 			}
 			if err := sleep.For(ctx, followEvery); err != nil {

@@ -10,9 +10,13 @@ import (
 	"github.com/berth-scheduler/berth/replay/journal"
 )
 
-// Entries writes each event as soon as it comes, and reports whether there was any.
-func Entries(w io.Writer, entries iter.Seq2[journal.Entry, error]) (matched bool, _ error) {
+// Entries writes each event as soon as it comes, and reports whether there was any. The notes on the start
+// and on the end of the log go before and after them.
+func Entries(w io.Writer, start []string, entries iter.Seq2[journal.Entry, error], end []string) (matched bool, _ error) {
 	page := screen.New(w)
+	if err := printEndNotes(page, start); err != nil {
+		return false, err
+	}
 	for entry, err := range entries {
 		if err != nil {
 			return matched, err
@@ -28,7 +32,14 @@ func Entries(w io.Writer, entries iter.Seq2[journal.Entry, error]) (matched bool
 			return matched, err
 		}
 	}
-	return matched, nil
+	return matched, printEndNotes(page, end)
+}
+
+func printEndNotes(page *screen.Page, notes []string) error {
+	for _, note := range notes {
+		page.Linef(screen.Warn, "%8s  %s", "--", note)
+	}
+	return page.Flush()
 }
 
 func entryStyle(e *journal.Entry) screen.Style {

@@ -19,13 +19,17 @@ func Verification(w io.Writer, v *replay.Verification) error {
 		printProblem(page, v)
 		return page.Flush()
 	}
+	if v.ExpiredHead != "" {
+		page.Paragraph(screen.Warn, fmt.Sprintf("Events %d to %d are consistent, but nothing vouches for them, because %s.", v.First, v.Last, v.ExpiredHead))
+		return page.Flush()
+	}
 	if v.Events == 0 {
 		page.Linef(screen.Good, "The log verifies, and holds no events.")
 		return page.Flush()
 	}
 	recomputed := fmt.Sprintf("decision (%d)", v.Decisions)
 	if v.Verdicts > 0 {
-		recomputed = fmt.Sprintf("verdict (%d)", v.Verdicts)
+		recomputed += fmt.Sprintf(" and verdict (%d)", v.Verdicts)
 	}
 	page.Linef(screen.Good, "The log verifies: the chain holds for events %d to %d, and every %s came out the same.", v.First, v.Last, recomputed)
 	if v.Anchors != nil {
@@ -39,6 +43,7 @@ func Verification(w io.Writer, v *replay.Verification) error {
 		page.Paragraph(screen.Warn, "This chain records a break: "+lost)
 	}
 	page.Linef(screen.Faint, "head %s", v.Head)
+	page.Linef(screen.Faint, "To check it later: --head %d:%s", v.Last, v.Head)
 	return page.Flush()
 }
 
