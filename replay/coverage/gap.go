@@ -25,7 +25,7 @@ type Gap struct {
 
 // Overlaps reports whether any of the time between from and to lies in the gap. For one moment, give it twice.
 func (g Gap) Overlaps(from, to time.Time) bool {
-	return to.After(g.From) && (g.Resumed == 0 || from.Before(g.To))
+	return (g.After == 0 || to.After(g.From)) && (g.Resumed == 0 || from.Before(g.To))
 }
 
 // String is the gap as a clause.
@@ -40,7 +40,7 @@ func (g Gap) String() string {
 	}
 	switch {
 	case g.After == 0:
-		return "the record is incomplete at first: the scheduler was still reading the cluster, and " + end
+		return "the scheduler was still reading the cluster when the log begins, and " + end
 	case g.Break != "":
 		return fmt.Sprintf("the log has a break of %s: its last event before that is at %s, then a scheduler started, and %s", length, clock(g.From), end)
 	case g.Exact:
