@@ -37,7 +37,7 @@ func TestSelectorsAndPatternsWorkOnEveryCommandThatFilters(test *testing.T) {
 		"state pods -l app=web":                 "web-1",
 		"state pods --name bank/*":              "ledger-1",
 		"state pods --node gpu-*":               "web-1",
-		"diff 1 -l app=batch":                   "batch-1",
+		"diff 1 -l app=ledger":                  "ledger-1",
 		"diff 1 -n s* --name *-1 -l app!=batch": "web-1",
 		"explain -l app=ledger":                 "ledger-1",
 		"explain -l app=batch":                  "batch-1",

@@ -60,7 +60,7 @@ func TestStateDiffAndReplayOfAPreemption(test *testing.T) {
 	t.berth(exitYes, "by Berth's decision "+at+" for default/urgent", "diff", at, "--name", "b*", "--from", dir)
 	t.berth(exitYes, "spec.nodeName: <none> -> n2", "diff", at, "--kind", "po", "--from", dir)
 	t.berth(exitYes, "0 objects changed", "diff", at, "--kind", "node", "--from", dir)
-	t.berth(exitYes, "starts at its oldest moment, event 1 ", "diff", "1999-01-01T00:00:00Z", "--from", dir)
+	t.berth(exitYes, "when the log begins: nothing earlier is on record", "diff", "1999-01-01T00:00:00Z", "--from", dir)
 	t.berth(exitUnknown, "is later than", "diff", at, "1", "--from", dir)
 
 	t.berth(exitYes, "No difference", "replay", "--from", dir)
