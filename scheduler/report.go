@@ -53,6 +53,8 @@ type Failure struct {
 	Lacks   string  `json:"lacks,omitempty"`
 	Effort  float64 `json:"-"` // ranks near misses: 1 is one edit to the pod or the node
 	Curable bool    `json:"curableByPreemption"`
+
+	Cause framework.Cause `json:"-"`
 }
 
 // Preemption is what evicting pods on a node would do.
@@ -66,6 +68,24 @@ type Preemption struct {
 
 // Explain is like Decide, but reports on every node.
 func (c *Core) Explain(key eventlog.Key, answers []projector.Answer) (*Report, error) {
+	return c.report(key, answers, (*attempt).reportNodes)
+}
+
+// ExplainNode is like Explain, but reports only the filters' results on one node, so it costs little more than Decide.
+func (c *Core) ExplainNode(key eventlog.Key, answers []projector.Answer, name string) (*Report, error) {
+	return c.report(key, answers, func(a *attempt) []NodeReport {
+		node := a.Cluster.Node(name)
+		if node == nil {
+			return nil
+		}
+		r := NodeReport{Name: name}
+		a.reportFilters(&r, node)
+		r.Feasible = len(r.Failures) == 0
+		return []NodeReport{r}
+	})
+}
+
+func (c *Core) report(key eventlog.Key, answers []projector.Answer, nodes func(*attempt) []NodeReport) (*Report, error) {
 	a, err := c.begin(key, answers)
 	if err != nil {
 		return nil, err
@@ -83,7 +103,7 @@ func (c *Core) Explain(key eventlog.Key, answers []projector.Answer) (*Report, e
 	if r.Decision.Action != eventlog.ActionError && !a.blockers.unfiltered {
 		// The report scores nodes that the decision may have skipped. If that aborts, it must overwrite only a copy.
 		a.decision = new(*a.decision)
-		r.Nodes = a.reportNodes()
+		r.Nodes = nodes(a)
 	}
 	return r, nil
 }
@@ -131,7 +151,8 @@ func (a *attempt) reportFilters(r *NodeReport, node *cluster.Node) {
 	if a.narrowedBy != nil && !slices.Contains(a.candidates.Slots, int32(node.Slot)) {
 		r.Reasons = []string{narrowedOut(a.narrowedBy)}
 		if len(r.Failures) == 0 {
-			r.Failures = []Failure{{Plugin: a.narrowedBy.name, Detail: "the pod names other nodes", Effort: 1}}
+			cause := framework.Cause{Distance: framework.NotSelected}
+			r.Failures = []Failure{{Plugin: a.narrowedBy.name, Detail: "the pod names other nodes", Effort: 1, Cause: cause}}
 		}
 	} else if len(r.Failures) > 0 {
 		result := a.checkWithNominees(node)
@@ -158,7 +179,7 @@ func (a *attempt) failures(node *cluster.Node) (list []Failure) {
 				detail := f.Explain(view, code)
 				list = append(list, Failure{
 					Plugin: f.name, Detail: detail.Text, Fix: detail.Fix, Lacks: detail.Lacks,
-					Effort: detail.Effort, Curable: code.Resolvable(),
+					Effort: detail.Effort, Curable: code.Resolvable(), Cause: detail.Cause,
 				})
 			} else if len(list) == 0 && f.filterPlugin == extenders {
 				list = append(list, Failure{Plugin: f.name, Detail: notAskedDetail, Effort: 1})

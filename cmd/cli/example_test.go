@@ -67,8 +67,8 @@ func Example_filterPlugin() {
 		fmt.Printf("%s is %s. %s\n", story.Pod, story.Fate, story.WhyNot)
 	}
 	// Output:
-	// default/drawing is bound. Not n1: node(s) had no licence for cad. To fit there: satisfy the plugin Licence.
-	// default/film is pending. Not n1: node(s) had no licence for video. To fit there: satisfy the plugin Licence.
+	// default/drawing is bound. Not n1: node(s) had no licence for cad.
+	// default/film is pending. Not n1: node(s) had no licence for video.
 }
 
 func check(err error) {

@@ -101,6 +101,7 @@ func (a *app) story(ctx context.Context, f *explainFlags) (_ *explain.Story, rel
 			return nil, err
 		}
 		f.request.At = moment.Seq
+		f.request.Now = askedTime(f.cluster.at.text, src.Live(), &moment)
 		return explain.New(src.Log, options).Explain(ctx, f.request)
 	})
 	if err == nil && story.Evidence != nil && story.Evidence.Release != "" {
@@ -124,6 +125,7 @@ func (a *app) presentStory(ctx context.Context, f *explainFlags, src *source.Sou
 	if err != nil {
 		return nil, release, err
 	}
+	f.request.Now = askedTime("", src.Kind == source.KindCluster, nil)
 	story, err := explainer.Explain(ctx, f.request)
 	return story, release, err
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/manifest"
-	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
 func (a *app) fitCommand() *cobra.Command {
@@ -47,16 +47,20 @@ how the nodes compare. It calls no extender. It exits 1 if the pod fits nowhere 
 			if view.Node != "" && cluster.Core().State().Get(eventlog.KindNode, eventlog.Key{Name: view.Node}) == nil {
 				return errors.WithHint(errors.Newf("there is no node %q", view.Node), "'berth state nodes' lists them")
 			}
+			fit, err := explain.NewFit(cmd.Context(), cluster.Scratch, placement)
+			if err != nil {
+				return err
+			}
 			if out.json {
 				err = writeJSON(a.stdout, struct {
-					*simulate.Placement
+					*explain.Fit
 					releaseField
 					missingPodsField
 					coverageField
 					At *store.Moment `json:"at,omitempty"`
-				}{Placement: placement, releaseField: releaseField{Kubernetes: cluster.release}, missingPodsField: a.missingPodsField(), coverageField: flags.at.coverageField, At: cluster.moment})
+				}{Fit: fit, releaseField: releaseField{Kubernetes: cluster.release}, missingPodsField: a.missingPodsField(), coverageField: flags.at.coverageField, At: cluster.moment})
 			} else {
-				err = errors.Join(render.Fit(a.stdout, placement, cluster.moment, view), render.Coverage(a.stdout, flags.at.Coverage), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, cluster.release))
+				err = errors.Join(render.Fit(a.stdout, fit, cluster.moment, view), render.Coverage(a.stdout, flags.at.Coverage), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, cluster.release))
 			}
 			if err == nil && placement.Node == "" {
 				return errNo

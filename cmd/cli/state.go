@@ -89,7 +89,7 @@ func (a *app) state(ctx context.Context, f *stateFlags, tables []string) error {
 		}
 		return census.WriteManifests(a.stdout, cluster.Scratch, cluster.release)
 	}
-	c := census.Take(cluster.Core(), f.now(cluster), f.filter)
+	c := census.Take(cluster.Core(), askedTime(f.cluster.at.text, cluster.current, cluster.moment), f.filter)
 	if name := string(f.filter.Node); name != "" && !f.filter.Node.HasWildcard() && len(c.Pods) == 0 && cluster.Core().State().Get(eventlog.KindNode, eventlog.Key{Name: name}) == nil {
 		return errors.WithHint(errors.Newf("there is no node %q at that moment", name), "'berth state nodes' lists them")
 	}
@@ -97,17 +97,18 @@ func (a *app) state(ctx context.Context, f *stateFlags, tables []string) error {
 		return errors.Join(render.Census(a.stdout, c, cluster.moment, tables, f.limit), render.Coverage(a.stdout, f.cluster.at.Coverage))
 	}
 	report := chooseTables(c, cluster.moment, tables)
+	report.Room = census.RoomOf(c.Nodes)
 	report.coverageField = f.cluster.at.coverageField
 	return writeJSON(a.stdout, report)
 }
 
-// now is what waits count up to. An idle scheduler writes nothing, so the last event may be long before it.
-func (f *stateFlags) now(cluster *clusterAt) time.Time {
-	at := f.cluster.at.text
+// askedTime is the time that --at means, up to which waits count. An idle scheduler writes nothing, so the last event
+// may be long before it. current says that the source is a cluster, or a log that is being written.
+func askedTime(at string, current bool, moment *store.Moment) time.Time {
 	switch {
-	case cluster.current && at == "":
+	case current && at == "":
 		return time.Now()
-	case cluster.moment == nil:
+	case moment == nil:
 		return time.Time{}
 	}
 	if then, err := time.Parse(time.RFC3339, at); err == nil {
@@ -116,12 +117,13 @@ func (f *stateFlags) now(cluster *clusterAt) time.Time {
 	if age, err := source.ParseAge(at); err == nil && strings.Trim(at, "0123456789") != "" {
 		return time.Now().Add(-age)
 	}
-	return cluster.moment.Time
+	return moment.Time
 }
 
 type stateReport struct {
 	At *store.Moment `json:"at,omitempty"`
 	coverageField
+	Room *census.Room `json:"room"` // of the nodes that the filters keep, whichever tables are shown
 	census.Census
 }
 

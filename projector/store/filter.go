@@ -22,7 +22,7 @@ func term(text string) uint32 { return crc32.Checksum([]byte(text), castagnoli) 
 func (x index) filter() filter {
 	var terms []uint32
 	for _, pod := range x.pods {
-		terms = append(terms, term(pod.Name), term(string(pod.UID)), term(pod.Owner.Name), term(pod.Owner.parent().Name))
+		terms = append(terms, term(pod.Name), term(string(pod.UID)), term(pod.Owner.Name), term(pod.Owner.Parent().Name))
 	}
 	slices.Sort(terms)
 	f := filter{after: x.after}

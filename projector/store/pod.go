@@ -25,8 +25,8 @@ type Pod struct {
 // Owner is a pod's controller.
 type Owner struct{ Kind, Name string }
 
-// parent returns the Deployment or CronJob that would have given the owner its name.
-func (o Owner) parent() Owner {
+// Parent returns the Deployment or CronJob that would have given the owner its name.
+func (o Owner) Parent() Owner {
 	dash := strings.LastIndexByte(o.Name, '-')
 	switch {
 	case dash > 0 && o.Kind == "ReplicaSet":
@@ -53,7 +53,7 @@ type Query struct {
 // Matches reports whether the query selects a pod.
 func (q Query) Matches(pod Pod) bool {
 	return nameMatches(q.Namespace, pod.Namespace) && nameMatches(q.Name, pod.Name) &&
-		(q.UID == "" || q.UID == pod.UID) && (q.Owner.Name == "" || pod.Owner.is(q.Owner) || pod.Owner.parent().is(q.Owner))
+		(q.UID == "" || q.UID == pod.UID) && (q.Owner.Name == "" || pod.Owner.is(q.Owner) || pod.Owner.Parent().is(q.Owner))
 }
 
 // term returns a name that every match has, by which a stretch's filter can rule them out, or "" if there is none.

@@ -44,6 +44,7 @@ type Census struct {
 type Node struct {
 	Name     string   `json:"name"`
 	Cordoned bool     `json:"cordoned,omitempty"`
+	Unusable string   `json:"unusable,omitempty"` // why it is out of service
 	Taints   []string `json:"taints,omitempty"`
 	scheduler.NodeUse
 }
@@ -102,7 +103,7 @@ func Take(core *scheduler.Core, now time.Time, only Filter) *Census {
 }
 
 func nodeOf(core *scheduler.Core, node *corev1.Node) Node {
-	row := Node{Name: node.Name, Cordoned: node.Spec.Unschedulable, NodeUse: core.Use(node.Name)}
+	row := Node{Name: node.Name, Cordoned: node.Spec.Unschedulable, Unusable: Unusable(node), NodeUse: core.Use(node.Name)}
 	for _, taint := range node.Spec.Taints {
 		row.Taints = append(row.Taints, taint.ToString())
 	}

@@ -13,6 +13,9 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
+// noAttempt begins the reason of a pod that was tried only for this census.
+const noAttempt = "no attempt on record"
+
 // Pod is a pod that has a node, or has finished.
 type Pod struct {
 	eventlog.Ref
@@ -81,12 +84,12 @@ func reasonOf(core *scheduler.Core, pod *projector.Pod) string {
 	// With no decision to quote, the pod is tried on this state.
 	switch d, _, _ := core.Decide(pod.Key, nil); {
 	case d == nil:
-		return "no attempt on record"
+		return noAttempt
 	case d.Action == eventlog.ActionBind:
-		return "no attempt on record; it would fit on " + d.Node
+		return noAttempt + "; it would fit on " + d.Node
 	case d.Action == eventlog.ActionPreempt:
-		return "no attempt on record; it would preempt on " + d.Node
+		return noAttempt + "; it would preempt on " + d.Node
 	default:
-		return "no attempt on record; " + d.Message
+		return noAttempt + "; " + d.Message
 	}
 }

@@ -12,8 +12,12 @@ import (
 const maxLives = 30
 
 // choose picks the pod that the request most likely means, and sums the others up.
-// For an owner, that is a pod that still waits, or else the one whose fate was settled last.
-func (q *lookup) choose(ctx context.Context, found match) (*life, []Other, error) {
+// For an owner, that is a pod that still waits, or else one that is stuck terminating, or else the one whose fate was settled last.
+func (q *lookup) choose(ctx context.Context, found match, workload *Workload) (*life, []Other, error) {
+	stuck := workload != nil && workload.Pending == 0 && workload.Stuck > 0
+	if stuck && slices.ContainsFunc(found.pods, func(pod store.Pod) bool { return pod.UID == workload.Terminating[0].UID }) {
+		found = match{pods: found.pods, pinned: workload.Terminating[0].UID}
+	}
 	pods, err := q.shortlist(ctx, found)
 	if err != nil {
 		return nil, nil, err
@@ -50,7 +54,7 @@ func (q *lookup) shortlist(ctx context.Context, found match) ([]store.Pod, error
 	slices.Reverse(pods)
 	urgent := func(pod store.Pod) bool { return pod.UID == found.pinned }
 	if (found.byOwner || found.selected) && len(pods) > maxLives {
-		state, err := store.StateAt(ctx, q.log, q.horizon.Seq)
+		state, err := q.present(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -14,7 +14,8 @@
 //  2. Read only that pod's events, which give its life and its fate (life.go).
 //  3. Restore the cluster as it was just before the decision in question, from the nearest snapshot, and have the
 //     scheduler's own core decide again with a report on every node (gather.go, stateat.go).
-//  4. Put the result into sentences (tell.go, and the files that it calls).
+//  4. Put the result into sentences (tell.go, and the files that it calls). For a pod that fits nowhere, package
+//     advice adds what would place it (advise.go). For a controller, its own counts come first (workload.go).
 //
 // So the cost depends on the size of the cluster, and not on the length of the log.
 //

@@ -281,3 +281,40 @@ func TestAVictimThatWasNotBoundYetIsNotToldAsEvicted(t *testing.T) {
 	h.expect(Request{Target: "db"}, Pending, "lost its room on a to default/urgent", "requeued and not deleted")
 	h.expect(Request{Target: "urgent"}, Bound, "preempted default/db on a", "default/db, not yet bound, is requeued and not deleted")
 }
+
+func TestAPodThatLostItsNominationDoesNotShowIt(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "4"))
+	h.schedule(pod("low", "4"))
+	for i, name := range []string{"first", "second"} {
+		h.Put(pod(name, "4", func(p *corev1.Pod) { p.Spec.Priority = new(int32(10 + i)) }))
+		d, _, err := h.Core().Decide(key(name), nil)
+		h.check(err)
+		h.Emit(d)
+	}
+	story := h.expect(Request{Target: "first"}, Pending, "it lost its nomination for a to default/second")
+	if answer := strings.Join(story.Answer, " "); story.NominatedNode != "" || strings.Contains(answer, "It is nominated") {
+		t.Errorf("nominated to %q: %s", story.NominatedNode, answer)
+	}
+	h.expect(Request{Target: "second"}, Pending, "It is nominated for a")
+}
+
+func TestAPodThatBerthNeverPlacedIsNotToldAsChosen(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "4"), node("b", "8"))
+	h.schedule(pod("static", "1", func(p *corev1.Pod) { p.Spec.NodeName = "a" }))
+	h.expect(Request{Target: "static", Node: "b"}, Bound, "Berth made no such decision, so this is recomputed. b is the node that Berth's rules would choose.")
+}
+
+func TestAdviceForAnEarlierAttemptIsTriedOnTheClusterOfThatTime(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "4"))
+	h.schedule(pod("p", "4500m"))
+	rejected := h.expect(Request{Target: "p"}, Pending, "With 500m less cpu it goes to a.")
+	h.schedule(node("a", "8"))
+	h.expect(Request{Target: strconv.FormatUint(rejected.Sequence, 10)}, Bound, "as it was then", "With 500m less cpu it goes to a.")
+}
+
+func TestAWorkloadThatIsNotRecordedSaysSo(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a", "4"))
+	h.schedule(pod("web-1-a", "3", ownedBy("ReplicaSet", "web-1")), pod("web-1-b", "3", ownedBy("ReplicaSet", "web-1")))
+	h.expect(Request{Target: "deploy/web"}, Pending, "Deployment default/web: 1 placed, 1 pending", "How many it wants is not known",
+		"Pending: 1 like web-1-b (Insufficient cpu).", "default/web-1-b: Pending since")
+}

@@ -45,10 +45,11 @@ func OfObjects(ctx context.Context, objects []eventlog.Object, settings *config.
 type lookup struct {
 	*Explainer
 	Request
-	span    store.Range
-	horizon store.Moment     // the moment as of which the story is told; later events are ignored
-	chunks  []eventlog.Chunk // the frames that have been read to look single events up
-	oldest  *projector.State // the log's first state, loaded only for a pod that is older than the log
+	span      store.Range
+	horizon   store.Moment     // the moment as of which the story is told; later events are ignored
+	chunks    []eventlog.Chunk // the frames that have been read to look single events up
+	atHorizon *projector.State // loaded only for a question about many pods
+	oldest    *projector.State // the log's first state, loaded only for a pod that is older than the log
 }
 
 // Explain tells a pod's story. It fails if there is no such pod, but not if a decision cannot be recomputed.
@@ -58,10 +59,20 @@ func (x *Explainer) Explain(ctx context.Context, request Request) (*Story, error
 		return nil, err
 	}
 	found, err := q.find(ctx)
+	if errors.Is(err, ErrNotFound) {
+		story := q.withoutPods(ctx)
+		if story != nil {
+			return story, nil
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	l, others, err := q.choose(ctx, found)
+	var workload *Workload
+	if found.byOwner {
+		workload = q.workload(ctx, found.pods[0].Namespace, found.owner)
+	}
+	l, others, err := q.choose(ctx, found, workload)
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +83,11 @@ func (x *Explainer) Explain(ctx context.Context, request Request) (*Story, error
 	story := c.tell(ctx)
 	story.Others = others
 	story.MoreOthers = len(found.pods) - 1 - len(others)
+	if workload != nil {
+		story.openWith(workload)
+	}
 	if request.Node != "" {
-		story.WhyNot, err = c.whyNot(story.Evidence)
+		err = c.whyNot(ctx, story)
 	}
 	return story, errors.CombineErrors(err, ctx.Err())
 }

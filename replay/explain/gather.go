@@ -39,6 +39,7 @@ type podCase struct {
 	today          *Attempt // the pod, tried once more
 	nodesNow       map[string]*corev1.Node
 	shadow, synced bool
+	nominated      string           // the node on which room is kept for the pod
 	served         []string         // the scheduler names that Berth serves; nil if any will do
 	pause          *projector.Pause // of the pod's namespace
 }
@@ -238,7 +239,9 @@ func (c *podCase) retry(ctx context.Context, a *Attempt, state *projector.State)
 	}
 	stored := state.Pod(c.Key)
 	stillPending := stored != nil && stored.UID == c.UID && stored.Pending()
-	if !stillPending {
+	if stillPending {
+		c.nominated = stored.Nominated
+	} else {
 		scratch.Delete(eventlog.KindPod, c.Key)
 		scratch.Put(afresh(cmp.Or(c.unbound, c.last)))
 	}
@@ -248,6 +251,7 @@ func (c *podCase) retry(ctx context.Context, a *Attempt, state *projector.State)
 	}
 	a.Placement = simulate.NewPlacement(report.Decision, nil)
 	a.Notes = scratch.Caveats()
+	a.scratch = scratch
 	a.take(report, scratch.Core())
 	return nil
 }

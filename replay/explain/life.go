@@ -33,6 +33,7 @@ type life struct {
 	bound       eventlog.Event // first seen on a node
 	marked      eventlog.Event // the decision that made it a victim, to be deleted
 	requeued    eventlog.Event // the last decision that took its room before it was bound
+	displaced   eventlog.Event // the last decision that took its nomination
 	evicted     bool           // the binder says that it carried that out
 	finished    eventlog.Event
 	ending      eventlog.Event // first seen terminating, or gone
@@ -152,6 +153,9 @@ func (l *life) decide(e eventlog.Event, d *eventlog.Decision) {
 	case d.Pod != l.Ref:
 		if slices.Contains(d.Victims, l.Ref) && l.ending.Seq == 0 && !l.evicted {
 			l.marked = e
+		}
+		if !slices.Contains(d.Victims, l.Ref) {
+			l.displaced = e
 		}
 	case d.Action == eventlog.ActionWithdraw:
 		if d.Withdraws == l.tried.Seq {

@@ -10,8 +10,8 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// Summary says in a few sentences where a pod that was tried just now would go, or why nowhere.
-func Summary(p *simulate.Placement) []string {
+// summary says in a few sentences where a pod that was tried just now would go, or why nowhere.
+func summary(p *simulate.Placement) []string {
 	d := &eventlog.Decision{Action: eventlog.ActionReject, Node: cmp.Or(p.Node, p.NominatedNode), Message: p.Message}
 	switch {
 	case p.Node != "":
@@ -43,13 +43,19 @@ func (a *Attempt) outlook(lead string) []string {
 	}
 }
 
+// nearestMiss names the node that comes closest, of those that the pod is meant for if there are any.
 func (a *Attempt) nearestMiss() []string {
 	r := Rank(a.Nodes, "")
-	if len(r.Rejected) == 0 || fixes(r.Rejected[0]) == "" {
+	// A PreFilter that rejects the pod says the same of every node, and the answer has said it already.
+	if len(r.Rejected) == 0 || strings.Contains(a.decision.Message, ": "+objections(r.Rejected[0])) {
 		return nil
 	}
 	node := r.Rejected[0]
-	return []string{sentence("The nearest miss is %s (%s): %s", node.Name, objections(node), fixes(node))}
+	list := []string{sentence("The nearest miss is %s (%s)", node.Name, objections(node))}
+	if !node.Meant() && len(r.Rejected) == len(a.Nodes) {
+		return append([]string{"No node passes its selector, required affinity and tolerations."}, list...)
+	}
+	return list
 }
 
 func objections(node *scheduler.NodeReport) string {
@@ -58,14 +64,4 @@ func objections(node *scheduler.NodeReport) string {
 		parts[i] = failure.Detail
 	}
 	return strings.Join(parts, "; ")
-}
-
-func fixes(node *scheduler.NodeReport) string {
-	var parts []string
-	for _, failure := range node.Failures {
-		if failure.Fix != "" {
-			parts = append(parts, failure.Fix)
-		}
-	}
-	return strings.Join(parts, ", and ")
 }

@@ -37,16 +37,8 @@ func Rank(nodes []scheduler.NodeReport, chosen string) Ranking {
 		rest = rest[1:]
 	}
 	slices.SortStableFunc(rest, func(a, b *scheduler.NodeReport) int { return cmp.Compare(b.Total, a.Total) })
-	slices.SortStableFunc(r.Rejected, func(a, b *scheduler.NodeReport) int { return cmp.Compare(effort(a), effort(b)) })
+	slices.SortStableFunc(r.Rejected, scheduler.CompareMisses)
 	return r
-}
-
-// effort estimates how much would have to change for the pod to fit on a rejected node.
-func effort(node *scheduler.NodeReport) (sum float64) {
-	for _, failure := range node.Failures {
-		sum += failure.Effort
-	}
-	return sum
 }
 
 // Favourite returns the node that the pod's preferred node affinity ranks highest, or nil if the winner is such a node.

@@ -43,7 +43,7 @@ func (q *lookup) labelled(ctx context.Context, pods []store.Pod) ([]store.Pod, e
 			matched[pod.Ref] = true
 		}
 	}
-	state, err := store.StateAt(ctx, q.log, q.horizon.Seq)
+	state, err := q.present(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/advice"
 	"github.com/berth-scheduler/berth/replay/filter"
 	"github.com/berth-scheduler/berth/replay/simulate"
 )
@@ -20,6 +21,7 @@ type Request struct {
 	Labels    filter.Selector // if set, Target may be empty
 	At        uint64          // tell the story as it stood just after this event; 0 is the log's end
 	Node      string          // also answer "why not there?"
+	Now       time.Time       // the time asked about, if it is after the last event; it decides which terminating pods are overdue
 }
 
 // Story is what became of one pod. A later pod of the same name has another UID, and another story.
@@ -28,6 +30,11 @@ type Story struct {
 	Answer []string `json:"answer"`
 	WhyNot string   `json:"whyNot,omitempty"` // about Request.Node
 	Fate   Fate     `json:"fate"`
+	// Workload is set if the request named a controller. Answer then begins with its answer.
+	Workload *Workload `json:"workload,omitempty"`
+	// Advice is what would place a pod that fits nowhere, and NodeAdvice what would let it fit on Request.Node.
+	Advice     []advice.Advice `json:"advice,omitempty"`
+	NodeAdvice []advice.Advice `json:"nodeAdvice,omitempty"`
 
 	UID      types.UID `json:"uid"`
 	Owner    string    `json:"owner,omitempty"`
@@ -68,6 +75,7 @@ type Attempt struct {
 
 	decision     *eventlog.Decision // the one that Nodes go with
 	byNomination bool
+	scratch      *simulate.Scratch // the state on which it was made; nil until that is needed, for a recorded one
 }
 
 // Check says how a recomputed attempt compares with the record.
@@ -86,6 +94,7 @@ type Fate string
 
 // The fates.
 const (
+	Uncreated Fate = "uncreated" // the story is of a workload that never had a pod
 	Untried   Fate = "untried"
 	Gated     Fate = "gated"
 	Foreign   Fate = "foreign" // it waits for another scheduler

@@ -35,6 +35,7 @@ var ownerKinds = map[string]string{
 type match struct {
 	pods     []store.Pod
 	byOwner  bool
+	owner    store.Owner    // the controller, if byOwner
 	selected bool           // by a pattern or a selector
 	pinned   types.UID      // the one that is meant, if the target says
 	event    eventlog.Event // the decision or verdict that is meant, if the target says
@@ -87,7 +88,10 @@ func (q *lookup) findNamed(ctx context.Context, index *store.Pods) (match, error
 		return q.incarnations(ctx, index, pods[0].Ref)
 	}
 	pods, err = oneNamespace(q.Target, q.born(pods))
-	return match{pods: pods, byOwner: query.Owner.Name != ""}, err
+	if err != nil || query.Owner.Name == "" {
+		return match{pods: pods}, err
+	}
+	return match{pods: pods, byOwner: true, owner: namedOwner(query, pods[len(pods)-1])}, nil
 }
 
 // born drops the pods that came after the horizon.

@@ -33,8 +33,13 @@ func (c *podCase) tell(ctx context.Context) *Story {
 		found := &eventlog.Decision{Pod: c.Ref, Action: eventlog.ActionBind, Node: c.node()}
 		s.Attempt = Attempt{Check: Unrecorded, Placement: simulate.NewPlacement(found, nil)}
 	}
+	if c.lostNomination() {
+		s.Placement = new(*s.Placement)
+		s.NominatedNode = ""
+	}
 	s.Evidence = cmp.Or(c.attempt, c.today)
 	s.Answer = c.answer(s)
+	c.advise(ctx, s)
 	if !c.pinned && (s.Fate == Pending || s.Fate == Binding) {
 		s.Answer = append(s.Answer, c.held(s.Fate)...)
 	}
@@ -198,10 +203,13 @@ func (c *podCase) pending(s *Story) []string {
 		return []string{sentence("%s, which failed: %s", lead, d.Message), "It waits for the end of its backoff."}
 	case d.Refusal != 0:
 		return []string{sentence("%s, and refused whatever the node: %s", lead, d.Message)}
+	case c.lostNomination():
+		s.Evidence = c.today
+		return slices.Concat([]string{lead + ".", c.nominationLost()}, c.prospect("Tried now, it would"))
 	case d.Action == eventlog.ActionPreempt:
-		return slices.Concat([]string{lead + "."}, waitsFor(d), c.decided(s))
+		return slices.Concat([]string{lead + "."}, waitsFor(d, nil), c.decided(s))
 	}
-	list := slices.Concat([]string{sentence("%s, when no node fitted: %s", lead, rejections(d))}, waitsFor(d))
+	list := slices.Concat([]string{sentence("%s, when no node fitted: %s", lead, rejections(d))}, waitsFor(d, a.Nodes))
 	if d.Node != "" && c.preemption != nil && c.preemption.Check == Matched {
 		s.Evidence = c.preemption
 		return slices.Concat(list, []string{c.preempted(c.preemption, c.preemption)}, c.mismatch(a))
@@ -216,6 +224,23 @@ func (c *podCase) pending(s *Story) []string {
 		return append(list, c.today.outlook("It has not been tried since the cluster changed; now it would")...)
 	}
 	return append(list, c.today.nearestMiss()...)
+}
+
+// lostNomination reports whether the pod's last decision left it nominated to a node on which no room is kept for it any more.
+func (c *podCase) lostNomination() bool {
+	d := decisionOf(c.tried)
+	if c.pinned || c.fate() != Pending || d == nil || c.today.Check == Failed {
+		return false
+	}
+	return d.Action != eventlog.ActionBind && d.Node != "" && d.Node != c.nominated
+}
+
+func (c *podCase) nominationLost() string {
+	node := decisionOf(c.tried).Node
+	if c.displaced.Seq > c.tried.Seq {
+		return sentence("At %s it lost its nomination for %s to %s", c.clock(c.displaced.Time), node, decisionOf(c.displaced).Pod.Key)
+	}
+	return sentence("It has lost its nomination for %s since", node)
 }
 
 func (c *podCase) untried(fate Fate) []string {

@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/scheduler"
 )
 
 // awaitedByPlugin says what would lift each plugin's usual rejection of a node.
 var awaitedByPlugin = map[string]string{
 	"NodeResourcesFit":   "room on a node",
 	"NodeUnschedulable":  "a node to be uncordoned",
-	"TaintToleration":    "a taint to be removed or tolerated",
+	"TaintToleration":    "a taint to be lifted",
 	"NodeAffinity":       "a node with the labels that it asks for",
 	"NodeName":           "the node that it names",
 	"NodePorts":          "a host port to be freed",
@@ -47,12 +48,13 @@ var awaitedByReason = []struct{ part, event string }{
 	{"missing required label", "a node with the label by which it is spread"},
 }
 
-func waitsFor(d *eventlog.Decision) []string {
+// waitsFor says what would lift a decision's rejections. nodes are its results on each node, if they are known.
+func waitsFor(d *eventlog.Decision, nodes []scheduler.NodeReport) []string {
 	if d.Node != "" {
 		return []string{sentence("It is nominated for %s, and waits for its victims there to leave", d.Node)}
 	}
 	var events []string
-	for _, rejection := range largestFirst(d.Rejections) {
+	for _, rejection := range largestFirst(onMeantNodes(d.Rejections, nodes)) {
 		if event := awaited(rejection, outright(d)); event != "" && !slices.Contains(events, event) {
 			events = append(events, event)
 		}
@@ -61,6 +63,21 @@ func waitsFor(d *eventlog.Decision) []string {
 		return nil
 	}
 	return []string{sentence("It waits for %s", strings.Join(events, ", or for "))}
+}
+
+// onMeantNodes keeps the rejections by plugins that reject a node which the pod is meant for. If there is no such node, it keeps all.
+func onMeantNodes(rejections []eventlog.Rejection, nodes []scheduler.NodeReport) []eventlog.Rejection {
+	plugins := map[string]bool{}
+	for i := range nodes {
+		if node := &nodes[i]; len(node.Failures) > 0 && node.Meant() {
+			plugins[node.Failures[0].Plugin] = true
+		}
+	}
+	kept := slices.DeleteFunc(slices.Clone(rejections), func(r eventlog.Rejection) bool { return !plugins[r.Plugin] })
+	if len(kept) == 0 {
+		return rejections
+	}
+	return kept
 }
 
 // awaited says what would lift a rejection. It is empty if there is nothing to add to the reason, as when the pod's own spec is at fault.

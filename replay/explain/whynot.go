@@ -1,6 +1,9 @@
 package explain
 
 import (
+	"context"
+	"strings"
+
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -8,12 +11,28 @@ import (
 )
 
 // whyNot answers for the node of the request. A victim's evidence is its preemptor's attempt, and the answer says so.
-func (c *podCase) whyNot(a *Attempt) (string, error) {
+func (c *podCase) whyNot(ctx context.Context, s *Story) error {
+	a := s.Evidence
 	answer, err := c.resultOnNode(a)
-	if err == nil && a != nil && a.Pod != c.String() {
-		answer = sentence("This is about %s, which preempted it", a.Pod) + " " + answer
+	if err != nil {
+		return err
 	}
-	return answer, err
+	var parts []string
+	if a != nil && a.Pod != c.String() {
+		parts = append(parts, sentence("This is about %s, which preempted it", a.Pod))
+	}
+	if a != nil && a.Check == Unrecorded && a.Node != "" {
+		parts = append(parts, "Berth made no such decision, so this is recomputed.")
+	}
+	parts = append(parts, answer)
+	if a != nil && a.node(c.Node) != nil && !a.node(c.Node).Feasible {
+		s.NodeAdvice, _ = c.adviceFor(ctx, a, c.Node) // the answer stands without it
+	}
+	for _, advice := range s.NodeAdvice {
+		parts = append(parts, advice.Text)
+	}
+	s.WhyNot = strings.Join(parts, " ")
+	return nil
 }
 
 func (c *podCase) resultOnNode(a *Attempt) (string, error) {
@@ -31,6 +50,8 @@ func (c *podCase) resultOnNode(a *Attempt) (string, error) {
 			known[a.Nodes[i].Name] = a.Nodes[i].Name
 		}
 		return "", suggestNames(errors.Newf("there was no node %q when %s was tried", name, a.Pod), name, known)
+	case name == a.decision.Node && a.Check == Unrecorded:
+		return sentence("%s is the node that Berth's rules would choose", name), nil
 	case name == a.decision.Node:
 		return sentence("%s is the node that Berth's rules choose", name), nil
 	case !node.Feasible:
@@ -52,9 +73,6 @@ func (a *Attempt) rejected(node *scheduler.NodeReport) string {
 	answer := sentence("Not %s: %s", node.Name, objections(node))
 	if a.decision.Action != eventlog.ActionBind && node.Preemption != nil {
 		answer += " " + sentence("Nor by preemption: %s", PreemptionOutcome(node))
-	}
-	if fix := fixes(node); fix != "" {
-		answer += " " + sentence("To fit there: %s", fix)
 	}
 	return answer
 }

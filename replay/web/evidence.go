@@ -23,6 +23,7 @@ type evidence struct {
 	NominatedNode string        `json:"nominatedNode"`
 	Message       string        `json:"message"`
 	Check         explain.Check `json:"check"`
+	Shadow        bool          `json:"shadow,omitempty"` // another scheduler bound the pod to Node
 	Trouble       string        `json:"trouble,omitempty"`
 	Notes         []string      `json:"notes,omitempty"`
 
@@ -50,7 +51,7 @@ func resultOf(node *scheduler.NodeReport) nodeResult {
 func evidenceOf(a *explain.Attempt, asked string, filters []string) *evidence {
 	e := &evidence{
 		Sequence: a.Sequence, Time: a.Time, Pod: a.Pod, Node: a.Node, NominatedNode: a.NominatedNode, Message: a.Message,
-		Check: a.Check, Trouble: a.Trouble, Notes: a.Notes, NodeCount: len(a.Nodes), Funnel: funnelOf(a.Nodes, filters),
+		Check: a.Check, Shadow: a.Verdict != nil, Trouble: a.Trouble, Notes: a.Notes, NodeCount: len(a.Nodes), Funnel: funnelOf(a.Nodes, filters),
 	}
 	chosen := cmp.Or(a.Node, a.NominatedNode)
 	ranking := explain.Rank(a.Nodes, chosen)

@@ -5,10 +5,8 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/replay/census"
-	"github.com/berth-scheduler/berth/replay/incident"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -58,7 +56,7 @@ func groupByReason(pods []census.Pending) []*reason {
 	gists := map[string]string{}
 	for _, pod := range pods {
 		if gists[pod.Reason] == "" {
-			gists[pod.Reason] = gist(pod.Reason)
+			gists[pod.Reason] = census.Gist(pod.Reason)
 		}
 		text := gists[pod.Reason]
 		if pod.NominatedNode != "" {
@@ -78,12 +76,4 @@ func groupByReason(pods []census.Pending) []*reason {
 	}
 	slices.SortStableFunc(groups, func(a, b *reason) int { return cmp.Compare(b.Count, a.Count) })
 	return groups
-}
-
-// gist drops from a message the numbers of nodes, which differ with the moment at which each pod was tried.
-func gist(message string) string {
-	if untried, _, found := strings.Cut(message, ";"); found && untried == "no attempt on record" {
-		return untried
-	}
-	return strings.Join(incident.Reasons(message), " · ")
 }

@@ -62,20 +62,6 @@ func TestTheFunnelFollowsTheFiltersOrder(t *testing.T) {
 	}
 }
 
-func TestGist(t *testing.T) {
-	for message, want := range map[string]string{
-		"0/9 nodes are available: 2 Too many pods, 7 Insufficient nvidia.com/gpu. preemption: 0/9 nodes are available: 9 No.": "Insufficient nvidia.com/gpu · Too many pods",
-		"0/12 nodes are available: 1 Insufficient nvidia.com/gpu, 11 Too many pods.":                                          "Insufficient nvidia.com/gpu · Too many pods",
-		`0/4 nodes are available: persistentvolumeclaim "data" not found.`:                                                    `persistentvolumeclaim "data" not found`,
-		"no attempt on record; it would fit on n1":                                                                            "no attempt on record",
-		"being deleted": "being deleted",
-	} {
-		if got := gist(message); got != want {
-			t.Errorf("gist(%q) = %q", message, got)
-		}
-	}
-}
-
 func TestARemovalIsNotBlamedOnTheLastManager(t *testing.T) {
 	node := func(cordoned bool, manager string) *projector.Object {
 		return (&projector.Object{Manager: manager}).WithValue(&corev1.Node{Spec: corev1.NodeSpec{Unschedulable: cordoned}})

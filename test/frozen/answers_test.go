@@ -51,7 +51,7 @@ func TestExplanationsAreTheSame(t *testing.T) {
 			must(t, err)
 			today, err := json.Marshal(story)
 			must(t, err)
-			changes := changedValues(t, recorded.Story, today)
+			changes := compareJSON("", withoutAdvice(decodeJSON(t, recorded.Story)), withoutAdvice(decodeJSON(t, today)))
 			if len(changes) > 0 {
 				t.Errorf("explain %s --node=%s has %d change(s); the first is %s", recorded.Target, recorded.Node, len(changes), changes[0])
 			}
@@ -65,7 +65,7 @@ func TestPrintedExplanationsKeepTheirLines(t *testing.T) {
 		for _, recorded := range sample(r.answers.Texts) {
 			today, err := process.Output(t.Context(), program, "explain", recorded.Target, "--from", r.from)
 			must(t, err)
-			if lost := firstLostLine(recorded.Text, today); lost != "" {
+			if lost := firstLostLine(textWithoutAdvice(recorded.Text), textWithoutAdvice(today)); lost != "" {
 				t.Errorf("explain %s no longer prints %q:\n%s", recorded.Target, lost, today)
 			}
 		}

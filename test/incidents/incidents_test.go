@@ -73,7 +73,7 @@ func TestIncidents(t *testing.T) {
 		expect(t, run("explain", "wroker"), 2, "the nearest names: default/worker-7d9f-x2k4p")
 		expect(t, run("log", "--type", "Choice"), 2, "Decision")
 		expect(t, from()("__complete", "explain", "--from", bundle, "wor"), 0, "worker-7d9f-x2k4p\n")
-		expect(t, from("--from", "cluster", "--kubeconfig", c.Kubeconfig)("explain", "etl"), 0, "The nearest miss is database")
+		expect(t, from("--from", "cluster", "--kubeconfig", c.Kubeconfig)("explain", "etl"), 0, "With 500m less cpu it goes to ondemand.")
 	})
 	t.Run("following", func(t *testing.T) {
 		output := filepath.Join(c.TempDir(), "follow")

@@ -11,7 +11,6 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/explain"
-	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
 // These keep a story on one screen.
@@ -26,7 +25,10 @@ const eventTime = "2006-01-02T15:04:05.000Z"
 // Story writes what became of a pod. reconfigured says that its decisions were recomputed with another configuration.
 func Story(w io.Writer, s *explain.Story, view Detail, reconfigured bool) error {
 	p := screen.New(w)
-	p.Paragraph(screen.Bold, s.Pod+": "+strings.Join(s.Answer, " "))
+	printAnswer(p, s)
+	if s.Fate == explain.Uncreated {
+		return p.Flush()
+	}
 	if s.WhyNot != "" {
 		p.Gap()
 		p.Paragraph(screen.Bold, s.WhyNot)
@@ -35,6 +37,9 @@ func Story(w io.Writer, s *explain.Story, view Detail, reconfigured bool) error 
 	printLife(p, s.Life, view.All)
 	if e := s.Evidence; e != nil {
 		p.Heading(attemptTitle(s, e))
+		if e.Check == explain.Unrecorded && s.At != nil {
+			p.Linef(screen.Faint, "  This is a recomputation, and no decision that Berth made.")
+		}
 		printNodes(p, e.Placement, view)
 	}
 	printOthers(p, s, view.All)
@@ -43,6 +48,18 @@ func Story(w io.Writer, s *explain.Story, view Detail, reconfigured bool) error 
 		p.Paragraph(screen.Faint, note)
 	}
 	return p.Flush()
+}
+
+func printAnswer(p *screen.Page, s *explain.Story) {
+	if s.Workload == nil {
+		p.Paragraph(screen.Bold, s.Pod+": "+strings.Join(s.Answer, " "))
+		return
+	}
+	p.Paragraph(screen.Bold, strings.Join(s.Workload.Answer, " "))
+	if aboutPod := s.Answer[len(s.Workload.Answer):]; len(aboutPod) > 0 {
+		p.Gap()
+		p.Paragraph(screen.Bold, strings.Join(aboutPod, " "))
+	}
 }
 
 func identityText(s *explain.Story) string {
@@ -164,14 +181,14 @@ func checkText(s *explain.Story, reconfigured bool) string {
 }
 
 // Fit writes where a pod would go. at is nil if the cluster did not come from a log.
-func Fit(w io.Writer, p *simulate.Placement, at *store.Moment, view Detail) error {
+func Fit(w io.Writer, p *explain.Fit, at *store.Moment, view Detail) error {
 	page := screen.New(w)
-	page.Paragraph(screen.Bold, p.Pod+": "+strings.Join(explain.Summary(p), " "))
+	page.Paragraph(screen.Bold, p.Pod+": "+strings.Join(p.Answer, " "))
 	if p.Gate != "" {
 		page.Paragraph(screen.Warn, "It would not be tried yet: "+p.Gate)
 	}
 	page.Gap()
-	printNodes(page, p, view)
+	printNodes(page, p.Placement, view)
 	page.Gap()
 	for _, note := range p.Notes {
 		page.Paragraph(screen.Faint, "Note: "+note+".")

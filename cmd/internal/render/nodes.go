@@ -1,12 +1,9 @@
 package render
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/replay/explain"
@@ -18,6 +15,7 @@ import (
 const (
 	scoreColumns = 3
 	rejectedRows = 8
+	countedRows  = 4
 	notAskedRows = 3
 )
 
@@ -125,56 +123,4 @@ func scoreList(nodes []*scheduler.NodeReport) *screen.Table {
 		t.Row(screen.Plain, cells...)
 	}
 	return t
-}
-
-// printRejected lists the rejected nodes. If there are many, the first with each kind of reason stands for all like it.
-func printRejected(p *screen.Page, nodes []*scheduler.NodeReport, view Detail, preempting bool) {
-	var shown []*scheduler.NodeReport
-	alike := map[*scheduler.NodeReport]int{}
-	firsts := map[string]*scheduler.NodeReport{}
-	hidden := 0
-	for _, node := range nodes {
-		kind := reasonKind(node, preempting)
-		switch first := firsts[kind]; {
-		case view.All || len(nodes) <= rejectedRows || node.Name == view.Node:
-			shown = append(shown, node)
-		case first != nil:
-			alike[first]++
-		case len(firsts) < rejectedRows:
-			shown = append(shown, node)
-			firsts[kind] = node
-		default:
-			hidden++
-		}
-	}
-	t := screen.NewTable("REJECTED", "WHY")
-	t.Indent = "  "
-	for _, node := range shown {
-		name := node.Name
-		if alike[node] > 0 {
-			name += fmt.Sprintf(" and %d like it", alike[node])
-		}
-		for _, failure := range node.Failures {
-			t.Row(screen.Plain, name, failure.Plugin+": "+failure.Detail)
-			name = ""
-		}
-		if node.Preemption != nil && (preempting || node.Preemption.Why != "no lower pod") {
-			t.Row(screen.Warn, "", "preemption: "+explain.PreemptionOutcome(node))
-		} else if preempting {
-			t.Row(screen.Warn, "", "preemption: evicting cannot help")
-		}
-	}
-	p.Table(t)
-	if hidden > 0 {
-		p.Linef(screen.Faint, "  and %d more, for other reasons (--node NAME, --all)", hidden)
-	}
-}
-
-func reasonKind(node *scheduler.NodeReport, preempting bool) string {
-	kind := strings.Join(node.Reasons, ", ")
-	if preempting && node.Preemption != nil {
-		why, _, _ := strings.Cut(cmp.Or(node.Preemption.Why, "chosen"), ",")
-		kind += "; " + why
-	}
-	return kind
 }

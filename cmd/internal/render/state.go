@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +27,7 @@ func Census(w io.Writer, c *census.Census, at *store.Moment, tables []string, li
 	}
 	p.Paragraph(screen.Bold, summary)
 	if len(c.Nodes) > 1 {
-		p.Paragraph(screen.Plain, "Requested: "+totalUse(c.Nodes)+".")
+		printRoom(p, census.RoomOf(c.Nodes))
 	}
 	show := func(name, title string, rows int, table *screen.Table) {
 		named := slices.Contains(tables, name)
@@ -52,25 +53,36 @@ func Census(w io.Writer, c *census.Census, at *store.Moment, tables []string, li
 	return p.Flush()
 }
 
-func totalUse(nodes []census.Node) string {
-	sums := map[corev1.ResourceName]scheduler.ResourceUse{}
-	for _, node := range nodes {
-		for _, r := range node.Resources {
-			sum := sums[r.Name]
-			sums[r.Name] = scheduler.ResourceUse{Name: r.Name, Requested: sum.Requested + r.Requested, Allocatable: sum.Allocatable + r.Allocatable}
-		}
+func printRoom(p *screen.Page, room *census.Room) {
+	if room.Unusable.Nodes == 0 {
+		p.Paragraph(screen.Plain, "Requested: "+totalText(room.Usable, "free")+".")
+		return
 	}
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(sums)) {
-		if sum := sums[name]; sum.Requested > 0 || name == corev1.ResourceCPU {
-			parts = append(parts, string(name)+" "+useText(sum))
-		}
+	var reasons []string
+	for _, reason := range slices.Sorted(maps.Keys(room.Unusable.Reasons)) {
+		reasons = append(reasons, fmt.Sprintf("%d %s", room.Unusable.Reasons[reason], reason))
 	}
-	return cmp.Or(strings.Join(parts, ", "), "nothing")
+	p.Paragraph(screen.Plain, fmt.Sprintf("Requested on %s: %s.", plural(room.Usable.Nodes, "usable node"), totalText(room.Usable, "free")))
+	p.Paragraph(screen.Warn, fmt.Sprintf("On %s (%s): %s.",
+		plural(room.Unusable.Nodes, "unusable node"), strings.Join(reasons, ", "), totalText(room.Unusable, "out of use")))
 }
 
+// totalText words the use of each resource. rest is what to call the part that is not requested.
+func totalText(total census.Total, rest string) string {
+	var parts []string
+	for _, sum := range total.Resources {
+		if sum.Requested > 0 || sum.Name == corev1.ResourceCPU {
+			parts = append(parts, fmt.Sprintf("%s %s, %s %s", sum.Name, useText(sum.ResourceUse), freeText(sum.Name, sum.Free), rest))
+		}
+	}
+	return cmp.Or(strings.Join(parts, "; "), "nothing")
+}
+
+// freeText rounds down, and requestsText up, so that a pod that misses never seems to fit.
+func freeText(name corev1.ResourceName, free int64) string { return amountText(name, free, math.Floor) }
+
 func useText(r scheduler.ResourceUse) string {
-	text := amountText(r.Name, r.Requested) + "/" + amountText(r.Name, r.Allocatable)
+	text := amountText(r.Name, r.Requested, math.Round) + "/" + amountText(r.Name, r.Allocatable, math.Round)
 	if r.Allocatable > 0 {
 		text += fmt.Sprintf(" (%d%%)", int(100*float64(r.Requested)/float64(r.Allocatable)))
 	}
@@ -78,13 +90,11 @@ func useText(r scheduler.ResourceUse) string {
 }
 
 // amountText rounds bytes to a tenth of their unit. The JSON is exact.
-func amountText(name corev1.ResourceName, value int64) string {
+func amountText(name corev1.ResourceName, value int64, round func(float64) float64) string {
 	if name == corev1.ResourceCPU {
 		return strconv.FormatFloat(float64(value)/1000, 'f', -1, 64)
 	}
-	inBytes := name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
-		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
-	if !inBytes {
+	if !census.InBytes(name) {
 		return strconv.FormatInt(value, 10)
 	}
 	scaled := float64(value)
@@ -93,41 +103,46 @@ func amountText(name corev1.ResourceName, value int64) string {
 		scaled /= 1024
 		units = units[1:]
 	}
-	return strings.TrimSuffix(strconv.FormatFloat(scaled, 'f', 1, 64), ".0") + units[0]
+	return strings.TrimSuffix(strconv.FormatFloat(round(10*scaled)/10, 'f', 1, 64), ".0") + units[0]
 }
 
 func requestsText(requests map[corev1.ResourceName]int64) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
-		parts = append(parts, string(name)+" "+amountText(name, requests[name]))
+		parts = append(parts, string(name)+" "+amountText(name, requests[name], math.Ceil))
 	}
 	return cmp.Or(strings.Join(parts, ", "), "-")
 }
 
 func nodeUseTable(nodes []census.Node) *screen.Table {
-	t := screen.NewTable("NODE", "PODS", "CPU", "MEMORY", "OTHER").AlignRight(1, 2, 3)
+	t := screen.NewTable("NODE", "PODS", "CPU", "FREE", "MEMORY", "FREE", "OTHER").AlignRight(1, 2, 3, 4, 5)
 	for _, node := range nodes {
-		cpu, memory := "-", "-"
+		cpu, memory := []string{"-", "-"}, []string{"-", "-"}
 		style := screen.Plain
 		var other []string
 		for _, r := range node.Resources {
-			switch {
+			switch free := freeText(r.Name, census.Free(r)); {
 			case r.Name == corev1.ResourceCPU:
-				cpu = useText(r)
+				cpu = []string{useText(r), free}
 			case r.Name == corev1.ResourceMemory:
-				memory = useText(r)
+				memory = []string{useText(r), free}
 			case r.Requested > 0 || r.Name != corev1.ResourceEphemeralStorage:
-				other = append(other, string(r.Name)+" "+useText(r))
+				other = append(other, fmt.Sprintf("%s %s with %s free", r.Name, useText(r), free))
 			}
 		}
-		if node.Cordoned {
-			other = append(other, "cordoned")
+		if node.Unusable != "" {
 			style = screen.Warn
+		}
+		if node.Unusable == census.NotReady {
+			other = append(other, census.NotReady)
+		}
+		if node.Cordoned {
+			other = append(other, census.Cordoned)
 		}
 		for _, taint := range node.Taints {
 			other = append(other, "taint "+taint)
 		}
-		t.Row(style, node.Name, fmt.Sprintf("%d/%d", node.Pods, node.MaxPods), cpu, memory, strings.Join(other, ", "))
+		t.Row(style, node.Name, fmt.Sprintf("%d/%d", node.Pods, node.MaxPods), cpu[0], cpu[1], memory[0], memory[1], strings.Join(other, ", "))
 	}
 	return t
 }

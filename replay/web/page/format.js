@@ -1,4 +1,5 @@
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
+const cores = new Intl.NumberFormat("en-US", { maximumFractionDigits: 3 });
 
 /** @param {number} n */
 export function count(n) {
@@ -49,18 +50,26 @@ export function percent(share) {
 }
 
 /**
+ * Only bytes are rounded. Round a request up and what is free down, so that a pod that misses never seems to fit.
  * @param {string} resource
  * @param {number} amount millicores for cpu, else bytes or units
+ * @param {(n: number) => number} round
  */
-export function quantity(resource, amount) {
-  if (resource === "cpu") {
-    if (amount > 0 && amount < 1000) return `${amount}m`;
-    const cores = amount / 1000;
-    return count(cores < 100 ? cores : Math.round(cores));
-  }
+export function quantity(resource, amount, round = Math.ceil) {
+  if (resource === "cpu") return amount > 0 && amount < 1000 ? `${amount}m` : cores.format(amount / 1000);
   if (!/^(memory|ephemeral-storage|hugepages-.*)$/.test(resource)) return count(amount);
   const power = Math.min(5, Math.floor(Math.log2(Math.max(1, amount)) / 10));
-  return count(Number((amount / 1024 ** power).toFixed(1))) + ["", "Ki", "Mi", "Gi", "Ti", "Pi"][power];
+  return count(round((10 * amount) / 1024 ** power) / 10) + ["", "Ki", "Mi", "Gi", "Ti", "Pi"][power];
+}
+
+/**
+ * @param {string} resource
+ * @param {number} requested
+ * @param {number} allocatable
+ */
+export function usage(resource, requested, allocatable) {
+  const free = quantity(resource, Math.max(0, allocatable - requested), Math.floor);
+  return `${quantity(resource, requested, Math.round)} of ${quantity(resource, allocatable, Math.round)}, ${free} free`;
 }
 
 /** @param {{namespace?: string, name: string}} object */

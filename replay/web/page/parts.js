@@ -1,7 +1,7 @@
 // The pieces that several views are built from.
 
 import { h, wide } from "./dom.js";
-import { clock, count, fullName, instant, percent, quantity } from "./format.js";
+import { clock, count, fullName, instant, percent, quantity, usage } from "./format.js";
 import { amended, href } from "./place.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Moment, Ref, Requests, Use } from "./shapes.js" */
@@ -80,7 +80,7 @@ export function figure(label, value, ...details) {
 export function meter({ name, requested, allocatable }) {
   const share = requested / Math.max(1, allocatable);
   return figure(name, percent(share),
-    h("span", { class: "detail" }, `${quantity(name, requested)} of ${quantity(name, allocatable)}`),
+    h("span", { class: "detail" }, usage(name, requested, allocatable)),
     h("div", { class: "bar" }, wide(h("span", { class: share > 0.9 ? "full" : "" }), share)));
 }
 

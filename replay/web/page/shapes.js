@@ -71,6 +71,7 @@
  * @property {string} nominatedNode
  * @property {string} message
  * @property {"matched" | "differs" | "failed" | "unrecorded"} check
+ * @property {boolean} [shadow]
  * @property {string} [trouble]
  * @property {string[]} [notes]
  * @property {number} nodeCount

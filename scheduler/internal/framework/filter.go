@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 )
@@ -64,11 +66,33 @@ type Filter interface {
 // Detail describes one rejection of one node.
 type Detail struct {
 	Text  string // what is wrong: "cpu: wants 2, 350m of 4 free"
-	Fix   string // the smallest change that lifts the rejection: "free 1650m cpu"
+	Fix   string // a hint, never tried, at what lifts this one rejection: "free 1650m cpu"
 	Lacks string // the shortfall, if the rejection is about an amount: "1650m cpu"
 	// Effort orders the nodes that nearly fit. It is 1 for one edit to the pod or the node, and less for a share of one request.
 	Effort float64
+	Cause  Cause
 }
+
+// Cause is a rejection as data, from which advice is made. A plugin fills in what applies to it.
+type Cause struct {
+	Distance Distance
+	Pods     []eventlog.Key                // the pods that are in the way
+	Missing  map[corev1.ResourceName]int64 // what the node lacks, with cpu in millicores
+	Taints   []corev1.Taint                // those that the pod does not tolerate
+	// TopologyKey names a spread constraint. Skew is what the pod would bring it to, or 0 if the node lacks the label.
+	TopologyKey string
+	Skew        int32
+}
+
+// Distance says how far a node is from those that a pod is meant for. It is a set of bits, and a higher one is farther.
+type Distance uint8
+
+// The bits of a Distance.
+const (
+	OutOfService Distance = 1 << iota // the node is down, cordoned, or on its way in or out
+	Dedicated                         // a taint keeps the node for other pods
+	NotSelected                       // the pod asks for other nodes
+)
 
 // BulkFilter is a Filter that can check many nodes at once, in passes over the cluster's arrays. It promises never to abort.
 type BulkFilter interface {

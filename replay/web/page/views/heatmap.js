@@ -1,5 +1,5 @@
 import { fill, h } from "../dom.js";
-import { percent, plural, quantity } from "../format.js";
+import { percent, plural, usage } from "../format.js";
 import { go, href } from "../place.js";
 import { hideTip, showTip } from "../tooltip.js";
 import { boxOf, layOut, paint } from "./grid.js";
@@ -143,7 +143,7 @@ export class HeatMap {
     const uses = this.#resources.flatMap((name, i) => {
       const [requested = 0, allocatable = 0] = [tile.requested[i], tile.allocatable[i]];
       if (!requested && !allocatable) return [];
-      return h("div", { class: "pair" }, h("span", {}, `${name} `), `${quantity(name, requested)} of ${quantity(name, allocatable)} `);
+      return h("div", { class: "pair" }, h("span", {}, `${name} `), `${usage(name, requested, allocatable)} `);
     });
     const taints = tile.taints ?? 0;
     return [h("strong", {}, `${tile.name} `), ...uses, tile.cordoned && h("div", {}, "cordoned "), taints > 0 && h("div", {}, plural(taints, "taint"))];

@@ -10,7 +10,7 @@ const colours = [
 ];
 
 /** @param {Evidence} evidence */
-export function scoresCard({ best, asked, node }) {
+export function scoresCard({ best, asked, node, check, shadow }) {
   const nodes = asked?.feasible && !best.some(({ name }) => name === asked.name) ? [...best, asked] : best;
   if (nodes.length === 0) return false;
   const scored = [...new Set(nodes.flatMap(({ scores }) => Object.keys(scores)))].filter((plugin) => nodes.some(({ scores }) => scores[plugin]));
@@ -18,12 +18,14 @@ export function scoresCard({ best, asked, node }) {
   // What is the same for all comes first, so that what differs starts from one line.
   const plugins = [...level, ...scored.filter((plugin) => !level.includes(plugin))];
   const most = Math.max(1, ...nodes.map(({ total }) => total));
-  return card(["Scores ", h("small", {}, "the best nodes, weighted")],
+  const decided = check !== "unrecorded" && !shadow;
+  const choice = decided ? "chosen" : shadow ? "another scheduler's choice" : "would choose";
+  return card(["Scores ", h("small", {}, decided ? "the best nodes, weighted" : "recomputed; Berth made no such decision")],
     h("ol", { id: "scores", class: "scores" }, nodes.map((result) => h("li", { "aria-current": result.name === asked?.name && "true" },
       nodeLink(result.name),
       h("div", { class: "bar" }, plugins.map((plugin) => segment(result, plugin, most, level.includes(plugin)))),
       h("strong", { class: "number" }, count(result.total)),
-      result.name === node ? tag("chosen") : h("a", { href: amended({ node: result.name }), "aria-label": `Why not ${result.name}?` }, "Why not?")))),
+      result.name === node ? tag(choice) : h("a", { href: amended({ node: result.name }), "aria-label": `Why not ${result.name}?` }, "Why not?")))),
     h("div", { class: "legend" }, plugins.map((plugin) => h("span", { class: `key ${series(plugin, level.includes(plugin))}` }, plugin))),
     level.length > 0 && aside("A faded score is the same for all of these nodes."));
 }

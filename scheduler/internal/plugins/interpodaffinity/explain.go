@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
@@ -19,7 +20,7 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 		all = &f.existing
 		format = "shunned by the anti-affinity of %s"
 	}
-	culprits := all.culprits(node)
+	culprits, keys := all.culprits(node)
 	var who string
 	if len(culprits) > 0 {
 		who = culprits[0]
@@ -27,7 +28,7 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 	if len(culprits) > 1 {
 		who += fmt.Sprintf(" and %d more", len(culprits)-1)
 	}
-	return framework.Detail{Text: fmt.Sprintf(format, who), Fix: "move " + who, Effort: float64(len(culprits))}
+	return framework.Detail{Text: fmt.Sprintf(format, who), Fix: "move " + who, Effort: float64(len(culprits)), Cause: framework.Cause{Pods: keys}}
 }
 
 func (f *filter) explainAffinity(node *cluster.Node) framework.Detail {
@@ -49,8 +50,8 @@ func (f *filter) explainAffinity(node *cluster.Node) framework.Detail {
 	return framework.Detail{}
 }
 
-// culprits names the counted pods in the node's domains, sorted.
-func (all *countsByLabel) culprits(node *cluster.Node) (names []string) {
+// culprits names the counted pods in the node's domains, sorted, and also gives their keys.
+func (all *countsByLabel) culprits(node *cluster.Node) (names []string, keys []eventlog.Key) {
 	for _, counts := range all.list {
 		domain := counts.Domain[node.Slot]
 		if domain < 0 {
@@ -60,6 +61,7 @@ func (all *countsByLabel) culprits(node *cluster.Node) (names []string) {
 			for _, pod := range pods {
 				if counts.weightOf(pod) > 0 && !slices.Contains(node.Removed, pod) {
 					names = append(names, fmt.Sprintf("%s in %s=%s", pod.Key, counts.label, counts.Values[domain]))
+					keys = append(keys, pod.Key)
 				}
 			}
 		}
@@ -73,7 +75,8 @@ func (all *countsByLabel) culprits(node *cluster.Node) (names []string) {
 		}
 	}
 	slices.Sort(names)
-	return slices.Compact(names)
+	slices.SortFunc(keys, eventlog.Key.Compare)
+	return slices.Compact(names), slices.Compact(keys)
 }
 
 func (s scorer) Explain(node *cluster.Node) string {

@@ -16,8 +16,10 @@ import (
 )
 
 func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
+	// There is no Fix, since the pod asks for other nodes on purpose.
+	cause := framework.Cause{Distance: framework.NotSelected}
 	if code == failsEnforced {
-		return framework.Detail{Text: "outside the profile's addedAffinity", Fix: "use another scheduler profile", Effort: 1}
+		return framework.Detail{Text: "outside the profile's addedAffinity", Effort: 1, Cause: cause}
 	}
 	var selector corev1.NodeSelectorTerm
 	for _, name := range slices.Sorted(maps.Keys(f.spec.NodeSelector)) {
@@ -26,18 +28,17 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 	}
 	missed := append(unmet(&selector, node.Object), nearestTerm(match.RequiredAffinity(f.spec), node.Object)...)
 	if len(missed) == 0 {
-		return framework.Detail{Text: "the required node affinity has no term that can match", Fix: "give it a term", Effort: 1}
+		return framework.Detail{Text: "the required node affinity has no term that can match", Effort: 1, Cause: cause}
 	}
-	var texts, wants []string
+	var texts []string
 	for _, m := range missed {
 		why := m.has
 		if m.invalid != "" && f.explainsInvalidTerms {
 			why = "which no node can meet because " + m.invalid
 		}
 		texts = append(texts, "wants "+m.want+", "+why)
-		wants = append(wants, m.want)
 	}
-	return framework.Detail{Text: strings.Join(texts, "; "), Fix: "meet or drop " + strings.Join(wants, " and "), Effort: float64(len(missed))}
+	return framework.Detail{Text: strings.Join(texts, "; "), Effort: float64(len(missed)), Cause: cause}
 }
 
 // miss is a requirement that a node does not meet.

@@ -91,5 +91,6 @@ func (filter) Reasons(code framework.Code) (reasons []string) {
 func (f filter) Explain(_ *cluster.Node, code framework.Code) framework.Detail {
 	reasons := f.Reasons(code)
 	text := strings.NewReplacer("node(s) were ", "", "node(s) had ", "").Replace(strings.Join(reasons, ", "))
-	return framework.Detail{Text: text, Fix: "bring the node back to health", Effort: float64(len(reasons))}
+	cause := framework.Cause{Distance: framework.OutOfService}
+	return framework.Detail{Text: text, Fix: "bring the node back to health", Effort: float64(len(reasons)), Cause: cause}
 }

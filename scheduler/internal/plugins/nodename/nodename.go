@@ -43,5 +43,5 @@ func (filter) Reasons(framework.Code) []string {
 }
 
 func (f filter) Explain(*cluster.Node, framework.Code) framework.Detail {
-	return framework.Detail{Text: "the pod names the node " + string(f), Fix: "remove spec.nodeName", Effort: 1}
+	return framework.Detail{Text: "the pod names the node " + string(f), Effort: 1, Cause: framework.Cause{Distance: framework.NotSelected}}
 }

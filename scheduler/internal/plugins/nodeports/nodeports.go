@@ -82,15 +82,18 @@ func (*filter) Reasons(framework.Code) []string {
 
 func (f *filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail {
 	var texts, holders []string
+	var cause framework.Cause
 	for _, pod := range node.Pods {
 		if port, taken := f.conflict(pod); taken {
 			texts = append(texts, fmt.Sprintf("host port %d/%s is held by %s", port.Number, port.Protocol, pod.Key))
 			holders = append(holders, pod.String())
+			cause.Pods = append(cause.Pods, pod.Key)
 		}
 	}
 	return framework.Detail{
 		Text:   strings.Join(texts, "; "),
 		Fix:    "use another host port, or remove " + strings.Join(holders, " and "),
 		Effort: float64(len(holders)),
+		Cause:  cause,
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 
 	"github.com/berth-scheduler/berth/scheduler/config"
@@ -170,6 +171,7 @@ func (f *filter) Reasons(code framework.Code) (reasons []string) {
 func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
 	var texts, fixes, lacks []string
 	var effort float64
+	cause := framework.Cause{Missing: map[corev1.ResourceName]int64{}}
 	full, short := f.decode(code)
 	if full {
 		excess := len(node.Pods) - node.MaxPods + 1
@@ -177,10 +179,12 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 		lacks = append(lacks, "a pod slot")
 		fixes = append(fixes, fmt.Sprintf("remove %d pod(s)", excess))
 		effort = float64(excess) / 2
+		cause.Missing[corev1.ResourcePods] = int64(excess)
 	}
 	for _, a := range short {
 		size, used := node.Amounts(a.Name)
 		free := size - used
+		cause.Missing[a.Name] = a.Value - free
 		missing := a.Format(a.Value - free)
 		text := fmt.Sprintf("%s: wants %s, %s of %s free", a.Name, a.Format(a.Value), a.Format(max(free, 0)), a.Format(size))
 		texts = append(texts, text+f.describeReserved(node, a))
@@ -193,7 +197,7 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 			fixes = append(fixes, fmt.Sprintf("free %s %s", missing, a.Name))
 		}
 	}
-	return framework.Detail{Text: strings.Join(texts, "; "), Fix: strings.Join(fixes, " and "), Lacks: strings.Join(lacks, " and "), Effort: effort}
+	return framework.Detail{Text: strings.Join(texts, "; "), Fix: strings.Join(fixes, " and "), Lacks: strings.Join(lacks, " and "), Effort: effort, Cause: cause}
 }
 
 // describeReserved names the room that is kept for pods that are not bound yet or have yet to shrink, which kubectl does not show as used.

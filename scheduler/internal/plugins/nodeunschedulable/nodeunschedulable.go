@@ -53,5 +53,5 @@ func (filter) Reasons(framework.Code) []string { return []string{"node(s) were u
 
 // Explain gives what "berth explain" shows for one node, with the smallest change that would let the pod in.
 func (filter) Explain(*cluster.Node, framework.Code) framework.Detail {
-	return framework.Detail{Text: "cordoned", Fix: "uncordon the node", Effort: 1}
+	return framework.Detail{Text: "cordoned", Fix: "uncordon the node", Effort: 1, Cause: framework.Cause{Distance: framework.OutOfService}}
 }

@@ -142,7 +142,7 @@ func (*filter) Reasons(code framework.Code) []string {
 func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Detail {
 	if code < 0 {
 		key := f.constraints[-code-1].TopologyKey
-		return framework.Detail{Text: "lacks the spread label " + key, Fix: "label the node with " + key, Effort: 1}
+		return framework.Detail{Text: "lacks the spread label " + key, Fix: "label the node with " + key, Effort: 1, Cause: framework.Cause{TopologyKey: key}}
 	}
 	s := &f.constraints[code-1]
 	domain := s.Domain[node.Slot]
@@ -156,5 +156,6 @@ func (f *filter) Explain(node *cluster.Node, code framework.Code) framework.Deta
 		Text: fmt.Sprintf("spread: %s=%s has %d pod(s) matching %q and %s; skew %d exceeds maxSkew %d",
 			s.TopologyKey, s.Values[domain], here, s.selector.String(), emptiest, reached, s.MaxSkew),
 		Fix: fmt.Sprintf("raise maxSkew on %s to %d", s.TopologyKey, reached), Effort: 1 + float64(float64(reached-s.MaxSkew-1)/8),
+		Cause: framework.Cause{TopologyKey: s.TopologyKey, Skew: reached},
 	}
 }

@@ -56,17 +56,23 @@ func (filter) NodeLabels() ([]string, bool) { return nil, true }
 func (filter) Reasons(framework.Code) []string { return []string{"node(s) had untolerated taint(s)"} }
 
 func (f filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail {
-	var found, described []string
+	var described []string
+	var cause framework.Cause
 	for i := range node.Object.Spec.Taints {
-		if taint := &node.Object.Spec.Taints[i]; match.TaintBlocks(f, taint) {
-			found = append(found, taint.ToString())
-			described = append(described, taint.ToString()+f.describeBounds(taint))
+		taint := &node.Object.Spec.Taints[i]
+		if !match.TaintBlocks(f, taint) {
+			continue
+		}
+		described = append(described, taint.ToString()+f.describeBounds(taint))
+		cause.Taints = append(cause.Taints, *taint)
+		if match.IsLifecycleTaint(taint.Key) {
+			cause.Distance |= framework.OutOfService
+		} else {
+			cause.Distance |= framework.Dedicated
 		}
 	}
-	return framework.Detail{
-		Text: "untolerated taint " + strings.Join(described, ", "), Fix: "tolerate or remove the taint " + strings.Join(found, ", "),
-		Effort: float64(len(found)),
-	}
+	// There is no Fix, since a taint is there for a reason that this rule cannot see.
+	return framework.Detail{Text: "untolerated taint " + strings.Join(described, ", "), Effort: float64(len(described)), Cause: cause}
 }
 
 // describeBounds gives the numbers with which the pod's Gt and Lt tolerations compare a taint's value, or "" if none does.

@@ -98,5 +98,7 @@ func (f *filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail 
 }
 
 func blockedBy(user *cluster.Pod, text string) framework.Detail {
-	return framework.Detail{Text: text, Fix: "remove pod " + user.String(), Effort: 1}
+	var cause framework.Cause
+	cause.Pods = append(cause.Pods, user.Key)
+	return framework.Detail{Text: text, Fix: "remove pod " + user.String(), Effort: 1, Cause: cause}
 }

@@ -1,0 +1,199 @@
+package advice
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/census"
+)
+
+const (
+	maxRemoved       = 20            // pods in one change
+	namedPods        = 3             // in its text
+	criticalPriority = 2_000_000_000 // that of system-cluster-critical
+	mebibyte         = 1 << 20
+)
+
+// amounts are by resource, with cpu in millicores.
+type amounts = map[corev1.ResourceName]int64
+
+// quantities rounds bytes up to whole Mi, which is easier to type and still enough.
+func quantities(missing amounts) corev1.ResourceList {
+	list := corev1.ResourceList{}
+	for name, value := range missing {
+		switch {
+		case name == corev1.ResourceCPU:
+			list[name] = *resource.NewMilliQuantity(value, resource.DecimalSI)
+		case census.InBytes(name):
+			list[name] = *resource.NewQuantity((value+mebibyte-1)/mebibyte*mebibyte, resource.BinarySI)
+		default:
+			list[name] = *resource.NewQuantity(value, resource.DecimalSI)
+		}
+	}
+	return list
+}
+
+// describe words each quantity by a format that takes the amount and the resource's name.
+func describe(format string, list corev1.ResourceList) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(list)) {
+		parts = append(parts, fmt.Sprintf(format, new(list[name]), name))
+	}
+	return strings.Join(parts, " and ")
+}
+
+// reducing never takes a whole request away: the pod would be placed, and have nothing to run on.
+func (s *search) reducing(missing amounts) []Change {
+	change := Change{Action: ReduceRequests, Resources: quantities(missing)}
+	requests := quantities(s.scratch.Core().Requests(s.key))
+	for name, less := range change.Resources {
+		request := requests[name]
+		request.Sub(s.pod.Spec.Overhead[name])
+		if less.Cmp(request) >= 0 {
+			return nil
+		}
+		if less.AsApproximateFloat64() > request.AsApproximateFloat64()/2 {
+			change.harm = disruptive
+		}
+	}
+	change.Text = describe("%s less %s", change.Resources)
+	return []Change{change}
+}
+
+// growing gives a node only more of what it has. A node without a GPU is not one GPU short.
+func growing(node *corev1.Node, missing amounts) []Change {
+	for name := range missing {
+		if size := node.Status.Allocatable[name]; size.IsZero() {
+			return nil
+		}
+	}
+	more := quantities(missing)
+	text := describe("%s more %s", more) + " on " + node.Name
+	return []Change{{Action: GrowNode, Text: text, Nodes: []string{node.Name}, Resources: more, harm: disruptive}}
+}
+
+// freeing picks pods whose leaving frees what is missing, each time the one that is cheapest to lose and frees the most.
+func (s *search) freeing(node *corev1.Node, missing amounts, made []Change) []Change {
+	pods := slices.DeleteFunc(s.removableOn(node), func(pod *projector.Pod) bool {
+		return slices.ContainsFunc(made, func(c Change) bool { return slices.Contains(c.Pods, pod.Key) })
+	})
+	left := maps.Clone(missing)
+	var chosen []eventlog.Key
+	for len(left) > 0 {
+		pods = slices.DeleteFunc(pods, func(pod *projector.Pod) bool { return s.share(pod, left) == 0 || slices.Contains(chosen, pod.Key) })
+		if len(pods) == 0 || len(chosen) == maxRemoved {
+			return nil
+		}
+		best := slices.MinFunc(pods, func(a, b *projector.Pod) int {
+			return cmp.Or(compareLoss(a, b), cmp.Compare(s.share(b, left), s.share(a, left)))
+		})
+		chosen = append(chosen, best.Key)
+		for name, amount := range s.takes(best) {
+			left[name] -= amount
+		}
+		maps.DeleteFunc(left, func(_ corev1.ResourceName, amount int64) bool { return amount <= 0 })
+	}
+	changes := s.removing(chosen)
+	for i := range changes {
+		changes[i].Text = fmt.Sprintf("%s freed on %s (%s)", describe("%s %s", quantities(missing)), node.Name, changes[i].Text)
+	}
+	return changes
+}
+
+// takes is a pod's requests, and its place among the node's pods.
+func (s *search) takes(pod *projector.Pod) amounts {
+	requests := s.scratch.Core().Requests(pod.Key)
+	requests[corev1.ResourcePods] = 1
+	return requests
+}
+
+// share adds up, in thousandths, how much of each missing amount a pod takes.
+func (s *search) share(pod *projector.Pod, missing amounts) (sum int64) {
+	for name, amount := range s.takes(pod) {
+		if amount > 0 && missing[name] > 0 {
+			sum += 1 + int64(1000*min(1, float64(amount)/float64(missing[name])))
+		}
+	}
+	return sum
+}
+
+// compareLoss puts first the pods that are leaving anyway, and then those of low priority.
+func compareLoss(a, b *projector.Pod) int {
+	loss := func(pod *projector.Pod) int64 {
+		if pod.Terminating() {
+			return -2 * criticalPriority
+		}
+		return int64(corev1helpers.PodPriority(pod.Value))
+	}
+	return cmp.Compare(loss(a), loss(b))
+}
+
+// removingOneOf has a change for each of a node's pods that passes a test.
+func (s *search) removingOneOf(node *corev1.Node, holds func(*corev1.Pod) bool) (list []Change) {
+	pods := s.removableOn(node)
+	slices.SortStableFunc(pods, compareLoss)
+	for _, pod := range pods {
+		if holds(pod.Value) {
+			list = append(list, s.removing([]eventlog.Key{pod.Key})...)
+		}
+	}
+	return list
+}
+
+// removing has one change for all the pods, or none if one of them must stay.
+func (s *search) removing(keys []eventlog.Key) []Change {
+	if len(keys) == 0 || len(keys) > maxRemoved {
+		return nil
+	}
+	change := Change{Action: RemovePods, Pods: keys}
+	var names []string
+	for _, key := range keys {
+		pod := s.state.Pod(key)
+		if pod == nil || !s.removable(pod) {
+			return nil
+		}
+		if !pod.Terminating() {
+			change.harm = disruptive
+		}
+		names = append(names, key.String())
+	}
+	if len(names) > namedPods {
+		names = append(names[:namedPods], fmt.Sprintf("and %d more", len(names)-namedPods))
+	}
+	change.Text = strings.Join(names, ", ") + " moved away"
+	if change.harm == mild {
+		change.Text = "the terminating " + strings.Join(names, ", ") + " gone"
+	}
+	return []Change{change}
+}
+
+func (s *search) removableOn(node *corev1.Node) []*projector.Pod {
+	return s.podsWhere(func(pod *projector.Pod) bool { return pod.Node() == node.Name && s.removable(pod) })
+}
+
+// removable is false for a pod that would come straight back, that its node or the cluster needs, or that is of
+// the pending pod's own workload, which would gain nothing.
+func (s *search) removable(pod *projector.Pod) bool {
+	_, mirror := pod.Value.Annotations[corev1.MirrorPodAnnotationKey]
+	switch {
+	case !settled(pod):
+		return false
+	case pod.Terminating():
+		return true
+	}
+	return !mirror && !isDaemon(pod.Value) && corev1helpers.PodPriority(pod.Value) < criticalPriority && !s.sameWorkload(pod.Value)
+}
+
+// settled reports whether a pod is on its node, and no open decision concerns it.
+func settled(pod *projector.Pod) bool {
+	return pod.Value.Spec.NodeName != "" && pod.Placement == nil && pod.Eviction == nil
+}

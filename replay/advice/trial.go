@@ -1,0 +1,92 @@
+package advice
+
+import (
+	"context"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// maxQuestions bounds how often one trial runs the device allocator.
+const maxQuestions = 4
+
+// outcome is what the core made of some changes.
+type outcome struct {
+	node     string              // where the pod goes; empty if the changes prove nothing
+	failures []scheduler.Failure // what the node that they were meant for still objects
+}
+
+// try makes changes that are meant for a node, has the core decide, and takes the changes back.
+func (s *search) try(ctx context.Context, changes []Change, node string) outcome {
+	id := node
+	for i := range changes {
+		id += "\n" + changes[i].Text
+	}
+	result, known := s.outcomes[id]
+	if known || s.trialsLeft == 0 || ctx.Err() != nil {
+		return result
+	}
+	s.trialsLeft--
+	rollBack := begin(s.scratch)
+	defer rollBack()
+	for i := range changes {
+		s.apply(&changes[i])
+	}
+	result = s.judge(s.decide(ctx, node), node)
+	s.outcomes[id] = result
+	return result
+}
+
+// decide returns nil if the core gives no decision.
+func (s *search) decide(ctx context.Context, node string) *scheduler.Report {
+	var answers []projector.Answer
+	for range maxQuestions {
+		report, err := s.scratch.Core().ExplainNode(s.key, answers, node)
+		switch {
+		case err != nil:
+			s.scratch.Fail(err)
+			return nil
+		case report.Question == nil:
+			return report
+		case report.Question.Topic != eventlog.TopicDevices:
+			return nil
+		}
+		answer := report.Question.Allocate(ctx)
+		report.Question.Complete(answer)
+		answers = []projector.Answer{{Answer: answer}}
+	}
+	return nil
+}
+
+func (s *search) judge(report *scheduler.Report, node string) outcome {
+	if report == nil || len(report.Nodes) == 0 {
+		return outcome{}
+	}
+	d, there := report.Decision, report.Nodes[0]
+	placed := d.Action == eventlog.ActionBind
+	switch {
+	case s.asked != "":
+		placed = placed && there.Feasible
+	case placed && d.Node != node:
+		// A pod that tolerates everything may be sent to a dead node, which helps nobody.
+		placed = census.Unusable(s.node(d.Node)) == ""
+	}
+	if placed {
+		return outcome{node: d.Node}
+	}
+	return outcome{failures: there.Failures}
+}
+
+// begin starts a trial, and returns the function that ends it.
+func begin(scratch *simulate.Scratch) (rollBack func()) {
+	sink := scratch.Sink
+	scratch.Sink = nil
+	scratch.Core().Begin()
+	return func() {
+		scratch.Core().Rollback()
+		scratch.Sink = sink
+	}
+}

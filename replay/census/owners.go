@@ -1,0 +1,85 @@
+package census
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/projector/store"
+)
+
+// controllerKinds are the controllers that a log records.
+var controllerKinds = map[string]eventlog.Kind{
+	"Deployment": eventlog.KindDeployment, "ReplicaSet": eventlog.KindReplicaSet, "StatefulSet": eventlog.KindStatefulSet,
+	"DaemonSet": eventlog.KindDaemonSet, "Job": eventlog.KindJob, "ReplicationController": eventlog.KindReplicationController,
+}
+
+// ControllerOf returns an object's controller, or the zero value.
+func ControllerOf(object metav1.Object) store.Owner {
+	if ref := metav1.GetControllerOfNoCopy(object); ref != nil {
+		return store.Owner{Kind: ref.Kind, Name: ref.Name}
+	}
+	return store.Owner{}
+}
+
+// controller returns the recorded object of an owner, or nil.
+func controller(state *projector.State, namespace string, owner store.Owner) eventlog.Object {
+	kind, recorded := controllerKinds[owner.Kind]
+	if !recorded {
+		return nil
+	}
+	object := state.Get(kind, eventlog.Key{Namespace: namespace, Name: owner.Name})
+	if object == nil {
+		return nil
+	}
+	return object.Value()
+}
+
+// Owners finds the workloads of pods. It remembers what it has found, since a ReplicaSet is decoded each time it is read.
+type Owners struct {
+	state *projector.State
+	tops  map[namespacedOwner]store.Owner
+}
+
+type namespacedOwner struct {
+	namespace string
+	owner     store.Owner
+}
+
+// NewOwners returns the Owners of a state.
+func NewOwners(state *projector.State) *Owners {
+	return &Owners{state: state, tops: map[namespacedOwner]store.Owner{}}
+}
+
+// Top returns the controller of a pod's controller, such as a Deployment, or else the pod's own.
+// If the pod's controller is not recorded, its name has to tell.
+func (o *Owners) Top(pod *corev1.Pod) store.Owner {
+	direct := namespacedOwner{namespace: pod.Namespace, owner: ControllerOf(pod)}
+	if top, known := o.tops[direct]; known {
+		return top
+	}
+	top := direct.owner.Parent()
+	if object := controller(o.state, pod.Namespace, direct.owner); object != nil {
+		top = ControllerOf(object)
+	}
+	if top.Name == "" {
+		top = direct.owner
+	}
+	o.tops[direct] = top
+	return top
+}
+
+// NamespacesOf returns the namespaces in which a controller is recorded, sorted.
+func NamespacesOf(state *projector.State, owner store.Owner) (namespaces []string) {
+	kind, recorded := controllerKinds[owner.Kind]
+	if !recorded {
+		return nil
+	}
+	for _, key := range state.Keys(kind) {
+		if key.Name == owner.Name {
+			namespaces = append(namespaces, key.Namespace)
+		}
+	}
+	return namespaces
+}

@@ -1,0 +1,80 @@
+package explain
+
+import (
+	"context"
+	"strings"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/advice"
+	"github.com/berth-scheduler/berth/replay/simulate"
+)
+
+// Fit is where a pod that was tried just now would go, or what would place it.
+type Fit struct {
+	Answer []string `json:"answer"`
+	*simulate.Placement
+	Advice []advice.Advice `json:"advice,omitempty"`
+}
+
+// NewFit words a placement that the scratch has just made, and adds the advice that a story would have.
+func NewFit(ctx context.Context, scratch *simulate.Scratch, p *simulate.Placement) (*Fit, error) {
+	fit := &Fit{Answer: summary(p), Placement: p}
+	if p.Node != "" || p.NominatedNode != "" || len(p.Nodes) == 0 {
+		return fit, nil
+	}
+	namespace, name, _ := strings.Cut(p.Pod, "/")
+	var err error
+	fit.Advice, err = advice.For(ctx, scratch, eventlog.Key{Namespace: namespace, Name: name}, "")
+	fit.Answer = append(fit.Answer, adviceSentences(fit.Advice, scratch)...)
+	return fit, err
+}
+
+func adviceSentences(list []advice.Advice, scratch *simulate.Scratch) (sentences []string) {
+	for _, a := range list {
+		sentences = append(sentences, a.Text)
+	}
+	switch incomplete := len(scratch.Caveats()) > 0; {
+	case incomplete && len(list) > 0:
+		return append(sentences, "The extenders were not asked about that.")
+	case !incomplete && len(list) == 0:
+		return []string{"None of the changes that Berth can try would place it."}
+	}
+	return sentences
+}
+
+// advise adds what would place the pod, if the story rests on an attempt in which it fitted nowhere.
+// Like a recomputation, advice that fails costs only itself.
+func (c *podCase) advise(ctx context.Context, s *Story) {
+	a := s.Evidence
+	if a == nil || len(a.Nodes) == 0 || a.decision.Action != eventlog.ActionReject || a.decision.Node != "" {
+		return
+	}
+	if a.decision.Pod.Key != c.Key || !c.pinned && c.node() != "" {
+		return
+	}
+	list, err := c.adviceFor(ctx, a, "")
+	if err != nil {
+		return
+	}
+	s.Advice = list
+	if a != c.today && len(list) > 0 {
+		s.Answer = append(s.Answer, "The following was tried on the cluster as it was then.")
+	}
+	s.Answer = append(s.Answer, adviceSentences(list, a.scratch)...)
+}
+
+// adviceFor tries changes on the state on which an attempt was made.
+func (c *podCase) adviceFor(ctx context.Context, a *Attempt, node string) ([]advice.Advice, error) {
+	if a.scratch == nil { // the state of a recorded attempt has been folded on since
+		state, err := store.StateAt(ctx, c.log, a.Sequence-1)
+		if err != nil {
+			return nil, err
+		}
+		a.scratch, err = simulate.NewScratch(state, c.options)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return advice.For(ctx, a.scratch, a.decision.Pod.Key, node)
+}
