@@ -62,8 +62,10 @@ type Preemption struct {
 	Victims []eventlog.Ref `json:"victims,omitempty"`
 	Budgets []eventlog.Key `json:"brokenBudgets,omitempty"`
 	Why     string         `json:"whyNot,omitempty"` // empty for the chosen node
-	// Cheapest says that no node costs less. The chosen node is one of those.
+	// Cheapest says that no node costs less, in at least one order of equally important pods. The chosen node is one of those.
 	Cheapest bool `json:"-"`
+	// VictimsTie says that another such order may give other victims.
+	VictimsTie bool `json:"-"`
 }
 
 // Explain is like Decide, but reports on every node.
@@ -214,7 +216,7 @@ func (a *attempt) noteCandidates(s *search) {
 	}
 	for i := range s.all {
 		c := &s.all[i]
-		p := Preemption{Victims: refs(c.Victims), Budgets: c.Budgets, Cheapest: c.Cost() == s.best.Cost()}
+		p := Preemption{Victims: refs(c.Victims), Budgets: c.Budgets, Cheapest: c.MayTie(&s.best), VictimsTie: c.VictimsTie()}
 		if c.Node != s.best.Node {
 			_, p.Why = defaultpreemption.Compare(&s.best, c)
 		}

@@ -178,7 +178,8 @@ func costliestPlugin(a *scheduler.Assessment, all *ranking) (name string) {
 		if scores == nil {
 			continue
 		}
-		if lost := a.Weights[plugin].Weight * (scores[best] - scores[all.taken]); lost > most {
+		lost := a.Weights[plugin].Weight * (scores[best] - scores[all.taken])
+		if lost > most {
 			most = lost
 			name = a.Weights[plugin].Plugin
 		}

@@ -65,10 +65,7 @@ func (j *judge) judgePreemption(ctx context.Context, s *subject, node string, vi
 		}
 	}
 	slices.Sort(priorities)
-	// Victims that are as important as each other can be taken in any order, so only their priorities are compared.
-	sameVictims := func(a *scheduler.Assessment) bool {
-		return a.Preemption != nil && len(a.Preemption.Victims) > 0 && slices.Equal(j.prioritiesOf(a.Preemption.Victims), priorities)
-	}
+	sameVictims := func(a *scheduler.Assessment) bool { return j.mayEvict(a.Preemption, priorities) }
 	agrees := func(a *scheduler.Assessment) bool { return sameVictims(a) && a.Preemption.Cheapest }
 	sampled := func(a *scheduler.Assessment) bool { return sameVictims(a) && a.Candidates > fewestCandidates }
 
@@ -109,6 +106,19 @@ func (j *judge) judgePreemption(ctx context.Context, s *subject, node string, vi
 		d.Plugin = plugin
 	}
 	return err
+}
+
+// mayEvict reports whether the victims that Berth finds on a node, if any, match those of these sorted priorities.
+// Equally important pods can be taken in any order, so names are not compared, and numbers only if they are certain.
+func (j *judge) mayEvict(p *scheduler.Preemption, priorities []int32) bool {
+	if p == nil || len(p.Victims) == 0 {
+		return false
+	}
+	own := j.prioritiesOf(p.Victims)
+	if !p.VictimsTie {
+		return slices.Equal(own, priorities)
+	}
+	return len(own) == 0 || len(priorities) == 0 || slices.Max(own) == slices.Max(priorities)
 }
 
 // prioritiesOf returns the sorted priorities of the pods. It leaves out those that are on their way out already, since they get no new mark.

@@ -92,7 +92,10 @@ func samples(a *scheduler.Assessment, places map[string]int) iter.Seq[*ranking] 
 		twice := slices.Concat(ring, ring)
 		for start := 0; start < len(ring); start += stride {
 			holdsTaken := (place-start+len(ring))%len(ring) < size
-			if holdsTaken && !yield(rank(a, twice[start:start+size], taken)) {
+			if !holdsTaken {
+				continue
+			}
+			if !yield(rank(a, twice[start:start+size], taken)) {
 				return
 			}
 		}

@@ -151,7 +151,8 @@ func (s *Summary) conclude() {
 		}
 	}
 	slices.SortStableFunc(s.Differences, func(a, b Difference) int { return cmp.Compare(b.Count, a.Count) })
-	if judged := s.Bindings - s.Unknown; judged > 0 {
+	judged := s.Bindings - s.Unknown
+	if judged > 0 {
 		s.Agreement = new(float64(s.Top) / float64(judged))
 	}
 	s.Preemptions.Agreed = s.Preemptions.Seen - len(s.Preemptions.Rest)

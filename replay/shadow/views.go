@@ -206,7 +206,13 @@ func (s *subject) favouring(node string) iter.Seq[view] {
 			domain := s.domainOf(node, key)
 			for _, inside := range []bool{false, true} {
 				v := s.withBindings(func(c *change) bool { return (s.domainOf(c.node(), key) == domain) == inside })
-				if !yield(v) || len(d.earlierOthers) > 0 && !yield(s.without(v, d.earlierOthers)) {
+				if !yield(v) {
+					return
+				}
+				if len(d.earlierOthers) == 0 {
+					continue
+				}
+				if !yield(s.without(v, d.earlierOthers)) {
 					return
 				}
 			}
@@ -229,7 +235,10 @@ func (s *subject) favouringAmongPeers(node string) iter.Seq[view] {
 				}
 				return s.domainOf(c.node(), key) != domain
 			})
-			if len(v) > 0 && !yield(v) {
+			if len(v) == 0 {
+				continue
+			}
+			if !yield(v) {
 				return
 			}
 		}
@@ -237,10 +246,11 @@ func (s *subject) favouringAmongPeers(node string) iter.Seq[view] {
 }
 
 func controllerOf(pod *corev1.Pod) types.UID {
-	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-		return owner.UID
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return ""
 	}
-	return ""
+	return owner.UID
 }
 
 func (s *subject) domainOf(node, key string) string {
@@ -266,11 +276,13 @@ func topologyKeys(pod *corev1.Pod) []string {
 		}
 	}
 	affinity := cmp.Or(pod.Spec.Affinity, &corev1.Affinity{})
-	if a := affinity.PodAffinity; a != nil {
-		addTerms(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+	together := affinity.PodAffinity
+	if together != nil {
+		addTerms(together.RequiredDuringSchedulingIgnoredDuringExecution, together.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
-	if a := affinity.PodAntiAffinity; a != nil {
-		addTerms(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+	apart := affinity.PodAntiAffinity
+	if apart != nil {
+		addTerms(apart.RequiredDuringSchedulingIgnoredDuringExecution, apart.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)

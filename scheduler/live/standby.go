@@ -98,7 +98,8 @@ func (s *standby) mayRecord() bool {
 	if s.embedded() {
 		return true
 	}
-	if head := s.follower.Position(); head != s.head {
+	head := s.follower.Position()
+	if head != s.head {
 		s.head = head
 		s.grew = time.Now()
 	}

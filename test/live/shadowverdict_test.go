@@ -182,6 +182,34 @@ func TestAShadowJudgesPreemptionsAndPendingPods(t *testing.T) {
 	})
 }
 
+// No pod here has started, so kube-scheduler takes those of one priority in no fixed order.
+func TestAShadowFindsNoDifferenceInABurstOfPreemptions(t *testing.T) {
+	const nodes = 24
+	c := cluster.New(t)
+	c.Create(cluster.PriorityClass("high", 100))
+	var preemptors []*corev1.Pod
+	for i := range nodes {
+		node := fmt.Sprint("n", i)
+		c.Create(cluster.Node(node, "4", "8Gi"))
+		// By name the large pod comes first, and by arrival the small ones.
+		for _, occupant := range [][2]string{{"c", "1"}, {"b", "1"}, {"a", "2"}} {
+			pod := cluster.Pod(node+occupant[0], occupant[1], "1Gi")
+			pod.Spec.NodeName = node
+			pod.Spec.TerminationGracePeriodSeconds = new(int64(0))
+			c.Create(pod)
+		}
+		pod := cluster.Pod(fmt.Sprint("urgent", i), "2", "1Gi")
+		pod.Spec.PriorityClassName = "high"
+		preemptors = append(preemptors, pod)
+	}
+	b := c.StartBerth(cluster.BerthOptions{Shadow: true})
+	b.WaitReady()
+	bindAtOnce(t, c, b, preemptors, func() { c.StartKubeScheduler("") })
+	if s := shadowOf(t, b, 0); s.Preemptions.Agreed == 0 || s.Bindings != nodes {
+		t.Errorf("want %d bindings, and preemptions that agree: %+v", nodes, s)
+	}
+}
+
 // From Kubernetes 1.35 kube-scheduler nominates these pods, so a shadow can tell when their nodes were chosen.
 func TestAShadowJudgesANominatedPodByItsScores(t *testing.T) {
 	c := cluster.New(t)

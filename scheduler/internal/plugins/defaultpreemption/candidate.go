@@ -3,6 +3,7 @@ package defaultpreemption
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
@@ -26,6 +27,23 @@ func Compare(a, b *Candidate) (order int, reason string) {
 		return -1, "lost a tie"
 	}
 	return 1, "lost a tie"
+}
+
+// VictimsTie reports whether a victim is as important as an unlike pod on its node. Berth then goes by their names, and
+// kube-scheduler by no fixed order, so it may find other victims, and more or fewer.
+func (c *Candidate) VictimsTie() bool {
+	return slices.ContainsFunc(c.Victims, func(victim *cluster.Pod) bool {
+		return slices.ContainsFunc(c.Node.Pods, func(other *cluster.Pod) bool {
+			return other.Priority == victim.Priority && other.Started == victim.Started && other.Shape != victim.Shape
+		})
+	})
+}
+
+// MayTie reports whether kube-scheduler may find the candidate as cheap as the best. The order of equally important
+// pods does not change the priority of the most important victim.
+func (c *Candidate) MayTie(best *Candidate) bool {
+	own, least := c.Cost(), best.Cost()
+	return own == least || own.violations == least.violations && own.topPriority == least.topPriority && (c.VictimsTie() || best.VictimsTie())
 }
 
 // Cost is all that ranks a candidate, short of a tie.
