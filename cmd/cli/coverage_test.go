@@ -26,6 +26,7 @@ func TestATrimmedLogSaysWhereItBegins(test *testing.T) {
 			t.Errorf("%s -o json: %+v", command, c)
 		}
 	}
+	t.berth(exitUnknown, "no longer holds", "explain", "gone", "--from", dir)
 	t.berth(exitYes, "no longer holds", "log", "--since", "30d", "--type", "Decision", "-o", "json", "--from", dir)
 }
 

@@ -102,7 +102,8 @@ func (a *app) story(ctx context.Context, f *explainFlags) (_ *explain.Story, rel
 		}
 		f.request.At = moment.Seq
 		f.request.Now = askedTime(f.cluster.at.text, src.Live(), &moment)
-		return explain.New(src.Log, options).Explain(ctx, f.request)
+		story, err := explain.New(src.Log, options).Explain(ctx, f.request)
+		return story, hintAtMissingHistory(ctx, src, f.cluster.at.text, err)
 	})
 	if err == nil && story.Evidence != nil && story.Evidence.Release != "" {
 		release = a.releaseOfLog(options, story.Evidence.Release)

@@ -233,7 +233,7 @@ func (f *logFilterFlags) resolve(ctx context.Context, src *source.Source, follow
 		return only, 0, nil
 	}
 	if err != nil {
-		return only, 0, err
+		return only, 0, hintAtMissingHistory(ctx, src, "", err)
 	}
 	for _, pod := range pods {
 		only.Pods = append(only.Pods, pod.Key)

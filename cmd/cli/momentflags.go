@@ -4,10 +4,12 @@ import (
 	"context"
 	"time"
 
+	"github.com/cockroachdb/errors"
 	"github.com/spf13/pflag"
 
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/coverage"
+	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
@@ -70,4 +72,20 @@ func (f *rangeFlags) resolveOnward(ctx context.Context, src *source.Source) (fir
 	}
 	f.Coverage, err = coverage.OfStretch(ctx, src, first, last, f.since, "", now)
 	return first, last, err
+}
+
+// hintAtMissingHistory adds what the log does not cover, up to a moment, to the error for a pod that it lacks.
+// Such a pod may have existed all the same. Any other error, and nil, it returns as it is.
+func hintAtMissingHistory(ctx context.Context, src *source.Source, until string, err error) error {
+	if !errors.Is(err, explain.ErrNotFound) {
+		return err
+	}
+	searched := rangeFlags{until: until}
+	if _, _, coverageErr := searched.resolve(ctx, src); coverageErr != nil {
+		return errors.CombineErrors(err, coverageErr)
+	}
+	for _, note := range searched.Coverage.Notes {
+		err = errors.WithHint(err, note)
+	}
+	return err
 }

@@ -193,8 +193,15 @@ func (c *podCase) woken(ctx context.Context, e eventlog.Event, describe bool) st
 	if err != nil {
 		return words
 	}
-	waker.Body = o.WithObject(whole)
-	return words + ", " + journal.Describe(waker, c.wakerBefore.Value())
+	before := c.wakerBefore.Value()
+	o = o.WithObject(whole)
+	// The story has no state to check an older log's manager against, so only the changes can show that one is plausible.
+	after := journal.Decode(o)
+	if after != nil && len(journal.Changes(before, after)) == 0 {
+		o.Manager = ""
+	}
+	waker.Body = o
+	return words + ", " + journal.Describe(waker, before)
 }
 
 func outcomeWords(o *eventlog.Outcome) string {

@@ -3,8 +3,10 @@ package frozen
 import (
 	"compress/gzip"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -82,6 +84,10 @@ func openRecording(t *testing.T, name string) *recording {
 	return &recording{from: from, log: src.Log, answers: readAnswers(t, name)}
 }
 
+// unprovenAuthor matches the author of a change that is told without its details. The release named the object's last
+// field manager there, which may have made some earlier change.
+var unprovenAuthor = regexp.MustCompile(`changed by [\w.-]+("|\\n)`)
+
 func readAnswers(t *testing.T, name string) answers {
 	t.Helper()
 	file, err := os.Open(filepath.Join(corpusDir, name+answersSuffix))
@@ -89,8 +95,10 @@ func readAnswers(t *testing.T, name string) answers {
 	defer file.Close()
 	content, err := gzip.NewReader(file)
 	must(t, err)
+	data, err := io.ReadAll(content)
+	must(t, err)
 	var read answers
-	must(t, json.NewDecoder(content).Decode(&read))
+	must(t, json.Unmarshal(unprovenAuthor.ReplaceAll(data, []byte("changed$1")), &read))
 	return read
 }
 
