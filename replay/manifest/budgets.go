@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,7 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
+	"github.com/berth-scheduler/berth/replay/internal/disruption"
 )
 
 func checkBudget(c *checker, budget *policyv1.PodDisruptionBudget) {
@@ -29,7 +30,7 @@ func checkBudget(c *checker, budget *policyv1.PodDisruptionBudget) {
 func (a *admission) computeBudgetStatuses() {
 	var budgets []*policyv1.PodDisruptionBudget
 	for _, e := range a.admitted {
-		if budget, ok := e.object.(*policyv1.PodDisruptionBudget); ok && !e.fromServer && !e.hasStatus {
+		if budget, ok := e.object.(*policyv1.PodDisruptionBudget); ok && !e.hasStatus {
 			budgets = append(budgets, budget)
 		}
 	}
@@ -42,43 +43,31 @@ func (a *admission) computeBudgetStatuses() {
 		index.add(pod.Namespace, pod.Labels)
 	}
 	// Budgets with the same selector cover the same pods, which are counted once.
-	counts := map[[2]string]podCount{}
+	counts := map[[2]string]disruption.Count{}
 	for _, budget := range budgets {
 		key := [2]string{budget.Namespace, budget.Spec.Selector.String()}
 		count, known := counts[key]
 		if !known {
-			selector, _ := metav1.LabelSelectorAsSelector(budget.Spec.Selector) // checkBudget has parsed it before.
-			for _, position := range index.matching(budget.Namespace, selector) {
-				count.add(pods[position])
+			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+			if err != nil { // checkBudget does not see what came from a server.
+				continue
 			}
+			var covered []*corev1.Pod
+			for _, position := range index.matching(budget.Namespace, selector) {
+				covered = append(covered, pods[position])
+			}
+			count = disruption.CountPods(covered, a.findKind)
 			counts[key] = count
 		}
-		budget.Status.DisruptionsAllowed = disruptionsAllowed(budget, count.expected, count.healthy)
+		budget.Status = disruption.Status(budget, count)
 	}
 }
 
-// podCount counts the pods that a budget covers. Any pod that is on a node and is not being deleted is healthy.
-type podCount struct{ expected, healthy int }
-
-func (c *podCount) add(pod *corev1.Pod) {
-	c.expected++
-	if pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil {
-		c.healthy++
+// findKind is find for a kind that is known only at run time.
+func (a *admission) findKind(kind eventlog.Kind, key eventlog.Key) eventlog.Object {
+	id := identity{kind: kind.String(), key: key}
+	if e, ok := a.inSet[id]; ok {
+		return e.object
 	}
-}
-
-// disruptionsAllowed takes a budget that checkBudget has passed, so nothing in it fails to parse.
-func disruptionsAllowed(budget *policyv1.PodDisruptionBudget, expected, healthy int) int32 {
-	desired := expected
-	if budget.Spec.MaxUnavailable != nil {
-		spare, _ := intstr.GetScaledValueFromIntOrPercent(budget.Spec.MaxUnavailable, expected, true)
-		desired = max(0, expected-spare)
-	} else if budget.Spec.MinAvailable != nil {
-		desired, _ = intstr.GetScaledValueFromIntOrPercent(budget.Spec.MinAvailable, expected, true)
-	}
-	allowed := healthy - desired
-	if allowed > 0 && allowed <= math.MaxInt32 {
-		return int32(allowed)
-	}
-	return 0
+	return a.cluster[id]
 }

@@ -1,13 +1,16 @@
 package simulate
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -42,50 +45,193 @@ func NewPlacement(d *eventlog.Decision, nodes []scheduler.NodeReport) *Placement
 	return p
 }
 
-// Fit says where the first pod among the objects would go if they were created
-// now. That pod replaces any pod of the same name, and the other pods among the objects are left out.
-func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object) (*Placement, error) {
-	var pod *corev1.Pod
-	var notes []string
-	for _, object := range objects {
-		found, isPod := object.(*corev1.Pod)
-		switch {
-		case !isPod:
-			s.Put(object)
-		case pod == nil:
-			pod = found.DeepCopy()
-		case notes == nil:
-			notes = append(notes, "only the first pod was tried; 'berth simulate' schedules them all")
+// Fit is whether all the pods that some manifests ask for get a node without preemption.
+type Fit struct {
+	// Placement is of the first pod that does not fit. If all do, it is of the first pod.
+	*Placement
+	Fits   bool `json:"fits"`
+	Wanted int  `json:"wanted"`
+	Placed int  `json:"placed"`
+	// Workloads and Placements are as they stand when no more pods fit without preemption.
+	Workloads  []Progress        `json:"workloads"`
+	Placements map[string]string `json:"placements"`
+	// WithPreemption is set if several pods were asked for, and some would preempt.
+	WithPreemption *PreemptingFit `json:"withPreemption,omitempty"`
+	Assumptions    []string       `json:"assumptions"`
+}
+
+// PreemptingFit is how far the pods come if they may preempt.
+type PreemptingFit struct {
+	Fits    bool     `json:"fits"`
+	Placed  int      `json:"placed"`
+	Victims []string `json:"victims"`
+}
+
+// Fit says where the pods would go if the objects were applied now, and changes nothing. The objects come from
+// [manifest.Set.AdmitAfresh]. A pod takes the place of any of the same name. The cluster's other pending pods are not tried.
+func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object) (*Fit, error) {
+	if s.core.Config() == nil {
+		return nil, errors.New("the log has no configuration at that moment")
+	}
+	f := &fitting{Model: NewModel(s)}
+	f.BeginTrial()
+	defer f.Rollback()
+	f.manifests = f.Apply(f.asNewPods(objects))
+	f.NoPreemption = true
+	f.liftsGates = true
+	f.beforeTry = func(key eventlog.Key) {
+		f.beforeTry = nil
+		f.first = f.placement(ctx, key)
+	}
+	for _, progress := range f.progress() {
+		for _, pod := range progress.pods {
+			f.Try(pod.Key)
 		}
 	}
-	if pod == nil {
-		return nil, errors.WithHint(errors.New("there is no pod to try"), "give a Pod, or a Deployment, StatefulSet or Job with at least one replica")
+	f.manifests.Rest(ctx)
+	result := f.result(ctx)
+	if s.err == nil && result.Wanted == 0 {
+		return nil, errors.WithHint(errors.New("there is no pod to try"), "give a Pod, or a workload that asks for at least one")
 	}
-	key := eventlog.KeyOf(pod)
-	if existing := s.state.Pod(key); existing != nil {
-		s.removeExtendedClaim(existing)
-		s.Delete(eventlog.KindPod, key)
-		notes = append(notes, "the pod takes the place of the "+key.String()+" that exists")
+	if s.err == nil && result.Wanted > 1 && !result.Fits {
+		result.WithPreemption = f.preempt(ctx)
 	}
-	if pod.Spec.NodeName != "" {
-		notes = append(notes, "spec.nodeName was left out: a pod that has one is never scheduled")
+	if s.err != nil {
+		return nil, s.err
 	}
-	pod.Spec.NodeName = ""
-	pod.DeletionTimestamp = nil
-	pod.Status = corev1.PodStatus{ResourceClaimStatuses: pod.Status.ResourceClaimStatuses, NominatedNodeName: pod.Status.NominatedNodeName}
-	s.Put(pod)
-	report, err := s.Explain(ctx, key)
+	result.Assumptions = f.Assumptions()
+	return result, nil
+}
+
+// fitting is the state of one call of Fit.
+type fitting struct {
+	*Model
+	manifests *Applied
+	single    []eventlog.Key // the pods that belong to no workload of the manifests
+	first     *Placement
+	notes     []string
+}
+
+// asNewPods returns the objects with each pod as a client would create it, and deletes the pods that these replace.
+func (f *fitting) asNewPods(objects []eventlog.Object) []eventlog.Object {
+	stated := sets.New[Workload]()
+	for _, object := range objects {
+		if w, ok := workloadNamed(object); ok {
+			stated.Insert(w)
+		}
+	}
+	objects = slices.Clone(objects)
+	for i, object := range objects {
+		given, isPod := object.(*corev1.Pod)
+		if !isPod {
+			continue
+		}
+		pod := *given
+		if pod.Spec.NodeName != "" {
+			f.note("spec.nodeName was left out: a pod that has one is never scheduled")
+		}
+		pod.Spec.NodeName = ""
+		pod.DeletionTimestamp = nil
+		pod.Status = corev1.PodStatus{ResourceClaimStatuses: pod.Status.ResourceClaimStatuses, NominatedNodeName: pod.Status.NominatedNodeName}
+		objects[i] = &pod
+		if isMade(&pod) && stated.Has(f.WorkloadOf(&pod)) {
+			continue
+		}
+		key := eventlog.KeyOf(&pod)
+		f.single = append(f.single, key)
+		if existing := f.state.Pod(key); existing != nil {
+			f.removeExtendedClaim(existing)
+			f.Delete(eventlog.KindPod, key)
+			f.note("the pod takes the place of the " + key.String() + " that exists")
+		}
+	}
+	return objects
+}
+
+func (f *fitting) note(text string) {
+	const most = 10
+	if len(f.notes) < most && !slices.Contains(f.notes, text) {
+		f.notes = append(f.notes, text)
+	}
+}
+
+// progress adds an entry for each single pod to those of the workloads.
+func (f *fitting) progress() []Progress {
+	all := f.manifests.progress()
+	for _, key := range f.single {
+		w := Workload{Kind: kindPod, Key: key}
+		all = append(all, f.withCounts(Progress{Workload: w, Wanted: 1, pods: f.PodsOf(w)}))
+	}
+	return all
+}
+
+func (f *fitting) result(ctx context.Context) *Fit {
+	result := &Fit{Fits: true, Workloads: f.withReasons(ctx, f.progress()), Placements: map[string]string{}}
+	var firstPending, firstOfAll *projector.Pod
+	for _, progress := range result.Workloads {
+		result.Wanted += progress.Wanted
+		result.Placed += min(progress.Placed, progress.Wanted)
+		result.Fits = result.Fits && progress.Done()
+		if !progress.Done() {
+			firstPending = cmp.Or(firstPending, progress.firstPending())
+		}
+		for _, pod := range progress.pods {
+			if !pod.Pending() {
+				result.Placements[pod.String()] = pod.Node()
+				firstOfAll = cmp.Or(firstOfAll, pod)
+			}
+		}
+	}
+	switch {
+	case firstPending != nil && (f.first == nil || result.Wanted > 1 || f.first.Pod != firstPending.String()):
+		result.Placement = f.placement(ctx, firstPending.Key)
+	case firstPending != nil, result.Fits && f.first != nil && f.first.Node != "":
+		result.Placement = f.first
+	case result.Fits && firstOfAll != nil:
+		result.Placement = NewPlacement(&eventlog.Decision{Pod: firstOfAll.Ref, Action: eventlog.ActionBind, Node: firstOfAll.Node()}, nil)
+	default:
+		result.Placement = NewPlacement(&eventlog.Decision{Action: eventlog.ActionReject, Message: heldReason}, nil)
+	}
+	if result.Placement != nil {
+		result.Notes = slices.Concat(f.notes, f.Caveats(), result.Notes)
+	}
+	return result
+}
+
+// placement tries a pending pod on every node. It returns nil if the Scratch has failed.
+func (f *fitting) placement(ctx context.Context, key eventlog.Key) *Placement {
+	report, err := f.Explain(ctx, key)
 	if err != nil {
-		return nil, err
+		f.Fail(err)
+		return nil
 	}
 	p := NewPlacement(report.Decision, report.Nodes)
 	p.Profile = report.Profile
 	p.Gate = report.Gate
-	p.Notes = slices.Concat(notes, s.Caveats())
-	if name := pod.Spec.SchedulerName; name != report.Profile && name != corev1.DefaultSchedulerName {
+	name := f.state.Pod(key).Value.Spec.SchedulerName
+	if name != report.Profile && name != corev1.DefaultSchedulerName {
 		p.Notes = append(p.Notes, "no profile is named "+name+", so the first one, "+report.Profile+", was used")
 	}
-	return p, nil
+	return p
+}
+
+// preempt goes on with preemption. It returns nil if no pod would preempt.
+func (f *fitting) preempt(ctx context.Context) *PreemptingFit {
+	result := &PreemptingFit{Fits: true}
+	f.NoPreemption = false
+	f.ReplaceVictims = func(victim eventlog.Ref) bool {
+		result.Victims = append(result.Victims, victim.String())
+		return false
+	}
+	f.manifests.Rest(ctx)
+	if len(result.Victims) == 0 {
+		return nil
+	}
+	for _, progress := range f.progress() {
+		result.Placed += min(progress.Placed, progress.Wanted)
+		result.Fits = result.Fits && progress.Done()
+	}
+	return result
 }
 
 // Caveats names what a live scheduler would have heeded, and a Scratch does not.

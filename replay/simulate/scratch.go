@@ -26,11 +26,16 @@ type Scratch struct {
 	Sink func(eventlog.Event) error
 	// Respond, if set, answers the core's questions in the place of the device allocator.
 	Respond func(context.Context, *scheduler.Question) *eventlog.Answer
+	// Templates are those of the workloads that were given to Begin.
+	Templates Templates
 
 	core    *scheduler.Core
 	state   *projector.State
 	trimmer *trim.Trimmer
 	err     error
+
+	folded           func(eventlog.Body) // tells the Model, if there is one, of each event
+	beforePreemption func()              // may run a trial on the state that a preemption was decided on
 
 	boundPod []byte // memory that each binding takes over from the one before
 }
@@ -53,6 +58,13 @@ func TakeOver(core *scheduler.Core, registry scheduler.Registry) *Scratch {
 
 // Begin makes the Scratch's first events: an Epoch, the objects in order, and Synced.
 func (s *Scratch) Begin(settings *config.Config, objects []eventlog.Object) error {
+	s.load(settings, objects)
+	s.sync()
+	return s.err
+}
+
+func (s *Scratch) load(settings *config.Config, objects []eventlog.Object) {
+	s.Templates = Templates{}
 	s.Now = origin
 	s.Emit(&eventlog.Epoch{
 		Identity: "simulate", Version: scheduler.Version(), Rules: scheduler.Rules, Release: settings.Release,
@@ -63,14 +75,17 @@ func (s *Scratch) Begin(settings *config.Config, objects []eventlog.Object) erro
 	objects = slices.Clone(objects)
 	for i := range objects {
 		s.Put(objects[i])
+		s.Templates.note(objects[i])
 		objects[i] = nil
 	}
+}
+
+func (s *Scratch) sync() {
 	synced := &eventlog.Synced{}
 	for kind := range eventlog.Kinds() {
 		synced.Kinds = append(synced.Kinds, eventlog.SyncedKind{Kind: kind, Version: s.state.Highest(kind)})
 	}
 	s.Emit(synced)
-	return s.err
 }
 
 // Core returns the core, for reading and for Next. Events reach it through Emit.
@@ -89,6 +104,9 @@ func (s *Scratch) Emit(body eventlog.Body) (seq uint64) {
 	}
 	e := eventlog.Event{Seq: s.state.Seq() + 1, Time: s.Now, Body: body}
 	s.err = s.core.Apply(e)
+	if s.err == nil && s.folded != nil {
+		s.folded(body)
+	}
 	if s.err == nil && s.Sink != nil {
 		s.err = s.Sink(e)
 	}

@@ -10,7 +10,7 @@ import (
 // It calls decided with each decision once that is carried out.
 func (s *Scratch) Settle(ctx context.Context, decided func(*eventlog.Decision)) {
 	for s.err == nil {
-		progress := s.Drain(ctx, decided)
+		progress := s.DecideReady(ctx, decided)
 		if !progress || s.core.Pending().Backoff == 0 {
 			return
 		}
@@ -18,8 +18,8 @@ func (s *Scratch) Settle(ctx context.Context, decided func(*eventlog.Decision)) 
 	}
 }
 
-// Drain is like Settle, but does not wait for the pods that are backing off. It reports whether it logged a decision.
-func (s *Scratch) Drain(ctx context.Context, decided func(*eventlog.Decision)) (progress bool) {
+// DecideReady is like Settle, but does not wait for the pods that are backing off. It reports whether it logged a decision.
+func (s *Scratch) DecideReady(ctx context.Context, decided func(*eventlog.Decision)) (progress bool) {
 	s.core.Advance(s.Now)
 	for s.err == nil {
 		step, ok := s.core.Next()
@@ -29,6 +29,9 @@ func (s *Scratch) Drain(ctx context.Context, decided func(*eventlog.Decision)) (
 		case step.Question != nil:
 			s.Answer(ctx, step.Question)
 		case step.Decision != nil && !step.Repeat:
+			if s.beforePreemption != nil && len(step.Decision.Victims) > 0 {
+				s.beforePreemption()
+			}
 			seq := s.Emit(step.Decision)
 			s.CarryOut(seq)
 			decided(step.Decision)

@@ -66,7 +66,7 @@ func (g *growing) grow(tb testing.TB, pods int) {
 		g.pods++
 		g.scratch.Put(&corev1.Pod{ObjectMeta: named("default", fmt.Sprint("p", g.pods)), Spec: corev1.PodSpec{Containers: []corev1.Container{{Resources: requests}}}})
 	}
-	g.scratch.Drain(tb.Context(), func(*eventlog.Decision) {})
+	g.scratch.DecideReady(tb.Context(), func(*eventlog.Decision) {})
 	checkpoint, err := g.recording.Checkpoint(tb.Context(), g.scratch.Core().State())
 	if check(tb, err); checkpoint != nil {
 		g.scratch.Emit(checkpoint)

@@ -77,12 +77,12 @@ func (h *history) create(text string) {
 	for _, object := range objects(h.t, text) {
 		h.Put(object)
 	}
-	h.Drain(h.t.Context(), func(*eventlog.Decision) {})
+	h.DecideReady(h.t.Context(), func(*eventlog.Decision) {})
 }
 
 func (h *history) delete(name string) {
 	h.Delete(eventlog.KindPod, eventlog.Key{Namespace: "default", Name: name})
-	h.Drain(h.t.Context(), func(*eventlog.Decision) {})
+	h.DecideReady(h.t.Context(), func(*eventlog.Decision) {})
 }
 
 func (h *history) log() eventlog.Log {

@@ -125,7 +125,7 @@ func (s *simulation) event(ctx context.Context, e eventlog.Event) {
 func (s *simulation) advance(ctx context.Context, to time.Time) {
 	for s.Err() == nil {
 		if s.stale && s.awake {
-			s.Drain(ctx, s.decided)
+			s.DecideReady(ctx, s.decided)
 			s.stale = false
 		}
 		due := s.core.Due()
