@@ -137,15 +137,11 @@ func (f *clusterAtFlags) read(ctx context.Context, a *app, src *source.Source) (
 
 // readManifests reads objects as if they were applied to a cluster that has others, and prints the notes.
 func (a *app) readManifests(paths []string, existing []eventlog.Object) ([]eventlog.Object, error) {
-	return a.admitManifests(paths, func(set *manifest.Set) error { return set.Admit(existing) })
-}
-
-func (a *app) admitManifests(paths []string, admit func(*manifest.Set) error) ([]eventlog.Object, error) {
 	set, err := manifest.Parse(paths, a.stdin)
 	if err != nil {
 		return nil, err
 	}
-	if err := admit(set); err != nil {
+	if err := set.Admit(existing); err != nil {
 		return nil, err
 	}
 	for _, note := range set.Notes {

@@ -8,7 +8,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/explain"
-	"github.com/berth-scheduler/berth/replay/manifest"
 )
 
 func (a *app) fitCommand() *cobra.Command {
@@ -17,10 +16,11 @@ func (a *app) fitCommand() *cobra.Command {
 	var out output
 	var view render.Detail
 	cmd := &cobra.Command{
-		Use:   "fit -f POD",
-		Short: "Say where a pod would go, and change nothing",
-		Long: `Fit tries one pod on the cluster that --from names, as it is now or as it was --at some moment, and shows
-how the nodes compare. It calls no extender. It exits 1 if the pod fits nowhere without preemption.`,
+		Use:   "fit -f FILE",
+		Short: "Say whether pods would fit and where, and change nothing",
+		Long: `Fit tries all the pods that the file asks for on the cluster that --from names, as it is now or as it was --at some
+moment. An update to a live workload is played as its rollout. For the first pod, or the first that does not fit, it shows
+how the nodes compare. It calls no extender. It exits 0 only if all the pods fit without preemption, and every rollout finishes.`,
 		Example: `  berth fit -f pod.yaml
   berth fit --from cluster -f deployment.yaml
   berth fit --from incident.bundle --at 2h -f pod.yaml`,
@@ -34,20 +34,15 @@ how the nodes compare. It calls no extender. It exits 1 if the pod fits nowhere 
 				return err
 			}
 			existing := objectsOf(cluster.Core().State())
-			// A workload that has all its replicas must still give a pod to try.
-			objects, err := a.admitManifests(files, func(set *manifest.Set) error { return set.AdmitAfresh(existing) })
+			objects, err := a.readManifests(files, existing)
 			if err != nil {
 				return err
 			}
 			a.warnOfUnreadFields(cluster.Core().Config(), objects, existing)
-			placement, err := cluster.Fit(cmd.Context(), objects)
-			if err != nil {
-				return err
-			}
 			if view.Node != "" && cluster.Core().State().Get(eventlog.KindNode, eventlog.Key{Name: view.Node}) == nil {
 				return errors.WithHint(errors.Newf("there is no node %q", view.Node), "'berth state nodes' lists them")
 			}
-			fit, err := explain.NewFit(cmd.Context(), cluster.Scratch, placement)
+			fit, err := explain.NewFit(cmd.Context(), cluster.Scratch, objects)
 			if err != nil {
 				return err
 			}
@@ -62,16 +57,16 @@ how the nodes compare. It calls no extender. It exits 1 if the pod fits nowhere 
 			} else {
 				err = errors.Join(render.Fit(a.stdout, fit, cluster.moment, view), render.Coverage(a.stdout, flags.at.Coverage), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, cluster.release))
 			}
-			if err == nil && placement.Node == "" {
+			if err == nil && !fit.Fits {
 				return errNo
 			}
 			return err
 		},
 	}
 	flags.register(cmd.Flags())
-	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "read the pod or workload, and any claims that it needs, from this `file`; - is standard input")
+	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "read the pods and workloads, and any claims that they need, from this `file`; - is standard input")
 	cmd.Flags().StringVar(&view.Node, "node", "", "also show how this `node` fares")
-	cmd.Flags().BoolVar(&view.All, "all", false, "show every node, however many there are")
+	cmd.Flags().BoolVar(&view.All, "all", false, "show every node and workload, however many there are")
 	out.register(cmd)
 	return cmd
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/scheduler"
-	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
 
@@ -23,6 +22,8 @@ type simulateFlags struct {
 	files   []string
 	dataDir string
 	out     output
+
+	replaceVictims bool
 }
 
 func (a *app) simulateCommand() *cobra.Command {
@@ -30,19 +31,20 @@ func (a *app) simulateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simulate -f FILE",
 		Short: "Schedule manifests with no cluster",
-		Long: `Simulate schedules the pending pods of some manifests with the same code as 'berth run', and plays the part of
-the API server itself. With --from, it adds the manifests to that cluster first. It exits 0 even if pods stay pending.`,
+		Long: `Simulate schedules the pending pods of some manifests with the same code as 'berth run', and plays the API server and
+the controllers itself. With --from, it applies the manifests to that cluster first, so an update is played as its rollout.
+It exits 0 even if pods stay pending.`,
 		Example: `  berth simulate -f examples/preemption.yaml
   berth simulate --from cluster -f new-service.yaml
   berth simulate -f cluster/ --data-dir sim && berth explain --from sim web-0`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			objects, settings, release, err := a.simulated(cmd.Context(), &f)
+			simulation, release, err := a.simulated(cmd.Context(), &f)
 			if err != nil {
 				return err
 			}
-			a.warnOfUnreadFields(settings, objects)
-			result, err := a.simulate(cmd.Context(), &f, objects, settings)
+			a.warnOfUnreadFields(simulation.Config, simulation.Cluster, simulation.Manifests)
+			result, err := a.simulate(cmd.Context(), &f, simulation)
 			if err != nil {
 				return err
 			}
@@ -62,17 +64,17 @@ the API server itself. With --from, it adds the manifests to that cluster first.
 	cmd.Flags().StringArrayVarP(&f.files, "filename", "f", nil, "read manifests from this `file` or folder; - is standard input")
 	cmd.Flags().StringVar(&f.dataDir, "data-dir", "", "write the simulation's log to this new `directory`, for explain and verify to read")
 	cmd.Flags().BoolVar(&f.all, "all", false, "list every pod, however many there are")
+	cmd.Flags().BoolVar(&f.replaceVictims, "replace-victims", false, "have controllers replace the victims of preemption, and schedule those pods too")
 	f.out.register(cmd)
 	return cmd
 }
 
-func (a *app) simulate(ctx context.Context, f *simulateFlags, objects []eventlog.Object, settings *config.Config) (result *simulate.Result, err error) {
-	if len(settings.Extenders) > 0 {
+func (a *app) simulate(ctx context.Context, f *simulateFlags, simulation *simulate.Simulation) (result *simulate.Result, err error) {
+	if len(simulation.Config.Extenders) > 0 {
 		a.printLines("note: ", "a simulation does not call the configuration's extenders")
 	}
-	options := scheduler.Options{Registry: a.registry}
 	if f.dataDir == "" {
-		return simulate.Run(ctx, objects, settings, options, nil)
+		return simulation.Run(ctx)
 	}
 	quiet := slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	log, err := stream.Open(ctx, stream.Options{Dir: f.dataDir, Logger: quiet})
@@ -87,40 +89,42 @@ func (a *app) simulate(ctx context.Context, f *simulateFlags, objects []eventlog
 	if bounds.Last > 0 {
 		return nil, errors.WithHint(errors.Newf("%s already holds a log", f.dataDir), "give --data-dir a new directory")
 	}
-	return simulate.Run(ctx, objects, settings, options, log)
+	simulation.Log = log
+	return simulation.Run(ctx)
 }
 
-// simulated returns the objects of --from followed by those of the files, and the configuration to schedule them with.
-func (a *app) simulated(ctx context.Context, f *simulateFlags) (objects []eventlog.Object, settings *config.Config, release kubeversion.Choice, err error) {
+// simulated returns the simulation that the flags ask for.
+func (a *app) simulated(ctx context.Context, f *simulateFlags) (sim *simulate.Simulation, release kubeversion.Choice, err error) {
+	sim = &simulate.Simulation{Core: scheduler.Options{Registry: a.registry}, ReplaceVictims: f.replaceVictims}
 	switch {
 	case f.cluster.from.from != "":
 		cluster, err := f.cluster.open(ctx, a)
 		if err != nil {
-			return nil, nil, release, err
+			return nil, release, err
 		}
-		objects, err = cluster.startingPoint()
+		sim.Cluster, err = cluster.startingPoint()
 		if err != nil {
-			return nil, nil, release, err
+			return nil, release, err
 		}
-		settings = cluster.Core().Config()
+		sim.Templates = cluster.Templates
+		sim.Config = cluster.Core().Config()
 		release = cluster.release
 	case f.cluster.at.text != "":
-		return nil, nil, release, errors.New("--at needs --from")
+		return nil, release, errors.New("--at needs --from")
 	case len(f.files) == 0:
-		return nil, nil, release, errors.WithHint(errors.New("there is nothing to simulate"), "give -f a file or folder of manifests, or --from a log or a cluster, or both")
+		return nil, release, errors.WithHint(errors.New("there is nothing to simulate"), "give -f a file or folder of manifests, or --from a log or a cluster, or both")
 	}
-	if len(f.files) == 0 {
-		return objects, settings, release, nil
+	if len(f.files) > 0 {
+		sim.Manifests, err = a.readManifests(f.files, sim.Cluster)
+		if err != nil {
+			return nil, release, err
+		}
 	}
-	added, err := a.readManifests(f.files, objects)
-	if err != nil {
-		return nil, nil, release, err
+	onlyTheFilesTell := release.Source == kubeversion.SourceDefault && kubeversion.OfNodes(sim.Manifests).Source == kubeversion.SourceNodes
+	if sim.Config == nil || onlyTheFilesTell {
+		sim.Config, release, err = f.cluster.configFor(ctx, a, source.KindManifests, sim.Manifests)
 	}
-	onlyTheFilesTell := release.Source == kubeversion.SourceDefault && kubeversion.OfNodes(added).Source == kubeversion.SourceNodes
-	if settings == nil || onlyTheFilesTell {
-		settings, release, err = f.cluster.configFor(ctx, a, source.KindManifests, added)
-	}
-	return append(objects, added...), settings, release, err
+	return sim, release, err
 }
 
 // startingPoint returns the objects as the open decisions would leave them.

@@ -42,7 +42,7 @@ type search struct {
 //
 // The scratch is left as it was, and its Sink gets no event. Extenders are not asked.
 func For(ctx context.Context, scratch *simulate.Scratch, pod eventlog.Key, node string) ([]Advice, error) {
-	rollBack := begin(scratch) // even the first attempt may add the device allocator's answer
+	rollBack := scratch.Suppose() // even the first attempt may add the device allocator's answer
 	defer rollBack()
 	report, err := scratch.Explain(ctx, pod)
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/census"
-	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -30,7 +29,7 @@ func (s *search) try(ctx context.Context, changes []Change, node string) outcome
 		return result
 	}
 	s.trialsLeft--
-	rollBack := begin(s.scratch)
+	rollBack := s.scratch.Suppose()
 	defer rollBack()
 	for i := range changes {
 		s.apply(&changes[i])
@@ -78,15 +77,4 @@ func (s *search) judge(report *scheduler.Report, node string) outcome {
 		return outcome{node: d.Node}
 	}
 	return outcome{failures: there.Failures}
-}
-
-// begin starts a trial, and returns the function that ends it.
-func begin(scratch *simulate.Scratch) (rollBack func()) {
-	sink := scratch.Sink
-	scratch.Sink = nil
-	scratch.Core().Begin()
-	return func() {
-		scratch.Core().Rollback()
-		scratch.Sink = sink
-	}
 }

@@ -13,21 +13,27 @@ import (
 // Fit is where a pod that was tried just now would go, or what would place it.
 type Fit struct {
 	Answer []string `json:"answer"`
-	*simulate.Placement
+	*simulate.Fit
 	Advice []advice.Advice `json:"advice,omitempty"`
 }
 
-// NewFit words a placement that the scratch has just made, and adds the advice that a story would have.
-func NewFit(ctx context.Context, scratch *simulate.Scratch, p *simulate.Placement) (*Fit, error) {
-	fit := &Fit{Answer: summary(p), Placement: p}
+// NewFit tries the objects on a scratch. It words the one placement that the result shows, with the advice that a story would have.
+func NewFit(ctx context.Context, scratch *simulate.Scratch, objects []eventlog.Object) (*Fit, error) {
+	fit := &Fit{Answer: []string{}}
+	var err error
+	fit.Fit, err = scratch.Fit(ctx, objects, func(p *simulate.Placement) error { return fit.word(ctx, scratch, p) })
+	return fit, err
+}
+
+func (fit *Fit) word(ctx context.Context, scratch *simulate.Scratch, p *simulate.Placement) (err error) {
+	fit.Answer = summary(p)
 	if p.Node != "" || p.NominatedNode != "" || len(p.Nodes) == 0 {
-		return fit, nil
+		return nil
 	}
 	namespace, name, _ := strings.Cut(p.Pod, "/")
-	var err error
 	fit.Advice, err = advice.For(ctx, scratch, eventlog.Key{Namespace: namespace, Name: name}, "")
 	fit.Answer = append(fit.Answer, adviceSentences(fit.Advice, scratch)...)
-	return fit, err
+	return err
 }
 
 func adviceSentences(list []advice.Advice, scratch *simulate.Scratch) (sentences []string) {

@@ -21,19 +21,12 @@ import (
 //
 // cluster holds objects that exist already, such as classes, namespaces and
 // claims. They are only read, and one of the same name in the set wins.
-// A workload makes only the pods that it lacks there.
-func (s *Set) Admit(cluster []eventlog.Object) error {
-	return text.WithSlipHint(s.admit(cluster, livePods(cluster)))
-}
+// A workload makes all its pods, whichever it has there: it is for the model of the controllers to roll them out.
+func (s *Set) Admit(cluster []eventlog.Object) error { return text.WithSlipHint(s.admit(cluster)) }
 
-// AdmitAfresh is Admit, except that a workload makes all its pods, whichever it has already.
-func (s *Set) AdmitAfresh(cluster []eventlog.Object) error {
-	return text.WithSlipHint(s.admit(cluster, nil))
-}
-
-func (s *Set) admit(cluster []eventlog.Object, live map[identity][]*corev1.Pod) error {
+func (s *Set) admit(cluster []eventlog.Object) error {
 	a := newAdmission(cluster)
-	a.live = live
+	a.live = livePods(cluster)
 	entries, err := a.identifyAll(s.entries)
 	if err != nil {
 		return err
@@ -42,6 +35,7 @@ func (s *Set) admit(cluster []eventlog.Object, live map[identity][]*corev1.Pod) 
 	a.isDump = slices.ContainsFunc(entries, func(e *entry) bool { return e.kind == kindPod && e.fromServer })
 	a.findDefaults()
 	a.reportCustomWorkloads(s.customWorkloads)
+	a.keepLiveReplicas(entries)
 	otherAutoscalers := a.scaleWorkloads(s.autoscalers)
 	for _, e := range entries {
 		if err := a.admit(e); err != nil {

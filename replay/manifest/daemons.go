@@ -153,11 +153,13 @@ func (a *admission) addDaemonPods() error {
 		id := identityOf(kindDaemonSet, set.Namespace, set.Name)
 		e := a.inSet[id]
 		candidates := nodes
+		existing := listed[id]
 		if e == nil {
 			e = &entry{object: set, kind: kindDaemonSet, fromServer: true}
 			candidates = newNodes
+			existing = slices.Concat(existing, a.live[id])
 		}
-		if err := a.expandDaemonSet(e, set, candidates, slices.Concat(listed[id], a.live[id])); err != nil {
+		if err := a.expandDaemonSet(e, set, candidates, existing); err != nil {
 			return err
 		}
 	}

@@ -1,13 +1,10 @@
 package manifest
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -58,32 +55,17 @@ func livePods(cluster []eventlog.Object) map[identity][]*corev1.Pod {
 	return live
 }
 
-// missingIndexes returns the indexes, among a workload's count, of the pods that the cluster lacks.
-func (a *admission) missingIndexes(e *entry, count int) (indexes []int) {
-	if e.maker != nil { // A Deployment's pods may belong to any of its ReplicaSets.
-		e = e.maker
-	}
-	live := a.live[e.id()]
-	taken := map[string]bool{}
-	set, stateful := e.object.(*appsv1.StatefulSet)
-	for _, pod := range live {
-		if stateful {
-			taken[strings.TrimPrefix(pod.Name, set.Name+"-")] = true
-		} else {
-			taken[pod.Labels[batchv1.JobCompletionIndexAnnotation]] = true
+// keepLiveReplicas gives a workload that states no replicas the number that it has in the cluster, as kubectl apply leaves it.
+func (a *admission) keepLiveReplicas(entries []*entry) {
+	for _, e := range entries {
+		stated := replicasOf(e.object)
+		if stated == nil || *stated != nil || e.fromServer {
+			continue
+		}
+		if live := replicasOf(a.cluster[e.id()]); live != nil && *live != nil {
+			*stated = *live
+		} else if pods := a.live[e.id()]; len(pods) > 0 {
+			*stated = new(int32(len(pods)))
 		}
 	}
-	for index := range count {
-		isMissing := len(live)+len(indexes) < count && !taken[strconv.Itoa(index)]
-		if stateful {
-			isMissing = !taken[ordinalOf(set, index)]
-		}
-		if isMissing {
-			indexes = append(indexes, index)
-		}
-	}
-	if len(live) > 0 {
-		a.notes.add(e, fmt.Sprintf("the cluster has %d of its pods, which stay as they are; %d made", len(live), len(indexes)))
-	}
-	return indexes
 }

@@ -31,11 +31,10 @@ func (a *admission) makePods(workload *entry, wanted replicas) error {
 		return err
 	}
 	ownSelectors := wanted.customize != nil && len(labelKeysOf(&wanted.template.Spec)) > 0
-	indexes := a.missingIndexes(workload, wanted.count)
 	var first *corev1.Pod
-	for position, index := range indexes {
+	for index := range wanted.count {
 		// An index may become part of a name or a label, which is longest in the last pod. So that one is checked too.
-		isLastCustomized := wanted.customize != nil && position == len(indexes)-1
+		isLastCustomized := wanted.customize != nil && index == wanted.count-1
 		isCopy := first != nil && !isLastCustomized
 		pod := &corev1.Pod{ObjectMeta: madeBy(workload, &wanted.template.ObjectMeta)}
 		pod.GenerateName = workload.object.GetName() + "-"
@@ -59,7 +58,7 @@ func (a *admission) makePods(workload *entry, wanted replicas) error {
 		}
 		if first == nil {
 			first = pod
-			if err := a.reserve(workload, len(indexes)*podBytes(pod, wanted.ownVolumes || ownSelectors)); err != nil {
+			if err := a.reserve(workload, wanted.count*podBytes(pod, wanted.ownVolumes || ownSelectors)); err != nil {
 				return err
 			}
 		}

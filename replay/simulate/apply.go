@@ -55,7 +55,7 @@ func workloadNamed(object eventlog.Object) (Workload, bool) {
 // isMade reports whether the manifest package made a pod from a template. The others are written out in the input.
 func isMade(pod *corev1.Pod) bool { return pod.GenerateName != "" && pod.CreationTimestamp.IsZero() }
 
-// Apply does what kubectl apply does, with objects from [manifest.Set.AdmitAfresh]. A new workload gets its pods. A live
+// Apply does what kubectl apply does, with objects from [manifest.Set.Admit]. A new workload gets its pods. A live
 // one is scaled, or begins its rollout. A new node gets its DaemonSet pods. Call [Applied.Rest] to play what follows.
 func (m *Model) Apply(objects []eventlog.Object) *Applied {
 	a := &application{Model: m, byWorkload: map[Workload]*update{}, onLiveCluster: m.state.Len(eventlog.KindPod) > 0, newNodes: sets.New[string]()}

@@ -125,7 +125,7 @@ func (m *Model) ObserveBudget(recorded *policyv1.PodDisruptionBudget) {
 		return
 	}
 	m.putTrimmed(eventlog.KindPodDisruptionBudget, recorded)
-	if m.err == nil && (known != nil || recorded.Status.ExpectedPods > 0) {
+	if m.err == nil && recorded.Status.ExpectedPods > 0 {
 		m.putBudget(recorded, m.countBudget(recorded))
 	}
 }

@@ -52,6 +52,8 @@ type Fit struct {
 	Fits   bool `json:"fits"`
 	Wanted int  `json:"wanted"`
 	Placed int  `json:"placed"`
+	// Unchanged says that the cluster has all the pods already.
+	Unchanged bool `json:"unchanged,omitempty"`
 	// Workloads and Placements are as they stand when no more pods fit without preemption.
 	Workloads  []Progress        `json:"workloads"`
 	Placements map[string]string `json:"placements"`
@@ -68,17 +70,22 @@ type PreemptingFit struct {
 }
 
 // Fit says where the pods would go if the objects were applied now, and changes nothing. The objects come from
-// [manifest.Set.AdmitAfresh]. A pod takes the place of any of the same name. The cluster's other pending pods are not tried.
-func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object) (*Fit, error) {
+// [manifest.Set.Admit]. A pod takes the place of any of the same name. The cluster's other pending pods are not tried.
+//
+// If the result's Placement comes from an attempt, it is given to inspect while the pods are still in the state. inspect may be nil.
+func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object, inspect func(*Placement) error) (*Fit, error) {
 	if s.core.Config() == nil {
 		return nil, errors.New("the log has no configuration at that moment")
+	}
+	if !s.state.Synced() {
+		s.sync()
 	}
 	f := &fitting{Model: NewModel(s)}
 	f.BeginTrial()
 	defer f.Rollback()
 	f.manifests = f.Apply(f.asNewPods(objects))
 	f.NoPreemption = true
-	f.liftsGates = true
+	f.forFit = true
 	f.beforeTry = func(key eventlog.Key) {
 		f.beforeTry = nil
 		f.first = f.placement(ctx, key)
@@ -93,8 +100,12 @@ func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object) (*Fit, err
 	if s.err == nil && result.Wanted == 0 {
 		return nil, errors.WithHint(errors.New("there is no pod to try"), "give a Pod, or a workload that asks for at least one")
 	}
-	if s.err == nil && result.Wanted > 1 && !result.Fits {
-		result.WithPreemption = f.preempt(ctx)
+	if s.err == nil && inspect != nil && result.Profile != "" {
+		s.Fail(inspect(result.Placement))
+	}
+	isRollout := slices.ContainsFunc(result.Workloads, func(p Progress) bool { return p.Rollout })
+	if s.err == nil && !result.Fits && (result.Wanted > 1 || isRollout) {
+		result.WithPreemption = f.preempt(ctx, result.Workloads)
 	}
 	if s.err != nil {
 		return nil, s.err
@@ -182,6 +193,7 @@ func (f *fitting) result(ctx context.Context) *Fit {
 			}
 		}
 	}
+	result.Unchanged = result.Fits && f.first == nil
 	switch {
 	case firstPending != nil && (f.first == nil || result.Wanted > 1 || f.first.Pod != firstPending.String()):
 		result.Placement = f.placement(ctx, firstPending.Key)
@@ -215,8 +227,8 @@ func (f *fitting) placement(ctx context.Context, key eventlog.Key) *Placement {
 	return p
 }
 
-// preempt goes on with preemption. It returns nil if no pod would preempt.
-func (f *fitting) preempt(ctx context.Context) *PreemptingFit {
+// preempt goes on with preemption. It returns nil if no pod would preempt. A rollout that then finishes is not stuck.
+func (f *fitting) preempt(ctx context.Context, workloads []Progress) *PreemptingFit {
 	result := &PreemptingFit{Fits: true}
 	f.NoPreemption = false
 	f.ReplaceVictims = func(victim eventlog.Ref) bool {
@@ -227,7 +239,8 @@ func (f *fitting) preempt(ctx context.Context) *PreemptingFit {
 	if len(result.Victims) == 0 {
 		return nil
 	}
-	for _, progress := range f.progress() {
+	for i, progress := range f.progress() {
+		workloads[i].Stuck = progress.Stuck
 		result.Placed += min(progress.Placed, progress.Wanted)
 		result.Fits = result.Fits && progress.Done()
 	}

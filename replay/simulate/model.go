@@ -40,9 +40,9 @@ type Model struct {
 	trials  []trial
 	waiting map[eventlog.Key]attemptStamp // the pods that a trial is to place
 
-	// These are for Fit, which says where a pod would go even if it has a scheduling gate.
-	beforeTry  func(eventlog.Key)
-	liftsGates bool
+	// These are for Fit, which says where a pod would go even if it is gated, or is another scheduler's.
+	beforeTry func(eventlog.Key)
+	forFit    bool
 }
 
 // trial is what a rollback restores besides the state.

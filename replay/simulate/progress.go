@@ -14,6 +14,8 @@ type Progress struct {
 	// Rollout says that the manifest changes a live workload's template. Old counts the pods that it has not replaced.
 	Rollout bool `json:"rollout,omitempty"`
 	Old     int  `json:"old,omitempty"`
+	// Stuck says that the rollout cannot finish.
+	Stuck bool `json:"stuck,omitempty"`
 	// Reason is why the first of its pending pods has no node.
 	Reason string `json:"reason,omitempty"`
 
@@ -22,9 +24,6 @@ type Progress struct {
 
 // Done reports whether the workload has all its pods on nodes, and no others.
 func (p *Progress) Done() bool { return p.Placed >= p.Wanted && p.Old == 0 }
-
-// Stuck reports whether a rollout has begun that cannot finish.
-func (p *Progress) Stuck() bool { return p.Rollout && !p.Done() }
 
 // Progress reports on each workload, in the order of the manifests.
 func (a *Applied) Progress(ctx context.Context) []Progress {
@@ -62,6 +61,7 @@ func (m *Model) oldPodTest(u *update) func(*projector.Pod) bool {
 
 func (m *Model) withCounts(p Progress) Progress {
 	p.Count = m.count(p.pods)
+	p.Stuck = p.Rollout && !p.Done()
 	p.NotCreated = max(p.Wanted-p.Placed-p.Pending, 0)
 	return p
 }

@@ -143,7 +143,7 @@ func (m *Model) createLike(like *corev1.Pod, held bool) eventlog.Ref {
 // schedulable gives another scheduler's new pod to the first profile. Only a simulated log does that by itself.
 func (m *Model) schedulable(pod *corev1.Pod) *corev1.Pod {
 	settings := m.core.Config()
-	if m.state.Mode() == eventlog.ModeSimulated || settings.Profile(pod.Spec.SchedulerName) != nil {
+	if m.forFit || m.state.Mode() == eventlog.ModeSimulated || settings.Profile(pod.Spec.SchedulerName) != nil {
 		return pod
 	}
 	m.assumed.Insert(assumeFirstProfile)
@@ -189,6 +189,14 @@ var heldGate = corev1.PodSchedulingGate{Name: "berth/not-created-yet"}
 const heldReason = "not created yet: its controller waits for other pods to be ready"
 
 func isHeld(pod *corev1.Pod) bool { return slices.Contains(pod.Spec.SchedulingGates, heldGate) }
+
+// WhyNotCreated is empty unless the pod stands for one that its controller has yet to create.
+func WhyNotCreated(pod *corev1.Pod) string {
+	if isHeld(pod) {
+		return heldReason
+	}
+	return ""
+}
 
 // withHold returns the pod with or without heldGate. It does not change the one that it is given.
 func withHold(pod *corev1.Pod, held bool) *corev1.Pod {

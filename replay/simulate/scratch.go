@@ -58,13 +58,13 @@ func TakeOver(core *scheduler.Core, registry scheduler.Registry) *Scratch {
 
 // Begin makes the Scratch's first events: an Epoch, the objects in order, and Synced.
 func (s *Scratch) Begin(settings *config.Config, objects []eventlog.Object) error {
+	s.Templates = TemplatesOf(objects)
 	s.load(settings, objects)
 	s.sync()
 	return s.err
 }
 
 func (s *Scratch) load(settings *config.Config, objects []eventlog.Object) {
-	s.Templates = Templates{}
 	s.Now = origin
 	s.Emit(&eventlog.Epoch{
 		Identity: "simulate", Version: scheduler.Version(), Rules: scheduler.Rules, Release: settings.Release,
@@ -75,7 +75,6 @@ func (s *Scratch) load(settings *config.Config, objects []eventlog.Object) {
 	objects = slices.Clone(objects)
 	for i := range objects {
 		s.Put(objects[i])
-		s.Templates.note(objects[i])
 		objects[i] = nil
 	}
 }
@@ -166,6 +165,20 @@ func (s *Scratch) Explain(ctx context.Context, key eventlog.Key) (*scheduler.Rep
 		answers = append(answers, s.Answer(ctx, report.Question))
 	}
 	return nil, s.err
+}
+
+// Suppose starts a trial of the core, and returns the function that takes it back. Neither the Sink nor a Model hears of its events.
+func (s *Scratch) Suppose() (rollBack func()) {
+	sink := s.Sink
+	folded := s.folded
+	s.Sink = nil
+	s.folded = nil
+	s.core.Begin()
+	return func() {
+		s.core.Rollback()
+		s.Sink = sink
+		s.folded = folded
+	}
 }
 
 // Fail stops the Scratch if err is not nil, and reports whether that is so. Only the first error is kept.

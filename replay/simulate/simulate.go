@@ -38,7 +38,7 @@ type Result struct {
 type Simulation struct {
 	Cluster   []eventlog.Object
 	Templates Templates         // of the Cluster's workloads, if more is known than these objects hold
-	Manifests []eventlog.Object // from manifest.Set.AdmitAfresh
+	Manifests []eventlog.Object // from manifest.Set.Admit
 	Config    *config.Config
 	Core      scheduler.Options
 	// ReplaceVictims has controllers replace the victims of preemption.

@@ -21,11 +21,16 @@ import (
 // They serve only to tell whether an update starts a rollout.
 type Templates map[Workload]*corev1.PodTemplateSpec
 
-func (t Templates) note(object eventlog.Object) {
-	if template := templateOf(object); template != nil {
-		w, _ := workloadNamed(object)
-		t[w] = template
+// TemplatesOf collects them from objects.
+func TemplatesOf(objects []eventlog.Object) Templates {
+	t := Templates{}
+	for _, object := range objects {
+		if template := templateOf(object); template != nil {
+			w, _ := workloadNamed(object)
+			t[w] = template
+		}
 	}
+	return t
 }
 
 // templateOf returns nil for a kind that has no rollouts.

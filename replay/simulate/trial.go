@@ -88,7 +88,7 @@ func (m *Model) isTriable(pod *projector.Pod) bool {
 	if m.err != nil || m.current(pod.Ref) == nil || !pod.Pending() || pod.Terminating() || isHeld(pod.Value) {
 		return false
 	}
-	return m.liftsGates || m.core.Gate(pod.Key) == ""
+	return m.forFit || m.core.Gate(pod.Key) == ""
 }
 
 // place tries one pod and carries the decision out. It reports whether the pod was bound, or made room for itself.
@@ -102,7 +102,7 @@ func (m *Model) place(ctx context.Context, pod *projector.Pod) bool {
 	}
 	hasNewVictim := slices.ContainsFunc(d.Victims, func(ref eventlog.Ref) bool { return !m.state.Pod(ref.Key).Terminating() })
 	takesRoom := d.Action == eventlog.ActionBind || hasNewVictim && !m.NoPreemption
-	freesRoom := d.Action == eventlog.ActionReject && (pod.Nominated != "" && d.Node == "" || len(d.Claims) > 0)
+	freesRoom := d.Action == eventlog.ActionReject && (pod.Nominated != "" && d.Node == "" || len(d.Claims) > 0 && !m.NoPreemption)
 	if !takesRoom && !freesRoom {
 		return false // A rejection is not emitted. It would change nothing that another pod can see.
 	}
@@ -146,7 +146,7 @@ func (m *Model) whyPending(ctx context.Context, pod *projector.Pod) string {
 		return heldReason
 	case pod.Last.Seq != 0 && !m.core.InTrial():
 		return pod.Last.Message
-	case !m.liftsGates && m.core.Gate(pod.Key) != "":
+	case !m.forFit && m.core.Gate(pod.Key) != "":
 		return m.core.Gate(pod.Key)
 	}
 	if d := m.decide(ctx, pod.Key); d != nil {

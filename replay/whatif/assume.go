@@ -23,13 +23,16 @@ var (
 	assumeOpenLoop = assumption{rank: 0, text: "Each decision was made on the state that it really had, so none builds on another, " +
 		"and moved pods may pile onto a node that cannot hold them all. For nodes in use and waiting times, trust the closed loop."}
 	assumeSimulated = assumption{rank: 0, text: "Once simulated, a decision takes no time to speak of, every binding succeeds at once, and victims leave without their grace period."}
-	assumeArrivals  = assumption{rank: 1, text: "Pods and nodes arrive as recorded: no controller or autoscaler reacts, so nobody replaces a new victim, " +
-		"and budgets keep their recorded status. A pod runs as long as it did, counted from its simulated binding."}
+	assumeArrivals  = assumption{rank: 1, text: "Pods and nodes arrive as recorded, and controllers replace the pods that the simulation removes. " +
+		"A pod runs as long as it did, counted from its simulated binding."}
+	assumeForced = assumption{rank: 1, text: "Drains are run with --ignore-daemonsets, --delete-emptydir-data and --force. " +
+		"Without --force, kubectl refuses a node that has a pod with no controller."}
+	assumeDeleted   = assumption{rank: 1, text: "A node that is taken away is drained and then deleted (%d). --lose plays its failure."}
+	assumeZoneLost  = assumption{rank: 1, text: "A zone that is taken away whole is lost, as with --lose. --drain plays its planned evacuation."}
 	assumeSurvivors = assumption{rank: 2, text: "Recorded victims that are not preempted here run to the end, beside any recorded replacement (%d)."}
 	assumeUnbound   = assumption{rank: 2, text: "Pods that were never bound in the record have no known run time: they stay until they were deleted, or to the end (%d)."}
 	assumeForeign   = assumption{rank: 2, text: "Pods that something else placed keep their recorded node, whether or not they would still fit (%d)."}
-	assumeDisplaced = assumption{rank: 2, text: "Pods whose node is gone are scheduled again at once, as if a controller had replaced them (%d)."}
-	assumeDropped   = assumption{rank: 2, text: "DaemonSet and static pods go with their node (%d)."}
+	assumeDisplaced = assumption{rank: 2, text: "Pods that something else put on a node that is now out of service are scheduled by Berth (%d)."}
 	assumeReplaced  = assumption{rank: 2, text: "Pods end when the next one of the same name arrives (%d)."}
 	assumeVolumes   = assumption{rank: 2, text: "Volumes and devices are chosen afresh, and the recorded choices are left out. A new volume is ready at once, in its node's zone."}
 	assumeAllocator = assumption{rank: 3, text: "The device allocator was run again, in this program's version."}
@@ -43,6 +46,14 @@ var (
 	assumeTies     = assumption{rank: 3, text: "The record is another scheduler's. Its binding agrees if it went to any of the top-scored nodes; " +
 		"once simulated, Berth breaks ties in its own way."}
 )
+
+func assumeScheduledFirst(pods int) string {
+	return fmt.Sprintf("The source has no history, so its pending pods were scheduled first, and count as recorded (%d bound).", pods)
+}
+
+func assumeNoControl(cause error) string {
+	return fmt.Sprintf("There is no control run, so the simulation's own drift is taken to be none. The log's configuration failed: %v.", cause)
+}
 
 // assumptions counts how often each was made.
 type assumptions map[assumption]int
@@ -62,7 +73,7 @@ func (a assumptions) list() []string {
 func (r *replayer) noteUnrecorded() {
 	unrecorded := trim.UnrecordedBy(r.record.revision)
 	var missing []string
-	if r.changesCluster() {
+	if r.ChangesCluster() {
 		missing = append(missing, unrecorded.ForDrains...)
 	}
 	laterRelease := r.Core.Release() != "" && r.Core.Release() != config.OldestRelease()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -31,9 +32,13 @@ func (s *simulation) observe(o *eventlog.Observed) {
 		s.observePod(o.Ref, pod)
 		return
 	case eventlog.KindNode:
-		take = !slices.Contains(s.Without, o.Name)
-		if take && value == nil {
-			defer s.evacuate(o.Name, false) // after the node is deleted, below
+		node, _ := value.(*corev1.Node)
+		s.observeNode(o, node)
+		return
+	case eventlog.KindPodDisruptionBudget:
+		if budget, exists := value.(*policyv1.PodDisruptionBudget); exists {
+			s.ObserveBudget(budget)
+			return
 		}
 	case eventlog.KindPersistentVolumeClaim, eventlog.KindResourceClaim:
 		take = !s.makesOwnClaim(o, value, old) && s.takesClaim(o, old)
@@ -47,10 +52,14 @@ func (s *simulation) observe(o *eventlog.Observed) {
 	switch {
 	case !take:
 	case value != nil:
-		s.PutRecord(trim.Record{Kind: o.Kind, Ref: o.Ref, Manager: o.Manager, Object: o.Object})
+		s.putRecorded(o)
 	case old != nil && old.UID == o.UID:
 		s.Delete(o.Kind, o.Key)
 	}
+}
+
+func (s *simulation) putRecorded(o *eventlog.Observed) {
+	s.PutRecord(trim.Record{Kind: o.Kind, Ref: o.Ref, Manager: o.Manager, Object: o.Object})
 }
 
 // contested reports whether a claim's volume or devices are the simulation's to choose, so that recorded changes to it must

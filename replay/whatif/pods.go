@@ -40,7 +40,12 @@ func (s *simulation) observePod(ref eventlog.Ref, recorded *corev1.Pod) {
 	pod := s.current(ref)
 	_, placed := s.placed[ref]
 	victim := was != nil && was.preempted >= s.since
+	_, removed := s.replacements.latest[ref]
 	switch {
+	case removed:
+		if !victim && (recorded == nil || trim.IsFinished(recorded)) {
+			s.remove(ref)
+		}
 	case pod == nil:
 		if recorded != nil && was != nil && s.run.lives[ref] == nil {
 			s.arrive(ref, recorded, was)
@@ -61,11 +66,14 @@ func (s *simulation) observePod(ref eventlog.Ref, recorded *corev1.Pod) {
 	}
 }
 
-// arrive lets a recorded pod into the simulation. If its node was taken away, it is pending again.
+// arrive lets a recorded pod into the simulation. If it came with a node that is out of service, it is pending.
 func (s *simulation) arrive(ref eventlog.Ref, pod *corev1.Pod, was *life) {
-	lost := slices.Contains(s.Without, pod.Spec.NodeName) || was.tied && slices.Contains(s.Without, was.node)
+	lost := !was.tied && (s.gone.Has(pod.Spec.NodeName) || s.cordoned.Has(pod.Spec.NodeName))
+	earlier := s.core.State().Pod(ref.Key)
 	switch {
-	case lost && was.tied:
+	case was.tied && s.gone.Has(was.node):
+		return
+	case earlier != nil && s.lost.Has(earlier.Node()): // the name is never free again
 		return
 	case lost || was.ours && pod.Spec.NodeName == "":
 		if lost {
@@ -78,7 +86,7 @@ func (s *simulation) arrive(ref eventlog.Ref, pod *corev1.Pod, was *life) {
 	default:
 		s.notes.add(assumeForeign)
 	}
-	if earlier := s.core.State().Pod(ref.Key); earlier != nil {
+	if earlier != nil {
 		s.notes.add(assumeReplaced)
 		s.remove(earlier.Ref)
 	}
@@ -144,8 +152,13 @@ func (s *simulation) endAt(end ending) {
 	s.endings = slices.Insert(s.endings, i, end)
 }
 
+// remove ends a pod, or the one that stands in for it.
 func (s *simulation) remove(ref eventlog.Ref) {
-	s.Remove(ref)
+	if replacement, removed := s.replacements.latest[ref]; removed {
+		s.Remove(replacement)
+	} else {
+		s.Remove(ref)
+	}
 	for _, claim := range s.deferred[ref] {
 		s.Delete(claim.kind, claim.key)
 	}

@@ -2,9 +2,6 @@ package whatif
 
 import (
 	"context"
-	"slices"
-
-	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
@@ -19,7 +16,8 @@ type record struct {
 	shadow     bool
 	revision   uint32                              // the rules revision where the stretch starts; it only rises from there
 	replies    map[eventlog.Ref][]*eventlog.Answer // the extenders', oldest first
-	choices    map[objectID]choice                 // the last decision that settled each claim
+	nodes      changedNodes
+	choices    map[objectID]choice // the last decision that settled each claim
 }
 
 type objectID struct {
@@ -35,15 +33,20 @@ type choice struct {
 }
 
 func readRecord(ctx context.Context, src *source.Source, options *Options) (*record, error) {
+	nodes, err := parseNodeChoices(options)
+	if err != nil {
+		return nil, err
+	}
 	state, err := store.StateAt(ctx, src.Log, options.First-1)
 	if err != nil {
 		return nil, err
 	}
 	r := &record{run: newRun(state), replies: map[eventlog.Ref][]*eventlog.Answer{}, choices: map[objectID]choice{}}
 	r.start = store.Moment{Seq: state.Seq(), Time: state.Time()}
-	unseen := slices.DeleteFunc(slices.Clone(options.Without), func(name string) bool {
-		return state.Get(eventlog.KindNode, eventlog.Key{Name: name}) != nil
-	})
+	r.noteRevision()
+	for node := range state.Objects(eventlog.KindNode) {
+		nodes.see(node)
+	}
 	for e, err := range src.Events(ctx, options.First, options.Last) {
 		if err == nil {
 			err = state.Apply(e)
@@ -53,22 +56,27 @@ func readRecord(ctx context.Context, src *source.Source, options *Options) (*rec
 		}
 		if e.Seq == options.First {
 			r.start = store.Moment{Seq: e.Seq, Time: e.Time}
-			if epoch, _ := state.Epoch(); epoch != nil {
-				r.revision = epoch.Rules
-			}
+			r.noteRevision()
 		}
-		if o, ok := e.Body.(*eventlog.Observed); ok && o.Kind == eventlog.KindNode {
-			unseen = slices.DeleteFunc(unseen, func(name string) bool { return name == o.Name })
+		if o, ok := e.Body.(*eventlog.Observed); ok && o.Kind == eventlog.KindNode && o.Op != eventlog.OpDeleted {
+			nodes.see(state.Get(o.Kind, o.Key))
 		}
 		r.note(e)
 		options.tell(0, e.Seq)
 	}
-	if len(unseen) > 0 {
-		return nil, errors.WithHint(errors.Newf("there is no node %q in that stretch of the log", unseen[0]), "'berth state nodes' lists them")
+	r.nodes, err = nodes.names()
+	if err != nil {
+		return nil, err
 	}
 	r.end = store.Moment{Seq: state.Seq(), Time: state.Time()}
 	r.shadow = state.Mode() == eventlog.ModeShadow
 	return r, nil
+}
+
+func (r *record) noteRevision() {
+	if epoch, _ := r.state.Epoch(); epoch != nil {
+		r.revision = epoch.Rules
+	}
 }
 
 func (r *record) note(e eventlog.Event) {

@@ -7,16 +7,19 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
 // Report sets what would have been beside what was.
 type Report struct {
 	// Differs says that a decision has another effect, or that a pod has another fate.
-	Differs    bool         `json:"differs"`
-	ClosedLoop bool         `json:"closedLoop"`
-	Shadow     bool         `json:"shadow,omitempty"` // the record is another scheduler's
-	From       store.Moment `json:"from"`
-	To         store.Moment `json:"to"`
+	Differs    bool `json:"differs"`
+	ClosedLoop bool `json:"closedLoop"`
+	Shadow     bool `json:"shadow,omitempty"` // the record is another scheduler's
+	// NoHistory says that the source was a cluster or manifests. From and To are then of a log that was made up.
+	NoHistory bool         `json:"noHistory,omitempty"`
+	From      store.Moment `json:"from"`
+	To        store.Moment `json:"to"`
 
 	// Releases are the Kubernetes releases by whose rules the decisions were made again.
 	Releases []string `json:"releases"`
@@ -37,11 +40,30 @@ type Report struct {
 	Pods        []Pod    `json:"pods"`  // those whose fate differs, by name
 	Assumptions []string `json:"assumptions"`
 
-	// Unchanged is set if the cluster was changed.
+	// These are set if the cluster was changed.
+	LostNodes []string            `json:"lostNodes,omitempty"`
+	Drains    []simulate.Drain    `json:"drains,omitempty"`
+	Added     []simulate.Progress `json:"added,omitempty"`
+	// Workloads are those from which the simulation took pods, as they stand at the end.
+	Workloads []Workload `json:"workloads,omitempty"`
+
+	// Unchanged is set if a closed loop simulated another cluster, configuration or release.
 	Unchanged *Drift `json:"unchanged,omitempty"`
 }
 
-// Drift is the same simulation with nothing added or taken away. Where it differs from the record, the change is not the cause.
+// Workload counts a workload's pods.
+type Workload struct {
+	simulate.Workload
+	simulate.Count
+	Lost int `json:"lost"`
+}
+
+// Blocked returns the drains that did not finish.
+func (r *Report) Blocked() []simulate.Drain {
+	return slices.DeleteFunc(slices.Clone(r.Drains), func(d simulate.Drain) bool { return !d.Blocked })
+}
+
+// Drift is the control run: the same simulation with nothing changed. Where it differs from the record, the change is not the cause.
 type Drift struct {
 	Totals
 	Moved int   `json:"moved"`
@@ -65,7 +87,8 @@ type Pod struct {
 	WhatIf   Fate `json:"whatIf"`
 }
 
-// Fate is what became of a pod. With no Node and not Pending, it was deleted before it had one, or never existed.
+// Fate is what became of a pod, or of its replacement if it had to leave its node.
+// With no Node and not Pending, it was deleted before it had one, or never existed.
 type Fate struct {
 	Node        string  `json:"node,omitempty"`
 	WaitSeconds float64 `json:"waitSeconds,omitempty"`
@@ -73,6 +96,8 @@ type Fate struct {
 	Reason      string  `json:"reason,omitempty"`
 	Preempted   bool    `json:"preempted,omitempty"`
 	Preemptor   string  `json:"preemptor,omitempty"`
+	// Lost says that it had to leave its node and was not replaced. Reason then says why.
+	Lost bool `json:"lost,omitempty"`
 }
 
 func newReport(options *Options, recorded *record) *Report {
@@ -102,7 +127,7 @@ func (r *Report) compare(recorded, other *run, simulated bool) {
 			continue
 		}
 		a, b := fateOf(was), fateOf(l)
-		if a.Node != b.Node || a.Pending != b.Pending || a.Preempted != b.Preempted {
+		if a.Node != b.Node || a.Pending != b.Pending || a.Preempted != b.Preempted || b.Lost {
 			r.Pods = append(r.Pods, Pod{Ref: ref, Recorded: a, WhatIf: b})
 		}
 		if a.Node != b.Node && a.Node != "" && b.Node != "" {
@@ -110,7 +135,7 @@ func (r *Report) compare(recorded, other *run, simulated bool) {
 		}
 	}
 	slices.SortFunc(r.Pods, func(a, b Pod) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.UID, b.UID)) })
-	r.Differs = len(r.Differences)+len(r.Pods) > 0
+	r.Differs = len(r.Differences)+len(r.Pods)+len(r.Blocked()) > 0
 }
 
 func fateOf(l *life) (f Fate) {
@@ -118,7 +143,10 @@ func fateOf(l *life) (f Fate) {
 		return f
 	}
 	f = Fate{Node: l.node, Pending: l.pending(), Preempted: l.preempted != 0, Preemptor: l.preemptor}
-	if f.Pending {
+	if l.lost != "" {
+		f.Lost = true
+		f.Reason = l.lost
+	} else if f.Pending {
 		f.Reason = l.reason
 	} else if l.node != "" {
 		f.WaitSeconds = l.bound.Sub(l.arrived).Seconds()

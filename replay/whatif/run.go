@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
 // life is what became of one pod in one run.
@@ -23,12 +25,13 @@ type life struct {
 	arrived, bound, ended time.Time
 	leaving               bool
 	reason                string // why it is pending
+	lost                  string // why it has no replacement, if it had to leave its node
 
 	preempted uint64 // the event that made it a victim, or 0
 	preemptor string
 }
 
-func (l *life) pending() bool { return l.node == "" && l.ended.IsZero() && !l.leaving }
+func (l *life) pending() bool { return l.node == "" && l.ended.IsZero() && !l.leaving && l.lost == "" }
 
 // run follows every pod's life on a state. The recorded run and the other are measured by this same code.
 type run struct {
@@ -108,7 +111,7 @@ func (r *run) see(pod *projector.Pod) {
 		l.bound = now
 	}
 	l.leaving = pod.Terminating()
-	l.reason = pod.Last.Message
+	l.reason = cmp.Or(pod.Last.Message, simulate.WhyNotCreated(pod.Value))
 	l.starts = pod.Value.Status.StartTime != nil
 	// Another scheduler's victim with no grace period is never seen terminating.
 	marked := journal.Disruption(pod.Value) == corev1.PodReasonPreemptionByScheduler && (l.leaving || r.state.Mode() == eventlog.ModeShadow)

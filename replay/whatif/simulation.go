@@ -12,14 +12,16 @@ import (
 // simulation is the closed loop after it has left the record. Recorded events are now its input:
 // it takes what came from outside, and drops what followed from the recorded decisions.
 type simulation struct {
-	*simulate.Scratch
+	*simulate.Model
 	*replayer
+	change
 	since uint64          // the first event that was not followed
 	epoch *eventlog.Epoch // the record's
 	awake bool            // the recorded scheduler was deciding; its outages are kept
 	stale bool            // something happened since the queue was last drained
 
-	inputs inputs
+	inputs       inputs
+	replacements replacements
 
 	// placed has the pods whose node is the simulation's to choose, and says whether their run time has begun.
 	placed map[eventlog.Ref]bool
@@ -34,11 +36,13 @@ type ending struct {
 	pod  eventlog.Ref
 }
 
-func (r *replayer) leaveRecord(e eventlog.Event) error {
+func (r *replayer) leaveRecord(ctx context.Context, e eventlog.Event) error {
 	state := r.core.State()
 	epoch, _ := state.Epoch()
 	s := &simulation{
-		Scratch: simulate.TakeOver(r.core, r.Core.Registry), replayer: r, since: e.Seq, epoch: epoch, awake: true, stale: true,
+		Model: simulate.NewModel(simulate.TakeOver(r.core, r.Core.Registry)), replayer: r, change: newChange(),
+		replacements: replacements{latest: map[eventlog.Ref]eventlog.Ref{}, original: map[eventlog.Ref]eventlog.Ref{}},
+		since:        e.Seq, epoch: epoch, awake: true, stale: true,
 		placed: map[eventlog.Ref]bool{}, settled: map[objectID]choice{}, deferred: map[eventlog.Ref][]objectID{},
 	}
 	s.inputs = inputsOf(state)
@@ -46,11 +50,15 @@ func (r *replayer) leaveRecord(e eventlog.Event) error {
 	r.report.SimulatedFrom = &store.Moment{Seq: e.Seq, Time: e.Time}
 	r.notes.add(assumeSimulated)
 	r.notes.add(assumeArrivals)
-	if !r.changesCluster() {
+	if !r.ChangesCluster() {
 		s.Now = e.Time
 	}
 	s.Sink = s.seen
 	s.Respond = s.answer
+	s.Decided = s.decided
+	s.ReplaceVictims = s.replacesVictim
+	s.FollowsRecord = true
+	s.Templates = r.templates
 	for _, key := range state.Keys(eventlog.KindPod) {
 		s.adopt(state.Pod(key))
 	}
@@ -64,7 +72,10 @@ func (r *replayer) leaveRecord(e eventlog.Event) error {
 		s.Emit(&eventlog.Pause{Namespace: pause.Namespace, Lifted: true})
 	}
 	s.restart()
-	return s.changeCluster()
+	if !r.ChangesCluster() || r.controlFrom != 0 {
+		return s.Err()
+	}
+	return s.changeCluster(ctx)
 }
 
 // seen is given each simulated event.
@@ -125,7 +136,7 @@ func (s *simulation) event(ctx context.Context, e eventlog.Event) {
 func (s *simulation) advance(ctx context.Context, to time.Time) {
 	for s.Err() == nil {
 		if s.stale && s.awake {
-			s.DecideReady(ctx, s.decided)
+			s.rest(ctx)
 			s.stale = false
 		}
 		due := s.core.Due()
@@ -179,7 +190,13 @@ func (s *simulation) finish(ctx context.Context, end time.Time) {
 			s.Settle(ctx, s.decided)
 		}
 	}
+	if s.awake {
+		s.nextDrain = s.Now
+		s.rest(ctx)
+	}
 	s.countAssumptions()
+	s.reportWorkloads(ctx)
+	s.mergeReplacements()
 }
 
 // countAssumptions adds those that only the end shows.

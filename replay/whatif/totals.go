@@ -11,6 +11,7 @@ type Totals struct {
 	Bound     int `json:"bound"`   // within the stretch, and not preempted afterwards
 	Pending   int `json:"pending"` // at its end
 	Preempted int `json:"preempted"`
+	Lost      int `json:"lost"` // had to leave their node, and were not replaced
 	// Wait is of the pods that were bound, from their arrival or from the start of the stretch.
 	Wait Waits `json:"waitSeconds"`
 	// A node is in use while it has a pod other than a DaemonSet's or a static one.
@@ -33,6 +34,8 @@ func totalsOf(r *run, first uint64) (t Totals) {
 		}
 		switch {
 		case !l.ours:
+		case l.lost != "":
+			t.Lost++
 		case l.pending():
 			t.Pending++
 		case l.node != "":

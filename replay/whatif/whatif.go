@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -19,16 +20,30 @@ type Options struct {
 	First, Last uint64 // events, as Source.Between gives them
 	ClosedLoop  bool
 
-	// Add and Without change the cluster from the start of the stretch, in the closed loop.
-	// Add is given the objects that exist then, and returns new ones. Without names nodes.
-	Add     func(existing []eventlog.Object) ([]eventlog.Object, error)
-	Without []string
+	// The next four change the cluster at the start of the stretch, and imply the closed loop.
+	// Add is given the objects that exist then, and returns those to apply, from manifest.Set.Admit.
+	Add func(existing []eventlog.Object) ([]eventlog.Object, error)
+	// These hold names of nodes and label selectors. Nodes that are lost fall silent, and stay. Those that are drained
+	// stay too, cordoned. Those of Without are drained and then deleted, unless they make up a zone, which is lost.
+	Lose, Drain, Without []string
 
 	// Progress, if set, hears how much of the work is done.
 	Progress func(done, total uint64)
+
+	templates simulate.Templates
+	// controlFrom is set in the control run, which changes nothing, to the event at which the other run began to simulate.
+	controlFrom uint64
 }
 
-func (o *Options) changesCluster() bool { return o.Add != nil || len(o.Without) > 0 }
+// ChangesCluster reports whether the options add anything, or take a node out of service.
+func (o *Options) ChangesCluster() bool {
+	return o.Add != nil || len(o.Lose)+len(o.Drain)+len(o.Without) > 0
+}
+
+// needsControl reports whether a simulation's own drift from the record could be taken for the effect of a change.
+func (o *Options) needsControl() bool {
+	return o.ChangesCluster() || o.ClosedLoop && o.Core.Overrides()
+}
 
 // replayer makes a later pass over the log. The first gave it the record, so it knows what is to come.
 type replayer struct {
@@ -46,25 +61,30 @@ type replayer struct {
 
 // Run replays a stretch of a log.
 func Run(ctx context.Context, src *source.Source, options Options) (*Report, error) {
-	if options.changesCluster() && !options.ClosedLoop {
-		return nil, errors.WithHint(errors.New("only the closed loop can change the cluster"), "add --closed-loop")
-	}
+	options.ClosedLoop = options.ClosedLoop || options.ChangesCluster()
 	recorded, err := readRecord(ctx, src, &options)
 	if err != nil {
 		return nil, err
 	}
 	report, err := replayOver(ctx, src, recorded, options, 1)
-	if err != nil || !options.changesCluster() {
+	if err != nil || !options.needsControl() || report.SimulatedFrom == nil {
 		return report, err
 	}
-	// Adding nothing starts the simulation at the same event, which shows how far it strays by itself.
-	options.Without = nil
-	options.Add = func([]eventlog.Object) ([]eventlog.Object, error) { return nil, nil }
+	// The control run simulates from the same event with nothing changed, which shows how far a simulation strays by itself.
+	options.controlFrom = report.SimulatedFrom.Seq
+	overrode := options.Core.Overrides()
+	options.Core.Config = nil
+	options.Core.Kubernetes = ""
 	unchanged, err := replayOver(ctx, src, recorded, options, 2)
-	if err != nil {
-		return nil, errors.Wrap(err, "with the cluster unchanged")
+	switch {
+	case err == nil:
+		report.Unchanged = &Drift{Totals: unchanged.WhatIf, Moved: unchanged.Moved, Pods: unchanged.Pods}
+	case overrode && ctx.Err() == nil && !errors.Is(err, eventlog.ErrPurged):
+		// The log's own configuration may name a plugin that this program lacks.
+		report.Assumptions = append(report.Assumptions, assumeNoControl(err))
+	default:
+		return nil, errors.Wrap(err, "with nothing changed")
 	}
-	report.Unchanged = &Drift{Totals: unchanged.WhatIf, Moved: unchanged.Moved, Pods: unchanged.Pods}
 	return report, nil
 }
 
@@ -100,10 +120,10 @@ func replayOver(ctx context.Context, src *source.Source, recorded *record, optio
 	return r.report, nil
 }
 
-// tell reports progress. The log is read twice, and a third time if the cluster is changed.
+// tell reports progress. The log is read twice, and a third time for a control run.
 func (o *Options) tell(pass, seq uint64) {
 	passes := uint64(2)
-	if o.changesCluster() {
+	if pass == 2 || o.needsControl() {
 		passes++
 	}
 	if o.Progress != nil {
@@ -114,8 +134,10 @@ func (o *Options) tell(pass, seq uint64) {
 
 func (r *replayer) event(ctx context.Context, e eventlog.Event) error {
 	if r.sim == nil {
-		leave := r.changesCluster() && r.core.State().Synced()
-		if !leave {
+		leave := r.ChangesCluster() && r.core.State().Synced()
+		if r.controlFrom != 0 {
+			leave = e.Seq >= r.controlFrom
+		} else if !leave {
 			var err error
 			leave, err = r.decideAgain(ctx, e)
 			if err != nil {
@@ -126,7 +148,7 @@ func (r *replayer) event(ctx context.Context, e eventlog.Event) error {
 			return r.follow(e)
 		}
 		r.blame = nil
-		if err := r.leaveRecord(e); err != nil {
+		if err := r.leaveRecord(ctx, e); err != nil {
 			return err
 		}
 	}
@@ -165,11 +187,11 @@ func (r *replayer) beginEpoch() (err error) {
 }
 
 func (r *replayer) finish(ctx context.Context) error {
-	if r.sim == nil && r.changesCluster() {
+	if r.sim == nil && r.ChangesCluster() {
 		if !r.core.State().Synced() {
 			return errors.New("the scheduler was still reading the cluster throughout that stretch, so there is nothing to change")
 		}
-		if err := r.leaveRecord(eventlog.Event{Seq: r.Last + 1, Time: r.core.State().Time()}); err != nil {
+		if err := r.leaveRecord(ctx, eventlog.Event{Seq: r.Last + 1, Time: r.core.State().Time()}); err != nil {
 			return err
 		}
 	}
@@ -187,5 +209,8 @@ func (r *replayer) finish(ctx context.Context) error {
 	r.noteUnrecorded()
 	r.report.compare(r.record.run, r.run, r.sim != nil)
 	r.report.Assumptions = r.notes.list()
+	if r.sim != nil {
+		r.report.Assumptions = append(r.report.Assumptions, r.sim.Assumptions()...)
+	}
 	return nil
 }

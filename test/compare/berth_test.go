@@ -35,11 +35,11 @@ func (b *berth) ask(podFile string, edit func(runtime.Object)) answer {
 	b.t.Helper()
 	pod, err := manifest.Parse([]string{podFile}, nil)
 	check(b.t, err)
-	check(b.t, pod.AdmitAfresh(b.objects))
+	check(b.t, pod.Admit(b.objects))
 	scratch, err := simulate.NewScratch(projector.New(), scheduler.Options{})
 	check(b.t, err)
 	check(b.t, scratch.Begin(b.settings, edited(b.objects, edit)))
-	fit, err := scratch.Fit(b.t.Context(), edited(pod.Objects, edit))
+	fit, err := scratch.Fit(b.t.Context(), edited(pod.Objects, edit), nil)
 	check(b.t, err)
 
 	got := answer{Scores: map[string]int{}, Message: fit.Message, NominatedNode: fit.NominatedNode, Victims: fit.Victims}

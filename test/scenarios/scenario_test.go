@@ -145,7 +145,7 @@ func (s *scenario) fit(t *testing.T, input string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	placement, err := scratch.Fit(t.Context(), readObjects(t, input, copied))
+	placement, err := scratch.Fit(t.Context(), readObjects(t, input, copied), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
-	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/explain"
 )
 
@@ -178,23 +177,4 @@ func checkText(s *explain.Story, reconfigured bool) string {
 		note += "An attempt that repeats the last answer is not logged. "
 	}
 	return note + "As of " + s.At.String() + "."
-}
-
-// Fit writes where a pod would go. at is nil if the cluster did not come from a log.
-func Fit(w io.Writer, p *explain.Fit, at *store.Moment, view Detail) error {
-	page := screen.New(w)
-	page.Paragraph(screen.Bold, p.Pod+": "+strings.Join(p.Answer, " "))
-	if p.Gate != "" {
-		page.Paragraph(screen.Warn, "It would not be tried yet: "+p.Gate)
-	}
-	page.Gap()
-	printNodes(page, p.Placement, view)
-	page.Gap()
-	for _, note := range p.Notes {
-		page.Paragraph(screen.Faint, "Note: "+note+".")
-	}
-	if at != nil {
-		page.Linef(screen.Faint, "As of %s.", at)
-	}
-	return page.Flush()
 }

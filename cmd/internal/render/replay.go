@@ -20,9 +20,12 @@ import (
 func WhatIf(w io.Writer, r *whatif.Report, limit int) error {
 	p := screen.New(w)
 	p.Paragraph(screen.Bold, whatIfAnswer(r))
-	p.Paragraph(screen.Plain, fmt.Sprintf("Replayed %s to %s.", r.From, r.To))
+	printStuck(p, r.Added)
+	if !r.NoHistory {
+		p.Paragraph(screen.Plain, fmt.Sprintf("Replayed %s to %s.", r.From, r.To))
+	}
 	switch {
-	case r.SimulatedFrom == nil:
+	case r.SimulatedFrom == nil || r.NoHistory:
 	case len(r.Differences) > 0:
 		d := r.Differences[0]
 		p.Paragraph(screen.Plain, fmt.Sprintf("The first decision to differ is %s, for %s. Recorded: %s. What if: %s. From there on it is simulated.",
@@ -33,11 +36,13 @@ func WhatIf(w io.Writer, r *whatif.Report, limit int) error {
 	if len(r.Rules) > 0 {
 		p.Paragraph(screen.Plain, rulesText(r.Rules))
 	}
-	if r.Unchanged != nil {
-		p.Paragraph(screen.Plain, driftText(r.Unchanged))
+	if r.Unchanged != nil && !r.NoHistory {
+		p.Paragraph(screen.Plain, driftText(r))
 	}
 	p.Gap()
 	p.Table(totalsTable(r))
+	printDrains(p, r, limit)
+	printShortWorkloads(p, r.Workloads, limit)
 	printFates(p, r.Pods, limit)
 	if !r.ClosedLoop && len(r.Differences) > 0 {
 		p.Heading("Decisions that differ")
@@ -54,14 +59,7 @@ func WhatIf(w io.Writer, r *whatif.Report, limit int) error {
 		p.Table(t)
 		printRest(p, len(r.Differences), limit, "--limit 0 lists them all")
 	}
-	if len(r.Assumptions) > 0 {
-		p.Heading("Assumed")
-		t := screen.NewTable()
-		for _, assumption := range r.Assumptions {
-			t.Row(screen.Plain, "-", assumption)
-		}
-		p.Table(t)
-	}
+	printAssumptions(p, r.Assumptions)
 	return p.Flush()
 }
 
@@ -73,13 +71,16 @@ func whatIfAnswer(r *whatif.Report) string {
 	was, is := r.Recorded, r.WhatIf
 	totals := fmt.Sprintf("%s moved, %d left pending (recorded: %d), %d preempted (%d)",
 		plural(r.Moved, "pod"), is.Pending, was.Pending, is.Preempted, was.Preempted)
+	if is.Lost > 0 {
+		totals += fmt.Sprintf(", %d not replaced", is.Lost)
+	}
 	switch {
 	case !r.Differs && r.SimulatedFrom != nil:
 		return "No difference: every pod has its recorded fate."
 	case !r.Differs:
 		return "No difference in " + made + "."
 	case r.ClosedLoop:
-		return fmt.Sprintf("%s, %s in use (%d).", totals, plural(is.NodesInUse, "node"), was.NodesInUse)
+		return blockedText(r) + fmt.Sprintf("%s, %s in use (%d).", totals, plural(is.NodesInUse, "node"), was.NodesInUse) + controlText(r)
 	default: // nodes in use would mislead: decisions that do not see each other pile onto the same few
 		return fmt.Sprintf("%d of %s would differ: %s.", len(r.Differences), made, totals)
 	}
@@ -95,37 +96,126 @@ func rulesText(decisions map[string]int) string {
 	return "By rule: " + strings.Join(parts, ", ") + "."
 }
 
-func driftText(d *whatif.Drift) string {
-	if len(d.Pods) == 0 {
-		return "With the cluster unchanged, the simulation gives every pod its recorded fate."
+// blockedText is empty, or ends with a space.
+func blockedText(r *whatif.Report) string {
+	switch blocked := r.Blocked(); len(blocked) {
+	case 0:
+		return ""
+	case 1:
+		return "The drain of " + blocked[0].Node + " is blocked. "
+	default:
+		return fmt.Sprintf("%d of %d drains are blocked. ", len(blocked), len(r.Drains))
 	}
-	return fmt.Sprintf("Not all of this is due to the change. With the cluster unchanged, the simulation gives %s another fate than the record: %d moved, %d left pending, %d preempted, %s in use.",
-		plural(len(d.Pods), "pod"), d.Moved, d.Pending, d.Preempted, plural(d.NodesInUse, "node"))
 }
 
+// controlText corrects the first line where the record is the wrong thing to compare with. It is empty, or begins with a space.
+func controlText(r *whatif.Report) string {
+	control := r.Unchanged
+	if control == nil || control.NodesInUse == r.Recorded.NodesInUse && control.Pending == r.Recorded.Pending && control.Preempted == r.Recorded.Preempted {
+		return ""
+	}
+	effect := "saves no node"
+	if saved := control.NodesInUse - r.WhatIf.NodesInUse; saved > 0 {
+		effect = "saves " + plural(saved, "node")
+	} else if saved < 0 {
+		effect = "costs " + plural(-saved, "node")
+	}
+	return fmt.Sprintf(" Simulated unchanged, it is %d pending, %d preempted and %s, so the change %s.",
+		control.Pending, control.Preempted, plural(control.NodesInUse, "node"), effect)
+}
+
+func driftText(r *whatif.Report) string {
+	what := "the cluster"
+	if len(r.Differences) > 0 {
+		what = "the configuration"
+	}
+	d := r.Unchanged
+	if len(d.Pods) == 0 {
+		return "With " + what + " unchanged, the simulation gives every pod its recorded fate."
+	}
+	return fmt.Sprintf("Not all of this is due to the change. With %s unchanged, the simulation gives %s another fate than the record: %d moved, %d left pending, %d preempted, %s in use.",
+		what, plural(len(d.Pods), "pod"), d.Moved, d.Pending, d.Preempted, plural(d.NodesInUse, "node"))
+}
+
+// totalsTable measures the change against the control run, if there is one.
 func totalsTable(r *whatif.Report) *screen.Table {
+	runs := []whatif.Totals{r.Recorded, r.WhatIf}
 	t := screen.NewTable("", "RECORDED", "WHAT IF", "CHANGE").AlignRight(1, 2, 3)
-	count := func(title string, was, is int) {
-		change := ""
-		if was != is {
-			change = fmt.Sprintf("%+d", is-was)
+	if r.Unchanged != nil && !r.NoHistory {
+		runs = []whatif.Totals{r.Recorded, r.Unchanged.Totals, r.WhatIf}
+		t = screen.NewTable("", "RECORDED", "UNCHANGED", "WHAT IF", "CHANGE").AlignRight(1, 2, 3, 4)
+	}
+	row := func(title, change string, cell func(whatif.Totals) string) {
+		cells := []string{title}
+		for _, run := range runs {
+			cells = append(cells, cell(run))
 		}
-		t.Row(screen.Plain, title, strconv.Itoa(was), strconv.Itoa(is), change)
+		t.Row(screen.Plain, append(cells, change)...)
 	}
-	was, is := r.Recorded, r.WhatIf
-	count("Pods bound", was.Bound, is.Bound)
-	count("Left pending", was.Pending, is.Pending)
-	count("Preempted", was.Preempted, is.Preempted)
+	count := func(title string, of func(whatif.Totals) int) {
+		change := ""
+		if difference := of(r.WhatIf) - of(runs[len(runs)-2]); difference != 0 {
+			change = fmt.Sprintf("%+d", difference)
+		}
+		row(title, change, func(run whatif.Totals) string { return strconv.Itoa(of(run)) })
+	}
+	count("Pods bound", func(run whatif.Totals) int { return run.Bound })
+	count("Left pending", func(run whatif.Totals) int { return run.Pending })
+	count("Preempted", func(run whatif.Totals) int { return run.Preempted })
+	if r.WhatIf.Lost > 0 {
+		count("Not replaced", func(run whatif.Totals) int { return run.Lost })
+	}
 	if r.ClosedLoop || !r.Differs {
-		count("Nodes in use, at the end", was.NodesInUse, is.NodesInUse)
-		count("Nodes in use, at most", was.PeakNodesInUse, is.PeakNodesInUse)
+		count("Nodes in use, at the end", func(run whatif.Totals) int { return run.NodesInUse })
 	} else {
-		t.Row(screen.Plain, "Nodes in use, at the end", strconv.Itoa(was.NodesInUse), strconv.Itoa(is.NodesInUse), "(see below)")
+		row("Nodes in use, at the end", "(see below)", func(run whatif.Totals) string { return strconv.Itoa(run.NodesInUse) })
 	}
-	t.Row(screen.Plain, "Wait, median", secondsText(was.Wait.Median), secondsText(is.Wait.Median), "")
-	t.Row(screen.Plain, "Wait, 95th percentile", secondsText(was.Wait.P95), secondsText(is.Wait.P95), "")
-	t.Row(screen.Plain, "Wait, longest", secondsText(was.Wait.Longest), secondsText(is.Wait.Longest), "")
+	if r.NoHistory {
+		return t
+	}
+	if r.ClosedLoop || !r.Differs {
+		count("Nodes in use, at most", func(run whatif.Totals) int { return run.PeakNodesInUse })
+	}
+	row("Wait, median", "", func(run whatif.Totals) string { return secondsText(run.Wait.Median) })
+	row("Wait, 95th percentile", "", func(run whatif.Totals) string { return secondsText(run.Wait.P95) })
+	row("Wait, longest", "", func(run whatif.Totals) string { return secondsText(run.Wait.Longest) })
 	return t
+}
+
+func printDrains(p *screen.Page, r *whatif.Report, limit int) {
+	var rows [][]string
+	for _, drain := range r.Blocked() {
+		for _, blocker := range drain.Blockers {
+			rows = append(rows, []string{drain.Node, blocker.Pod.String(), blocker.Message})
+		}
+	}
+	if len(rows) == 0 {
+		return
+	}
+	p.Heading(fmt.Sprintf("Evictions that would be refused (%d)", len(rows)))
+	t := screen.NewTable("NODE", "POD", "WHY")
+	for _, cells := range firstRows(rows, limit) {
+		t.Row(screen.Bad, cells...)
+	}
+	p.Table(t)
+	printRest(p, len(rows), limit, "--limit 0 lists them all")
+}
+
+// printShortWorkloads lists the workloads that end with pods missing, the worst first.
+func printShortWorkloads(p *screen.Page, all []whatif.Workload, limit int) {
+	missing := func(w whatif.Workload) int { return w.Pending + w.NotCreated + w.Lost }
+	short := slices.DeleteFunc(slices.Clone(all), func(w whatif.Workload) bool { return missing(w) == 0 })
+	if len(short) == 0 {
+		return
+	}
+	slices.SortStableFunc(short, func(a, b whatif.Workload) int { return missing(b) - missing(a) })
+	p.Heading(fmt.Sprintf("Workloads that would be short of pods (%d)", len(short)))
+	t := screen.NewTable("WORKLOAD", "PLACED", "PENDING", "NOT REPLACED").AlignRight(1, 2, 3)
+	for _, w := range firstRows(short, limit) {
+		t.Row(screen.Plain, w.String(), strconv.Itoa(w.Placed), strconv.Itoa(w.Pending+w.NotCreated), strconv.Itoa(w.Lost))
+	}
+	p.Table(t)
+	printRest(p, len(short), limit, "--limit 0 lists them all")
 }
 
 // printFates lists each pod once, under the first heading that is true of it: the worst news first.
@@ -152,6 +242,7 @@ func printFates(p *screen.Page, pods []whatif.Pod, limit int) {
 		p.Table(t)
 		printRest(p, len(listed), limit, "--limit 0 lists them all")
 	}
+	list("Would not be replaced", func(_, is whatif.Fate) bool { return is.Lost })
 	list("Would be left pending", func(_, is whatif.Fate) bool { return is.Pending })
 	list("Would be preempted", func(was, is whatif.Fate) bool { return is.Preempted && !was.Preempted })
 	list("Would be spared", func(was, is whatif.Fate) bool { return was.Preempted && !is.Preempted })
@@ -161,6 +252,8 @@ func printFates(p *screen.Page, pods []whatif.Pod, limit int) {
 
 func fateText(f whatif.Fate) string {
 	switch {
+	case f.Lost:
+		return "gone: " + f.Reason
 	case f.Pending && f.Reason != "":
 		reason, _, _ := strings.Cut(f.Reason, " preemption: ")
 		return "pending: " + reason

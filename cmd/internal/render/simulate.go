@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -14,6 +15,9 @@ import (
 func Simulation(w io.Writer, r *simulate.Result, dataDir string, all bool) error {
 	const simulatedRows = 25 // of each table, without --all
 	page := screen.New(w)
+	page.Paragraph(screen.Bold, simulationAnswer(r))
+	printStuck(page, r.Workloads)
+	page.Gap()
 	section := func(rows map[string]string, style screen.Style, titles ...string) {
 		if len(rows) == 0 {
 			return
@@ -36,10 +40,18 @@ func Simulation(w io.Writer, r *simulate.Result, dataDir string, all bool) error
 	section(r.Placements, screen.Plain, "POD", "NODE")
 	section(r.Preempted, screen.Warn, "PREEMPTED", "FOR")
 	section(r.Pending, screen.Bad, "PENDING", "WHY")
-	page.Linef(screen.Bold, "%d bound, %d pending, %d preempted: %s in %s.",
-		r.Bound, r.Unschedulable, len(r.Preempted), plural(r.Decisions, "decision"), time.Duration(r.DecideSeconds*float64(time.Second)).Round(10*time.Microsecond))
+	page.Linef(screen.Plain, "%s in %s.", plural(r.Decisions, "decision"), time.Duration(r.DecideSeconds*float64(time.Second)).Round(10*time.Microsecond))
 	if dataDir != "" {
 		page.Linef(screen.Plain, "The log is in %s. Ask it why with: berth explain --from %[1]s POD", dataDir)
 	}
+	printAssumptions(page, r.Assumptions)
 	return page.Flush()
+}
+
+func simulationAnswer(r *simulate.Result) string {
+	answer := fmt.Sprintf("%d bound, %d pending, %d preempted", r.Bound, r.Unschedulable, len(r.Preempted))
+	if len(r.Preempted) == 0 {
+		return answer + "."
+	}
+	return fmt.Sprintf("%s: %d fit by preempting %s; %d fit without.", answer, r.Bound, plural(len(r.Preempted), "pod"), r.BoundWithoutPreemption)
 }
