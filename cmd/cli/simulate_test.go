@@ -32,18 +32,18 @@ func workload(kind string, pods int) string {
 	return fmt.Sprintf("{apiVersion: apps/v1, kind: %s, metadata: {name: web}, spec: {replicas: %d, selector: {matchLabels: {app: web}}, %s}}", kind, pods, template)
 }
 
-func TestAWorkloadMakesOnlyThePodsThatItLacks(test *testing.T) {
+func TestAScaledWorkloadGetsOnlyThePodsThatItLacks(test *testing.T) {
 	t := storageTest{test}
 	for _, kind := range []string{"Deployment", "ReplicaSet", "StatefulSet", "Job"} {
 		dir := filepath.Join(t.TempDir(), "log")
 		t.simulate("", "-f", t.file(oneNode+workload(kind, 2)), "--data-dir", dir)
 		for replicas, want := range map[int]int{1: 0, 2: 0, 3: 1} {
-			got := t.simulate("the cluster has 2 of its pods", "--from", dir, "-f", t.file(workload(kind, replicas)))
+			got := t.simulate("", "--from", dir, "-f", t.file(workload(kind, replicas)))
 			if got.Decisions != want || kind == "StatefulSet" && want == 1 && got.Placements["default/web-2"] == "" {
 				t.Errorf("%s with %d replicas: %+v", kind, replicas, got)
 			}
 		}
-		t.berth(exitYes, "would go to n1", "fit", "--from", dir, "-f", t.file(workload(kind, 2)))
+		t.berth(exitYes, "has the 2 pods already", "fit", "--from", dir, "-f", t.file(workload(kind, 2)))
 	}
 }
 

@@ -66,7 +66,7 @@ func TestStateDiffAndReplayOfAPreemption(test *testing.T) {
 	t.berth(exitYes, "No difference", "replay", "--from", dir)
 	t.berth(exitNo, "n1, preempted for default/urgent", "replay", "--from", dir, "--closed-loop", "--without", "Node/n2")
 	t.berth(exitNo, "With the cluster unchanged", "replay", "--from", dir, "--closed-loop", "--without", "Node/n2")
-	t.berth(exitUnknown, "add --closed-loop", "replay", "--from", dir, "--without", "Node/n2")
+	t.berth(exitNo, "1 not replaced", "replay", "--from", dir, "--without", "Node/n2")
 	t.berth(exitUnknown, "holds no verdicts", "shadow", "--from", dir)
 }
 

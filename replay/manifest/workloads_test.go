@@ -81,7 +81,7 @@ func TestDaemonPodsComeFirstAndAreNotDoubled(t *testing.T) {
 	same(t, err, nil)
 	same(t, daemonNodes(mustRead(t, string(dump))), "a")
 	same(t, daemonNodes(mustRead(t, string(dump), node("b", ""))), "b a")
-	same(t, daemonNodes(admitTo(t, cluster, daemonSet(""))), "")
+	same(t, daemonNodes(admitTo(t, cluster, daemonSet(""))), "a") // for its rollout
 	same(t, daemonNodes(admitTo(t, cluster, node("b", ""))), "b")
 	same(t, daemonNodes(admitTo(t, mustRead(t, node("c", "")).Objects, daemonSet(""))), "c")
 }

@@ -19,6 +19,10 @@
 // That needs knowledge of the future, so the log is read once beforehand (record.go). Whatever has to be guessed is
 // listed in the report (assume.go).
 //
+// The closed loop can also lose, drain or add nodes (change.go). The model of the controllers then replaces the pods that
+// the simulation removes, and a replacement takes over the recorded end of its original (removals.go). A simulation can
+// stray from the record with nothing changed at all, so a control run measures that.
+//
 // Under another Kubernetes release, each difference also names the rule behind it (blame.go).
 //
 // # An example

@@ -137,6 +137,36 @@ func TestAChangedClusterIsSetBesideAnUnchangedOne(t *testing.T) {
 	}
 }
 
+func TestAnotherConfigurationIsSetBesideTheRecordedOne(t *testing.T) {
+	h := record(t, node("a", 4)+node("b", 4)+node("c", 4))
+	h.create(pod("first", 1, "") + pod("second", 1, ""))
+	h.after(10).Put(objects(t, pod("untried", 1, ""))[0])
+	report := run(t, h.log(), whatif.Options{ClosedLoop: true, Core: scheduler.Options{Config: settings(t, packing)}})
+	if report.Unchanged == nil || report.Recorded.NodesInUse != 2 || report.Unchanged.NodesInUse != 3 || report.WhatIf.NodesInUse != 1 {
+		t.Errorf("recorded %+v, unchanged %+v, what if %+v", report.Recorded, report.Unchanged, report.WhatIf)
+	}
+}
+
+func TestADrainGoesOnWhenTheRecordMakesRoom(t *testing.T) {
+	const owner = "labels: {app: web}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web, controller: true}], name: "
+	replica := func(name string) string { return strings.Replace(pod(name, 1, "nodeName: a,"), "name: ", owner, 1) }
+	const budget = "---\n{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 1, selector: {matchLabels: {app: web}}}}\n"
+	h := record(t, node("a", 2)+node("b", 2)+replica("web-1")+replica("web-2")+budget+pod("filler", 2, "nodeName: b,"))
+	h.after(10).create(node("tiny", 0))
+	if blocked := run(t, h.log(), whatif.Options{Drain: []string{"a"}}); len(blocked.Blocked()) != 1 || blocked.WhatIf.Pending != 1 {
+		t.Errorf("with no room: %+v", blocked)
+	}
+	h.after(60).delete("filler")
+	h.after(60).delete("web-1")
+	h.after(60).create(pod("late", 1, ""))
+	report := run(t, h.log(), whatif.Options{Drain: []string{"a"}})
+	// The recorded end of web-1 ends its replacement, which leaves room for the last pod.
+	expect(t, report, "web-1: a -> b", "web-2: a -> b")
+	if len(report.Blocked()) > 0 || report.WhatIf.Pending > 0 {
+		t.Errorf("%+v", report)
+	}
+}
+
 func TestAnOlderLogNamesWhatItLacksWhereThatMatters(t *testing.T) {
 	logOf := func(revision uint32) eventlog.Log {
 		h := &history{t: t, Scratch: must(simulate.NewScratch(projector.New(), scheduler.Options{})), memory: &eventlog.Memory{}}

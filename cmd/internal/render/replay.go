@@ -159,7 +159,9 @@ func totalsTable(r *whatif.Report) *screen.Table {
 		}
 		row(title, change, func(run whatif.Totals) string { return strconv.Itoa(of(run)) })
 	}
-	count("Pods bound", func(run whatif.Totals) int { return run.Bound })
+	if !r.NoHistory {
+		count("Pods bound", func(run whatif.Totals) int { return run.Bound })
+	}
 	count("Left pending", func(run whatif.Totals) int { return run.Pending })
 	count("Preempted", func(run whatif.Totals) int { return run.Preempted })
 	if r.WhatIf.Lost > 0 {
@@ -253,7 +255,7 @@ func printFates(p *screen.Page, pods []whatif.Pod, limit int) {
 func fateText(f whatif.Fate) string {
 	switch {
 	case f.Lost:
-		return "gone: " + f.Reason
+		return "not replaced: " + f.Reason
 	case f.Pending && f.Reason != "":
 		reason, _, _ := strings.Cut(f.Reason, " preemption: ")
 		return "pending: " + reason
