@@ -32,6 +32,10 @@ type Decision struct {
 
 	// Extended is one of Claims. ActionBind creates it, and any other action deletes it, for which only its name is set.
 	Extended *ExtendedClaim `json:"extendedClaim,omitempty"`
+
+	// Held is the node on which room is held for a member of a gang that has waited long. Other pods leave that room as they
+	// do a nominee's. It is not written to the pod, where an autoscaler would take it for room that has been found.
+	Held string `json:"held,omitempty"`
 }
 
 // HasPreBindWork reports whether volumes or claims must be written before a binding.

@@ -35,6 +35,8 @@ var newBody = [...]func() Body{
 	TypeSetAside:   func() Body { return &SetAside{} },
 	TypeProgress:   func() Body { return &Progress{} },
 	TypeDeferral:   func() Body { return &Deferral{} },
+
+	TypeGroupDecision: func() Body { return &GroupDecision{} },
 }
 
 // CodeKind writes or reads a kind.
@@ -143,7 +145,7 @@ func (*Decision) Type() Type { return TypeDecision }
 
 // Code implements Body.
 func (d *Decision) Code(c *wire.Coder) {
-	tail := wire.NewTail(d.Refusal != 0, len(d.Requeued) > 0, d.Extended != nil)
+	tail := wire.NewTail(d.Refusal != 0, len(d.Requeued) > 0, d.Extended != nil, d.Held != "")
 	CodeRef(c, &d.Pod)
 	wire.Uint(c, &d.Version)
 	wire.Uint(c, &d.WokenBy)
@@ -177,6 +179,9 @@ func (d *Decision) Code(c *wire.Coder) {
 	}
 	if tail.Next(c) {
 		codeExtended(c, &d.Extended)
+	}
+	if tail.Next(c) {
+		wire.String(c, &d.Held)
 	}
 }
 

@@ -20,13 +20,14 @@ const (
 	TypeSetAside
 	TypeProgress
 	TypeDeferral
+	TypeGroupDecision
 
-	lastType = TypeDeferral
+	lastType = TypeGroupDecision
 )
 
 func (t Type) String() string {
 	return nameOf(t, "Epoch", "Observed", "Synced", "Tick", "Answer", "Decision", "Verdict", "Outcome", "Checkpoint", "Pause",
-		"SetAside", "Progress", "Deferral")
+		"SetAside", "Progress", "Deferral", "GroupDecision")
 }
 
 // MarshalText makes JSON show the name.
@@ -95,12 +96,13 @@ const (
 	RefusalSetAside                       // an earlier attempt for the pod ran too long or panicked
 	RefusalDeviceClass                    // the pod needs devices of a class that has not opted in to Berth
 	RefusalTooLarge                       // the pod is past a limit on its size
+	RefusalGroup                          // the pod's group is missing, short of members or invalid
 
-	lastRefusal = RefusalTooLarge
+	lastRefusal = RefusalGroup
 )
 
 func (r Refusal) String() string {
-	return nameOf(r, "unsupported", "setAside", "deviceClass", "tooLarge")
+	return nameOf(r, "unsupported", "setAside", "deviceClass", "tooLarge", "group")
 }
 
 // MarshalText makes JSON show the name.

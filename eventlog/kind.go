@@ -19,6 +19,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth-scheduler/berth/eventlog/podgroup"
 )
 
 // Kind is a recorded Kubernetes kind. The numbers are stored: new kinds go at the end.
@@ -53,8 +55,10 @@ const (
 	KindPodGroup
 	KindCompositePodGroup
 	KindDeployment
+	KindCoschedulingPodGroup
+	KindVolcanoPodGroup
 
-	lastKind = KindDeployment
+	lastKind = KindVolcanoPodGroup
 )
 
 // Object is a typed Kubernetes object of a recorded kind, such as *corev1.Pod.
@@ -106,6 +110,9 @@ var kinds = [...]kindInfo{
 	KindPodGroup:              declare[schedulingv1beta1.PodGroup](schedulingv1beta1.SchemeGroupVersion, "podgroups", namespaced),
 	KindCompositePodGroup:     declare[schedulingv1alpha3.CompositePodGroup](schedulingv1alpha3.SchemeGroupVersion, "compositepodgroups", namespaced),
 	KindDeployment:            declare[appsv1.Deployment](appsv1.SchemeGroupVersion, "deployments", namespaced, "deploy"),
+
+	KindCoschedulingPodGroup: declare[podgroup.CoschedulingPodGroup](podgroup.CoschedulingVersion, "podgroups", namespaced),
+	KindVolcanoPodGroup:      declare[podgroup.VolcanoPodGroup](podgroup.VolcanoVersion, "podgroups", namespaced),
 }
 
 // Kinds yields every recorded kind, in the order of their numbers.
@@ -142,7 +149,7 @@ func KindOf(object runtime.Object) (Kind, bool) {
 	return 0, false
 }
 
-// String returns the kind as a manifest spells it.
+// String returns the kind as a manifest spells it, except that the two custom PodGroups have their project's name in front.
 func (k Kind) String() string {
 	if k < KindPod || k > lastKind {
 		return ""
@@ -159,15 +166,28 @@ func (k Kind) Resource() schema.GroupVersionResource { return kinds[k].resource 
 // Namespaced reports whether objects of the kind have a namespace.
 func (k Kind) Namespaced() bool { return kinds[k].namespaced }
 
-// Optional reports whether Berth schedules even when it may not list the kind. No rule reads
-// these, except for DeviceTaintRules, which roles that were written for Kubernetes 1.34 do not cover.
+// Optional reports whether Berth schedules even when it may not list the kind. No rule reads these, except for
+// DeviceTaintRules and groups, which older roles do not cover. Without its group, only a group's own pods wait.
 func (k Kind) Optional() bool {
 	switch k {
-	case KindDaemonSet, KindDeployment, KindJob, KindDeviceTaintRule, KindPodGroup, KindCompositePodGroup:
+	case KindDaemonSet, KindDeployment, KindJob, KindDeviceTaintRule, KindCompositePodGroup:
 		return true
 	default:
-		return false
+		return k.IsGroup()
 	}
+}
+
+// IsGroup reports whether the kind is the PodGroup of one of the three APIs.
+func (k Kind) IsGroup() bool {
+	return k == KindPodGroup || k == KindCoschedulingPodGroup || k == KindVolcanoPodGroup
+}
+
+// GroupVersionKind returns what a manifest of the kind says. The three kinds of group are all called PodGroup there.
+func (k Kind) GroupVersionKind() schema.GroupVersionKind {
+	if k.IsGroup() {
+		return k.Resource().GroupVersion().WithKind(KindPodGroup.String())
+	}
+	return k.Resource().GroupVersion().WithKind(k.String())
 }
 
 // New returns an empty object of the kind.

@@ -29,6 +29,9 @@ func (s *State) decide(e eventlog.Event, decision *eventlog.Decision) error {
 		s.markDirty(entryID{table: tableOpen, seq: earlier.Seq})
 	}
 	open := &Open{Seq: e.Seq, Time: e.Time, Decision: decision}
+	if s.run != nil {
+		open.Run = s.run.Seq
+	}
 	saveKey(s, s.open, e.Seq)
 	s.open[e.Seq] = open
 	s.markDirty(entryID{table: tableOpen, seq: e.Seq})
@@ -37,6 +40,7 @@ func (s *State) decide(e eventlog.Event, decision *eventlog.Decision) error {
 	save(s, pod)
 	pod.Last = Attempt{}
 	pod.Answers = nil
+	pod.Held = decision.Held
 	if decision.Action == eventlog.ActionBind {
 		s.reserveBinding(open)
 		return nil
@@ -86,6 +90,7 @@ func (s *State) applyPreemption(open *Open) {
 		if pod := s.Pod(ref.Key); pod != nil && pod.UID == ref.UID {
 			save(s, pod)
 			pod.Nominated = ""
+			pod.Held = ""
 			pod.Last.Message = ""
 			s.touch(eventlog.KindPod, ref.Key)
 			s.markDirty(entryID{table: tableScheduling, key: ref.Key})
@@ -187,6 +192,10 @@ func (s *State) applyFailure(pod *Pod, open *Open, outcome *eventlog.Outcome) {
 			pod.rememberRefusal(outcome.RefusedVictim)
 		}
 		s.markDirty(entryID{table: tableScheduling, key: pod.Key})
+	}
+	if pod.Placement == open && open.Run != 0 && pod.Group != nil {
+		s.keepNodeOfMember(pod, open.Node)
+		return
 	}
 	// A conflict says only that the pod had changed, so a preemptor keeps the room that it made.
 	if pod.Placement == open && outcome.Result != eventlog.ResultConflict {

@@ -20,6 +20,12 @@
 // Had event 12 reported a conflict, the hold would have ended there and web-1 would be pending again.
 // Events 12 and 13 may also come the other way round. In no order is the room free in between.
 //
+// # Groups
+//
+// A decision for a [Group] is a [Run]: a header, and then one Decision for each member that it concerns. Those
+// reserve as any others do. But a run may span frames, so a crash can cut it short, and the next Epoch then frees
+// all that it reserved (TestAnEpochVoidsARunThatWasCutShort in test/scenarios).
+//
 // # Trials
 //
 // Between [State.Begin] and [State.Rollback] the fold keeps a list of whatever an event overwrites, and the
@@ -38,7 +44,7 @@
 // (TestAnImpossibleEventChangesNothing). A state that was restored decides as the original does
 // (TestARestoredStateGivesTheSameDecisions in test/scenarios).
 //
-// The package owns all that is stored and digested: objects, open decisions, nominations, pauses, the
+// The package owns all that is stored and digested: objects, open decisions, nominations, groups, pauses, the
 // pods that are set aside, when each node was last chosen, and the Epoch. Package store keeps that on disk.
 // The names here are not a public API, and may change between releases.
 package projector

@@ -30,6 +30,8 @@ const (
 	tablePaused
 	tableSetAside
 	tableVersions
+	tableGroups
+	tableRun
 )
 
 type entryID struct {
@@ -103,6 +105,14 @@ func (s *State) ids() []entryID {
 	}
 	for key := range s.setAside {
 		ids = append(ids, entryID{table: tableSetAside, key: key})
+	}
+	for key, group := range s.groups {
+		if group.Last != nil {
+			ids = append(ids, entryID{table: tableGroups, kind: key.Kind, key: key.Key})
+		}
+	}
+	if s.run != nil {
+		ids = append(ids, entryID{table: tableRun})
 	}
 	return ids
 }
@@ -183,6 +193,14 @@ func (s *State) encode(id entryID, c *wire.Coder) bool {
 	case tableSetAside:
 		if event := s.setAside[id.key]; event != nil {
 			event.Code(c)
+		}
+	case tableGroups:
+		if group := s.groups[eventlog.GroupKey{Kind: id.kind, Key: id.key}]; group != nil && group.Last != nil {
+			group.code(c)
+		}
+	case tableRun:
+		if s.run != nil {
+			s.run.code(c)
 		}
 	}
 	return len(c.Buffer()) > 0

@@ -25,8 +25,14 @@ func (s *State) Apply(e eventlog.Event) error {
 		return errors.Newf("event %d is older than the one before it", e.Seq)
 	}
 	s.touched = s.touched[:0]
+	if s.run != nil && !s.Continues(e.Body) {
+		s.voidRun()
+	}
 	if err := s.fold(e); err != nil {
 		return errors.Wrapf(err, "event %d (%s)", e.Seq, e.Body.Type())
+	}
+	if s.run != nil && s.run.End() == e.Seq {
+		s.completeRun()
 	}
 	if s.inTrial() {
 		s.trials.noteTouched(s.touched)
@@ -54,6 +60,8 @@ func (s *State) fold(e eventlog.Event) error {
 		return s.answer(e.Seq, body)
 	case *eventlog.Decision:
 		return s.decide(e, body)
+	case *eventlog.GroupDecision:
+		return s.beginRun(e, body)
 	case *eventlog.Outcome:
 		s.applyOutcome(body)
 	case *eventlog.Progress:

@@ -108,6 +108,9 @@ func (s *State) putOther(object *Object, early Predecoded) error {
 	}
 	saveKey(s, s.kinds[object.Kind].objects, object.Key)
 	s.kinds[object.Kind].objects[object.Key] = object
+	if object.Kind.IsGroup() {
+		s.putGroup(object)
+	}
 	return nil
 }
 
@@ -134,6 +137,7 @@ func (s *State) putPod(object *Object, early Predecoded) error {
 	pod.Object = object
 	pod.Value = value
 	pod.Spec = spec
+	s.updateMembership(pod)
 	s.latest = pod
 	return nil
 }
@@ -179,6 +183,9 @@ func (s *State) remove(object *Object) {
 		s.releaseOn(pod.Eviction, object)
 		s.releaseSpec(pod.Spec)
 		s.endSetAside(object.Key)
+		if pod.Group != nil {
+			s.leaveGroup(pod)
+		}
 		saveKey(s, s.pods, object.Key)
 		delete(s.pods, object.Key)
 		s.latest = nil
@@ -188,6 +195,9 @@ func (s *State) remove(object *Object) {
 		delete(s.chosen, object.Name)
 		s.markDirty(entryID{table: tableChosen, key: object.Key})
 	default:
+		if object.Kind.IsGroup() {
+			s.removeGroup(object)
+		}
 	}
 	saveKey(s, s.kinds[object.Kind].objects, object.Key)
 	delete(s.kinds[object.Kind].objects, object.Key)

@@ -20,6 +20,8 @@ type Open struct {
 	// WithdrawalBlocked means that its pod was to be requeued for a preemptor, and that the binding could not be stopped.
 	WithdrawalBlocked bool
 	Holds             []Hold
+	// Run is the GroupDecision that it belongs to, or 0.
+	Run uint64
 }
 
 // Hold is a reservation. It ends on evidence, never on a timer. A hold on a
@@ -110,7 +112,7 @@ func (s *State) release(open *Open, ended func(*Hold) bool) {
 }
 
 func (o *Open) code(c *wire.Coder) {
-	tail := wire.NewTail(o.ByUID, o.WithdrawalBlocked)
+	tail := wire.NewTail(o.ByUID, o.WithdrawalBlocked, o.Run != 0)
 	wire.Uint(c, &o.Seq)
 	wire.Time(c, &o.Time)
 	o.Code(c)
@@ -126,5 +128,8 @@ func (o *Open) code(c *wire.Coder) {
 	}
 	if tail.Next(c) {
 		wire.Bool(c, &o.WithdrawalBlocked)
+	}
+	if tail.Next(c) {
+		wire.Uint(c, &o.Run)
 	}
 }

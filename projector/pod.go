@@ -15,8 +15,10 @@ type Pod struct {
 	*Object
 	Value *corev1.Pod
 	Spec  *Spec
+	Group *Group // the one that it names, or nil
 
 	Nominated string   // the node on which room is kept for it while it is pending
+	Held      string   // the node on which room is held for it, without a nomination, while its gang waits
 	Last      Attempt  // the last logged answer that was not a binding, while it stands
 	Answers   []Answer // the replies of extenders and of the device allocator that its next decision may use
 	// RefusedVictims are the pods that admission did not let it preempt, with the latest refusal last.
@@ -72,11 +74,12 @@ func (p *Pod) Preempted() bool {
 
 // hasSchedulingState reports whether the pod has anything to store beside its object.
 func (p *Pod) hasSchedulingState() bool {
-	return p.Nominated != "" || p.Last.Seq != 0 || len(p.Answers) > 0 || len(p.RefusedVictims) > 0
+	return p.Nominated != "" || p.Held != "" || p.Last.Seq != 0 || len(p.Answers) > 0 || len(p.RefusedVictims) > 0
 }
 
 func (p *Pod) clearSchedulingState() {
 	p.Nominated = ""
+	p.Held = ""
 	p.Last = Attempt{}
 	p.Answers = nil
 	p.RefusedVictims = nil
@@ -103,8 +106,11 @@ func (p *Pod) codeSchedulingState(c *wire.Coder) {
 		wire.Uint(c, &a.Seq)
 		a.Code(c)
 	})
-	// The list is left out when it is empty, so that the entries of format 1 keep their bytes.
-	if len(p.RefusedVictims) > 0 || c.Reading() && len(c.Buffer()) > 0 {
+	// The last two fields are left out when they are empty, so that the entries of format 1 keep their bytes.
+	if len(p.RefusedVictims) > 0 || p.Held != "" || c.Reading() && len(c.Buffer()) > 0 {
 		wire.List(c, &p.RefusedVictims, eventlog.CodeRef)
+	}
+	if p.Held != "" || c.Reading() && len(c.Buffer()) > 0 {
+		wire.String(c, &p.Held)
 	}
 }

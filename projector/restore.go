@@ -82,6 +82,10 @@ func (s *State) restore(table byte, c *wire.Coder) {
 		if s.restoredPod(event.Pod.Key, c) != nil {
 			s.setAside[event.Pod.Key] = event
 		}
+	case tableGroups:
+		s.restoreGroup(c)
+	case tableRun:
+		s.restoreRun(c)
 	default:
 		c.Fail(errors.Newf("unknown table %d", table))
 	}

@@ -32,6 +32,10 @@ type State struct {
 	paused   map[string]*Pause // by namespace
 	setAside map[eventlog.Key]*eventlog.SetAside
 
+	groups        map[eventlog.GroupKey]*Group
+	waitingGroups map[eventlog.GroupKey]*Group
+	run           *Run // nil unless one is incomplete
+
 	lastNodes lastNodes
 
 	trials     trials
@@ -63,6 +67,9 @@ func New() *State {
 
 		paused:   map[string]*Pause{},
 		setAside: map[eventlog.Key]*eventlog.SetAside{},
+
+		groups:        map[eventlog.GroupKey]*Group{},
+		waitingGroups: map[eventlog.GroupKey]*Group{},
 
 		lastNodes: lastNodes{},
 	}

@@ -39,7 +39,12 @@ func (s *sectionVerifier) verifyEvent(ctx context.Context, e eventlog.Event, fra
 }
 
 func (s *sectionVerifier) checkBody(ctx context.Context, e eventlog.Event) error {
+	if s.core.State().Run() != nil && e.Body.Type() != eventlog.TypeEpoch {
+		return s.checkInRun(e)
+	}
 	switch body := e.Body.(type) {
+	case *eventlog.GroupDecision:
+		return s.checkGroupDecision(e.Seq, body)
 	case *eventlog.Epoch:
 		return s.checkEpoch(e, body)
 	case *eventlog.Decision:
@@ -103,6 +108,9 @@ func (s *sectionVerifier) checkDecision(seq uint64, recorded *eventlog.Decision)
 		return s.comparer.check(seq, recorded, recomputed, "")
 	}
 	key := recorded.Pod.Key
+	if group := s.core.GroupOf(key); !group.IsZero() {
+		return wrongDecision(seq, recorded, "%s was decided without its group %s", key, group.Key)
+	}
 	recomputed, question, err := s.core.Decide(key, s.core.LoggedAnswers(key, recorded.Answers))
 	if err != nil {
 		return wrongDecision(seq, recorded, "the decision is for a pod that was not pending, %s", key)

@@ -56,7 +56,8 @@ type sectionVerifier struct {
 	core     *scheduler.Core
 	pods     untriedPods
 	comparer comparer
-	release  string // The last one that was noted in the history.
+	expected *scheduler.GroupRun // The last run that was recomputed.
+	release  string              // The last one that was noted in the history.
 }
 
 func newSectionVerifier(v *verifier, s *section, state *projector.State, start eventlog.Position) (*sectionVerifier, error) {
@@ -171,6 +172,10 @@ func (s *sectionVerifier) successor() *section {
 	}
 	<-owner.started
 	assumed := owner.assumed
+	// Only the section that has read the header of a run can check its Decisions.
+	if s.core.State().Run() != nil {
+		return nil
+	}
 	if assumed == nil || assumed.position != s.position || assumed.digest != s.digest || !s.pods.allIn(assumed.pending) {
 		return nil
 	}

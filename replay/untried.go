@@ -150,11 +150,27 @@ func (s *sectionVerifier) checkTurn(seq uint64, decision *eventlog.Decision) err
 		return wrongDecision(seq, decision, "%s was gated, being deleted or another scheduler's", key)
 	}
 	priority := corev1.PodPriority(s.core.State().Pod(key).Value)
+	return s.checkNonePassedOver(seq, decision, key.String(), priority)
+}
+
+// checkNonePassedOver checks that no untried pod should have gone before a pod or a group. A member of a group
+// counts only if its whole group was due.
+func (s *sectionVerifier) checkNonePassedOver(seq uint64, recorded eventlog.Body, tried string, priority int32) error {
+	due := map[eventlog.GroupKey]bool{}
 	for _, passedKey := range s.pods.readyAbove(priority) {
+		group := s.core.GroupOf(passedKey)
+		if _, known := due[group]; !known {
+			due[group] = group.IsZero() || s.core.GroupIsDue(group)
+		}
+		if !due[group] {
+			continue
+		}
 		passed := s.pods.byKey[passedKey]
 		problem := func() error {
-			return wrongDecision(seq, decision, "%s (priority %d) was tried while %s (priority %d) was ready and had not been",
-				key, priority, passedKey, passed.priority)
+			problem := problemAt(seq, "%s (priority %d) was tried while %s (priority %d) was ready and had not been",
+				tried, priority, passedKey, passed.priority)
+			problem.Recorded = recorded
+			return problem
 		}
 		if !passed.inherited {
 			return problem()

@@ -24,6 +24,7 @@ type attempt struct {
 
 	candidates  cluster.Set                   // all nodes, unless a PreFilter narrowed them
 	narrowedBy  *filterPlugin                 // the plugin that did so
+	confined    bool                          // the candidates are those of a gang's topology domain
 	rejectedAll *eventlog.Rejection           // set if a PreFilter rejected every node
 	blockers    blockers                      // what the pod will wait on if it is not bound
 	dryRunPods  int                           // the pods on the nodes where preemption might help
@@ -52,7 +53,7 @@ type buffers struct {
 }
 
 // Decide tries one pending pod on the state as it is, and changes nothing. It returns either a decision or
-// a question. The answers are to earlier questions, at most one for each topic, and need not be in the log.
+// a question. It takes a member of a group for a lone pod; see DecideGroup. The answers are to earlier questions, at most one for each topic, and need not be in the log.
 func (c *Core) Decide(key eventlog.Key, answers []projector.Answer) (*eventlog.Decision, *Question, error) {
 	a, err := c.begin(key, answers)
 	if err != nil {

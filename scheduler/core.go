@@ -30,6 +30,9 @@ type Options struct {
 	// ExactWakeLimit is the number of waiting pods up to which a pod is woken just to keep the
 	// counts in its message exact. Above it, a pod is woken only if it may fit. Zero means 100.
 	ExactWakeLimit int
+	// HoldsInSimulation lets room be held for a gang that has waited long, as it always is in a live scheduler.
+	// It is for a simulation in which pods leave as time passes.
+	HoldsInSimulation bool
 	// Trying, if set, is called with a pod before Next or Judge runs plugins for it, and with nil when they have returned.
 	// A caller can then tell which pod is to blame for a panic, or for a call that does not return.
 	Trying func(*eventlog.Ref)

@@ -79,6 +79,28 @@
 // Deferral for a and one for c, so that verification can tell that neither was passed
 // over. The tests in test/scenarios/extenders_test.go check this.
 //
+// # Gangs
+//
+// The pods of a group are of no use until its minimum of them run, so they are decided
+// together: a group is one item in the queue (groupqueue.go), and its decision is a
+// run of events that binds at least the minimum, or none (groupattempt.go).
+//
+// A member's place depends on those of the others, through resources, affinity, volumes
+// and devices. Rather than teach that to every plugin, the search folds each member's
+// binding in a trial (trial.go), decides the next member as any pod, and rolls all back.
+// Say that a launcher of 2 cpus and a worker of 8 meet nodes of 8 and 2. First a count
+// from the local filters shows that both might fit, which spares a hopeless gang any
+// trial (groupdomain.go). Then the members go largest first, each to its best node
+// (groupsearch.go), which works here. Had it failed, a depth-first search would have
+// revisited the choices, for a bounded number of tries (groupbacktrack.go).
+//
+// If there is no free room, groupclear.go finds the pods whose leaving would make some
+// at the least cost. A preemption evicts those (grouppreempt.go). A gang that may not,
+// and has waited long, has their room held as they leave (grouphold.go).
+//
+// Every placement has passed the filters in a trial, so the search can miss one but never
+// make one up. TestTheSearchFindsWhatBruteForceFinds in test/scenarios checks both.
+//
 // # Waking
 //
 // A pod that fits nowhere must be tried again as soon as it might fit. Trying

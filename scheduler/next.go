@@ -13,12 +13,17 @@ import (
 // Step is what came of taking one pod from the queue. If it has a Decision that is not a Repeat, that must be the
 // next Decision applied. If it has a Question, that must get an Answer. With neither, the pod could not be tried,
 // or its attempt waits for another pod's. A Deferral must be logged before the next step is taken.
+//
+// For a gang, Group takes the place of Decision, and Pod is set only with a Question.
 type Step struct {
 	Pod      eventlog.Ref
 	Profile  string
 	Decision *eventlog.Decision
 	Question *Question
 	Deferral *eventlog.Deferral
+	Group    *GroupRun
+	// Tick asks for a Tick at the queue's time to be logged before the next step, because a gang's wait or hold is over.
+	Tick     bool
 	Repeat   bool // the decision says what the pod's last one did, and is not logged
 	Deleting bool // the pod is being deleted, and was dropped
 	Missed   bool // only the safety net found room for the pod, so a wake-up was missed
@@ -27,10 +32,16 @@ type Step struct {
 	Work     int       // what the attempt counts for in the queue's turns; see work.go
 	Attempts int       // the pod's attempts so far, with this one
 	Queued   time.Time // when the pod entered the queue
+
+	gang *gang
 }
 
 // takesRoom reports whether the step leads to a binding or to evictions.
 func (s *Step) takesRoom() bool {
+	if s.Group != nil {
+		header := s.Group.Header
+		return header.Count > 0 && (header.Action == eventlog.GroupBind || header.Action == eventlog.GroupPreempt)
+	}
 	d := s.Decision
 	return d != nil && !s.Repeat && (d.Action == eventlog.ActionBind || d.Action == eventlog.ActionPreempt)
 }
@@ -42,9 +53,16 @@ func (c *Core) Next() (Step, bool) {
 		return Step{}, false
 	}
 	p.wake()
+	needsTick := p.checkHolds()
+	if needsTick {
+		return Step{Tick: true}, true
+	}
 	item := p.pop()
 	if item == nil {
 		return Step{}, false
+	}
+	if g := p.gangsByItem[item]; g != nil {
+		return p.tryGang(g), true
 	}
 	pod := c.cluster.Pod(item.Key)
 	step := Step{Pod: pod.Ref, Profile: c.profileOf(pod).name, Queued: item.Since, Deleting: pod.Terminating}
@@ -185,6 +203,10 @@ func sameButForCounts(a, b string) bool {
 // Postpone takes back the step that Next has just returned, instead of logging it. The pod is tried again after a backoff.
 // A pod's first attempt must not be postponed, because verification would find that the pod was passed over.
 func (c *Core) Postpone(step *Step) {
+	if step.gang != nil {
+		c.pending.postponeGang(step)
+		return
+	}
 	c.pending.closeAttempt(step.Pod.Key)
 	c.pending.queue.Retry(c.pending.queue.Get(step.Pod.Key), 0)
 }
@@ -204,11 +226,19 @@ func (c *Core) Due() time.Time {
 	if p == nil {
 		return time.Time{}
 	}
-	due := p.queue.Due()
-	if p.needsSafetyNet() && (due.IsZero() || p.nextSweep.Before(due)) {
-		return p.nextSweep
+	due := earlier(p.queue.Due(), p.holdDue())
+	if p.needsSafetyNet() {
+		return earlier(due, p.nextSweep)
 	}
 	return due
+}
+
+// earlier takes the zero time for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 // Pending counts the pods in each part of the queue.

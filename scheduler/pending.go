@@ -23,6 +23,7 @@ type pending struct {
 	changes    []wakeEvent           // not yet offered to the sets
 	overflowed bool                  // there were more than maxChanges
 	lastChange uint64                // the last event that might help some pod
+	lastRelief uint64                // the last of those that was more than a pod coming to a node
 	nextSweep  time.Time             // when the safety net next runs
 	nodeCopy   cluster.NodeCopy
 
@@ -32,6 +33,13 @@ type pending struct {
 	lines     []*line
 	protected []*openAttempt        // the attempts whose room others must leave
 	lostRoom  map[eventlog.Key]bool // pods whose room was taken while they waited for the extenders
+
+	// These belong to groupqueue.go and grouphold.go.
+	gangs       map[eventlog.GroupKey]*gang
+	gangsByItem map[*queue.Item]*gang
+	askedFor    map[eventlog.Ref]*gang // by the member that a question is about
+	failedRuns  map[eventlog.GroupKey]failedRuns
+	holds       holdTimer
 
 	preempting map[eventlog.Ref]uint64 // by preemptor: its decision that has no outcome yet
 	conflicted map[eventlog.Key]bool   // pods to try again as soon as their new version is observed
@@ -58,6 +66,11 @@ func (c *Core) ensurePending() *pending {
 		lostRoom:   map[eventlog.Key]bool{},
 		preempting: map[eventlog.Ref]uint64{},
 		conflicted: map[eventlog.Key]bool{},
+
+		gangs:       map[eventlog.GroupKey]*gang{},
+		gangsByItem: map[*queue.Item]*gang{},
+		askedFor:    map[eventlog.Ref]*gang{},
+		failedRuns:  map[eventlog.GroupKey]failedRuns{},
 	}
 	for _, pause := range c.state.Pauses() {
 		p.queue.Pause(pause.Namespace)
@@ -77,6 +90,11 @@ func (c *Core) ensurePending() *pending {
 		}
 		p.add(c.cluster.Pod(pod.Key), why)
 	}
+	for _, key := range c.state.Keys(eventlog.KindVolcanoPodGroup) {
+		if g := p.addIfAdmissible(eventlog.GroupKey{Kind: eventlog.KindVolcanoPodGroup, Key: key}); g != nil {
+			p.activateGang(g, eventlog.CauseEpoch, epoch)
+		}
+	}
 	for _, open := range c.state.OpenDecisions() {
 		p.toReview = append(p.toReview, open.Seq)
 		if open.Action == eventlog.ActionPreempt && open.Result == 0 {
@@ -92,6 +110,12 @@ func (p *pending) add(pod *cluster.Pod, why queue.Wakeup) {
 	if !p.core.serves(pod) {
 		return
 	}
+	if pod.Group != nil {
+		if pod.Node == nil {
+			p.addMember(pod, why).untried = true
+		}
+		return
+	}
 	item := p.queue.Add(pod.Key, pod.Priority)
 	item.Reported = p.core.state.Pod(pod.Key).Last.Time
 	if pod.Node == nil {
@@ -101,19 +125,31 @@ func (p *pending) add(pod *cluster.Pod, why queue.Wakeup) {
 
 // onChange is called for each object that an event changed.
 func (p *pending) onChange(change *cluster.Change, seq uint64) {
-	if change.Kind == eventlog.KindPod {
-		p.onPodChange(change.Key, change.Before, change.After, seq)
+	switch {
+	case change.Kind == eventlog.KindPod:
+		p.onPodChange(change, seq)
+	case change.Kind == eventlog.KindNode:
+		p.holds.current = false
+	case change.Kind.IsGroup():
+		p.onGroupChange(change, seq)
 	}
 	p.record(change, seq)
 }
 
 // onPodChange moves the changed pod itself within the queue. What the change means for other pods is left to wake.
-func (p *pending) onPodChange(key eventlog.Key, before, after *cluster.Pod, seq uint64) {
+func (p *pending) onPodChange(change *cluster.Change, seq uint64) {
+	key := change.Key
+	before, after := change.Before, change.After
 	if before != nil && p.preempting[before.Ref] != 0 {
 		p.toReview = append(p.toReview, p.preempting[before.Ref])
 	}
+	if len(p.askedFor) > 0 && before != nil && (after == nil || after.Node != nil) {
+		p.abandonQuestion(before.Ref)
+	}
+	isMember := p.onMemberChange(change, seq)
 	item := p.queue.Get(key)
-	unbound := after != nil && after.Value.Spec.NodeName == ""
+	// A member has no item of its own.
+	unbound := after != nil && after.Value.Spec.NodeName == "" && !isMember
 	switch {
 	case item == nil:
 		if unbound {
@@ -157,7 +193,10 @@ func (p *pending) affectsDecision(before, after *cluster.Pod) bool {
 // onEvent handles what an event means beyond the objects that it changed. For an Outcome, concluded is its decision.
 func (p *pending) onEvent(e eventlog.Event, concluded *projector.Open) {
 	switch body := e.Body.(type) {
+	case *eventlog.GroupDecision:
+		p.holds.current = false
 	case *eventlog.Answer:
+		p.onGangAnswer(body.Pod, e.Seq)
 		if open := p.open[body.Pod.Key]; open != nil {
 			open.answers = append(open.answers, e.Seq)
 			p.queue.Resume(p.queue.Get(body.Pod.Key))
@@ -170,6 +209,10 @@ func (p *pending) onEvent(e eventlog.Event, concluded *projector.Open) {
 			p.stopProtectingIn(body.Namespace)
 		}
 	case *eventlog.SetAside:
+		if g := p.gangs[p.core.GroupOf(body.Pod.Key)]; g != nil {
+			p.abandonQuestion(body.Pod)
+			p.activateGang(g, eventlog.CauseChange, e.Seq)
+		}
 		if item := p.queue.Get(body.Pod.Key); item != nil {
 			p.queue.Activate(item, queue.Wakeup{Cause: eventlog.CauseChange, By: e.Seq})
 		}
@@ -192,6 +235,10 @@ func (p *pending) onOutcome(open *projector.Open, seq uint64) {
 	wasPreemption := p.preempting[open.Pod] == open.Seq
 	if wasPreemption {
 		delete(p.preempting, open.Pod)
+	}
+	if !p.core.GroupOf(key).IsZero() {
+		p.onMemberOutcome(open, seq)
+		return
 	}
 	done := open.Result == eventlog.ResultDone
 	if done && !wasPreemption {

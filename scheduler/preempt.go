@@ -43,7 +43,7 @@ func (a *attempt) preempt(resolvable []*cluster.Node) (why string, isError bool)
 	// lists the nodes that were looked at, so a pod that may cause one must not skip any.
 	s.maySkip = !s.keepAll && !a.Cluster.MayNeedDevices(a.Pod)
 	a.costBounds.refresh(a)
-	dryRun := defaultpreemption.NewDryRun(a.Cluster, a.Pod, a.refusals())
+	dryRun := defaultpreemption.NewDryRun(a.Cluster, a.Pod.Priority, a.refusals())
 	for _, node := range resolvable {
 		a.selectVictims(s, dryRun, node)
 	}
@@ -71,6 +71,7 @@ func (a *attempt) preempt(resolvable []*cluster.Node) (why string, isError bool)
 		if s.best.Node == nil {
 			return "no candidate node for preemption", false
 		}
+		dryRun.AddWholeGroups(&s.best) // the extenders name only pods of the node
 	}
 	a.noteCandidates(s)
 	a.nominate(&s.best)
@@ -153,12 +154,17 @@ func (a *attempt) nominate(chosen *candidate) {
 	d.Action = eventlog.ActionPreempt
 	d.Node = chosen.Node.Name
 	d.Victims = refs(a.refusals().RiskiestFirst(chosen.Victims)) // A refusal then ends the evictions before they do harm.
-	d.Requeued = a.requeued(d.Victims)
-	for _, nominee := range chosen.Node.Nominees {
-		if nominee.Priority < a.Pod.Priority {
-			d.Displaced = append(d.Displaced, nominee.Ref)
+	d.Requeued = requeued(a.Cluster, d.Victims)
+	d.Displaced = displacedBy(a.Pod.Priority, chosen.Node.Nominees)
+}
+
+func displacedBy(priority int32, nominees []*cluster.Pod) (displaced []eventlog.Ref) {
+	for _, nominee := range nominees {
+		if nominee.Priority < priority {
+			displaced = append(displaced, nominee.Ref)
 		}
 	}
+	return displaced
 }
 
 func refs(pods []*cluster.Pod) []eventlog.Ref {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cockroachdb/errors"
+	configv1 "k8s.io/kube-scheduler/config/v1"
 
 	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
@@ -23,7 +24,10 @@ type profile struct {
 	// hasCustomFilter says that a filter may read anything of a pod, so that no two pods count as alike.
 	hasCustomFilter          bool
 	percentageOfNodesToScore int32
-	weights                  *weights // nil until an Assessment needs them
+
+	groups          config.Groups
+	scoredResources []configv1.ResourceSpec // NodeResourcesFit's, by which a topology domain is scored too
+	weights         *weights                // nil until an Assessment needs them
 }
 
 // enabled is a plugin at one extension point of one profile. T is that point's interface.
@@ -83,6 +87,8 @@ func buildProfiles(c *config.Config, behaviours config.Behaviours, registry Regi
 
 func (b *profileBuilder) profile(stated *config.Profile) *profile {
 	p := &profile{name: stated.Name, preempts: slices.Contains(stated.PostFilter, defaultpreemption.Name)}
+	p.groups = stated.Groups
+	p.scoredResources = stated.Args.Fit.ScoringStrategy.Resources
 	p.hasPostFilter = len(stated.PostFilter) > 0
 	p.percentageOfNodesToScore = stated.PercentageOfNodesToScore
 	for _, name := range stated.PreEnqueue {

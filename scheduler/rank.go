@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/column"
@@ -17,12 +18,15 @@ const rejectionsBeforeNarrowing = 6
 // chooseByRank looks for the winner at the top of the ranking that the local plugins make of the nodes. The package's
 // comment has an example. If proven is false the result means nothing; otherwise nil means that no node is feasible.
 func (a *attempt) chooseByRank() (node *cluster.Node, proven bool) {
-	// The columns know nothing of the room that is kept for nominated pods.
-	if a.yieldsToAnyNominee() {
-		return nil, false
-	}
 	a.loadFilterColumns(framework.NodePods)
 	complete := a.collectClass()
+	if !complete {
+		return nil, false
+	}
+	yields := a.yieldsToAnyNominee()
+	if yields {
+		complete = a.leaveOutKeptRoom()
+	}
 	if !complete {
 		return nil, false
 	}
@@ -30,7 +34,7 @@ func (a *attempt) chooseByRank() (node *cluster.Node, proven bool) {
 	if ranking == nil {
 		return nil, false
 	}
-	if len(a.class.Filters) == len(a.filters) && len(a.class.Scores) == len(a.scorers) {
+	if !yields && len(a.class.Filters) == len(a.filters) && len(a.class.Scores) == len(a.scorers) {
 		// Every plugin is local, so the ranking has the whole answer.
 		for slot := range ranking.Descend() {
 			return a.Cluster.Nodes[slot], true
@@ -38,6 +42,35 @@ func (a *attempt) chooseByRank() (node *cluster.Node, proven bool) {
 		return nil, true
 	}
 	return a.descend(ranking, true)
+}
+
+// leaveOutKeptRoom narrows the class to the nodes that have room beside their nominees. The nodes that are held for a gang
+// empty, and so would gather at the top of the plain ranking. It returns false if there is no column for that yet.
+func (a *attempt) leaveOutKeptRoom() bool {
+	if a.Pod.Nominated != nil {
+		return false // a pod does not yield to itself, so it can share no column
+	}
+	priority := " beside nominees from " + strconv.Itoa(int(a.Pod.Priority))
+	kept := a.columns.Get(column.Key{Input: a.localKey + priority}, framework.NodePods, besideNominees{a})
+	if kept == nil {
+		return false
+	}
+	a.class.Filters = append(a.class.Filters, kept)
+	a.classKey.Input += priority
+	return true
+}
+
+// besideNominees gives the local filters' codes for the nodes with their nominees added, in the form that a column takes.
+type besideNominees struct{ *attempt }
+
+func (b besideNominees) Score(nodes cluster.Set, codes []int64) {
+	for i, node := range nodes.All() {
+		code := framework.Pass
+		if fuller := b.withNominees(node); fuller != nil {
+			_, code = b.checkLocal(fuller)
+		}
+		codes[i] = int64(code)
+	}
 }
 
 // descend goes down a ranking, and asks the plugins that are not local about each node.
@@ -54,7 +87,7 @@ func (a *attempt) descend(ranking *column.Ranking, mayNarrow bool) (node *cluste
 		if depth > maxRankDepth || total < bestTotal {
 			return nil, false
 		}
-		if result := a.check(node); !result.passed() {
+		if result := a.checkWithNominees(node); !result.passed() {
 			if _, keyed := result.by.Filter.(framework.KeyedFilter); !keyed || !mayNarrow {
 				continue
 			}

@@ -45,7 +45,7 @@ func unsupported(spec *corev1.PodSpec, behaviours *config.Behaviours) string {
 	if len(spec.ResourceClaims) > 0 && !behaviours.DynamicResourceAllocation {
 		return "spec.resourceClaims while the feature gate DynamicResourceAllocation is off"
 	}
-	if spec.SchedulingGroup != nil {
+	if spec.SchedulingGroup != nil && !behaviours.SchedulesGroups {
 		return "spec.schedulingGroup (gang scheduling)"
 	}
 	for _, t := range spec.Tolerations {

@@ -35,6 +35,8 @@ type NodeReport struct {
 	Preemption *Preemption `json:"preemption,omitempty"`
 	// NotAsked says that the node passes every plugin, and is not Feasible only because the extenders were not asked about it.
 	NotAsked bool `json:"notAsked,omitempty"`
+	// HeldFor is the gang for which the node's room is held, if the pod would fit there otherwise.
+	HeldFor eventlog.GroupKey `json:"heldFor,omitzero"`
 }
 
 const notAskedDetail = "passes every plugin, but the extenders were not asked about it, and approved another node"
@@ -160,7 +162,17 @@ func (a *attempt) reportFilters(r *NodeReport, node *cluster.Node) {
 		result := a.checkWithNominees(node)
 		r.Reasons = result.reasons()
 		r.NotAsked = result.code == framework.Unanswered && result.by.filterPlugin == extenders
+		r.HeldFor = a.heldFor(node)
 	}
+}
+
+func (a *attempt) heldFor(node *cluster.Node) eventlog.GroupKey {
+	for _, nominee := range node.Nominees {
+		if nominee.Held && nominee.Group != nil && yieldsTo(a.Pod, nominee) && a.check(node).passed() {
+			return nominee.Group.Key
+		}
+	}
+	return eventlog.GroupKey{}
 }
 
 // failures is like checkWithNominees, but goes on past the first filter that fails, and returns the details.

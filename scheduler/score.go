@@ -86,7 +86,7 @@ func (a *attempt) maySkipNodes() bool {
 			return false
 		}
 	}
-	return a.columns != nil && !slices.ContainsFunc(a.scorers, func(s scorer) bool { return s.Err != nil })
+	return a.columns != nil && !a.confined && !slices.ContainsFunc(a.scorers, func(s scorer) bool { return s.Err != nil })
 }
 
 // best returns the winner among nodes, whose totals are in the same order.

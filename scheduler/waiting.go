@@ -70,6 +70,7 @@ func waitKeyOf(pod *cluster.Pod) waitKey {
 type waitSet struct {
 	queue.WaitSet
 	blockers
+	gang       *gang // if set, the set is that gang alone, and only tried and gated are used below
 	pod        *cluster.Pod
 	spec       *preparedSpec
 	tried      time.Time
@@ -117,13 +118,16 @@ func (p *pending) wait(item *queue.Item, a *attempt, isNew bool) {
 
 // holdsForSimilarPods reports whether every pod with the same waitKeyOf would have got this attempt's answer.
 func (a *attempt) holdsForSimilarPods() bool {
-	spec := &a.Pod.Value.Spec
-	// Claims that are named after the pod or reserved for it make it unlike any other.
-	ownClaims := a.Cluster.MayNeedDevices(a.Pod) || slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
+	ownClaims := hasOwnClaims(a.Cluster, a.Pod)
 	// A pod that has just lost its nomination was still filtered with it.
 	nominated := a.decision.Node != "" || a.Pod.Nominated != nil
 	setAside := a.decision.Refusal == eventlog.RefusalSetAside
 	return !ownClaims && !nominated && !setAside && !a.usesExtenders() && !a.profile.hasCustomFilter
+}
+
+// hasOwnClaims reports whether a pod has claims that are named after it or reserved for it, which make it unlike any other.
+func hasOwnClaims(c *cluster.Cluster, pod *cluster.Pod) bool {
+	return c.MayNeedDevices(pod) || slices.ContainsFunc(pod.Value.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 }
 
 // waitGated makes a gated pod wait, in a set of its own. gate is nil if only a change to the pod can open it.

@@ -37,7 +37,7 @@ func (e *wakeEvent) affectsNode() bool {
 // record keeps a change for the next call of wake. Most changes are of no use to any pod, and end here.
 func (p *pending) record(change *cluster.Change, seq uint64) {
 	// Irrelevant compares two objects, which is worth its cost only if a pod waits or has a question out.
-	if len(p.sets)+len(p.open) > 0 && change.Irrelevant() {
+	if len(p.sets)+len(p.open)+len(p.askedFor) > 0 && change.Irrelevant() {
 		return
 	}
 	e := wakeEvent{Change: *change, seq: seq, forWakers: true}
@@ -57,6 +57,9 @@ func (p *pending) record(change *cluster.Change, seq uint64) {
 		return
 	}
 	p.lastChange = seq
+	if e.affectsNode() || change.Kind != eventlog.KindPod {
+		p.lastRelief = seq
+	}
 	mayWakeSomeSet := len(p.global) > 0 || len(p.sets) > 0 && e.affectsNode()
 	if !mayWakeSomeSet {
 		return
@@ -118,6 +121,10 @@ func (p *pending) wake() {
 // offerChanges wakes a set for the first change that may help it.
 // If some changes were not kept, the last one that was stands in for them.
 func (p *pending) offerChanges(set *waitSet, manyWaiting bool) {
+	if set.gang != nil {
+		p.offerToGang(set)
+		return
+	}
 	if set.Awake() {
 		return
 	}

@@ -29,3 +29,14 @@ func (a *attempt) work() int {
 	// A pod that is not bound was checked against every node, and preemption may have gone through their pods.
 	return attemptWork + (nodes+a.dryRunPods)*(1+extraChecks)
 }
+
+// work estimates what an attempt for a group has cost the writer.
+func (a *groupAttempt) work() int {
+	if a.run != nil && a.run.Header.Action == eventlog.GroupBind {
+		return bindingWork * a.run.Header.Count
+	}
+	if a.members == nil {
+		return attemptWork + a.pending()
+	}
+	return attemptWork*(1+a.tries) + len(a.cluster.Nodes)
+}

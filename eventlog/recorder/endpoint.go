@@ -91,6 +91,9 @@ func endpoints(client kubernetes.Interface) []*endpoint {
 	}
 	var ordered []*endpoint
 	for kind := range eventlog.Kinds() {
+		if table[kind] == nil {
+			continue // a custom resource, for which the clientset has no client
+		}
 		table[kind].kind = kind
 		table[kind].discovery = client.Discovery()
 		ordered = append(ordered, table[kind])

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/podgroup"
 	"github.com/berth-scheduler/berth/eventlog/quantity"
 )
 
@@ -41,6 +42,8 @@ const RevisionAnnotation = "deployment.kubernetes.io/revision"
 var builtInAnnotations = map[eventlog.Kind][]string{
 	eventlog.KindPod: {
 		corev1.MirrorPodAnnotationKey,
+		podgroup.VolcanoAnnotation,
+		podgroup.RoleKey,
 		"cluster-autoscaler.kubernetes.io/safe-to-evict",
 		"cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes",
 		"cluster-autoscaler.kubernetes.io/enable-ds-eviction",
@@ -188,6 +191,10 @@ func (t *Trimmer) marshalTrimmed(object eventlog.Object, meta metav1.ObjectMeta)
 		return trimPodGroup(o, meta).Marshal()
 	case *schedulingv1alpha3.CompositePodGroup:
 		return trimCompositeGroup(o, meta).Marshal()
+	case *podgroup.CoschedulingPodGroup:
+		return trimCustomGroup(&o.Custom, meta).Marshal()
+	case *podgroup.VolcanoPodGroup:
+		return trimCustomGroup(&o.Custom, meta).Marshal()
 	}
 	return nil, errors.AssertionFailedf("no allow-list for %T", object)
 }

@@ -21,7 +21,7 @@ func UnrecordedBy(revision uint32) Unrecorded {
 		ForScheduling: []string{
 			"nodes' declaredFeatures", "pods' hostUsers, restartPolicyRules, bindMountOptions and image volumes",
 			"resources in the status of whole pods", "claims for extended resources", "devices' conditions and allocation times",
-			"preventPodSchedulingIfMissing", "DeviceTaintRules", "PodGroups",
+			"preventPodSchedulingIfMissing", "DeviceTaintRules", "PodGroups", "pods' Volcano annotations",
 		},
 	}
 }

@@ -53,6 +53,10 @@ func (c catalog) before(ctx context.Context, seq uint64) (snapshotID, snapshot, 
 	if err != nil {
 		return snapshotID{}, snapshot{}, err
 	}
+	// A bundle that began inside a run would lack the header by which its Decisions are verified.
+	if run := state.Run(); run != nil {
+		return c.before(ctx, run.Seq)
+	}
 	s, err := newSnapshot(at, state.Entries())
 	return snapshotID{frame: at.Frame, seq: at.Seq, time: state.Time()}, s, err
 }

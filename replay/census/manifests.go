@@ -43,7 +43,7 @@ func WriteManifests(w io.Writer, s *simulate.Scratch, release kubeversion.Choice
 
 func manifestOf(object *projector.Object) eventlog.Object {
 	value, _ := object.Value().DeepCopyObject().(eventlog.Object)
-	value.GetObjectKind().SetGroupVersionKind(object.Kind.Resource().GroupVersion().WithKind(object.Kind.String()))
+	value.GetObjectKind().SetGroupVersionKind(object.Kind.GroupVersionKind())
 	// With a UID and a version it is read back as it is, and is not admitted a second time.
 	value.SetUID(object.UID)
 	value.SetResourceVersion(strconv.FormatUint(object.Version, 10))

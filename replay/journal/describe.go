@@ -27,6 +27,8 @@ func Describe(e eventlog.Event, before eventlog.Object) string {
 		return deferral(body)
 	case *eventlog.Decision:
 		return decision(body)
+	case *eventlog.GroupDecision:
+		return then(fmt.Sprintf("group %s: %s, with %d decisions", body.Group.Key, body.Action, body.Count), body.Message)
 	case *eventlog.Verdict:
 		return verdict(body)
 	case *eventlog.Outcome:

@@ -42,6 +42,8 @@ type Entry struct {
 	Deferral   *eventlog.Deferral   `json:"deferral,omitempty"`
 	Progress   *eventlog.Progress   `json:"progress,omitempty"`
 
+	GroupDecision *eventlog.GroupDecision `json:"groupDecision,omitempty"`
+
 	Object eventlog.Object `json:"object,omitempty"` // of an Observed, unless it was deleted
 	Config json.RawMessage `json:"config,omitempty"` // of an Epoch
 	Gap    *coverage.Gap   `json:"gap,omitempty"`    // on the first entry that lies in it, which is an Epoch unless the listing begins there
@@ -89,6 +91,8 @@ func newEntry(e eventlog.Event, before eventlog.Object, a *about) Entry {
 		entry.Answer = body
 	case *eventlog.Decision:
 		entry.Decision = body
+	case *eventlog.GroupDecision:
+		entry.GroupDecision = body
 	case *eventlog.Verdict:
 		entry.Verdict = body
 	case *eventlog.Outcome:
@@ -110,7 +114,7 @@ func newEntry(e eventlog.Event, before eventlog.Object, a *about) Entry {
 func manifestOf(o *eventlog.Observed) eventlog.Object {
 	object := Decode(o)
 	if object != nil {
-		object.GetObjectKind().SetGroupVersionKind(o.Kind.Resource().GroupVersion().WithKind(o.Kind.String()))
+		object.GetObjectKind().SetGroupVersionKind(o.Kind.GroupVersionKind())
 		object.SetResourceVersion(strconv.FormatUint(o.Version, 10))
 	}
 	return object

@@ -10,9 +10,12 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/berth-scheduler/berth/eventlog/podgroup"
 )
 
 // complete gives an object the defaults that bear on scheduling, and returns what is wrong with it.
@@ -43,6 +46,12 @@ func (a *admission) complete(e *entry) field.ErrorList {
 		if system, ok := systemPriorities[o.Name]; o.Value > highestUserPriority && (!ok || system != o.Value) {
 			c.invalid(field.NewPath("value"), o.Value, "must be at most 1000000000")
 		}
+	case *schedulingv1beta1.PodGroup:
+		a.completeGroup(c, o)
+	case *podgroup.CoschedulingPodGroup:
+		checkCustomGroup(c, &o.Spec)
+	case *podgroup.VolcanoPodGroup:
+		checkCustomGroup(c, &o.Spec)
 	case *policyv1.PodDisruptionBudget:
 		checkBudget(c, o)
 	case *corev1.ReplicationController:

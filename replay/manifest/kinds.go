@@ -60,6 +60,9 @@ func infoOf(kind string) kindInfo { return kinds[strings.ToLower(kind)] }
 
 // classify describes a kind that Berth reads. It returns a zero kindInfo for a kind to skip, and an error for a mistake.
 func classify(t metav1.TypeMeta) (kindInfo, error) {
+	if kind, isGroup := customGroupKind(t); isGroup {
+		return infoOf(kind.String()), nil
+	}
 	info := infoOf(t.Kind)
 	version, err := schema.ParseGroupVersion(t.APIVersion)
 	switch {
@@ -82,7 +85,7 @@ func classify(t metav1.TypeMeta) (kindInfo, error) {
 
 // isOnlyRecorded reports whether a kind is read only to be recorded. Skipping such an object changes no answer.
 func isOnlyRecorded(name string) bool {
-	return name == eventlog.KindPodGroup.String() || name == eventlog.KindCompositePodGroup.String()
+	return name == eventlog.KindCompositePodGroup.String()
 }
 
 // isCustom reports whether a group may have its own kind with a built-in name, as Knative has Service.

@@ -16,7 +16,10 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-const resourceBeta1 = "resource.k8s.io/v1beta1"
+const (
+	resourceBeta1 = "resource.k8s.io/v1beta1"
+	groupsAlpha3  = "scheduling.k8s.io/v1alpha3"
+)
 
 var (
 	olderApps     = []string{"extensions/v1beta1", "apps/v1beta1", "apps/v1beta2"}
@@ -35,6 +38,7 @@ var olderVersions = map[string][]string{
 	kindAutoscaler:          {"autoscaling/v1", "autoscaling/v2beta1", "autoscaling/v2beta2"},
 	"PodDisruptionBudget":   {"policy/v1beta1"},
 	"PriorityClass":         {"scheduling.k8s.io/v1beta1", "scheduling.k8s.io/v1alpha1"},
+	"PodGroup":              {groupsAlpha3, "scheduling.k8s.io/v1alpha2"},
 	"RuntimeClass":          {"node.k8s.io/v1beta1"},
 	"StorageClass":          olderStorage,
 	"CSIDriver":             olderStorage,
@@ -51,6 +55,7 @@ var olderVersions = map[string][]string{
 // droppedFields are the starts of the paths that only older versions have. None bears on scheduling.
 var droppedFields = []string{
 	"spec.rollbackTo", "spec.templateGeneration", "spec.targetCPUUtilizationPercentage", "spec.metrics", "status.current",
+	"spec.podGroupTemplateRef",
 }
 
 func isDroppedField(unknown error) bool {
@@ -75,7 +80,7 @@ func (info kindInfo) inVersion(apiVersion string) kindInfo {
 
 // isRemoved reports whether an older version is one that no supported release of Kubernetes can serve.
 func isRemoved(apiVersion string) bool {
-	return apiVersion != "autoscaling/v1" && !strings.HasPrefix(apiVersion, "resource.k8s.io/")
+	return apiVersion != "autoscaling/v1" && apiVersion != groupsAlpha3 && !strings.HasPrefix(apiVersion, "resource.k8s.io/")
 }
 
 // toCurrentVersion gives an object of an older version the type, and the meaning, that a server converts it to.

@@ -183,5 +183,9 @@ func (a *admission) expandJob(e *entry, job *batchv1.Job) error {
 		}
 		return nil
 	}
-	return a.makePods(e, replicas{count: int(count), template: &spec.Template, customize: customize})
+	template, err := a.makeGroupOfJob(e, job)
+	if err != nil {
+		return err
+	}
+	return a.makePods(e, replicas{count: int(count), template: template, customize: customize})
 }

@@ -28,6 +28,11 @@ func (s *Scratch) DecideReady(ctx context.Context, decided func(*eventlog.Decisi
 			return progress
 		case step.Question != nil:
 			s.Answer(ctx, step.Question)
+		case step.Tick:
+			s.Emit(&eventlog.Tick{})
+		case step.Group != nil && !step.Repeat:
+			s.carryOutRun(step.Group, decided)
+			progress = true
 		case step.Decision != nil && !step.Repeat:
 			if s.beforePreemption != nil && len(step.Decision.Victims) > 0 {
 				s.beforePreemption()

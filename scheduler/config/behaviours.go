@@ -112,6 +112,9 @@ type Behaviours struct {
 	AlphaDeclaredFeatures bool
 	// AlphaVolumeLimitScaling looks on the node for every driver that has a CSIDriver, whatever preventPodSchedulingIfMissing says.
 	AlphaVolumeLimitScaling bool
+	// SchedulesGroups places the members of a PodGroup together. Without it, a pod with spec.schedulingGroup is
+	// refused, and one that names a custom group is placed alone.
+	SchedulesGroups bool
 	// AvoidsRefusedVictims has a preemptor turn to other victims once admission has refused the deletion of one.
 	AvoidsRefusedVictims bool
 
@@ -164,6 +167,7 @@ func (r Rules) Behaviours(gates Gates) Behaviours {
 		AlphaDeclaredFeatures:   gates.NodeDeclaredFeatures && !r.atLeast("1.36"),
 		AlphaVolumeLimitScaling: gates.VolumeLimitScaling && !r.atLeast("1.36"),
 
+		SchedulesGroups:      r.Revision >= 2,
 		AvoidsRefusedVictims: r.Revision >= 2,
 
 		ClearsNominationWithoutPostFilter: r.atLeast("1.35"),

@@ -41,6 +41,7 @@ type Profile struct {
 	Score                                     []Weighted
 	Reserve, PreBind, Bind, PostBind          []string
 	Args                                      Args
+	Groups                                    Groups
 	// PercentageOfNodesToScore is the share of the nodes that the extenders are asked about first. Zero adapts it to the cluster's size.
 	PercentageOfNodesToScore int32
 }

@@ -108,6 +108,7 @@ func (p *Profile) plugins() map[string]configv1.PluginSet {
 			used[s.name] = *s.set
 		}
 	}
+	p.Groups.addTo(used)
 	return used
 }
 

@@ -52,6 +52,8 @@ type gate struct {
 	// offIsSafe lets a locked gate be turned off all the same, because the pods that need the feature then stay pending.
 	// Without any other locked feature Berth would misjudge what the cluster does, so those stay on.
 	offIsSafe bool
+	// alwaysOn says that the gate only makes the API server serve a field, which Berth honours wherever it finds it.
+	alwaysOn bool
 	// needs is the gate without which this one is off. It must come earlier in the table.
 	needs *bool
 }
@@ -86,6 +88,12 @@ func (g *Gates) table() []gate {
 		{name: "DRAConsumableCapacity", value: &g.DRAConsumableCapacity, on: "1.36", needs: dra},
 		{name: "DRAFractionalCapacityRange", value: &g.DRAFractionalCapacityRange, added: "1.37", on: "1.37", needs: &g.DRAConsumableCapacity},
 		{name: "DRADeviceBindingConditions", value: &g.DRADeviceBindingConditions, on: "1.36", needs: dra},
+
+		{name: "GenericWorkload", alwaysOn: true},
+		{name: "GangScheduling", alwaysOn: true},
+		{name: "TopologyAwareWorkloadScheduling", alwaysOn: true},
+		{name: "PodGroupPreemptionPolicy", alwaysOn: true},
+		{name: "WorkloadWithJob", alwaysOn: true},
 
 		{name: "CSIMigrationPortworx", removed: "1.36"},
 		{name: "SidecarContainers", removed: "1.37"},
@@ -172,6 +180,8 @@ func (g gate) set(on bool, release string) string {
 	switch {
 	case Reached(release, g.removed):
 		return "was removed in Kubernetes " + g.removed + ", and has no effect in Berth"
+	case g.alwaysOn && on:
+		return ""
 	case g.value == nil:
 		return "has no effect in Berth"
 	case g.added != "" && !Reached(release, g.added):

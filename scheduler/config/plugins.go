@@ -40,6 +40,7 @@ func extensionPoints(in *configv1.Plugins, p *Profile) []extensionPoint {
 
 // plugins fills the lists of p.
 func (r *resolver) plugins(path *field.Path, in configv1.Plugins, p *Profile) {
+	p.Groups = r.groups(path, &in)
 	r.checkSet(path, extensionPoint{point: ^Points(0), name: "multiPoint", set: &in.MultiPoint})
 	multi := r.multiPoint(in.MultiPoint)
 	for _, s := range extensionPoints(&in, p) {
@@ -59,20 +60,7 @@ func (r *resolver) plugins(path *field.Path, in configv1.Plugins, p *Profile) {
 			}
 		}
 	}
-	r.checkGroupPoints(path, in)
 	r.checkDeclaredFeatures(path, in, p)
-}
-
-// checkGroupPoints accepts the extension points that only pod groups use, as kube-scheduler writes them into its files.
-func (r *resolver) checkGroupPoints(path *field.Path, in configv1.Plugins) {
-	check := func(name string, set configv1.PluginSet) {
-		if len(set.Enabled) > 0 && r.knowsField(name) {
-			r.noEffect(path.Child(name), "Berth has no such extension point")
-		}
-	}
-	check("placementGenerate", in.PlacementGenerate)
-	check("placementScore", in.PlacementScore)
-	check("podGroupPostFilter", in.PodGroupPostFilter)
 }
 
 // checkDeclaredFeatures warns of a profile that has lost the filter without naming it. A file that

@@ -43,8 +43,9 @@ func (w *world) checkNothingFits(t tester) {
 	must(t, err)
 	fresh, err := simulate.NewScratch(restored, scheduler.Options{NoCaches: true, Config: w.Core().Config()})
 	must(t, err)
+	w.checkNoGangFits(t, fresh)
 	for _, key := range restored.Keys(eventlog.KindPod) {
-		if fresh.Core().Readiness(key) == scheduler.NotReady || w.evicting(key) {
+		if fresh.Core().Readiness(key) == scheduler.NotReady || w.evicting(key) || !fresh.Core().GroupOf(key).IsZero() {
 			continue
 		}
 		d, question, err := fresh.Core().Decide(key, nil)

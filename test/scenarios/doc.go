@@ -9,6 +9,7 @@
 //	finish            carries out the decisions that hold left open
 //	fail POD          ends the pod's open decision with a failure; also takes hold
 //	restart           starts a new Epoch; also takes hold
+//	wait DURATION     lets time pass; also takes hold
 //	fit               a YAML list with one pod; prints the result for every node
 //
 // An object needs no apiVersion. A node gets its hostname label and room for

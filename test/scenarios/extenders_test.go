@@ -77,6 +77,9 @@ func (w *extendedWorld) run() {
 		if step.Question != nil {
 			w.questions = append(w.questions, step.Question)
 		}
+		if step.Group != nil && !step.Repeat {
+			w.logRun(w.t, step.Group, false)
+		}
 		if step.Decision != nil && !step.Repeat {
 			w.CarryOut(w.Emit(step.Decision))
 		}

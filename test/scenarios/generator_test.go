@@ -21,6 +21,7 @@ type generator struct {
 	*rand.Rand
 	nodes  int
 	plain  bool // only local plugins have a say, so that rankings are used
+	gangs  bool
 	serial int
 }
 

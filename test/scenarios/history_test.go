@@ -92,6 +92,7 @@ func sameDecisions(t tester, cached, plain []*eventlog.Decision) {
 func play(t tester, seed uint64, options scheduler.Options, quiet func(*world)) (w *world, decisions []*eventlog.Decision) {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 	g.plain, g.nodes = g.chance(0.3), 2+g.IntN(7)
+	g.gangs = seed%3 == 2
 	if g.plain {
 		g.nodes *= 4
 	}
@@ -112,6 +113,10 @@ func play(t tester, seed uint64, options scheduler.Options, quiet func(*world)) 
 }
 
 func (g *generator) change(w *world, settings *config.Config) {
+	if g.gangs && g.chance(0.25) {
+		g.changeGangs(w)
+		return
+	}
 	switch n := g.IntN(100); {
 	case n < 40:
 		pod := g.pod()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/datadriven"
 
@@ -62,15 +63,41 @@ func (s *scenario) run(t *testing.T, d *datadriven.TestData) string {
 		s.failOpen(keyOf(eventlog.KindPod, d.CmdArgs[0].Key))
 	case "restart":
 		s.restart(s.settings)
+	case "wait":
+		length, err := time.ParseDuration(d.CmdArgs[0].Key)
+		must(t, err)
+		s.Now = s.Now.Add(length)
 	case "fit":
 		return s.fit(t, d.Input)
 	default:
 		d.Fatalf(t, "unknown command %q", d.Cmd)
 	}
+	return s.describeSettling(t, d.HasArg("hold"))
+}
+
+// describeSettling gives the message of a run once, and not for each member.
+func (s *scenario) describeSettling(t *testing.T, hold bool) string {
 	var out strings.Builder
-	for _, decision := range s.settle(t, d.HasArg("hold")) {
-		out.WriteString(describe(decision) + "\n")
+	sink := s.Sink
+	s.Sink = func(e eventlog.Event) error {
+		switch body := e.Body.(type) {
+		case *eventlog.GroupDecision:
+			out.WriteString(strings.TrimSpace(fmt.Sprint("group ", short(body.Group.Key), ": ", body.Action, " ", body.Reason)) + "\n")
+			if body.Message != "" {
+				out.WriteString("  " + body.Message + "\n")
+			}
+		case *eventlog.Decision:
+			if open := s.state().Open(e.Seq); open != nil && open.Run != 0 {
+				line, _, _ := strings.Cut(describe(body), "\n")
+				out.WriteString("  " + line + "\n")
+			} else {
+				out.WriteString(describe(body) + "\n")
+			}
+		}
+		return sink(e)
 	}
+	s.settle(t, hold)
+	s.Sink = sink
 	return out.String()
 }
 
@@ -110,6 +137,9 @@ func describe(d *eventlog.Decision) string {
 	line := short(d.Pod.Key) + ": " + d.Action.String()
 	if d.Node != "" {
 		line += " " + d.Node
+	}
+	if d.Held != "" {
+		line += " holding " + d.Held
 	}
 	for _, victim := range d.Evicted() {
 		line += " -" + short(victim.Key)

@@ -49,7 +49,7 @@ func TestATrialRefusesAnEpoch(t *testing.T) {
 
 // trialGenerator names its pods apart from those of the history.
 func trialGenerator(seed uint64) *generator {
-	return &generator{Rand: rand.New(rand.NewPCG(seed, 2)), nodes: 10, serial: 1_000_000}
+	return &generator{Rand: rand.New(rand.NewPCG(seed, 2)), nodes: 10, gangs: true, serial: 1_000_000}
 }
 
 // trial makes random changes and decisions, some in trials of their own, and takes them all back. It calls check

@@ -28,9 +28,12 @@ type world struct {
 	*simulate.Scratch
 	log       *eventlog.Memory
 	recording *store.Recording
+
+	runs []*scheduler.GroupRun // all that settle has logged
 }
 
 func newWorld(t tester, settings *config.Config, options scheduler.Options) *world {
+	options.HoldsInSimulation = true
 	scratch, err := simulate.NewScratch(projector.New(), options)
 	must(t, err)
 	w := &world{Scratch: scratch, log: &eventlog.Memory{}}
@@ -54,6 +57,11 @@ func (w *world) settle(t tester, hold bool) (decisions []*eventlog.Decision) {
 			rested, w.Now = true, w.Now.Add(w.Core().Config().MaxBackoff)
 		case step.Question != nil:
 			w.Answer(t.Context(), step.Question)
+		case step.Tick:
+			w.Emit(&eventlog.Tick{})
+		case step.Group != nil && !step.Repeat:
+			rested, decisions = false, append(decisions, step.Group.Decisions...)
+			w.logRun(t, step.Group, hold)
 		case step.Decision != nil && !step.Repeat:
 			d := step.Decision
 			rested, decisions = false, append(decisions, d)
@@ -68,6 +76,22 @@ func (w *world) settle(t tester, hold bool) (decisions []*eventlog.Decision) {
 	}
 	t.Fatalf("not quiet after %d decisions: %v", len(decisions), w.Err())
 	return nil
+}
+
+func (w *world) logRun(t tester, run *scheduler.GroupRun, hold bool) {
+	const endless = 10_000
+	w.runs = append(w.runs, run)
+	if len(w.runs) > endless {
+		t.Fatalf("not quiet after %d runs: %+v", len(w.runs), run.Header)
+	}
+	seqs := w.EmitRun(run)
+	must(t, w.Err())
+	w.checkRun(t, run.Header)
+	for i, seq := range seqs {
+		if !hold || run.Decisions[i].Action == eventlog.ActionReject {
+			w.CarryOut(seq)
+		}
+	}
 }
 
 func (w *world) next() (scheduler.Step, bool) {

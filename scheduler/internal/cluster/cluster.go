@@ -21,7 +21,7 @@ type Cluster struct {
 	Nodes      []*Node // by slot
 	Scratch    Scratch
 
-	// NodeEdits lists the slots whose Node object changed; Edits also those whose pods did.
+	// NodeEdits lists the slots whose Node object changed; Edits also those whose pods or nominees did.
 	NodeEdits, Edits Journal
 	// PodMoves lists the slots on which a selector may count other pods than before.
 	PodMoves Journal

@@ -14,7 +14,7 @@ import (
 )
 
 // Irrelevant reports whether a change is confined to what is recorded only for the history's sake: a pod's
-// readiness, a controller's replicas, a budget's health, or most optional kinds. No rule reads these.
+// readiness, a controller's replicas, a budget's health, or most optional kinds. No plugin reads these.
 func (c *Change) Irrelevant() bool {
 	if c.Kind.Optional() && c.Kind != eventlog.KindDeviceTaintRule {
 		return true

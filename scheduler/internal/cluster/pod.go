@@ -23,9 +23,11 @@ type Pod struct {
 	Shape       *Shape
 	Cohort      *Cohort
 
-	Node      *Node  // where it counts; nil while it is pending
-	Nominated *Node  // where room is kept for it
-	Reserved  uint64 // the open decision that holds its room; 0 once it is seen bound
+	Node      *Node            // where it counts; nil while it is pending
+	Nominated *Node            // where room is kept for it
+	Held      bool             // Nominated is room that is held for its gang, and no nomination
+	Group     *projector.Group // nil for a lone pod
+	Reserved  uint64           // the open decision that holds its room; 0 once it is seen bound
 
 	eventlog.Ref
 	Version uint64
@@ -118,13 +120,18 @@ func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 	if from.Placement != nil {
 		pod.Reserved = from.Placement.Seq
 	}
+	if c.Behaviours.SchedulesGroups {
+		pod.Group = from.Group
+	}
+	nominated := cmp.Or(from.Nominated, from.Held)
 	if name := from.Node(); name != "" {
 		pod.Node = c.nodeEntry(name)
 		if c.Behaviours.InPlacePodVerticalScaling && mayBeResizing(value) {
 			pod.Usage = new(c.usageWhileResizing(value))
 		}
-	} else if from.Nominated != "" && !pod.Terminating && c.serves(value.Spec.SchedulerName) {
-		pod.Nominated = c.nodeEntry(from.Nominated)
+	} else if nominated != "" && !pod.Terminating && c.serves(value.Spec.SchedulerName) {
+		pod.Nominated = c.nodeEntry(nominated)
+		pod.Held = from.Nominated == ""
 	}
 	return pod
 }
@@ -138,6 +145,7 @@ func (c *Cluster) addPod(pod *Pod) {
 	if node := pod.Nominated; node != nil {
 		node.Nominees = insert(node.Nominees, pod)
 		c.nominated[node] = struct{}{}
+		c.noteEdit(node)
 		c.countPlaced(pod, +1)
 	}
 	node := pod.Node
@@ -159,6 +167,7 @@ func (c *Cluster) removePod(pod *Pod) {
 		if len(node.Nominees) == 0 {
 			delete(c.nominated, node)
 		}
+		c.noteEdit(node)
 		c.countPlaced(pod, -1)
 		c.dropIfUnused(node)
 	}

@@ -143,6 +143,9 @@ func amounts(list corev1.ResourceList, limit int64) Request {
 	return request
 }
 
+// Amounts converts a list of resources. It leaves out those that the scheduler does not track.
+func Amounts(list corev1.ResourceList) Request { return amounts(list, maxAmount) }
+
 // Format writes an amount of this resource as a manifest would.
 func (a Amount) Format(value int64) string {
 	switch {

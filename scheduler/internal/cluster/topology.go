@@ -3,6 +3,8 @@ package cluster
 import (
 	"maps"
 	"reflect"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -52,6 +54,31 @@ func (c *Cluster) newTopology(label string) *Topology {
 		t.Domain[slot] = number
 	}
 	return t
+}
+
+// Domain is the nodes that have one value of a label.
+type Domain struct {
+	Value string
+	Slots []int32
+}
+
+// Domains returns the domains of a label, sorted by value. The caller must not change them.
+func (c *Cluster) Domains(label string) []Domain {
+	if !c.AnyNodeHas(label) {
+		return nil
+	}
+	return DeriveFromLabels(c, label, func() []Domain {
+		topology := c.Topology(label)
+		domains := make([]Domain, len(topology.Values))
+		for slot, number := range topology.Domain {
+			if number >= 0 {
+				domains[number].Value = topology.Values[number]
+				domains[number].Slots = append(domains[number].Slots, int32(slot))
+			}
+		}
+		slices.SortFunc(domains, func(a, b Domain) int { return strings.Compare(a.Value, b.Value) })
+		return domains
+	})
 }
 
 // countLabels follows a node from one version to the next. Either may be nil.

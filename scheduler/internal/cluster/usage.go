@@ -16,6 +16,18 @@ type Usage struct {
 	NonZeroCPU, NonZeroMemory int64
 }
 
+// NonZero returns the use of a resource, with the scoring defaults.
+func (u *Usage) NonZero(name corev1.ResourceName) int64 {
+	switch name {
+	case corev1.ResourceCPU:
+		return u.NonZeroCPU
+	case corev1.ResourceMemory:
+		return u.NonZeroMemory
+	default:
+		return u.Get(name)
+	}
+}
+
 // scoringDefaults stand in for a container's missing requests in the NodeResourcesFit score, and nowhere else.
 func scoringDefaults() corev1.ResourceList {
 	return corev1.ResourceList{

@@ -137,6 +137,12 @@ type VictimEstimator interface {
 	FewestVictims(node *cluster.Node, among []*cluster.Pod) int
 }
 
+// CountingFilter is a local Filter that lets the search for a gang rule out a set of nodes without a trial.
+type CountingFilter interface {
+	// Copies returns a number of pods like this one, beyond which the node passes no more.
+	Copies(*cluster.Node) int
+}
+
 // Chooser is a Filter, not a local one, that picks something for the pod besides the node, such as volumes or devices.
 type Chooser interface {
 	// Choose adds its picks for the winning node to the decision.
@@ -156,4 +162,12 @@ type Asker interface {
 	// goroutine. It may keep API objects, which never change, but not the cluster or its nodes.
 	// With dryRun, the nodes would need victims, so an error on one need not end the attempt.
 	Ask(nodes []*cluster.Node, dryRun bool) func(context.Context) *eventlog.Answer
+}
+
+// GroupAsker is an Asker that can get the replies for the members of a gang before any of them is placed.
+type GroupAsker interface {
+	// NeedsAnswer reports whether none of Input.GroupDevices is about this pod's needs.
+	NeedsAnswer() bool
+	// AskForGroup is like Ask, for up to so many pods like this one on each node.
+	AskForGroup(nodes []*cluster.Node, members int) func(context.Context) *eventlog.Answer
 }

@@ -43,6 +43,8 @@ type Input struct {
 	Cluster *cluster.Cluster
 	Pod     *cluster.Pod
 	Devices *eventlog.Answer // the device allocator's reply in this attempt, if there is one yet
+	// GroupDevices takes the place of Devices while a gang is tried. It has the replies about all of its members.
+	GroupDevices []*eventlog.Answer
 	// OwnFilter is for PreScore of a plugin that is not local. It is what its PreFilter made in this attempt, if that was run.
 	OwnFilter Filter
 }

@@ -14,16 +14,19 @@ type Wakeup struct {
 	By    uint64 // the sequence number of the event that caused it, if there is one
 }
 
-// Item is a pod in the queue.
+// Item is a pod in the queue, or a gang with all its pending pods.
 type Item struct {
 	Key      eventlog.Key
 	Priority int32
 	Wakeup   Wakeup
 	Since    time.Time // when it entered the queue
 	Attempts int
+	// GoesFirst sends it, after a failed attempt, to the front of its priority and not to the back.
+	GoesFirst bool
 	// Reported is when its last answer was logged, by this writer or an earlier one. It is zero for a new pod.
 	Reported time.Time
 
+	pods       int // how many it stands for
 	place      place
 	order      uint64 // its position among pods of its priority; a failed attempt sends it to the back
 	failures   int    // the attempts that found no node

@@ -37,10 +37,13 @@ type Queue struct {
 	counts   [placeCount]int
 }
 
+// headStart is how far ahead of all others an item that GoesFirst is put.
+const headStart = 1 << 62
+
 // New returns an empty queue.
 func New(b Backoff, now time.Time) *Queue {
 	return &Queue{
-		backoff: b, now: now, items: map[eventlog.Key]*Item{},
+		backoff: b, now: now, order: headStart, items: map[eventlog.Key]*Item{},
 		active: activeQueue{levels: map[int32]*level{}}, pauses: map[string]*pause{},
 	}
 }
@@ -63,17 +66,23 @@ func (q *Queue) Get(key eventlog.Key) *Item { return q.items[key] }
 
 // Add enters a new pod. It is held until it is activated.
 func (q *Queue) Add(key eventlog.Key, priority int32) *Item {
-	item := &Item{Key: key, Priority: priority, Since: q.now, order: q.nextOrder()}
+	item := &Item{Key: key, Priority: priority, Since: q.now, pods: 1, order: q.nextOrder()}
 	q.active.register(item)
 	q.items[key] = item
 	q.counts[held]++
 	return item
 }
 
+// Resize says how many pods a gang's item stands for in Counts.
+func (q *Queue) Resize(item *Item, pods int) {
+	q.counts[item.place] += pods - item.pods
+	item.pods = pods
+}
+
 // Remove forgets a pod.
 func (q *Queue) Remove(item *Item) {
 	q.Hold(item)
-	q.counts[held]--
+	q.counts[held] -= item.pods
 	delete(q.items, item.Key)
 	q.active.unregister(item)
 	q.EndTurn(item, false)
@@ -128,9 +137,31 @@ func (q *Queue) Retry(item *Item, by uint64) {
 	q.move(item, backoff)
 }
 
-// startBackoff also sends the pod behind all others of its priority.
+// Delay is Retry for a caller that counts the errors itself. With none, the item is active at once.
+func (q *Queue) Delay(item *Item, errors int, why Wakeup) {
+	q.Hold(item)
+	q.startBackoff(item, errors)
+	item.Wakeup = why
+	if errors == 0 {
+		q.move(item, active)
+	} else {
+		q.move(item, backoff)
+	}
+}
+
+// DelayUntil keeps an item back until a time, in the position that it has.
+func (q *Queue) DelayUntil(item *Item, until time.Time) {
+	q.Hold(item)
+	item.backoffEnd = until
+	q.move(item, backoff)
+}
+
+// startBackoff also sends the pod behind all others of its priority, unless it GoesFirst.
 func (q *Queue) startBackoff(item *Item, failures int) {
 	item.order = q.nextOrder()
+	if item.GoesFirst {
+		item.order -= headStart
+	}
 	item.backoffEnd = q.now.Add(q.backoff.after(failures))
 }
 
@@ -177,7 +208,7 @@ func (q *Queue) move(item *Item, to place) {
 }
 
 func (q *Queue) enterPlace(item *Item) {
-	q.counts[item.place]++
+	q.counts[item.place] += item.pods
 	if item.hasTimer() {
 		q.timers.Push(timer{item})
 	}
@@ -195,7 +226,7 @@ func (q *Queue) enterPlace(item *Item) {
 }
 
 func (q *Queue) leavePlace(item *Item) {
-	q.counts[item.place]--
+	q.counts[item.place] -= item.pods
 	if item.hasTimer() {
 		q.timers.Remove(timer{item})
 	}

@@ -205,6 +205,10 @@ func (w *Writer) handleStep(step *scheduler.Step, now time.Time) {
 	switch d := step.Decision; {
 	case step.Question != nil:
 		w.questions.add(step.Question, now)
+	case step.Tick:
+		w.emit(&eventlog.Tick{})
+	case step.Group != nil && !step.Repeat:
+		w.logRun(step.Group, now)
 	case step.Deleting:
 		w.notifyAfterAck(binder.Deleting(step.Pod, step.Profile))
 	case d != nil && !step.Repeat:
@@ -213,6 +217,18 @@ func (w *Writer) handleStep(step *scheduler.Step, now time.Time) {
 		if byTime && !w.clockAffects(d.Pod.Key) {
 			w.emit(&eventlog.Tick{})
 		}
+		seq := w.emit(d)
+		if w.err == nil {
+			w.pace.decided(now)
+			w.submitAfterAck(w.state.Open(seq), false)
+		}
+	}
+}
+
+// logRun logs the decision for a group. Its events share one batch, so the binder gets no order before all are acknowledged.
+func (w *Writer) logRun(run *scheduler.GroupRun, now time.Time) {
+	w.emit(run.Header)
+	for _, d := range run.Decisions {
 		seq := w.emit(d)
 		if w.err == nil {
 			w.pace.decided(now)

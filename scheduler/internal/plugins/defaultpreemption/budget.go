@@ -32,6 +32,7 @@ type budgetUse struct {
 	all      *labelindex.Selectors[*budget]
 	covering map[*cluster.Cohort][]*budget // sorted by name
 	spent    map[*budget]int32
+	earlier  map[*budget]int32 // what a gang's victims on other nodes have spent
 
 	stopsAtViolation bool
 }
@@ -46,6 +47,16 @@ func newBudgetUse(c *cluster.Cluster) *budgetUse {
 
 func (u *budgetUse) reset() { clear(u.spent) }
 
+// keep makes what has been spent outlast a reset.
+func (u *budgetUse) keep() {
+	if u.earlier == nil {
+		u.earlier = map[*budget]int32{}
+	}
+	for b, spent := range u.spent {
+		u.earlier[b] += spent
+	}
+}
+
 // charge spends one disruption of each budget that covers the pod, and returns the first that is violated.
 func (u *budgetUse) charge(pod *cluster.Pod) (violated *budget) {
 	if u.all.Empty() {
@@ -57,7 +68,7 @@ func (u *budgetUse) charge(pod *cluster.Pod) (violated *budget) {
 			continue
 		}
 		u.spent[b]++
-		if u.spent[b] > b.status.DisruptionsAllowed && violated == nil {
+		if u.earlier[b]+u.spent[b] > b.status.DisruptionsAllowed && violated == nil {
 			violated = b
 			if u.stopsAtViolation {
 				break

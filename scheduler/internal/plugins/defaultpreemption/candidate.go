@@ -18,6 +18,17 @@ type Candidate struct {
 	risk       int32          // the highest among the victims; see Refusals.risk
 }
 
+// breaks counts a victim that violates a budget, which may be nil.
+func (c *Candidate) breaks(violated *budget) {
+	if violated == nil {
+		return
+	}
+	c.Violations++
+	if !slices.Contains(c.Budgets, violated.key) {
+		c.Budgets = append(c.Budgets, violated.key)
+	}
+}
+
 // Compare orders candidates from the best, and says what makes the worse one worse.
 func Compare(a, b *Candidate) (order int, reason string) {
 	if order, reason := a.Cost().Compare(b.Cost()); order != 0 {
@@ -63,6 +74,27 @@ func (c *Candidate) Cost() Cost {
 		cost.prioritySum += int64(victim.Priority) - math.MinInt32
 	}
 	return cost
+}
+
+// Plus returns the cost of two sets of victims together.
+func (c Cost) Plus(other Cost) Cost {
+	if c.victims == 0 {
+		return other
+	}
+	return Cost{
+		risk:        max(c.risk, other.risk),
+		violations:  c.violations + other.violations,
+		victims:     c.victims + other.victims,
+		topPriority: max(c.topPriority, other.topPriority),
+		prioritySum: c.prioritySum + other.prioritySum,
+		started:     min(c.started, other.started),
+	}
+}
+
+// SharedBy returns the cost for each of several members of a gang, when the same victims make room for them all.
+func (c Cost) SharedBy(members int) Cost {
+	c.prioritySum /= int64(members)
+	return c
 }
 
 // MinCost is the least that a node can cost if it must lose so many pods: that of its least important ones.

@@ -15,6 +15,9 @@
 // saves time by skipping those whose [MinCost] cannot beat the best so far. In test/scenarios,
 // TestKeptCostBoundsChangeNoPreemption checks that the kept bounds change no choice.
 //
+// A group in the disruption mode all is one victim: its pods on the node are reprieved together or not at all, and
+// those on other nodes go with them and count in the cost.
+//
 // An admission webhook may refuse to delete a victim. To choose it again would leave the preemptor pending for ever, and
 // evict the replacements of its fellow victims each time. So such [Refusals] outweigh every other cost, and a victim that
 // may be refused is evicted first. TestAPreemptorTurnsFromAVictimThatCannotBeDeleted in test/isolation checks that.

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 )
 
@@ -27,6 +28,14 @@ func Ineligible(pod *cluster.Pod, unresolvable bool) string {
 
 // DryRun tries nodes for one preemptor.
 type DryRun struct {
+	// Removable returns the pods of a node that may be victims, most important first. It is those of lower priority, unless replaced.
+	Removable func(*cluster.Node) []*cluster.Pod
+	// OnlyWaits says that the victims are not evicted but waited for, so that none takes its group with it.
+	OnlyWaits bool
+
+	cluster     *cluster.Cluster
+	groups      map[*projector.Group][]*cluster.Pod // see wholeGroup
+	reprieved   map[*projector.Group]bool           // on the node that is being tried
 	priority    int32
 	refusals    Refusals
 	budgets     *budgetUse
@@ -36,14 +45,26 @@ type DryRun struct {
 }
 
 // NewDryRun returns a dry run that is good until the cluster changes.
-func NewDryRun(c *cluster.Cluster, preemptor *cluster.Pod, refusals Refusals) *DryRun {
-	return &DryRun{priority: preemptor.Priority, refusals: refusals, budgets: newBudgetUse(c)}
+func NewDryRun(c *cluster.Cluster, priority int32, refusals Refusals) *DryRun {
+	return &DryRun{
+		Removable: func(node *cluster.Node) []*cluster.Pod { return node.Lower(priority) },
+		cluster:   c, priority: priority, refusals: refusals, budgets: newBudgetUse(c),
+	}
+}
+
+// Spend counts victims against their budgets on every node that is tried later. It is for a gang, whose victims are on many nodes.
+func (d *DryRun) Spend(victims []*cluster.Pod) {
+	d.budgets.reset()
+	for _, pod := range victims {
+		d.budgets.charge(pod)
+	}
+	d.budgets.keep()
 }
 
 // RemoveLower starts on a node, and returns it with every lower pod taken off.
 func (d *DryRun) RemoveLower(node *cluster.Node) *cluster.Node {
 	d.copy.Reset(node)
-	for _, pod := range slices.Backward(node.Lower(d.priority)) {
+	for _, pod := range slices.Backward(d.Removable(node)) {
 		d.copy.Remove(pod)
 	}
 	return &d.copy.Node
@@ -55,7 +76,12 @@ func (d *DryRun) RemoveLower(node *cluster.Node) *cluster.Node {
 func (d *DryRun) Reprieve(node *cluster.Node, fits func(*cluster.Node) bool) Candidate {
 	d.victims = d.victims[:0]
 	d.unprotected = d.unprotected[:0]
+	clear(d.reprieved)
+	removable := d.Removable(node)
 	reprieve := func(pod *cluster.Pod) bool {
+		if d.wholeGroup(pod) != nil {
+			return d.reprieveGroup(pod.Group, removable, fits)
+		}
 		d.copy.Add(pod)
 		if fits(&d.copy.Node) {
 			return true
@@ -66,7 +92,7 @@ func (d *DryRun) Reprieve(node *cluster.Node, fits func(*cluster.Node) bool) Can
 	}
 	candidate := Candidate{Node: node}
 	d.budgets.reset()
-	for _, pod := range d.refusals.RiskiestFirst(node.Lower(d.priority)) {
+	for _, pod := range d.refusals.RiskiestFirst(d.membersFirst(removable)) {
 		budget := d.budgets.charge(pod)
 		risk := d.refusals.risk(pod)
 		if budget == nil && risk == 0 {
@@ -78,19 +104,12 @@ func (d *DryRun) Reprieve(node *cluster.Node, fits func(*cluster.Node) bool) Can
 			continue
 		}
 		candidate.risk = max(candidate.risk, risk)
-		if budget != nil {
-			candidate.Violations++
-			if !slices.Contains(candidate.Budgets, budget.key) {
-				candidate.Budgets = append(candidate.Budgets, budget.key)
-			}
-		}
+		candidate.breaks(budget)
 	}
 	for _, pod := range d.unprotected {
 		reprieve(pod)
 	}
-	if candidate.Violations > 0 || candidate.risk > 0 {
-		slices.SortFunc(d.victims, cluster.CompareImportance)
-	}
 	candidate.Victims = d.victims
+	d.AddWholeGroups(&candidate)
 	return candidate
 }

@@ -45,6 +45,7 @@ type filter struct {
 	extended  *extendedChecks  // nil unless a class serves one of the pod's resources
 	answer    *eventlog.Answer // nil unless it is about this demand
 	picks     [][]pick         // answer.Allocations
+	forGroup  bool             // the answer is one of a gang's
 	mayAbort  bool             // the answer has a node's error
 	next      int              // the index in answer.Nodes after the last one that was looked up
 }
@@ -130,6 +131,8 @@ func (f *filter) checkDemand(node *cluster.Node) framework.Code {
 	}
 	reply := f.reply(node)
 	switch {
+	case reply == nil && f.forGroup:
+		return codeNoDevices // other members have taken the devices of every reply, and a trial cannot ask again
 	case reply == nil:
 		return framework.Unanswered
 	case reply.Reply == eventlog.ReplyApproved:
@@ -177,14 +180,15 @@ func (f *filter) reply(node *cluster.Node) *eventlog.NodeAnswer {
 	if i >= len(replies) || replies[i].Name != node.Name {
 		i = sort.Search(len(replies), func(i int) bool { return replies[i].Name >= node.Name })
 	}
-	if i == len(replies) || replies[i].Name != node.Name {
-		return nil
+	// The answer for a gang has several replies for a node; see group.go.
+	var found *eventlog.NodeAnswer
+	for ; i < len(replies) && replies[i].Name == node.Name; i++ {
+		if found == nil && f.holds(&replies[i], node) {
+			found = &replies[i]
+		}
 	}
-	f.next = i + 1
-	if !f.holds(&replies[i], node) {
-		return nil
-	}
-	return &replies[i]
+	f.next = i
+	return found
 }
 
 // allocationOn returns the index in f.picks of the devices that the pod would get on a node, or -1 for none.

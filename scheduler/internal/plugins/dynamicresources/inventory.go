@@ -167,15 +167,15 @@ func (inv *inventory) devicesOf(node *cluster.Node) *nodeDevices {
 	if kept := inv.bySlot[node.Slot]; kept != nil && kept.object == node.Object {
 		return kept
 	}
-	inv.bySlot[node.Slot] = inv.newNodeDevices(node)
+	inv.bySlot[node.Slot] = newNodeDevices(inv.slices.slicesOf(node), node.Name, node.Slot, inv.holders)
 	return inv.bySlot[node.Slot]
 }
 
-func (inv *inventory) newNodeDevices(node *cluster.Node) *nodeDevices {
-	devices := &nodeDevices{nodeSlices: inv.slices.slicesOf(node), name: node.Name, slot: node.Slot}
+func newNodeDevices(reached *nodeSlices, name string, slot int, all deviceHolders) *nodeDevices {
+	devices := &nodeDevices{nodeSlices: reached, name: name, slot: slot}
 	used := slices.Clone(devices.flags)
 	for i, id := range devices.ids {
-		holders := inv.holders[id]
+		holders := all[id]
 		if len(holders) == 0 {
 			continue
 		}

@@ -1,6 +1,7 @@
 package dynamicresources
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -87,7 +88,8 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 		f.demand.addExtended(in.Pod.Ref, extended)
 		f.extended = f.newExtendedChecks()
 	}
-	if err := f.read(in.Devices); err != nil {
+	f.forGroup = len(in.GroupDevices) > 0
+	if err := f.read(cmp.Or(in.Devices, f.answerAmong(in.GroupDevices))); err != nil {
 		return framework.Filtering{Err: err}
 	}
 	return f.filtering()

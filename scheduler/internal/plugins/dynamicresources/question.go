@@ -52,13 +52,8 @@ type result struct {
 
 // Ask also carries over the replies that still hold, since an Answer replaces the one before it.
 func (f *filter) Ask(nodes []*cluster.Node, dryRun bool) func(context.Context) *eventlog.Answer {
-	q := &question{demand: f.demand, stamp: f.stamp(), cache: resultCacheOf(f.cluster), nodes: make([]nodeResult, 0, len(nodes))}
+	q := f.newQuestion(nodes)
 	q.errorsByNode = dryRun && f.cluster.Behaviours.PreemptionOutlivesErrors
-	for _, node := range nodes {
-		if open := f.inputsOf(node); open.lacked != 0 || len(f.demand.claims) > 0 {
-			q.nodes = append(q.nodes, open)
-		}
-	}
 	if f.answer != nil {
 		q.nodes = append(q.nodes, f.otherReplies(nodes)...)
 		slices.SortFunc(q.nodes, func(a, b nodeResult) int { return strings.Compare(a.name, b.name) })
@@ -70,6 +65,16 @@ func (f *filter) Ask(nodes []*cluster.Node, dryRun bool) func(context.Context) *
 		}
 		return q.answer()
 	}
+}
+
+func (f *filter) newQuestion(nodes []*cluster.Node) *question {
+	q := &question{demand: f.demand, stamp: f.stamp(), cache: resultCacheOf(f.cluster), nodes: make([]nodeResult, 0, len(nodes))}
+	for _, node := range nodes {
+		if open := f.inputsOf(node); open.lacked != 0 || len(f.demand.claims) > 0 {
+			q.nodes = append(q.nodes, open)
+		}
+	}
+	return q
 }
 
 // otherReplies returns the replies that still hold for nodes other than those asked about.

@@ -127,6 +127,19 @@ func passingWith(free cluster.Range, wanted int64) framework.Passing {
 	}
 }
 
+// Copies implements framework.CountingFilter.
+func (f *filter) Copies(node *cluster.Node) int {
+	copies := node.PodRoom()
+	for _, a := range f.request {
+		size, used := node.Amounts(a.Name)
+		if !fits(a.Value, size, used) {
+			return 0
+		}
+		copies = min(copies, (size-used)/max(a.Value, 1))
+	}
+	return int(max(copies, 0))
+}
+
 // FewestVictims supposes that each victim frees as much as the largest of them, so the true number is never lower.
 func (f *filter) FewestVictims(node *cluster.Node, among []*cluster.Pod) (fewest int) {
 	for i := range f.request {
@@ -209,6 +222,8 @@ func (f *filter) describeReserved(node *cluster.Node, a cluster.Amount) string {
 		case used == 0:
 		case pod.Reserved != 0:
 			parts = append(parts, fmt.Sprintf("%s reserved for %s by decision %d", a.Format(used), pod.Key, pod.Reserved))
+		case pod.Held && pod.Group != nil:
+			parts = append(parts, fmt.Sprintf("%s held for the gang %s", a.Format(used), pod.Group.Key.Key))
 		case pod.Node == nil:
 			parts = append(parts, fmt.Sprintf("%s kept for the nominated %s", a.Format(used), pod.Key))
 		case f.explainsResizes && used > pod.Shape.Usage.Get(a.Name):
