@@ -42,7 +42,7 @@ how the nodes compare. It calls no extender. It exits 0 only if all the pods fit
 			if view.Node != "" && cluster.Core().State().Get(eventlog.KindNode, eventlog.Key{Name: view.Node}) == nil {
 				return errors.WithHint(errors.Newf("there is no node %q", view.Node), "'berth state nodes' lists them")
 			}
-			fit, err := explain.NewFit(cmd.Context(), cluster.Scratch, objects)
+			fit, err := explain.NewFit(cmd.Context(), cluster.Scratch, objects, view.Node)
 			if err != nil {
 				return err
 			}

@@ -55,25 +55,29 @@ func (s *search) restoring(node *corev1.Node) Change {
 		change.Text = node.Name + " uncordoned"
 		return change
 	}
+	if down := s.deadZone(node); len(down) > 1 {
+		change.Text = fmt.Sprintf("the %d nodes of the zone %s back in service", len(down), node.Labels[corev1.LabelTopologyZone])
+		change.Nodes = down
+	}
+	return change
+}
+
+// deadZone returns the nodes that are down in a node's zone, unless that zone has one in service.
+func (s *search) deadZone(node *corev1.Node) (down []string) {
 	zone := node.Labels[corev1.LabelTopologyZone]
 	if zone == "" {
-		return change
+		return nil
 	}
-	var down []string
 	for object := range s.state.Objects(eventlog.KindNode) {
 		switch other := projector.As[*corev1.Node](object); {
 		case other.Labels[corev1.LabelTopologyZone] != zone, census.Unusable(other) == census.Cordoned:
 		case census.Unusable(other) == "":
-			return change
+			return nil
 		default:
 			down = append(down, other.Name)
 		}
 	}
-	if len(down) > 1 {
-		change.Text = fmt.Sprintf("the %d nodes of the zone %s back in service", len(down), zone)
-		change.Nodes = down
-	}
-	return change
+	return down
 }
 
 // tolerating is given no lifecycle taints, since a node that has one is restored first.

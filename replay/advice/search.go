@@ -160,6 +160,9 @@ func (s *search) tryNewNode(ctx context.Context, meant []*scheduler.NodeReport) 
 		return fmt.Sprint(node.Labels[corev1.LabelTopologyZone], size.Cpu().MilliValue(), size.Memory().Value()>>30, len(size), objectors(r))
 	}
 	for _, like := range firstOfEachKind(meant, kindOf) {
+		if len(s.deadZone(s.node(like.Name))) > 1 {
+			continue // no node starts in a zone that is down
+		}
 		change := Change{Action: AddNode, Text: "one more node like " + like.Name, Nodes: []string{like.Name}}
 		proved := s.prove(ctx, []Change{change}, NewNode)
 		if proved {

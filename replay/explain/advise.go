@@ -10,36 +10,55 @@ import (
 	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
-// Fit is where a pod that was tried just now would go, or what would place it.
+// Fit is where a pod that was tried just now would go, or what would place it. Its own fields are as in a Story.
 type Fit struct {
 	Answer []string `json:"answer"`
+	WhyNot string   `json:"whyNot,omitempty"`
 	*simulate.Fit
-	Advice []advice.Advice `json:"advice,omitempty"`
+	Advice     []advice.Advice `json:"advice,omitempty"`
+	NodeAdvice []advice.Advice `json:"nodeAdvice,omitempty"`
 }
 
 // NewFit tries the objects on a scratch. It words the one placement that the result shows, with the advice that a story would have.
-func NewFit(ctx context.Context, scratch *simulate.Scratch, objects []eventlog.Object) (*Fit, error) {
+// node may name a node to ask about as well.
+func NewFit(ctx context.Context, scratch *simulate.Scratch, objects []eventlog.Object, node string) (*Fit, error) {
 	fit := &Fit{Answer: []string{}}
 	var err error
-	fit.Fit, err = scratch.Fit(ctx, objects, func(p *simulate.Placement) error { return fit.word(ctx, scratch, p) })
+	fit.Fit, err = scratch.Fit(ctx, objects, func(p *simulate.Placement) error { return fit.word(ctx, scratch, p, node) })
 	return fit, err
 }
 
-func (fit *Fit) word(ctx context.Context, scratch *simulate.Scratch, p *simulate.Placement) (err error) {
-	fit.Answer = summary(p)
-	if p.Node != "" || p.NominatedNode != "" || len(p.Nodes) == 0 {
-		return nil
+func (fit *Fit) word(ctx context.Context, scratch *simulate.Scratch, p *simulate.Placement, node string) (err error) {
+	a := attemptOf(p)
+	fit.Answer = a.outlook("It would")
+	if p.Node != "" {
+		return nil // the scratch has bound the pod, so nothing more can be tried for it
 	}
 	namespace, name, _ := strings.Cut(p.Pod, "/")
-	fit.Advice, err = advice.For(ctx, scratch, eventlog.Key{Namespace: namespace, Name: name}, "")
-	fit.Answer = append(fit.Answer, adviceSentences(fit.Advice, scratch)...)
+	pod := eventlog.Key{Namespace: namespace, Name: name}
+	if p.NominatedNode == "" && len(p.Nodes) > 0 {
+		fit.Advice, err = advice.For(ctx, scratch, pod, "")
+		if err != nil {
+			return err
+		}
+		fit.Answer = append(fit.Answer, adviceSentences(fit.Advice, scratch)...)
+	}
+	if asked := a.node(node); asked != nil && !asked.Feasible {
+		fit.NodeAdvice, err = advice.For(ctx, scratch, pod, node)
+		fit.WhyNot = strings.Join(append([]string{a.rejected(asked)}, texts(fit.NodeAdvice)...), " ")
+	}
 	return err
 }
 
-func adviceSentences(list []advice.Advice, scratch *simulate.Scratch) (sentences []string) {
+func texts(list []advice.Advice) (sentences []string) {
 	for _, a := range list {
 		sentences = append(sentences, a.Text)
 	}
+	return sentences
+}
+
+func adviceSentences(list []advice.Advice, scratch *simulate.Scratch) []string {
+	sentences := texts(list)
 	switch incomplete := len(scratch.Caveats()) > 0; {
 	case incomplete && len(list) > 0:
 		return append(sentences, "The extenders were not asked about that.")

@@ -10,8 +10,8 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// summary says in a few sentences where a pod that was tried just now would go, or why nowhere.
-func summary(p *simulate.Placement) []string {
+// attemptOf rebuilds as much of the decision behind a placement as its wording needs.
+func attemptOf(p *simulate.Placement) *Attempt {
 	d := &eventlog.Decision{Action: eventlog.ActionReject, Node: cmp.Or(p.Node, p.NominatedNode), Message: p.Message}
 	switch {
 	case p.Node != "":
@@ -25,7 +25,7 @@ func summary(p *simulate.Placement) []string {
 	for _, victim := range p.Requeued {
 		d.Requeued = append(d.Requeued, eventlog.Ref{Key: eventlog.Key{Name: victim}})
 	}
-	return (&Attempt{Placement: p, decision: d}).outlook("It would")
+	return &Attempt{Placement: p, decision: d}
 }
 
 // outlook tells what an attempt that never really happened would do. lead is the start of the sentence, up to "would".

@@ -28,10 +28,7 @@ func (c *podCase) whyNot(ctx context.Context, s *Story) error {
 	if a != nil && a.node(c.Node) != nil && !a.node(c.Node).Feasible {
 		s.NodeAdvice, _ = c.adviceFor(ctx, a, c.Node) // the answer stands without it
 	}
-	for _, advice := range s.NodeAdvice {
-		parts = append(parts, advice.Text)
-	}
-	s.WhyNot = strings.Join(parts, " ")
+	s.WhyNot = strings.Join(append(parts, texts(s.NodeAdvice)...), " ")
 	return nil
 }
 

@@ -43,7 +43,7 @@ func (r *reading) pod(ctx context.Context, query url.Values) (*pod, error) {
 	if err := cmp.Or(err, atErr); err != nil {
 		return nil, err
 	}
-	request := explain.Request{Target: cmp.Or(query.Get("uid"), query.Get("name")), At: at.Seq, Node: query.Get("node")}
+	request := explain.Request{Target: cmp.Or(query.Get("uid"), query.Get("name")), At: at.Seq, Now: at.AsOf, Node: query.Get("node")}
 	// Dragging back past a decision leaves the pod's story as it stood then.
 	if decision != 0 && (decision <= at.Seq || request.Target == "") {
 		request.Target = strconv.FormatUint(decision, 10)

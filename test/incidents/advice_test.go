@@ -95,7 +95,7 @@ func (c onCall) deadZone() {
       topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}],`, "cpu: 1"))
 	c.says("explain deploy/web", "Deployment default/web: 3 wanted, 2 placed, 1 pending, 0 never created", "The nearest miss is a1 (spread:",
 		"With nodeTaintsPolicy: Honor on its spread", "With the 2 nodes of the zone c back in service it goes to c1.")
-	c.neverSays("explain deploy/web --node c1", "tolerate or", "toleration", "or tolerated", "last resort")
+	c.neverSays("explain deploy/web --node c1", "tolerate or", "toleration", "or tolerated", "last resort", "one more node like c")
 	pod, _ := c.firstAdvice("deploy/web")
 	c.Kubectl("taint", "node", "c1", corev1.TaintNodeUnreachable+"-")
 	if node := c.WaitBound(pod); node != "c1" {
@@ -130,7 +130,7 @@ func (c onCall) fullDaemonNode() {
 	c.says("explain ds/agent", append(advice, "DaemonSet default/agent: 1 wanted, 0 placed, 1 pending", "REJECTED WHY worker")...)
 	c.neverSays("explain ds/agent", "drop")
 	pod, want := c.firstAdvice("ds/agent")
-	c.says("fit -f "+c.WriteFile("pod.yaml", c.Kubectl("get", "pod", strings.TrimPrefix(pod, "default/"), "-o", "yaml")), advice...)
+	c.says("fit -f "+c.WriteFile("pod.yaml", c.Kubectl("get", "pod", strings.TrimPrefix(pod, "default/"), "-o", "yaml"))+" --node worker", append(advice, "Not worker: cpu: wants 500m")...)
 	c.Delete(tenant)
 	if node := c.WaitBound(pod); node != want {
 		c.t.Errorf("%s went to %s, and not to %s", pod, node, want)

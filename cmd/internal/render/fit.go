@@ -30,6 +30,10 @@ func Fit(w io.Writer, fit *explain.Fit, at *store.Moment, view Detail) error {
 	}
 	if len(fit.Answer) > 0 {
 		page.Paragraph(style, fit.Pod+": "+strings.Join(fit.Answer, " "))
+		if fit.WhyNot != "" {
+			page.Gap()
+			page.Paragraph(style, fit.WhyNot)
+		}
 		if fit.Gate != "" {
 			page.Paragraph(screen.Warn, "It would not be tried yet: "+fit.Gate)
 		}
