@@ -168,10 +168,11 @@ func TestChartShadowOnlyReads(t *testing.T) {
 	c.Create(cluster.Pod("p", "1", "1Gi"))
 	c.WaitBound("p")
 	c.Eventually(func() error {
-		var summary struct{ Top int }
-		check(t, json.Unmarshal([]byte(shadow.exec(t, "shadow", "-o", "json")), &summary))
-		return countIs("bindings that Berth agrees with", summary.Top, 1)
+		return countIs("verdicts", strings.Count(shadow.exec(t, "log", "-o", "json"), `"type":"Verdict"`), 1)
 	})
+	var summary struct{ Top int }
+	check(t, json.Unmarshal([]byte(shadow.exec(t, "shadow", "-o", "json")), &summary))
+	check(t, countIs("bindings that Berth agrees with", summary.Top, 1))
 
 	review := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: namespace}}
 	review, err := shadow.account.Client.AuthorizationV1().SelfSubjectRulesReviews().Create(t.Context(), review, metav1.CreateOptions{})
