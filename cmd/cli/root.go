@@ -92,7 +92,7 @@ it could not find the answer.`,
 	root.AddCommand(
 		a.summaryCommand(), a.evictionsCommand(),
 		a.explainCommand(), a.logCommand(), a.fitCommand(), a.simulateCommand(), a.stateCommand(), a.diffCommand(),
-		a.replayCommand(), a.shadowCommand(), a.verifyCommand(), a.runCommand(), a.configCommand(), a.statusCommand(),
+		a.replayCommand(), a.shadowCommand(), a.verifyCommand(), a.auditCommand(), a.runCommand(), a.configCommand(), a.statusCommand(),
 		a.exportCommand(), a.backupCommand(), a.restoreCommand(), a.repairCommand(), a.uiCommand(), a.versionCommand(),
 	)
 	return root

@@ -64,6 +64,9 @@ var builtInAnnotations = map[eventlog.Kind][]string{
 	eventlog.KindCSINode: {corev1.MigratedPluginsAnnotationKey},
 }
 
+// BuiltInAnnotations returns the keys that every build keeps on a kind, whatever its plugins.
+func BuiltInAnnotations(kind eventlog.Kind) []string { return slices.Clone(builtInAnnotations[kind]) }
+
 // Trimmer cuts objects down to what may be logged. It is safe for concurrent use.
 //
 // Every trim function builds a new object from named fields. testdata/fields.txt says

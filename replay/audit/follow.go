@@ -1,0 +1,101 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/coverage"
+	"github.com/berth-scheduler/berth/replay/source"
+)
+
+// UpdateType says what an Update tells.
+type UpdateType string
+
+// The types of update.
+const (
+	UpdateBegan    UpdateType = "began"
+	UpdateEnded    UpdateType = "ended"
+	UpdateDoubt    UpdateType = "doubt"
+	UpdateCaughtUp UpdateType = "caughtUp" // all that the log held at first has been judged
+)
+
+// Update is news from a log that is being followed.
+type Update struct {
+	Type UpdateType `json:"type"`
+	// Finding has begun or ended. It may change once the update has been handled.
+	*Finding
+	// Doubt says in a sentence what time is unknown, and Gap is set if that is a gap.
+	Doubt string        `json:"doubt,omitempty"`
+	Gap   *coverage.Gap `json:"gap,omitempty"`
+}
+
+// Follow audits a log from the start of a stretch on, and then each new event, until ctx ends or the log cannot grow.
+// It hands over each update, keeps the metrics current, and returns the result so far.
+func Follow(ctx context.Context, src *source.Source, rules []*Rule, stretch Stretch, metrics *Metrics, handle func(Update) error) (Result, error) {
+	f := &follower{metrics: metrics, handle: handle}
+	gaps, err := coverage.TrackerAt(ctx, src, stretch.First-1)
+	if err != nil {
+		return Unknown, err
+	}
+	a, err := start(ctx, src, rules, stretch, f.tellOfFinding)
+	if err != nil {
+		return Unknown, err
+	}
+	for _, doubt := range doubtsOfStart(a, stretch.Coverage) {
+		f.tell(Update{Type: UpdateDoubt, Doubt: doubt})
+	}
+	metrics.setProgress(a.state.Seq(), !a.judging() || stretch.Coverage.Writer == coverage.WriterStopped)
+	if stretch.First > stretch.Last {
+		f.tell(Update{Type: UpdateCaughtUp})
+	}
+	for e, err := range src.Follow(ctx, stretch.First) {
+		if err != nil {
+			return Unknown, err
+		}
+		if gap := gaps.Add(e); gap != nil && gap.After != 0 {
+			f.tell(Update{Type: UpdateDoubt, Doubt: doubtOfGap(*gap), Gap: gap})
+		}
+		if err := cmp.Or(a.apply(ctx, e), f.err, ctx.Err()); err != nil {
+			return Unknown, err
+		}
+		// A Tick that no decision follows is a clean stop.
+		metrics.setProgress(e.Seq, !a.judging() || e.Body.Type() == eventlog.TypeTick)
+		if e.Seq == stretch.Last {
+			f.tell(Update{Type: UpdateCaughtUp})
+		}
+	}
+	if !a.judging() {
+		f.tell(Update{Type: UpdateDoubt, Doubt: "The end is unknown: the scheduler was still reading the cluster."})
+	}
+	return f.result, f.err
+}
+
+// follower passes updates on, and keeps the first error in doing so.
+type follower struct {
+	metrics *Metrics
+	handle  func(Update) error
+	result  Result
+	err     error
+}
+
+func (f *follower) tellOfFinding(finding *Finding) {
+	if finding.Ongoing {
+		f.tell(Update{Type: UpdateBegan, Finding: finding})
+	} else {
+		f.tell(Update{Type: UpdateEnded, Finding: finding})
+	}
+}
+
+func (f *follower) tell(u Update) {
+	if u.Type == UpdateBegan {
+		f.result = max(f.result, u.Result)
+	}
+	if u.Type == UpdateDoubt {
+		f.result = max(f.result, Unknown)
+	}
+	f.metrics.count(u)
+	if f.err == nil {
+		f.err = f.handle(u)
+	}
+}
