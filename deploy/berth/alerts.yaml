@@ -114,3 +114,12 @@ groups:
         expr: max by (namespace, pod) (berth_pod_set_aside{job="berth"}) == 1
         labels: {severity: warning}
         annotations: {summary: "The pod {{ $labels.namespace }}/{{ $labels.pod }} is not scheduled, because an attempt for it ran too long or panicked."}
+      - alert: BerthAuditViolation
+        expr: berth_audit_violations{job="berth-audit"} > 0 or increase(berth_audit_violations_total{job="berth-audit"}[15m]) > 0
+        labels: {severity: critical}
+        annotations: {summary: "A pod violates the placement rule {{ $labels.rule }}, or did so in the last 15 minutes."}
+      - alert: BerthAuditUnknown
+        expr: berth_audit_unknown{job="berth-audit"} > 0 or berth_audit_in_gap{job="berth-audit"} == 1 or up{job="berth-audit"} == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Some placement rules are not being checked, so a violation could go unnoticed."}

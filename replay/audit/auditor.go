@@ -7,6 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/journal"
 )
 
 // auditor folds events, and begins and ends findings as the verdicts change.
@@ -31,15 +32,15 @@ func (a *auditor) judging() bool { return a.placed != nil && a.missed == nil }
 
 // apply takes the next event.
 func (a *auditor) apply(ctx context.Context, e eventlog.Event) error {
-	observed, _ := e.Body.(*eventlog.Observed)
-	placement := a.placementOf(observed)
+	moment := store.Moment{Seq: e.Seq, Time: e.Time}
+	c := a.changeOf(e.Body, moment)
 	if err := a.state.Apply(e); err != nil {
 		return err
 	}
-	moment := store.Moment{Seq: e.Seq, Time: e.Time}
 	switch {
-	case observed != nil && a.placed != nil:
-		a.observe(moment, observed, placement)
+	case c != nil:
+		c.after = projector.As[eventlog.Object](a.state.Get(c.of.kind, c.key))
+		a.observe(c)
 	case e.Body.Type() == eventlog.TypeEpoch && a.judging():
 		a.missed = map[objectID]*change{}
 	case e.Body.Type() == eventlog.TypeSynced && !a.judging():
@@ -51,32 +52,27 @@ func (a *auditor) apply(ctx context.Context, e eventlog.Event) error {
 	return nil
 }
 
-// placementOf returns the open decision that binds an observed pod, or nil. Folding the event may close it.
-func (a *auditor) placementOf(observed *eventlog.Observed) *projector.Open {
-	if observed == nil || observed.Kind != eventlog.KindPod || observed.Op != eventlog.OpChanged || a.state.OpenCount() == 0 {
+// changeOf returns what only the state before an event shows of its change, or nil if it is of no concern to the rules.
+func (a *auditor) changeOf(body eventlog.Body, moment store.Moment) *change {
+	observed, isObserved := body.(*eventlog.Observed)
+	if !isObserved || a.placed == nil {
 		return nil
 	}
-	if pod := a.state.Pod(observed.Key); pod != nil {
-		return pod.Placement
-	}
-	return nil
-}
-
-func (a *auditor) observe(moment store.Moment, observed *eventlog.Observed, placement *projector.Open) {
 	i := slices.IndexFunc(objectTypes, func(t *objectType) bool { return t.kind == observed.Kind })
 	if i < 0 {
-		return
+		return nil
 	}
-	c := &change{moment: moment, of: objectTypes[i], key: observed.Key, manager: observed.Manager}
-	c.after = projector.As[eventlog.Object](a.state.Get(observed.Kind, observed.Key))
-	for _, touch := range a.state.Touched() {
-		if touch.Kind == observed.Kind && touch.Key == observed.Key {
-			c.before = projector.As[eventlog.Object](touch.Old)
-		}
+	c := &change{moment: moment, of: objectTypes[i], key: observed.Key, manager: journal.Manager(a.state, observed)}
+	if c.of != podType {
+		c.before = projector.As[eventlog.Object](a.state.Get(observed.Kind, observed.Key))
+	} else if pod := a.state.Pod(observed.Key); pod != nil {
+		c.before = pod.Value
+		c.placement = pod.Placement
 	}
-	if placement != nil && placement.Node == nodeOf(c.after) {
-		c.decision = placement.Seq
-	}
+	return c
+}
+
+func (a *auditor) observe(c *change) {
 	switch {
 	case !a.judging():
 		a.noteMissed(c)

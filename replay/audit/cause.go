@@ -8,7 +8,9 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/journal"
 )
 
 // CauseType says what kind of thing happened.
@@ -82,8 +84,9 @@ type change struct {
 	// before and after are nil if the object did not exist.
 	before, after eventlog.Object
 	manager       string
-	decision      uint64
-	inGap         bool
+	// placement is the open decision that held the pod's room until then, if there was one.
+	placement *projector.Open
+	inGap     bool
 
 	// One change may begin or end many findings of a rule, which share its cause.
 	describedFor *Rule
@@ -107,7 +110,9 @@ func (c *change) describe(rule *Rule) *Cause {
 		cause.Type = CauseDeletion
 	case nodeOf(c.after) != "" && (isNew || nodeOf(c.before) != nodeOf(c.after)):
 		cause.Type = CauseBinding
-		cause.Decision = c.decision
+		if c.placement != nil && c.placement.Node == nodeOf(c.after) {
+			cause.Decision = c.placement.Seq
+		}
 	case nodeOf(c.after) == "" && nodeOf(c.before) != "":
 		cause.Type = CauseCompletion
 	case isNew:
@@ -140,7 +145,7 @@ func (c *change) describeFields(cause *Cause, reads []read) {
 		proved = proved && r.key != "" && after != absent
 	}
 	if proved {
-		cause.Manager = c.manager
+		cause.Manager = journal.Author(c.manager, journal.Changes(c.before, c.after))
 	}
 }
 

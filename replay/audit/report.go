@@ -3,10 +3,13 @@ package audit
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/source"
 )
@@ -61,7 +64,10 @@ func Run(ctx context.Context, src *source.Source, rules []*Rule, stretch Stretch
 	}
 	r := &Report{Source: src.Name, From: opening(a, stretch), Coverage: stretch.Coverage, Violations: []*Finding{}, Unknown: []*Finding{}}
 	doubts := append(doubtsOfStart(a, stretch.Coverage), doubtsOfRest(stretch.Coverage)...)
-	for e, err := range src.Events(ctx, stretch.First, stretch.Last) {
+	chunks := func(ctx context.Context) iter.Seq2[eventlog.Chunk, error] {
+		return src.Chunks(ctx, stretch.First, stretch.Last)
+	}
+	for e, err := range replay.EventsOf(ctx, chunks, a.state) {
 		if err != nil {
 			return nil, err
 		}

@@ -109,7 +109,14 @@ func explainIssue(issue *cel.Error, parsed *cel.Ast) *refusal {
 		return refused
 	}
 	refused.err = errors.Newf("it reads %s, which is not among the recorded fields that a rule can read", strings.Join(strings.Fields(path), " "))
+	// Only a variable's name shows its type here. Anything else is most often a neighbour.
+	candidates := []*objectType{podType, taintType, tolerationType}
 	for _, t := range objectTypes {
+		if t.variable != "" && strings.HasPrefix(path, t.variable+".") {
+			candidates = []*objectType{t}
+		}
+	}
+	for _, t := range candidates {
 		name := strings.TrimPrefix(t.TypeName(), "berth.")
 		refused.err = errors.WithHintf(refused.err, "A %s has: %s.", name, strings.Join(t.fieldNames(), ", "))
 	}
