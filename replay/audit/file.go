@@ -43,8 +43,11 @@ func ParseRules(name string, data []byte) ([]*Rule, error) {
 		documents = append(documents, document)
 		return nil
 	})
-	if err != nil {
+	if err != nil && len(errors.GetAllHints(err)) == 0 {
 		return nil, errors.WithHint(err, quotingHint)
+	}
+	if err != nil {
+		return nil, err
 	}
 	f := &rulesFile{name: name, lines: strings.Split(string(decoded), "\n"), env: env}
 	for _, document := range documents {
