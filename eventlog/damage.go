@@ -25,6 +25,8 @@ type Damage struct { //nolint:errname // it is a finding that reports show, as m
 	Reached Position `json:"-"`
 	// Stored is what lies in the place of the frame, if the storage still has any bytes there.
 	Stored []byte `json:"-"`
+	// Hint is the way out, if it is not the usual one.
+	Hint string `json:"-"`
 }
 
 func (d *Damage) Error() string {
@@ -39,7 +41,10 @@ func (d *Damage) Error() string {
 }
 
 // ErrorHint gives the way out.
-func (*Damage) ErrorHint() string {
+func (d *Damage) ErrorHint() string {
+	if d.Hint != "" {
+		return d.Hint
+	}
 	return "If this is a bundle, copy or export it again. If it is a scheduler's log, stop the scheduler and run `berth repair`: it keeps the damaged log aside " +
 		"and starts a new chain. Or put a backup in its place with `berth restore`."
 }

@@ -27,6 +27,12 @@ func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 // MarshalText makes JSON show the hash in hex.
 func (h Hash) MarshalText() ([]byte, error) { return []byte(h.String()), nil }
 
+// UnmarshalText reads what MarshalText writes.
+func (h *Hash) UnmarshalText(text []byte) (err error) {
+	*h, err = ParseHash(string(text))
+	return err
+}
+
 // Position is the end of a frame. The zero Position is the start of a log.
 type Position struct {
 	Frame uint64 `json:"frame"`

@@ -74,7 +74,7 @@ func (b *Bundle) Frame(_ context.Context, index uint64) (eventlog.Frame, error) 
 	if index > b.end.Frame {
 		return eventlog.Frame{}, eventlog.Damaged(index, "the bundle ends at frame %d", b.end.Frame)
 	}
-	data, err := b.read(b.frames[index-b.start.Frame-1])
+	data, err := readExtent(b.in, b.frames[index-b.start.Frame-1])
 	if err != nil {
 		return eventlog.Frame{}, err
 	}
@@ -101,13 +101,7 @@ func (b *Bundle) Blob(_ context.Context, name string) ([]byte, error) {
 	if !ok {
 		return nil, errors.Wrapf(eventlog.ErrNoBlob, "%s", name)
 	}
-	return b.read(place)
-}
-
-func (b *Bundle) read(place extent) ([]byte, error) {
-	data := make([]byte, place.size)
-	_, err := b.in.ReadAt(data, place.offset)
-	return data, errors.Wrap(err, "reading the bundle")
+	return readExtent(b.in, place)
 }
 
 // Close closes the file.

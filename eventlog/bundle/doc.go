@@ -14,6 +14,9 @@
 // The last record shows that the file was not cut short, and serves as the log's head. [Open] reads the file once, to
 // check it and to note where each record lies.
 //
+// A [Folder] joins many bundles into one log. It reads only the two ends of each, where the positions and the blobs are,
+// and opens a bundle when one of its frames is wanted.
+//
 // The invariant is that a bundle which opens is the whole of what was written.
 // TestBadBundlesAreRefusedWithTheCause and FuzzBundle check it, and TestGoldenBundle checks the bytes.
 package bundle
