@@ -76,6 +76,7 @@ services:
       - --data-dir=/var/lib/berth/data
       - --bind-address=0.0.0.0
       - --secure-port=10259
+      - --sealer-key=/credentials/seal.key.pub
     environment: {BERTH_FROM: "nats://nats:4222", BERTH_NATS_NKEY: /credentials/nats.nk}
     ports: ["127.0.0.1:10259:10259"]
     volumes: [credentials:/credentials:ro, berth:/var/lib/berth]
@@ -95,6 +96,17 @@ services:
       credentials: {condition: service_completed_successfully}
       berth: {condition: service_started}
 
+  # docker compose exec sealer berth verify --from /var/lib/berth/archive --key /credentials/seal.key.pub
+  sealer:
+    build: {context: .}
+    entrypoint: [berth]
+    command: [seal, --from=nats://nats:4222, --to=/var/lib/berth/archive, --key=/credentials/seal.key]
+    environment: {BERTH_NATS_NKEY: /credentials/nats.nk}
+    volumes: [credentials:/credentials:ro, archive:/var/lib/berth]
+    depends_on:
+      credentials: {condition: service_completed_successfully}
+      berth: {condition: service_started}
+
   samples:
     image: registry.k8s.io/kubectl:v1.34.3
     entrypoint: [kubectl]
@@ -110,3 +122,4 @@ volumes:
   etcd: {}
   nats: {}
   berth: {}
+  archive: {}

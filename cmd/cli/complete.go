@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,10 @@ func completePods(from *fromFlags, namespace *string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTime)
 		defer cancel()
+		// Cobra parses the flags twice before it completes a word.
+		if again := slices.Index(from.more, from.from); again >= 0 {
+			from.more = from.more[:again]
+		}
 		pods, _ := askLog(ctx, from, func(src *source.Source) ([]store.Pod, error) { return recentPods(ctx, src) })
 		var names []string
 		for _, pod := range pods {

@@ -74,8 +74,12 @@ func TestEveryCommandHasHelpAndExamplesWhoseFlagsExist(t *testing.T) {
 // reference returns the help of every command as one Markdown page.
 func reference() string {
 	root := (&app{}).root("berth")
-	uses := map[string]int{}
+	var commands []*cobra.Command
 	for _, cmd := range root.Commands() {
+		commands = append(append(commands, cmd), cmd.Commands()...)
+	}
+	uses := map[string]int{}
+	for _, cmd := range commands {
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { uses[flagRow(f)]++ })
 	}
 	page := &strings.Builder{}
@@ -87,7 +91,7 @@ func reference() string {
 	}
 	page.WriteString("\n`berth completion --help` says how to set up completion in your shell.\n")
 	var sharedRows []string
-	for _, cmd := range root.Commands() {
+	for _, cmd := range commands {
 		fmt.Fprintf(page, "\n## %s\n\n`%s`\n\n%s", cmd.CommandPath(), cmd.UseLine(), description(cmd))
 		var rows, shared, ignored []string
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {

@@ -79,9 +79,13 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 }
 
 func (a *app) run(ctx context.Context, f *runFlags, flags *pflag.FlagSet) (err error) {
-	options := live.Options{Registry: a.registry, Shadow: f.shadow, Storage: f.storage.options(), Retention: f.retention.retention}
+	options := live.Options{Registry: a.registry, Shadow: f.shadow, Storage: f.storage.options()}
 	options.NamespaceLimit = f.retention.namespaceLimit
 	options.Logger, err = f.logging.install(a.stderr)
+	if err != nil {
+		return err
+	}
+	options.Retention, err = f.retention.resolve()
 	if err != nil {
 		return err
 	}

@@ -41,6 +41,7 @@ func (f *storageFlags) options() stream.Options {
 type retentionFlags struct {
 	retention      store.Retention
 	namespaceLimit int64
+	sealerKeys     []string
 }
 
 func (f *retentionFlags) register(flags *pflag.FlagSet) {
@@ -69,4 +70,12 @@ func (f *retentionFlags) register(flags *pflag.FlagSet) {
 		return nil
 	})
 	flags.StringVar(&f.retention.ArchiveDir, "archive-dir", "", "write history to this `directory` as bundles before it is removed")
+	flags.StringArrayVar(&f.sealerKeys, "sealer-key", nil, "remove no history until a sealer with this public `key`, or the one in this file, has stored it; repeat it while keys change")
+}
+
+func (f *retentionFlags) resolve() (store.Retention, error) {
+	retention := f.retention
+	var err error
+	retention.SealerKeys, err = readPublicKeys(f.sealerKeys)
+	return retention, errors.Wrap(err, "--sealer-key")
 }

@@ -52,7 +52,7 @@ func (a *app) serveUI(ctx context.Context, f *uiFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := f.checkSource(ctx); err != nil {
+	if err := f.from.checkAwaitable(ctx); err != nil {
 		return err
 	}
 	listener, err := net.ListenTCP("tcp", address)
@@ -98,20 +98,6 @@ func (f *uiFlags) token(address *net.TCPAddr) (string, error) {
 			"Give --token-file a file that holds one, such as from: openssl rand -hex 32")
 	}
 	return rand.Text(), nil
-}
-
-// checkSource refuses what can never become a log. A folder may: the scheduler has yet to start in it.
-func (f *uiFlags) checkSource(ctx context.Context) error {
-	info, err := os.Stat(f.from.from)
-	isFile := err == nil && !info.IsDir()
-	if !isFile && f.from.from != "cluster" && f.from.from != "-" {
-		return nil
-	}
-	src, err := f.from.openLog(ctx)
-	if err == nil {
-		src.Close()
-	}
-	return err
 }
 
 func readToken(path string) (string, error) {

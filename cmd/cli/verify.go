@@ -13,7 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/eventlog/bundle"
+	"github.com/berth-scheduler/berth/eventlog/archive"
 	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/scheduler"
@@ -23,6 +23,7 @@ type verifyFlags struct {
 	from       fromFlags
 	config     configFlags
 	kubeconfig kubeconfigFlag
+	seals      sealCheckFlags
 	head       *string // nil unless it was given, so that an empty shell variable is an error and no pass
 	live       bool
 	out        output
@@ -35,10 +36,14 @@ func (a *app) verifyCommand() *cobra.Command {
 		Short: "Check that a log is intact, and make every decision in it again",
 		Long: `Verify checks the log's hash chain and its snapshots, recomputes every decision from the events before it, and
 checks that no pod of higher priority was passed over. It exits 1 at the first thing that is wrong, and says where.
-It exits 2 if retention has removed the frame that --head names.`,
+It exits 2 if retention has removed the frame that --head names.
+
+With --key it first checks an archive's seals. It fails on one that is missing, late, forked or hidden, and says how
+much of the log is unsealed.`,
 		Example: `  berth verify
   berth verify --from incident.bundle --head 9f2c...
-  berth verify --cluster`,
+  berth verify --cluster
+  berth verify --from s3://audit/prod --from /var/lib/berth/data --key seal.key.pub`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			core, err := f.config.coreOptions(cmd.Context(), a)
@@ -59,9 +64,10 @@ It exits 2 if retention has removed the frame that --head names.`,
 				err = writeJSON(a.stdout, struct {
 					*replay.Verification
 					releaseField
-				}{Verification: result, releaseField: releaseField{Kubernetes: release}})
+					Seals *archive.Report `json:"seals,omitempty"`
+				}{Verification: result, Seals: f.seals.report, releaseField: releaseField{Kubernetes: release}})
 			} else {
-				err = errors.Join(render.Verification(a.stdout, result), render.Release(a.stdout, release))
+				err = errors.Join(render.Verification(a.stdout, result), render.Seals(a.stdout, f.seals.report), render.Release(a.stdout, release))
 			}
 			if err == nil && result.ExpiredHead != "" {
 				return errors.WithHint(errors.New(result.ExpiredHead),
@@ -76,6 +82,7 @@ It exits 2 if retention has removed the frame that --head names.`,
 	f.from.register(cmd.Flags())
 	f.config.register(cmd.Flags())
 	f.kubeconfig.register(cmd.Flags())
+	f.seals.register(cmd.Flags())
 	cmd.Flags().Func("head", "also check that the log still holds this `head`, a HASH or EVENT:HASH that an earlier status, verify or export printed", func(head string) error {
 		f.head = &head
 		return nil
@@ -107,7 +114,13 @@ func (a *app) verify(ctx context.Context, f *verifyFlags, core scheduler.Options
 		return nil, err
 	}
 	defer src.Close()
-	_, options.Excerpt = src.Log.(*bundle.Bundle)
+	if err := f.seals.check(ctx, src); err != nil {
+		return nil, err
+	}
+	if problem := f.seals.problem(); problem != nil {
+		return &replay.Verification{Problem: problem}, nil
+	}
+	options.Excerpt = src.Excerpt()
 	result, err := source.Ask(ctx, src, func() (*replay.Verification, error) {
 		result, err := a.verifyLog(ctx, src, options)
 		if err == nil && result.Problem != nil {

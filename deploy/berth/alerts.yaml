@@ -42,6 +42,26 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: The log is near the space that it may use.}
+      - alert: BerthLogNotSealed
+        expr: min(berth_log_seal_age_seconds{job="berth"}) > 240
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "The sealer has reported no new seal for some minutes, so seals are late and retention removes nothing new."}
+      - alert: BerthUnsealedLogGrowing
+        expr: berth_log_unsealed_bytes{job="berth"} / (berth_log_limit_bytes{job="berth"} > 0) > 0.25
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "A quarter of the log's room holds frames that the sealer has not stored. Scheduling stops if they fill it."}
+      # The next two read the sealer's own metrics, under whatever job they are scraped.
+      - alert: BerthSealRefused
+        expr: berth_seal_refused == 1
+        labels: {severity: critical}
+        annotations: {summary: "The log does not extend its last seal: it was rolled back, rewritten, restored or repaired."}
+      - alert: BerthSealerFailing
+        expr: increase(berth_seal_failures_total[2m]) > 0
+        for: 3m
+        labels: {severity: warning}
+        annotations: {summary: The sealer cannot store seals in its archive.}
       - alert: BerthHistoryCutShort
         # The last line is for a removal that came before the first scrape, which increase does not see.
         expr: |

@@ -47,6 +47,27 @@ retention:
   # A PersistentVolumeClaim that receives history as bundles before it is removed.
   archiveClaim: ""
 
+# Seals, which let an auditor check the log. See docs/audit.md.
+seal:
+  # The sealer's public keys. With them, retention removes only what it has stored, wherever it runs.
+  publicKeys: []
+  # To run the sealer here, give it s3://BUCKET/PREFIX or a PersistentVolumeClaim.
+  to: ""
+  claim: ""
+  # A Secret with its private keys, and the names of those that sign.
+  keySecret: ""
+  keys: [seal.key]
+  # A Secret whose keys become its variables, such as AWS_ACCESS_KEY_ID, and further variables.
+  envSecret: ""
+  env: []
+  # For a cloud's workload identity. With an embedded log the sealer shares Berth's pod and service account.
+  serviceAccountAnnotations: {}
+  # Such as --interval=30s, --lock-for=400d or --accept-break=1234.
+  extraArgs: []
+  port: 10260 # metrics, over plain HTTP
+  resources:
+    requests: {cpu: 20m, memory: 128Mi}
+
 # Each replica's volume: the embedded log, or with external NATS the projection and the log's last known head.
 storage:
   size: 20Gi

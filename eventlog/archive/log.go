@@ -24,9 +24,10 @@ type Log struct {
 	archive *Archive
 	cache   *lru.Cache // of segments' contents
 
-	// listing is held while the newest seal or the blobs are looked for, and guards the three fields after it.
+	follows bool
+
+	// listing is held while the newest seal or the blobs are looked for, and guards the two fields after it.
 	listing   sync.Mutex
-	follows   bool // it moves on to each new seal
 	refreshed time.Time
 	blobs     []eventlog.BlobInfo
 
@@ -55,6 +56,9 @@ func (a *Archive) Log(ctx context.Context) (*Log, error) {
 	l.refreshed = time.Now()
 	return l, nil
 }
+
+// Follows reports whether the log grows with each new seal.
+func (l *Log) Follows() bool { return l.follows }
 
 // Seal returns the seal at which the log ends.
 func (l *Log) Seal() seal.Signed {

@@ -43,6 +43,8 @@ type client struct {
 	heads func(context.Context) ([]head, error)
 	// fullFiles is nil with an external server.
 	fullFiles *fullFiles
+	// report is the consumer that holds this reader's last ReportSeal, if any.
+	report string
 
 	numberingMu sync.Mutex
 	numbering   numbering

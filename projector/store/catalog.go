@@ -113,6 +113,12 @@ func (c catalog) snapshot(ctx context.Context, id snapshotID) (snapshot, error) 
 		return snapshot{}, id.damaged(errors.Newf("it was taken at frame %d", s.at.Frame))
 	}
 	onChain, err := c.holds(ctx, s.at)
+	if isDamage(err) && id.frame < c.bounds.Last {
+		// The next frame has the same hash in it, so history after a lost frame or a missing bundle can still be read.
+		if next, nextErr := c.log.Frame(ctx, id.frame+1); nextErr == nil && next.Start() == s.at {
+			return s, nil
+		}
+	}
 	if err == nil && !onChain {
 		err = id.damaged(errors.Newf("its hash of frame %d is not the log's", id.frame))
 	}

@@ -25,6 +25,9 @@
 // it. It keeps the two newest snapshots, and every decision that is still open. A full log cannot take a Checkpoint,
 // so it is the one exception: see snapshotFullLog.
 //
+// With a sealer's key, retention also keeps every frame after the newest seal that the sealer has reported, even in a full
+// log. TestRetentionKeepsWhatIsNotSealed checks that.
+//
 // The invariant is that whatever remains can be folded and verified from its first snapshot on. TestRetentionByAge,
 // TestRetentionWaits, TestArchiveHoldsAllThatWasRemoved and TestAFullLogMakesRoomWithoutACheckpoint check it, and
 // TestRetentionGetsPastADamagedFrame shows that damage to old history does not stop retention.

@@ -27,6 +27,8 @@ type Options struct {
 	Room func(context.Context) (eventlog.Room, error)
 	Full func() bool
 	Held func(context.Context) (bool, error)
+	// Seals is Stream.ReportedSeals. It is needed with Retention.SealerKeys.
+	Seals func(context.Context) ([][]byte, error)
 	// SnapshotEvery is the number of events between snapshots: by default 50,000, or the size of a larger state.
 	SnapshotEvery uint64
 	// Interval is the time between commits to bbolt, by default a second.
@@ -48,6 +50,10 @@ type Status struct {
 	// EarlyRemovals counts the stretches that were removed before their age, and Heaviest is who wrote most before the last.
 	EarlyRemovals uint64
 	Heaviest      Writer
+	// UnsealedBytes is about the size of the frames that retention keeps for the sealer. LastSeal is when the newest
+	// reported seal was made, or the Keeper was opened if that is later. Both are zero without Retention.SealerKeys.
+	UnsealedBytes int64
+	LastSeal      time.Time
 }
 
 // Keeper looks after a scheduler's stored state in the background: it commits acknowledged
@@ -94,6 +100,9 @@ func Open(log eventlog.Store, options Options) *Keeper {
 	}
 	if options.Held == nil {
 		k.options.Held = func(context.Context) (bool, error) { return false, nil }
+	}
+	if len(options.Retention.SealerKeys) > 0 {
+		k.status.LastSeal = time.Now()
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var wg sync.WaitGroup

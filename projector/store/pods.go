@@ -71,6 +71,9 @@ func (c catalog) podsAt(ctx context.Context, id snapshotID) (pods []Pod, err err
 
 // Find returns the incarnations that match, oldest first.
 func (p *Pods) Find(ctx context.Context, q Query) ([]Pod, error) {
+	if err := p.readFilters(ctx); err != nil {
+		return nil, err
+	}
 	// A stretch may know a pod by its name alone, so first the names are found and then all that bears them.
 	keys := map[eventlog.Key]bool{}
 	names := map[string]bool{}
@@ -125,15 +128,6 @@ func (p *Pods) Recent(ctx context.Context, limit int) ([]Pod, error) {
 
 // read returns a stretch's pods, or none if its filter rules out every term. The empty term is never ruled out.
 func (p *Pods) read(ctx context.Context, s *stretch, terms iter.Seq[string]) ([]Pod, error) {
-	if !s.loaded && s.filter == nil && s.blobs != "" {
-		data, err := p.blob(ctx, s.blobs+filterBlob)
-		if err != nil {
-			return nil, err
-		}
-		if f, err := decodeFilter(data); err == nil && f.after == s.after {
-			s.filter = &f
-		}
-	}
 	for t := range terms {
 		if s.filter == nil || t == "" || s.filter.mayHold(t) {
 			err := p.load(ctx, s)

@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/seal"
 	"github.com/berth-scheduler/berth/projector"
 )
 
@@ -27,6 +28,8 @@ type Retention struct {
 	MaxBytes int64
 	// ArchiveDir, if set, gets a bundle of what is about to go. Nothing goes unless all that can be read is there.
 	ArchiveDir string
+	// SealerKeys, if set, keep each frame until a sealer with one of these keys has reported a seal that covers it.
+	SealerKeys []seal.PublicKey
 }
 
 func (r Retention) maxAge() time.Duration { return cmp.Or(r.MaxAge, defaultMaxAge) }
@@ -57,17 +60,11 @@ func (k *Keeper) retain(ctx context.Context, acked *ackedState, now time.Time) e
 		c := k.upkeep.catalog
 		status := k.Status()
 		needsRoom := full || status.Budget > 0 && status.LogBytes+status.SnapshotBytes > status.Budget
-		var candidates []snapshotID
-		for _, id := range c.snapshots[1:max(len(c.snapshots)-keptSnapshots+1, 1)] {
-			if id.frame > k.upkeep.refused && (needsRoom || !id.time.After(cutoff)) {
-				candidates = append(candidates, id)
-			}
-		}
-		base, found, err := k.firstSafeStart(ctx, acked, c, candidates, now)
+		base, found, err := k.firstSafeStart(ctx, acked, c, k.dueStarts(c, needsRoom, cutoff, now), now)
 		if err == nil && !found && full {
 			base, found, err = k.snapshotFullLog(ctx, c)
 			if isDamage(err) {
-				base, found, err = c.firstSoundSnapshot(ctx, k.upkeep.refused)
+				base, found, err = c.firstSoundSnapshot(ctx, k.upkeep.refused, k.removableUpTo())
 			}
 		}
 		if err != nil || !found {
@@ -107,6 +104,24 @@ func (k *Keeper) retain(ctx context.Context, acked *ackedState, now time.Time) e
 	return nil
 }
 
+// dueStarts returns the snapshots up to which history is due to go, as far as the sealer has stored it.
+func (k *Keeper) dueStarts(c catalog, needsRoom bool, cutoff, now time.Time) []snapshotID {
+	var due []snapshotID
+	for _, id := range c.snapshots[1:max(len(c.snapshots)-keptSnapshots+1, 1)] {
+		if id.frame <= k.upkeep.refused || !needsRoom && id.time.After(cutoff) {
+			continue
+		}
+		if id.frame > k.removableUpTo() {
+			if needsRoom && len(due) == 0 {
+				k.remind(now, "retention waits for the sealer, and scheduling stops if the log fills meanwhile", "sealedFrame", k.upkeep.sealed)
+			}
+			break
+		}
+		due = append(due, id)
+	}
+	return due
+}
+
 func (k *Keeper) reportEarlyRemoval(base snapshotID, heaviest Writer) {
 	k.mu.Lock()
 	k.status.EarlyRemovals++
@@ -122,7 +137,11 @@ func (k *Keeper) reportEarlyRemoval(base snapshotID, heaviest Writer) {
 func (k *Keeper) snapshotFullLog(ctx context.Context, c catalog) (snapshotID, bool, error) {
 	start := max(c.snapshots[0].frame, k.upkeep.refused)
 	// The newest frame always stays.
-	for index := start + (c.bounds.Last-start)/4 + 1; index < c.bounds.Last; index++ {
+	last := min(c.bounds.Last-1, k.removableUpTo())
+	if c.bounds.Empty() || last <= start {
+		return snapshotID{}, false, nil
+	}
+	for index := start + (last-start)/4 + 1; index <= last; index++ {
 		f, err := k.log.Frame(ctx, index)
 		if err != nil {
 			return snapshotID{}, false, err
@@ -140,11 +159,11 @@ func (k *Keeper) snapshotFullLog(ctx context.Context, c catalog) (snapshotID, bo
 	return snapshotID{}, false, nil
 }
 
-// firstSoundSnapshot returns the first snapshot after a frame that reads back. A full log begins with it if damage keeps
-// snapshotFullLog from folding the frames.
-func (c catalog) firstSoundSnapshot(ctx context.Context, after uint64) (snapshotID, bool, error) {
+// firstSoundSnapshot returns the first snapshot after a frame, up to another, that reads back. A full log begins with it if
+// damage keeps snapshotFullLog from folding the frames.
+func (c catalog) firstSoundSnapshot(ctx context.Context, after, last uint64) (snapshotID, bool, error) {
 	for _, id := range c.snapshots[1:] {
-		if id.frame <= after || id.frame == c.bounds.Last {
+		if id.frame <= after || id.frame > last || id.frame == c.bounds.Last {
 			continue
 		}
 		_, _, err := c.restore(ctx, id)

@@ -39,6 +39,8 @@ type upkeep struct {
 	stretchStart int64
 	// refused is the frame of the last snapshot up to which damage kept the log from being purged.
 	refused uint64
+	// sealed is the last frame that the sealer is known to have stored.
+	sealed uint64
 	// heldSince is when a removal was first put off for a reader, if one is.
 	heldSince time.Time
 
@@ -113,6 +115,7 @@ func (k *Keeper) measure(ctx context.Context, at eventlog.Position, now time.Tim
 	if u.catalog.log == nil || c.newest() != u.catalog.newest() || c.bounds.First != u.catalog.bounds.First {
 		u.stretchStart = c.bounds.Bytes - c.frameBytes(c.newest().frame)
 	}
+	k.measureSealed(ctx, c, now)
 	u.catalog = c
 	u.measured = at
 	u.sinceMeasured = 0

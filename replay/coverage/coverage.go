@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/source"
 )
@@ -112,7 +111,7 @@ func writerOf(src *source.Source, stopped bool) Writer {
 	switch {
 	case stopped:
 		return WriterStopped
-	case !stream.IsDataDir(src.Name):
+	case !src.InDataDir():
 		return WriterUnknown
 	case src.Live():
 		return WriterRunning

@@ -6,6 +6,9 @@
 // verification that loses its first snapshot starts over from the next one, and does not report a broken log.
 // TestReadersOutlastRetention in cmd/cli checks that.
 //
+// An archive followed by the live log is one log too. [OpenJoined] checks that the live log holds the archive's last
+// hash, and a reader then gets from the archive whatever retention has removed.
+//
 // The package only reads: it changes no log and starts no server. It tells manifests and a live cluster apart
 // from logs, but leaves reading them to its caller. Its names may change between releases.
 package source

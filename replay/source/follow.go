@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/archive"
 	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 )
@@ -52,10 +53,10 @@ func eventsOf(chunks iter.Seq2[eventlog.Chunk, error]) iter.Seq2[eventlog.Event,
 	}
 }
 
-// Grows reports whether a scheduler may yet add to the log, now or after a restart.
+// Grows reports whether a scheduler or a sealer may yet add to the log, now or after a restart.
 func (s *Source) Grows() bool {
-	_, isStream := s.Log.(stream.Reader)
-	return isStream
+	sealed, isSealed := s.Log.(*archive.Log)
+	return !s.Excerpt() || isSealed && sealed.Follows()
 }
 
 func (s *Source) chunks(ctx context.Context, first, last uint64, follow bool) iter.Seq2[eventlog.Chunk, error] {

@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/archive"
 	"github.com/berth-scheduler/berth/eventlog/bundle"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 )
@@ -21,7 +22,7 @@ type Kind uint8
 
 // The kinds of source.
 const (
-	KindLog       Kind = iota + 1 // a data directory, a NATS stream or a bundle
+	KindLog       Kind = iota + 1 // a data directory, a NATS stream, a bundle or an archive
 	KindManifests                 // a file, a folder, or "-" for standard input
 	KindCluster                   // the cluster that kubeconfig names
 )
@@ -34,7 +35,9 @@ type Source struct {
 	// Log is nil unless Kind is KindLog.
 	Log eventlog.Log
 
-	closer io.Closer
+	archive   *archive.Archive // if the log has seals
+	inDataDir bool
+	closers   []io.Closer
 }
 
 // Open opens a --from, or the default one if from is empty. remote gives all but the URL of a NATS source.
@@ -48,6 +51,8 @@ func Open(ctx context.Context, from string, remote stream.Remote) (*Source, erro
 		return &Source{Kind: KindManifests, Name: from}, nil
 	case from == "cluster":
 		return &Source{Kind: KindCluster, Name: from}, nil
+	case isSealed(from):
+		return openSealed(ctx, from)
 	case strings.Contains(from, "://"):
 		remote.URL = from
 		reader, err := stream.ReadRemote(ctx, remote)
@@ -58,7 +63,7 @@ func Open(ctx context.Context, from string, remote stream.Remote) (*Source, erro
 	emptyDefault := !given && from == DefaultDataDir() && err == nil && !stream.IsDataDir(from)
 	if errors.Is(err, fs.ErrNotExist) || emptyDefault {
 		return nil, errors.WithHint(errors.Newf("there is no log at %s", from),
-			"Give --from a data directory, a nats:// URL or a bundle, or set BERTH_FROM.")
+			"Give --from a data directory, a nats:// URL, a bundle or an archive, or set BERTH_FROM.")
 	}
 	if err != nil {
 		return nil, errors.WithStack(err)
@@ -69,12 +74,19 @@ func Open(ctx context.Context, from string, remote stream.Remote) (*Source, erro
 func openPath(ctx context.Context, path string, info fs.FileInfo) (*Source, error) {
 	if info.IsDir() && stream.IsDataDir(path) {
 		reader, err := stream.ReadDir(ctx, path)
-		return logSource(path, reader, err)
+		if err != nil {
+			return nil, err
+		}
+		return &Source{Kind: KindLog, Name: path, Log: reader, inDataDir: true, closers: []io.Closer{reader}}, nil
+	}
+	// A folder of manifests stays one although a bundle lies in it.
+	if info.IsDir() && holdsBundles(path) && !holdsManifests(path) {
+		return openFolder(ctx, path)
 	}
 	// A pipe can be read only once, so it is not looked into.
 	if info.Mode().IsRegular() {
 		b, err := bundle.Open(path)
-		if !errors.Is(err, bundle.ErrNotBundle) || filepath.Ext(path) == ".bundle" {
+		if !errors.Is(err, bundle.ErrNotBundle) || filepath.Ext(path) == bundle.Extension {
 			return logSource(path, b, err)
 		}
 	}
@@ -90,7 +102,7 @@ func logSource(name string, log closableLog, err error) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Source{Kind: KindLog, Name: name, Log: log, closer: log}, nil
+	return &Source{Kind: KindLog, Name: name, Log: log, closers: []io.Closer{log}}, nil
 }
 
 // OpenLog is Open for a command that needs history.
@@ -98,6 +110,9 @@ func OpenLog(ctx context.Context, from string, remote stream.Remote) (*Source, e
 	s, err := Open(ctx, from, remote)
 	if err != nil {
 		return nil, err
+	}
+	if s.Kind == KindManifests && holdsBundles(s.Name) {
+		return openFolder(ctx, s.Name)
 	}
 	if err := s.needLog(); err != nil {
 		return nil, err
@@ -123,9 +138,12 @@ func (s *Source) Live() bool {
 	return ok && reader.Running()
 }
 
+// InDataDir reports whether the log ends in a data directory, where Live shows whether its scheduler runs.
+func (s *Source) InDataDir() bool { return s.inDataDir }
+
 // Close releases the source. A source that was only read has nothing to report.
 func (s *Source) Close() {
-	if s.closer != nil {
-		_ = s.closer.Close()
+	for _, closer := range s.closers {
+		_ = closer.Close()
 	}
 }

@@ -198,7 +198,7 @@ func (r *replica) open(ctx context.Context) error {
 	r.identity = election.NewIdentity(r.host, name)
 	r.keeper = store.Open(r.log, store.Options{
 		Dir: o.Storage.Dir, Retention: o.Retention, Logger: r.logger,
-		Room: r.log.Room, Full: r.log.Full, Held: r.log.Held,
+		Room: r.log.Room, Full: r.log.Full, Held: r.log.Held, Seals: r.log.ReportedSeals,
 	})
 	r.opened.Store(true)
 	return nil

@@ -46,7 +46,7 @@ func installChart(t *testing.T, s *stack) release {
 
 func runsAsTheChartsPod(t *testing.T, s *stack) {
 	// Both serve the scheduler name berth.
-	s.compose(t, "stop", stopTimeout, "ui", "berth")
+	s.compose(t, "stop", stopTimeout, "ui", "sealer", "berth")
 	r := installChart(t, s)
 	container := r.set.Spec.Template.Spec.Containers[0]
 	s.addFile(t, podAsComposeFile(t, s, r))

@@ -1,8 +1,10 @@
 package deploy
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -151,6 +153,36 @@ placement: {nodeNames: [master-1, master-2]}`, 2},
 	}
 }
 
+func TestChartRunsTheSealerWhereItCanReachTheLog(t *testing.T) {
+	const sealer = "seal: {keySecret: seal, publicKeys: [the-key], envSecret: aws, %s}\nmonitoring: {enabled: true}\n"
+	for values, want := range map[string][]string{
+		fmt.Sprintf(sealer, "claim: archive"): {"berth sealer"},
+		fmt.Sprintf(sealer, "to: 's3://audit/prod'") + "nats: {url: 'nats://a:4222', secret: {name: nats, creds: user.creds}}": {"berth", "sealer"},
+	} {
+		t.Run(strings.Join(want, ","), func(t *testing.T) {
+			c := cluster.New(t)
+			r := install(t, c, values)
+			c.StartControllers(podControllers)
+			c.Eventually(func() error { return countIs("pods", len(c.Pods()), len(want)) })
+			var got []string
+			for _, pod := range c.Pods() {
+				var names []string
+				for _, container := range pod.Spec.Containers {
+					names = append(names, container.Name)
+					hasKey := slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == "seal-keys" })
+					if isSealer := container.Name == "sealer"; hasKey != isSealer || !isSealer && !slices.Contains(container.Args, "--sealer-key=the-key") {
+						t.Errorf("%s has the arguments %v and the mounts %v", container.Name, container.Args, container.VolumeMounts)
+					}
+				}
+				got = append(got, strings.Join(names, " "))
+			}
+			if !slices.Equal(got, want) || !strings.Contains(strings.Join(r.operator, ""), "kind: PodMonitor") {
+				t.Errorf("the pods have the containers %q", got)
+			}
+		})
+	}
+}
+
 func TestChartRefusesSetupsThatCannotWork(t *testing.T) {
 	for values, want := range map[string]string{
 		"replicas: 2":                                          "set nats.url",
@@ -164,6 +196,10 @@ func TestChartRefusesSetupsThatCannotWork(t *testing.T) {
 		"nats: {url: a, secret: {name: s, url: u}}":            "not both",
 		"nats: {url: 'nats://a:4222,nats://me:secret@b:4222'}": "nats.secret.url",
 		"replica: 2": "replica",
+
+		"seal: {to: 's3://audit/prod', keySecret: seal}":                  "seal.publicKeys",
+		"seal: {to: 's3://audit/prod', publicKeys: [k]}":                  "seal.keySecret",
+		"seal: {to: 's3://a/b', claim: c, keySecret: s, publicKeys: [k]}": "seal.to or seal.claim",
 
 		asDefaultScheduler + "lease: {name: berth}":                                "must take kube-scheduler's lease",
 		asDefaultScheduler + "lease: {kubeScheduler: placer}":                      "kubeScheduler",

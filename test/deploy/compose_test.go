@@ -83,6 +83,11 @@ func TestComposeServicesWorkTogether(t *testing.T) {
 	}
 	_, err = process.Output(ctx, berth, append(verify, "--nats-nkey", filepath.Join(dir, "nats.nk"))...)
 	check(t, err)
+	check(t, cluster.Poll(ctx, func() error {
+		volumes := filepath.Join(dir, "volumes")
+		_, err := process.Output(ctx, berth, "verify", "--from", volumes+"/archive/archive", "--key", volumes+"/credentials/seal.key.pub")
+		return err
+	}))
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	check(t, err)
 	check(t, cluster.CheckCapacity(ctx, kubernetes.NewForConfigOrDie(config), nil))

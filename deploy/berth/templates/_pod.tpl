@@ -24,8 +24,32 @@
 {{- if .Values.retention.archiveClaim }}
 - --archive-dir=/var/lib/berth-archive
 {{- end }}
+{{- range .Values.seal.publicKeys }}
+- {{ printf "--sealer-key=%s" . | quote }}
+{{- end }}
 {{- range .Values.extraArgs }}
 - {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{/* The variables with which a command finds the log. */}}
+{{- define "berth.logEnv" -}}
+- {name: BERTH_DATA_DIR, value: /var/lib/berth/data}
+{{- if .Values.nats.secret.url }}
+{{- $url := dict "secretKeyRef" (dict "name" .Values.nats.secret.name "key" .Values.nats.secret.url) }}
+- {name: BERTH_NATS_URL, valueFrom: {{ toJson $url }}}
+- {name: BERTH_FROM, valueFrom: {{ toJson $url }}}
+{{- else if .Values.nats.url }}
+- {name: BERTH_NATS_URL, value: {{ quote .Values.nats.url }}}
+- {name: BERTH_FROM, value: {{ quote .Values.nats.url }}}
+{{- end }}
+{{- with .Values.nats.stream }}
+- {name: BERTH_NATS_STREAM, value: {{ quote . }}}
+{{- end }}
+{{- range $flag, $key := omit .Values.nats.secret "name" "url" }}
+{{- if $key }}
+- {name: BERTH_NATS_{{ upper $flag }}, value: {{ printf "/etc/berth/nats/%s" $key | quote }}}
+{{- end }}
 {{- end }}
 {{- end }}
 
@@ -61,23 +85,7 @@ containers:
       {{- include "berth.args" . | nindent 6 }}
     env:
       # With these, `kubectl exec ... -- berth explain POD` needs no flag.
-      - {name: BERTH_DATA_DIR, value: /var/lib/berth/data}
-      {{- if .Values.nats.secret.url }}
-      {{- $url := dict "secretKeyRef" (dict "name" .Values.nats.secret.name "key" .Values.nats.secret.url) }}
-      - {name: BERTH_NATS_URL, valueFrom: {{ toJson $url }}}
-      - {name: BERTH_FROM, valueFrom: {{ toJson $url }}}
-      {{- else if .Values.nats.url }}
-      - {name: BERTH_NATS_URL, value: {{ quote .Values.nats.url }}}
-      - {name: BERTH_FROM, value: {{ quote .Values.nats.url }}}
-      {{- end }}
-      {{- with .Values.nats.stream }}
-      - {name: BERTH_NATS_STREAM, value: {{ quote . }}}
-      {{- end }}
-      {{- range $flag, $key := omit .Values.nats.secret "name" "url" }}
-      {{- if $key }}
-      - {name: BERTH_NATS_{{ upper $flag }}, value: {{ printf "/etc/berth/nats/%s" $key | quote }}}
-      {{- end }}
-      {{- end }}
+      {{- include "berth.logEnv" . | nindent 6 }}
     ports:
       - {name: https, containerPort: {{ .Values.port }}}
     startupProbe:
@@ -112,6 +120,9 @@ containers:
       {{- range .Values.extraVolumeMounts }}
       - {{ toJson . }}
       {{- end }}
+  {{- if eq (include "berth.sealerPlace" .) "sidecar" }}
+  {{- include "berth.sealerContainer" . | nindent 2 }}
+  {{- end }}
 volumes:
   - {name: config, configMap: {name: {{ include "berth.name" . }}}}
   - {name: tmp, emptyDir: {}}
@@ -126,6 +137,9 @@ volumes:
   {{- end }}
   {{- with .Values.retention.archiveClaim }}
   - {name: archive, persistentVolumeClaim: {claimName: {{ quote . }}}}
+  {{- end }}
+  {{- if eq (include "berth.sealerPlace" .) "sidecar" }}
+  {{- include "berth.sealerVolumes" . | nindent 2 }}
   {{- end }}
   {{- range .Values.extraVolumes }}
   - {{ toJson . }}

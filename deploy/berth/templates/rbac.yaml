@@ -2,6 +2,9 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "berth.metadata" . | nindent 2 }}
+  {{- if eq (include "berth.sealerPlace" .) "sidecar" }}
+  annotations: {{ toJson .Values.seal.serviceAccountAnnotations }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -21,6 +21,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog/seal"
 )
 
 func main() {
@@ -35,6 +37,9 @@ func main() {
 		log.Fatal("--dir, --server, --host-dir, --host-server and --nats-config are all needed")
 	}
 	if err := run(*dir, *server, *hostDir, *hostServer); err != nil {
+		log.Fatal(err)
+	}
+	if err := shareSealKey(*dir); err != nil {
 		log.Fatal(err)
 	}
 	if err := guardNATS(*dir, *hostDir, *natsConfig); err != nil {
@@ -91,6 +96,18 @@ func generate(dir, server string) error {
 		share(dir, "tokens.csv", []byte(token+",admin,admin,system:masters\n")),
 		share(dir, "ui-token", []byte(rand.Text()+"\n")),
 	)
+}
+
+// shareSealKey keeps the key of an earlier run, without which the archive could not go on.
+func shareSealKey(dir string) error {
+	if _, err := os.Stat(filepath.Join(dir, "seal.key.pub")); err == nil {
+		return nil
+	}
+	private, public, err := seal.GenerateKey("berth-dev")
+	if err != nil {
+		return err
+	}
+	return errors.Join(share(dir, "seal.key", []byte(private+"\n")), share(dir, "seal.key.pub", []byte(public+"\n")))
 }
 
 func newKey() (*ecdsa.PrivateKey, []byte, error) {

@@ -33,7 +33,7 @@ func run(dir string, freePorts bool) error {
 	if err != nil {
 		return errors.WithStack(err)
 	}
-	fmt.Println("Starting etcd, kube-apiserver, NATS, Berth and its web page...")
+	fmt.Println("Starting etcd, kube-apiserver, NATS, Berth, its sealer and its web page...")
 	stack, err := compose.Up(ctx, compose.Options{Dir: dir, KeepPorts: !freePorts})
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return errors.Wrap(err, "a port is taken (make dev DEVFLAGS=-free-ports picks others)")
@@ -47,6 +47,7 @@ In another terminal:
   export KUBECONFIG=%[1]s/kubeconfig BERTH_FROM=nats://%[2]s BERTH_NATS_NKEY=%[1]s/nats.nk
   kubectl get pods -o wide
   bin/berth explain checkout
+  bin/berth verify --from %[1]s/volumes/archive/archive --key %[1]s/volumes/credentials/seal.key.pub
 
 Web page:  http://%[3]s (its token is in %[1]s/ui-token)
 Output:    %[4]s

@@ -8,6 +8,7 @@ const (
 	envtestRelease    = "envtest-v1.34.1"
 	helmVersion       = "4.2.0"
 	composeVersion    = "5.5.1"
+	seaweedVersion    = "4.18"
 	linterVersion     = "2.12.2"
 )
 
@@ -39,6 +40,9 @@ func sourceOf(name, system, arch string) (source, bool) {
 		program := onGitHub("docker/compose", composeVersion) + "docker-compose-" +
 			strings.NewReplacer("amd64", "x86_64", "arm64", "aarch64").Replace(platform)
 		return source{"docker-compose=" + composeVersion, program, program + ".sha256"}, true
+	case "weed":
+		// Its releases come with an MD5 sum only, so it is taken from conda-forge or from PATH.
+		return source{conda: "seaweedfs=" + seaweedVersion}, true
 	case "golangci-lint":
 		stem := onGitHub("golangci/golangci-lint", linterVersion) + "golangci-lint-" + linterVersion
 		return source{"golangci-lint=" + linterVersion, stem + "-" + platform + ".tar.gz", stem + "-checksums.txt"}, true

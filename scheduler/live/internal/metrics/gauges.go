@@ -71,6 +71,11 @@ var podSetAside = prometheus.NewDesc("berth_pod_set_aside", "1 for each pod that
 var devicesHeldTwice = prometheus.NewDesc("berth_devices_held_twice", "Devices, shared capacities and counters that are given out more than once.", nil, nil)
 
 var (
+	unsealedSize = prometheus.NewDesc("berth_log_unsealed_bytes", "Size of the frames that retention keeps because the sealer has not stored them; 0 without --sealer-key.", nil, nil)
+	sealAge      = prometheus.NewDesc("berth_log_seal_age_seconds", "Time since the newest seal that the sealer reported, or since the start; 0 without --sealer-key.", nil, nil)
+)
+
+var (
 	kubernetesInfo = prometheus.NewDesc("berth_kubernetes_info", "Always 1, labelled with the release whose rules apply, what settled it, and the API server's release.",
 		[]string{"release", "source", "server"}, nil)
 	kubernetesUnsupported = prometheus.NewDesc("berth_kubernetes_unsupported", "1 while the API server's release is outside the range that Berth follows, otherwise 0.", nil, nil)
@@ -86,7 +91,7 @@ func (*gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		leading, shadow, ready, pending, entities, cacheSize, sequence, logSize, logLimit, logOldest, logDamaged, lag, failures, open, paused, oldestOpen,
 		limited, heldBack, podSetAside, earlyRemovals, heaviestWriter, devicesHeldTwice,
-		kubernetesInfo, kubernetesUnsupported,
+		kubernetesInfo, kubernetesUnsupported, unsealedSize, sealAge,
 	} {
 		out <- desc
 	}
@@ -145,6 +150,12 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(logSize, float64(r.Storage.LogBytes+r.Storage.SnapshotBytes))
 	gauge(logLimit, float64(r.Storage.Capacity))
+	gauge(unsealedSize, float64(r.Storage.UnsealedBytes))
+	var sinceSeal time.Duration
+	if !r.Storage.LastSeal.IsZero() {
+		sinceSeal = time.Since(r.Storage.LastSeal)
+	}
+	gauge(sealAge, sinceSeal.Seconds())
 	gauge(lag, float64(r.Storage.Lag))
 	if oldest := r.Storage.Oldest.Time; !oldest.IsZero() {
 		gauge(logOldest, float64(oldest.Unix()))
