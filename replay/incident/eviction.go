@@ -159,7 +159,7 @@ func causeOf(s *step, node NodeState) (cause Cause, reason string) {
 		return CauseOther, disruption
 	case deleted && s.oldPod.Eviction != nil && !s.oldPod.Requeuing():
 		return CausePreemption, ""
-	case !deleted || node == NodeUsable:
+	case !deleted || node == NodeUsable || staysWithNode(pod):
 		return "", ""
 	case s.pod == nil && s.late():
 		return CauseOther, ""

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -34,7 +33,7 @@ func (z *summarizer) line(d draft) Line {
 		z.tellConfiguration(&line, d)
 	case TopicDown, TopicCordoned, TopicPressure:
 		z.tellWrongNodes(&line, d, nodes)
-	case TopicPending, TopicStuck, TopicStranded, TopicSlowBinding:
+	case TopicPending, TopicUnreplaced, TopicStuck, TopicStranded, TopicSlowBinding:
 		z.tellWrongPods(&line, d)
 	case TopicNotCreated, TopicPaused, TopicBudgets:
 		z.tellWrongObjects(&line, d)
@@ -120,12 +119,16 @@ func (z *summarizer) tellEvictions(line *Line, d draft, nodes nodeSet) {
 			}
 		}
 	}
-	line.Text = podsOf(line) + " " + causeWords[Cause(d.key)]
+	predicate := causeWords[Cause(d.key)]
 	if len(preemptors) > 0 {
-		line.Text += " for " + some(namesOf(sharesOf(preemptors)))
+		predicate += " for " + some(namesOf(sharesOf(preemptors)))
 	} else {
-		line.Text += " from " + nodes.subject()
+		predicate += " from " + nodes.subject()
+		if len(nodes) > 2 && len(line.Zones) == 1 && line.Zones[0].Count == len(nodes) {
+			predicate += " in " + nodes.spread("zone", line.Zones, nil)
+		}
 	}
+	line.Text = podsText(line, predicate)
 	if len(broken) > 0 {
 		line.Text += ", breaking the budget " + some(slices.Sorted(maps.Keys(broken)))
 	}
@@ -133,16 +136,19 @@ func (z *summarizer) tellEvictions(line *Line, d draft, nodes nodeSet) {
 	line.Target = Target{View: ViewEvictions, Cause: Cause(d.key), Node: string(z.Node), Since: line.Sequence, Until: d.last().Seq}.narrowed(z.Pods)
 }
 
-// podsOf is the subject of a line about pods, such as "12 pods of shop/web".
-func podsOf(line *Line) string {
-	switch {
-	case len(line.Workloads) == 1:
-		return count(line.Count, "pod") + " of " + line.Workloads[0].Name
-	case line.Workloads[0].Count == 1:
-		return count(line.Count, "pod") + " of " + some(namesOf(line.Workloads))
-	default:
-		return count(line.Count, "pod") + " of " + largest(line.Workloads)
+// podsText says something of a line's pods: "12 pods of shop/web pending", or "20 pods pending (shop/web 12, shop/api 8)".
+func podsText(line *Line, predicate string) string {
+	if len(line.Workloads) == 1 {
+		return fmt.Sprintf("%s of %s %s", count(line.Count, "pod"), line.Workloads[0].Name, predicate)
 	}
+	var parts []string
+	for _, share := range line.Workloads[:min(len(line.Workloads), mostNamed)] {
+		parts = append(parts, fmt.Sprintf("%s %d", share.Name, share.Count))
+	}
+	if more := len(line.Workloads) - mostNamed; more > 0 {
+		parts = append(parts, count(more, "more workload"))
+	}
+	return fmt.Sprintf("%s %s (%s)", count(line.Count, "pod"), predicate, strings.Join(parts, ", "))
 }
 
 func namesOf(shares []Share) []string {
@@ -165,7 +171,7 @@ func (z *summarizer) tellFailures(line *Line, d draft) {
 			bound++
 		}
 	}
-	line.Text = fmt.Sprintf("%s found no node: %s; %s bound since", podsOf(line), d.key, outOf(bound, len(d.burst)))
+	line.Text = fmt.Sprintf("%s: %s; %s bound since", podsText(line, "found no node"), d.key, outOf(bound, len(d.burst)))
 	example := d.example(line)
 	line.Target = explainTarget(kindPod, example.pod.Key, example.Seq)
 }
@@ -231,19 +237,32 @@ func (z *summarizer) workloadTarget(o occurrence) Target {
 
 func (z *summarizer) tellConfiguration(line *Line, d draft) {
 	if d.topic == TopicPolicy {
-		line.Text = d.key + " " + some(d.details())
-		line.Target = d.logTarget(d.key)
+		kind, _, _ := strings.Cut(d.key, " ")
+		line.Text = d.key + ": " + some(slices.Compact(slices.Sorted(slices.Values(d.details()))))
+		line.Target = d.logTarget(kind)
 		return
 	}
-	line.Text = "the scheduler restarted"
-	if len(d.burst) > 1 {
+	line.Text = "a scheduler took over"
+	if d.topic == TopicConfiguration {
+		line.Text = "configuration changed: " + brief(strings.Join(d.details(), "; then "))
+	} else if len(d.burst) > 1 {
 		line.Text += fmt.Sprintf(" %d times", len(d.burst))
 	}
-	if d.topic == TopicConfiguration {
-		line.Text += " with another configuration: " + brief(strings.Join(d.details(), "; then "))
+	if length := z.unrecorded(d); length > 0 {
+		line.Text += "; up to " + lengthText(length) + " not recorded"
 	}
 	line.Target = d.logTarget("")
 	line.Target.Type = eventlog.TypeEpoch.String()
+}
+
+// unrecorded adds up the gaps in which a burst's Epochs lie.
+func (z *summarizer) unrecorded(d draft) (length time.Duration) {
+	for _, gap := range z.Coverage.Gaps {
+		if slices.ContainsFunc(d.burst, func(o occurrence) bool { return o.Seq == gap.After+1 }) {
+			length += gap.To.Sub(gap.From)
+		}
+	}
+	return length
 }
 
 func (d draft) details() []string {
@@ -296,21 +315,19 @@ func (z *summarizer) tellWrongPods(line *Line, d draft) {
 	line.Target = z.workloadTarget(*example)
 	switch d.topic {
 	case TopicPending:
-		line.Text = podsOf(line) + " pending: " + d.key
+		line.Text = podsText(line, "pending") + ": " + d.key
 		oldest := slices.MinFunc(d.burst, func(a, b occurrence) int { return z.timer.waiting[a.pod.UID].Compare(z.timer.waiting[b.pod.UID]) })
 		line.Time = z.timer.waiting[oldest.pod.UID]
 	case TopicStuck:
-		line.Text = podsOf(line) + " stuck terminating " + d.key
-		unreplaced := slices.DeleteFunc(slices.Clone(d.burst), func(o occurrence) bool { return o.workload.Kind != kindStatefulSet })
-		if len(unreplaced) > 0 {
-			line.Text += "; that keeps " + some(namesOf(unreplaced.workloads())) + " from replacing " + strconv.Itoa(len(unreplaced))
-			line.Target = z.workloadTarget(unreplaced[0])
-		}
+		line.Text = podsText(line, "stuck terminating "+d.key)
+		line.Target = explainTarget(kindPod, example.pod.Key, z.at())
+	case TopicUnreplaced:
+		line.Text = podsText(line, "stuck terminating") + ", and not replaced until gone"
 	case TopicStranded:
-		line.Text = podsOf(line) + " still on nodes that are down or gone"
+		line.Text = podsText(line, "still on nodes that are down or gone")
 		line.Target = explainTarget(kindNode, eventlog.Key{Name: example.node}, z.at())
 	default:
-		line.Text = podsOf(line) + " given a node, but not yet bound"
+		line.Text = podsText(line, "given a node, but not yet bound")
 		line.Target = Target{View: ViewState, Table: "decisions", At: z.at()}
 	}
 }

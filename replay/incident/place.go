@@ -118,7 +118,7 @@ func (nodes nodeSet) subject() string {
 	}
 }
 
-// where is a phrase such as " in zone-b (all of it), pools general (40) and gpu (10)", or "". all is the cluster's nodes.
+// where is a phrase such as " in zone-b (the whole zone), pools general (40) and gpu (10)", or "". all is the cluster's nodes.
 func (nodes nodeSet) where(all nodeSet) string {
 	var parts []string
 	if zones := nodes.zones(); len(zones) > 0 {
@@ -145,7 +145,7 @@ func (nodes nodeSet) spread(noun string, shares, all []Share) string {
 	case only.Count < len(nodes):
 		return label + largest(shares)
 	case len(nodes) > 1 && slices.Contains(all, only):
-		return fmt.Sprintf("all of %s%s", label, only.Name)
+		return fmt.Sprintf("%s%s (the whole %s)", label, only.Name, noun)
 	default:
 		return label + only.Name
 	}

@@ -76,6 +76,9 @@ func (t *nodeTeller) addRefusal(pods []*projector.Pod, failures []scheduler.Fail
 	for _, failure := range failures {
 		r.Plugins = append(r.Plugins, failure.Plugin)
 		details = append(details, failure.Detail)
+		if failure.Plugin == "NodeAffinity" {
+			break // the pod is meant for other nodes, so the room on this one is beside the point
+		}
 	}
 	r.Reason = strings.Join(details, "; ")
 	i := slices.IndexFunc(t.story.TurnsAway, func(other Refusal) bool { return other.Workload == r.Workload && other.Reason == r.Reason })

@@ -2,6 +2,8 @@ package incident
 
 import (
 	"fmt"
+	"strconv"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,8 +17,10 @@ import (
 // revisions is what is known of the templates from which a workload's pods are made.
 type revisions struct {
 	newest string
-	since  uint64         // the event that showed the newest, or its youngest pod
-	pods   map[string]int // those that are not going, by revision
+	// number is the revision number of a Deployment's newest ReplicaSet. If the log has that, pods need not tell.
+	number  int
+	created time.Time      // of the pod or ReplicaSet from which the newest was guessed
+	pods    map[string]int // those that are not going, by revision
 }
 
 // workloadWatcher tells of rollouts, and of workloads that are created, scaled or deleted. It finds a rollout by a
@@ -52,22 +56,43 @@ func (w *workloadWatcher) of(workload Workload) *revisions {
 func (w *workloadWatcher) addPod(pod *projector.Pod, revision string, found bool) (begins bool) {
 	r := w.of(workloadOf(pod.Value))
 	// During a rollout an old revision may still replace a pod. It then has others.
-	isNews := r.pods[revision] == 0 && revision != r.newest
-	begins = !found && isNews && r.newest != ""
-	if found && pod.Since > r.since || !found && isNews {
-		r.newest = revision
-		r.since = pod.Since
-	}
+	isNews := r.number == 0 && r.pods[revision] == 0 && revision != r.newest
 	r.pods[revision]++
+	if found {
+		r.guess(revision, pod.Value.CreationTimestamp.Time)
+		return false
+	}
+	begins = isNews && r.newest != ""
+	if isNews {
+		r.newest = revision
+	}
 	return begins
 }
 
-// addSet notes that a ReplicaSet's workload exists, even if it has no pods.
+// guess takes the revision of the youngest pod or ReplicaSet for the newest.
+func (r *revisions) guess(revision string, created time.Time) {
+	younger := created.After(r.created) || created.Equal(r.created) && revision > r.newest
+	if r.number == 0 && younger {
+		r.newest = revision
+		r.created = created
+	}
+}
+
+// addSet is for a ReplicaSet that was only found, and not seen being created.
 func (w *workloadWatcher) addSet(set *appsv1.ReplicaSet) {
 	r := w.of(workloadOfSet(set))
-	if r.newest == "" {
-		r.newest = set.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	revision := set.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	r.guess(revision, set.CreationTimestamp.Time)
+	if number := revisionNumber(set); number > r.number {
+		r.newest = revision
+		r.number = number
 	}
+}
+
+// revisionNumber is 0 in a log that does not record it.
+func revisionNumber(set *appsv1.ReplicaSet) int {
+	number, _ := strconv.Atoi(set.Annotations[trim.RevisionAnnotation])
+	return number
 }
 
 func (w *workloadWatcher) seePod(s *step) {
@@ -102,18 +127,21 @@ func (w *workloadWatcher) seeReplicaSet(s *step) {
 		w.seeController(s)
 		return
 	}
-	// A rollback gives an old ReplicaSet the next revision number.
-	numbered := before != nil && before.Annotations[trim.RevisionAnnotation] != ""
-	renumbered := numbered && before.Annotations[trim.RevisionAnnotation] != set.Annotations[trim.RevisionAnnotation]
-	revision := set.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-	r := w.of(workload)
-	if before != nil && !renumbered || revision == r.newest {
+	// A rollback gives an old ReplicaSet the next revision number. One that had no number was logged by an older scheduler.
+	if before != nil && revisionNumber(before) == 0 {
+		w.addSet(set)
 		return
 	}
-	if r.newest != "" {
+	r := w.of(workload)
+	if number := revisionNumber(set); number > 0 && number <= r.number {
+		return
+	}
+	revision := set.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	if r.newest != "" && r.newest != revision {
 		w.note(s, TopicRollout, workload, set.Labels, revision)
 	}
 	r.newest = revision
+	r.number = revisionNumber(set)
 }
 
 // seeController is for the object that people edit: a Deployment, a StatefulSet, a DaemonSet or a ReplicaSet of its own.
@@ -131,6 +159,8 @@ func (w *workloadWatcher) seeController(s *step) {
 		w.note(s, TopicCreated, workload, labels, "")
 	case s.object == nil:
 		w.note(s, TopicDeleted, workload, oldLabels, "")
+		// A successor of the same name begins afresh, though the old pods may still be there.
+		w.revisions[workload] = &revisions{pods: w.of(workload).pods}
 	case was != nil && is != nil && *was != *is:
 		w.note(s, TopicScaled, workload, labels, fmt.Sprintf("from %d to %d", *was, *is))
 	}

@@ -155,8 +155,8 @@ func (z *summarizer) seeObject(s *step) {
 	case eventlog.KindPriorityClass, eventlog.KindStorageClass, eventlog.KindRuntimeClass, eventlog.KindDeviceClass, eventlog.KindPodDisruptionBudget:
 		inScope := s.observed.Namespace == "" || z.Pods.Namespace.Matches(s.observed.Namespace)
 		if inScope && changesPolicy(s) {
-			detail := s.observed.Key.String() + " " + s.observed.Op.String()
-			z.timeline.add(TopicPolicy, s.observed.Kind.String(), occurrence{Moment: s.moment(), late: s.late(), detail: detail})
+			change := s.observed.Kind.String() + " " + s.observed.Op.String()
+			z.timeline.add(TopicPolicy, change, occurrence{Moment: s.moment(), late: s.late(), detail: s.observed.Key.String()})
 		}
 	default:
 	}
@@ -230,7 +230,8 @@ func (z *summarizer) write(summary *Summary) {
 	if z.Limit > 0 {
 		limit = max(z.Limit*2/5, least)
 	}
-	wrong, omitted := z.stillWrong().fit(limit)
+	problems := z.stillWrong()
+	wrong, omitted := problems.fit(limit)
 	summary.StillWrong = z.lines(wrong, omitted)
 
 	if z.Limit > 0 {
@@ -240,7 +241,7 @@ func (z *summarizer) write(summary *Summary) {
 	slices.SortStableFunc(happened, func(a, b draft) int { return cmp.Compare(a.burst[0].Seq, b.burst[0].Seq) })
 	summary.Timeline = z.lines(happened, omitted)
 	if summary.Waits.Pods > 0 {
-		summary.Timeline = append(summary.Timeline, z.waitsLine(summary.Waits, summary.WaitsBefore))
+		summary.Timeline = append(summary.Timeline, z.waitsLine(summary.Waits, summary.WaitsBefore, problems.total(TopicPending)))
 	}
 }
 
@@ -251,18 +252,22 @@ func (z *summarizer) lines(kept, omitted []draft) []Line {
 	}
 	if len(omitted) > 0 {
 		target := Target{View: ViewSummary, Node: string(z.Node), Since: min(z.First, z.Last), Until: z.Last}.narrowed(z.Pods)
-		text := fmt.Sprintf("... and %d lesser lines", len(omitted))
+		text := fmt.Sprintf("... and %d more lines", len(omitted))
 		lines = append(lines, Line{Topic: TopicOmitted, Text: text, Count: len(omitted), Link: z.Shell.link(target)})
 	}
 	return lines
 }
 
-func (z *summarizer) waitsLine(waits, before *Waits) Line {
-	text := "Waits: " + waits.String()
+// waitsLine also counts the pending pods, whose waits are often the longest and are in no percentile yet.
+func (z *summarizer) waitsLine(waits, before *Waits, pending int) Line {
+	text := "waits: " + waits.String()
+	if pending > 0 {
+		text += fmt.Sprintf(", %d still pending", pending)
+	}
 	if before == nil {
-		text += "; the log has no earlier stretch to compare"
+		text += "; no earlier stretch to compare"
 	} else {
-		text += fmt.Sprintf("; in the %s before, %s", lengthText(before.To.Sub(before.From)), before)
+		text += fmt.Sprintf("; the %s before: %s", lengthText(before.To.Sub(before.From)), before)
 	}
 	return Line{Topic: TopicWaits, Text: text, Count: waits.Pods, Link: z.Shell.link(explainTarget(kindPod, z.timer.slowest, z.at()))}
 }

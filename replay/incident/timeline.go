@@ -12,6 +12,9 @@ import (
 // firstQuiet is the silence that ends a burst. It outlasts the 100 seconds between the taints of a zone that is mostly down.
 const firstQuiet = 3 * time.Minute
 
+// mostSplit is the most workloads of one burst that get a line each.
+const mostSplit = 5
+
 // occurrence is one thing that happened to one node, pod or workload.
 type occurrence struct {
 	store.Moment
@@ -61,7 +64,7 @@ func (b burst) byWorkload() []burst {
 		switch {
 		case i >= 0:
 			parts[i] = append(parts[i], o)
-		case len(parts) == mostNamed:
+		case len(parts) == mostSplit:
 			return []burst{b}
 		default:
 			parts = append(parts, burst{o})
@@ -119,6 +122,16 @@ func (tl *timeline) add(topic Topic, key string, o occurrence) {
 		tl.threads = append(tl.threads, t)
 	}
 	t.all = append(t.all, o)
+}
+
+// total counts the occurrences of a topic.
+func (tl *timeline) total(topic Topic) (occurrences int) {
+	for _, t := range tl.threads {
+		if t.topic == topic {
+			occurrences += len(t.all)
+		}
+	}
+	return occurrences
 }
 
 // draft is a line that has no words yet.

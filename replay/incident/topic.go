@@ -34,8 +34,9 @@ const (
 	TopicCordoned    Topic = "cordoned"
 	TopicPressure    Topic = "pressure"
 	TopicPending     Topic = "pending"
-	TopicStuck       Topic = "stuck"    // terminating pods that do not go
-	TopicStranded    Topic = "stranded" // pods that have not been evicted from a node that is down or gone
+	TopicUnreplaced  Topic = "unreplaced" // a StatefulSet's terminating pods that do not go
+	TopicStuck       Topic = "stuck"      // any other terminating pods that do not go
+	TopicStranded    Topic = "stranded"   // pods that have not been evicted from a node that is down or gone
 	TopicNotCreated  Topic = "notCreated"
 	TopicPaused      Topic = "paused"
 	TopicSlowBinding Topic = "slowBinding"
@@ -44,7 +45,7 @@ const (
 
 // topicsByImportance decides which lines stay when not all fit.
 var topicsByImportance = []Topic{
-	TopicDown, TopicPaused, TopicPending, TopicStuck, TopicNotCreated, TopicSlowBinding, TopicStranded, TopicCordoned, TopicPressure, TopicBudgets,
+	TopicDown, TopicPaused, TopicPending, TopicUnreplaced, TopicNotCreated, TopicSlowBinding, TopicStranded, TopicCordoned, TopicStuck, TopicPressure, TopicBudgets,
 
 	TopicNodesLost, TopicConfiguration, TopicEvictions, TopicNodesCordoned, TopicNodesDeleted, TopicRejected, TopicRollout,
 	TopicNodesTainted, TopicFailedWrites, TopicNodesRecovered, TopicRestart, TopicNodesAdded, TopicScaled, TopicNodesUncordoned,
@@ -52,4 +53,4 @@ var topicsByImportance = []Topic{
 }
 
 // topicsByWorkload give a few workloads a line each, if there is room.
-var topicsByWorkload = []Topic{TopicRollout, TopicScaled, TopicRejected, TopicPending, TopicStuck, TopicNotCreated}
+var topicsByWorkload = []Topic{TopicRollout, TopicScaled, TopicRejected, TopicPending, TopicUnreplaced, TopicNotCreated}

@@ -31,7 +31,7 @@ func (w *Waits) String() string {
 	if w.Pods == 0 {
 		return "no pod bound"
 	}
-	return fmt.Sprintf("%s bound, median %s, p99 %s", count(w.Pods, "pod"), seconds(w.MedianSeconds), seconds(w.P99Seconds))
+	return fmt.Sprintf("median %s, p99 %s of %s", seconds(w.MedianSeconds), seconds(w.P99Seconds), count(w.Pods, "pod"))
 }
 
 // waitTimer measures waits.

@@ -88,10 +88,13 @@ func (z *summarizer) findWrongPods(wrong *timeline) {
 		nodeState := stateOf(findNode(z.state, o.node))
 		unattended := nodeState == NodeDown || nodeState == NodeGone
 		deadline := pod.Value.DeletionTimestamp
+		stuck := deadline != nil && (unattended || now.Sub(deadline.Time) > usualDelay)
 		switch {
-		case deadline != nil && unattended:
+		case stuck && o.workload.Kind == kindStatefulSet:
+			wrong.add(TopicUnreplaced, "", o)
+		case stuck && unattended:
 			wrong.add(TopicStuck, "on nodes that are down or gone", o)
-		case deadline != nil && now.Sub(deadline.Time) > usualDelay:
+		case stuck:
 			wrong.add(TopicStuck, "past the grace period", o)
 		case pod.Placement != nil && now.Sub(pod.Placement.Time) > usualDelay:
 			wrong.add(TopicSlowBinding, "", o)

@@ -36,7 +36,7 @@ var (
 	// byChance is what differs from run to run: times, lengths of time, the numbers of events, generated names, and ties between like nodes.
 	byChance = regexp.MustCompile(`(\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d(\.\d+)?Z|\b([\d.]+m)?[\d.]+m?s\b|\d+ events|^ *\d+  |` +
 		`(event|decision|--since|--until|--at) \d+|(-[a-z0-9]{8,10}|logs)-[a-z0-9]{5}\b|general-[abc]\d|compute-[ac]|` +
-		`(\d+ pods?|no pod) bound.*`)
+		`ledger-\d|waits: median.*`)
 	printedCommand = regexp.MustCompile(`  (berth .*)$`)
 )
 
@@ -46,7 +46,7 @@ func TestZoneOutage(t *testing.T) {
 	s.rollOutAPI()
 	s.loseZone()
 	s.awaitSummary(since, "pods of shop/reports pending", "(1 healthy, needs 3)", fmt.Sprintf("%d pods of shop/web pending", s.general),
-		fmt.Sprintf("%d nodes down in all of zone-b", s.general+1), "1 pod of shop/reports preempted for shop/checkout, breaking the budget shop/reports")
+		fmt.Sprintf("%d nodes down in zone-b (the whole zone)", s.general+1), "1 pod of shop/reports preempted for shop/checkout, breaking the budget shop/reports")
 
 	text, err := os.ReadFile(outagePage)
 	check(t, err)
@@ -55,6 +55,7 @@ func TestZoneOutage(t *testing.T) {
 	s.checkEvictions()
 	s.runPrintedCommands("summary", "--since", since)
 	s.runPrintedCommands("explain", "no/compute-a")
+	expect(t, s.berth.Log.Run("explain", "no/compute-a"), 0, "It is full: 0 of 4 cpu free, and the most goes to shop/checkout")
 	outageEnd := s.nextSecond()
 
 	s.restoreZone()
@@ -63,7 +64,7 @@ func TestZoneOutage(t *testing.T) {
 	if *update {
 		check(t, os.WriteFile(outagePage, []byte(during+recoveryHeading+after), 0o600))
 	}
-	expect(t, s.berth.Log.Run("summary", "--until", outageEnd), 0, "nodes down in all of zone-b")
+	expect(t, s.berth.Log.Run("summary", "--until", outageEnd), 0, "nodes down in zone-b (the whole zone)")
 
 	s.retireNode()
 	expect(t, s.berth.Log.Run("explain", "nodes/compute-b", "--at", outageEnd), 0, "node/compute-b: Down (Ready=Unknown) since ")
@@ -187,7 +188,7 @@ func (s *shop) checkEvictions() {
 	}
 	for _, e := range s.evictions("--cause=taint-manager") {
 		got = append(got, e.UID+" "+e.Node)
-		if (e.Replacement == nil) != (e.Pod == "shop/ledger-1") || e.Replacement != nil && nodeOf[e.Replacement.Pod] != e.Replacement.Node {
+		if (e.Replacement == nil) != strings.HasPrefix(e.Pod, "shop/ledger-") || e.Replacement != nil && nodeOf[e.Replacement.Pod] != e.Replacement.Node {
 			s.t.Errorf("%s has the replacement %+v", e.Pod, e.Replacement)
 		}
 	}
@@ -216,7 +217,7 @@ func (s *shop) retireNode() {
 	s.Kubectl("drain", node, "--ignore-daemonsets", "--grace-period=0")
 	s.settle(s.healthy())
 	s.Kubectl("delete", "node", node)
-	s.awaitSummary(since, "node "+node+" cordoned and drained in zone-", "node "+node+" deleted", "Eviction API from node "+node+"; all replaced")
+	s.awaitSummary(since, "node "+node+" cordoned and drained in zone-", "node "+node+" deleted", "Eviction API from node "+node, "; all replaced")
 	expect(s.t, s.berth.Log.Run("evictions", "--since", since, "--name", "api-*"), 0, "drained through the Eviction API  shop/api (kept)  shop/api-")
 	expect(s.t, s.berth.Log.Run("explain", "node/"+node), 0, "node/"+node+": Deleted at ")
 }
