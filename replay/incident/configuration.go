@@ -3,6 +3,7 @@ package incident
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
@@ -22,7 +23,9 @@ func epochChanges(before, after *eventlog.Epoch) string {
 		}
 	}
 	changed("mode", before.Mode.String(), after.Mode.String())
-	for _, field := range diff.JSON(before.Config, after.Config) {
+	fields := diff.JSON(before.Config, after.Config)
+	slices.SortStableFunc(fields, func(a, b diff.Field) int { return cmp.Compare(shortPath(a.Path), shortPath(b.Path)) })
+	for _, field := range fields {
 		name := shortPath(field.Path)
 		isScalar := !strings.ContainsAny(field.Before+field.After, "{[")
 		switch {
@@ -36,6 +39,7 @@ func epochChanges(before, after *eventlog.Epoch) string {
 			changes = append(changes, name)
 		}
 	}
+	changes = slices.Compact(changes) // a plugin is listed once for each profile and extension point
 	changed("version", before.Version, after.Version)
 	const releaseOfOldEpochs = "1.34"
 	changed("Kubernetes rules", cmp.Or(before.Release, releaseOfOldEpochs), cmp.Or(after.Release, releaseOfOldEpochs))

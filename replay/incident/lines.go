@@ -128,7 +128,7 @@ func (z *summarizer) tellEvictions(line *Line, d draft, nodes nodeSet) {
 			predicate += " in " + nodes.spread("zone", line.Zones, nil)
 		}
 	}
-	line.Text = podsText(line, predicate)
+	line.Text = d.podsText(line, predicate)
 	if len(broken) > 0 {
 		line.Text += ", breaking the budget " + some(slices.Sorted(maps.Keys(broken)))
 	}
@@ -137,9 +137,14 @@ func (z *summarizer) tellEvictions(line *Line, d draft, nodes nodeSet) {
 }
 
 // podsText says something of a line's pods: "12 pods of shop/web pending", or "20 pods pending (shop/web 12, shop/api 8)".
-func podsText(line *Line, predicate string) string {
-	if len(line.Workloads) == 1 {
+func (d draft) podsText(line *Line, predicate string) string {
+	switch {
+	case line.Count == 1 && d.burst[0].workload.Kind == kindPod:
+		return fmt.Sprintf("pod %s %s", line.Workloads[0].Name, predicate)
+	case len(line.Workloads) == 1:
 		return fmt.Sprintf("%s of %s %s", count(line.Count, "pod"), line.Workloads[0].Name, predicate)
+	case line.Workloads[0].Count == 1:
+		return fmt.Sprintf("%s %s (%s)", count(line.Count, "pod"), predicate, some(namesOf(line.Workloads)))
 	}
 	var parts []string
 	for _, share := range line.Workloads[:min(len(line.Workloads), mostNamed)] {
@@ -161,7 +166,7 @@ func namesOf(shares []Share) []string {
 
 func (z *summarizer) tellFailures(line *Line, d draft) {
 	if d.topic == TopicFailedWrites {
-		line.Text = fmt.Sprintf("%s failed for pods of %s: %s", count(len(d.burst), "write"), some(namesOf(line.Workloads)), brief(d.last().detail))
+		line.Text = fmt.Sprintf("%s failed for %s: %s", count(len(d.burst), "write"), some(namesOf(line.Workloads)), brief(d.last().detail))
 		line.Target = explainTarget(kindPod, d.last().pod.Key, d.last().Seq)
 		return
 	}
@@ -171,7 +176,7 @@ func (z *summarizer) tellFailures(line *Line, d draft) {
 			bound++
 		}
 	}
-	line.Text = fmt.Sprintf("%s: %s; %s bound since", podsText(line, "found no node"), d.key, outOf(bound, len(d.burst)))
+	line.Text = fmt.Sprintf("%s: %s; %s bound since", d.podsText(line, "found no node"), d.key, outOf(bound, len(d.burst)))
 	example := d.example(line)
 	line.Target = explainTarget(kindPod, example.pod.Key, example.Seq)
 }
@@ -193,6 +198,9 @@ func (z *summarizer) tellWorkloadChange(line *Line, d draft) {
 		return
 	}
 	line.Target = z.workloadTarget(first)
+	if z.workloads.deleted[first.workload] {
+		line.Target.At = d.last().Seq
+	}
 	switch d.topic {
 	case TopicRollout:
 		line.Text = fmt.Sprintf("rollout of %s began; %s", names, z.workloads.progress(first.workload, d.last().detail))
@@ -315,19 +323,22 @@ func (z *summarizer) tellWrongPods(line *Line, d draft) {
 	line.Target = z.workloadTarget(*example)
 	switch d.topic {
 	case TopicPending:
-		line.Text = podsText(line, "pending") + ": " + d.key
+		line.Text = d.podsText(line, "pending") + ": " + d.key
 		oldest := slices.MinFunc(d.burst, func(a, b occurrence) int { return z.timer.waiting[a.pod.UID].Compare(z.timer.waiting[b.pod.UID]) })
 		line.Time = z.timer.waiting[oldest.pod.UID]
 	case TopicStuck:
-		line.Text = podsText(line, "stuck terminating "+d.key)
+		line.Text = d.podsText(line, "stuck terminating "+d.key)
 		line.Target = explainTarget(kindPod, example.pod.Key, z.at())
 	case TopicUnreplaced:
-		line.Text = podsText(line, "stuck terminating") + ", and not replaced until gone"
+		line.Text = d.podsText(line, "stuck terminating") + ", and not replaced until gone"
 	case TopicStranded:
-		line.Text = podsText(line, "still on nodes that are down or gone")
-		line.Target = explainTarget(kindNode, eventlog.Key{Name: example.node}, z.at())
+		line.Text = d.podsText(line, "still on nodes that are down or gone")
+		line.Target = explainTarget(kindPod, example.pod.Key, z.at())
+		if findNode(z.state, example.node) != nil {
+			line.Target = explainTarget(kindNode, eventlog.Key{Name: example.node}, z.at())
+		}
 	default:
-		line.Text = podsText(line, "given a node, but not yet bound")
+		line.Text = d.podsText(line, "given a node, but not yet bound")
 		line.Target = Target{View: ViewState, Table: "decisions", At: z.at()}
 	}
 }

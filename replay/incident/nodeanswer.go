@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
@@ -64,15 +65,33 @@ func (t *nodeTeller) stateSentence(node *corev1.Node) string {
 	case NodeCordoned:
 		text = "Cordoned"
 	default:
+		if why := census.Unusable(node); why != "" {
+			return "Out of service (" + why + ")" + t.whereClause()
+		}
 		text = "In service"
 	}
 	if entered := t.history.entered; entered.Seq != 0 {
 		text += since + Clock(entered.Time, t.story.At.Time)
 	}
-	if where := (nodeSet{t.Name: t.story.Place}).where(nil); where != "" {
-		text += "," + where
+	return text + t.whereClause()
+}
+
+func (t *nodeTeller) whereClause() string {
+	nodes := nodeSet{t.Name: t.story.Place}
+	if where := nodes.where(nil); where != "" {
+		return "," + where
 	}
-	return text
+	return ""
+}
+
+// whyDown names the condition that shows a node to be down. The taint may come first, or be put on by hand.
+func whyDown(node *corev1.Node) string {
+	for _, c := range node.Status.Conditions {
+		if c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue {
+			return "Ready=" + string(c.Status)
+		}
+	}
+	return "by its taints"
 }
 
 // roomSentences say how full the node is, and why.
@@ -100,12 +119,14 @@ func (t *nodeTeller) roomSentences(ctx context.Context, node *corev1.Node) []str
 		return []string{"It is empty, and takes no new pods while it is " + string(t.story.State)}
 	case t.story.State != NodeUsable:
 		return []string{holds + ", and takes no new ones while it is " + string(t.story.State)}
-	case shareOf(tightest) >= fullShare || lacksRoom && shareOf(tightest) >= 0.5:
-		return []string{fmt.Sprintf("It is full: %s, and the most goes to %s", freeText(tightest), t.largestUsers(tightest.Name)), holds}
+	case shareOf(tightest) >= fullShare:
+		return []string{"It is full: " + t.useText(tightest), holds}
+	case lacksRoom && shareOf(tightest) >= 0.5:
+		return []string{"It is too full for pods that wait: " + t.useText(tightest), holds}
 	case movable > 0:
 		return []string{holds + ", and has room: " + freeText(tightest), taintSentence(node)}
 	case len(t.story.Pods) > 0:
-		holds = "It is empty but for " + count(len(t.story.Pods), "pod") + " that belong to the node or are terminating"
+		holds = "It is as good as empty, with " + count(len(t.story.Pods), "pod") + ", none of which a drain would have to move"
 	default:
 		holds = "It is empty"
 	}
@@ -153,7 +174,7 @@ func shareOf(r scheduler.ResourceUse) float64 {
 }
 
 func freeText(r scheduler.ResourceUse) string {
-	return fmt.Sprintf("%s of %s %s free", amountText(r.Name, max(r.Allocatable-r.Requested, 0)), amountText(r.Name, r.Allocatable), r.Name)
+	return fmt.Sprintf("%s of %s %s free", amountText(r.Name, census.Free(r)), amountText(r.Name, r.Allocatable), r.Name)
 }
 
 // amountText is exact for cpu. It rounds bytes down to whole Mi, so that it never shows more room than there is.
@@ -162,11 +183,15 @@ func amountText(name corev1.ResourceName, value int64) string {
 	switch {
 	case name == corev1.ResourceCPU:
 		return resource.NewMilliQuantity(value, resource.DecimalSI).String()
-	case value >= mebibyte && !strings.Contains(string(name), "/"):
+	case value >= mebibyte && census.InBytes(name):
 		return resource.NewQuantity(value-value%mebibyte, resource.BinarySI).String()
 	default:
 		return strconv.FormatInt(value, 10)
 	}
+}
+
+func (t *nodeTeller) useText(r scheduler.ResourceUse) string {
+	return freeText(r) + ", and the most goes to " + t.largestUsers(r.Name)
 }
 
 func (t *nodeTeller) largestUsers(name corev1.ResourceName) string {

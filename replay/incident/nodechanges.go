@@ -50,11 +50,11 @@ func (w *nodeWatcher) see(s *step) {
 	switch {
 	case before == nil:
 		note(TopicNodesAdded, "")
-		w.joining[name] = whyDown(after) != ""
+		w.joining[name] = isDown(after)
 	case after == nil:
 		note(TopicNodesDeleted, "")
 	case w.joining[name]:
-		w.joining[name] = whyDown(after) != ""
+		w.joining[name] = isDown(after)
 	default:
 		compareNodes(before, after, note)
 	}
@@ -68,7 +68,7 @@ func compareNodes(before, after *corev1.Node, note func(topic Topic, key string)
 			note(off, "")
 		}
 	}
-	toggled(whyDown(before) != "", whyDown(after) != "", TopicNodesLost, TopicNodesRecovered)
+	toggled(isDown(before), isDown(after), TopicNodesLost, TopicNodesRecovered)
 	toggled(before.Spec.Unschedulable, after.Spec.Unschedulable, TopicNodesCordoned, TopicNodesUncordoned)
 	were := taintKeys(before)
 	are := taintKeys(after)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/replay/census"
 )
 
 // NodeState says whether a node takes pods.
@@ -26,7 +28,7 @@ func stateOf(node *corev1.Node) NodeState {
 	switch {
 	case node == nil:
 		return NodeGone
-	case whyDown(node) != "":
+	case isDown(node):
 		return NodeDown
 	case node.Spec.Unschedulable:
 		return NodeCordoned
@@ -35,20 +37,7 @@ func stateOf(node *corev1.Node) NodeState {
 	}
 }
 
-// whyDown returns the condition or taint that shows a node to be down, or "". Either may come first.
-func whyDown(node *corev1.Node) string {
-	for _, c := range node.Status.Conditions {
-		if c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue {
-			return "Ready=" + string(c.Status)
-		}
-	}
-	for _, taint := range node.Spec.Taints {
-		if taint.Key == corev1.TaintNodeUnreachable || taint.Key == corev1.TaintNodeNotReady {
-			return "taint " + taint.Key
-		}
-	}
-	return ""
-}
+func isDown(node *corev1.Node) bool { return census.Unusable(node) == census.NotReady }
 
 // repeatsState reports whether a taint only says that its node is down or cordoned.
 func repeatsState(taint corev1.Taint) bool {
@@ -143,6 +132,13 @@ func (nodes nodeSet) spread(noun string, shares, all []Share) string {
 	only := shares[0]
 	switch {
 	case only.Count < len(nodes):
+		unlabelled := len(nodes)
+		for _, share := range shares {
+			unlabelled -= share.Count
+		}
+		if unlabelled > 0 {
+			shares = append(shares, Share{Name: "none", Count: unlabelled})
+		}
 		return label + largest(shares)
 	case len(nodes) > 1 && slices.Contains(all, only):
 		return fmt.Sprintf("%s%s (the whole %s)", label, only.Name, noun)

@@ -29,10 +29,12 @@ type workloadWatcher struct {
 	query     *Query
 	timeline  *timeline
 	revisions map[Workload]*revisions
+	deleted   map[Workload]bool
 }
 
 func (w *workloadWatcher) begin(state *projector.State) {
 	w.revisions = map[Workload]*revisions{}
+	w.deleted = map[Workload]bool{}
 	for pod := range state.Pods() {
 		if revision := revisionOf(pod.Value); revision != "" && !ending(pod) {
 			w.addPod(pod, revision, true)
@@ -159,6 +161,7 @@ func (w *workloadWatcher) seeController(s *step) {
 		w.note(s, TopicCreated, workload, labels, "")
 	case s.object == nil:
 		w.note(s, TopicDeleted, workload, oldLabels, "")
+		w.deleted[workload] = true
 		// A successor of the same name begins afresh, though the old pods may still be there.
 		w.revisions[workload] = &revisions{pods: w.of(workload).pods}
 	case was != nil && is != nil && *was != *is:

@@ -223,12 +223,12 @@ func (z *summarizer) seeEpoch(s *step, epoch *eventlog.Epoch) {
 	}
 }
 
-// write shares the lines out. What is still wrong may take two fifths, and the timeline has the rest.
+// write shares the lines out. What is still wrong may take two fifths, or more if the timeline leaves more. One is for the waits.
 func (z *summarizer) write(summary *Summary) {
 	const least = 2
 	limit := 0
 	if z.Limit > 0 {
-		limit = max(z.Limit*2/5, least)
+		limit = max(z.Limit*2/5, z.Limit-z.timeline.cut()-1, least)
 	}
 	problems := z.stillWrong()
 	wrong, omitted := problems.fit(limit)

@@ -56,11 +56,13 @@ func (b burst) workloads() []Share {
 	return sharesOf(named)
 }
 
-// byWorkload splits a burst that has few workloads, and leaves any other whole.
+// byWorkload splits a burst that has few workloads, and leaves any other whole. Pods without a controller stay together.
 func (b burst) byWorkload() []burst {
 	var parts []burst
 	for _, o := range b {
-		i := slices.IndexFunc(parts, func(part burst) bool { return part[0].workload == o.workload })
+		i := slices.IndexFunc(parts, func(part burst) bool {
+			return part[0].workload == o.workload || part[0].workload.Kind == kindPod && o.workload.Kind == kindPod
+		})
 		switch {
 		case i >= 0:
 			parts[i] = append(parts[i], o)
@@ -124,6 +126,15 @@ func (tl *timeline) add(topic Topic, key string, o occurrence) {
 	t.all = append(t.all, o)
 }
 
+// cut cuts every thread, and counts the bursts.
+func (tl *timeline) cut() (bursts int) {
+	for _, t := range tl.threads {
+		t.cut()
+		bursts += len(t.bursts)
+	}
+	return bursts
+}
+
 // total counts the occurrences of a topic.
 func (tl *timeline) total(topic Topic) (occurrences int) {
 	for _, t := range tl.threads {
@@ -143,11 +154,7 @@ type draft struct {
 // fit returns at most limit drafts, the most important first, and those that it left out. A limit of 0 takes all.
 // If any are left out, one line of the limit stays free to say so.
 func (tl *timeline) fit(limit int) (kept, omitted []draft) {
-	lines := 0
-	for _, t := range tl.threads {
-		t.cut()
-		lines += len(t.bursts)
-	}
+	lines := tl.cut()
 	for limit > 0 && lines > max(limit, len(tl.threads)) {
 		longest := slices.MaxFunc(tl.threads, func(a, b *thread) int { return len(a.bursts) - len(b.bursts) })
 		lines -= len(longest.bursts)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/cockroachdb/errors"
@@ -18,10 +19,11 @@ import (
 // shop is a cluster of three zones with Kubernetes' own controllers. The test plays the kubelets.
 type shop struct {
 	*cluster.Cluster
-	t       *testing.T
-	berth   *cluster.Berth
-	general int             // nodes of that pool in each zone, and replicas of web
-	silent  map[string]bool // the nodes whose kubelets are down
+	t           *testing.T
+	berth       *cluster.Berth
+	controllers *cluster.Server
+	general     int             // nodes of that pool in each zone, and replicas of web
+	silent      map[string]bool // the nodes whose kubelets are down
 }
 
 func openShop(t *testing.T, general int) *shop {
@@ -34,7 +36,7 @@ func openShop(t *testing.T, general int) *shop {
 		}
 	}
 	// The test reports a node's silence itself, since on a busy machine a short grace period would lose healthy nodes too.
-	s.StartControllers("deployment-controller,replicaset-controller,statefulset-controller,daemonset-controller,"+
+	s.controllers = s.StartControllers("deployment-controller,replicaset-controller,statefulset-controller,daemonset-controller,"+
 		"disruption-controller,node-lifecycle-controller,taint-eviction-controller",
 		"--node-monitor-period=200ms", "--node-monitor-grace-period=1h", "--node-startup-grace-period=1h", "--node-eviction-rate=100")
 	s.berth = s.StartBerth(cluster.BerthOptions{})
@@ -162,7 +164,10 @@ func (s *shop) rollOutAPI() {
 	s.settle(s.healthy())
 }
 
+// setReady holds the controllers still meanwhile, so that they find the whole zone changed at once, however busy the machine is.
 func (s *shop) setReady(zone string, ready corev1.ConditionStatus) {
+	s.controllers.Signal(syscall.SIGSTOP)
+	defer s.controllers.Signal(syscall.SIGCONT)
 	for _, name := range s.nodesOf(zone) {
 		s.silent[name] = ready != corev1.ConditionTrue
 		patch := fmt.Sprintf(`{"status": {"conditions": [{"type": "Ready", "status": %q}]}}`, ready)
