@@ -187,7 +187,9 @@ func (s *shop) loseZone() {
 	s.settle(want)
 }
 
-func (s *shop) restoreZone() {
+// restoreZone lets the kubelets work only once the taints are gone. Before that, ledger's new pod would have to preempt.
+func (s *shop) restoreZone(since string) {
 	s.setReady("b", corev1.ConditionTrue)
+	s.awaitSummary(since, fmt.Sprintf("%d nodes recovered", s.general+1))
 	s.settle(s.healthy())
 }

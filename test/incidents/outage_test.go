@@ -36,7 +36,8 @@ var (
 	// byChance is what differs from run to run: times, lengths of time, the numbers of events, generated names, and ties between like nodes.
 	byChance = regexp.MustCompile(`(\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d(\.\d+)?Z|\b([\d.]+m)?[\d.]+m?s\b|\d+ events|^ *\d+  |` +
 		`(event|decision|--since|--until|--at) \d+|(-[a-z0-9]{8,10}|logs)-[a-z0-9]{5}\b|general-[abc]\d|compute-[ac]|` +
-		`ledger-\d|waits: median.*`)
+		`ledger-\d|zone-[ac]|waits: median.*`)
+	laterAttempt   = regexp.MustCompile(` \(attempt \d+\)`)
 	printedCommand = regexp.MustCompile(`  (berth .*)$`)
 )
 
@@ -58,7 +59,7 @@ func TestZoneOutage(t *testing.T) {
 	expect(t, s.berth.Log.Run("explain", "no/compute-a"), 0, "It is full: 0 of 4 cpu free, and the most goes to shop/checkout")
 	outageEnd := s.nextSecond()
 
-	s.restoreZone()
+	s.restoreZone(outageEnd)
 	s.awaitSummary(outageEnd, "nothing still wrong")
 	after = s.runPage(after, outageEnd)
 	if *update {
@@ -127,7 +128,7 @@ func (s *shop) runPage(part, since string) string {
 // steadyLines sorts, because controllers that act at once are logged in any order.
 func steadyLines(output string) (lines []string) {
 	for line := range strings.Lines(output) {
-		lines = append(lines, strings.Join(strings.Fields(byChance.ReplaceAllString(line, " _ ")), " "))
+		lines = append(lines, strings.Join(strings.Fields(byChance.ReplaceAllString(laterAttempt.ReplaceAllString(line, ""), " _ ")), " "))
 	}
 	slices.Sort(lines)
 	return lines
