@@ -540,9 +540,7 @@ func TestALiveSchedulerLetsMembersGatherBeforeItAnswers(t *testing.T) {
 func BenchmarkOneLargeGang(b *testing.B) {
 	w := newWorld(b, config.Default(config.Catalog{}), scheduler.Options{})
 	w.Sink = nil
-	for i := range 5000 {
-		node := nodeOf(i, 16, 64)
-		node.Labels["rack"] = fmt.Sprint("r", i%50)
+	for _, node := range rackedNodes() {
 		w.Put(node)
 	}
 	w.addGang("train", 1000, 1, "rack")
@@ -554,4 +552,34 @@ func BenchmarkOneLargeGang(b *testing.B) {
 			b.Fatalf("the gang was not bound: %+v", run.Header)
 		}
 	}
+}
+
+// BenchmarkSmallGangs simulates 2,500 gangs of 4, each in one of 50 racks, on 5,000 nodes.
+func BenchmarkSmallGangs(b *testing.B) {
+	const gangs, members = 2500, 4
+	objects := rackedNodes()
+	for i := range gangs {
+		name := fmt.Sprint("g", i)
+		objects = append(objects, gangOf(name, members, "rack"))
+		for j := range members {
+			objects = append(objects, memberOf(name, j, 1, 4))
+		}
+	}
+	for b.Loop() {
+		result, err := simulate.Run(b.Context(), objects, config.Default(config.Catalog{}), scheduler.Options{}, nil)
+		must(b, err)
+		if result.Bound != gangs*members {
+			b.Fatalf("%d pods were bound", result.Bound)
+		}
+		b.ReportMetric(gangs*members/result.DecideSeconds, "pods/s")
+	}
+}
+
+func rackedNodes() (nodes []eventlog.Object) {
+	for i := range 5000 {
+		node := nodeOf(i, 16, 64)
+		node.Labels["rack"] = fmt.Sprint("r", i%50)
+		nodes = append(nodes, node)
+	}
+	return nodes
 }
