@@ -16,7 +16,7 @@ type Touch struct {
 }
 
 // Apply folds the next event in. An event that cannot follow the state is an
-// error, and leaves the state as it was. The state keeps the event's bytes, unless they are a pod's.
+// error, and leaves the state as it was, except that it voids an incomplete run. The state keeps the event's bytes, unless they are a pod's.
 func (s *State) Apply(e eventlog.Event) error {
 	if e.Seq != s.seq+1 {
 		return errors.Newf("event %d follows event %d", e.Seq, s.seq)

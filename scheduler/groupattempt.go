@@ -134,7 +134,8 @@ func (a *groupAttempt) place() {
 		return
 	}
 	if a.hasMinResources() {
-		if chosen := a.search(); chosen != nil {
+		chosen := a.search()
+		if chosen != nil {
 			a.bind(chosen, chosen.placements)
 			return
 		}
@@ -143,7 +144,8 @@ func (a *groupAttempt) place() {
 		a.keepWaiting(eventlog.GroupReject, eventlog.GroupAwaitsVictims, a.name()+" waits for preempted pods to leave its nominated nodes.")
 		return
 	}
-	if plan := a.planPreemption(); plan != nil {
+	plan := a.planPreemption()
+	if plan != nil {
 		a.preempt(plan)
 		return
 	}
@@ -248,6 +250,8 @@ func (a *groupAttempt) reject() {
 		}
 		if pod.Key == closest.miss.pod {
 			decision.Rejections = closest.miss.rejections
+			decision.Claims = closest.miss.claims
+			decision.Extended = closest.miss.extended
 		}
 		a.addIfNews(decision)
 	}

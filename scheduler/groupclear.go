@@ -193,7 +193,8 @@ func (c *clearing) allOffers(m *member) (offers []offer) {
 	}
 	one.loadFilterColumns(framework.NodeObject)
 	for _, node := range one.candidates.All() {
-		if found, candidate := c.weigh(one, m, node); candidate != nil {
+		found, candidate := c.weigh(one, m, node)
+		if candidate != nil {
 			offers = append(offers, found)
 		}
 	}

@@ -79,10 +79,10 @@ func (a *groupAttempt) without(node *cluster.Node, removable removal) *cluster.N
 func (a *groupAttempt) capacity(in *domain, removable removal) (total int) {
 	for i, shape := range a.shapes {
 		room := 0
+		if i >= maxBoundedShapes {
+			room = shape.members
+		}
 		for _, slot := range in.slots {
-			if i >= maxBoundedShapes {
-				room = shape.members
-			}
 			if room >= shape.members {
 				break
 			}

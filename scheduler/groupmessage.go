@@ -23,7 +23,7 @@ func (a *groupAttempt) addIfNews(d *eventlog.Decision) {
 	state := a.core.state
 	pod := state.Pod(d.Pod.Key)
 	isNewVictim := func(victim eventlog.Ref) bool { return !state.Pod(victim.Key).Terminating() }
-	acts := pod.Nominated != d.Node || pod.Held != d.Held || len(d.Displaced) > 0 || slices.ContainsFunc(d.Victims, isNewVictim)
+	acts := pod.Nominated != d.Node || pod.Held != d.Held || len(d.Displaced)+len(d.Claims) > 0 || slices.ContainsFunc(d.Victims, isNewVictim)
 	switch {
 	case acts || pod.Last.Seq == 0:
 	case pod.Last.Message == d.Message:
@@ -40,6 +40,10 @@ type miss struct {
 	reason     string
 	rejections []eventlog.Rejection
 	quotation  Quotation
+
+	// These are what the PostFilter plugins would deallocate or delete, so that the member may fit next time.
+	claims   []eventlog.ClaimChoice
+	extended *eventlog.ExtendedClaim
 }
 
 // missOf tries a member that has just failed once more, in order to learn why.
@@ -60,13 +64,15 @@ func (a *groupAttempt) missOf(m *member, in *domain) miss {
 	}
 	var all histogram
 	for _, node := range one.candidates.All() {
-		if result := one.checkWithNominees(node); !result.passed() {
+		result := one.checkWithNominees(node)
+		if !result.passed() {
 			all.count(result)
 		}
 	}
 	reason := furthestReason(one, &all)
 	all.finish(0)
-	return miss{pod: m.Key, reason: reason, rejections: all.rejections}
+	one.runPostFilters(all.statuses)
+	return miss{pod: m.Key, reason: reason, rejections: all.rejections, claims: one.decision.Claims, extended: one.decision.Extended}
 }
 
 // furthestReason returns the commonest reason of the last filter that rejected any node. The

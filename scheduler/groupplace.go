@@ -153,7 +153,8 @@ func (a *groupAttempt) placeAnywhere(m *member, in *domain) bool {
 		return false
 	}
 	node := m.Nominated
-	if node == nil || !in.has(node) || !one.checkWithNominees(node).passed() {
+	fitsWhereKept := node != nil && in.has(node) && one.checkWithNominees(node).passed()
+	if !fitsWhereKept {
 		node = one.choose()
 	}
 	if one.decision.Action == eventlog.ActionError {

@@ -297,6 +297,7 @@ func (p *pending) attemptGang(step *Step, g *gang, found *group) {
 	if a.question != nil {
 		step.Pod = a.question.Pod
 		step.Question = a.question
+		p.queue.Hold(item)
 		g.asking = true
 		g.changed = true
 		p.askedFor[a.question.Pod] = g

@@ -91,7 +91,8 @@ func (c *Core) ensurePending() *pending {
 		p.add(c.cluster.Pod(pod.Key), why)
 	}
 	for _, key := range c.state.Keys(eventlog.KindVolcanoPodGroup) {
-		if g := p.addIfAdmissible(eventlog.GroupKey{Kind: eventlog.KindVolcanoPodGroup, Key: key}); g != nil {
+		g := p.addIfAdmissible(eventlog.GroupKey{Kind: eventlog.KindVolcanoPodGroup, Key: key})
+		if g != nil {
 			p.activateGang(g, eventlog.CauseEpoch, epoch)
 		}
 	}
@@ -112,7 +113,8 @@ func (p *pending) add(pod *cluster.Pod, why queue.Wakeup) {
 	}
 	if pod.Group != nil {
 		if pod.Node == nil {
-			p.addMember(pod, why).untried = true
+			g := p.addMember(pod, why)
+			g.untried = true
 		}
 		return
 	}

@@ -117,16 +117,7 @@ func (a *attempt) postFilter(message string, statuses []status, resolvable []*cl
 		a.decision.Node = a.Pod.Nominated.Name // the pod keeps its nomination, unless preemption decides otherwise
 	}
 	a.blockers.addAll(statuses)
-	var parts []string
-	for i := range a.filters {
-		f := &a.filters[i]
-		if post, ok := f.Filter.(framework.PostFilter); ok && f.postFilters {
-			part := post.PostFilter(codesOf(f, statuses), a.decision)
-			if part != "" {
-				parts = append(parts, part)
-			}
-		}
-	}
+	parts := a.runPostFilters(statuses)
 	if a.profile.preempts {
 		failure, isError := a.preempt(resolvable)
 		switch d := a.decision; {
@@ -146,6 +137,20 @@ func (a *attempt) postFilter(message string, statuses []status, resolvable []*cl
 	if a.decision.Action != eventlog.ActionError {
 		a.decision.Message = message
 	}
+}
+
+// runPostFilters lets the filters that are PostFilters add to the decision, and returns their parts of the message.
+func (a *attempt) runPostFilters(statuses []status) (parts []string) {
+	for i := range a.filters {
+		f := &a.filters[i]
+		if post, ok := f.Filter.(framework.PostFilter); ok && f.postFilters {
+			part := post.PostFilter(codesOf(f, statuses), a.decision)
+			if part != "" {
+				parts = append(parts, part)
+			}
+		}
+	}
+	return parts
 }
 
 // codesOf returns the distinct codes with which one filter rejected nodes, sorted.

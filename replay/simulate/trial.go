@@ -39,14 +39,20 @@ func (m *Model) placeWaiting(ctx context.Context) {
 	for m.err == nil {
 		progress := false
 		failures := likePods[bool]{}
+		triedGroups := map[eventlog.GroupKey]bool{}
 		for _, pod := range m.podsToTry() {
 			if !m.isTriable(pod) {
 				continue
 			}
 			_, likeFailed := failures.get(pod)
 			tookRoom := false
-			if !likeFailed {
+			group := m.core.GroupOf(pod.Key)
+			switch {
+			case group.IsZero() && !likeFailed:
 				tookRoom = m.place(ctx, pod)
+			case !group.IsZero() && !triedGroups[group]:
+				tookRoom = m.placeGroup(ctx, group)
+				triedGroups[group] = !tookRoom
 			}
 			if tookRoom {
 				progress = true
@@ -97,18 +103,21 @@ func (m *Model) place(ctx context.Context, pod *projector.Pod) bool {
 		m.beforeTry(pod.Key)
 	}
 	d := m.decide(ctx, pod.Key)
-	if d == nil {
-		return false
-	}
-	hasNewVictim := slices.ContainsFunc(d.Victims, func(ref eventlog.Ref) bool { return !m.state.Pod(ref.Key).Terminating() })
-	takesRoom := d.Action == eventlog.ActionBind || hasNewVictim && !m.NoPreemption
-	freesRoom := d.Action == eventlog.ActionReject && (pod.Nominated != "" && d.Node == "" || len(d.Claims) > 0 && !m.NoPreemption)
-	if !takesRoom && !freesRoom {
+	if d == nil || !m.changesRoom(d) {
 		return false // A rejection is not emitted. It would change nothing that another pod can see.
 	}
 	m.CarryOut(m.Emit(d))
 	m.decided(d)
 	return true
+}
+
+// changesRoom reports whether a decision takes or frees room, in a way that the trial allows.
+func (m *Model) changesRoom(d *eventlog.Decision) bool {
+	pod := m.state.Pod(d.Pod.Key)
+	hasNewVictim := slices.ContainsFunc(d.Victims, func(ref eventlog.Ref) bool { return !m.state.Pod(ref.Key).Terminating() })
+	takesRoom := d.Action == eventlog.ActionBind || hasNewVictim && !m.NoPreemption
+	freesRoom := d.Action == eventlog.ActionReject && (pod.Nominated != "" && d.Node == "" || len(d.Claims) > 0 && !m.NoPreemption)
+	return takesRoom || freesRoom
 }
 
 // decide tries a pending pod, and answers the questions on the way. It returns nil if the Scratch has failed.
@@ -149,6 +158,9 @@ func (m *Model) whyPending(ctx context.Context, pod *projector.Pod) string {
 	case !m.forFit && m.core.Gate(pod.Key) != "":
 		return m.core.Gate(pod.Key)
 	}
+	if group := m.core.GroupOf(pod.Key); !group.IsZero() {
+		return m.whyGroupWaits(ctx, group)
+	}
 	if d := m.decide(ctx, pod.Key); d != nil {
 		return d.Message
 	}
@@ -165,7 +177,7 @@ type likePod[V any] struct {
 
 func (l likePods[V]) get(pod *projector.Pod) (V, bool) {
 	last, found := l[pod.Spec]
-	found = found && last.pod.Namespace == pod.Namespace && maps.Equal(last.pod.Value.Labels, pod.Value.Labels)
+	found = found && last.pod.Group == pod.Group && last.pod.Namespace == pod.Namespace && maps.Equal(last.pod.Value.Labels, pod.Value.Labels)
 	return last.value, found && pod.Nominated == "" && !hasOwnClaims(pod.Value)
 }
 

@@ -583,3 +583,45 @@ func rackedNodes() (nodes []eventlog.Object) {
 	}
 	return nodes
 }
+
+// BenchmarkLargeGangPreempts finds victims for 1,000 members on 5,000 full nodes.
+func BenchmarkLargeGangPreempts(b *testing.B) {
+	w := newWorld(b, config.Default(config.Catalog{}), scheduler.Options{})
+	w.Sink = nil
+	for i, node := range rackedNodes() {
+		w.Put(node)
+		for j := range 4 {
+			low := memberOf("low", 4*i+j, 4, 1)
+			low.Spec.SchedulingGroup = nil
+			low.Spec.NodeName = node.GetName()
+			low.Spec.Priority = new(int32(-1))
+			w.Put(low)
+		}
+	}
+	w.addGang("train", 1000, 8, "")
+	w.Core().LayOut()
+	for b.Loop() {
+		run, _, err := w.Core().DecideGroup(groupKey("train"), scheduler.GroupInput{})
+		must(b, err)
+		if run.Header.Action != eventlog.GroupPreempt {
+			b.Fatalf("the gang did not preempt: %+v", run.Header)
+		}
+	}
+}
+
+func TestATrialOfTheModelPlacesAGangWhole(t *testing.T) {
+	w := newWorld(t, config.Default(config.Catalog{}), scheduler.Options{})
+	w.Put(nodeOf(0, 2, 8))
+	w.Put(nodeOf(1, 2, 8))
+	model := simulate.NewModel(w.Scratch)
+	for members, want := range map[int]int{2: 2, 3: 0} {
+		model.BeginTrial()
+		w.addGang("train", members, 2, "")
+		model.Rest(t.Context())
+		must(t, w.Err())
+		if status := w.Core().GroupStatus(groupKey("train")); status.Bound != want {
+			t.Errorf("a gang of %d on two nodes ends as %+v", members, status)
+		}
+		model.Rollback()
+	}
+}

@@ -57,6 +57,10 @@ func writeGolden(t *testing.T) {
 		must(t, err)
 		must(t, os.WriteFile(path, file.Bytes(), 0o600))
 	}
+	for _, seed := range []uint64{2, 5, 8} { // these have gangs
+		w, _ := play(t, seed, scheduler.Options{}, func(*world) {})
+		save(fmt.Sprint("gangs-history-", seed), w)
+	}
 	const historiesForEachRelease = 3
 	for _, release := range config.Releases() {
 		found := 0

@@ -11,6 +11,9 @@
 // given a node stays held, and is removed when it is seen bound. pause.go slows down a
 // namespace whose bindings keep failing.
 //
+// A gang is one item, which stands for all its pending pods. The caller decides when
+// it is woken, and how long it backs off ([Queue.Delay]).
+//
 // # Turns
 //
 // A pod of higher priority always goes first, and among equals the one that came
