@@ -48,7 +48,8 @@ func epochChanges(before, after *eventlog.Epoch) string {
 
 // shortPath begins a path at its last named element: "NodeAffinity.weight" says as much as all the steps that lead there.
 func shortPath(path string) string {
-	if open := strings.LastIndexByte(path, '['); open >= 0 {
+	open := strings.LastIndexByte(path, '[')
+	if open >= 0 {
 		return strings.Replace(path[open+1:], "]", "", 1)
 	}
 	return path

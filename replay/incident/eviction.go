@@ -130,11 +130,13 @@ func (f *evictionFinder) see(s *step) *Eviction {
 		Node: s.oldPod.Node(), Place: placeOf(node), NodeState: stateOf(node),
 		Cause: cause, Reason: reason, Unrecorded: s.late(), key: s.observed.Key,
 	}
-	if decision := s.oldPod.Eviction; decision != nil && cause == CausePreemption {
+	decision := s.oldPod.Eviction
+	if decision != nil && cause == CausePreemption {
 		e.Preemptor = decision.Pod.Key.String()
 		e.Decision = decision.Seq
 		e.preemptor = Workload{Kind: kindPod, Key: decision.Pod.Key}
-		if preemptor := s.state.Pod(decision.Pod.Key); preemptor != nil {
+		preemptor := s.state.Pod(decision.Pod.Key)
+		if preemptor != nil {
 			e.preemptor = workloadOf(preemptor.Value)
 		}
 	}

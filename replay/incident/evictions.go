@@ -67,7 +67,8 @@ func (l *lister) visit(s *step) bool {
 }
 
 func (l *lister) isSettled(e *Eviction) bool {
-	if pod := l.state.Pod(e.key); pod != nil && pod.UID == e.UID && !pod.Finished() {
+	pod := l.state.Pod(e.key)
+	if pod != nil && pod.UID == e.UID && !pod.Finished() {
 		return false
 	}
 	if e.Replacement == nil {

@@ -40,7 +40,8 @@ func (z *summarizer) line(d draft) Line {
 	default:
 		z.tellNodeChange(&line, d, nodes)
 	}
-	if length := line.Until.Sub(d.burst[0].Time); length >= time.Minute {
+	length := line.Until.Sub(d.burst[0].Time)
+	if length >= time.Minute {
 		line.Text += " (over " + lengthText(length) + ")"
 	}
 	if !slices.ContainsFunc(d.burst, func(o occurrence) bool { return !o.late }) {
@@ -150,7 +151,8 @@ func (d draft) podsText(line *Line, predicate string) string {
 	for _, share := range line.Workloads[:min(len(line.Workloads), mostNamed)] {
 		parts = append(parts, fmt.Sprintf("%s %d", share.Name, share.Count))
 	}
-	if more := len(line.Workloads) - mostNamed; more > 0 {
+	more := len(line.Workloads) - mostNamed
+	if more > 0 {
 		parts = append(parts, count(more, "more workload"))
 	}
 	return fmt.Sprintf("%s %s (%s)", count(line.Count, "pod"), predicate, strings.Join(parts, ", "))
@@ -256,7 +258,8 @@ func (z *summarizer) tellConfiguration(line *Line, d draft) {
 	} else if len(d.burst) > 1 {
 		line.Text += fmt.Sprintf(" %d times", len(d.burst))
 	}
-	if length := z.unrecorded(d); length > 0 {
+	length := z.unrecorded(d)
+	if length > 0 {
 		line.Text += "; up to " + lengthText(length) + " not recorded"
 	}
 	line.Target = d.logTarget("")
@@ -295,7 +298,8 @@ func (z *summarizer) tellWrongNodes(line *Line, d draft, nodes nodeSet) {
 	line.Time = z.sinceWhen(began, nodes)
 	line.Text = nodes.subject() + " " + state + nodes.where(nodesOf(z.state))
 	if d.topic == TopicCordoned {
-		if pods := z.movablePodsOnCordoned(nodes); pods > 0 {
+		pods := z.movablePodsOnCordoned(nodes)
+		if pods > 0 {
 			line.Text += ", with " + count(pods, "pod") + " still to move"
 		}
 	}
@@ -305,7 +309,8 @@ func (z *summarizer) tellWrongNodes(line *Line, d draft, nodes nodeSet) {
 // sinceWhen returns when the first of the nodes last entered its state. It is zero if any did so before the stretch.
 func (z *summarizer) sinceWhen(id threadID, nodes nodeSet) time.Time {
 	entered := map[string]time.Time{}
-	if t := z.timeline.byID[id]; t != nil {
+	t := z.timeline.byID[id]
+	if t != nil {
 		for _, o := range t.all {
 			if _, isHere := nodes[o.node]; isHere {
 				entered[o.node] = o.Time

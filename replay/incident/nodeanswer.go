@@ -65,12 +65,14 @@ func (t *nodeTeller) stateSentence(node *corev1.Node) string {
 	case NodeCordoned:
 		text = "Cordoned"
 	default:
-		if why := census.Unusable(node); why != "" {
+		why := census.Unusable(node)
+		if why != "" {
 			return "Out of service (" + why + ")" + t.whereClause()
 		}
 		text = "In service"
 	}
-	if entered := t.history.entered; entered.Seq != 0 {
+	entered := t.history.entered
+	if entered.Seq != 0 {
 		text += since + Clock(entered.Time, t.story.At.Time)
 	}
 	return text + t.whereClause()
@@ -78,7 +80,8 @@ func (t *nodeTeller) stateSentence(node *corev1.Node) string {
 
 func (t *nodeTeller) whereClause() string {
 	nodes := nodeSet{t.Name: t.story.Place}
-	if where := nodes.where(nil); where != "" {
+	where := nodes.where(nil)
+	if where != "" {
 		return "," + where
 	}
 	return ""

@@ -88,7 +88,8 @@ func (nodes nodeSet) pools() []Share { return nodes.shares(func(p Place) string 
 func (nodes nodeSet) shares(part func(Place) string) []Share {
 	counts := map[string]int{}
 	for _, place := range nodes {
-		if name := part(place); name != "" {
+		name := part(place)
+		if name != "" {
 			counts[name]++
 		}
 	}
@@ -110,10 +111,12 @@ func (nodes nodeSet) subject() string {
 // where is a phrase such as " in zone-b (the whole zone), pools general (40) and gpu (10)", or "". all is the cluster's nodes.
 func (nodes nodeSet) where(all nodeSet) string {
 	var parts []string
-	if zones := nodes.zones(); len(zones) > 0 {
+	zones := nodes.zones()
+	if len(zones) > 0 {
 		parts = append(parts, nodes.spread("zone", zones, all.zones()))
 	}
-	if pools := nodes.pools(); len(pools) > 0 {
+	pools := nodes.pools()
+	if len(pools) > 0 {
 		parts = append(parts, nodes.spread("pool", pools, all.pools()))
 	}
 	if len(parts) == 0 {

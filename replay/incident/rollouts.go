@@ -36,7 +36,8 @@ func (w *workloadWatcher) begin(state *projector.State) {
 	w.revisions = map[Workload]*revisions{}
 	w.deleted = map[Workload]bool{}
 	for pod := range state.Pods() {
-		if revision := revisionOf(pod.Value); revision != "" && !ending(pod) {
+		revision := revisionOf(pod.Value)
+		if revision != "" && !ending(pod) {
 			w.addPod(pod, revision, true)
 		}
 	}
@@ -85,7 +86,8 @@ func (w *workloadWatcher) addSet(set *appsv1.ReplicaSet) {
 	r := w.of(workloadOfSet(set))
 	revision := set.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
 	r.guess(revision, set.CreationTimestamp.Time)
-	if number := revisionNumber(set); number > r.number {
+	number := revisionNumber(set)
+	if number > r.number {
 		r.newest = revision
 		r.number = number
 	}
@@ -135,7 +137,8 @@ func (w *workloadWatcher) seeReplicaSet(s *step) {
 		return
 	}
 	r := w.of(workload)
-	if number := revisionNumber(set); number > 0 && number <= r.number {
+	number := revisionNumber(set)
+	if number > 0 && number <= r.number {
 		return
 	}
 	revision := set.Labels[appsv1.DefaultDeploymentUniqueLabelKey]

@@ -124,7 +124,8 @@ func (z *summarizer) begin(state *projector.State) {
 
 func (z *summarizer) visit(s *step) bool {
 	z.timer.visit(s)
-	if e := z.finder.see(s); e != nil {
+	e := z.finder.see(s)
+	if e != nil {
 		z.seeEviction(s, e)
 	}
 	switch body := s.Body.(type) {
@@ -205,7 +206,8 @@ func (z *summarizer) seeOutcome(s *step, outcome *eventlog.Outcome) {
 	if outcome.Result != eventlog.ResultFailed || outcome.Error == "" {
 		return
 	}
-	if pod := s.state.Pod(outcome.Pod); pod != nil && z.Pods.Matches(pod.Key, pod.Value.Labels) {
+	pod := s.state.Pod(outcome.Pod)
+	if pod != nil && z.Pods.Matches(pod.Key, pod.Value.Labels) {
 		o := occurrence{Moment: s.moment(), workload: workloadOf(pod.Value), pod: pod.Ref, detail: outcome.Error}
 		z.timeline.add(TopicFailedWrites, outcome.Webhook, o)
 	}

@@ -97,7 +97,8 @@ func (t *thread) cut() {
 		if i < len(t.all) && t.all[i].Time.Sub(t.all[i-1].Time) <= t.quiet {
 			continue
 		}
-		if whole := t.all[start:i]; t.quiet == firstQuiet && slices.Contains(topicsByWorkload, t.topic) {
+		whole := t.all[start:i]
+		if t.quiet == firstQuiet && slices.Contains(topicsByWorkload, t.topic) {
 			t.bursts = append(t.bursts, whole.byWorkload()...)
 		} else {
 			t.bursts = append(t.bursts, whole)

@@ -55,7 +55,8 @@ func (t *waitTimer) begin(state *projector.State) {
 
 // createdBy is for a pod whose arrival the walk did not see. Its own timestamp has only whole seconds, and may be missing.
 func createdBy(pod *projector.Pod, seen time.Time) time.Time {
-	if created := pod.Value.CreationTimestamp.Time; !created.IsZero() && created.Before(seen) {
+	created := pod.Value.CreationTimestamp.Time
+	if !created.IsZero() && created.Before(seen) {
 		return created
 	}
 	return seen

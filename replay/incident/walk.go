@@ -98,7 +98,8 @@ func (s *step) lookUp() (*projector.Object, *projector.Pod) {
 	if s.observed.Kind != eventlog.KindPod {
 		return s.state.Get(s.observed.Kind, s.observed.Key), nil
 	}
-	if pod := s.state.Pod(s.observed.Key); pod != nil {
+	pod := s.state.Pod(s.observed.Key)
+	if pod != nil {
 		return pod.Object, pod
 	}
 	return nil, nil

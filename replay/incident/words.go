@@ -48,7 +48,8 @@ func some(things []string) string {
 }
 
 func series(things []string) string {
-	if last := len(things) - 1; last > 0 {
+	last := len(things) - 1
+	if last > 0 {
 		return strings.Join(things[:last], ", ") + " and " + things[last]
 	}
 	return strings.Join(things, "")
@@ -96,7 +97,8 @@ func Clock(t, end time.Time) string {
 // brief cuts text that came from the cluster, so that one long message cannot fill the screen.
 func brief(text string) string {
 	const most = 160
-	if runes := []rune(text); len(runes) > most {
+	runes := []rune(text)
+	if len(runes) > most {
 		return string(runes[:most]) + "..."
 	}
 	return text

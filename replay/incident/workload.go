@@ -46,7 +46,8 @@ func workloadOf(pod *corev1.Pod) Workload {
 
 // workloadOfSet returns the workload to which a ReplicaSet's pods belong.
 func workloadOfSet(set *appsv1.ReplicaSet) Workload {
-	if owner := metav1.GetControllerOfNoCopy(set); owner != nil && owner.Kind == kindDeployment {
+	owner := metav1.GetControllerOfNoCopy(set)
+	if owner != nil && owner.Kind == kindDeployment {
 		return Workload{Kind: kindDeployment, Key: eventlog.Key{Namespace: set.Namespace, Name: owner.Name}}
 	}
 	return Workload{Kind: kindReplicaSet, Key: eventlog.KeyOf(set)}

@@ -74,7 +74,8 @@ func (z *summarizer) findWrongPods(wrong *timeline) {
 		}
 		o := occurrence{workload: workloadOf(pod.Value), pod: pod.Ref}
 		if pod.Pending() {
-			if reason := z.pendingReason(pod, &untried); reason != "" {
+			reason := z.pendingReason(pod, &untried)
+			if reason != "" {
 				wrong.add(TopicPending, reason, o)
 			}
 			continue
@@ -154,7 +155,8 @@ func (z *summarizer) findFailingSets(wrong *timeline) {
 		i := slices.IndexFunc(set.Status.Conditions, func(c appsv1.ReplicaSetCondition) bool {
 			return c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue && c.Reason != "FailedDelete"
 		})
-		if workload := workloadOfSet(set); i >= 0 && z.keepsWorkload(workload, set.Labels) {
+		workload := workloadOfSet(set)
+		if i >= 0 && z.keepsWorkload(workload, set.Labels) {
 			wrong.add(TopicNotCreated, set.Status.Conditions[i].Reason, occurrence{workload: workload, detail: set.Name})
 		}
 	}

@@ -20,7 +20,8 @@ func Evictions(w io.Writer, list *incident.EvictionList, limit int) error {
 	}
 	var causes []string
 	for _, cause := range incident.Causes {
-		if n := list.ByCause[cause]; n > 0 {
+		n := list.ByCause[cause]
+		if n > 0 {
 			causes = append(causes, fmt.Sprintf("%d %s", n, cause))
 		}
 	}

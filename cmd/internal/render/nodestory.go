@@ -48,7 +48,8 @@ func printNodeEvents(p *screen.Page, title string, events []incident.NodeEvent, 
 		return
 	}
 	p.Heading(title)
-	if earlier := len(events) - limit; limit > 0 && earlier > 0 {
+	earlier := len(events) - limit
+	if limit > 0 && earlier > 0 {
 		p.Linef(screen.Faint, "  ... %d earlier; --all lists them", earlier)
 		events = events[earlier:]
 	}

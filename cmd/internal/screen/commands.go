@@ -25,7 +25,8 @@ func (p *Page) Commands(rows []CommandRow) {
 	textWidth := 0
 	for _, r := range rows {
 		labelWidth = max(labelWidth, utf8.RuneCountInString(r.Label))
-		if width := utf8.RuneCountInString(text.Safe(r.Text)); width <= widestAligned {
+		width := utf8.RuneCountInString(text.Safe(r.Text))
+		if width <= widestAligned {
 			textWidth = max(textWidth, width)
 		}
 	}
