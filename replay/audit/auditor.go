@@ -25,6 +25,8 @@ type auditor struct {
 	missed map[objectID]*change
 	// podCount is the number of pods that were judged.
 	podCount int
+	// current is the last event's change. It is reused, since most events cause nothing.
+	current change
 }
 
 // judging reports whether the last event's moment was judged.
@@ -62,7 +64,8 @@ func (a *auditor) changeOf(body eventlog.Body, moment store.Moment) *change {
 	if i < 0 {
 		return nil
 	}
-	c := &change{moment: moment, of: objectTypes[i], key: observed.Key, manager: journal.Manager(a.state, observed)}
+	c := &a.current
+	*c = change{moment: moment, of: objectTypes[i], key: observed.Key, manager: journal.Manager(a.state, observed)}
 	if c.of != podType {
 		c.before = projector.As[eventlog.Object](a.state.Get(observed.Kind, observed.Key))
 	} else if pod := a.state.Pod(observed.Key); pod != nil {
@@ -75,7 +78,7 @@ func (a *auditor) changeOf(body eventlog.Body, moment store.Moment) *change {
 func (a *auditor) observe(c *change) {
 	switch {
 	case !a.judging():
-		a.noteMissed(c)
+		a.noteMissed(*c)
 	case c.of == podType:
 		a.podChanged(c)
 	case c.of == nodeType:

@@ -111,6 +111,7 @@ func BenchmarkAudit(b *testing.B) {
 			c.write()
 			src, rules := c.source(), exampleRules(b)
 			var report *Report
+			b.ReportAllocs()
 			for b.Loop() {
 				report = run(b, src, rules, "", "")
 			}

@@ -17,13 +17,13 @@ type objectID struct {
 }
 
 // noteMissed keeps, for each object, the whole of what happened to it in the gap.
-func (a *auditor) noteMissed(c *change) {
+func (a *auditor) noteMissed(c change) {
 	id := objectID{of: c.of, key: c.key}
 	if earlier := a.missed[id]; earlier != nil {
 		c.before = earlier.before
 	}
 	c.inGap = true
-	a.missed[id] = c
+	a.missed[id] = &c
 }
 
 // judgeEverything judges every placed pod of the state, at the start of the stretch or at the end of a gap.

@@ -23,7 +23,7 @@ func (s *step) code(c *wire.Coder) {
 // Apply returns the version that a delta makes of old, which it does not change. The result may share old's memory.
 // One of more than limit bytes is an error, since a short delta can copy the same range many times.
 func Apply(old, delta []byte, limit int) ([]byte, error) {
-	var pieces [][]byte
+	pieces := make([][]byte, 0, 16) // enough for most deltas, and small enough for the stack
 	size, end := 0, 0
 	for c := wire.Reader(delta); len(c.Buffer()) > 0; {
 		var s step
