@@ -1,6 +1,7 @@
 package projector
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -27,4 +28,19 @@ func (e Entry) OpenDecision() uint64 {
 		return 0
 	}
 	return binary.BigEndian.Uint64(e.Key[1:])
+}
+
+// PodPeek is a logged pod cut into its encoded parts, with the two fields that say whether it is on a node.
+type PodPeek struct {
+	Metadata, Spec, Status []byte
+	NodeName, Phase        []byte
+}
+
+// PeekPod decodes nothing, and returns parts of raw.
+func PeekPod(raw []byte) (PodPeek, error) {
+	parts, err := splitPod(raw)
+	node, errNode := findField(parts.spec, fieldNodeName)
+	phase, errPhase := findField(parts.status, fieldPhase)
+	peek := PodPeek{Metadata: parts.metadata.value, Spec: parts.spec, Status: parts.status, NodeName: node.value, Phase: phase.value}
+	return peek, cmp.Or(err, errNode, errPhase)
 }

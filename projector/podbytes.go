@@ -8,10 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Field numbers in Kubernetes' protobuf of a Pod and of a PodSpec.
+// Field numbers in Kubernetes' protobuf of a Pod, a PodSpec and a PodStatus.
 const (
 	fieldMetadata, fieldSpec, fieldStatus = 1, 2, 3
 	fieldNodeName                         = 10
+	fieldPhase                            = 1
 )
 
 // podBytes is a pod's logged bytes in parts, so that replicas share the spec, which is

@@ -26,16 +26,6 @@ type batch struct {
 
 // readAhead yields what a Cursor would, in batches. Meanwhile another goroutine fetches, checks and decodes the next frames.
 func readAhead(ctx context.Context, log eventlog.Log, after eventlog.Position) iter.Seq2[batch, error] {
-	return batchesOf(ctx, chunksAfter(log, after))
-}
-
-func chunksAfter(log eventlog.Log, after eventlog.Position) ChunkReader {
-	return func(ctx context.Context) iter.Seq2[eventlog.Chunk, error] {
-		return eventlog.NewCursor(after).Read(ctx, log)
-	}
-}
-
-func batchesOf(ctx context.Context, read ChunkReader) iter.Seq2[batch, error] {
 	return func(yield func(batch, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		batches := make(chan batch, batchesAhead)
@@ -44,7 +34,7 @@ func batchesOf(ctx context.Context, read ChunkReader) iter.Seq2[batch, error] {
 		var reader sync.WaitGroup
 		reader.Go(func() {
 			defer close(batches)
-			sendBatches(read(ctx), batches, abandoned)
+			sendBatches(eventlog.NewCursor(after).Read(ctx, log), batches, abandoned)
 		})
 		defer reader.Wait()
 		defer cancel()

@@ -11,16 +11,8 @@ import (
 // EventsFor yields the events after a position, for the caller to apply to state one by one.
 // Another goroutine fetches and decodes them meanwhile, which spares the fold that work.
 func EventsFor(ctx context.Context, log eventlog.Log, state *projector.State, after eventlog.Position) iter.Seq2[eventlog.Event, error] {
-	return EventsOf(ctx, chunksAfter(log, after), state)
-}
-
-// ChunkReader yields a part of a log, until its context ends.
-type ChunkReader func(context.Context) iter.Seq2[eventlog.Chunk, error]
-
-// EventsOf is EventsFor for any part of a log.
-func EventsOf(ctx context.Context, read ChunkReader, state *projector.State) iter.Seq2[eventlog.Event, error] {
 	return func(yield func(eventlog.Event, error) bool) {
-		for next, err := range batchesOf(ctx, read) {
+		for next, err := range readAhead(ctx, log, after) {
 			if err != nil {
 				yield(eventlog.Event{}, err)
 				return

@@ -12,6 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-scheduler/berth/eventlog"
 )
 
 // europe begins a log with a European node n1 and a namespace shop. Its last event is number 4.
@@ -63,6 +65,23 @@ func TestCausesNameOnlyProvedAuthors(t *testing.T) {
 		`web violated 9-10: binding of Pod shop/web by Berth's decision 7 (event 9) until relabelling of Node n2 (event 10; labels["pci"]: "true" -> <none>)`,
 		`web violated 12-15: relabelling of Namespace shop by kubectl-label (event 12; labels["pci"]: <none> -> "true") until deletion of Pod shop/web (event 15)`,
 		`job violated 13-14: binding of Pod shop/job (event 13) until completion of Pod shop/job (event 14)`)
+}
+
+func TestAFailedDecisionIsNoAuthor(t *testing.T) {
+	h := europe(t)
+	web := newPod("shop", "web", "")
+	h.put(web)
+	decision := h.emit(&eventlog.Decision{Pod: eventlog.RefOf(web), Action: eventlog.ActionBind, Cause: eventlog.CauseArrived, Node: "n1"})
+	h.emit(&eventlog.Outcome{Decision: decision, Pod: eventlog.KeyOf(web), Result: eventlog.ResultConflict})
+	h.put(newPod("shop", "web", "n1"))
+	db := newPod("shop", "db", "")
+	h.put(db)
+	h.schedule(db, "n1")
+
+	rules := []*Rule{ruleOf(t, "pod.daemon")}
+	byBerth := "db violated 12-12: binding of Pod shop/db by Berth's decision 10 (event 12)"
+	expectFindings(t, run(t, h.source(), rules, "", ""), "web violated 8-12: binding of Pod shop/web (event 8)", byBerth)
+	expectFindings(t, run(t, h.source(), rules, "12", ""), "web violated 11-12: already so when the stretch begins", byBerth)
 }
 
 func TestWhatHappensInAGapIsNotDatedOrAttributed(t *testing.T) {
@@ -135,12 +154,12 @@ func TestWhatARuleCannotSeeIsUnknown(t *testing.T) {
 
 // Each expression is true of the first node and pod, and false once the change is made.
 func TestEveryWayOfReadingAFieldSeesItChange(t *testing.T) {
-	type objects struct {
+	type subjects struct {
 		*corev1.Pod
 		node *corev1.Node
 	}
-	relabel := func(o objects) { o.Labels["app"] = "db" }
-	for expression, change := range map[string]func(objects){
+	relabel := func(o subjects) { o.Labels["app"] = "db" }
+	for expression, change := range map[string]func(subjects){
 		"pod.labels['app'] == 'web'":                                   relabel,
 		"pod.labels[?'app'].orValue('') == 'web'":                      relabel,
 		"pod.?labels.app == optional.of('web')":                        relabel,
@@ -151,17 +170,18 @@ func TestEveryWayOfReadingAFieldSeesItChange(t *testing.T) {
 		"cel.bind(p, pod, p.labels.app == 'web')":                      relabel,
 		"(neighbours + [pod]).map(p, p.labels).all(l, l.app == 'web')": relabel,
 		"pod.labels.app in node.labels":                                relabel,
-		"!has(pod.runtimeClassName)":                                   func(o objects) { o.Spec.RuntimeClassName = new("runc") },
-		"!pod.mirror && pod.ownerKind == ''":                           func(o objects) { o.OwnerReferences = ownedBy("Node", "n1") },
-		"pod.priority == 0":                                            func(o objects) { o.Spec.Priority = new(int32(5)) },
-		"pod.images.all(i, i.startsWith('ours/'))":                     func(o objects) { o.Spec.Containers[0].Image = "theirs/web" },
-		"pod.tolerations.all(t, t.key != '')":                          func(o objects) { o.Spec.Tolerations = []corev1.Toleration{{Operator: "Exists"}} },
-		"node.taints.exists(t, t.effect == 'NoSchedule')":              func(o objects) { o.node.Spec.Taints[0].Effect = "NoExecute" },
-		"pod.requests.cpu == 0.7 && pod.requests.cpu < 1":              func(o objects) { o.Spec.Overhead = corev1.ResourceList{"cpu": resource.MustParse("1")} },
-		"!('karpenter.sh/do-not-disrupt' in node.annotations)":         func(o objects) { o.node.Annotations = map[string]string{"karpenter.sh/do-not-disrupt": ""} },
+		"!has(pod.runtimeClassName)":                                   func(o subjects) { o.Spec.RuntimeClassName = new("runc") },
+		"!pod.mirror && pod.ownerKind == ''":                           func(o subjects) { o.OwnerReferences = ownedBy("Node", "n1") },
+		"pod.phase != 'Running'":                                       func(o subjects) { o.Status.Phase = corev1.PodRunning },
+		"pod.priority == 0":                                            func(o subjects) { o.Spec.Priority = new(int32(5)) },
+		"pod.images.all(i, i.startsWith('ours/'))":                     func(o subjects) { o.Spec.Containers[0].Image = "theirs/web" },
+		"pod.tolerations.all(t, t.key != '')":                          func(o subjects) { o.Spec.Tolerations = []corev1.Toleration{{Operator: "Exists"}} },
+		"node.taints.exists(t, t.effect == 'NoSchedule')":              func(o subjects) { o.node.Spec.Taints[0].Effect = "NoExecute" },
+		"pod.requests.cpu == 0.7 && pod.requests.cpu < 1":              func(o subjects) { o.Spec.Overhead = corev1.ResourceList{"cpu": resource.MustParse("1")} },
+		"!('karpenter.sh/do-not-disrupt' in node.annotations)":         func(o subjects) { o.node.Annotations = map[string]string{"karpenter.sh/do-not-disrupt": ""} },
 	} {
 		h := europe(t)
-		o := objects{Pod: newPod("shop", "web", "n1", "app", "web"), node: newNode("n1", "web", "")}
+		o := subjects{Pod: newPod("shop", "web", "n1", "app", "web"), node: newNode("n1", "web", "")}
 		o.Spec.Containers = []corev1.Container{{Image: "ours/web", Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("700m")}}}}
 		o.node.Spec.Taints = []corev1.Taint{{Key: "pci", Effect: "NoSchedule"}}
 		h.put(o.node)

@@ -4,16 +4,16 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cockroachdb/errors"
+
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay/journal"
 )
 
-// auditor folds events, and begins and ends findings as the verdicts change.
+// auditor takes events, and begins and ends findings as the verdicts change.
 type auditor struct {
-	rules []*Rule
-	state *projector.State
+	rules   []*Rule
+	objects *objects
 	// notify is called when a finding begins, and again when it ends.
 	notify func(*Finding)
 
@@ -33,97 +33,89 @@ type auditor struct {
 func (a *auditor) judging() bool { return a.placed != nil && a.missed == nil }
 
 // apply takes the next event.
-func (a *auditor) apply(ctx context.Context, e eventlog.Event) error {
-	moment := store.Moment{Seq: e.Seq, Time: e.Time}
-	c := a.changeOf(e.Body, moment)
-	if err := a.state.Apply(e); err != nil {
-		return err
-	}
+func (a *auditor) apply(ctx context.Context, e eventlog.Event) (err error) {
+	a.current, err = a.objects.apply(e)
 	switch {
-	case c != nil:
-		c.after = projector.As[eventlog.Object](a.state.Get(c.of.kind, c.key))
-		a.observe(c)
+	case err != nil:
+	case a.current.of != nil && a.placed != nil:
+		err = a.observe(&a.current)
 	case e.Body.Type() == eventlog.TypeEpoch && a.judging():
 		a.missed = map[objectID]*change{}
 	case e.Body.Type() == eventlog.TypeSynced && !a.judging():
-		return a.judgeEverything(ctx, moment)
+		err = a.judgeEverything(ctx, a.objects.moment)
+	}
+	if err != nil {
+		return errors.Wrapf(err, "event %d", e.Seq)
 	}
 	if a.judging() {
-		a.judged = moment
+		a.judged = a.objects.moment
+	}
+	return errors.WithStack(ctx.Err())
+}
+
+func (a *auditor) observe(c *change) error {
+	switch {
+	case !a.judging():
+		a.noteMissed(*c)
+		return nil
+	case c.of == podType:
+		return a.podChanged(c)
+	case c.of == nodeType:
+		return a.nodeChanged(c)
+	default:
+		return a.namespaceChanged(c)
+	}
+}
+
+func (a *auditor) podChanged(c *change) error {
+	if c.before.node != "" && c.before.node != c.after.node {
+		a.podLeft(a.placed.pods[c.key], c)
+	}
+	switch c.after.node {
+	case "":
+		return nil
+	case c.before.node:
+		return a.podStayed(c)
+	default:
+		return a.podCame(c)
+	}
+}
+
+func (a *auditor) podCame(c *change) error {
+	pod, err := a.placed.add(c.key, c.after)
+	if err != nil {
+		return err
+	}
+	a.podCount++
+	for rule := range a.rules {
+		a.placed.judgeAround(pod, pod.check(rule).pod, rule, a.recorder(rule, c))
 	}
 	return nil
 }
 
-// changeOf returns what only the state before an event shows of its change, or nil if it is of no concern to the rules.
-func (a *auditor) changeOf(body eventlog.Body, moment store.Moment) *change {
-	observed, isObserved := body.(*eventlog.Observed)
-	if !isObserved || a.placed == nil {
+func (a *auditor) podStayed(c *change) error {
+	if a.objects.samePod(c.before, c.after) {
 		return nil
 	}
-	i := slices.IndexFunc(objectTypes, func(t *objectType) bool { return t.kind == observed.Kind })
-	if i < 0 {
-		return nil
+	value, err := a.objects.decode(podType, c.after)
+	if err != nil {
+		return err
 	}
-	c := &a.current
-	*c = change{moment: moment, of: objectTypes[i], key: observed.Key, manager: journal.Manager(a.state, observed)}
-	if c.of != podType {
-		c.before = projector.As[eventlog.Object](a.state.Get(observed.Kind, observed.Key))
-	} else if pod := a.state.Pod(observed.Key); pod != nil {
-		c.before = pod.Value
-		c.placement = pod.Placement
-	}
-	return c
-}
-
-func (a *auditor) observe(c *change) {
-	switch {
-	case !a.judging():
-		a.noteMissed(*c)
-	case c.of == podType:
-		a.podChanged(c)
-	case c.of == nodeType:
-		a.nodeChanged(c)
-	default:
-		a.namespaceChanged(c)
-	}
-}
-
-func (a *auditor) podChanged(c *change) {
-	before, after := nodeOf(c.before), nodeOf(c.after)
-	if before != "" && before != after {
-		a.podLeft(a.placed.pods[c.key], c)
-	}
-	switch after {
-	case "":
-	case before:
-		a.podStayed(a.placed.pods[c.key], c)
-	default:
-		a.podCame(c)
-	}
-}
-
-func (a *auditor) podCame(c *change) {
-	a.podCount++
-	pod := a.placed.add(c.after)
-	for rule := range a.rules {
-		a.placed.judgeAround(pod, pod.check(rule).pod, rule, a.recorder(rule, c))
-	}
-}
-
-func (a *auditor) podStayed(pod *placedPod, c *change) {
+	pod := a.placed.pods[c.key]
 	for rule, e := range a.placed.evaluators {
 		check := pod.check(rule)
-		if now := e.classOf(podType, c.after, check.pod); now != check.pod {
+		if now := e.classOf(podType, value, check.pod); now != check.pod {
 			check.pod = now
 			a.placed.judgeAround(pod, now, rule, a.recorder(rule, c))
 		}
 	}
+	return nil
 }
 
 func (a *auditor) podLeft(pod *placedPod, c *change) {
 	for rule := range a.rules {
 		if finding := pod.check(rule).finding; finding != nil {
-			a.end(finding, c.moment, c.causeFor(a.rules[rule]))
+			a.end(finding, c.moment, a.causeOf(c, rule))
 		}
 	}
 	a.placed.remove(pod)
@@ -132,36 +124,46 @@ func (a *auditor) podLeft(pod *placedPod, c *change) {
 	}
 }
 
-func (a *auditor) nodeChanged(c *change) {
+func (a *auditor) nodeChanged(c *change) error {
 	n := a.placed.nodes[c.key.Name]
 	if n == nil {
-		return
+		return nil
+	}
+	value, err := a.objects.decode(c.of, c.after)
+	if err != nil {
+		return err
 	}
 	for rule, e := range a.placed.evaluators {
-		if now := e.classOf(nodeType, c.after, n.classes[rule]); now != n.classes[rule] {
+		if now := e.classOf(nodeType, value, n.classes[rule]); now != n.classes[rule] {
 			n.classes[rule] = now
 			a.placed.judgeNode(n, rule, a.recorder(rule, c))
 		}
 	}
+	return nil
 }
 
-func (a *auditor) namespaceChanged(c *change) {
+func (a *auditor) namespaceChanged(c *change) error {
 	ns := a.placed.namespaces[c.key.Name]
 	if ns == nil {
-		return
+		return nil
+	}
+	value, err := a.objects.decode(c.of, c.after)
+	if err != nil {
+		return err
 	}
 	for rule, e := range a.placed.evaluators {
-		now := e.classOf(namespaceType, c.after, ns.classes[rule])
+		now := e.classOf(namespaceType, value, ns.classes[rule])
 		if now == ns.classes[rule] {
 			continue
 		}
 		ns.classes[rule] = now
-		record := a.recorder(rule, c)
+		give := a.recorder(rule, c)
 		for _, pod := range ns.pods {
 			pod.check(rule).namespace = now
-			record(pod, a.placed.judge(pod, rule))
+			give(pod, a.placed.judge(pod, rule))
 		}
 	}
+	return nil
 }
 
 // recorder returns a function that takes a rule's verdicts after a change.
@@ -172,7 +174,7 @@ func (a *auditor) recorder(rule int, c *change) func(*placedPod, judgement) {
 		if j.result == check.result {
 			return
 		}
-		cause := c.causeFor(a.rules[rule])
+		cause := a.causeOf(c, rule)
 		if check.finding != nil {
 			a.end(check.finding, c.moment, cause)
 		}

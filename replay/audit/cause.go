@@ -4,11 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/eventlog/trim"
-	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/journal"
 )
@@ -78,83 +74,75 @@ func (c *Cause) String() string {
 
 // change is what an event did to a pod, a node or a namespace. Few changes cause anything, so it is put in words only then.
 type change struct {
-	moment store.Moment
-	of     *objectType
-	key    eventlog.Key
-	// before and after are nil if the object did not exist.
-	before, after eventlog.Object
+	objectID
+	moment        store.Moment
+	before, after version
 	manager       string
-	// placement is the open decision that held the pod's room until then, if there was one.
-	placement *projector.Open
-	inGap     bool
+	decision      uint64
+	inGap         bool
 
 	// One change may begin or end many findings of a rule, which share its cause.
 	describedFor *Rule
 	described    *Cause
 }
 
-// causeFor returns the change as a rule sees it, or nil if the rule sees none.
-func (c *change) causeFor(rule *Rule) *Cause {
-	if c.describedFor != rule {
-		c.describedFor = rule
-		c.described = c.describe(rule)
+// causeOf returns a change as a rule sees it, or nil if the rule sees none.
+func (a *auditor) causeOf(c *change, rule int) *Cause {
+	if c.describedFor != a.rules[rule] {
+		c.describedFor = a.rules[rule]
+		c.described = c.describe(a.rules[rule], a.objects)
 	}
 	return c.described
 }
 
-func (c *change) describe(rule *Rule) *Cause {
+func (c *change) describe(rule *Rule, decoder *objects) *Cause {
 	cause := &Cause{Moment: c.moment, Kind: c.of.kind.String(), Object: c.key.String(), InGap: c.inGap}
-	isNew := c.before == nil || c.after != nil && c.before.GetUID() != c.after.GetUID()
+	isNew := !c.before.exists() || c.before.uid != c.after.uid
 	switch {
-	case c.after == nil:
+	case !c.after.exists():
 		cause.Type = CauseDeletion
-	case nodeOf(c.after) != "" && (isNew || nodeOf(c.before) != nodeOf(c.after)):
+	case c.after.node != "" && (isNew || c.before.node != c.after.node):
 		cause.Type = CauseBinding
-		if c.placement != nil && c.placement.Node == nodeOf(c.after) {
-			cause.Decision = c.placement.Seq
-		}
-	case nodeOf(c.after) == "" && nodeOf(c.before) != "":
+		cause.Decision = c.decision
+	case c.after.node == "" && c.before.node != "" && isNew:
+		cause.Type = CauseDeletion // in a gap, another pod has taken its name
+	case c.after.node == "" && c.before.node != "":
 		cause.Type = CauseCompletion
 	case isNew:
 		cause.Type = CauseCreation
-	case isSummary(c.before) != isSummary(c.after):
-		// What a summary leaves out was neither removed nor added.
-		cause.Type = CauseChange
 	default:
-		c.describeFields(cause, rule.reads[c.of])
-		if len(cause.Changes) == 0 {
-			return nil
-		}
+		// Both versions were decoded without an error when they were judged.
+		before, _ := decoder.decode(c.of, c.before)
+		after, _ := decoder.decode(c.of, c.after)
+		return c.withFields(cause, rule.reads[c.of], before, after)
 	}
 	return cause
 }
 
-func (c *change) describeFields(cause *Cause, reads []read) {
+// withFields completes the cause for an object that stayed, or returns nil if nothing that is read has changed.
+func (c *change) withFields(cause *Cause, reads []read, before, after eventlog.Object) *Cause {
 	cause.Type = CauseChange
+	if isSummary(before) != isSummary(after) {
+		return cause // what a summary leaves out was neither removed nor added
+	}
 	proved := !c.inGap // the manager of a reconciled object made only the last of its changes
 	for _, r := range reads {
-		before, after := string(r.appendValue(nil, c.before)), string(r.appendValue(nil, c.after))
-		if before == after {
+		field := FieldChange{Field: r.String(), Before: string(r.appendValue(nil, before)), After: string(r.appendValue(nil, after))}
+		if field.Before == field.After {
 			continue
 		}
-		cause.Changes = append(cause.Changes, FieldChange{Field: r.String(), Before: before, After: after})
+		cause.Changes = append(cause.Changes, field)
 		if r.field.name == labelsField {
 			cause.Type = CauseRelabelling
 		}
 		// Only whoever sets a value comes to manage it. After a removal, the newest manager may be anybody.
-		proved = proved && r.key != "" && after != absent
+		proved = proved && r.key != "" && field.After != absent
+	}
+	if len(cause.Changes) == 0 {
+		return nil
 	}
 	if proved {
-		cause.Manager = journal.Author(c.manager, journal.Changes(c.before, c.after))
+		cause.Manager = journal.Author(c.manager, journal.Changes(before, after))
 	}
-}
-
-// nodeOf returns the node on which a pod is placed, or "" for one that is unbound or finished, and for any other object.
-// It goes by what the API server showed, since a decision that was never carried out placed nothing.
-func nodeOf(object eventlog.Object) string {
-	pod, isPod := object.(*corev1.Pod)
-	if !isPod || trim.IsFinished(pod) {
-		return ""
-	}
-	return pod.Spec.NodeName
+	return cause
 }

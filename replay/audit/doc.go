@@ -12,7 +12,7 @@
 //
 // # Evaluating seldom
 //
-// An evaluation costs more than folding an event, and one binding changes the neighbours of every pod on a node.
+// An evaluation costs more than reading an event, and one binding changes the neighbours of every pod on a node.
 // Two things keep evaluations rare.
 //
 // Compiling a rule shows which fields and labels it reads. Objects that agree in those form a class, which the rule
@@ -22,7 +22,10 @@
 // neighbours if it holds for each of them alone. So an arrival is checked against each pod of the node once, and a
 // departure matters only to the pods that failed because of it. Any other rule is given the whole list.
 //
-// The invariant is that neither shortcut changes a verdict. TestAuditAgreesWithBruteForce holds it, by checking every
+// Decoding is as costly, so objects are kept as their logged bytes. A pod is decoded only once it is placed, and then
+// only when a part that some rule reads has changed.
+//
+// The invariant is that none of this changes a verdict. TestAuditAgreesWithBruteForce holds it, by checking every
 // pod after every event of random histories, with rules that are written again in Go.
 //
 // The package's names may change between releases.

@@ -40,10 +40,27 @@ type field struct {
 	name    string
 	celType *cel.Type
 	get     func(object any) any
+	// part is where a pod has the field, unless that is its metadata.
+	part podPart
 	// inSummary says that the summary of a pod has the field too.
 	inSummary bool
 	// revision is the first rules revision that recorded it, or 0 if all did.
 	revision uint32
+}
+
+// podPart is a set of a pod's parts besides its metadata.
+type podPart uint8
+
+const (
+	inSpec podPart = 1 << iota
+	inStatus
+)
+
+func fieldsIn(part podPart, fields ...field) []field {
+	for i := range fields {
+		fields[i].part = part
+	}
+	return fields
 }
 
 func fieldOf[Object, Value any](name string, celType *cel.Type, get func(Object) Value) field {
@@ -92,12 +109,15 @@ var metadataFields = []field{
 	fieldOf("terminating", cel.BoolType, func(o metav1.Object) bool { return o.GetDeletionTimestamp() != nil }).alsoInSummary(),
 }
 
-var podType = &objectType{Type: cel.ObjectType("berth.Pod"), kind: eventlog.KindPod, variable: podVariable, fields: slices.Concat(metadataFields, []field{
+var podMetadataFields = []field{
 	fieldOf("namespaceName", cel.StringType, metav1.Object.GetNamespace).alsoInSummary(),
 	fieldOf("daemon", cel.BoolType, func(p *corev1.Pod) bool { return controllerOf(p).Kind == "DaemonSet" }),
 	fieldOf("mirror", cel.BoolType, func(p *corev1.Pod) bool { return controllerOf(p).Kind == "Node" }),
 	fieldOf("ownerKind", cel.StringType, func(p *corev1.Pod) string { return controllerOf(p).Kind }),
 	fieldOf("ownerName", cel.StringType, func(p *corev1.Pod) string { return controllerOf(p).Name }),
+}
+
+var podSpecFields = fieldsIn(inSpec,
 	fieldOf("nodeName", cel.StringType, func(p *corev1.Pod) string { return p.Spec.NodeName }).alsoInSummary(),
 	fieldOf("schedulerName", cel.StringType, func(p *corev1.Pod) string { return p.Spec.SchedulerName }).alsoInSummary(),
 	fieldOf("priority", cel.IntType, func(p *corev1.Pod) int64 { return int64(ptr.Deref(p.Spec.Priority, 0)) }).alsoInSummary(),
@@ -113,9 +133,17 @@ var podType = &objectType{Type: cel.ObjectType("berth.Pod"), kind: eventlog.Kind
 	fieldOf("requests", amountMap, func(p *corev1.Pod) map[string]float64 {
 		return amounts(quantity.PodRequests(&p.Spec, quantity.SumOptions{PodLevel: true}))
 	}),
+)
+
+var podStatusFields = fieldsIn(inStatus,
 	fieldOf("phase", cel.StringType, func(p *corev1.Pod) string { return string(p.Status.Phase) }),
 	fieldOf("qosClass", cel.StringType, func(p *corev1.Pod) string { return string(p.Status.QOSClass) }),
-})}
+)
+
+var podType = &objectType{
+	Type: cel.ObjectType("berth.Pod"), kind: eventlog.KindPod, variable: podVariable,
+	fields: slices.Concat(metadataFields, podMetadataFields, podSpecFields, podStatusFields),
+}
 
 var nodeType = &objectType{Type: cel.ObjectType("berth.Node"), kind: eventlog.KindNode, variable: nodeVariable, fields: slices.Concat(metadataFields, []field{
 	fieldOf("taints", cel.ListType(taintType.Type), func(n *corev1.Node) []object { return objectsOf(taintType, n.Spec.Taints) }),

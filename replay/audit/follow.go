@@ -45,7 +45,7 @@ func Follow(ctx context.Context, src *source.Source, rules []*Rule, stretch Stre
 	for _, doubt := range doubtsOfStart(a, stretch.Coverage) {
 		f.tell(Update{Type: UpdateDoubt, Doubt: doubt})
 	}
-	metrics.setProgress(a.state.Seq(), !a.judging() || stretch.Coverage.Writer == coverage.WriterStopped)
+	metrics.setProgress(a.objects.moment.Seq, !a.judging() || stretch.Coverage.Writer == coverage.WriterStopped)
 	if stretch.First > stretch.Last {
 		f.tell(Update{Type: UpdateCaughtUp})
 	}
@@ -56,7 +56,7 @@ func Follow(ctx context.Context, src *source.Source, rules []*Rule, stretch Stre
 		if gap := gaps.Add(e); gap != nil && gap.After != 0 {
 			f.tell(Update{Type: UpdateDoubt, Doubt: doubtOfGap(*gap), Gap: gap})
 		}
-		if err := cmp.Or(a.apply(ctx, e), f.err, ctx.Err()); err != nil {
+		if err := cmp.Or(a.apply(ctx, e), f.err); err != nil {
 			return Unknown, err
 		}
 		// A Tick that no decision follows is a clean stop.

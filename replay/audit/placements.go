@@ -1,15 +1,16 @@
 package audit
 
 import (
+	"cmp"
+
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/projector"
 )
 
 // placements is where each pod is, and how each rule sees it. It has only the nodes and namespaces that have pods.
 // Whatever it keeps for each rule is in the order of evaluators.
 type placements struct {
 	evaluators []*evaluator
-	state      *projector.State
+	objects    *objects
 	pods       map[eventlog.Key]*placedPod
 	nodes      map[string]*node
 	namespaces map[string]*namespace
@@ -46,28 +47,31 @@ type check struct {
 	finding *Finding
 }
 
-// newPlacements is empty, and reads nodes and namespaces from a state as pods are added.
-func newPlacements(rules []*Rule, state *projector.State) *placements {
-	p := &placements{state: state, pods: map[eventlog.Key]*placedPod{}, nodes: map[string]*node{}, namespaces: map[string]*namespace{}}
-	epoch, _ := state.Epoch()
+// newPlacements is empty, and reads nodes and namespaces from objects as pods are added.
+func newPlacements(rules []*Rule, objects *objects) *placements {
+	p := &placements{objects: objects, pods: map[eventlog.Key]*placedPod{}, nodes: map[string]*node{}, namespaces: map[string]*namespace{}}
 	for _, rule := range rules {
-		p.evaluators = append(p.evaluators, newEvaluator(rule, epoch.Rules))
+		p.evaluators = append(p.evaluators, newEvaluator(rule, objects.epoch.Rules))
 	}
 	return p
 }
 
 // add places a pod. It counts as passing until it is judged.
-func (p *placements) add(value eventlog.Object) *placedPod {
-	n := p.nodeNamed(nodeOf(value))
-	ns := p.namespaceNamed(value.GetNamespace())
-	pod := &placedPod{Ref: eventlog.RefOf(value), node: n, namespace: ns, onNode: len(n.pods), inNamespace: len(ns.pods)}
+func (p *placements) add(key eventlog.Key, v version) (*placedPod, error) {
+	value, errPod := p.objects.decode(podType, v)
+	n, errNode := p.nodeNamed(v.node)
+	ns, errNamespace := p.namespaceNamed(key.Namespace)
+	if err := cmp.Or(errPod, errNode, errNamespace); err != nil {
+		return nil, err
+	}
+	pod := &placedPod{Ref: eventlog.Ref{Key: key, UID: v.uid}, node: n, namespace: ns, onNode: len(n.pods), inNamespace: len(ns.pods)}
 	p.pods[pod.Key] = pod
 	n.pods = append(n.pods, pod)
 	ns.pods = append(ns.pods, pod)
 	for rule, e := range p.evaluators {
 		n.checks[rule] = append(n.checks[rule], check{pod: e.classOf(podType, value, nil), namespace: ns.classes[rule]})
 	}
-	return pod
+	return pod, nil
 }
 
 func (p *placements) remove(pod *placedPod) {
@@ -98,31 +102,34 @@ func replaceByLast[Item any](items []Item, i int) []Item {
 	return items[:last]
 }
 
-func (p *placements) nodeNamed(name string) *node {
-	n := p.nodes[name]
-	if n == nil {
-		n = &node{name: name, classes: p.classesOf(nodeType, name), checks: make([][]check, len(p.evaluators))}
-		p.nodes[name] = n
+func (p *placements) nodeNamed(name string) (*node, error) {
+	if n := p.nodes[name]; n != nil {
+		return n, nil
 	}
-	return n
+	classes, err := p.classesOf(nodeType, name)
+	p.nodes[name] = &node{name: name, classes: classes, checks: make([][]check, len(p.evaluators))}
+	return p.nodes[name], err
 }
 
-func (p *placements) namespaceNamed(name string) *namespace {
-	ns := p.namespaces[name]
-	if ns == nil {
-		ns = &namespace{classes: p.classesOf(namespaceType, name)}
-		p.namespaces[name] = ns
+func (p *placements) namespaceNamed(name string) (*namespace, error) {
+	if ns := p.namespaces[name]; ns != nil {
+		return ns, nil
 	}
-	return ns
+	classes, err := p.classesOf(namespaceType, name)
+	p.namespaces[name] = &namespace{classes: classes}
+	return p.namespaces[name], err
 }
 
-func (p *placements) classesOf(t *objectType, name string) []*class {
-	value := projector.Find[eventlog.Object](p.state, t.kind, "", name)
+func (p *placements) classesOf(t *objectType, name string) ([]*class, error) {
+	value, err := p.objects.find(t, name)
+	if err != nil {
+		return nil, err
+	}
 	classes := make([]*class, len(p.evaluators))
 	for rule, e := range p.evaluators {
 		classes[rule] = e.classOf(t, value, nil)
 	}
-	return classes
+	return classes, nil
 }
 
 func (pod *placedPod) check(rule int) *check { return &pod.node.checks[rule][pod.onNode] }

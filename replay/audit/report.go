@@ -3,13 +3,10 @@ package audit
 import (
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 	"time"
 
-	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
-	"github.com/berth-scheduler/berth/replay"
 	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/source"
 )
@@ -64,10 +61,7 @@ func Run(ctx context.Context, src *source.Source, rules []*Rule, stretch Stretch
 	}
 	r := &Report{Source: src.Name, From: opening(a, stretch), Coverage: stretch.Coverage, Violations: []*Finding{}, Unknown: []*Finding{}}
 	doubts := append(doubtsOfStart(a, stretch.Coverage), doubtsOfRest(stretch.Coverage)...)
-	chunks := func(ctx context.Context) iter.Seq2[eventlog.Chunk, error] {
-		return src.Chunks(ctx, stretch.First, stretch.Last)
-	}
-	for e, err := range replay.EventsOf(ctx, chunks, a.state) {
+	for e, err := range src.Events(ctx, stretch.First, stretch.Last) {
 		if err != nil {
 			return nil, err
 		}
@@ -78,9 +72,6 @@ func Run(ctx context.Context, src *source.Source, rules []*Rule, stretch Stretch
 		// If the stretch begins with its first event, what that event ends lay before it.
 		if r.Events == 1 && e.Time.Equal(r.From.Time) && r.From.Seq > stretch.Coverage.Log.Oldest.Seq {
 			findings = slices.DeleteFunc(findings, func(f *Finding) bool { return !f.Ongoing })
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
 		}
 	}
 	r.finish(a, findings, doubts)
@@ -93,7 +84,11 @@ func start(ctx context.Context, src *source.Source, rules []*Rule, stretch Stret
 	if err != nil {
 		return nil, err
 	}
-	a := &auditor{rules: rules, state: state, notify: notify}
+	objects, err := objectsAt(state, rules)
+	if err != nil {
+		return nil, err
+	}
+	a := &auditor{rules: rules, objects: objects, notify: notify}
 	moment := opening(a, stretch)
 	if !state.Synced() || stretch.Coverage.GapAt(moment.Time) != nil {
 		return a, nil
@@ -104,15 +99,15 @@ func start(ctx context.Context, src *source.Source, rules []*Rule, stretch Stret
 // opening is the first moment of a stretch, for an auditor that has taken none of its events.
 func opening(a *auditor, stretch Stretch) store.Moment {
 	c := stretch.Coverage
-	return store.Moment{Seq: a.state.Seq(), Time: slices.MaxFunc([]time.Time{c.From, c.Log.Oldest.Time, a.state.Time()}, time.Time.Compare)}
+	return store.Moment{Seq: a.objects.moment.Seq, Time: slices.MaxFunc([]time.Time{c.From, c.Log.Oldest.Time, a.objects.moment.Time}, time.Time.Compare)}
 }
 
 func (r *Report) finish(a *auditor, findings []*Finding, doubts []string) {
 	r.Pods = a.podCount
-	if epoch, _ := a.state.Epoch(); epoch != nil {
+	if epoch := a.objects.epoch; epoch != nil {
 		r.Cluster = epoch.Cluster
 	}
-	r.To = store.Moment{Seq: a.state.Seq(), Time: r.Coverage.To}
+	r.To = store.Moment{Seq: a.objects.moment.Seq, Time: r.Coverage.To}
 	if endsTooEarly(r.Coverage) {
 		r.To.Time = r.Coverage.Log.Newest.Time
 	}
@@ -175,7 +170,7 @@ func doubtsOfStart(a *auditor, c *coverage.Coverage) (doubts []string) {
 		doubts = append(doubts, fmt.Sprintf("The time before %s is unknown: the log begins then.", clock(c.Log.Oldest.Time)))
 	}
 	// Coverage takes a gap whose start was trimmed away for a log's first reading of the cluster, and does not list it.
-	if c.Trimmed && !a.state.Synced() && c.GapAt(c.From) == nil {
+	if c.Trimmed && !a.judging() && c.GapAt(c.From) == nil {
 		doubts = append(doubts, "The start is unknown: a scheduler was still catching up with the cluster.")
 	}
 	return doubts

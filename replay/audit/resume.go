@@ -11,30 +11,24 @@ import (
 	"github.com/berth-scheduler/berth/projector/store"
 )
 
-type objectID struct {
-	of  *objectType
-	key eventlog.Key
-}
-
 // noteMissed keeps, for each object, the whole of what happened to it in the gap.
 func (a *auditor) noteMissed(c change) {
-	id := objectID{of: c.of, key: c.key}
-	if earlier := a.missed[id]; earlier != nil {
+	if earlier := a.missed[c.objectID]; earlier != nil {
 		c.before = earlier.before
 	}
 	c.inGap = true
-	a.missed[id] = &c
+	a.missed[c.objectID] = &c
 }
 
-// judgeEverything judges every placed pod of the state, at the start of the stretch or at the end of a gap.
+// judgeEverything judges every placed pod, at the start of the stretch or at the end of a gap.
 func (a *auditor) judgeEverything(ctx context.Context, moment store.Moment) error {
 	before := a.placed
-	a.placed = newPlacements(a.rules, a.state)
-	for object := range a.state.Objects(eventlog.KindPod) {
-		if nodeOf(object.Value()) == "" {
-			continue
+	a.placed = newPlacements(a.rules, a.objects)
+	for _, key := range a.objects.placedPods() {
+		pod, err := a.placed.add(key, a.objects.records[objectID{of: podType, key: key}].version)
+		if err != nil {
+			return err
 		}
-		pod := a.placed.add(object.Value())
 		if before.find(pod) == nil {
 			a.podCount++
 		}
@@ -120,7 +114,7 @@ func (a *auditor) causeInGap(pod *placedPod, rule int, fallback *Cause) *Cause {
 		if c == nil || id.of != podType && len(a.rules[rule].reads[id.of]) == 0 {
 			continue
 		}
-		cause := c.causeFor(a.rules[rule])
+		cause := a.causeOf(c, rule)
 		if cause == nil {
 			continue
 		}

@@ -34,9 +34,21 @@ func Manager(state *projector.State, o *eventlog.Observed) string {
 	if epoch == nil || epoch.Rules > 1 {
 		return o.Manager
 	}
+	if !state.Synced() {
+		return ""
+	}
 	old := state.Get(o.Kind, o.Key)
+	if old == nil {
+		return o.Manager
+	}
+	return ManagerOfChange(epoch.Rules, old.Manager, o)
+}
+
+// ManagerOfChange is Manager for a reader that keeps no state, but knows the rules revision and the manager of the
+// version before. The writer must have caught up with the cluster.
+func ManagerOfChange(revision uint32, before string, o *eventlog.Observed) string {
 	scalable := o.Kind == eventlog.KindReplicaSet || o.Kind == eventlog.KindStatefulSet || o.Kind == eventlog.KindReplicationController
-	if !state.Synced() || old != nil && (old.Manager == o.Manager || scalable) {
+	if revision <= 1 && (before == o.Manager || scalable) {
 		return ""
 	}
 	return o.Manager
