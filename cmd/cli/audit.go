@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"io"
 	"net"
-	"net/http"
 	"os"
 	"slices"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/cmd/internal/render"
+	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/audit"
 	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/source"
@@ -24,6 +24,7 @@ var auditFormats = []string{"text", "json", "html"}
 type auditFlags struct {
 	from   fromFlags
 	span   rangeFlags
+	seals  sealCheckFlags
 	rules  string
 	follow bool
 	listen string
@@ -40,9 +41,9 @@ func (a *app) auditCommand() *cobra.Command {
 namespace or its neighbours change. It reports each violation as an interval, with the event that caused it.
 
 It exits 0 if every rule held throughout, and 1 if one was violated. Otherwise it exits 2: a gap in the record, or a rule
-that could not be evaluated, is unknown and never a pass.`,
+that could not be evaluated, is unknown and never a pass. With --key, so is a log whose seals do not verify.`,
 		Example: `  berth audit --rules examples/audit/rules.yaml --since 30d
-  berth audit --rules rules.yaml -o html > report.html
+  berth audit --rules rules.yaml --from s3://audit/prod --key seal.key.pub -o html > report.html
   berth audit --rules rules.yaml -f --listen 127.0.0.1:9464`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.audit(cmd.Context(), &f) },
@@ -50,6 +51,7 @@ that could not be evaluated, is unknown and never a pass.`,
 	flags := cmd.Flags()
 	f.from.register(flags)
 	f.span.register(flags)
+	f.seals.register(flags)
 	flags.StringVar(&f.rules, "rules", "", "check the rules in this YAML or JSON `file`; - is standard input")
 	flags.BoolVarP(&f.follow, "follow", "f", false, "keep running, and print each violation as it begins and ends")
 	flags.StringVar(&f.listen, "listen", "", "with --follow, serve /metrics at this `address`")
@@ -59,7 +61,9 @@ that could not be evaluated, is unknown and never a pass.`,
 		cmd.MarkFlagRequired("rules"),
 		cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(auditFormats, cobra.ShellCompDirectiveNoFileComp)),
 	))
-	cmd.MarkFlagsMutuallyExclusive("follow", "until")
+	for _, other := range []string{"until", "key", "max-delay", "as-of"} {
+		cmd.MarkFlagsMutuallyExclusive("follow", other)
+	}
 	return cmd
 }
 
@@ -71,6 +75,9 @@ func (a *app) audit(ctx context.Context, f *auditFlags) error {
 		return errors.New("--follow never ends, so it cannot write a report; give -o text or -o json")
 	case f.listen != "" && !f.follow:
 		return errors.New("--listen needs --follow")
+	}
+	if _, err := net.ResolveTCPAddr("tcp", f.listen); err != nil {
+		return errors.Wrap(err, "--listen")
 	}
 	rules, err := a.readRules(f.rules)
 	if err != nil {
@@ -113,11 +120,47 @@ func (a *app) readRules(path string) ([]*audit.Rule, error) {
 }
 
 func (f *auditFlags) run(ctx context.Context, src *source.Source, rules []*audit.Rule) (*audit.Report, error) {
-	first, last, err := f.span.resolve(ctx, src)
-	if err != nil {
+	// The check comes first, since an archive then gives only what was checked.
+	f.seals.options.FirstEvent = f.firstEventRead(ctx, src)
+	if err := f.seals.check(ctx, src); err != nil {
 		return nil, err
 	}
-	return audit.Run(ctx, src, rules, audit.Stretch{First: first, Last: last, Coverage: f.span.Coverage})
+	first, last, err := f.span.resolve(ctx, src)
+	if err != nil {
+		return nil, f.withSealProblem(err)
+	}
+	report, err := audit.Run(ctx, src, rules, audit.Stretch{First: first, Last: last, Coverage: f.span.Coverage})
+	if err != nil {
+		return nil, f.withSealProblem(err)
+	}
+	report.SetSeals(f.seals.report)
+	return report, nil
+}
+
+// firstEventRead returns the snapshot from which the stretch is read, so that earlier files need no check.
+// If it cannot tell, it returns 0, which has everything checked.
+func (f *auditFlags) firstEventRead(ctx context.Context, src *source.Source) uint64 {
+	if len(f.seals.keys) == 0 || f.span.since == "" {
+		return 0
+	}
+	first, _, err := src.Between(ctx, f.span.since, f.span.until, time.Now())
+	if err != nil {
+		return 0
+	}
+	starts, _ := store.Starts(ctx, src.Log)
+	before, _ := slices.BinarySearch(starts, first)
+	if before == 0 {
+		return 0
+	}
+	return starts[before-1]
+}
+
+// withSealProblem names what is wrong with the seals, which is the likely reason why the log cannot be read.
+func (f *auditFlags) withSealProblem(err error) error {
+	if problem := f.seals.problem(); problem != nil {
+		return errors.Wrapf(err, "the seals do not verify (%s)", problem.Message)
+	}
+	return err
 }
 
 // auditStatus returns the error that gives a result its exit status.
@@ -138,25 +181,20 @@ func (a *app) followAudit(ctx context.Context, f *auditFlags, rules []*audit.Rul
 		return err
 	}
 	defer src.Close()
-	var listener net.Listener
-	if f.listen != "" {
-		listener, err = net.Listen("tcp", f.listen)
-		if err != nil {
-			return errors.Wrap(err, "--listen")
-		}
-		defer listener.Close()
-	}
 	metrics := audit.NewMetrics(rules)
-	server := &http.Server{Handler: metrics.Handler(), ReadHeaderTimeout: 10 * time.Second}
-	defer server.Close()
+	stopServing := func() {}
+	defer func() { stopServing() }()
 
 	printed := false
 	handle := func(update audit.Update) error {
 		printed = true
 		// Until then the counters run through old violations, which an alert would take for new ones.
-		if update.Type == audit.UpdateCaughtUp && listener != nil {
-			go func() { _ = server.Serve(listener) }() // it fails only when it is closed
-			a.printLines("serving: ", "http://"+reachable(listener.Addr())+"/metrics")
+		if update.Type == audit.UpdateCaughtUp && f.listen != "" {
+			stop, err := serveMetrics(ctx, f.listen, metrics.Collector())
+			if err != nil {
+				return err
+			}
+			stopServing = stop
 		}
 		return a.printUpdate(update, f.format)
 	}

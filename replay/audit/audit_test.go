@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -219,7 +220,7 @@ func TestFollowKeepsTheMetrics(t *testing.T) {
 		t.Errorf("got %s after %v, want violated after %v", result, got, want)
 	}
 	response := httptest.NewRecorder()
-	metrics.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", http.NoBody))
+	promhttp.HandlerFor(metrics.registry, promhttp.HandlerOpts{}).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", http.NoBody))
 	served := slices.DeleteFunc(strings.Split(strings.TrimSpace(response.Body.String()), "\n"), func(line string) bool { return line[0] == '#' })
 	want := []string{
 		"berth_audit_gaps_total 1", "berth_audit_in_gap 0", "berth_audit_sequence 11", `berth_audit_unknown{rule="stays-in-europe"} 1`,

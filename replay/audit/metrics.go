@@ -1,11 +1,6 @@
 package audit
 
-import (
-	"net/http"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-)
+import "github.com/prometheus/client_golang/prometheus"
 
 // Metrics are what Follow has found, for alerts. They name rules, and no pod.
 type Metrics struct {
@@ -37,12 +32,8 @@ func NewMetrics(rules []*Rule) *Metrics {
 	return m
 }
 
-// Handler serves /metrics.
-func (m *Metrics) Handler() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
-	return mux
-}
+// Collector gives all the metrics to a server.
+func (m *Metrics) Collector() prometheus.Collector { return m.registry }
 
 func (m *Metrics) count(u Update) {
 	if u.Gap != nil {

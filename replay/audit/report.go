@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth-scheduler/berth/eventlog/archive"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/source"
@@ -38,6 +39,8 @@ type Report struct {
 	// Doubts say in whole sentences why no rule can pass, such as a gap.
 	Doubts   []string           `json:"doubts"`
 	Coverage *coverage.Coverage `json:"coverage"`
+	// Seals is nil if none were checked.
+	Seals *archive.Report `json:"seals"`
 }
 
 // RuleSummary is a rule with its result, and the numbers of its findings.
@@ -131,10 +134,10 @@ func (r *Report) finish(a *auditor, findings []*Finding, doubts []string) {
 	r.OK = r.Result == Passed
 	r.Doubts = []string{}
 	for _, doubt := range doubts {
-		r.AddDoubt(doubt)
+		r.addDoubt(doubt)
 	}
 	if a.placed == nil && len(r.Doubts) == 0 {
-		r.AddDoubt("The stretch ends before the log holds the whole cluster.")
+		r.addDoubt("The stretch ends before the log holds the whole cluster.")
 	}
 }
 
@@ -150,8 +153,16 @@ func (r *Report) add(f *Finding, summary *RuleSummary) {
 	}
 }
 
-// AddDoubt adds a reason why no rule can be said to have passed.
-func (r *Report) AddDoubt(sentence string) {
+// SetSeals adds a check of the log's seals, which may be nil. A log whose seals are wrong proves no pass.
+func (r *Report) SetSeals(seals *archive.Report) {
+	r.Seals = seals
+	if seals != nil && !seals.OK {
+		r.addDoubt(fmt.Sprintf("The log cannot be trusted, since its seals do not verify: %s.", seals.Problem))
+	}
+}
+
+// addDoubt adds a reason why no rule can be said to have passed.
+func (r *Report) addDoubt(sentence string) {
 	r.Doubts = append(r.Doubts, sentence)
 	r.OK = false
 	r.Result = max(r.Result, Unknown)

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -34,8 +35,7 @@ func Audit(w io.Writer, r *audit.Report, limit int) error {
 	for _, sentence := range slices.Concat(r.Doubts, stretchNotes(r)) {
 		p.Paragraph(screen.Warn, sentence)
 	}
-	p.Paragraph(screen.Plain, sealsSentence(r))
-	return p.Flush()
+	return cmp.Or(p.Flush(), auditSeals(w, r))
 }
 
 func auditHeadline(r *audit.Report) string {
@@ -49,8 +49,16 @@ func auditHeadline(r *audit.Report) string {
 	}
 }
 
-func sealsSentence(*audit.Report) string {
-	return "No seals were checked, so this does not show that the log is the one that was first written."
+// auditSeals says which seals were checked, or that none were.
+func auditSeals(w io.Writer, r *audit.Report) error {
+	p := screen.New(w)
+	switch {
+	case r.Seals == nil:
+		p.Paragraph(screen.Plain, "No seals were checked, so this does not show that the log is the one that was first written.")
+	case !r.Seals.OK:
+		p.Paragraph(screen.Bad, fmt.Sprintf("The seals do not verify: %s.", r.Seals.Problem))
+	}
+	return cmp.Or(p.Flush(), Seals(w, r.Seals))
 }
 
 // stretchNotes say where the log starts and ends, unless a doubt has said so.

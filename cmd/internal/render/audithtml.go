@@ -20,9 +20,9 @@ var auditTemplate string
 // auditPage is what audit.html shows.
 type auditPage struct {
 	*audit.Report
-	Headline, SealsSentence string
-	Notes                   []string
-	Written                 time.Time
+	Headline         string
+	SealsText, Notes []string
+	Written          time.Time
 }
 
 // AuditHTML writes an audit as one page that loads nothing and runs no script. It lists every finding.
@@ -40,8 +40,12 @@ func AuditHTML(w io.Writer, r *audit.Report, now time.Time) error {
 	if err != nil {
 		return errors.WithStack(err)
 	}
+	var seals strings.Builder
+	if err := auditSeals(&seals, r); err != nil {
+		return err
+	}
 	return errors.WithStack(page.Execute(w, auditPage{
-		Report: r, Headline: auditHeadline(r), SealsSentence: sealsSentence(r), Notes: stretchNotes(r), Written: now,
+		Report: r, Headline: auditHeadline(r), SealsText: strings.Split(strings.TrimSpace(seals.String()), "\n"), Notes: stretchNotes(r), Written: now,
 	}))
 }
 
