@@ -41,6 +41,7 @@ type groupAttempt struct {
 	domains       []*domain
 	deviceAnswers []*eventlog.Answer
 	nodeCopy      cluster.NodeCopy
+	uses          [][]cluster.DomainUse // by scored resource and domain; nil until a domain is scored
 
 	// These belong to groupplace.go.
 	placements []placement // made in the open trials

@@ -17,6 +17,7 @@ const maxBoundedShapes = 16
 type domain struct {
 	label, value string // empty for the whole cluster
 	slots        []int32
+	index        int // among the cluster's Domains
 
 	capacity int   // no more members fit than this
 	ceiling  int64 // the NodeResourcesFit score is no higher than this
@@ -49,7 +50,7 @@ func (a *groupAttempt) findDomains() []*domain {
 	domains := make([]*domain, 0, len(all))
 	for i, found := range all {
 		if only == nil || found.Value == *only {
-			memory[i] = domain{label: label, value: found.Value, slots: found.Slots}
+			memory[i] = domain{label: label, value: found.Value, slots: found.Slots, index: i}
 			domains = append(domains, &memory[i])
 		}
 	}
@@ -106,13 +107,18 @@ func (a *groupAttempt) mostCapacity(removable removal) (most int) {
 
 // fullness is NodeResourcesFit's score of a domain. As in kube-scheduler it is always MostAllocated, over the
 // domain's summed requests and sizes. requests is what the members would add, for each scored resource.
+// No trial of the attempt may be open.
 func (a *groupAttempt) fullness(in *domain, requests []int64) int64 {
+	if a.uses == nil {
+		for _, resource := range a.profile.scoredResources {
+			a.uses = append(a.uses, a.cluster.DomainUses(in.label, corev1.ResourceName(resource.Name)))
+		}
+	}
 	var sum, weights int64
 	for i, resource := range a.profile.scoredResources {
-		arrays := a.cluster.Resource(corev1.ResourceName(resource.Name))
-		size := sumOver(in.slots, arrays.Allocatable)
-		if size > 0 {
-			used := min(sumOver(in.slots, arrays.NonZero)+requests[i], size)
+		use := a.uses[i][in.index]
+		if size := use.Allocatable; size > 0 {
+			used := min(use.NonZero+requests[i], size)
 			sum += resource.Weight * (used * framework.MaxScore / size)
 			weights += resource.Weight
 		}
@@ -120,22 +126,12 @@ func (a *groupAttempt) fullness(in *domain, requests []int64) int64 {
 	return sum / max(weights, 1)
 }
 
-// maxSum keeps a percentage of a sum within 64 bits.
-const maxSum = 1 << 56
-
-func sumOver(slots []int32, amounts []int64) (sum int64) {
-	for _, slot := range slots {
-		sum = min(sum+amounts[slot], maxSum)
-	}
-	return sum
-}
-
 // scoredRequests sums what some members ask of each scored resource.
 func (a *groupAttempt) scoredRequests(members []*member) []int64 {
 	requests := make([]int64, len(a.profile.scoredResources))
 	for i, resource := range a.profile.scoredResources {
 		for _, m := range members {
-			requests[i] = min(requests[i]+m.Usage.NonZero(corev1.ResourceName(resource.Name)), maxSum)
+			requests[i] = min(requests[i]+m.Usage.NonZero(corev1.ResourceName(resource.Name)), cluster.MaxSum)
 		}
 	}
 	return requests
