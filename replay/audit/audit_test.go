@@ -112,6 +112,9 @@ func TestMissingTimeIsUnknown(t *testing.T) {
 	at := func(seq uint64, later time.Duration) string { return timeOf(seq).Add(later).Format(time.RFC3339Nano) }
 	whole, slice := h.source(), h.export(6, 7)
 	rules := exampleRules(t)
+	if from := run(t, whole, rules, "", "").From; from.Seq != 4 {
+		t.Errorf("the report begins at %s, before the cluster was read", from)
+	}
 	for want, r := range map[string]*Report{
 		"":                         run(t, whole, rules, "", "7"),
 		"nothing was recording":    run(t, whole, rules, "", ""),

@@ -19,8 +19,8 @@ type auditor struct {
 
 	// placed is nil until the first moment that can be judged. In a gap it stays as it was before.
 	placed *placements
-	// judged is the last moment that was judged.
-	judged store.Moment
+	// began and judged are the first and the last moment that were judged.
+	began, judged store.Moment
 	// missed is nil except in a gap, where it gathers what the new writer catches up with.
 	missed map[objectID]*change
 	// podCount is the number of pods that were judged.

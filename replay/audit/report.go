@@ -107,6 +107,10 @@ func opening(a *auditor, stretch Stretch) store.Moment {
 
 func (r *Report) finish(a *auditor, findings []*Finding, doubts []string) {
 	r.Pods = a.podCount
+	// A log's first reading of the cluster is no gap, so the report must not claim to cover it.
+	if a.placed != nil && r.Coverage.GapAt(r.From.Time) == nil {
+		r.From = a.began
+	}
 	if epoch := a.objects.epoch; epoch != nil {
 		r.Cluster = epoch.Cluster
 	}

@@ -36,6 +36,7 @@ func (a *auditor) judgeEverything(ctx context.Context, moment store.Moment) erro
 	fallback := &Cause{Type: CauseGap, Moment: moment, InGap: true}
 	if before == nil {
 		fallback = &Cause{Type: CauseStart, Moment: moment}
+		a.began = moment
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.placed.nodes)) {
 		if err := ctx.Err(); err != nil {
