@@ -55,7 +55,7 @@ func suggestNames(err error, wanted string, names map[string]string) error {
 	slices.SortStableFunc(nearest, func(a, b string) int { return distances[a] - distances[b] })
 	limit := distances[nearest[0]] + 2
 	nearest = slices.DeleteFunc(nearest[:min(len(nearest), offeredNames)], func(name string) bool { return distances[name] > limit })
-	return errors.WithHint(err, "the nearest names: "+strings.Join(nearest, ", "))
+	return WithMeant(errors.WithHint(err, "the nearest names: "+strings.Join(nearest, ", ")), nearest)
 }
 
 // distance counts the insertions, deletions and replacements that turn a into b: the Levenshtein distance.

@@ -160,7 +160,12 @@ func oneNamespace(target string, pods []store.Pod) ([]store.Pod, error) {
 	case slices.Contains(namespaces, metav1.NamespaceDefault):
 		return slices.DeleteFunc(pods, func(pod store.Pod) bool { return pod.Namespace != metav1.NamespaceDefault }), nil
 	}
-	return nil, errors.WithHint(notFound("%s is in several namespaces: %s", target, some(namespaces, 8)), "choose one with -n")
+	var targets []string
+	for _, namespace := range namespaces {
+		targets = append(targets, namespace+"/"+target)
+	}
+	err := notFound("%s is in several namespaces: %s", target, some(namespaces, 8))
+	return nil, WithMeant(errors.WithHint(err, "choose one with -n"), targets)
 }
 
 func (q *lookup) findEvent(ctx context.Context, index *store.Pods, number, hash string) (match, error) {

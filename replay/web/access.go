@@ -14,7 +14,7 @@ import (
 
 // policy lets the page load its own files and nothing else. Trusted Types make the browser refuse
 // every way of turning a string into markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+var policy = "default-src 'none'; script-src 'self' " + scriptSource(addSlash) + "; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // Access says who may read the log through the page.

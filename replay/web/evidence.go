@@ -29,9 +29,10 @@ type evidence struct {
 
 	NodeCount int          `json:"nodeCount"`
 	Funnel    []stage      `json:"funnel"`
-	Best      []nodeResult `json:"best"`            // the chosen node, then by score
-	Nearest   []nodeResult `json:"nearest"`         // the nominated node, then the nearest misses
-	Asked     *nodeResult  `json:"asked,omitempty"` // the node of ?node=
+	Best      []nodeResult `json:"best"`             // the chosen node, then by score
+	Nearest   []nodeResult `json:"nearest"`          // the nominated node, then the nearest misses
+	Asked     *nodeResult  `json:"asked,omitempty"`  // the node of ?node=
+	Opened    *openRow     `json:"opened,omitempty"` // the row of ?row=
 }
 
 // nodeResult is how one node fared, with what preemption could have done there.

@@ -32,6 +32,13 @@ type reading struct {
 	history *history
 }
 
+// newest returns the log's last event, as of the latest look at it.
+func (r *reading) newest() store.Moment {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.span.Newest
+}
+
 // follow keeps the server's reading at the log's end, until ctx ends.
 func (s *server) follow(ctx context.Context) {
 	for {

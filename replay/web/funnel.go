@@ -56,3 +56,38 @@ func (s *stage) count(reasons []string) {
 		s.Reasons[reason]++
 	}
 }
+
+// These name the funnel's first and last rows. No plugin's name is in lower case with a space.
+const (
+	rowAll      = "all nodes"
+	rowFeasible = "feasible nodes"
+)
+
+// openRow is the nodes that one row of the funnel counts.
+type openRow struct {
+	Row   string    `json:"row"`
+	Total int       `json:"total"`
+	Nodes []rowNode `json:"nodes"`
+}
+
+// rowNode is a node, and the first thing that stood in the way there, if anything did.
+type rowNode struct {
+	Name   string `json:"name"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// openRowOf takes a stage's plugin, rowAll or rowFeasible.
+func openRowOf(nodes []scheduler.NodeReport, row string, asked paging) *openRow {
+	counted := []rowNode{}
+	for _, node := range nodes {
+		own, detail := rowFeasible, ""
+		if len(node.Failures) > 0 {
+			own = node.Failures[0].Plugin
+			detail = node.Failures[0].Detail
+		}
+		if row == own || row == rowAll {
+			counted = append(counted, rowNode{Name: node.Name, Detail: detail})
+		}
+	}
+	return &openRow{Row: row, Total: len(counted), Nodes: cut(counted, asked)}
+}

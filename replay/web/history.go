@@ -25,6 +25,8 @@ type history struct {
 	marks   []mark
 	pods    podIndex
 	nodes   nodeHistory
+
+	nodeNames map[string]bool // of every node that the log has held
 }
 
 // loggedConfig is a configuration that holds from an event on.
@@ -49,6 +51,10 @@ func newHistory(oldest *projector.State, since time.Time) *history {
 	}
 	h.pods = podIndex{limit: maxIndexedPods, living: map[eventlog.Key]*indexedPod{}}
 	h.nodes = nodeHistory{limit: maxNodeEntries}
+	h.nodeNames = map[string]bool{}
+	for _, key := range oldest.Keys(eventlog.KindNode) {
+		h.nodeNames[key.Name] = true
+	}
 	for _, key := range oldest.Keys(eventlog.KindPod) {
 		pod := oldest.Pod(key)
 		h.countPending(key, pod)

@@ -23,13 +23,9 @@ func (r *reading) moment(ctx context.Context, query url.Values) (moment, error) 
 	if err != nil {
 		return moment{}, badRequest(err)
 	}
-	m := moment{Moment: event, AsOf: event.Time}
-	if asked, err := time.Parse(time.RFC3339, at); err == nil {
-		m.AsOf = asked.UTC()
-	} else if age, err := source.ParseAge(at); err == nil {
-		m.AsOf = now.Add(-age)
-	} else if at == "" && r.source.Live() {
-		m.AsOf = now
+	_, asOf := source.ParseMoment(at, now, r.newest().Time)
+	if at == "" && r.source.Live() {
+		asOf = now
 	}
-	return m, nil
+	return moment{Moment: event, AsOf: later(event.Time, asOf).UTC()}, nil
 }

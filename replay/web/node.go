@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/filter"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -22,6 +23,7 @@ const maxNodePods = 1000
 // node is the answer of /api/v1/node.
 type node struct {
 	moment
+	Name      string            `json:"name"`
 	Node      *census.Node      `json:"node"` // null if there is none of that name at the moment
 	Labels    map[string]string `json:"labels,omitempty"`
 	Pods      []census.Pod      `json:"pods"`
@@ -32,7 +34,7 @@ type node struct {
 }
 
 func (r *reading) node(ctx context.Context, query url.Values) (*node, error) {
-	name := query.Get("name")
+	name := r.nodeNamed(query.Get("name"))
 	limit, err := number(query, "limit", 50, 1, 1000)
 	if name == "" {
 		err = badRequest(errors.New("name is missing"))
@@ -41,7 +43,7 @@ func (r *reading) node(ctx context.Context, query url.Values) (*node, error) {
 	if err := cmp.Or(err, atErr); err != nil {
 		return nil, err
 	}
-	n := &node{moment: at}
+	n := &node{moment: at, Name: name}
 	if err := r.states.with(ctx, at.Seq, func(core *scheduler.Core) { n.describe(core, name) }); err != nil {
 		return nil, err
 	}
@@ -50,7 +52,8 @@ func (r *reading) node(ctx context.Context, query url.Values) (*node, error) {
 	nodes := &r.history.nodes
 	n.History, n.Earlier = nodes.to(name, at.Seq, int(limit))
 	if n.Node == nil && len(n.Pods) == 0 && !slices.ContainsFunc(nodes.all, func(v nodeEntry) bool { return v.node == name }) {
-		return nil, withStatus(http.StatusNotFound, errors.Newf("the log knows no node %q", name))
+		like := cut(r.history.nodesLike(name), paging{limit: maxNamesOffered})
+		return nil, withStatus(http.StatusNotFound, explain.WithMeant(errors.Newf("the log knows no node %q", name), like))
 	}
 	return n, nil
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -79,6 +80,7 @@ func (h *history) notePreemption(d *eventlog.Decision) {
 	if d.Action != eventlog.ActionPreempt {
 		return
 	}
+	h.pods.noteVictims(d, h.last.Seq)
 	for _, victim := range d.Evicted() {
 		h.nodes.add(d.Node, entry{Moment: h.last, What: "evicted", Pod: &victim, Text: "for " + d.Pod.String()})
 	}
@@ -91,6 +93,7 @@ func (h *history) notePreemption(d *eventlog.Decision) {
 func (h *history) noteNode(before, after *projector.Object) {
 	switch {
 	case before == nil && after != nil:
+		h.nodeNames[after.Name] = true
 		h.nodes.add(after.Name, entry{Moment: h.last, What: "added", Text: by(after.Manager)})
 	case before != nil && after == nil:
 		h.nodes.add(before.Name, entry{Moment: h.last, What: "deleted"})
@@ -100,6 +103,34 @@ func (h *history) noteNode(before, after *projector.Object) {
 			h.nodes.add(after.Name, entry{Moment: h.last, What: "changed", Text: strings.TrimSpace(text)})
 		}
 	}
+}
+
+// nodesLike returns the log's nodes whose names hold a text, in any case: those that equal it, then the others in order.
+func (h *history) nodesLike(text string) []string {
+	equal, others := []string{}, []string{}
+	text = strings.ToLower(text)
+	for _, name := range slices.Sorted(maps.Keys(h.nodeNames)) {
+		switch lower := strings.ToLower(name); {
+		case lower == text:
+			equal = append(equal, name)
+		case strings.Contains(lower, text):
+			others = append(others, name)
+		}
+	}
+	return append(equal, others...)
+}
+
+// nodeNamed corrects the case of a node's name.
+func (r *reading) nodeNamed(name string) string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	if name == "" || r.history.nodeNames[name] {
+		return name
+	}
+	if like := r.history.nodesLike(name); len(like) > 0 && strings.EqualFold(like[0], name) {
+		return like[0]
+	}
+	return name
 }
 
 func by(manager string) string {

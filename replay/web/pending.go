@@ -30,7 +30,7 @@ type reason struct {
 }
 
 func (r *reading) pending(ctx context.Context, query url.Values) (*pending, error) {
-	limit, err := number(query, "limit", 500, 1, 5000)
+	asked, err := pagingOf(query, 500, 5000)
 	at, atErr := r.moment(ctx, query)
 	if err := cmp.Or(err, atErr); err != nil {
 		return nil, err
@@ -41,11 +41,11 @@ func (r *reading) pending(ctx context.Context, query url.Values) (*pending, erro
 	}
 	p := &pending{moment: at, Total: len(pods), Groups: groupByReason(pods)}
 	for _, group := range p.Groups {
-		shown := podsOfReason
+		shown := paging{limit: podsOfReason}
 		if group.Reason == query.Get("reason") {
-			shown = int(limit)
+			shown = asked
 		}
-		group.Pods = group.Pods[:min(group.Count, shown)]
+		group.Pods = cut(group.Pods, shown)
 	}
 	return p, nil
 }

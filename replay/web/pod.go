@@ -9,8 +9,10 @@ import (
 	"strconv"
 
 	"github.com/cockroachdb/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -35,15 +37,17 @@ type pod struct {
 	OmittedSteps int             `json:"omittedSteps,omitempty"` // after the first
 	Others       []explain.Other `json:"others,omitempty"`
 	MoreOthers   int             `json:"moreOthers,omitempty"`
+	Namesakes    []string        `json:"namesakes,omitempty"` // in other namespaces, if none was given
 }
 
 func (r *reading) pod(ctx context.Context, query url.Values) (*pod, error) {
 	decision, err := number(query, "decision", 0, 1, math.MaxInt64)
+	asked, pagingErr := pagingOf(query, 100, 5000)
 	at, atErr := r.moment(ctx, query)
-	if err := cmp.Or(err, atErr); err != nil {
+	if err := cmp.Or(err, pagingErr, atErr); err != nil {
 		return nil, err
 	}
-	request := explain.Request{Target: cmp.Or(query.Get("uid"), query.Get("name")), At: at.Seq, Now: at.AsOf, Node: query.Get("node")}
+	request := explain.Request{Target: cmp.Or(query.Get("uid"), query.Get("name")), At: at.Seq, Now: at.AsOf, Node: r.nodeNamed(query.Get("node"))}
 	// Dragging back past a decision leaves the pod's story as it stood then.
 	if decision != 0 && (decision <= at.Seq || request.Target == "") {
 		request.Target = strconv.FormatUint(decision, 10)
@@ -66,6 +70,15 @@ func (r *reading) pod(ctx context.Context, query url.Values) (*pod, error) {
 	p := podOf(story, at)
 	if a := story.Evidence; a != nil {
 		p.Evidence = evidenceOf(a, request.Node, r.filters(a.Profile, cmp.Or(a.Sequence, at.Seq)))
+		if row := query.Get("row"); row != "" {
+			p.Evidence.Opened = openRowOf(a.Nodes, row, asked)
+		}
+	}
+	// A bare name is taken to be in the namespace default, which may not be the one that was meant.
+	if story.Pod == metav1.NamespaceDefault+"/"+query.Get("name") {
+		r.mu.RLock()
+		defer r.mu.RUnlock()
+		p.Namesakes = cut(r.history.pods.namesakes(eventlog.Key{Namespace: metav1.NamespaceDefault, Name: query.Get("name")}), paging{limit: maxNamesOffered})
 	}
 	return p, nil
 }

@@ -19,6 +19,9 @@ type indexedPod struct {
 	node  string // the last that it held room on
 	// These are the events at which it was created, took that room, gave it up, finished, and was deleted; 0 if it has not.
 	added, placed, left, finished, deleted uint64
+
+	preemptor *eventlog.Ref // the last pod that chose it as a victim, if any
+	preempted uint64        // the event at which it did
 }
 
 // holds returns the node on which the pod held room just after an event.
@@ -65,6 +68,27 @@ func (r *podIndex) follow(key eventlog.Key, pod *projector.Pod, seq uint64) (l *
 		l.finished = seq
 	}
 	return l, before, after
+}
+
+// noteVictims marks the pods that a decision preempts.
+func (r *podIndex) noteVictims(d *eventlog.Decision, seq uint64) {
+	for _, victim := range slices.Concat(d.Evicted(), d.Requeued) {
+		if l := r.living[victim.Key]; l != nil && l.UID == victim.UID {
+			l.preemptor = new(d.Pod)
+			l.preempted = seq
+		}
+	}
+}
+
+// namesakes returns, as NAMESPACE/NAME, the pods that have had a pod's name in other namespaces.
+func (r *podIndex) namesakes(key eventlog.Key) (names []string) {
+	for _, l := range r.all {
+		if l.Name == key.Name && l.Namespace != key.Namespace {
+			names = append(names, l.String())
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (r *podIndex) enter(pod *projector.Pod, seq uint64) *indexedPod {

@@ -12,12 +12,19 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/stream"
+	"github.com/berth-scheduler/berth/replay/explain"
 )
 
 // problem is an error as the routes give it.
 type problem struct {
 	Message string `json:"error"`
 	Hint    string `json:"hint,omitempty"`
+}
+
+// refusal is the answer to a request that failed.
+type refusal struct {
+	*problem
+	Candidates []string `json:"candidates,omitempty"` // for an unknown or ambiguous name: those that may have been meant
 }
 
 func problemOf(err error) *problem {
@@ -54,7 +61,7 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 	if status == http.StatusGatewayTimeout {
 		err = errors.WithHint(errors.Newf("no answer within %s", requestTimeout), "The commands have no such limit.")
 	}
-	reply(w, r, status, problemOf(err))
+	reply(w, r, status, refusal{problem: problemOf(err), Candidates: explain.Meant(err)})
 }
 
 // reply ignores errors in writing, which mean that the client has left.

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -80,6 +82,21 @@ func (t *turn) end() {
 		<-t.running
 		t.running = nil
 	}
+}
+
+// paging is the part of a long list that a request asks for.
+type paging struct{ offset, limit int }
+
+func pagingOf(query url.Values, usual, most uint64) (paging, error) {
+	offset, offsetErr := number(query, "offset", 0, 0, math.MaxInt32)
+	limit, limitErr := number(query, "limit", usual, 1, most)
+	return paging{offset: int(offset), limit: int(limit)}, cmp.Or(offsetErr, limitErr)
+}
+
+// cut returns the part of a list that was asked for, which is empty past the list's end.
+func cut[T any](list []T, p paging) []T {
+	rest := list[min(p.offset, len(list)):]
+	return rest[:min(p.limit, len(rest))]
 }
 
 // number reads a whole-number parameter that may be absent.

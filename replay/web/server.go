@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -90,5 +91,15 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /api/", s.Access.authorize(api))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	servePage(mux)
-	return s.Access.guard(mux)
+	return s.Access.guard(oneLeadingSlash(mux))
+}
+
+// oneLeadingSlash mends what a proxy leaves when it strips a prefix: no slash, or two. The mux would redirect
+// such a request to an absolute path, which lacks the prefix.
+func oneLeadingSlash(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mended := r.Clone(r.Context())
+		mended.URL.Path = "/" + strings.TrimLeft(r.URL.Path, "/")
+		next.ServeHTTP(w, mended)
+	})
 }

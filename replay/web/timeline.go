@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -35,12 +36,43 @@ type bucket struct {
 	Pending int `json:"pending"` // the most at any one moment
 }
 
+// edge is one end of the stretch in view: an event or a time. It is zero for that end of the log.
+type edge struct {
+	seq  uint64
+	time time.Time
+}
+
+func edgeOf(query url.Values, name string) (edge, error) {
+	if t, err := time.Parse(time.RFC3339Nano, query.Get(name)); err == nil {
+		return edge{time: t.UTC()}, nil
+	}
+	seq, err := number(query, name, 0, 0, math.MaxInt64)
+	return edge{seq: seq}, errors.WithHint(err, "A time such as 2026-03-14T09:26:53Z will do too.")
+}
+
+// stretch returns the first and last sample of the stretch between two edges.
+func (s *series) stretch(from, to edge) (start, end int) {
+	start = s.lastWhere(func(s sample) bool { return s.seq <= from.seq || s.moment().Time.Before(from.time) })
+	end = len(s.samples) - 1
+	switch {
+	case !to.time.IsZero():
+		end = s.lastWhere(func(s sample) bool { return !s.moment().Time.After(to.time) })
+	case to.seq != 0:
+		// A sample may stand for many events, and that which holds the last one must be in view.
+		end = min(end, 1+s.lastWhere(func(s sample) bool { return s.seq < to.seq }))
+	}
+	return start, max(start, end)
+}
+
 func (r *reading) timeline(_ context.Context, query url.Values) (*timeline, error) {
-	buckets, err1 := number(query, "buckets", 200, 1, maxBuckets)
-	first, err2 := number(query, "from", 0, 0, math.MaxInt64)
-	last, err3 := number(query, "to", math.MaxInt64, first, math.MaxInt64)
-	if err := cmp.Or(err1, err2, err3); err != nil {
+	buckets, bucketsErr := number(query, "buckets", 200, 1, maxBuckets)
+	from, fromErr := edgeOf(query, "from")
+	to, toErr := edgeOf(query, "to")
+	if err := cmp.Or(bucketsErr, fromErr, toErr); err != nil {
 		return nil, err
+	}
+	if to.seq != 0 && to.seq < from.seq || !to.time.IsZero() && to.time.Before(from.time) {
+		return nil, badRequest(errors.New("to is before from"))
 	}
 	axis := query.Get("axis")
 	if axis != "" && axis != axisTime && axis != axisEvents {
@@ -51,16 +83,15 @@ func (r *reading) timeline(_ context.Context, query url.Values) (*timeline, erro
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	s := &r.history.series
-	first = max(first, r.span.Oldest.Seq)
-	start := s.lastWhere(func(s sample) bool { return s.seq <= first })
-	end := max(start, s.lastWhere(func(s sample) bool { return s.seq <= last }))
+	from.seq = max(from.seq, r.span.Oldest.Seq)
+	start, end := s.stretch(from, to)
 	t := &timeline{Axis: axis, From: s.samples[start].moment(), To: s.samples[end].moment()}
 	// An idle scheduler writes nothing, so a live log's last event holds until now.
-	now := time.Now().UTC()
-	reachesEnd := query.Get("to") == "" && t.To.Seq >= r.span.Newest.Seq
-	if live && reachesEnd && now.After(t.To.Time) {
-		t.To.Time = now
+	if live && to == (edge{}) && t.To.Seq >= r.span.Newest.Seq {
+		to.time = time.Now().UTC()
 	}
+	t.From.Time = later(t.From.Time, from.time)
+	t.To.Time = later(t.To.Time, to.time)
 	if t.Axis == "" {
 		t.Axis = r.history.fittingAxis()
 	}
@@ -71,8 +102,15 @@ func (r *reading) timeline(_ context.Context, query url.Values) (*timeline, erro
 		buckets = max(1, min(buckets, t.To.Seq-t.From.Seq))
 	}
 	t.fill(s.samples[start:end+1], int(buckets))
-	t.Marks = r.history.marksBetween(t.From.Seq, t.To.Seq)
+	t.Marks = slices.DeleteFunc(r.history.marksBetween(t.From.Seq, t.To.Seq), func(m mark) bool { return m.Time.Before(t.From.Time) })
 	return t, nil
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }
 
 // fill shares out all samples but the first, which is where the timeline starts.

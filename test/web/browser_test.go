@@ -154,9 +154,36 @@ func (b *browser) inspect(view string) {
 		b.t.Errorf("%s is wider than the window", view)
 	}
 	if dir := os.Getenv("BERTH_SCREENSHOTS"); dir != "" {
-		name := strings.ReplaceAll(b.t.Name(), "/", "-") + "-" + view + ".png"
-		check(b.t, os.WriteFile(filepath.Join(dir, name), run(b, chromedp.CaptureScreenshot()), 0o600))
+		b.photograph(filepath.Join(dir, strings.ReplaceAll(b.t.Name(), "/", "-")+"-"+view))
 	}
+}
+
+// photograph takes the view's picture on a laptop and a phone, light and dark.
+func (b *browser) photograph(prefix string) {
+	b.t.Helper()
+	width := b.value("innerWidth")
+	for _, screen := range []string{"phone", "laptop"} {
+		b.resize(screen == "phone")
+		for range 2 {
+			b.value(`document.getElementById("theme").click()`)
+			name := fmt.Sprintf("%s-%s-%s.png", prefix, screen, b.value("document.documentElement.dataset.theme"))
+			check(b.t, os.WriteFile(name, run(b, chromedp.FullScreenshot(100)), 0o600))
+		}
+	}
+	b.resize(width == fmt.Sprint(phoneWidth))
+}
+
+const phoneWidth = 360
+
+// resize gives the window a phone's size or a laptop's, and waits until the timeline fits it.
+func (b *browser) resize(phone bool) {
+	b.t.Helper()
+	width := int64(1440)
+	if phone {
+		width = phoneWidth
+	}
+	run(b, chromedp.EmulateViewport(width, 800))
+	b.until(fmt.Sprintf(`innerWidth === %d && [...document.querySelectorAll(".track svg")].every(e => e.clientWidth === e.closest(".track").clientWidth)`, width))
 }
 
 func check(t *testing.T, err error) {

@@ -58,7 +58,7 @@ func TestThePageOnARealCluster(t *testing.T) {
 		test func(*browser)
 	}{
 		{"pending", i.pending}, {"cluster", i.heatMap}, {"pod", i.pod}, {"preemption", i.preemption},
-		{"timeline", i.timeline}, {"themes", i.themes}, {"errors", i.errors},
+		{"timeline", i.timeline}, {"moments", i.moments}, {"themes", i.themes}, {"errors", i.errors},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.test(b.in(t)) })
 	}

@@ -6,13 +6,22 @@ import { currentToken } from "./token.js";
 export class Refusal extends Error {
   /**
    * @param {number} status
-   * @param {{error?: string, hint?: string}} problem
+   * @param {{error?: string, hint?: string, candidates?: string[]}} problem
    */
   constructor(status, problem) {
     super(problem.error || `the server answered ${status}`);
     this.status = status;
     this.hint = problem.hint ?? "";
+    this.candidates = problem.candidates ?? [];
   }
+}
+
+/**
+ * Says whether asking again later may succeed.
+ * @param {unknown} error
+ */
+export function isPassing(error) {
+  return error instanceof Refusal && [0, 429, 503, 504].includes(error.status);
 }
 
 /**
@@ -25,9 +34,12 @@ export class Refusal extends Error {
 export async function get(route, parameters, signal) {
   const token = currentToken();
   const headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
-  const response = await fetch(address(`api/v1/${route}`, parameters), { headers, signal }).catch(() => {
-    throw new Refusal(0, { error: "berth ui does not answer", hint: "Check that it still runs, and any port forward to it." });
-  });
-  if (response.ok) return response.json();
-  throw new Refusal(response.status, await response.json().catch(() => ({})));
+  const noAnswer = () => {
+    throw new Refusal(0, { error: "berth ui does not answer", hint: "Check that it still runs, and any port forward or proxy before it." });
+  };
+  const response = await fetch(address(`api/v1/${route}`, parameters), { headers, signal }).catch(noAnswer);
+  // Every answer of berth ui is JSON. Anything else is a proxy's, or was cut short.
+  const answer = await response.json().catch(noAnswer);
+  if (response.ok) return answer;
+  throw new Refusal(response.status, answer);
 }

@@ -76,3 +76,12 @@ export function usage(resource, requested, allocatable) {
 export function fullName({ namespace, name }) {
   return namespace ? `${namespace}/${name}` : name;
 }
+
+/**
+ * Says whether a name holds a text, in any case.
+ * @param {string} name
+ * @param {string} text
+ */
+export function holds(name, text) {
+  return name.toLowerCase().includes(text.toLowerCase());
+}

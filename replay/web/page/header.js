@@ -1,5 +1,5 @@
 import { button, fill, h } from "./dom.js";
-import { amended, go, href, view } from "./place.js";
+import { amend, go, href, save, view } from "./place.js";
 import { themeButton } from "./theme.js";
 /** @import { Status } from "./shapes.js" */
 
@@ -13,11 +13,11 @@ const tabs = [
 export class Header {
   #tabs = h("nav", { "aria-label": "Views" });
   #source = h("span", { class: "source" });
-  #search = h("input", { id: "search", type: "search", placeholder: "Find a pod", "aria-label": "Find a pod", "aria-keyshortcuts": "/", autocomplete: "off" });
+  #search = h("input", { id: "search", type: "search", placeholder: "Find a pod or a node", "aria-label": "Find a pod or a node", "aria-keyshortcuts": "/", autocomplete: "off" });
   #copy = button("Copy link", () => this.#copyLink(), { id: "copy", class: "quiet", title: "Copy a link to this view at this moment" });
   #pinned;
 
-  /** @param {() => string} pinned gives the moment on show, in a form that means the same tomorrow */
+  /** @param {() => import("./place.js").Parameters} pinned gives the moment and the stretch on show, in a form that means the same tomorrow */
   constructor(pinned) {
     this.#pinned = pinned;
     const form = h("form", { role: "search" }, this.#search, h("kbd", { "aria-hidden": "true" }, "/"));
@@ -46,7 +46,8 @@ export class Header {
   }
 
   async #copyLink() {
-    go(amended({ at: this.#pinned() }));
+    amend(this.#pinned());
+    save();
     // Over plain HTTP off loopback, a page has no clipboard.
     const copied = await navigator.clipboard?.writeText(location.href).then(() => true, () => false);
     this.#copy.textContent = copied ? "Copied" : "Link is in the address bar";

@@ -5,7 +5,7 @@ import { fill, h } from "./dom.js";
 import { count, percent } from "./format.js";
 import { Header } from "./header.js";
 import { failure, loading } from "./notice.js";
-import { address, onMove, parameter } from "./place.js";
+import { address, amend, isAdrift, onMove, parameter, pin } from "./place.js";
 import { signIn } from "./signin.js";
 import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
@@ -14,11 +14,11 @@ import { takeTokenFromLink } from "./token.js";
 
 const pollEvery = 1000;
 /** Waiting times grow on a live log even when nothing is written. */
-const idlePolls = 5;
+const idlePolls = 2;
 
 const timeline = new Timeline();
 const header = new Header(() => timeline.pinned());
-const stage = new Stage();
+const stage = new Stage((at, moment) => timeline.showMoment(at, moment));
 const banner = h("div", { class: "banner", role: "status" });
 const dock = h("div", { class: "dock" });
 /** @type {Status | undefined} set while there is a log to show */
@@ -38,8 +38,8 @@ function show(status) {
   fill(banner, warning(status));
   fill(dock, timeline.element);
   timeline.showStatus(status);
-  if (!before) stage.showPlace();
-  else if (!stale) stale = isStale(before, status);
+  if (!before) showPlace();
+  else if (!stale) stale = stage.failed || isStale(before, status);
   if (stale && stage.rested) {
     stale = false;
     stage.refresh();
@@ -55,6 +55,8 @@ function isStale(before, now) {
   if (parameter("at")) return false;
   if (before.read !== now.read) return true;
   if (!now.live) return false;
+  // Drawing again would drop the text that the reader has selected.
+  if (getSelection()?.type === "Range") return false;
   polls++;
   return polls % idlePolls === 0;
 }
@@ -91,12 +93,24 @@ async function poll(tokenGiven = false) {
   setTimeout(poll, pollEvery);
 }
 
-onMove(() => {
+async function showPlace() {
   header.showPlace();
   if (!shown) return;
+  if (isAdrift()) {
+    const at = parameter("at");
+    // If it names no moment, the view says why.
+    const moment = await get("moment", { at }, AbortSignal.timeout(30 * pollEvery)).catch(() => undefined);
+    if (at !== parameter("at") || !shown) return;
+    if (moment) {
+      amend({ at: pin(moment) });
+      return;
+    }
+  }
   timeline.showPlace();
   stage.showPlace();
-});
+}
+
+onMove(showPlace);
 takeTokenFromLink();
 // The link of a restarted berth ui may differ from this page's address only in its token, and then nothing is loaded.
 addEventListener("hashchange", () => {

@@ -2,6 +2,7 @@
 
 import { Refusal } from "./api.js";
 import { h } from "./dom.js";
+import { amended } from "./place.js";
 /** @import { Child } from "./dom.js" */
 
 /**
@@ -32,6 +33,14 @@ export function failure(error, ...actions) {
   return h("div", { class: "notice failure", role: "alert" },
     h("h2", {}, titles.get(refusal.status) ?? "Something went wrong"),
     h("p", { class: "cause" }, refusal.message),
-    refusal.hint && h("p", {}, refusal.hint),
+    refusal.candidates.length > 0 ? choices(refusal.candidates) : refusal.hint && h("p", {}, refusal.hint),
     h("p", { class: "actions" }, actions));
+}
+
+/**
+ * Links to this view for each name that may have been meant.
+ * @param {string[]} names
+ */
+export function choices(names, lead = "You may mean") {
+  return h("p", { class: "choices" }, lead, names.map((name) => h("a", { href: amended({ name, uid: "" }) }, name)));
 }

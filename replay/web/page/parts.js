@@ -2,7 +2,7 @@
 
 import { h, wide } from "./dom.js";
 import { clock, count, fullName, instant, percent, quantity, usage } from "./format.js";
-import { amended, href } from "./place.js";
+import { amended, href, parameter } from "./place.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Moment, Ref, Requests, Use } from "./shapes.js" */
 
@@ -62,9 +62,10 @@ export function aside(...text) {
  */
 export function table(headings, rows) {
   const style = (/** @type {number} */ column) => ({ class: headings[column]?.startsWith(">") && "number" });
+  const labels = headings.map((heading) => heading.replace(/^>/, ""));
   return h("div", { class: "scroll" }, h("table", {},
-    h("thead", {}, h("tr", {}, headings.map((heading, i) => h("th", { scope: "col", ...style(i) }, heading.replace(/^>/, ""))))),
-    h("tbody", {}, rows.map((row) => h("tr", {}, row.map((cell, i) => h("td", style(i), cell)))))));
+    h("thead", {}, h("tr", {}, labels.map((label, i) => h("th", { scope: "col", ...style(i) }, label)))),
+    h("tbody", {}, rows.map((row) => h("tr", {}, row.map((cell, i) => h("td", { "data-label": labels[i], ...style(i) }, cell)))))));
 }
 
 /**
@@ -74,6 +75,22 @@ export function table(headings, rows) {
  */
 export function figure(label, value, ...details) {
   return h("div", { class: "figure" }, h("span", { class: "label" }, label), h("strong", {}, value), ...details);
+}
+
+/**
+ * Says which part of a long list is on show, and links to the parts before and after it through ?offset=.
+ * @param {number} shown
+ * @param {number} total
+ * @param {number} size of a full part
+ */
+export function pager(shown, total, size) {
+  const offset = Number(parameter("offset"));
+  if (offset === 0 && shown >= total) return false;
+  const link = (/** @type {string} */ label, /** @type {number} */ to) => h("a", { href: amended({ offset: Math.max(0, to) }) }, label);
+  return h("p", { class: "aside pager" },
+    shown > 0 ? `${count(offset + 1)} to ${count(offset + shown)} of ${count(total)}` : `There are only ${count(total)}`,
+    offset > 0 && link("Previous", Math.min(offset, total) - size),
+    offset + shown < total && link("Next", offset + shown));
 }
 
 /** @param {Use} use */

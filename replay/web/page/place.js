@@ -3,7 +3,8 @@
 /** @typedef {Record<string, string | number | undefined>} Parameters */
 
 /** These belong to the timeline, and are kept from view to view. */
-const shared = ["at", "from", "to", "axis"];
+const zoom = ["from", "to", "axis"];
+const shared = ["at", ...zoom];
 
 let here = new URL(location.href);
 let unsaved = 0;
@@ -11,7 +12,12 @@ let unsaved = 0;
 const listeners = [];
 
 export function view() {
-  return here.pathname.split("/").pop() || "cluster";
+  return viewOf(here);
+}
+
+/** @param {URL} url */
+function viewOf(url) {
+  return url.pathname.split("/").pop() || "cluster";
 }
 
 /** @param {string} name */
@@ -54,18 +60,65 @@ export function amended(changes) {
  * @param {Parameters} changes
  */
 export function amend(changes) {
+  const before = here;
   here = new URL(amended(changes), here);
+  carryZoom(before);
   // Browsers refuse a page that rewrites its URL as fast as a pointer moves.
   if (!unsaved) unsaved = setTimeout(save, 150);
   announce();
 }
 
-/** @param {string} target */
+/**
+ * Gives the links on the page the new zoom, since one may be followed before its view is drawn again.
+ * @param {URL} before
+ */
+function carryZoom(before) {
+  if (sameZoom(before, here)) return;
+  for (const link of document.querySelectorAll("a[href]")) {
+    const target = new URL(link.getAttribute("href") ?? "", here);
+    if (!sameZoom(target, before)) continue;
+    const zoomed = Object.fromEntries(zoom.map((key) => [key, parameter(key)]));
+    link.setAttribute("href", address(viewOf(target), { ...Object.fromEntries(target.searchParams), ...zoomed }));
+  }
+}
+
+/**
+ * @param {URL} a
+ * @param {URL} b
+ */
+function sameZoom(a, b) {
+  return zoom.every((key) => a.searchParams.get(key) === b.searchParams.get(key));
+}
+
+/**
+ * Adds an entry to the browser's history, unless the target is on show already.
+ * @param {string} target
+ */
 export function go(target) {
   save();
+  const before = canonical(here);
   here = new URL(target, here);
-  history.pushState(null, "", here);
+  if (canonical(here) === before) history.replaceState(null, "", here);
+  else history.pushState(null, "", here);
   announce();
+}
+
+/** @param {URL} url */
+function canonical(url) {
+  return address(viewOf(url), Object.fromEntries([...url.searchParams].sort()));
+}
+
+/**
+ * The value of ?at= that names a moment for good. Pods wait between events too, so there it is a time.
+ * @param {import("./shapes.js").At} moment
+ */
+export function pin({ sequence, time, asOf }) {
+  return Date.parse(asOf) > Date.parse(time) ? asOf : String(sequence);
+}
+
+/** Says whether ?at= is an age or a time of day, which would mean another moment to each request. */
+export function isAdrift() {
+  return !/^(\d*|\d{4}-.*)$/.test(parameter("at"));
 }
 
 /** @param {() => void} listener */
@@ -73,7 +126,8 @@ export function onMove(listener) {
   listeners.push(listener);
 }
 
-function save() {
+/** Brings the address bar up to date. */
+export function save() {
   if (unsaved) history.replaceState(null, "", here);
   clearTimeout(unsaved);
   unsaved = 0;

@@ -1,4 +1,5 @@
 import { clock, count, day } from "./format.js";
+import { parameter } from "./place.js";
 /** @import { Moment, Timeline } from "./shapes.js" */
 
 const second = 1000;
@@ -11,18 +12,29 @@ export class Scale {
   constructor(timeline) {
     this.timeline = timeline;
     this.byTime = timeline.axis === "time";
-    this.start = this.#value(timeline.from);
-    this.width = Math.max(1, this.#value(timeline.to) - this.start);
+    this.start = this.place(timeline.from);
+    this.width = Math.max(1, this.place(timeline.to) - this.start);
   }
 
-  /** @param {Moment} moment */
-  #value(moment) {
+  /**
+   * A moment's place on the axis: its time in milliseconds, or its number.
+   * @param {Moment} moment
+   */
+  place(moment) {
     return this.byTime ? Date.parse(moment.time) : moment.sequence;
+  }
+
+  /**
+   * A place on the axis as ?from= and ?to= take it.
+   * @param {number} place
+   */
+  text(place) {
+    return this.byTime ? new Date(place).toISOString() : String(place);
   }
 
   /** @param {Moment} moment */
   shareOf(moment) {
-    return (this.#value(moment) - this.start) / this.width;
+    return (this.place(moment) - this.start) / this.width;
   }
 
   /** @param {number} share */
@@ -37,9 +49,11 @@ export class Scale {
    */
   at(share) {
     const value = Math.round(this.start + Math.max(0, share) * this.width);
-    if (this.byTime && share >= 1) return this.timeline.to.time;
-    if (this.byTime && value > this.start) return new Date(value).toISOString();
-    return String(this.byTime ? this.timeline.from.sequence : Math.min(value, this.timeline.to.sequence));
+    if (!this.byTime) return this.text(Math.min(value, this.timeline.to.sequence));
+    if (share >= 1) return this.timeline.to.time;
+    if (value > this.start) return this.text(value);
+    // A zoomed stretch may begin long after its first event.
+    return /^\d{4}-/.test(parameter("from")) ? this.timeline.from.time : String(this.timeline.from.sequence);
   }
 
   /**

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{sequence: number, time: string}} Moment
- * @typedef {Moment & {asOf: string}} At
+ * @typedef {Moment & {asOf: string, notes?: string[]}} At
  * @typedef {{namespace?: string, name: string, uid: string}} Ref
  * @typedef {Record<string, number>} Requests
  */
@@ -38,13 +38,13 @@
  * @typedef {Ref & {status: string, priority: number, requests: Requests}} PlacedPod
  * @typedef {Ref & {priority: number, requests: Requests, waitSeconds: number, reason: string, nominatedNode?: string}} PendingPod
  * @typedef {Moment & {what: string, pod?: Ref, text?: string}} Entry
- * @typedef {At & {node: NodeUse | null, labels?: Record<string, string>, pods: PlacedPod[], nominated: PendingPod[],
+ * @typedef {At & {name: string, node: NodeUse | null, labels?: Record<string, string>, pods: PlacedPod[], nominated: PendingPod[],
  *   history: Entry[], earlier: boolean}} NodePage
  */
 
 /**
- * @typedef {Ref & {owner?: string, status: string, node?: string}} Match
- * @typedef {At & {total: number, pods: Match[]}} Matches
+ * @typedef {Ref & {owner?: string, status: string, node?: string, preemptedBy?: Ref}} Match
+ * @typedef {At & {total: number, pods: Match[], nodes?: string[]}} Matches
  * @typedef {{reason: string, count: number, pods: PendingPod[]}} Reason
  * @typedef {At & {total: number, groups: Reason[]}} Pending
  */
@@ -79,13 +79,14 @@
  * @property {NodeResult[]} best
  * @property {NodeResult[]} nearest
  * @property {NodeResult} [asked]
+ * @property {{row: string, total: number, nodes: {name: string, detail?: string}[]}} [opened]
  */
 
 /**
  * @typedef {Moment & {what: string, text: string, node?: string, pods?: Ref[], woken?: string}} Step
  * @typedef {Ref & Moment & {fate: string, node?: string}} Other
  * @typedef {At & {pod: string, uid: string, fate: string, owner?: string, priority: number, requests: string, answer: string[],
- *   whyNot?: string, life: Step[], omittedSteps?: number, others?: Other[], moreOthers?: number, evidence?: Evidence}} PodPage
+ *   whyNot?: string, life: Step[], omittedSteps?: number, others?: Other[], moreOthers?: number, namesakes?: string[], evidence?: Evidence}} PodPage
  */
 
 /**

@@ -1,3 +1,4 @@
+import { isPassing } from "./api.js";
 import { button, fill, h, visible } from "./dom.js";
 import { Loader } from "./loader.js";
 import { failure, loading } from "./notice.js";
@@ -8,26 +9,40 @@ import { nodeView } from "./views/node.js";
 import { pendingView } from "./views/pending.js";
 import { podView } from "./views/pod.js";
 import { searchView } from "./views/search.js";
+/** @import { At } from "./shapes.js" */
 
 /**
- * A View lives for as long as its subject is on show. load fills its element for the URL as it is then.
- * @typedef {{title: string, element: HTMLElement, load: (signal: AbortSignal) => Promise<void>}} View
+ * A View lives for as long as its subject is on show. load fills its element for the URL as it is then, and returns
+ * the moment that it shows.
+ * @typedef {{title: string, element: HTMLElement, load: (signal: AbortSignal) => Promise<At>}} View
  */
 
 const views = new Map([["node", nodeView], ["pods", searchView], ["pod", podView], ["pending", pendingView]]);
 
 /** Stage shows the view that the URL names, or why it cannot. */
 export class Stage {
-  element = h("main", { tabindex: -1 });
+  #notes = h("div", { class: "notes", role: "note" });
+  #content = h("div");
+  element = h("main", { tabindex: -1 }, this.#notes, this.#content);
+  /** Set while the last load has failed for a reason that may pass. */
+  failed = false;
   #subject = "";
   #asked = "";
+  /** The address whose answer is on show, if any. */
+  #shown = "";
   #restUntil = 0;
   /** @type {Loader | undefined} */
   #loader;
+  #loaded;
+
+  /** @param {(at: string, moment: At) => void} loaded hears which moment each load made of ?at= */
+  constructor(loaded) {
+    this.#loaded = loaded;
+  }
 
   showPlace() {
     const subject = JSON.stringify([view(), parameter("name"), parameter("uid")]);
-    const asked = amended({ from: "", to: "", axis: "" });
+    const asked = amended({});
     if (subject !== this.#subject) this.#open(subject);
     else if (asked === this.#asked) return;
     this.#asked = asked;
@@ -63,25 +78,50 @@ export class Stage {
     const shown = (views.get(view()) ?? clusterView)();
     this.#subject = subject;
     document.title = `${visible(shown.title)} · Berth`;
-    this.#loader = new Loader(async (signal) => {
-      const asked = this.#asked;
-      const start = performance.now();
-      await shown.load(signal);
-      this.#restUntil = start + 4 * (performance.now() - start);
-      signal.throwIfAborted();
-      this.#show(shown.element);
-      this.element.ariaBusy = String(asked !== this.#asked);
-    }, (error) => this.#show(failure(error,
-      button("Try again", () => this.refresh()),
-      parameter("at") && h("a", { href: amended({ at: "" }) }, "Go to the end of the log"))));
+    this.#loader = new Loader((signal) => this.#load(shown, signal), (error) => this.#fail(error));
     if (!arrived) return;
     this.element.focus({ preventScroll: true });
     scrollTo(0, 0);
   }
 
-  /** @param {HTMLElement} content */
-  #show(content) {
+  /**
+   * @param {View} shown
+   * @param {AbortSignal} signal
+   */
+  async #load(shown, signal) {
+    const asked = this.#asked;
+    const at = parameter("at");
+    const start = performance.now();
+    const moment = await shown.load(signal);
+    this.#restUntil = start + 4 * (performance.now() - start);
+    signal.throwIfAborted();
+    this.#show(shown.element, moment.notes);
+    this.#shown = asked;
+    this.element.ariaBusy = String(asked !== this.#asked);
+    this.#loaded(at, moment);
+  }
+
+  /** @param {unknown} error */
+  #fail(error) {
+    // In an outage the last answer is worth more than an error, and the banner says how old it is.
+    const keep = isPassing(error) && this.#shown === this.#asked;
+    if (!keep) {
+      this.#show(failure(error,
+        button("Try again", () => this.refresh()),
+        parameter("at") && h("a", { href: amended({ at: "" }) }, "Go to the end of the log")));
+    }
+    this.failed = isPassing(error);
+  }
+
+  /**
+   * @param {HTMLElement} content
+   * @param {string[]} [notes] on what the record does not cover
+   */
+  #show(content, notes = []) {
+    this.failed = false;
+    this.#shown = "";
     this.element.ariaBusy = "false";
-    fill(this.element, content);
+    fill(this.#notes, notes.map((note) => h("p", {}, note)));
+    fill(this.#content, content);
   }
 }

@@ -2,24 +2,26 @@ import { get } from "./api.js";
 import { button, fill, h } from "./dom.js";
 import { count, instant } from "./format.js";
 import { Loader } from "./loader.js";
-import { address, amend, parameter } from "./place.js";
+import { address, amend, isAdrift, parameter, pin } from "./place.js";
 import { Scale } from "./scale.js";
 import { Track } from "./track.js";
-/** @import { Moment, Status } from "./shapes.js" */
+/** @import { At, Status } from "./shapes.js" */
 
 const barWidth = 6;
+/** The narrowest stretch on the axis of time, in milliseconds. */
+const narrowest = 4;
 
 /** Timeline shows the whole log, and says which moment of it the view is at. */
 export class Timeline {
   /** @type {Status | undefined} */
   #status;
-  /** @type {{at: string, moment: Moment} | undefined} what the server last made of ?at= */
+  /** @type {{at: string, moment: At} | undefined} what the server last made of ?at=, which may be empty */
   #resolved;
   #window = "";
   #track = new Track();
   #readout = h("output", { id: "moment", "aria-live": "off" });
   #problem = h("span", { class: "bad", role: "alert" });
-  #follow = button("", () => amend(parameter("at") ? { at: "", to: "" } : { at: this.pinned() }), { id: "follow" });
+  #follow = button("", () => amend(parameter("at") ? { at: "", to: "" } : { at: this.pinned().at }), { id: "follow" });
   #axis = button("", () => amend({ axis: this.#track.scale?.byTime ? "events" : "time" }), { id: "axis", title: "Lay the log out by time, or by event" });
   #whole = button("All", () => amend({ from: "", to: "" }), { id: "whole", title: "Show the whole log" });
   #loader = new Loader((signal) => this.#load(signal), (error) => fill(this.#problem, error instanceof Error && error.message));
@@ -56,21 +58,34 @@ export class Timeline {
     if (wanted !== this.#window) this.#loader.request();
     this.#window = wanted;
     this.#track.linkMarks();
-    if (parameter("at") && parameter("at") !== this.#resolved?.at) this.#resolver.request();
-    this.#showMoment();
+    if (parameter("at") && !isAdrift() && parameter("at") !== this.#resolved?.at) this.#resolver.request();
+    this.#draw();
   }
 
-  /** The moment on show, in a form that means the same tomorrow. A time after a log's last event would not. */
+  /**
+   * Takes the moment that a view shows, so that the page has only one.
+   * @param {string} at
+   * @param {At} moment
+   */
+  showMoment(at, moment) {
+    if (at !== parameter("at")) return;
+    this.#resolved = { at, moment };
+    this.#draw();
+  }
+
+  /** The moment and the stretch on show, in a form that means the same tomorrow. */
   pinned() {
-    const at = parameter("at");
-    const within = /^\d{4}-/.test(at) && Date.parse(at) < Date.parse(this.#status?.newest.time ?? "");
-    return within || /^\d+$/.test(at) ? at : String(this.#moment()?.sequence ?? "");
+    const moment = this.#moment();
+    const { scale } = this.#track;
+    const end = scale && (scale.byTime ? scale.timeline.to.time : scale.timeline.to.sequence);
+    // A zoomed stretch that ends with the log would grow with it.
+    return { at: parameter("at") || (moment && pin(moment)), to: parameter("to") || (parameter("from") && end) };
   }
 
-  /** @returns {Moment | undefined} */
+  /** @returns {At | undefined} */
   #moment() {
-    if (parameter("at")) return this.#resolved?.moment;
-    return this.#status?.live ? { ...this.#status.newest, time: this.#status.now } : this.#status?.newest;
+    if (parameter("at") || this.#resolved?.at === "") return this.#resolved?.moment;
+    return this.#status && { ...this.#status.newest, asOf: this.#status.live ? this.#status.now : this.#status.newest.time };
   }
 
   #query() {
@@ -82,18 +97,17 @@ export class Timeline {
   async #load(signal) {
     this.#track.draw(new Scale(await get("timeline", this.#query(), signal)));
     fill(this.#problem);
-    this.#showMoment();
+    this.#draw();
   }
 
   /** @param {AbortSignal} signal */
   async #resolve(signal) {
     const at = parameter("at");
-    const { sequence, asOf } = await get("moment", { at }, signal);
-    this.#resolved = { at, moment: { sequence, time: asOf } };
-    this.#showMoment();
+    this.#resolved = { at, moment: await get("moment", { at }, signal) };
+    this.#draw();
   }
 
-  #showMoment() {
+  #draw() {
     const at = parameter("at");
     const scale = this.#track.scale;
     const moment = this.#moment();
@@ -104,10 +118,10 @@ export class Timeline {
     this.#follow.disabled = !at && !live;
     this.#whole.disabled = !parameter("from") && !parameter("to");
     fill(this.#axis, scale?.byTime ? "By time" : "By event");
-    if (moment) fill(this.#readout, h("strong", {}, instant(moment.time)), ` event ${count(moment.sequence)}`);
+    if (moment) fill(this.#readout, h("strong", {}, instant(moment.asOf)), ` event ${count(moment.sequence)}`);
     if (!scale) return;
     let share = !at && !parameter("to") ? 1 : scale.shareOfAt(at);
-    if (Number.isNaN(share)) share = moment ? scale.shareOf(moment) : 1;
+    if (Number.isNaN(share)) share = moment ? scale.shareOf({ sequence: moment.sequence, time: moment.asOf }) : 1;
     this.#track.placeCursor(share, this.#readout.textContent);
   }
 
@@ -126,15 +140,14 @@ export class Timeline {
   #zoom(factor) {
     const { scale, share } = this.#track;
     if (!scale || !this.#status) return;
-    const { from, to } = scale.timeline;
-    const edge = (/** @type {number} */ side) => {
-      const moved = share + (side - share) * factor;
-      // Zooming in can use the buckets on show. Zooming out goes beyond them, so it counts in events.
-      if (factor < 1) return (moved > 0 && scale.bucketAt(moved)?.sequence) || from.sequence;
-      return Math.round(from.sequence + moved * Math.max(1, to.sequence - from.sequence));
-    };
-    const last = edge(1);
-    const first = Math.min(edge(0), last - 1);
-    amend({ from: first > this.#status.oldest.sequence ? first : "", to: last < this.#status.newest.sequence ? last : "" });
+    const { oldest, newest, live, now } = this.#status;
+    const cursor = scale.start + share * scale.width;
+    const width = Math.max(scale.width * factor, scale.byTime ? narrowest : 1);
+    const first = Math.floor(cursor - share * width);
+    const last = Math.ceil(cursor + (1 - share) * width);
+    // An edge that is left out stays with its end of the log.
+    const follows = !parameter("at") && !parameter("to");
+    const end = scale.place({ sequence: newest.sequence, time: live ? now : newest.time });
+    amend({ from: first > scale.place(oldest) ? scale.text(first) : "", to: last < end && !follows ? scale.text(last) : "" });
   }
 }

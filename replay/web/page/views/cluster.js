@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count } from "../format.js";
+import { count, holds } from "../format.js";
 import { empty } from "../notice.js";
 import { figure, meter } from "../parts.js";
 import { amend, go, href, parameter } from "../place.js";
@@ -28,8 +28,9 @@ export function clusterView() {
   finder.addEventListener("submit", (event) => {
     event.preventDefault();
     const wanted = find.value.trim();
-    const name = names.includes(wanted) ? wanted : names.find((name) => name.includes(wanted));
-    if (wanted) go(href("node", { name: name ?? wanted }));
+    const like = names.filter((name) => holds(name, wanted));
+    // Of several names that hold the text, the node's view offers a choice.
+    if (wanted) go(href("node", { name: like.length === 1 ? like[0] : wanted }));
   });
 
   /** @param {AbortSignal} signal */
@@ -46,6 +47,7 @@ export function clusterView() {
     fill(body, names.length > 0 ? map.element : empty("No nodes at this moment",
       cluster.synced ? "Drag the timeline to another." : "The scheduler was still reading the cluster. Drag the timeline to the right."));
     map.show(groupsOf(cluster, parameter("resource"), grouped, parameter("order") === "use"), cluster.resources, parameter("find"));
+    return cluster;
   }
 
   const element = h("div", {}, h("h1", { class: "spoken" }, "Cluster"), figures, h("section", { class: "card" }, controls, body));

@@ -1,7 +1,7 @@
 // Lays the heat map's tiles out, and paints them.
 
 import { visible } from "../dom.js";
-import { percent } from "../format.js";
+import { holds, percent } from "../format.js";
 /** @import { Group, Tile } from "./groups.js" */
 
 /**
@@ -75,7 +75,7 @@ export function paint(canvas, tiles, grid, palette, wanted) {
     const box = boxOf(grid, i);
     const step = tile.share > 0 ? Math.min(palette.steps.length - 1, Math.ceil(tile.share * (palette.steps.length - 1))) : 0;
     const colour = palette.steps[step] ?? palette.absent;
-    pen.globalAlpha = tile.name.includes(wanted) ? 1 : 0.15;
+    pen.globalAlpha = holds(tile.name, wanted) ? 1 : 0.15;
     if (Number.isNaN(tile.share)) {
       pen.strokeStyle = palette.absent;
       pen.strokeRect(box.x + 0.5, box.y + 0.5, box.w - 1, box.h - 1);

@@ -16,10 +16,11 @@ export function nodeView() {
     const page = await get("node", { name, at: parameter("at"), limit: parameter("limit") }, signal);
     const { node } = page;
     fill(element,
-      h("div", { class: "title" }, h("a", { href: href("cluster") }, "Cluster"), h("h1", {}, name),
+      h("div", { class: "title" }, h("a", { href: href("cluster") }, "Cluster"), h("h1", {}, page.name),
         !node && tag("not in the cluster at this moment"), node?.cordoned && tag("cordoned")),
       node && h("div", { class: "figures" }, [...node.resources, { name: "pods", requested: node.pods, allocatable: node.maxPods }].map(meter)),
       h("div", { class: "columns" }, h("div", {}, podsCard(page), node && traitsCard(page)), historyCard(page)));
+    return page;
   }
   return { title: name, element, load };
 }

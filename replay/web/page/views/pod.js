@@ -1,6 +1,7 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
+import { choices } from "../notice.js";
 import { aside, card, momentLink, nodeLink, podLink, table, tag } from "../parts.js";
 import { amend, href, parameter } from "../place.js";
 import { funnelCard } from "./funnel.js";
@@ -23,19 +24,25 @@ export function podView() {
 
   /** @param {AbortSignal} signal */
   async function load(signal) {
-    const query = Object.fromEntries(["name", "uid", "decision", "node", "at"].map((name) => [name, parameter(name)]));
+    const query = Object.fromEntries(["name", "uid", "decision", "node", "row", "offset", "at"].map((name) => [name, parameter(name)]));
     const page = await get("pod", query, signal);
     const { evidence } = page;
-    fill(top, heading(page), answer(page));
+    fill(top, heading(page), page.namesakes && choices(page.namesakes, "Other namespaces have this name too:"), answer(page));
     fill(filters, evidence && funnelCard(evidence, page.pod));
     // With no scores, the misses are the main thing.
     fill(results, evidence && (scoresCard(evidence) || missesCard(evidence)));
     fill(side, lifeCard(page), evidence && evidence.best.length > 0 && missesCard(evidence), othersCard(page));
     fill(reply, page.whyNot);
     question.hidden = !evidence?.nodeCount;
-    if (asked === query.node) return;
-    asked = query.node ?? "";
-    node.value = asked;
+    showQuestion(query.node ?? "");
+    return page;
+  }
+
+  /** @param {string} name of the node that is asked about */
+  function showQuestion(name) {
+    if (asked === name) return;
+    asked = name;
+    node.value = name;
     if (question.isConnected) question.scrollIntoView({ block: "nearest" });
   }
 

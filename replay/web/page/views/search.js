@@ -1,17 +1,19 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, plural } from "../format.js";
+import { plural } from "../format.js";
 import { empty } from "../notice.js";
-import { aside, nodeLink, podLink, table, tag } from "../parts.js";
+import { aside, nodeLink, pager, podLink, table, tag } from "../parts.js";
 import { amend, href, parameter } from "../place.js";
 /** @import { Match, Matches } from "../shapes.js" */
 
+const pageSize = 100;
+
 /** @returns {import("../stage.js").View} */
 export function searchView() {
-  const input = h("input", { id: "query", type: "search", placeholder: "Part of a name or an owner, or a UID", "aria-label": "Search the pods", autocomplete: "off" });
+  const input = h("input", { id: "query", type: "search", placeholder: "Part of a name or an owner, a UID, a node, or “preempted”", "aria-label": "Search the pods", autocomplete: "off" });
   const form = h("form", { class: "query" }, input);
   const results = h("div");
-  input.addEventListener("input", () => amend({ q: input.value.trim() }));
+  input.addEventListener("input", () => amend({ q: input.value.trim(), offset: "" }));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     results.querySelector("a")?.focus();
@@ -20,9 +22,11 @@ export function searchView() {
   /** @param {AbortSignal} signal */
   async function load(signal) {
     const q = parameter("q");
-    const matches = await get("pods", { q, at: parameter("at") }, signal);
+    const matches = await get("pods", { q, at: parameter("at"), offset: parameter("offset"), limit: pageSize }, signal);
     if (document.activeElement !== input) input.value = q;
-    fill(results, matches.total > 0 ? listing(matches) : nothing(q));
+    const { nodes, total } = matches;
+    fill(results, nodes && h("p", { class: "choices" }, "Nodes", nodes.map(nodeLink)), total > 0 ? listing(matches) : nothing(q));
+    return matches;
   }
 
   const title = h("div", { class: "title" }, h("h1", {}, "Pods"), aside("Every pod in the log, living or long gone"));
@@ -33,14 +37,15 @@ export function searchView() {
 function listing({ pods, total }) {
   return [
     table(["Pod", "At this moment", "Node", "Owner"], pods.map(row)),
-    aside(pods.length < total ? `The latest ${count(pods.length)} of ${plural(total, "pod")}. Add a word to narrow them.` : plural(total, "pod")),
+    pager(pods.length, total, pageSize) || aside(plural(total, "pod")),
   ];
 }
 
 /** @param {Match} pod */
 function row(pod) {
   const future = pod.status === "future";
-  return [podLink(pod, future ? { at: "" } : {}), tag(future ? "not yet created" : pod.status), pod.node && nodeLink(pod.node), pod.owner];
+  const status = [tag(future ? "not yet created" : pod.status), pod.preemptedBy && h("div", {}, tag("preempted"), " by ", podLink(pod.preemptedBy))];
+  return [podLink(pod, future ? { at: "" } : {}), status, pod.node && nodeLink(pod.node), pod.owner];
 }
 
 /** @param {string} q */
