@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -92,6 +94,13 @@ func (i *incident) happen(t *testing.T) {
 	_, err = i.Client.CoreV1().Nodes().Patch(t.Context(), "a1", types.MergePatchType,
 		[]byte(`{"metadata":{"labels":{"rack":"7"}}}`), metav1.PatchOptions{FieldManager: markup})
 	check(t, err)
+	// A change that is found only by the next start has no author.
+	i.Eventually(func() error {
+		if !strings.Contains(i.berth.Log.Run("log", "--node", "a1").Stdout, "rack=7") {
+			return errors.New("the new label is not in the log")
+		}
+		return nil
+	})
 
 	i.berth.Kill()
 	i.berth.Start()
