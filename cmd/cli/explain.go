@@ -15,6 +15,7 @@ import (
 
 type explainFlags struct {
 	cluster clusterAtFlags
+	tenant  tenantFlags
 	request explain.Request
 	all     bool
 	out     output
@@ -34,7 +35,10 @@ or an owner: deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME, cronjob/NAME or 
 A name may hold * and ?, and -l chooses pods by their labels. Of several pods, one that still waits is explained,
 and the others are listed.
 
-For node/NAME it tells the node's life, who came and left, why it is full or empty, and which pending pods it turns away.`,
+For node/NAME it tells the node's life, who came and left, why it is full or empty, and which pending pods it turns away.
+
+As "kubectl berth explain" with no --from, it asks the cluster and needs only the role view. POD is then a name, a UID or
+a decision's number in the kubeconfig's namespace, and the answer names nothing of any other.`,
 		Example: `  berth explain deploy/checkout -n shop
   berth explain shop/report --node n3
   berth explain report --at 2h --from incident.bundle
@@ -48,6 +52,9 @@ For node/NAME it tells the node's life, who came and left, why it is full or emp
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.request.Target = append(args, "")[0]
+			if asksCluster(cmd) {
+				return a.explainAsTenant(cmd, &f)
+			}
 			if name, ok := incident.NodeName(f.request.Target); ok {
 				return a.explainNode(cmd, &f, name)
 			}
@@ -74,6 +81,7 @@ For node/NAME it tells the node's life, who came and left, why it is full or emp
 		},
 	}
 	f.cluster.register(cmd.Flags())
+	f.tenant.register(cmd.Flags())
 	cmd.Flags().StringVarP(&f.request.Namespace, "namespace", "n", "", "look for the pod only in this `namespace` (default any)")
 	cmd.Flags().VarP(&f.request.Labels, "selector", "l", "look only among the pods whose labels match this `selector`, such as app=web,tier!=cache")
 	cmd.Flags().StringVar(&f.request.Node, "node", "", "also say why the pod did not go to this `node`")

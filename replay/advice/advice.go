@@ -89,6 +89,13 @@ func newAdvice(changes []Change, node, asked string) Advice {
 	for i := range changes {
 		parts = append(parts, changes[i].Text)
 	}
+	a := Advice{Node: node, Changes: changes, LastResort: harmOf(changes) == lastResort}
+	a.Text = Sentence(parts, node, asked, a.LastResort)
+	return a
+}
+
+// Sentence joins the texts of some changes into a piece of advice. The pod then goes to node, and asked may be empty.
+func Sentence(parts []string, node, asked string, isLastResort bool) string {
 	result := "it goes to " + node
 	switch {
 	case node == NewNode:
@@ -96,11 +103,9 @@ func newAdvice(changes []Change, node, asked string) Advice {
 	case asked != "" && asked != node:
 		result = fmt.Sprintf("it fits on %s, though it goes to %s", asked, node)
 	}
-	a := Advice{Node: node, Changes: changes, LastResort: harmOf(changes) == lastResort}
 	lead := "With"
-	if a.LastResort {
+	if isLastResort {
 		lead = "As a last resort, since it drops an isolation rule: with"
 	}
-	a.Text = fmt.Sprintf("%s %s %s.", lead, strings.Join(parts, " and "), result)
-	return a
+	return fmt.Sprintf("%s %s %s.", lead, strings.Join(parts, " and "), result)
 }

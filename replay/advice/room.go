@@ -26,8 +26,8 @@ const (
 // amounts are by resource, with cpu in millicores.
 type amounts = map[corev1.ResourceName]int64
 
-// quantities rounds bytes up to whole Mi, which is easier to type and still enough.
-func quantities(missing amounts) corev1.ResourceList {
+// Quantities takes cpu in millicores. It rounds bytes up to whole Mi, which is easier to type and still enough.
+func Quantities(missing map[corev1.ResourceName]int64) corev1.ResourceList {
 	list := corev1.ResourceList{}
 	for name, value := range missing {
 		switch {
@@ -42,8 +42,8 @@ func quantities(missing amounts) corev1.ResourceList {
 	return list
 }
 
-// describe words each quantity by a format that takes the amount and the resource's name.
-func describe(format string, list corev1.ResourceList) string {
+// Describe words each quantity by a format that takes the amount and the resource's name.
+func Describe(format string, list corev1.ResourceList) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(list)) {
 		parts = append(parts, fmt.Sprintf(format, new(list[name]), name))
@@ -53,8 +53,8 @@ func describe(format string, list corev1.ResourceList) string {
 
 // reducing never takes a whole request away: the pod would be placed, and have nothing to run on.
 func (s *search) reducing(missing amounts) []Change {
-	change := Change{Action: ReduceRequests, Resources: quantities(missing)}
-	requests := quantities(s.scratch.Core().Requests(s.key))
+	change := Change{Action: ReduceRequests, Resources: Quantities(missing)}
+	requests := Quantities(s.scratch.Core().Requests(s.key))
 	for name, less := range change.Resources {
 		request := requests[name]
 		request.Sub(s.pod.Spec.Overhead[name])
@@ -65,7 +65,7 @@ func (s *search) reducing(missing amounts) []Change {
 			change.harm = disruptive
 		}
 	}
-	change.Text = describe("%s less %s", change.Resources)
+	change.Text = Describe("%s less %s", change.Resources)
 	return []Change{change}
 }
 
@@ -76,8 +76,8 @@ func growing(node *corev1.Node, missing amounts) []Change {
 			return nil
 		}
 	}
-	more := quantities(missing)
-	text := describe("%s more %s", more) + " on " + node.Name
+	more := Quantities(missing)
+	text := Describe("%s more %s", more) + " on " + node.Name
 	return []Change{{Action: GrowNode, Text: text, Nodes: []string{node.Name}, Resources: more, harm: disruptive}}
 }
 
@@ -104,7 +104,7 @@ func (s *search) freeing(node *corev1.Node, missing amounts, made []Change) []Ch
 	}
 	changes := s.removing(chosen)
 	for i := range changes {
-		changes[i].Text = fmt.Sprintf("%s freed on %s (%s)", describe("%s %s", quantities(missing)), node.Name, changes[i].Text)
+		changes[i].Text = fmt.Sprintf("%s freed on %s (%s)", Describe("%s %s", Quantities(missing)), node.Name, changes[i].Text)
 	}
 	return changes
 }

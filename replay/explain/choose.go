@@ -41,7 +41,7 @@ func (q *lookup) choose(ctx context.Context, found match, workload *Workload) (*
 	for i, l := range lives {
 		if i != chosen {
 			at := l.fateEvent()
-			others = append(others, Other{Ref: l.Ref, Fate: l.fate(), Node: l.node(), Sequence: at.Seq, Time: at.Time})
+			others = append(others, Other{Ref: l.Ref, Fate: l.fate(), Node: l.node(), Sequence: at.Seq, Time: at.Time, Created: l.last.CreationTimestamp.Time})
 		}
 	}
 	return lives[chosen], others, nil

@@ -81,6 +81,7 @@ func (x *Explainer) Explain(ctx context.Context, request Request) (*Story, error
 		return nil, err
 	}
 	story := c.tell(ctx)
+	story.Facts = c.facts(story.Evidence)
 	story.Others = others
 	story.MoreOthers = len(found.pods) - 1 - len(others)
 	if workload != nil {

@@ -56,6 +56,7 @@ type Story struct {
 
 	// Evidence is the one of the three attempts that Answer rests on, or nil.
 	Evidence *Attempt `json:"-"`
+	Facts    Facts    `json:"-"`
 }
 
 // Attempt is one try at placing a pod, with the result on every node.
@@ -133,4 +134,5 @@ type Other struct {
 	Node     string    `json:"node,omitempty"`
 	Sequence uint64    `json:"sequence"` // the event that gave it that fate
 	Time     time.Time `json:"time"`
+	Created  time.Time `json:"-"`
 }

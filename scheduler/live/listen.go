@@ -6,6 +6,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"github.com/berth-scheduler/berth/scheduler/live/certificate"
 	"github.com/berth-scheduler/berth/scheduler/live/internal/metrics"
 	"github.com/berth-scheduler/berth/scheduler/live/internal/serve"
 )
@@ -51,15 +52,15 @@ func closeAll(servers []*serve.Server) {
 }
 
 func (s *Serving) tls() (*tls.Config, error) {
-	var certificates serve.Certificates
+	var certificates certificate.Source
 	var err error
 	switch {
 	case (s.CertFile == "") != (s.KeyFile == ""):
 		err = errors.WithHint(errors.New("a serving certificate needs both its files"), "give --tls-cert-file and --tls-private-key-file, or neither")
 	case s.CertFile != "":
-		certificates, err = serve.FromFiles(s.CertFile, s.KeyFile)
+		certificates, err = certificate.FromFiles(s.CertFile, s.KeyFile)
 	default:
-		certificates = serve.SelfSigned()
+		certificates = certificate.SelfSigned()
 	}
 	return &tls.Config{
 		GetCertificate:   certificates,

@@ -1,4 +1,5 @@
-package serve
+// Package certificate gives a TLS server its certificate. Its names may change between releases.
+package certificate
 
 import (
 	"crypto/tls"
@@ -11,12 +12,12 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// Certificates is a tls.Config's GetCertificate.
-type Certificates func(*tls.ClientHelloInfo) (*tls.Certificate, error)
+// Source is a tls.Config's GetCertificate.
+type Source func(*tls.ClientHelloInfo) (*tls.Certificate, error)
 
 // FromFiles reads the pair again for each connection, so that a renewed one needs no
 // restart. While the files do not make a pair, as between two writes, the last good one serves.
-func FromFiles(certFile, keyFile string) (Certificates, error) {
+func FromFiles(certFile, keyFile string) (Source, error) {
 	var last atomic.Pointer[tls.Certificate]
 	read := func() error {
 		pair, err := tls.LoadX509KeyPair(certFile, keyFile)
@@ -33,7 +34,7 @@ func FromFiles(certFile, keyFile string) (Certificates, error) {
 
 // SelfSigned serves a certificate for loopback, whose key never leaves memory. It is made for
 // the first connection, because its two RSA keys take long to find, and a start should not wait for them.
-func SelfSigned() Certificates {
+func SelfSigned() Source {
 	generate := sync.OnceValues(func() (*tls.Certificate, error) {
 		const tenYears = 10 * 365 * 24 * time.Hour // it is never renewed
 		chain, key, err := cert.GenerateSelfSignedCertKeyWithOptions(cert.SelfSignedCertKeyOptions{
