@@ -68,6 +68,21 @@ seal:
   resources:
     requests: {cpu: 20m, memory: 128Mi}
 
+# Lets whoever has the role view in a namespace run `kubectl berth explain POD`. Only one release in a cluster can serve this.
+# While no pod answers for it, Kubernetes cannot finish deleting any namespace.
+tenants:
+  enabled: false
+  replicas: 2 # with external NATS; otherwise it is a container in Berth's pod
+  port: 10261
+  # A Secret of type kubernetes.io/tls for NAME-tenants.NAMESPACE.svc. Without one the chart makes a certificate for ten years.
+  tlsSecret: ""
+  caBundle: "" # the PEM of that Secret's authority
+  apiServiceAnnotations: {} # such as cert-manager.io/inject-ca-from, in place of caBundle
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {cpu: "1", memory: 2Gi}
+  extraArgs: []
+
 # Each replica's volume: the embedded log, or with external NATS the projection and the log's last known head.
 storage:
   size: 20Gi

@@ -197,6 +197,9 @@ func TestChartRefusesSetupsThatCannotWork(t *testing.T) {
 		"nats: {url: 'nats://a:4222,nats://me:secret@b:4222'}": "nats.secret.url",
 		"replica: 2": "replica",
 
+		"tenants: {enabled: true, tlsSecret: mine}": "needs tenants.caBundle",
+		"tenants: {enabled: true, caBundle: PEM}":   "needs tenants.tlsSecret",
+
 		"seal: {to: 's3://audit/prod', keySecret: seal}":                  "seal.publicKeys",
 		"seal: {to: 's3://audit/prod', publicKeys: [k]}":                  "seal.keySecret",
 		"seal: {to: 's3://a/b', claim: c, keySecret: s, publicKeys: [k]}": "seal.to or seal.claim",

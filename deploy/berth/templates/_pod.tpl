@@ -123,6 +123,9 @@ containers:
   {{- if eq (include "berth.sealerPlace" .) "sidecar" }}
   {{- include "berth.sealerContainer" . | nindent 2 }}
   {{- end }}
+  {{- if eq (include "berth.tenantsPlace" .) "sidecar" }}
+  {{- include "berth.tenantsContainer" . | nindent 2 }}
+  {{- end }}
 volumes:
   - {name: config, configMap: {name: {{ include "berth.name" . }}}}
   - {name: tmp, emptyDir: {}}
@@ -140,6 +143,9 @@ volumes:
   {{- end }}
   {{- if eq (include "berth.sealerPlace" .) "sidecar" }}
   {{- include "berth.sealerVolumes" . | nindent 2 }}
+  {{- end }}
+  {{- if eq (include "berth.tenantsPlace" .) "sidecar" }}
+  {{- include "berth.tenantsVolume" . | nindent 2 }}
   {{- end }}
   {{- range .Values.extraVolumes }}
   - {{ toJson . }}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"net"
 	"net/url"
 	"os"
@@ -32,6 +33,8 @@ type Options struct {
 	EtcdDir string
 	// APIServerFlags are set on kube-apiserver, by name without dashes, such as "feature-gates" and "runtime-config".
 	APIServerFlags map[string]string
+	// Aggregation sets up the API server's aggregation layer. It reaches a server on loopback through an ExternalName Service for localhost.
+	Aggregation bool
 }
 
 // ControlPlane is kube-apiserver with RBAC, and its etcd. No kubelet or controller runs.
@@ -45,6 +48,8 @@ type ControlPlane struct {
 	Dir string
 	// Release is the API server's. A kube-scheduler or kube-controller-manager that a test starts has the same.
 	Release string
+	// FrontProxy is the certificate with which the API server calls an aggregated API, if Options.Aggregation is set.
+	FrontProxy tls.Certificate
 
 	plane *envtest.ControlPlane
 	log   *os.File
@@ -143,6 +148,11 @@ func (cp *ControlPlane) apiServer(ctx context.Context, options Options) (*envtes
 	flags.Set("service-cluster-ip-range", "10.0.0.0/16")
 	flags.Set("delete-collection-workers", "8")
 	flags.Set("shutdown-watch-termination-grace-period", "1s")
+	if options.Aggregation {
+		if err := cp.setUpAggregation(server); err != nil {
+			return nil, err
+		}
+	}
 	for name, value := range options.APIServerFlags {
 		flags.Set(name, value)
 	}
