@@ -24,7 +24,8 @@ func completePods(from *fromFlags, namespace *string) cobra.CompletionFunc {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTime)
 		defer cancel()
 		// Cobra parses the flags twice before it completes a word.
-		if again := slices.Index(from.more, from.from); again >= 0 {
+		again := slices.Index(from.more, from.from)
+		if again >= 0 {
 			from.more = from.more[:again]
 		}
 		pods, _ := askLog(ctx, from, func(src *source.Source) ([]store.Pod, error) { return recentPods(ctx, src) })

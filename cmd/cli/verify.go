@@ -117,7 +117,8 @@ func (a *app) verify(ctx context.Context, f *verifyFlags, core scheduler.Options
 	if err := f.seals.check(ctx, src); err != nil {
 		return nil, err
 	}
-	if problem := f.seals.problem(); problem != nil {
+	problem := f.seals.problem()
+	if problem != nil {
 		return &replay.Verification{Problem: problem}, nil
 	}
 	options.Excerpt = src.Excerpt()

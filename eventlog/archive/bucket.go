@@ -74,7 +74,8 @@ func (b *bucket) list(ctx context.Context, folder, after string) ([]file, error)
 		if object.Err != nil {
 			return nil, b.wrap(object.Err, "listing", folder)
 		}
-		if name := strings.TrimPrefix(object.Key, prefix); name > after {
+		name := strings.TrimPrefix(object.Key, prefix)
+		if name > after {
 			files = append(files, file{name: name, size: object.Size})
 		}
 		if len(files) == pageSize {

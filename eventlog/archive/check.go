@@ -151,7 +151,8 @@ func (c *checker) checkSeal(ctx context.Context, fetched fetchedSeal) error {
 	name := sealName(fetched.number)
 	stored := c.seals[name]
 	s := fetched.seal
-	switch damage := eventlog.AsDamage(fetched.err); {
+	damage := eventlog.AsDamage(fetched.err)
+	switch {
 	case stored.hidden:
 		return c.problem("is hidden: a delete marker covers %s", name)
 	case stored.replaced:

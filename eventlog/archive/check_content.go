@@ -86,7 +86,8 @@ func (c *checker) checkFrames(ctx context.Context, log *Log, at eventlog.Positio
 	s := log.Seal()
 	first := at.Frame + 1
 	for f, err := range log.Frames(ctx, first, s.End.Frame) {
-		if damage := eventlog.AsDamage(err); damage != nil {
+		damage := eventlog.AsDamage(err)
+		if damage != nil {
 			return oldest, c.frameProblem(damage.Frame, "cannot be read: "+damage.Cause)
 		}
 		if err != nil {

@@ -23,7 +23,8 @@ func (c *checker) checkDelay(s seal.Signed, received, oldestEvent time.Time) {
 	if !oldestEvent.IsZero() {
 		due = earlier(due, oldestEvent.Add(s.Interval()))
 	}
-	if delay := stored.Sub(due); delay > c.options.MaxDelay {
+	delay := stored.Sub(due)
+	if delay > c.options.MaxDelay {
 		c.noteLate("is %v late: it was due at %s, and was stored at %s", delay.Round(time.Second), clock(due), clock(stored))
 	} else if !received.IsZero() && s.Time.Sub(received) > c.options.MaxDelay {
 		c.noteLate("is dated %s, but the bucket received it at %s", clock(s.Time), clock(received))

@@ -72,7 +72,8 @@ func (l *Log) known(index uint64) []segment {
 
 // locate is known, with a listing if need be.
 func (l *Log) locate(ctx context.Context, index uint64) ([]segment, error) {
-	if segments := l.known(index); segments != nil {
+	segments := l.known(index)
+	if segments != nil {
 		return segments, nil
 	}
 	last := l.Seal()
@@ -94,7 +95,8 @@ func (l *Log) locate(ctx context.Context, index uint64) ([]segment, error) {
 	slices.SortFunc(merged, func(a, b segment) int { return cmp.Or(cmp.Compare(a.last, b.last), cmp.Compare(a.first, b.first)) })
 	l.segments = slices.Compact(merged)
 	l.mu.Unlock()
-	if segments := l.known(index); segments != nil {
+	segments = l.known(index)
+	if segments != nil {
 		return segments, nil
 	}
 	return []segment{{first: index, last: index, missing: true}}, nil
@@ -118,7 +120,8 @@ func (l *Log) fetch(ctx context.Context, s segment) (*content, error) {
 	}
 	c := &content{sum: sha256.Sum256(data)}
 	c.frames, err = bundle.Read(bytes.NewReader(data), int64(len(data)))
-	if damage := eventlog.AsDamage(err); damage != nil {
+	damage := eventlog.AsDamage(err)
+	if damage != nil {
 		c.damage = damaged(min(max(damage.Frame, s.first), s.last), "%s of %s: %s", name, l.archive, damage.Cause)
 	} else if err != nil {
 		c.damage = damaged(s.first, "%s of %s: %v", name, l.archive, err)

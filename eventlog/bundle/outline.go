@@ -145,7 +145,8 @@ func recordBefore(in io.ReaderAt, floor, end int64) (record, error) {
 		wanted := byte(end - crc32.Size - top)
 		for i := len(data) - prefixSize; i >= 0; i-- {
 			if data[i+prefixSize-1] == wanted {
-				if r := recordAt(data[i:], bottom+int64(i)); r.end() == end && r.size <= sizeLimit(r.kind) {
+				r := recordAt(data[i:], bottom+int64(i))
+				if r.end() == end && r.size <= sizeLimit(r.kind) {
 					return r, nil
 				}
 			}

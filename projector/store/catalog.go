@@ -115,7 +115,8 @@ func (c catalog) snapshot(ctx context.Context, id snapshotID) (snapshot, error) 
 	onChain, err := c.holds(ctx, s.at)
 	if isDamage(err) && id.frame < c.bounds.Last {
 		// The next frame has the same hash in it, so history after a lost frame or a missing bundle can still be read.
-		if next, nextErr := c.log.Frame(ctx, id.frame+1); nextErr == nil && next.Start() == s.at {
+		next, nextErr := c.log.Frame(ctx, id.frame+1)
+		if nextErr == nil && next.Start() == s.at {
 			return s, nil
 		}
 	}

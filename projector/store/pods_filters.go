@@ -20,7 +20,8 @@ func (p *Pods) readFilters(ctx context.Context) error {
 		}
 		group.Go(func() error {
 			data, err := p.blob(ctx, s.blobs+filterBlob)
-			if f, err := decodeFilter(data); err == nil && f.after == s.after {
+			f, decodeErr := decodeFilter(data)
+			if decodeErr == nil && f.after == s.after {
 				s.filter = &f
 			}
 			return err

@@ -16,12 +16,12 @@ import (
 )
 
 var (
-	archiveEvents   = flag.Uint64("archive-events", 10_000_000, "events in the archive of BenchmarkExplainFromArchive")
+	archiveEvents   = flag.Uint64("archive-events", 10_000_000, "events in the archive of BenchmarkArchive")
 	archiveLocation = flag.String("archive", "", "an unused directory or s3:// prefix for that archive, in place of a temporary directory")
 )
 
-// BenchmarkExplainFromArchive opens a sealer's archive and explains one pod, as the command does.
-func BenchmarkExplainFromArchive(b *testing.B) {
+// BenchmarkArchive opens a sealer's archive and explains one pod, as the command does.
+func BenchmarkArchive(b *testing.B) {
 	dir := b.TempDir()
 	pods := churn(b, dir, *archiveEvents)
 	location := cmp.Or(*archiveLocation, b.TempDir())

@@ -122,7 +122,8 @@ func (s *sealing) put(bucket, name string, data []byte) {
 }
 
 func (s *sealing) tamperAndRollBack() {
-	t, c := s.T, s.cluster
+	t := s.T
+	c := s.cluster
 	c.Create(cluster.Node("node", "4", "64Gi"))
 	b := c.StartBerth(cluster.BerthOptions{})
 	c.Create(cluster.Pod("allowed", "1", ""))
@@ -255,7 +256,8 @@ func (s *sealing) checkTampering(from string) {
 
 // disturbSealer runs a retention that wants to remove everything at once, so that only the sealer's reports hold it back.
 func (s *sealing) disturbSealer(nats string, kills, outageSeconds int) {
-	t, c := s.T, s.cluster
+	t := s.T
+	c := s.cluster
 	dice := rand.New(rand.NewPCG(3, 0))
 	options := cluster.BerthOptions{Args: []string{"--retention-age", "1s", "--sealer-key", s.key + ".pub"}}
 	if nats == "external" {

@@ -10,6 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog/bundle"
+	"github.com/berth-scheduler/berth/eventlog/stream"
+	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/test/internal/cluster"
 	"github.com/berth-scheduler/berth/test/internal/process"
 	"github.com/berth-scheduler/berth/test/internal/tools"
@@ -86,6 +91,33 @@ func TestRollingUpgrade(t *testing.T) {
 	wantNewerFormat(t, release, leader.Spec.Args...)
 	must(t, os.Remove(filepath.Join(leader.DataDir, "state.db")))
 	wantNewerFormat(t, release, leader.Spec.Args...)
+}
+
+func TestTheReleasesArchiveDirIsALog(t *testing.T) {
+	c := cluster.New(t)
+	archive := c.TempDir()
+	berth := c.NewBerth(cluster.BerthOptions{Args: []string{"--retention-age", "1s", "--archive-dir", archive}})
+	berth.Spec.Path = buildRelease(t)
+	berth.Start()
+	l := startLoad(t, c)
+	c.Eventually(func() error {
+		names, err := bundle.NamesIn(archive)
+		if err == nil && len(names) < 3 {
+			err = errors.Newf("the archive has %d bundles", len(names))
+		}
+		return err
+	})
+	l.settle()
+	must(t, berth.Stop())
+
+	for _, args := range [][]string{{"verify"}, {"explain", "p0"}} {
+		_, err := process.Output(t.Context(), cluster.Build(t, "./cmd/berth"), append(args, "--from", archive)...)
+		must(t, err)
+	}
+	joined, err := source.OpenJoined(t.Context(), archive, berth.DataDir, stream.Remote{})
+	must(t, err)
+	defer joined.Close()
+	l.compare(joined.Log)
 }
 
 func TestUpgradeOfOneReplicaAndTheWayBack(t *testing.T) {

@@ -159,7 +159,7 @@ func TestChartRunsTheSealerWhereItCanReachTheLog(t *testing.T) {
 		fmt.Sprintf(sealer, "claim: archive"): {"berth sealer"},
 		fmt.Sprintf(sealer, "to: 's3://audit/prod'") + "nats: {url: 'nats://a:4222', secret: {name: nats, creds: user.creds}}": {"berth", "sealer"},
 	} {
-		t.Run(strings.Join(want, ","), func(t *testing.T) {
+		t.Run(strings.Join(want, " and "), func(t *testing.T) {
 			c := cluster.New(t)
 			r := install(t, c, values)
 			c.StartControllers(podControllers)

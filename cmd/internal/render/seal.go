@@ -30,11 +30,12 @@ func Seals(w io.Writer, r *archive.Report) error {
 		return nil
 	}
 	page := screen.New(w)
-	covered := fmt.Sprintf("were made from %s to %s, and cover events %d to %d.", sealTime(r.From), sealTime(r.To), r.Start.Seq+1, r.End.Seq)
+	covered := fmt.Sprintf("the last is seal %d, and they cover events %d to %d. They were made from %s to %s.",
+		r.Seals, r.Start.Seq+1, r.End.Seq, sealTime(r.From), sealTime(r.To))
 	if r.OK {
-		page.Paragraph(screen.Good, fmt.Sprintf("Seals 1 to %d verify. They %s", r.Seals, covered))
+		page.Paragraph(screen.Good, "The seals verify: "+covered)
 	} else {
-		page.Paragraph(screen.Plain, fmt.Sprintf("Seals 1 to %d have valid signatures. They %s", r.Seals, covered))
+		page.Paragraph(screen.Plain, "Of the seals whose signatures and files were found sound, "+covered)
 	}
 	for _, key := range r.Keys {
 		if key.First > 0 {
