@@ -276,10 +276,11 @@ func (s *Sealer) failed() {
 func (s *Sealer) warn(err error) {
 	now := s.options.Now()
 	maps.DeleteFunc(s.warned, func(_ string, at time.Time) bool { return now.Sub(at) >= warnEvery })
-	if _, recent := s.warned[err.Error()]; recent {
+	cause := errors.UnwrapAll(err).Error() // The rest names a file, which differs from try to try.
+	if _, recent := s.warned[cause]; recent {
 		return
 	}
-	s.warned[err.Error()] = now
+	s.warned[cause] = now
 	if errors.Is(err, ErrRefused) {
 		s.logger.Error("not sealing", "err", err.Error(), "hint", errors.FlattenHints(err))
 	} else {

@@ -37,6 +37,9 @@ func TestSeals(t *testing.T) {
 		"external NATS":          func(s *sealing) { s.disturbSealer("external", 1, 0) },
 	} {
 		t.Run(name, func(t *testing.T) {
+			if !server.process.Running() {
+				server.start(t)
+			}
 			c := cluster.New(t)
 			s := &sealing{T: t, seaweed: server, cluster: c, berth: cluster.Build(t, "./cmd/berth"), key: filepath.Join(c.TempDir(), "seal.key")}
 			s.run(0, "", "seal", "keygen", s.key)
@@ -250,7 +253,7 @@ func (s *sealing) checkTampering(from string) {
 	}
 	s.put(lockedBucket, "backdated/seals/000000000001.seal", backdated.Data)
 	s.put(lockedBucket, "backdated/head", backdated.Data)
-	s.verify(1, "seal 1 is 1h0m", "s3://"+lockedBucket+"/backdated")
+	s.verify(1, "late: it was due at "+backdated.Time.Format(time.RFC3339), "s3://"+lockedBucket+"/backdated")
 	s.run(2, "does not exist", "seal", "--from", from, "--to", "s3://absent/x", "--key", s.key)
 }
 
@@ -266,9 +269,16 @@ func (s *sealing) disturbSealer(nats string, kills, outageSeconds int) {
 	l, b := startLoad(t, c), c.StartBerth(options)
 	location := "s3://" + lockedBucket + "/" + nats
 	sealer := s.startSealer(b.Log.From, location)
-	sealer.WaitOutput("covers the log")
-	for range kills {
-		time.Sleep(time.Duration(dice.Int64N(int64(700 * time.Millisecond)))) // to hit it at any point of its work
+	for i := range kills {
+		// Every other kill waits for a seal, or on a busy machine all would hit the sealer as it starts.
+		printed := len(sealer.Output())
+		c.Eventually(func() error {
+			if i%2 == 0 && !strings.Contains(sealer.Output()[printed:], "covers the log") {
+				return errors.New("the sealer stores nothing")
+			}
+			return nil
+		})
+		time.Sleep(time.Duration(dice.Int64N(int64(500 * time.Millisecond))))
 		sealer.Kill()
 		sealer.Launch()
 	}
@@ -279,6 +289,7 @@ func (s *sealing) disturbSealer(nats string, kills, outageSeconds int) {
 		s.process.Kill()
 		time.Sleep(outage)
 		s.start(t)
+		t.Cleanup(s.process.Kill) // The cluster takes any goroutine that began after it, and outlasts it, for a leak.
 	} else {
 		s.process.Signal(syscall.SIGSTOP) // A restart would take longer than the whole outage.
 		time.Sleep(outage)
