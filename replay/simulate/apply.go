@@ -35,6 +35,7 @@ type update struct {
 
 	hadPods bool
 	rolls   bool
+	current string // the ReplicaSet that a Deployment rolls towards
 	swaps   *swaps // the rollout of a StatefulSet or a DaemonSet
 }
 
@@ -226,8 +227,12 @@ func (m *Model) updateDeployment(u *update, deployment *appsv1.Deployment) {
 	}
 	m.index.deployments.Insert(u.Workload)
 	if u.replicaSet == nil || !u.rolls && len(live) > 0 {
+		// The manifest may be one whose rollout has begun already.
+		u.current = m.currentReplicaSet(u.Workload)
+		u.rolls = u.current != "" && len(f.active) > 1 && !deployment.Spec.Paused
 		return
 	}
+	u.current = u.replicaSet.Name
 	for _, key := range slices.Clone(f.held) {
 		m.discard(m.state.Pod(key))
 	}

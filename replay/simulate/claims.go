@@ -41,20 +41,27 @@ func (m *Model) copyEphemeralClaims(from, to *corev1.Pod) {
 		if v.Ephemeral == nil {
 			continue
 		}
-		old := projector.Find[*corev1.PersistentVolumeClaim](m.state, eventlog.KindPersistentVolumeClaim, from.Namespace, ephemeral.VolumeClaimName(from, v))
-		if old == nil {
-			continue
+		if old := m.volumeClaim(from.Namespace, ephemeral.VolumeClaimName(from, v)); old != nil {
+			meta := m.ownClaimMeta(&old.ObjectMeta, to)
+			meta.Name = ephemeral.VolumeClaimName(to, v)
+			m.copyVolumeClaim(old, meta)
 		}
-		claim := &corev1.PersistentVolumeClaim{ObjectMeta: m.ownClaimMeta(&old.ObjectMeta, to), Spec: old.Spec}
-		claim.Name = ephemeral.VolumeClaimName(to, v)
-		claim.Spec.VolumeName = ""
-		claim.Status.Phase = corev1.ClaimPending
-		m.putTrimmed(eventlog.KindPersistentVolumeClaim, claim)
-		class := projector.Find[*storagev1.StorageClass](m.state, eventlog.KindStorageClass, "", volume.GetPersistentVolumeClaimClass(claim))
-		waitsForPod := class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
-		if !waitsForPod && old.Spec.VolumeName != "" { // Whatever gave the old claim a volume gives this one another.
-			m.bindVolume(eventlog.VolumeChoice{Claim: eventlog.RefOf(claim)}, "")
-		}
+	}
+}
+
+func (m *Model) volumeClaim(namespace, name string) *corev1.PersistentVolumeClaim {
+	return projector.Find[*corev1.PersistentVolumeClaim](m.state, eventlog.KindPersistentVolumeClaim, namespace, name)
+}
+
+func (m *Model) copyVolumeClaim(old *corev1.PersistentVolumeClaim, meta metav1.ObjectMeta) {
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: meta, Spec: old.Spec}
+	claim.Spec.VolumeName = ""
+	claim.Status.Phase = corev1.ClaimPending
+	m.putTrimmed(eventlog.KindPersistentVolumeClaim, claim)
+	class := projector.Find[*storagev1.StorageClass](m.state, eventlog.KindStorageClass, "", volume.GetPersistentVolumeClaimClass(claim))
+	waitsForPod := class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
+	if !waitsForPod && old.Spec.VolumeName != "" { // Whatever gave the old claim a volume gives this one another.
+		m.bindVolume(eventlog.VolumeChoice{Claim: eventlog.RefOf(claim)}, "")
 	}
 }
 

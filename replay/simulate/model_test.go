@@ -11,10 +11,11 @@ import (
 )
 
 const (
-	zoneSpread = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}],"
-	ephemeral  = "volumes: [{name: tmp, ephemeral: {volumeClaimTemplate: {spec: {storageClassName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}],"
-	diskClass  = "---\n{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: disk}, provisioner: disk.example.com, volumeBindingMode: WaitForFirstConsumer}\n"
-	gpus       = `---
+	zoneSpread     = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}],"
+	ephemeral      = "volumes: [{name: tmp, ephemeral: {volumeClaimTemplate: {spec: {storageClassName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}],"
+	claimTemplates = "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}],"
+	diskClass      = "---\n{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: disk}, provisioner: disk.example.com, volumeBindingMode: WaitForFirstConsumer}\n"
+	gpus           = `---
 {apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}}
 ---
 {apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: gpu}, spec: {spec: {devices: {requests: [{name: r, exactly: {deviceClassName: gpu}}]}}}}
@@ -139,7 +140,23 @@ func modelCases() map[string]modelCase {
 		"OrderedReady stops at a pending pod": {
 			before: []string{node("a1", 2)}, act: update(db("replicas: 5,")), workloads: justDB, want: "db 2/1/2/0",
 		},
-		"Parallel does not": {
+		"it goes on from a cluster that lacks the later pods": {
+			before: []string{node("a1", 1) + diskClass + db("replicas: 4,"+claimTemplates)},
+			act: func(c *cluster) string {
+				for _, name := range []string{"db-2", "db-3"} {
+					c.Delete(eventlog.KindPod, eventlog.Key{Namespace: "default", Name: name})
+					c.Delete(eventlog.KindPersistentVolumeClaim, eventlog.Key{Namespace: "default", Name: "data-" + name})
+				}
+				c.AddMissingOrdinals()
+				return update(node("b1", 2))(c)
+			},
+			workloads: justDB, want: "db 3/1/0/0",
+		},
+		"a rollout that is stuck already is still stuck": {
+			before: []string{node("a1", 3) + web("replicas: 3,"), updated(web("replicas: 3," + noGap))},
+			act:    update(updated(web("replicas: 3," + noGap))), workloads: justWeb, want: "stuck with 3 old; web 3/1/2/0",
+		},
+		"Parallel does not stop": {
 			before: []string{node("a1", 2)}, act: update(db("replicas: 5, podManagementPolicy: Parallel,")), workloads: justDB, want: "db 2/3/0/0",
 		},
 		"a new node first gets its DaemonSet pod": {
@@ -210,8 +227,7 @@ func TestTheModelAnswersAlikeInATrialAndOutside(t *testing.T) {
 }
 
 func TestAStatefulSetsPodKeepsItsNameAndItsZone(t *testing.T) {
-	const claims = "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}],"
-	c := newCluster(t, node("a1", 1)+diskClass+workload("StatefulSet", "db", claims, ""), node("a2", 1)+node("b1", 9))
+	c := newCluster(t, node("a1", 1)+diskClass+workload("StatefulSet", "db", claimTemplates, ""), node("a2", 1)+node("b1", 9))
 	drain("a1")(c)
 	pod := c.Core().State().Pod(eventlog.Key{Namespace: "default", Name: "db-0"})
 	if removal := c.Removals()[0]; pod.Node() != "a2" || removal.Replacement != pod.Ref || removal.Pod.UID == pod.UID {

@@ -54,7 +54,7 @@ func (m *Model) oldPodTest(u *update) func(*projector.Pod) bool {
 	case u.swaps != nil:
 		return func(pod *projector.Pod) bool { return u.swaps.old.Has(pod.Ref) }
 	case u.rolls && u.Kind == kindDeployment:
-		return func(pod *projector.Pod) bool { return controllerName(pod.Value) != u.replicaSet.Name }
+		return func(pod *projector.Pod) bool { return controllerName(pod.Value) != u.current }
 	}
 	return func(*projector.Pod) bool { return false }
 }

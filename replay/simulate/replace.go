@@ -122,16 +122,21 @@ func (m *Model) replace(old *corev1.Pod, removal Removal) {
 
 // createLike creates a pending copy of a pod, since templates are not recorded. A StatefulSet's keeps its name.
 func (m *Model) createLike(like *corev1.Pod, held bool) eventlog.Ref {
-	pod := &corev1.Pod{ObjectMeta: like.ObjectMeta, Spec: like.Spec}
-	pod.UID = m.newUID(like.UID)
-	w := m.WorkloadOf(like)
-	if w.Kind != kindStatefulSet {
-		pod.Name = m.newName(eventlog.KindPod, like.Namespace, controllerName(like), pod.UID)
+	name := like.Name
+	if m.WorkloadOf(like).Kind != kindStatefulSet {
+		name = m.newName(eventlog.KindPod, like.Namespace, controllerName(like), m.newUID(like.UID))
 	}
+	return m.createNamed(like, name, held)
+}
+
+func (m *Model) createNamed(like *corev1.Pod, name string, held bool) eventlog.Ref {
+	pod := &corev1.Pod{ObjectMeta: like.ObjectMeta, Spec: like.Spec}
+	pod.Name = name
+	pod.UID = m.newUID(like.UID)
 	pod.CreationTimestamp = metav1.NewTime(m.Now)
 	pod.DeletionTimestamp = nil
 	pod.Spec.NodeName = ""
-	if w.Kind == kindDaemonSet && like.Spec.NodeName != "" {
+	if m.WorkloadOf(like).Kind == kindDaemonSet && like.Spec.NodeName != "" {
 		pod.Spec.Affinity = withNodeRequired(like.Spec.Affinity, nodeNamed(like.Spec.NodeName))
 	}
 	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: like.Status.QOSClass}

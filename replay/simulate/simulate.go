@@ -72,6 +72,7 @@ func (sim *Simulation) Run(ctx context.Context) (*Result, error) {
 		r.indexed()
 	}
 	r.manifests = r.Apply(take(&sim.Manifests))
+	r.AddMissingOrdinals()
 	s.sync()
 	if sim.ReplaceVictims {
 		r.ReplaceVictims = ReplaceAll

@@ -1,7 +1,15 @@
 package simulate
 
 import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -42,4 +50,65 @@ func (f *family) hasUnreadyBelow(pod eventlog.Key) bool {
 		}
 	}
 	return false
+}
+
+// mostMissingOrdinals bounds what one number in the input can make the model create.
+const mostMissingOrdinals = 10_000
+
+// AddMissingOrdinals adds, held, the pods that StatefulSets have not created because a lower ordinal is not ready.
+// It is for the start of a simulation that no recorded history follows.
+func (m *Model) AddMissingOrdinals() {
+	allowed := mostMissingOrdinals
+	for object := range m.state.Objects(eventlog.KindStatefulSet) {
+		set := projector.As[*appsv1.StatefulSet](object)
+		if !isOrdered(set) {
+			continue
+		}
+		start := int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
+		var awaited *corev1.Pod
+		for index := 0; index < int(ptr.Deref(set.Spec.Replicas, 0)) && allowed > 0; index++ {
+			ordinal := strconv.Itoa(start + index)
+			pod := m.state.Pod(eventlog.Key{Namespace: set.Namespace, Name: set.Name + "-" + ordinal})
+			if pod == nil && awaited == nil {
+				break
+			}
+			if pod == nil {
+				m.indexed()
+				m.createOrdinal(awaited, set.Name, ordinal)
+				allowed--
+			} else if awaited == nil && statusOf(pod) != statusReady && controllerName(pod.Value) == set.Name {
+				awaited = pod.Value
+			}
+		}
+	}
+}
+
+// createOrdinal makes a StatefulSet's pod from a sibling, with the name, labels and claims of its own ordinal.
+func (m *Model) createOrdinal(sibling *corev1.Pod, set, ordinal string) {
+	name := set + "-" + ordinal
+	like := *sibling
+	like.Labels = maps.Clone(sibling.Labels)
+	for label, value := range map[string]string{appsv1.StatefulSetPodNameLabel: name, appsv1.PodIndexLabel: ordinal} {
+		if _, has := like.Labels[label]; has {
+			like.Labels[label] = value
+		}
+	}
+	like.Spec.Volumes = slices.Clone(sibling.Spec.Volumes)
+	for i, volume := range like.Spec.Volumes {
+		if volume.PersistentVolumeClaim == nil {
+			continue
+		}
+		template, fromTemplate := strings.CutSuffix(volume.PersistentVolumeClaim.ClaimName, "-"+sibling.Name)
+		if !fromTemplate {
+			continue
+		}
+		own := template + "-" + name
+		like.Spec.Volumes[i].PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: own}
+		old := m.volumeClaim(sibling.Namespace, volume.PersistentVolumeClaim.ClaimName)
+		if old != nil && m.volumeClaim(sibling.Namespace, own) == nil {
+			m.copyVolumeClaim(old, metav1.ObjectMeta{Namespace: old.Namespace, Name: own, UID: m.newUID(old.UID), Labels: old.Labels})
+		}
+	}
+	m.assumed.Insert(assumeCopies)
+	m.createNamed(&like, name, true)
 }

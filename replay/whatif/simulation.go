@@ -57,7 +57,7 @@ func (r *replayer) leaveRecord(ctx context.Context, e eventlog.Event) error {
 	s.Respond = s.answer
 	s.Decided = s.decided
 	s.ReplaceVictims = s.replacesVictim
-	s.FollowsRecord = true
+	s.FollowsRecord = r.First <= r.Last
 	s.Templates = r.templates
 	for _, key := range state.Keys(eventlog.KindPod) {
 		s.adopt(state.Pod(key))
