@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,8 +27,12 @@ var (
 	firstSeed = flag.Int("first-seed", 0, "the number of the first of them")
 )
 
-// restTime is how long no pod may change before the cluster counts as at rest. It is above the scheduler's backoff.
-const restTime = 1200 * time.Millisecond
+const (
+	// restTime is how long no pod may change before the cluster counts as at rest. It is above the scheduler's backoff.
+	restTime = 1200 * time.Millisecond
+	// stuckTime is how long no pod may change before a difference counts as final.
+	stuckTime = 30 * time.Second
+)
 
 // Before each step Berth is asked what will come of it. The step is then taken on the real cluster, which must come to rest just so.
 func TestTheModelAgreesWithTheControllers(t *testing.T) {
@@ -137,12 +142,21 @@ func (d *differential) count(a *app, byRevision bool) (c count) {
 func (d *differential) expect(step string, differences func() []string) {
 	d.t.Helper()
 	d.kubelets.noteChange()
+	var compared time.Time
 	d.Eventually(func() error {
 		if !d.kubelets.quietFor(restTime) {
 			return errors.Newf("%s: the pods keep changing", step)
 		}
-		if found := differences(); len(found) > 0 {
+		if time.Since(compared) < restTime/2 { // A comparison asks much of the API server.
+			return errors.Newf("%s: the cluster differs", step)
+		}
+		found := differences()
+		compared = time.Now()
+		if len(found) > 0 && !d.kubelets.quietFor(stuckTime) {
 			return errors.Newf("%s:\n%s", step, strings.Join(found, "\n"))
+		}
+		if len(found) > 0 { // The next step starts from the cluster as it is, so it can still be compared.
+			d.t.Errorf("%s:\n%s", step, strings.Join(found, "\n"))
 		}
 		return nil
 	})
@@ -192,9 +206,13 @@ func (d *differential) staleBudgets() (stale []string) {
 		return []string{err.Error()}
 	}
 	for _, budget := range budgets.Items {
+		// Of two budgets for the same pods, the controller keeps only one up to date. No eviction reads either.
+		hasTwin := slices.ContainsFunc(budgets.Items, func(other policyv1.PodDisruptionBudget) bool {
+			return other.UID != budget.UID && other.Namespace == budget.Namespace && maps.Equal(other.Spec.Selector.MatchLabels, budget.Spec.Selector.MatchLabels)
+		})
 		pods := d.kubelets.list(budget.Namespace, budget.Spec.Selector.MatchLabels)
 		ready := slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
-		if budget.Status.ExpectedPods > 0 && int(budget.Status.CurrentHealthy) != len(ready) {
+		if !hasTwin && budget.Status.ExpectedPods > 0 && int(budget.Status.CurrentHealthy) != len(ready) {
 			stale = append(stale, "the budget "+budget.Namespace+"/"+budget.Name+" is stale")
 		}
 	}
