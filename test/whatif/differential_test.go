@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -53,6 +54,7 @@ func TestTheModelAgreesWithTheControllers(t *testing.T) {
 		"disruption-controller,node-lifecycle-controller,taint-eviction-controller",
 		"--node-monitor-period=500ms", "--node-monitor-grace-period=1h", "--node-startup-grace-period=1h", "--node-eviction-rate=100")
 	berth.WaitReady()
+	d.berth = berth
 	d.kubelets = startKubelets(t, c)
 	d.live = *berth.Log
 	d.live.From = "cluster"
@@ -81,6 +83,7 @@ type differential struct {
 	t *testing.T
 	*cluster.Cluster
 	seeds    []*seed
+	berth    *cluster.Berth
 	kubelets *kubelets
 	live     cluster.Log
 	seen     map[string]int // how often each kind of outcome was compared
@@ -304,6 +307,9 @@ func (d *differential) setCordons(nodes []string, cordoned bool) {
 
 // evictFrom sends one wave of evictions as kubectl drain would, in the order of the pods' names. It returns the nodes on which one was refused.
 func (d *differential) evictFrom(nodes []string) (blocked map[string]bool) {
+	// kubectl sends a node's evictions all at once. These go one by one, so no replacement may be placed between them.
+	d.berth.Signal(syscall.SIGSTOP)
+	defer d.berth.Signal(syscall.SIGCONT)
 	blocked = map[string]bool{}
 	pods := d.kubelets.list("", nil)
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })

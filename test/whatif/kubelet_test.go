@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,10 +34,15 @@ func startKubelets(t *testing.T, c *cluster.Cluster) *kubelets {
 	ctx, stop := context.WithCancel(t.Context())
 	factory := informers.NewSharedInformerFactory(c.Client, 0)
 	k := &kubelets{t: t, cluster: c, pods: factory.Core().V1().Pods().Lister()}
+	var workers errgroup.Group
+	workers.SetLimit(16)
 	changed := func(object any) {
 		k.noteChange()
 		if pod, ok := object.(*corev1.Pod); ok {
-			k.sync(ctx, pod)
+			workers.Go(func() error {
+				k.sync(ctx, pod)
+				return nil
+			})
 		}
 	}
 	_, err := factory.Core().V1().Pods().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -52,6 +58,7 @@ func startKubelets(t *testing.T, c *cluster.Cluster) *kubelets {
 	t.Cleanup(func() {
 		stop()
 		factory.Shutdown()
+		_ = workers.Wait() // They report their failures to the test.
 	})
 	return k
 }
