@@ -132,7 +132,8 @@ func (a *application) put(object eventlog.Object) {
 		a.putPod(o)
 		return
 	case *appsv1.ReplicaSet:
-		if owner := metav1.GetControllerOfNoCopy(o); owner != nil {
+		owner := metav1.GetControllerOfNoCopy(o)
+		if owner != nil {
 			u := a.byWorkload[Workload{Kind: owner.Kind, Key: eventlog.Key{Namespace: o.Namespace, Name: owner.Name}}]
 			if u != nil && u.hadPods {
 				u.replicaSet = o
@@ -165,7 +166,8 @@ func (a *application) putPod(pod *corev1.Pod) {
 	if isMade(pod) {
 		w := a.WorkloadOf(pod)
 		u = a.byWorkload[w]
-		if node := manifest.DaemonNode(pod); w.Kind == kindDaemonSet && a.newNodes.Has(node) {
+		node := manifest.DaemonNode(pod)
+		if w.Kind == kindDaemonSet && a.newNodes.Has(node) {
 			pod = nominated(pod, node)
 		}
 	}

@@ -74,7 +74,8 @@ func (m *Model) countBudget(budget *policyv1.PodDisruptionBudget) policyv1.PodDi
 }
 
 func (m *Model) find(kind eventlog.Kind, key eventlog.Key) eventlog.Object {
-	if object := m.state.Get(kind, key); object != nil {
+	object := m.state.Get(kind, key)
+	if object != nil {
 		return object.Value()
 	}
 	return nil

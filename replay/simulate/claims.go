@@ -41,7 +41,8 @@ func (m *Model) copyEphemeralClaims(from, to *corev1.Pod) {
 		if v.Ephemeral == nil {
 			continue
 		}
-		if old := m.volumeClaim(from.Namespace, ephemeral.VolumeClaimName(from, v)); old != nil {
+		old := m.volumeClaim(from.Namespace, ephemeral.VolumeClaimName(from, v))
+		if old != nil {
 			meta := m.ownClaimMeta(&old.ObjectMeta, to)
 			meta.Name = ephemeral.VolumeClaimName(to, v)
 			m.copyVolumeClaim(old, meta)
@@ -79,12 +80,14 @@ func (m *Model) ownClaimMeta(old *metav1.ObjectMeta, pod *corev1.Pod) metav1.Obj
 func (m *Model) deleteOwnClaims(pod *corev1.Pod) {
 	deleteIfOwn := func(kind eventlog.Kind, name string) {
 		key := eventlog.Key{Namespace: pod.Namespace, Name: name}
-		if claim := m.state.Get(kind, key); claim != nil && metav1.IsControlledBy(claim.Value(), pod) {
+		claim := m.state.Get(kind, key)
+		if claim != nil && metav1.IsControlledBy(claim.Value(), pod) {
 			m.Delete(kind, key)
 		}
 	}
 	for i := range pod.Spec.Volumes {
-		if v := &pod.Spec.Volumes[i]; v.Ephemeral != nil {
+		v := &pod.Spec.Volumes[i]
+		if v.Ephemeral != nil {
 			deleteIfOwn(eventlog.KindPersistentVolumeClaim, ephemeral.VolumeClaimName(pod, v))
 		}
 	}

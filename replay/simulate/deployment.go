@@ -27,7 +27,8 @@ func (m *Model) replicaSet(namespace, name string) *appsv1.ReplicaSet {
 
 // revisionOf is 0 for a ReplicaSet that has no number, or is not recorded.
 func (m *Model) revisionOf(namespace, name string) (revision int) {
-	if set := m.replicaSet(namespace, name); set != nil {
+	set := m.replicaSet(namespace, name)
+	if set != nil {
 		revision, _ = strconv.Atoi(set.Annotations[trim.RevisionAnnotation])
 	}
 	return revision

@@ -71,7 +71,8 @@ func (m *Model) drainNode(ctx context.Context, name string, options DrainOptions
 			continue
 		}
 		left = append(left, pod.Ref)
-		if blocker := m.filterBlocker(pod, options); blocker != nil {
+		blocker := m.filterBlocker(pod, options)
+		if blocker != nil {
 			drain.Blockers = append(drain.Blockers, *blocker)
 		}
 	}
@@ -111,7 +112,8 @@ func (m *Model) evictAllowed(refs []eventlog.Ref) (evicted []*projector.Pod, ref
 		if pod == nil || pod.Finished() || m.err != nil {
 			continue
 		}
-		if blocker := m.budgetBlocker(pod); blocker != nil {
+		blocker := m.budgetBlocker(pod)
+		if blocker != nil {
 			refused = append(refused, ref)
 			blockers = append(blockers, *blocker)
 			continue

@@ -84,7 +84,8 @@ func newIndex(s *Scratch) *index {
 
 // family returns an empty one for a workload that has no pods.
 func (x *index) family(w Workload) *family {
-	if f := x.families[w]; f != nil {
+	f := x.families[w]
+	if f != nil {
 		return f
 	}
 	return &family{}
@@ -187,7 +188,8 @@ func (x *index) remove(key eventlog.Key, p *indexedPod) {
 	delete(x.pods, key)
 	x.budgets.removePod(key, p)
 	delete(x.byNode[p.node], key)
-	if f := x.families[p.workload]; f != nil {
+	f := x.families[p.workload]
+	if f != nil {
 		f.remove(key, p)
 		x.enqueue(p.workload, f)
 	}

@@ -106,7 +106,8 @@ func (m *Model) follow(body eventlog.Body) {
 
 // current returns this very pod, or nil.
 func (s *Scratch) current(ref eventlog.Ref) *projector.Pod {
-	if pod := s.state.Pod(ref.Key); pod != nil && pod.UID == ref.UID {
+	pod := s.state.Pod(ref.Key)
+	if pod != nil && pod.UID == ref.UID {
 		return pod
 	}
 	return nil

@@ -61,7 +61,8 @@ func Cordoned(node *corev1.Node) *corev1.Node {
 // Cordon keeps new pods off nodes. Like the methods that follow, it passes over a name that no node has.
 func (m *Model) Cordon(names ...string) {
 	for _, name := range names {
-		if node := m.node(name); node != nil && !node.Spec.Unschedulable {
+		node := m.node(name)
+		if node != nil && !node.Spec.Unschedulable {
 			m.putTrimmed(eventlog.KindNode, Cordoned(node))
 		}
 	}
@@ -70,7 +71,8 @@ func (m *Model) Cordon(names ...string) {
 // Uncordon lets pods onto nodes again.
 func (m *Model) Uncordon(names ...string) {
 	for _, name := range names {
-		if node := m.node(name); node != nil && node.Spec.Unschedulable {
+		node := m.node(name)
+		if node != nil && node.Spec.Unschedulable {
 			open := *node
 			open.Spec.Unschedulable = false
 			open.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return t.MatchTaint(&cordonTaint) })
@@ -86,7 +88,8 @@ func (m *Model) Lose(names ...string) {
 	m.assumed.Insert(assumeLoss)
 	var lost []*corev1.Node
 	for _, name := range names {
-		if node := m.node(name); node != nil && !isUnreachable(node) {
+		node := m.node(name)
+		if node != nil && !isUnreachable(node) {
 			node = silent(node)
 			x.zones.follow(name, node) // Whether any is tainted for eviction depends on how many fall silent.
 			lost = append(lost, node)

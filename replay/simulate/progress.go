@@ -68,7 +68,8 @@ func (m *Model) withCounts(p Progress) Progress {
 
 func (m *Model) withReasons(ctx context.Context, all []Progress) []Progress {
 	for i := range all {
-		if pod := all[i].firstPending(); pod != nil {
+		pod := all[i].firstPending()
+		if pod != nil {
 			all[i].Reason = m.whyPending(ctx, pod)
 		}
 	}

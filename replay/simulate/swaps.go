@@ -127,7 +127,8 @@ func (m *Model) beginSwap(s *swaps, one swap) {
 		renamed.Name = m.newName(eventlog.KindPod, renamed.Namespace, s.workload.Name, m.newUID(renamed.UID))
 		one.new = &renamed
 	}
-	if old := m.current(one.old); old != nil && !s.surges && old.Key != eventlog.KeyOf(one.new) {
+	old := m.current(one.old)
+	if old != nil && !s.surges && old.Key != eventlog.KeyOf(one.new) {
 		m.discard(old)
 	}
 	m.putSuccessor(one.new, false)
@@ -137,7 +138,8 @@ func (m *Model) beginSwap(s *swaps, one swap) {
 // putSuccessor creates a pod from a manifest in the place of any pod of that name.
 func (m *Model) putSuccessor(made *corev1.Pod, held bool) {
 	pod := made
-	if old := m.state.Pod(eventlog.KeyOf(made)); old != nil {
+	old := m.state.Pod(eventlog.KeyOf(made))
+	if old != nil {
 		previous := old.Value
 		m.Remove(old.Ref)
 		pod = &corev1.Pod{ObjectMeta: made.ObjectMeta, Spec: made.Spec, Status: corev1.PodStatus{Phase: made.Status.Phase, QOSClass: made.Status.QOSClass}}

@@ -25,7 +25,8 @@ type Templates map[Workload]*corev1.PodTemplateSpec
 func TemplatesOf(objects []eventlog.Object) Templates {
 	t := Templates{}
 	for _, object := range objects {
-		if template := templateOf(object); template != nil {
+		template := templateOf(object)
+		if template != nil {
 			w, _ := workloadNamed(object)
 			t[w] = template
 		}

@@ -71,7 +71,8 @@ func (s *Scratch) WorkloadOf(pod *corev1.Pod) Workload {
 
 // controllerName is that of the pod's own controller, which for a Deployment is a ReplicaSet. It is empty if there is none.
 func controllerName(pod *corev1.Pod) string {
-	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner != nil {
 		return owner.Name
 	}
 	return ""
@@ -113,7 +114,8 @@ func (m *Model) PodsOf(w Workload) []*projector.Pod {
 	if w.Kind != kindPod {
 		return m.sortedPods(m.indexed().family(w).pods)
 	}
-	if pod := m.state.Pod(w.Key); pod != nil && !pod.Finished() {
+	pod := m.state.Pod(w.Key)
+	if pod != nil && !pod.Finished() {
 		return []*projector.Pod{pod}
 	}
 	return nil

@@ -101,7 +101,8 @@ func (s *simulation) drain(ctx context.Context) {
 	var unfinished []*simulate.Drain
 	var names []string
 	for i := range s.report.Drains {
-		if d := &s.report.Drains[i]; d.Blocked {
+		d := &s.report.Drains[i]
+		if d.Blocked {
 			unfinished = append(unfinished, d)
 			names = append(names, d.Node)
 		}

@@ -63,7 +63,8 @@ func nodeNames(value string) (names []string, ok bool) {
 }
 
 func (c *nodeChoice) see(node *projector.Object) {
-	if named := c.byName[node.Name]; named != nil {
+	named := c.byName[node.Name]
+	if named != nil {
 		named.found.Insert(node.Name)
 	}
 	if len(c.byName) == len(c.targets) {

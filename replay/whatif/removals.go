@@ -48,7 +48,8 @@ func (s *simulation) mergeReplacements() {
 			continue
 		}
 		merged.Insert(removal.Pod)
-		if replacement := s.run.lives[removal.Replacement]; replacement != nil {
+		replacement := s.run.lives[removal.Replacement]
+		if replacement != nil {
 			*l = *replacement
 			delete(s.run.lives, removal.Replacement)
 		} else {

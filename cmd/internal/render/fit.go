@@ -61,7 +61,8 @@ func fitAnswer(fit *simulate.Fit) string {
 		return fmt.Sprintf("Yes: all %d pods fit.", fit.Wanted)
 	}
 	answer := fmt.Sprintf("No: %d of %s fit", fit.Placed, plural(fit.Wanted, "pod"))
-	if with := fit.WithPreemption; with != nil {
+	with := fit.WithPreemption
+	if with != nil {
 		return fmt.Sprintf("%s without preemption; %d fit by preempting %s.", answer, with.Placed, plural(len(with.Victims), "pod"))
 	}
 	if slices.ContainsFunc(fit.Workloads, func(p simulate.Progress) bool { return p.Stuck }) {

@@ -98,7 +98,8 @@ func rulesText(decisions map[string]int) string {
 
 // blockedText is empty, or ends with a space.
 func blockedText(r *whatif.Report) string {
-	switch blocked := r.Blocked(); len(blocked) {
+	blocked := r.Blocked()
+	switch len(blocked) {
 	case 0:
 		return ""
 	case 1:
