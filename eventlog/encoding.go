@@ -274,7 +274,7 @@ func (*Progress) Type() Type { return TypeProgress }
 func (p *Progress) Code(c *wire.Coder) {
 	wire.Uint(c, &p.Decision)
 	CodeRef(c, &p.Pod)
-	wire.Enum(c, &p.Step, StepBlocked, StepClaimCreated)
+	wire.Enum(c, &p.Step, StepBlocked, StepWithdrawn)
 	wire.String(c, &p.Error)
 	wire.String(c, &p.Webhook)
 }

@@ -154,10 +154,11 @@ const (
 	StepBindByUID                    // from now on it may be sent without a version, which no write can fence
 	StepGiveUp                       // it can no longer land, and what was reserved for it is about to be undone
 	StepClaimCreated                 // the claim for its extended resources exists, and is about to be allocated
+	StepWithdrawn                    // it is not to be sent, because its gang or its pod can no longer be bound
 )
 
 func (s Step) String() string {
-	return nameOf(s, "blocked", "bindByUID", "giveUp", "claimCreated")
+	return nameOf(s, "blocked", "bindByUID", "giveUp", "claimCreated", "withdrawn")
 }
 
 // MarshalText makes JSON show the name.

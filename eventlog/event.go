@@ -127,7 +127,7 @@ type Progress struct {
 	Decision uint64 `json:"decision"`
 	Pod      Ref    `json:"pod"`
 	Step     Step   `json:"step"`
-	// These say what blocks it.
+	// These say what blocks it, or why it is withdrawn.
 	Error   string `json:"error,omitempty"`
 	Webhook string `json:"webhook,omitempty"`
 }

@@ -123,6 +123,8 @@ func (s *State) progress(p *eventlog.Progress) error {
 	case eventlog.StepGiveUp:
 		open.ByUID = false
 		open.Withdrawn = true
+	case eventlog.StepWithdrawn:
+		open.Withdrawn = true
 	case eventlog.StepClaimCreated:
 		return nil
 	case eventlog.StepBlocked:

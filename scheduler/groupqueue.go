@@ -325,6 +325,14 @@ func (s *Step) takeRun(a *groupAttempt, why queue.Wakeup) {
 		decision.Cause = why.Cause
 		decision.WokenBy = why.By
 	}
+	s.Domains.Candidates = len(a.domains)
+	for _, in := range a.domains {
+		if in.feasible {
+			s.Domains.Feasible++
+		} else if in.tried {
+			s.Domains.Infeasible++
+		}
+	}
 	s.Repeat = a.repeats()
 	s.Missed = s.takesRoom() && why.Cause == eventlog.CausePeriodic && !a.unknown
 }

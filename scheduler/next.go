@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -33,8 +34,13 @@ type Step struct {
 	Attempts int       // the pod's attempts so far, with this one
 	Queued   time.Time // when the pod entered the queue
 
+	Domains DomainCounts // of a gang's attempt
+
 	gang *gang
 }
+
+// DomainCounts are the topology domains that a gang could go to, and those of them that were tried. Without a topology there is one.
+type DomainCounts struct{ Candidates, Feasible, Infeasible int }
 
 // takesRoom reports whether the step leads to a binding or to evictions.
 func (s *Step) takesRoom() bool {
@@ -239,6 +245,14 @@ func earlier(a, b time.Time) time.Time {
 		return b
 	}
 	return a
+}
+
+// PendingGroups counts the gangs in each part of the queue, and those of the pods in Pending that are their members.
+func (c *Core) PendingGroups() (groups, members queue.Counts) {
+	if c.pending == nil {
+		return groups, members
+	}
+	return queue.Count(maps.Keys(c.pending.gangsByItem))
 }
 
 // Pending counts the pods in each part of the queue.

@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -54,7 +55,7 @@ func typed[List runtime.Object](client typedClient[List]) *endpoint {
 }
 
 // endpoints returns every kind's, in the order of the kinds.
-func endpoints(client kubernetes.Interface) []*endpoint {
+func endpoints(client kubernetes.Interface, logger *slog.Logger) []*endpoint {
 	const all = metav1.NamespaceAll
 	core := client.CoreV1()
 	apps := client.AppsV1()
@@ -85,15 +86,14 @@ func endpoints(client kubernetes.Interface) []*endpoint {
 		eventlog.KindDaemonSet:             typed(apps.DaemonSets(all)),
 		eventlog.KindJob:                   typed(client.BatchV1().Jobs(all)),
 		eventlog.KindDeviceTaintRule:       typed(devices.DeviceTaintRules()),
-		eventlog.KindPodGroup:              typed(client.SchedulingV1beta1().PodGroups(all)),
+		eventlog.KindPodGroup:              builtInGroups(client, logger),
 		eventlog.KindCompositePodGroup:     typed(client.SchedulingV1alpha3().CompositePodGroups(all)),
 		eventlog.KindDeployment:            typed(apps.Deployments(all)),
+		eventlog.KindCoschedulingPodGroup:  typed(newGroupClient(client, eventlog.KindCoschedulingPodGroup, logger)),
+		eventlog.KindVolcanoPodGroup:       typed(newGroupClient(client, eventlog.KindVolcanoPodGroup, logger)),
 	}
 	var ordered []*endpoint
 	for kind := range eventlog.Kinds() {
-		if table[kind] == nil {
-			continue // a custom resource, for which the clientset has no client
-		}
 		table[kind].kind = kind
 		table[kind].discovery = client.Discovery()
 		ordered = append(ordered, table[kind])
@@ -104,7 +104,7 @@ func endpoints(client kubernetes.Interface) []*endpoint {
 // List reads every object of every recorded kind that the server has, untrimmed, in the order of the kinds.
 // It leaves out the optional kinds that it may not list.
 func List(ctx context.Context, client kubernetes.Interface) ([]eventlog.Object, error) {
-	all := endpoints(client)
+	all := endpoints(client, slog.Default())
 	objects := make([][]eventlog.Object, len(all))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, e := range all {
@@ -163,6 +163,10 @@ func (e *endpoint) page(ctx context.Context, options metav1.ListOptions) (runtim
 	defer cancel()
 	page, err := e.list(ctx, options)
 	if err != nil {
+		// A group's CRD may be on its way in or out, and discovery then lags behind.
+		if apierrors.IsNotFound(err) && e.kind.IsGroup() {
+			return nil, nil, errAbsent
+		}
 		// A server checks permission first, so an absent kind may be forbidden too.
 		if (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)) && e.absent(ctx) {
 			return nil, nil, errAbsent

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
@@ -18,6 +19,7 @@ const (
 	firstRetry    = 100 * time.Millisecond
 	slowestRetry  = 3 * time.Second
 	absenceRetry  = time.Minute
+	neededRetry   = 3 * time.Second
 	shortestWatch = 5 * time.Minute
 )
 
@@ -138,6 +140,15 @@ func (m *mirror) optionalAndForbidden(err error) bool {
 	return m.kind.Optional() && apierrors.IsForbidden(err)
 }
 
+// holdsUpStart reports whether a kind of group has never been listed although the pods have, as when its CRD's
+// conversion webhook is down. Other pods must not wait for that.
+func (r *Recorder) holdsUpStart(m *mirror) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	pods := r.mirrorOf(eventlog.KindPod)
+	return m.kind.IsGroup() && (!m.ready || m.absent) && pods.ready && pods.trouble == nil
+}
+
 // backoff spaces attempts out. The first retry is immediate.
 type backoff struct{ delay time.Duration }
 
@@ -152,12 +163,15 @@ func (r *Recorder) reportAndWait(ctx context.Context, m *mirror, err error, retr
 	delay := retry.next()
 	switch {
 	case ctx.Err() != nil:
-	case errors.Is(err, errAbsent):
+	case errors.Is(err, errAbsent), err != nil && retry.delay == slowestRetry && r.holdsUpStart(m):
 		r.noteAbsence(m, err)
 		r.report(m, nil)
 		delay = absenceRetry
+		if m.needed.Load() {
+			delay = neededRetry
+		}
 	case m.optionalAndForbidden(err):
-		r.noteRefusal(m, "this kind may not be watched, so it is listed once a minute; scheduling does not need it", err)
+		r.noteRefusal(m, "this kind may not be watched, so it is listed once a minute", err)
 		r.report(m, nil)
 		delay = absenceRetry
 	case err != nil:

@@ -3,8 +3,10 @@ package recorder
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -18,6 +20,7 @@ type mirror struct {
 	*endpoint
 	skipped bool
 	relist  chan struct{} // asks for a consistent read
+	needed  atomic.Bool   // see Options.Needed
 
 	entries map[eventlog.Key]*entry
 	version uint64 // goes back only by a consistent read
@@ -43,6 +46,11 @@ func (r *Recorder) entryOf(object eventlog.Object, deleted bool) (*entry, error)
 	}
 	e := &entry{Record: record, recent: trim.RecentManagers(object)}
 	e.Deleted = deleted
+	if pod, isPod := object.(*corev1.Pod); isPod && record.Unbound {
+		if group := eventlog.GroupOf(pod); !group.IsZero() {
+			r.need(group.Kind)
+		}
+	}
 	if r.options.KeepWhole && (e.Kind == eventlog.KindPod || e.Kind == eventlog.KindNode) {
 		e.whole = object
 	}
@@ -100,11 +108,16 @@ func (r *Recorder) replace(m *mirror, entries map[eventlog.Key]*entry, version, 
 
 // noteAbsence empties the mirror of a kind that is not served, or is optional and may not be listed.
 func (r *Recorder) noteAbsence(m *mirror, err error) {
-	if apierrors.IsForbidden(err) && m.kind == eventlog.KindDeviceTaintRule {
+	switch forbidden := apierrors.IsForbidden(err); {
+	case forbidden && m.kind == eventlog.KindDeviceTaintRule:
 		r.noteRefusal(m, "this kind may not be listed, so it is not recorded, and devices that a rule taints may be allocated", err)
-	} else if apierrors.IsForbidden(err) {
+	case forbidden && m.kind.IsGroup():
+		r.noteRefusal(m, "this kind may not be listed, so the pods that name such a group wait", err)
+	case forbidden:
 		r.noteRefusal(m, "this kind may not be listed, so it is not recorded; scheduling does not need it", err)
-	} else if !m.absent {
+	case !errors.Is(err, errAbsent):
+		r.noteRefusal(m, "listing this kind keeps failing, so the pods that name such a group wait: "+err.Error(), err)
+	case !m.absent:
 		level := slog.LevelInfo
 		if m.kind.Optional() {
 			level = slog.LevelDebug // most clusters lack some of these

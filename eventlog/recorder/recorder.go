@@ -33,6 +33,9 @@ type Options struct {
 	KeepWhole bool
 	// SkipDevices leaves out the resource.k8s.io kinds.
 	SkipDevices bool
+	// Needed are kinds that are looked for every few seconds while the server lacks them. A kind of group
+	// becomes one by itself, once an unbound pod names such a group.
+	Needed []eventlog.Kind
 	// Backlog bounds the deltas that wait in a Feed; beyond it, views replace them. The default is 65,536.
 	Backlog int
 	// Logger defaults to slog's.
@@ -55,11 +58,14 @@ func New(client kubernetes.Interface, options Options) *Recorder {
 	options.Backlog = cmp.Or(options.Backlog, defaultBacklog)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	r := &Recorder{options: options, trimmer: trim.NewTrimmer(options.Annotations), warned: map[string]time.Time{}}
-	aside := endpoints(cmp.Or(options.Aside, client))
-	for i, e := range endpoints(client) {
+	aside := endpoints(cmp.Or(options.Aside, client), options.Logger)
+	for i, e := range endpoints(client, options.Logger) {
 		e.watchAside = aside[i].watch
 		skipped := options.SkipDevices && e.kind.Resource().Group == resourcev1.GroupName
 		r.mirrors = append(r.mirrors, &mirror{endpoint: e, relist: make(chan struct{}, 1), skipped: skipped, ready: skipped, absent: skipped})
+	}
+	for _, kind := range options.Needed {
+		r.mirrorOf(kind).needed.Store(true)
 	}
 	return r
 }
@@ -70,7 +76,8 @@ func (r *Recorder) Run(ctx context.Context) {
 	for _, m := range r.mirrors {
 		switch {
 		case m.skipped:
-		case r.options.Informers != nil:
+		// A factory has no informer for a custom resource, and none that falls back on another version.
+		case r.options.Informers != nil && !m.kind.IsGroup():
 			group.Go(func() { r.followInformer(ctx, m) })
 		default:
 			group.Go(func() { r.follow(ctx, m) })
@@ -92,6 +99,22 @@ func (r *Recorder) Rediscover() {
 	}
 }
 
+// need has a kind looked for at once if the server seemed to lack it, and often from then on.
+func (r *Recorder) need(kind eventlog.Kind) {
+	m := r.mirrorOf(kind)
+	known := m.needed.Swap(true)
+	if known {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if m.absent {
+		signal(m.relist)
+	}
+}
+
+func (r *Recorder) mirrorOf(kind eventlog.Kind) *mirror { return r.mirrors[kind-eventlog.KindPod] }
+
 // Pod returns the latest untrimmed pod, which may be newer than the log and must not be changed.
 // It needs KeepWhole.
 func (r *Recorder) Pod(key eventlog.Key) (*corev1.Pod, bool) {
@@ -106,7 +129,7 @@ func (r *Recorder) Node(name string) (*corev1.Node, bool) {
 }
 
 func (r *Recorder) whole(kind eventlog.Kind, key eventlog.Key) eventlog.Object {
-	if e := r.lookup(r.mirrors[kind-eventlog.KindPod], key); e != nil {
+	if e := r.lookup(r.mirrorOf(kind), key); e != nil {
 		return e.whole
 	}
 	return nil

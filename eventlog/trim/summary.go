@@ -43,6 +43,8 @@ func SummarizePod(trimmed []byte) ([]byte, error) {
 			NodeName:      pod.Spec.NodeName,
 			SchedulerName: pod.Spec.SchedulerName,
 			Priority:      pod.Spec.Priority,
+			// Unlike the label or the annotation that names a custom group, this cannot be changed.
+			SchedulingGroup: pod.Spec.SchedulingGroup,
 			Containers: []corev1.Container{{
 				Resources: corev1.ResourceRequirements{Requests: totalRequests(&pod)},
 				Ports:     firstThatFit(ports, (*corev1.ContainerPort).Size),

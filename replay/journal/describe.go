@@ -196,6 +196,8 @@ func progress(p *eventlog.Progress) string {
 		return subject + " is bound by UID alone, so its room is held until the answer is definite"
 	case eventlog.StepGiveUp:
 		return subject + " is being given up"
+	case eventlog.StepWithdrawn:
+		return then(subject+" is withdrawn", p.Error)
 	case eventlog.StepClaimCreated:
 		return subject + " has created the claim for its extended resources"
 	default:

@@ -25,6 +25,7 @@ type bindingProgress struct {
 	conflicts int    // how often the binding has followed the pod to a new version
 	changed   bool   // the pod changed in something that the decision read
 	byUID     bool   // the log allows a binding without a version
+	gangReady bool   // the writer has let it go past its gang's barrier
 
 	inDoubt     bool // a binding with this version may yet land
 	unfenceable bool // a binding without a version may yet land, and no write can stop it
@@ -44,6 +45,7 @@ var stages = []func(*Task, context.Context) error{
 	(*Task).awaitDevices,
 	(*Task).awaitVolumesAfterClaims,
 	(*Task).preBind,
+	(*Task).awaitGang,
 	(*Task).dropVersionIfContested,
 	(*Task).followNomination,
 	(*Task).nameExtendedClaim,
@@ -139,6 +141,13 @@ func (t *Task) reserve(ctx context.Context) error {
 
 func (t *Task) preBind(ctx context.Context) error {
 	return t.callPlugins(ctx, func(ctx context.Context, e Extensions) error { return e.PreBind(ctx, t.order.Subject, t.order.Node) })
+}
+
+func (t *Task) awaitGang(context.Context) error {
+	if t.order.AwaitsGang && !t.binding.gangReady {
+		return t.askLog(Need{Gang: true})
+	}
+	return nil
 }
 
 func (t *Task) extenderBinds() bool {

@@ -23,10 +23,11 @@ const (
 // Binder keeps the tasks that are not finished, and says which of them should run next.
 type Binder struct {
 	options    Options
-	tasks      map[uint64]*Task         // the orders, by the number of their decision
-	byPod      map[eventlog.Key][]*Task // each pod's orders in log order; only the first may write
-	conditions map[eventlog.Key]*Task   // the writes of conditions that belong to no order
-	joins      map[eventlog.Ref]*Task   // the shared writes, by ResourceClaim
+	tasks      map[uint64]*Task            // the orders, by the number of their decision
+	byPod      map[eventlog.Key][]*Task    // each pod's orders in log order; only the first may write
+	conditions map[eventlog.Key]*Task      // the writes of conditions that belong to no order
+	joins      map[eventlog.Ref]*Task      // the shared writes, by ResourceClaim
+	groups     map[eventlog.GroupKey]*Task // the writes of groups' status
 	backingOff []*Task
 	inWindow   int // how many tasks are in the window
 
@@ -63,6 +64,7 @@ func New(options Options) *Binder {
 		byPod:       map[eventlog.Key][]*Task{},
 		conditions:  map[eventlog.Key]*Task{},
 		joins:       map[eventlog.Ref]*Task{},
+		groups:      map[eventlog.GroupKey]*Task{},
 		volumeWaits: map[uint64]*Task{},
 		flows:       map[flowKey]*flow{},
 	}
@@ -76,8 +78,10 @@ func (b *Binder) Submit(order Order) {
 	if order.Subject != nil {
 		t.priority = ptr.Deref(order.Subject.Spec.Priority, 0)
 	}
-	if order.Action == eventlog.ActionBind || order.Action == eventlog.ActionPreempt {
+	if order.takesRoom() {
 		t.lane = laneBindings
+	}
+	if order.TakesWindow() {
 		b.enterWindow(t)
 	}
 	b.tasks[order.Seq] = t
@@ -168,7 +172,9 @@ func (b *Binder) Finish(t *Task, now time.Time) *eventlog.Outcome {
 	case next == awaitLog:
 		b.needs = append(b.needs, t.last.need)
 		// The log may take long to reach that version, since a namespace at its limit has its changes held back.
-		if t.last.need.Version != 0 {
+		// And a gang whose parked members filled the window would wait for ever.
+		t.parked = t.last.need.Gang
+		if t.last.need.Version != 0 || t.parked {
 			b.leaveWindowForGood(t)
 		}
 	case next == awaitJoin:
@@ -202,6 +208,8 @@ func (b *Binder) close(t *Task) {
 		if !t.replaced {
 			delete(b.conditions, t.pod.Key)
 		}
+	case t.group != nil:
+		b.closeGroupWrite(t.group)
 	case t.join != nil:
 		b.closeJoin(t.join)
 	default:
@@ -277,6 +285,9 @@ func (b *Binder) TakeToLog() []eventlog.Body {
 	return toLog
 }
 
+// Window returns how many bindings and preemptions the core may be ahead by.
+func (b *Binder) Window() int { return b.options.Window }
+
 // WindowLeft returns how many more bindings and preemptions the core may decide.
 func (b *Binder) WindowLeft() int { return b.options.Window - b.inWindow }
 
@@ -313,5 +324,5 @@ type Stats struct {
 
 // Stats returns the current numbers.
 func (b *Binder) Stats() Stats {
-	return Stats{Decisions: len(b.tasks) - len(b.volumeWaits), Events: b.events + len(b.conditions), DroppedEvents: b.dropped}
+	return Stats{Decisions: len(b.tasks) - len(b.volumeWaits), Events: b.events + len(b.conditions) + len(b.groups), DroppedEvents: b.dropped}
 }

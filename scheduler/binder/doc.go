@@ -30,6 +30,9 @@
 // A pod with volumes or claims may first be nominated to its node, in nominate.go. That patch moves the pod's version,
 // so the binding waits until the log has the new one. A preemptor may withdraw such a binding, in requeue.go.
 //
+// A gang's member may be parked after PreBind, until the writer knows that the rest of the gang has come as far.
+// The status of the groups themselves is written in group.go.
+//
 // # An example
 //
 // Decision 40 gives the node "a" to a pod at version 7. The binding times out, so it is in doubt, and the task sends

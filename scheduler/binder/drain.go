@@ -25,12 +25,17 @@ func (b *Binder) Unfinished() (orders, events int) {
 			events++
 		}
 	}
+	for _, t := range b.groups {
+		if !b.mayWaitLong(t) {
+			events++
+		}
+	}
 	return orders, events
 }
 
 func (b *Binder) mayWaitLong(t *Task) bool {
 	switch {
-	case t.blocked, b.volumeWaits[t.order.Seq] == t:
+	case t.blocked, t.parked, b.volumeWaits[t.order.Seq] == t:
 		return true
 	case t.running != nil:
 		return t.running.hung

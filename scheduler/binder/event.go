@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/fnv"
@@ -34,7 +35,8 @@ var (
 type Notice struct {
 	*eventKind
 	pod       eventlog.Ref
-	preemptor *eventlog.Ref
+	groupKind eventlog.Kind // set if pod is really a group
+	related   *corev1.ObjectReference
 	seq       uint64
 	profile   string
 	text      string
@@ -53,12 +55,22 @@ func StillPending(pod eventlog.Ref, profile string, seq uint64, message string) 
 	return Notice{eventKind: failedScheduling, pod: pod, seq: seq, profile: profile, text: message, reminder: true}
 }
 
+// GroupWarning is a warning on a group's object.
+func GroupWarning(group GroupRef, profile, reason, message string) Notice {
+	kind := &eventKind{eventType: corev1.EventTypeWarning, reason: reason, action: "Scheduling"}
+	return Notice{eventKind: kind, pod: group.ref(), groupKind: group.Kind, profile: profile, text: message, reminder: true, obstacle: true}
+}
+
+// IgnoredFields names the fields of a group that Berth does not honour. The Event is the same under every leader, so it is kept once.
+func IgnoredFields(group GroupRef, profile, fields string) Notice {
+	n := GroupWarning(group, profile, "FieldIgnored", "Berth does not honour "+fields+", and schedules the group as if that were not set")
+	n.reminder = false
+	return n
+}
+
 // addEvent notes an Event, which Finish queues.
 func (t *Task) addEvent(pod eventlog.Ref, kind *eventKind, text string) {
 	n := Notice{eventKind: kind, pod: pod, seq: t.order.Seq, profile: t.order.Profile, text: text}
-	if kind == preempted {
-		n.preemptor = new(t.order.Pod)
-	}
 	t.last.notices = append(t.last.notices, n)
 }
 
@@ -88,7 +100,7 @@ func (n *Notice) event(identity string) *eventsv1.Event {
 		ObjectMeta: metav1.ObjectMeta{Namespace: n.pod.Namespace, Name: stem + "." + strconv.FormatUint(hash.Sum64(), 16)},
 		EventTime:  metav1.MicroTime{Time: n.time}, Type: n.eventType, Reason: n.reason, Action: n.action,
 		ReportingController: n.profile, ReportingInstance: truncate(n.profile+"-"+identity, maxInstance),
-		Regarding: *reference(&n.pod), Related: reference(n.preemptor), Note: n.text,
+		Regarding: *reference(cmp.Or(n.groupKind, eventlog.KindPod), n.pod), Related: n.related, Note: n.text,
 	}
 	var suffix string
 	if n.seq != 0 {
@@ -101,11 +113,9 @@ func (n *Notice) event(identity string) *eventsv1.Event {
 	return event
 }
 
-func reference(pod *eventlog.Ref) *corev1.ObjectReference {
-	if pod == nil {
-		return nil
-	}
-	return &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}
+func reference(kind eventlog.Kind, object eventlog.Ref) *corev1.ObjectReference {
+	version, name := kind.GroupVersionKind().ToAPIVersionAndKind()
+	return &corev1.ObjectReference{APIVersion: version, Kind: name, Namespace: object.Namespace, Name: object.Name, UID: object.UID}
 }
 
 func truncate(s string, bytes int) string {

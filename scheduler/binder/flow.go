@@ -98,6 +98,7 @@ func (b *Binder) nextTicket() uint64 {
 
 // enqueue makes a task ready to be started.
 func (b *Binder) enqueue(t *Task) {
+	t.parked = false
 	key := t.flowKey()
 	f := b.flows[key]
 	if f == nil {

@@ -98,6 +98,9 @@ func (b *Binder) startRunning(t *Task, narrow bool, now time.Time) {
 	if t.join != nil {
 		t.join.takeMembers()
 	}
+	if t.group != nil {
+		t.group.takeNewer()
+	}
 	t.running = &runningTask{task: t, narrow: narrow}
 	t.flow.running++
 	if narrow {

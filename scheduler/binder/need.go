@@ -15,6 +15,8 @@ type Need struct {
 	Version uint64
 	// Step, if set, is then logged as the decision's Progress.
 	Step eventlog.Step
+	// Gang means that the order has passed PreBind, and waits for the rest of its gang instead.
+	Gang bool
 }
 
 var errPodChanged = errors.New("the pod changed after the decision")
@@ -44,6 +46,7 @@ func (b *Binder) Confirm(need Need) {
 		t.binding.version = need.Version
 		t.binding.inDoubt = false
 	}
+	t.binding.gangReady = t.binding.gangReady || need.Gang
 	t.binding.byUID = t.binding.byUID || need.Step == eventlog.StepBindByUID
 	t.binding.withdrawn = t.binding.withdrawn || need.Step == eventlog.StepGiveUp
 	b.enqueue(t)

@@ -36,6 +36,13 @@ type Order struct {
 	// Contested means that the pod's last decisions all ended because it had changed, so this one is bound by UID alone.
 	Contested bool
 
+	// Group is set if the decision is part of one for a group.
+	Group GroupRef
+	// AwaitsGang means that after PreBind the binding waits for the writer's word, which comes once the other members are ready too.
+	AwaitsGang bool
+	// OutsideWindow means that the order does not count towards the window.
+	OutsideWindow bool
+
 	// Inherited means that an earlier writer may have carried out any part of it, or may yet.
 	Inherited bool
 	// LoggedVersion is the pod's last version in the log at the takeover. No earlier writer's binding carries a later one.
@@ -46,6 +53,13 @@ type Order struct {
 
 // anchor is the value of DecisionAnnotation, which ties the pod to its place in the log.
 func (o *Order) anchor() string { return fmt.Sprintf("%d:%s", o.Seq, o.Frame) }
+
+// TakesWindow reports whether the order counts towards the window when it is submitted.
+func (o *Order) TakesWindow() bool { return o.takesRoom() && !o.OutsideWindow }
+
+func (o *Order) takesRoom() bool {
+	return o.Action == eventlog.ActionBind || o.Action == eventlog.ActionPreempt
+}
 
 // Extensions are an embedding program's plugins and the bind extender. They may do I/O, on any goroutine.
 type Extensions interface {
@@ -68,9 +82,10 @@ type ExtenderReply struct {
 // Options configure a Binder.
 type Options struct {
 	Client     kubernetes.Interface
-	Poster     Poster     // the default goes through Client
-	Extensions Extensions // may be nil
-	Identity   string     // the reporting instance of Events
+	Poster     Poster       // the default goes through Client
+	PatchGroup GroupPatcher // without it, no group's status is written
+	Extensions Extensions   // may be nil
+	Identity   string       // the reporting instance of Events
 	// Window is how many bindings and preemptions the core may be ahead by. The default is 256.
 	Window int
 	// Retrying, if set, is called for each request that got no definite answer.

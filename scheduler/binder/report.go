@@ -156,9 +156,10 @@ func (t *Task) evict(ctx context.Context, pod *corev1.Pod) error {
 }
 
 func (t *Task) markAndDelete(ctx context.Context, victim eventlog.Ref, pod *corev1.Pod) error {
+	preemptor := t.order.preemption()
 	mark := conditionFor(pod, t.now, condition{
 		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonPreemptionByScheduler,
-		Message: t.order.Profile + ": preempting to accommodate a higher priority pod",
+		Message: t.order.Profile + ": preempting to accommodate a higher priority " + preemptor.noun(),
 	})
 	marked, err := t.patchPod(ctx, victim.Key, podPatch{Metadata: preconditions(victim.UID, ""), Status: &statusPatch{Conditions: mark}})
 	switch {
@@ -174,7 +175,7 @@ func (t *Task) markAndDelete(ctx context.Context, victim eventlog.Ref, pod *core
 		return t.options.Client.CoreV1().Pods(victim.Namespace).Delete(ctx, victim.Name, options)
 	})
 	if err == nil {
-		t.addEvent(victim, preempted, "Preempted by pod "+string(t.pod.UID)+" on node "+t.order.Node)
+		t.last.notices = append(t.last.notices, preemptor.notice(victim, t.order.Profile, t.order.Node))
 	}
 	return err
 }

@@ -7,12 +7,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// Preemption is the decision that takes the room of a pod which is not bound yet.
-type Preemption struct {
-	Seq       uint64
-	Preemptor eventlog.Ref
-}
-
 // Requeue withdraws the binding of a victim that is not to be deleted. As after any
 // withdrawal, the room is free only with the Outcome, which may say that the binding had landed.
 func (b *Binder) Requeue(seq uint64, by Preemption) {
@@ -39,8 +33,7 @@ func (b *Binder) notifyIfRequeued(t *Task, now time.Time) {
 	if result := t.last.outcome.Result; result == eventlog.ResultDone || result == eventlog.ResultMoot {
 		return
 	}
-	b.Notify(Notice{
-		eventKind: preempted, pod: t.pod, preemptor: &t.preemption.Preemptor, seq: t.preemption.Seq, profile: t.order.Profile,
-		text: fmt.Sprintf("Preempted by pod %s on node %s (in kube-scheduler memory).", t.preemption.Preemptor.UID, t.order.Node),
-	}, now)
+	notice := t.preemption.notice(t.pod, t.order.Profile, t.order.Node)
+	notice.text += " (in kube-scheduler memory)."
+	b.Notify(notice, now)
 }

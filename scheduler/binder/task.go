@@ -22,16 +22,17 @@ const (
 	serverErrorTries = 3
 )
 
-// Task is one piece of work on its way. It carries out an order, unless one of its first four fields is set.
+// Task is one piece of work on its way. It carries out an order, unless one of its first five fields is set.
 type Task struct {
 	notice    *Notice
 	condition *conditionWrite
+	group     *groupWrite
 	join      *sharedJoin
 	probe     *probe
 
 	order   Order
 	options *Options
-	pod     eventlog.Ref // the pod that the work is about
+	pod     eventlog.Ref // the pod or the group that the work is about
 
 	// These belong to the Binder.
 	lane       int
@@ -42,6 +43,7 @@ type Task struct {
 	inWindow   bool
 	leftWindow bool        // it has left the window for good, and so do the pod's later orders
 	blocked    bool        // its last Run failed though the API server was answering, so it retries in the narrow lane
+	parked     bool        // it has passed PreBind, and waits for the rest of its gang
 	replaced   bool        // a later order for the pod has made it useless
 	withdrawal string      // why the order was withdrawn, if it was
 	preemption *Preemption // set if it was withdrawn for a preemptor
@@ -114,6 +116,8 @@ func (t *Task) Run(ctx context.Context) {
 		t.sendEvent(ctx)
 	case t.condition != nil:
 		t.writeCondition(ctx)
+	case t.group != nil:
+		t.writeGroup(ctx)
 	case t.join != nil:
 		t.writeSharedJoin(ctx)
 	case t.probe != nil:

@@ -49,7 +49,7 @@ func (r *replica) leadEpoch(running, leased context.Context, from *store.Followe
 		role = "recording as a shadow while another scheduler holds the lease"
 	}
 	r.logger.Info(role, "identity", r.identity.Process(), "epoch", state.Seq()+1, "kubernetes", settings.Release, "openDecisions", len(frames))
-	attempts := r.metrics.Attempts(settings)
+	attempts := r.metrics.Attempts(settings, state)
 	t.writer, err = writer.New(writer.Options{
 		State: state, Position: position, Frames: frames, Kinds: t.feed.Kinds(), Log: measuredLog{r}, Now: time.Now,
 		SetAside: r.setAside,
@@ -131,7 +131,7 @@ func (r *replica) whenLogIsUp(ctx context.Context, call func() error) error {
 func (r *replica) binderOptions() binder.Options {
 	var warned time.Time
 	o := binder.Options{
-		Client: r.clients.main, Poster: r.clients.poster, Identity: r.host, Window: r.clients.window(),
+		Client: r.clients.main, Poster: r.clients.poster, PatchGroup: r.groupPatcher(), Identity: r.host, Window: r.clients.window(),
 		Retrying: func(seq uint64, pod eventlog.Key, err error) {
 			r.metrics.BinderRetries.Inc()
 			if time.Since(warned) >= warnEvery {

@@ -106,7 +106,7 @@ func newReplica(options Options) (r *replica, err error) {
 		return nil, err
 	}
 	r.recorder = recorder.New(r.clients.main, recorder.Options{
-		Aside:     r.clients.aside,
+		Aside: r.clients.aside, Needed: neededKinds(options.Config),
 		Informers: options.Informers, Annotations: options.Registry.Annotations(), Logger: r.logger,
 		KeepWhole: !options.Shadow && keepWhole(options.Config, options.Registry), SkipDevices: !options.Config.Gates.DynamicResourceAllocation,
 	})

@@ -105,6 +105,8 @@ func (r *replica) reading() (reading metrics.Reading) {
 	t.inspect(ctx, func() {
 		reading.Seq = t.state.Seq()
 		reading.Pending = t.writer.Core().Pending()
+		reading.PendingGroups, reading.PendingMembers = t.writer.Core().PendingGroups()
+		reading.BelowMinimum = t.writer.BelowMinimum()
 		reading.DevicesHeldTwice = t.writer.Core().DevicesHeldTwice()
 		reading.SetAside = t.state.PodsSetAside()
 		reading.HeldBack = t.writer.Limited()

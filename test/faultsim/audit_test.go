@@ -25,6 +25,10 @@ func (w *world) auditBinding(pod *corev1.Pod) {
 	if node := find[*corev1.Node](s, name); node != nil && w.cpuLeft(node, 0) < 0 {
 		w.finds("overcommitted: %s, by %s", name, pod.UID)
 	}
+	w.auditMember(pod)
+	if w.onBinding != nil {
+		w.onBinding(pod)
+	}
 	if claim := volumeClaimOf(s, pod); claim != nil {
 		if pv := find[*corev1.PersistentVolume](s, claim.Spec.VolumeName); pv == nil || nodeOf(pv) != name {
 			w.finds("no volume: %s is on %s, and its claim has %q", pod.UID, name, claim.Spec.VolumeName)

@@ -31,26 +31,36 @@ var reached = []string{
 	"requeued bindings failed", "requeued bindings done", "requeued bindings blocked",
 }
 
+var reachedWithGangs = []string{
+	"crashes", "pauses", "timeouts", "refusals", "bindings of a gang's member", "progress withdrawn", "gangs reported below their minimum",
+	"decisions for a gang to bind", "decisions for a gang to preempt", "decisions for a gang to reject", "decisions for a gang to hold",
+	"gangs that end with their minimum, true", "gangs that end with their minimum, false",
+}
+
 // The runs make much garbage and keep next to nothing.
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(800)
 	m.Run()
 }
 
-func TestSeeds(t *testing.T) {
+func TestSeeds(t *testing.T) { runSeeds(t, trial{}, reached) }
+
+func TestGangSeeds(t *testing.T) { runSeeds(t, trial{withGangs: true}, reachedWithGangs) }
+
+func runSeeds(t *testing.T, run trial, reached []string) {
 	total := tally{}
 	count := *seeds
 	if testing.Short() {
 		count /= 10
 	}
 	for seed := *first; seed < *first+count; seed++ {
-		run := trial{seed: seed}
+		run.seed = seed
 		if *story {
 			run.story = t.Output()
 		}
 		w := run.run()
 		if err := w.err(); err != nil {
-			t.Errorf("%v\n\tgo test ./test/faultsim -run TestSeeds -first %d -seeds 1 -story", err, seed)
+			t.Errorf("%v\n\tgo test ./test/faultsim -run %s -first %d -seeds 1 -story", err, t.Name(), seed)
 		}
 		for what, n := range w.tally {
 			total[what] += n

@@ -75,6 +75,8 @@ func (j *journal) index(e eventlog.Event, frame eventlog.Hash) {
 		for _, victim := range body.Requeued {
 			j.requeued[j.placed[victim.UID]] = true
 		}
+	case *eventlog.GroupDecision:
+		j.world.tally["decisions for a gang to "+body.Action.String()]++
 	case *eventlog.Progress:
 		j.world.tally["progress "+body.Step.String()]++
 		if j.requeued[body.Decision] {

@@ -172,6 +172,9 @@ func (c client) serve(action clienttesting.Action) (runtime.Object, error) {
 	if action.GetVerb() != "get" && w.strikes(w.weather.refuse, "refusals") {
 		return nil, apierrors.NewForbidden(action.GetResource().GroupResource(), "", errors.New("no such right"))
 	}
+	if writeOf(action) == bindings && nameIn(action) == w.refusedPod {
+		return nil, apierrors.NewForbidden(action.GetResource().GroupResource(), w.refusedPod, errors.New("not now"))
+	}
 	if err := w.admit(action); err != nil {
 		return nil, err
 	}

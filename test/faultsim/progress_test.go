@@ -46,6 +46,9 @@ func (w *world) planObstacle() {
 	default:
 		play = []func(){w.deleteWhileWaitingForAVolume, w.preemptWhileWaitingForAVolume, w.preemptWhereNoFenceLands}[w.IntN(3)]
 	}
+	if w.withGangs && w.seed%7 >= 4 {
+		play = w.gangObstacle()
+	}
 	if w.webhook.manner != "" && w.IntN(2) == 0 {
 		w.after(w.within(storm), func() { w.webhook.active = true })
 	}
@@ -226,10 +229,12 @@ func (w *world) waitForAVolume(meanwhile func(waiter *corev1.Pod)) {
 		}
 		meanwhile(waiter)
 	})
-	w.after(5*time.Second, func() {
-		s.provisionerIsSlow = false
-		s.runControllers()
-	})
+	w.after(5*time.Second, w.speedUpProvisioner)
+}
+
+func (w *world) speedUpProvisioner() {
+	w.server.provisionerIsSlow = false
+	w.server.runControllers()
 }
 
 func (w *world) editWhileWaitingForAVolume() {

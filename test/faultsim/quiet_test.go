@@ -32,6 +32,9 @@ func (w *world) auditQuiet() {
 			w.auditPending(pod)
 		}
 	}
+	for _, g := range w.gangs {
+		w.auditGroupStatus(g)
+	}
 	var anchors []replay.Anchor
 	for _, pod := range all[*corev1.Pod](w.server) {
 		// A pod is annotated before the extender is called. If somebody else then binds it, a fault can keep the annotation there.

@@ -44,20 +44,21 @@ func (r *replica) start() {
 	r.state = w.journal.fold()
 	w.planted.onTakeOver(r.state)
 	binding := binder.Options{Client: client{replica: r}, Identity: r.name, Window: w.window()}
+	binding.PatchGroup = client{replica: r}.patchGroup
 	if w.hasExtender() {
 		binding.Extensions = extender{replica: r}
 	}
 	settings := w.settingsOfNextEpoch()
 	var err error
 	r.writer, err = writer.New(writer.Options{
-		State: r.state, Position: w.journal.cursor.Position(), Frames: w.journal.frames, Kinds: kinds, Now: w.clock,
+		State: r.state, Position: w.journal.cursor.Position(), Frames: w.journal.frames, Kinds: w.kinds(), Now: w.clock,
 		Epoch:  eventlog.Epoch{Identity: r.name, Rules: scheduler.Rules, Release: settings.Release, Mode: eventlog.ModeLive, Config: settings.Encode()},
 		Core:   scheduler.Options{NoSafetyNet: true, ExactWakeLimit: int(w.seed % 3)},
 		Binder: binding,
 		Log:    &logLine{replica: r},
 	})
 	w.must(err)
-	for _, kind := range kinds {
+	for _, kind := range w.kinds() {
 		watch := &watch{replica: r, kind: kind}
 		r.watches = append(r.watches, watch)
 		watch.notify()

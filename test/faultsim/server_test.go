@@ -27,7 +27,7 @@ type server struct {
 
 func newServer(w *world) *server {
 	s := &server{world: w, trimmer: w.planted.trimmer(), objects: map[eventlog.Kind]map[eventlog.Key]eventlog.Object{}}
-	for _, kind := range kinds {
+	for _, kind := range w.kinds() {
 		s.objects[kind] = map[eventlog.Key]eventlog.Object{}
 	}
 	return s
@@ -81,6 +81,9 @@ func (s *server) put(object eventlog.Object) {
 	kind, _ := eventlog.KindOf(object)
 	s.objects[kind][keyOf(object)] = object
 	s.announce(object, false)
+	if s.world.withGangs {
+		s.world.notePrepared()
+	}
 }
 
 func (s *server) remove(object eventlog.Object) {

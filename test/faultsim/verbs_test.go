@@ -2,6 +2,7 @@ package faultsim
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/cockroachdb/errors"
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -39,10 +40,12 @@ func nameIn(action clienttesting.Action) string {
 }
 
 func (s *server) serve(action clienttesting.Action) (runtime.Object, error) {
-	kind, recorded := eventlog.ParseKind(action.GetResource().Resource)
-	if !recorded {
+	kinds := s.world.kinds()
+	i := slices.IndexFunc(kinds, func(kind eventlog.Kind) bool { return kind.Resource() == action.GetResource() })
+	if i < 0 {
 		return action.(clienttesting.CreateAction).GetObject(), nil // an Event
 	}
+	kind := kinds[i]
 	object := s.objects[kind][eventlog.Key{Namespace: action.GetNamespace(), Name: nameIn(action)}]
 	if object == nil {
 		return nil, apierrors.NewNotFound(action.GetResource().GroupResource(), nameIn(action))

@@ -28,6 +28,10 @@ func (w *world) populate() {
 	for range 2 + w.IntN(3) {
 		w.addNode()
 	}
+	if w.withGangs {
+		w.addNode()
+		w.addNode()
+	}
 	pods := cmp.Or(w.pods, 6+w.IntN(16))
 	// Things happen in bursts, or they would seldom collide.
 	bursts := []time.Duration{0, w.within(storm), w.within(storm), w.within(storm), w.within(storm)}
@@ -41,6 +45,9 @@ func (w *world) populate() {
 	}
 	for range pods / 2 {
 		w.after(moment(), w.meddle)
+	}
+	if w.withGangs {
+		w.planGangs(moment)
 	}
 }
 
@@ -59,6 +66,10 @@ func (w *world) addPod(name string) {
 		return
 	}
 	p := pod(name, 1+w.Int64N(3), 100*w.Int32N(3))
+	g := w.gangNamed(name)
+	if g != nil {
+		g.enrol(p)
+	}
 	if w.IntN(8) == 0 {
 		p.Finalizers = []string{"example.com/linger"}
 	}
@@ -70,6 +81,9 @@ func (w *world) addPod(name string) {
 	}
 	if w.IntN(3) == 0 {
 		claim := []string{name, name, namespaceOf(name) + "-shared"}[w.IntN(3)]
+		if g != nil {
+			claim = name // Berth does not support claims that members share
+		}
 		if find[*resourcev1.ResourceClaim](s, claim) == nil {
 			s.create(deviceClaim(claim))
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/config"
@@ -31,6 +32,8 @@ type trial struct {
 	// crashAt, if not zero, replaces all other faults by a crash at that step of the writer.
 	crashAt int
 	pods    int
+	// withGangs adds gangs to the workload, and has some seeds meet an obstacle for gangs.
+	withGangs bool
 	// release, if set, replaces the Kubernetes releases that the seed draws.
 	release string
 	// stormOnly leaves out the webhook and the obstacle.
@@ -50,6 +53,10 @@ type world struct {
 	weather weather
 	webhook webhook
 	lurking []func() // requests that land when the next binding is given up
+
+	gangs      []*gang
+	onBinding  func(*corev1.Pod) // may be nil
+	refusedPod string            // its bindings are refused
 
 	settings *config.Config // of the last Epoch
 	server   *server

@@ -30,7 +30,9 @@ rules:
   # What is recorded although no rule reads it. Berth schedules without these rights.
   - {apiGroups: [apps], resources: [daemonsets, deployments], verbs: [list, watch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  # The three kinds of PodGroup. Without these rights only the pods that name a group wait.
   - {apiGroups: [scheduling.k8s.io], resources: [podgroups, compositepodgroups], verbs: [list, watch]}
+  - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch]}
   # This namespace's UID is the cluster's identity.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   # Who may read /metrics. Reviews are questions: the API server stores nothing.
@@ -42,6 +44,9 @@ rules:
   - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+  # The status of groups. Volcano's has no subresource for it.
+  - {apiGroups: [scheduling.k8s.io], resources: [podgroups/status], verbs: [patch]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [patch]}
   # Volumes and devices.
   - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get, patch]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, patch, create, delete]}

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+	"iter"
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -52,12 +53,24 @@ func New(b Backoff, now time.Time) *Queue {
 type Counts struct{ Active, Backoff, Unschedulable, Gated int }
 
 // Counts returns the current numbers.
-func (q *Queue) Counts() Counts {
+func (q *Queue) Counts() Counts { return countsOf(q.counts) }
+
+// Count counts some items, and the pods that they stand for.
+func Count(some iter.Seq[*Item]) (items, pods Counts) {
+	var itemsByPlace, podsByPlace [placeCount]int
+	for item := range some {
+		itemsByPlace[item.place]++
+		podsByPlace[item.place] += item.pods
+	}
+	return countsOf(itemsByPlace), countsOf(podsByPlace)
+}
+
+func countsOf(byPlace [placeCount]int) Counts {
 	return Counts{
-		Active:        q.counts[active],
-		Backoff:       q.counts[whenIdle] + q.counts[backoff] + q.counts[paused],
-		Unschedulable: q.counts[waiting],
-		Gated:         q.counts[gated],
+		Active:        byPlace[active],
+		Backoff:       byPlace[whenIdle] + byPlace[backoff] + byPlace[paused],
+		Unschedulable: byPlace[waiting],
+		Gated:         byPlace[gated],
 	}
 }
 

@@ -29,6 +29,12 @@
 // frame (pace.go). A batch that nothing waits for goes after 200 ms, or at 512 KiB. With 8 MiB unacknowledged, the Writer
 // stops deciding and takes no more changes.
 //
+// # Gangs
+//
+// The decision for a gang is a run of events, which is logged in one batch (run.go). If a member has work to do before its
+// binding, such as a volume to wait for, a barrier holds all the bindings back, so that a failure leaves none bound
+// (barrier.go). What a group's own object should say follows from the state, and is written when it differs (groups.go).
+//
 // # What the tests check
 //
 // Nothing is written to the cluster that the log has not acknowledged, and the log replays to the same decisions.

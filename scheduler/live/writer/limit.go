@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/recorder"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/binder"
 )
@@ -37,6 +38,8 @@ func (w *Writer) payer(body eventlog.Body) (namespace string, counts bool) {
 		return body.Pod.Namespace, true
 	case *eventlog.Decision:
 		return body.Pod.Namespace, true
+	case *eventlog.GroupDecision:
+		return body.Group.Namespace, true
 	case *eventlog.Outcome:
 		return body.Pod.Namespace, true
 	default:
@@ -72,8 +75,37 @@ func (w *Writer) settle(a *Append) {
 
 // postpones reports whether a step must wait for its namespace's limit. A pod that got into the log always has one attempt.
 func (w *Writer) postpones(step *scheduler.Step) bool {
-	logs := step.Question != nil || step.Decision != nil && !step.Repeat
-	return logs && step.Attempts > 1 && w.limiter.Postpones(recorder.HeldPod{Ref: step.Pod, Scheduler: step.Profile})
+	logs := step.Question != nil || (step.Decision != nil || step.Group != nil) && !step.Repeat
+	if !logs || step.Attempts <= 1 {
+		return false
+	}
+	pod := step.Pod
+	group := w.core.GroupOf(pod.Key)
+	if step.Group != nil {
+		group = step.Group.Header.Group
+	}
+	if !group.IsZero() {
+		pod = w.postponableMember(w.state.Group(group), step)
+	}
+	return pod.Name != "" && w.limiter.Postpones(recorder.HeldPod{Ref: pod, Scheduler: step.Profile})
+}
+
+// postponableMember returns the pod that stands for a gang before the limiter, or the zero Ref if the gang must not wait:
+// a member has had no attempt yet, or the step may begin or end a hold, which concerns other namespaces.
+func (w *Writer) postponableMember(group *projector.Group, step *scheduler.Step) (first eventlog.Ref) {
+	if group.Holding() || step.Group != nil && step.Group.Header.MayHold {
+		return eventlog.Ref{}
+	}
+	for member := range group.Members() {
+		switch {
+		case !member.Pending() || w.core.Readiness(member.Key) == scheduler.NotReady:
+		case member.Last.Seq == 0:
+			return eventlog.Ref{}
+		case first.Name == "" || member.Name < first.Name:
+			first = member.Ref
+		}
+	}
+	return first
 }
 
 // release logs what was held back and now fits, and tells of the rest.

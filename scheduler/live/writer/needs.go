@@ -16,6 +16,10 @@ func (w *Writer) meetNeeds() {
 	needs := append(w.needs, w.binder.TakeNeeds()...)
 	w.needs = nil
 	for _, need := range needs {
+		if need.Gang {
+			w.park(need)
+			continue
+		}
 		// A withdrawn binding is about to be given up. It must not be allowed to go by UID, or the next leader would send
 		// it. Nor should a preemptor wait for a version that is of no use.
 		if open := w.state.Open(need.Order.Seq); open != nil && open.Withdrawn {

@@ -23,19 +23,31 @@ const (
 // resumeOpenDecisions finishes what earlier writers left open: as logged, unless it is withdrawn first.
 // The orders and their withdrawals share one ack, so none is started in between.
 func (w *Writer) resumeOpenDecisions() {
+	var run []*projector.Open
 	for _, open := range w.state.OpenDecisions() {
-		if open.Result == 0 {
-			w.submitAfterAck(open, true)
+		if len(run) > 0 && open.Run != run[0].Run {
+			w.resumeRun(run)
+			run = nil
+		}
+		switch {
+		case open.Result != 0:
+		case open.Run != 0:
+			run = append(run, open)
+		default:
+			w.submitAfterAck(w.orderOf(open, true))
 		}
 	}
+	w.resumeRun(run)
 	w.withdraw()
+	for _, group := range w.state.Groups() {
+		w.groupChanged(group.Key)
+	}
 	for _, pause := range w.state.Pauses() {
 		w.reportPause(pause.Namespace)
 	}
 }
 
-// submitAfterAck hands a decision to the binder after the ack.
-func (w *Writer) submitAfterAck(open *projector.Open, inherited bool) {
+func (w *Writer) orderOf(open *projector.Open, inherited bool) binder.Order {
 	order := binder.Order{Seq: open.Seq, Frame: w.options.Frames[open.Seq], Decision: open.Decision, Inherited: inherited, ByUID: open.ByUID}
 	conflicts, _ := w.conflicts.Get(open.Pod)
 	order.Contested = conflicts >= contestedAfter
@@ -59,20 +71,25 @@ func (w *Writer) submitAfterAck(open *projector.Open, inherited bool) {
 			order.Evict = append(order.Evict, pod.Value)
 		}
 	}
-	if open.Action == eventlog.ActionBind || open.Action == eventlog.ActionPreempt {
+	return order
+}
+
+// submitAfterAck hands an order to the binder after the ack.
+func (w *Writer) submitAfterAck(order binder.Order) {
+	if order.TakesWindow() {
 		w.next.orders++
 	}
 	w.afterAck(func(a *Append) {
-		if !inherited {
+		if !order.Inherited {
 			order.Frame = a.frameOf(order.Seq)
 		}
 		w.binder.Submit(order)
 	})
 	// An inherited binding may belong to a victim whose preemption has its outcome already.
-	if inherited && open.Action == eventlog.ActionBind {
-		w.requeueAfterAck(open.Pod)
+	if order.Inherited && order.Action == eventlog.ActionBind {
+		w.requeueAfterAck(order.Pod)
 	}
-	for _, victim := range open.Requeued {
+	for _, victim := range order.Requeued {
 		w.requeueAfterAck(victim)
 	}
 }
@@ -84,7 +101,7 @@ func (w *Writer) requeueAfterAck(ref eventlog.Ref) {
 		return
 	}
 	binding := pod.Placement.Seq
-	by := binder.Preemption{Seq: pod.Eviction.Seq, Preemptor: pod.Eviction.Pod}
+	by := binder.Preemption{Seq: pod.Eviction.Seq, Preemptor: pod.Eviction.Pod, Group: w.groupRef(w.core.GroupOf(pod.Eviction.Pod.Key))}
 	w.afterAck(func(*Append) { w.binder.Requeue(binding, by) })
 }
 
@@ -112,6 +129,7 @@ func (w *Writer) Finish(task *binder.Task) {
 	}
 	w.emit(outcome)
 	order, _ := task.Order()
+	w.noteFailure(order, outcome)
 	switch {
 	case outcome.Result == eventlog.ResultConflict:
 		conflicts, _ := w.conflicts.Get(order.Pod)

@@ -74,6 +74,9 @@ type Writer struct {
 	conflicts *memo.Map[eventlog.Ref, int] // how many of each pod's decisions were lost to a change of the pod
 	heldPods  map[string]eventlog.Key      // by paused namespace: one of the pods that it holds
 
+	barriers map[eventlog.GroupKey]*barrier
+	groups   groupReports
+
 	questions      questions
 	nextReminder   time.Time // it needs no timer, since the periodic retry wakes the Writer while any pod waits
 	volumesChanged bool      // something changed that a binding's volumes may depend on
@@ -96,6 +99,8 @@ func New(options Options) (*Writer, error) {
 		options: options, state: options.State, core: scheduler.NewForTakeover(options.State, options.Core), binder: binder.New(options.Binder),
 		views: map[eventlog.Kind]*eventlog.SyncedKind{}, position: options.Position, next: &Append{},
 		conflicts: memo.New[eventlog.Ref, int](conflictedPods), heldPods: map[string]eventlog.Key{},
+		barriers: map[eventlog.GroupKey]*barrier{},
+		groups:   groupReports{byKey: map[eventlog.GroupKey]*groupReport{}, stale: map[eventlog.GroupKey]time.Time{}},
 	}
 	// Revisions only rise, so a program never writes on after a later one.
 	if previous, seq := w.state.Epoch(); previous != nil {
@@ -148,8 +153,11 @@ func (w *Writer) Step() (Work, error) {
 			w.binder.DropUnsent()
 		}
 		w.logForBinder()
+		w.checkBarriers()
 		w.liftIdlePauses()
 		work.More = w.decide(now)
+		w.checkBarriers() // a preemptor may have taken a member's room
+		w.reviewGroups(now)
 		w.remind(now)
 	}
 	if w.err != nil {
@@ -159,10 +167,24 @@ func (w *Writer) Step() (Work, error) {
 	work.Append = w.closeBatch(now)
 	// Nothing is written to the cluster before the Epoch is in the log: all orders wait for an ack.
 	work.Tasks = w.binder.Start(nil, now)
-	for _, due := range []time.Time{w.clock.toMachine(w.core.Due()), w.binder.Due(), w.questions.due(now), w.closeDue(), w.limiter.Due()} {
+	for _, due := range []time.Time{w.coreDue(now), w.groups.due, w.binder.Due(), w.questions.due(now), w.closeDue(), w.limiter.Due()} {
 		work.Due = binder.Earlier(work.Due, due)
 	}
 	return work, nil
+}
+
+// coreDue leaves out a hold that is overdue while nothing may be decided, or the Writer would spin.
+func (w *Writer) coreDue(now time.Time) time.Time {
+	due := w.clock.toMachine(w.core.Due())
+	if !due.After(now) && !w.mayDecide(now) {
+		return time.Time{}
+	}
+	return due
+}
+
+func (w *Writer) mayDecide(now time.Time) bool {
+	windowFull := w.binder.WindowLeft() <= w.unacknowledgedOrders()
+	return w.err == nil && !w.draining && !windowFull && !w.Full() && !w.questions.blocking(now)
 }
 
 // scheduling reports whether the Writer decides and acts. It does not before Synced, and never in shadow mode.
@@ -175,8 +197,7 @@ func (w *Writer) scheduling() bool {
 func (w *Writer) decide(now time.Time) bool {
 	work := 0
 	for attempts := 0; attempts < attemptsPerStep && work < workPerStep; attempts++ {
-		windowFull := w.binder.WindowLeft() <= w.unacknowledgedOrders()
-		if w.err != nil || w.draining || windowFull || w.Full() || w.questions.blocking(now) {
+		if !w.mayDecide(now) {
 			return false
 		}
 		start := w.options.Now()
@@ -220,19 +241,7 @@ func (w *Writer) handleStep(step *scheduler.Step, now time.Time) {
 		seq := w.emit(d)
 		if w.err == nil {
 			w.pace.decided(now)
-			w.submitAfterAck(w.state.Open(seq), false)
-		}
-	}
-}
-
-// logRun logs the decision for a group. Its events share one batch, so the binder gets no order before all are acknowledged.
-func (w *Writer) logRun(run *scheduler.GroupRun, now time.Time) {
-	w.emit(run.Header)
-	for _, d := range run.Decisions {
-		seq := w.emit(d)
-		if w.err == nil {
-			w.pace.decided(now)
-			w.submitAfterAck(w.state.Open(seq), false)
+			w.submitAfterAck(w.orderOf(w.state.Open(seq), false))
 		}
 	}
 }
@@ -254,10 +263,12 @@ func (w *Writer) emit(body eventlog.Body) uint64 {
 	if w.options.Logged != nil {
 		w.options.Logged(e)
 	}
+	w.noteGroups(body) // a pod may be about to leave its group
 	if err := w.core.Apply(e); err != nil {
 		w.err = errors.Wrap(err, "the writer cannot fold its own event")
 		return 0
 	}
+	w.noteGroups(body)
 	if w.options.Folded != nil {
 		w.options.Folded(w.core, e)
 	}

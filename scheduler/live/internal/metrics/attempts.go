@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -46,6 +47,7 @@ type attemptMetrics struct {
 	incomingEntities            *prometheus.CounterVec
 	tooLarge                    *prometheus.CounterVec
 	preempts                    map[string]bool // by profile
+	groups                      groupMetrics
 }
 
 func newAttemptMetrics(f factory, c *config.Config) attemptMetrics {
@@ -63,6 +65,7 @@ func newAttemptMetrics(f factory, c *config.Config) attemptMetrics {
 		missed:      f.counter("berth_missed_wakeups_total", "Pods that fitted, and were found only by the periodic retry."),
 		tooLarge:    f.counters("berth_pod_limit_refusals_total", "Attempts for a pod that is past a limit on its size.", "limit"),
 		preempts:    map[string]bool{},
+		groups:      newGroupMetrics(f, c),
 
 		afterFlush:       f.counter("scheduler_pod_scheduled_after_flush_total", "Pods that were bound by an attempt of the periodic retry."),
 		incomingEntities: f.counters("scheduler_queue_incoming_entities_total", "Entities that entered a part of the queue, counted when they are tried.", "queue", "event", "type"),
@@ -87,6 +90,7 @@ func newAttemptMetrics(f factory, c *config.Config) attemptMetrics {
 // Attempts follows one term's attempts to their outcomes. It belongs to the writer's goroutine.
 type Attempts struct {
 	*attemptMetrics
+	state    *projector.State
 	wakeups  map[eventlog.Cause]string
 	last     attempt            // the attempt whose decision is logged next
 	bindings map[uint64]attempt // by decision
@@ -100,14 +104,17 @@ type attempt struct {
 	took            time.Duration
 }
 
-// Attempts starts a term that decides by this configuration.
-func (m *Metrics) Attempts(c *config.Config) *Attempts {
+// Attempts starts a term that decides by this configuration, on this state.
+func (m *Metrics) Attempts(c *config.Config, state *projector.State) *Attempts {
 	behaviours := config.Rules{Revision: config.Revision, Release: c.Release}.Behaviours(c.Gates)
-	return &Attempts{attemptMetrics: &m.attempts, wakeups: wakeups(behaviours), bindings: map[uint64]attempt{}}
+	return &Attempts{attemptMetrics: &m.attempts, state: state, wakeups: wakeups(behaviours), bindings: map[uint64]attempt{}}
 }
 
 // Attempted counts an attempt. The writer calls it just before it logs the decision.
 func (a *Attempts) Attempted(step *scheduler.Step, took time.Duration) {
+	if step.Group != nil {
+		a.groupAttempted(step, took)
+	}
 	d := step.Decision
 	if d == nil {
 		return
@@ -140,8 +147,9 @@ func (a *Attempts) Logged(e eventlog.Event) {
 		if body.Action == eventlog.ActionBind {
 			a.last.decided = e.Time
 			a.bindings[e.Seq] = a.last
-		} else if len(body.Victims) > 0 {
+		} else if len(body.Victims) > 0 && a.state.Run() == nil {
 			a.victims.Observe(float64(len(body.Victims)))
+			a.countDisruptions(podEntity, body.Victims)
 		}
 	case *eventlog.Outcome:
 		if binding, ok := a.bindings[body.Decision]; ok {

@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/scheduler/internal/queue"
 	"github.com/berth-scheduler/berth/scheduler/kubeversion"
+	"github.com/berth-scheduler/berth/scheduler/live/writer"
 )
 
 // Reading is a replica at the moment of a scrape. From Leading on, all is zero on a standby.
@@ -34,6 +35,10 @@ type Reading struct {
 	Pauses      []*projector.Pause
 
 	DevicesHeldTwice int
+
+	// PendingMembers are those of the Pending pods that belong to the PendingGroups.
+	PendingGroups, PendingMembers queue.Counts
+	BelowMinimum                  []writer.BelowMinimum
 }
 
 var (
@@ -68,6 +73,12 @@ const mostPodsSetAside = 100
 var podSetAside = prometheus.NewDesc("berth_pod_set_aside", "1 for each pod that is not tried, because an attempt for it ran too long or panicked.",
 	[]string{"namespace", "pod"}, nil)
 
+// mostGangs bounds the series of belowMinimum.
+const mostGangs = 100
+
+var belowMinimum = prometheus.NewDesc("berth_gang_below_minimum", "Pods that a partly bound gang lacks, once it has lacked some for ten seconds.",
+	[]string{"target_namespace", "podgroup", "api_group"}, nil)
+
 var devicesHeldTwice = prometheus.NewDesc("berth_devices_held_twice", "Devices, shared capacities and counters that are given out more than once.", nil, nil)
 
 var (
@@ -90,11 +101,15 @@ type gauges struct {
 func (*gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		leading, shadow, ready, pending, entities, cacheSize, sequence, logSize, logLimit, logOldest, logDamaged, lag, failures, open, paused, oldestOpen,
-		limited, heldBack, podSetAside, earlyRemovals, heaviestWriter, devicesHeldTwice,
+		limited, heldBack, podSetAside, earlyRemovals, heaviestWriter, devicesHeldTwice, belowMinimum,
 		kubernetesInfo, kubernetesUnsupported, unsealedSize, sealAge,
 	} {
 		out <- desc
 	}
+}
+
+func byQueue(c queue.Counts) map[string]int {
+	return map[string]int{"active": c.Active, "backoff": c.Backoff, "unschedulable": c.Unschedulable, "gated": c.Gated}
 }
 
 func oneIf(condition bool) float64 {
@@ -118,10 +133,14 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	if r.Leading {
 		gauge(sequence, float64(r.Seq))
 	}
-	queues := map[string]int{"active": r.Pending.Active, "backoff": r.Pending.Backoff, "unschedulable": r.Pending.Unschedulable, "gated": r.Pending.Gated}
-	for name, pods := range queues {
+	groups, members := byQueue(r.PendingGroups), byQueue(r.PendingMembers)
+	for name, pods := range byQueue(r.Pending) {
 		gauge(pending, float64(pods), name)
-		gauge(entities, float64(pods), name, podEntity)
+		gauge(entities, float64(pods-members[name]), name, podEntity)
+		gauge(entities, float64(groups[name]), name, groupEntity)
+	}
+	for _, gang := range r.BelowMinimum[:min(len(r.BelowMinimum), mostGangs)] {
+		gauge(belowMinimum, float64(gang.Lacking), gang.Group.Namespace, gang.Group.Name, gang.Group.Kind.Resource().Group)
 	}
 	gauge(cacheSize, float64(r.Nodes), "nodes")
 	gauge(cacheSize, float64(r.Pods), "pods")
@@ -141,6 +160,9 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	if len(r.HeldBack) == 0 {
 		gauge(heldBack, 0, "")
+	}
+	if len(r.BelowMinimum) == 0 {
+		gauge(belowMinimum, 0, "", "", "")
 	}
 	if len(r.SetAside) == 0 {
 		gauge(podSetAside, 0, "", "")
