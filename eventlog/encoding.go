@@ -37,6 +37,7 @@ var newBody = [...]func() Body{
 	TypeDeferral:   func() Body { return &Deferral{} },
 
 	TypeGroupDecision: func() Body { return &GroupDecision{} },
+	TypeOutage:        func() Body { return &Outage{} },
 }
 
 // CodeKind writes or reads a kind.

@@ -21,13 +21,14 @@ const (
 	TypeProgress
 	TypeDeferral
 	TypeGroupDecision
+	TypeOutage
 
-	lastType = TypeGroupDecision
+	lastType = TypeOutage
 )
 
 func (t Type) String() string {
 	return nameOf(t, "Epoch", "Observed", "Synced", "Tick", "Answer", "Decision", "Verdict", "Outcome", "Checkpoint", "Pause",
-		"SetAside", "Progress", "Deferral", "GroupDecision")
+		"SetAside", "Progress", "Deferral", "GroupDecision", "Outage")
 }
 
 // MarshalText makes JSON show the name.

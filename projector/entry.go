@@ -219,6 +219,7 @@ func (s *State) codeHead(c *wire.Coder) {
 			wire.Uint(c, &s.kinds[*kind].highest)
 		}
 	})
+	s.outage.code(c)
 }
 
 // Digest returns the SHA-256 of the state's entries, in hex.

@@ -70,6 +70,10 @@ func (s *State) fold(e eventlog.Event) error {
 		s.pause(e, body)
 	case *eventlog.SetAside:
 		return s.setPodAside(body)
+	case *eventlog.Outage:
+		if !s.inTrial() { // a trial has no API server, and could not undo this
+			s.outage = outage{seq: e.Seq, over: body.Over}
+		}
 	}
 	return nil
 }
@@ -78,6 +82,7 @@ func (s *State) fold(e eventlog.Event) error {
 func (s *State) beginEpoch(seq uint64, epoch *eventlog.Epoch) {
 	s.retrySetAside(epoch)
 	s.epoch = epoch
+	s.outage = outage{}
 	s.epochSeq = seq
 	s.synced = false
 	s.markDirty(entryID{table: tableEpoch})

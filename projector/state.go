@@ -20,6 +20,7 @@ type State struct {
 	epoch    *eventlog.Epoch
 	epochSeq uint64
 	synced   bool
+	outage   outage
 
 	kinds  []table // by Kind; the pods' table has no objects
 	pods   map[eventlog.Key]*Pod

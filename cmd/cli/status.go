@@ -8,6 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
@@ -56,8 +57,12 @@ func statusOf(ctx context.Context, src *source.Source) (*render.LogStatus, error
 	if err != nil {
 		return nil, err
 	}
+	liveness, err := coverage.LivenessOf(ctx, src, r.Newest.Seq)
+	if err != nil {
+		return nil, err
+	}
 	s := &render.LogStatus{
-		Source: src.Name, Live: src.Live(), Range: r, Head: bounds.Head, Frames: bounds.Last + 1 - bounds.First,
+		Source: src.Name, Liveness: liveness, Range: r, Head: bounds.Head, Frames: bounds.Last + 1 - bounds.First,
 		LogBytes: bounds.Bytes, Digest: state.Digest(), OpenDecisions: state.OpenCount(),
 	}
 	s.Epoch, _ = state.Epoch()

@@ -18,6 +18,9 @@ type Reader interface {
 	eventlog.Log
 	// Running reports whether a server has the log open, so that it may yet grow.
 	Running() bool
+	// Liveness asks the scheduler how it is, and takes a few seconds at most. It returns the writer's answer, or else a
+	// standby's. Any error but ErrNoScheduler and ErrMayNotAsk says that NATS cannot serve the log.
+	Liveness(ctx context.Context) (Liveness, error)
 	// Hold asks the scheduler's retention to remove nothing until ctx ends or release is called,
 	// which the caller must do. Retention does not wait for ever, nor in a log that is nearly full.
 	Hold(ctx context.Context) (release func())

@@ -67,6 +67,7 @@ func readerPermissions() *server.Permissions {
 			"$JS.API.CONSUMER.CREATE." + DefaultName + ".>",
 			"$JS.API.CONSUMER.MSG.NEXT." + DefaultName + ".>",
 			"$JS.API.CONSUMER.DELETE." + DefaultName + ".>",
+			livenessSubject(DefaultName),
 		}},
 		Subscribe: &server.SubjectPermission{Allow: []string{"_INBOX.>"}},
 	}

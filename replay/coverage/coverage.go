@@ -37,10 +37,10 @@ type Writer string
 
 // What may be known of a writer.
 const (
-	WriterRunning Writer = "running" // it answers on its data directory's socket
+	WriterRunning Writer = "running" // it answers
 	WriterStopped Writer = "stopped" // its last event is a clean stop
-	WriterGone    Writer = "gone"    // it did not stop cleanly, and nothing answers in its data directory
-	WriterUnknown Writer = "unknown" // neither a bundle nor an external NATS shows whether it runs
+	WriterGone    Writer = "gone"    // it did not stop cleanly, and does not answer
+	WriterUnknown Writer = "unknown" // it cannot be asked, as from a bundle
 )
 
 // GapAt returns the gap in which a time lies, or nil. The time must be one that was asked about.
@@ -92,12 +92,12 @@ func describe(ctx context.Context, src *source.Source, q question) (*Coverage, e
 	}
 	reachesEnd := q.last == held.Newest.Seq && s.tracker.last.Seq == q.last
 	if reachesEnd && !atLast.simulated {
-		c.Writer = writerOf(src, atLast.stopped)
+		c.Writer = atLast.Liveness(Ask(ctx, src)).Writer
 	}
 	if err := c.setTimes(ctx, src, q, atLast.last.Time); err != nil {
 		return nil, err
 	}
-	for _, gap := range append(s.gaps, c.unendedGap(s.tracker)...) {
+	for _, gap := range append(s.gaps, s.tracker.Unended(c.Writer, c.To)...) {
 		if c.touches(gap, q) {
 			c.Gaps = append(c.Gaps, gap)
 		}
@@ -105,19 +105,6 @@ func describe(ctx context.Context, src *source.Source, q question) (*Coverage, e
 	c.Complete = !c.BeforeLog && len(c.Gaps) == 0
 	c.writeNotes(src, q)
 	return c, nil
-}
-
-func writerOf(src *source.Source, stopped bool) Writer {
-	switch {
-	case stopped:
-		return WriterStopped
-	case !src.InDataDir():
-		return WriterUnknown
-	case src.Live():
-		return WriterRunning
-	default:
-		return WriterGone
-	}
 }
 
 // setTimes takes the times that were typed, and otherwise those of the question's events.
@@ -156,27 +143,6 @@ func (c *Coverage) setTimes(ctx context.Context, src *source.Source, q question,
 	return nil
 }
 
-// unendedGap returns the gap that the log ends in, or that follows its end, if there is one.
-func (c *Coverage) unendedGap(t *Tracker) []Gap {
-	gap := t.Open()
-	if gap == nil && (c.Writer == WriterStopped || c.Writer == WriterGone) {
-		gap = &Gap{From: t.last.Time, To: t.last.Time, After: t.last.Seq, Exact: t.stopped}
-	}
-	if gap == nil {
-		return nil
-	}
-	if c.To.After(gap.To) {
-		gap.To = c.To
-	}
-	return []Gap{*gap}
-}
-
 func (c *Coverage) touches(gap Gap, q question) bool {
-	// Several events may have one time, so their numbers decide for the last one.
-	holdsLast := gap.After < q.last && (gap.Resumed == 0 || q.last < gap.Resumed)
-	if gap.After == 0 {
-		// Every log begins by reading the cluster. That spoils only an answer that ends before the reading does.
-		return holdsLast
-	}
-	return holdsLast || gap.Overlaps(c.From, c.To)
+	return gap.Holds(q.last, c.To) || gap.After != 0 && gap.Overlaps(c.From, c.To)
 }

@@ -16,6 +16,8 @@ import (
 var (
 	epoch  = &eventlog.Epoch{Mode: eventlog.ModeLive}
 	synced = &eventlog.Synced{}
+	cutOff = &eventlog.Outage{}
+	back   = &eventlog.Outage{Over: true}
 	stop   = &eventlog.Tick{}
 	work   = &eventlog.Pause{Namespace: "shop", Lifted: true}
 )
@@ -43,6 +45,9 @@ func logOf(t *testing.T, bodies ...eventlog.Body) (*source.Source, []Gap) {
 	var gaps []Gap
 	for i, body := range bodies {
 		e := eventlog.Event{Seq: uint64(i + 1), Time: minute(float64(i + 1)), Body: body}
+		if body == cutOff {
+			e.Body = &eventlog.Outage{Since: minute(float64(i) + 0.5)}
+		}
 		check(t, state.Apply(e))
 		check(t, recording.Add(t.Context(), e))
 		check(t, recording.Flush(t.Context()))
@@ -62,6 +67,12 @@ func TestSearchAgreesWithReadingEverything(t *testing.T) {
 		bodies := []eventlog.Body{epoch, synced}
 		for range 6 {
 			bodies = append(bodies, slices.Repeat([]eventlog.Body{work}, random.IntN(20))...)
+			if random.IntN(2) == 0 {
+				bodies = append(bodies, cutOff, synced)
+				bodies = append(bodies, slices.Repeat([]eventlog.Body{work}, random.IntN(10))...)
+				bodies = append(bodies, slices.Repeat([]eventlog.Body{back}, random.IntN(2))...)
+				bodies = append(bodies, slices.Repeat([]eventlog.Body{work}, random.IntN(10))...)
+			}
 			bodies = append(bodies, slices.Repeat([]eventlog.Body{stop}, random.IntN(2))...)
 			for range 1 + random.IntN(2) {
 				bodies = append(bodies, epoch)
@@ -94,7 +105,7 @@ func TestSearchAgreesWithReadingEverything(t *testing.T) {
 
 func TestWhatIsSaidOfAMoment(t *testing.T) {
 	restored := &eventlog.Epoch{Mode: eventlog.ModeLive, Break: "restored"}
-	src, _ := logOf(t, epoch, synced, work, stop, epoch, work, synced, work, epoch, synced, stop, restored, synced, work)
+	src, _ := logOf(t, epoch, synced, work, stop, epoch, work, synced, work, epoch, synced, stop, restored, synced, work, cutOff, synced, back, work)
 	for at, want := range map[float64]string{
 		1:    "still reading the cluster",
 		3.5:  "",
@@ -105,6 +116,10 @@ func TestWhatIsSaidOfAMoment(t *testing.T) {
 		8.5:  "for up to 2m0s: the scheduler was last heard at 2026-03-01T10:08:00Z",
 		11.5: "the log has a break",
 		14:   "",
+		14.4: "",
+		14.6: "the API server last answered the scheduler at 2026-03-01T10:14:30Z, and recording went on at 2026-03-01T10:17:00Z",
+		16.5: "the API server last answered",
+		17:   "",
 	} {
 		text := minute(at).Format(time.RFC3339)
 		moment, err := src.At(t.Context(), text, minute(100))

@@ -9,8 +9,13 @@
 // For example, take a Decision at 10:00, an Epoch at 10:30 and a Synced at 10:31. A question about 10:15 is answered
 // with the state of 10:00, and with the note that nothing was recording for up to 31 minutes.
 //
-// Nothing is folded. Each snapshot names the last Epoch before it, so a search skips the snapshots' stretches that
-// have none, and decodes the rest. TestSearchAgreesWithReadingEverything holds that skipping loses no gap.
+// A writer that runs, but gets no answer from the API server, logs an Outage when that begins and when it ends. The
+// time between is a gap too.
 //
-// The log does not show a running writer that cannot reach the API server. The package's names may change between releases.
+// Nothing is folded. Each snapshot names the last Epoch and Outage before it, so a search skips the snapshots'
+// stretches that have neither, and decodes the rest. TestSearchAgreesWithReadingEverything
+// holds that skipping loses no gap.
+//
+// No log can show that its end is the present. For that, [Ask] asks the scheduler itself, and [Tracker.Liveness]
+// reads the reply, or its absence. The package's names may change between releases.
 package coverage

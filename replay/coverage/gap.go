@@ -17,15 +17,32 @@ type Gap struct {
 	Exact bool `json:"exact"`
 	// After is the last event before the gap. It is 0 if the log begins in the gap.
 	After uint64 `json:"after"`
-	// Resumed is the Synced that ends the gap. It is 0 if the log has none, and To is then only as far as was asked.
+	// Resumed is the Synced or the Outage that ends the gap. It is 0 if the log has none, and To is then only as far as was asked.
 	Resumed uint64 `json:"resumed,omitempty"`
 	// Break says what a repair, a restore or a lost tail left out here. Something may then have been recorded, and lost.
 	Break string `json:"break,omitempty"`
+	// CutOff says that the gap began while the writer ran, when the API server stopped answering it.
+	CutOff bool `json:"cutOff,omitempty"`
 }
 
 // Overlaps reports whether any of the time between from and to lies in the gap. For one moment, give it twice.
 func (g Gap) Overlaps(from, to time.Time) bool {
 	return (g.After == 0 || to.After(g.From)) && (g.Resumed == 0 || from.Before(g.To))
+}
+
+// Holds reports whether a moment lies in the gap, given its time and the last event up to then.
+func (g Gap) Holds(seq uint64, at time.Time) bool {
+	// Several events may have one time, so their numbers decide first.
+	if g.After < seq && (g.Resumed == 0 || seq < g.Resumed) {
+		return true
+	}
+	// Every log begins by reading the cluster. That spoils only an answer that ends before the reading does.
+	return g.After != 0 && g.Overlaps(at, at)
+}
+
+// MomentNote is the sentence for an answer about a moment in the gap.
+func (g Gap) MomentNote() string {
+	return fmt.Sprintf("This shows only what had been recorded by then, and the cluster may have differed, since %s.", g)
 }
 
 // String is the gap as a clause.
@@ -43,6 +60,12 @@ func (g Gap) String() string {
 		return "the scheduler was still reading the cluster when the log begins, and " + end
 	case g.Break != "":
 		return fmt.Sprintf("the log has a break of %s: its last event before that is at %s, then a scheduler started, and %s", length, clock(g.From), end)
+	case g.CutOff && g.Resumed == 0:
+		return fmt.Sprintf("nothing was recording for up to %s: the API server last answered the scheduler at %s, and the log shows no recovery by %s",
+			length, clock(g.From), clock(g.To))
+	case g.CutOff:
+		return fmt.Sprintf("nothing was recording for up to %s: the API server last answered the scheduler at %s, and recording went on at %s",
+			length, clock(g.From), clock(g.To))
 	case g.Exact:
 		return fmt.Sprintf("nothing was recording for %s: the scheduler stopped at %s, and %s", length, clock(g.From), end)
 	default:
@@ -58,26 +81,46 @@ type Tracker struct {
 	stopped   bool // the last event is a Tick; any other Tick comes in one batch with the decision that it explains
 	simulated bool
 	open      *Gap
+	inOutage  bool // the open gap is an outage of the present Epoch, which no Synced ends
+
+	predatesLiveness bool // the last Epoch is of format 1, whose writers answer no reader
 }
 
-// trackerAfter returns a Tracker that goes on from a state, of which it needs only the head.
-func trackerAfter(state *projector.State) *Tracker {
+// TrackerAfter returns a Tracker that goes on from a state, of which it needs only the head.
+func TrackerAfter(state *projector.State) *Tracker {
 	t := &Tracker{last: store.Moment{Seq: state.Seq(), Time: state.Time()}, simulated: state.Mode() == eventlog.ModeSimulated}
 	if !state.Synced() && !t.simulated {
 		t.open = &Gap{From: state.Time(), To: state.Time()}
+	}
+	if epoch, _ := state.Epoch(); epoch != nil {
+		t.predatesLiveness = epoch.Release == ""
+	}
+	_, t.inOutage = state.Outage()
+	if t.inOutage {
+		t.open = &Gap{From: state.Time(), To: state.Time(), After: state.Seq() - 1, CutOff: true}
 	}
 	return t
 }
 
 // Add takes the next event, and returns the gap that it ends, if any.
 func (t *Tracker) Add(e eventlog.Event) (ended *Gap) {
-	if epoch, ok := e.Body.(*eventlog.Epoch); ok {
-		t.begin(e, epoch)
+	resumes := false
+	switch body := e.Body.(type) {
+	case *eventlog.Epoch:
+		t.begin(e, body)
+	case *eventlog.Synced:
+		resumes = !t.inOutage
+	case *eventlog.Outage:
+		resumes = body.Over
+		t.inOutage = !body.Over
+		if t.inOutage && t.open == nil {
+			t.open = &Gap{From: body.Since, After: e.Seq - 1, CutOff: true}
+		}
 	}
 	if t.open != nil {
 		t.open.To = e.Time
 	}
-	if t.open != nil && e.Body.Type() == eventlog.TypeSynced {
+	if t.open != nil && resumes {
 		ended = t.open
 		ended.Resumed = e.Seq
 		t.open = nil
@@ -89,6 +132,8 @@ func (t *Tracker) Add(e eventlog.Event) (ended *Gap) {
 
 func (t *Tracker) begin(e eventlog.Event, epoch *eventlog.Epoch) {
 	t.simulated = epoch.Mode == eventlog.ModeSimulated
+	t.predatesLiveness = epoch.Release == ""
+	t.inOutage = false
 	switch {
 	case t.simulated: // a simulation makes up its own cluster, and misses nothing
 		return
@@ -110,4 +155,20 @@ func (t *Tracker) Open() *Gap {
 		return nil
 	}
 	return new(*t.open)
+}
+
+// Unended returns the gap that the log ends in, or that follows the end of a writer that is not running, up to a time.
+// The tracker must have come to the end. There is one such gap or none.
+func (t *Tracker) Unended(writer Writer, until time.Time) []Gap {
+	gap := t.Open()
+	if gap == nil && (writer == WriterStopped || writer == WriterGone) {
+		gap = &Gap{From: t.last.Time, To: t.last.Time, After: t.last.Seq, Exact: t.stopped}
+	}
+	if gap == nil {
+		return nil
+	}
+	if until.After(gap.To) {
+		gap.To = until
+	}
+	return []Gap{*gap}
 }

@@ -42,7 +42,7 @@ func (c *Coverage) gapNotes(q question) (notes []string) {
 	gaps := slices.DeleteFunc(slices.Clone(c.Gaps), c.followsEnd)
 	for _, gap := range gaps[:min(len(gaps), mostGapNotes)] {
 		if q.isMoment {
-			notes = append(notes, fmt.Sprintf("This shows only what had been recorded by then, and the cluster may have differed, since %s.", gap))
+			notes = append(notes, gap.MomentNote())
 		} else {
 			notes = append(notes, fmt.Sprintf("This does not cover all of that time, since %s.", gap))
 		}

@@ -39,12 +39,12 @@ func searchBetween(ctx context.Context, src *source.Source, after, last uint64) 
 	i := s.startBefore(after)
 	// Where a gap began is known only to one who reads from before it.
 	head := s.head(ctx, i)
-	for i > 0 && (head == nil || !head.Synced()) {
+	for i > 0 && (head == nil || TrackerAfter(head).open != nil) {
 		i--
 		head = s.head(ctx, i)
 	}
 	if head != nil {
-		s.tracker = trackerAfter(head)
+		s.tracker = TrackerAfter(head)
 	}
 	final := s.startBefore(last)
 	for ; i < final; i++ {
@@ -73,7 +73,7 @@ func (s *search) head(ctx context.Context, i int) *projector.State {
 	return head
 }
 
-// skip returns the last start, up to final, that has no Epoch between start i and itself.
+// skip returns the last start, up to final, that has no Epoch and no Outage between start i and itself.
 func (s *search) skip(ctx context.Context, i, final int) int {
 	return i + sort.Search(final-i, func(n int) bool {
 		head := s.head(ctx, i+n+1)
@@ -81,7 +81,8 @@ func (s *search) skip(ctx context.Context, i, final int) int {
 			return true
 		}
 		_, epochSeq := head.Epoch()
-		return epochSeq > s.starts[i]
+		outageSeq, _ := head.Outage()
+		return max(epochSeq, outageSeq) > s.starts[i]
 	})
 }
 
@@ -131,7 +132,9 @@ func (t *Tracker) Ahead(ctx context.Context, src *source.Source) (*Gap, error) {
 	if t.open == nil {
 		return nil, nil
 	}
-	s := search{src: src, tracker: &Tracker{last: t.last, open: t.Open()}}
+	ahead := *t
+	ahead.open = t.Open()
+	s := search{src: src, tracker: &ahead}
 	err := s.readOn(ctx)
 	if len(s.gaps) > 0 {
 		return &s.gaps[0], err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -39,10 +40,19 @@ func Describe(e eventlog.Event, before eventlog.Object) string {
 		return pause(body)
 	case *eventlog.SetAside:
 		return fmt.Sprintf("set %s aside: %s", body.Pod.Key, body.Reason)
+	case *eventlog.Outage:
+		return outage(body)
 	case *eventlog.Checkpoint:
 		return fmt.Sprintf("snapshot of the state at event %d", body.At)
 	}
 	return "time passed"
+}
+
+func outage(o *eventlog.Outage) string {
+	if o.Over {
+		return "the API server answers again"
+	}
+	return "the API server has not answered since " + o.Since.Format(time.RFC3339)
 }
 
 func epoch(e *eventlog.Epoch) string {

@@ -43,10 +43,11 @@ type Entry struct {
 	Progress   *eventlog.Progress   `json:"progress,omitempty"`
 
 	GroupDecision *eventlog.GroupDecision `json:"groupDecision,omitempty"`
+	Outage        *eventlog.Outage        `json:"outage,omitempty"`
 
 	Object eventlog.Object `json:"object,omitempty"` // of an Observed, unless it was deleted
 	Config json.RawMessage `json:"config,omitempty"` // of an Epoch
-	Gap    *coverage.Gap   `json:"gap,omitempty"`    // on the first entry that lies in it, which is an Epoch unless the listing begins there
+	Gap    *coverage.Gap   `json:"gap,omitempty"`    // on the first entry that lies in it, which is an Epoch or an Outage unless the listing begins there
 	// Coverage is for the caller to set on a listing's first entry.
 	Coverage *coverage.Coverage `json:"coverage,omitempty"`
 
@@ -107,6 +108,8 @@ func newEntry(e eventlog.Event, before eventlog.Object, a *about) Entry {
 		entry.Deferral = body
 	case *eventlog.SetAside:
 		entry.SetAside = body
+	case *eventlog.Outage:
+		entry.Outage = body
 	}
 	return entry
 }

@@ -84,7 +84,7 @@ func OpenJoined(ctx context.Context, archived, live string, remote stream.Remote
 	log := joined{Reader: now.Log.(stream.Reader), archived: old.Log}
 	s := &Source{
 		Kind: KindLog, Name: old.Name + " and " + now.Name, Log: log,
-		archive: old.archive, inDataDir: now.inDataDir, closers: slices.Concat(old.closers, now.closers),
+		archive: old.archive, closers: slices.Concat(old.closers, now.closers),
 	}
 	if _, err := log.Bounds(ctx); err != nil {
 		s.Close()

@@ -35,9 +35,8 @@ type Source struct {
 	// Log is nil unless Kind is KindLog.
 	Log eventlog.Log
 
-	archive   *archive.Archive // if the log has seals
-	inDataDir bool
-	closers   []io.Closer
+	archive *archive.Archive // if the log has seals
+	closers []io.Closer
 }
 
 // Open opens a --from, or the default one if from is empty. remote gives all but the URL of a NATS source.
@@ -77,7 +76,7 @@ func openPath(ctx context.Context, path string, info fs.FileInfo) (*Source, erro
 		if err != nil {
 			return nil, err
 		}
-		return &Source{Kind: KindLog, Name: path, Log: reader, inDataDir: true, closers: []io.Closer{reader}}, nil
+		return &Source{Kind: KindLog, Name: path, Log: reader, closers: []io.Closer{reader}}, nil
 	}
 	// A folder of manifests stays one although a bundle lies in it.
 	if info.IsDir() && holdsBundles(path) && !holdsManifests(path) {
@@ -132,14 +131,11 @@ func (s *Source) needLog() error {
 	}
 }
 
-// Live reports whether the log is on a running server, so that its end is the present.
+// Live reports whether the log is on a running server. Whether a scheduler writes to it is for package coverage to say.
 func (s *Source) Live() bool {
 	reader, ok := s.Log.(stream.Reader)
 	return ok && reader.Running()
 }
-
-// InDataDir reports whether the log ends in a data directory, where Live shows whether its scheduler runs.
-func (s *Source) InDataDir() bool { return s.inDataDir }
 
 // Close releases the source. A source that was only read has nothing to report.
 func (s *Source) Close() {

@@ -6,6 +6,8 @@
 // asked for are kept (states.go): after a request for event 1,000, one for event 1,050 folds only 50 events.
 // A kept state always equals one that is restored afresh, which TestKeptStatesEqualFreshOnes checks.
 //
+// A second goroutine asks the scheduler each second how it is (liveness.go), so the status never waits for a part that is down.
+//
 // The package only reads a log, and calls the same functions as the commands do for every answer. It owns who may ask
 // (access.go), how much may be asked at once (request.go), and those caches. Its names may change between releases.
 package web

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
@@ -30,6 +31,11 @@ type reading struct {
 	mu      sync.RWMutex
 	span    store.Range
 	history *history
+
+	reply    coverage.Reply // the scheduler's latest
+	lastLive time.Time      // when a reply last showed the log to be live
+	// reachesNow says that a server has had the log open during this reading, so that the timeline goes on to the present.
+	reachesNow bool
 }
 
 // newest returns the log's last event, as of the latest look at it.
@@ -66,6 +72,12 @@ func (s *server) read(ctx context.Context) error {
 		return err
 	}
 	r := &reading{source: src, states: &states{log: src.Log, options: s.Core}, span: span, history: newHistory(state, span.Oldest.Time)}
+	r.ask(ctx)
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	asking.Go(func() { r.keepAsking(ctx) })
 	s.trouble.Store(nil)
 	s.reading.Store(r)
 	defer s.reading.Store(nil)

@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/journal"
 )
 
@@ -25,6 +26,9 @@ type history struct {
 	marks   []mark
 	pods    podIndex
 	nodes   nodeHistory
+
+	tracker *coverage.Tracker
+	gaps    []coverage.Gap // that have ended
 
 	nodeNames map[string]bool // of every node that the log has held
 }
@@ -51,6 +55,10 @@ func newHistory(oldest *projector.State, since time.Time) *history {
 	}
 	h.pods = podIndex{limit: maxIndexedPods, living: map[eventlog.Key]*indexedPod{}}
 	h.nodes = nodeHistory{limit: maxNodeEntries}
+	h.tracker = &coverage.Tracker{}
+	if oldest.Seq() > 0 {
+		h.tracker = coverage.TrackerAfter(oldest)
+	}
 	h.nodeNames = map[string]bool{}
 	for _, key := range oldest.Keys(eventlog.KindNode) {
 		h.nodeNames[key.Name] = true
@@ -67,6 +75,9 @@ func newHistory(oldest *projector.State, since time.Time) *history {
 // add takes an event that has just been folded into state.
 func (h *history) add(e eventlog.Event, state *projector.State) {
 	h.last = store.Moment{Seq: e.Seq, Time: e.Time}
+	if gap := h.tracker.Add(e); gap != nil {
+		h.gaps = append(h.gaps, *gap)
+	}
 	switch body := e.Body.(type) {
 	case *eventlog.Epoch:
 		h.markEpoch(body)

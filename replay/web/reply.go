@@ -28,6 +28,9 @@ type refusal struct {
 }
 
 func problemOf(err error) *problem {
+	if stream.Unavailable(err) {
+		return &problem{Message: errNATSDown.Error()}
+	}
 	return &problem{Message: err.Error(), Hint: strings.Join(errors.GetAllHints(err), "\n")}
 }
 

@@ -19,8 +19,15 @@ const (
 	maxQuery       = 4 << 10
 )
 
-// route serves a question about the log as JSON. Its context ends when the client leaves.
+// route serves a question that reads the log.
 func route[T any](s *server, answer func(*reading, context.Context, url.Values) (T, error)) http.Handler {
+	return routeFromMemory(s, func(r *reading, ctx context.Context, query url.Values) (T, error) {
+		return source.Ask(ctx, r.source, func() (T, error) { return answer(r, ctx, query) })
+	})
+}
+
+// routeFromMemory serves a question about what has been read, as JSON. Its context ends when the client leaves.
+func routeFromMemory[T any](s *server, answer func(*reading, context.Context, url.Values) (T, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query, err := url.ParseQuery(r.URL.RawQuery)
 		if err != nil || len(r.URL.RawQuery) > maxQuery {
@@ -32,7 +39,7 @@ func route[T any](s *server, answer func(*reading, context.Context, url.Values) 
 			fail(w, r, withStatus(http.StatusServiceUnavailable, errors.WithHint(errors.New("there is no log to read yet"), "/api/v1/status says why.")))
 			return
 		}
-		result, err := source.Ask(r.Context(), log.source, func() (T, error) { return answer(log, r.Context(), query) })
+		result, err := answer(log, r.Context(), query)
 		if err != nil {
 			fail(w, r, err)
 			return
@@ -44,6 +51,10 @@ func route[T any](s *server, answer func(*reading, context.Context, url.Values) 
 // costly bounds the number and the time of requests that fold or recompute.
 func (s *server) costly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if log := s.reading.Load(); log != nil && log.natsDown() {
+			fail(w, r, errNATSDown)
+			return
+		}
 		select {
 		case s.admitted <- struct{}{}:
 			defer func() { <-s.admitted }()

@@ -76,7 +76,7 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 func (s *server) routes() http.Handler {
 	api := http.NewServeMux()
 	api.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, r *http.Request) { reply(w, r, http.StatusOK, s.status()) })
-	api.Handle("GET /api/v1/timeline", route(s, (*reading).timeline))
+	api.Handle("GET /api/v1/timeline", routeFromMemory(s, (*reading).timeline))
 	api.Handle("GET /api/v1/moment", s.costly(route(s, (*reading).moment)))
 	api.Handle("GET /api/v1/cluster", s.costly(route(s, (*reading).cluster)))
 	api.Handle("GET /api/v1/node", s.costly(route(s, (*reading).node)))

@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/coverage"
 )
 
 const (
@@ -27,6 +28,13 @@ type timeline struct {
 	To      store.Moment `json:"to"`
 	Buckets []bucket     `json:"buckets"` // of equal width on the axis
 	Marks   []mark       `json:"marks"`
+	Gaps    []shade      `json:"gaps"`
+}
+
+// shade is a gap as the timeline shows it.
+type shade struct {
+	coverage.Gap
+	Text string `json:"text"`
 }
 
 // bucket is a stretch of the log, and its moment is the last event up to its end.
@@ -78,7 +86,6 @@ func (r *reading) timeline(_ context.Context, query url.Values) (*timeline, erro
 	if axis != "" && axis != axisTime && axis != axisEvents {
 		return nil, badRequest(errors.Newf("axis is %q: want time or events", axis))
 	}
-	live := r.source.Live()
 
 	r.mu.RLock()
 	defer r.mu.RUnlock()
@@ -86,8 +93,8 @@ func (r *reading) timeline(_ context.Context, query url.Values) (*timeline, erro
 	from.seq = max(from.seq, r.span.Oldest.Seq)
 	start, end := s.stretch(from, to)
 	t := &timeline{Axis: axis, From: s.samples[start].moment(), To: s.samples[end].moment()}
-	// An idle scheduler writes nothing, so a live log's last event holds until now.
-	if live && to == (edge{}) && t.To.Seq >= r.span.Newest.Seq {
+	// An idle scheduler writes nothing, so the time since the last event is either quiet or a gap.
+	if r.reachesNow && to == (edge{}) && t.To.Seq >= r.span.Newest.Seq {
 		to.time = time.Now().UTC()
 	}
 	t.From.Time = later(t.From.Time, from.time)
@@ -103,6 +110,13 @@ func (r *reading) timeline(_ context.Context, query url.Values) (*timeline, erro
 	}
 	t.fill(s.samples[start:end+1], int(buckets))
 	t.Marks = slices.DeleteFunc(r.history.marksBetween(t.From.Seq, t.To.Seq), func(m mark) bool { return m.Time.Before(t.From.Time) })
+	t.Gaps = []shade{}
+	for _, gap := range r.gaps(t.To.Time) {
+		if gap.Overlaps(t.From.Time, t.To.Time) {
+			t.Gaps = append(t.Gaps, shade{Gap: gap, Text: gap.String()})
+		}
+	}
+	t.Gaps = t.Gaps[max(0, len(t.Gaps)-maxMarks):]
 	return t, nil
 }
 

@@ -62,6 +62,7 @@ func (r *replica) leadEpoch(running, leased context.Context, from *store.Followe
 		Logged: func(e eventlog.Event) {
 			if t.syncedAt == 0 && e.Body.Type() == eventlog.TypeSynced {
 				t.syncedAt = e.Seq
+				t.syncedTime = e.Time
 			}
 			attempts.Logged(e)
 			t.printEvent(e)

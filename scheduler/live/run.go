@@ -40,6 +40,7 @@ type replica struct {
 	clients  clients
 	metrics  *metrics.Metrics
 	recorder *recorder.Recorder
+	contact  *contact
 	external *external // nil in shadow mode
 
 	// The listeners read these three only once opened is set.
@@ -110,6 +111,7 @@ func newReplica(options Options) (r *replica, err error) {
 		Informers: options.Informers, Annotations: options.Registry.Annotations(), Logger: r.logger,
 		KeepWhole: !options.Shadow && keepWhole(options.Config, options.Registry), SkipDevices: !options.Config.Gates.DynamicResourceAllocation,
 	})
+	r.contact = newContact(r.clients.main.Discovery().RESTClient())
 	r.releases = newReleaseTracker(r.clients.version.Discovery(), options.Config, r.logger, r.recorder.Rediscover)
 	if !options.Shadow {
 		r.external, err = newExternal(options.Config, options.Registry, r.recorder)
@@ -143,6 +145,7 @@ func (r *replica) run(ctx context.Context) error {
 	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	recording.Go(func() { r.recorder.Run(background) })
 	recording.Go(func() { r.releases.run(background) })
+	recording.Go(func() { r.contact.run(background) })
 	defer recording.Wait()
 	defer cancel()
 	defer r.close()
@@ -201,7 +204,7 @@ func (r *replica) open(ctx context.Context) error {
 		Room: r.log.Room, Full: r.log.Full, Held: r.log.Held, Seals: r.log.ReportedSeals,
 	})
 	r.opened.Store(true)
-	return nil
+	return r.answerLiveness()
 }
 
 func (r *replica) close() {

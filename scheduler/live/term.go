@@ -35,6 +35,7 @@ type term struct {
 	busySince   atomic.Int64  // when the running Step began, in Unix nanoseconds, or 0
 	synced      atomic.Bool   // the first Synced is in the log
 	syncedAt    uint64        // the number of that event
+	syncedTime  time.Time     // and its time
 	dropped     uint64        // the dropped Events that the metric has counted
 
 	watchdog watchdog
@@ -47,6 +48,9 @@ type term struct {
 
 	heartbeat <-chan time.Time // nil unless the term is a waiting shadow's on a shared log
 	lastBeat  uint64           // the last event at the time of the last heartbeat
+
+	outageChecks *time.Ticker
+	outageSince  time.Time // of the last outage that was logged
 
 	timer         *time.Timer
 	timerDue      time.Time
@@ -70,6 +74,8 @@ func (t *term) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	t.pool = newPool()
 	t.timer = time.NewTimer(time.Hour)
+	t.outageChecks = time.NewTicker(checkOutageEvery)
+	defer t.outageChecks.Stop()
 	t.appends = make(chan *writer.Append, 1)
 	t.acks = make(chan ack, 1)
 	t.answers = make(chan reply)
@@ -106,6 +112,7 @@ func (t *term) run(ctx context.Context) error {
 // loop is the writer's goroutine.
 func (t *term) loop(ctx context.Context) error {
 	for {
+		t.logOutage()
 		t.busySince.Store(time.Now().UnixNano())
 		work, err := t.writer.Step()
 		t.busySince.Store(0)
@@ -211,6 +218,7 @@ func (t *term) wait(ctx context.Context, timer <-chan time.Time) error {
 		inspect()
 	case <-t.heartbeat:
 		t.beat()
+	case <-t.outageChecks.C:
 	case <-timer:
 		t.timerDue = time.Time{} // if the clock was set back, the same time is due again
 	}
@@ -270,6 +278,7 @@ func (t *term) deltas() <-chan struct{} {
 }
 
 func (t *term) observe() error {
+	t.logOutage() // a process that was frozen must say so before it logs what it missed
 	t.items = t.feed.Drain(t.items[:0], deltasPerStep)
 	defer clear(t.items)
 	for i := range t.items {

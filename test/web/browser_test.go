@@ -83,6 +83,11 @@ func (b *browser) press(keys string) {
 	run(b, chromedp.KeyEvent(keys))
 }
 
+func (b *browser) click(x, y float64) {
+	b.t.Helper()
+	run(b, chromedp.MouseClickXY(x, y))
+}
+
 func (b *browser) value(expression string) string {
 	b.t.Helper()
 	return run(b, chromedp.Evaluate[string]("String("+expression+")"))
@@ -167,7 +172,7 @@ func (b *browser) photograph(prefix string) {
 		for range 2 {
 			b.value(`document.getElementById("theme").click()`)
 			name := fmt.Sprintf("%s-%s-%s.png", prefix, screen, b.value("document.documentElement.dataset.theme"))
-			check(b.t, os.WriteFile(name, run(b, chromedp.FullScreenshot(100)), 0o600))
+			check(b.t, os.WriteFile(name, run(b, chromedp.CaptureScreenshot()), 0o600))
 		}
 	}
 	b.resize(width == fmt.Sprint(phoneWidth))
@@ -179,10 +184,12 @@ const phoneWidth = 360
 func (b *browser) resize(phone bool) {
 	b.t.Helper()
 	width := int64(1440)
+	height := int64(1000)
 	if phone {
 		width = phoneWidth
+		height = 1300 // more than a phone's, so that a picture shows more than the timeline
 	}
-	run(b, chromedp.EmulateViewport(width, 800))
+	run(b, chromedp.EmulateViewport(width, height))
 	b.until(fmt.Sprintf(`innerWidth === %d && [...document.querySelectorAll(".track svg")].every(e => e.clientWidth === e.closest(".track").clientWidth)`, width))
 }
 

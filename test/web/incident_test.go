@@ -139,7 +139,7 @@ func (i *incident) heatMap(b *browser) {
 	b.sees(".panel h3", "gpu1 node", "Without the label3 nodes")
 	b.until(`location.search === "?group=pool"`)
 	canvas := b.box(".panel:last-child canvas")
-	run(b, chromedp.MouseClickXY(canvas.X+5, canvas.Y+5))
+	b.click(canvas.X+5, canvas.Y+5)
 	b.sees("h1", "a1")
 	b.sees(".steps li", "evicteddefault/batch for default/report", "placeddefault/report", "label rack=7 added (by "+markup+")")
 	b.inspect("node")

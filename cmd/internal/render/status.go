@@ -10,13 +10,14 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/text"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/journal"
 )
 
 // LogStatus is what berth status reports, as text or as JSON.
 type LogStatus struct {
 	Source string `json:"source"`
-	Live   bool   `json:"live"`
+	coverage.Liveness
 	store.Range
 	Head          eventlog.Position `json:"head"`
 	Frames        uint64            `json:"frames"`
@@ -33,6 +34,9 @@ func Status(out io.Writer, s *LogStatus) error {
 	fmt.Fprintf(w, "Log:\t%s", text.Safe(s.Source))
 	if s.Live {
 		fmt.Fprint(w, " (live)")
+	}
+	if s.Notice != "" {
+		fmt.Fprintf(w, "\nNot live:\t%s", s.Notice)
 	}
 	if s.Newest.Seq == 0 {
 		fmt.Fprint(w, "\nEvents:\tnone yet\n")

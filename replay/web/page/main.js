@@ -1,11 +1,11 @@
 // Puts the page together, and keeps it in step with the URL and with the log.
 
 import { get, Refusal } from "./api.js";
+import { warnings } from "./banner.js";
 import { fill, h } from "./dom.js";
-import { count, percent } from "./format.js";
 import { Header } from "./header.js";
 import { failure, loading } from "./notice.js";
-import { address, amend, isAdrift, onMove, parameter, pin } from "./place.js";
+import { amend, isAdrift, onMove, parameter, pin } from "./place.js";
 import { signIn } from "./signin.js";
 import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
@@ -23,6 +23,8 @@ const banner = h("div", { class: "banner", role: "status" });
 const dock = h("div", { class: "dock" });
 /** @type {Status | undefined} set while there is a log to show */
 let shown;
+/** When the last status came, by the server's clock and by the browser's. */
+let heard = { now: "", at: 0 };
 let stale = false;
 let polls = 0;
 
@@ -35,7 +37,8 @@ function show(status) {
   }
   const before = shown;
   shown = status;
-  fill(banner, warning(status));
+  heard = { now: status.now, at: Date.now() };
+  fill(banner, warnings(status));
   fill(dock, timeline.element);
   timeline.showStatus(status);
   if (!before) showPlace();
@@ -51,7 +54,7 @@ function show(status) {
  * @param {Status} now
  */
 function isStale(before, now) {
-  if (before.state !== now.state || before.error !== now.error) return true;
+  if (before.state !== now.state || before.error !== now.error || before.notice !== now.notice) return true;
   if (parameter("at")) return false;
   if (before.read !== now.read) return true;
   if (!now.live) return false;
@@ -61,11 +64,16 @@ function isStale(before, now) {
   return polls % idlePolls === 0;
 }
 
-/** @param {Status} status */
-function warning({ state, error, hint, read, oldest, newest }) {
-  if (error) return ["The log cannot be read past ", h("a", { href: address("cluster", { at: read }) }, `event ${count(read)}`), `: ${error}. `, hint];
-  const share = Math.max(0, read - oldest.sequence) / (newest.sequence - oldest.sequence);
-  return state === "loading" && share < 0.99 && `Reading the log, ${percent(share)}. The timeline, the search and nodes' histories are still filling.`;
+/**
+ * Ages the last status while berth ui gives no new one. The browser's clock may differ from the server's, so it only measures.
+ * @param {Status} last
+ */
+function showSilence(last) {
+  const now = new Date(Date.parse(heard.now) + Date.now() - heard.at).toISOString();
+  const currentAt = last.writer && last.writer !== "unknown" ? last.currentAt : heard.now;
+  shown = { ...last, live: false, notice: "berth ui does not answer.", now, currentAt };
+  fill(banner, warnings(shown));
+  timeline.showStatus(shown);
 }
 
 /** @param {HTMLElement} notice */
@@ -78,17 +86,15 @@ function interrupt(notice) {
 
 async function poll(tokenGiven = false) {
   try {
-    if (!document.hidden || !shown) show(await get("status", {}, AbortSignal.timeout(10 * pollEvery)));
+    if (!document.hidden || !shown) show(await get("status", {}, AbortSignal.timeout(5 * pollEvery)));
   } catch (error) {
     if (error instanceof Refusal && error.status === 401) {
       interrupt(h("div"));
       stage.interrupt(signIn(tokenGiven, () => poll(true)));
       return;
     }
-    if (shown) {
-      shown = { ...shown, state: "waiting" };
-      fill(banner, "berth ui does not answer, so this may be out of date. Trying again.");
-    } else interrupt(failure(error, "Trying again."));
+    if (shown) showSilence(shown);
+    else interrupt(failure(error, "Trying again."));
   }
   setTimeout(poll, pollEvery);
 }

@@ -1,6 +1,6 @@
 import { clock, count, day } from "./format.js";
 import { parameter } from "./place.js";
-/** @import { Moment, Timeline } from "./shapes.js" */
+/** @import { Gap, Moment, Timeline } from "./shapes.js" */
 
 const second = 1000;
 const dayLength = 86400 * second;
@@ -35,6 +35,16 @@ export class Scale {
   /** @param {Moment} moment */
   shareOf(moment) {
     return (this.place(moment) - this.start) / this.width;
+  }
+
+  /**
+   * The part of the width that a gap takes.
+   * @param {Gap} gap
+   */
+  sharesOf({ from, to, after, resumed }) {
+    const start = this.shareOf({ sequence: after, time: from });
+    const end = resumed ? this.shareOf({ sequence: resumed, time: to }) : 1;
+    return { start: Math.max(0, start), end: Math.min(1, end) };
   }
 
   /** @param {number} share */

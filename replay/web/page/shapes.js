@@ -15,7 +15,10 @@
  * @property {string} [source]
  * @property {string} [mode]
  * @property {boolean} live
+ * @property {string} [writer]
+ * @property {string} [notice] why the log is not live, if it could be
  * @property {string} now
+ * @property {string} currentAt when the log's end was last known to be the present
  * @property {Moment} oldest absent while waiting, as is newest
  * @property {Moment} newest
  * @property {number} read
@@ -24,7 +27,8 @@
 /**
  * @typedef {Moment & {bound: number, unschedulable: number, preemptions: number, pending: number}} Bucket
  * @typedef {Moment & {kind: string, text: string}} Mark
- * @typedef {{axis: "time" | "events", from: Moment, to: Moment, buckets: Bucket[], marks: Mark[]}} Timeline
+ * @typedef {{from: string, to: string, after: number, resumed?: number, text: string}} Gap
+ * @typedef {{axis: "time" | "events", from: Moment, to: Moment, buckets: Bucket[], marks: Mark[], gaps: Gap[]}} Timeline
  */
 
 /**

@@ -1,4 +1,4 @@
-import { get } from "./api.js";
+import { get, isPassing } from "./api.js";
 import { button, fill, h } from "./dom.js";
 import { count, instant } from "./format.js";
 import { Loader } from "./loader.js";
@@ -18,14 +18,16 @@ export class Timeline {
   /** @type {{at: string, moment: At} | undefined} what the server last made of ?at=, which may be empty */
   #resolved;
   #window = "";
+  #failed = false;
   #track = new Track();
   #readout = h("output", { id: "moment", "aria-live": "off" });
+  #gapKey = h("span", { class: "key gap", hidden: true }, "not recorded");
   #problem = h("span", { class: "bad", role: "alert" });
   #follow = button("", () => amend(parameter("at") ? { at: "", to: "" } : { at: this.pinned().at }), { id: "follow" });
   #axis = button("", () => amend({ axis: this.#track.scale?.byTime ? "events" : "time" }), { id: "axis", title: "Lay the log out by time, or by event" });
   #whole = button("All", () => amend({ from: "", to: "" }), { id: "whole", title: "Show the whole log" });
-  #loader = new Loader((signal) => this.#load(signal), (error) => fill(this.#problem, error instanceof Error && error.message));
-  #resolver = new Loader((signal) => this.#resolve(signal), () => fill(this.#readout, "No such moment"));
+  #loader = new Loader((signal) => this.#load(signal), (error) => this.#fail(error));
+  #resolver = new Loader((signal) => this.#resolve(signal), (error) => fill(this.#readout, isPassing(error) ? "" : "No such moment"));
 
   constructor() {
     const named = (/** @type {string} */ id, /** @type {string} */ title) => ({ id, title, "aria-label": title });
@@ -34,7 +36,7 @@ export class Timeline {
         button("‹", () => this.#step(-1), named("earlier", "One event earlier")),
         button("›", () => this.#step(1), named("later", "One event later"))),
       this.#readout, this.#follow, this.#problem,
-      h("span", { class: "legend" }, ["bound", "unschedulable", "preemptions", "pending"].map((kind) => h("span", { class: `key ${kind}` }, kind))),
+      h("span", { class: "legend" }, ["bound", "unschedulable", "preemptions", "pending"].map((kind) => h("span", { class: `key ${kind}` }, kind)), this.#gapKey),
       this.#axis,
       h("span", { class: "joined" },
         button("+", () => this.#zoom(1 / 4), named("zoom-in", "Zoom in")),
@@ -46,7 +48,7 @@ export class Timeline {
 
   /** @param {Status} status */
   showStatus(status) {
-    const changed = status.live || status.read !== this.#status?.read;
+    const changed = status.live || status.notice || this.#failed || status.read !== this.#status?.read;
     this.#status = status;
     if (changed) this.#loader.request();
     this.showPlace();
@@ -85,7 +87,7 @@ export class Timeline {
   /** @returns {At | undefined} */
   #moment() {
     if (parameter("at") || this.#resolved?.at === "") return this.#resolved?.moment;
-    return this.#status && { ...this.#status.newest, asOf: this.#status.live ? this.#status.now : this.#status.newest.time };
+    return this.#status && { ...this.#status.newest, asOf: this.#status.currentAt };
   }
 
   #query() {
@@ -95,9 +97,19 @@ export class Timeline {
 
   /** @param {AbortSignal} signal */
   async #load(signal) {
-    this.#track.draw(new Scale(await get("timeline", this.#query(), signal)));
+    const query = this.#query();
+    this.#window = address("", query);
+    this.#track.draw(new Scale(await get("timeline", query, signal)));
+    this.#failed = false;
     fill(this.#problem);
-    this.#draw();
+    this.showPlace(); // the width may have changed meanwhile
+  }
+
+  /** @param {unknown} error */
+  #fail(error) {
+    // The banner tells of an outage.
+    this.#failed = isPassing(error);
+    fill(this.#problem, !this.#failed && error instanceof Error && error.message);
   }
 
   /** @param {AbortSignal} signal */
@@ -112,15 +124,19 @@ export class Timeline {
     const scale = this.#track.scale;
     const moment = this.#moment();
     const live = this.#status?.live;
-    if (at) fill(this.#follow, live ? "Follow" : "To the end");
+    const interrupted = Boolean(this.#status?.notice);
+    if (at) fill(this.#follow, live || interrupted ? "Follow" : "To the end");
+    else if (interrupted) fill(this.#follow, "Not current");
     else fill(this.#follow, live ? "Live" : "End of the log");
-    this.#follow.className = !at && live ? "live" : "";
-    this.#follow.disabled = !at && !live;
+    this.#follow.classList.toggle("live", !at && Boolean(live));
+    this.#follow.classList.toggle("interrupted", !at && interrupted);
+    this.#follow.disabled = !at && !live && !interrupted;
+    this.#gapKey.hidden = !scale?.timeline.gaps.some((gap) => gap.after > 0);
     this.#whole.disabled = !parameter("from") && !parameter("to");
     fill(this.#axis, scale?.byTime ? "By time" : "By event");
     if (moment) fill(this.#readout, h("strong", {}, instant(moment.asOf)), ` event ${count(moment.sequence)}`);
     if (!scale) return;
-    let share = !at && !parameter("to") ? 1 : scale.shareOfAt(at);
+    let share = !at && !parameter("to") && !interrupted ? 1 : scale.shareOfAt(at);
     if (Number.isNaN(share)) share = moment ? scale.shareOf({ sequence: moment.sequence, time: moment.asOf }) : 1;
     this.#track.placeCursor(share, this.#readout.textContent);
   }
@@ -140,14 +156,14 @@ export class Timeline {
   #zoom(factor) {
     const { scale, share } = this.#track;
     if (!scale || !this.#status) return;
-    const { oldest, newest, live, now } = this.#status;
+    const { oldest, newest, live, notice, now } = this.#status;
     const cursor = scale.start + share * scale.width;
     const width = Math.max(scale.width * factor, scale.byTime ? narrowest : 1);
     const first = Math.floor(cursor - share * width);
     const last = Math.ceil(cursor + (1 - share) * width);
     // An edge that is left out stays with its end of the log.
-    const follows = !parameter("at") && !parameter("to");
-    const end = scale.place({ sequence: newest.sequence, time: live ? now : newest.time });
+    const follows = live && !parameter("at") && !parameter("to");
+    const end = scale.place({ sequence: newest.sequence, time: live || notice ? now : newest.time });
     amend({ from: first > scale.place(oldest) ? scale.text(first) : "", to: last < end && !follows ? scale.text(last) : "" });
   }
 }

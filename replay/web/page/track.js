@@ -1,5 +1,5 @@
 import { chart } from "./chart.js";
-import { fill, h } from "./dom.js";
+import { fill, h, wide } from "./dom.js";
 import { count, instant } from "./format.js";
 import { amend, amended } from "./place.js";
 import { hideTip, showTip } from "./tooltip.js";
@@ -14,11 +14,12 @@ export class Track {
   scale;
   share = 1;
   #picture = h("div");
+  #gaps = h("div");
   #cursor = h("div", { class: "cursor" });
   #marks = h("div", { class: "marks" });
   #slider = h("div", {
     id: "track", role: "slider", tabindex: 0, "aria-label": "Moment", "aria-valuemin": 0, "aria-valuemax": 100, "aria-valuenow": 100,
-  }, this.#picture, this.#cursor);
+  }, this.#gaps, this.#picture, this.#cursor);
   element = h("div", { class: "track" }, this.#slider, this.#marks);
 
   constructor() {
@@ -37,6 +38,7 @@ export class Track {
   draw(scale) {
     this.scale = scale;
     fill(this.#picture, chart(scale, this.element.clientWidth));
+    fill(this.#gaps, scale.timeline.gaps.map((gap) => shade(scale.sharesOf(gap), gap.text)));
     this.linkMarks();
   }
 
@@ -70,8 +72,11 @@ export class Track {
       return;
     }
     const time = this.scale.byTime ? this.scale.start + share * this.scale.width : bucket.time;
+    const { scale } = this;
+    const gap = scale.timeline.gaps.find((gap) => scale.sharesOf(gap).start <= share && share <= scale.sharesOf(gap).end);
     showTip(event.clientX, event.clientY, [
       h("strong", {}, instant(time)),
+      gap && h("div", { class: "key gap" }, gap.text),
       ...(/** @type {const} */ (["bound", "unschedulable", "preemptions", "pending"]))
         .map((kind) => h("div", { class: "pair" }, h("span", { class: `key ${kind}` }, kind), count(bucket[kind]))),
     ]);
@@ -101,4 +106,15 @@ function flag(mark, share) {
   }, h("span", {}, mark.kind));
   link.style.left = `${100 * Math.max(0, share)}%`;
   return link;
+}
+
+/**
+ * A stretch in which nothing was recording.
+ * @param {{start: number, end: number}} shares
+ * @param {string} text
+ */
+function shade({ start, end }, text) {
+  const area = wide(h("div", { class: "gap", role: "img", "aria-label": text }), end - start);
+  area.style.left = `${100 * start}%`;
+  return area;
 }

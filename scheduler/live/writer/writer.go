@@ -129,6 +129,9 @@ func (w *Writer) Drain() { w.draining = true }
 // returns the event's number.
 func (w *Writer) Tick() uint64 { return w.emit(&eventlog.Tick{}) }
 
+// Outage logs that the API server has stopped answering, or answers again.
+func (w *Writer) Outage(outage *eventlog.Outage) { w.emit(outage) }
+
 // Unfinished counts the orders and the Events that a stop should wait for.
 func (w *Writer) Unfinished() (orders, events int) { return w.binder.Unfinished() }
 
