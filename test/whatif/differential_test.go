@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	seedCount = flag.Int("seeds", 4, "how many random clusters to play on the model and on the real controllers")
+	seedCount = flag.Int("seeds", 8, "how many random clusters to play on the model and on the real controllers")
 	firstSeed = flag.Int("first-seed", 0, "the number of the first of them")
 )
 
@@ -73,7 +73,7 @@ func TestTheModelAgreesWithTheControllers(t *testing.T) {
 	d.lose()
 	t.Logf("the answers had: %v", d.seen)
 	for _, outcome := range []string{"pending", "lost", "blocked drain", "finished drain", "stuck rollout", "finished rollout"} {
-		if d.seen[outcome] == 0 && *seedCount > 1 {
+		if d.seen[outcome] == 0 && *seedCount >= 8 {
 			t.Errorf("no seed had any %s", outcome)
 		}
 	}
