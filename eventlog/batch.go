@@ -8,7 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/wire"
 )
 
-// Batch holds encoded events until they are sealed. The zero Batch is empty.
+// Batch holds encoded events until frames are built from them. The zero Batch is empty.
 type Batch struct {
 	runs  []run
 	first uint64
@@ -69,22 +69,22 @@ func (b *Batch) Len() int { return b.count }
 // Size returns the bytes that the events take before compression.
 func (b *Batch) Size() int { return b.size }
 
-// Reset empties the batch and keeps a frame's worth of its memory. Frames sealed from it stay valid.
+// Reset empties the batch and keeps a frame's worth of its memory. Frames built from it stay valid.
 func (b *Batch) Reset() {
 	if len(b.runs) > 0 {
 		*b = Batch{runs: []run{{buf: b.runs[0].buf[:0]}}}
 	}
 }
 
-// Seal compresses a batch into the frames that follow a position. The batch's
+// BuildFrames compresses a batch into the frames that follow a position. The batch's
 // first event must be the one after that position.
 //
-// Seal is a pure function. No two writers ever seal the same frame, because
+// BuildFrames is a pure function. No two writers ever build the same frame, because
 // each begins with an Epoch that holds its own identity, and every later frame
 // holds the hash of that one. Append relies on this to tell its own frame from another writer's.
-func Seal(after Position, b *Batch) []Frame {
+func BuildFrames(after Position, b *Batch) []Frame {
 	if b.count > 0 && b.first != after.Seq+1 {
-		panic(errors.AssertionFailedf("event %d sealed after event %d", b.first, after.Seq))
+		panic(errors.AssertionFailedf("event %d does not follow event %d", b.first, after.Seq))
 	}
 	frames := make([]Frame, 0, len(b.runs))
 	for _, r := range b.runs {
@@ -99,7 +99,7 @@ func Seal(after Position, b *Batch) []Frame {
 				f.flags |= flagUnfinished
 				f.Count = 0
 			}
-			f.seal(r.buf[start:end])
+			f.fill(r.buf[start:end])
 			frames = append(frames, f)
 			after = f.End()
 		}

@@ -24,7 +24,7 @@ func crashyLog(t *testing.T, random *rand.Rand) (*eventlog.Memory, []eventlog.Ev
 			size := []int{0, 10, 100, 200_000, 512<<10 - 50 + random.IntN(40), 1_200_000}[random.IntN(6)]
 			written = append(written, logtest.Event("a", uint64(len(written)+1), size))
 		}
-		frames := logtest.Seal(at, written[at.Seq:]...)
+		frames := logtest.BuildFrames(at, written[at.Seq:]...)
 		if random.IntN(3) == 0 {
 			frames = frames[:1+random.IntN(len(frames))]
 		}
@@ -80,7 +80,7 @@ func checkFindable(t *testing.T, log eventlog.Log, want eventlog.Event) {
 func TestBrokenChainsNameThePlace(t *testing.T) {
 	frames := logtest.Frames("a", origin, 5, 10)
 	edited := logtest.Frames("b", frames[1].End(), 1, 10)[0]
-	large := logtest.Seal(frames[0].End(), logtest.Event("a", 2, 600_000))
+	large := logtest.BuildFrames(frames[0].End(), logtest.Event("a", 2, 600_000))
 	for name, c := range map[string]struct {
 		after  eventlog.Position
 		frames []eventlog.Frame

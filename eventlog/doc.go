@@ -6,7 +6,7 @@
 // # Frames
 //
 // An event must be on disk before Berth acts on it, and one fsync for each event would be too slow. So a writer
-// collects events in a [Batch], and [Seal] compresses them into frames, which are appended to a [Store] one at a time.
+// collects events in a [Batch], and [BuildFrames] compresses them into frames, which are appended to a [Store] one at a time.
 // A frame holds at most 512 KiB of events. A larger event is cut into pieces, one to a frame, and counts as written
 // only with its last piece. Events and frames are numbered separately, each from 1 and without gaps.
 //

@@ -75,8 +75,8 @@ func (f *Frame) codeHeader(c *wire.Coder) {
 	f.Prev = start.Hash
 }
 
-// seal completes a frame whose header fields are set.
-func (f *Frame) seal(raw []byte) {
+// fill completes a frame whose header fields are set.
+func (f *Frame) fill(raw []byte) {
 	f.size = uint32(len(raw))
 	stored := compress(raw)
 	if len(stored) < len(raw) {
@@ -125,7 +125,7 @@ func ParseFrame(index uint64, data []byte) (Frame, error) {
 	return f, nil
 }
 
-// plausible reports whether Seal could have written the header. Every event takes at least one byte.
+// plausible reports whether BuildFrames could have written the header. Every event takes at least one byte.
 func (f Frame) plausible() bool {
 	switch {
 	case f.size > maxPayload || f.Count > uint64(f.size) || f.First == 0 || f.First+f.Count < f.First:

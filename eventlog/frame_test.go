@@ -99,14 +99,14 @@ func TestGoldenFrameOfFormat1(t *testing.T) {
 }
 
 func TestGoldenFrameOfFormat2(t *testing.T) {
-	got, err := decode(logtest.Golden(t, "testdata/frame-v2", logtest.Seal(origin, addedInFormat2()...)[0].Data))
+	got, err := decode(logtest.Golden(t, "testdata/frame-v2", logtest.BuildFrames(origin, addedInFormat2()...)[0].Data))
 	if diff := cmp.Diff(addedInFormat2(), got); err != nil || diff != "" {
 		t.Fatal(err, diff)
 	}
 }
 
 func TestEveryFlippedBitAndCutIsDamage(t *testing.T) {
-	data := logtest.Seal(origin, everyType()...)[0].Data
+	data := logtest.BuildFrames(origin, everyType()...)[0].Data
 	for i := range data {
 		flipped := slices.Clone(data)
 		flipped[i] ^= 1 << (i % 8)
@@ -146,7 +146,7 @@ func TestDecompressedSizeIsBounded(t *testing.T) {
 
 func FuzzFrame(f *testing.F) {
 	for _, events := range [][]eventlog.Event{everyType(), {logtest.Event("a", 1, 0)}, {logtest.Event("a", 1, 2000)}} {
-		data := logtest.Seal(origin, events...)[0].Data
+		data := logtest.BuildFrames(origin, events...)[0].Data
 		f.Add(data[:len(data)-crc32.Size])
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
@@ -155,17 +155,17 @@ func FuzzFrame(f *testing.F) {
 			return
 		}
 		// What can be read can be written, and reads the same.
-		again, err := decode(logtest.Seal(eventlog.Position{Seq: events[0].Seq - 1}, events...)[0].Data)
+		again, err := decode(logtest.BuildFrames(eventlog.Position{Seq: events[0].Seq - 1}, events...)[0].Data)
 		if diff := cmp.Diff(events, again); err != nil || diff != "" {
 			t.Fatal(err, diff)
 		}
 	})
 }
 
-func TestSealedFramesOutliveTheirBatch(t *testing.T) {
+func TestFramesOutliveTheirBatch(t *testing.T) {
 	var batch eventlog.Batch
 	batch.Add(logtest.Event("a", 1, 1000))
-	f := eventlog.Seal(origin, &batch)[0]
+	f := eventlog.BuildFrames(origin, &batch)[0]
 	stored := bytes.Clone(f.Data)
 	batch.Reset()
 	batch.Add(logtest.Event("b", 2, 1000))
@@ -174,12 +174,12 @@ func TestSealedFramesOutliveTheirBatch(t *testing.T) {
 	}
 }
 
-func BenchmarkSealOneEvent(b *testing.B) {
+func BenchmarkBuildFrameOfOneEvent(b *testing.B) {
 	var batch eventlog.Batch
 	e := everyType()[1]
 	for b.Loop() {
 		batch.Reset()
 		batch.Add(e)
-		eventlog.Seal(eventlog.Position{Seq: 1}, &batch)
+		eventlog.BuildFrames(eventlog.Position{Seq: 1}, &batch)
 	}
 }

@@ -77,7 +77,7 @@ func TestReadersFollowAcrossRestarts(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), strings.Repeat("long", 40))
 	s := mustOpen(t, Options{Dir: dir})
 	end := logtest.Append(t, s, logtest.Frames("a", origin, 300, 100))
-	end = logtest.Append(t, s, logtest.Seal(end, logtest.Event("a", 301, 1<<20)))
+	end = logtest.Append(t, s, logtest.BuildFrames(end, logtest.Event("a", 301, 1<<20)))
 	check(t, s.PutBlob(t.Context(), "blob", []byte("content")))
 
 	r := mustRead(t, dir)

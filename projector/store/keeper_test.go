@@ -218,7 +218,7 @@ func TestStandbyFollowsAndTakesOver(t *testing.T) {
 	var batch eventlog.Batch
 	large := make([]byte, 600_000)
 	batch.Add(eventlog.Event{Seq: c.state.Seq() + 1, Time: c.now, Body: &eventlog.Epoch{Mode: eventlog.ModeLive, Config: large}})
-	piece := eventlog.Seal(c.out.Position(), &batch)[0]
+	piece := eventlog.BuildFrames(c.out.Position(), &batch)[0]
 	check(t, log.Append(t.Context(), piece))
 	if check(t, f.CatchUp(t.Context())); f.State().Digest() != c.state.Digest() || f.Position() != piece.End() {
 		t.Fatalf("the standby is at %v", f.Position())

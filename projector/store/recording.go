@@ -37,7 +37,7 @@ func (r *Recording) Add(ctx context.Context, e eventlog.Event) error {
 
 // Flush appends the events that wait. After an error the Recording is of no further use.
 func (r *Recording) Flush(ctx context.Context) error {
-	for _, f := range eventlog.Seal(r.at, &r.batch) {
+	for _, f := range eventlog.BuildFrames(r.at, &r.batch) {
 		if err := r.log.Append(ctx, f); err != nil {
 			return err
 		}

@@ -226,7 +226,7 @@ func TestEveryChangeToAnArchiveIsNamed(t *testing.T) {
 			e.Body = &eventlog.Tick{}
 			var batch eventlog.Batch
 			batch.Add(e)
-			frame := eventlog.Seal(at, &batch)[0]
+			frame := eventlog.BuildFrames(at, &batch)[0]
 			w.check(out.Frame(frame))
 			at = frame.End()
 		}

@@ -26,7 +26,7 @@ func TestLocateRecentReadsOnlyTheTail(t *testing.T) {
 	for seq := uint64(1); seq <= frames; seq++ {
 		var batch eventlog.Batch
 		batch.Add(eventlog.Event{Seq: seq, Time: time.Unix(1, 0), Body: &eventlog.Tick{}})
-		frame := eventlog.Seal(end, &batch)[0]
+		frame := eventlog.BuildFrames(end, &batch)[0]
 		if err := log.Append(t.Context(), frame); err != nil {
 			t.Fatal(err)
 		}

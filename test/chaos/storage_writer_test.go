@@ -108,7 +108,7 @@ func (w *storageWriter) writeFrame(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, f := range eventlog.Seal(w.acknowledged, &w.batch) {
+	for _, f := range eventlog.BuildFrames(w.acknowledged, &w.batch) {
 		if err := w.log.Append(ctx, f); err != nil {
 			return err
 		}

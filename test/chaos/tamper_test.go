@@ -118,7 +118,7 @@ func TestAChangedDecisionIsNamed(t *testing.T) {
 			}
 			batch.Add(e)
 		}
-		for _, frame := range eventlog.Seal(at, &batch) {
+		for _, frame := range eventlog.BuildFrames(at, &batch) {
 			must(t, writer.Frame(frame))
 			at = frame.End()
 		}

@@ -33,20 +33,20 @@ func Event(writer string, seq uint64, size int) eventlog.Event {
 	}}
 }
 
-// Seal puts events into the frames that follow a position.
-func Seal(after eventlog.Position, events ...eventlog.Event) []eventlog.Frame {
+// BuildFrames puts events into the frames that follow a position.
+func BuildFrames(after eventlog.Position, events ...eventlog.Event) []eventlog.Frame {
 	var batch eventlog.Batch
 	for _, e := range events {
 		batch.Add(e)
 	}
-	return eventlog.Seal(after, &batch)
+	return eventlog.BuildFrames(after, &batch)
 }
 
 // Frames returns n frames of one event each.
 func Frames(writer string, after eventlog.Position, n, size int) []eventlog.Frame {
 	var frames []eventlog.Frame
 	for len(frames) < n {
-		frames = append(frames, Seal(after, Event(writer, after.Seq+1, size))...)
+		frames = append(frames, BuildFrames(after, Event(writer, after.Seq+1, size))...)
 		after = frames[len(frames)-1].End()
 	}
 	return frames

@@ -40,10 +40,10 @@ type Append struct {
 	charges map[string]int64 // bytes before compression, by the namespace that they count against
 }
 
-// Run seals and appends the events. It is safe beside the Writer. After an error it may be run again, and sends the same bytes.
+// Run builds the frames and appends them. It is safe beside the Writer. After an error it may be run again, and sends the same bytes.
 func (a *Append) Run(ctx context.Context) error {
 	if a.frames == nil {
-		a.frames = eventlog.Seal(a.after, &a.batch)
+		a.frames = eventlog.BuildFrames(a.after, &a.batch)
 	}
 	for _, frame := range a.frames {
 		if frame.Index <= a.after.Frame {
