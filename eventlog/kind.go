@@ -137,6 +137,24 @@ func ParseKind(name string) (Kind, bool) {
 	return 0, false
 }
 
+// ParseKinds is like ParseKind, but "podgroup" and "pg" stand for the groups of all three APIs, unless an API
+// group follows as in podgroups.scheduling.volcano.sh. It returns nil for an unknown name.
+func ParseKinds(name string) (found []Kind) {
+	word, apiGroup, _ := strings.Cut(strings.ToLower(name), ".")
+	if word != "podgroup" && word != "podgroups" && word != "pg" {
+		if kind, ok := ParseKind(name); ok {
+			return []Kind{kind}
+		}
+		return nil
+	}
+	for k := range Kinds() {
+		if k.IsGroup() && (apiGroup == "" || apiGroup == k.Resource().Group) {
+			found = append(found, k)
+		}
+	}
+	return found
+}
+
 // KindOf returns the kind of a typed object, if that kind is recorded.
 func KindOf(object runtime.Object) (Kind, bool) {
 	if t := reflect.TypeOf(object); t != nil && t.Kind() == reflect.Pointer {

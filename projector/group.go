@@ -195,3 +195,11 @@ func (s *State) restoreGroup(c *wire.Coder) {
 	}
 	s.setGroupState(group, state)
 }
+
+// Reason returns the message of the last answer for a pending pod. A large gang's is renewed more often than its members'.
+func (p *Pod) Reason() string {
+	if p.Group != nil && p.Group.Last != nil && p.Group.Last.Reason != 0 && p.Group.Last.Seq > p.Last.Seq {
+		return p.Group.Last.Message
+	}
+	return p.Last.Message
+}

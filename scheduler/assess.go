@@ -19,7 +19,9 @@ type Assessment struct {
 	Question *Question
 	Verdict  *eventlog.Verdict
 	Decision *eventlog.Decision // Berth's own
-	Profile  string
+	// Group is Berth's decision for the pod's group, if that settled the assessment.
+	Group   *eventlog.GroupDecision
+	Profile string
 	// Extended says that an extender has a say on the pod. None was called.
 	Extended bool
 
@@ -55,6 +57,9 @@ type weights struct {
 
 // Assess is like Judge, but tells more. The node is "" if the other scheduler chose none.
 func (c *Core) Assess(key eventlog.Key, node string, answers []projector.Answer) (*Assessment, error) {
+	if s := c.assessGang(key, node, answers); s != nil {
+		return s, nil
+	}
 	a, err := c.begin(key, answers)
 	if err != nil {
 		return nil, err
@@ -67,9 +72,7 @@ func (c *Core) Assess(key eventlog.Key, node string, answers []projector.Answer)
 		return &Assessment{Question: a.question}, nil
 	}
 	s := &Assessment{Verdict: verdict, Decision: a.decision, Profile: a.profile.name, attempt: a}
-	s.Extended = slices.ContainsFunc(c.config.Extenders, func(e configv1.Extender) bool {
-		return e.FilterVerb+e.PrioritizeVerb+e.PreemptVerb != "" && extender.Interested(&e, a.Pod.Value)
-	})
+	s.Extended = c.isExtended(a.Pod)
 	switch verdict.Agreement {
 	case eventlog.AgreementInfeasible:
 		s.noteRejection(a.Cluster.Node(node))
@@ -84,8 +87,18 @@ func (c *Core) Assess(key eventlog.Key, node string, answers []projector.Answer)
 	return s, nil
 }
 
+func (c *Core) isExtended(pod *cluster.Pod) bool {
+	return slices.ContainsFunc(c.config.Extenders, func(e configv1.Extender) bool {
+		return e.FilterVerb+e.PrioritizeVerb+e.PreemptVerb != "" && extender.Interested(&e, pod.Value)
+	})
+}
+
 func (s *Assessment) noteRejection(node *cluster.Node) {
 	a := s.attempt
+	if a.within != nil && !a.within.has(node) {
+		s.Plugin = topologyPlugin
+		return
+	}
 	s.Preemption = a.notes[node]
 	for _, note := range a.notes {
 		if len(note.Victims) > 0 {

@@ -25,6 +25,7 @@ type attempt struct {
 	candidates  cluster.Set                   // all nodes, unless a PreFilter narrowed them
 	narrowedBy  *filterPlugin                 // the plugin that did so
 	confined    bool                          // the candidates are those of a gang's topology domain
+	within      *domain                       // that domain, if a member is being reported on or judged
 	rejectedAll *eventlog.Rejection           // set if a PreFilter rejected every node
 	blockers    blockers                      // what the pod will wait on if it is not bound
 	dryRunPods  int                           // the pods on the nodes where preemption might help
@@ -123,6 +124,9 @@ func (a *attempt) run() {
 	proceed := a.preFilter()
 	if !proceed {
 		return
+	}
+	if a.within != nil {
+		a.confineTo(a.within)
 	}
 	node := a.feasibleNominatedNode()
 	if node == nil {

@@ -142,6 +142,15 @@ func (c *Core) priorityOfClass(model *podgroup.Model) int32 {
 
 func (g *group) pending() int { return len(g.ready) + len(g.gated) }
 
+// notReady returns the pending members that are gated or another scheduler's.
+func (g *group) notReady() []*cluster.Pod {
+	pods := slices.Clone(g.foreign)
+	for _, m := range g.gated {
+		pods = append(pods, m.pod)
+	}
+	return pods
+}
+
 // counted returns the number of members that count towards the minimum already.
 func (g *group) counted() int { return len(g.placed) + g.succeeded }
 

@@ -6,18 +6,22 @@ import (
 	"slices"
 
 	"github.com/cockroachdb/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 )
 
-// GroupInput is what an attempt for a group is given besides the state. Its header records both.
+// GroupInput is what an attempt for a group is given besides the state. Its header records the first two fields.
 type GroupInput struct {
 	// Answers are to earlier questions about the members. They need not be in the log.
 	Answers []projector.Answer
 	// MayHold lets the group have room held for it, if it has waited long enough and is next in line.
 	MayHold bool
+	// AlsoReady, if set, picks members that are tried although they are gated or another scheduler's. Such a run is not for a log.
+	AlsoReady func(*corev1.Pod) bool
 }
 
 // GroupRun is the decision for a group. Its Header and then its Decisions must be the next events that are applied.
@@ -94,7 +98,25 @@ func (c *Core) beginGroup(key eventlog.GroupKey, input GroupInput) (*groupAttemp
 	if g == nil {
 		return nil, errors.Newf("there is no group %s", key.Key)
 	}
-	return c.newGroupAttempt(g, input), nil
+	a := c.newGroupAttempt(g, input)
+	if input.AlsoReady != nil {
+		a.makeReady(slices.DeleteFunc(g.notReady(), func(pod *cluster.Pod) bool { return !input.AlsoReady(pod.Value) })...)
+	}
+	return a, nil
+}
+
+// makeReady has the attempt try some pending members that are not ready.
+func (a *groupAttempt) makeReady(pods ...*cluster.Pod) {
+	chosen := sets.New(pods...)
+	a.gated = slices.DeleteFunc(a.gated, func(m gatedMember) bool { return chosen.Has(m.pod) })
+	a.foreign = slices.DeleteFunc(a.foreign, chosen.Has)
+	for _, pod := range pods {
+		if len(a.ready) == 0 || pod.Priority > a.priority {
+			a.priority = pod.Priority
+		}
+		a.ready = append(a.ready, pod)
+	}
+	slices.SortFunc(a.ready, func(x, y *cluster.Pod) int { return x.Compare(y.Key) })
 }
 
 func (c *Core) newGroupAttempt(g *group, input GroupInput) *groupAttempt {

@@ -12,6 +12,8 @@ type GroupReport struct {
 	// At most one of Run and Question is set. With neither, there is nothing to decide.
 	Run      *GroupRun
 	Question *Question
+	// TopologyKey is the node label whose values are the domains, if the group has one.
+	TopologyKey string
 	// Domains are sorted by value. A group without a topology has one, with no value. One that was refused has none.
 	Domains []DomainReport
 }
@@ -42,10 +44,22 @@ func (c *Core) ExplainGroup(key eventlog.GroupKey, input GroupInput) (*GroupRepo
 		return nil, err
 	}
 	a.decide()
-	report := &GroupReport{Run: a.run, Question: a.question}
-	if a.question != nil {
-		return report, nil
+	report := a.newReport()
+	if a.question == nil {
+		report.Domains = a.reportDomains()
 	}
+	return report, nil
+}
+
+func (a *groupAttempt) newReport() *GroupReport {
+	report := &GroupReport{Run: a.run, Question: a.question}
+	if a.Model != nil {
+		report.TopologyKey = a.Model.TopologyKey
+	}
+	return report
+}
+
+func (a *groupAttempt) reportDomains() (reports []DomainReport) {
 	lastTry := a.tries + reportedTries
 	most := 0
 	for _, in := range a.domains {
@@ -58,9 +72,9 @@ func (c *Core) ExplainGroup(key eventlog.GroupKey, input GroupInput) (*GroupRepo
 		}
 	}
 	for _, in := range a.domains {
-		report.Domains = append(report.Domains, a.reportDomain(in, most))
+		reports = append(reports, a.reportDomain(in, most))
 	}
-	return report, nil
+	return reports
 }
 
 func (a *groupAttempt) reportDomain(in *domain, most int) DomainReport {

@@ -21,6 +21,10 @@ type Report struct {
 	// ByNomination says that the pod took its nominated node, whatever the scores.
 	ByNomination bool
 	Nodes        []NodeReport // by name
+
+	// These are set only by ExplainMember. Overruled says that the search put the pod on a node that another outscores.
+	Group     *GroupReport
+	Overruled bool
 }
 
 // NodeReport is what the plugins made of one node.
@@ -77,16 +81,18 @@ func (c *Core) Explain(key eventlog.Key, answers []projector.Answer) (*Report, e
 
 // ExplainNode is like Explain, but reports only the filters' results on one node, so it costs little more than Decide.
 func (c *Core) ExplainNode(key eventlog.Key, answers []projector.Answer, name string) (*Report, error) {
-	return c.report(key, answers, func(a *attempt) []NodeReport {
-		node := a.Cluster.Node(name)
-		if node == nil {
-			return nil
-		}
-		r := NodeReport{Name: name}
-		a.reportFilters(&r, node)
-		r.Feasible = len(r.Failures) == 0
-		return []NodeReport{r}
-	})
+	return c.report(key, answers, func(a *attempt) []NodeReport { return a.reportNode(name) })
+}
+
+func (a *attempt) reportNode(name string) []NodeReport {
+	node := a.Cluster.Node(name)
+	if node == nil {
+		return nil
+	}
+	r := NodeReport{Name: name}
+	a.reportFilters(&r, node)
+	r.Feasible = len(r.Failures) == 0
+	return []NodeReport{r}
 }
 
 func (c *Core) report(key eventlog.Key, answers []projector.Answer, nodes func(*attempt) []NodeReport) (*Report, error) {
@@ -149,6 +155,10 @@ func (a *attempt) reportFilters(r *NodeReport, node *cluster.Node) {
 	if all := a.rejectedAll; all != nil {
 		r.Reasons = []string{all.Reason}
 		r.Failures = []Failure{{Plugin: all.Plugin, Detail: all.Reason, Effort: 1}}
+		return
+	}
+	outside := a.reportOutside(r, node)
+	if outside {
 		return
 	}
 	r.Failures = a.failures(node)

@@ -11,6 +11,9 @@ import (
 // Judge is shadow mode's question: it compares another scheduler's binding with what
 // Berth would have decided. The pod must still be pending in the state.
 func (c *Core) Judge(key eventlog.Key, node string) (*eventlog.Verdict, error) {
+	if gang := c.objectionOfGang(key); gang != nil {
+		return verdictAgainst(gang, node), nil
+	}
 	a, err := c.begin(key, nil)
 	if err != nil {
 		return nil, err
@@ -25,10 +28,14 @@ func (c *Core) Judge(key eventlog.Key, node string) (*eventlog.Verdict, error) {
 func (a *attempt) judge(node string) *eventlog.Verdict {
 	v := &eventlog.Verdict{Pod: a.Pod.Ref, Node: node, Agreement: eventlog.AgreementUnknown}
 	bound := a.Cluster.Node(node)
+	a.within = a.domainOfMember(bound)
 	a.run()
 	switch d := a.decision; {
 	case bound == nil:
 		v.Reason = "the node was not known yet"
+	case a.within != nil && !a.within.has(bound):
+		v.Agreement = eventlog.AgreementInfeasible
+		v.Reason = "the node is outside the gang's topology domain"
 	case a.question != nil:
 		v.Reason = "its devices were not allocated yet"
 	case d.Action == eventlog.ActionError, d.Refusal != 0:

@@ -61,11 +61,11 @@ A moment is ` + momentForms + ".",
 
 func compareMoments(ctx context.Context, f *diffFlags, earlier, later string) (*diff.Diff, error) {
 	for _, name := range f.kinds {
-		kind, ok := eventlog.ParseKind(name)
-		if !ok {
+		kinds := eventlog.ParseKinds(name)
+		if len(kinds) == 0 {
 			return nil, errors.WithHint(errors.Newf("--kind: %q is not a recorded kind", name), "give one as kubectl spells it, such as pod, node or pvc")
 		}
-		f.filter.Kinds = append(f.filter.Kinds, kind)
+		f.filter.Kinds = append(f.filter.Kinds, kinds...)
 	}
 	return askLog(ctx, &f.from, func(src *source.Source) (*diff.Diff, error) { return compareIn(ctx, src, f, earlier, later) })
 }

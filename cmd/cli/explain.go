@@ -24,7 +24,7 @@ type explainFlags struct {
 func (a *app) explainCommand() *cobra.Command {
 	var f explainFlags
 	cmd := &cobra.Command{
-		Use:   "explain [POD | node/NAME]",
+		Use:   "explain [POD | podgroup/NAME | node/NAME]",
 		Short: "Say what became of a pod or a node, and why",
 		Long: `Explain says why a pod went where it did, who evicted it, or what it waits for. It answers from the log, so it
 also works when the pod and its node are long gone.
@@ -35,6 +35,9 @@ or an owner: deploy/NAME, sts/NAME, ds/NAME, rs/NAME, job/NAME, cronjob/NAME or 
 A name may hold * and ?, and -l chooses pods by their labels. Of several pods, one that still waits is explained,
 and the others are listed.
 
+For podgroup/NAME or pg/NAME, of any of the three APIs, it says why the gang waits or where it went, and lists the
+topology domains that were compared. It does the same for a workload whose pods form a gang.
+
 For node/NAME it tells the node's life, who came and left, why it is full or empty, and which pending pods it turns away.
 
 As "kubectl berth explain" with no --from, it asks the cluster and needs only the role view. POD is then a name, a UID or
@@ -42,6 +45,7 @@ a decision's number in the kubeconfig's namespace, and the answer names nothing 
 		Example: `  berth explain deploy/checkout -n shop
   berth explain shop/report --node n3
   berth explain report --at 2h --from incident.bundle
+  berth explain podgroup/train -n ml
   berth explain node/n3 --at 2h
   berth explain 48213`,
 		Args: func(cmd *cobra.Command, args []string) error {

@@ -209,11 +209,11 @@ func recordedKindNames() (names []string) {
 func (f *logFilterFlags) resolve(ctx context.Context, src *source.Source, follow bool) (only journal.Filter, born uint64, err error) {
 	only = journal.Filter{Filter: f.objects, Node: f.node}
 	for _, name := range f.kinds {
-		kind, ok := eventlog.ParseKind(name)
-		if !ok {
+		kinds := eventlog.ParseKinds(name)
+		if len(kinds) == 0 {
 			return only, 0, errors.WithHint(errors.Newf("--kind: %q is no recorded kind", name), "the kinds: "+strings.Join(recordedKindNames(), ", "))
 		}
-		only.Kinds = append(only.Kinds, kind)
+		only.Kinds = append(only.Kinds, kinds...)
 	}
 	for _, name := range f.types {
 		i := slices.IndexFunc(eventTypeNames(), func(known string) bool { return strings.EqualFold(known, name) })

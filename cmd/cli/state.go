@@ -17,7 +17,7 @@ import (
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
-var stateTables = []string{"nodes", "pods", "pending", "decisions", "devices"}
+var stateTables = []string{"nodes", "pods", "pending", "decisions", "devices", "groups"}
 
 type stateFlags struct {
 	cluster clusterAtFlags
@@ -31,8 +31,8 @@ func (a *app) stateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "state [" + strings.Join(stateTables, "|") + "]...",
 		Short: "Show the cluster as it was at some moment",
-		Long: `State shows five tables: the nodes with how full they are, the pods on them, the pending pods, the decisions that
-are still being carried out, and the devices in use. A table that you name is shown whole. If you name none, each
+		Long: `State shows six tables: the nodes with how full they are, the pods on them, the pending pods, the decisions that
+are still being carried out, the devices in use, and the PodGroups. A table that you name is shown whole. If you name none, each
 is cut to its first rows. --name and -l choose the rows of each table by their own object, and -n leaves the nodes alone.
 
 With -o yaml it writes the whole cluster as manifests, which 'berth fit' and 'berth simulate' can read.`,
@@ -145,6 +145,8 @@ func chooseTables(c *census.Census, at *store.Moment, tables []string) stateRepo
 			r.Decisions = c.Decisions
 		case "devices":
 			r.Devices = c.Devices
+		case "groups":
+			r.Groups = c.Groups
 		}
 	}
 	return r

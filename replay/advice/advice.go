@@ -13,6 +13,7 @@ import (
 type Advice struct {
 	Text       string   `json:"text"`
 	Node       string   `json:"node"`                 // where the pod then goes
+	Gang       string   `json:"gang,omitempty"`       // the pod's, all of whose minimum is then placed
 	LastResort bool     `json:"lastResort,omitempty"` // a change drops an isolation rule
 	Changes    []Change `json:"changes"`
 }
@@ -31,6 +32,8 @@ type Change struct {
 	Labels      []string            `json:"labels,omitempty"`
 	Claim       string              `json:"claim,omitempty"`
 	Workload    string              `json:"workload,omitempty"` // as Kind/name
+	Count       int                 `json:"count,omitempty"`
+	Members     int                 `json:"members,omitempty"` // how many of a gang's pods a change to the pod applies to
 
 	harm harm
 }
@@ -60,6 +63,12 @@ const (
 	RemovePods   Action = "removePods"   // Pods leave their nodes
 	BindClaim    Action = "bindClaim"    // Claim exists, and is bound to a volume that any node can reach
 	StopOldPod   Action = "stopOldPod"   // Workload gets maxUnavailable: 1, so an old pod, such as the one in Pods, leaves first
+)
+
+// The changes that only a gang gets.
+const (
+	AddNodes     Action = "addNodes"     // Count nodes, each as for AddNode
+	LowerMinimum Action = "lowerMinimum" // to Count
 )
 
 // NewNode is the name of the node that AddNode adds. No real node can have it.
@@ -103,9 +112,12 @@ func Sentence(parts []string, node, asked string, isLastResort bool) string {
 	case asked != "" && asked != node:
 		result = fmt.Sprintf("it fits on %s, though it goes to %s", asked, node)
 	}
-	lead := "With"
+	return fmt.Sprintf("%s %s %s.", leadOf(isLastResort), strings.Join(parts, " and "), result)
+}
+
+func leadOf(isLastResort bool) string {
 	if isLastResort {
-		lead = "As a last resort, since it drops an isolation rule: with"
+		return "As a last resort, since it drops an isolation rule: with"
 	}
-	return fmt.Sprintf("%s %s %s.", lead, strings.Join(parts, " and "), result)
+	return "With"
 }

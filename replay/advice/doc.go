@@ -15,6 +15,9 @@
 //
 // The number of trials is fixed, and each costs about one decision, however many nodes there are to choose from.
 //
+// For a member of a gang, a trial proves something only if it places the whole gang. A change to the pod is then made
+// to all its like members, and the search also tries several more nodes and a lower minimum (gang.go).
+//
 // # An example
 //
 // Zone c is down, and a pod is spread over the zones a, b and c. Node a1 objects that a has too many pods. The remedy

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,7 +24,13 @@ func (s *search) apply(c *Change) {
 			s.scratch.Put(inService(s.node(name)))
 		}
 	case AddNode:
-		s.addNode(s.node(c.Nodes[0]))
+		s.addNode(s.node(c.Nodes[0]), NewNode)
+	case AddNodes:
+		for i := range c.Count {
+			s.addNode(s.node(c.Nodes[0]), fmt.Sprintf("(new node %d)", i+1))
+		}
+	case LowerMinimum:
+		s.setMinimum(c.Count)
 	case GrowNode:
 		s.scratch.Put(grown(s.node(c.Nodes[0]), c.Resources))
 	case RemovePods, StopOldPod:
@@ -33,9 +40,11 @@ func (s *search) apply(c *Change) {
 	case BindClaim:
 		s.bindClaim(c.Claim)
 	default:
-		pod := s.state.Pod(s.key).Value.DeepCopy()
-		podEdits[c.Action](&pod.Spec, c)
-		s.scratch.Put(pod)
+		for _, member := range s.likeMembers() {
+			pod := member.Value.DeepCopy()
+			podEdits[c.Action](&pod.Spec, c)
+			s.scratch.Put(pod)
+		}
 	}
 }
 
@@ -59,29 +68,29 @@ func grown(node *corev1.Node, more corev1.ResourceList) *corev1.Node {
 }
 
 // addNode adds a copy of a node with all that a node brings along: its DaemonSets' pods, its volume limits and its devices.
-func (s *search) addNode(like *corev1.Node) {
+func (s *search) addNode(like *corev1.Node, name string) {
 	node := inService(like)
 	if _, has := node.Labels[corev1.LabelHostname]; has {
-		node.Labels[corev1.LabelHostname] = NewNode
+		node.Labels[corev1.LabelHostname] = name
 	}
-	s.putAs(NewNode, node)
+	s.putAs(name, node)
 	daemons := s.podsWhere(func(pod *projector.Pod) bool {
 		return pod.Node() == like.Name && isDaemon(pod.Value) && !pod.Terminating()
 	})
 	for _, daemon := range daemons {
 		pod := daemon.Value.DeepCopy()
-		pod.Spec.NodeName = NewNode
-		s.putAs(pod.Name+NewNode, pod)
+		pod.Spec.NodeName = name
+		s.putAs(pod.Name+name, pod)
 	}
 	if drivers := projector.Find[*storagev1.CSINode](s.state, eventlog.KindCSINode, "", like.Name); drivers != nil {
-		s.putAs(NewNode, drivers.DeepCopy())
+		s.putAs(name, drivers.DeepCopy())
 	}
 	for _, object := range slices.Collect(s.state.Objects(eventlog.KindResourceSlice)) {
 		if slice := projector.As[*resourcev1.ResourceSlice](object); slice.Spec.NodeName != nil && *slice.Spec.NodeName == like.Name {
 			slice = slice.DeepCopy()
-			slice.Spec.NodeName = new(NewNode)
-			slice.Spec.Pool.Name += NewNode
-			s.putAs(slice.Name+NewNode, slice)
+			slice.Spec.NodeName = new(name)
+			slice.Spec.Pool.Name += name
+			s.putAs(slice.Name+name, slice)
 		}
 	}
 }

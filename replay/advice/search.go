@@ -30,7 +30,8 @@ type search struct {
 	key     eventlog.Key
 	pod     *corev1.Pod
 	owners  *census.Owners
-	asked   string // the node on which the pod is to fit; empty if any will do
+	asked   string                  // the node on which the pod is to fit; empty if any will do
+	gang    *eventlog.GroupDecision // the answer for the pod's group as things are; nil for a lone pod
 
 	trialsLeft int
 	outcomes   map[string]outcome // by the node and the changes that were tried
@@ -53,6 +54,12 @@ func For(ctx context.Context, scratch *simulate.Scratch, pod eventlog.Key, node 
 	}
 	state := scratch.Core().State()
 	s := &search{scratch: scratch, state: state, key: pod, pod: state.Pod(pod).Value, owners: census.NewOwners(state), asked: node, outcomes: map[string]outcome{}}
+	if report.Group != nil {
+		s.gang = report.Group.Run.Header
+		if node == "" && s.gang.Reason == eventlog.GroupAwaitsVictims {
+			return nil, nil
+		}
+	}
 	var misses []*scheduler.NodeReport
 	for i := range report.Nodes {
 		if r := &report.Nodes[i]; !r.Feasible && (node == "" || r.Name == node) {
@@ -66,9 +73,14 @@ func For(ctx context.Context, scratch *simulate.Scratch, pod eventlog.Key, node 
 
 func (s *search) run(ctx context.Context, misses []*scheduler.NodeReport) {
 	meant := slices.DeleteFunc(slices.Clone(misses), func(r *scheduler.NodeReport) bool { return !r.Meant() })
-	s.trialsLeft = maxTrials
+	s.trialsLeft = s.trialBudget()
 	s.tryRollout(ctx, meant)
-	if s.asked == "" {
+	switch {
+	case s.asked != "":
+	case s.gang != nil:
+		s.tryForGang(ctx, meant)
+		s.trialsLeft = s.trialBudget()
+	default:
 		s.tryNewNode(ctx, meant)
 	}
 	for _, miss := range firstOfEachKind(meant, objectors) {
@@ -86,7 +98,7 @@ func (s *search) run(ctx context.Context, misses []*scheduler.NodeReport) {
 func (s *search) tryLastResort(ctx context.Context, misses []*scheduler.NodeReport) {
 	better := s.found
 	s.found = nil
-	s.trialsLeft = maxTrials
+	s.trialsLeft = s.trialBudget()
 	others := slices.DeleteFunc(slices.Clone(misses), (*scheduler.NodeReport).Meant)
 	meant := misses[:len(misses)-len(others)]
 	for _, miss := range slices.Concat(firstOfEachKind(meant, objectors), firstOfEachKind(others, objectors)) {
@@ -101,7 +113,7 @@ func (s *search) tryLastResort(ctx context.Context, misses []*scheduler.NodeRepo
 func (s *search) keepBest() {
 	// A new node costs money, so it yields to advice that is otherwise as good.
 	addsNode := func(a Advice) int {
-		return len(slices.DeleteFunc(actions(a), func(x Action) bool { return x != AddNode }))
+		return len(slices.DeleteFunc(actions(a), func(x Action) bool { return x != AddNode && x != AddNodes }))
 	}
 	slices.SortStableFunc(s.found, func(a, b Advice) int {
 		return cmp.Or(cmp.Compare(harmOf(a.Changes), harmOf(b.Changes)), len(a.Changes)-len(b.Changes), addsNode(a)-addsNode(b))
@@ -225,7 +237,11 @@ func (s *search) withoutNeedless(ctx context.Context, changes []Change, node str
 // prove records changes as advice if they place the pod, and reports whether they do.
 func (s *search) prove(ctx context.Context, changes []Change, node string) bool {
 	result := s.try(ctx, changes, node)
-	if result.node != "" {
+	switch {
+	case result.node == "":
+	case s.gang != nil:
+		s.found = append(s.found, s.newGangAdvice(changes, result.node))
+	default:
 		s.found = append(s.found, newAdvice(changes, result.node, s.asked))
 	}
 	return result.node != ""

@@ -2,6 +2,7 @@ package advice
 
 import (
 	"context"
+	"slices"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -43,7 +44,7 @@ func (s *search) try(ctx context.Context, changes []Change, node string) outcome
 func (s *search) decide(ctx context.Context, node string) *scheduler.Report {
 	var answers []projector.Answer
 	for range maxQuestions {
-		report, err := s.scratch.Core().ExplainNode(s.key, answers, node)
+		report, err := s.explainNode(answers, node)
 		switch {
 		case err != nil:
 			s.scratch.Fail(err)
@@ -55,12 +56,27 @@ func (s *search) decide(ctx context.Context, node string) *scheduler.Report {
 		}
 		answer := report.Question.Allocate(ctx)
 		report.Question.Complete(answer)
-		answers = []projector.Answer{{Answer: answer}}
+		// A lone pod reads only the first, and a gang has one for each kind of member.
+		answers = slices.Insert(answers, 0, projector.Answer{Answer: answer})
 	}
 	return nil
 }
 
+func (s *search) explainNode(answers []projector.Answer, node string) (*scheduler.Report, error) {
+	if s.gang == nil {
+		return s.scratch.Core().ExplainNode(s.key, answers, node)
+	}
+	input := s.scratch.InputFor(s.key)
+	input.Answers = answers
+	return s.scratch.Core().ExplainMemberNode(s.key, input, node)
+}
+
+func (s *search) isUnusable(node string) bool { return census.Unusable(s.node(node)) != "" }
+
 func (s *search) judge(report *scheduler.Report, node string) outcome {
+	if report != nil && s.gang != nil {
+		return s.judgeGang(report)
+	}
 	if report == nil || len(report.Nodes) == 0 {
 		return outcome{}
 	}
@@ -71,7 +87,7 @@ func (s *search) judge(report *scheduler.Report, node string) outcome {
 		placed = placed && there.Feasible
 	case placed && d.Node != node:
 		// A pod that tolerates everything may be sent to a dead node, which helps nobody.
-		placed = census.Unusable(s.node(d.Node)) == ""
+		placed = !s.isUnusable(d.Node)
 	}
 	if placed {
 		return outcome{node: d.Node}

@@ -38,6 +38,7 @@ type Census struct {
 	Pending   []Pending             `json:"pending"`   // longest wait first
 	Decisions []Decision            `json:"decisions"` // those that are open, oldest first
 	Devices   []scheduler.DeviceUse `json:"devices"`
+	Groups    []Group               `json:"groups"` // those with pending members first
 }
 
 // Node is a node with its use.
@@ -73,6 +74,7 @@ type Decision struct {
 // Take describes the core's state. Waits and ages count up to now; the zero time leaves them zero.
 func Take(core *scheduler.Core, now time.Time, only Filter) *Census {
 	c := &Census{Nodes: []Node{}, Pods: []Pod{}, Pending: []Pending{}, Decisions: []Decision{}, Devices: []scheduler.DeviceUse{}}
+	reasons := groupReasons{}
 	state := core.State()
 	for object := range state.Objects(eventlog.KindNode) {
 		if only.keeps(state, eventlog.KindNode, object.Key, object.Name) {
@@ -83,7 +85,7 @@ func Take(core *scheduler.Core, now time.Time, only Filter) *Census {
 		switch pod := state.Pod(key); {
 		case !only.keeps(state, eventlog.KindPod, key, cmp.Or(pod.Node(), pod.Value.Spec.NodeName, pod.Nominated)):
 		case pod.Pending():
-			c.Pending = append(c.Pending, pendingOf(core, pod, now))
+			c.Pending = append(c.Pending, pendingOf(core, pod, now, reasons))
 		default:
 			c.Pods = append(c.Pods, podOf(core, pod))
 		}
@@ -99,6 +101,7 @@ func Take(core *scheduler.Core, now time.Time, only Filter) *Census {
 			c.Devices = append(c.Devices, use)
 		}
 	}
+	c.Groups = groupsOf(core, only, reasons)
 	return c
 }
 

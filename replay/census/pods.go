@@ -34,6 +34,8 @@ type Pending struct {
 	Reason        string                        `json:"reason"`
 	NominatedNode string                        `json:"nominatedNode,omitempty"`
 	LastDecision  uint64                        `json:"lastDecision,omitempty"`
+	Group         eventlog.GroupKey             `json:"group,omitzero"`
+	HeldNode      string                        `json:"heldNode,omitempty"` // where room is held for it as pods leave
 }
 
 func podOf(core *scheduler.Core, pod *projector.Pod) Pod {
@@ -60,15 +62,16 @@ func statusOf(pod *projector.Pod) string {
 	}
 }
 
-func pendingOf(core *scheduler.Core, pod *projector.Pod, now time.Time) Pending {
+func pendingOf(core *scheduler.Core, pod *projector.Pod, now time.Time, groups groupReasons) Pending {
 	return Pending{
 		Ref: pod.Ref, Priority: corev1helpers.PodPriority(pod.Value), Requests: core.Requests(pod.Key),
 		WaitSeconds: secondsSince(pod.Value.CreationTimestamp.Time, now),
-		Reason:      reasonOf(core, pod), NominatedNode: pod.Nominated, LastDecision: pod.Last.Seq,
+		Reason:      reasonOf(core, pod, groups), NominatedNode: pod.Nominated, LastDecision: pod.Last.Seq,
+		Group: core.GroupOf(pod.Key), HeldNode: pod.Held,
 	}
 }
 
-func reasonOf(core *scheduler.Core, pod *projector.Pod) string {
+func reasonOf(core *scheduler.Core, pod *projector.Pod, groups groupReasons) string {
 	switch gate := core.Gate(pod.Key); {
 	case pod.Terminating():
 		return "being deleted"
@@ -76,8 +79,10 @@ func reasonOf(core *scheduler.Core, pod *projector.Pod) string {
 		return gate
 	case core.Readiness(pod.Key) == scheduler.NotReady:
 		return "waits for another scheduler, " + pod.Value.Spec.SchedulerName
-	case pod.Last.Message != "":
-		return pod.Last.Message
+	case pod.Reason() != "":
+		return pod.Reason()
+	case !core.GroupOf(pod.Key).IsZero():
+		return groups.of(core, pod.Group)
 	case pod.Last.Seq != 0:
 		return "lost its nomination to a more important pod"
 	}

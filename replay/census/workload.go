@@ -73,6 +73,7 @@ func WorkloadOf(core *scheduler.Core, namespace string, owner store.Owner, now t
 	}
 	w := &Workload{Kind: owner.Kind, Namespace: namespace, Name: owner.Name, Reasons: []PendingReason{}, Terminating: []TerminatingPod{}}
 	pods := podsOf(state, namespace, owner)
+	reasons := groupReasons{}
 	for _, pod := range pods {
 		switch {
 		case pod.Finished():
@@ -80,7 +81,7 @@ func WorkloadOf(core *scheduler.Core, namespace string, owner store.Owner, now t
 		case pod.Value.DeletionTimestamp != nil:
 			w.addTerminating(state, pod, now)
 		case pod.Pending():
-			w.addPending(pendingOf(core, pod, now))
+			w.addPending(pendingOf(core, pod, now, reasons))
 		default:
 			w.Placed++
 			if isDead(state, pod.Node()) {
@@ -109,6 +110,9 @@ func (w *Workload) addPending(pod Pending) {
 	reason := strings.Join(OwnReasons(strings.TrimPrefix(pod.Reason, noAttempt+"; ")), ", ")
 	if pod.NominatedNode != "" {
 		reason = "nominated to a node, where victims have yet to leave"
+	}
+	if !pod.Group.IsZero() && strings.Contains(pod.Reason, pod.Group.String()) {
+		reason = "waiting with the gang " + pod.Group.String()
 	}
 	i := slices.IndexFunc(w.Reasons, func(r PendingReason) bool { return r.Reason == reason })
 	if i < 0 {

@@ -36,7 +36,7 @@ func (fit *Fit) word(ctx context.Context, scratch *simulate.Scratch, p *simulate
 	}
 	namespace, name, _ := strings.Cut(p.Pod, "/")
 	pod := eventlog.Key{Namespace: namespace, Name: name}
-	if p.NominatedNode == "" && len(p.Nodes) > 0 {
+	if p.NominatedNode == "" && len(p.Nodes) > 0 && (p.Group == nil || p.Group.Action != eventlog.GroupPreempt) {
 		fit.Advice, err = advice.For(ctx, scratch, pod, "")
 		if err != nil {
 			return err
@@ -75,6 +75,9 @@ func (c *podCase) advise(ctx context.Context, s *Story) {
 	if a == nil || len(a.Nodes) == 0 || a.decision.Action != eventlog.ActionReject || a.decision.Node != "" {
 		return
 	}
+	if a.Group != nil && a.Group.Action == eventlog.GroupPreempt {
+		return
+	}
 	if a.decision.Pod.Key != c.Key || !c.pinned && c.node() != "" {
 		return
 	}
@@ -92,7 +95,11 @@ func (c *podCase) advise(ctx context.Context, s *Story) {
 // adviceFor tries changes on the state on which an attempt was made.
 func (c *podCase) adviceFor(ctx context.Context, a *Attempt, node string) ([]advice.Advice, error) {
 	if a.scratch == nil { // the state of a recorded attempt has been folded on since
-		state, err := store.StateAt(ctx, c.log, a.Sequence-1)
+		seq := a.Sequence
+		if a.run != nil {
+			seq = a.run.Seq
+		}
+		state, err := store.StateAt(ctx, c.log, seq-1)
 		if err != nil {
 			return nil, err
 		}

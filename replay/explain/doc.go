@@ -17,6 +17,9 @@
 //  4. Put the result into sentences (tell.go, and the files that it calls). For a pod that fits nowhere, package
 //     advice adds what would place it (advise.go). For a controller, its own counts come first (workload.go).
 //
+// A member of a gang was decided together with the others, so step 3 repeats the whole search at the header of its run,
+// and reports on the nodes as they were just before the member's own decision (member.go, gang.go).
+//
 // So the cost depends on the size of the cluster, and not on the length of the log.
 //
 // # An example

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,11 +23,18 @@ const (
 func (c *podCase) victim() []string {
 	p := c.preemption
 	d := decisionOf(c.marked)
-	line := fmt.Sprintf("Evicted from %s at %s for %s", d.Node, c.clock(p.Time), d.Pod.Key)
+	preemptor := d.Pod.String()
+	if p.run != nil {
+		preemptor = fmt.Sprintf("the gang %s, to make room for %s", p.run.Group.Key, d.Pod.Name)
+	}
+	line := fmt.Sprintf("Evicted from %s at %s for %s", cmp.Or(c.node(), d.Node), c.clock(p.Time), preemptor)
 	if p.Check != Matched {
 		return append([]string{line + ", by preemption."}, c.mismatch(p)...)
 	}
 	list := []string{sentence("%s (priority %d over %d)%s", line, c.preemptor, priority(c.last), p.shortfall("which lacked", "as"))}
+	if c.node() != "" && c.node() != d.Node {
+		list = append(list, sentence("The room was needed on %s, and its group is disrupted only as a whole", d.Node))
+	}
 	others := slices.DeleteFunc(slices.Clone(d.Victims), func(v eventlog.Ref) bool { return v == c.Ref })
 	if len(others) > 0 {
 		list = append(list, sentence("Preempted with it: %s", some(journal.Names(others), 3)))
@@ -95,7 +103,7 @@ func (c *podCase) when() string {
 // since says what has changed about the nodes that mattered to a binding, and where the pod would go today.
 func (c *podCase) since() []string {
 	then, now := c.attempt, c.today
-	if then.Node == "" || then.Check != Matched {
+	if then.Node == "" || then.Check != Matched || then.run != nil { // a member alone says nothing of where its gang would go
 		return nil
 	}
 	if now == nil || now.Check == Failed || len(now.Notes) > 0 {

@@ -68,6 +68,9 @@ func (x *Explainer) Explain(ctx context.Context, request Request) (*Story, error
 	if err != nil {
 		return nil, err
 	}
+	if len(found.pods) == 0 && !found.group.IsZero() {
+		return q.withoutMembers(ctx, found.group)
+	}
 	var workload *Workload
 	if found.byOwner {
 		workload = q.workload(ctx, found.pods[0].Namespace, found.owner)
@@ -80,13 +83,12 @@ func (x *Explainer) Explain(ctx context.Context, request Request) (*Story, error
 	if err := c.gather(ctx); err != nil {
 		return nil, err
 	}
+	c.findGang(ctx, found)
 	story := c.tell(ctx)
 	story.Facts = c.facts(story.Evidence)
 	story.Others = others
 	story.MoreOthers = len(found.pods) - 1 - len(others)
-	if workload != nil {
-		story.openWith(workload)
-	}
+	story.openWith(workload, c.gang)
 	if request.Node != "" {
 		err = c.whyNot(ctx, story)
 	}

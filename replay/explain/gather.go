@@ -27,6 +27,7 @@ type podCase struct {
 
 	attempt     *Attempt                // the focus, recomputed
 	nodesThen   map[string]*corev1.Node // the nodes just before it
+	hadGroups   bool                    // the cluster had any just before it
 	wakerBefore *projector.Object       // the object whose change woke it, as it was before that change
 
 	preemption *Attempt // the decision that evicted the pod or made room for it, recomputed
@@ -40,6 +41,8 @@ type podCase struct {
 	nodesNow       map[string]*corev1.Node
 	shadow, synced bool
 	nominated      string           // the node on which room is kept for the pod
+	heldNode       string           // the node on which room is held for it, as a member
+	gang           *Gang            // nil for a lone pod
 	served         []string         // the scheduler names that Berth serves; nil if any will do
 	pause          *projector.Pause // of the pod's namespace
 }
@@ -62,6 +65,7 @@ func (c *podCase) gather(ctx context.Context) error {
 		before(c.focus.Seq, func(state *projector.State, err error) {
 			c.attempt = c.recompute(ctx, c.focus, state, err)
 			c.nodesThen = nodesOf(state)
+			c.hadGroups = err == nil && state.HasGroups()
 		})
 	}
 	if e := c.preemptionEvent(); e.Seq != 0 {
@@ -139,6 +143,10 @@ func (c *podCase) recompute(ctx context.Context, e eventlog.Event, state *projec
 		a.decision = &eventlog.Decision{Pod: a.Verdict.Pod, Action: eventlog.ActionBind, Node: a.Verdict.Node}
 	}
 	a.Placement = simulate.NewPlacement(a.decision, nil)
+	if err == nil && a.Verdict == nil && state.Run() != nil {
+		a.run = state.Run()
+		state, err = c.stateBeforeRun(ctx, a.run)
+	}
 	if err == nil {
 		err = a.check(ctx, state, c.options)
 	}
@@ -155,14 +163,23 @@ func (a *Attempt) check(ctx context.Context, state *projector.State, options sch
 		return err
 	}
 	recorded := a.decision
-	report, err := explainAgain(ctx, core, recorded, options.Overrides())
+	var report *scheduler.Report
+	if a.run != nil {
+		report, err = explainMemberAgain(ctx, core, a.run.GroupDecision, recorded.Pod.Key, options.Overrides())
+	} else {
+		report, err = explainAgain(ctx, core, recorded, options.Overrides())
+	}
 	if err != nil {
 		return err
 	}
 	if report.Question != nil {
 		return errors.Newf("it needs an answer (%s) that the log does not hold", report.Question.Topic)
 	}
-	same := replay.SameDecision(recorded, report.Decision, core.Quotation())
+	quotation := core.Quotation()
+	if report.Group != nil {
+		quotation = report.Group.Run.Quotation
+	}
+	same := replay.SameDecision(recorded, report.Decision, quotation)
 	if a.Verdict != nil {
 		verdict, err := core.Judge(recorded.Pod.Key, recorded.Node)
 		same = err == nil && replay.SameVerdict(a.Verdict, verdict, core.Quotation())
@@ -179,7 +196,6 @@ func (a *Attempt) check(ctx context.Context, state *projector.State, options sch
 // rules may ask for other devices, so with mayAllocate the allocator is run where the log has no answer that applies.
 func explainAgain(ctx context.Context, core *scheduler.Core, recorded *eventlog.Decision, mayAllocate bool) (*scheduler.Report, error) {
 	key := recorded.Pod.Key
-	aboutDevices := func(answer projector.Answer) bool { return answer.Topic == eventlog.TopicDevices }
 	answers := core.LoggedAnswers(key, recorded.Answers)
 	if hasOtherRelease(core) {
 		answers = slices.DeleteFunc(answers, aboutDevices)
@@ -192,6 +208,8 @@ func explainAgain(ctx context.Context, core *scheduler.Core, recorded *eventlog.
 	report.Question.Complete(allocated.Answer)
 	return core.Explain(key, slices.Insert(slices.DeleteFunc(answers, aboutDevices), 0, allocated))
 }
+
+func aboutDevices(answer projector.Answer) bool { return answer.Topic == eventlog.TopicDevices }
 
 // hasOtherRelease reports whether a core decides by another release than its Epoch's.
 func hasOtherRelease(core *scheduler.Core) bool {
@@ -210,6 +228,7 @@ func (a *Attempt) take(report *scheduler.Report, core *scheduler.Core) {
 	a.Nodes = append(a.Nodes, report.Nodes...)
 	a.Profile = report.Profile
 	a.Gate = report.Gate
+	a.Group = simulate.GroupPlacementOf(report)
 }
 
 func (c *podCase) tryToday(ctx context.Context, state *projector.State, err error) *Attempt {
@@ -241,6 +260,7 @@ func (c *podCase) retry(ctx context.Context, a *Attempt, state *projector.State)
 	stillPending := stored != nil && stored.UID == c.UID && stored.Pending()
 	if stillPending {
 		c.nominated = stored.Nominated
+		c.heldNode = stored.Held
 	} else {
 		scratch.Delete(eventlog.KindPod, c.Key)
 		scratch.Put(afresh(cmp.Or(c.unbound, c.last)))

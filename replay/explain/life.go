@@ -25,6 +25,7 @@ type life struct {
 	seen        eventlog.Event // its first appearance, which has no Body if the pod is older than the log
 	tried       eventlog.Event // the last decision or verdict
 	attempts    int
+	rejected    eventlog.Event // the last decision that found no node
 	deferred    eventlog.Event // its first attempt had to wait for the extenders
 	triedBefore bool           // it had been tried before the log begins
 	failure     string         // why the last decision was not carried out
@@ -167,6 +168,9 @@ func (l *life) decide(e eventlog.Event, d *eventlog.Decision) {
 		l.attempts++
 		if d.Action == eventlog.ActionPreempt {
 			l.preempting = e
+		}
+		if d.Action == eventlog.ActionReject {
+			l.rejected = e
 		}
 	}
 }

@@ -30,6 +30,9 @@ func attemptOf(p *simulate.Placement) *Attempt {
 
 // outlook tells what an attempt that never really happened would do. lead is the start of the sentence, up to "would".
 func (a *Attempt) outlook(lead string) []string {
+	if a.Group != nil && a.decision.Action != eventlog.ActionBind {
+		return a.memberOutlook(lead)
+	}
 	switch d := a.decision; d.Action {
 	case eventlog.ActionBind:
 		return a.placed(lead + " go to")
@@ -45,13 +48,22 @@ func (a *Attempt) outlook(lead string) []string {
 
 // nearestMiss names the node that comes closest, of those that the pod is meant for if there are any.
 func (a *Attempt) nearestMiss() []string {
+	if held := a.heldForGangs(); len(held) > 0 {
+		return held
+	}
 	r := Rank(a.Nodes, "")
+	if a.Group != nil && len(r.Feasible) > 0 {
+		return []string{sentence("This pod would fit on %s; it is other members that do not", r.Feasible[0].Name)}
+	}
 	// A PreFilter that rejects the pod says the same of every node, and the answer has said it already.
 	if len(r.Rejected) == 0 || strings.Contains(a.decision.Message, ": "+objections(r.Rejected[0])) {
 		return nil
 	}
 	node := r.Rejected[0]
 	list := []string{sentence("The nearest miss is %s (%s)", node.Name, objections(node))}
+	if a.Group != nil && a.Group.Fit > 0 {
+		list = []string{sentence("With the members that fit in place, the nearest miss is %s (%s)", node.Name, objections(node))}
+	}
 	if !node.Meant() && len(r.Rejected) == len(a.Nodes) {
 		return append([]string{"No node passes its selector, required affinity and tolerations."}, list...)
 	}

@@ -28,6 +28,9 @@ func (a *Attempt) shortfall(lacked, other string) string {
 
 // passedOver says why a preemption took none of the other nodes, beginning with those that came closest.
 func (a *Attempt) passedOver() (list []string) {
+	if a.Group != nil {
+		return []string{sentence("That is part of the cheapest plan that was found for the gang %s, which evicts %s in all", a.Group.Group.Key, pods(len(a.Group.Victims)))}
+	}
 	var reasons []string
 	nodes := map[string][]string{}
 	chosen := a.node(a.decision.Node)

@@ -12,8 +12,14 @@ import (
 
 const tieRule = "a tie goes to the node that was chosen longest ago, then to the lowest name"
 
+const overruled = "the search for a placement of its whole gang overruled the scores"
+
 // placed says why an attempt took its node. lead is the words before the node's name.
 func (a *Attempt) placed(lead string) []string {
+	return slices.Concat(a.choice(lead), a.withGang(), a.heldForGangs())
+}
+
+func (a *Attempt) choice(lead string) []string {
 	lead += " " + a.decision.Node
 	r := Rank(a.Nodes, a.decision.Node)
 	switch {
@@ -30,6 +36,9 @@ func (a *Attempt) placed(lead string) []string {
 		return []string{sentence("%s, the only feasible node of %d", lead, len(a.Nodes)), sentence("The nearest other was %s (%s)", next.Name, objections(next))}
 	}
 	winner, next := r.Feasible[0], r.Feasible[1]
+	if a.Group != nil && a.Group.Overruled {
+		return []string{sentence("%s, though %s scored more, %d against %d: %s", lead, next.Name, next.Total, winner.Total, overruled)}
+	}
 	list := []string{sentence("%s, %d against %d for %s: %s", lead, winner.Total, next.Total, next.Name, margin(winner, next))}
 	if next.Total == winner.Total {
 		var tied []string

@@ -128,6 +128,11 @@ func (c *podCase) decisionStep(s *Step, d *eventlog.Decision) {
 		s.say("chosen", d.Node+reserved(d))
 	case d.Action == eventlog.ActionPreempt:
 		s.say("preempting", fmt.Sprintf("%s on %s", some(journal.Names(d.Victims), 3), d.Node)+journal.RequeuedClause(d), d.Victims...)
+	case d.Held != "":
+		s.Node = d.Held
+		s.say("held", "room on "+d.Held+", as pods leave it")
+	case d.Action == eventlog.ActionReject && !eventlog.GroupOf(c.last).IsZero():
+		s.say("rejected", d.Message)
 	case d.Action == eventlog.ActionReject:
 		s.say("rejected", rejections(d))
 	case d.Action == eventlog.ActionWithdraw:

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/advice"
 	"github.com/berth-scheduler/berth/replay/filter"
@@ -15,7 +16,7 @@ import (
 // Request says what to explain.
 type Request struct {
 	// Target is a pod's name, namespace/name or UID, an event's sequence number,
-	// a berth/decision annotation, or an owner such as deploy/checkout. Names may hold * and ?.
+	// a berth/decision annotation, an owner such as deploy/checkout, or podgroup/train. Names may hold * and ?.
 	Target    string
 	Namespace string          // empty: any
 	Labels    filter.Selector // if set, Target may be empty
@@ -32,6 +33,8 @@ type Story struct {
 	Fate   Fate     `json:"fate"`
 	// Workload is set if the request named a controller. Answer then begins with its answer.
 	Workload *Workload `json:"workload,omitempty"`
+	// Gang is set if the pod is placed with a group. Its answer, if it has one, comes after the workload's.
+	Gang *Gang `json:"gang,omitempty"`
 	// Advice is what would place a pod that fits nowhere, and NodeAdvice what would let it fit on Request.Node.
 	Advice     []advice.Advice `json:"advice,omitempty"`
 	NodeAdvice []advice.Advice `json:"nodeAdvice,omitempty"`
@@ -76,6 +79,7 @@ type Attempt struct {
 
 	decision     *eventlog.Decision // the one that Nodes go with
 	byNomination bool
+	run          *projector.Run    // the recorded run that the decision is part of, if any
 	scratch      *simulate.Scratch // the state on which it was made; nil until that is needed, for a recorded one
 }
 

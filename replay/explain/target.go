@@ -35,10 +35,11 @@ var ownerKinds = map[string]string{
 type match struct {
 	pods     []store.Pod
 	byOwner  bool
-	owner    store.Owner    // the controller, if byOwner
-	selected bool           // by a pattern or a selector
-	pinned   types.UID      // the one that is meant, if the target says
-	event    eventlog.Event // the decision or verdict that is meant, if the target says
+	owner    store.Owner       // the controller, if byOwner
+	selected bool              // by a pattern or a selector
+	group    eventlog.GroupKey // the group, if the target names one
+	pinned   types.UID         // the one that is meant, if the target says
+	event    eventlog.Event    // the decision or verdict that is meant, if the target says
 }
 
 // Find returns the pods that a name, UID or owner stands for, oldest first, and the query that
@@ -59,6 +60,15 @@ func (q *lookup) find(ctx context.Context) (match, error) {
 	index, err := store.OpenPods(ctx, q.log)
 	if err != nil {
 		return match{}, err
+	}
+	if t, isGroup := parseGroupTarget(q.Target, q.Namespace); isGroup {
+		found, err := q.findGroup(ctx, index, t)
+		if errors.Is(err, ErrNotFound) { // pg is a valid namespace too
+			if named, err := q.findNamed(ctx, index); err == nil {
+				return named, nil
+			}
+		}
+		return found, err
 	}
 	if q.selects() {
 		return q.findSelected(ctx, index)
@@ -160,12 +170,16 @@ func oneNamespace(target string, pods []store.Pod) ([]store.Pod, error) {
 	case slices.Contains(namespaces, metav1.NamespaceDefault):
 		return slices.DeleteFunc(pods, func(pod store.Pod) bool { return pod.Namespace != metav1.NamespaceDefault }), nil
 	}
+	return nil, inSeveralNamespaces(target, namespaces)
+}
+
+func inSeveralNamespaces(target string, namespaces []string) error {
 	var targets []string
 	for _, namespace := range namespaces {
 		targets = append(targets, namespace+"/"+target)
 	}
 	err := notFound("%s is in several namespaces: %s", target, some(namespaces, 8))
-	return nil, WithMeant(errors.WithHint(err, "choose one with -n"), targets)
+	return WithMeant(errors.WithHint(err, "choose one with -n"), targets)
 }
 
 func (q *lookup) findEvent(ctx context.Context, index *store.Pods, number, hash string) (match, error) {
@@ -189,6 +203,9 @@ func (q *lookup) findEvent(ctx context.Context, index *store.Pods, number, hash 
 		if err != nil {
 			return match{}, err
 		}
+	}
+	if header, ok := e.Body.(*eventlog.GroupDecision); ok {
+		return q.findRun(ctx, index, e.Seq, header)
 	}
 	ref, isAttempt := subject(e.Body)
 	if ref.Name == "" {

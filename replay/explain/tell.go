@@ -38,7 +38,7 @@ func (c *podCase) tell(ctx context.Context) *Story {
 		s.NominatedNode = ""
 	}
 	s.Evidence = cmp.Or(c.attempt, c.today)
-	s.Answer = c.answer(s)
+	s.Answer = append(c.answer(s), c.earlierHold(ctx)...)
 	c.advise(ctx, s)
 	if !c.pinned && (s.Fate == Pending || s.Fate == Binding) {
 		s.Answer = append(s.Answer, c.held(s.Fate)...)
@@ -107,12 +107,14 @@ func (c *podCase) decided(s *Story) []string {
 		recorded = &Attempt{Placement: simulate.NewPlacement(d, nil), decision: d}
 	}
 	var list []string
-	switch d.Action {
-	case eventlog.ActionBind:
+	switch {
+	case d.Action == eventlog.ActionBind:
 		list = c.binding(recorded, s)
-	case eventlog.ActionPreempt:
+	case d.Action == eventlog.ActionPreempt:
 		list = append([]string{c.preempted(recorded, a)}, recorded.passedOver()...)
-	case eventlog.ActionReject:
+	case a.run != nil:
+		list = append([]string{sentence("At %s it had to wait with its gang: %s", c.clock(a.Time), d.Message)}, recorded.nearestMiss()...)
+	case d.Action == eventlog.ActionReject:
 		list = append([]string{sentence("At %s it fitted nowhere: %s", c.clock(a.Time), rejections(d))}, recorded.nearestMiss()...)
 	default:
 		list = []string{sentence("The attempt at %s failed: %s", c.clock(a.Time), d.Message)}
@@ -177,6 +179,8 @@ func (c *podCase) reconstruction() []string {
 		return append(list, sentence("Berth cannot tell why: %s", v.Reason))
 	case a.Check != Matched || theirs == nil:
 		return slices.Concat(list, []string{sentence("Recorded: %s", journal.Describe(c.focus, nil))}, c.mismatch(a))
+	case !eventlog.GroupOf(c.last).IsZero(): // the verdict heeds the gang and its domain, and the nodes' results do not
+		return append(list, sentence("As a member of the gang %s: %s", eventlog.GroupOf(c.last).Key, journal.Describe(c.focus, nil)))
 	case v.Agreement == eventlog.AgreementInfeasible:
 		return slices.Concat(list, []string{sentence("Berth rejects that node (%s)", objections(theirs))}, a.outlook("By its rules the pod would"))
 	case v.Agreement == eventlog.AgreementLower:
@@ -201,6 +205,8 @@ func (c *podCase) pending(s *Story) []string {
 		return []string{sentence("%s: %s was chosen, but the binding failed: %s", lead, d.Node, c.failure), "It will be tried again."}
 	case d.Action == eventlog.ActionError:
 		return []string{sentence("%s, which failed: %s", lead, d.Message), "It waits for the end of its backoff."}
+	case a.run != nil:
+		return c.pendingMember(s, lead)
 	case d.Refusal != 0:
 		return []string{sentence("%s, and refused whatever the node: %s", lead, d.Message)}
 	case c.lostNomination():

@@ -56,10 +56,14 @@ func (c *podCase) resultOnNode(a *Attempt) (string, error) {
 	}
 	winner := a.node(a.decision.Node)
 	switch {
+	case a.Group != nil && a.Group.Action != eventlog.GroupBind:
+		return sentence("%s has room for this pod, but it waits with its gang %s", name, a.Group.Group.Key), nil
 	case winner == nil:
 		return sentence("%s was feasible", name), nil
 	case a.byNomination:
 		return sentence("Not %s: it was feasible, but room was kept for the pod on %s", name, winner.Name), nil
+	case node.Total > winner.Total && a.Group != nil:
+		return sentence("Not %s: it scored %d against %d for %s, but %s", name, node.Total, winner.Total, winner.Name, overruled), nil
 	case node.Total == winner.Total:
 		return sentence("Not %s: it lost a tie at %d to %s; %s", name, node.Total, winner.Name, tieRule), nil
 	}

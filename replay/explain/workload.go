@@ -165,14 +165,20 @@ func (q *lookup) withoutPods(ctx context.Context) *Story {
 		if w == nil || w.Placed+w.Pending+w.Finished+len(w.Terminating) > 0 {
 			return nil
 		}
-		s := &Story{Answer: w.Answer, Workload: w, Fate: Uncreated, Life: []Step{}}
-		s.Attempt = Attempt{Check: Unrecorded, Placement: simulate.NewPlacement(&eventlog.Decision{}, nil)}
-		if !q.timeless {
-			s.At = &q.horizon
-		}
+		s := q.storyWithoutPod(w.Answer)
+		s.Workload = w
 		return s
 	}
 	return nil
+}
+
+func (q *lookup) storyWithoutPod(answer []string) *Story {
+	s := &Story{Answer: answer, Fate: Uncreated, Life: []Step{}}
+	s.Attempt = Attempt{Check: Unrecorded, Placement: simulate.NewPlacement(&eventlog.Decision{}, nil)}
+	if !q.timeless {
+		s.At = &q.horizon
+	}
+	return s
 }
 
 // onlyNamespace chooses as oneNamespace does, and returns "" where that would fail.
@@ -190,9 +196,23 @@ func onlyNamespace(namespaces []string, asked string) string {
 	return ""
 }
 
-// openWith puts a workload's answer before the pod's, which then has to name its pod.
-func (s *Story) openWith(w *Workload) {
+// openWith puts the answers of a workload and a gang before the pod's, which then has to name its pod. Either may be nil.
+func (s *Story) openWith(w *Workload, g *Gang) {
 	s.Workload = w
-	s.Answer[0] = s.Pod + ": " + s.Answer[0]
-	s.Answer = slices.Concat(w.Answer, s.Answer)
+	s.Gang = g
+	if opening := slices.Concat(s.Openings()...); len(opening) > 0 {
+		s.Answer[0] = s.Pod + ": " + s.Answer[0]
+		s.Answer = slices.Concat(opening, s.Answer)
+	}
+}
+
+// Openings returns the paragraphs with which Answer begins before it comes to the pod.
+func (s *Story) Openings() (paragraphs [][]string) {
+	if s.Workload != nil {
+		paragraphs = append(paragraphs, s.Workload.Answer)
+	}
+	if s.Gang != nil && len(s.Gang.Answer) > 0 {
+		paragraphs = append(paragraphs, s.Gang.Answer)
+	}
+	return paragraphs
 }

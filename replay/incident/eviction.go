@@ -61,6 +61,8 @@ type Eviction struct {
 	// Preemptor and Decision are known only if this log's scheduler preempted.
 	Preemptor string `json:"preemptor,omitempty"`
 	Decision  uint64 `json:"decision,omitempty"`
+	// Gang is the preemptor's group, as namespace/name.
+	Gang string `json:"gang,omitempty"`
 
 	Budgets     []Budget     `json:"budgets"`
 	Replacement *Replacement `json:"replacement"`
@@ -74,6 +76,8 @@ type Eviction struct {
 // How says in a few words how the pod went, such as "preempted for shop/report".
 func (e *Eviction) How() string {
 	switch {
+	case e.Gang != "":
+		return "preempted for the gang " + e.Gang
 	case e.Preemptor != "":
 		return "preempted for " + e.Preemptor
 	case e.Cause == CausePreemption:
@@ -138,6 +142,10 @@ func (f *evictionFinder) see(s *step) *Eviction {
 		preemptor := s.state.Pod(decision.Pod.Key)
 		if preemptor != nil {
 			e.preemptor = workloadOf(preemptor.Value)
+		}
+		if preemptor != nil && preemptor.Group != nil && decision.Run != 0 {
+			e.Gang = preemptor.Group.Key.String()
+			e.preemptor = Workload{Kind: kindPodGroup, Key: preemptor.Group.Key.Key}
 		}
 	}
 	e.Budgets = f.budgets.of(pod, cause)

@@ -35,6 +35,8 @@ func (z *summarizer) line(d draft) Line {
 		z.tellWrongNodes(&line, d, nodes)
 	case TopicPending, TopicUnreplaced, TopicStuck, TopicStranded, TopicSlowBinding:
 		z.tellWrongPods(&line, d)
+	case TopicGangWaiting, TopicGangShort:
+		z.tellWrongGangs(&line, d)
 	case TopicNotCreated, TopicPaused, TopicBudgets:
 		z.tellWrongObjects(&line, d)
 	default:

@@ -100,6 +100,8 @@ type summarizer struct {
 	rejected map[types.UID]bool
 	// lastEviction is the last event at which a pod was evicted or deleted from each node while it was cordoned.
 	lastEviction map[string]uint64
+	// pendingMembers counts the pending pods that are told of as their gangs.
+	pendingMembers int
 }
 
 func newSummarizer(request *SummaryRequest, stretch Stretch) *summarizer {
@@ -243,7 +245,7 @@ func (z *summarizer) write(summary *Summary) {
 	slices.SortStableFunc(happened, func(a, b draft) int { return cmp.Compare(a.burst[0].Seq, b.burst[0].Seq) })
 	summary.Timeline = z.lines(happened, omitted)
 	if summary.Waits.Pods > 0 {
-		summary.Timeline = append(summary.Timeline, z.waitsLine(summary.Waits, summary.WaitsBefore, problems.total(TopicPending)))
+		summary.Timeline = append(summary.Timeline, z.waitsLine(summary.Waits, summary.WaitsBefore, problems.total(TopicPending)+z.pendingMembers))
 	}
 }
 

@@ -43,7 +43,7 @@ type Target struct {
 // shortKinds are the kinds that explain knows by kubectl's names.
 var shortKinds = map[string]string{
 	kindPod: "pod", kindNode: "node", kindDeployment: "deploy", kindReplicaSet: "rs", kindStatefulSet: "sts", kindDaemonSet: "ds",
-	"Job": "job", "ReplicationController": "rc",
+	"Job": "job", "ReplicationController": "rc", kindPodGroup: "podgroup",
 }
 
 func explainTarget(kind string, key eventlog.Key, at uint64) Target {

@@ -34,9 +34,11 @@ const (
 	TopicCordoned    Topic = "cordoned"
 	TopicPressure    Topic = "pressure"
 	TopicPending     Topic = "pending"
-	TopicUnreplaced  Topic = "unreplaced" // a StatefulSet's terminating pods that do not go
-	TopicStuck       Topic = "stuck"      // any other terminating pods that do not go
-	TopicStranded    Topic = "stranded"   // pods that have not been evicted from a node that is down or gone
+	TopicGangWaiting Topic = "gangWaiting"
+	TopicGangShort   Topic = "gangBelowMinimum" // some members run, and are of no use without the others
+	TopicUnreplaced  Topic = "unreplaced"       // a StatefulSet's terminating pods that do not go
+	TopicStuck       Topic = "stuck"            // any other terminating pods that do not go
+	TopicStranded    Topic = "stranded"         // pods that have not been evicted from a node that is down or gone
 	TopicNotCreated  Topic = "notCreated"
 	TopicPaused      Topic = "paused"
 	TopicSlowBinding Topic = "slowBinding"
@@ -45,7 +47,7 @@ const (
 
 // topicsByImportance decides which lines stay when not all fit.
 var topicsByImportance = []Topic{
-	TopicDown, TopicPaused, TopicPending, TopicUnreplaced, TopicNotCreated, TopicSlowBinding, TopicStranded, TopicCordoned, TopicStuck, TopicPressure, TopicBudgets,
+	TopicDown, TopicPaused, TopicGangShort, TopicPending, TopicGangWaiting, TopicUnreplaced, TopicNotCreated, TopicSlowBinding, TopicStranded, TopicCordoned, TopicStuck, TopicPressure, TopicBudgets,
 
 	TopicNodesLost, TopicConfiguration, TopicEvictions, TopicNodesCordoned, TopicNodesDeleted, TopicRejected, TopicRollout,
 	TopicNodesTainted, TopicFailedWrites, TopicNodesRecovered, TopicRestart, TopicNodesAdded, TopicScaled, TopicNodesUncordoned,

@@ -19,6 +19,7 @@ const (
 	kindReplicaSet  = "ReplicaSet"
 	kindStatefulSet = "StatefulSet"
 	kindDaemonSet   = "DaemonSet"
+	kindPodGroup    = "PodGroup"
 )
 
 // Workload is what people call a group of pods: their Deployment, or else their controller. A pod without one is its own.

@@ -23,7 +23,8 @@ const usualDelay = 30 * time.Second
 func (z *summarizer) stillWrong() *timeline {
 	wrong := &timeline{}
 	z.findWrongNodes(wrong)
-	z.findWrongPods(wrong)
+	told := z.findWrongGangs(wrong)
+	z.findWrongPods(wrong, told)
 	z.findFailingSets(wrong)
 	for _, pause := range z.state.Pauses() {
 		if z.Pods.Namespace.Matches(pause.Namespace) {
@@ -64,7 +65,8 @@ func (z *summarizer) findWrongNodes(wrong *timeline) {
 	}
 }
 
-func (z *summarizer) findWrongPods(wrong *timeline) {
+// findWrongPods leaves out the pending members of the gangs that have been told of.
+func (z *summarizer) findWrongPods(wrong *timeline, told map[*projector.Group]bool) {
 	now := z.Coverage.To
 	untried := untriedReasons{state: z.state, options: z.Core}
 	for _, key := range z.state.Keys(eventlog.KindPod) {
@@ -75,7 +77,7 @@ func (z *summarizer) findWrongPods(wrong *timeline) {
 		o := occurrence{workload: workloadOf(pod.Value), pod: pod.Ref}
 		if pod.Pending() {
 			reason := z.pendingReason(pod, &untried)
-			if reason != "" {
+			if reason != "" && !told[pod.Group] {
 				wrong.add(TopicPending, reason, o)
 			}
 			continue

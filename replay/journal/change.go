@@ -46,6 +46,8 @@ func Changes(before, after eventlog.Object) []string {
 		list = between(before, after, func(a, b *resourcev1.ResourceClaim) []string {
 			return toggled(a.Status.Allocation != nil, b.Status.Allocation != nil, "allocated", "deallocated")
 		})
+	default:
+		list = groupChanges(before, after)
 	}
 	return slices.Concat(list, members("label", labels(before), labels(after)),
 		toggled(before.GetDeletionTimestamp() != nil, after.GetDeletionTimestamp() != nil, "terminating", "no longer terminating"))

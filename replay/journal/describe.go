@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/quantity"
@@ -29,7 +30,7 @@ func Describe(e eventlog.Event, before eventlog.Object) string {
 	case *eventlog.Decision:
 		return decision(body)
 	case *eventlog.GroupDecision:
-		return then(fmt.Sprintf("group %s: %s, with %d decisions", body.Group.Key, body.Action, body.Count), body.Message)
+		return groupDecision(body)
 	case *eventlog.Verdict:
 		return verdict(body)
 	case *eventlog.Outcome:
@@ -110,6 +111,7 @@ func observed(o *eventlog.Observed, before, after eventlog.Object) string {
 	switch after := after.(type) {
 	case *corev1.Pod:
 		facts := append(became("on", "", after.Spec.NodeName), "requests "+Requests(after))
+		facts = append(facts, became("in the group", "", eventlog.GroupOf(after).Name)...)
 		if isSummary(after) {
 			facts = append(facts, summaryNote)
 		}
@@ -117,7 +119,7 @@ func observed(o *eventlog.Observed, before, after eventlog.Object) string {
 	case *corev1.Node:
 		return then(line, strings.Join(append([]string{amounts(after.Status.Allocatable)}, became("taints", "", strings.Join(taints(after), ", "))...), "; "))
 	}
-	return line
+	return then(line, strings.Join(groupFacts(after), ", "))
 }
 
 func synced(s *eventlog.Synced) string {
@@ -149,13 +151,15 @@ func answer(a *eventlog.Answer) string {
 	if a.Error != "" {
 		return fmt.Sprintf("%s failed for %s: %s", who, a.Pod.Key, a.Error)
 	}
-	approved := 0
+	// The answer for a gang has several replies for a node.
+	asked, approved := sets.New[string](), sets.New[string]()
 	for _, node := range a.Nodes {
+		asked.Insert(node.Name)
 		if node.Reply == eventlog.ReplyApproved {
-			approved++
+			approved.Insert(node.Name)
 		}
 	}
-	return fmt.Sprintf("%s approved %d of %d nodes for %s", who, approved, len(a.Nodes), a.Pod.Key)
+	return fmt.Sprintf("%s approved %d of %d nodes for %s", who, len(approved), len(asked), a.Pod.Key)
 }
 
 func decision(d *eventlog.Decision) string {
@@ -168,7 +172,11 @@ func decision(d *eventlog.Decision) string {
 	case eventlog.ActionWithdraw:
 		return then(fmt.Sprintf("withdraw decision %d for %s", d.Withdraws, d.Pod.Key), d.Message)
 	default:
-		return then(fmt.Sprintf("%s %s", d.Action, d.Pod.Key), d.Message)
+		line := fmt.Sprintf("%s %s", d.Action, d.Pod.Key)
+		if d.Held != "" {
+			line += ", and hold room for it on " + d.Held
+		}
+		return then(line, d.Message)
 	}
 }
 

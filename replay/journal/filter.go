@@ -53,8 +53,9 @@ func (s *selector) noteArrival(state *projector.State, o *eventlog.Observed) {
 // about is what an event concerns, which is all that a Filter looks at.
 type about struct {
 	kind  eventlog.Kind
-	keys  []eventlog.Key // the event's own object, then any victims and displaced pods
-	nodes []string       // the node where it happened, then any others that it names
+	keys  []eventlog.Key    // the event's own object, then any victims and displaced pods
+	nodes []string          // the node where it happened, then any others that it names
+	group eventlog.GroupKey // of a run's header and its Decisions
 }
 
 // matches takes labels from the state.
@@ -83,9 +84,26 @@ func (s *selector) matchesSubject(a *about, state *projector.State) bool {
 		return objects.MatchesIn(state, a.kind, key)
 	}
 	return (len(s.Kinds) == 0 || slices.Contains(s.Kinds, a.kind)) &&
-		(len(s.Pods)+len(s.Arrivals) == 0 || a.kind == eventlog.KindPod && slices.ContainsFunc(a.keys, isWanted)) &&
+		(len(s.Pods)+len(s.Arrivals) == 0 || a.kind == eventlog.KindPod && slices.ContainsFunc(a.keys, isWanted) || s.wantsGroup(a, state)) &&
 		(s.Node == "" || slices.ContainsFunc(a.nodes, s.Node.Matches)) &&
 		(s.Empty() || slices.ContainsFunc(a.keys, isKept))
+}
+
+// wantsGroup reports whether an event is about the group of a wanted pod.
+func (s *selector) wantsGroup(a *about, state *projector.State) bool {
+	if !a.kind.IsGroup() {
+		return false
+	}
+	group := state.Group(eventlog.GroupKey{Kind: a.kind, Key: a.keys[0]})
+	if group == nil {
+		return false
+	}
+	for member := range group.Members() {
+		if s.pods[member.Key] {
+			return true
+		}
+	}
+	return false
 }
 
 // aboutOf reads the state before the event, which alone knows where a deleted pod was and what an Outcome is for.
@@ -99,6 +117,13 @@ func aboutOf(body eventlog.Body, state *projector.State) about {
 	case *eventlog.Decision:
 		a.decision(body)
 		a.openDecision(state, body.Withdraws)
+		if run := state.Run(); run != nil {
+			a.group = run.Group
+		}
+	case *eventlog.GroupDecision:
+		a.kind = body.Group.Kind
+		a.keys = []eventlog.Key{body.Group.Key}
+		a.group = body.Group
 	case *eventlog.Outcome:
 		a.keys = []eventlog.Key{body.Pod}
 		a.openDecision(state, body.Decision)

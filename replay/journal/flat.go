@@ -17,6 +17,10 @@ type Flat struct {
 	Op     eventlog.Op `json:"op,omitempty"`
 	Author string      `json:"author,omitempty"` // only where the record proves one
 
+	// Group is the namespace and name of the group of a GroupDecision, and of the Decisions that follow it.
+	Group       string               `json:"group,omitempty"`
+	GroupAction eventlog.GroupAction `json:"groupAction,omitempty"`
+
 	Action  eventlog.Action `json:"action,omitempty"`
 	Cause   eventlog.Cause  `json:"cause,omitempty"`
 	Victims []string        `json:"victims,omitempty"`
@@ -33,7 +37,15 @@ func flatten(e eventlog.Event, a *about) Flat {
 		flat.Namespace = a.keys[0].Namespace
 		flat.Name = a.keys[0].Name
 	}
+	if !a.group.IsZero() {
+		flat.Group = a.group.String()
+	}
 	switch body := e.Body.(type) {
+	case *eventlog.GroupDecision:
+		flat.UID = body.UID
+		flat.GroupAction = body.Action
+		flat.Cause = body.Cause
+		flat.Message = body.Message
 	case *eventlog.Observed:
 		flat.UID = body.UID
 		flat.Op = body.Op

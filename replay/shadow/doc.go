@@ -24,6 +24,9 @@
 // weights do. One that makes the bindings far more likely is a real difference, and the disagreements that it
 // reproduces are put down to its plugin.
 //
+// A gang is judged once on whether it fits, waits or preempts (gang.go). Each member's node is then compared with the
+// others of the domain that the other scheduler chose.
+//
 // # An example
 //
 // Two replicas that spread over zones are decided in the order a, b, and their bindings are seen as b, a. Without a, b

@@ -84,7 +84,8 @@ func (j *judge) judgeChange(ctx context.Context, c *change) error {
 		return nil
 	}
 	var victims []*change
-	if c.nominates() != "" {
+	gangPreempts := c.nominates() != "" && j.isMember(c.id.key) && unschedulable(podIn(c.after))
+	if c.nominates() != "" && !gangPreempts {
 		victims = j.victimsOf(c)
 		if len(victims) == 0 && !j.mayAwaitDeletions(c) {
 			j.bindAtNomination(c)
@@ -102,6 +103,8 @@ func (j *judge) judgeChange(ctx context.Context, c *change) error {
 		return j.judgeBinding(ctx, s, c.node())
 	case !j.serves(s.pod):
 		return nil
+	case gangPreempts:
+		return j.judgeGangPreemption(ctx, s, c.nominates())
 	case c.nominates() != "":
 		return j.judgePreemption(ctx, s, c.nominates(), victims)
 	case c.rejects() && podIn(c.after).Status.NominatedNodeName == "":

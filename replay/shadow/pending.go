@@ -2,6 +2,7 @@ package shadow
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -62,11 +63,11 @@ func (s *subject) isAnsweredSoon() bool {
 func (j *judge) judgePending(ctx context.Context, s *subject, listRace bool) error {
 	listed := j.pending[s.object.Ref]
 	j.pending[s.object.Ref] = listed // it has been seen
-	if listed != nil && listed.Cause != CauseRace {
+	if listed != nil && listed.Cause != CauseRace || !j.standsForGang(s.object.Key) {
 		return nil
 	}
 	staysPending := func(a *scheduler.Assessment) bool {
-		return a.Decision.Action != eventlog.ActionBind && a.Decision.Action != eventlog.ActionPreempt
+		return a.Decision.Action != eventlog.ActionBind && a.Decision.Action != eventlog.ActionPreempt && !movesGang(a)
 	}
 	a, err := s.assess(ctx, s.base, "")
 	if err != nil || staysPending(a) {
@@ -75,6 +76,9 @@ func (j *judge) judgePending(ctx context.Context, s *subject, listRace bool) err
 	d := s.disagreement(KindPending, "")
 	d.Chosen = a.Decision.Node
 	d.Reason = inWords(a.Decision)
+	if movesGang(a) {
+		d.Reason = fmt.Sprintf("Berth would %s for %d pod(s) of its gang", gangVerbs[a.Group.Action], a.Group.Fit)
+	}
 	extended := a.Extended
 	preempts := a.Decision.Action == eventlog.ActionPreempt
 	raced, err := s.inAnyView(ctx, "", staysPending)

@@ -88,7 +88,8 @@ func (w *world) assess(ctx context.Context, v view, pod eventlog.Key, node strin
 		}
 		answer := a.Question.Allocate(ctx)
 		a.Question.Complete(answer)
-		answers = []projector.Answer{{Answer: answer}}
+		// A lone pod reads only the first, and a gang has one for each kind of member.
+		answers = slices.Insert(answers, 0, projector.Answer{Answer: answer})
 		w.Fail(ctx.Err())
 	}
 	return nil, w.Err()

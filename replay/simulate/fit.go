@@ -26,6 +26,7 @@ type Placement struct {
 	Profile       string                 `json:"profile"`
 	Gate          string                 `json:"gate,omitempty"` // the pod would not be tried until this is over
 	Notes         []string               `json:"notes,omitempty"`
+	Group         *GroupPlacement        `json:"group,omitempty"` // nil for a lone pod
 }
 
 // NewPlacement describes a decision. nodes may be nil.
@@ -220,6 +221,7 @@ func (f *fitting) placement(ctx context.Context, key eventlog.Key) *Placement {
 	p := NewPlacement(report.Decision, report.Nodes)
 	p.Profile = report.Profile
 	p.Gate = report.Gate
+	p.Group = GroupPlacementOf(report)
 	name := f.state.Pod(key).Value.Spec.SchedulerName
 	if name != report.Profile && name != corev1.DefaultSchedulerName {
 		p.Notes = append(p.Notes, "no profile is named "+name+", so the first one, "+report.Profile+", was used")

@@ -154,8 +154,11 @@ func (s *Scratch) Answer(ctx context.Context, question *scheduler.Question) (seq
 	return s.Emit(answer)
 }
 
-// Explain tries a pending pod and reports on every node. It decides nothing.
+// Explain tries a pending pod and reports on every node. It decides nothing. A member of a group is tried with the others.
 func (s *Scratch) Explain(ctx context.Context, key eventlog.Key) (*scheduler.Report, error) {
+	if !s.core.GroupOf(key).IsZero() {
+		return s.explainMember(ctx, key)
+	}
 	var answers []uint64
 	for s.err == nil {
 		report, err := s.core.Explain(key, s.core.LoggedAnswers(key, answers))

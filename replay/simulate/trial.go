@@ -154,7 +154,7 @@ func (m *Model) whyPending(ctx context.Context, pod *projector.Pod) string {
 	case isHeld(pod.Value):
 		return heldReason
 	case pod.Last.Seq != 0 && !m.core.InTrial():
-		return pod.Last.Message
+		return pod.Reason()
 	case !m.forFit && m.core.Gate(pod.Key) != "":
 		return m.core.Gate(pod.Key)
 	}

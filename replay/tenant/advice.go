@@ -22,12 +22,15 @@ func (v *view) advice() (list []Advice) {
 		var parts []string
 		for i := range proved.Changes {
 			if text := v.change(&proved.Changes[i]); text != "" {
-				parts = append(parts, text)
+				parts = append(parts, text+proved.Changes[i].Scope())
 				a.Actions = append(a.Actions, proved.Changes[i].Action)
 			}
 		}
 		if len(parts) == len(proved.Changes) {
 			a.Text = advice.Sentence(parts, a.Node, "", a.LastResort)
+			if proved.Gang != "" { // a pod's group is in its own namespace
+				a.Text = advice.GangSentence(parts, proved.Gang, a.LastResort)
+			}
 			list = append(list, a)
 		}
 	}
@@ -54,6 +57,10 @@ func (v *view) change(c *advice.Change) string {
 		return c.Nodes[0] + " back in service"
 	case advice.AddNode:
 		return "one more node like " + c.Nodes[0]
+	case advice.AddNodes:
+		return fmt.Sprintf("%d more nodes like %s", c.Count, c.Nodes[0])
+	case advice.LowerMinimum:
+		return fmt.Sprintf("a minimum of %d", c.Count)
 	case advice.GrowNode:
 		return advice.Describe("%s more %s", c.Resources) + " on " + c.Nodes[0]
 	case advice.RemovePods:

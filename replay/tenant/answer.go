@@ -114,6 +114,7 @@ func (v *view) pending() []string {
 	if d := v.facts.Tried; d != nil {
 		list = []string{fmt.Sprintf("Pending; last tried at %s: %s.", clock(v.story.Time), v.result(d))}
 	}
+	list = append(list, v.gang()...)
 	if d := v.facts.Requeued; d != nil {
 		list = append(list, fmt.Sprintf("Before it was bound, it lost its room on %s to %s.", d.Node, v.preemptor(d)))
 	}
@@ -121,6 +122,24 @@ func (v *view) pending() []string {
 		return append(list, "It is nominated for "+v.facts.Nominated+", and waits for room there.")
 	}
 	return append(list, v.nearestMiss()...)
+}
+
+// gang gives only numbers, since a group's message may quote any plugin. A pod's group is in its own namespace.
+func (v *view) gang() []string {
+	g := v.story.Gang
+	if g == nil || g.Placement == nil {
+		return nil
+	}
+	switch p := g.Placement; p.Reason {
+	case eventlog.GroupNoRoom, eventlog.GroupNeverFits:
+		return []string{fmt.Sprintf("Its gang %s needs %d pods; %d fit.", g.Name, p.Minimum, p.Counted+p.Fit)}
+	case eventlog.GroupTooFewMembers:
+		return []string{fmt.Sprintf("Its gang %s needs %d pods, and too few are ready.", g.Name, p.Minimum)}
+	case eventlog.GroupMissing:
+		return []string{"Its PodGroup " + g.Name + " does not exist, or Berth may not list it."}
+	default:
+		return nil
+	}
 }
 
 // result words one of the pod's own decisions.

@@ -35,6 +35,8 @@ var usualReasons = map[string]string{
 	"NodeVolumeLimits":     "node(s) could not attach its volumes",
 	"DynamicResources":     "node(s) could not be given its devices",
 	"NodeDeclaredFeatures": "node(s) didn't match Pod's required features",
+
+	"TopologyPlacementGenerator": "node(s) were outside its gang's topology domain",
 }
 
 // exactReasons are the constant reasons that say more than their plugin's usual one.

@@ -25,8 +25,13 @@ func (r *replayer) decideAgain(ctx context.Context, e eventlog.Event) (differs b
 	switch body := e.Body.(type) {
 	case *eventlog.Verdict:
 		return r.judgeAgain(ctx, e, body)
+	case *eventlog.GroupDecision:
+		return r.decideGroupAgain(ctx, e, body)
 	case *eventlog.Decision:
 		r.report.Decisions++
+		if r.core.State().Run() != nil {
+			return false, nil // It was compared at its header.
+		}
 		if body.Action == eventlog.ActionWithdraw {
 			if r.core.Review(body.Withdraws) != nil {
 				return false, nil
@@ -67,7 +72,7 @@ func (r *replayer) judgeAgain(ctx context.Context, e eventlog.Event, recorded *e
 		r.notes.add(assumeUnjudged)
 		return false, nil
 	}
-	d, err := r.suppose(ctx, r.core, recorded.Pod, nil)
+	d, err := r.instead(ctx, recorded)
 	if err != nil {
 		return false, err
 	}
@@ -79,16 +84,33 @@ func (r *replayer) judgeAgain(ctx context.Context, e eventlog.Event, recorded *e
 	})
 }
 
-// differ lists a difference in the report. Under another release, it also finds the rule that is to blame.
-func (r *replayer) differ(e eventlog.Event, recorded, other *eventlog.Decision, agrees agreesFunc) (err error) {
-	var rule string
-	if r.blame != nil {
-		notes := maps.Clone(r.notes) // What the search assumes is no part of the answer.
-		rule, err = r.blame.rule(agrees)
-		r.notes = notes
+// instead returns what Berth would have done with the pod of a verdict.
+func (r *replayer) instead(ctx context.Context, v *eventlog.Verdict) (*eventlog.Decision, error) {
+	if !r.core.GroupOf(v.Pod.Key).IsZero() {
+		a, err := r.core.Assess(v.Pod.Key, v.Node, nil)
+		if err == nil && a.Question == nil {
+			return a.Decision, nil
+		}
 	}
+	return r.suppose(ctx, r.core, v.Pod, nil)
+}
+
+// differ lists a difference in the report.
+func (r *replayer) differ(e eventlog.Event, recorded, other *eventlog.Decision, agrees agreesFunc) error {
+	rule, err := r.ruleToBlame(agrees)
 	r.report.differ(e, recorded, other, rule)
 	return err
+}
+
+// ruleToBlame finds the rule behind a difference under another release. Otherwise it returns "".
+func (r *replayer) ruleToBlame(agrees agreesFunc) (string, error) {
+	if r.blame == nil {
+		return "", nil
+	}
+	notes := maps.Clone(r.notes) // What the search assumes is no part of the answer.
+	rule, err := r.blame.rule(agrees)
+	r.notes = notes
+	return rule, err
 }
 
 // suppose decides a pod again. It starts from the logged answers that the recorded decision read, and makes up those that are missing.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/source"
 )
@@ -17,7 +18,9 @@ type record struct {
 	revision   uint32                              // the rules revision where the stretch starts; it only rises from there
 	replies    map[eventlog.Ref][]*eventlog.Answer // the extenders', oldest first
 	nodes      changedNodes
-	choices    map[objectID]choice // the last decision that settled each claim
+	choices    map[objectID]choice             // the last decision that settled each claim
+	runs       map[uint64][]*eventlog.Decision // the members' Decisions, by the number of their header
+	lastRun    *projector.Run                  // the one that the last event left incomplete
 }
 
 type objectID struct {
@@ -41,7 +44,7 @@ func readRecord(ctx context.Context, src *source.Source, options *Options) (*rec
 	if err != nil {
 		return nil, err
 	}
-	r := &record{run: newRun(state), replies: map[eventlog.Ref][]*eventlog.Answer{}, choices: map[objectID]choice{}}
+	r := &record{run: newRun(state), replies: map[eventlog.Ref][]*eventlog.Answer{}, choices: map[objectID]choice{}, runs: map[uint64][]*eventlog.Decision{}}
 	r.start = store.Moment{Seq: state.Seq(), Time: state.Time()}
 	r.noteRevision()
 	for node := range state.Objects(eventlog.KindNode) {
@@ -88,7 +91,11 @@ func (r *record) note(e eventlog.Event) {
 		}
 	case *eventlog.Decision:
 		noteChoices(r.choices, e.Seq, body)
+		if r.lastRun != nil {
+			r.runs[r.lastRun.Seq] = append(r.runs[r.lastRun.Seq], body)
+		}
 	}
+	r.lastRun = r.state.Run()
 }
 
 func noteChoices(choices map[objectID]choice, seq uint64, d *eventlog.Decision) {

@@ -111,7 +111,7 @@ func (r *run) see(pod *projector.Pod) {
 		l.bound = now
 	}
 	l.leaving = pod.Terminating()
-	l.reason = cmp.Or(pod.Last.Message, simulate.WhyNotCreated(pod.Value))
+	l.reason = cmp.Or(pod.Reason(), simulate.WhyNotCreated(pod.Value))
 	l.starts = pod.Value.Status.StartTime != nil
 	// Another scheduler's victim with no grace period is never seen terminating.
 	marked := journal.Disruption(pod.Value) == corev1.PodReasonPreemptionByScheduler && (l.leaving || r.state.Mode() == eventlog.ModeShadow)

@@ -94,6 +94,7 @@ func replayOver(ctx context.Context, src *source.Source, recorded *record, optio
 		return nil, err
 	}
 	options.Core.NoSafetyNet = true
+	options.Core.HoldsInSimulation = recorded.shadow // Its pods come and go as a live cluster's do.
 	core, err := scheduler.New(state, options.Core)
 	if err != nil {
 		return nil, err
@@ -134,7 +135,7 @@ func (o *Options) tell(pass, seq uint64) {
 
 func (r *replayer) event(ctx context.Context, e eventlog.Event) error {
 	if r.sim == nil {
-		leave := r.ChangesCluster() && r.core.State().Synced()
+		leave := r.ChangesCluster() && r.core.State().Synced() && r.core.State().Run() == nil
 		if r.controlFrom != 0 {
 			leave = e.Seq >= r.controlFrom
 		} else if !leave {

@@ -32,6 +32,9 @@ func Story(w io.Writer, s *explain.Story, view Detail, reconfigured bool) error 
 		p.Gap()
 		p.Paragraph(screen.Bold, s.WhyNot)
 	}
+	if s.Gang != nil {
+		printDomains(p, s.Gang.Placement, view.All)
+	}
 	p.Heading(identityText(s))
 	printLife(p, s.Life, view.All)
 	if e := s.Evidence; e != nil {
@@ -50,12 +53,18 @@ func Story(w io.Writer, s *explain.Story, view Detail, reconfigured bool) error 
 }
 
 func printAnswer(p *screen.Page, s *explain.Story) {
-	if s.Workload == nil {
-		p.Paragraph(screen.Bold, s.Pod+": "+strings.Join(s.Answer, " "))
-		return
+	aboutPod := s.Answer
+	for i, paragraph := range s.Openings() {
+		if i > 0 {
+			p.Gap()
+		}
+		p.Paragraph(screen.Bold, strings.Join(paragraph, " "))
+		aboutPod = aboutPod[len(paragraph):]
 	}
-	p.Paragraph(screen.Bold, strings.Join(s.Workload.Answer, " "))
-	if aboutPod := s.Answer[len(s.Workload.Answer):]; len(aboutPod) > 0 {
+	switch {
+	case len(aboutPod) == len(s.Answer):
+		p.Paragraph(screen.Bold, s.Pod+": "+strings.Join(aboutPod, " "))
+	case len(aboutPod) > 0:
 		p.Gap()
 		p.Paragraph(screen.Bold, strings.Join(aboutPod, " "))
 	}
@@ -118,6 +127,9 @@ func attemptTitle(s *explain.Story, a *explain.Attempt) string {
 	}
 	ranking := explain.Rank(a.Nodes, "")
 	title += fmt.Sprintf(": %d of %s feasible", len(ranking.Feasible), plural(len(a.Nodes), "node"))
+	if a.Group != nil && a.Node == "" && a.Group.Fit > 0 {
+		title += ", with the members that fit in place"
+	}
 	if len(ranking.NotAsked) > 0 {
 		title += fmt.Sprintf(", %d not asked about", len(ranking.NotAsked))
 	}
@@ -131,6 +143,9 @@ func printOthers(p *screen.Page, s *explain.Story, all bool) {
 	title, shown := "Other pods of this owner", s.Others
 	if s.Others[0].String() == s.Pod {
 		title = "Other pods of this name or owner (explain one by its UID)"
+	}
+	if s.Workload == nil && len(s.Openings()) > 0 {
+		title = "Other members"
 	}
 	if !all {
 		shown = shown[:min(len(shown), otherPods)]

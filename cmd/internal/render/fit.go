@@ -37,6 +37,7 @@ func Fit(w io.Writer, fit *explain.Fit, at *store.Moment, view Detail) error {
 		if fit.Gate != "" {
 			page.Paragraph(screen.Warn, "It would not be tried yet: "+fit.Gate)
 		}
+		printDomains(page, fit.Group, view.All)
 		page.Gap()
 		printNodes(page, fit.Placement, view)
 		page.Gap()

@@ -50,7 +50,7 @@ func entryStyle(e *journal.Entry) screen.Style {
 		return screen.Warn
 	case e.Outcome != nil && e.Outcome.Result != eventlog.ResultDone:
 		return screen.Bad
-	case e.Epoch != nil:
+	case e.Epoch != nil, e.GroupDecision != nil:
 		return screen.Bold
 	}
 	return screen.Plain

@@ -48,6 +48,7 @@ func Census(w io.Writer, c *census.Census, at *store.Moment, tables []string, li
 	show("nodes", title, len(nodes), nodeUseTable(firstRows(nodes, limit)))
 	show("pods", "Pods", len(c.Pods), placedTable(firstRows(c.Pods, limit)))
 	show("pending", "Pending pods", len(c.Pending), pendingTable(firstRows(c.Pending, limit)))
+	show("groups", "Groups", len(c.Groups), groupTable(firstRows(c.Groups, limit)))
 	show("decisions", "Open decisions", len(c.Decisions), openTable(firstRows(c.Decisions, limit)))
 	show("devices", "Devices in use", len(c.Devices), deviceTable(firstRows(c.Devices, limit)))
 	return p.Flush()
@@ -164,6 +165,9 @@ func pendingTable(pods []census.Pending) *screen.Table {
 		}
 		if pod.NominatedNode != "" {
 			reason = "nominated to " + pod.NominatedNode + "; " + reason
+		}
+		if pod.HeldNode != "" {
+			reason = "room is held on " + pod.HeldNode + "; " + reason
 		}
 		t.Row(screen.Plain, pod.String(), wait, strconv.Itoa(int(pod.Priority)), reason)
 	}
