@@ -91,7 +91,7 @@ it could not find the answer.`,
 	})
 	root.AddCommand(
 		a.summaryCommand(), a.evictionsCommand(),
-		a.explainCommand(), a.logCommand(), a.fitCommand(), a.simulateCommand(), a.stateCommand(), a.diffCommand(),
+		a.explainCommand(), a.logCommand(), a.fitCommand(), a.simulateCommand(), a.planCommand(), a.stateCommand(), a.diffCommand(),
 		a.replayCommand(), a.shadowCommand(), a.verifyCommand(), a.auditCommand(), a.runCommand(), a.configCommand(), a.statusCommand(),
 		a.exportCommand(), a.backupCommand(), a.restoreCommand(), a.repairCommand(), a.sealCommand(), a.uiCommand(), a.tenantAPICommand(), a.versionCommand(),
 	)

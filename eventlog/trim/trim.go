@@ -38,6 +38,9 @@ type Record struct {
 // RevisionAnnotation numbers a Deployment's ReplicaSets. The one with the highest number is current.
 const RevisionAnnotation = "deployment.kubernetes.io/revision"
 
+// PriceAnnotation gives the price of a node, for plans.
+const PriceAnnotation = "berth/price"
+
 // builtInAnnotations are the keys that a scheduler, a drain or an autoscaler reads, by the kind that carries them.
 var builtInAnnotations = map[eventlog.Kind][]string{
 	eventlog.KindPod: {
@@ -51,7 +54,7 @@ var builtInAnnotations = map[eventlog.Kind][]string{
 		"descheduler.alpha.kubernetes.io/evict",
 		"descheduler.alpha.kubernetes.io/prefer-no-eviction",
 	},
-	eventlog.KindNode:             {"cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"},
+	eventlog.KindNode:             {"cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt", PriceAnnotation},
 	eventlog.KindReplicaSet:       {RevisionAnnotation},
 	eventlog.KindResourceClaim:    {resourcev1.ExtendedResourceClaimAnnotation},
 	eventlog.KindPersistentVolume: {corev1.BetaStorageClassAnnotation, "pv.kubernetes.io/bound-by-controller"},

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"iter"
+	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -24,6 +26,16 @@ type Recording struct {
 // NewRecording goes on from a position of a log: the zero position, if it is empty.
 func NewRecording(log eventlog.Store, after eventlog.Position) *Recording {
 	return &Recording{SnapshotEvery: defaultSnapshotEvery, log: log, at: after, snapshot: after.Seq}
+}
+
+// NewRecordingOf begins an empty log, which starts at a position after the first frame, with a snapshot of the state there.
+func NewRecordingOf(ctx context.Context, log eventlog.Store, at eventlog.Position, when time.Time, entries iter.Seq[projector.Entry]) (*Recording, error) {
+	s, err := newSnapshot(at, entries)
+	if err != nil {
+		return nil, err
+	}
+	id := snapshotID{frame: at.Frame, seq: at.Seq, time: when}
+	return NewRecording(log, at), log.PutBlob(ctx, id.String()+stateBlob, s.encode())
 }
 
 // Add takes the next event. It is in the log after Flush at the latest.

@@ -131,11 +131,11 @@ func (m *Model) ObserveBudget(recorded *policyv1.PodDisruptionBudget) {
 	}
 }
 
-// budgetBlocker applies the rules of the Eviction API, in their order. It returns nil if the pod may go.
-func (m *Model) budgetBlocker(pod *projector.Pod) *Blocker {
+// BudgetBlocker applies the rules of the Eviction API, in their order. It returns nil if the pod may go.
+func (m *Model) BudgetBlocker(pod *projector.Pod) *Blocker {
 	healthy := disruption.Healthy(pod.Value)
 	notStarted := pod.Pending() || !healthy && pod.Value.Status.Phase == corev1.PodPending
-	m.index.currentBudgets()
+	m.indexed().currentBudgets()
 	covering := m.index.pods[pod.Key].budgets
 	if notStarted || pod.Terminating() || len(covering) == 0 {
 		return nil

@@ -71,7 +71,7 @@ func (m *Model) drainNode(ctx context.Context, name string, options DrainOptions
 			continue
 		}
 		left = append(left, pod.Ref)
-		blocker := m.filterBlocker(pod, options)
+		blocker := m.FilterBlocker(pod, options)
 		if blocker != nil {
 			drain.Blockers = append(drain.Blockers, *blocker)
 		}
@@ -89,8 +89,8 @@ func (m *Model) drainNode(ctx context.Context, name string, options DrainOptions
 	return drain
 }
 
-// filterBlocker returns what makes kubectl refuse a whole node before it evicts anything, or what it would wait for in vain.
-func (m *Model) filterBlocker(pod *projector.Pod, options DrainOptions) *Blocker {
+// FilterBlocker returns what makes kubectl refuse a whole node before it evicts anything, or what it would wait for in vain.
+func (m *Model) FilterBlocker(pod *projector.Pod, options DrainOptions) *Blocker {
 	hasEmptyDir := slices.ContainsFunc(pod.Value.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 	switch {
 	case isUnreachable(m.node(pod.Node())):
@@ -112,7 +112,7 @@ func (m *Model) evictAllowed(refs []eventlog.Ref) (evicted []*projector.Pod, ref
 		if pod == nil || pod.Finished() || m.err != nil {
 			continue
 		}
-		blocker := m.budgetBlocker(pod)
+		blocker := m.BudgetBlocker(pod)
 		if blocker != nil {
 			refused = append(refused, ref)
 			blockers = append(blockers, *blocker)

@@ -79,6 +79,12 @@ func (s *Scratch) load(settings *config.Config, objects []eventlog.Object) {
 	}
 }
 
+// Resume begins a new Epoch on a state that has its objects already.
+func (s *Scratch) Resume(epoch *eventlog.Epoch) {
+	s.Emit(epoch)
+	s.sync()
+}
+
 func (s *Scratch) sync() {
 	synced := &eventlog.Synced{}
 	for kind := range eventlog.Kinds() {

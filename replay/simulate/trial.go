@@ -22,6 +22,17 @@ type attemptStamp struct {
 // Try has the open trial place a pod that was pending before it began.
 func (m *Model) Try(key eventlog.Key) { m.waiting[key] = attemptStamp{} }
 
+// Waiting returns, in no fixed order, the pending pods that the open trial is to place.
+func (m *Model) Waiting() (pods []*projector.Pod) {
+	for key := range m.waiting {
+		pod := m.state.Pod(key)
+		if pod != nil && pod.Pending() {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
 // retryAll has a trial try each of its pending pods again.
 func (m *Model) retryAll() {
 	for key := range m.waiting {

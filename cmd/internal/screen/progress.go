@@ -21,20 +21,37 @@ type Progress struct {
 	label string
 	next  time.Time
 	drawn bool
+
+	w        io.Writer
+	interval time.Duration // between lines, where there is no terminal
 }
 
 // NewProgress returns a bar that draws on w, which should be standard error.
 func NewProgress(w io.Writer, label string) *Progress {
-	p := &Progress{label: text.Safe(label), next: time.Now().Add(redrawEvery)}
+	p := &Progress{w: w, label: text.Safe(label), next: time.Now().Add(redrawEvery)}
 	if terminalWidth(w) > 0 {
 		p.out = w
 	}
 	return p
 }
 
+// OrLines has a line written at this interval where no bar can be drawn, such as in a pipeline's log.
+func (p *Progress) OrLines(interval time.Duration) *Progress {
+	if p.out == nil {
+		p.interval = interval
+		p.next = time.Now().Add(interval)
+	}
+	return p
+}
+
 // Set says how far the work is. It is cheap enough to call for every event.
 func (p *Progress) Set(done, total uint64) {
-	if p.out == nil || total == 0 || time.Now().Before(p.next) {
+	if p.out == nil && p.interval == 0 || total == 0 || time.Now().Before(p.next) {
+		return
+	}
+	if p.out == nil {
+		p.next = time.Now().Add(p.interval)
+		fmt.Fprintf(p.w, "%s: %d%%\n", p.label, 100*min(done, total)/total)
 		return
 	}
 	p.next = time.Now().Add(redrawEvery)

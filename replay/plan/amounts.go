@@ -1,0 +1,246 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	corehelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// amounts has a number for each resource of a gauge.
+type amounts []float64
+
+func (a amounts) add(other amounts, factor float64) {
+	for i := range a {
+		a[i] += factor * other[i]
+	}
+}
+
+func (a amounts) covers(other amounts) bool {
+	for i := range a {
+		if other[i] > 0 && other[i] > a[i] {
+			return false
+		}
+	}
+	return true
+}
+
+func (a amounts) dot(other amounts) (sum float64) {
+	for i := range a {
+		sum += a[i] * other[i]
+	}
+	return sum
+}
+
+// gauge measures a player's pods and nodes. Its sums guide searches and bound their results, and never place a pod.
+type gauge struct {
+	player    *player
+	resources []corev1.ResourceName
+	weights   amounts // turn amounts into one size
+	bySpec    map[*projector.Spec]amounts
+}
+
+// newGauge measures the resources that the nodes have, and weighs each by how scarce it is among the player's own.
+func newGauge(p *player, nodes []*corev1.Node) *gauge {
+	names := sets.New[corev1.ResourceName]()
+	for _, node := range nodes {
+		names.Insert(slices.Collect(maps.Keys(node.Status.Allocatable))...)
+	}
+	g := &gauge{player: p, bySpec: map[*projector.Spec]amounts{}}
+	if p.alwaysFilters("NodeResourcesFit") {
+		g.resources = sets.List(names)
+	}
+	g.weights = g.zero()
+	capacity := g.zero()
+	demand := g.zero()
+	for _, node := range p.nodes() {
+		allocatable, requested := g.split(p.Core().Use(node.Name))
+		capacity.add(allocatable, 1)
+		demand.add(requested, 1)
+	}
+	for i := range g.weights {
+		if capacity[i] > 0 {
+			g.weights[i] = math.Pow(demand[i]/capacity[i], 3) / capacity[i]
+		}
+	}
+	return g
+}
+
+// on returns the same gauge for another copy of the cluster.
+func (g *gauge) on(p *player) *gauge {
+	return &gauge{player: p, resources: g.resources, weights: g.weights, bySpec: map[*projector.Spec]amounts{}}
+}
+
+func (g *gauge) zero() amounts { return make(amounts, len(g.resources)) }
+
+func (g *gauge) requests(pod *projector.Pod) amounts {
+	if known, found := g.bySpec[pod.Spec]; found {
+		return known
+	}
+	requests := g.player.Core().Requests(pod.Key)
+	requests[corev1.ResourcePods] = 1
+	measured := g.zero()
+	for i, name := range g.resources {
+		measured[i] = float64(requests[name])
+	}
+	g.bySpec[pod.Spec] = measured
+	return measured
+}
+
+// amountsOf is for a pod that is not in the state.
+func (g *gauge) amountsOf(requests corev1.ResourceList) amounts {
+	measured := g.zero()
+	for i, name := range g.resources {
+		measured[i] = new(requests[name]).AsApproximateFloat64()
+		if name == corev1.ResourceCPU {
+			measured[i] = float64(requests.Cpu().MilliValue())
+		}
+	}
+	return measured
+}
+
+func (g *gauge) size(pod *projector.Pod) float64 { return g.requests(pod).dot(g.weights) }
+
+func (g *gauge) largestFirst(a, b *projector.Pod) int { return cmp.Compare(g.size(b), g.size(a)) }
+
+func (g *gauge) split(use scheduler.NodeUse) (allocatable, requested amounts) {
+	allocatable = g.zero()
+	requested = g.zero()
+	pods := scheduler.ResourceUse{Name: corev1.ResourcePods, Requested: int64(use.Pods), Allocatable: int64(use.MaxPods)}
+	for _, one := range append(slices.Clip(use.Resources), pods) {
+		i := slices.Index(g.resources, one.Name)
+		if i >= 0 {
+			allocatable[i] = float64(one.Allocatable)
+			requested[i] = float64(one.Requested)
+		}
+	}
+	return allocatable, requested
+}
+
+func (g *gauge) freeOf(use scheduler.NodeUse) amounts {
+	free, requested := g.split(use)
+	for i := range free {
+		free[i] = max(free[i]-requested[i], 0)
+	}
+	return free
+}
+
+func (g *gauge) free(node string) amounts { return g.freeOf(g.player.Core().Use(node)) }
+
+func (p *player) alwaysFilters(plugin string) bool {
+	for _, profile := range p.Core().Config().Profiles {
+		if !slices.Contains(profile.Filter, plugin) {
+			return false
+		}
+	}
+	return true
+}
+
+// reach is the nodes of a list that some pods' selectors, node affinity and tolerations allow.
+type reach struct {
+	allows []bool
+	count  int
+}
+
+// reaches finds each pod's reach among some nodes. Pods that reach the same nodes get the same pointer.
+type reaches struct {
+	nodes                      []*corev1.Node
+	heedsAffinity, heedsTaints bool
+	bySpec                     map[*projector.Spec]*reach
+	byRules, byNodes           map[string]*reach
+}
+
+func newReaches(p *player, nodes []*corev1.Node) *reaches {
+	return &reaches{
+		nodes:         nodes,
+		heedsAffinity: p.alwaysFilters("NodeAffinity"),
+		heedsTaints:   p.alwaysFilters("TaintToleration"),
+		bySpec:        map[*projector.Spec]*reach{},
+		byRules:       map[string]*reach{},
+		byNodes:       map[string]*reach{},
+	}
+}
+
+func (r *reaches) of(pod *projector.Pod) *reach {
+	known := r.bySpec[pod.Spec]
+	if known != nil {
+		return known
+	}
+	rules := corev1.PodSpec{NodeSelector: pod.Value.Spec.NodeSelector, Tolerations: pod.Value.Spec.Tolerations}
+	affinity := pod.Value.Spec.Affinity
+	if affinity != nil {
+		rules.Affinity = &corev1.Affinity{NodeAffinity: affinity.NodeAffinity}
+	}
+	encoded, _ := rules.Marshal() // It cannot fail for a value that was decoded.
+	if r.byRules[string(encoded)] == nil {
+		r.byRules[string(encoded)] = r.match(pod.Value)
+	}
+	r.bySpec[pod.Spec] = r.byRules[string(encoded)]
+	return r.bySpec[pod.Spec]
+}
+
+func (r *reaches) match(pod *corev1.Pod) *reach {
+	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
+	found := &reach{allows: make([]bool, len(r.nodes))}
+	key := make([]byte, len(r.nodes))
+	for i, node := range r.nodes {
+		matches, _ := affinity.Match(node) // A malformed term matches nothing.
+		if (matches || !r.heedsAffinity) && (!r.heedsTaints || tolerates(pod, node)) {
+			found.allows[i] = true
+			found.count++
+			key[i] = 1
+		}
+	}
+	if r.byNodes[string(key)] == nil {
+		r.byNodes[string(key)] = found
+	}
+	return r.byNodes[string(key)]
+}
+
+func tolerates(pod *corev1.Pod, node *corev1.Node) bool {
+	taints := node.Spec.Taints
+	if node.Spec.Unschedulable {
+		taints = append(slices.Clip(taints), corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	}
+	isHard := func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
+	_, refused := corehelpers.FindMatchingUntoleratedTaint(klog.Logger{}, taints, pod.Spec.Tolerations, isHard, true)
+	return !refused
+}
+
+func (r *reach) contains(other *reach) bool {
+	for i, allowed := range other.allows {
+		if allowed && !r.allows[i] {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *reach) overlaps(other *reach) bool {
+	for i, allowed := range other.allows {
+		if allowed && r.allows[i] {
+			return true
+		}
+	}
+	return false
+}
+
+func reachWhere(nodes []*corev1.Node, allows func(*corev1.Node) bool) *reach {
+	r := &reach{allows: make([]bool, len(nodes))}
+	for i, node := range nodes {
+		if allows(node) {
+			r.allows[i] = true
+			r.count++
+		}
+	}
+	return r
+}

@@ -1,0 +1,32 @@
+// Package plan answers questions about capacity: whether nodes can be drained or lost, how much more fits, and which
+// nodes to add or remove.
+//
+// # The problem
+//
+// Packing pods onto nodes is hard, but a packing is of no use to an operator, who cannot tell a scheduler where to put
+// a pod. An operator can only add, cordon and delete nodes, and create and evict pods, in some order.
+//
+// # The idea
+//
+// A search proposes such steps, and the scheduler's core answers them in trials (player.go). Sums of resources suggest
+// which nodes to try, and bound what any plan can do (demand.go). The best steps are then played on a fresh copy of
+// the cluster with the real queue, and only what happens there is reported (cluster.go, outcome.go).
+//
+// The order of the steps is what packs well. Say that two nodes have 4 and 4 cpus free, and pods of 1, 1, 3 and 3 must
+// move there. With the default scores each goes to the emptier node, so any order that has the small pods last works.
+// With packing scores, evicting 1, 1, 3, 3 strands a pod, and 3, 3, 1, 1 does not. So remove evicts the hardest pods of
+// all the leaving nodes first (shrink.go). If one still finds no room, it first moves a smaller pod out of the way, and
+// another for that one (packer.go). Add has the large pods queue first, and offers them one node at a time, which each
+// fills whatever the scores (grow.go).
+//
+// A search runs on two copies of the cluster. Its limits count work and not time, and results are merged in a fixed
+// order, so equal inputs give equal plans unless a deadline cuts in.
+//
+// # What the tests check
+//
+// Remove and add come within 3% of a known best packing, which their bounds never contradict
+// (TestRemoveComesCloseToTheBestPacking, TestAddComesCloseToTheBestPacking). A planned drain goes just so on a real
+// cluster (TestAPlannedDrainGoesAsPlanned in test/whatif).
+//
+// The package never writes to a cluster, nor to a log that it reads. Its names may change between releases.
+package plan

@@ -1,0 +1,281 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/filter"
+)
+
+// DrainQuery asks whether some nodes can be drained.
+type DrainQuery struct {
+	// The nodes are those that are named, or else those that the Selector matches.
+	Names    []string
+	Selector filter.Selector
+	// Add holds nodes, and whatever else they need, to apply first. They come from manifest.Set.Admit.
+	Add []eventlog.Object
+	// Batch is how many nodes are emptied together. With 0 it is one, or all if only that works.
+	Batch int
+	// Uncordon puts each batch back into service before the next is cordoned.
+	Uncordon bool
+	Eviction
+}
+
+// drainOrder is one way to drain.
+type drainOrder struct {
+	batch int
+	// first holds the pods that an earlier order stranded. They, and their nodes, go before the others.
+	first sets.Set[string]
+}
+
+// Drain plans a drain. If the first order strands pods it tries a few more, and returns the best.
+func (c *Cluster) Drain(ctx context.Context, q DrainQuery) (*Plan, error) {
+	const mostOrders = 6
+	var best *Plan
+	order := drainOrder{batch: max(q.Batch, 1), first: sets.New[string]()}
+	for tried := 1; tried <= mostOrders; tried++ {
+		plan, err := c.proveDrain(ctx, &q, order)
+		if err != nil {
+			return nil, err
+		}
+		if best == nil || len(plan.Blockers) < len(best.Blockers) {
+			best = plan
+		}
+		c.progress(tried, mostOrders)
+		next := order.after(plan)
+		if q.Batch == 0 && !q.Uncordon && tried == mostOrders/2 {
+			next.batch = len(plan.Nodes)
+		}
+		if !plan.lacksRoom() {
+			break
+		}
+		if c.timedOut() {
+			best.TimedOut = true
+			break
+		}
+		order = next
+	}
+	best.Answer = drainAnswer(best)
+	return best, nil
+}
+
+func (o drainOrder) after(plan *Plan) drainOrder {
+	o.first = o.first.Clone()
+	for _, pod := range plan.Stranded {
+		o.first.Insert(pod.Pod)
+	}
+	return o
+}
+
+func (c *Cluster) proveDrain(ctx context.Context, q *DrainQuery, order drainOrder) (*Plan, error) {
+	_, plan, err := c.prove(ctx, "drain", func(p *player) { p.drain(q, order) })
+	if err != nil {
+		return nil, err
+	}
+	blocked := sets.New[string]()
+	for _, pod := range plan.Stranded {
+		plan.Blockers = append(plan.Blockers, Blocker{Node: pod.From, Pod: pod.Pod, Cause: pod.Cause, Message: pod.Reason})
+		blocked.Insert(pod.From)
+	}
+	for i, node := range plan.Nodes {
+		if node.Fate == FateDrained && blocked.Has(node.Name) {
+			plan.Nodes[i].Fate = FateBlocked
+		}
+	}
+	if plan.lacksRoom() {
+		plan.Limit.Text = "None of the orders that were tried finds room for every pod."
+	}
+	return plan, nil
+}
+
+// selectNodes returns the nodes that are named, or else those that match.
+func (p *player) selectNodes(names []string, selector filter.Selector) []string {
+	for _, name := range names {
+		if p.node(name) == nil {
+			p.Fail(errors.WithHint(errors.Newf("there is no node %q", name), "'berth state nodes' lists them"))
+			return nil
+		}
+	}
+	if len(names) > 0 {
+		return sets.List(sets.New(names...))
+	}
+	var matching []string
+	for _, node := range p.nodes() {
+		if selector.Matches(node.Labels) {
+			matching = append(matching, node.Name)
+		}
+	}
+	if len(matching) == 0 {
+		p.Fail(errors.WithHint(errors.Newf("no node matches the selector %q", selector.String()), "'berth state nodes' lists them"))
+	}
+	return matching
+}
+
+// draining is the state of one drain.
+type draining struct {
+	*player
+	query *DrainQuery
+	order drainOrder
+	gauge *gauge
+}
+
+func (p *player) drain(q *DrainQuery, order drainOrder) {
+	p.mayDelete = true
+	nodes := p.selectNodes(q.Names, q.Selector)
+	if len(q.Add) > 0 {
+		p.apply(q.Add)
+		p.wait()
+	}
+	d := &draining{player: p, query: q, order: order, gauge: newGauge(p, p.nodes())}
+	d.sortNodes(nodes)
+	if !q.Uncordon {
+		p.takeOn(ActionCordon, nodes...)
+	}
+	number := 0
+	for batch := range slices.Chunk(nodes, order.batch) {
+		number++
+		first := len(p.steps)
+		d.drainBatch(batch)
+		for i := first; i < len(p.steps); i++ {
+			p.steps[i].Batch = number
+		}
+	}
+	if !q.Uncordon {
+		d.checkEmpty(nodes)
+	}
+}
+
+func (d *draining) hardestFirst(a, b *projector.Pod) int {
+	rank := func(pod *projector.Pod) int {
+		if len(d.order.first) > 0 && d.order.first.Has(d.origin(pod.Ref).String()) {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), d.gauge.largestFirst(a, b))
+}
+
+// sortNodes orders nodes by their hardest pod. Empty ones come first.
+func (d *draining) sortNodes(nodes []string) {
+	hardest := map[string]*projector.Pod{}
+	for _, node := range nodes {
+		pods := d.movable(node)
+		if len(pods) > 0 {
+			hardest[node] = slices.MinFunc(pods, d.hardestFirst)
+		}
+	}
+	slices.SortStableFunc(nodes, func(a, b string) int {
+		switch {
+		case hardest[a] == hardest[b]:
+			return 0
+		case hardest[a] == nil:
+			return -1
+		case hardest[b] == nil:
+			return 1
+		}
+		return d.hardestFirst(hardest[a], hardest[b])
+	})
+}
+
+func (d *draining) drainBatch(nodes []string) {
+	if d.query.Uncordon {
+		d.takeOn(ActionCordon, nodes...)
+	}
+	known := len(d.blockers)
+	var pods []*projector.Pod
+	for _, node := range nodes {
+		d.fates[node] = FateDrained
+		pods = append(pods, d.evictable(node)...)
+	}
+	slices.SortStableFunc(pods, d.hardestFirst)
+	d.evictAll(pods)
+	for _, blocker := range d.blockers[known:] {
+		d.fates[blocker.Node] = FateBlocked
+	}
+	if d.query.Uncordon {
+		d.checkEmpty(nodes)
+		d.takeOn(ActionUncordon, nodes...)
+		d.wait()
+	}
+}
+
+// evictable returns nothing if any pod is refused, since kubectl drain then leaves the whole node alone.
+func (d *draining) evictable(node string) []*projector.Pod {
+	known := len(d.blockers)
+	pods := d.movable(node)
+	for _, pod := range pods {
+		d.block(d.refusal(pod, d.query.Eviction))
+	}
+	if len(d.blockers) > known {
+		return nil
+	}
+	return pods
+}
+
+// evictAll tries the refused pods again for as long as others go, since that may restore a budget.
+func (d *draining) evictAll(pods []*projector.Pod) {
+	for {
+		var refused []*projector.Pod
+		var blockers []Blocker
+		for _, pod := range pods {
+			if d.current(pod.Ref) == nil { // It was preempted, or its Job failed.
+				continue
+			}
+			blocker := d.evict(pod)
+			if blocker != nil {
+				refused = append(refused, pod)
+				blockers = append(blockers, *blocker)
+			}
+		}
+		if len(refused) == len(pods) {
+			d.blockers = append(d.blockers, blockers...)
+			return
+		}
+		pods = refused
+	}
+}
+
+// checkEmpty finds the replacements that came back to a drained node.
+func (d *draining) checkEmpty(nodes []string) {
+	for _, node := range nodes {
+		if d.fates[node] != FateDrained {
+			continue
+		}
+		for _, pod := range d.movable(node) {
+			const message = "it tolerates the cordon, so its replacement lands on a node that is being drained"
+			d.block(&Blocker{Node: node, Pod: d.origin(pod.Ref).String(), Cause: BlockedByToleratedCordon, Message: message})
+			d.fates[node] = FateBlocked
+		}
+	}
+}
+
+func drainAnswer(plan *Plan) string {
+	fates := map[Fate]int{}
+	for _, node := range plan.Nodes {
+		fates[node.Fate]++
+	}
+	nodes := plural(fates[FateDrained]+fates[FateBlocked], "node")
+	if plan.OK {
+		return fmt.Sprintf("Yes: %s can be drained, which moves %s.", nodes, plural(len(plan.Placements), "pod")) + plan.sideEffects()
+	}
+	first := plan.Blockers[0]
+	answer := "No: the drain of " + nodes + " is blocked"
+	if len(plan.Stranded) > 0 {
+		answer += ", and strands " + plural(len(plan.Stranded), "pod")
+	}
+	if first.Cause == BlockedByNoRoom {
+		first.Message = "no other node has room for it"
+	}
+	return fmt.Sprintf("%s. On %s, %s: %s.", answer, first.Node, first.Pod, first.Message) + plan.sideEffects()
+}
+
+func (plan *Plan) lacksRoom() bool {
+	return slices.ContainsFunc(plan.Stranded, func(s Stranded) bool { return s.Cause == BlockedByNoRoom })
+}

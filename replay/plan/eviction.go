@@ -1,0 +1,123 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/simulate"
+)
+
+// The autoscalers' annotations.
+const (
+	safeToEvict        = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	safeToEvictVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+	scaleDownDisabled  = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	doNotDisrupt       = "karpenter.sh/do-not-disrupt"
+)
+
+// Eviction says which pods may be evicted, beyond those that always may.
+type Eviction struct {
+	Force              bool // those with no controller
+	DeleteEmptyDirData bool // those with an emptyDir volume
+	IgnoreAnnotations  bool // those that an annotation protects from the autoscalers
+}
+
+// refusal returns why kubectl drain or an autoscaler would leave a pod alone, or nil.
+func (p *player) refusal(pod *projector.Pod, e Eviction) *Blocker {
+	options := simulate.DrainOptions{Force: e.Force, DeleteEmptyDirData: e.DeleteEmptyDirData}
+	if !e.IgnoreAnnotations {
+		options.Refuse = p.annotationBlocker
+	}
+	return p.blockerOf(pod, p.FilterBlocker(pod, options))
+}
+
+func (p *player) annotationBlocker(pod *projector.Pod) *simulate.Blocker {
+	var key string
+	switch {
+	case pod.Value.Annotations[safeToEvict] == "false":
+		key = safeToEvict
+	case resistsDisruption(pod.Value, p.cluster.options.Now):
+		key = doNotDisrupt
+	default:
+		return nil
+	}
+	return &simulate.Blocker{Pod: pod.Key, Cause: BlockedByAnnotation, Message: annotationMessage(key, pod.Value.Annotations)}
+}
+
+func annotationMessage(key string, annotations map[string]string) string {
+	return "it is annotated " + key + "=" + annotations[key] + " (--ignore-do-not-evict)"
+}
+
+// resistsDisruption reads Karpenter's annotation, which is "true" or a time from the pod's start.
+func resistsDisruption(pod *corev1.Pod, now time.Time) bool {
+	value := pod.Annotations[doNotDisrupt]
+	if value == "" {
+		return false
+	}
+	protection, err := time.ParseDuration(value)
+	if err != nil {
+		return value == "true"
+	}
+	return pod.Status.StartTime == nil || now.Before(pod.Status.StartTime.Add(protection))
+}
+
+// forScaleDown adds what a pod's annotations allow the Cluster Autoscaler. kubectl drain does not read them.
+func (e Eviction) forScaleDown(pod *corev1.Pod) Eviction {
+	if pod.Annotations[safeToEvict] == "true" {
+		e.Force = true
+		e.DeleteEmptyDirData = true
+	}
+	if listed, found := pod.Annotations[safeToEvictVolumes]; found {
+		safe := strings.Split(listed, ",")
+		isUnsafe := func(v corev1.Volume) bool { return v.EmptyDir != nil && !slices.Contains(safe, v.Name) }
+		e.DeleteEmptyDirData = e.DeleteEmptyDirData || !slices.ContainsFunc(pod.Spec.Volumes, isUnsafe)
+	}
+	return e
+}
+
+// nodeAnnotationBlocker returns the annotation that keeps the autoscalers from removing a node, or nil.
+func nodeAnnotationBlocker(node *corev1.Node) *Blocker {
+	for _, key := range []string{scaleDownDisabled, doNotDisrupt} {
+		if node.Annotations[key] == "true" {
+			return &Blocker{Node: node.Name, Cause: BlockedByAnnotation, Message: annotationMessage(key, node.Annotations)}
+		}
+	}
+	return nil
+}
+
+// localVolume returns the name of a pod's PersistentVolume that only one node can reach, or "".
+func (p *player) localVolume(pod *corev1.Pod) string {
+	for _, v := range pod.Spec.Volumes {
+		if v.PersistentVolumeClaim == nil {
+			continue
+		}
+		claim := projector.Find[*corev1.PersistentVolumeClaim](p.state, eventlog.KindPersistentVolumeClaim, pod.Namespace, v.PersistentVolumeClaim.ClaimName)
+		if claim == nil {
+			continue
+		}
+		volume := projector.Find[*corev1.PersistentVolume](p.state, eventlog.KindPersistentVolume, "", claim.Spec.VolumeName)
+		if volume != nil && p.selectsOneNode(volume.Spec.NodeAffinity) {
+			return volume.Name
+		}
+	}
+	return ""
+}
+
+// selectsOneNode goes by the value, since each driver of local volumes has its own label for a node's name.
+func (p *player) selectsOneNode(affinity *corev1.VolumeNodeAffinity) bool {
+	if affinity == nil || affinity.Required == nil || len(affinity.Required.NodeSelectorTerms) != 1 {
+		return false
+	}
+	return slices.ContainsFunc(affinity.Required.NodeSelectorTerms[0].MatchExpressions, func(r corev1.NodeSelectorRequirement) bool {
+		return r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 && (r.Key == corev1.LabelHostname || p.node(r.Values[0]) != nil)
+	})
+}
+
+func localVolumeMessage(volume string) string {
+	return "its local volume " + volume + " cannot move to another node"
+}

@@ -1,0 +1,454 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/simulate"
+)
+
+// growAttempt is one way to try. It adds some nodes together, and then more, one at a time, for as long as pods wait.
+type growAttempt struct {
+	together []int // shapes
+	// largestFirst has the pods queue by size, so that the small ones fill the gaps.
+	largestFirst bool
+}
+
+// grown is a plan as it ended in a trial.
+type grown struct {
+	attempt growAttempt
+	objects []eventlog.Object // the manifests, in the order in which they are applied
+	steps   []Step
+	shapes  []int
+	cost    float64
+	// stranded counts the pods that end without a node, moved those that are preempted or evicted, and waits the rounds of new nodes.
+	stranded, moved, waits int
+}
+
+// compare prefers the plan that does more, then the cheaper, and then the one that is easier to carry out.
+func (a *grown) compare(b *grown) int {
+	return cmp.Or(cmp.Compare(a.stranded, b.stranded), cmp.Compare(roundCost(a.cost), roundCost(b.cost)), cmp.Compare(a.moved, b.moved), cmp.Compare(a.waits, b.waits))
+}
+
+// search returns the plans that it found, the best first. It first adds nodes one at a time, each the shape that
+// does most for its price. That fills each node in the queue's order, whatever the scores. It then tries to do with
+// fewer by adding them together, which lets the scores spread large pods evenly.
+func (g *growing) search(ctx context.Context, w *workers) (found []*grown, err error) {
+	const rounds = 8
+	try := func(round int, together []int) error {
+		g.cluster.progress(round, rounds)
+		results, err := inTrials(ctx, w, 2, func(p *player, i int) *grown {
+			return g.try(p, growAttempt{together: together, largestFirst: i == 1})
+		})
+		if err != nil {
+			return err
+		}
+		found = append(found, results...)
+		slices.SortStableFunc(found, (*grown).compare)
+		return nil
+	}
+	if err := try(0, nil); err != nil {
+		return nil, err
+	}
+	var tried [][]int
+	for round := 1; round < rounds && !g.cluster.timedOut(); round++ {
+		together := g.nextMix(found[0], round, round == rounds-1)
+		if len(together) == 0 || slices.ContainsFunc(tried, func(other []int) bool { return slices.Equal(other, together) }) {
+			continue
+		}
+		tried = append(tried, together)
+		if err := try(round, together); err != nil {
+			return nil, err
+		}
+	}
+	return found[:min(len(found), 4)], nil
+}
+
+// nextMix returns nodes to add together. In the last round they are just those of the best plan, which would make that simpler.
+func (g *growing) nextMix(best *grown, round int, last bool) []int {
+	switch {
+	case last || best.cost <= g.bound+tolerance:
+		return best.shapes
+	case round <= 2:
+		return g.oneShape(round - 1)
+	}
+	// The nodes that came first did the most for their price.
+	target := g.bound + (best.cost-g.bound)*float64(round-3)/4
+	cost := 0.0
+	for i, shape := range best.shapes {
+		cost += g.shapes[shape].Price
+		if cost > target+tolerance {
+			return best.shapes[:i]
+		}
+	}
+	return best.shapes
+}
+
+// oneShape returns as many nodes of one shape, in each of its places in turn, as the bound pays for. rank 0 is the shape
+// that has the scarcest resource at the lowest price.
+func (g *growing) oneShape(rank int) (mix []int) {
+	scarcest := slices.Index(g.gauge.resources, corev1.ResourceName(g.scarcest))
+	if scarcest < 0 {
+		return nil
+	}
+	var firsts []int
+	for i := range g.shapes {
+		if g.family(i)[0] == i {
+			firsts = append(firsts, i)
+		}
+	}
+	yield := func(shape int) float64 { return g.capacity[shape][scarcest] / g.shapes[shape].Price }
+	slices.SortStableFunc(firsts, func(a, b int) int { return cmp.Compare(yield(b), yield(a)) })
+	if rank >= len(firsts) {
+		return nil
+	}
+	return inTurn(g.family(firsts[rank]), int(math.Floor(g.bound/g.shapes[firsts[rank]].Price+tolerance)))
+}
+
+// family returns the shapes that are as large and cost as much as one, and so differ in where they are or whom they admit.
+func (g *growing) family(shape int) (family []int) {
+	for i, other := range g.shapes {
+		if other.Price == g.shapes[shape].Price && slices.Equal(g.capacity[i], g.capacity[shape]) {
+			family = append(family, i)
+		}
+	}
+	return family
+}
+
+func inTurn(shapes []int, count int) (mix []int) {
+	for i := range count {
+		mix = append(mix, shapes[i%len(shapes)])
+	}
+	return mix
+}
+
+// growRun is the state of one attempt.
+type growRun struct {
+	*player
+	plan    *growing
+	gauge   *gauge
+	reaches *reaches // among the shapes
+	values  map[*projector.Spec]float64
+	added   []int
+	// barred is the domain that is lost, in which no node can be added.
+	barred string
+	// yields has, for each shape, the value of the pods that the last such node took, over its price.
+	yields []float64
+}
+
+func (g *growing) try(p *player, attempt growAttempt) *grown {
+	r := &growRun{player: p, plan: g, gauge: g.gauge.on(p), reaches: newReaches(p, g.shapeNodes()), values: map[*projector.Spec]float64{}}
+	result := &grown{attempt: attempt, objects: g.query.Objects}
+	pending := p.podsWhere(p.isWanted)
+	if attempt.largestFirst {
+		result.objects = r.largestFirst(g.query.Objects)
+		r.requeue(pending)
+	}
+	for _, pod := range pending {
+		p.Try(pod.Key)
+	}
+	r.addAll(attempt.together)
+	p.apply(result.objects)
+	p.wait()
+	r.grow()
+	result.stranded = len(r.waiting())
+	for _, removal := range p.Removals()[p.start:] {
+		result.moved++
+		if removal.Lost != "" {
+			result.stranded++
+		}
+	}
+	if g.survive != "" {
+		r.addSpares()
+	}
+	result.steps = slices.Clone(p.steps)
+	result.shapes = r.added
+	result.cost = g.costOf(r.added)
+	for _, step := range result.steps {
+		if step.Action == ActionWait {
+			result.waits++
+		}
+	}
+	return result
+}
+
+func (g *growing) costOf(shapes []int) (cost float64) {
+	for _, shape := range shapes {
+		cost += g.shapes[shape].Price
+	}
+	return cost
+}
+
+// largestFirst moves the pods to the end of the manifests, and sorts them. A workload's pods are alike, so they stay together.
+func (r *growRun) largestFirst(objects []eventlog.Object) []eventlog.Object {
+	everywhere := slices.Repeat([]bool{true}, len(r.plan.shapes))
+	values := map[eventlog.Object]float64{}
+	for _, object := range objects {
+		values[object] = math.Inf(1)
+		if pod, isPod := object.(*corev1.Pod); isPod {
+			values[object] = r.plan.fractionalPrice(r.gauge.amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})), everywhere)
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(objects), func(a, b eventlog.Object) int { return cmp.Compare(values[b], values[a]) })
+}
+
+// requeue evicts pending replicas, which disturbs nothing, so that their replacements queue behind the larger pods.
+func (r *growRun) requeue(pending []*projector.Pod) {
+	pods := slices.DeleteFunc(slices.Clone(pending), func(pod *projector.Pod) bool {
+		return !isReplica(r.WorkloadOf(pod.Value)) || pod.Group != nil || r.value(pod) == 0 || simulate.WhyNotCreated(pod.Value) != ""
+	})
+	slices.SortStableFunc(pods, func(a, b *projector.Pod) int {
+		return cmp.Or(cmp.Compare(r.value(b), r.value(a)), cmp.Compare(a.Since, b.Since))
+	})
+	inPlace := 1
+	for inPlace < len(pods) && pods[inPlace].Since > pods[inPlace-1].Since {
+		inPlace++
+	}
+	for _, pod := range pods[min(inPlace, len(pods)):] {
+		r.evict(pod) // A pod that is refused keeps its place.
+	}
+}
+
+// value is 0 for a pod that no shape can hold.
+func (r *growRun) value(pod *projector.Pod) float64 {
+	value, known := r.values[pod.Spec]
+	if !known {
+		value = r.plan.fractionalPrice(r.gauge.requests(pod), r.reaches.of(pod).allows)
+		r.values[pod.Spec] = value
+	}
+	return value
+}
+
+func (r *growRun) waiting() []*projector.Pod {
+	return slices.DeleteFunc(r.Waiting(), func(pod *projector.Pod) bool { return !r.isWanted(pod) })
+}
+
+// unmet returns the value of the waiting pods. It adds whole numbers, since the pods come in no fixed order.
+func (r *growRun) unmet() float64 {
+	var sum int64
+	unit := r.plan.shapes[0].Price * tolerance
+	for _, pod := range r.waiting() {
+		sum += int64(math.Ceil(r.value(pod) / unit))
+	}
+	return float64(sum) * unit
+}
+
+func (r *growRun) addAll(shapes []int) {
+	for _, shape := range shapes {
+		r.add(r.plan.shapes[shape])
+	}
+	r.added = append(r.added, shapes...)
+}
+
+// gain adds nodes in a trial, and returns the value of the pods that then get a node. The nodes stay if keep says so.
+func (r *growRun) gain(shapes []int, unmet float64, keep func(gain float64) bool) (gain float64, kept bool) {
+	began := r.begin()
+	r.addAll(shapes)
+	r.wait()
+	gain = unmet - r.unmet()
+	if gain > 0 && keep(gain) {
+		r.KeepTrial()
+		return gain, true
+	}
+	r.rollback(began)
+	r.added = r.added[:len(r.added)-len(shapes)]
+	return gain, false
+}
+
+func never(float64) bool  { return false }
+func always(float64) bool { return true }
+
+// grow adds nodes until no pod waits, or no shape helps.
+func (r *growRun) grow() {
+	r.yields = slices.Repeat([]float64{math.Inf(1)}, len(r.plan.shapes))
+	for r.Err() == nil {
+		unmet := r.unmet()
+		shapes := r.usefulShapes()
+		if len(shapes) == 0 {
+			return
+		}
+		helped := r.addOne(shapes, unmet)
+		if !helped {
+			helped = r.addSeveral(shapes, unmet)
+		}
+		if !helped {
+			return
+		}
+		if r.cluster.timedOut() {
+			r.hurry()
+		}
+	}
+}
+
+// hurry adds at once, in the last node's family, half of what the waiting pods seem to need. So a plan is whole even if the time runs out.
+func (r *growRun) hurry() {
+	shapes := r.family(r.added[len(r.added)-1])
+	unmet := r.unmet()
+	count := int(unmet / r.plan.shapes[shapes[0]].Price / 2)
+	if count > 1 {
+		r.gain(inTurn(shapes, count), unmet, always)
+	}
+}
+
+func (r *growRun) family(shape int) []int { return slices.DeleteFunc(r.plan.family(shape), r.isBarred) }
+
+func (r *growRun) isBarred(shape int) bool {
+	return r.barred != "" && r.plan.shapes[shape].node.Labels[r.plan.survive] == r.barred
+}
+
+// usefulShapes returns those that might hold a waiting pod. Those in the places that have had the fewest new nodes come first.
+func (r *growRun) usefulShapes() (useful []int) {
+	waiting := r.waiting()
+	for i := range r.plan.shapes {
+		holds := func(pod *projector.Pod) bool {
+			return r.reaches.of(pod).allows[i] && r.plan.capacity[i].covers(r.gauge.requests(pod))
+		}
+		if !r.isBarred(i) && slices.ContainsFunc(waiting, holds) {
+			useful = append(useful, i)
+		}
+	}
+	placeOf := func(shape int) string {
+		labels := r.plan.shapes[shape].node.Labels
+		if r.plan.survive == corev1.LabelHostname {
+			return labels[corev1.LabelTopologyZone]
+		}
+		return labels[cmp.Or(r.plan.survive, corev1.LabelTopologyZone)]
+	}
+	spent := map[string]float64{}
+	for _, shape := range r.added {
+		spent[placeOf(shape)] += r.plan.shapes[shape].Price
+	}
+	slices.SortStableFunc(useful, func(a, b int) int { return cmp.Compare(spent[placeOf(a)], spent[placeOf(b)]) })
+	return useful
+}
+
+// addOne adds the node that does the most for its price, and reports whether any does something. Yields mostly fall
+// as pods are placed, so it stops at the first shape that nearly matches what the untried ones last gave.
+func (r *growRun) addOne(shapes []int, unmet float64) bool {
+	const nearly = 0.98
+	hopes := map[int]float64{}
+	for _, shape := range shapes {
+		for _, like := range r.plan.family(shape) {
+			if slices.Contains(shapes, like) {
+				hopes[shape] = max(hopes[shape], r.yields[like])
+			}
+		}
+	}
+	shapes = slices.SortedStableFunc(slices.Values(shapes), func(a, b int) int { return cmp.Compare(hopes[b], hopes[a]) })
+	best := shapes[0]
+	for i, shape := range shapes {
+		rival := 0.0
+		if i > 0 {
+			rival = r.yields[best] / nearly * (1 + tolerance) // An earlier shape wins a tie.
+		}
+		if i+1 < len(shapes) {
+			rival = max(rival, hopes[shapes[i+1]])
+		}
+		price := r.plan.shapes[shape].Price
+		gain, kept := r.gain([]int{shape}, unmet, func(gain float64) bool { return gain/price >= nearly*rival })
+		r.yields[shape] = gain / price
+		if kept {
+			return true
+		}
+		if r.yields[shape] > r.yields[best] {
+			best = shape
+		}
+		if i+1 < len(shapes) && r.yields[best] > 0 && r.yields[best] >= nearly*hopes[shapes[i+1]] {
+			break
+		}
+	}
+	_, kept := r.gain([]int{best}, unmet, always)
+	return kept
+}
+
+// addSeveral is for pods that no single node helps, such as a gang's. It adds the fewest nodes of one shape, or of one
+// family in turn, that do the most for their price.
+func (r *growRun) addSeveral(shapes []int, unmet float64) bool {
+	most := 4
+	for _, pod := range r.waiting() {
+		if pod.Group != nil && pod.Group.Model != nil {
+			most = max(most, pod.Group.Model.Minimum)
+		}
+	}
+	var best []int
+	bestYield := 0.0
+	for _, shape := range shapes {
+		choices := [][]int{{shape}}
+		family := r.family(shape)
+		if len(family) > 1 && family[0] == shape {
+			choices = append(choices, family)
+		}
+		for _, choice := range choices {
+			mix, gain := r.fewestThatHelp(choice, most, unmet)
+			if gain > 0 && gain/r.plan.costOf(mix) > bestYield {
+				best = mix
+				bestYield = gain / r.plan.costOf(mix)
+			}
+		}
+	}
+	if best == nil {
+		return false
+	}
+	_, kept := r.gain(best, unmet, always)
+	return kept
+}
+
+// fewestThatHelp bisects. The gain is 0 if even the most nodes do not help.
+func (r *growRun) fewestThatHelp(shapes []int, most int, unmet float64) (mix []int, gain float64) {
+	gain, _ = r.gain(inTurn(shapes, most), unmet, never)
+	for tooFew := 1; gain > 0 && most-tooFew > 1; {
+		middle := (tooFew + most) / 2
+		gained, _ := r.gain(inTurn(shapes, middle), unmet, never)
+		if gained > 0 {
+			most = middle
+			gain = gained
+		} else {
+			tooFew = middle
+		}
+	}
+	return inTurn(shapes, most), gain
+}
+
+// addSpares loses each domain in a trial, and adds for good the nodes that its pods then need. Spares change where
+// pods land, so it goes on until a whole round needs none.
+func (r *growRun) addSpares() {
+	const mostRounds = 5
+	for range mostRounds {
+		before := len(r.added)
+		for _, d := range r.domains(r.plan.survive) {
+			if r.Err() != nil || r.cluster.timedOut() {
+				return
+			}
+			spares := r.sparesFor(d)
+			if len(spares) > 0 {
+				r.addAll(spares)
+				r.wait()
+			}
+		}
+		if len(r.added) == before {
+			return
+		}
+	}
+}
+
+func (r *growRun) sparesFor(d domain) []int {
+	began := r.begin()
+	before := len(r.added)
+	r.barred = d.name
+	r.lose(d)
+	if len(r.unplaced(began.removals)) > 0 {
+		r.grow()
+	}
+	spares := slices.Clone(r.added[before:])
+	r.barred = ""
+	r.added = r.added[:before]
+	r.rollback(began)
+	return spares
+}
