@@ -114,6 +114,11 @@ groups:
         for: 30m
         labels: {severity: info}
         annotations: {summary: Some pods have fitted no node for 30 minutes.}
+      - alert: BerthGangBelowMinimum
+        expr: max by (target_namespace, podgroup) (berth_gang_below_minimum{job="berth"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The gang {{ $labels.target_namespace }}/{{ $labels.podgroup }} is partly bound, so its pods take room and cannot do their work."}
       - alert: BerthDeviceHeldTwice
         expr: max(berth_devices_held_twice{job="berth"}) > 0
         labels: {severity: critical}

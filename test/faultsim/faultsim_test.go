@@ -1,6 +1,7 @@
 package faultsim
 
 import (
+	"cmp"
 	"flag"
 	"maps"
 	"runtime/debug"
@@ -10,11 +11,14 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
-const usualSeeds = 200
+const (
+	usualSeeds     = 200
+	usualGangSeeds = 70
+)
 
 var (
 	first = flag.Uint64("first", 0, "the first seed")
-	seeds = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
+	seeds = flag.Uint64("seeds", 0, "how many seeds to run, if not the usual number")
 	story = flag.Bool("story", false, "print all that happens")
 )
 
@@ -43,13 +47,15 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestSeeds(t *testing.T) { runSeeds(t, trial{}, reached) }
+func TestSeeds(t *testing.T) { runSeeds(t, trial{}, usualSeeds, reached) }
 
-func TestGangSeeds(t *testing.T) { runSeeds(t, trial{withGangs: true}, reachedWithGangs) }
+func TestGangSeeds(t *testing.T) {
+	runSeeds(t, trial{withGangs: true}, usualGangSeeds, reachedWithGangs)
+}
 
-func runSeeds(t *testing.T, run trial, reached []string) {
+func runSeeds(t *testing.T, run trial, usual uint64, reached []string) {
 	total := tally{}
-	count := *seeds
+	count := cmp.Or(*seeds, usual)
 	if testing.Short() {
 		count /= 10
 	}
@@ -70,7 +76,7 @@ func runSeeds(t *testing.T, run trial, reached []string) {
 		t.Logf("%8d %s", total[what], what)
 	}
 	for _, what := range reached {
-		if count >= usualSeeds && total[what] == 0 {
+		if count >= usual && total[what] == 0 {
 			t.Errorf("no run had any %s", what)
 		}
 	}

@@ -38,6 +38,7 @@ const (
 	hiddenDeletion  plant = "a watch that hides that a pod is being deleted"
 	trustedExtender plant = "an extender client that reports a timeout as a refusal"
 	forgottenUID    plant = "a takeover that forgets the bindings without a version"
+	forgottenRun    plant = "a takeover that forgets which bindings belong together"
 )
 
 func (l *logLine) appendLater(f eventlog.Frame) error {
@@ -114,9 +115,12 @@ func (p plant) onRecord(object eventlog.Object) eventlog.Object {
 }
 
 func (p plant) onTakeOver(state *projector.State) {
-	if p == forgottenUID {
-		for _, open := range state.OpenDecisions() {
+	for _, open := range state.OpenDecisions() {
+		if p == forgottenUID {
 			open.ByUID = false
+		}
+		if p == forgottenRun {
+			open.Run = 0
 		}
 	}
 }
@@ -142,6 +146,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		{hiddenDeletion, "held up"},
 		{trustedExtender, "landed after its outcome"},
 		{forgottenUID, "landed after its outcome"},
+		{forgottenRun, "bound too soon"},
 	}
 	if testing.Short() {
 		tests = tests[:3] // which the first few seeds show
@@ -149,7 +154,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 	for _, test := range tests {
 		t.Run(string(test.plant)+"/"+test.symptom, func(t *testing.T) {
 			for seed := range uint64(usualSeeds) {
-				run := trial{seed: seed, planted: test.plant, symptom: test.symptom}
+				run := trial{seed: seed, planted: test.plant, symptom: test.symptom, withGangs: test.plant == forgottenRun}
 				run.stormOnly = test.symptom != "held up" && test.symptom != "not named"
 				if err := run.run().err(); err != nil {
 					first, _, _ := strings.Cut(err.Error(), "\n")
