@@ -57,6 +57,8 @@ type groupAttempt struct {
 	entangled  bool             // a member met a filter that is not local
 	failed     bool             // a plugin gave an error
 
+	victimsRefused bool // the extenders were asked about victims, so they are why there is no preemption
+
 	run      *GroupRun
 	question *Question
 }
@@ -168,6 +170,9 @@ func (a *groupAttempt) place() {
 		return
 	}
 	plan := a.planPreemption()
+	if a.question != nil {
+		return
+	}
 	if plan != nil {
 		a.preempt(plan)
 		return

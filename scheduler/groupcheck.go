@@ -6,13 +6,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1alpha3 "k8s.io/api/scheduling/v1alpha3"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/plugins/dynamicresources"
 )
 
 // isIncomplete reports whether the group's object or some of the members that it needs have yet to come.
@@ -62,8 +62,9 @@ func (a *groupAttempt) unsupported() string {
 	case a.Model.HasClaims:
 		return fmt.Sprintf("Berth does not support claims of a group, and %s has spec.resourceClaims.", a.name())
 	}
-	if claim := a.sharedUnallocatedClaim(); claim != "" {
-		return fmt.Sprintf("Berth does not support claims of a group, and the pods of %s share the ResourceClaim %s, which is not allocated.", a.name(), claim)
+	if claim := a.unevenlySharedClaim(); claim != "" {
+		return fmt.Sprintf("Berth does not support claims of a group, and the pods of %s share the unallocated ResourceClaim %s beside others that they do not share.",
+			a.name(), claim)
 	}
 	return ""
 }
@@ -82,25 +83,24 @@ func (a *groupAttempt) parentsFormACycle() bool {
 	return true
 }
 
-// sharedUnallocatedClaim returns a claim that keeps the minimum from being placed at once, or "". A second
-// pod can use a claim only once the first one's allocation is written, and a gang writes nothing until all have a node.
-func (a *groupAttempt) sharedUnallocatedClaim() string {
-	firstUser := map[string]*cluster.Pod{}
+// unevenlySharedClaim returns an unallocated claim that keeps the minimum from being placed at once, or "". The members
+// after the first take over its allocation. They can do so only if they need nothing else allocated, since the
+// allocator is asked before the search, about all of a member's claims together.
+func (a *groupAttempt) unevenlySharedClaim() string {
+	claimsOfFirstUser := map[string][]string{}
 	keptBack := 0
 	shared := ""
 	for _, pod := range a.ready {
-		for _, stated := range pod.Value.Spec.ResourceClaims {
-			name := ptr.Deref(stated.ResourceClaimName, "")
-			claim := projector.Find[*resourcev1.ResourceClaim](a.core.state, eventlog.KindResourceClaim, pod.Namespace, name)
-			if claim == nil || claim.Status.Allocation != nil || firstUser[name] == pod {
-				continue
-			}
-			if firstUser[name] != nil {
+		names := dynamicresources.UnallocatedClaims(a.cluster, pod)
+		for _, name := range names {
+			first, isShared := claimsOfFirstUser[name]
+			if !isShared {
+				claimsOfFirstUser[name] = names
+			} else if !slices.Equal(first, names) {
 				keptBack++
 				shared = name
 				break
 			}
-			firstUser[name] = pod
 		}
 	}
 	if len(a.ready)-keptBack >= a.quota.least() {

@@ -28,6 +28,8 @@ type memberShape struct {
 	counter framework.CountingFilter // nil if no filter counts
 	size    float64                  // the largest share that it asks of what all members ask
 	answers []projector.Answer       // of the extenders, which are asked once for each shape
+
+	victimsAnswer *eventlog.Answer // their last word on the victims for the shape, or nil
 }
 
 // setUp sorts the ready members into shapes, and finds the domains.
@@ -60,9 +62,13 @@ func (a *groupAttempt) setUp() {
 	}
 	for _, answer := range a.input.Answers {
 		asked := a.cluster.Pod(answer.Pod.Key)
-		if answer.Topic == eventlog.TopicDevices {
+		switch {
+		case answer.Topic == eventlog.TopicDevices:
 			a.deviceAnswers = append(a.deviceAnswers, answer.Answer)
-		} else if asked != nil && byShape[asked.Shape] != nil {
+		case asked == nil || byShape[asked.Shape] == nil:
+		case answer.Topic == eventlog.TopicPreempt:
+			byShape[asked.Shape].victimsAnswer = answer.Answer
+		default:
 			byShape[asked.Shape].answers = []projector.Answer{answer}
 		}
 	}

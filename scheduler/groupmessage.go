@@ -119,8 +119,8 @@ func (a *groupAttempt) waitingMessage(closest *domain, reason eventlog.GroupReas
 	if reason == eventlog.GroupNeverFits {
 		sentences = append(sentences, "Even an empty cluster would not hold the group.")
 	}
-	if a.preemptionNeedsExtender() {
-		sentences = append(sentences, "Berth does not preempt for a group whose victims an extender must approve.")
+	if a.victimsRefused {
+		sentences = append(sentences, "The extenders did not approve the victims that would make room.")
 	}
 	return strings.Join(sentences, " ")
 }

@@ -12,12 +12,7 @@ import (
 
 func (a *groupAttempt) mayPreempt() bool {
 	allowed := a.profile.preempts && a.profile.groups.Preempts && !a.Model.NeverPreempts
-	return allowed && !slices.ContainsFunc(a.ready, neverPreempts) && !a.preemptionNeedsExtender()
-}
-
-// preemptionNeedsExtender reports whether an extender has a say on the victims. Its protocol has no way to ask about a gang's.
-func (a *groupAttempt) preemptionNeedsExtender() bool {
-	return slices.ContainsFunc(a.shapes, func(s *memberShape) bool { return s.spec.extendersPreempt })
+	return allowed && !slices.ContainsFunc(a.ready, neverPreempts)
 }
 
 // preemptorPriority is the lowest among the ready members, which may differ in a custom group.
@@ -55,7 +50,7 @@ func (a *groupAttempt) awaitsVictims() bool {
 	})
 }
 
-// planPreemption returns nil unless the quota fits once the plan's victims are gone.
+// planPreemption returns nil unless the quota fits once the plan's victims are gone. It may end the attempt with a question.
 func (a *groupAttempt) planPreemption() *clearingPlan {
 	if !a.mayPreempt() || !a.hasMinResources() {
 		return nil
@@ -64,10 +59,12 @@ func (a *groupAttempt) planPreemption() *clearingPlan {
 	if !slices.ContainsFunc(a.cluster.Nodes, func(node *cluster.Node) bool { return len(removable(node)) > 0 }) {
 		return nil
 	}
-	return a.planClearing(func() *defaultpreemption.DryRun {
-		dryRun := defaultpreemption.NewDryRun(a.cluster, a.preemptorPriority(), a.refusedVictims())
-		dryRun.Removable = removable
-		return dryRun
+	return a.approvedPlan(func(spared map[string]bool) *clearingPlan {
+		return a.planClearing(func() *defaultpreemption.DryRun {
+			dryRun := defaultpreemption.NewDryRun(a.cluster, a.preemptorPriority(), a.refusedVictims())
+			dryRun.Removable = sparing(removable, spared)
+			return dryRun
+		})
 	})
 }
 

@@ -135,7 +135,7 @@ func notePlan(r *Report) {
 		case node.Name == r.Decision.Node && len(r.Decision.Victims) > 0:
 			node.Preemption = &Preemption{Victims: r.Decision.Victims}
 		case !node.Feasible:
-			node.Preemption = &Preemption{Why: "the plan for its gang evicts nobody here for this pod"}
+			node.Preemption = &Preemption{Why: "nobody is evicted here for this pod"}
 		}
 	}
 }

@@ -79,7 +79,10 @@ func (a *Attempt) withGang() []string {
 	if a.Group == nil {
 		return nil
 	}
-	return []string{sentence("That is part of one decision for %s of its gang %s%s", pods(a.Group.Fit), a.Group.Group.Key, inDomain(a.Group))}
+	if a.Group.Fit == 1 {
+		return []string{sentence("It is a member of the gang %s%s", a.Group.Group.Key, inDomain(a.Group))}
+	}
+	return []string{sentence("It is one of %s that are placed at once for the gang %s%s", pods(a.Group.Fit), a.Group.Group.Key, inDomain(a.Group))}
 }
 
 // heldForGangs names the gangs for which room is held on nodes where the pod would fit otherwise.

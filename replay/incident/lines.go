@@ -180,7 +180,7 @@ func (z *summarizer) tellFailures(line *Line, d draft) {
 			bound++
 		}
 	}
-	line.Text = fmt.Sprintf("%s: %s; %s bound since", d.podsText(line, "found no node"), d.key, outOf(bound, len(d.burst)))
+	line.Text = fmt.Sprintf("%s: %s; %s bound since", d.podsText(line, "found no node"), strings.TrimSuffix(d.key, "."), outOf(bound, len(d.burst)))
 	example := d.example(line)
 	line.Target = explainTarget(kindPod, example.pod.Key, example.Seq)
 }

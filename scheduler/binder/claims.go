@@ -27,7 +27,15 @@ type claimProgress struct {
 	created   *resourcev1.ResourceClaim // the claim for the pod's extended resources, as it was before the log was asked
 	named     bool                      // the pod's status names that claim
 	wait      deviceWait
+
+	waitsForMember int // how often a claim that its gang shares was found half written
 }
+
+// The members of a gang that share a claim all try to write the same allocation. One that loses may look between the
+// winner's write of the finalizer and that of the allocation, so it looks again a few times before it gives up.
+const maxWaitsForMember = 5
+
+var errBeingAllocated = errors.New("the claim has its finalizer, and no allocation")
 
 const claimStage = `running PreBind plugin "DynamicResources"`
 
@@ -66,7 +74,11 @@ func (t *Task) reserveClaim(ctx context.Context, choice eventlog.ClaimChoice) (*
 	claim, err := t.allocate(ctx, choice, allocation)
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		// An earlier try, or an earlier writer, may have done it.
-		return t.joinClaim(ctx, choice.Claim, &allocation, []consumer{t.consumer()})
+		claim, err = t.joinClaim(ctx, choice.Claim, &allocation, []consumer{t.consumer()})
+	}
+	if errors.Is(err, errBeingAllocated) && !t.order.Group.IsZero() && t.claims.waitsForMember < maxWaitsForMember {
+		t.claims.waitsForMember++
+		return nil, errors.Newf("claim %s is not allocated yet", choice.Claim.Key) // which is not definite, and so is retried
 	}
 	return claim, err
 }

@@ -109,7 +109,11 @@ func (t *Task) joinClaim(ctx context.Context, ref eventlog.Ref, want *resourcev1
 	case claim.Status.Allocation == nil && want == nil:
 		return nil, permanent(errors.Newf("claim %s got deallocated elsewhere in the meantime", ref.Key))
 	case claim.Status.Allocation == nil:
-		return nil, permanent(errors.Newf("claim %s changed in the meantime", ref.Key))
+		err = permanent(errors.Newf("claim %s changed in the meantime", ref.Key))
+		if slices.Contains(claim.Finalizers, resourcev1.Finalizer) {
+			err = errors.Mark(err, errBeingAllocated)
+		}
+		return nil, err
 	case want != nil && !slices.EqualFunc(want.Devices.Results, claim.Status.Allocation.Devices.Results, sameDevice):
 		return nil, permanent(errors.Newf("claim %s got allocated elsewhere in the meantime", ref.Key))
 	}

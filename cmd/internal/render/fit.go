@@ -88,7 +88,10 @@ func printProgress(page *screen.Page, workloads []simulate.Progress, all bool) {
 	t := screen.NewTable("WORKLOAD", "WANTED", "FIT", "").AlignRight(1, 2)
 	for _, p := range firstRows(workloads, limit) {
 		style := screen.Bad
-		remark, _, _ := strings.Cut(p.Reason, " preemption: ")
+		remark := p.Reason
+		if !strings.Contains(remark, "pod group preemption: ") {
+			remark, _, _ = strings.Cut(remark, " preemption: ")
+		}
 		if p.Done() {
 			style = screen.Plain
 		}

@@ -21,10 +21,12 @@ import (
 type claim struct {
 	*projector.Object
 	value *resourcev1.ResourceClaim
+	// adopted is the allocation that an earlier member of the pod's gang has chosen. value has it too.
+	adopted []byte
 }
 
 func (c claim) choice() eventlog.ClaimChoice {
-	return eventlog.ClaimChoice{Claim: c.Ref, Version: c.Version}
+	return eventlog.ClaimChoice{Claim: c.Ref, Version: c.Version, Allocation: c.adopted}
 }
 
 // claimsOf returns a pod's claims, each once, or none and what the pod waits for.

@@ -4,10 +4,13 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cockroachdb/errors"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/dynamic-resource-allocation/structured"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
+	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
 
 // The search for a gang places one member after another, and cannot stop to ask. So one question serves all members
@@ -123,4 +126,44 @@ func (p *pick) holder() holder {
 		h.consumed[c.name] = c.amount
 	}
 	return h
+}
+
+// adoptAllocationOfMember lets the members of one search share a claim that is not allocated yet. Each one's Decision
+// then has the same allocation, so whichever binding comes first writes it, and the others find it there.
+func (c *claim) adoptAllocationOfMember(in framework.Input) error {
+	state := in.Cluster.State
+	if in.Pod.Group == nil || c.value.Status.Allocation != nil || state.TrialDepth() == 0 {
+		return nil
+	}
+	for _, open := range state.Holders(eventlog.KindResourceClaim, c.Key) {
+		holder := state.Pod(open.Pod.Key)
+		// The bindings of a search have no header, and those of an earlier run do.
+		if open.Run != 0 || holder == nil || holder.Group != in.Pod.Group {
+			continue
+		}
+		at := slices.IndexFunc(open.Claims, func(choice eventlog.ClaimChoice) bool { return choice.Claim == c.Ref && len(choice.Allocation) > 0 })
+		if at < 0 {
+			continue
+		}
+		c.adopted = open.Claims[at].Allocation
+		c.value = new(*c.value)
+		c.value.Status.Allocation = &resourcev1.AllocationResult{}
+		return errors.Wrapf(c.value.Status.Allocation.Unmarshal(c.adopted), "the allocation of claim %s", c.Key)
+	}
+	return nil
+}
+
+// UnallocatedClaims returns the sorted names of those of a pod's claims that have no allocation.
+func UnallocatedClaims(c *cluster.Cluster, pod *cluster.Pod) (names []string) {
+	if len(pod.Value.Spec.ResourceClaims) == 0 {
+		return nil
+	}
+	claims, _ := claimsOf(framework.Input{Cluster: c, Pod: pod})
+	for _, claim := range claims {
+		if claim.value.Status.Allocation == nil {
+			names = append(names, claim.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }

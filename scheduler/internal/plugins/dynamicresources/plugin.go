@@ -61,6 +61,9 @@ func (p *plugin) PreFilter(in framework.Input) framework.Filtering {
 	f := &filter{allocator: p.allocator, cluster: in.Cluster, pod: in.Pod}
 	var unallocated []claim
 	for _, c := range claims {
+		if err := c.adoptAllocationOfMember(in); err != nil {
+			return framework.Filtering{Err: err}
+		}
 		switch {
 		case c.value.Status.Allocation != nil:
 			allocated, err := newAllocatedClaim(c)

@@ -220,6 +220,8 @@ func (f *filter) describeReserved(node *cluster.Node, a cluster.Amount) string {
 	for _, pod := range node.Pods {
 		switch used := pod.Usage.Get(a.Name); {
 		case used == 0:
+		case pod.Reserved != 0 && pod.Group != nil: // its decision may be one of a search, whose number is in no log
+			parts = append(parts, fmt.Sprintf("%s for %s of the gang %s", a.Format(used), pod.Name, pod.Group.Key.Key))
 		case pod.Reserved != 0:
 			parts = append(parts, fmt.Sprintf("%s reserved for %s by decision %d", a.Format(used), pod.Key, pod.Reserved))
 		case pod.Held && pod.Group != nil:
