@@ -67,7 +67,7 @@ func TestEveryReaderUnderstandsGangs(test *testing.T) {
 	t.berth(exitYes, "No difference", "replay", "--from", dir)
 	t.berth(exitYes, "No difference", "replay", "--from", dir, "--closed-loop")
 	noPreemption := configWith("{schedulerName: berth, plugins: {postFilter: {disabled: [{name: DefaultPreemption}]}}}")
-	t.says(exitNo, []string{"ml/urgent needs 4 pods; 3 fit"}, "replay", "--from", dir, "--config", noPreemption)
+	t.says(exitNo, []string{"Would be left pending (4)", "ml/urgent needs 4 pods; 3 fit"}, "replay", "--from", dir, "--config", noPreemption)
 	t.says(exitNo, []string{"ml/urgent needs 4 pods", "notebook-3"}, "replay", "--from", dir, "--config", noPreemption, "--closed-loop")
 
 	t.says(exitYes, []string{"placed 2 pods of ml/ray", "does not honour its spec.queue"}, "explain", "deploy/ray", "--from", dir)
@@ -77,7 +77,7 @@ func TestEveryReaderUnderstandsGangs(test *testing.T) {
 	t.says(exitYes, []string{"preempted for the gang ml/urgent"}, "evictions", "--from", dir)
 	t.says(exitYes, []string{"PodGroup ml/train", "CoschedulingPodGroup ml/tune", "VolcanoPodGroup ml/ray"}, "log", "--from", dir, "--kind", "pg")
 	t.says(exitYes, []string{`"group":"ml/tune","groupAction":"bind"`, `"group":"ml/tune","action":"bind"`}, "log", "--from", dir, "--pod", "pg/tune", "-o", "json")
-	t.says(exitNo, []string{"ml/tune", "ml/ray", "ml/train"}, "diff", "--from", dir, "--kind", "podgroup", "1")
+	t.says(exitYes, []string{"ml/tune", "ml/ray", "ml/train"}, "diff", "--from", dir, "--kind", "podgroup", "1")
 
 	dump := t.file(string(t.berth(exitYes, "", "state", "--from", dir, "-o", "yaml")))
 	t.says(exitYes, []string{"Kubernetes    waiting", "coscheduling  placed", "Volcano       placed", "ml/train needs 4 pods"}, "state", "groups", "--from", dump)

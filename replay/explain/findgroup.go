@@ -138,3 +138,17 @@ func (q *lookup) findRun(ctx context.Context, index *store.Pods, seq uint64, hea
 	key := header.Group
 	return q.findGroup(ctx, index, groupTarget{kinds: []eventlog.Kind{key.Kind}, namespace: key.Namespace, name: filter.Pattern(key.Name)})
 }
+
+// membersOf returns nil unless the request names a group that has had members.
+func (x *Explainer) membersOf(ctx context.Context, index *store.Pods, request Request) []store.Pod {
+	t, isGroup := parseGroupTarget(request.Target, request.Namespace)
+	if !isGroup {
+		return nil
+	}
+	q := &lookup{Explainer: x, Request: request}
+	if err := q.setHorizon(ctx); err != nil {
+		return nil
+	}
+	found, _ := q.findGroup(ctx, index, t) // The search for a pod of that name gives the error.
+	return found.pods
+}

@@ -19,7 +19,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/podgroup"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay"
-	"github.com/berth-scheduler/berth/replay/advice"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
@@ -28,7 +27,10 @@ import (
 var trainMeta = metav1.ObjectMeta{Namespace: "default", Name: "train", UID: types.UID("uid-train")}
 
 func customGang(minimum int32) *podgroup.CoschedulingPodGroup {
-	return &podgroup.CoschedulingPodGroup{ObjectMeta: trainMeta, Spec: podgroup.CustomSpec{MinMember: minimum}}
+	group := &podgroup.CoschedulingPodGroup{}
+	group.ObjectMeta = trainMeta
+	group.Spec.MinMember = minimum
+	return group
 }
 
 func labelled(p *corev1.Pod) { p.Labels = map[string]string{podgroup.CoschedulingLabel: "train"} }
@@ -107,12 +109,11 @@ func TestAdviceForAMemberPlacesItsWholeGang(t *testing.T) {
 	for i := range 5 {
 		h.schedule(pod(fmt.Sprint("w", i), "3", labelled))
 	}
-	// Alone, each member would fit as it is. With 2 cpus each, only four would.
-	story := h.expect(Request{Target: "w0"}, Pending, "With 3 more nodes like n1 the gang default/train fits.", "With a minimum of 2 the gang")
-	for _, a := range story.Advice {
-		if slices.ContainsFunc(a.Changes, func(c advice.Change) bool { return c.Action == advice.ReduceRequests }) || strings.Contains(a.Text, "it goes to") {
-			t.Errorf("this is not true of the gang: %s", a.Text)
-		}
+	// With 1 less cpu this member would fit beside another, but only four of the five would.
+	story := h.expect(Request{Target: "w0"}, Pending, "With 3 more nodes like n1 the gang default/train fits.", "With a minimum of 2 the gang",
+		"With 2 less cpu (in all 5 pending pods with this spec) the gang default/train fits.")
+	if len(story.Advice) != 3 {
+		t.Errorf("the advice is %+v", story.Advice)
 	}
 }
 

@@ -42,12 +42,15 @@ type match struct {
 	event    eventlog.Event    // the decision or verdict that is meant, if the target says
 }
 
-// Find returns the pods that a name, UID or owner stands for, oldest first, and the query that
+// Find returns the pods that a name, UID, owner or group stands for, oldest first, and the query that
 // found them. With ErrNotFound it returns a query for each thing that the target may mean.
 func (x *Explainer) Find(ctx context.Context, target, namespace string) ([]store.Pod, []store.Query, error) {
 	index, err := store.OpenPods(ctx, x.log)
 	if err != nil {
 		return nil, nil, err
+	}
+	if members := x.membersOf(ctx, index, Request{Target: target, Namespace: namespace}); len(members) > 0 {
+		return members, nil, nil
 	}
 	found, query, err := search(ctx, index, target, namespace)
 	if err != nil {

@@ -20,6 +20,17 @@ type memberPair struct {
 
 func (p memberPair) differs() bool { return !sameEffect(p.recorded, p.other) }
 
+// forOverlay returns the recorded decision. If the gang would not have preempted, a member that had no victims of its own
+// owes its node to the preemption as much as the others do, and so counts as a preemptor.
+func (p memberPair) forOverlay(recorded, other *eventlog.GroupDecision) *eventlog.Decision {
+	if recorded.Action != eventlog.GroupPreempt || other.Action == eventlog.GroupPreempt || p.recorded.Node == "" {
+		return p.recorded
+	}
+	preemptor := *p.recorded
+	preemptor.Action = eventlog.ActionPreempt
+	return &preemptor
+}
+
 // decideGroupAgain is decideAgain for a whole run. It is compared at its header, so the closed loop never leaves the record inside one.
 func (r *replayer) decideGroupAgain(ctx context.Context, e eventlog.Event, header *eventlog.GroupDecision) (differs bool, _ error) {
 	run, err := r.supposeGroup(ctx, r.core, header)
@@ -36,7 +47,7 @@ func (r *replayer) decideGroupAgain(ctx context.Context, e eventlog.Event, heade
 	}
 	differs = !replay.SameGroupDecision(header, run.Header, run.Quotation)
 	for _, p := range pairs {
-		r.overlay.add(p.event, p.recorded, p.other)
+		r.overlay.add(p.event, p.forOverlay(header, run.Header), p.other)
 		differs = differs || !replay.SameDecision(p.recorded, p.other, run.Quotation)
 		if p.differs() {
 			r.report.differ(p.event, p.recorded, p.other, rule)
