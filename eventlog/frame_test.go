@@ -183,3 +183,14 @@ func BenchmarkBuildFrameOfOneEvent(b *testing.B) {
 		eventlog.BuildFrames(eventlog.Position{Seq: 1}, &batch)
 	}
 }
+
+func TestAnOutageIsReadAsItWasWritten(t *testing.T) {
+	events := []eventlog.Event{
+		{Seq: 1, Time: logtest.Start, Body: &eventlog.Outage{Since: logtest.Start}},
+		{Seq: 2, Time: logtest.Start, Body: &eventlog.Outage{Since: logtest.Start, Over: true}},
+	}
+	got, err := decode(logtest.Seal(origin, events...)[0].Data)
+	if diff := cmp.Diff(events, got); err != nil || diff != "" {
+		t.Fatal(err, diff)
+	}
+}

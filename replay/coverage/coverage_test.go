@@ -117,8 +117,8 @@ func TestWhatIsSaidOfAMoment(t *testing.T) {
 		11.5: "the log has a break",
 		14:   "",
 		14.4: "",
-		14.6: "the API server last answered the scheduler at 2026-03-01T10:14:30Z, and recording went on at 2026-03-01T10:17:00Z",
-		16.5: "the API server last answered",
+		14.6: "the scheduler last heard from the API server at 2026-03-01T10:14:30Z, and recording went on at 2026-03-01T10:17:00Z",
+		16.5: "last heard from the API server",
 		17:   "",
 	} {
 		text := minute(at).Format(time.RFC3339)

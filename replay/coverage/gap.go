@@ -61,10 +61,10 @@ func (g Gap) String() string {
 	case g.Break != "":
 		return fmt.Sprintf("the log has a break of %s: its last event before that is at %s, then a scheduler started, and %s", length, clock(g.From), end)
 	case g.CutOff && g.Resumed == 0:
-		return fmt.Sprintf("nothing was recording for up to %s: the API server last answered the scheduler at %s, and the log shows no recovery by %s",
+		return fmt.Sprintf("nothing was recording for up to %s: the scheduler last heard from the API server at %s, and the log shows no recovery by %s",
 			length, clock(g.From), clock(g.To))
 	case g.CutOff:
-		return fmt.Sprintf("nothing was recording for up to %s: the API server last answered the scheduler at %s, and recording went on at %s",
+		return fmt.Sprintf("nothing was recording for up to %s: the scheduler last heard from the API server at %s, and recording went on at %s",
 			length, clock(g.From), clock(g.To))
 	case g.Exact:
 		return fmt.Sprintf("nothing was recording for %s: the scheduler stopped at %s, and %s", length, clock(g.From), end)

@@ -122,10 +122,10 @@ func TestThePageSaysWhatIsDown(t *testing.T) {
 		if got := w.status(b.t); got.Live || got.Unreachable != coverage.PartAPIServer {
 			b.t.Errorf("berth status says %+v", got)
 		}
-		b.sees(".notes", "the API server last answered")
+		b.sees(".notes", "last heard from the API server")
 		thaw()
 		b.isLive()
-		w.showsGap(b, "the API server last answered")
+		w.showsGap(b, "last heard from the API server")
 	})
 	part("scheduler killed", func(b *browser) {
 		b.follow("#copy", "")
