@@ -80,6 +80,8 @@ func (t *Tracker) Liveness(reply Reply) Liveness {
 		return Liveness{}
 	case reply.asked.IsZero():
 		return Liveness{Writer: t.silentWriter(WriterUnknown)}
+	case t.stopped && t.predatesLiveness && !reply.NATSDown():
+		return t.ofAbsent() // an embedded server may outlast the stop, and it is all that answers for such a writer
 	case reply.err == nil:
 		return t.ofAnswer(reply)
 	case reply.NATSDown():
