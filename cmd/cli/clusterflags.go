@@ -8,6 +8,8 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/pflag"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -132,7 +134,27 @@ func (f *clusterAtFlags) read(ctx context.Context, a *app, src *source.Source) (
 	if err != nil {
 		return nil, err
 	}
-	return recorder.List(ctx, client)
+	objects, err := recorder.List(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	a.limitRanges, err = listLimitRanges(ctx, client)
+	return objects, err
+}
+
+// listLimitRanges does without them if it may not list them, as the scheduler's own role may not.
+func listLimitRanges(ctx context.Context, client kubernetes.Interface) (all []eventlog.Object, err error) {
+	list, err := client.CoreV1().LimitRanges("").List(ctx, metav1.ListOptions{})
+	if apierrors.IsForbidden(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, errors.Wrap(err, "listing LimitRanges")
+	}
+	for i := range list.Items {
+		all = append(all, &list.Items[i])
+	}
+	return all, nil
 }
 
 // readManifests reads objects as if they were applied to a cluster that has others, and prints the notes.
@@ -141,13 +163,14 @@ func (a *app) readManifests(paths []string, existing []eventlog.Object) ([]event
 	if err != nil {
 		return nil, err
 	}
-	if err := set.Admit(existing); err != nil {
+	if err := set.Admit(slices.Concat(existing, a.limitRanges)); err != nil {
 		return nil, err
 	}
 	for _, note := range set.Notes {
 		a.printLines("note: ", note)
 	}
 	a.missingPods = append(a.missingPods, set.MissingPods...)
+	a.limitRanges = append(a.limitRanges, set.LimitRanges...)
 	return set.Objects, nil
 }
 

@@ -20,7 +20,8 @@ func (a *app) fitCommand() *cobra.Command {
 		Short: "Say whether pods would fit and where, and change nothing",
 		Long: `Fit tries all the pods that the file asks for on the cluster that --from names, as it is now or as it was --at some
 moment. An update to a live workload is played as its rollout. For the first pod, or the first that does not fit, it shows
-how the nodes compare. It calls no extender. It exits 0 only if all the pods fit without preemption, and every rollout finishes.`,
+how the nodes compare. It calls no extender. It exits 0 only if all the pods fit without preemption, and every rollout finishes.
+It exits 2 if the pods that it knows fit, but a custom kind or a suspended Job makes others.`,
 		Example: `  berth fit -f pod.yaml
   berth fit --from cluster -f deployment.yaml
   berth fit --from incident.bundle --at 2h -f pod.yaml`,
@@ -46,6 +47,7 @@ how the nodes compare. It calls no extender. It exits 0 only if all the pods fit
 			if err != nil {
 				return err
 			}
+			fit.AllowFor(a.missingPods)
 			if out.json {
 				err = writeJSON(a.stdout, struct {
 					*explain.Fit
@@ -56,6 +58,9 @@ how the nodes compare. It calls no extender. It exits 0 only if all the pods fit
 				}{Fit: fit, releaseField: releaseField{Kubernetes: cluster.release}, missingPodsField: a.missingPodsField(), coverageField: flags.at.coverageField, At: cluster.moment})
 			} else {
 				err = errors.Join(render.Fit(a.stdout, fit, cluster.moment, view), render.Coverage(a.stdout, flags.at.Coverage), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, cluster.release))
+			}
+			if err == nil && fit.Incomplete {
+				return errors.WithHint(errors.New("cannot tell whether all the pods fit, since some are missing"), "give the missing pods as a Deployment or a Job instead")
 			}
 			if err == nil && !fit.Fits {
 				return errNo

@@ -108,3 +108,99 @@ func TestFitWarnsOfARolloutThatWouldStick(test *testing.T) {
 	withEnv := strings.Replace(web, "image: v1", "image: v1, env: [{name: A, value: b}]", 1)
 	t.says(exitNo, []string{"would stick", "are not recorded"}, "fit", "--from", dir, "-f", t.file(withEnv))
 }
+
+func TestFitSeesARolloutInAFieldThatIsRemoved(test *testing.T) {
+	t := storageTest{test}
+	web := oneCPUApp("Deployment", "web", "replicas: 3,", "")
+	live := func(fields string) string {
+		return t.file(zonedNode("a1", 3) + strings.Replace(web, "image: v1", "image: v1, "+fields, 1))
+	}
+	t.says(exitNo, []string{"would stick", "taken to be removed"}, "fit", "--from", live("args: [--debug]"), "-f", t.file(web))
+	t.says(exitYes, []string{"none is added"}, "fit", "--from", live("imagePullPolicy: Always, terminationMessagePolicy: File"), "-f", t.file(web))
+	paused := t.file(oneCPUApp("Deployment", "web", "replicas: 3, paused: true,", ""))
+	t.says(exitYes, []string{"successors were not tried"}, "fit", "--from", live("args: [--debug]"), "-f", paused)
+}
+
+func TestFitCountsTheClustersOwnPods(test *testing.T) {
+	t := storageTest{test}
+	web := oneCPUApp("Deployment", "web", "replicas: 2,", "")
+	withAgent := t.file(zonedNode("a1", 2) + oneCPUApp("DaemonSet", "agent", "", ""))
+	t.says(exitNo, []string{"No: 1 of 2 pods fit."}, "fit", "--from", withAgent, "-f", t.file(web))
+
+	// The pod that waits takes the room that the rollout frees.
+	const waiting = "---\n{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, resources: {requests: {cpu: 1}}}]}}\n"
+	full := t.file(zonedNode("a1", 2) + web + waiting)
+	recreated := strings.Replace(oneCPUApp("Deployment", "web", "replicas: 2, strategy: {type: Recreate},", ""), "image: v1", "image: v2", 1)
+	t.says(exitNo, []string{"would stick, with 1 of 2 new pods placed"}, "fit", "--from", full, "-f", t.file(recreated))
+	t.says(exitYes, []string{"own pending pods stay pending"}, "fit", "--from", full, "-f", t.file(web))
+}
+
+func TestFitAppliesTheClustersLimitRanges(test *testing.T) {
+	t := storageTest{test}
+	dump := t.file(zonedNode("a1", 2) + "---\n{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, defaultRequest: {cpu: 3}}]}}")
+	t.berth(exitNo, "Insufficient cpu", "fit", "--from", dump, "-f", t.file("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c}]}}"))
+}
+
+const dataClaim = "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}],"
+
+func diskClass(fields string) string {
+	return "---\n{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: disk}, " + fields + "}\n"
+}
+
+func TestANewClaimOfAnImmediateClassGetsAVolume(test *testing.T) {
+	t := storageTest{test}
+	nodes := zonedNode("a1", 1) + zonedNode("b1", 1)
+	db := t.file(oneCPUApp("StatefulSet", "db", "replicas: 2, "+dataClaim, ""))
+	fit := func(status int, cluster string, texts ...string) {
+		t.Helper()
+		t.says(status, texts, "fit", "--from", t.file(nodes+cluster), "-f", db)
+	}
+	fit(exitYes, diskClass("provisioner: example.com/disk"), "may be tied to one zone")
+	fit(exitNo, diskClass("provisioner: example.com/disk, allowedTopologies: [{matchLabelExpressions: [{key: topology.kubernetes.io/zone, values: [b]}]}]"), "1 of 2")
+	const oneVolume = "---\n{apiVersion: v1, kind: PersistentVolume, metadata: {name: v}, spec: {storageClassName: disk, capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce]}}"
+	fit(exitNo, diskClass("provisioner: kubernetes.io/no-provisioner")+oneVolume, "1 of 2", "unbound immediate")
+}
+
+func TestAnAutoscalerRaisesARunningStatefulSet(test *testing.T) {
+	t := storageTest{test}
+	dir := filepath.Join(t.TempDir(), "log")
+	class := diskClass("provisioner: example.com/disk, volumeBindingMode: WaitForFirstConsumer")
+	t.simulate("", "-f", t.file(zonedNode("a1", 2)+zonedNode("b1", 1)+class+oneCPUApp("StatefulSet", "db", dataClaim, "")), "--data-dir", dir)
+	autoscaler := t.file("{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: h}, " +
+		"spec: {scaleTargetRef: {kind: StatefulSet, name: db}, minReplicas: 4, maxReplicas: 9}}")
+	t.says(exitNo, []string{"No: 2 of 3 pods fit.", "default/db-3: It would fit nowhere"}, "fit", "--from", dir, "-f", autoscaler)
+}
+
+func TestADrainGoesByTheBudgetThatAClusterWouldHave(test *testing.T) {
+	t := storageTest{test}
+	nodes := zonedNode("a1", 2) + zonedNode("a2", 2)
+	pod := func(metadata, status string) string {
+		return fmt.Sprintf("---\n{apiVersion: v1, kind: Pod, metadata: {%s name: p, labels: {app: p}}, spec: {nodeName: a1, containers: [{name: c}]}, status: {%s}}\n", metadata, status)
+	}
+	budget := func(least, healthy, desired, expected int) string {
+		return fmt.Sprintf("---\n{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {minAvailable: %d, selector: {matchLabels: {app: p}}},"+
+			" status: {currentHealthy: %d, desiredHealthy: %d, expectedPods: %d, disruptionsAllowed: 0}}\n", least, healthy, desired, expected)
+	}
+	const fromServer = "namespace: default, uid: u, resourceVersion: '7',"
+	strict := budget(1, 1, 1, 1)
+	for name, c := range map[string]struct {
+		cluster, add string
+		blocked      bool
+	}{
+		"a running pod":                          {cluster: pod("", "phase: Running") + strict, blocked: true},
+		"a pod that a simulation bound":          {cluster: pod(fromServer, "phase: Pending") + strict, blocked: true},
+		"a pod that no kubelet has reported on":  {cluster: pod(fromServer, "phase: Pending") + budget(1, 0, 1, 1)},
+		"a pod that is written as not started":   {cluster: pod("", "phase: Pending") + budget(1, 0, 0, 0)},
+		"a budget as kubectl create prints it":   {cluster: pod("", "") + budget(0, 0, 0, 0)},
+		"a budget that is edited and then added": {cluster: pod("", "") + strict, add: budget(0, 1, 1, 1)},
+	} {
+		args := []string{"replay", "--from", t.file(nodes + c.cluster), "--drain", "a1"}
+		if c.add != "" {
+			args = append(args, "--add", t.file(c.add))
+		}
+		answer := string(t.berth(exitNo, "", args...))
+		if strings.Contains(answer, "is blocked") != c.blocked {
+			t.Errorf("%s: %s", name, answer)
+		}
+	}
+}

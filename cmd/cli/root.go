@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/text"
 	"github.com/berth-scheduler/berth/replay/manifest"
 	"github.com/berth-scheduler/berth/scheduler"
@@ -33,6 +34,8 @@ type app struct {
 	stdout, stderr io.Writer
 	// missingPods gathers what the manifests that were read leave out, for the answer to state.
 	missingPods []manifest.MissingPods
+	// limitRanges are those of the source that --from names, which apply to the manifests that are read after it.
+	limitRanges []eventlog.Object
 }
 
 // Main runs the program with the registry's plugins, and exits. The zero Registry is the stock set.

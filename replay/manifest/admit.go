@@ -19,7 +19,7 @@ import (
 // adds the pods and claims that controllers would make. Objects that came from
 // a server stay as they are. Call it once, on the result of Parse.
 //
-// cluster holds objects that exist already, such as classes, namespaces and
+// cluster holds objects that exist already, such as classes, LimitRanges and
 // claims. They are only read, and one of the same name in the set wins.
 // A workload makes all its pods, whichever it has there: it is for the model of the controllers to roll them out.
 func (s *Set) Admit(cluster []eventlog.Object) error { return text.WithSlipHint(s.admit(cluster)) }
@@ -88,6 +88,8 @@ func newAdmission(cluster []eventlog.Object) *admission {
 	for _, object := range cluster {
 		if kind, ok := eventlog.KindOf(object); ok {
 			a.cluster[identityOf(kind.String(), object.GetNamespace(), object.GetName())] = object
+		} else if limits, ok := object.(*corev1.LimitRange); ok {
+			a.cluster[identityOf(kindLimitRange, limits.Namespace, limits.Name)] = limits
 		}
 	}
 	return a

@@ -127,8 +127,6 @@ func (a *admission) scaleRunningWorkloads(autoscalers []*autoscaler) error {
 		case len(pods) == 0:
 			a.notes.add(s.entry, "changes nothing, because its target has no pods here")
 		case len(pods) >= int(s.least):
-		case s.target.kind == "StatefulSet":
-			a.reportMissing(s.entry, fmt.Sprintf("raising %s to %d replicas takes that StatefulSet's manifest", s.target, s.least))
 		default:
 			if err := a.copyPod(s, pods[0], int(s.least)-len(pods)); err != nil {
 				return err
@@ -156,10 +154,42 @@ func (a *admission) copyPod(s *autoscaler, like *corev1.Pod, count int) error {
 		return err
 	}
 	a.notes.add(s.entry, fmt.Sprintf("adds %d pods to %s, to reach its minimum", count, s.target))
+	if s.target.kind == kindStatefulSet {
+		common.Name = like.Name
+		return a.addOrdinals(s, &common, count)
+	}
 	for range count {
 		if err := a.create(&entry{object: new(common), kind: kindPod, maker: s.entry, completed: true}); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// addOrdinals gives a StatefulSet the lowest ordinals that it lacks, each with its claims.
+func (a *admission) addOrdinals(s *autoscaler, sibling *corev1.Pod, count int) error {
+	namespace := sibling.Namespace
+	set := cmp.Or(find[*appsv1.StatefulSet](a, namespace, s.target.key.Name), &appsv1.StatefulSet{})
+	for index := 0; count > 0; index++ {
+		pod, claims := OrdinalLike(sibling, s.target.key.Name, ordinalOf(set, index))
+		if find[*corev1.Pod](a, namespace, pod.Name) != nil {
+			continue
+		}
+		for _, names := range claims {
+			like := find[*corev1.PersistentVolumeClaim](a, namespace, names.Sibling)
+			if like == nil {
+				continue
+			}
+			claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: names.Own, Labels: like.Labels}, Spec: like.Spec}
+			claim.Spec.VolumeName = ""
+			if err := a.ensureVolumeClaim(s.entry, claim); err != nil {
+				return err
+			}
+		}
+		if err := a.create(&entry{object: pod, kind: kindPod, maker: s.entry, completed: true}); err != nil {
+			return err
+		}
+		count--
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"encoding/json"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +25,21 @@ func checkBudget(c *checker, budget *policyv1.PodDisruptionBudget) {
 			c.invalid(specPath.Child(name), amount.String(), "must be a count or a percentage, and not negative")
 		}
 	}
+}
+
+// statesStatus reports whether a budget's JSON says how many disruptions are allowed.
+// The four zeros that `kubectl create --dry-run` prints say nothing.
+func statesStatus(data []byte, fromServer bool) bool {
+	var budget struct {
+		Status struct{ CurrentHealthy, DesiredHealthy, DisruptionsAllowed, ExpectedPods *int32 }
+	}
+	if err := json.Unmarshal(data, &budget); err != nil {
+		return false
+	}
+	status := budget.Status
+	counts := []*int32{status.CurrentHealthy, status.DesiredHealthy, status.DisruptionsAllowed, status.ExpectedPods}
+	isBlank := !slices.ContainsFunc(counts, func(count *int32) bool { return count == nil || *count != 0 })
+	return status.DisruptionsAllowed != nil && (fromServer || !isBlank)
 }
 
 // computeBudgetStatuses plays the disruption controller for the budgets that came without a status.

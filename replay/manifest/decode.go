@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
@@ -144,11 +143,7 @@ func (d *document) decodeObject(data []byte, info kindInfo) decoded {
 		result.autoscaler, result.err = newAutoscaler(e, o)
 		return result
 	case *policyv1.PodDisruptionBudget:
-		var budget struct {
-			Status struct{ DisruptionsAllowed *int32 }
-		}
-		err := json.Unmarshal(data, &budget)
-		e.hasStatus = err == nil && budget.Status.DisruptionsAllowed != nil
+		e.hasStatus = statesStatus(data, e.fromServer)
 	}
 	result.entry = e
 	return result

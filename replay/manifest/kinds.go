@@ -21,6 +21,9 @@ const (
 	kindNode          = "Node"
 	kindDaemonSet     = "DaemonSet"
 	kindNamespace     = "Namespace"
+	kindVolume        = "PersistentVolume"
+	kindLimitRange    = "LimitRange"
+	kindStatefulSet   = "StatefulSet"
 	kindVolumeClaim   = "PersistentVolumeClaim"
 	kindResourceClaim = "ResourceClaim"
 	kindReplicaSet    = "ReplicaSet"
@@ -46,7 +49,7 @@ var kinds = func() map[string]kindInfo {
 			name: kindAutoscaler, apiVersion: "autoscaling/v2", namespaced: true,
 			empty: func() eventlog.Object { return &autoscalingv2.HorizontalPodAutoscaler{} },
 		},
-		"limitrange": {name: "LimitRange", apiVersion: "v1", namespaced: true, empty: func() eventlog.Object { return &corev1.LimitRange{} }},
+		"limitrange": {name: kindLimitRange, apiVersion: "v1", namespaced: true, empty: func() eventlog.Object { return &corev1.LimitRange{} }},
 	}
 	for kind := range eventlog.Kinds() {
 		all[strings.ToLower(kind.String())] = kindInfo{

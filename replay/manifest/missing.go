@@ -8,6 +8,8 @@ type MissingPods struct {
 	Object  string `json:"object"`          // its kind, namespace and name
 	Place   string `json:"place,omitempty"` // its file and line
 	Message string `json:"message"`         // a whole sentence, with the reason
+	// Idle says that a cluster would have none of its pods either, until somebody changes the object.
+	Idle bool `json:"idle,omitempty"`
 }
 
 func missingPods(id identity, where place, reason string) MissingPods {

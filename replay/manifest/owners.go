@@ -23,7 +23,7 @@ func ownersOf(object eventlog.Object) (owners []identity) {
 }
 
 // podsAndWorkloads are the kinds through which an owner comes to have pods.
-var podsAndWorkloads = []string{kindPod, kindReplicaSet, kindDeployment, kindDaemonSet, kindJob, "StatefulSet", "ReplicationController"}
+var podsAndWorkloads = []string{kindPod, kindReplicaSet, kindDeployment, kindDaemonSet, kindJob, kindStatefulSet, "ReplicationController"}
 
 // ownersIn finds the objects whose pods or workloads are among the entries, as in a dump of a cluster.
 func ownersIn(entries []*entry) map[identity]bool {

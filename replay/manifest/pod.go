@@ -26,6 +26,7 @@ func (a *admission) completePod(c *checker, pod *corev1.Pod) {
 		return
 	}
 	spec := &pod.Spec
+	markIfNotStarted(pod)
 	pod.Generation = cmp.Or(pod.Generation, 1)
 	pod.Status.Phase = cmp.Or(pod.Status.Phase, corev1.PodPending)
 	spec.SchedulerName = cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
@@ -50,6 +51,14 @@ func (a *admission) completePod(c *checker, pod *corev1.Pod) {
 	addDefaultTolerations(spec)
 	a.applyRuntimeClass(c, spec)
 	mergeLabelKeys(pod)
+}
+
+// markIfNotStarted keeps what a manifest means by the phase Pending beside a node. Otherwise a pod with a node and no
+// Ready condition counts as ready. A pod that has a generation may have got its phase from completePod.
+func markIfNotStarted(pod *corev1.Pod) {
+	if pod.Generation == 0 && pod.Spec.NodeName != "" && pod.Status.Phase == corev1.PodPending && len(pod.Status.Conditions) == 0 {
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse}}
+	}
 }
 
 // applyPriority lets a stated priority stand when there is no class to contradict it.

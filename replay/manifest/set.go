@@ -13,6 +13,8 @@ type Set struct {
 	// makes follows it, but the pods of DaemonSets come before all other pods. Namespaces that are only implied come last.
 	// The pods of one workload share memory, so copy an object before changing it.
 	Objects []eventlog.Object
+	// LimitRanges are not recorded, but give their defaults to the pods of manifests that are admitted later.
+	LimitRanges []eventlog.Object
 	// Notes say what was passed over or assumed. They quote the input, so escape them for a terminal.
 	Notes []string
 	// MissingPods lists the objects whose pods Admit could not make.
@@ -79,10 +81,13 @@ func Read(paths []string, stdin io.Reader) (*Set, error) {
 
 // collectObjects derives Objects from the entries.
 func (s *Set) collectObjects() {
+	s.LimitRanges = nil
 	s.Objects = make([]eventlog.Object, 0, len(s.entries))
 	for _, e := range s.entries {
 		if _, recorded := eventlog.KindOf(e.object); recorded {
 			s.Objects = append(s.Objects, e.object)
+		} else if e.kind == kindLimitRange {
+			s.LimitRanges = append(s.LimitRanges, e.object)
 		}
 	}
 }

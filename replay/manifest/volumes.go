@@ -59,23 +59,21 @@ func (c *checker) modes(access []corev1.PersistentVolumeAccessMode, mode corev1.
 
 // bindClaims plays the volume controller for claims that do not wait for a pod. A stated phase stands.
 func (a *admission) bindClaims() {
-	var volumes []*corev1.PersistentVolume
 	var named, unnamed []*entry
 	for _, e := range a.admitted {
-		switch o := e.object.(type) {
-		case *corev1.PersistentVolume:
-			if !e.fromServer {
-				volumes = append(volumes, o)
-			}
-		case *corev1.PersistentVolumeClaim:
-			if !e.fromServer && o.Spec.VolumeName != "" {
-				named = append(named, e)
-			} else if !e.fromServer {
-				unnamed = append(unnamed, e)
-			}
+		claim, isClaim := e.object.(*corev1.PersistentVolumeClaim)
+		switch {
+		case !isClaim || e.fromServer || a.cluster[e.id()] != nil:
+		case claim.Spec.VolumeName != "":
+			named = append(named, e)
+		default:
+			unnamed = append(unnamed, e)
 		}
 	}
-	index := newVolumeIndex(volumes)
+	if len(named)+len(unnamed) == 0 {
+		return
+	}
+	index := newVolumeIndex(a.volumesToBind())
 	// A claim that names its volume goes first, so that no other takes it.
 	for _, e := range slices.Concat(named, unnamed) {
 		claim, _ := e.object.(*corev1.PersistentVolumeClaim)
@@ -86,10 +84,31 @@ func (a *admission) bindClaims() {
 	}
 }
 
+// volumesToBind returns the set's own volumes, and copies of the available ones that must stay as they are.
+func (a *admission) volumesToBind() (volumes []*corev1.PersistentVolume) {
+	for _, e := range a.admitted {
+		if pv, ok := e.object.(*corev1.PersistentVolume); ok && !e.fromServer {
+			volumes = append(volumes, pv)
+		}
+	}
+	for _, pv := range listAll[*corev1.PersistentVolume](a) {
+		e := a.inSet[identityOf(kindVolume, "", pv.Name)]
+		if (e == nil || e.fromServer) && pv.Status.Phase == corev1.VolumeAvailable {
+			volumes = append(volumes, pv.DeepCopy())
+		}
+	}
+	return volumes
+}
+
 func (a *admission) bindClaim(e *entry, claim *corev1.PersistentVolumeClaim, volumes *volumeIndex) {
 	class := find[*storagev1.StorageClass](a, "", volume.GetPersistentVolumeClaimClass(claim))
 	waits := class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 	pv := volumes.volumeFor(claim, waits)
+	if pv == nil && !waits && provisions(class, claim) {
+		pv = ProvisionedVolume(claim, class)
+		pv.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: kindVolume}
+		a.admitted = append(a.admitted, &entry{object: pv, kind: kindVolume, place: e.place, maker: e})
+	}
 	if pv != nil {
 		claim.Spec.VolumeName = pv.Name
 		claim.Status.Phase = corev1.ClaimBound
@@ -102,6 +121,6 @@ func (a *admission) bindClaim(e *entry, claim *corev1.PersistentVolumeClaim, vol
 		claim.Status.Phase = corev1.ClaimBound
 		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volume.AnnBindCompleted, "yes")
 	case named || !waits:
-		a.notes.add(e, "stays unbound: no PersistentVolume in the manifests suits it, and it does not wait for its first consumer")
+		a.notes.add(e, "stays unbound: no PersistentVolume suits it, and no StorageClass in the input provisions one")
 	}
 }

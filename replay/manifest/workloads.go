@@ -138,6 +138,7 @@ func (a *admission) expandCronJob(e *entry, cron *batchv1.CronJob) error {
 	}
 	if ptr.Deref(cron.Spec.Suspend, false) {
 		a.reportMissing(e, "it is suspended")
+		a.missing[len(a.missing)-1].Idle = true
 		return nil
 	}
 	template := cron.Spec.JobTemplate.DeepCopy()

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/manifest"
 )
 
 // CarryOut plays the binder, the API server and the volume controllers for an
@@ -171,14 +172,8 @@ func (s *Scratch) bindVolume(choice eventlog.VolumeChoice, node string) {
 
 // provision makes a volume that the node's zone can reach. If the node has no zone, only the node can reach it.
 func (s *Scratch) provision(claim *corev1.PersistentVolumeClaim, nodeName string) *corev1.PersistentVolume {
-	pv := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pvc-" + string(claim.UID), UID: "pv-" + claim.UID}}
-	pv.Spec = corev1.PersistentVolumeSpec{
-		Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode,
-		StorageClassName: volume.GetPersistentVolumeClaimClass(claim),
-	}
-	if class := projector.Find[*storagev1.StorageClass](s.state, eventlog.KindStorageClass, "", pv.Spec.StorageClassName); class != nil {
-		pv.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: class.Provisioner, VolumeHandle: pv.Name}
-	}
+	class := projector.Find[*storagev1.StorageClass](s.state, eventlog.KindStorageClass, "", volume.GetPersistentVolumeClaimClass(claim))
+	pv := manifest.ProvisionedVolume(claim, class)
 	node := projector.Find[*corev1.Node](s.state, eventlog.KindNode, "", nodeName)
 	for _, label := range []string{corev1.LabelTopologyZone, corev1.LabelHostname} {
 		if node != nil && node.Labels[label] != "" {

@@ -8,8 +8,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/component-helpers/storage/volume"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
@@ -74,8 +76,9 @@ func (m *Model) Apply(objects []eventlog.Object) *Applied {
 		}
 	}
 	if a.onLiveCluster && m.err == nil {
+		m.indexed()
 		m.addDaemonPods(a.nodes)
-		m.recountBudgets(a.workloads())
+		m.recountBudgets(a.budgets, a.workloads())
 	}
 	if m.state.Len(eventlog.KindPodDisruptionBudget) > 0 || a.holdsPods {
 		m.indexed()
@@ -91,6 +94,7 @@ type application struct {
 	byWorkload    map[Workload]*update
 	nodes         []*corev1.Node
 	newNodes      sets.Set[string]
+	budgets       []eventlog.Key
 	holdsPods     bool
 }
 
@@ -131,6 +135,12 @@ func (a *application) put(object eventlog.Object) {
 	case *corev1.Pod:
 		a.putPod(o)
 		return
+	case *policyv1.PodDisruptionBudget:
+		a.budgets = append(a.budgets, eventlog.KeyOf(o))
+	case *corev1.PersistentVolume:
+		if o.CreationTimestamp.IsZero() && metav1.HasAnnotation(o.ObjectMeta, volume.AnnDynamicallyProvisioned) {
+			a.assumed.Insert(assumeProvisioned)
+		}
 	case *appsv1.ReplicaSet:
 		owner := metav1.GetControllerOfNoCopy(o)
 		if owner != nil {
@@ -190,6 +200,7 @@ func (a *application) putPod(pod *corev1.Pod) {
 func (m *Model) updateLive(u *update) {
 	live := m.activePods(u.Workload)
 	u.rolls = m.startsRollout(u, live)
+	changesTemplate := u.rolls
 	switch object := u.object.(type) {
 	case *appsv1.Deployment:
 		m.updateDeployment(u, object)
@@ -207,6 +218,8 @@ func (m *Model) updateLive(u *update) {
 	}
 	if u.rolls {
 		m.assumed.Insert(assumeRollout)
+	} else if changesTemplate {
+		m.assumed.Insert(assumeNoRollout)
 	}
 	u.pods = nil
 }

@@ -30,6 +30,7 @@ type indexedBudget struct {
 	stated   *metav1.LabelSelector
 	selector labels.Selector
 	pods     sets.Set[eventlog.Key]
+	healthy  int32 // of those pods
 }
 
 // podLabel is one label that a budget requires. Budgets that require none are filed under the namespace alone.
@@ -103,6 +104,7 @@ func (x *budgetIndex) addPod(key eventlog.Key, p *indexedPod) {
 	for _, budget := range p.budgets {
 		budget.pods.Insert(key)
 		if p.status == statusReady {
+			budget.healthy++
 			x.healthChanges[budget.key]++
 		}
 	}
@@ -112,6 +114,7 @@ func (x *budgetIndex) removePod(key eventlog.Key, p *indexedPod) {
 	for _, budget := range p.budgets {
 		budget.pods.Delete(key)
 		if p.status == statusReady {
+			budget.healthy--
 			x.healthChanges[budget.key]--
 		}
 	}

@@ -92,13 +92,13 @@ func (m *Model) putBudget(budget *policyv1.PodDisruptionBudget, status policyv1.
 	m.putTrimmed(eventlog.KindPodDisruptionBudget, &changed)
 }
 
-// recountBudgets counts afresh the budgets of workloads whose replicas have changed.
-func (m *Model) recountBudgets(workloads []Workload) {
+// recountBudgets counts afresh the budgets that were applied, and those of workloads whose replicas may have changed.
+func (m *Model) recountBudgets(applied []eventlog.Key, workloads []Workload) {
 	budgets := m.index.currentBudgets()
 	if len(budgets.byKey) == 0 {
 		return
 	}
-	affected := sets.New[eventlog.Key]()
+	affected := sets.New(applied...)
 	for _, w := range workloads {
 		for key := range m.index.family(w).pods {
 			for _, budget := range m.index.pods[key].budgets {
@@ -131,10 +131,33 @@ func (m *Model) ObserveBudget(recorded *policyv1.PodDisruptionBudget) {
 	}
 }
 
+// awaitsKubelet reports whether no kubelet has reported on a bound pod, and its budget's status leaves it out.
+// Its own fields cannot tell, since a pod that a simulation has bound looks the same, and counts as ready.
+func (m *Model) awaitsKubelet(pod *projector.Pod) bool {
+	if pod.Value.Status.Phase != corev1.PodPending || !disruption.Healthy(pod.Value) {
+		return false
+	}
+	budgets := m.indexed().currentBudgets()
+	return slices.ContainsFunc(m.index.pods[pod.Key].budgets, func(budget *indexedBudget) bool {
+		status := &m.budget(budget.key).Status
+		return status.ExpectedPods > 0 && status.CurrentHealthy+budgets.healthChanges[budget.key] < budget.healthy
+	})
+}
+
+// spareBudgets keeps the eviction of a pod that awaits its kubelet from spending budgets that never counted it.
+func (m *Model) spareBudgets(pod *projector.Pod) {
+	if !m.awaitsKubelet(pod) {
+		return
+	}
+	for _, budget := range m.index.pods[pod.Key].budgets {
+		m.index.budgets.healthChanges[budget.key]++
+	}
+}
+
 // BudgetBlocker applies the rules of the Eviction API, in their order. It returns nil if the pod may go.
 func (m *Model) BudgetBlocker(pod *projector.Pod) *Blocker {
 	healthy := disruption.Healthy(pod.Value)
-	notStarted := pod.Pending() || !healthy && pod.Value.Status.Phase == corev1.PodPending
+	notStarted := pod.Pending() || m.awaitsKubelet(pod) || !healthy && pod.Value.Status.Phase == corev1.PodPending
 	m.indexed().currentBudgets()
 	covering := m.index.pods[pod.Key].budgets
 	if notStarted || pod.Terminating() || len(covering) == 0 {

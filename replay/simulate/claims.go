@@ -62,6 +62,7 @@ func (m *Model) copyVolumeClaim(old *corev1.PersistentVolumeClaim, meta metav1.O
 	class := projector.Find[*storagev1.StorageClass](m.state, eventlog.KindStorageClass, "", volume.GetPersistentVolumeClaimClass(claim))
 	waitsForPod := class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 	if !waitsForPod && old.Spec.VolumeName != "" { // Whatever gave the old claim a volume gives this one another.
+		m.assumed.Insert(assumeProvisioned)
 		m.bindVolume(eventlog.VolumeChoice{Claim: eventlog.RefOf(claim)}, "")
 	}
 }

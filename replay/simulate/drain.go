@@ -121,6 +121,7 @@ func (m *Model) evictAllowed(refs []eventlog.Ref) (evicted []*projector.Pod, ref
 		if m.FollowsRecord && pod.Terminating() { // The record has its end and its replacement.
 			continue
 		}
+		m.spareBudgets(pod)
 		m.terminate(pod, CauseEvicted)
 		evicted = append(evicted, pod)
 	}

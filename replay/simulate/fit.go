@@ -11,40 +11,8 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
-	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/replay/manifest"
 )
-
-// Placement is where one attempt puts a pod, or why it fits nowhere.
-type Placement struct {
-	Pod           string                 `json:"pod"`
-	Node          string                 `json:"node"`
-	Message       string                 `json:"message"` // the text of the PodScheduled condition; empty if the pod fits
-	NominatedNode string                 `json:"nominatedNode"`
-	Victims       []string               `json:"victims"`
-	Requeued      []string               `json:"requeued,omitempty"` // the victims that are not bound yet, and are not deleted
-	Nodes         []scheduler.NodeReport `json:"nodes"`
-	Profile       string                 `json:"profile"`
-	Gate          string                 `json:"gate,omitempty"` // the pod would not be tried until this is over
-	Notes         []string               `json:"notes,omitempty"`
-	Group         *GroupPlacement        `json:"group,omitempty"` // nil for a lone pod
-}
-
-// NewPlacement describes a decision. nodes may be nil.
-func NewPlacement(d *eventlog.Decision, nodes []scheduler.NodeReport) *Placement {
-	p := &Placement{Pod: d.Pod.String(), Message: d.Message, Victims: []string{}, Nodes: append([]scheduler.NodeReport{}, nodes...)}
-	if d.Action == eventlog.ActionBind {
-		p.Node = d.Node
-	} else {
-		p.NominatedNode = d.Node
-	}
-	for _, victim := range d.Victims {
-		p.Victims = append(p.Victims, victim.String())
-	}
-	for _, victim := range d.Requeued {
-		p.Requeued = append(p.Requeued, victim.String())
-	}
-	return p
-}
 
 // Fit is whether all the pods that some manifests ask for get a node without preemption.
 type Fit struct {
@@ -53,6 +21,8 @@ type Fit struct {
 	Fits   bool `json:"fits"`
 	Wanted int  `json:"wanted"`
 	Placed int  `json:"placed"`
+	// Incomplete says that the pods that were tried fit, but that others are missing. Fits is then false.
+	Incomplete bool `json:"incomplete,omitempty"`
 	// Unchanged says that the cluster has all the pods already.
 	Unchanged bool `json:"unchanged,omitempty"`
 	// Workloads and Placements are as they stand when no more pods fit without preemption.
@@ -63,6 +33,14 @@ type Fit struct {
 	Assumptions    []string       `json:"assumptions"`
 }
 
+// AllowFor takes back a yes if the manifests make pods that could not be tried.
+func (fit *Fit) AllowFor(missing []manifest.MissingPods) {
+	if fit.Fits && slices.ContainsFunc(missing, func(m manifest.MissingPods) bool { return !m.Idle }) {
+		fit.Fits = false
+		fit.Incomplete = true
+	}
+}
+
 // PreemptingFit is how far the pods come if they may preempt.
 type PreemptingFit struct {
 	Fits    bool     `json:"fits"`
@@ -71,7 +49,8 @@ type PreemptingFit struct {
 }
 
 // Fit says where the pods would go if the objects were applied now, and changes nothing. The objects come from
-// [manifest.Set.Admit]. A pod takes the place of any of the same name. The cluster's other pending pods are not tried.
+// [manifest.Set.Admit]. A pod takes the place of any of the same name.
+// The cluster's other pending pods are tried only if the objects free or add room, for which they would compete.
 //
 // If the result's Placement comes from an attempt, it is given to inspect while the pods are still in the state. inspect may be nil.
 func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object, inspect func(*Placement) error) (*Fit, error) {
@@ -84,19 +63,9 @@ func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object, inspect fu
 	f := &fitting{Model: NewModel(s)}
 	f.BeginTrial()
 	defer f.Rollback()
-	f.manifests = f.Apply(f.asNewPods(objects))
 	f.NoPreemption = true
-	f.forFit = true
-	f.beforeTry = func(key eventlog.Key) {
-		f.beforeTry = nil
-		f.first = f.placement(ctx, key)
-	}
-	for _, progress := range f.progress() {
-		for _, pod := range progress.pods {
-			f.Try(pod.Key)
-		}
-	}
-	f.manifests.Rest(ctx)
+	f.placeMadePods(ctx)
+	f.apply(ctx, objects)
 	result := f.result(ctx)
 	if s.err == nil && result.Wanted == 0 {
 		return nil, errors.WithHint(errors.New("there is no pod to try"), "give a Pod, or a workload that asks for at least one")
@@ -119,9 +88,61 @@ func (s *Scratch) Fit(ctx context.Context, objects []eventlog.Object, inspect fu
 type fitting struct {
 	*Model
 	manifests *Applied
-	single    []eventlog.Key // the pods that belong to no workload of the manifests
+	single    []eventlog.Key         // the pods that belong to no workload of the manifests
+	others    sets.Set[eventlog.Key] // the cluster's own pending pods
 	first     *Placement
 	notes     []string
+}
+
+// placeMadePods is for a cluster that was given as manifests. The pods of its workloads would be running, and have no nodes yet.
+func (f *fitting) placeMadePods(ctx context.Context) {
+	if len(f.madePods) == 0 {
+		return
+	}
+	for _, key := range f.madePods {
+		f.Try(key)
+	}
+	f.Rest(ctx)
+	clear(f.waiting)
+}
+
+// apply plays the objects until no more pods fit.
+func (f *fitting) apply(ctx context.Context, objects []eventlog.Object) {
+	objects = f.asNewPods(objects)
+	f.others = sets.New[eventlog.Key]()
+	for pod := range f.state.Pods() {
+		if pod.Pending() && !pod.Terminating() && f.core.Gate(pod.Key) == "" {
+			f.others.Insert(pod.Key)
+		}
+	}
+	roomBefore := f.index.roomFreed
+	f.manifests = f.Apply(objects)
+	freesRoom := f.index.roomFreed != roomBefore
+	f.forFit = true
+	for _, progress := range f.progress() {
+		freesRoom = freesRoom || progress.Rollout
+		for _, pod := range progress.pods {
+			f.others.Delete(pod.Key)
+			f.Try(pod.Key)
+		}
+	}
+	if freesRoom {
+		for key := range f.others {
+			f.Try(key)
+		}
+	} else if len(f.others) > 0 {
+		f.assumed.Insert(assumeOthersWait)
+	}
+	f.beforeTry = func(key eventlog.Key) {
+		if f.first == nil && !f.others.Has(key) {
+			f.first = f.placement(ctx, key)
+		}
+	}
+	f.manifests.Rest(ctx)
+	f.beforeTry = nil
+	for key := range f.others { // What they might preempt is no part of the answer.
+		delete(f.waiting, key)
+	}
 }
 
 // asNewPods returns the objects with each pod as a client would create it, and deletes the pods that these replace.

@@ -1,10 +1,7 @@
 package simulate
 
 import (
-	"maps"
-	"slices"
 	"strconv"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/manifest"
 )
 
 func isOrdered(set *appsv1.StatefulSet) bool {
@@ -85,30 +83,15 @@ func (m *Model) AddMissingOrdinals() {
 
 // createOrdinal makes a StatefulSet's pod from a sibling, with the name, labels and claims of its own ordinal.
 func (m *Model) createOrdinal(sibling *corev1.Pod, set, ordinal string) {
-	name := set + "-" + ordinal
-	like := *sibling
-	like.Labels = maps.Clone(sibling.Labels)
-	for label, value := range map[string]string{appsv1.StatefulSetPodNameLabel: name, appsv1.PodIndexLabel: ordinal} {
-		if _, has := like.Labels[label]; has {
-			like.Labels[label] = value
+	like, claims := manifest.OrdinalLike(sibling, set, ordinal)
+	for _, names := range claims {
+		old := m.volumeClaim(sibling.Namespace, names.Sibling)
+		if old != nil && m.volumeClaim(sibling.Namespace, names.Own) == nil {
+			m.copyVolumeClaim(old, metav1.ObjectMeta{Namespace: old.Namespace, Name: names.Own, UID: m.newUID(old.UID), Labels: old.Labels})
 		}
 	}
-	like.Spec.Volumes = slices.Clone(sibling.Spec.Volumes)
-	for i, volume := range like.Spec.Volumes {
-		if volume.PersistentVolumeClaim == nil {
-			continue
-		}
-		template, fromTemplate := strings.CutSuffix(volume.PersistentVolumeClaim.ClaimName, "-"+sibling.Name)
-		if !fromTemplate {
-			continue
-		}
-		own := template + "-" + name
-		like.Spec.Volumes[i].PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: own}
-		old := m.volumeClaim(sibling.Namespace, volume.PersistentVolumeClaim.ClaimName)
-		if old != nil && m.volumeClaim(sibling.Namespace, own) == nil {
-			m.copyVolumeClaim(old, metav1.ObjectMeta{Namespace: old.Namespace, Name: own, UID: m.newUID(old.UID), Labels: old.Labels})
-		}
-	}
+	name := like.Name
+	like.Name = sibling.Name // The sibling's own claims, which are copied, go by its name.
 	m.assumed.Insert(assumeCopies)
-	m.createNamed(&like, name, true)
+	m.createNamed(like, name, true)
 }

@@ -52,6 +52,8 @@ func (m *Model) updateStatefulSet(u *update, set *appsv1.StatefulSet) {
 			m.putSuccessor(pod, isOrdered(set))
 		case u.rolls && index >= partition:
 			u.swaps.add(live, pod)
+		case u.rolls:
+			m.assumed.Insert(assumeNoRollout)
 		}
 	}
 	slices.Reverse(u.swaps.next)

@@ -3,13 +3,11 @@ package simulate
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -53,8 +51,8 @@ func (m *Model) startsRollout(u *update, live []*projector.Pod) bool {
 	if stated == nil || len(u.pods) == 0 {
 		return false
 	}
-	sameHash := func(pod *projector.Pod) bool { return revisionHash(pod.Value) == revisionHash(u.pods[0]) }
-	if allOf(live, sameHash) { // The live pods were made from this very manifest, by a simulation.
+	hasOtherHash := func(pod *projector.Pod) bool { return revisionHash(pod.Value) != revisionHash(u.pods[0]) }
+	if !slices.ContainsFunc(live, hasOtherHash) { // The live pods were made from this very manifest, by a simulation.
 		return false
 	}
 	recorded := m.trimmedTemplate(stated)
@@ -63,7 +61,7 @@ func (m *Model) startsRollout(u *update, live []*projector.Pod) bool {
 	}
 	whole := m.Templates[u.Workload]
 	if m.isWhole(whole, u.live) {
-		return !isPartOf(stated, whole)
+		return m.changesFields(stated, whole)
 	}
 	switch {
 	case m.isTrimmed(stated):
@@ -85,15 +83,6 @@ func (m *Model) isWhole(template *corev1.PodTemplateSpec, owner eventlog.Object)
 	return handWritten || !m.isTrimmed(template)
 }
 
-func allOf[T any](items []T, holds func(T) bool) bool {
-	for _, item := range items {
-		if !holds(item) {
-			return false
-		}
-	}
-	return true
-}
-
 func revisionHash(pod *corev1.Pod) string {
 	return cmp.Or(pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], pod.Labels[appsv1.ControllerRevisionHashLabelKey])
 }
@@ -106,8 +95,8 @@ func (m *Model) matchesLive(u *update, stated *corev1.PodTemplateSpec, pods []*p
 		return maps.Equal(stated.Labels, live.Labels) && equality.Semantic.DeepEqual(withDefaults(stated.Spec), withDefaults(live.Spec))
 	}
 	made := m.trimmedTemplate(&corev1.PodTemplateSpec{Spec: u.pods[0].Spec}).Spec
-	return allOf(pods, func(pod *projector.Pod) bool {
-		return equality.Semantic.DeepEqual(commonPart(made), commonPart(pod.Value.Spec))
+	return !slices.ContainsFunc(pods, func(pod *projector.Pod) bool {
+		return !equality.Semantic.DeepEqual(commonPart(made), commonPart(pod.Value.Spec))
 	})
 }
 
@@ -147,34 +136,4 @@ func commonPart(spec corev1.PodSpec) corev1.PodSpec {
 		spec.Affinity = withNodeRequired(spec.Affinity, nil)
 	}
 	return spec
-}
-
-// isPartOf reports whether a live template has every field of a stated one. It has more, since a server fills in defaults.
-func isPartOf(stated, live *corev1.PodTemplateSpec) bool {
-	part, err := runtime.DefaultUnstructuredConverter.ToUnstructured(stated)
-	if err != nil {
-		return false
-	}
-	whole, err := runtime.DefaultUnstructuredConverter.ToUnstructured(live)
-	return err == nil && hasFields(whole, part)
-}
-
-// hasFields compares decoded JSON.
-func hasFields(whole, part any) bool {
-	switch part := part.(type) {
-	case nil:
-		return true
-	case map[string]any:
-		fields, _ := whole.(map[string]any)
-		for name, value := range part {
-			if !hasFields(fields[name], value) {
-				return false
-			}
-		}
-		return true
-	case []any:
-		items, _ := whole.([]any)
-		return slices.EqualFunc(items, part, hasFields)
-	}
-	return reflect.DeepEqual(whole, part)
 }

@@ -2,6 +2,7 @@ package whatif
 
 import (
 	"context"
+	"slices"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
@@ -34,6 +35,7 @@ func RunOnObjects(ctx context.Context, objects []eventlog.Object, settings *conf
 		return nil, err
 	}
 	report.NoHistory = true
+	report.Assumptions = slices.DeleteFunc(report.Assumptions, func(text string) bool { return text == assumeArrivals.text })
 	if result.Bound > 0 {
 		report.Assumptions = append(report.Assumptions, assumeScheduledFirst(result.Bound))
 	}

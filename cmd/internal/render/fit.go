@@ -20,7 +20,7 @@ const workloadRows = 15
 func Fit(w io.Writer, fit *explain.Fit, at *store.Moment, view Detail) error {
 	page := screen.New(w)
 	style := screen.Bold
-	if fit.Wanted > 1 || fit.Unchanged || slices.ContainsFunc(fit.Workloads, func(p simulate.Progress) bool { return p.Rollout }) {
+	if fit.Wanted > 1 || fit.Incomplete || fit.Unchanged || slices.ContainsFunc(fit.Workloads, func(p simulate.Progress) bool { return p.Rollout }) {
 		page.Paragraph(screen.Bold, fitAnswer(fit.Fit))
 		printStuck(page, fit.Workloads)
 		page.Gap()
@@ -54,6 +54,8 @@ func Fit(w io.Writer, fit *explain.Fit, at *store.Moment, view Detail) error {
 
 func fitAnswer(fit *simulate.Fit) string {
 	switch {
+	case fit.Incomplete:
+		return fmt.Sprintf("Cannot tell: there is room for the %s that Berth knows of, but others are missing from this answer.", plural(fit.Wanted, "pod"))
 	case fit.Unchanged:
 		return fmt.Sprintf("Yes: the cluster has the %s already, and none is added.", plural(fit.Wanted, "pod"))
 	case fit.Fits && fit.Wanted == 1:
