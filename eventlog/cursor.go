@@ -132,8 +132,13 @@ func (c *Cursor) read(ctx context.Context, log Log, yield func(Chunk) bool) erro
 
 // Events yields the events after a position, up to the log's present end. It stops after an error.
 func Events(ctx context.Context, log Log, after Position) iter.Seq2[Event, error] {
+	return EventsOf(NewCursor(after).Read(ctx, log))
+}
+
+// EventsOf yields the events of some chunks. It stops after an error.
+func EventsOf(chunks iter.Seq2[Chunk, error]) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		for chunk, err := range NewCursor(after).Read(ctx, log) {
+		for chunk, err := range chunks {
 			if err != nil {
 				yield(Event{}, err)
 				return

@@ -35,9 +35,7 @@ func (s *State) decide(e eventlog.Event, decision *eventlog.Decision) error {
 	saveKey(s, s.open, e.Seq)
 	s.open[e.Seq] = open
 	s.markDirty(entryID{table: tableOpen, seq: e.Seq})
-	s.markDirty(entryID{table: tableScheduling, key: pod.Key})
-	s.touch(eventlog.KindPod, pod.Key)
-	save(s, pod)
+	s.editScheduling(pod)
 	pod.Last = Attempt{}
 	pod.Answers = nil
 	pod.Held = decision.Held
@@ -88,12 +86,10 @@ func (s *State) applyPreemption(open *Open) {
 	s.withdrawRequeued(open)
 	for _, ref := range open.Displaced {
 		if pod := s.Pod(ref.Key); pod != nil && pod.UID == ref.UID {
-			save(s, pod)
+			s.editScheduling(pod)
 			pod.Nominated = ""
 			pod.Held = ""
 			pod.Last.Message = ""
-			s.touch(eventlog.KindPod, ref.Key)
-			s.markDirty(entryID{table: tableScheduling, key: ref.Key})
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package projector
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -21,11 +22,7 @@ func (s *State) Paused(namespace string) *Pause { return s.paused[namespace] }
 
 // Pauses returns every pause, sorted by namespace.
 func (s *State) Pauses() []*Pause {
-	all := make([]*Pause, 0, len(s.paused))
-	for _, namespace := range slices.Sorted(maps.Keys(s.paused)) {
-		all = append(all, s.paused[namespace])
-	}
-	return all
+	return slices.SortedFunc(maps.Values(s.paused), func(a, b *Pause) int { return cmp.Compare(a.Namespace, b.Namespace) })
 }
 
 func (s *State) pause(e eventlog.Event, pause *eventlog.Pause) {

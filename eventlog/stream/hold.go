@@ -3,12 +3,15 @@ package stream
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/cockroachdb/errors"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/berth-scheduler/berth/eventlog/sleep"
 )
 
 // A hold is an idle consumer with a name of this kind. It is the one thing that every reader may create,
@@ -24,19 +27,15 @@ func (c *client) Hold(ctx context.Context) (release func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		ticker := time.NewTicker(holdLife / 3)
-		defer ticker.Stop()
 		for {
-			select {
-			case <-ctx.Done():
+			if err := sleep.For(ctx, holdLife/3); err != nil {
 				c.deleteHold(ctx, name)
 				return
-			case <-ticker.C:
-				// A new one also replaces a hold that went down with its server.
-				former := name
-				name = c.createHold(ctx)
-				c.deleteHold(ctx, former)
 			}
+			// A new one also replaces a hold that went down with its server.
+			former := name
+			name = c.createHold(ctx)
+			c.deleteHold(ctx, former)
 		}
 	})
 	return func() {
@@ -67,14 +66,20 @@ func (c *client) deleteHold(ctx context.Context, name string) {
 
 // Held reports whether a reader asks that nothing be removed for now.
 func (s *Stream) Held(ctx context.Context) (bool, error) {
+	holds, err := s.consumersNamed(ctx, holdPrefix)
+	isFresh := func(hold *jetstream.ConsumerInfo) bool { return hold.TimeStamp.Sub(hold.Created) < holdLife }
+	return slices.ContainsFunc(holds, isFresh), err
+}
+
+// consumersNamed returns the consumers whose names have a prefix. With an error, it returns those that it has seen.
+func (s *Stream) consumersNamed(ctx context.Context, prefix string) (found []*jetstream.ConsumerInfo, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	held := false
 	consumers := s.stream.ListConsumers(ctx)
 	for info := range consumers.Info() {
-		if strings.HasPrefix(info.Name, holdPrefix) && info.TimeStamp.Sub(info.Created) < holdLife {
-			held = true
+		if strings.HasPrefix(info.Name, prefix) {
+			found = append(found, info)
 		}
 	}
-	return held, errors.Wrapf(consumers.Err(), "listing the readers of the stream %s", s.name)
+	return found, errors.Wrapf(consumers.Err(), "listing the readers of the stream %s", s.name)
 }

@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"crypto/rand"
-	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -56,14 +55,10 @@ func (r *dirReader) ReportSeal(ctx context.Context, seal []byte) error {
 
 // ReportedSeals returns what readers have lately reported. Any reader can, so the caller must check the signatures.
 func (s *Stream) ReportedSeals(ctx context.Context) ([][]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
+	reports, err := s.consumersNamed(ctx, reportPrefix)
 	var seals [][]byte
-	consumers := s.stream.ListConsumers(ctx)
-	for info := range consumers.Info() {
-		if strings.HasPrefix(info.Name, reportPrefix) {
-			seals = append(seals, []byte(info.Config.Metadata[reportKey]))
-		}
+	for _, report := range reports {
+		seals = append(seals, []byte(report.Config.Metadata[reportKey]))
 	}
-	return seals, errors.Wrapf(consumers.Err(), "listing the readers of the stream %s", s.name)
+	return seals, err
 }

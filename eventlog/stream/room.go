@@ -107,10 +107,7 @@ func (d directory) limitFile() string { return filepath.Join(d.log(), "limit") }
 
 // readLimit returns 0 if there is no record that can be read.
 func (d directory) readLimit() int64 {
-	text, err := os.ReadFile(d.limitFile())
-	if err != nil {
-		return 0
-	}
+	text, _ := os.ReadFile(d.limitFile()) // without a file, there is no number to parse
 	limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
 	if err != nil {
 		return 0

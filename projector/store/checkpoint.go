@@ -95,8 +95,13 @@ func DeleteSnapshotsAfter(ctx context.Context, log eventlog.Store, end eventlog.
 	if err != nil {
 		return err
 	}
+	return deleteSnapshots(ctx, log, blobs, func(id snapshotID) bool { return id.frame > end.Frame })
+}
+
+// deleteSnapshots deletes those of the blobs that belong to an unwanted snapshot.
+func deleteSnapshots(ctx context.Context, log eventlog.Store, blobs []eventlog.BlobInfo, unwanted func(snapshotID) bool) error {
 	for _, blob := range blobs {
-		if id, ok := idOfBlob(blob.Name); ok && id.frame > end.Frame {
+		if id, ok := idOfBlob(blob.Name); ok && unwanted(id) {
 			if err := log.DeleteBlob(ctx, blob.Name); err != nil {
 				return err
 			}

@@ -5,8 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/cockroachdb/errors"
-
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 )
@@ -26,15 +24,7 @@ func HeadAt(ctx context.Context, log eventlog.Log, seq uint64) (*projector.State
 	if seq == 0 {
 		return projector.New(), nil
 	}
-	c, err := readCatalog(ctx, log)
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(c.snapshots, func(id snapshotID) bool { return id.seq == seq })
-	if i < 0 {
-		return nil, errors.Wrapf(eventlog.ErrNoBlob, "the snapshot after event %d", seq)
-	}
-	s, err := c.snapshot(ctx, c.snapshots[i])
+	s, err := snapshotAfter(ctx, log, seq)
 	if err != nil {
 		return nil, err
 	}

@@ -93,20 +93,25 @@ func Nearest(ctx context.Context, log eventlog.Log, seq uint64) (*projector.Stat
 
 // Restore returns the state in the snapshot that was taken after event seq, its position, and the digest of its stored entries.
 func Restore(ctx context.Context, log eventlog.Log, seq uint64) (state *projector.State, at eventlog.Position, digest string, err error) {
-	c, err := readCatalog(ctx, log)
-	if err != nil {
-		return nil, at, "", err
-	}
-	i := slices.IndexFunc(c.snapshots, func(id snapshotID) bool { return id.seq == seq })
-	if i < 0 {
-		return nil, at, "", errors.Wrapf(eventlog.ErrNoBlob, "the snapshot after event %d", seq)
-	}
-	s, err := c.snapshot(ctx, c.snapshots[i])
+	s, err := snapshotAfter(ctx, log, seq)
 	if err != nil {
 		return nil, at, "", err
 	}
 	state, err = s.restore()
 	return state, s.at, s.digest, err
+}
+
+// snapshotAfter reads the snapshot that was taken after event seq.
+func snapshotAfter(ctx context.Context, log eventlog.Log, seq uint64) (snapshot, error) {
+	c, err := readCatalog(ctx, log)
+	if err != nil {
+		return snapshot{}, err
+	}
+	i := slices.IndexFunc(c.snapshots, func(id snapshotID) bool { return id.seq == seq })
+	if i < 0 {
+		return snapshot{}, errors.Wrapf(eventlog.ErrNoBlob, "the snapshot after event %d", seq)
+	}
+	return c.snapshot(ctx, c.snapshots[i])
 }
 
 func (c catalog) restore(ctx context.Context, id snapshotID) (*projector.State, eventlog.Position, error) {

@@ -255,12 +255,5 @@ func (k *Keeper) purge(ctx context.Context, c catalog, base snapshotID, now time
 
 // sweep deletes the snapshots before the one that the log begins with.
 func (k *Keeper) sweep(ctx context.Context, c catalog, base snapshotID) error {
-	for _, blob := range c.blobs {
-		if id, ok := idOfBlob(blob.Name); ok && id.frame < base.frame {
-			if err := k.log.DeleteBlob(ctx, blob.Name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return deleteSnapshots(ctx, k.log, c.blobs, func(id snapshotID) bool { return id.frame < base.frame })
 }

@@ -18,13 +18,13 @@ const followEvery = 200 * time.Millisecond
 
 // Events yields the events first to last, as Between returns them, or to the log's present end.
 func (s *Source) Events(ctx context.Context, first, last uint64) iter.Seq2[eventlog.Event, error] {
-	return eventsOf(s.Chunks(ctx, first, last))
+	return eventlog.EventsOf(s.Chunks(ctx, first, last))
 }
 
 // Follow yields the events from first on, then each new one, across the scheduler's restarts and NATS's
 // outages, until ctx ends. It ends with a bundle. If retention overtakes it, the error is eventlog.ErrPurged.
 func (s *Source) Follow(ctx context.Context, first uint64) iter.Seq2[eventlog.Event, error] {
-	return eventsOf(s.FollowChunks(ctx, first))
+	return eventlog.EventsOf(s.FollowChunks(ctx, first))
 }
 
 // Chunks is Events frame by frame. A chunk holds only the events that were asked for, and at least one.
@@ -35,22 +35,6 @@ func (s *Source) Chunks(ctx context.Context, first, last uint64) iter.Seq2[event
 // FollowChunks is Follow frame by frame. It yields an empty chunk each time that it has caught up.
 func (s *Source) FollowChunks(ctx context.Context, first uint64) iter.Seq2[eventlog.Chunk, error] {
 	return s.chunks(ctx, first, ^uint64(0), s.Grows())
-}
-
-func eventsOf(chunks iter.Seq2[eventlog.Chunk, error]) iter.Seq2[eventlog.Event, error] {
-	return func(yield func(eventlog.Event, error) bool) {
-		for chunk, err := range chunks {
-			if err != nil {
-				yield(eventlog.Event{}, err)
-				return
-			}
-			for _, e := range chunk.Events {
-				if !yield(e, nil) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // Grows reports whether a scheduler or a sealer may yet add to the log, now or after a restart.
