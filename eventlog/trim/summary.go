@@ -121,3 +121,13 @@ func firstThatFit[Item any](items []Item, size func(*Item) int) []Item {
 func IsFinished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
+
+// Readiness returns the status of a pod's Ready condition, or "" if it has none.
+func Readiness(pod *corev1.Pod) corev1.ConditionStatus {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady {
+			return c.Status
+		}
+	}
+	return ""
+}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/quantity"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 // Changes says what an operator would notice between two versions of one object. It may be nothing.
@@ -83,19 +84,10 @@ func podChanges(a, b *corev1.Pod) []string {
 		list = append(list, "tolerations added")
 	}
 	// A first report is no change: the pod is new, or an older version of Berth logged the one before.
-	if was, is := readiness(a), readiness(b); was != "" && is != "" {
+	if was, is := trim.Readiness(a), trim.Readiness(b); was != "" && is != "" {
 		list = append(list, toggled(was == corev1.ConditionTrue, is == corev1.ConditionTrue, "ready", "no longer ready")...)
 	}
 	return list
-}
-
-func readiness(pod *corev1.Pod) corev1.ConditionStatus {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodReady {
-			return c.Status
-		}
-	}
-	return ""
 }
 
 func scaled(before, after *int32) []string {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/cockroachdb/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 )
 
@@ -37,14 +37,11 @@ func newContact(client rest.Interface) *contact {
 
 // run probes the API server until ctx ends.
 func (c *contact) run(ctx context.Context) {
-	for {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if c.probe(ctx) {
 			c.heard.Store(new(time.Now()))
 		}
-		if err := sleep.For(ctx, probeEvery); err != nil {
-			return
-		}
-	}
+	}, probeEvery)
 }
 
 // probe asks for /livez, which every user may read, which a busy server does not queue, and which fails without etcd.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
 )
 
@@ -47,7 +48,7 @@ func (c *Change) onlyReadiness() bool {
 	}
 	before, after := c.Before.Value, c.After.Value
 	// The cheap tests come first, since most changes fail them.
-	if before.Spec.NodeName != after.Spec.NodeName || before.Status.Phase != after.Status.Phase || readiness(before) == readiness(after) {
+	if before.Spec.NodeName != after.Spec.NodeName || before.Status.Phase != after.Status.Phase || trim.Readiness(before) == trim.Readiness(after) {
 		return false
 	}
 	return equality.Semantic.DeepEqual(&before.ObjectMeta, &after.ObjectMeta) &&
@@ -55,14 +56,6 @@ func (c *Change) onlyReadiness() bool {
 }
 
 func isReadiness(condition corev1.PodCondition) bool { return condition.Type == corev1.PodReady }
-
-func readiness(pod *corev1.Pod) corev1.ConditionStatus {
-	i := slices.IndexFunc(pod.Status.Conditions, isReadiness)
-	if i < 0 {
-		return ""
-	}
-	return pod.Status.Conditions[i].Status
-}
 
 // WithoutReadiness returns a status as the rules may see it. It does not change the one that it is given.
 func WithoutReadiness(status corev1.PodStatus) corev1.PodStatus {

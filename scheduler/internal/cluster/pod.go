@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -102,9 +103,7 @@ func (c *Cluster) newPod(from *projector.Pod, before *Pod) *Pod {
 		Ref: from.Ref, Version: from.Version, Value: value,
 		Terminating: from.Terminating(), Preempted: from.Preempted(), Started: math.MaxInt64,
 	}
-	if value.Spec.Priority != nil {
-		pod.Priority = *value.Spec.Priority
-	}
+	pod.Priority = ptr.Deref(value.Spec.Priority, 0)
 	if value.Status.StartTime != nil {
 		pod.Started = value.Status.StartTime.Unix()
 	}

@@ -55,12 +55,7 @@ func TaintBlocks(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
 
 // ToleratesNode reports whether none of a node's taints blocks the pod.
 func ToleratesNode(tolerations []corev1.Toleration, node *corev1.Node) bool {
-	for i := range node.Spec.Taints {
-		if TaintBlocks(tolerations, &node.Spec.Taints[i]) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return TaintBlocks(tolerations, &taint) })
 }
 
 // TolerationsKey is equal for tolerations that match the same taints for the same reasons.

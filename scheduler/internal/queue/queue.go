@@ -143,11 +143,8 @@ func (q *Queue) Hold(item *Item) {
 
 // Retry backs a pod off after an error. It needs no event to be tried again.
 func (q *Queue) Retry(item *Item, by uint64) {
-	q.Hold(item)
 	item.errors++
-	q.startBackoff(item, item.errors)
-	item.Wakeup = Wakeup{Cause: eventlog.CauseBackoff, By: by}
-	q.move(item, backoff)
+	q.Delay(item, item.errors, Wakeup{Cause: eventlog.CauseBackoff, By: by})
 }
 
 // Delay is Retry for a caller that counts the errors itself. With none, the item is active at once.

@@ -121,12 +121,7 @@ func (f *filter) satisfiesAffinity(node *cluster.Node) bool {
 }
 
 func (all *countsByLabel) occupied(node *cluster.Node) bool {
-	for _, counts := range all.list {
-		if counts.occupied(node) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(all.list, func(counts *domainCounts) bool { return counts.occupied(node) })
 }
 
 // occupied reports whether a counted pod is in the node's domain.

@@ -1,6 +1,8 @@
 package interpodaffinity
 
 import (
+	"cmp"
+
 	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 )
@@ -30,10 +32,7 @@ type incoming struct {
 var noTerms cluster.Terms
 
 func newIncoming(in framework.Input) incoming {
-	if terms := in.Pod.Shape.Terms; terms != nil {
-		return incoming{Input: in, terms: terms}
-	}
-	return incoming{Input: in, terms: &noTerms}
+	return incoming{Input: in, terms: cmp.Or(in.Pod.Shape.Terms, &noTerms)}
 }
 
 // matchesAffinity reports whether a cohort matches all of the required affinity terms.

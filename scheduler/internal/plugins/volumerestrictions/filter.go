@@ -98,7 +98,6 @@ func (f *filter) Explain(node *cluster.Node, _ framework.Code) framework.Detail 
 }
 
 func blockedBy(user *cluster.Pod, text string) framework.Detail {
-	var cause framework.Cause
-	cause.Pods = append(cause.Pods, user.Key)
+	cause := framework.Cause{Pods: []eventlog.Key{user.Key}}
 	return framework.Detail{Text: text, Fix: "remove pod " + user.String(), Effort: 1, Cause: cause}
 }
