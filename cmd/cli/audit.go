@@ -15,7 +15,6 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/audit"
-	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
@@ -203,10 +202,11 @@ func (a *app) followAudit(ctx context.Context, f *auditFlags, rules []*audit.Rul
 		if printed { // going on would skip what retention has removed
 			return source.ErrOvertaken
 		}
-		stretch, err := f.onward(ctx, src)
+		first, last, err := f.span.resolveOnward(ctx, src)
 		if err != nil {
 			return err
 		}
+		stretch := audit.Stretch{First: first, Last: last, Coverage: f.span.Coverage}
 		result, err = audit.Follow(ctx, src, rules, stretch, metrics, handle)
 		return err
 	})
@@ -218,17 +218,6 @@ func (a *app) followAudit(ctx context.Context, f *auditFlags, rules []*audit.Rul
 	default:
 		return auditStatus(result)
 	}
-}
-
-// onward returns the part of a followed log that is there already.
-func (f *auditFlags) onward(ctx context.Context, src *source.Source) (audit.Stretch, error) {
-	now := time.Now()
-	first, last, err := src.Onward(ctx, f.span.since, now)
-	if err != nil {
-		return audit.Stretch{}, err
-	}
-	covered, err := coverage.OfStretch(ctx, src, first, last, f.span.since, "", now)
-	return audit.Stretch{First: first, Last: last, Coverage: covered}, err
 }
 
 func (a *app) printUpdate(update audit.Update, format string) error {

@@ -122,7 +122,7 @@ func (a *app) listAfter(ctx context.Context, src *source.Source, f *logFlags, sh
 		end = nil // it waits for what comes after the end
 	}
 	if f.out.json {
-		a.printNotes(slices.Concat(start, end))
+		a.warn(slices.Concat(start, end)) // Standard output holds only the events that were asked for.
 		return a.writeEntries(counted, f.span.Coverage)
 	}
 	matched, err := render.Entries(a.stdout, start, counted, end)
@@ -137,13 +137,6 @@ func (f *logFlags) stretch(ctx context.Context, src *source.Source) (first, last
 		return f.span.resolveOnward(ctx, src)
 	}
 	return f.span.resolve(ctx, src)
-}
-
-// printNotes says what a listing of JSON lines does not cover. Standard output holds only the events that were asked for.
-func (a *app) printNotes(notes []string) {
-	for _, note := range notes {
-		a.printLines("warning: ", note)
-	}
 }
 
 // writeEntries puts the coverage on the first line, if it has anything to say.

@@ -22,7 +22,7 @@ func (a *app) feedEvents(ctx context.Context, src *source.Source, f *logFlags) e
 		first, _, err := f.stretch(ctx, src)
 		if err == nil {
 			start, _ := f.span.Coverage.NotesOnEnds()
-			a.printNotes(start)
+			a.warn(start)
 		}
 		return first, err
 	}
