@@ -87,7 +87,7 @@ func TestTheManualLeadsFromNothingToAReport(test *testing.T) {
 	}
 	report, err := os.ReadFile("report.html")
 	t.check(err)
-	for _, want := range []string{"Seals 1 to 1 verify", "binding of Pod blog/thumbnails", "The record shows no gap"} {
+	for _, want := range []string{"The seals verify: the last is seal 1,", "binding of Pod blog/thumbnails", "The record shows no gap"} {
 		if !bytes.Contains(report, []byte(want)) {
 			t.Errorf("the report lacks %q:\n%s", want, report)
 		}
@@ -103,7 +103,7 @@ func TestAuditPassesOnlyOnSoundSeals(test *testing.T) {
 	_, otherKey, _ := t.sealing(dir)
 	holds := t.rulesFile("[{name: named, expression: pod.name != ''}]")
 
-	t.berth(exitYes, "Seals 1 to 1 verify", "audit", "--rules", holds, "--from", archive, "--key", key+".pub", "--since", "15")
+	t.berth(exitYes, "The seals verify: the last is seal 1,", "audit", "--rules", holds, "--from", archive, "--key", key+".pub", "--since", "15")
 	t.berth(exitYes, "0 events are unsealed", "audit", "--rules", holds, "--from", archive, "--from", dir, "--key", key+".pub")
 	t.berth(exitUnknown, "The seals do not verify", "audit", "--rules", holds, "--from", archive, "--key", otherKey+".pub", "-o", "html")
 	t.berth(exitUnknown, "has no seals", "audit", "--rules", holds, "--from", dir, "--key", key+".pub")
