@@ -61,23 +61,28 @@ const onlyTaintedNodesHaveAGPU = oneNode + `
 
 func TestAdviceForDevicesVolumesAndRequests(t *testing.T) {
 	cases := map[string][]string{
-		takenDevice:              {"With one more node like n1 it goes to the new node.", "With default/holder moved away it goes to n1."},
+		takenDevice:              {"With one more node like n1 it goes to the new node."},
 		volumeOnADeadNode:        {"With n2 back in service it goes to n2."},
 		largeInitContainer:       {"With 500m less cpu it goes to n1.", "With 500m more cpu on n1 it goes to n1."},
 		onlyTaintedNodesHaveAGPU: {"As a last resort, since it drops an isolation rule: with a toleration for nvidia.com/gpu:NoSchedule it goes to n2."},
 	}
 	for manifests, want := range cases {
-		set, err := manifest.Parse([]string{"-"}, strings.NewReader(manifests))
-		check(t, err)
-		check(t, set.Admit(nil))
-		var got []string
-		for _, a := range adviceOn(t, scratchOf(t, set.Objects, scheduler.Options{}), "") {
-			got = append(got, a.Text)
-		}
+		got := adviceTexts(t, manifests)
 		if !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
+}
+
+func adviceTexts(t *testing.T, manifests string) (texts []string) {
+	t.Helper()
+	set, err := manifest.Parse([]string{"-"}, strings.NewReader(manifests))
+	check(t, err)
+	check(t, set.Admit(nil))
+	for _, a := range adviceOn(t, scratchOf(t, set.Objects, scheduler.Options{}), "") {
+		texts = append(texts, a.Text)
+	}
+	return texts
 }
 
 // BenchmarkAdvice has 5,000 nodes in three zones, of which one is down, and a pod that is spread over the zones.

@@ -13,6 +13,8 @@
 // needless. It also tries one more node, and a rollout that stops an old pod first. Only if none of this gives mild
 // advice does it drop an isolation rule, and then it says so. It never tolerates a lifecycle taint or unpins a DaemonSet's pod.
 //
+// A running pod is moved only if its disruption budget lets it go, and the core places its replacement on another node (move.go).
+//
 // The number of trials is fixed, and each costs about one decision, however many nodes there are to choose from.
 //
 // For a member of a gang, a trial proves something only if it places the whole gang. A change to the pod is then made

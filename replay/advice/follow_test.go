@@ -111,7 +111,9 @@ func checkAdvice(t *testing.T, seed uint64, a printed) {
 	t.Helper()
 	w := randomWorld(seed)
 	dropsRule := false
+	var moved []*corev1.Pod
 	for _, c := range a.Changes {
+		moved = append(moved, w.movedBy(c)...)
 		w.follow(t, c)
 		dropsRule = dropsRule || c.Action == "tolerate" || strings.HasPrefix(c.Action, "drop") && c.Action != "dropHostPorts"
 		if c.Action == "tolerate" && slices.ContainsFunc(c.Taints, func(t corev1.Taint) bool { return t.Key != "dedicated" }) {
@@ -129,6 +131,31 @@ func checkAdvice(t *testing.T, seed uint64, a printed) {
 	if d.Action != eventlog.ActionBind || d.Node != a.Node {
 		t.Errorf("seed %d: %s\nBut the decision is %s %s %s", seed, a.Text, d.Action, d.Node, d.Message)
 	}
+	for _, pod := range moved {
+		w.node(pod.Spec.NodeName).Spec.Unschedulable = true
+	}
+	for _, pod := range moved {
+		w.pending.Spec.NodeName = d.Node
+		w.pods = append(w.pods, w.pending)
+		w.pending = pod
+		pod.Spec.NodeName = ""
+		d, _, err = scratchOf(t, w.objects(), scheduler.Options{NoCaches: true}).Core().Decide(eventlog.KeyOf(pod), nil)
+		check(t, err)
+		if d.Action != eventlog.ActionBind {
+			t.Fatalf("seed %d: %s\nBut %s then has nowhere to go: %s", seed, a.Text, pod.Name, d.Message)
+		}
+	}
+}
+
+// movedBy returns the running pods that a change takes away for good.
+func (w *world) movedBy(c printedChange) (moved []*corev1.Pod) {
+	for _, gone := range c.Pods {
+		i := slices.IndexFunc(w.pods, func(p *corev1.Pod) bool { return p.Name == gone.Name })
+		if c.Action == "removePods" && i >= 0 && w.pods[i].DeletionTimestamp == nil {
+			moved = append(moved, w.pods[i])
+		}
+	}
+	return moved
 }
 
 func (w *world) node(name string) *corev1.Node {

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,13 +18,13 @@ import (
 
 // remedies lists the changes that might lift one objection, the mildest first. made is the changes so far.
 // There are none for what cannot be tried, such as a custom plugin's rule or a driver that is not installed.
-func (s *search) remedies(node *corev1.Node, f *scheduler.Failure, made []Change) []Change {
+func (s *search) remedies(ctx context.Context, node *corev1.Node, f *scheduler.Failure, made []Change) []Change {
 	if f.OutOfService() {
 		return []Change{s.restoring(node)}
 	}
 	switch f.Plugin {
 	case "NodeResourcesFit":
-		return slices.Concat(s.reducing(f.Cause.Missing), s.freeing(node, f.Cause.Missing, made), growing(node, f.Cause.Missing))
+		return slices.Concat(s.reducing(f.Cause.Missing), s.freeing(ctx, node, f.Cause.Missing, made), growing(node, f.Cause.Missing))
 	case "TaintToleration":
 		return tolerating(f.Cause.Taints)
 	case "NodeAffinity":
@@ -31,17 +32,17 @@ func (s *search) remedies(node *corev1.Node, f *scheduler.Failure, made []Change
 	case "PodTopologySpread":
 		return s.spreading(f.Cause.TopologyKey, f.Cause.Skew)
 	case "InterPodAffinity":
-		return append(s.removing(f.Cause.Pods), s.droppingPodAffinity(len(f.Cause.Pods) > 0)...)
+		return append(s.removing(ctx, f.Cause.Pods), s.droppingPodAffinity(len(f.Cause.Pods) > 0)...)
 	case "NodePorts":
-		return append(s.removing(f.Cause.Pods), s.droppingHostPorts()...)
+		return append(s.removing(ctx, f.Cause.Pods), s.droppingHostPorts()...)
 	case "VolumeRestrictions":
-		return append(s.bindingClaims(), s.removing(f.Cause.Pods)...)
+		return append(s.bindingClaims(), s.removing(ctx, f.Cause.Pods)...)
 	case "VolumeBinding", "VolumeZone":
 		return s.bindingClaims()
 	case "NodeVolumeLimits":
-		return s.removingOneOf(node, func(pod *corev1.Pod) bool { return len(claimsOf(pod)) > 0 })
+		return s.removingOneOf(ctx, node, func(pod *corev1.Pod) bool { return len(claimsOf(pod)) > 0 })
 	case "DynamicResources":
-		return s.removingOneOf(node, func(pod *corev1.Pod) bool {
+		return s.removingOneOf(ctx, node, func(pod *corev1.Pod) bool {
 			return len(pod.Spec.ResourceClaims) > 0 || pod.Status.ExtendedResourceClaimStatus != nil
 		})
 	}

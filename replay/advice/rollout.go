@@ -12,12 +12,13 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/internal/disruption"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
 // tryRollout looks for a rollout that waits for itself: the new pod needs an old one's place, and no old one may stop first.
 func (s *search) tryRollout(ctx context.Context, meant []*scheduler.NodeReport) {
-	setting := s.rolloutSetting()
+	setting, replicas := s.rolloutSetting()
 	if setting == "" {
 		return
 	}
@@ -36,6 +37,10 @@ func (s *search) tryRollout(ctx context.Context, meant []*scheduler.NodeReport) 
 		old := oldOn[host.Name]
 		change := Change{Action: StopOldPod, Pods: []eventlog.Key{old}, Workload: workload.Kind + "/" + workload.Name}
 		change.Text = fmt.Sprintf("%s on the %s %s (maxUnavailable: 0 keeps old pods such as %s in the way)", setting, workload.Kind, workload.Name, old.Name)
+		if replicas == 1 {
+			change.Text = fmt.Sprintf("%s on the %s %s (which stops its only replica, %s, before the new one starts)", setting, workload.Kind, workload.Name, old.Name)
+			change.harm = disruptive
+		}
 		proved := s.prove(ctx, []Change{change}, host.Name)
 		if proved {
 			return
@@ -43,22 +48,28 @@ func (s *search) tryRollout(ctx context.Context, meant []*scheduler.NodeReport) 
 	}
 }
 
-// rolloutSetting returns the setting that lets an old pod stop first, or "" if the workload has it already or has none.
-func (s *search) rolloutSetting() string {
+// rolloutSetting returns the setting that lets an old pod stop first, or "" if the workload has it already or it would not help.
+// replicas is how many a Deployment wants, and 0 if that is not known.
+func (s *search) rolloutSetting() (setting string, replicas int32) {
 	switch workload := s.owners.Top(s.pod); workload.Kind {
 	case "Deployment":
 		// A log without Deployments does not show the strategy, but old pods that outlast a pending new one suggest it.
 		deployment := projector.Find[*appsv1.Deployment](s.state, eventlog.KindDeployment, s.pod.Namespace, workload.Name)
-		if deployment == nil || keepsAllAvailable(deployment) {
-			return "maxUnavailable: 1"
+		if deployment == nil {
+			return "maxUnavailable: 1", 0
+		}
+		// If a replica is missing already, it uses up the new allowance, and the controller stops no other.
+		replicas = ptr.Deref(deployment.Spec.Replicas, 1)
+		if keepsAllAvailable(deployment) && len(s.podsWhere(s.isServing)) >= int(replicas) {
+			return "maxUnavailable: 1", replicas
 		}
 	case "DaemonSet":
 		set := projector.Find[*appsv1.DaemonSet](s.state, eventlog.KindDaemonSet, s.pod.Namespace, workload.Name)
 		if set == nil || set.Spec.UpdateStrategy.RollingUpdate != nil && scaled(set.Spec.UpdateStrategy.RollingUpdate.MaxSurge, 100) > 0 {
-			return "maxSurge: 0 and maxUnavailable: 1"
+			return "maxSurge: 0 and maxUnavailable: 1", 0
 		}
 	}
-	return ""
+	return "", 0
 }
 
 func keepsAllAvailable(d *appsv1.Deployment) bool {
@@ -76,6 +87,11 @@ func keepsAllAvailable(d *appsv1.Deployment) bool {
 func scaled(value *intstr.IntOrString, total int32) int {
 	n, _ := intstr.GetScaledValueFromIntOrPercent(value, int(total), false)
 	return n
+}
+
+// isServing reports whether a pod is an available replica of the pending pod's workload.
+func (s *search) isServing(pod *projector.Pod) bool {
+	return s.sameWorkload(pod.Value) && disruption.Healthy(pod.Value)
 }
 
 // isOld reports whether a pod is one that the pending pod's rollout replaces.

@@ -2,6 +2,7 @@ package advice
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -82,31 +83,41 @@ func growing(node *corev1.Node, missing amounts) []Change {
 }
 
 // freeing picks pods whose leaving frees what is missing, each time the one that is cheapest to lose and frees the most.
-func (s *search) freeing(node *corev1.Node, missing amounts, made []Change) []Change {
-	pods := slices.DeleteFunc(s.removableOn(node), func(pod *projector.Pod) bool {
+func (s *search) freeing(ctx context.Context, node *corev1.Node, missing amounts, made []Change) []Change {
+	pods := slices.DeleteFunc(s.podsOn(node), func(pod *projector.Pod) bool {
 		return slices.ContainsFunc(made, func(c Change) bool { return slices.Contains(c.Pods, pod.Key) })
 	})
 	left := maps.Clone(missing)
 	var chosen []eventlog.Key
 	for len(left) > 0 {
-		pods = slices.DeleteFunc(pods, func(pod *projector.Pod) bool { return s.share(pod, left) == 0 || slices.Contains(chosen, pod.Key) })
+		pods = slices.DeleteFunc(pods, func(pod *projector.Pod) bool { return s.share(pod, left) == 0 })
 		if len(pods) == 0 || len(chosen) == maxRemoved {
 			return nil
 		}
 		best := slices.MinFunc(pods, func(a, b *projector.Pod) int {
 			return cmp.Or(compareLoss(a, b), cmp.Compare(s.share(b, left), s.share(a, left)))
 		})
+		pods = slices.DeleteFunc(pods, func(pod *projector.Pod) bool { return pod == best })
+		if !s.mayJoin(ctx, best, chosen) {
+			continue
+		}
 		chosen = append(chosen, best.Key)
 		for name, amount := range s.takes(best) {
 			left[name] -= amount
 		}
 		maps.DeleteFunc(left, func(_ corev1.ResourceName, amount int64) bool { return amount <= 0 })
 	}
-	changes := s.removing(chosen)
+	changes := s.removing(ctx, chosen)
 	for i := range changes {
 		changes[i].Text = fmt.Sprintf("%s freed on %s (%s)", Describe("%s %s", Quantities(missing)), node.Name, changes[i].Text)
 	}
 	return changes
+}
+
+// mayJoin reports whether a pod can leave together with those that were chosen before it.
+func (s *search) mayJoin(ctx context.Context, pod *projector.Pod, chosen []eventlog.Key) bool {
+	_, allowed := s.movedBy([]Change{{Action: RemovePods, Pods: append(slices.Clone(chosen), pod.Key)}})
+	return allowed && s.removable(ctx, pod)
 }
 
 // takes is a pod's requests, and its place among the node's pods.
@@ -138,19 +149,19 @@ func compareLoss(a, b *projector.Pod) int {
 }
 
 // removingOneOf has a change for each of a node's pods that passes a test.
-func (s *search) removingOneOf(node *corev1.Node, holds func(*corev1.Pod) bool) (list []Change) {
-	pods := s.removableOn(node)
+func (s *search) removingOneOf(ctx context.Context, node *corev1.Node, holds func(*corev1.Pod) bool) (list []Change) {
+	pods := s.podsOn(node)
 	slices.SortStableFunc(pods, compareLoss)
 	for _, pod := range pods {
 		if holds(pod.Value) {
-			list = append(list, s.removing([]eventlog.Key{pod.Key})...)
+			list = append(list, s.removing(ctx, []eventlog.Key{pod.Key})...)
 		}
 	}
 	return list
 }
 
 // removing has one change for all the pods, or none if one of them must stay.
-func (s *search) removing(keys []eventlog.Key) []Change {
+func (s *search) removing(ctx context.Context, keys []eventlog.Key) []Change {
 	if len(keys) == 0 || len(keys) > maxRemoved {
 		return nil
 	}
@@ -158,7 +169,7 @@ func (s *search) removing(keys []eventlog.Key) []Change {
 	var names []string
 	for _, key := range keys {
 		pod := s.state.Pod(key)
-		if pod == nil || !s.removable(pod) {
+		if pod == nil || !s.removable(ctx, pod) {
 			return nil
 		}
 		if !pod.Terminating() {
@@ -176,24 +187,6 @@ func (s *search) removing(keys []eventlog.Key) []Change {
 	return []Change{change}
 }
 
-func (s *search) removableOn(node *corev1.Node) []*projector.Pod {
-	return s.podsWhere(func(pod *projector.Pod) bool { return pod.Node() == node.Name && s.removable(pod) })
-}
-
-// removable is false for a pod that would come straight back, that its node or the cluster needs, or that is of
-// the pending pod's own workload, which would gain nothing.
-func (s *search) removable(pod *projector.Pod) bool {
-	_, mirror := pod.Value.Annotations[corev1.MirrorPodAnnotationKey]
-	switch {
-	case !settled(pod):
-		return false
-	case pod.Terminating():
-		return true
-	}
-	return !mirror && !isDaemon(pod.Value) && corev1helpers.PodPriority(pod.Value) < criticalPriority && !s.sameWorkload(pod.Value)
-}
-
-// settled reports whether a pod is on its node, and no open decision concerns it.
-func settled(pod *projector.Pod) bool {
-	return pod.Value.Spec.NodeName != "" && pod.Placement == nil && pod.Eviction == nil
+func (s *search) podsOn(node *corev1.Node) []*projector.Pod {
+	return s.podsWhere(func(pod *projector.Pod) bool { return pod.Node() == node.Name })
 }

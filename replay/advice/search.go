@@ -36,6 +36,8 @@ type search struct {
 	trialsLeft int
 	outcomes   map[string]outcome // by the node and the changes that were tried
 	found      []Advice
+	// fitsElsewhere says of the running pods that were tried whether another node would take their replacements.
+	fitsElsewhere map[eventlog.Key]bool
 }
 
 // For returns the advice for a pending pod that fits nowhere, the mildest first. For any other pod it returns none.
@@ -53,7 +55,10 @@ func For(ctx context.Context, scratch *simulate.Scratch, pod eventlog.Key, node 
 		return nil, nil
 	}
 	state := scratch.Core().State()
-	s := &search{scratch: scratch, state: state, key: pod, pod: state.Pod(pod).Value, owners: census.NewOwners(state), asked: node, outcomes: map[string]outcome{}}
+	s := &search{
+		scratch: scratch, state: state, key: pod, pod: state.Pod(pod).Value, owners: census.NewOwners(state), asked: node,
+		outcomes: map[string]outcome{}, fitsElsewhere: map[eventlog.Key]bool{},
+	}
 	if report.Group != nil {
 		s.gang = report.Group.Run.Header
 		if node == "" && s.gang.Reason == eventlog.GroupAwaitsVictims {
@@ -194,7 +199,7 @@ func (s *search) repair(ctx context.Context, miss *scheduler.NodeReport, prefer 
 	var changes []Change
 	failures := miss.Failures
 	for len(changes) < maxChanges && len(failures) > 0 {
-		remedy, ok := s.nextRemedy(miss.Name, failures, changes, prefer)
+		remedy, ok := s.nextRemedy(ctx, miss.Name, failures, changes, prefer)
 		if !ok {
 			return
 		}
@@ -209,9 +214,9 @@ func (s *search) repair(ctx context.Context, miss *scheduler.NodeReport, prefer 
 }
 
 // nextRemedy returns a remedy for the first failure. It is false if any of them has none.
-func (s *search) nextRemedy(node string, failures []scheduler.Failure, made []Change, prefer preference) (next Change, ok bool) {
+func (s *search) nextRemedy(ctx context.Context, node string, failures []scheduler.Failure, made []Change, prefer preference) (next Change, ok bool) {
 	for i := range slices.Backward(failures) {
-		remedies := slices.DeleteFunc(s.remedies(s.node(node), &failures[i], made), func(c Change) bool {
+		remedies := slices.DeleteFunc(s.remedies(ctx, s.node(node), &failures[i], made), func(c Change) bool {
 			return c.harm > prefer.ceiling || slices.ContainsFunc(made, func(m Change) bool { return m.Text == c.Text })
 		})
 		if len(remedies) == 0 {

@@ -30,21 +30,45 @@ func (s *search) try(ctx context.Context, changes []Change, node string) outcome
 		return result
 	}
 	s.trialsLeft--
+	result = s.runTrial(ctx, changes, node)
+	s.outcomes[id] = result
+	return result
+}
+
+func (s *search) runTrial(ctx context.Context, changes []Change, node string) outcome {
+	moved, allowed := s.movedBy(changes)
+	if !allowed {
+		return outcome{}
+	}
 	rollBack := s.scratch.Suppose()
 	defer rollBack()
 	for i := range changes {
 		s.apply(&changes[i])
 	}
-	result = s.judge(s.decide(ctx, node), node)
-	s.outcomes[id] = result
+	report := s.decide(ctx, s.key, node)
+	result := s.judge(report, node)
+	if result.node == "" || len(moved) == 0 {
+		return result
+	}
+	// The advice must not leave other pods pending in this one's place.
+	decisions := []*eventlog.Decision{report.Decision}
+	if s.gang != nil {
+		decisions = report.Group.Run.Decisions
+	}
+	for _, d := range decisions {
+		s.bind(d.Pod.Key, d.Node)
+	}
+	if !s.placeElsewhere(ctx, moved) {
+		return outcome{}
+	}
 	return result
 }
 
 // decide returns nil if the core gives no decision.
-func (s *search) decide(ctx context.Context, node string) *scheduler.Report {
+func (s *search) decide(ctx context.Context, pod eventlog.Key, node string) *scheduler.Report {
 	var answers []projector.Answer
 	for range maxQuestions {
-		report, err := s.explainNode(answers, node)
+		report, err := s.explainNode(pod, answers, node)
 		switch {
 		case err != nil:
 			s.scratch.Fail(err)
@@ -62,9 +86,9 @@ func (s *search) decide(ctx context.Context, node string) *scheduler.Report {
 	return nil
 }
 
-func (s *search) explainNode(answers []projector.Answer, node string) (*scheduler.Report, error) {
-	if s.gang == nil {
-		return s.scratch.Core().ExplainNode(s.key, answers, node)
+func (s *search) explainNode(pod eventlog.Key, answers []projector.Answer, node string) (*scheduler.Report, error) {
+	if s.gang == nil || pod != s.key {
+		return s.scratch.Core().ExplainNode(pod, answers, node)
 	}
 	input := s.scratch.InputFor(s.key)
 	input.Answers = answers

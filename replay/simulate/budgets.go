@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -156,11 +155,9 @@ func (m *Model) spareBudgets(pod *projector.Pod) {
 
 // BudgetBlocker applies the rules of the Eviction API, in their order. It returns nil if the pod may go.
 func (m *Model) BudgetBlocker(pod *projector.Pod) *Blocker {
-	healthy := disruption.Healthy(pod.Value)
-	notStarted := pod.Pending() || m.awaitsKubelet(pod) || !healthy && pod.Value.Status.Phase == corev1.PodPending
 	m.indexed().currentBudgets()
 	covering := m.index.pods[pod.Key].budgets
-	if notStarted || pod.Terminating() || len(covering) == 0 {
+	if disruption.Exempt(pod) || m.awaitsKubelet(pod) || len(covering) == 0 {
 		return nil
 	}
 	var names []string
@@ -173,12 +170,10 @@ func (m *Model) BudgetBlocker(pod *projector.Pod) *Blocker {
 	}
 	m.updateBudget(covering[0].key)
 	budget := m.budget(covering[0].key)
-	status := &budget.Status
-	alwaysAllows := ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, policyv1.IfHealthyBudget) == policyv1.AlwaysAllow
-	isMet := status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0
-	if status.DisruptionsAllowed > 0 || !healthy && (alwaysAllows || isMet) {
+	if disruption.Allows(budget, pod.Value, 0) {
 		return nil
 	}
+	status := &budget.Status
 	message := fmt.Sprintf("disruption budget %s allows no eviction: it needs %d healthy, and has %d", names[0], status.DesiredHealthy, status.CurrentHealthy)
 	if status.ExpectedPods == 0 {
 		message = fmt.Sprintf("disruption budget %s allows no eviction: it needs a number of replicas, which its pods' controllers do not give", names[0])

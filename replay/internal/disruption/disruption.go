@@ -1,4 +1,5 @@
-// Package disruption holds the arithmetic of the disruption controller, which gives a PodDisruptionBudget its status.
+// Package disruption holds the arithmetic of the disruption controller, which gives a PodDisruptionBudget its status,
+// and the rules by which the Eviction API reads that status.
 package disruption
 
 import (
