@@ -153,7 +153,8 @@ func (s *subject) weigh(ctx context.Context, logged *scheduler.Assessment, d *Di
 	if l.own > 0 {
 		cause = cmp.Or(cause, CauseRace)
 	}
-	t.count(s.Seq, l, d)
+	t.taken[offerOf(logged.Verdict.Node, s.pod)] = true
+	t.count(s.Seq, l, lowerBinding{Disagreement: d, best: offerOf(logged.Verdict.Chosen, s.pod), sampledShare: sampledShare(logged)})
 	return cause, nil
 }
 

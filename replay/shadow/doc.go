@@ -24,6 +24,9 @@
 // weights do. One that makes the bindings far more likely is a real difference, and the disagreements that it
 // reproduces are put down to its plugin.
 //
+// A filter that only the other scheduler has looks like sampling, one binding at a time. It shows in a node that is
+// Berth's best again and again, and never gets such a pod (avoided.go).
+//
 // A gang is judged once on whether it fits, waits or preempts (gang.go). Each member's node is then compared with the
 // others of the domain that the other scheduler chose.
 //

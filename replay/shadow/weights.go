@@ -20,6 +20,11 @@ const (
 	// leastGainInPart is for a part of the log, as when the other scheduler's configuration changed on the way. It is
 	// higher, because the part is picked to suit the hypothesis.
 	leastGainInPart = 250
+	// So few bindings prove a weight too, if nearly nothing speaks against it and they are most of those that need explaining.
+	fewestBindings  = 3
+	undisputedShare = 0.9
+	// closeFitShare is the share with which a weight is a better explanation than a filter.
+	closeFitShare = 0.75
 	// defaultBonus settles the choice between hypotheses that fit alike: one plugin's weight up, or another's down.
 	defaultBonus = 2
 )
@@ -35,6 +40,8 @@ type hypothesis struct {
 	whole   evidence // of all bindings
 	part    evidence // of the run of bindings that speaks most for it
 	running evidence // of the bindings since it last had nothing in its favour
+	// reproduced counts the bindings that it reproduces, and Berth's own weights do not.
+	reproduced int
 }
 
 // evidence is what the bindings among some events say about a hypothesis.
@@ -51,7 +58,9 @@ func (e *evidence) add(seq uint64, gain float64) {
 	e.last = seq
 }
 
-func (e evidence) proves(least float64) bool { return e.gain >= least && e.gain >= leastShare*e.said }
+func (e evidence) proves(least float64) bool { return e.gain >= least && e.hasShare(leastShare) }
+
+func (e evidence) hasShare(least float64) bool { return e.gain >= least*e.said }
 
 func (h *hypothesis) add(seq uint64, gain float64) {
 	h.whole.add(seq, gain)
@@ -64,9 +73,11 @@ func (h *hypothesis) add(seq uint64, gain float64) {
 	}
 }
 
-// proof returns the evidence that proves the hypothesis, if there is any.
-func (h *hypothesis) proof() (_ evidence, proven bool) {
-	if h.whole.proves(leastGain) {
+// proof returns the evidence that proves a hypothesis, if there is any.
+func (t *tally) proof(i int) (_ evidence, proven bool) {
+	h := &t.hypotheses[i]
+	isUndisputed := h.reproduced >= fewestBindings && 2*h.reproduced > len(t.lower) && h.whole.hasShare(undisputedShare)
+	if isUndisputed || h.whole.proves(leastGain) {
 		return h.whole, true
 	}
 	return h.part, h.part.proves(leastGainInPart)
@@ -78,12 +89,15 @@ type tally struct {
 	weights    []scheduler.Weight
 	hypotheses []hypothesis
 	lower      []lowerBinding
+	taken      map[offer]bool // by any binding
 }
 
 // lowerBinding is a binding that Berth's own weights do not reproduce in any sample.
 type lowerBinding struct {
 	*Disagreement
 	reproducedBy []bool // by hypothesis
+	best         offer  // Berth's choice
+	sampledShare float64
 }
 
 type tallies []*tally
@@ -95,7 +109,7 @@ func (all *tallies) of(a *scheduler.Assessment) *tally {
 			return t
 		}
 	}
-	t := &tally{profile: a.Profile, weights: a.Weights}
+	t := &tally{profile: a.Profile, weights: a.Weights, taken: map[offer]bool{}}
 	for plugin, own := range a.Weights {
 		weights := append([]int64{own.Default}, otherWeights...)
 		slices.Sort(weights)
@@ -150,17 +164,20 @@ func (t *tally) addChances(sum *likelihoods, sample *ranking) {
 	}
 }
 
-// count takes one binding as evidence. d is nil if it went to a top-scored node.
-func (t *tally) count(seq uint64, l *likelihoods, d *Disagreement) {
+// count takes one binding as evidence. It has no Disagreement if it went to a top-scored node.
+func (t *tally) count(seq uint64, l *likelihoods, b lowerBinding) {
 	for i, other := range l.others {
 		t.hypotheses[i].add(seq, math.Log((other+stray)/(l.own+stray)))
 	}
-	if d == nil || l.own > 0 {
+	if b.Disagreement == nil || l.own > 0 {
 		return
 	}
-	b := lowerBinding{Disagreement: d, reproducedBy: make([]bool, len(l.others))}
+	b.reproducedBy = make([]bool, len(l.others))
 	for i, other := range l.others {
-		b.reproducedBy[i] = other > 0
+		if other > 0 {
+			b.reproducedBy[i] = true
+			t.hypotheses[i].reproduced++
+		}
 	}
 	t.lower = append(t.lower, b)
 }
@@ -185,13 +202,30 @@ func (t *tally) likeliest(evidenceOf func(i int) (evidence, bool)) int {
 
 // blame settles the causes and the plugins of the lower bindings, once all evidence is in.
 func (t *tally) blame() {
-	proven := t.likeliest(func(i int) (evidence, bool) { return t.hypotheses[i].proof() })
-	if proven < 0 {
+	proven := t.likeliest(t.proof)
+	switch {
+	case t.showsFilter() && !t.fitsClosely(proven):
+		t.blameFilter()
+	case proven >= 0:
+		t.blameWeight(proven)
+	default:
 		t.blameSingly()
-		return
 	}
+}
+
+// fitsClosely reports whether a proven hypothesis leaves no need for a filter. A negative weight packs pods, which
+// also leaves the best-scored nodes unused.
+func (t *tally) fitsClosely(proven int) bool {
+	if proven < 0 {
+		return false
+	}
+	proof, _ := t.proof(proven)
+	return t.hypotheses[proven].weight < 0 || proof.hasShare(closeFitShare)
+}
+
+func (t *tally) blameWeight(proven int) {
 	h := &t.hypotheses[proven]
-	proof, _ := h.proof()
+	proof, _ := t.proof(proven)
 	own := t.weights[h.plugin]
 	change := &WeightChange{Profile: t.profile, Weight: own.Weight, LikelyWeight: h.weight}
 	for _, b := range t.lower {

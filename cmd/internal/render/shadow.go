@@ -86,7 +86,7 @@ func ruleOf(d shadow.Difference) string {
 	switch {
 	case d.Plugin != "":
 		return d.Plugin
-	case d.Kind == shadow.KindBinding:
+	case d.Kind == shadow.KindBinding && d.Example.Agreement != eventlog.AgreementLower:
 		return "pods that Berth cannot schedule"
 	default:
 		return "the other scheduler's filters"
@@ -104,6 +104,9 @@ func differenceText(d shadow.Difference) string {
 		return "it left " + plural(d.Count, "pod") + " pending that Berth would make room for." + example
 	case d.Kind == shadow.KindPreemption:
 		return "it made " + plural(d.Count, "preemption") + " that Berth would not make." + example
+	case d.Example.Agreement == eventlog.AgreementLower && d.Plugin == "":
+		return "it never gives such pods to some nodes that Berth scores highest, as if it had a filter that Berth's profile lacks. That accounts for " +
+			plural(d.Count, "binding") + "." + example
 	case d.Example.Agreement == eventlog.AgreementLower:
 		return plural(d.Count, "pod") + " went to a node that this plugin scores too low to win." + example
 	default:
