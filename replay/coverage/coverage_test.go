@@ -154,3 +154,19 @@ func TestAStretchThatBeginsBeforeTheLogOrEndsAfterIt(t *testing.T) {
 	ask("2", "", "no longer holds the events up to 4", false)
 	ask("", "", "no longer holds the events up to 4", true)
 }
+
+func TestALogThatBeginsInsideAGapListsIt(t *testing.T) {
+	for _, bodies := range [][]eventlog.Body{
+		{epoch, synced, stop, epoch, work, work, synced, work, work},
+		{epoch, synced, cutOff, work, work, work, back, work, work},
+	} {
+		src, _ := logOf(t, bodies...)
+		check(t, src.Log.(*eventlog.Memory).Purge(t.Context(), 5))
+		c, err := OfStretch(t.Context(), src, 5, 9, "", "", minute(100))
+		check(t, err)
+		const want = "the log begins at 2026-03-01T10:04:00Z, while no scheduler was in touch with the cluster, and one had caught up at 2026-03-01T10:07:00Z"
+		if c.Complete || !strings.Contains(strings.Join(c.Notes, " "), want) {
+			t.Errorf("got %+v", c)
+		}
+	}
+}

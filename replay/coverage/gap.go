@@ -15,7 +15,7 @@ type Gap struct {
 	To   time.Time `json:"to"`
 	// Exact is false if the writer did not stop cleanly. An idle writer logs nothing, so it may have lived past From.
 	Exact bool `json:"exact"`
-	// After is the last event before the gap. It is 0 if the log begins in the gap.
+	// After is the last event before the gap. It is 0 for the first reading of the cluster, with which every log begins.
 	After uint64 `json:"after"`
 	// Resumed is the Synced or the Outage that ends the gap. It is 0 if the log has none, and To is then only as far as was asked.
 	Resumed uint64 `json:"resumed,omitempty"`
@@ -23,11 +23,13 @@ type Gap struct {
 	Break string `json:"break,omitempty"`
 	// CutOff says that the gap began while the writer ran, when the API server stopped answering it.
 	CutOff bool `json:"cutOff,omitempty"`
+	// BeganEarlier says that a trimmed or exported log begins inside the gap. From is then where the log begins.
+	BeganEarlier bool `json:"beganEarlier,omitempty"`
 }
 
 // Overlaps reports whether any of the time between from and to lies in the gap. For one moment, give it twice.
 func (g Gap) Overlaps(from, to time.Time) bool {
-	return (g.After == 0 || to.After(g.From)) && (g.Resumed == 0 || from.Before(g.To))
+	return (g.After == 0 || g.BeganEarlier || to.After(g.From)) && (g.Resumed == 0 || from.Before(g.To))
 }
 
 // Holds reports whether a moment lies in the gap, given its time and the last event up to then.
@@ -58,6 +60,8 @@ func (g Gap) String() string {
 	switch {
 	case g.After == 0:
 		return "the scheduler was still reading the cluster when the log begins, and " + end
+	case g.BeganEarlier:
+		return fmt.Sprintf("the log begins at %s, while no scheduler was in touch with the cluster, and %s", clock(g.From), end)
 	case g.Break != "":
 		return fmt.Sprintf("the log has a break of %s: its last event before that is at %s, then a scheduler started, and %s", length, clock(g.From), end)
 	case g.CutOff && g.Resumed == 0:
@@ -89,15 +93,18 @@ type Tracker struct {
 // TrackerAfter returns a Tracker that goes on from a state, of which it needs only the head.
 func TrackerAfter(state *projector.State) *Tracker {
 	t := &Tracker{last: store.Moment{Seq: state.Seq(), Time: state.Time()}, simulated: state.Mode() == eventlog.ModeSimulated}
-	if !state.Synced() && !t.simulated {
+	epoch, epochSeq := state.Epoch()
+	t.predatesLiveness = epoch != nil && epoch.Release == ""
+	outageSeq, inOutage := state.Outage()
+	t.inOutage = inOutage
+	switch {
+	case inOutage:
+		t.open = &Gap{From: state.Time(), To: state.Time(), After: outageSeq - 1, CutOff: true, BeganEarlier: true}
+	case state.Synced() || t.simulated:
+	case epochSeq > 1:
+		t.open = &Gap{From: state.Time(), To: state.Time(), After: epochSeq - 1, BeganEarlier: true}
+	default:
 		t.open = &Gap{From: state.Time(), To: state.Time()}
-	}
-	if epoch, _ := state.Epoch(); epoch != nil {
-		t.predatesLiveness = epoch.Release == ""
-	}
-	_, t.inOutage = state.Outage()
-	if t.inOutage {
-		t.open = &Gap{From: state.Time(), To: state.Time(), After: state.Seq() - 1, CutOff: true}
 	}
 	return t
 }
