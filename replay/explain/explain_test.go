@@ -10,12 +10,16 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/errors"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
+	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
@@ -317,4 +321,57 @@ func TestAWorkloadThatIsNotRecordedSaysSo(t *testing.T) {
 	h.schedule(pod("web-1-a", "3", ownedBy("ReplicaSet", "web-1")), pod("web-1-b", "3", ownedBy("ReplicaSet", "web-1")))
 	h.expect(Request{Target: "deploy/web"}, Pending, "Deployment default/web: 1 placed, 1 pending", "How many it wants is not known",
 		"Pending: 1 like web-1-b (Insufficient cpu).", "default/web-1-b: Pending since")
+}
+
+func TestAnOldLogsManagerIsNamedOnlyIfItChanged(t *testing.T) {
+	for rules, named := range map[uint32]bool{1: false, scheduler.Rules: true} {
+		log := &eventlog.Memory{}
+		scratch, err := simulate.NewScratch(projector.New(), scheduler.Options{})
+		h := &history{TB: t, Scratch: scratch, log: log, recording: store.NewRecording(log, eventlog.Position{})}
+		h.check(err)
+		h.Sink = func(e eventlog.Event) error { return h.recording.Add(t.Context(), e) }
+		h.Emit(&eventlog.Epoch{Rules: rules, Mode: eventlog.ModeSimulated, Config: defaults})
+		h.Emit(&eventlog.Synced{})
+		put := func(kind eventlog.Kind, object eventlog.Object, labels map[string]string) {
+			object.SetLabels(labels)
+			raw, err := object.Marshal()
+			h.check(err)
+			h.PutRecord(trim.Record{Kind: kind, Ref: eventlog.RefOf(object), Manager: "kubelet", Object: raw})
+			h.schedule()
+		}
+		p := pod("p", "1", func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"pool": "a"} })
+		put(eventlog.KindNode, node("a", "4"), nil)
+		put(eventlog.KindPod, p, nil)
+		put(eventlog.KindPod, p, map[string]string{"app": "web"})
+		put(eventlog.KindNode, node("a", "4"), p.Spec.NodeSelector)
+		var changes []string
+		for _, step := range h.expect(Request{Target: "p"}, Bound).Life {
+			if step.What == "changed" || step.What == "chosen" {
+				changes = append(changes, step.Text+step.Woken)
+			}
+		}
+		for _, change := range changes {
+			if strings.Contains(change, "by kubelet") != named || len(changes) != 2 {
+				t.Errorf("rules revision %d: %q", rules, changes)
+			}
+		}
+	}
+}
+
+func TestAJobWantsNoMorePodsThanItHasWorkFor(t *testing.T) {
+	succeeded := func(p *corev1.Pod) {
+		p.Spec.NodeName = "a"
+		p.Status.Phase = corev1.PodSucceeded
+	}
+	for want, spec := range map[string]batchv1.JobSpec{
+		"3 wanted, 1 placed, 0 pending, 2 never created": {Parallelism: new(int32(3)), Completions: new(int32(10))},
+		"2 wanted, 1 placed, 0 pending, 1 never created": {Parallelism: new(int32(3)), Completions: new(int32(3))},
+		"1 wanted, 1 placed, 0 pending, 0 never created": {Parallelism: new(int32(3))},
+		"0 wanted, 1 placed, 0 pending, 0 never created": {Parallelism: new(int32(3)), Suspend: new(true)},
+	} {
+		job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "etl", UID: "etl"}, Spec: spec}
+		h := newHistory(t, &eventlog.Memory{}, node("a", "8"), job, pod("done", "1", ownedBy("Job", "etl"), succeeded))
+		h.schedule(pod("busy", "1", ownedBy("Job", "etl")))
+		h.expect(Request{Target: "job/etl"}, Bound, want+", 0 stuck terminating, 1 finished")
+	}
 }

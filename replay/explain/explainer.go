@@ -45,11 +45,12 @@ func OfObjects(ctx context.Context, objects []eventlog.Object, settings *config.
 type lookup struct {
 	*Explainer
 	Request
-	span      store.Range
-	horizon   store.Moment     // the moment as of which the story is told; later events are ignored
-	chunks    []eventlog.Chunk // the frames that have been read to look single events up
-	atHorizon *projector.State // loaded only for a question about many pods
-	oldest    *projector.State // the log's first state, loaded only for a pod that is older than the log
+	span        store.Range
+	horizon     store.Moment     // the moment as of which the story is told; later events are ignored
+	chunks      []eventlog.Chunk // the frames that have been read to look single events up
+	atHorizon   *projector.State // loaded only for a question about many pods
+	oldest      *projector.State // the log's first state, loaded only for a pod that is older than the log
+	oldestRules uint32           // the rules revision of the log's oldest writer; 0 until it is needed
 }
 
 // Explain tells a pod's story. It fails if there is no such pod, but not if a decision cannot be recomputed.

@@ -25,10 +25,11 @@ type podCase struct {
 	focus  eventlog.Event // the attempt to explain, if there is one
 	pinned bool           // the request named that attempt
 
-	attempt     *Attempt                // the focus, recomputed
-	nodesThen   map[string]*corev1.Node // the nodes just before it
-	hadGroups   bool                    // the cluster had any just before it
-	wakerBefore *projector.Object       // the object whose change woke it, as it was before that change
+	attempt      *Attempt                // the focus, recomputed
+	nodesThen    map[string]*corev1.Node // the nodes just before it
+	hadGroups    bool                    // the cluster had any just before it
+	wakerBefore  *projector.Object       // the object whose change woke it, as it was before that change
+	wakerManager string                  // the field manager that made that change, if the record proves one
 
 	preemption *Attempt // the decision that evicted the pod or made room for it, recomputed
 	preemptor  int32    // the priority of that decision's pod
@@ -80,6 +81,7 @@ func (c *podCase) gather(ctx context.Context) error {
 		before(seq, func(state *projector.State, err error) {
 			if err == nil {
 				c.wakerBefore = state.Get(o.Kind, o.Key)
+				c.wakerManager = journal.Manager(state, o)
 			}
 		})
 	}

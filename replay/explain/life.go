@@ -71,7 +71,7 @@ func (q *lookup) inherit(ctx context.Context, l *life) (err error) {
 	}
 	if stored := q.oldest.Pod(l.Key); stored != nil && stored.UID == l.UID {
 		l.see(eventlog.Event{Seq: q.oldest.Seq(), Time: q.oldest.Time()}, stored.Value)
-		l.inherited = versions{raw: stored.Raw(), pod: stored.Value}
+		l.inherited = versions{raw: stored.Raw(), pod: stored.Value, manager: stored.Manager}
 		l.triedBefore = stored.Last.Seq != 0
 		for _, open := range []*projector.Open{q.oldest.Open(stored.Last.Seq), stored.Placement, stored.Eviction} {
 			if open != nil {

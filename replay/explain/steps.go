@@ -28,9 +28,10 @@ func (c *podCase) steps(ctx context.Context) []Step {
 		s := Step{Sequence: e.Seq, Time: e.Time}
 		switch body := e.Body.(type) {
 		case *eventlog.Observed:
+			manager := c.provenManager(ctx, history.manager, body)
 			after, _ := history.next(body)
 			if e.Seq != c.seen.Seq {
-				pod = c.observedStep(&s, body, pod, after)
+				pod = c.observedStep(&s, manager, pod, after)
 			}
 		case *eventlog.Decision:
 			c.decisionStep(&s, body)
@@ -85,7 +86,7 @@ func (c *podCase) firstStep() Step {
 }
 
 // observedStep leaves out the echoes of Berth's own status writes. It returns the pod as it is afterwards.
-func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before, after *corev1.Pod) *corev1.Pod {
+func (c *podCase) observedStep(s *Step, manager string, before, after *corev1.Pod) *corev1.Pod {
 	switch {
 	case after == nil:
 		s.What = "deleted"
@@ -102,7 +103,7 @@ func (c *podCase) observedStep(s *Step, o *eventlog.Observed, before, after *cor
 	if len(changes) == 0 {
 		return after
 	}
-	author := journal.Author(o.Manager, journal.Changes(before, after))
+	author := journal.Author(manager, journal.Changes(before, after))
 	s.What = "changed"
 	if slices.Contains(changes, "terminating") {
 		s.What = "terminating"
@@ -200,11 +201,7 @@ func (c *podCase) woken(ctx context.Context, e eventlog.Event, describe bool) st
 	}
 	before := c.wakerBefore.Value()
 	o = o.WithObject(whole)
-	// The story has no state to check an older log's manager against, so only the changes can show that one is plausible.
-	after := journal.Decode(o)
-	if after != nil && len(journal.Changes(before, after)) == 0 {
-		o.Manager = ""
-	}
+	o.Manager = c.wakerManager
 	waker.Body = o
 	return words + ", " + journal.Describe(waker, before)
 }

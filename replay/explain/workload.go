@@ -80,9 +80,13 @@ func (w *Workload) pending() []string {
 }
 
 func (w *Workload) neverCreated() (list []string) {
+	var sets []string
 	for _, r := range w.Refusals {
-		list = append(list, sentence("The API server refuses to create the pods of the ReplicaSet %s (%s), as it does for a quota or an admission policy, "+
-			"so no scheduler sees them; that ReplicaSet's events have the message", r.ReplicaSet, r.Reason))
+		sets = append(sets, fmt.Sprintf("the ReplicaSet %s (%s)", r.ReplicaSet, r.Reason))
+	}
+	if len(sets) > 0 {
+		list = append(list, sentence("The API server refuses to create the pods of %s, as it does for a quota or an admission policy, "+
+			"so no scheduler sees them; that ReplicaSet's events have the message", strings.Join(sets, " and of ")))
 	}
 	switch {
 	case len(list) > 0 || w.NeverCreated == nil || *w.NeverCreated == 0:
