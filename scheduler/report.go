@@ -41,6 +41,8 @@ type NodeReport struct {
 	NotAsked bool `json:"notAsked,omitempty"`
 	// HeldFor is the gang for which the node's room is held, if the pod would fit there otherwise.
 	HeldFor eventlog.GroupKey `json:"heldFor,omitzero"`
+	// NotNamed says that the pod names other nodes, as a DaemonSet's does, so that nothing else about this one matters.
+	NotNamed bool `json:"-"`
 }
 
 const notAskedDetail = "passes every plugin, but the extenders were not asked about it, and approved another node"
@@ -164,6 +166,7 @@ func (a *attempt) reportFilters(r *NodeReport, node *cluster.Node) {
 	r.Failures = a.failures(node)
 	if a.narrowedBy != nil && !slices.Contains(a.candidates.Slots, int32(node.Slot)) {
 		r.Reasons = []string{narrowedOut(a.narrowedBy)}
+		r.NotNamed = true
 		if len(r.Failures) == 0 {
 			cause := framework.Cause{Distance: framework.NotSelected}
 			r.Failures = []Failure{{Plugin: a.narrowedBy.name, Detail: "the pod names other nodes", Effort: 1, Cause: cause}}

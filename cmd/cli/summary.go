@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"io"
+
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/cmd/internal/render"
+	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/replay/incident"
 	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/scheduler"
@@ -33,7 +36,7 @@ The filters for pods leave the lines about nodes as they are, since those may be
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.summarize(cmd, &f) },
 	}
 	f.register(cmd.Flags())
-	cmd.Flags().IntVar(&f.limit, "limit", incident.ScreenLines, "merge lines until there are at most this `number`; 0, the default for JSON, merges none")
+	cmd.Flags().IntVar(&f.limit, "limit", incident.ScreenLines, "merge lines until there are at most this `number`, or on a terminal until they fit; 0, the default for JSON, merges none")
 	f.out.register(cmd)
 	return cmd
 }
@@ -46,6 +49,15 @@ func (a *app) summarize(cmd *cobra.Command, f *summaryFlags) error {
 	if f.out.json && !cmd.Flags().Changed("limit") {
 		request.Limit = 0
 	}
+	draft := screen.NewDraft(a.stdout)
+	if draft != nil && !f.out.json && !cmd.Flags().Changed("limit") {
+		request.Limit = draft.Rows()
+		request.Fits = func(summary *incident.Summary) bool {
+			draft.Reset()
+			err := writeSummary(draft, summary)
+			return err == nil && draft.Fits()
+		}
+	}
 	summary, err := askLog(cmd.Context(), &f.from, func(src *source.Source) (*incident.Summary, error) {
 		return incident.Summarize(cmd.Context(), src, request)
 	})
@@ -55,5 +67,9 @@ func (a *app) summarize(cmd *cobra.Command, f *summaryFlags) error {
 	if f.out.json {
 		return writeJSON(a.stdout, summary)
 	}
-	return errors.Join(render.Summary(a.stdout, summary), render.Coverage(a.stdout, summary.Coverage))
+	return writeSummary(a.stdout, summary)
+}
+
+func writeSummary(w io.Writer, summary *incident.Summary) error {
+	return errors.Join(render.Summary(w, summary), render.Coverage(w, summary.Coverage))
 }

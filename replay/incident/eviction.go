@@ -192,7 +192,7 @@ func (e *Eviction) Sequel() string {
 	switch {
 	case r == nil && e.Workload.Kind == kindPod:
 		return "none, it has no controller"
-	case r == nil && e.Terminating:
+	case r == nil && e.Terminating && (e.Workload.Kind == kindStatefulSet || e.Workload.Kind == kindDaemonSet):
 		return "none, the pod is still terminating"
 	case r == nil:
 		return "none"

@@ -196,7 +196,7 @@ func (z *summarizer) tellWorkloadChange(line *Line, d draft) {
 	names := some(namesOf(line.Workloads))
 	first := d.burst[0]
 	if line.Count > 1 {
-		verbs := map[Topic]string{TopicRollout: "rolled out", TopicScaled: "scaled", TopicCreated: "created", TopicDeleted: "deleted"}
+		verbs := map[Topic]string{TopicRollout: "began a rollout", TopicScaled: "scaled", TopicCreated: "created", TopicDeleted: "deleted"}
 		line.Text = fmt.Sprintf("%s %s: %s", count(line.Count, "workload"), verbs[d.topic], names)
 		line.Target = d.logTarget(d.controllerKinds())
 		return

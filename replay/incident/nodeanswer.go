@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/replay/internal/disruption"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -121,7 +122,7 @@ func (t *nodeTeller) roomSentences(ctx context.Context, node *corev1.Node) []str
 	case t.story.State != NodeUsable && len(t.story.Pods) == 0:
 		return []string{"It is empty, and takes no new pods while it is " + string(t.story.State)}
 	case t.story.State != NodeUsable:
-		return []string{holds + ", and takes no new ones while it is " + string(t.story.State)}
+		return []string{holds + ", and takes no new ones while it is " + string(t.story.State), t.drainSentence()}
 	case shareOf(tightest) >= fullShare:
 		return []string{"It is full: " + t.useText(tightest), holds}
 	case lacksRoom && shareOf(tightest) >= 0.5:
@@ -134,6 +135,22 @@ func (t *nodeTeller) roomSentences(ctx context.Context, node *corev1.Node) []str
 		holds = "It is empty"
 	}
 	return []string{holds, taintSentence(node), t.passedOver(ctx)}
+}
+
+// drainSentence names a pod that a disruption budget keeps on a cordoned node, which is what a drain that hangs waits for.
+func (t *nodeTeller) drainSentence() string {
+	if t.story.State != NodeCordoned {
+		return ""
+	}
+	for _, row := range t.story.Pods {
+		pod := t.state.Pod(row.Key)
+		budget := disruption.Blocker(t.state, pod)
+		if budget != nil && !staysWithNode(pod.Value) {
+			return fmt.Sprintf("A drain cannot evict %s for its disruption budget %s (%d healthy, needs %d)",
+				pod.Key, budget.Name, budget.Status.CurrentHealthy, budget.Status.DesiredHealthy)
+		}
+	}
+	return ""
 }
 
 func taintSentence(node *corev1.Node) string {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/explain"
@@ -49,4 +51,15 @@ func TestANodeSaysWhyItIsFullOrEmpty(t *testing.T) {
 	if _, err := ExplainNode(t.Context(), h.source(), NodeRequest{Name: "c1", At: "3"}); !errors.Is(err, explain.ErrNotFound) {
 		t.Errorf("a node that had not joined yet gives %v", err)
 	}
+}
+
+func TestACordonedNodeNamesTheBudgetThatHoldsUpItsDrain(t *testing.T) {
+	budget := &policyv1.PodDisruptionBudget{
+		ObjectMeta: meta("web"),
+		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "web"}}},
+		Status:     policyv1.PodDisruptionBudgetStatus{CurrentHealthy: 1, DesiredHealthy: 2, ExpectedPods: 2},
+	}
+	h := newHistory(t, &eventlog.Memory{}, node("a1", "4"), budget, pod("api-1", "1", on("a1")), pod("web-1", "1", deployed("x"), on("a1")))
+	h.editNode("a1", cordon)
+	h.expectNode("a1", "", "A drain cannot evict shop/web-1 for its disruption budget web (1 healthy, needs 2).")
 }

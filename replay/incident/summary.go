@@ -17,14 +17,19 @@ import (
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// ScreenLines is the Limit with which a summary, its headings included, fits a terminal of 24 rows.
-const ScreenLines = 17
+// ScreenLines is the Limit with which a summary, its headings and notes included, fits a wide screen of 40 rows.
+const ScreenLines = 30
+
+// fewestLines is as far as a summary shrinks to fit a screen. With fewer, it would leave out causes or effects.
+const fewestLines = 10
 
 // SummaryRequest asks for a summary.
 type SummaryRequest struct {
 	Query
 	// Limit is the most lines that Timeline and StillWrong may have together, though each may have two. 0 is no limit.
 	Limit int
+	// Fits, if set, is asked whether a summary fits its reader's screen. The limit is lowered until it does.
+	Fits  func(*Summary) bool
 	Shell Shell
 	// Core gives the plugins that say why a pod has not been tried.
 	Core scheduler.Options
@@ -80,7 +85,12 @@ func Summarize(ctx context.Context, src *source.Source, request SummaryRequest) 
 		return nil, err
 	}
 	summary.Waits = z.timer.result(stretch.Coverage.From, stretch.Coverage.To)
-	z.write(summary)
+	problems := z.stillWrong()
+	z.write(summary, problems)
+	for z.Fits != nil && z.Limit > fewestLines && !z.Fits(summary) {
+		z.Limit--
+		z.write(summary, problems)
+	}
 	return summary, nil
 }
 
@@ -227,14 +237,13 @@ func (z *summarizer) seeEpoch(s *step, epoch *eventlog.Epoch) {
 	}
 }
 
-// write shares the lines out. What is still wrong may take two fifths, or more if the timeline leaves more. One is for the waits.
-func (z *summarizer) write(summary *Summary) {
+// write shares the lines out. What is still wrong may take half, or more if the timeline leaves more. One is for the waits.
+func (z *summarizer) write(summary *Summary, problems *timeline) {
 	const least = 2
 	limit := 0
 	if z.Limit > 0 {
-		limit = max(z.Limit*2/5, z.Limit-z.timeline.cut()-1, least)
+		limit = max(z.Limit/2, z.Limit-z.timeline.cut()-1, least)
 	}
-	problems := z.stillWrong()
 	wrong, omitted := problems.fit(limit)
 	summary.StillWrong = z.lines(wrong, omitted)
 

@@ -93,6 +93,21 @@ func TestAZoneOutageIsAFewLines(t *testing.T) {
 	}
 }
 
+func TestASummaryShrinksUntilItFits(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{})
+	for i := range 40 {
+		h.after(time.Hour, node(fmt.Sprint("a", i), "1"))
+	}
+	for rows, want := range map[int]int{50: 40, 5: 1} {
+		fits := func(s *Summary) bool { return len(s.Timeline) <= rows }
+		summary, err := Summarize(t.Context(), h.source(), SummaryRequest{Query: Query{Now: h.Now}, Limit: 50, Fits: fits})
+		h.check(err)
+		if len(summary.Timeline) != want {
+			t.Errorf("%d rows got %d lines, want %d", rows, len(summary.Timeline), want)
+		}
+	}
+}
+
 func TestANodeThatJoinsIsNeitherLostNorRecovered(t *testing.T) {
 	h := newHistory(t, &eventlog.Memory{})
 	joining := node("a1", "1")

@@ -25,7 +25,7 @@ const (
 	// The commands before this heading are run during the outage, and those after it once the zone is back.
 	recoveryHeading = "## When the zone is back\n"
 	pageGeneral     = 3
-	screenRows      = 24
+	screenRows      = 40
 )
 
 var (

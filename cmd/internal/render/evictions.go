@@ -27,6 +27,7 @@ func Evictions(w io.Writer, list *incident.EvictionList, limit int) error {
 	}
 	p.Paragraph(screen.Bold, fmt.Sprintf("%s %s: %s.", plural(len(list.Evictions), "eviction"), stretchText(list.Stretch), strings.Join(causes, ", ")))
 	t := screen.NewTable("EVENT", "TIME", "POD", "NODE", "CAUSE", "BUDGET", "REPLACEMENT").AlignRight(0)
+	narrow := screen.NewTable("EVENT", "TIME", "EVICTION").AlignRight(0)
 	for _, e := range firstRows(list.Evictions, limit) {
 		when := incident.Clock(e.Time, list.Coverage.To)
 		if e.Unrecorded {
@@ -37,6 +38,10 @@ func Evictions(w io.Writer, list *incident.EvictionList, limit int) error {
 			style = screen.Warn
 		}
 		t.Row(style, strconv.FormatUint(e.Seq, 10), when, e.Pod, e.Node, e.How(), budgetsText(e.Budgets), e.Sequel())
+		narrow.Row(style, strconv.FormatUint(e.Seq, 10), when, evictionSentence(e))
+	}
+	if !p.Holds(t) {
+		t = narrow
 	}
 	p.Gap()
 	p.Table(t)
@@ -46,6 +51,14 @@ func Evictions(w io.Writer, list *incident.EvictionList, limit int) error {
 		p.Paragraph(screen.Faint, fmt.Sprintf("Replacements were followed up to %s.", list.AsOf))
 	}
 	return p.Flush()
+}
+
+func evictionSentence(e *incident.Eviction) string {
+	text := fmt.Sprintf("%s on %s: %s", e.Pod, e.Node, e.How())
+	if len(e.Budgets) > 0 {
+		text += "; budget " + budgetsText(e.Budgets)
+	}
+	return text + "; replacement: " + e.Sequel()
 }
 
 func budgetsText(budgets []incident.Budget) string {

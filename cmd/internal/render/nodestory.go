@@ -24,7 +24,7 @@ func NodeStory(w io.Writer, s *incident.NodeStory, all bool) error {
 	p.Paragraph(screen.Bold, "node/"+s.Node+": "+strings.Join(s.Answer, " "))
 	if s.Use != nil {
 		p.Gap()
-		p.Table(nodeUseTable([]census.Node{{Name: s.Node, Taints: s.Taints, NodeUse: *s.Use}}))
+		p.Table(nodeUseTable([]census.Node{{Name: s.Node, Cordoned: s.State == incident.NodeCordoned, Taints: s.Taints, NodeUse: *s.Use}}))
 	}
 	printNodeEvents(p, "Its life", s.Life, limit)
 	printNodeEvents(p, "Who came and left", s.Moves, limit)

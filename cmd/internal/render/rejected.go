@@ -33,7 +33,7 @@ func printRejected(p *screen.Page, nodes []*scheduler.NodeReport, view Detail, p
 		kind := reasonKind(group.first, preempting)
 		switch {
 		case separate(group.first) || len(groups) <= rejectedRows:
-		case kinds[kind] || len(kinds) == rejectedRows:
+		case group.first.NotNamed || kinds[kind] || len(kinds) == rejectedRows:
 			hidden = append(hidden, group)
 			continue
 		default:

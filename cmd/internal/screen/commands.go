@@ -19,7 +19,7 @@ type CommandRow struct {
 }
 
 // Commands writes rows that each end in a command. A command is never broken, so that it can be copied:
-// on a terminal that is too narrow for the row, it goes on a line of its own.
+// on a terminal that is too narrow for the row, it follows the wrapped text, or goes on a line of its own.
 func (p *Page) Commands(rows []CommandRow) {
 	labelWidth := 0
 	textWidth := 0
@@ -48,7 +48,12 @@ func (p *Page) commandRow(r CommandRow, prefix string, textWidth int) {
 			return
 		}
 	}
-	p.line(r.Style, p.hang(r.Style, prefix, statement))
+	last := p.hang(r.Style, prefix, statement)
+	if utf8.RuneCountInString(last+gutter+command) <= p.width {
+		p.line(Plain, p.styled(r.Style, last)+gutter+p.styled(Faint, command))
+		return
+	}
+	p.line(r.Style, last)
 	p.line(Faint, padded("", len(prefix))+gutter+command)
 }
 

@@ -2,6 +2,7 @@ package screen
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -38,19 +39,29 @@ type Page struct {
 // New returns a Page that writes to w.
 func New(w io.Writer) *Page {
 	width := terminalWidth(w)
-	return &Page{out: bufio.NewWriter(w), width: width, colour: width > 0 && os.Getenv("NO_COLOR") == ""}
+	_, isDraft := w.(*Draft)
+	return &Page{out: bufio.NewWriter(w), width: width, colour: width > 0 && !isDraft && os.Getenv("NO_COLOR") == ""}
 }
 
-// terminalWidth is 0 for anything but a terminal that understands escape codes.
+// terminalWidth is 0 for anything but a terminal that understands escape codes, or a Draft for one.
 func terminalWidth(w io.Writer) int {
+	draft, ok := w.(*Draft)
+	if ok {
+		return draft.columns
+	}
+	columns, _ := terminalSize(w)
+	return columns
+}
+
+func terminalSize(w io.Writer) (columns, rows int) {
 	file, ok := w.(*os.File)
 	if !ok || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(file.Fd())) {
-		return 0
+		return 0, 0
 	}
-	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-		return width
+	if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
+		return columns, cmp.Or(rows, 24)
 	}
-	return 80
+	return 80, 24
 }
 
 // Linef writes one line.

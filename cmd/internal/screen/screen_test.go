@@ -60,3 +60,27 @@ func TestProgressDrawsOnlyOnATerminal(t *testing.T) {
 		t.Errorf("got %q", out.String())
 	}
 }
+
+func TestADraftCountsTheRowsThatATerminalWouldUse(t *testing.T) {
+	for rows, fits := range map[int]bool{4: false, 5: true} {
+		draft := &Draft{columns: 40, rows: rows}
+		p := New(draft)
+		p.Commands([]CommandRow{{Text: "the command follows the last row of a text that wraps", Command: "berth log"}})
+		p.Linef(Bold, "%s", strings.Repeat("x", 41))
+		if err := p.Flush(); err != nil {
+			t.Fatal(err)
+		}
+		if draft.Fits() != fits || !strings.Contains(draft.String(), "that wraps  berth log\n") {
+			t.Errorf("on %d rows, fits is %t for\n%s", rows, draft.Fits(), draft.String())
+		}
+	}
+}
+
+func TestAPageHoldsATableIfItsLastColumnCanWrap(t *testing.T) {
+	table := NewTable(strings.Repeat("a", 20), strings.Repeat("b ", 40))
+	for width, want := range map[int]bool{0: true, 51: false, 52: true} {
+		if got := (&Page{width: width}).Holds(table); got != want {
+			t.Errorf("at the width %d, Holds is %t", width, got)
+		}
+	}
+}

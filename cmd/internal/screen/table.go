@@ -74,6 +74,16 @@ func (p *Page) Table(t *Table) {
 	}
 }
 
+// Holds reports whether the page is wide enough for a table, with its last column wrapped.
+func (p *Page) Holds(t *Table) bool {
+	widths := t.widths()
+	needed := len(t.Indent) + min(widths[len(widths)-1], narrowest)
+	for _, width := range widths[:len(widths)-1] {
+		needed += width + len(gutter)
+	}
+	return p.width == 0 || needed <= p.width
+}
+
 // hang writes all but the last line of a cell that begins after prefix, and returns that line.
 func (p *Page) hang(style Style, prefix, cell string) string {
 	used := utf8.RuneCountInString(prefix)
