@@ -18,13 +18,23 @@ type judge struct {
 	world   *world
 	changes []*change
 	next    int          // the first change that the world has not had
+	began   time.Time    // when the judging did
 	swept   time.Time    // when the pending pods were last tried
 	reached store.Moment // the last change that the world has had
+	// rejectedByBerth has the pending pods that Berth tried while it was the scheduler.
+	rejectedByBerth map[eventlog.Ref]bool
 }
 
 func newJudge(r *reader, state *projector.State) (*judge, error) {
 	w, err := newWorld(state, r.Core)
-	return &judge{reader: r, world: w, swept: state.Time(), reached: store.Moment{Seq: state.Seq(), Time: state.Time()}}, err
+	j := &judge{reader: r, world: w, began: state.Time(), swept: state.Time(), reached: store.Moment{Seq: state.Seq(), Time: state.Time()}}
+	j.rejectedByBerth = map[eventlog.Ref]bool{}
+	for pod := range state.Pods() {
+		if pod.Pending() && pod.Last.Seq != 0 {
+			j.rejectedByBerth[pod.Ref] = true
+		}
+	}
+	return j, err
 }
 
 // add takes the next change, and judges the one that now has a whole margin after it.

@@ -59,6 +59,11 @@ func (s *subject) isAnsweredSoon() bool {
 	return false
 }
 
+// isJustHandedOver reports whether it was Berth that found no node for the pod, and the other scheduler may not have tried it yet.
+func (s *subject) isJustHandedOver() bool {
+	return s.rejectedByBerth[s.object.Ref] && s.Time.Sub(s.began) < patience
+}
+
 // judgePending judges that the other scheduler found no node for a pod. A pod has at most one disagreement.
 func (j *judge) judgePending(ctx context.Context, s *subject, listRace bool) error {
 	listed := j.pending[s.object.Ref]
@@ -82,6 +87,7 @@ func (j *judge) judgePending(ctx context.Context, s *subject, listRace bool) err
 	extended := a.Extended
 	preempts := a.Decision.Action == eventlog.ActionPreempt
 	raced, err := s.inAnyView(ctx, "", staysPending)
+	raced = raced || s.isJustHandedOver()
 	switch {
 	case raced && (listed != nil || !listRace):
 		return nil
