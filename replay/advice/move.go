@@ -46,12 +46,9 @@ func (s *search) mustStay(pod *projector.Pod) bool {
 	_, isMirror := value.Annotations[corev1.MirrorPodAnnotationKey]
 	isNeeded := isMirror || isDaemon(value) || corev1helpers.PodPriority(value) >= criticalPriority
 	isIrreplaceable := census.ControllerOf(value).Name == "" || !eventlog.GroupOf(value).IsZero()
-	return isNeeded || isIrreplaceable || asksToStay(value) || s.sameWorkload(value) || disruption.Blocker(s.state, pod) != nil
-}
-
-// asksToStay reads the annotations with which a pod's owner forbids the autoscalers to evict it.
-func asksToStay(pod *corev1.Pod) bool {
-	return pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false" || pod.Annotations["karpenter.sh/do-not-disrupt"] == "true"
+	losesData := slices.ContainsFunc(value.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
+	isProtected := disruption.ProtectedBy(value, s.state.Time()) != "" || disruption.Blocker(s.state, pod) != nil
+	return isNeeded || isIrreplaceable || losesData || isProtected || s.sameWorkload(value)
 }
 
 // settled reports whether a pod is on its node, and no open decision concerns it.

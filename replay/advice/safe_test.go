@@ -55,6 +55,7 @@ func TestOnlyAPodThatMayLeaveAndHasSomewhereToGoIsMoved(t *testing.T) {
 		{name: "too large for the other node", manifests: cluster + replica("a1", "4", "")},
 		{name: "no controller", manifests: cluster + podYAML("a1", "3", "", "nodeName: n1")},
 		{name: "protected", manifests: cluster + podYAML("a1", "3", protected+ownedBy("ReplicaSet", "a"), "nodeName: n1")},
+		{name: "local data", manifests: cluster + replica("a1", "3", "volumes: [{name: work, emptyDir: {}}]")},
 		{name: "no allowance", manifests: cluster + replica("a1", "3", "") + budgetYAML("a", 1)},
 		{name: "another can go", manifests: cluster + replica("a1", "2", onN1) + replica("b1", "2", ""), want: "(default/b1 moved away)"},
 		{

@@ -3,21 +3,19 @@ package plan
 import (
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/internal/disruption"
 	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
 // The autoscalers' annotations.
 const (
-	safeToEvict        = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	safeToEvictVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 	scaleDownDisabled  = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-	doNotDisrupt       = "karpenter.sh/do-not-disrupt"
 )
 
 // Eviction says which pods may be evicted, beyond those that always may.
@@ -37,13 +35,8 @@ func (p *player) refusal(pod *projector.Pod, e Eviction) *Blocker {
 }
 
 func (p *player) annotationBlocker(pod *projector.Pod) *simulate.Blocker {
-	var key string
-	switch {
-	case pod.Value.Annotations[safeToEvict] == "false":
-		key = safeToEvict
-	case resistsDisruption(pod.Value, p.cluster.options.Now):
-		key = doNotDisrupt
-	default:
+	key := disruption.ProtectedBy(pod.Value, p.cluster.options.Now)
+	if key == "" {
 		return nil
 	}
 	return &simulate.Blocker{Pod: pod.Key, Cause: BlockedByAnnotation, Message: annotationMessage(key, pod.Value.Annotations)}
@@ -53,22 +46,9 @@ func annotationMessage(key string, annotations map[string]string) string {
 	return "it is annotated " + key + "=" + annotations[key] + " (--ignore-do-not-evict)"
 }
 
-// resistsDisruption reads Karpenter's annotation, which is "true" or a time from the pod's start.
-func resistsDisruption(pod *corev1.Pod, now time.Time) bool {
-	value := pod.Annotations[doNotDisrupt]
-	if value == "" {
-		return false
-	}
-	protection, err := time.ParseDuration(value)
-	if err != nil {
-		return value == "true"
-	}
-	return pod.Status.StartTime == nil || now.Before(pod.Status.StartTime.Add(protection))
-}
-
 // forScaleDown adds what a pod's annotations allow the Cluster Autoscaler. kubectl drain does not read them.
 func (e Eviction) forScaleDown(pod *corev1.Pod) Eviction {
-	if pod.Annotations[safeToEvict] == "true" {
+	if pod.Annotations[disruption.SafeToEvict] == "true" {
 		e.Force = true
 		e.DeleteEmptyDirData = true
 	}
@@ -82,7 +62,7 @@ func (e Eviction) forScaleDown(pod *corev1.Pod) Eviction {
 
 // nodeAnnotationBlocker returns the annotation that keeps the autoscalers from removing a node, or nil.
 func nodeAnnotationBlocker(node *corev1.Node) *Blocker {
-	for _, key := range []string{scaleDownDisabled, doNotDisrupt} {
+	for _, key := range []string{scaleDownDisabled, disruption.DoNotDisrupt} {
 		if node.Annotations[key] == "true" {
 			return &Blocker{Node: node.Name, Cause: BlockedByAnnotation, Message: annotationMessage(key, node.Annotations)}
 		}
