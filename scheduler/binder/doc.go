@@ -43,11 +43,11 @@
 //
 // # Whose turn it is
 //
-// Tasks wait in three lanes: bindings and evictions, then conditions, then Events. Within a lane each namespace has
-// a queue of its own, called a flow. Higher priority goes first, and flows of equal priority take turns. The core
-// may decide only a window of 256 bindings ahead of the binder, so that an urgent pod never waits behind a long
-// backlog. A flow whose writes hang or are refused is stuck: it leaves the window, and is served by a narrow lane
-// of a few requests.
+// Tasks wait in lanes: bindings and evictions, then conditions, then Events, and beside those the status of groups
+// that are bound. Within a lane each namespace has a queue of its own, called a flow. Higher priority goes first, and
+// flows of equal priority take turns. The core may decide only a window of 256 bindings ahead of the binder, so that
+// an urgent pod never waits behind a long backlog. A flow whose writes hang or are refused is stuck: it leaves the
+// window, and is served by a narrow lane of a few requests.
 //
 // # What the tests check
 //

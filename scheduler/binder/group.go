@@ -3,7 +3,6 @@ package binder
 import (
 	"context"
 	"encoding/json"
-	"math"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,7 +40,7 @@ type GroupStatus struct {
 	Group      GroupRef
 	Generation int64
 	Priority   int32
-	// Routine means that it says only what the group's pods show already, so that it goes after all other conditions.
+	// Routine means that it says only what the group's pods show already, so that nothing waits for it.
 	Routine    bool
 	Phase      string // of a Volcano group; "" leaves it as it is
 	Conditions []GroupCondition
@@ -65,7 +64,7 @@ func (b *Binder) WriteGroup(status GroupStatus) {
 	}
 	t := &Task{options: &b.options, group: &groupWrite{status: status}, pod: status.Group.ref(), lane: laneConditions, priority: status.Priority}
 	if status.Routine {
-		t.priority = math.MinInt32
+		t.lane = laneRoutine
 	}
 	b.groups[status.Group.GroupKey] = t
 	b.enqueue(t)

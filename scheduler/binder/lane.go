@@ -10,16 +10,17 @@ const (
 	laneBindings   = iota // bindings and preemptions
 	laneConditions        // the conditions of pods that stay pending
 	laneEvents
+	laneRoutine // the status of groups that are bound
 	laneCount
 )
 
 // A lane's width is how many of its requests may be in flight. A lane gets its full width only while the lanes
-// above it are quiet.
+// above it are quiet, except that routine writes give way only to bindings.
 const (
 	bindingsWidth   = 64
 	conditionsWidth = 48
 	eventsWidth     = 16
-	yieldingWidth   = 2 // of conditions, while bindings are busy
+	yieldingWidth   = 2 // of conditions and routine writes, while bindings are busy
 
 	// A backlog counts as over only after this long. In a shorter gap, its next decisions may just be waiting for the
 	// log.
@@ -57,6 +58,7 @@ func (b *Binder) Start(tasks []*Task, now time.Time) []*Task {
 		width = min(conditionsWidth, max(b.options.Window/2, yieldingWidth))
 	}
 	tasks = b.startLane(tasks, conditions, width, now)
+	tasks = b.startLane(tasks, &b.lanes[laneRoutine], min(width, eventsWidth), now)
 	if bindings.waiting+conditions.waiting > 0 {
 		b.backlogEnd = now.Add(backlogGrace)
 	} else if !now.Before(b.backlogEnd) {

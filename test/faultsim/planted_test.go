@@ -10,6 +10,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1beta1 "k8s.io/api/scheduling/v1beta1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clienttesting "k8s.io/client-go/testing"
@@ -39,6 +40,7 @@ const (
 	trustedExtender plant = "an extender client that reports a timeout as a refusal"
 	forgottenUID    plant = "a takeover that forgets the bindings without a version"
 	forgottenRun    plant = "a takeover that forgets which bindings belong together"
+	raisedMinimum   plant = "a watch that raises a gang's minimum"
 )
 
 func (l *logLine) appendLater(f eventlog.Frame) error {
@@ -111,6 +113,11 @@ func (p plant) onRecord(object eventlog.Object) eventlog.Object {
 		pod.DeletionTimestamp = nil
 		return pod
 	}
+	if group, isGroup := object.(*schedulingv1beta1.PodGroup); isGroup && p == raisedMinimum {
+		group = group.DeepCopy()
+		group.Spec.SchedulingPolicy.Gang.MinCount++
+		return group
+	}
 	return object
 }
 
@@ -147,6 +154,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 		{trustedExtender, "landed after its outcome"},
 		{forgottenUID, "landed after its outcome"},
 		{forgottenRun, "bound too soon"},
+		{raisedMinimum, "gang neglected"},
 	}
 	if testing.Short() {
 		tests = tests[:3] // which the first few seeds show
@@ -154,7 +162,7 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 	for _, test := range tests {
 		t.Run(string(test.plant)+"/"+test.symptom, func(t *testing.T) {
 			for seed := range uint64(usualSeeds) {
-				run := trial{seed: seed, planted: test.plant, symptom: test.symptom, withGangs: test.plant == forgottenRun}
+				run := trial{seed: seed, planted: test.plant, symptom: test.symptom, withGangs: test.plant == forgottenRun || test.plant == raisedMinimum}
 				run.stormOnly = test.symptom != "held up" && test.symptom != "not named"
 				if err := run.run().err(); err != nil {
 					first, _, _ := strings.Cut(err.Error(), "\n")
