@@ -204,3 +204,16 @@ func TestADrainGoesByTheBudgetThatAClusterWouldHave(test *testing.T) {
 		}
 	}
 }
+
+func TestReplaySaysWhenItTakesANodeAway(test *testing.T) {
+	t := storageTest{test}
+	dump := t.file(zonedNode("a1", 1) + zonedNode("b1", 1) + oneCPUApp("StatefulSet", "db", "", ""))
+	dir := filepath.Join(t.TempDir(), "log")
+	t.simulate("", "-f", dump, "--data-dir", dir)
+	const early = "at the start of the stretch"
+	t.says(exitNo, []string{"1 pod moved", early}, "replay", "--from", dir, "--lose", "a1")
+	now := string(t.berth(exitNo, "1 not replaced", "replay", "--from", dump, "--lose", "a1"))
+	if strings.Contains(now, early) || strings.Contains(now, "arrive as recorded") {
+		t.Errorf("a dump has no history, but replay prints %s", now)
+	}
+}

@@ -232,7 +232,7 @@ func (m *Model) updateDeployment(u *update, deployment *appsv1.Deployment) {
 	replicaSets := slices.Sorted(maps.Keys(f.active))
 	live := m.activePods(u.Workload)
 	if len(replicaSets) == 1 && len(f.held) == 0 || u.wanted == 0 {
-		m.scaleUp(u.Workload, live, u.wanted-len(live))
+		m.scaleUp(u.Workload, m.currentReplicaSet(u.Workload), u.wanted-len(live))
 		m.scaleDown(live, max(len(live)-u.wanted, 0))
 	}
 	revision := 0

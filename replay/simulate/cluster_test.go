@@ -47,11 +47,11 @@ func updated(text string) string { return strings.ReplaceAll(text, "image: v1", 
 
 type cluster struct {
 	*simulate.Model
-	t *testing.T
+	t testing.TB
 }
 
 // newCluster applies each text in turn, and lets it come to rest.
-func newCluster(t *testing.T, texts ...string) *cluster {
+func newCluster(t testing.TB, texts ...string) *cluster {
 	t.Helper()
 	scratch, err := simulate.NewScratch(projector.New(), scheduler.Options{})
 	if err == nil {

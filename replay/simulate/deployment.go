@@ -15,10 +15,11 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-// revisions is the pods of a Deployment that are created and not terminating, split by their ReplicaSet.
+// revisions counts the pods of a Deployment that are created and not terminating, split by their ReplicaSet.
 type revisions struct {
-	current      string // the newest ReplicaSet; empty if that cannot be told
-	updated, old []*projector.Pod
+	current                string // the newest ReplicaSet; empty if that cannot be told
+	updated, old           int
+	updatedReady, oldReady int
 }
 
 func (m *Model) replicaSet(namespace, name string) *appsv1.ReplicaSet {
@@ -53,16 +54,41 @@ func (m *Model) currentReplicaSet(w Workload) (current string) {
 	return current
 }
 
+// revisionsOf visits only the pods that are not ready, since a rollout may take a step for each pod.
 func (m *Model) revisionsOf(w Workload) revisions {
+	f := m.index.family(w)
 	r := revisions{current: m.currentReplicaSet(w)}
-	for _, pod := range m.activePods(w) {
-		if controllerName(pod.Value) == r.current {
-			r.updated = append(r.updated, pod)
+	for name, count := range f.active {
+		if name == r.current {
+			r.updated = count
 		} else {
-			r.old = append(r.old, pod)
+			r.old += count
+		}
+	}
+	r.updatedReady = r.updated
+	r.oldReady = r.old
+	for key := range f.unready {
+		pod := m.index.pods[key]
+		switch {
+		case pod.status == statusTerminating:
+		case pod.controller == r.current:
+			r.updatedReady--
+		default:
+			r.oldReady--
 		}
 	}
 	return r
+}
+
+// oldPods returns, in no fixed order, the active pods of all ReplicaSets but one.
+func (m *Model) oldPods(w Workload, current string) (old []*projector.Pod) {
+	for key := range m.index.family(w).pods {
+		pod := m.index.pods[key]
+		if pod.controller != current && (pod.status == statusReady || pod.status == statusUnready) {
+			old = append(old, m.state.Pod(key))
+		}
+	}
+	return old
 }
 
 // activePods returns the pods that are created and not terminating, which are those that a controller counts as replicas.
@@ -94,35 +120,30 @@ func (m *Model) rollOut(w Workload) {
 
 // recreate starts the new pods only when every old one is gone, which one on a lost node never is.
 func (m *Model) recreate(w Workload, r revisions, replicas int) {
-	for _, pod := range r.old {
-		m.discard(pod)
-	}
+	m.scaleDown(m.oldPods(w, r.current), r.old)
 	isStuck := func(pod *projector.Pod) bool {
 		return controllerName(pod.Value) != r.current && isUnreachable(m.node(pod.Node()))
 	}
 	if !slices.ContainsFunc(m.PodsOf(w), isStuck) {
-		m.scaleUp(w, r.updated, replicas-len(r.updated))
+		m.scaleUp(w, r.current, replicas-r.updated)
 	}
 }
 
 func (m *Model) rollingUpdate(w Workload, r revisions, replicas int, stated *appsv1.RollingUpdateDeployment) {
 	surge, unavailable := rollingLimits(stated, replicas)
-	total := len(r.updated) + len(r.old)
-	created := m.scaleUp(w, r.updated, min(replicas+surge-total, replicas-len(r.updated)))
+	created := m.scaleUp(w, r.current, min(replicas+surge-r.updated-r.old, replicas-r.updated))
 	if created > 0 {
 		return
 	}
 	// Old pods that are not ready go first, and then as many ready ones as availability allows.
 	leastAvailable := replicas - unavailable
-	updatedReady := countReady(r.updated)
-	oldReady := countReady(r.old)
-	mayGo := len(r.old) + updatedReady - leastAvailable
+	mayGo := r.old + r.updatedReady - leastAvailable
 	if mayGo <= 0 {
 		return
 	}
-	unreadyGoing := min(len(r.old)-oldReady, mayGo)
-	readyGoing := min(max(updatedReady+oldReady-leastAvailable, 0), oldReady)
-	m.scaleDown(r.old, unreadyGoing+readyGoing)
+	unreadyGoing := min(r.old-r.oldReady, mayGo)
+	readyGoing := min(max(r.updatedReady+r.oldReady-leastAvailable, 0), r.oldReady)
+	m.scaleDown(m.oldPods(w, r.current), unreadyGoing+readyGoing)
 }
 
 // rollingLimits rounds the surge up and the unavailable pods down. If both come to 0, one pod may be unavailable.
@@ -143,50 +164,58 @@ func scaled(amount *intstr.IntOrString, fallback intstr.IntOrString, total int, 
 	return max(value, 0)
 }
 
-func countReady(pods []*projector.Pod) (ready int) {
-	for _, pod := range pods {
-		if statusOf(pod) == statusReady {
-			ready++
-		}
-	}
-	return ready
-}
-
-// scaleUp creates up to count pods: those that are held, and then copies of a sibling. It returns how many it could.
-func (m *Model) scaleUp(w Workload, siblings []*projector.Pod, count int) (created int) {
+// scaleUp creates up to count pods: those that are held, and then copies of one of a ReplicaSet's. It returns how many it could.
+func (m *Model) scaleUp(w Workload, replicaSet string, count int) (created int) {
 	f := m.index.family(w)
-	for ; created < count && m.err == nil; created++ {
-		switch {
-		case len(f.held) > 0:
-			m.release(f.held[0])
-		case len(siblings) > 0:
-			m.assumed.Insert(assumeCopies)
-			m.createLike(siblings[0].Value, false)
-		default:
-			return created
-		}
+	for ; created < count && len(f.held) > 0 && m.err == nil; created++ {
+		m.release(f.held[0])
+	}
+	if created >= count {
+		return created
+	}
+	active := m.activePods(w)
+	sibling := slices.IndexFunc(active, func(pod *projector.Pod) bool { return controllerName(pod.Value) == replicaSet })
+	for ; created < count && sibling >= 0 && m.err == nil; created++ {
+		m.assumed.Insert(assumeCopies)
+		m.createLike(active[sibling].Value, false)
 	}
 	return created
 }
 
 // scaleDown deletes pods in the ReplicaSet controller's order: pending, then not ready, then crowded on one node, then new.
 func (m *Model) scaleDown(pods []*projector.Pod, count int) {
+	if count == 0 {
+		return
+	}
 	onNode := map[string]int{}
 	for _, pod := range pods {
 		onNode[pod.Node()]++
 	}
-	worth := func(pod *projector.Pod) int {
-		if pod.Pending() {
-			return 0
-		}
-		return int(statusOf(pod))
+	type candidate struct {
+		pod               *projector.Pod
+		worth, neighbours int
 	}
-	pods = slices.Clone(pods)
-	slices.SortStableFunc(pods, func(a, b *projector.Pod) int {
-		return cmp.Or(worth(a)-worth(b), onNode[b.Node()]-onNode[a.Node()], b.Value.CreationTimestamp.Compare(a.Value.CreationTimestamp.Time))
-	})
-	for _, pod := range pods[:count] {
-		m.discard(pod)
+	candidates := make([]candidate, len(pods))
+	for i, pod := range pods {
+		candidates[i] = candidate{pod: pod, neighbours: onNode[pod.Node()]}
+		if !pod.Pending() {
+			candidates[i].worth = int(statusOf(pod))
+		}
+	}
+	goesFirst := func(a, b candidate) int {
+		order := cmp.Or(a.worth-b.worth, b.neighbours-a.neighbours)
+		if order != 0 {
+			return order
+		}
+		return cmp.Or(b.pod.Value.CreationTimestamp.Compare(a.pod.Value.CreationTimestamp.Time), a.pod.Compare(b.pod.Key))
+	}
+	if count == 1 { // A rollout that replaces one pod at a time must not sort all for each.
+		m.discard(slices.MinFunc(candidates, goesFirst).pod)
+		return
+	}
+	slices.SortFunc(candidates, goesFirst)
+	for _, c := range candidates[:count] {
+		m.discard(c.pod)
 	}
 }
 

@@ -244,3 +244,17 @@ func TestDaemonSetsThatAreNotRecordedAreInferred(t *testing.T) {
 		t.Errorf("%s, assuming %q", got, c.Assumptions())
 	}
 }
+
+func BenchmarkARolloutOfOnePodAtATime(b *testing.B) {
+	web := workload("Deployment", "web", "replicas: 3000, strategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}},", "")
+	var nodes strings.Builder
+	for i := range 30 {
+		nodes.WriteString(node(fmt.Sprint("a", i), 110))
+	}
+	for b.Loop() {
+		progress := newCluster(b, nodes.String()+web).apply(updated(web))
+		if !progress[0].Done() {
+			b.Fatalf("%+v", progress[0].Count)
+		}
+	}
+}

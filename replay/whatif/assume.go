@@ -26,7 +26,9 @@ var (
 	assumeArrivals  = assumption{rank: 1, text: "Pods and nodes arrive as recorded, and controllers replace the pods that the simulation removes. " +
 		"A pod runs as long as it did, counted from its simulated binding."}
 	assumeForced = assumption{rank: 1, text: "Drains are run with --ignore-daemonsets, --delete-emptydir-data and --force. " +
-		"Without --force, kubectl refuses a node that has a pod with no controller."}
+		"Without these, kubectl refuses a node that has a pod with an emptyDir volume or with no controller."}
+	assumeAtStart = assumption{rank: 1, text: "The nodes go out of service at the start of the stretch, so later pods never get to them. " +
+		"To ask about one moment, give it as both --since and --until."}
 	assumeDeleted   = assumption{rank: 1, text: "A node that is taken away is drained and then deleted (%d). --lose plays its failure."}
 	assumeZoneLost  = assumption{rank: 1, text: "A zone that is taken away whole is lost, as with --lose. --drain plays its planned evacuation."}
 	assumeSurvivors = assumption{rank: 2, text: "Recorded victims that are not preempted here run to the end, beside any recorded replacement (%d)."}

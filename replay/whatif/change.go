@@ -42,6 +42,9 @@ func (s *simulation) changeCluster(ctx context.Context) error {
 	s.leaving = sets.New(nodes.without...).Difference(s.lost)
 	s.cordoned = sets.New(nodes.drain...).Difference(s.lost).Union(s.leaving)
 	s.report.LostNodes = sets.List(s.lost)
+	if len(s.lost)+len(s.cordoned) > 0 && s.First <= s.Last {
+		s.notes.add(assumeAtStart)
+	}
 	for _, name := range slices.Concat(nodes.drain, nodes.without) {
 		isListed := slices.ContainsFunc(s.report.Drains, func(d simulate.Drain) bool { return d.Node == name })
 		if s.cordoned.Has(name) && !isListed {
