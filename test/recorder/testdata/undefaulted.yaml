@@ -13,7 +13,7 @@ kind: StorageClass
 metadata:
   name: standard
   annotations: {storageclass.kubernetes.io/is-default-class: "true"}
-provisioner: disk.example.com
+provisioner: kubernetes.io/no-provisioner
 ---
 apiVersion: node.k8s.io/v1
 kind: RuntimeClass
