@@ -167,16 +167,23 @@ func (a *attempt) reportFilters(r *NodeReport, node *cluster.Node) {
 	if a.narrowedBy != nil && !slices.Contains(a.candidates.Slots, int32(node.Slot)) {
 		r.Reasons = []string{narrowedOut(a.narrowedBy)}
 		r.NotNamed = true
-		if len(r.Failures) == 0 {
-			cause := framework.Cause{Distance: framework.NotSelected}
-			r.Failures = []Failure{{Plugin: a.narrowedBy.name, Detail: "the pod names other nodes", Effort: 1, Cause: cause}}
-		}
+		r.Failures = narrowingFirst(r.Failures, a.narrowedBy.name)
 	} else if len(r.Failures) > 0 {
 		result := a.checkWithNominees(node)
 		r.Reasons = result.reasons()
 		r.NotAsked = result.code == framework.Unanswered && result.by.filterPlugin == extenders
 		r.HeldFor = a.heldFor(node)
 	}
+}
+
+// narrowingFirst leads with the plugin by which the pod names its nodes, since no filter is run on the others.
+func narrowingFirst(failures []Failure, plugin string) []Failure {
+	first := Failure{Plugin: plugin, Detail: "the pod names other nodes", Effort: 1, Cause: framework.Cause{Distance: framework.NotSelected}}
+	if i := slices.IndexFunc(failures, func(f Failure) bool { return f.Plugin == plugin }); i >= 0 {
+		first = failures[i]
+		failures = slices.Delete(failures, i, i+1)
+	}
+	return slices.Insert(failures, 0, first)
 }
 
 func (a *attempt) heldFor(node *cluster.Node) eventlog.GroupKey {

@@ -132,7 +132,7 @@ func chooseTables(c *census.Census, at *store.Moment, tables []string) stateRepo
 	if len(tables) == 0 {
 		return stateReport{At: at, Census: *c}
 	}
-	r := stateReport{At: at}
+	r := stateReport{At: at, Census: census.Census{Count: c.Count}}
 	for _, table := range tables {
 		switch table {
 		case "nodes":

@@ -33,12 +33,39 @@ func (f Filter) keeps(state *projector.State, kind eventlog.Kind, key eventlog.K
 
 // Census is a cluster at one moment.
 type Census struct {
+	Count     Count                 `json:"count"`
 	Nodes     []Node                `json:"nodes"`     // by name
 	Pods      []Pod                 `json:"pods"`      // those that are not pending, by name
 	Pending   []Pending             `json:"pending"`   // longest wait first
 	Decisions []Decision            `json:"decisions"` // those that are open, oldest first
 	Devices   []scheduler.DeviceUse `json:"devices"`
 	Groups    []Group               `json:"groups"` // those with pending members first
+}
+
+// Count counts each pod once. A pod is placed from the decision that gives it a node until it has finished or is gone.
+type Count struct {
+	Placed   int `json:"placed"`
+	Pending  int `json:"pending"`
+	Finished int `json:"finished"`
+}
+
+// CountOf counts all of a state's pods.
+func CountOf(state *projector.State) (c Count) {
+	for pod := range state.Pods() {
+		c.add(pod)
+	}
+	return c
+}
+
+func (c *Count) add(pod *projector.Pod) {
+	switch {
+	case pod.Pending():
+		c.Pending++
+	case pod.Finished():
+		c.Finished++
+	default:
+		c.Placed++
+	}
 }
 
 // Node is a node with its use.
@@ -78,15 +105,21 @@ func Take(core *scheduler.Core, now time.Time, only Filter) *Census {
 	state := core.State()
 	for object := range state.Objects(eventlog.KindNode) {
 		if only.keeps(state, eventlog.KindNode, object.Key, object.Name) {
-			c.Nodes = append(c.Nodes, nodeOf(core, projector.As[*corev1.Node](object)))
+			c.Nodes = append(c.Nodes, NodeOf(core, projector.As[*corev1.Node](object)))
 		}
 	}
+	owners := NewOwners(state)
 	for _, key := range state.Keys(eventlog.KindPod) {
-		switch pod := state.Pod(key); {
-		case !only.keeps(state, eventlog.KindPod, key, cmp.Or(pod.Node(), pod.Value.Spec.NodeName, pod.Nominated)):
-		case pod.Pending():
-			c.Pending = append(c.Pending, pendingOf(core, pod, now, reasons))
-		default:
+		pod := state.Pod(key)
+		if !only.keeps(state, eventlog.KindPod, key, cmp.Or(pod.Node(), pod.Value.Spec.NodeName, pod.Nominated)) {
+			continue
+		}
+		c.Count.add(pod)
+		if pod.Pending() {
+			pending := pendingOf(core, pod, now, reasons)
+			pending.Workload = owners.WorkloadOf(pod.Value)
+			c.Pending = append(c.Pending, pending)
+		} else {
 			c.Pods = append(c.Pods, podOf(core, pod))
 		}
 	}
@@ -105,7 +138,8 @@ func Take(core *scheduler.Core, now time.Time, only Filter) *Census {
 	return c
 }
 
-func nodeOf(core *scheduler.Core, node *corev1.Node) Node {
+// NodeOf describes one of the core's nodes.
+func NodeOf(core *scheduler.Core, node *corev1.Node) Node {
 	row := Node{Name: node.Name, Cordoned: node.Spec.Unschedulable, Unusable: Unusable(node), NodeUse: core.Use(node.Name)}
 	for _, taint := range node.Spec.Taints {
 		row.Taints = append(row.Taints, taint.ToString())

@@ -53,21 +53,47 @@ func NewOwners(state *projector.State) *Owners {
 }
 
 // Top returns the controller of a pod's controller, such as a Deployment, or else the pod's own.
-// If the pod's controller is not recorded, its name has to tell.
-func (o *Owners) Top(pod *corev1.Pod) store.Owner {
-	direct := namespacedOwner{namespace: pod.Namespace, owner: ControllerOf(pod)}
+func (o *Owners) Top(pod *corev1.Pod) store.Owner { return o.TopOf(pod.Namespace, ControllerOf(pod)) }
+
+// TopOf returns a controller's controller, or else itself. If it is not recorded, its name has to tell.
+func (o *Owners) TopOf(namespace string, owner store.Owner) store.Owner {
+	direct := namespacedOwner{namespace: namespace, owner: owner}
 	if top, known := o.tops[direct]; known {
 		return top
 	}
-	top := direct.owner.Parent()
-	if object := controller(o.state, pod.Namespace, direct.owner); object != nil {
+	top := owner.Parent()
+	if object := controller(o.state, namespace, owner); object != nil {
 		top = ControllerOf(object)
 	}
 	if top.Name == "" {
-		top = direct.owner
+		top = owner
 	}
 	o.tops[direct] = top
 	return top
+}
+
+// Owns reports whether a controller of the pod's namespace has the pod, itself or through another.
+func (o *Owners) Owns(owner store.Owner, pod *corev1.Pod) bool {
+	return ControllerOf(pod) == owner || o.Top(pod) == owner
+}
+
+// WorkloadName names a controller.
+type WorkloadName struct {
+	Kind string `json:"kind"`
+	eventlog.Key
+}
+
+// WorkloadOf names a pod's Top. It is zero for a pod without a controller, and for a static pod.
+func (o *Owners) WorkloadOf(pod *corev1.Pod) WorkloadName {
+	return NameOf(pod.Namespace, o.Top(pod))
+}
+
+// NameOf names an owner as a workload. No owner, and a static pod's node, give the zero value.
+func NameOf(namespace string, owner store.Owner) WorkloadName {
+	if owner.Name == "" || owner.Kind == "Node" {
+		return WorkloadName{}
+	}
+	return WorkloadName{Kind: owner.Kind, Key: eventlog.Key{Namespace: namespace, Name: owner.Name}}
 }
 
 // NamespacesOf returns the namespaces in which a controller is recorded, sorted.

@@ -2,6 +2,7 @@ package census
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,6 +37,20 @@ type Pending struct {
 	LastDecision  uint64                        `json:"lastDecision,omitempty"`
 	Group         eventlog.GroupKey             `json:"group,omitzero"`
 	HeldNode      string                        `json:"heldNode,omitempty"` // where room is held for it as pods leave
+	Workload      WorkloadName                  `json:"workload,omitzero"`
+}
+
+// Why is the Reason in brief, and is equal for pods that the nodes which they are meant for refuse alike.
+func (p *Pending) Why() string {
+	switch {
+	case !p.Group.IsZero() && strings.Contains(p.Reason, p.Group.String()):
+		return "waiting with the gang " + p.Group.String()
+	case p.NominatedNode != "":
+		return "nominated to a node, where victims have yet to leave"
+	case strings.HasPrefix(p.Reason, noAttempt+"; it would "):
+		return noAttempt
+	}
+	return strings.Join(OwnReasons(strings.TrimPrefix(p.Reason, noAttempt+"; ")), ", ")
 }
 
 func podOf(core *scheduler.Core, pod *projector.Pod) Pod {

@@ -3,7 +3,6 @@ package census
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -75,18 +74,18 @@ func WorkloadOf(core *scheduler.Core, namespace string, owner store.Owner, now t
 	pods := podsOf(state, namespace, owner)
 	reasons := groupReasons{}
 	for _, pod := range pods {
-		switch {
-		case pod.Finished():
+		switch OutcomeOf(state, pod) {
+		case OutcomeFinished:
 			w.Finished++
-		case pod.Value.DeletionTimestamp != nil:
+		case OutcomeTerminating:
 			w.addTerminating(state, pod, now)
-		case pod.Pending():
+		case OutcomePending:
 			w.addPending(pendingOf(core, pod, now, reasons))
-		default:
+		case OutcomeOnDeadNode:
 			w.Placed++
-			if isDead(state, pod.Node()) {
-				w.OnDeadNodes++
-			}
+			w.OnDeadNodes++
+		case OutcomePlaced:
+			w.Placed++
 		}
 	}
 	slices.SortStableFunc(w.Reasons, func(a, b PendingReason) int { return cmp.Compare(b.Count, a.Count) })
@@ -97,7 +96,7 @@ func WorkloadOf(core *scheduler.Core, namespace string, owner store.Owner, now t
 func podsOf(state *projector.State, namespace string, owner store.Owner) (pods []*projector.Pod) {
 	owners := NewOwners(state)
 	for pod := range state.Pods() {
-		if pod.Namespace == namespace && (ControllerOf(pod.Value) == owner || owners.Top(pod.Value) == owner) {
+		if pod.Namespace == namespace && owners.Owns(owner, pod.Value) {
 			pods = append(pods, pod)
 		}
 	}
@@ -107,13 +106,7 @@ func podsOf(state *projector.State, namespace string, owner store.Owner) (pods [
 
 func (w *Workload) addPending(pod Pending) {
 	w.Pending++
-	reason := strings.Join(OwnReasons(strings.TrimPrefix(pod.Reason, noAttempt+"; ")), ", ")
-	if pod.NominatedNode != "" {
-		reason = "nominated to a node, where victims have yet to leave"
-	}
-	if !pod.Group.IsZero() && strings.Contains(pod.Reason, pod.Group.String()) {
-		reason = "waiting with the gang " + pod.Group.String()
-	}
+	reason := pod.Why()
 	i := slices.IndexFunc(w.Reasons, func(r PendingReason) bool { return r.Reason == reason })
 	if i < 0 {
 		i = len(w.Reasons)

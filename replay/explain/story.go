@@ -43,6 +43,9 @@ type Story struct {
 	Owner    string    `json:"owner,omitempty"`
 	Priority int32     `json:"priority"`
 	Requests string    `json:"requests"`
+	// OnNode is the node that the pod has, or had last. NominatedTo is the one on which room is kept for it while it is pending.
+	OnNode      string `json:"onNode,omitempty"`
+	NominatedTo string `json:"nominatedTo,omitempty"`
 
 	// Attempt is the decision that was asked about, or else the pod's last.
 	Attempt
@@ -81,6 +84,24 @@ type Attempt struct {
 	byNomination bool
 	run          *projector.Run    // the recorded run that the decision is part of, if any
 	scratch      *simulate.Scratch // the state on which it was made; nil until that is needed, for a recorded one
+}
+
+// Recomputation goes with an attempt that is not in the log.
+const Recomputation = "This is a recomputation, and no decision that Berth made."
+
+// Choice says in a few words what the node of the story's Evidence is to the pod. Only a node on which Berth placed it is "chosen".
+func (s *Story) Choice() string {
+	switch a := s.Evidence; {
+	case a == nil || a.Node == "":
+		return ""
+	case a.Verdict != nil:
+		return "another scheduler's choice"
+	case a.Check == Unrecorded || a == s.Today:
+		return "would choose"
+	case a.Pod == s.Pod && a.Node != s.OnNode:
+		return "never bound here"
+	}
+	return "chosen"
 }
 
 // Check says how a recomputed attempt compares with the record.

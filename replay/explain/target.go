@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -29,6 +30,12 @@ var ownerKinds = map[string]string{
 	"sts": "StatefulSet", "statefulset": "StatefulSet", "ds": "DaemonSet", "daemonset": "DaemonSet",
 	"job": "Job", "cj": "CronJob", "cronjob": "CronJob", "rc": "ReplicationController", "replicationcontroller": "ReplicationController",
 	"po": "Pod", "pod": "Pod",
+}
+
+// KindNamed returns the kind of controller, or Pod, for which kubectl takes a word such as sts or deployments.apps. Any other gives "".
+func KindNamed(word string) string {
+	word, _, _ = strings.Cut(strings.ToLower(word), ".")
+	return cmp.Or(ownerKinds[word], ownerKinds[strings.TrimSuffix(word, "s")])
 }
 
 // match is the pods that a target names, oldest first.
@@ -144,13 +151,11 @@ func interpretations(target, namespace string) (list []store.Query) {
 	case len(parts) == 3:
 		namespace = parts[0]
 	}
-	word, _, _ := strings.Cut(strings.ToLower(parts[len(parts)-2]), ".") // deployment.apps
-	for _, kind := range []string{ownerKinds[word], ownerKinds[strings.TrimSuffix(word, "s")]} {
-		if kind == "Pod" {
-			list = []store.Query{{Namespace: namespace, Name: name}}
-		} else if kind != "" {
-			list = []store.Query{{Namespace: namespace, Owner: store.Owner{Kind: kind, Name: name}}}
-		}
+	kind := KindNamed(parts[len(parts)-2])
+	if kind == "Pod" {
+		list = []store.Query{{Namespace: namespace, Name: name}}
+	} else if kind != "" {
+		list = []store.Query{{Namespace: namespace, Owner: store.Owner{Kind: kind, Name: name}}}
 	}
 	if len(parts) == 2 {
 		return append(list, store.Query{Namespace: parts[0], Name: name}, store.Query{Namespace: parts[0], Owner: store.Owner{Name: name}},

@@ -14,7 +14,7 @@ import (
 func (c *podCase) tell(ctx context.Context) *Story {
 	s := &Story{
 		Fate: c.finalFate(), UID: c.UID, Priority: priority(c.last), Requests: journal.Requests(c.last),
-		Preemption: c.preemption, Today: c.today, Life: []Step{},
+		Preemption: c.preemption, Today: c.today, Life: []Step{}, OnNode: c.node(), NominatedTo: c.nominated,
 	}
 	if c.Owner.Name != "" {
 		s.Owner = c.Owner.Kind + "/" + c.Owner.Name

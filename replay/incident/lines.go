@@ -331,8 +331,8 @@ func (z *summarizer) tellWrongPods(line *Line, d draft) {
 	switch d.topic {
 	case TopicPending:
 		line.Text = d.podsText(line, "pending") + ": " + d.key
-		oldest := slices.MinFunc(d.burst, func(a, b occurrence) int { return z.timer.waiting[a.pod.UID].Compare(z.timer.waiting[b.pod.UID]) })
-		line.Time = z.timer.waiting[oldest.pod.UID]
+		oldest := slices.MinFunc(d.burst, func(a, b occurrence) int { return z.pendingSince(a.pod).Compare(z.pendingSince(b.pod)) })
+		line.Time = z.pendingSince(oldest.pod)
 	case TopicStuck:
 		line.Text = d.podsText(line, "stuck terminating "+d.key)
 		line.Target = explainTarget(kindPod, example.pod.Key, z.at())
@@ -348,6 +348,11 @@ func (z *summarizer) tellWrongPods(line *Line, d draft) {
 		line.Text = d.podsText(line, "given a node, but not yet bound")
 		line.Target = Target{View: ViewState, Table: "decisions", At: z.at()}
 	}
+}
+
+// pendingSince is the time from which berth state counts a pod's wait, if the pod has one.
+func (z *summarizer) pendingSince(pod eventlog.Ref) time.Time {
+	return createdBy(z.state.Pod(pod.Key), z.timer.waiting[pod.UID]).UTC()
 }
 
 func (z *summarizer) tellWrongObjects(line *Line, d draft) {

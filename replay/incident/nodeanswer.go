@@ -168,7 +168,7 @@ func taintSentence(node *corev1.Node) string {
 
 // passedOver asks explain why the last pod to be bound went to another node.
 func (t *nodeTeller) passedOver(ctx context.Context) string {
-	if t.explainer == nil {
+	if t.explainer == nil || t.history.partial {
 		return ""
 	}
 	if t.history.passedOver == 0 {

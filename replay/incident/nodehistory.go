@@ -14,8 +14,9 @@ import (
 
 // nodeHistory follows one node's name through a walk.
 type nodeHistory struct {
-	name   string
-	finder evictionFinder
+	name    string
+	partial bool // the walk begins after the log does
+	finder  evictionFinder
 
 	life, moves []NodeEvent
 	last        *corev1.Node // its newest version, even if it is gone
@@ -31,7 +32,7 @@ func (h *nodeHistory) begin(state *projector.State) {
 	h.life = []NodeEvent{}
 	h.moves = []NodeEvent{}
 	h.last = findNode(state, h.name)
-	if h.last != nil {
+	if h.last != nil && !h.partial {
 		h.life = append(h.life, foundEvent(store.Moment{Seq: state.Seq(), Time: state.Time()}, h.last))
 	}
 }
@@ -81,7 +82,9 @@ func (h *nodeHistory) seeNode(s *step) {
 	}
 	e := NodeEvent{Moment: s.moment(), What: s.observed.Op.String()}
 	if before != nil && after != nil {
-		e.Text = strings.Join(journal.Changes(before, after), ", ")
+		changes := journal.Changes(before, after)
+		e.Text = strings.Join(changes, ", ")
+		e.Author = s.author(changes)
 		if e.Text == "" {
 			return // such as a new image
 		}
@@ -89,6 +92,14 @@ func (h *nodeHistory) seeNode(s *step) {
 		e.Text = "it was " + string(stateOf(after))
 	}
 	h.life = append(h.life, s.dated(e))
+}
+
+// author names who changed an object. A starting scheduler cannot tell.
+func (s *step) author(changes []string) string {
+	if s.late() {
+		return ""
+	}
+	return journal.Author(journal.ManagerOfChange(s.oldEpoch.Rules, s.old.Manager, s.observed), changes)
 }
 
 // dated says so if an event's time is only when a starting scheduler found it.
@@ -108,7 +119,7 @@ func (h *nodeHistory) seeOtherBinding(s *step) {
 }
 
 func (h *nodeHistory) move(s *step, what, why string, eviction *Eviction) {
-	h.moves = append(h.moves, s.dated(NodeEvent{Moment: s.moment(), What: what, Pod: s.observed.Key.String(), Text: why, Eviction: eviction}))
+	h.moves = append(h.moves, s.dated(NodeEvent{Moment: s.moment(), What: what, Pod: s.observed.Key.String(), UID: s.observed.UID, Text: why, Eviction: eviction}))
 }
 
 func whyCame(s *step, replaced *Eviction) string {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
@@ -22,7 +23,9 @@ import (
 
 // NodeRequest asks about one node.
 type NodeRequest struct {
-	Name  string
+	Name string
+	// Since, if set, is the first event to read. The story then has nothing on the events before it.
+	Since uint64
 	At    string    // as the flag takes it; empty for the log's end
 	Now   time.Time // from which a moment such as 15m counts back
 	Shell Shell
@@ -57,7 +60,9 @@ type NodeEvent struct {
 	store.Moment
 	What     string    `json:"what"` // found, added, changed or deleted; for a pod, came or left
 	Pod      string    `json:"pod,omitempty"`
+	UID      types.UID `json:"uid,omitempty"` // of the pod
 	Text     string    `json:"text"`
+	Author   string    `json:"author,omitempty"` // of a change to the node, where the record proves one
 	Eviction *Eviction `json:"eviction,omitempty"`
 }
 
@@ -82,8 +87,8 @@ func ExplainNode(ctx context.Context, src *source.Source, request NodeRequest) (
 	if err != nil {
 		return nil, err
 	}
-	history := &nodeHistory{name: request.Name}
-	state, err := walk(ctx, src.Log, first, last, history)
+	history := &nodeHistory{name: request.Name, partial: request.Since > first}
+	state, err := walk(ctx, src.Log, max(first, request.Since), last, history)
 	if err != nil {
 		return nil, err
 	}

@@ -10,14 +10,21 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
 // cluster is the answer of /api/v1/cluster.
 type cluster struct {
 	moment
+	layout
+}
+
+// layout is the nodes of a state, recorded or simulated, with the totals that berth state gives.
+type layout struct {
+	census.Count
 	Synced    bool                  `json:"synced"`
-	Pending   int                   `json:"pending"`
+	Room      *census.Room          `json:"room"`
 	Labels    []string              `json:"labels"`    // the keys that any node has
 	Resources []corev1.ResourceName `json:"resources"` // what each node's numbers stand for
 	Nodes     []cell                `json:"nodes"`
@@ -28,6 +35,7 @@ type cell struct {
 	Name        string  `json:"name"`
 	Group       *string `json:"group,omitempty"` // the value of the label, if the node has it
 	Cordoned    bool    `json:"cordoned,omitempty"`
+	Unusable    string  `json:"unusable,omitempty"`
 	Taints      int     `json:"taints,omitempty"`
 	Requested   []int64 `json:"requested"`
 	Allocatable []int64 `json:"allocatable"`
@@ -38,38 +46,45 @@ func (r *reading) cluster(ctx context.Context, query url.Values) (*cluster, erro
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{moment: at, Labels: []string{}, Nodes: []cell{}}
-	c.Resources = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods}
-	return c, r.states.with(ctx, at.Seq, func(core *scheduler.Core) { c.describe(core, query.Get("group")) })
+	c := &cluster{moment: at}
+	return c, r.states.with(ctx, at.Seq, func(core *scheduler.Core) { c.layout = layoutOf(core, query.Get("group")) })
 }
 
-func (c *cluster) describe(core *scheduler.Core, label string) {
-	state := core.State()
-	labels := map[string]bool{}
-	c.Synced = state.Synced()
-	for pod := range state.Pods() {
-		if pod.Pending() {
-			c.Pending++
-		}
+func nodesOf(core *scheduler.Core) (nodes []census.Node) {
+	for object := range core.State().Objects(eventlog.KindNode) {
+		nodes = append(nodes, census.NodeOf(core, projector.As[*corev1.Node](object)))
 	}
-	for object := range state.Objects(eventlog.KindNode) {
-		node := projector.As[*corev1.Node](object)
-		n := cell{Name: node.Name, Cordoned: node.Spec.Unschedulable, Taints: len(node.Spec.Taints)}
-		for key := range node.Labels {
-			labels[key] = true
+	return nodes
+}
+
+// layoutOf groups the nodes by a label.
+func layoutOf(core *scheduler.Core, label string) layout {
+	state := core.State()
+	nodes := nodesOf(core)
+	c := layout{
+		Count: census.CountOf(state), Synced: state.Synced(), Room: census.RoomOf(nodes), Labels: []string{}, Nodes: []cell{},
+		Resources: []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods},
+	}
+	keys := map[string]bool{}
+	for _, node := range nodes {
+		n := cell{Name: node.Name, Cordoned: node.Cordoned, Unusable: node.Unusable, Taints: len(node.Taints)}
+		labels := projector.Find[*corev1.Node](state, eventlog.KindNode, "", node.Name).Labels
+		for key := range labels {
+			keys[key] = true
 		}
-		if value, has := node.Labels[label]; has {
+		if value, has := labels[label]; has {
 			n.Group = &value
 		}
-		c.measure(&n, core.Use(node.Name))
+		c.measure(&n, node.NodeUse)
 		c.Nodes = append(c.Nodes, n)
 	}
-	c.Labels = slices.AppendSeq(c.Labels, maps.Keys(labels))
+	c.Labels = slices.AppendSeq(c.Labels, maps.Keys(keys))
 	slices.Sort(c.Labels)
+	return c
 }
 
 // measure leaves a node's lists short if it has none of the later resources.
-func (c *cluster) measure(n *cell, use scheduler.NodeUse) {
+func (c *layout) measure(n *cell, use scheduler.NodeUse) {
 	pods := scheduler.ResourceUse{Name: corev1.ResourcePods, Requested: int64(use.Pods), Allocatable: int64(use.MaxPods)}
 	for _, resource := range append(use.Resources, pods) {
 		i := slices.Index(c.Resources, resource.Name)

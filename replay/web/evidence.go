@@ -24,6 +24,7 @@ type evidence struct {
 	Message       string        `json:"message"`
 	Check         explain.Check `json:"check"`
 	Shadow        bool          `json:"shadow,omitempty"` // another scheduler bound the pod to Node
+	Choice        string        `json:"choice,omitempty"` // what Node is to the pod
 	Trouble       string        `json:"trouble,omitempty"`
 	Notes         []string      `json:"notes,omitempty"`
 
@@ -49,10 +50,14 @@ func resultOf(node *scheduler.NodeReport) nodeResult {
 	return result
 }
 
-func evidenceOf(a *explain.Attempt, asked string, filters []string) *evidence {
+func evidenceOf(story *explain.Story, asked string, filters []string) *evidence {
+	a := story.Evidence
 	e := &evidence{
 		Sequence: a.Sequence, Time: a.Time, Pod: a.Pod, Node: a.Node, NominatedNode: a.NominatedNode, Message: a.Message,
-		Check: a.Check, Shadow: a.Verdict != nil, Trouble: a.Trouble, Notes: a.Notes, NodeCount: len(a.Nodes), Funnel: funnelOf(a.Nodes, filters),
+		Check: a.Check, Shadow: a.Verdict != nil, Choice: story.Choice(), Trouble: a.Trouble, Notes: a.Notes, NodeCount: len(a.Nodes), Funnel: funnelOf(a.Nodes, filters),
+	}
+	if a.Check == explain.Unrecorded {
+		e.Notes = append([]string{explain.Recomputation}, e.Notes...)
 	}
 	chosen := cmp.Or(a.Node, a.NominatedNode)
 	ranking := explain.Rank(a.Nodes, chosen)

@@ -15,6 +15,8 @@ type stage struct {
 	Rejected int            `json:"rejected"`
 	Left     int            `json:"left"`
 	Reasons  map[string]int `json:"reasons"` // in kube-scheduler's words, with their numbers of nodes
+	// Pinned says that the pod names its nodes through this plugin, which rules the others out before any filter.
+	Pinned bool `json:"pinned,omitempty"`
 }
 
 // funnelOf has a stage for each filter that stopped a node, in the profile's order. The extenders run last.
@@ -31,8 +33,12 @@ func funnelOf(nodes []scheduler.NodeReport, filters []string) []stage {
 			stages = append(stages, stage{Plugin: first, Reasons: map[string]int{}})
 		}
 		stages[i].count(node.Reasons)
+		stages[i].Pinned = stages[i].Pinned || node.NotNamed
 	}
 	place := func(s stage) int {
+		if s.Pinned {
+			return -1
+		}
 		if i := slices.Index(filters, s.Plugin); i >= 0 {
 			return i
 		}

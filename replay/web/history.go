@@ -13,7 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/replay/journal"
 )
 
-// history is what one pass over the log leaves: the timeline, and indexes of pods and nodes.
+// history is what one pass over the log leaves: the timeline, and the names of pods and nodes.
 // The reading's lock guards it.
 type history struct {
 	last    store.Moment
@@ -25,7 +25,6 @@ type history struct {
 	series  series
 	marks   []mark
 	pods    podIndex
-	nodes   nodeHistory
 
 	tracker *coverage.Tracker
 	gaps    []coverage.Gap // that have ended
@@ -54,7 +53,6 @@ func newHistory(oldest *projector.State, since time.Time) *history {
 		h.configs = []loggedConfig{{epoch: epoch}}
 	}
 	h.pods = podIndex{limit: maxIndexedPods, living: map[eventlog.Key]*indexedPod{}}
-	h.nodes = nodeHistory{limit: maxNodeEntries}
 	h.tracker = &coverage.Tracker{}
 	if oldest.Seq() > 0 {
 		h.tracker = coverage.TrackerAfter(oldest)
@@ -83,7 +81,9 @@ func (h *history) add(e eventlog.Event, state *projector.State) {
 		h.markEpoch(body)
 	case *eventlog.Decision:
 		h.countDecision(body.Action)
-		h.notePreemption(body)
+		if body.Action == eventlog.ActionPreempt {
+			h.pods.noteVictims(body, e.Seq)
+		}
 	case *eventlog.Verdict:
 		h.total.Bound++
 	}
@@ -92,9 +92,9 @@ func (h *history) add(e eventlog.Event, state *projector.State) {
 		case eventlog.KindPod:
 			pod := state.Pod(touch.Key)
 			h.countPending(touch.Key, pod)
-			h.notePod(touch.Key, pod)
+			h.pods.follow(touch.Key, pod, e.Seq)
 		case eventlog.KindNode:
-			h.noteNode(touch.Old, state.Get(touch.Kind, touch.Key))
+			h.nodeNames[touch.Key.Name] = true
 		default:
 		}
 	}

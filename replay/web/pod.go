@@ -7,13 +7,18 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/advice"
+	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
@@ -29,9 +34,14 @@ type pod struct {
 	Priority int32        `json:"priority"`
 	Requests string       `json:"requests"`
 
-	Answer   []string  `json:"answer"`
-	WhyNot   string    `json:"whyNot,omitempty"`
-	Evidence *evidence `json:"evidence,omitempty"`
+	OnNode      string              `json:"onNode,omitempty"`
+	NominatedTo string              `json:"nominatedTo,omitempty"`
+	Workload    census.WorkloadName `json:"workload,omitzero"`
+
+	Answer   []string        `json:"answer"`
+	Advice   []advice.Advice `json:"advice,omitempty"`
+	WhyNot   string          `json:"whyNot,omitempty"`
+	Evidence *evidence       `json:"evidence,omitempty"`
 
 	Life         []explain.Step  `json:"life"`
 	OmittedSteps int             `json:"omittedSteps,omitempty"` // after the first
@@ -68,8 +78,9 @@ func (r *reading) pod(ctx context.Context, query url.Values) (*pod, error) {
 		story.WhyNot = p.Message + "\n" + p.Hint
 	}
 	p := podOf(story, at)
+	p.Workload = r.workloadOf(ctx, story, at.Seq)
 	if a := story.Evidence; a != nil {
-		p.Evidence = evidenceOf(a, request.Node, r.filters(a.Profile, cmp.Or(a.Sequence, at.Seq)))
+		p.Evidence = evidenceOf(story, request.Node, r.filters(a.Profile, cmp.Or(a.Sequence, at.Seq)))
 		if row := query.Get("row"); row != "" {
 			p.Evidence.Opened = openRowOf(a.Nodes, row, asked)
 		}
@@ -81,6 +92,20 @@ func (r *reading) pod(ctx context.Context, query url.Values) (*pod, error) {
 		p.Namesakes = cut(r.history.pods.namesakes(eventlog.Key{Namespace: metav1.NamespaceDefault, Name: query.Get("name")}), paging{limit: maxNamesOffered})
 	}
 	return p, nil
+}
+
+// workloadOf names the workload that a story's pod belongs to. If the state cannot be had, that is the pod's own controller.
+func (r *reading) workloadOf(ctx context.Context, story *explain.Story, seq uint64) census.WorkloadName {
+	if w := story.Workload; w != nil {
+		return census.NameOf(w.Namespace, store.Owner{Kind: w.Kind, Name: w.Name})
+	}
+	namespace, _, _ := strings.Cut(story.Pod, "/")
+	var owner store.Owner
+	owner.Kind, owner.Name, _ = strings.Cut(story.Owner, "/")
+	if owner.Parent().Name != "" {
+		_ = r.states.with(ctx, seq, func(core *scheduler.Core) { owner = census.NewOwners(core.State()).TopOf(namespace, owner) })
+	}
+	return census.NameOf(namespace, owner)
 }
 
 // filters returns a profile's filter plugins as they were at an event, or nil if that is not known.
@@ -101,6 +126,7 @@ func (r *reading) filters(profile string, seq uint64) []string {
 func podOf(s *explain.Story, at moment) *pod {
 	p := &pod{
 		moment: at, Pod: s.Pod, UID: s.UID, Fate: s.Fate, Owner: s.Owner, Priority: s.Priority, Requests: s.Requests,
+		OnNode: s.OnNode, NominatedTo: s.NominatedTo, Advice: s.Advice,
 		Answer: s.Answer, WhyNot: s.WhyNot, Life: s.Life, Others: s.Others, MoreOthers: s.MoreOthers,
 	}
 	if extra := len(p.Life) - maxSteps; extra > 0 {

@@ -39,24 +39,24 @@ type podIndex struct {
 	limit  int
 }
 
-// follow notes what an event made of a pod, which is nil if it was deleted, and returns its node before and after.
-func (r *podIndex) follow(key eventlog.Key, pod *projector.Pod, seq uint64) (l *indexedPod, before, after string) {
-	l = r.living[key]
+// follow notes what an event made of a pod, which is nil if it was deleted.
+func (r *podIndex) follow(key eventlog.Key, pod *projector.Pod, seq uint64) {
+	l := r.living[key]
 	if l == nil {
 		if pod == nil {
-			return nil, "", ""
+			return
 		}
 		l = r.enter(pod, seq)
 	}
+	after := ""
 	if pod == nil {
 		l.deleted = seq
 		delete(r.living, key)
 	} else {
 		after = pod.Node()
 	}
-	before = l.holds(seq)
 	switch after {
-	case before:
+	case l.holds(seq):
 	case "":
 		l.left = seq
 	default:
@@ -67,7 +67,6 @@ func (r *podIndex) follow(key eventlog.Key, pod *projector.Pod, seq uint64) (l *
 	if pod != nil && pod.Finished() && l.finished == 0 {
 		l.finished = seq
 	}
-	return l, before, after
 }
 
 // noteVictims marks the pods that a decision preempts.

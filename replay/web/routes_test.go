@@ -33,7 +33,7 @@ func TestRoutes(t *testing.T) {
 		{"moment?at=%zz", 400, "malformed"},
 		{"cluster", 200, `"requested":[32000,0,32],"allocatable":[32000,0,110]`},
 		{"cluster?at=1", 200, `"synced":false`},
-		{"node?name=n0&limit=2", 200, `"text":"was deleted"}],"earlier":true`},
+		{"node?name=n0&limit=2", 200, `"text":"deleted"}],"earlier":true`},
 		{"node?name=n0&at=1", 200, `"node":null`},
 		{"node?name=n1", 404, "no node"},
 		{"node", 400, "name is missing"},

@@ -29,6 +29,8 @@ type Options struct {
 
 	// Progress, if set, hears how much of the work is done.
 	Progress func(done, total uint64)
+	// AtEnd, if set, is shown the cluster as a closed loop leaves it. It must copy what it keeps.
+	AtEnd func(*scheduler.Core)
 
 	templates simulate.Templates
 	// controlFrom is set in the control run, which changes nothing, to the event at which the other run began to simulate.
@@ -73,6 +75,7 @@ func Run(ctx context.Context, src *source.Source, options Options) (*Report, err
 	// The control run simulates from the same event with nothing changed, which shows how far a simulation strays by itself.
 	options.controlFrom = report.SimulatedFrom.Seq
 	overrode := options.Core.Overrides()
+	options.AtEnd = nil
 	options.Core.Config = nil
 	options.Core.Kubernetes = ""
 	unchanged, err := replayOver(ctx, src, recorded, options, 2)
@@ -117,6 +120,9 @@ func replayOver(ctx context.Context, src *source.Source, recorded *record, optio
 	}
 	if err := r.finish(ctx); err != nil {
 		return nil, err
+	}
+	if options.AtEnd != nil && options.ClosedLoop {
+		options.AtEnd(r.core)
 	}
 	return r.report, nil
 }

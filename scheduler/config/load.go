@@ -45,6 +45,8 @@ type Source struct {
 	SchedulerName string
 	// Getenv reads the environment; nil stands for an empty one.
 	Getenv func(string) string
+
+	content []byte // if set, File is only its name
 }
 
 // Default is the configuration when none is given: one profile, "berth", with the catalog's default set.
@@ -93,6 +95,11 @@ func Load(src Source, catalog Catalog) (*Config, error) {
 	return c, nil
 }
 
+// Parse is Load for a KubeSchedulerConfiguration that is in no file. It opens none, and its errors call the text by name.
+func Parse(name, content string, catalog Catalog) (*Config, error) {
+	return Load(Source{File: name, content: append([]byte{}, content...)}, catalog)
+}
+
 func (s Source) checkSingle() error {
 	var given []string
 	note := func(flag, value string) {
@@ -116,6 +123,9 @@ func (s Source) checkSingle() error {
 }
 
 func (s Source) read() (*document, error) {
+	if s.content != nil {
+		return parseDocument(s.File, s.content)
+	}
 	if s.PolicyConfigMap != "" {
 		return s.readConfigMap()
 	}

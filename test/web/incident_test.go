@@ -49,6 +49,8 @@ func TestThePageOnARealCluster(t *testing.T) {
 	b.sees("main", "Waiting for the log", "there is no log at "+dataDir)
 	b.inspect("waiting")
 	i.berth = i.StartBerth(cluster.BerthOptions{DataDir: dataDir})
+	b.sees("main", "The log shows nothing still wrong")
+	b.follow("nav a", "Cluster")
 	b.sees("main", "No nodes at this moment")
 	b.follow("nav a", "Pending")
 	b.sees("main", "No pod is waiting")
@@ -112,7 +114,7 @@ func (i *incident) happen(t *testing.T) {
 
 func (i *incident) pending(b *browser) {
 	b.open(i.url + "/pending")
-	b.sees(".reason h2", "2 pods Insufficient cpu", markup)
+	b.sees(".reason h3", "2 pods Insufficient cpu", markup)
 	b.until(`/\ds$/.test(document.querySelector(".reason td:nth-child(4)").textContent)`)
 	b.inspect("groups")
 	b.follow(".reason a", "stuck")
@@ -122,7 +124,7 @@ func (i *incident) pending(b *browser) {
 
 func (i *incident) heatMap(b *browser) {
 	b.open(i.url + "/cluster")
-	b.sees(".panel h3", "a2 nodes · mean 38%", "b2 nodes · mean 13%")
+	b.sees(".panel h3", "a2 nodes · cpu 60%", "b2 nodes · cpu 12%")
 	b.inspect("zones")
 	b.focus("#heatmap", "")
 	b.press(kb.ArrowRight)
@@ -141,7 +143,7 @@ func (i *incident) heatMap(b *browser) {
 	canvas := b.box(".panel:last-child canvas")
 	b.click(canvas.X+5, canvas.Y+5)
 	b.sees("h1", "a1")
-	b.sees(".steps li", "evicteddefault/batch for default/report", "placeddefault/report", "label rack=7 added (by "+markup+")")
+	b.sees(".steps li", "evicteddefault/batch preempted for default/report", "placeddefault/report", "label rack=7 added (by "+markup+")")
 	b.inspect("node")
 }
 
@@ -160,7 +162,7 @@ func (i *incident) pod(b *browser) {
 	}
 
 	b.open(i.url)
-	b.sees("#heatmap", "")
+	b.sees("#happened", "")
 	b.press("/" + kb.Backspace + "onerror\r") // chromedp types the slash even though the page took the key
 	b.sees("td", "Thing/"+markup)
 	b.inspect("search")
@@ -245,13 +247,13 @@ func (i *incident) timeline(b *browser) {
 
 func (i *incident) themes(b *browser) {
 	const colours = `[getComputedStyle(document.body).backgroundColor, ...document.querySelector("canvas").getContext("2d").getImageData(20, 4, 1, 1).data]`
-	b.open(i.url)
+	b.open(i.url + "/cluster")
 	b.sees("canvas[width]", "")
 	page, tile := b.value(colours+"[0]"), b.value(colours+".slice(1)")
 	b.follow("#theme", "")
 	changed := fmt.Sprintf("%s[0] !== %q && String(%[1]s.slice(1)) !== %[3]q", colours, page, tile)
 	b.until(changed)
-	b.open(i.url)
+	b.open(i.url + "/cluster")
 	b.sees("canvas[width]", "")
 	b.until(changed)
 	b.inspect("other")
@@ -277,6 +279,6 @@ func (i *incident) errors(b *browser) {
 	// Each start makes a new token.
 	b.sees("main", "This page needs a token")
 	b.open(printedLink(b.t, i.ui))
-	b.sees("#heatmap", "")
+	b.sees("#happened", "")
 	b.until(`!document.querySelector(".banner").textContent`)
 }

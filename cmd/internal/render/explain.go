@@ -40,7 +40,7 @@ func Story(w io.Writer, s *explain.Story, view Detail, reconfigured bool) error 
 	if e := s.Evidence; e != nil {
 		p.Heading(attemptTitle(s, e))
 		if e.Check == explain.Unrecorded && s.At != nil {
-			p.Linef(screen.Faint, "  This is a recomputation, and no decision that Berth made.")
+			p.Linef(screen.Faint, "  %s", explain.Recomputation)
 		}
 		printNodes(p, e.Placement, view)
 	}

@@ -19,7 +19,7 @@ import (
 // WhatIf writes a replay's report, with at most limit rows in each list.
 func WhatIf(w io.Writer, r *whatif.Report, limit int) error {
 	p := screen.New(w)
-	p.Paragraph(screen.Bold, whatIfAnswer(r))
+	p.Paragraph(screen.Bold, r.Answer())
 	printStuck(p, r.Added)
 	if !r.NoHistory {
 		p.Paragraph(screen.Plain, fmt.Sprintf("Replayed %s to %s.", r.From, r.To))
@@ -37,13 +37,13 @@ func WhatIf(w io.Writer, r *whatif.Report, limit int) error {
 		p.Paragraph(screen.Plain, rulesText(r.Rules))
 	}
 	if r.Unchanged != nil && !r.NoHistory {
-		p.Paragraph(screen.Plain, driftText(r))
+		p.Paragraph(screen.Plain, r.DriftText())
 	}
 	p.Gap()
 	p.Table(totalsTable(r))
 	printDrains(p, r, limit)
-	printShortWorkloads(p, r.Workloads, limit)
-	printFates(p, r.Pods, limit)
+	printShortWorkloads(p, r.ShortWorkloads(), limit)
+	printFates(p, r, limit)
 	if !r.ClosedLoop && len(r.Differences) > 0 {
 		p.Heading("Decisions that differ")
 		titles := []string{"EVENT", "TIME", "POD", "RECORDED", "WHAT IF"}
@@ -63,29 +63,6 @@ func WhatIf(w io.Writer, r *whatif.Report, limit int) error {
 	return p.Flush()
 }
 
-func whatIfAnswer(r *whatif.Report) string {
-	made := plural(r.Decisions, "decision")
-	if r.Shadow {
-		made = plural(r.Decisions, "binding") + " by the other scheduler"
-	}
-	was, is := r.Recorded, r.WhatIf
-	totals := fmt.Sprintf("%s moved, %d left pending (recorded: %d), %d preempted (%d)",
-		plural(r.Moved, "pod"), is.Pending, was.Pending, is.Preempted, was.Preempted)
-	if is.Lost > 0 {
-		totals += fmt.Sprintf(", %d not replaced", is.Lost)
-	}
-	switch {
-	case !r.Differs && r.SimulatedFrom != nil:
-		return "No difference: every pod has its recorded fate."
-	case !r.Differs:
-		return "No difference in " + made + "."
-	case r.ClosedLoop:
-		return blockedText(r) + fmt.Sprintf("%s, %s in use (%d).", totals, plural(is.NodesInUse, "node"), was.NodesInUse) + controlText(r)
-	default: // nodes in use would mislead: decisions that do not see each other pile onto the same few
-		return fmt.Sprintf("%d of %s would differ: %s.", len(r.Differences), made, totals)
-	}
-}
-
 // rulesText lists the rules that change the most decisions first.
 func rulesText(decisions map[string]int) string {
 	mostFirst := func(a, b string) int { return cmp.Or(decisions[b]-decisions[a], strings.Compare(a, b)) }
@@ -96,93 +73,33 @@ func rulesText(decisions map[string]int) string {
 	return "By rule: " + strings.Join(parts, ", ") + "."
 }
 
-// blockedText is empty, or ends with a space.
-func blockedText(r *whatif.Report) string {
-	blocked := r.Blocked()
-	switch len(blocked) {
-	case 0:
-		return ""
-	case 1:
-		return "The drain of " + blocked[0].Node + " is blocked. "
-	default:
-		return fmt.Sprintf("%d of %d drains are blocked. ", len(blocked), len(r.Drains))
-	}
-}
-
-// controlText corrects the first line where the record is the wrong thing to compare with. It is empty, or begins with a space.
-func controlText(r *whatif.Report) string {
-	control := r.Unchanged
-	if control == nil || control.NodesInUse == r.Recorded.NodesInUse && control.Pending == r.Recorded.Pending && control.Preempted == r.Recorded.Preempted {
-		return ""
-	}
-	effect := "saves no node"
-	if saved := control.NodesInUse - r.WhatIf.NodesInUse; saved > 0 {
-		effect = "saves " + plural(saved, "node")
-	} else if saved < 0 {
-		effect = "costs " + plural(-saved, "node")
-	}
-	return fmt.Sprintf(" Simulated unchanged, it is %d pending, %d preempted and %s, so the change %s.",
-		control.Pending, control.Preempted, plural(control.NodesInUse, "node"), effect)
-}
-
-func driftText(r *whatif.Report) string {
-	what := "the cluster"
-	if len(r.Differences) > 0 {
-		what = "the configuration"
-	}
-	d := r.Unchanged
-	if len(d.Pods) == 0 {
-		return "With " + what + " unchanged, the simulation gives every pod its recorded fate."
-	}
-	return fmt.Sprintf("Not all of this is due to the change. With %s unchanged, the simulation gives %s another fate than the record: %d moved, %d left pending, %d preempted, %s in use.",
-		what, plural(len(d.Pods), "pod"), d.Moved, d.Pending, d.Preempted, plural(d.NodesInUse, "node"))
-}
-
-// totalsTable measures the change against the control run, if there is one.
 func totalsTable(r *whatif.Report) *screen.Table {
-	runs := []whatif.Totals{r.Recorded, r.WhatIf}
-	t := screen.NewTable("", "RECORDED", "WHAT IF", "CHANGE").AlignRight(1, 2, 3)
-	if r.Unchanged != nil && !r.NoHistory {
-		runs = []whatif.Totals{r.Recorded, r.Unchanged.Totals, r.WhatIf}
-		t = screen.NewTable("", "RECORDED", "UNCHANGED", "WHAT IF", "CHANGE").AlignRight(1, 2, 3, 4)
+	comparison := r.Comparison()
+	titles := []string{""}
+	for _, run := range comparison.Runs {
+		titles = append(titles, strings.ToUpper(run))
 	}
-	row := func(title, change string, cell func(whatif.Totals) string) {
-		cells := []string{title}
-		for _, run := range runs {
-			cells = append(cells, cell(run))
-		}
-		t.Row(screen.Plain, append(cells, change)...)
+	t := screen.NewTable(append(titles, "CHANGE")...)
+	for i := range titles {
+		t.AlignRight(i + 1)
 	}
-	count := func(title string, of func(whatif.Totals) int) {
-		change := ""
-		if difference := of(r.WhatIf) - of(runs[len(runs)-2]); difference != 0 {
-			change = fmt.Sprintf("%+d", difference)
-		}
-		row(title, change, func(run whatif.Totals) string { return strconv.Itoa(of(run)) })
+	for _, row := range comparison.Rows {
+		t.Row(screen.Plain, slices.Concat([]string{row.Title}, row.Values, []string{row.Change})...)
 	}
-	if !r.NoHistory {
-		count("Pods bound", func(run whatif.Totals) int { return run.Bound })
-	}
-	count("Left pending", func(run whatif.Totals) int { return run.Pending })
-	count("Preempted", func(run whatif.Totals) int { return run.Preempted })
-	if r.WhatIf.Lost > 0 {
-		count("Not replaced", func(run whatif.Totals) int { return run.Lost })
-	}
-	if r.ClosedLoop || !r.Differs {
-		count("Nodes in use, at the end", func(run whatif.Totals) int { return run.NodesInUse })
-	} else {
-		row("Nodes in use, at the end", "(see below)", func(run whatif.Totals) string { return strconv.Itoa(run.NodesInUse) })
-	}
-	if r.NoHistory {
-		return t
-	}
-	if r.ClosedLoop || !r.Differs {
-		count("Nodes in use, at most", func(run whatif.Totals) int { return run.PeakNodesInUse })
-	}
-	row("Wait, median", "", func(run whatif.Totals) string { return secondsText(run.Wait.Median) })
-	row("Wait, 95th percentile", "", func(run whatif.Totals) string { return secondsText(run.Wait.P95) })
-	row("Wait, longest", "", func(run whatif.Totals) string { return secondsText(run.Wait.Longest) })
 	return t
+}
+
+func printFates(p *screen.Page, r *whatif.Report, limit int) {
+	for _, group := range r.FateGroups() {
+		t := screen.NewTable("POD", "RECORDED", "WHAT IF")
+		for _, pod := range firstRows(group.Pods, limit) {
+			recorded, whatIf := pod.Texts()
+			t.Row(screen.Plain, pod.String(), recorded, whatIf)
+		}
+		p.Heading(fmt.Sprintf("%s (%d)", group.Title, len(group.Pods)))
+		p.Table(t)
+		printRest(p, len(group.Pods), limit, "--limit 0 lists them all")
+	}
 }
 
 func printDrains(p *screen.Page, r *whatif.Report, limit int) {
@@ -204,14 +121,10 @@ func printDrains(p *screen.Page, r *whatif.Report, limit int) {
 	printRest(p, len(rows), limit, "--limit 0 lists them all")
 }
 
-// printShortWorkloads lists the workloads that end with pods missing, the worst first.
-func printShortWorkloads(p *screen.Page, all []whatif.Workload, limit int) {
-	missing := func(w whatif.Workload) int { return w.Pending + w.NotCreated + w.Lost }
-	short := slices.DeleteFunc(slices.Clone(all), func(w whatif.Workload) bool { return missing(w) == 0 })
+func printShortWorkloads(p *screen.Page, short []whatif.Workload, limit int) {
 	if len(short) == 0 {
 		return
 	}
-	slices.SortStableFunc(short, func(a, b whatif.Workload) int { return missing(b) - missing(a) })
 	p.Heading(fmt.Sprintf("Workloads that would be short of pods (%d)", len(short)))
 	t := screen.NewTable("WORKLOAD", "PLACED", "PENDING", "NOT REPLACED").AlignRight(1, 2, 3)
 	for _, w := range firstRows(short, limit) {
@@ -219,56 +132,6 @@ func printShortWorkloads(p *screen.Page, all []whatif.Workload, limit int) {
 	}
 	p.Table(t)
 	printRest(p, len(short), limit, "--limit 0 lists them all")
-}
-
-// printFates lists each pod once, under the first heading that is true of it: the worst news first.
-func printFates(p *screen.Page, pods []whatif.Pod, limit int) {
-	pods = slices.Clone(pods)
-	list := func(title string, holds func(was, is whatif.Fate) bool) {
-		t := screen.NewTable("POD", "RECORDED", "WHAT IF")
-		belongs := func(pod whatif.Pod) bool { return holds(pod.Recorded, pod.WhatIf) }
-		var listed []whatif.Pod
-		for _, pod := range pods {
-			if belongs(pod) {
-				listed = append(listed, pod)
-			}
-		}
-		if len(listed) == 0 {
-			return
-		}
-		pods = slices.DeleteFunc(pods, belongs)
-		for _, pod := range firstRows(listed, limit) {
-			pod.Recorded.Reason = ""
-			t.Row(screen.Plain, pod.String(), fateText(pod.Recorded), fateText(pod.WhatIf))
-		}
-		p.Heading(fmt.Sprintf("%s (%d)", title, len(listed)))
-		p.Table(t)
-		printRest(p, len(listed), limit, "--limit 0 lists them all")
-	}
-	list("Would not be replaced", func(_, is whatif.Fate) bool { return is.Lost })
-	list("Would be left pending", func(_, is whatif.Fate) bool { return is.Pending })
-	list("Would be preempted", func(was, is whatif.Fate) bool { return is.Preempted && !was.Preempted })
-	list("Would be spared", func(was, is whatif.Fate) bool { return was.Preempted && !is.Preempted })
-	list("Would get a node", func(was, is whatif.Fate) bool { return was.Node == "" && is.Node != "" })
-	list("Would go elsewhere", func(_, _ whatif.Fate) bool { return true })
-}
-
-func fateText(f whatif.Fate) string {
-	switch {
-	case f.Lost:
-		return "not replaced: " + f.Reason
-	case f.Pending && f.Reason != "":
-		reason, _, _ := strings.Cut(f.Reason, " preemption: ")
-		return "pending: " + reason
-	case f.Pending:
-		return "pending"
-	case f.Preemptor != "":
-		return f.Node + ", preempted for " + f.Preemptor
-	case f.Preempted:
-		return f.Node + ", preempted"
-	default:
-		return cmp.Or(f.Node, "-")
-	}
 }
 
 // effectText names volumes and devices only where nothing else tells a decision from the other.

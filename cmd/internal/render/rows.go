@@ -2,12 +2,9 @@ package render
 
 import (
 	"fmt"
-	"strconv"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // firstRows cuts a list to a --limit. A limit of 0 keeps every row.
@@ -25,24 +22,9 @@ func printRest(p *screen.Page, rows, limit int, how string) {
 	}
 }
 
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
+func plural(n int, noun string) string { return words.Plural(n, noun) }
 
-func secondsText(seconds float64) string {
-	d := time.Duration(seconds * float64(time.Second))
-	switch {
-	case d < time.Second:
-		return d.Round(time.Millisecond).String()
-	case d < time.Minute:
-		return d.Round(100 * time.Millisecond).String()
-	default:
-		return duration.HumanDuration(d)
-	}
-}
+func secondsText(seconds float64) string { return words.Seconds(seconds) }
 
 // ByteSize writes a size in the largest binary unit that it fills, such as "1.5 MiB".
 func ByteSize(n int64) string {

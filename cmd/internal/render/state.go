@@ -15,13 +15,19 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/words"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
 // Census writes the named tables of a cluster, or all that have rows if none is named.
 func Census(w io.Writer, c *census.Census, at *store.Moment, tables []string, limit int) error {
 	p := screen.New(w)
-	summary := fmt.Sprintf("%s, %s placed, %d pending, %s.", plural(len(c.Nodes), "node"), plural(len(c.Pods), "pod"), len(c.Pending), plural(len(c.Decisions), "open decision"))
+	count := c.Count
+	placed := plural(count.Placed, "pod") + " placed"
+	if count.Finished > 0 {
+		placed += fmt.Sprintf(", %d finished", count.Finished)
+	}
+	summary := fmt.Sprintf("%s, %s, %d pending, %s.", plural(len(c.Nodes), "node"), placed, count.Pending, plural(len(c.Decisions), "open decision"))
 	if at != nil {
 		summary = fmt.Sprintf("At %s: %s", at, summary)
 	}
@@ -159,17 +165,14 @@ func placedTable(pods []census.Pod) *screen.Table {
 func pendingTable(pods []census.Pending) *screen.Table {
 	t := screen.NewTable("POD", "WAITING", "PRIORITY", "REASON").AlignRight(1, 2)
 	for _, pod := range pods {
-		wait, reason := "-", pod.Reason
-		if pod.WaitSeconds > 0 {
-			wait = secondsText(pod.WaitSeconds)
-		}
+		reason := pod.Reason
 		if pod.NominatedNode != "" {
 			reason = "nominated to " + pod.NominatedNode + "; " + reason
 		}
 		if pod.HeldNode != "" {
 			reason = "room is held on " + pod.HeldNode + "; " + reason
 		}
-		t.Row(screen.Plain, pod.String(), wait, strconv.Itoa(int(pod.Priority)), reason)
+		t.Row(screen.Plain, pod.String(), words.Wait(pod.WaitSeconds), strconv.Itoa(int(pod.Priority)), reason)
 	}
 	return t
 }

@@ -31,13 +31,35 @@ export function isPassing(error) {
  * @param {AbortSignal} signal
  * @returns {Promise<Routes[Route]>}
  */
-export async function get(route, parameters, signal) {
+export function get(route, parameters, signal) {
+  return ask(route, parameters, { signal });
+}
+
+/**
+ * Asks a question that is too long for an address.
+ * @template {keyof Routes} Route
+ * @param {Route} route
+ * @param {import("./place.js").Parameters} parameters
+ * @param {object} question
+ * @param {AbortSignal} signal
+ * @returns {Promise<Routes[Route]>}
+ */
+export function post(route, parameters, question, signal) {
+  return ask(route, parameters, { method: "POST", body: JSON.stringify(question), signal });
+}
+
+/**
+ * @param {string} route
+ * @param {import("./place.js").Parameters} parameters
+ * @param {RequestInit} request
+ */
+async function ask(route, parameters, request) {
   const token = currentToken();
   const headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
   const noAnswer = () => {
     throw new Refusal(0, { error: "berth ui does not answer", hint: "Check that it still runs, and any port forward or proxy before it." });
   };
-  const response = await fetch(address(`api/v1/${route}`, parameters), { headers, signal }).catch(noAnswer);
+  const response = await fetch(address(`api/v1/${route}`, parameters), { ...request, headers }).catch(noAnswer);
   // Every answer of berth ui is JSON. Anything else is a proxy's, or was cut short.
   const answer = await response.json().catch(noAnswer);
   if (response.ok) return answer;

@@ -1,5 +1,4 @@
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
-const cores = new Intl.NumberFormat("en-US", { maximumFractionDigits: 3 });
 
 /** @param {number} n */
 export function count(n) {
@@ -41,34 +40,37 @@ export function duration(seconds) {
   return `${Math.floor(s / 86400)}d ${Math.floor((s % 86400) / 3600)}h`;
 }
 
-/** @param {number} share */
+/**
+ * Rounds down, as the commands do, so that only what is full reads 100%.
+ * @param {number} share
+ */
 export function percent(share) {
-  if (share > 0 && share < 0.005) return "<1%";
-  // Only a share that is really whole is rounded to 100%.
-  const rounded = Math.round(100 * share);
-  return `${share < 1 ? Math.min(rounded, 99) : rounded}%`;
+  // In floating point, 100 times 0.29 is a little less than 29.
+  return `${Math.floor(Number((100 * share).toPrecision(15)))}%`;
 }
 
 /**
- * Only bytes are rounded. Round a request up and what is free down, so that a pod that misses never seems to fit.
+ * Writes an amount as berth state does. Only bytes are rounded.
+ * Round a request up and what is free down, so that a pod that misses never seems to fit.
  * @param {string} resource
  * @param {number} amount millicores for cpu, else bytes or units
  * @param {(n: number) => number} round
  */
 export function quantity(resource, amount, round = Math.ceil) {
-  if (resource === "cpu") return amount > 0 && amount < 1000 ? `${amount}m` : cores.format(amount / 1000);
-  if (!/^(memory|ephemeral-storage|hugepages-.*)$/.test(resource)) return count(amount);
-  const power = Math.min(5, Math.floor(Math.log2(Math.max(1, amount)) / 10));
-  return count(round((10 * amount) / 1024 ** power) / 10) + ["", "Ki", "Mi", "Gi", "Ti", "Pi"][power];
+  if (resource === "cpu") return String(amount / 1000);
+  if (!/^(memory|ephemeral-storage|hugepages-.*)$/.test(resource)) return String(amount);
+  const power = Math.floor(Math.log2(Math.max(1, amount)) / 10);
+  return String(round((10 * amount) / 1024 ** power) / 10) + ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"][power];
 }
 
 /**
  * @param {string} resource
  * @param {number} requested
  * @param {number} allocatable
+ * @param {number} left which for several nodes is more than the difference if one is overfilled
  */
-export function usage(resource, requested, allocatable) {
-  const free = quantity(resource, Math.max(0, allocatable - requested), Math.floor);
+export function usage(resource, requested, allocatable, left = Math.max(0, allocatable - requested)) {
+  const free = quantity(resource, left, Math.floor);
   return `${quantity(resource, requested, Math.round)} of ${quantity(resource, allocatable, Math.round)}, ${free} free`;
 }
 

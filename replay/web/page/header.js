@@ -4,9 +4,12 @@ import { themeButton } from "./theme.js";
 /** @import { Status } from "./shapes.js" */
 
 const tabs = [
-  { label: "Cluster", target: "cluster", also: "node" },
-  { label: "Pods", target: "pods", also: "pod" },
-  { label: "Pending", target: "pending", also: "" },
+  { label: "Summary", target: "summary", also: ["evictions", "log"] },
+  { label: "Cluster", target: "cluster", also: ["node"] },
+  { label: "Workloads", target: "workloads", also: ["workload"] },
+  { label: "Pods", target: "pods", also: ["pod"] },
+  { label: "Pending", target: "pending", also: [] },
+  { label: "What if", target: "whatif", also: [] },
 ];
 
 /** Header is the bar at the top of every view. */
@@ -37,7 +40,7 @@ export class Header {
 
   showPlace() {
     fill(this.#tabs, tabs.map(({ label, target, also }) =>
-      h("a", { id: `tab-${target}`, href: href(target), "aria-current": [target, also].includes(view()) && "page" }, label)));
+      h("a", { id: `tab-${target}`, href: href(target), "aria-current": [target, ...also].includes(view()) && "page" }, label)));
   }
 
   /** @param {Status} status */

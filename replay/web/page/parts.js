@@ -4,7 +4,7 @@ import { h, wide } from "./dom.js";
 import { clock, count, fullName, instant, percent, quantity, usage } from "./format.js";
 import { amended, href, parameter } from "./place.js";
 /** @import { Child } from "./dom.js" */
-/** @import { Moment, Ref, Requests, Use } from "./shapes.js" */
+/** @import { Advice, Moment, Ref, Requests, Use, WorkloadName } from "./shapes.js" */
 
 /** The colour of each word that names a state or an event. */
 const tones = new Map(Object.entries({
@@ -28,6 +28,29 @@ export function tag(text, tone = tones.get(text.toLowerCase())) {
 export function podLink(pod, more = {}) {
   return h("a", { href: href("pod", { name: fullName(pod), uid: pod.uid, ...more }) },
     pod.namespace && h("span", { class: "namespace" }, `${pod.namespace}/`), pod.name);
+}
+
+/**
+ * @param {string} pod as NAMESPACE/NAME
+ * @returns {Ref}
+ */
+export function refOf(pod) {
+  const slash = pod.indexOf("/");
+  return { namespace: pod.slice(0, slash), name: pod.slice(slash + 1), uid: "" };
+}
+
+/** @param {WorkloadName} workload */
+export function workloadLink(workload) {
+  if (workload.kind === "Pod") return podLink({ ...workload, uid: "" });
+  return h("a", { href: href("workload", { kind: workload.kind, name: fullName(workload) }) }, h("span", { class: "namespace" }, `${workload.namespace}/`), workload.name);
+}
+
+/**
+ * @param {Advice[] | undefined} advice
+ * @param {string} title
+ */
+export function adviceList(advice, title) {
+  return advice && h("div", { id: "advice", class: "advice" }, h("h3", {}, title), h("ul", {}, advice.map(({ text }) => h("li", {}, text))));
 }
 
 /** @param {string} name */
@@ -94,10 +117,10 @@ export function pager(shown, total, size) {
 }
 
 /** @param {Use} use */
-export function meter({ name, requested, allocatable }) {
+export function meter({ name, requested, allocatable, free }, label = name) {
   const share = requested / Math.max(1, allocatable);
-  return figure(name, percent(share),
-    h("span", { class: "detail" }, usage(name, requested, allocatable)),
+  return figure(label, percent(share),
+    h("span", { class: "detail" }, usage(name, requested, allocatable, free)),
     h("div", { class: "bar" }, wide(h("span", { class: share > 0.9 ? "full" : "" }), share)));
 }
 

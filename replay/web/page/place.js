@@ -17,7 +17,7 @@ export function view() {
 
 /** @param {URL} url */
 function viewOf(url) {
-  return url.pathname.split("/").pop() || "cluster";
+  return url.pathname.split("/").pop() || "summary";
 }
 
 /** @param {string} name */

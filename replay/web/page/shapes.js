@@ -32,25 +32,30 @@
  */
 
 /**
- * @typedef {{name: string, group?: string, cordoned?: boolean, taints?: number, requested: number[], allocatable: number[]}} Cell
- * @typedef {At & {synced: boolean, pending: number, labels: string[], resources: string[], nodes: Cell[]}} Cluster
+ * @typedef {{name: string, group?: string, unusable?: string, taints?: number, requested: number[], allocatable: number[]}} Cell
+ * @typedef {{placed: number, pending: number, finished: number}} Count
+ * @typedef {{nodes: number, reasons?: Record<string, number>, resources: Use[]}} Total
+ * @typedef {{usable: Total, unusable: Total}} Room
+ * @typedef {Count & {synced: boolean, room: Room, labels: string[], resources: string[], nodes: Cell[]}} Layout
+ * @typedef {At & Layout} Cluster
  */
 
 /**
- * @typedef {{name: string, requested: number, allocatable: number}} Use
- * @typedef {{name: string, cordoned?: boolean, taints?: string[], pods: number, maxPods: number, resources: Use[]}} NodeUse
+ * @typedef {{name: string, requested: number, allocatable: number, free?: number}} Use
+ * @typedef {{name: string, unusable?: string, taints?: string[], pods: number, maxPods: number, resources: Use[]}} NodeUse
  * @typedef {Ref & {status: string, priority: number, requests: Requests}} PlacedPod
- * @typedef {Ref & {priority: number, requests: Requests, waitSeconds: number, reason: string, nominatedNode?: string}} PendingPod
- * @typedef {Moment & {what: string, pod?: Ref, text?: string}} Entry
+ * @typedef {Ref & {priority: number, requests: Requests, wait?: string, reason: string, nominatedNode?: string}} PendingPod
+ * @typedef {Moment & {what: string, pod?: Ref, text?: string, author?: string}} Entry
  * @typedef {At & {name: string, node: NodeUse | null, labels?: Record<string, string>, pods: PlacedPod[], nominated: PendingPod[],
- *   history: Entry[], earlier: boolean}} NodePage
+ *   answer: string[], turnsAway: {workload: WorkloadName, pods: string[], reason: string}[], history: Entry[], earlier: boolean}} NodePage
  */
 
 /**
  * @typedef {Ref & {owner?: string, status: string, node?: string, preemptedBy?: Ref}} Match
  * @typedef {At & {total: number, pods: Match[], nodes?: string[]}} Matches
  * @typedef {{reason: string, count: number, pods: PendingPod[]}} Reason
- * @typedef {At & {total: number, groups: Reason[]}} Pending
+ * @typedef {WorkloadName & {count: number, reasons: Reason[]}} WaitingWorkload
+ * @typedef {At & {total: number, longestWait: string, groups: Reason[], pods?: PendingPod[], workloads: WaitingWorkload[], workloadCount: number}} Pending
  */
 
 /**
@@ -63,7 +68,7 @@
  * @property {number} total
  * @property {Record<string, string>} [why]
  * @property {string} [byPreemption]
- * @typedef {{plugin: string, rejected: number, left: number, reasons: Record<string, number>}} Stage
+ * @typedef {{plugin: string, rejected: number, left: number, reasons: Record<string, number>, pinned?: boolean}} Stage
  */
 
 /**
@@ -76,6 +81,7 @@
  * @property {string} message
  * @property {"matched" | "differs" | "failed" | "unrecorded"} check
  * @property {boolean} [shadow]
+ * @property {string} [choice]
  * @property {string} [trouble]
  * @property {string[]} [notes]
  * @property {number} nodeCount
@@ -90,12 +96,48 @@
  * @typedef {Moment & {what: string, text: string, node?: string, pods?: Ref[], woken?: string}} Step
  * @typedef {Ref & Moment & {fate: string, node?: string}} Other
  * @typedef {At & {pod: string, uid: string, fate: string, owner?: string, priority: number, requests: string, answer: string[],
+ *   onNode?: string, nominatedTo?: string, workload?: WorkloadName, advice?: Advice[],
  *   whyNot?: string, life: Step[], omittedSteps?: number, others?: Other[], moreOthers?: number, namesakes?: string[], evidence?: Evidence}} PodPage
  */
 
 /**
+ * @typedef {{from: string, to: string, beforeLog: boolean, log: {oldest: Moment}, gaps: {from: string, to: string, after: number, resumed?: number}[]}} Coverage
+ * @typedef {{first: number, last: number, coverage: Coverage}} Stretch
+ * @typedef {{view: string, kind?: string, namespace?: string, name?: string, selector?: string, node?: string, cause?: string, type?: string,
+ *   table?: string, since?: number, until?: number, at?: number}} Target
+ * @typedef {{topic: string, text: string, sequence?: number, time?: string, for?: string, nodes?: string[], workloads?: {name: string}[], target: Target}} Line
+ * @typedef {At & Stretch & {timeline: Line[], stillWrong: Line[], count?: Count, room?: Room}} Summary
+ * @typedef {Moment & {pod: string, uid: string, node: string, how: string, sequel: string, unrecorded?: boolean,
+ *   budgets: {name: string, result?: string}[] | null, replacement: {pod: string, uid: string} | null}} Eviction
+ * @typedef {At & Stretch & {total: number, byCause: Record<string, number>, evictions: Eviction[]}} Evictions
+ * @typedef {Moment & {summary: string, kind?: string, namespace?: string, name?: string, uid?: string}} LogEvent
+ * @typedef {At & Stretch & {total: number, events: LogEvent[]}} Log
+ */
+
+/**
+ * @typedef {{kind: string, namespace?: string, name: string}} WorkloadName
+ * @typedef {{text: string}} Advice
+ * @typedef {WorkloadName & {pods: Record<string, number>}} Tally
+ * @typedef {At & {total: number, workloads: Tally[]}} Workloads
+ * @typedef {Ref & {outcome: string, node?: string, zone?: string, nominatedNode?: string, wait?: string}} Member
+ * @typedef {At & WorkloadName & {answer: string[], wanted: number | null, neverCreated: number | null, placed: number, onDeadNodes: number,
+ *   pending: number, stuck: number, finished: number, terminating: Ref[], pendingReasons: {reason: string, count: number, example: string}[],
+ *   outcomes: Record<string, number>, zones: Record<string, number>, advice?: Advice[], total: number, pods: Member[]}} WorkloadPage
+ * @typedef {Moment & {zones: Record<string, number>, onDeadNodes: number, pending: number}} SpreadPoint
+ * @typedef {Stretch & {points: SpreadPoint[], axis: string, notes?: string[]}} Spread
+ */
+
+/**
+ * @typedef {{runs: string[], rows: {title: string, values: string[], change: string}[]}} Comparison
+ * @typedef {At & Stretch & {answer: string, remarks: string[], comparison: Comparison, assumptions: string[], recorded: Layout, whatIf: Layout,
+ *   workloads: (WorkloadName & {placed: number, pending: number, notCreated: number, lost: number})[],
+ *   fates: {title: string, total: number, pods: (Ref & {recorded: string, whatIf: string})[]}[]}} WhatIf
+ */
+
+/**
  * @typedef {{status: Status, timeline: Timeline, moment: At, cluster: Cluster, node: NodePage, pods: Matches,
- *   pod: PodPage, pending: Pending}} Routes
+ *   pod: PodPage, pending: Pending, summary: Summary, evictions: Evictions, log: Log, workloads: Workloads, workload: WorkloadPage,
+ *   spread: Spread, whatif: WhatIf}} Routes
  */
 
 export {};

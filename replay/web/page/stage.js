@@ -5,10 +5,16 @@ import { failure, loading } from "./notice.js";
 import { amended, parameter, view } from "./place.js";
 import { hideTip } from "./tooltip.js";
 import { clusterView } from "./views/cluster.js";
+import { evictionsView } from "./views/evictions.js";
+import { logView } from "./views/log.js";
 import { nodeView } from "./views/node.js";
 import { pendingView } from "./views/pending.js";
 import { podView } from "./views/pod.js";
 import { searchView } from "./views/search.js";
+import { summaryView } from "./views/summary.js";
+import { whatIfView } from "./views/whatif.js";
+import { workloadView } from "./views/workload.js";
+import { workloadsView } from "./views/workloads.js";
 /** @import { At } from "./shapes.js" */
 
 /**
@@ -17,7 +23,10 @@ import { searchView } from "./views/search.js";
  * @typedef {{title: string, element: HTMLElement, load: (signal: AbortSignal) => Promise<At>}} View
  */
 
-const views = new Map([["node", nodeView], ["pods", searchView], ["pod", podView], ["pending", pendingView]]);
+const views = new Map([
+  ["cluster", clusterView], ["node", nodeView], ["pods", searchView], ["pod", podView], ["pending", pendingView],
+  ["evictions", evictionsView], ["log", logView], ["workloads", workloadsView], ["workload", workloadView], ["whatif", whatIfView],
+]);
 
 /** Stage shows the view that the URL names, or why it cannot. */
 export class Stage {
@@ -75,7 +84,7 @@ export class Stage {
     const arrived = this.#subject !== "";
     this.interrupt(loading("Loading"));
     hideTip();
-    const shown = (views.get(view()) ?? clusterView)();
+    const shown = (views.get(view()) ?? summaryView)();
     this.#subject = subject;
     document.title = `${visible(shown.title)} · Berth`;
     this.#loader = new Loader((signal) => this.#load(shown, signal), (error) => this.#fail(error));

@@ -1,21 +1,19 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, holds } from "../format.js";
+import { holds } from "../format.js";
 import { empty } from "../notice.js";
-import { figure, meter } from "../parts.js";
 import { amend, go, href, parameter } from "../place.js";
-import { groupsOf, totalOf } from "./groups.js";
+import { groupsOf, zoneLabel } from "./groups.js";
 import { HeatMap } from "./heatmap.js";
-/** @import { Cluster } from "../shapes.js" */
+import { totals } from "./totals.js";
 
-const zone = "topology.kubernetes.io/zone";
 /** No label's key can be this. */
 const ungrouped = "-";
 
 /** @returns {import("../stage.js").View} */
 export function clusterView() {
   const map = new HeatMap();
-  const figures = h("div", { class: "figures" });
+  const figures = h("div");
   const body = h("div");
   const [group, resource, order] = [chooser("group"), chooser("resource"), chooser("order")];
   const find = h("input", { id: "find", type: "search", placeholder: "Find a node", "aria-label": "Find a node", autocomplete: "off" });
@@ -35,15 +33,15 @@ export function clusterView() {
 
   /** @param {AbortSignal} signal */
   async function load(signal) {
-    const label = parameter("group") || zone;
+    const label = parameter("group") || zoneLabel;
     const cluster = await get("cluster", { at: parameter("at"), group: label }, signal);
-    const grouped = label !== ungrouped && (label !== zone || cluster.labels.includes(zone));
+    const grouped = label !== ungrouped && (label !== zoneLabel || cluster.labels.includes(zoneLabel));
     names = cluster.nodes.map((node) => node.name);
     offer(group, [[ungrouped, "nothing"], ...cluster.labels.map(same)], grouped ? label : ungrouped);
     offer(resource, [["", "fullest resource"], ...cluster.resources.map(same)], parameter("resource"));
     offer(order, [["", "name"], ["use", "use"]], parameter("order"));
     if (document.activeElement !== find) find.value = parameter("find");
-    fill(figures, figuresOf(cluster));
+    fill(figures, totals(cluster, cluster.room), !cluster.synced && names.length > 0 && h("p", { class: "aside filters" }, "The scheduler was still reading the cluster."));
     fill(body, names.length > 0 ? map.element : empty("No nodes at this moment",
       cluster.synced ? "Drag the timeline to another." : "The scheduler was still reading the cluster. Drag the timeline to the right."));
     map.show(groupsOf(cluster, parameter("resource"), grouped, parameter("order") === "use"), cluster.resources, parameter("find"));
@@ -52,19 +50,6 @@ export function clusterView() {
 
   const element = h("div", {}, h("h1", { class: "spoken" }, "Cluster"), figures, h("section", { class: "card" }, controls, body));
   return { title: "Cluster", element, load };
-}
-
-/** @param {Cluster} cluster */
-function figuresOf({ nodes, pending, resources, synced }) {
-  const uses = resources.map((name, column) => ({ name, ...totalOf(nodes, column) }));
-  const cordoned = nodes.filter((node) => node.cordoned).length;
-  const note = (/** @type {string} */ text) => h("span", { class: "detail" }, text);
-  return [
-    figure("Nodes", count(nodes.length), synced ? cordoned > 0 && note(`${count(cordoned)} cordoned`) : note("still being read")),
-    figure("Pods placed", count(uses.find((use) => use.name === "pods")?.requested ?? 0)),
-    figure("Pending", count(pending), pending > 0 && h("a", { class: "detail", href: href("pending") }, "See why")),
-    ...uses.filter((use, column) => column < 2 || (use.name !== "pods" && use.requested > 0)).map(meter),
-  ];
 }
 
 /** @param {string} name of the parameter that it sets */

@@ -9,7 +9,7 @@ const checks = {
   matched: ["recomputed, and matches the record", "good"],
   differs: ["recomputed, and differs from the record", "bad"],
   failed: ["cannot be recomputed", "bad"],
-  unrecorded: ["not in the log", ""],
+  unrecorded: ["a recomputation, not in the log", ""],
 };
 
 /**
@@ -54,7 +54,7 @@ function nodesOf(name, { opened }) {
 
 /** @param {Stage} stage */
 function reasons(stage) {
-  return h("small", {}, Object.entries(stage.reasons).sort((a, b) => b[1] - a[1]).map(([reason, nodes]) => `${count(nodes)} ${reason}`).join(", "));
+  return h("small", {}, stage.pinned && "The pod is pinned to its node by name, so no filter sees the others: ", Object.entries(stage.reasons).sort((a, b) => b[1] - a[1]).map(([reason, nodes]) => `${count(nodes)} ${reason}`).join(", "));
 }
 
 /**

@@ -74,7 +74,7 @@ export function paint(canvas, tiles, grid, palette, wanted) {
   tiles.forEach((tile, i) => {
     const box = boxOf(grid, i);
     const step = tile.share > 0 ? Math.min(palette.steps.length - 1, Math.ceil(tile.share * (palette.steps.length - 1))) : 0;
-    const colour = palette.steps[step] ?? palette.absent;
+    const colour = (!tile.unusable && palette.steps[step]) || palette.absent;
     pen.globalAlpha = holds(tile.name, wanted) ? 1 : 0.15;
     if (Number.isNaN(tile.share)) {
       pen.strokeStyle = palette.absent;
@@ -83,7 +83,7 @@ export function paint(canvas, tiles, grid, palette, wanted) {
       pen.fillStyle = colour;
       fillBox(pen, box);
     }
-    if (box.h > namedAbove || tile.cordoned || tile.taints) annotate(pen, tile, box, inkOn(colour));
+    if (box.h > namedAbove || tile.unusable || tile.taints) annotate(pen, tile, box, inkOn(colour));
   });
 }
 
@@ -99,7 +99,7 @@ function fillBox(pen, { x, y, w, h }) {
 }
 
 /**
- * A cross is a cordon and a dot a taint, so that neither rests on colour.
+ * A cross is a node out of service and a dot a taint, so that neither rests on colour.
  * @param {CanvasRenderingContext2D} pen
  * @param {Tile} tile
  * @param {ReturnType<typeof boxOf>} box
@@ -111,7 +111,7 @@ function annotate(pen, tile, { x, y, w, h }, ink) {
   const named = h > namedAbove;
   const [cx, cy, r] = named ? [x + w - 12, y + h - 13, 4] : [x + w / 2, y + h / 2, Math.min(5, h / 3)];
   pen.beginPath();
-  if (tile.cordoned) pen.stroke(new Path2D(`M${cx - r} ${cy - r}l${2 * r} ${2 * r}m0 ${-2 * r}l${-2 * r} ${2 * r}`));
+  if (tile.unusable) pen.stroke(new Path2D(`M${cx - r} ${cy - r}l${2 * r} ${2 * r}m0 ${-2 * r}l${-2 * r} ${2 * r}`));
   else if (tile.taints) pen.arc(cx, cy, r / 1.7, 0, 2 * Math.PI);
   pen.fill();
   if (!named) return;

@@ -1,19 +1,21 @@
 // Turns the cluster's nodes into the groups of the heat map.
 
-/** @import { Cell, Cluster } from "../shapes.js" */
+import { count, percent, plural } from "../format.js";
+/** @import { Cell, Layout } from "../shapes.js" */
 
 /**
  * A share is NaN where there is none of the resource.
  * @typedef {Cell & {share: number}} Tile
- * @typedef {{title: string, share: number, tiles: Tile[]}} Group
+ * @typedef {{title: string, use: string, tiles: Tile[]}} Group
  */
 
+export const zoneLabel = "topology.kubernetes.io/zone";
 /** A label such as the hostname has too many values to draw each apart. */
 const mostGroups = 60;
 const natural = new Intl.Collator("en", { numeric: true });
 
 /**
- * @param {Cluster} cluster
+ * @param {Layout} cluster
  * @param {string} resource or "" for each node's fullest
  * @param {boolean} grouped
  * @param {boolean} byUse
@@ -40,14 +42,14 @@ export function groupsOf(cluster, resource, grouped, byUse) {
     { title: "Other values", tiles: largest.slice(mostGroups).flatMap((group) => group.tiles) },
     { title: grouped ? "Without the label" : "All nodes", tiles: unlabelled },
   ].filter((group) => group.tiles.length > 0)
-    .map((group) => ({ ...group, share: mean(group.tiles) }));
+    .map((group) => ({ ...group, use: useText(group.tiles, cluster.resources, resource) }));
 }
 
 /**
  * @param {Cell[]} cells
  * @param {number} column
  */
-export function totalOf(cells, column) {
+function totalOf(cells, column) {
   let [requested, allocatable] = [0, 0];
   for (const cell of cells) {
     requested += cell.requested[column] ?? 0;
@@ -66,12 +68,22 @@ function shareOf(cell, column) {
 }
 
 /** @param {Cell} cell */
-function fullest(cell) {
+export function fullest(cell) {
   return Math.max(0, ...cell.requested.map((_, column) => shareOf(cell, column) || 0));
 }
 
-/** @param {Tile[]} tiles */
-function mean(tiles) {
-  const having = tiles.filter((tile) => tile.share >= 0);
-  return having.reduce((sum, tile) => sum + tile.share, 0) / having.length;
+/**
+ * Says how full some nodes are together, as berth state -l does: the unusable ones are counted apart.
+ * @param {Cell[]} cells
+ * @param {string[]} resources
+ * @param {string} resource or "" for the fullest
+ */
+export function useText(cells, resources, resource) {
+  const usable = cells.filter((cell) => !cell.unusable);
+  const uses = resources.map((name, column) => ({ name, ...totalOf(usable, column) }))
+    .filter(({ name, allocatable }) => allocatable > 0 && (!resource || name === resource))
+    .map(({ name, requested, allocatable }) => ({ name, share: requested / allocatable }));
+  const [most] = uses.sort((a, b) => b.share - a.share);
+  const unusable = cells.length - usable.length;
+  return [plural(cells.length, "node"), unusable > 0 && `${count(unusable)} unusable`, most && `${most.name} ${percent(most.share)}`].filter(Boolean).join(" · ");
 }

@@ -1,5 +1,5 @@
 import { fill, h } from "../dom.js";
-import { percent, plural, usage } from "../format.js";
+import { plural, usage } from "../format.js";
 import { go, href } from "../place.js";
 import { hideTip, showTip } from "../tooltip.js";
 import { boxOf, layOut, paint } from "./grid.js";
@@ -28,7 +28,7 @@ export class HeatMap {
     "aria-label": "Nodes. Arrows move, Page Up and Page Down change group, Enter opens.",
   });
   element = h("div", {}, this.#map, this.#spoken, h("div", { class: "heat-legend" },
-    "0%", h("span", { class: "swatches" }, this.#swatches), "100% requested", h("span", {}, "× cordoned"), h("span", {}, "• tainted"),
+    "0%", h("span", { class: "swatches" }, this.#swatches), "100% requested", h("span", {}, "× out of service"), h("span", {}, "• tainted"),
     h("span", { class: "keys" }, "Arrows move, Enter opens")));
 
   constructor() {
@@ -77,10 +77,10 @@ export class HeatMap {
     const steps = this.#swatches.map((swatch) => getComputedStyle(swatch).backgroundColor);
     const palette = { steps, absent: getComputedStyle(this.#map).borderColor };
     this.#map.style.gridTemplateColumns = `repeat(${grid.panels}, minmax(0, 1fr))`;
-    this.#groups.forEach(({ title, tiles, share }, i) => {
+    this.#groups.forEach(({ title, tiles, use }, i) => {
       const panel = this.#panels[i];
       if (!panel) return;
-      fill(panel.heading, h("strong", {}, title), h("span", {}, plural(tiles.length, "node"), share >= 0 && ` · mean ${percent(share)}`));
+      fill(panel.heading, h("strong", {}, title), h("span", {}, use));
       paint(panel.canvas, tiles, grid, palette, this.#wanted);
     });
     if (this.#map.matches(":focus-visible")) this.#outline(this.#spot());
@@ -146,7 +146,7 @@ export class HeatMap {
       return h("div", { class: "pair" }, h("span", {}, `${name} `), `${usage(name, requested, allocatable)} `);
     });
     const taints = tile.taints ?? 0;
-    return [h("strong", {}, `${tile.name} `), ...uses, tile.cordoned && h("div", {}, "cordoned "), taints > 0 && h("div", {}, plural(taints, "taint"))];
+    return [h("strong", {}, `${tile.name} `), ...uses, tile.unusable && h("div", { class: "bad" }, `${tile.unusable}, so its room is of no use `), taints > 0 && h("div", {}, plural(taints, "taint"))];
   }
 
   /** @param {Spot | undefined} spot */

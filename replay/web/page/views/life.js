@@ -30,11 +30,11 @@ function line(step, shown) {
  * Links to the pod's node, its victims and its preemptor.
  * @param {PodPage} page
  */
-export function relatives({ life }) {
-  const node = life.findLast((step) => step.node)?.node;
+export function relatives({ life, onNode, nominatedTo }) {
   const links = [...relations].flatMap(([what, label]) => {
     const pods = new Map(life.filter((step) => step.what === what).flatMap((step) => step.pods ?? []).map((pod) => [pod.uid, pod]));
     return pods.size > 0 ? [h("span", { class: what }, label, [...pods.values()].map((pod) => podLink(pod)))] : [];
   });
-  return h("p", { class: "relatives" }, node && h("span", {}, "Node", nodeLink(node)), links);
+  return h("p", { class: "relatives" },
+    onNode && h("span", {}, "Node", nodeLink(onNode)), !onNode && nominatedTo && h("span", {}, "Nominated to", nodeLink(nominatedTo)), links);
 }

@@ -2,7 +2,7 @@ import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { choices } from "../notice.js";
-import { aside, card, momentLink, nodeLink, podLink, table, tag } from "../parts.js";
+import { adviceList, aside, card, momentLink, nodeLink, podLink, table, tag, workloadLink } from "../parts.js";
 import { amend, href, parameter } from "../place.js";
 import { funnelCard } from "./funnel.js";
 import { lifeCard, relatives } from "./life.js";
@@ -30,8 +30,8 @@ export function podView() {
     fill(top, heading(page), page.namesakes && choices(page.namesakes, "Other namespaces have this name too:"), answer(page));
     fill(filters, evidence && funnelCard(evidence, page.pod));
     // With no scores, the misses are the main thing.
-    fill(results, evidence && (scoresCard(evidence) || missesCard(evidence)));
-    fill(side, lifeCard(page), evidence && evidence.best.length > 0 && missesCard(evidence), othersCard(page));
+    fill(results, evidence && (scoresCard(evidence) || missesCard(evidence, page)));
+    fill(side, lifeCard(page), evidence && evidence.best.length > 0 && missesCard(evidence, page), othersCard(page));
     fill(reply, page.whyNot);
     question.hidden = !evidence?.nodeCount;
     showQuestion(query.node ?? "");
@@ -51,15 +51,16 @@ export function podView() {
 }
 
 /** @param {PodPage} page */
-function heading({ pod, fate, owner, priority, requests }) {
+function heading({ pod, fate, workload, priority, requests }) {
   return h("div", { class: "title" }, h("a", { href: href("pods") }, "Pods"), h("h1", {}, pod), tag(fate),
-    aside(`Requests ${requests} · priority ${count(priority)}`, owner && [" · ", h("a", { href: href("pods", { q: owner }) }, owner)]));
+    aside(`Requests ${requests} · priority ${count(priority)}`, workload && [` · ${workload.kind} `, workloadLink(workload)]));
 }
 
 /** @param {PodPage} page */
 function answer(page) {
-  const [first, ...rest] = page.answer;
-  return h("section", { id: "answer", class: "card answer" }, h("p", { class: "lead" }, first), rest.length > 0 && h("p", {}, rest.join(" ")), relatives(page));
+  const [first, ...rest] = page.answer.filter((sentence) => !page.advice?.some(({ text }) => text === sentence));
+  return h("section", { id: "answer", class: "card answer" }, h("p", { class: "lead" }, first), rest.length > 0 && h("p", {}, rest.join(" ")),
+    adviceList(page.advice, "What would place it"), relatives(page));
 }
 
 /** @param {PodPage} page */

@@ -10,7 +10,7 @@ const colours = [
 ];
 
 /** @param {Evidence} evidence */
-export function scoresCard({ best, asked, node, check, shadow }) {
+export function scoresCard({ best, asked, node, check, shadow, choice = "" }) {
   const nodes = asked?.feasible && !best.some(({ name }) => name === asked.name) ? [...best, asked] : best;
   if (nodes.length === 0) return false;
   const scored = [...new Set(nodes.flatMap(({ scores }) => Object.keys(scores)))].filter((plugin) => nodes.some(({ scores }) => scores[plugin]));
@@ -19,8 +19,7 @@ export function scoresCard({ best, asked, node, check, shadow }) {
   const plugins = [...level, ...scored.filter((plugin) => !level.includes(plugin))];
   const most = Math.max(1, ...nodes.map(({ total }) => total));
   const decided = check !== "unrecorded" && !shadow;
-  const choice = decided ? "chosen" : shadow ? "another scheduler's choice" : "would choose";
-  return card(["Scores ", h("small", {}, decided ? "the best nodes, weighted" : "recomputed; Berth made no such decision")],
+  return card(["Scores ", h("small", {}, decided ? "the best nodes, weighted, as recomputed from the log" : "a recomputation; Berth made no such decision")],
     h("ol", { id: "scores", class: "scores" }, nodes.map((result) => h("li", { "aria-current": result.name === asked?.name && "true" },
       nodeLink(result.name),
       h("div", { class: "bar" }, plugins.map((plugin) => segment(result, plugin, most, level.includes(plugin)))),

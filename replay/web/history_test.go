@@ -30,21 +30,17 @@ func TestAFullSeriesKeepsItsTotalsAndPeaks(t *testing.T) {
 	}
 }
 
-func TestFullIndexesForgetOnlyWhatIsOldAndGone(t *testing.T) {
-	r, v := podIndex{limit: 8, living: map[eventlog.Key]*indexedPod{}}, nodeHistory{limit: 8}
+func TestAFullIndexForgetsOnlyWhatIsOldAndGone(t *testing.T) {
+	r := podIndex{limit: 8, living: map[eventlog.Key]*indexedPod{}}
 	for i := range uint64(100) {
 		key := eventlog.Key{Name: fmt.Sprint("p", i)}
 		r.follow(key, &projector.Pod{Object: &projector.Object{Ref: eventlog.Ref{Key: key}}, Value: &corev1.Pod{}}, i+1)
 		if i > 0 {
 			r.follow(key, nil, i+1)
 		}
-		v.add("n", entry{Moment: store.Moment{Seq: i + 1}})
 	}
 	if len(r.all) > 8 || r.all[0].Name != "p0" || r.all[len(r.all)-1].Name != "p99" {
 		t.Errorf("the index has %d pods, from %s", len(r.all), r.all[0].Name)
-	}
-	if entries, earlier := v.to("n", 100, 50); len(entries) > 8 || entries[0].Seq != 100 || !earlier {
-		t.Errorf("the history is %v, %t", entries, earlier)
 	}
 }
 
@@ -56,20 +52,12 @@ func TestTheFunnelFollowsTheFiltersOrder(t *testing.T) {
 		return node
 	}
 	got := funnelOf([]scheduler.NodeReport{failing("C"), failing("B", "C"), failing(), failing("A", "B"), failing("A")}, []string{"A", "B"})
-	want := []stage{{"A", 2, 3, map[string]int{"no": 2}}, {"B", 1, 2, map[string]int{"no": 1}}, {"C", 1, 1, map[string]int{"no": 1}}}
+	want := []stage{
+		{Plugin: "A", Rejected: 2, Left: 3, Reasons: map[string]int{"no": 2}},
+		{Plugin: "B", Rejected: 1, Left: 2, Reasons: map[string]int{"no": 1}},
+		{Plugin: "C", Rejected: 1, Left: 1, Reasons: map[string]int{"no": 1}},
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func TestARemovalIsNotBlamedOnTheLastManager(t *testing.T) {
-	node := func(cordoned bool, manager string) *projector.Object {
-		return (&projector.Object{Manager: manager}).WithValue(&corev1.Node{Spec: corev1.NodeSpec{Unschedulable: cordoned}})
-	}
-	h := &history{nodes: nodeHistory{limit: 8}}
-	h.noteNode(node(false, "kubelet"), node(true, "kubectl"))
-	h.noteNode(node(true, "kubectl"), node(false, "kubelet"))
-	if all := h.nodes.all; all[0].Text != "cordoned (by kubectl)" || all[1].Text != "uncordoned" {
-		t.Errorf("the history is %+v", all)
 	}
 }
