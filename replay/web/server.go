@@ -89,6 +89,7 @@ func (s *server) routes() http.Handler {
 	api.Handle("GET /api/v1/workloads", s.costly(route(s, (*reading).workloads)))
 	api.Handle("GET /api/v1/workload", s.costly(route(s, (*reading).workload)))
 	api.Handle("GET /api/v1/spread", s.costly(route(s, (*reading).spread)))
+	api.Handle("GET /api/v1/plan", s.costly(route(s, (*reading).plan)))
 	api.Handle("POST /api/v1/whatif", s.serveWhatIf())
 	api.HandleFunc("GET /api/", func(w http.ResponseWriter, r *http.Request) {
 		fail(w, r, withStatus(http.StatusNotFound, errors.Newf("there is no route %s", r.URL.Path)))

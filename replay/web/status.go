@@ -14,6 +14,7 @@ type status struct {
 	*problem
 	Source string        `json:"source,omitempty"`
 	Mode   eventlog.Mode `json:"mode,omitempty"`
+	Plan   bool          `json:"plan,omitempty"` // the log is that of a plan
 	coverage.Liveness
 	Now time.Time `json:"now"`
 	// CurrentAt is the last time at which the log's end is known to have been the present.
@@ -31,6 +32,7 @@ func (s *server) status() status {
 	}
 	answer.State = "ready"
 	answer.Source = r.source.Name
+	answer.Plan = r.planFile() != ""
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	answer.Mode = r.history.mode

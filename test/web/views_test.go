@@ -37,7 +37,7 @@ func TestTheViewsAgreeWithTheCommands(t *testing.T) {
 	}{
 		{"summary", o.summary}, {"evictions", o.evictions}, {"totals", o.totals}, {"nodes", o.nodes}, {"pending", o.pending},
 		{"workloads", o.workloads}, {"chosen", o.chosen}, {"nomination", o.nomination}, {"pinned", o.pinned}, {"advice", o.advice},
-		{"lose", o.lose}, {"configuration", o.configuration}, {"unrecorded", o.unrecorded},
+		{"lose", o.lose}, {"configuration", o.configuration}, {"unrecorded", o.unrecorded}, {"plans", o.plans},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.test(b.in(t)) })
 	}

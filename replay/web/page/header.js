@@ -4,6 +4,7 @@ import { themeButton } from "./theme.js";
 /** @import { Status } from "./shapes.js" */
 
 const tabs = [
+  { label: "Plan", target: "plan", also: [] },
   { label: "Summary", target: "summary", also: ["evictions", "log"] },
   { label: "Cluster", target: "cluster", also: ["node"] },
   { label: "Workloads", target: "workloads", also: ["workload"] },
@@ -19,6 +20,7 @@ export class Header {
   #search = h("input", { id: "search", type: "search", placeholder: "Find a pod or a node", "aria-label": "Find a pod or a node", "aria-keyshortcuts": "/", autocomplete: "off" });
   #copy = button("Copy link", () => this.#copyLink(), { id: "copy", class: "quiet", title: "Copy a link to this view at this moment" });
   #pinned;
+  #hasPlan = false;
 
   /** @param {() => import("./place.js").Parameters} pinned gives the moment and the stretch on show, in a form that means the same tomorrow */
   constructor(pinned) {
@@ -39,12 +41,14 @@ export class Header {
   }
 
   showPlace() {
-    fill(this.#tabs, tabs.map(({ label, target, also }) =>
+    fill(this.#tabs, tabs.filter(({ target }) => target !== "plan" || this.#hasPlan).map(({ label, target, also }) =>
       h("a", { id: `tab-${target}`, href: href(target), "aria-current": [target, ...also].includes(view()) && "page" }, label)));
   }
 
   /** @param {Status} status */
-  showSource({ source, mode }) {
+  showSource({ source, mode, plan = false }) {
+    this.#hasPlan = plan;
+    this.showPlace();
     fill(this.#source, mode && mode !== "live" && h("span", { class: "tag" }, mode), h("span", { title: source }, source));
   }
 

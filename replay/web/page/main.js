@@ -5,7 +5,7 @@ import { warnings } from "./banner.js";
 import { fill, h } from "./dom.js";
 import { Header } from "./header.js";
 import { failure, loading } from "./notice.js";
-import { amend, isAdrift, onMove, parameter, pin } from "./place.js";
+import { amend, isAdrift, onMove, openOn, parameter, pin } from "./place.js";
 import { signIn } from "./signin.js";
 import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
@@ -30,6 +30,7 @@ let polls = 0;
 
 /** @param {Status} status */
 function show(status) {
+  if (!shown) openOn(status.plan ? "plan" : "summary");
   header.showSource(status);
   if (status.state === "waiting") {
     interrupt(loading("Waiting for the log", status.error && h("span", { class: "cause" }, status.error), status.hint, "This page goes on by itself once there is one."));

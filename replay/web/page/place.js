@@ -11,13 +11,21 @@ let unsaved = 0;
 /** @type {(() => void)[]} */
 const listeners = [];
 
+/** The view that the root shows. */
+let opening = "summary";
+
+/** @param {string} name of a view */
+export function openOn(name) {
+  opening = name;
+}
+
 export function view() {
   return viewOf(here);
 }
 
 /** @param {URL} url */
 function viewOf(url) {
-  return url.pathname.split("/").pop() || "summary";
+  return url.pathname.split("/").pop() || opening;
 }
 
 /** @param {string} name */

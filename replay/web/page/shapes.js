@@ -14,6 +14,7 @@
  * @property {string} [hint]
  * @property {string} [source]
  * @property {string} [mode]
+ * @property {boolean} [plan]
  * @property {boolean} live
  * @property {string} [writer]
  * @property {string} [notice] why the log is not live, if it could be
@@ -135,9 +136,24 @@
  */
 
 /**
+ * @typedef {object} Plan
+ * @property {string} question
+ * @property {boolean} ok
+ * @property {string} answer
+ * @property {boolean} timedOut
+ * @property {{text?: string}} limit
+ * @property {string[] | null} assumptions
+ * @property {{name: string, fate: string}[] | null} nodes
+ * @property {{pod: string, from: string, to: string, cause: string, preemptor?: string, replacement?: string}[] | null} moves
+ * @property {{pod: string, from?: string, reason: string, nearestMiss?: {node: string, reason: string}, replacement?: string}[] | null} stranded
+ * @property {{node: string, pod?: string, message: string}[] | null} blockers
+ * @typedef {At & {plan: Plan, log: {oldest: Moment}, before: Layout, after: Layout}} Planned
+ */
+
+/**
  * @typedef {{status: Status, timeline: Timeline, moment: At, cluster: Cluster, node: NodePage, pods: Matches,
  *   pod: PodPage, pending: Pending, summary: Summary, evictions: Evictions, log: Log, workloads: Workloads, workload: WorkloadPage,
- *   spread: Spread, whatif: WhatIf}} Routes
+ *   spread: Spread, whatif: WhatIf, plan: Planned}} Routes
  */
 
 export {};

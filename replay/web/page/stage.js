@@ -9,6 +9,7 @@ import { evictionsView } from "./views/evictions.js";
 import { logView } from "./views/log.js";
 import { nodeView } from "./views/node.js";
 import { pendingView } from "./views/pending.js";
+import { planView } from "./views/plan.js";
 import { podView } from "./views/pod.js";
 import { searchView } from "./views/search.js";
 import { summaryView } from "./views/summary.js";
@@ -25,7 +26,7 @@ import { workloadsView } from "./views/workloads.js";
 
 const views = new Map([
   ["cluster", clusterView], ["node", nodeView], ["pods", searchView], ["pod", podView], ["pending", pendingView],
-  ["evictions", evictionsView], ["log", logView], ["workloads", workloadsView], ["workload", workloadView], ["whatif", whatIfView],
+  ["evictions", evictionsView], ["log", logView], ["workloads", workloadsView], ["workload", workloadView], ["whatif", whatIfView], ["plan", planView],
 ]);
 
 /** Stage shows the view that the URL names, or why it cannot. */

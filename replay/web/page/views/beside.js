@@ -6,7 +6,13 @@ import { href } from "../place.js";
 import { fullest, groupsOf, useText } from "./groups.js";
 /** @import { Cell, Layout } from "../shapes.js" */
 
-/** @typedef {{title: string, layout: Layout, at?: import("../place.js").Parameters}} Side with the moment at which its nodes open, if they do */
+/**
+ * @typedef {object} Side
+ * @property {string} title
+ * @property {Layout} layout
+ * @property {import("../place.js").Parameters} [at] the moment at which its nodes open, if they do
+ * @property {Map<string, string>} [fates] a word on what became of some of the nodes
+ */
 
 /** Up to this many nodes, each has room for its name. */
 const namedNodes = 48;
@@ -32,7 +38,7 @@ export function beside(left, right) {
   return h("div", {},
     h("div", { id: "beside", class: named ? "beside named" : "beside" }, sides.map(heading), panels),
     h("div", { class: "heat-legend" }, "0%", h("span", { class: "swatches" }, swatches), "100% of the fullest resource",
-      h("span", { class: "key out" }, "out of service"), h("span", { class: "key absent" }, "not in the cluster")));
+      h("span", { class: "key out" }, "down or blocked"), h("span", { class: "key closed" }, "cordoned"), h("span", { class: "key absent" }, "not in the cluster")));
 }
 
 /** @param {Side} side */
@@ -47,13 +53,15 @@ function heading({ title, layout: { room, placed, pending } }) {
  * @param {Side} side
  * @param {boolean} named
  */
-function tile(name, cell, { layout, at }, named) {
+function tile(name, cell, { layout, at, fates }, named) {
+  const fate = fates?.get(name);
   const label = (/** @type {string} */ value) => named && [h("span", {}, name), h("strong", {}, value)];
-  if (!cell) return h("span", { class: "tile absent", title: `${name}\nnot in the cluster` }, label("–"));
+  if (!cell) return h("span", { class: "tile absent", title: `${name}\nnot in the cluster` }, label(fate ?? "–"));
   const share = fullest(cell);
   const uses = layout.resources.flatMap((resource, i) => (cell.allocatable[i] ? `${resource} ${usage(resource, cell.requested[i] ?? 0, cell.allocatable[i])}` : []));
-  const style = cell.unusable ? "out" : `heat-${Math.min(steps, Math.ceil(share * steps))}`;
-  const attributes = { class: `tile ${style}`, title: [name, cell.unusable, ...uses].filter(Boolean).join("\n") };
-  const content = label(cell.unusable ?? percent(share));
+  const cordoned = cell.unusable === "cordoned" && fate !== "blocked";
+  const style = cell.unusable ? (cordoned ? "closed" : "out") : `heat-${Math.min(steps, Math.ceil(share * steps))}`;
+  const attributes = { class: `tile ${style}`, title: [name, fate, cell.unusable, ...uses].filter(Boolean).join("\n") };
+  const content = label(cell.unusable ? fate ?? cell.unusable : [percent(share), fate].filter(Boolean).join(" "));
   return at ? h("a", { ...attributes, href: href("node", { name, ...at }), tabindex: !named && -1 }, content) : h("span", attributes, content);
 }

@@ -7,7 +7,7 @@ import { holds, percent } from "../format.js";
 /**
  * @typedef {{panels: number, columns: number, width: number, height: number, gap: number}} Grid
  *   the groups side by side, the tiles in a row of one, and a tile's size with its gap
- * @typedef {{steps: string[], absent: string}} Palette
+ * @typedef {{steps: string[], absent: string, unusable: string}} Palette
  */
 
 const panelGap = 20;
@@ -74,7 +74,7 @@ export function paint(canvas, tiles, grid, palette, wanted) {
   tiles.forEach((tile, i) => {
     const box = boxOf(grid, i);
     const step = tile.share > 0 ? Math.min(palette.steps.length - 1, Math.ceil(tile.share * (palette.steps.length - 1))) : 0;
-    const colour = (!tile.unusable && palette.steps[step]) || palette.absent;
+    const colour = tile.unusable ? palette.unusable : palette.steps[step] ?? palette.absent;
     pen.globalAlpha = holds(tile.name, wanted) ? 1 : 0.15;
     if (Number.isNaN(tile.share)) {
       pen.strokeStyle = palette.absent;
@@ -118,7 +118,8 @@ function annotate(pen, tile, { x, y, w, h }, ink) {
   pen.font = "11px system-ui, sans-serif";
   pen.fillText(shortened(pen, visible(tile.name), w - 10), x + 7, y + h / 2 - 4);
   pen.font = "600 13px system-ui, sans-serif";
-  pen.fillText(Number.isNaN(tile.share) ? "none" : percent(tile.share), x + 7, y + h / 2 + 12);
+  const use = Number.isNaN(tile.share) ? "none" : percent(tile.share);
+  pen.fillText(tile.unusable && pen.measureText(tile.unusable).width < w - 26 ? tile.unusable : use, x + 7, y + h / 2 + 12);
 }
 
 /**

@@ -75,7 +75,8 @@ export class HeatMap {
     const grid = layOut(this.#groups, this.#map.clientWidth, room);
     this.#grid = grid;
     const steps = this.#swatches.map((swatch) => getComputedStyle(swatch).backgroundColor);
-    const palette = { steps, absent: getComputedStyle(this.#map).borderColor };
+    const style = getComputedStyle(this.#map);
+    const palette = { steps, absent: style.borderColor, unusable: style.columnRuleColor };
     this.#map.style.gridTemplateColumns = `repeat(${grid.panels}, minmax(0, 1fr))`;
     this.#groups.forEach(({ title, tiles, use }, i) => {
       const panel = this.#panels[i];

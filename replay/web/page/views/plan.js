@@ -1,0 +1,97 @@
+import { get } from "../api.js";
+import { fill, h } from "../dom.js";
+import { count } from "../format.js";
+import { aside, card, figure, podLink, refOf, table, tag } from "../parts.js";
+import { href, parameter } from "../place.js";
+import { beside } from "./beside.js";
+import { zoneLabel } from "./groups.js";
+/** @import { Planned } from "../shapes.js" */
+
+const mostRows = 200;
+
+/** @returns {import("../stage.js").View} */
+export function planView() {
+  const element = h("div");
+  /** @param {AbortSignal} signal */
+  async function load(signal) {
+    const page = await get("plan", { at: parameter("at"), group: zoneLabel }, signal);
+    const { plan, log } = page;
+    const fates = new Map((plan.nodes ?? []).filter(({ fate }) => fate !== "stays").map(({ name, fate }) => [name, fate]));
+    fill(element,
+      h("div", { class: "title" }, h("h1", {}, `Plan: ${plan.question}`), plan.ok ? tag("works", "good") : tag("does not work", "bad"),
+        plan.timedOut && tag("the best so far", "warn")),
+      h("section", { id: "answer", class: "card answer" }, h("p", { class: "lead" }, plan.answer), plan.limit.text && h("p", {}, plan.limit.text)),
+      figures(page, [...fates.values()]),
+      card(["Nodes ", h("small", {}, "at the start of the plan's log, and at its end")],
+        beside({ title: "Before", layout: page.before, at: { at: log.oldest.sequence } }, { title: "After", layout: page.after, at: { at: "" }, fates })),
+      strandedCard(page), blockersCard(page),
+      h("div", { class: "columns" }, movesCard(page), plan.assumptions?.length ? card("Assumed", plan.assumptions.map((text) => aside(text))) : false));
+    return page;
+  }
+  return { title: "Plan", element, load };
+}
+
+/**
+ * @param {Planned} page
+ * @param {string[]} fates of the nodes that change
+ */
+function figures({ plan }, fates) {
+  return h("div", { class: "figures" },
+    [...new Set(fates)].sort().map((fate) => figure(`Nodes ${fate}`, count(fates.filter((other) => other === fate).length))),
+    figure("Pods moved", count((plan.moves ?? []).filter(({ to }) => to).length)),
+    figure("Pods stranded", count(plan.stranded?.length ?? 0)));
+}
+
+/**
+ * A pod's story is told at the end of the log, under the name that it has there.
+ * @param {{pod: string, replacement?: string}} row
+ */
+function storyLink({ pod, replacement }) {
+  return podLink(refOf(pod), { name: replacement || pod, at: "" });
+}
+
+/**
+ * @param {string} name of a node
+ * @param {number | string} at
+ */
+function nodeAt(name, at) {
+  return h("a", { href: href("node", { name, at }) }, name);
+}
+
+/**
+ * @template T
+ * @param {string} id
+ * @param {string} title
+ * @param {string[]} headings
+ * @param {T[] | null} all
+ * @param {(item: T) => import("../dom.js").Child[] | import("../dom.js").Child[][]} row
+ */
+function listCard(id, title, headings, all, row) {
+  if (!all?.length) return false;
+  return h("div", { id }, card([`${title} `, h("small", {}, count(all.length))], table(headings, all.slice(0, mostRows).map(row)),
+    all.length > mostRows && aside(`And ${count(all.length - mostRows)} more, which plan.json in the data directory lists.`)));
+}
+
+/** @param {Planned} page */
+function strandedCard({ plan, log }) {
+  return listCard("stranded", "Stranded", ["Pod", "From", "Why", "Nearest miss"], plan.stranded, (pod) => [
+    [storyLink(pod)], [pod.from && nodeAt(pod.from, log.oldest.sequence)], [pod.reason],
+    pod.nearestMiss ? [nodeAt(pod.nearestMiss.node, ""), `: ${pod.nearestMiss.reason}`] : [],
+  ]);
+}
+
+/** @param {Planned} page */
+function blockersCard({ plan }) {
+  const stranded = new Set(plan.stranded?.map(({ pod }) => pod));
+  const others = plan.blockers?.filter(({ pod = "" }) => !stranded.has(pod)) ?? null;
+  return listCard("blockers", "What keeps a node from going", ["Node", "Pod", "Why"], others,
+    ({ node, pod, message }) => [nodeAt(node, ""), pod && storyLink({ pod }), message]);
+}
+
+/** @param {Planned} page */
+function movesCard({ plan, log }) {
+  return listCard("moves", "Pods that leave their node", ["Pod", "From", "To", "Cause"], plan.moves, (move) => [
+    storyLink(move), nodeAt(move.from, log.oldest.sequence), move.to ? nodeAt(move.to, "") : tag("nowhere", "bad"),
+    move.preemptor ? `preempted for ${move.preemptor}` : move.cause,
+  ]);
+}

@@ -1,0 +1,82 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/berth-scheduler/berth/eventlog/text"
+	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/plan"
+	"github.com/berth-scheduler/berth/scheduler"
+)
+
+// planned is the answer of /api/v1/plan: what berth plan printed, and the nodes at both ends of its log.
+type planned struct {
+	moment
+	Plan   *plan.Plan  `json:"plan"`
+	Log    store.Range `json:"log"`
+	Before layout      `json:"before"`
+	After  layout      `json:"after"`
+}
+
+// planFile returns the path of the plan that was kept beside the log, or "".
+func (r *reading) planFile() string {
+	if !r.source.InDataDir() {
+		return ""
+	}
+	path := filepath.Join(r.source.Name, plan.FileName)
+	if _, err := os.Stat(path); err != nil {
+		return ""
+	}
+	return path
+}
+
+func (r *reading) plan(ctx context.Context, query url.Values) (*planned, error) {
+	path := r.planFile()
+	if path == "" {
+		return nil, withStatus(http.StatusNotFound, errors.WithHint(errors.New("this log is not that of a plan"),
+			"Run berth plan with --data-dir, and give that folder to berth ui."))
+	}
+	kept, err := readPlan(path)
+	if err != nil {
+		return nil, errors.Wrapf(err, "reading %s", path)
+	}
+	answer := &planned{Plan: kept}
+	answer.moment, err = r.moment(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	answer.Log, err = r.source.Range(ctx)
+	if err != nil {
+		return nil, err
+	}
+	label := query.Get("group")
+	if err := r.states.with(ctx, answer.Log.Oldest.Seq, func(core *scheduler.Core) { answer.Before = layoutOf(core, label) }); err != nil {
+		return nil, err
+	}
+	return answer, r.states.with(ctx, answer.Log.Newest.Seq, func(core *scheduler.Core) { answer.After = layoutOf(core, label) })
+}
+
+func readPlan(path string) (*plan.Plan, error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, err = text.Decode(data)
+	}
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	kept := &plan.Plan{}
+	if err := json.Unmarshal(data, kept); err != nil {
+		return nil, errors.WithStack(err)
+	}
+	if kept.Answer == "" {
+		return nil, errors.New("it holds no plan")
+	}
+	return kept, nil
+}
