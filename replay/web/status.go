@@ -21,7 +21,7 @@ type status struct {
 	CurrentAt time.Time    `json:"currentAt,omitzero"`
 	Oldest    store.Moment `json:"oldest,omitzero"`
 	Newest    store.Moment `json:"newest,omitzero"`
-	Read      uint64       `json:"read"` // the last event that the timeline, the search and nodes' histories know
+	Read      uint64       `json:"read"` // the last event that the timeline and the search know
 }
 
 func (s *server) status() status {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"testing"
 
 	"github.com/berth-scheduler/berth/replay/plan"
 	"github.com/berth-scheduler/berth/test/internal/cluster"

@@ -25,5 +25,5 @@ function unread({ state, error, hint, read, oldest, newest }) {
   if (error) return h("p", {}, "The log cannot be read past ", h("a", { href: href("cluster", { at: read }) }, `event ${count(read)}`), `: ${error}. `, hint);
   const share = Math.max(0, read - oldest.sequence) / (newest.sequence - oldest.sequence);
   return state === "loading" && share < 0.99 &&
-    h("p", {}, `Reading the log, ${percent(share)}. The timeline, the search and nodes' histories are still filling.`);
+    h("p", {}, `Reading the log, ${percent(share)}. The timeline and the search are still filling.`);
 }
