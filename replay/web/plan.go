@@ -10,6 +10,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/eventlog/text"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/plan"
@@ -27,7 +28,7 @@ type planned struct {
 
 // planFile returns the path of the plan that was kept beside the log, or "".
 func (r *reading) planFile() string {
-	if !r.source.InDataDir() {
+	if !stream.IsDataDir(r.source.Name) {
 		return ""
 	}
 	path := filepath.Join(r.source.Name, plan.FileName)
