@@ -30,6 +30,7 @@ type pending struct {
 
 	// Pods is a part of the whole list, if the query names a reason. Otherwise Workloads is a part of the workloads, the largest first.
 	Pods          []waiting          `json:"pods,omitempty"`
+	Reasons       []*reason          `json:"reasons"` // as in berth explain, across workloads and without their pods
 	Workloads     []*waitingWorkload `json:"workloads"`
 	WorkloadCount int                `json:"workloadCount"`
 }
@@ -69,6 +70,10 @@ func (r *reading) pending(ctx context.Context, query url.Values) (*pending, erro
 	why := remembering((*census.Pending).Why)
 	pods := filterWaiting(all, query, why)
 	p := &pending{moment: at, Total: len(pods), Groups: groupByReason(pods, remembering(gistOf), maxReasons), Workloads: []*waitingWorkload{}}
+	p.Reasons = groupByReason(pods, why, maxReasons)
+	for _, group := range p.Reasons {
+		group.Pods = []waiting{}
+	}
 	if len(pods) > 0 {
 		p.LongestWait = pods[0].Wait
 	}

@@ -95,7 +95,7 @@ func (p playwright) firstObjects() (objects []eventlog.Object) {
 		}
 		objects = append(objects, node)
 	}
-	// With its DaemonSet's pod, this takes a share of its node that floating point cannot hold, and that is just below a whole percent.
+	// Its odd amounts make the node's shares and free room depend on how they are rounded.
 	old := p.pod("old", "60m", "2375Mi")
 	old.Spec.NodeName = "b1"
 	done := p.pod("done", "1", "1Gi")

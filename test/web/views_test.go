@@ -179,7 +179,10 @@ func (o *outage) pending(b *browser) {
 	}
 	b.inspect("groups")
 	b.follow(".filters a", "Insufficient cpu")
-	b.until(`location.search.includes("reason=") && document.querySelectorAll(".reason").length === 1`)
+	b.sees("h1", "By reason")
+	b.sees(".reason h3", "6 pods Insufficient cpu")
+	b.open(o.page + "/pending?reason=waits for another scheduler, other")
+	b.until(`[...document.querySelectorAll("td a")].map(a => a.textContent).join() === "lab/foreign"`)
 	b.open(o.page + "/pending")
 	b.follow(".waiting h2 a", "shop/web")
 	b.sees("h1", "shop/web")

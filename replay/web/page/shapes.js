@@ -56,7 +56,8 @@
  * @typedef {At & {total: number, pods: Match[], nodes?: string[]}} Matches
  * @typedef {{reason: string, count: number, pods: PendingPod[]}} Reason
  * @typedef {WorkloadName & {count: number, reasons: Reason[]}} WaitingWorkload
- * @typedef {At & {total: number, longestWait: string, groups: Reason[], pods?: PendingPod[], workloads: WaitingWorkload[], workloadCount: number}} Pending
+ * @typedef {At & {total: number, longestWait: string, groups: Reason[], reasons: Reason[], pods?: PendingPod[],
+ *   workloads: WaitingWorkload[], workloadCount: number}} Pending
  */
 
 /**

@@ -33,13 +33,21 @@ export function pendingView() {
  * @param {Pending} page
  * @returns {import("../dom.js").Child[]}
  */
-function overview({ groups, workloads, workloadCount }) {
-  const reasons = groups.slice(0, reasonsNamed).map(({ reason, count: size }) =>
-    h("a", { class: "tag", href: href("pending", { namespace: parameter("namespace"), workload: parameter("workload"), reason }) }, `${count(size)} ${reason}`));
+function overview({ reasons, workloads, workloadCount }) {
+  const chips = reasons.slice(0, reasonsNamed).map(({ reason, count: size }) =>
+    h("a", { class: "tag", href: href("pending", { namespace: parameter("namespace"), workload: parameter("workload"), why: whyOf(reason) }) }, `${count(size)} ${reason}`));
   return [
-    workloadCount > 1 && h("div", { class: "chips filters" }, aside("Across workloads"), reasons),
+    workloadCount > 1 && h("div", { class: "chips filters" }, aside("Across workloads"), chips),
     ...workloads.map(workloadCard), pager(workloads.length, workloadCount, workloadsInPage),
   ];
+}
+
+/**
+ * The value of ?why= that lists a reason's pods. The rarest reasons have no list of their own.
+ * @param {string} reason
+ */
+function whyOf(reason) {
+  return reason === "Other reasons" ? "*" : reason;
 }
 
 /** @param {WaitingWorkload} workload */
@@ -47,8 +55,7 @@ function workloadCard(workload) {
   const { kind, namespace, name } = workload;
   const title = name ? [workloadLink(workload), " ", h("small", {}, kind)] : [`${namespace} `, h("small", {}, "pods without a controller")];
   const section = card(title, workload.reasons.map((group) => {
-    const why = group.reason === "Other reasons" ? "*" : group.reason;
-    const more = h("a", { href: href("pending", { namespace, workload: name ? `${kind}/${name}` : "-", why }) }, "Show more");
+    const more = h("a", { href: href("pending", { namespace, workload: name ? `${kind}/${name}` : "-", why: whyOf(group.reason) }) }, "Show more");
     return reasonBlock(group, group.pods.length < group.count && aside(`The ${count(group.pods.length)} that have waited longest. `, more));
   }));
   section.classList.add("waiting");

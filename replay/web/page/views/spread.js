@@ -1,6 +1,6 @@
 // A workload's pods by zone through time, as stacked steps.
 
-import { h, svg } from "../dom.js";
+import { h, svg, wide } from "../dom.js";
 import { clock, count } from "../format.js";
 import { aside, card } from "../parts.js";
 import { amend, parameter } from "../place.js";
@@ -29,15 +29,18 @@ export function spreadCard(spread, page) {
   const cursor = x(page.sequence, page.asOf);
   const gaps = coverage.gaps.map((gap) => {
     const [left, right] = [x(gap.after, gap.from), x(gap.resumed || spread.last + 1, gap.to)];
-    return svg("path", { class: "unrecorded", d: `M${left} 0H${right}V${size}H${left}Z` });
+    const stripes = wide(h("div", { class: "gap" }), (right - left) / size);
+    stripes.style.left = `${(100 * left) / size}%`;
+    return stripes;
   });
   const picture = svg("svg", { viewBox: `0 0 ${size} ${size}`, preserveAspectRatio: "none", role: "img", "aria-label": "The pods in each zone, through time" },
-    areas(bands, points, xs, most), gaps, svg("path", { class: "now", d: `M${cursor} 0V${size}` }));
+    areas(bands, points, xs, most), svg("path", { class: "now", d: `M${cursor} 0V${size}` }));
   listen(picture, bands, (at) => points[Math.max(0, xs.findLastIndex((left) => left <= at))]);
   const edges = byTime ? [clock(coverage.from), clock(coverage.to)] : [`event ${count(spread.first)}`, `event ${count(spread.last)}`];
   const present = { zones: page.zones, onDeadNodes: page.onDeadNodes, pending: page.pending };
   return card(["Spread over zones ", h("small", {}, "through the stretch in view")],
-    h("div", { id: "spread", class: "spread" }, h("div", { class: "heights" }, h("span", {}, count(most)), h("span", {}, "0")), picture,
+    h("div", { id: "spread", class: "spread" }, h("div", { class: "heights" }, h("span", {}, count(most)), h("span", {}, "0")),
+      h("div", { class: "picture" }, picture, gaps),
       h("div", { class: "edges" }, edges.map((edge) => h("span", {}, edge)))),
     h("div", { id: "zones", class: "legend" }, "At this moment",
       bands.map((band) => h("span", { class: `key ${band.style}` }, `${band.label} `, h("strong", {}, count(band.of(present))))),
