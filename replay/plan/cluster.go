@@ -103,6 +103,7 @@ func (c *Cluster) Record(ctx context.Context, plan *Plan, log eventlog.Store) er
 	if err != nil {
 		return err
 	}
+	plan.Begins = p.state.Seq()
 	plan.script(p)
 	if p.Err() != nil {
 		return p.Err()

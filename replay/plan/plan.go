@@ -36,6 +36,8 @@ type Plan struct {
 	Remove   *Removal  `json:"remove,omitempty"`
 
 	Nodes []Node `json:"nodes"`
+	// Begins is set by Record to the last event before the first step. The pods that were pending have been tried by then.
+	Begins uint64 `json:"begins,omitempty"`
 
 	script func(*player) // plays the proof
 }

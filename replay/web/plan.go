@@ -12,18 +12,16 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/eventlog/text"
-	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/plan"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
-// planned is the answer of /api/v1/plan: what berth plan printed, and the nodes at both ends of its log.
+// planned is the answer of /api/v1/plan: what berth plan printed, and the nodes before its first step and after its last.
 type planned struct {
 	moment
-	Plan   *plan.Plan  `json:"plan"`
-	Log    store.Range `json:"log"`
-	Before layout      `json:"before"`
-	After  layout      `json:"after"`
+	Plan   *plan.Plan `json:"plan"`
+	Before layout     `json:"before"`
+	After  layout     `json:"after"`
 }
 
 // planFile returns the path of the plan that was kept beside the log, or "".
@@ -53,15 +51,15 @@ func (r *reading) plan(ctx context.Context, query url.Values) (*planned, error) 
 	if err != nil {
 		return nil, err
 	}
-	answer.Log, err = r.source.Range(ctx)
+	held, err := r.source.Range(ctx)
 	if err != nil {
 		return nil, err
 	}
 	label := query.Get("group")
-	if err := r.states.with(ctx, answer.Log.Oldest.Seq, func(core *scheduler.Core) { answer.Before = layoutOf(core, label) }); err != nil {
+	if err := r.states.with(ctx, min(max(kept.Begins, held.Oldest.Seq), held.Newest.Seq), func(core *scheduler.Core) { answer.Before = layoutOf(core, label) }); err != nil {
 		return nil, err
 	}
-	return answer, r.states.with(ctx, answer.Log.Newest.Seq, func(core *scheduler.Core) { answer.After = layoutOf(core, label) })
+	return answer, r.states.with(ctx, held.Newest.Seq, func(core *scheduler.Core) { answer.After = layoutOf(core, label) })
 }
 
 func readPlan(path string) (*plan.Plan, error) {

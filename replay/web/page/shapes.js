@@ -142,13 +142,14 @@
  * @property {boolean} ok
  * @property {string} answer
  * @property {boolean} timedOut
+ * @property {number} begins
  * @property {{text?: string}} limit
  * @property {string[] | null} assumptions
  * @property {{name: string, fate: string}[] | null} nodes
  * @property {{pod: string, from: string, to: string, cause: string, preemptor?: string, replacement?: string}[] | null} moves
  * @property {{pod: string, from?: string, reason: string, nearestMiss?: {node: string, reason: string}, replacement?: string}[] | null} stranded
  * @property {{node: string, pod?: string, message: string}[] | null} blockers
- * @typedef {At & {plan: Plan, log: {oldest: Moment}, before: Layout, after: Layout}} Planned
+ * @typedef {At & {plan: Plan, before: Layout, after: Layout}} Planned
  */
 
 /**

@@ -15,15 +15,15 @@ export function planView() {
   /** @param {AbortSignal} signal */
   async function load(signal) {
     const page = await get("plan", { at: parameter("at"), group: zoneLabel }, signal);
-    const { plan, log } = page;
+    const { plan } = page;
     const fates = new Map((plan.nodes ?? []).filter(({ fate }) => fate !== "stays").map(({ name, fate }) => [name, fate]));
     fill(element,
       h("div", { class: "title" }, h("h1", {}, `Plan: ${plan.question}`), plan.ok ? tag("works", "good") : tag("does not work", "bad"),
         plan.timedOut && tag("the best so far", "warn")),
       h("section", { id: "answer", class: "card answer" }, h("p", { class: "lead" }, plan.answer), plan.limit.text && h("p", {}, plan.limit.text)),
       figures(page, [...fates.values()]),
-      card(["Nodes ", h("small", {}, "at the start of the plan's log, and at its end")],
-        beside({ title: "Before", layout: page.before, at: { at: log.oldest.sequence } }, { title: "After", layout: page.after, at: { at: "" }, fates })),
+      card(["Nodes ", h("small", {}, "before the first step, and after the last")],
+        beside({ title: "Before", layout: page.before, at: { at: plan.begins } }, { title: "After", layout: page.after, at: { at: "" }, fates })),
       strandedCard(page), blockersCard(page),
       h("div", { class: "columns" }, movesCard(page), plan.assumptions?.length ? card("Assumed", plan.assumptions.map((text) => aside(text))) : false));
     return page;
@@ -73,9 +73,9 @@ function listCard(id, title, headings, all, row) {
 }
 
 /** @param {Planned} page */
-function strandedCard({ plan, log }) {
+function strandedCard({ plan }) {
   return listCard("stranded", "Stranded", ["Pod", "From", "Why", "Nearest miss"], plan.stranded, (pod) => [
-    [storyLink(pod)], [pod.from && nodeAt(pod.from, log.oldest.sequence)], [pod.reason],
+    [storyLink(pod)], [pod.from && nodeAt(pod.from, plan.begins)], [pod.reason],
     pod.nearestMiss ? [nodeAt(pod.nearestMiss.node, ""), `: ${pod.nearestMiss.reason}`] : [],
   ]);
 }
@@ -89,9 +89,9 @@ function blockersCard({ plan }) {
 }
 
 /** @param {Planned} page */
-function movesCard({ plan, log }) {
+function movesCard({ plan }) {
   return listCard("moves", "Pods that leave their node", ["Pod", "From", "To", "Cause"], plan.moves, (move) => [
-    storyLink(move), nodeAt(move.from, log.oldest.sequence), move.to ? nodeAt(move.to, "") : tag("nowhere", "bad"),
+    storyLink(move), nodeAt(move.from, plan.begins), move.to ? nodeAt(move.to, "") : tag("nowhere", "bad"),
     move.preemptor ? `preempted for ${move.preemptor}` : move.cause,
   ]);
 }
