@@ -375,3 +375,11 @@ func TestAJobWantsNoMorePodsThanItHasWorkFor(t *testing.T) {
 		h.expect(Request{Target: "job/etl"}, Bound, want+", 0 stuck terminating, 1 finished")
 	}
 }
+
+func TestAPodWaitsForADeadNodeAndNotForItsTaintToBeLifted(t *testing.T) {
+	dead := node("b", "4")
+	dead.Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule}}
+	h := newHistory(t, &eventlog.Memory{}, node("a", "1"), dead)
+	h.schedule(pod("p", "2"))
+	h.expect(Request{Target: "p"}, Pending, "It waits for room on a node, or for a node to be back in service.")
+}

@@ -54,10 +54,20 @@ func waitsFor(d *eventlog.Decision, nodes []scheduler.NodeReport) []string {
 		return []string{sentence("It is nominated for %s, and waits for its victims there to leave", d.Node)}
 	}
 	var events []string
-	for _, rejection := range largestFirst(onMeantNodes(d.Rejections, nodes)) {
-		if event := awaited(rejection, outright(d)); event != "" && !slices.Contains(events, event) {
+	rejections, areMeant := onMeantNodes(d.Rejections, nodes)
+	awaitsService := false
+	for _, rejection := range largestFirst(rejections) {
+		event := awaited(rejection, outright(d))
+		switch {
+		case areMeant && rejection.Plugin == "TaintToleration":
+			// Only a lifecycle taint keeps a pod off a node that it is meant for, and nobody should lift that by hand.
+			awaitsService = true
+		case event != "" && !slices.Contains(events, event):
 			events = append(events, event)
 		}
+	}
+	if awaitsService {
+		events = append(events, "a node to be back in service")
 	}
 	if len(events) == 0 {
 		return nil
@@ -65,19 +75,19 @@ func waitsFor(d *eventlog.Decision, nodes []scheduler.NodeReport) []string {
 	return []string{sentence("It waits for %s", strings.Join(events, ", or for "))}
 }
 
-// onMeantNodes keeps the rejections by plugins that reject a node which the pod is meant for. If there is no such node, it keeps all.
-func onMeantNodes(rejections []eventlog.Rejection, nodes []scheduler.NodeReport) []eventlog.Rejection {
+// onMeantNodes keeps the rejections by plugins that reject a node which the pod is meant for. If there is no such node, it keeps all, and is false.
+func onMeantNodes(rejections []eventlog.Rejection, nodes []scheduler.NodeReport) (kept []eventlog.Rejection, areMeant bool) {
 	plugins := map[string]bool{}
 	for i := range nodes {
 		if node := &nodes[i]; len(node.Failures) > 0 && node.Meant() {
 			plugins[node.Failures[0].Plugin] = true
 		}
 	}
-	kept := slices.DeleteFunc(slices.Clone(rejections), func(r eventlog.Rejection) bool { return !plugins[r.Plugin] })
+	kept = slices.DeleteFunc(slices.Clone(rejections), func(r eventlog.Rejection) bool { return !plugins[r.Plugin] })
 	if len(kept) == 0 {
-		return rejections
+		return rejections, false
 	}
-	return kept
+	return kept, true
 }
 
 // awaited says what would lift a rejection. It is empty if there is nothing to add to the reason, as when the pod's own spec is at fault.
