@@ -126,9 +126,10 @@ func (c onCall) fullDaemonNode() {
 	manifest := controllerYAML("DaemonSet", "agent", "", "", "cpu: 500m, memory: 1536Mi")
 	c.CreateYAML(manifest)
 	advice := []string{"The nearest miss is worker (cpu: wants 500m, 410m of 127610m free", "With 90m less cpu and 512Mi less memory it goes to worker.",
-		"With 90m cpu and 512Mi memory freed on worker (default/tenant moved away) it goes to worker."}
+		"With 90m more cpu and 512Mi more memory on worker it goes to worker."}
 	c.says("explain ds/agent", append(advice, "DaemonSet default/agent: 1 wanted, 0 placed, 1 pending", "REJECTED WHY worker")...)
 	c.neverSays("explain ds/agent", "drop")
+	c.neverSays("explain ds/agent", "moved away") // nothing would replace the tenant
 	pod, want := c.firstAdvice("ds/agent")
 	c.says("fit -f "+c.WriteFile("pod.yaml", c.Kubectl("get", "pod", strings.TrimPrefix(pod, "default/"), "-o", "yaml"))+" --node worker", append(advice, "Not worker: cpu: wants 500m")...)
 	c.Delete(tenant)
