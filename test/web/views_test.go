@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	summaries "github.com/berth-scheduler/berth/replay/incident"
 	"github.com/berth-scheduler/berth/test/internal/cluster"
 	"github.com/berth-scheduler/berth/test/internal/process"
 )
@@ -85,7 +86,7 @@ func (b *browser) rowHas(name, text string) {
 
 func (o *outage) summary(b *browser) {
 	type line struct{ Text string }
-	told := toldAs[struct{ Timeline, StillWrong []line }](o, b.t, "summary", "--limit", "17")
+	told := toldAs[struct{ Timeline, StillWrong []line }](o, b.t, "summary", "--limit", fmt.Sprint(summaries.ScreenLines))
 	b.open(o.page + "/")
 	for _, l := range told.Timeline {
 		b.sees("#happened a.line", l.Text)
