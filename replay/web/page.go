@@ -17,7 +17,7 @@ var page embed.FS
 var document []byte
 
 // views are the paths of the page's views, which page/stage.js maps to their code.
-var views = []string{"summary", "evictions", "log", "workloads", "workload", "whatif", "plan", "cluster", "node", "pods", "pod", "pending"}
+var views = []string{"summary", "evictions", "log", "workloads", "workload", "whatif", "plan", "cluster", "node", "pods", "pod", "pending", "gang"}
 
 // The system's table of media types may be wrong or absent, and a browser runs no module of the wrong type.
 var mediaTypes = map[string]string{

@@ -37,6 +37,7 @@ type pod struct {
 	OnNode      string              `json:"onNode,omitempty"`
 	NominatedTo string              `json:"nominatedTo,omitempty"`
 	Workload    census.WorkloadName `json:"workload,omitzero"`
+	Group       eventlog.GroupKey   `json:"group,omitzero"`
 
 	Answer   []string        `json:"answer"`
 	Advice   []advice.Advice `json:"advice,omitempty"`
@@ -128,6 +129,9 @@ func podOf(s *explain.Story, at moment) *pod {
 		moment: at, Pod: s.Pod, UID: s.UID, Fate: s.Fate, Owner: s.Owner, Priority: s.Priority, Requests: s.Requests,
 		OnNode: s.OnNode, NominatedTo: s.NominatedTo, Advice: s.Advice,
 		Answer: s.Answer, WhyNot: s.WhyNot, Life: s.Life, Others: s.Others, MoreOthers: s.MoreOthers,
+	}
+	if s.Gang != nil {
+		p.Group = s.Gang.GroupKey
 	}
 	if extra := len(p.Life) - maxSteps; extra > 0 {
 		p.Life = append(p.Life[:1], p.Life[1+extra:]...)

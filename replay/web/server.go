@@ -82,6 +82,7 @@ func (s *server) routes() http.Handler {
 	api.Handle("GET /api/v1/node", s.costly(route(s, (*reading).node)))
 	api.Handle("GET /api/v1/pods", s.costly(route(s, (*reading).search)))
 	api.Handle("GET /api/v1/pod", s.costly(route(s, (*reading).pod)))
+	api.Handle("GET /api/v1/gang", s.costly(route(s, (*reading).gang)))
 	api.Handle("GET /api/v1/pending", s.costly(route(s, (*reading).pending)))
 	api.Handle("GET /api/v1/summary", s.costly(route(s, (*reading).summary)))
 	api.Handle("GET /api/v1/evictions", s.costly(route(s, (*reading).evictions)))

@@ -157,6 +157,9 @@ func effectText(d, other *eventlog.Decision) string {
 	case eventlog.ActionError:
 		return "error: " + d.Message
 	default:
+		if d.Node != "" {
+			return "wait, nominated to " + d.Node
+		}
 		return "no node fits"
 	}
 }

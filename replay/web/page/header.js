@@ -9,7 +9,7 @@ const tabs = [
   { label: "Cluster", target: "cluster", also: ["node"] },
   { label: "Workloads", target: "workloads", also: ["workload"] },
   { label: "Pods", target: "pods", also: ["pod"] },
-  { label: "Pending", target: "pending", also: [] },
+  { label: "Pending", target: "pending", also: ["gang"] },
   { label: "What if", target: "whatif", also: [] },
 ];
 

@@ -45,7 +45,7 @@
  * @typedef {{name: string, requested: number, allocatable: number, free?: number}} Use
  * @typedef {{name: string, unusable?: string, taints?: string[], pods: number, maxPods: number, resources: Use[]}} NodeUse
  * @typedef {Ref & {status: string, priority: number, requests: Requests}} PlacedPod
- * @typedef {Ref & {priority: number, requests: Requests, wait?: string, reason: string, nominatedNode?: string}} PendingPod
+ * @typedef {Ref & {priority: number, requests: Requests, wait?: string, reason: string, nominatedNode?: string, group?: GroupKey}} PendingPod
  * @typedef {Moment & {what: string, pod?: Ref, text?: string, author?: string}} Entry
  * @typedef {At & {name: string, node: NodeUse | null, labels?: Record<string, string>, pods: PlacedPod[], nominated: PendingPod[],
  *   answer: string[], turnsAway: {workload: WorkloadName, pods: string[], reason: string}[], history: Entry[], earlier: boolean}} NodePage
@@ -99,7 +99,7 @@
  * @typedef {Ref & Moment & {fate: string, node?: string}} Other
  * @typedef {At & {pod: string, uid: string, fate: string, owner?: string, priority: number, requests: string, answer: string[],
  *   onNode?: string, nominatedTo?: string, workload?: WorkloadName, advice?: Advice[],
- *   whyNot?: string, life: Step[], omittedSteps?: number, others?: Other[], moreOthers?: number, namesakes?: string[], evidence?: Evidence}} PodPage
+ *   whyNot?: string, life: Step[], omittedSteps?: number, others?: Other[], moreOthers?: number, namesakes?: string[], evidence?: Evidence, group?: GroupKey}} PodPage
  */
 
 /**
@@ -153,8 +153,16 @@
  */
 
 /**
+ * @typedef {{kind: string, namespace: string, name: string}} GroupKey
+ * @typedef {{value: string, nodes: number, members: number, feasible: boolean, result: string}} Domain
+ * @typedef {GroupKey & {answer?: string[], state: string, minimum: number, bound: number, reserved: number, succeeded: number,
+ *   ready: number, gated: number, foreign?: number, domains: Domain[], sequence?: number}} Gang
+ * @typedef {At & {gang: Gang, domainCount: number, needs: number, label?: string, advice?: Advice[], members: Other[], moreMembers?: number}} GangPage
+ */
+
+/**
  * @typedef {{status: Status, timeline: Timeline, moment: At, cluster: Cluster, node: NodePage, pods: Matches,
- *   pod: PodPage, pending: Pending, summary: Summary, evictions: Evictions, log: Log, workloads: Workloads, workload: WorkloadPage,
+ *   pod: PodPage, pending: Pending, gang: GangPage, summary: Summary, evictions: Evictions, log: Log, workloads: Workloads, workload: WorkloadPage,
  *   spread: Spread, whatif: WhatIf, plan: Planned}} Routes
  */
 

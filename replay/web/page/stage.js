@@ -6,6 +6,7 @@ import { amended, parameter, view } from "./place.js";
 import { hideTip } from "./tooltip.js";
 import { clusterView } from "./views/cluster.js";
 import { evictionsView } from "./views/evictions.js";
+import { gangView } from "./views/gang.js";
 import { logView } from "./views/log.js";
 import { nodeView } from "./views/node.js";
 import { pendingView } from "./views/pending.js";
@@ -25,7 +26,7 @@ import { workloadsView } from "./views/workloads.js";
  */
 
 const views = new Map([
-  ["cluster", clusterView], ["node", nodeView], ["pods", searchView], ["pod", podView], ["pending", pendingView],
+  ["cluster", clusterView], ["node", nodeView], ["pods", searchView], ["pod", podView], ["pending", pendingView], ["gang", gangView],
   ["evictions", evictionsView], ["log", logView], ["workloads", workloadsView], ["workload", workloadView], ["whatif", whatIfView], ["plan", planView],
 ]);
 

@@ -5,6 +5,7 @@ import { choices } from "../notice.js";
 import { adviceList, aside, card, momentLink, nodeLink, podLink, table, tag, workloadLink } from "../parts.js";
 import { amend, href, parameter } from "../place.js";
 import { funnelCard } from "./funnel.js";
+import { gangLink } from "./gang.js";
 import { lifeCard, relatives } from "./life.js";
 import { missesCard } from "./misses.js";
 import { scoresCard } from "./scores.js";
@@ -51,9 +52,9 @@ export function podView() {
 }
 
 /** @param {PodPage} page */
-function heading({ pod, fate, workload, priority, requests }) {
+function heading({ pod, fate, workload, group, priority, requests }) {
   return h("div", { class: "title" }, h("a", { href: href("pods") }, "Pods"), h("h1", {}, pod), tag(fate),
-    aside(`Requests ${requests} · priority ${count(priority)}`, workload && [` · ${workload.kind} `, workloadLink(workload)]));
+    aside(`Requests ${requests} · priority ${count(priority)}`, workload && [` · ${workload.kind} `, workloadLink(workload)], group && [" · in ", gangLink(group)]));
 }
 
 /** @param {PodPage} page */

@@ -73,7 +73,8 @@ function addressOf({ target, workloads }, page) {
   const at = target.at && target.at !== page.sequence ? { at: target.at } : {};
   if (view === "summary") return amended({ limit: allLines });
   if (view === "evictions" || view === "log") return href(view, { kind, type, cause, namespace, name, selector, node, since, until });
-  if (view === "state") return target.table === "pending" ? href("pending", { namespace, ...at }) : href("pods", { q: workloads?.[0]?.name, ...at });
+  if (view === "state") return target.table === "pending" || target.table === "groups" ? href("pending", { namespace, ...at }) : href("pods", { q: workloads?.[0]?.name, ...at });
+  if (kind === "PodGroup") return href("gang", { name: fullName({ namespace, name }), ...at });
   if (kind === "Node") return href("node", { name, ...at });
   if (kind === "Pod") return href("pod", { name: fullName({ namespace, name }), ...at });
   return href("workload", { kind, name: fullName({ namespace, name }), ...at });
