@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -47,6 +48,7 @@ type growing struct {
 	query   *AddQuery
 	survive string // the label in full
 	gauge   *gauge
+	present sets.Set[string] // the nodes that the cluster has
 
 	shapes    []*Shape
 	capacity  []amounts // by shape, beside the DaemonSets
@@ -62,8 +64,11 @@ func (c *Cluster) Add(ctx context.Context, q AddQuery) (*Plan, error) {
 		return nil, err
 	}
 	timedOut := c.timedOut()
+	const mostProofs = 12
 	var best *Plan
-	for _, found := range attempts {
+	for range mostProofs {
+		found := attempts[0]
+		attempts = attempts[1:]
 		p, plan, err := c.prove(ctx, "add", func(p *player) { g.play(p, found) })
 		if err != nil {
 			return nil, err
@@ -71,13 +76,17 @@ func (c *Cluster) Add(ctx context.Context, q AddQuery) (*Plan, error) {
 		isProved := len(plan.Stranded) <= found.stranded
 		plan.TimedOut = timedOut
 		g.report(p, plan)
+		if !isProved {
+			attempts = slices.DeleteFunc(append(attempts, g.extend(p, found)), func(a *grown) bool { return a == nil })
+			slices.SortStableFunc(attempts, (*grown).compare)
+		}
 		if p.Err() != nil {
 			return nil, p.Err()
 		}
 		if best == nil || len(plan.Stranded) < len(best.Stranded) {
 			best = plan
 		}
-		if isProved {
+		if isProved || len(attempts) == 0 {
 			break
 		}
 	}
@@ -90,7 +99,10 @@ func (c *Cluster) searchAdditions(ctx context.Context, q *AddQuery) (*growing, [
 		return nil, nil, err
 	}
 	p := w.players[0]
-	g := &growing{cluster: c, query: q}
+	g := &growing{cluster: c, query: q, present: sets.New[string]()}
+	for _, node := range p.nodes() {
+		g.present.Insert(node.Name)
+	}
 	if err := g.findShapes(p); err != nil {
 		return nil, nil, err
 	}

@@ -146,6 +146,9 @@ func (p *player) drain(q *DrainQuery, order drainOrder) {
 		for i := first; i < len(p.steps); i++ {
 			p.steps[i].Batch = number
 		}
+		if d.stopsHere() {
+			break
+		}
 	}
 	if !q.Uncordon {
 		d.checkEmpty(nodes)
@@ -201,10 +204,15 @@ func (d *draining) drainBatch(nodes []string) {
 	}
 	if d.query.Uncordon {
 		d.checkEmpty(nodes)
+	}
+	if d.query.Uncordon && !d.stopsHere() {
 		d.takeOn(ActionUncordon, nodes...)
 		d.wait()
 	}
 }
+
+// stopsHere ends an upgrade in place at the batch that strands a pod, which would be down until its node returned.
+func (d *draining) stopsHere() bool { return d.query.Uncordon && len(d.unplaced(d.start)) > 0 }
 
 // evictable returns nothing if any pod is refused, since kubectl drain then leaves the whole node alone.
 func (d *draining) evictable(node string) []*projector.Pod {

@@ -17,13 +17,32 @@ import (
 // growAttempt is one way to try. It adds some nodes together, and then more, one at a time, for as long as pods wait.
 type growAttempt struct {
 	together []int // shapes
-	// largestFirst has the pods queue by size, so that the small ones fill the gaps.
-	largestFirst bool
+	order    queueOrder
+}
+
+// queueOrder is the order in which an attempt has the pods queue.
+type queueOrder int
+
+const (
+	largestFirst queueOrder = iota // so that the small ones fill the gaps
+	apartFirst                     // as largestFirst, but after the pods that each need a node of their own
+	asTheyAre
+	orderCount
+)
+
+// compare orders two pods, whose values are given.
+func (o queueOrder) compare(a, b *corev1.Pod, valueA, valueB float64) int {
+	switch {
+	case o != apartFirst || avoidsItsLike(a) == avoidsItsLike(b):
+		return cmp.Compare(valueB, valueA)
+	case avoidsItsLike(a):
+		return -1
+	}
+	return 1
 }
 
 // grown is a plan as it ended in a trial.
 type grown struct {
-	attempt growAttempt
 	objects []eventlog.Object // the manifests, in the order in which they are applied
 	steps   []Step
 	shapes  []int
@@ -44,8 +63,8 @@ func (g *growing) search(ctx context.Context, w *workers) (found []*grown, err e
 	const rounds = 8
 	try := func(round int, together []int) error {
 		g.cluster.progress(round, rounds)
-		results, err := inTrials(ctx, w, 2, func(p *player, i int) *grown {
-			return g.try(p, growAttempt{together: together, largestFirst: i == 1})
+		results, err := inTrials(ctx, w, int(orderCount), func(p *player, i int) *grown {
+			return g.try(p, growAttempt{together: together, order: queueOrder(i)})
 		})
 		if err != nil {
 			return err
@@ -68,7 +87,7 @@ func (g *growing) search(ctx context.Context, w *workers) (found []*grown, err e
 			return nil, err
 		}
 	}
-	return found[:min(len(found), 4)], nil
+	return found, nil
 }
 
 // nextMix returns nodes to add together. In the last round they are just those of the best plan, which would make that simpler.
@@ -143,13 +162,36 @@ type growRun struct {
 	yields []float64
 }
 
+func (g *growing) newRun(p *player) *growRun {
+	return &growRun{player: p, plan: g, gauge: g.gauge.on(p), reaches: newReaches(p, g.shapeNodes()), values: map[*projector.Spec]float64{}}
+}
+
+// extend is for a plan whose proof has stranded pods, because the real queue took them in another order. It returns
+// the plan with the nodes that those need, or nil if none helps.
+func (g *growing) extend(p *player, found *grown) *grown {
+	began := p.begin()
+	defer p.rollback(began)
+	for _, pod := range p.podsWhere(p.isWanted) {
+		p.Try(pod.Key)
+	}
+	r := g.newRun(p)
+	r.grow()
+	if len(r.added) == 0 {
+		return nil
+	}
+	extended := *found
+	extended.steps = slices.Concat(found.steps, p.steps[began.steps:])
+	extended.cost += g.costOf(r.added)
+	return &extended
+}
+
 func (g *growing) try(p *player, attempt growAttempt) *grown {
-	r := &growRun{player: p, plan: g, gauge: g.gauge.on(p), reaches: newReaches(p, g.shapeNodes()), values: map[*projector.Spec]float64{}}
-	result := &grown{attempt: attempt, objects: g.query.Objects}
+	r := g.newRun(p)
+	result := &grown{objects: g.query.Objects}
 	pending := p.podsWhere(p.isWanted)
-	if attempt.largestFirst {
-		result.objects = r.largestFirst(g.query.Objects)
-		r.requeue(pending)
+	if attempt.order != asTheyAre {
+		result.objects = r.sortManifests(attempt.order)
+		r.requeue(pending, attempt.order)
 	}
 	for _, pod := range pending {
 		p.Try(pod.Key)
@@ -157,6 +199,9 @@ func (g *growing) try(p *player, attempt growAttempt) *grown {
 	r.addAll(attempt.together)
 	p.apply(result.objects)
 	p.wait()
+	if len(attempt.together) > 0 && attempt.order != asTheyAre {
+		r.makeRoom()
+	}
 	r.grow()
 	result.stranded = len(r.waiting())
 	for _, removal := range p.Removals()[p.start:] {
@@ -186,33 +231,83 @@ func (g *growing) costOf(shapes []int) (cost float64) {
 	return cost
 }
 
-// largestFirst moves the pods to the end of the manifests, and sorts them. A workload's pods are alike, so they stay together.
-func (r *growRun) largestFirst(objects []eventlog.Object) []eventlog.Object {
+// sortManifests moves the pods to the end of the manifests, and sorts them. A workload's pods are alike, so they stay together.
+func (r *growRun) sortManifests(order queueOrder) (objects []eventlog.Object) {
 	everywhere := slices.Repeat([]bool{true}, len(r.plan.shapes))
-	values := map[eventlog.Object]float64{}
-	for _, object := range objects {
-		values[object] = math.Inf(1)
-		if pod, isPod := object.(*corev1.Pod); isPod {
-			values[object] = r.plan.fractionalPrice(r.gauge.amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})), everywhere)
+	values := map[*corev1.Pod]float64{}
+	var pods []*corev1.Pod
+	for _, object := range r.plan.query.Objects {
+		pod, isPod := object.(*corev1.Pod)
+		if !isPod {
+			objects = append(objects, object)
+			continue
+		}
+		pods = append(pods, pod)
+		values[pod] = r.plan.fractionalPrice(r.gauge.amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})), everywhere)
+	}
+	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return order.compare(a, b, values[a], values[b]) })
+	for _, pod := range pods {
+		objects = append(objects, pod)
+	}
+	return objects
+}
+
+// makeRoom is for the last few pods that wait. It moves replicas among the new nodes, and leaves alone what ran before.
+func (r *growRun) makeRoom() {
+	const mostWaiting, patience = 60, 4
+	waiting := r.waiting()
+	if len(waiting) > mostWaiting {
+		return
+	}
+	slices.SortFunc(waiting, func(a, b *projector.Pod) int {
+		return cmp.Or(cmp.Compare(r.value(b), r.value(a)), cmp.Compare(a.Since, b.Since))
+	})
+	k := newPacker(r.player, r.plan.gauge, Eviction{})
+	k.gauge.weights = r.plan.weights()
+	k.spared = r.plan.present
+	failures := 0
+	for _, pod := range waiting {
+		if failures == patience || r.cluster.timedOut() {
+			return
+		}
+		if r.current(pod.Ref) == nil || !pod.Pending() {
+			continue
+		}
+		admitted := k.admit(pod)
+		if !admitted {
+			failures++
 		}
 	}
-	return slices.SortedStableFunc(slices.Values(objects), func(a, b eventlog.Object) int { return cmp.Compare(values[b], values[a]) })
+}
+
+// weights make a pod's size its share of the first shape, mostly by the resource that runs out first.
+func (g *growing) weights() amounts {
+	weights := g.gauge.zero()
+	for r, amount := range g.capacity[0] {
+		if amount > 0 {
+			weights[r] = 0.1 / amount
+		}
+		if string(g.gauge.resources[r]) == g.scarcest {
+			weights[r] *= 10
+		}
+	}
+	return weights
 }
 
 // requeue evicts pending replicas, which disturbs nothing, so that their replacements queue behind the larger pods.
-func (r *growRun) requeue(pending []*projector.Pod) {
+func (r *growRun) requeue(pending []*projector.Pod, order queueOrder) {
 	pods := slices.DeleteFunc(slices.Clone(pending), func(pod *projector.Pod) bool {
 		return !isReplica(r.WorkloadOf(pod.Value)) || pod.Group != nil || r.value(pod) == 0 || simulate.WhyNotCreated(pod.Value) != ""
 	})
 	slices.SortStableFunc(pods, func(a, b *projector.Pod) int {
-		return cmp.Or(cmp.Compare(r.value(b), r.value(a)), cmp.Compare(a.Since, b.Since))
+		return cmp.Or(order.compare(a.Value, b.Value, r.value(a), r.value(b)), cmp.Compare(a.Since, b.Since))
 	})
 	inPlace := 1
 	for inPlace < len(pods) && pods[inPlace].Since > pods[inPlace-1].Since {
 		inPlace++
 	}
 	for _, pod := range pods[min(inPlace, len(pods)):] {
-		r.evict(pod) // A pod that is refused keeps its place.
+		r.evict(pod)
 	}
 }
 

@@ -255,7 +255,7 @@ func headroomAnswer(plan *Plan, run *filling) string {
 	case room.Count == 0:
 	case room.Unit != "pod":
 		answer += fmt.Sprintf(" (%s) on %s", plural(room.Pods, "pod"), plural(len(room.ByNode), "node"))
-	case run.stated > 1:
+	case run.stated > 1 && room.Copies > 0:
 		answer += fmt.Sprintf(" (%s the %d that the file asks for) on %s", plural(room.Copies, "time"), run.stated, plural(len(room.ByNode), "node"))
 	default:
 		answer += " on " + plural(len(room.ByNode), "node")

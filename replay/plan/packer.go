@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -11,7 +13,7 @@ import (
 // These bound the search for room for one pod.
 const (
 	longestChain     = 5   // of pods that make room for one another
-	evictionsPerPod  = 60  // that are tried in all
+	evictionsPerPod  = 60  // evictions that are tried in all
 	swapsPerLink     = 3   // that are tried at each link of a chain
 	nodesWeighed     = 150 // the roomiest
 	nodesAsked       = 30  // of those, about the other rules
@@ -26,6 +28,10 @@ type packer struct {
 	eviction Eviction
 	// makesRoom lets it first move pods that are in the way, from nodes that stay.
 	makesRoom bool
+	// spared are the nodes from which no pod is moved to make room.
+	spared sets.Set[string]
+	// effort is how many evictions may be tried for one pod.
+	effort    int
 	evictions int // that were tried
 	// onCordoned says that a replacement has landed on a cordoned node.
 	onCordoned bool
@@ -113,8 +119,16 @@ func (k *packer) moveWithin(pod *projector.Pod, links, last int) *Blocker {
 	return blocker
 }
 
-// moveAfter cordons the swap's node while its pods leave, or their replacements might come back to it.
 func (k *packer) moveAfter(s swap, pod *projector.Pod, links, last int) *Blocker {
+	blocker := k.vacate(s, links, last)
+	if blocker != nil {
+		return blocker
+	}
+	return k.moveWithin(pod, 0, 0)
+}
+
+// vacate cordons the swap's node while its pods leave, or their replacements might come back to it.
+func (k *packer) vacate(s swap, links, last int) *Blocker {
 	k.takeOn(ActionCordon, s.node)
 	for _, inTheWay := range s.pods {
 		blocker := k.moveWithin(inTheWay, links, last)
@@ -123,7 +137,31 @@ func (k *packer) moveAfter(s swap, pod *projector.Pod, links, last int) *Blocker
 		}
 	}
 	k.takeOn(ActionUncordon, s.node)
-	return k.moveWithin(pod, 0, 0)
+	return nil
+}
+
+// admit makes room for a pod that is pending already. It reports whether that, or another pod, took the room.
+func (k *packer) admit(pod *projector.Pod) bool {
+	last := k.evictions + evictionsPerPod
+	waiting := len(k.Waiting())
+	for _, s := range k.swapsFor(pod) {
+		failure := k.atomically(func() *Blocker {
+			blocker := k.vacate(s, longestChain, last)
+			if blocker != nil {
+				return blocker
+			}
+			k.wait()
+			if len(k.Waiting()) >= waiting {
+				return &Blocker{Node: s.node, Cause: BlockedByNoRoom}
+			}
+			return nil
+		})
+		if failure == nil {
+			clear(k.rooms) // Any waiting pod may have been placed.
+			return true
+		}
+	}
+	return false
 }
 
 func (k *packer) evictAndCheck(pod *projector.Pod) *Blocker {
@@ -148,7 +186,7 @@ func (k *packer) evictAndCheck(pod *projector.Pod) *Blocker {
 	return nil
 }
 
-// swapsFor returns the most promising swaps for a pending pod, which may be nil: those that displace the least.
+// swapsFor returns the most promising swaps for a pending pod, which may be nil: those that displace and waste the least.
 func (k *packer) swapsFor(pod *projector.Pod) (chosen []swap) {
 	if pod == nil || !pod.Pending() {
 		return nil
@@ -157,7 +195,7 @@ func (k *packer) swapsFor(pod *projector.Pod) (chosen []swap) {
 	for i, name := range k.names {
 		if !k.node(name).Spec.Unschedulable {
 			rooms = append(rooms, k.roomOf(name))
-			if k.reaches.of(pod).allows[i] {
+			if k.reaches.of(pod).allows[i] && !k.spared.Has(name) {
 				allowed = append(allowed, k.roomOf(name))
 			}
 		}
@@ -167,6 +205,9 @@ func (k *packer) swapsFor(pod *projector.Pod) (chosen []swap) {
 	for _, r := range roomiest(allowed) {
 		s := k.smallestSwap(r, pod, rooms)
 		if len(s.pods) > 0 {
+			// Room that is left over after a swap is mostly too little for anything.
+			const wasteWeight = 3
+			s.size += wasteWeight * (r.size + s.size - k.gauge.size(pod))
 			swaps = append(swaps, s)
 		}
 	}

@@ -54,7 +54,7 @@ const (
 	ActionEvict    Action = "evict"
 	ActionDelete   Action = "delete"
 	ActionLose     Action = "lose"
-	// ActionWait lets the scheduler place what it can. An eviction implies one.
+	// ActionWait lets the scheduler place what it can. Evicting a pod from a node implies one.
 	ActionWait Action = "wait"
 )
 

@@ -187,6 +187,7 @@ func (p *player) take(step Step) {
 	case ActionDelete:
 		p.DeleteNode(step.Node)
 	case ActionWait:
+		p.Now = p.Now.Add(p.Core().Config().MaxBackoff) // Nodes take longer to start than any pod backs off.
 		p.Rest(p.ctx)
 	case ActionApply, ActionLose: // These are done many at a time, by the caller.
 	}
@@ -205,6 +206,11 @@ func (p *player) wait() { p.take(Step{Action: ActionWait}) }
 func (p *player) evict(pod *projector.Pod) *Blocker {
 	origin := p.origin(pod.Ref)
 	step := Step{Action: ActionEvict, Node: pod.Node(), Pod: origin.String(), Workload: p.WorkloadOf(pod.Value), origin: origin, evicted: pod.Ref}
+	if pod.Pending() {
+		p.EvictPending(pod)
+		p.steps = append(p.steps, step)
+		return nil
+	}
 	refusal := p.Evict(p.ctx, pod.Ref)
 	if refusal != nil {
 		return p.blockerOf(pod, refusal)

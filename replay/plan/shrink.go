@@ -51,7 +51,7 @@ func (a *shrunk) compare(b *shrunk) int {
 // from sets that leave more room. Whenever it has a new best set, it looks for a plainer way to remove just those.
 func (s *shrinking) search(ctx context.Context, w *workers) (found []*shrunk, err error) {
 	const mostKept = 4
-	margins := []float64{1, 1.01, 1.02, 1.04, 1.08, 1.2}
+	margins := []float64{1, 1.005, 1.01, 1.02, 1.04, 1.08, 1.2}
 	rounds := 2 * len(margins)
 	bound, _ := s.bound()
 	tried := 0.0 // the cost of the last set for which a plainer way was sought
@@ -66,7 +66,11 @@ func (s *shrinking) search(ctx context.Context, w *workers) (found []*shrunk, er
 		case len(margins) == 0 || work >= evictionBudget || len(found) > 0 && found[0].cost >= bound-tolerance:
 			return found, nil
 		default:
-			attempts = s.attemptsOn(s.choose(margins[0], spared), round == 0, false)
+			leaving := s.choose(margins[0], spared)
+			if len(found) > 0 && s.costOf(leaving) < found[0].cost {
+				return found, nil
+			}
+			attempts = s.attemptsOn(leaving, round == 0, false)
 			margins = margins[1:]
 		}
 		results, err := inTrials(ctx, w, len(attempts), func(p *player, i int) *shrunk {
@@ -224,7 +228,7 @@ func (r *shrinkRun) others() []int {
 
 // removeOthers tries more nodes, one at a time, until several in a row must stay. It reports whether any could go.
 func (r *shrinkRun) removeOthers() (removed bool) {
-	const patience = 8
+	const patience = 6
 	failures := 0
 	for _, node := range r.others() {
 		if failures == patience || r.stopped() {

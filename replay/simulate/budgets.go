@@ -93,7 +93,7 @@ func (m *Model) putBudget(budget *policyv1.PodDisruptionBudget, status policyv1.
 
 // recountBudgets counts afresh the budgets that were applied, and those of workloads whose replicas may have changed.
 func (m *Model) recountBudgets(applied []eventlog.Key, workloads []Workload) {
-	budgets := m.index.currentBudgets()
+	budgets := m.indexed().currentBudgets()
 	if len(budgets.byKey) == 0 {
 		return
 	}

@@ -148,6 +148,9 @@ func (m *Model) endGracePeriods(ctx context.Context, evicted []*projector.Pod) {
 	}
 }
 
+// EvictPending evicts a pod that has no node, which no budget protects. Call [Model.Rest] to play what follows.
+func (m *Model) EvictPending(pod *projector.Pod) { m.finishDeletion(pod, CauseEvicted) }
+
 // Evict sends one eviction and lets the cluster come to rest, unless the API server would refuse it. It then returns why.
 func (m *Model) Evict(ctx context.Context, pod eventlog.Ref) *Blocker {
 	m.indexed()
