@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
@@ -188,7 +189,7 @@ func (g *growing) setBound(p *player) {
 	}
 	byDomain := map[string]amounts{}
 	for i, node := range nodes {
-		isOfUse := g.survive != "" || slices.ContainsFunc(demands.inOrder, func(d *demand) bool { return d.allows[i] })
+		isOfUse := g.survive != "" && census.Unusable(node) == "" || slices.ContainsFunc(demands.inOrder, func(d *demand) bool { return d.allows[i] })
 		if isOfUse {
 			lack.add(measure.free(node.Name), -1)
 		}
@@ -324,7 +325,7 @@ func (g *growing) report(p *player, plan *Plan) {
 func (g *growing) addition(steps []Step) *Addition {
 	addition := &Addition{Shapes: []ShapeCount{}}
 	for _, shape := range g.shapes {
-		row := ShapeCount{Shape: shape.Name, Zone: shape.node.Labels[corev1.LabelTopologyZone], Price: roundCost(shape.Price)}
+		row := ShapeCount{Shape: shape.Name, Zone: shape.zone(), Price: roundCost(shape.Price)}
 		if g.survive != corev1.LabelTopologyZone && g.survive != corev1.LabelHostname {
 			row.Domain = shape.node.Labels[g.survive]
 		}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -32,18 +33,18 @@ type Cluster struct {
 	epoch   eventlog.Epoch
 
 	mu    sync.Mutex
-	spare *simulate.Scratch // the one that was loaded, until a player takes it
+	spare *player // the copy that was loaded, until it is needed
 }
 
 // Load takes a Scratch over. It must have no Model.
-func Load(scratch *simulate.Scratch, options Options) (*Cluster, error) {
+func Load(ctx context.Context, scratch *simulate.Scratch, options Options) (*Cluster, error) {
 	state := scratch.Core().State()
 	settings := scratch.Core().Config()
 	if settings == nil || !state.Synced() {
 		return nil, errors.WithHint(errors.Mark(errors.New("at that moment the scheduler was still reading the cluster"), ErrNothingToAsk), "give --at a later moment")
 	}
 	last, _ := state.Epoch()
-	return &Cluster{
+	c := &Cluster{
 		options: options,
 		entries: slices.Collect(state.Entries()),
 		moment:  store.Moment{Seq: state.Seq(), Time: state.Time()},
@@ -51,29 +52,42 @@ func Load(scratch *simulate.Scratch, options Options) (*Cluster, error) {
 			Identity: "plan", Version: scheduler.Version(), Rules: last.Rules, Release: settings.Release,
 			Mode: eventlog.ModeSimulated, Config: settings.Encode(),
 		},
-		spare: scratch,
-	}, nil
+	}
+	c.spare = c.playOn(ctx, scratch)
+	return c, c.spare.Err()
 }
 
-// scratch returns a fresh copy of the cluster.
-func (c *Cluster) scratch() (*simulate.Scratch, error) {
+// newPlayer returns a fresh copy of the cluster.
+func (c *Cluster) newPlayer(ctx context.Context) (*player, error) {
 	c.mu.Lock()
 	spare := c.spare
 	c.spare = nil
 	c.mu.Unlock()
 	if spare != nil {
+		spare.ctx = ctx
 		return spare, nil
 	}
+	return c.restore(ctx, nil)
+}
+
+// restore makes a copy whose events go to sink, which may be nil.
+func (c *Cluster) restore(ctx context.Context, sink func(eventlog.Event) error) (*player, error) {
 	state, err := projector.Restore(slices.Values(c.entries))
 	if err != nil {
 		return nil, err
 	}
-	return simulate.NewScratch(state, c.options.Core)
+	scratch, err := simulate.NewScratch(state, c.options.Core)
+	if err != nil {
+		return nil, err
+	}
+	scratch.Sink = sink
+	p := c.playOn(ctx, scratch)
+	return p, p.Err()
 }
 
 // prove plays a script on a fresh copy, with the real queue.
 func (c *Cluster) prove(ctx context.Context, question string, script func(*player)) (*player, *Plan, error) {
-	p, err := c.newPlayer(ctx, nil)
+	p, err := c.newPlayer(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -99,7 +113,7 @@ func (c *Cluster) Record(ctx context.Context, plan *Plan, log eventlog.Store) er
 	if err != nil {
 		return err
 	}
-	p, err := c.newPlayer(ctx, func(e eventlog.Event) error { return recording.Add(ctx, e) })
+	p, err := c.restore(ctx, func(e eventlog.Event) error { return recording.Add(ctx, e) })
 	if err != nil {
 		return err
 	}
@@ -131,25 +145,30 @@ type workers struct {
 }
 
 func (c *Cluster) newWorkers(ctx context.Context) (*workers, error) {
-	first, err := c.newPlayer(ctx, nil)
+	first, err := c.newPlayer(ctx)
 	return &workers{cluster: c, players: [workerCount]*player{first}}, err
 }
 
-// inTrials runs count tasks, each in a trial of its own, and returns their results in order. The tasks are dealt out
-// in turn, so no result depends on which worker is faster.
+// inTrials runs count tasks, each in a trial of its own, and returns their results in order. A trial leaves
+// no trace, so no result depends on which worker had the task.
 func inTrials[T any](ctx context.Context, w *workers, count int, task func(p *player, i int) T) ([]T, error) {
 	results := make([]T, count)
 	var group errgroup.Group
+	var taken atomic.Int64
 	for worker := range min(workerCount, count) {
 		group.Go(func() (err error) {
 			if w.players[worker] == nil {
-				w.players[worker], err = w.cluster.newPlayer(ctx, nil)
+				w.players[worker], err = w.cluster.newPlayer(ctx)
 			}
 			if err != nil {
 				return err
 			}
 			p := w.players[worker]
-			for i := worker; i < count && p.Err() == nil; i += workerCount {
+			for p.Err() == nil {
+				i := int(taken.Add(1)) - 1
+				if i >= count {
+					break
+				}
 				began := p.begin()
 				results[i] = task(p, i)
 				p.rollback(began)

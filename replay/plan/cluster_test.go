@@ -77,5 +77,5 @@ func loadUntil(t *testing.T, deadline time.Time, settings *config.Config, object
 	if err := scratch.Begin(settings, objects); err != nil {
 		t.Fatal(err)
 	}
-	return must(plan.Load(scratch, plan.Options{Now: time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC), Deadline: deadline}))
+	return must(plan.Load(t.Context(), scratch, plan.Options{Now: time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC), Deadline: deadline}))
 }

@@ -27,7 +27,7 @@ const (
 	largestFirst queueOrder = iota // so that the small ones fill the gaps
 	apartFirst                     // as largestFirst, but after the pods that each need a node of their own
 	asTheyAre
-	orderCount
+	linedUp // see lineUp; only for nodes that come one at a time
 )
 
 // compare orders two pods, whose values are given.
@@ -63,7 +63,11 @@ func (g *growing) search(ctx context.Context, w *workers) (found []*grown, err e
 	const rounds = 8
 	try := func(round int, together []int) error {
 		g.cluster.progress(round, rounds)
-		results, err := inTrials(ctx, w, int(orderCount), func(p *player, i int) *grown {
+		orders := int(linedUp)
+		if len(together) == 0 {
+			orders++
+		}
+		results, err := inTrials(ctx, w, orders, func(p *player, i int) *grown {
 			return g.try(p, growAttempt{together: together, order: queueOrder(i)})
 		})
 		if err != nil {
@@ -189,7 +193,8 @@ func (g *growing) try(p *player, attempt growAttempt) *grown {
 	r := g.newRun(p)
 	result := &grown{objects: g.query.Objects}
 	pending := p.podsWhere(p.isWanted)
-	if attempt.order != asTheyAre {
+	sorts := attempt.order == largestFirst || attempt.order == apartFirst
+	if sorts {
 		result.objects = r.sortManifests(attempt.order)
 		r.requeue(pending, attempt.order)
 	}
@@ -199,8 +204,11 @@ func (g *growing) try(p *player, attempt growAttempt) *grown {
 	r.addAll(attempt.together)
 	p.apply(result.objects)
 	p.wait()
-	if len(attempt.together) > 0 && attempt.order != asTheyAre {
+	if len(attempt.together) > 0 && sorts {
 		r.makeRoom()
+	}
+	if attempt.order == linedUp {
+		r.tryLineUp()
 	}
 	r.grow()
 	result.stranded = len(r.waiting())
@@ -296,9 +304,7 @@ func (g *growing) weights() amounts {
 
 // requeue evicts pending replicas, which disturbs nothing, so that their replacements queue behind the larger pods.
 func (r *growRun) requeue(pending []*projector.Pod, order queueOrder) {
-	pods := slices.DeleteFunc(slices.Clone(pending), func(pod *projector.Pod) bool {
-		return !isReplica(r.WorkloadOf(pod.Value)) || pod.Group != nil || r.value(pod) == 0 || simulate.WhyNotCreated(pod.Value) != ""
-	})
+	pods := slices.DeleteFunc(slices.Clone(pending), func(pod *projector.Pod) bool { return !r.canRequeue(pod) })
 	slices.SortStableFunc(pods, func(a, b *projector.Pod) int {
 		return cmp.Or(order.compare(a.Value, b.Value, r.value(a), r.value(b)), cmp.Compare(a.Since, b.Since))
 	})
@@ -309,6 +315,10 @@ func (r *growRun) requeue(pending []*projector.Pod, order queueOrder) {
 	for _, pod := range pods[min(inPlace, len(pods)):] {
 		r.evict(pod)
 	}
+}
+
+func (r *growRun) canRequeue(pod *projector.Pod) bool {
+	return isReplica(r.WorkloadOf(pod.Value)) && pod.Group == nil && r.value(pod) > 0 && simulate.WhyNotCreated(pod.Value) == ""
 }
 
 // value is 0 for a pod that no shape can hold.

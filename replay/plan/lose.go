@@ -102,9 +102,7 @@ func (c *Cluster) Lose(ctx context.Context, by string) (*Plan, error) {
 		if i > 0 && c.timedOut() {
 			return Loss{}
 		}
-		if i%workerCount == 0 {
-			c.progress(i, len(domains))
-		}
+		c.progress(i, len(domains))
 		p.lose(domains[i])
 		return p.loss(domains[i], p.start)
 	})
@@ -205,7 +203,7 @@ type History struct {
 
 // Lose asks about the next moment, and takes its Scratch over.
 func (h *History) Lose(ctx context.Context, at store.Moment, scratch *simulate.Scratch, by string, options Options) error {
-	c, err := Load(scratch, options)
+	c, err := Load(ctx, scratch, options)
 	if err != nil {
 		return err
 	}

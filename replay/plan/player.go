@@ -38,13 +38,8 @@ type player struct {
 	start, followed int
 }
 
-// newPlayer returns a copy of the cluster that has come to rest. sink may be nil.
-func (c *Cluster) newPlayer(ctx context.Context, sink func(eventlog.Event) error) (*player, error) {
-	scratch, err := c.scratch()
-	if err != nil {
-		return nil, err
-	}
-	scratch.Sink = sink
+// playOn lets a copy of the cluster come to rest.
+func (c *Cluster) playOn(ctx context.Context, scratch *simulate.Scratch) *player {
 	scratch.Resume(new(c.epoch))
 	p := &player{
 		Model:   simulate.NewModel(scratch),
@@ -67,7 +62,8 @@ func (c *Cluster) newPlayer(ctx context.Context, sink func(eventlog.Event) error
 	p.Rest(ctx)
 	p.start = len(p.Removals())
 	p.followed = p.start
-	return p, p.Err()
+	p.PodsOn("") // This builds the model's index, which every question needs.
+	return p
 }
 
 // endDeletions does what the kubelets are about to.

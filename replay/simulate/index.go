@@ -76,7 +76,7 @@ func newIndex(s *Scratch) *index {
 	for pod := range s.state.Pods() {
 		x.followPod(pod.Key)
 	}
-	clear(x.budgets.healthChanges)
+	x.budgets.healthChanges = map[eventlog.Key]int32{} // A cleared map would stay large, and each trial copies it.
 	// A rollout that is under way in the input goes on only when something happens to its pods.
 	maps.DeleteFunc(x.deployments, func(w Workload, _ sets.Empty) bool { return len(x.families[w].held) == 0 })
 	return x

@@ -23,7 +23,7 @@ import (
 func plannedApp(kind, name string, replicas int, cpu, podSpec string) string {
 	return fmt.Sprintf(`---
 {apiVersion: apps/v1, kind: %s, metadata: {name: %s, namespace: default}, spec: {replicas: %d, selector: {matchLabels: {app: %[2]s}},
-  template: {metadata: {labels: {app: %[2]s}}, spec: {schedulerName: berth, %[5]s containers: [{name: c, image: i, resources: {requests: {cpu: %[4]s}}}]}}}}
+  template: {metadata: {labels: {app: %[2]s}}, spec: {%[5]s containers: [{name: c, image: i, resources: {requests: {cpu: %[4]s}}}]}}}}
 `, kind, name, replicas, cpu, podSpec)
 }
 

@@ -30,7 +30,7 @@ func BenchmarkPlan(b *testing.B) {
 				check(b, err)
 				scratch, err := simulate.NewScratch(state, scheduler.Options{})
 				check(b, err)
-				c, err := plan.Load(scratch, plan.Options{})
+				c, err := plan.Load(b.Context(), scratch, plan.Options{})
 				check(b, err)
 				runtime.GC()
 				before := cpuSeconds(b)
