@@ -281,11 +281,11 @@ func (g *growing) play(p *player, found *grown) {
 		return pod == nil || pod.Pending() && !p.isWanted(pod)
 	})
 	for _, step := range found.steps {
-		switch {
-		case step.Action != ActionApply:
-			p.take(step)
-		case p.applied == nil:
+		if p.applied == nil && (step.Action == ActionApply || step.Action == ActionScale) {
 			g.applyWanted(p, found.objects)
+		}
+		if step.Action != ActionApply {
+			p.take(step)
 		}
 	}
 	if p.applied == nil {

@@ -202,13 +202,17 @@ func (g *growing) try(p *player, attempt growAttempt) *grown {
 		p.Try(pod.Key)
 	}
 	r.addAll(attempt.together)
-	p.apply(result.objects)
-	p.wait()
+	if attempt.order == linedUp && len(result.objects) > 0 {
+		result.objects = r.scaleInLine()
+	} else {
+		p.apply(result.objects)
+		p.wait()
+	}
 	if len(attempt.together) > 0 && sorts {
 		r.makeRoom()
 	}
 	if attempt.order == linedUp {
-		r.tryLineUp()
+		r.requeueInLine()
 	}
 	r.grow()
 	result.stranded = len(r.waiting())

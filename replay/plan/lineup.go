@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 )
 
@@ -16,6 +17,7 @@ import (
 type lineUp struct {
 	pods   []*projector.Pod
 	shapes []int
+	counts []int // of the pods for each node
 	cost   float64
 }
 
@@ -31,12 +33,61 @@ type podClass struct {
 	byZone   map[string]int // its pods that have a node
 }
 
-// tryLineUp is an attempt for pods that are large for their nodes, so that only certain mixes fill one.
-func (r *growRun) tryLineUp() {
+// requeueInLine is for replicas that are pending already. The real queue keeps their order only while it wakes them all
+// for each node, so the proof may well differ.
+func (r *growRun) requeueInLine() {
+	line := r.bestLineUp(func(*projector.Pod) bool { return true })
+	for _, pod := range line.pods {
+		r.evict(pod)
+	}
+	for _, shape := range line.shapes {
+		r.gain([]int{shape}, r.unmet(), always)
+	}
+}
+
+// scaleInLine is for the new workloads of the manifests. It applies them with only the replicas that fit as things are,
+// and scales them up as each node comes, so no pod waits. It returns what was applied at first.
+func (r *growRun) scaleInLine() []eventlog.Object {
+	objects := r.plan.query.Objects
+	stated := map[eventlog.Key]*corev1.Pod{}
+	for _, object := range objects {
+		pod, isPod := object.(*corev1.Pod)
+		if isPod && len(r.PodsOf(r.WorkloadOf(pod))) == 0 {
+			stated[eventlog.KeyOf(pod)] = pod
+		}
+	}
+	r.grow()
+	began := r.begin()
+	r.apply(objects)
+	r.wait()
+	line := r.bestLineUp(func(pod *projector.Pod) bool { return stated[pod.Key] != nil })
+	var later []*corev1.Pod
+	isLater := map[eventlog.Object]bool{}
+	for _, pod := range line.pods {
+		later = append(later, stated[pod.Key])
+		isLater[stated[pod.Key]] = true
+	}
+	r.rollback(began)
+	first := slices.DeleteFunc(slices.Clone(objects), func(object eventlog.Object) bool { return isLater[object] })
+	r.apply(first)
+	r.wait()
+	for i, shape := range line.shapes {
+		r.addAll([]int{shape})
+		for _, pod := range later[:line.counts[i]] {
+			r.take(Step{Action: ActionScale, Workload: r.WorkloadOf(pod), created: pod})
+		}
+		later = later[line.counts[i]:]
+		r.wait()
+	}
+	return first
+}
+
+// bestLineUp lines up the waiting replicas for which takes is true. It tries several orders of preference, by sums alone.
+func (r *growRun) bestLineUp(takes func(*projector.Pod) bool) *lineUp {
 	const mostPods, mostTries = 4000, 36
-	waiting := slices.DeleteFunc(r.waiting(), func(pod *projector.Pod) bool { return !r.canRequeue(pod) })
+	waiting := slices.DeleteFunc(r.waiting(), func(pod *projector.Pod) bool { return !r.canRequeue(pod) || !takes(pod) })
 	if len(waiting) == 0 || len(waiting) > mostPods {
-		return
+		return &lineUp{}
 	}
 	slices.SortFunc(waiting, func(a, b *projector.Pod) int { return cmp.Compare(a.Since, b.Since) })
 	random := rand.New(rand.NewPCG(1, 1))
@@ -59,12 +110,7 @@ func (r *growRun) tryLineUp() {
 			break
 		}
 	}
-	for _, pod := range best.pods {
-		r.evict(pod)
-	}
-	for _, shape := range best.shapes {
-		r.gain([]int{shape}, r.unmet(), always)
-	}
+	return best
 }
 
 func (r *growRun) classesOf(pods []*projector.Pod) (classes []*podClass) {
@@ -141,6 +187,7 @@ func (r *growRun) lineUp(classes []*podClass) *lineUp {
 		}
 		classes = slices.DeleteFunc(classes, func(c *podClass) bool { return len(c.pods) == 0 })
 		line.shapes = append(line.shapes, best.shape)
+		line.counts = append(line.counts, len(best.classes))
 		line.cost += r.plan.shapes[best.shape].Price
 		spent[best.zone] += r.plan.shapes[best.shape].Price
 	}

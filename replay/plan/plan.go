@@ -3,6 +3,8 @@ package plan
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
@@ -49,6 +51,7 @@ type Action string
 const (
 	ActionAdd      Action = "add"
 	ActionApply    Action = "apply"
+	ActionScale    Action = "scale" // by one replica
 	ActionCordon   Action = "cordon"
 	ActionUncordon Action = "uncordon"
 	ActionEvict    Action = "evict"
@@ -67,12 +70,15 @@ type Step struct {
 	Workload simulate.Workload `json:"workload,omitzero"`
 	// To is the node on which an evicted pod's replacement lands.
 	To string `json:"to,omitempty"`
+	// Replicas is how many pods a workload is to have after it is applied or scaled.
+	Replicas *int `json:"replicas,omitempty"`
 	// Batch numbers, from 1, the nodes that a drain empties together.
 	Batch int `json:"batch,omitempty"`
 
 	origin  eventlog.Key // of the evicted pod
 	evicted eventlog.Ref
 	shape   *Shape
+	created *corev1.Pod
 }
 
 // Move is a pod that was taken from a node. One that moves twice has two.

@@ -176,6 +176,12 @@ func (p *player) take(step Step) {
 		return
 	case ActionAdd:
 		p.addNode(step.shape, step.Node)
+	case ActionScale:
+		p.Put(step.created)
+		step.Replicas = new(len(p.PodsOf(step.Workload)))
+		if !p.Core().InTrial() {
+			p.wanted = append(p.wanted, eventlog.RefOf(step.created))
+		}
 	case ActionCordon:
 		p.Cordon(step.Node)
 	case ActionUncordon:

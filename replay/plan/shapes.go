@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/errors"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -210,17 +211,28 @@ func (p *player) add(shape *Shape) string {
 
 // apply applies objects from manifest.Set.Admit, with a step for each node and each workload.
 func (p *player) apply(objects []eventlog.Object) {
-	listed := sets.New[simulate.Workload]()
+	replicas := map[simulate.Workload]*int{}
+	list := func(w simulate.Workload) {
+		if replicas[w] == nil && !w.TiedToNode() {
+			replicas[w] = new(0)
+			p.steps = append(p.steps, Step{Action: ActionApply, Workload: w, Replicas: replicas[w]})
+		}
+	}
 	for _, object := range objects {
 		switch object := object.(type) {
 		case *corev1.Node:
 			p.steps = append(p.steps, Step{Action: ActionAdd, Node: object.Name})
 		case *corev1.Pod:
 			w := p.WorkloadOf(object)
-			if !listed.Has(w) && !w.TiedToNode() {
-				listed.Insert(w)
-				p.steps = append(p.steps, Step{Action: ActionApply, Workload: w})
+			list(w)
+			if !w.TiedToNode() {
+				*replicas[w]++
 			}
+		}
+	}
+	for _, object := range objects {
+		if _, isDeployment := object.(*appsv1.Deployment); isDeployment {
+			list(simulate.Workload{Kind: "Deployment", Key: eventlog.KeyOf(object)})
 		}
 	}
 	p.applied = p.Apply(objects)

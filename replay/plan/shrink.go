@@ -63,7 +63,7 @@ func (s *shrinking) search(ctx context.Context, w *workers) (found []*shrunk, er
 		case len(found) > 0 && found[0].cost > tried && (found[0].amended || !found[0].attempt.nodeByNode && work < evictionBudget):
 			tried = found[0].cost
 			attempts = s.attemptsOn(found[0].leaving, true, found[0].attempt.apartFirst)
-		case len(margins) == 0 || work >= evictionBudget || len(found) > 0 && found[0].cost >= bound-tolerance:
+		case len(margins) == 0 || work >= evictionBudget || len(found) > 0 && found[0].cost >= enough(bound, work):
 			return found, nil
 		default:
 			leaving := s.choose(margins[0], spared)
@@ -91,6 +91,14 @@ func (s *shrinking) search(ctx context.Context, w *workers) (found []*shrunk, er
 		found = found[:min(len(found), mostKept)]
 	}
 	return found, nil
+}
+
+// enough is the saving at which the search ends. On a large cluster, the last hundredth is not worth another round.
+func enough(bound float64, work int) float64 {
+	if work > evictionBudget/4 {
+		return 0.99 * bound
+	}
+	return bound - tolerance
 }
 
 // attemptsOn returns two attempts on the same nodes, of which the first is node by node if plain is set.

@@ -186,7 +186,11 @@ func (page planPage) stepText(steps []plan.Step) string {
 	}
 	var names []string
 	for _, step := range firstRows(steps, page.limit) {
-		names = append(names, cmp.Or(step.Node, step.Workload.String()))
+		if step.Replicas == nil {
+			names = append(names, step.Node)
+		} else {
+			names = append(names, fmt.Sprintf("%s (%s)", step.Workload, plural(*step.Replicas, "pod")))
+		}
 	}
 	text := strings.Join(names, ", ")
 	if len(names) < len(steps) {
