@@ -20,7 +20,7 @@ func (a *app) explainNode(cmd *cobra.Command, f *explainFlags, name string) erro
 		}
 	}
 	request := incident.NodeRequest{Name: name, At: f.cluster.at.text, Now: time.Now(), Shell: a.shellOf(cmd)}
-	story, err := a.nodeStory(cmd.Context(), &f.cluster, request)
+	story, err := a.nodeStory(cmd.Context(), &f.cluster, request, f.all)
 	if err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (a *app) explainNode(cmd *cobra.Command, f *explainFlags, name string) erro
 	return errors.Join(render.NodeStory(a.stdout, story, f.all), render.Coverage(a.stdout, story.Coverage))
 }
 
-func (a *app) nodeStory(ctx context.Context, f *clusterAtFlags, request incident.NodeRequest) (*incident.NodeStory, error) {
+func (a *app) nodeStory(ctx context.Context, f *clusterAtFlags, request incident.NodeRequest, wholeLog bool) (*incident.NodeStory, error) {
 	src, err := f.from.open(ctx)
 	if err != nil {
 		return nil, err
@@ -47,5 +47,10 @@ func (a *app) nodeStory(ctx context.Context, f *clusterAtFlags, request incident
 	if err != nil {
 		return nil, err
 	}
-	return source.Ask(ctx, src, func() (*incident.NodeStory, error) { return incident.ExplainNode(ctx, src, request) })
+	return source.Ask(ctx, src, func() (*incident.NodeStory, error) {
+		if wholeLog {
+			return incident.ExplainNode(ctx, src, request)
+		}
+		return incident.ExplainNodeRecently(ctx, src, request, incident.RecentEvents)
+	})
 }

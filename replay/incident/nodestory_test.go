@@ -63,3 +63,24 @@ func TestACordonedNodeNamesTheBudgetThatHoldsUpItsDrain(t *testing.T) {
 	h.editNode("a1", cordon)
 	h.expectNode("a1", "", "A drain cannot evict shop/web-1 for its disruption budget web (1 healthy, needs 2).")
 }
+
+func TestANodeOfALongLogIsToldFromItsRecentEvents(t *testing.T) {
+	h := newHistory(t, &eventlog.Memory{}, node("a1", "4"), node("b1", "1"))
+	h.Delete(eventlog.KindNode, eventlog.Key{Name: "b1"})
+	h.after(time.Minute, pod("early", "1"))
+	before := h.Core().State().Seq()
+	h.after(time.Minute, pod("late", "1"))
+	ask := func(name string) *NodeStory {
+		story, err := ExplainNodeRecently(t.Context(), h.source(), NodeRequest{Name: name, Now: h.Now}, h.Core().State().Seq()-before)
+		h.check(err)
+		return story
+	}
+	story := ask("a1")
+	notes := strings.Join(story.Coverage.Notes, " ")
+	if len(story.Moves) != 1 || len(story.Pods) != 2 || !strings.Contains(notes, "--at "+strconv.FormatUint(before, 10)+" tells of the time before") {
+		t.Errorf("the story is %+v, with the notes %q", story, notes)
+	}
+	if gone := ask("b1"); gone.State != NodeGone {
+		t.Errorf("a node that was deleted earlier is %s", gone.State)
+	}
+}
