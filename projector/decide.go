@@ -79,13 +79,13 @@ func (s *State) reserveBinding(open *Open) {
 // applyPreemption marks the victims, and takes the nomination from the less important pods that no longer fit.
 func (s *State) applyPreemption(open *Open) {
 	for _, ref := range open.Victims {
-		if victim := s.Pod(ref.Key); victim != nil && victim.UID == ref.UID && !victim.Terminating() {
+		if victim := s.PodOf(ref); victim != nil && !victim.Terminating() {
 			s.hold(open, eventlog.KindPod, ref.Key)
 		}
 	}
 	s.withdrawRequeued(open)
 	for _, ref := range open.Displaced {
-		if pod := s.Pod(ref.Key); pod != nil && pod.UID == ref.UID {
+		if pod := s.PodOf(ref); pod != nil {
 			s.editScheduling(pod)
 			pod.Nominated = ""
 			pod.Held = ""

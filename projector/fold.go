@@ -130,8 +130,8 @@ func (s *State) answer(seq uint64, answer *eventlog.Answer) error {
 }
 
 func (s *State) pendingPod(ref eventlog.Ref) (*Pod, error) {
-	pod := s.Pod(ref.Key)
-	if pod == nil || pod.UID != ref.UID || !pod.Pending() {
+	pod := s.PodOf(ref)
+	if pod == nil || !pod.Pending() {
 		return nil, errors.Newf("pod %q with UID %q is not pending", ref.String(), ref.UID)
 	}
 	s.latest = pod

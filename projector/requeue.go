@@ -31,8 +31,8 @@ func (s *State) withdrawRequeued(preemption *Open) {
 
 // endRequeuing takes the mark off the pod of a binding, and reports whether it had one.
 func (s *State) endRequeuing(binding *Open) bool {
-	pod := s.Pod(binding.Pod.Key)
-	if binding.Action != eventlog.ActionBind || pod == nil || pod.UID != binding.Pod.UID || !pod.Requeuing() {
+	pod := s.PodOf(binding.Pod)
+	if binding.Action != eventlog.ActionBind || pod == nil || !pod.Requeuing() {
 		return false
 	}
 	s.releaseOn(pod.Eviction, pod.Object)

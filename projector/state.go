@@ -147,6 +147,24 @@ func (s *State) Objects(kind eventlog.Kind) iter.Seq[*Object] {
 	}
 }
 
+// AllObjects yields the objects of every kind, in the order of the kinds and then of their keys.
+func (s *State) AllObjects() iter.Seq[*Object] {
+	return func(yield func(*Object) bool) {
+		for kind := range eventlog.Kinds() {
+			for object := range s.Objects(kind) {
+				if !yield(object) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Node returns a node, or nil.
+func (s *State) Node(name string) *corev1.Node {
+	return Find[*corev1.Node](s, eventlog.KindNode, "", name)
+}
+
 // Pod returns a pod with what the fold knows of it, or nil.
 func (s *State) Pod(key eventlog.Key) *Pod {
 	if s.latest != nil && s.latest.Key == key {
@@ -155,8 +173,30 @@ func (s *State) Pod(key eventlog.Key) *Pod {
 	return s.pods[key]
 }
 
+// PodOf is Pod for this very pod. It returns nil if the name now belongs to a pod with another UID.
+func (s *State) PodOf(ref eventlog.Ref) *Pod {
+	pod := s.Pod(ref.Key)
+	if pod == nil || pod.UID != ref.UID {
+		return nil
+	}
+	return pod
+}
+
 // Pods yields every pod, in no fixed order.
 func (s *State) Pods() iter.Seq[*Pod] { return maps.Values(s.pods) }
+
+// PodsWhere returns the pods that pass a test, sorted by key.
+func (s *State) PodsWhere(passes func(*Pod) bool) (pods []*Pod) {
+	for pod := range s.Pods() {
+		if passes(pod) {
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortFunc(pods, comparePods)
+	return pods
+}
+
+func comparePods(a, b *Pod) int { return a.Compare(b.Key) }
 
 // LastChosen returns the last decision that bound a pod to the node, or 0.
 func (s *State) LastChosen(node string) uint64 { return s.chosen[node] }

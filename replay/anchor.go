@@ -81,7 +81,7 @@ func (a *anchors) takeFirstView(state *projector.State) {
 	for seq, list := range a.bySeq {
 		var unsettled []Anchor
 		for _, anchor := range list {
-			pod := anchor.podIn(state)
+			pod := state.PodOf(anchor.Pod)
 			switch {
 			case seq == 0 || pod == nil:
 				unsettled = append(unsettled, anchor)
@@ -96,15 +96,6 @@ func (a *anchors) takeFirstView(state *projector.State) {
 		}
 		a.bySeq[seq] = unsettled
 	}
-}
-
-// podIn returns the anchor's pod, or nil if the state has none of its UID.
-func (a *Anchor) podIn(state *projector.State) *projector.Pod {
-	pod := state.Pod(a.Pod.Key)
-	if pod == nil || pod.UID != a.Pod.UID {
-		return nil
-	}
-	return pod
 }
 
 // checkAnchors compares an event that is about to be folded with the anchors that name it.
@@ -194,7 +185,7 @@ func (a *anchors) checkLeftover(state *projector.State, seq uint64, anchor *Anch
 		return problemAt(seq, "the pod %s was bound by this event, and the log ends at %d", anchor.Pod.Key, state.Seq())
 	case seq > a.startSeq:
 		return anchor.contradicts(seq, noBinding)
-	case anchor.podIn(state) != nil:
+	case state.PodOf(anchor.Pod) != nil:
 		// The first view lacked the pod, and a restore of etcd has brought it back.
 		return nil
 	default:

@@ -21,7 +21,6 @@ import (
 	"github.com/berth-scheduler/berth/replay/manifest"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/source"
-	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
 
@@ -87,7 +86,7 @@ func (f *clusterAtFlags) open(ctx context.Context, a *app) (*clusterAt, error) {
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := simulate.NewScratch(projector.New(), scheduler.Options{Registry: a.registry})
+	scratch, err := simulate.NewScratch(projector.New(), a.defaultCoreOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -185,11 +184,7 @@ func (a *app) missingPodsField() missingPodsField {
 
 // objectsOf returns a state's objects, with the pods in the order in which they came.
 func objectsOf(state *projector.State) []eventlog.Object {
-	var all []*projector.Object
-	for kind := range eventlog.Kinds() {
-		all = slices.AppendSeq(all, state.Objects(kind))
-	}
-	slices.SortFunc(all, func(a, b *projector.Object) int { return cmp.Compare(a.Since, b.Since) })
+	all := slices.SortedFunc(state.AllObjects(), func(a, b *projector.Object) int { return cmp.Compare(a.Since, b.Since) })
 	objects := make([]eventlog.Object, len(all))
 	for i, object := range all {
 		objects[i] = object.Value()

@@ -5,7 +5,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/cmd/internal/render"
-	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/explain"
 )
@@ -40,7 +39,7 @@ It exits 2 if the pods that it knows fit, but a custom kind or a suspended Job m
 				return err
 			}
 			a.warnOfUnreadFields(cluster.Core().Config(), objects, existing)
-			if view.Node != "" && cluster.Core().State().Get(eventlog.KindNode, eventlog.Key{Name: view.Node}) == nil {
+			if view.Node != "" && cluster.Core().State().Node(view.Node) == nil {
 				return errors.WithHint(errors.Newf("there is no node %q", view.Node), "'berth state nodes' lists them")
 			}
 			fit, err := explain.NewFit(cmd.Context(), cluster.Scratch, objects, view.Node)

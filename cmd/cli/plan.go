@@ -205,7 +205,7 @@ func (a *app) plan(ctx context.Context, f *planFlags, files []string, ask func(*
 	output := &planOutput{releaseField: releaseField{Kubernetes: source.release}, coverageField: f.cluster.at.coverageField, At: source.moment}
 	progress := a.planProgress()
 	defer progress.Done()
-	cluster, err := plan.Load(ctx, source.Scratch, plan.Options{Core: a.coreOptions(), Now: planTime(source.moment), Deadline: f.deadline(), Progress: progress.Set})
+	cluster, err := plan.Load(ctx, source.Scratch, plan.Options{Core: a.defaultCoreOptions(), Now: planTime(source.moment), Deadline: f.deadline(), Progress: progress.Set})
 	if err != nil {
 		return err
 	}

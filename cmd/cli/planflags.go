@@ -16,7 +16,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/plan"
-	"github.com/berth-scheduler/berth/scheduler"
 )
 
 // planFlags are the flags of every question of plan.
@@ -53,8 +52,6 @@ func (f *planFlags) deadline() time.Time {
 	}
 	return time.Now().Add(f.timeout)
 }
-
-func (a *app) coreOptions() scheduler.Options { return scheduler.Options{Registry: a.registry} }
 
 // planTime is the time of a log's moment. Any other source is of the present.
 func planTime(moment *store.Moment) time.Time {

@@ -148,7 +148,7 @@ func (a *app) loseAt(ctx context.Context, f *loseFlags, src *source.Source, mome
 		if settings != nil && history.Worst == nil {
 			output.Kubernetes = a.releaseOfLog(options, settings.Release)
 		}
-		err = history.Lose(ctx, at, scratch, f.by, plan.Options{Core: a.coreOptions(), Now: at.Time, Deadline: deadline})
+		err = history.Lose(ctx, at, scratch, f.by, plan.Options{Core: a.defaultCoreOptions(), Now: at.Time, Deadline: deadline})
 		if errors.Is(err, plan.ErrNothingToAsk) {
 			passedOver = err
 		} else if err != nil {

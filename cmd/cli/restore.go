@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -77,7 +76,7 @@ func (a *app) restore(ctx context.Context, path string, options stream.Options) 
 }
 
 func (a *app) replaceLog(ctx context.Context, options stream.Options, origin stream.Origin, fill func(*stream.Stream) error) (replacement, error) {
-	options.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	options.Logger = a.warningLogger()
 	if options.Remote.URL != "" {
 		// The schedulers' own directories learn of the change from the stream.
 		options.Dir = ""

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,6 +69,14 @@ func (a *app) printLines(prefix, message string) {
 		prefix = "  "
 	}
 }
+
+// warningLogger is for a log's server, whose routine messages are no part of a command's answer.
+func (a *app) warningLogger() *slog.Logger {
+	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+}
+
+// defaultCoreOptions have the program's plugins, and override nothing that a log recorded.
+func (a *app) defaultCoreOptions() scheduler.Options { return scheduler.Options{Registry: a.registry} }
 
 func (a *app) root(program string) *cobra.Command {
 	root := &cobra.Command{

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"log/slog"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -12,7 +11,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/source"
-	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
 
@@ -76,8 +74,7 @@ func (a *app) simulate(ctx context.Context, f *simulateFlags, simulation *simula
 	if f.dataDir == "" {
 		return simulation.Run(ctx)
 	}
-	quiet := slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	log, err := stream.Open(ctx, stream.Options{Dir: f.dataDir, Logger: quiet})
+	log, err := stream.Open(ctx, stream.Options{Dir: f.dataDir, Logger: a.warningLogger()})
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +92,7 @@ func (a *app) simulate(ctx context.Context, f *simulateFlags, simulation *simula
 
 // simulated returns the simulation that the flags ask for.
 func (a *app) simulated(ctx context.Context, f *simulateFlags) (sim *simulate.Simulation, release kubeversion.Choice, err error) {
-	sim = &simulate.Simulation{Core: scheduler.Options{Registry: a.registry}, ReplaceVictims: f.replaceVictims}
+	sim = &simulate.Simulation{Core: a.defaultCoreOptions(), ReplaceVictims: f.replaceVictims}
 	switch {
 	case f.cluster.from.from != "":
 		cluster, err := f.cluster.open(ctx, a)

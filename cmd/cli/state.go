@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/cmd/internal/render"
-	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/source"
@@ -90,7 +89,7 @@ func (a *app) state(ctx context.Context, f *stateFlags, tables []string) error {
 		return census.WriteManifests(a.stdout, cluster.Scratch, cluster.release)
 	}
 	c := census.Take(cluster.Core(), askedTime(f.cluster.at.text, cluster.current, cluster.moment), f.filter)
-	if name := string(f.filter.Node); name != "" && !f.filter.Node.HasWildcard() && len(c.Pods) == 0 && cluster.Core().State().Get(eventlog.KindNode, eventlog.Key{Name: name}) == nil {
+	if name := string(f.filter.Node); name != "" && !f.filter.Node.HasWildcard() && len(c.Pods) == 0 && cluster.Core().State().Node(name) == nil {
 		return errors.WithHint(errors.Newf("there is no node %q at that moment", name), "'berth state nodes' lists them")
 	}
 	if f.format == "text" {

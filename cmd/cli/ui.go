@@ -13,7 +13,6 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog/text"
 	"github.com/berth-scheduler/berth/replay/web"
-	"github.com/berth-scheduler/berth/scheduler"
 )
 
 const shortestToken = 16
@@ -67,7 +66,7 @@ func (a *app) serveUI(ctx context.Context, f *uiFlags) error {
 	fmt.Fprintf(a.stdout, "Serving %s\n", link)
 	return web.Serve(ctx, listener, web.Options{
 		Open:   f.from.openLog,
-		Core:   scheduler.Options{Registry: a.registry},
+		Core:   a.defaultCoreOptions(),
 		Access: access,
 		Warn:   func(err error) { a.printLines("waiting: ", err.Error()) },
 	})

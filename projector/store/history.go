@@ -19,6 +19,14 @@ type Moment struct {
 	Time time.Time `json:"time"`
 }
 
+// MomentOf returns the moment just after an event.
+func MomentOf(e eventlog.Event) Moment { return Moment{Seq: e.Seq, Time: e.Time} }
+
+// MomentOfState returns the moment just after the last event that a state has folded.
+func MomentOfState(state *projector.State) Moment {
+	return Moment{Seq: state.Seq(), Time: state.Time()}
+}
+
 func (m Moment) String() string {
 	return fmt.Sprintf("event %d (%s)", m.Seq, m.Time.UTC().Format(time.RFC3339Nano))
 }
@@ -175,7 +183,7 @@ func Check(ctx context.Context, log eventlog.Log) (last Moment, end eventlog.Pos
 	if err != nil {
 		return Moment{}, end, err
 	}
-	last = Moment{Seq: state.Seq(), Time: state.Time()}
+	last = MomentOfState(state)
 	for chunk, err := range eventlog.NewCursor(end).Read(ctx, log) {
 		if err == nil {
 			err = fold(state, chunk, End)
@@ -183,7 +191,7 @@ func Check(ctx context.Context, log eventlog.Log) (last Moment, end eventlog.Pos
 		if err != nil {
 			return last, end, err
 		}
-		last = Moment{Seq: state.Seq(), Time: state.Time()}
+		last = MomentOfState(state)
 		end = chunk.Frame.End()
 	}
 	return last, end, nil

@@ -59,8 +59,8 @@ func (q *lookup) shortlist(ctx context.Context, found match) ([]store.Pod, error
 			return nil, err
 		}
 		urgent = func(pod store.Pod) bool {
-			stored := state.Pod(pod.Key)
-			return stored != nil && stored.UID == pod.UID && stored.Pending()
+			stored := state.PodOf(pod.Ref)
+			return stored != nil && stored.Pending()
 		}
 		slices.SortStableFunc(pods, func(a, b store.Pod) int { return cmp.Compare(b.Last, a.Last) })
 	}

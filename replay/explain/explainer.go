@@ -109,7 +109,7 @@ func (q *lookup) setHorizon(ctx context.Context) (err error) {
 	default:
 		var e eventlog.Event
 		e, err = q.event(ctx, q.At)
-		q.horizon = store.Moment{Seq: e.Seq, Time: e.Time}
+		q.horizon = store.MomentOf(e)
 	}
 	return err
 }

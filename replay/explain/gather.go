@@ -98,7 +98,7 @@ func (c *podCase) gather(ctx context.Context) error {
 
 func (c *podCase) lookAtEnd(state *projector.State, err error) {
 	if err == nil {
-		node := projector.Find[*corev1.Node](state, eventlog.KindNode, "", c.node())
+		node := state.Node(c.node())
 		c.cordoned = node != nil && node.Spec.Unschedulable
 		c.unwatched = !state.Synced() && !c.timeless
 	}
@@ -258,8 +258,8 @@ func (c *podCase) retry(ctx context.Context, a *Attempt, state *projector.State)
 		c.shadow = state.Mode() == eventlog.ModeShadow
 		c.served = scratch.Core().Config().ProfileNames()
 	}
-	stored := state.Pod(c.Key)
-	stillPending := stored != nil && stored.UID == c.UID && stored.Pending()
+	stored := state.PodOf(c.Ref)
+	stillPending := stored != nil && stored.Pending()
 	if stillPending {
 		c.nominated = stored.Nominated
 		c.heldNode = stored.Held

@@ -69,7 +69,7 @@ func (q *lookup) inherit(ctx context.Context, l *life) (err error) {
 			return err
 		}
 	}
-	if stored := q.oldest.Pod(l.Key); stored != nil && stored.UID == l.UID {
+	if stored := q.oldest.PodOf(l.Ref); stored != nil {
 		l.see(eventlog.Event{Seq: q.oldest.Seq(), Time: q.oldest.Time()}, stored.Value)
 		l.inherited = versions{raw: stored.Raw(), pod: stored.Value, manager: stored.Manager}
 		l.triedBefore = stored.Last.Seq != 0

@@ -23,8 +23,8 @@ func (s *Scratch) CarryOut(seq uint64) {
 		return
 	}
 	outcome := &eventlog.Outcome{Decision: seq, Pod: open.Pod.Key, Result: eventlog.ResultDone}
-	pod := s.state.Pod(open.Pod.Key)
-	stillUnbound := pod != nil && pod.UID == open.Pod.UID && pod.Value.Spec.NodeName == ""
+	pod := s.state.PodOf(open.Pod)
+	stillUnbound := pod != nil && pod.Value.Spec.NodeName == ""
 	if open.Withdrawn || !stillUnbound {
 		outcome.Result = eventlog.ResultMoot
 		s.Emit(outcome)
@@ -90,8 +90,8 @@ func (s *Scratch) bindPod(pod *projector.Pod, open *projector.Open) {
 
 // Remove deletes a pod, if it exists, and frees the devices that only it used.
 func (s *Scratch) Remove(victim eventlog.Ref) {
-	pod := s.state.Pod(victim.Key)
-	if pod == nil || pod.UID != victim.UID {
+	pod := s.state.PodOf(victim)
+	if pod == nil {
 		return
 	}
 	s.Delete(eventlog.KindPod, victim.Key)
@@ -174,7 +174,7 @@ func (s *Scratch) bindVolume(choice eventlog.VolumeChoice, node string) {
 func (s *Scratch) provision(claim *corev1.PersistentVolumeClaim, nodeName string) *corev1.PersistentVolume {
 	class := projector.Find[*storagev1.StorageClass](s.state, eventlog.KindStorageClass, "", volume.GetPersistentVolumeClaimClass(claim))
 	pv := manifest.ProvisionedVolume(claim, class)
-	node := projector.Find[*corev1.Node](s.state, eventlog.KindNode, "", nodeName)
+	node := s.state.Node(nodeName)
 	for _, label := range []string{corev1.LabelTopologyZone, corev1.LabelHostname} {
 		if node != nil && node.Labels[label] != "" {
 			pv.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{

@@ -24,14 +24,11 @@ func (s *Scratch) CurrentObjects() ([]projector.Object, error) {
 		}
 	}
 	var all []projector.Object
-	for kind := range eventlog.Kinds() {
-		for stored := range s.state.Objects(kind) {
-			object := stored
-			if kind == eventlog.KindPod {
-				object = stored.WithValue(currentPod(s.state.Pod(stored.Key)))
-			}
-			all = append(all, *object)
+	for object := range s.state.AllObjects() {
+		if object.Kind == eventlog.KindPod {
+			object = object.WithValue(currentPod(s.state.Pod(object.Key)))
 		}
+		all = append(all, *object)
 	}
 	slices.SortFunc(all, func(a, b projector.Object) int { return cmp.Compare(a.Since, b.Since) })
 	return all, s.err

@@ -11,10 +11,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/explain"
@@ -111,7 +109,7 @@ func (n *node) describe(core *scheduler.Core, name string) {
 	taken := census.Take(core, n.AsOf, census.Filter{Node: filter.Pattern(name)})
 	n.Pods = taken.Pods[:min(len(taken.Pods), maxNodePods)]
 	n.Nominated = taken.Pending[:min(len(taken.Pending), maxNodePods)]
-	if object := projector.Find[*corev1.Node](core.State(), eventlog.KindNode, "", name); object != nil {
+	if object := core.State().Node(name); object != nil {
 		n.Node = &taken.Nodes[0]
 		n.Labels = object.Labels
 	}

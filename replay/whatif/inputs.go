@@ -13,10 +13,8 @@ type inputs map[objectID][]byte
 
 func inputsOf(state *projector.State) inputs {
 	all := inputs{}
-	for kind := range eventlog.Kinds() {
-		for object := range state.Objects(kind) {
-			all[objectID{kind: kind, key: object.Key}] = object.Raw()
-		}
+	for object := range state.AllObjects() {
+		all[objectID{kind: object.Kind, key: object.Key}] = object.Raw()
 	}
 	return all
 }

@@ -27,12 +27,7 @@ func (s *simulation) adopt(pod *projector.Pod) {
 }
 
 // current returns the simulation's version of this very pod, or nil.
-func (s *simulation) current(ref eventlog.Ref) *projector.Pod {
-	if pod := s.core.State().Pod(ref.Key); pod != nil && pod.UID == ref.UID {
-		return pod
-	}
-	return nil
-}
+func (s *simulation) current(ref eventlog.Ref) *projector.Pod { return s.core.State().PodOf(ref) }
 
 // observePod takes a recorded version of a pod, or nil for its deletion.
 func (s *simulation) observePod(ref eventlog.Ref, recorded *corev1.Pod) {

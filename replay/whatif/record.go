@@ -45,7 +45,7 @@ func readRecord(ctx context.Context, src *source.Source, options *Options) (*rec
 		return nil, err
 	}
 	r := &record{run: newRun(state), replies: map[eventlog.Ref][]*eventlog.Answer{}, choices: map[objectID]choice{}, runs: map[uint64][]*eventlog.Decision{}}
-	r.start = store.Moment{Seq: state.Seq(), Time: state.Time()}
+	r.start = store.MomentOfState(state)
 	r.noteRevision()
 	for node := range state.Objects(eventlog.KindNode) {
 		nodes.see(node)
@@ -58,7 +58,7 @@ func readRecord(ctx context.Context, src *source.Source, options *Options) (*rec
 			return nil, err
 		}
 		if e.Seq == options.First {
-			r.start = store.Moment{Seq: e.Seq, Time: e.Time}
+			r.start = store.MomentOf(e)
 			r.noteRevision()
 		}
 		if o, ok := e.Body.(*eventlog.Observed); ok && o.Kind == eventlog.KindNode && o.Op != eventlog.OpDeleted {
@@ -71,7 +71,7 @@ func readRecord(ctx context.Context, src *source.Source, options *Options) (*rec
 	if err != nil {
 		return nil, err
 	}
-	r.end = store.Moment{Seq: state.Seq(), Time: state.Time()}
+	r.end = store.MomentOfState(state)
 	r.shadow = state.Mode() == eventlog.ModeShadow
 	return r, nil
 }

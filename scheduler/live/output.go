@@ -61,10 +61,8 @@ func (t *term) warnOfUnreadFields(core *scheduler.Core, e eventlog.Event) {
 	state := core.State()
 	switch body := e.Body.(type) {
 	case *eventlog.Synced:
-		for kind := range eventlog.Kinds() {
-			for object := range state.Objects(kind) {
-				check(object)
-			}
+		for object := range state.AllObjects() {
+			check(object)
 		}
 	case *eventlog.Observed:
 		object := state.Get(body.Kind, body.Key)

@@ -6,9 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/projector"
 )
 
 // Node is a node with the pods that count against it.
@@ -117,7 +114,7 @@ func (c *Cluster) SyncLastChosen(name string) {
 
 func (c *Cluster) syncNode(name string) {
 	node := c.nodeEntry(name)
-	object := projector.Find[*corev1.Node](c.State, eventlog.KindNode, "", name)
+	object := c.State.Node(name)
 	c.countImages(node, -1)
 	c.countLabels(node.Object, object)
 	node.Object = object

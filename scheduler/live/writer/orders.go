@@ -52,7 +52,7 @@ func (w *Writer) orderOf(open *projector.Open, inherited bool) binder.Order {
 	conflicts, _ := w.conflicts.Get(open.Pod)
 	order.Contested = conflicts >= contestedAfter
 	profile := &w.core.Config().Profiles[0]
-	if pod := w.state.Pod(open.Pod.Key); pod != nil && pod.UID == open.Pod.UID {
+	if pod := w.state.PodOf(open.Pod); pod != nil {
 		order.LoggedVersion = pod.Version
 		if pod.Value.Spec.NodeName == "" {
 			order.Subject = pod.Value
@@ -96,8 +96,8 @@ func (w *Writer) submitAfterAck(order binder.Order) {
 
 // requeueAfterAck has the binder give up a pod's binding, if a preemption has withdrawn that.
 func (w *Writer) requeueAfterAck(ref eventlog.Ref) {
-	pod := w.state.Pod(ref.Key)
-	if pod == nil || pod.UID != ref.UID || !pod.Requeuing() || pod.Placement == nil {
+	pod := w.state.PodOf(ref)
+	if pod == nil || !pod.Requeuing() || pod.Placement == nil {
 		return
 	}
 	binding := pod.Placement.Seq

@@ -74,14 +74,8 @@ func (w *Writer) awaitsWrite(pod *projector.Pod) bool {
 
 // reportPause tells the pods of a paused namespace what holds them. Their own turns may be many minutes away.
 func (w *Writer) reportPause(namespace string) {
-	var pods []*projector.Pod
-	for pod := range w.state.Pods() {
-		if pod.Namespace == namespace && pod.Pending() {
-			pods = append(pods, pod)
-		}
-	}
-	slices.SortFunc(pods, func(a, b *projector.Pod) int { return a.Compare(b.Key) })
-	for _, pod := range pods {
+	held := w.state.PodsWhere(func(pod *projector.Pod) bool { return pod.Namespace == namespace && pod.Pending() })
+	for _, pod := range held {
 		w.reportIfPaused(pod)
 	}
 }

@@ -91,7 +91,7 @@ func (w *Writer) Answer(asked *scheduler.Question, answer *eventlog.Answer) {
 		q.slow.Put(asked.Pod, w.options.Now().Sub(q.open[i].asked) > allocatorWait)
 	}
 	q.open = slices.Delete(q.open, i, i+1)
-	if pod := w.state.Pod(asked.Pod.Key); pod != nil && pod.UID == asked.Pod.UID && pod.Pending() {
+	if pod := w.state.PodOf(asked.Pod); pod != nil && pod.Pending() {
 		asked.Complete(answer)
 		w.emit(answer)
 	}

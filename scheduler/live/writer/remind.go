@@ -1,7 +1,6 @@
 package writer
 
 import (
-	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/projector"
@@ -21,13 +20,9 @@ func (w *Writer) remind(now time.Time) {
 	if waiting := w.core.Pending(); waiting.Unschedulable+waiting.Backoff+waiting.Active == 0 {
 		return
 	}
-	var stale []*projector.Pod
-	for pod := range w.state.Pods() {
-		if pod.Last.Message != "" && now.Sub(pod.Last.Time) >= remindEvery && w.core.Readiness(pod.Key) != scheduler.NotReady {
-			stale = append(stale, pod)
-		}
-	}
-	slices.SortFunc(stale, func(a, b *projector.Pod) int { return a.Compare(b.Key) })
+	stale := w.state.PodsWhere(func(pod *projector.Pod) bool {
+		return pod.Last.Message != "" && now.Sub(pod.Last.Time) >= remindEvery && w.core.Readiness(pod.Key) != scheduler.NotReady
+	})
 	for _, pod := range stale {
 		w.notifyAfterAck(binder.StillPending(pod.Ref, pod.Value.Spec.SchedulerName, pod.Last.Seq, pod.Last.Message))
 	}

@@ -1,8 +1,6 @@
 package writer
 
 import (
-	"slices"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -13,8 +11,8 @@ import (
 // such a term may have ended before the pod itself was in the log.
 func (w *Writer) logSetAside() {
 	for _, setAside := range w.options.SetAside {
-		pod := w.state.Pod(setAside.Pod.Key)
-		if pod == nil || pod.UID != setAside.Pod.UID || !pod.Pending() || w.state.SetAside(pod.Key) != nil {
+		pod := w.state.PodOf(setAside.Pod)
+		if pod == nil || !pod.Pending() || w.state.SetAside(pod.Key) != nil {
 			continue
 		}
 		w.emit(&setAside)
@@ -25,19 +23,16 @@ func (w *Writer) logSetAside() {
 }
 
 // pendingReplicas returns the other pending pods with the same controller and spec. Each would end a term of its own.
-func (w *Writer) pendingReplicas(of *projector.Pod) (replicas []*projector.Pod) {
+func (w *Writer) pendingReplicas(of *projector.Pod) []*projector.Pod {
 	controller := metav1.GetControllerOfNoCopy(of.Value)
 	if controller == nil {
 		return nil
 	}
-	for pod := range w.state.Pods() {
+	return w.state.PodsWhere(func(pod *projector.Pod) bool {
 		if pod.Spec != of.Spec || pod.Namespace != of.Namespace || !pod.Pending() || w.state.SetAside(pod.Key) != nil {
-			continue
+			return false
 		}
-		if other := metav1.GetControllerOfNoCopy(pod.Value); other != nil && other.UID == controller.UID {
-			replicas = append(replicas, pod)
-		}
-	}
-	slices.SortFunc(replicas, func(a, b *projector.Pod) int { return a.Compare(b.Key) })
-	return replicas
+		other := metav1.GetControllerOfNoCopy(pod.Value)
+		return other != nil && other.UID == controller.UID
+	})
 }

@@ -23,7 +23,7 @@ func Progress(c *cluster.Cluster, d *eventlog.Decision, written []eventlog.Write
 	if node == nil {
 		return false, fmt.Sprintf("failed to get node %q: %s", d.Node, storage.NotFound("node", d.Node))
 	}
-	if pod := c.State.Pod(d.Pod.Key); pod == nil || pod.UID != d.Pod.UID {
+	if c.State.PodOf(d.Pod) == nil {
 		return false, "pod does not exist any more: " + storage.NotFound("pod", d.Pod.Name)
 	}
 	p := progress{cluster: c, node: node, written: written}
