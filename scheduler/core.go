@@ -106,12 +106,11 @@ func (c *Core) configure(epoch *eventlog.Epoch) error {
 	if err != nil {
 		return err
 	}
-	behaviours := rules.Behaviours(settings.Gates)
-	profiles, err := buildProfiles(settings, behaviours, c.options.Registry)
+	fresh, err := c.Variant(&config.Step{Config: settings, Behaviours: rules.Behaviours(settings.Gates)})
 	if err != nil {
 		return err
 	}
-	*c = Core{state: c.state, options: c.options, config: settings, behaviours: behaviours, profiles: profiles}
+	*c = *fresh
 	return nil
 }
 

@@ -29,7 +29,7 @@ func (c *Core) ExplainMember(key eventlog.Key, input GroupInput) (*Report, error
 	}
 	r.Group.Domains = a.reportDomains()
 	a.reportMember(r, (*attempt).reportNodes)
-	if chosen := nodeNamed(r.Nodes, r.Decision.Node); chosen != nil && r.Decision.Action == eventlog.ActionBind && !r.ByNomination {
+	if chosen := NodeNamed(r.Nodes, r.Decision.Node); chosen != nil && r.Decision.Action == eventlog.ActionBind && !r.ByNomination {
 		r.Overruled = slices.ContainsFunc(r.Nodes, func(other NodeReport) bool { return other.Feasible && other.Total > chosen.Total })
 	}
 	return r, nil
@@ -45,7 +45,8 @@ func (c *Core) ExplainMemberNode(key eventlog.Key, input GroupInput, name string
 	return r, nil
 }
 
-func nodeNamed(nodes []NodeReport, name string) *NodeReport {
+// NodeNamed returns the report on one node, or nil.
+func NodeNamed(nodes []NodeReport, name string) *NodeReport {
 	if i := slices.IndexFunc(nodes, func(node NodeReport) bool { return node.Name == name }); i >= 0 {
 		return &nodes[i]
 	}

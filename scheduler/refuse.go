@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
@@ -64,10 +65,5 @@ func unsupported(spec *corev1.PodSpec, behaviours *config.Behaviours) string {
 
 // markedUnschedulable reports whether the pod's condition invites an autoscaler to add a node.
 func markedUnschedulable(pod *corev1.Pod) bool {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled {
-			return condition.Reason == corev1.PodReasonUnschedulable
-		}
-	}
-	return false
+	return trim.ScheduledReason(pod) == corev1.PodReasonUnschedulable
 }

@@ -131,3 +131,13 @@ func Readiness(pod *corev1.Pod) corev1.ConditionStatus {
 	}
 	return ""
 }
+
+// ScheduledReason returns the reason of a pod's PodScheduled condition, or "" if it has none.
+func ScheduledReason(pod *corev1.Pod) string {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled {
+			return c.Reason
+		}
+	}
+	return ""
+}

@@ -53,9 +53,4 @@ func (r Ranking) Favourite() *scheduler.NodeReport {
 	return favourite
 }
 
-func (a *Attempt) node(name string) *scheduler.NodeReport {
-	if i := slices.IndexFunc(a.Nodes, func(n scheduler.NodeReport) bool { return n.Name == name }); i >= 0 {
-		return &a.Nodes[i]
-	}
-	return nil
-}
+func (a *Attempt) node(name string) *scheduler.NodeReport { return scheduler.NodeNamed(a.Nodes, name) }

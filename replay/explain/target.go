@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -164,7 +163,7 @@ func interpretations(target, namespace string) (list []store.Query) {
 	return list
 }
 
-// oneNamespace refuses to guess between namespaces, except for the one that kubectl would take.
+// oneNamespace keeps the pods of the namespace that is meant.
 func oneNamespace(target string, pods []store.Pod) ([]store.Pod, error) {
 	var namespaces []string
 	for _, pod := range pods {
@@ -172,13 +171,11 @@ func oneNamespace(target string, pods []store.Pod) ([]store.Pod, error) {
 	}
 	slices.Sort(namespaces)
 	namespaces = slices.Compact(namespaces)
-	switch {
-	case len(namespaces) == 1:
-		return pods, nil
-	case slices.Contains(namespaces, metav1.NamespaceDefault):
-		return slices.DeleteFunc(pods, func(pod store.Pod) bool { return pod.Namespace != metav1.NamespaceDefault }), nil
+	namespace := onlyNamespace(namespaces, "")
+	if namespace == "" {
+		return nil, inSeveralNamespaces(target, namespaces)
 	}
-	return nil, inSeveralNamespaces(target, namespaces)
+	return slices.DeleteFunc(pods, func(pod store.Pod) bool { return pod.Namespace != namespace }), nil
 }
 
 func inSeveralNamespaces(target string, namespaces []string) error {

@@ -185,7 +185,7 @@ func (q *lookup) storyWithoutPod(answer []string) *Story {
 	return s
 }
 
-// onlyNamespace chooses as oneNamespace does, and returns "" where that would fail.
+// onlyNamespace refuses to guess between namespaces, except for the one that kubectl would take. It then returns "".
 func onlyNamespace(namespaces []string, asked string) string {
 	switch {
 	case asked != "" && slices.Contains(namespaces, asked):

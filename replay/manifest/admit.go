@@ -99,12 +99,7 @@ func newAdmission(cluster []eventlog.Object) *admission {
 func find[T eventlog.Object](a *admission, namespace, name string) T {
 	var object T
 	kind, _ := eventlog.KindOf(object)
-	id := identityOf(kind.String(), namespace, name)
-	if e, ok := a.inSet[id]; ok {
-		object, _ = e.object.(T)
-	} else {
-		object, _ = a.cluster[id].(T)
-	}
+	object, _ = a.findKind(kind, eventlog.Key{Namespace: namespace, Name: name}).(T)
 	return object
 }
 
@@ -121,9 +116,7 @@ func listAll[T eventlog.Object](a *admission) []T {
 			objects = append(objects, object)
 		}
 	}
-	slices.SortFunc(objects, func(x, y T) int {
-		return cmp.Or(cmp.Compare(x.GetNamespace(), y.GetNamespace()), cmp.Compare(x.GetName(), y.GetName()))
-	})
+	slices.SortFunc(objects, func(x, y T) int { return eventlog.KeyOf(x).Compare(eventlog.KeyOf(y)) })
 	return objects
 }
 

@@ -63,8 +63,8 @@ func evidenceOf(story *explain.Story, asked string, filters []string) *evidence 
 	ranking := explain.Rank(a.Nodes, chosen)
 	e.Best = leading(ranking.Feasible, chosen, bestNodes)
 	e.Nearest = leading(ranking.Rejected, chosen, nearestNodes)
-	if i := slices.IndexFunc(a.Nodes, func(node scheduler.NodeReport) bool { return node.Name == asked }); i >= 0 {
-		e.Asked = new(resultOf(&a.Nodes[i]))
+	if node := scheduler.NodeNamed(a.Nodes, asked); node != nil {
+		e.Asked = new(resultOf(node))
 	}
 	return e
 }

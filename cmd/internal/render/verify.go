@@ -84,7 +84,7 @@ type namedValue struct{ name, value string }
 func fieldsOf(body eventlog.Body) []namedValue {
 	switch b := body.(type) {
 	case *eventlog.Decision:
-		pod := func(ref eventlog.Ref) string { return ref.String() }
+		pod := eventlog.Ref.String
 		return []namedValue{
 			{"pod", b.Pod.String()}, {"version", strconv.FormatUint(b.Version, 10)}, {"action", b.Action.String()}, {"node", b.Node},
 			{"victims", listed(b.Victims, pod)}, {"requeued", listed(b.Requeued, pod)}, {"displaced", listed(b.Displaced, pod)},

@@ -1,11 +1,10 @@
 package writer
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -86,7 +85,8 @@ func (w *Writer) reportIfPaused(pod *projector.Pod) {
 	if pause == nil || pause.Webhook == "" {
 		return
 	}
-	if pod.Last.Seq != 0 || hasSchedulerError(pod.Value) || w.core.Readiness(pod.Key) == scheduler.NotReady {
+	hasSchedulerError := trim.ScheduledReason(pod.Value) == corev1.PodReasonSchedulerError
+	if pod.Last.Seq != 0 || hasSchedulerError || w.core.Readiness(pod.Key) == scheduler.NotReady {
 		return
 	}
 	message := "the pods of this namespace are tried one at a time, because writes for them keep failing: " + pause.Message
@@ -96,11 +96,5 @@ func (w *Writer) reportIfPaused(pod *projector.Pod) {
 		if w.state.Paused(value.Namespace) != nil {
 			w.binder.ReportPaused(value, version, message, w.options.Now())
 		}
-	})
-}
-
-func hasSchedulerError(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonSchedulerError
 	})
 }
