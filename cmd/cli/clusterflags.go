@@ -173,15 +173,6 @@ func (a *app) readManifests(paths []string, existing []eventlog.Object) ([]event
 	return set.Objects, nil
 }
 
-// missingPodsField is embedded in the JSON of an answer that may rest on manifests.
-type missingPodsField struct {
-	MissingPods []manifest.MissingPods `json:"missingPods,omitempty"`
-}
-
-func (a *app) missingPodsField() missingPodsField {
-	return missingPodsField{MissingPods: a.missingPods}
-}
-
 // objectsOf returns a state's objects, with the pods in the order in which they came.
 func objectsOf(state *projector.State) []eventlog.Object {
 	all := slices.SortedFunc(state.AllObjects(), func(a, b *projector.Object) int { return cmp.Compare(a.Since, b.Since) })

@@ -66,16 +66,16 @@ a decision's number in the kubeconfig's namespace, and the answer names nothing 
 			if err != nil {
 				return err
 			}
+			restsOn := basis{Kubernetes: release, Coverage: f.cluster.at.Coverage}
 			if f.out.json {
 				return writeJSON(a.stdout, struct {
 					*explain.Story
-					releaseField
-					coverageField
-				}{Story: story, coverageField: f.cluster.at.coverageField, releaseField: releaseField{Kubernetes: release}})
+					basis
+				}{Story: story, basis: restsOn})
 			}
 			view := render.Detail{Node: f.request.Node, All: f.all}
 			reconfigured := f.cluster.config.given() || f.cluster.config.source.Kubernetes != ""
-			return errors.Join(render.Story(a.stdout, story, view, reconfigured), render.Coverage(a.stdout, f.cluster.at.Coverage), render.Release(a.stdout, release))
+			return errors.Join(render.Story(a.stdout, story, view, reconfigured), restsOn.print(a.stdout))
 		},
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {

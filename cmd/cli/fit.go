@@ -47,16 +47,15 @@ It exits 2 if the pods that it knows fit, but a custom kind or a suspended Job m
 				return err
 			}
 			fit.AllowFor(a.missingPods)
+			restsOn := basis{Kubernetes: cluster.release, MissingPods: a.missingPods, Coverage: flags.at.Coverage}
 			if out.json {
 				err = writeJSON(a.stdout, struct {
 					*explain.Fit
-					releaseField
-					missingPodsField
-					coverageField
+					basis
 					At *store.Moment `json:"at,omitempty"`
-				}{Fit: fit, releaseField: releaseField{Kubernetes: cluster.release}, missingPodsField: a.missingPodsField(), coverageField: flags.at.coverageField, At: cluster.moment})
+				}{Fit: fit, basis: restsOn, At: cluster.moment})
 			} else {
-				err = errors.Join(render.Fit(a.stdout, fit, cluster.moment, view), render.Coverage(a.stdout, flags.at.Coverage), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, cluster.release))
+				err = errors.Join(render.Fit(a.stdout, fit, cluster.moment, view), restsOn.print(a.stdout))
 			}
 			if err == nil && fit.Incomplete {
 				return errors.WithHint(errors.New("cannot tell whether all the pods fit, since some are missing"), "give the missing pods as a Deployment or a Job instead")

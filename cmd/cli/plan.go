@@ -202,7 +202,7 @@ func (a *app) plan(ctx context.Context, f *planFlags, files []string, ask func(*
 		}
 		a.warnOfUnreadFields(source.Core().Config(), objects)
 	}
-	output := &planOutput{releaseField: releaseField{Kubernetes: source.release}, coverageField: f.cluster.at.coverageField, At: source.moment}
+	output := &planOutput{basis: basis{Kubernetes: source.release, Coverage: f.cluster.at.Coverage}, At: source.moment}
 	progress := a.planProgress()
 	defer progress.Done()
 	cluster, err := plan.Load(ctx, source.Scratch, plan.Options{Core: a.defaultCoreOptions(), Now: planTime(source.moment), Deadline: f.deadline(), Progress: progress.Set})

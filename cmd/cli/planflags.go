@@ -68,15 +68,13 @@ func (a *app) planProgress() *screen.Progress {
 // planOutput is the JSON of a plan.
 type planOutput struct {
 	*plan.Plan
-	releaseField
-	missingPodsField
-	coverageField
+	basis
 	At *store.Moment `json:"at,omitempty"`
 }
 
 // finishPlan keeps a plan if that was asked for, prints it, and returns the error that gives its exit status.
 func (a *app) finishPlan(ctx context.Context, f *planFlags, cluster *plan.Cluster, output *planOutput) (err error) {
-	output.missingPodsField = a.missingPodsField()
+	output.MissingPods = a.missingPods
 	if f.dataDir != "" {
 		if err := a.keepPlan(ctx, f.dataDir, cluster, output); err != nil {
 			return err
@@ -85,8 +83,7 @@ func (a *app) finishPlan(ctx context.Context, f *planFlags, cluster *plan.Cluste
 	if f.out.json {
 		err = writeJSON(a.stdout, output)
 	} else {
-		err = errors.Join(render.Plan(a.stdout, output.Plan, output.At, f.dataDir, f.all), render.Coverage(a.stdout, output.Coverage),
-			render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, output.Kubernetes))
+		err = errors.Join(render.Plan(a.stdout, output.Plan, output.At, f.dataDir, f.all), output.print(a.stdout))
 	}
 	switch {
 	case err != nil || output.OK:

@@ -71,7 +71,7 @@ func (a *app) loseOverTime(ctx context.Context, f *loseFlags) error {
 	if err != nil {
 		return err
 	}
-	output := &planOutput{coverageField: f.span.coverageField}
+	output := &planOutput{basis: basis{Coverage: f.span.Coverage}}
 	history, cutShort, err := a.loseAt(ctx, f, src, moments, output)
 	if err != nil {
 		return err

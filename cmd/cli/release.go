@@ -10,11 +10,6 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
 
-// releaseField is the part of a command's JSON that says which release it used.
-type releaseField struct {
-	Kubernetes kubeversion.Choice `json:"kubernetes,omitzero"`
-}
-
 // releaseOfLog returns the choice for a log that was read under these releases, and prints the warnings of any other configuration.
 func (a *app) releaseOfLog(options scheduler.Options, releases ...string) kubeversion.Choice {
 	if len(releases) == 0 {

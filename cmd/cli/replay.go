@@ -57,15 +57,14 @@ It calls no extender. It exits 1 if anything differs, or a drain is blocked.`,
 			if err != nil {
 				return err
 			}
+			restsOn := basis{Kubernetes: release, MissingPods: a.missingPods, Coverage: f.stretch.Coverage}
 			if f.out.json {
 				err = writeJSON(a.stdout, struct {
 					*whatif.Report
-					releaseField
-					missingPodsField
-					coverageField
-				}{Report: report, coverageField: f.stretch.coverageField, releaseField: releaseField{Kubernetes: release}, missingPodsField: a.missingPodsField()})
+					basis
+				}{Report: report, basis: restsOn})
 			} else {
-				err = errors.Join(render.WhatIf(a.stdout, report, f.limit), render.Coverage(a.stdout, f.stretch.Coverage), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, release))
+				err = errors.Join(render.WhatIf(a.stdout, report, f.limit), restsOn.print(a.stdout))
 			}
 			if err == nil && report.Differs {
 				return errNo

@@ -46,15 +46,14 @@ It exits 0 even if pods stay pending.`,
 			if err != nil {
 				return err
 			}
+			restsOn := basis{Kubernetes: release, MissingPods: a.missingPods, Coverage: f.cluster.at.Coverage}
 			if f.out.json {
 				return writeJSON(a.stdout, struct {
 					*simulate.Result
-					releaseField
-					missingPodsField
-					coverageField
-				}{Result: result, coverageField: f.cluster.at.coverageField, releaseField: releaseField{Kubernetes: release}, missingPodsField: a.missingPodsField()})
+					basis
+				}{Result: result, basis: restsOn})
 			}
-			return errors.Join(render.Simulation(a.stdout, result, f.dataDir, f.all), render.Coverage(a.stdout, f.cluster.at.Coverage), render.MissingPods(a.stdout, a.missingPods), render.Release(a.stdout, release))
+			return errors.Join(render.Simulation(a.stdout, result, f.dataDir, f.all), restsOn.print(a.stdout))
 		},
 	}
 	f.cluster.register(cmd.Flags())

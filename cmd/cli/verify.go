@@ -59,15 +59,15 @@ much of the log is unsealed.`,
 			if err != nil {
 				return err
 			}
-			release := a.releaseOfLog(core, result.Releases...)
+			restsOn := basis{Kubernetes: a.releaseOfLog(core, result.Releases...)}
 			if f.out.json {
 				err = writeJSON(a.stdout, struct {
 					*replay.Verification
-					releaseField
+					basis
 					Seals *archive.Report `json:"seals,omitempty"`
-				}{Verification: result, Seals: f.seals.report, releaseField: releaseField{Kubernetes: release}})
+				}{Verification: result, basis: restsOn, Seals: f.seals.report})
 			} else {
-				err = errors.Join(render.Verification(a.stdout, result), render.Seals(a.stdout, f.seals.report), render.Release(a.stdout, release))
+				err = errors.Join(render.Verification(a.stdout, result), render.Seals(a.stdout, f.seals.report), restsOn.print(a.stdout))
 			}
 			if err == nil && result.ExpiredHead != "" {
 				return errors.WithHint(errors.New(result.ExpiredHead),
