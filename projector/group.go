@@ -38,6 +38,9 @@ type GroupState struct {
 // Members yields the pods that name the group, finished or not, in no fixed order.
 func (g *Group) Members() iter.Seq[*Pod] { return maps.Values(g.members) }
 
+// MembersByName returns the same pods, sorted.
+func (g *Group) MembersByName() []*Pod { return slices.SortedFunc(g.Members(), comparePods) }
+
 // Holding reports whether room is held for the group.
 func (g *Group) Holding() bool { return !g.HoldUntil.IsZero() }
 
@@ -140,7 +143,7 @@ func (g *Group) membersWhere(test func(*Pod) bool) (pods []*Pod) {
 			pods = append(pods, pod)
 		}
 	}
-	slices.SortFunc(pods, func(a, b *Pod) int { return a.Compare(b.Key) })
+	slices.SortFunc(pods, comparePods)
 	return pods
 }
 

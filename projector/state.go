@@ -165,6 +165,14 @@ func (s *State) Node(name string) *corev1.Node {
 	return Find[*corev1.Node](s, eventlog.KindNode, "", name)
 }
 
+// Nodes returns the nodes, sorted by name.
+func (s *State) Nodes() (nodes []*corev1.Node) {
+	for object := range s.Objects(eventlog.KindNode) {
+		nodes = append(nodes, As[*corev1.Node](object))
+	}
+	return nodes
+}
+
 // Pod returns a pod with what the fold knows of it, or nil.
 func (s *State) Pod(key eventlog.Key) *Pod {
 	if s.latest != nil && s.latest.Key == key {

@@ -74,7 +74,7 @@ func (c *Core) group(key eventlog.GroupKey) *group {
 	}
 	c.layout()
 	g := &group{Group: stored, profile: c.profiles[0], priority: math.MinInt32, quota: newQuota(stored.Model)}
-	members := slices.SortedFunc(stored.Members(), func(a, b *projector.Pod) int { return a.Compare(b.Key) })
+	members := stored.MembersByName()
 	for _, member := range members {
 		c.addMember(g, member)
 	}

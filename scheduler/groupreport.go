@@ -9,9 +9,7 @@ const reportedTries = 100_000
 
 // GroupReport is an attempt for a group, with the result for every topology domain.
 type GroupReport struct {
-	// At most one of Run and Question is set. With neither, there is nothing to decide.
-	Run      *GroupRun
-	Question *Question
+	Run *GroupRun
 	// TopologyKey is the node label whose values are the domains, if the group has one.
 	TopologyKey string
 	// Domains are sorted by value. A group without a topology has one, with no value. One that was refused has none.
@@ -37,22 +35,8 @@ type DomainReport struct {
 	Rejections []eventlog.Rejection `json:"rejections,omitempty"`
 }
 
-// ExplainGroup is like DecideGroup, but reports on every domain.
-func (c *Core) ExplainGroup(key eventlog.GroupKey, input GroupInput) (*GroupReport, error) {
-	a, err := c.beginGroup(key, input)
-	if err != nil {
-		return nil, err
-	}
-	a.decide()
-	report := a.newReport()
-	if a.question == nil {
-		report.Domains = a.reportDomains()
-	}
-	return report, nil
-}
-
 func (a *groupAttempt) newReport() *GroupReport {
-	report := &GroupReport{Run: a.run, Question: a.question}
+	report := &GroupReport{Run: a.run}
 	if a.Model != nil {
 		report.TopologyKey = a.Model.TopologyKey
 	}

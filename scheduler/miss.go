@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/berth-scheduler/berth/scheduler/internal/framework"
 	"github.com/berth-scheduler/berth/scheduler/internal/match"
@@ -15,6 +16,15 @@ func CompareMisses(a, b *NodeReport) int {
 
 // Meant reports whether the node passes the pod's selector, required affinity and tolerations. It may be out of service.
 func (r *NodeReport) Meant() bool { return r.distance()&^framework.OutOfService == 0 }
+
+// Objections joins the details of all the Failures.
+func (r *NodeReport) Objections() string {
+	details := make([]string, len(r.Failures))
+	for i := range r.Failures {
+		details[i] = r.Failures[i].Detail
+	}
+	return strings.Join(details, "; ")
+}
 
 // OutOfService reports whether the failure is that the node is down, cordoned, or on its way in or out.
 func (f *Failure) OutOfService() bool { return f.Cause.Distance&framework.OutOfService != 0 }

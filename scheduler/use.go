@@ -23,6 +23,15 @@ type ResourceUse struct {
 	Allocatable int64               `json:"allocatable"`
 }
 
+// WithPods returns the Resources, and after them the room for pods as one more.
+func (u NodeUse) WithPods() []ResourceUse {
+	pods := ResourceUse{Name: corev1.ResourcePods, Requested: int64(u.Pods), Allocatable: int64(u.MaxPods)}
+	return append(slices.Clip(u.Resources), pods)
+}
+
+// Share returns the part of the resource that is requested.
+func (r ResourceUse) Share() float64 { return float64(r.Requested) / float64(max(r.Allocatable, 1)) }
+
 // Use returns a node's use of each resource that it has or that its pods ask for. It is zero if there is no such node.
 func (c *Core) Use(name string) NodeUse {
 	node := c.layout().Node(name)

@@ -56,10 +56,8 @@ that could not be evaluated, is unknown and never a pass. With --key, so is a lo
 	flags.StringVar(&f.listen, "listen", "", "with --follow, serve /metrics at this `address`")
 	flags.IntVar(&f.limit, "limit", 30, limitUsage)
 	flags.StringVarP(&f.format, "output", "o", "text", "print in this `format`: text, json, or html for a report to hand over")
-	cobra.CheckErr(errors.Join(
-		cmd.MarkFlagRequired("rules"),
-		cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(auditFormats, cobra.ShellCompDirectiveNoFileComp)),
-	))
+	cobra.CheckErr(cmd.MarkFlagRequired("rules"))
+	completeWith(cmd, "output", auditFormats...)
 	for _, other := range []string{"until", "key", "max-delay", "as-of"} {
 		cmd.MarkFlagsMutuallyExclusive("follow", other)
 	}

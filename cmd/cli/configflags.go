@@ -92,11 +92,15 @@ func (f *configFlags) fetchConfigMap(ctx context.Context) (map[string]string, er
 	return configMap.Data, nil
 }
 
-// kubectlCluster looks in the file, else in $KUBECONFIG or ~/.kube/config, else in the pod's service account.
-func kubectlCluster(kubeconfig string) (*rest.Config, error) {
+// kubeconfigLoader looks in the file, else in $KUBECONFIG or ~/.kube/config, else in the pod's service account.
+func kubeconfigLoader(file string, overrides *clientcmd.ConfigOverrides) clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = kubeconfig
-	cluster, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
+	rules.ExplicitPath = file
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+}
+
+func kubectlCluster(kubeconfig string) (*rest.Config, error) {
+	cluster, err := kubeconfigLoader(kubeconfig, &clientcmd.ConfigOverrides{}).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.WithHint(errors.New("no cluster is configured"), "set KUBECONFIG, or give the Policy with --policy-config-file")
 	}

@@ -35,7 +35,7 @@ A plain delete counts only if the pod's node was cordoned, down or gone. Replace
 	}
 	f.register(cmd.Flags())
 	cmd.Flags().StringSliceVar(&f.causes, "cause", nil, "list only evictions with these `causes`: "+strings.Join(causeNames(), ", "))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("cause", cobra.FixedCompletions(causeNames(), cobra.ShellCompDirectiveNoFileComp)))
+	completeWith(cmd, "cause", causeNames()...)
 	cmd.Flags().IntVar(&f.limit, "limit", 0, limitUsage)
 	f.out.register(cmd)
 	return cmd

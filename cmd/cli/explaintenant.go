@@ -91,9 +91,7 @@ func splitPod(target string) (namespace, name string, err error) {
 
 // client also returns the namespace that kubectl would use.
 func (f *tenantFlags) client(kubeconfig string) (_ kubernetes.Interface, namespace string, err error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = kubeconfig
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides)
+	loader := kubeconfigLoader(kubeconfig, &f.overrides)
 	cluster, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, "", errors.WithHint(errors.New("no cluster is configured"), "Set KUBECONFIG, or give --from to read a log.")

@@ -177,11 +177,9 @@ func (f *logFilterFlags) register(cmd *cobra.Command, from *fromFlags) {
 	registerFilter(flags, &f.objects, "list only events about objects")
 	flags.StringSliceVar(&f.kinds, "kind", nil, "list only events about objects of these `kinds`, such as Node or pvc")
 	flags.StringSliceVar(&f.types, "type", nil, "list only these `types` of event: "+strings.Join(eventTypeNames(), ", "))
-	cobra.CheckErr(errors.Join(
-		cmd.RegisterFlagCompletionFunc("pod", completePods(from, (*string)(&f.objects.Namespace))),
-		cmd.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(recordedKindNames(), cobra.ShellCompDirectiveNoFileComp)),
-		cmd.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(eventTypeNames(), cobra.ShellCompDirectiveNoFileComp)),
-	))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("pod", completePods(from, (*string)(&f.objects.Namespace))))
+	completeWith(cmd, "kind", recordedKindNames()...)
+	completeWith(cmd, "type", eventTypeNames()...)
 }
 
 func eventTypeNames() (names []string) {

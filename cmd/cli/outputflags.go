@@ -16,7 +16,12 @@ type output struct{ json bool }
 
 func (o *output) register(cmd *cobra.Command) {
 	cmd.Flags().VarP(o, "output", "o", "print in this `format`: text or json")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)))
+	completeWith(cmd, "output", "text", "json")
+}
+
+// completeWith has a shell offer these values for a flag.
+func completeWith(cmd *cobra.Command, flag string, values ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 func (o *output) Type() string { return "format" }

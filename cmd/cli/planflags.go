@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
@@ -95,8 +94,7 @@ func (a *app) finishPlan(ctx context.Context, f *planFlags, cluster *plan.Cluste
 }
 
 func (a *app) keepPlan(ctx context.Context, dir string, cluster *plan.Cluster, output *planOutput) (err error) {
-	quiet := slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	log, err := stream.Replace(ctx, stream.Options{Dir: dir, Logger: quiet}, stream.Origin{Start: cluster.LogStart(), End: cluster.LogStart()})
+	log, err := stream.Replace(ctx, stream.Options{Dir: dir, Logger: a.warningLogger()}, stream.Origin{Start: cluster.LogStart(), End: cluster.LogStart()})
 	if err != nil {
 		return err
 	}

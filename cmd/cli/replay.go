@@ -13,7 +13,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/replay/whatif"
-	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
 
@@ -143,7 +142,7 @@ func (a *app) whatIfNow(ctx context.Context, f *replayFlags, src *source.Source,
 	cluster := clusterAtFlags{kubeconfig: f.kubeconfig}
 	if options.ChangesCluster() {
 		cluster.config = f.config
-		options.Core = scheduler.Options{Registry: a.registry}
+		options.Core = a.defaultCoreOptions()
 	}
 	objects, err := cluster.read(ctx, a, src)
 	if err != nil {

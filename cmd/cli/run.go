@@ -146,12 +146,11 @@ func (a *app) writeConfigFile(path string, loaded *config.Config) error {
 
 // cluster looks where kubectl does, after the flag and the configuration's field.
 func (f *runFlags) cluster(configured string) (*rest.Config, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	file := cmp.Or(f.kubeconfig, configured)
 	overrides := &clientcmd.ConfigOverrides{}
-	rules.ExplicitPath = cmp.Or(f.kubeconfig, configured)
 	overrides.ClusterInfo.Server = f.master
-	cluster, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
-	where := cmp.Or(rules.ExplicitPath, os.Getenv(clientcmd.RecommendedConfigPathEnvVar), clientcmd.RecommendedHomeFile)
+	cluster, err := kubeconfigLoader(file, overrides).ClientConfig()
+	where := cmp.Or(file, os.Getenv(clientcmd.RecommendedConfigPathEnvVar), clientcmd.RecommendedHomeFile)
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.WithHint(errors.Newf("the kubeconfig %s names no cluster, and this is not a pod with a service account", where),
 			"give --kubeconfig or set KUBECONFIG, with a current-context; to try Berth with no cluster, see 'berth simulate --help'")

@@ -52,7 +52,7 @@ With -o yaml it writes the whole cluster as manifests, which 'berth fit' and 'be
 	cmd.Flags().Var(&f.filter.Node, "node", "show only this `node`, which may hold * and ?, and what is on it")
 	cmd.Flags().IntVar(&f.limit, "limit", 10, limitUsage)
 	cmd.Flags().StringVarP(&f.format, "output", "o", "text", "print in this `format`: text, json or yaml")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json", "yaml"}, cobra.ShellCompDirectiveNoFileComp)))
+	completeWith(cmd, "output", "text", "json", "yaml")
 	return cmd
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/replay/incident"
 	"github.com/berth-scheduler/berth/replay/source"
-	"github.com/berth-scheduler/berth/scheduler"
 )
 
 type summaryFlags struct {
@@ -45,7 +44,7 @@ func (a *app) summarize(cmd *cobra.Command, f *summaryFlags) error {
 	if f.limit < 0 {
 		return errors.Newf("--limit is %d: want 0 or more", f.limit)
 	}
-	request := incident.SummaryRequest{Query: f.query(), Limit: f.limit, Shell: a.shellOf(cmd), Core: scheduler.Options{Registry: a.registry}}
+	request := incident.SummaryRequest{Query: f.query(), Limit: f.limit, Shell: a.shellOf(cmd), Core: a.defaultCoreOptions()}
 	if f.out.json && !cmd.Flags().Changed("limit") {
 		request.Limit = 0
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/replay/tenant/api"
-	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/live/certificate"
 )
 
@@ -71,7 +70,7 @@ func (a *app) serveTenants(ctx context.Context, f *tenantAPIFlags) error {
 	}
 	logger.Info("serving explanations", "address", listener.Addr().String())
 	return api.Serve(ctx, listener, api.Options{
-		Client: client, Open: f.from.openLog, Core: scheduler.Options{Registry: a.registry},
+		Client: client, Open: f.from.openLog, Core: a.defaultCoreOptions(),
 		Certificate: serving, Workers: f.workers, Logger: logger,
 	})
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/quantity"
 )
 
@@ -141,3 +142,6 @@ func ScheduledReason(pod *corev1.Pod) string {
 	}
 	return ""
 }
+
+// IsSummary reports whether an object is only the summary of a pod.
+func IsSummary(object eventlog.Object) bool { return object.GetAnnotations()[SummaryAnnotation] != "" }

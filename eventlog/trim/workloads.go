@@ -1,6 +1,8 @@
 package trim
 
 import (
+	"strconv"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -162,4 +164,10 @@ func trimCompositeGroup(group *schedulingv1alpha3.CompositePodGroup, meta metav1
 		},
 		Status: schedulingv1alpha3.CompositePodGroupStatus{Conditions: trimConditions(group.Status.Conditions)},
 	}
+}
+
+// RevisionNumber reads a ReplicaSet's RevisionAnnotation. It is 0 if there is none, as in a log that did not record it.
+func RevisionNumber(set *appsv1.ReplicaSet) int {
+	number, _ := strconv.Atoi(set.Annotations[RevisionAnnotation])
+	return number
 }

@@ -33,7 +33,7 @@ func (s *search) likeMembers() []*projector.Pod {
 	if s.gang == nil {
 		return []*projector.Pod{pod}
 	}
-	members := slices.SortedFunc(pod.Group.Members(), func(a, b *projector.Pod) int { return a.Compare(b.Key) })
+	members := pod.Group.MembersByName()
 	return slices.DeleteFunc(members, func(m *projector.Pod) bool { return !m.Pending() || m.Spec != pod.Spec })
 }
 

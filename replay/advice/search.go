@@ -253,7 +253,7 @@ func (s *search) prove(ctx context.Context, changes []Change, node string) bool 
 }
 
 func (s *search) node(name string) *corev1.Node {
-	return projector.Find[*corev1.Node](s.state, eventlog.KindNode, "", name)
+	return s.state.Node(name)
 }
 
 // podsWhere returns the pods that hold room on a node and pass a test, by name.

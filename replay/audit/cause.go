@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/journal"
 )
@@ -122,7 +123,7 @@ func (c *change) describe(rule *Rule, decoder *objects) *Cause {
 // withFields completes the cause for an object that stayed, or returns nil if nothing that is read has changed.
 func (c *change) withFields(cause *Cause, reads []read, before, after eventlog.Object) *Cause {
 	cause.Type = CauseChange
-	if isSummary(before) != isSummary(after) {
+	if trim.IsSummary(before) != trim.IsSummary(after) {
 		return cause // what a summary leaves out was neither removed nor added
 	}
 	proved := !c.inGap // the manager of a reconciled object made only the last of its changes

@@ -89,15 +89,11 @@ func (e *evaluator) lackOf(t *objectType, reads []read, value eventlog.Object) s
 			return fmt.Sprintf("the pod's %s does not exist in the record", t.kind)
 		case r.field.revision > e.revision:
 			return fmt.Sprintf("the version of Berth that wrote this part of the log did not record %s.%s", t.variable, r)
-		case !r.field.inSummary && isSummary(value):
+		case !r.field.inSummary && trim.IsSummary(value):
 			return fmt.Sprintf("a pod's namespace was over its limit, so the pod was logged as a summary, without %s", r)
 		}
 	}
 	return ""
-}
-
-func isSummary(value eventlog.Object) bool {
-	return value.GetAnnotations()[trim.SummaryAnnotation] != ""
 }
 
 // ask returns the verdict for a pod that has one neighbour, or none.

@@ -56,7 +56,7 @@ func (v version) exists() bool { return v.raw != nil }
 var recordedTypes = []*objectType{podType, nodeType, namespaceType}
 
 func objectsAt(state *projector.State, rules []*Rule) (*objects, error) {
-	o := &objects{moment: store.Moment{Seq: state.Seq(), Time: state.Time()}, records: map[objectID]*record{}}
+	o := &objects{moment: store.MomentOfState(state), records: map[objectID]*record{}}
 	o.epoch, _ = state.Epoch()
 	for _, rule := range rules {
 		for _, r := range rule.reads[podType] {
@@ -95,7 +95,7 @@ func versionOf(t *objectType, uid types.UID, raw []byte) (version, error) {
 
 // apply takes the next event. The change is zero unless the event is about a pod, a node or a namespace.
 func (o *objects) apply(e eventlog.Event) (change, error) {
-	o.moment = store.Moment{Seq: e.Seq, Time: e.Time}
+	o.moment = store.MomentOf(e)
 	switch body := e.Body.(type) {
 	case *eventlog.Observed:
 		return o.observe(body)

@@ -46,7 +46,7 @@ func OutcomeOf(state *projector.State, pod *projector.Pod) Outcome {
 
 // ZoneOf returns a node's zone, or "" if it has none or is gone.
 func ZoneOf(state *projector.State, name string) string {
-	node := projector.Find[*corev1.Node](state, eventlog.KindNode, "", name)
+	node := state.Node(name)
 	if node == nil {
 		return ""
 	}

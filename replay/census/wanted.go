@@ -3,7 +3,6 @@ package census
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -102,11 +101,7 @@ func (w *Workload) replicaSets(state *projector.State) (sets []*appsv1.ReplicaSe
 
 // compareRevisions falls back on the time of creation, since older logs have no revisions.
 func compareRevisions(a, b *appsv1.ReplicaSet) int {
-	revision := func(set *appsv1.ReplicaSet) int {
-		n, _ := strconv.Atoi(set.Annotations[trim.RevisionAnnotation])
-		return n
-	}
-	return cmp.Or(cmp.Compare(revision(a), revision(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
+	return cmp.Or(cmp.Compare(trim.RevisionNumber(a), trim.RevisionNumber(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
 }
 
 func (w *Workload) noteRefusal(set *appsv1.ReplicaSet) {

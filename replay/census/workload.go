@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
@@ -128,6 +126,6 @@ func (w *Workload) addTerminating(state *projector.State, pod *projector.Pod, no
 }
 
 func isDead(state *projector.State, name string) bool {
-	node := projector.Find[*corev1.Node](state, eventlog.KindNode, "", name)
+	node := state.Node(name)
 	return node == nil || Unusable(node) == NotReady
 }

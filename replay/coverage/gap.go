@@ -92,7 +92,7 @@ type Tracker struct {
 
 // TrackerAfter returns a Tracker that goes on from a state, of which it needs only the head.
 func TrackerAfter(state *projector.State) *Tracker {
-	t := &Tracker{last: store.Moment{Seq: state.Seq(), Time: state.Time()}, simulated: state.Mode() == eventlog.ModeSimulated}
+	t := &Tracker{last: store.MomentOfState(state), simulated: state.Mode() == eventlog.ModeSimulated}
 	epoch, epochSeq := state.Epoch()
 	t.predatesLiveness = epoch != nil && epoch.Release == ""
 	outageSeq, inOutage := state.Outage()
@@ -132,7 +132,7 @@ func (t *Tracker) Add(e eventlog.Event) (ended *Gap) {
 		ended.Resumed = e.Seq
 		t.open = nil
 	}
-	t.last = store.Moment{Seq: e.Seq, Time: e.Time}
+	t.last = store.MomentOf(e)
 	t.stopped = e.Body.Type() == eventlog.TypeTick
 	return ended
 }

@@ -31,7 +31,7 @@ func ListEvictions(ctx context.Context, src *source.Source, query Query, causes 
 	if err != nil && !damagedLater {
 		return nil, err
 	}
-	l.list.AsOf = store.Moment{Seq: l.state.Seq(), Time: l.state.Time()}
+	l.list.AsOf = store.MomentOfState(l.state)
 	noteTerminating(l.list.Evictions, l.state)
 	return &l.list, nil
 }

@@ -33,7 +33,7 @@ func (h *nodeHistory) begin(state *projector.State) {
 	h.moves = []NodeEvent{}
 	h.last = findNode(state, h.name)
 	if h.last != nil && !h.partial {
-		h.life = append(h.life, foundEvent(store.Moment{Seq: state.Seq(), Time: state.Time()}, h.last))
+		h.life = append(h.life, foundEvent(store.MomentOfState(state), h.last))
 	}
 }
 

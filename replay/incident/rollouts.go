@@ -2,7 +2,6 @@ package incident
 
 import (
 	"fmt"
-	"strconv"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -86,17 +85,11 @@ func (w *workloadWatcher) addSet(set *appsv1.ReplicaSet) {
 	r := w.of(workloadOfSet(set))
 	revision := set.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
 	r.guess(revision, set.CreationTimestamp.Time)
-	number := revisionNumber(set)
+	number := trim.RevisionNumber(set)
 	if number > r.number {
 		r.newest = revision
 		r.number = number
 	}
-}
-
-// revisionNumber is 0 in a log that does not record it.
-func revisionNumber(set *appsv1.ReplicaSet) int {
-	number, _ := strconv.Atoi(set.Annotations[trim.RevisionAnnotation])
-	return number
 }
 
 func (w *workloadWatcher) seePod(s *step) {
@@ -132,12 +125,12 @@ func (w *workloadWatcher) seeReplicaSet(s *step) {
 		return
 	}
 	// A rollback gives an old ReplicaSet the next revision number. One that had no number was logged by an older scheduler.
-	if before != nil && revisionNumber(before) == 0 {
+	if before != nil && trim.RevisionNumber(before) == 0 {
 		w.addSet(set)
 		return
 	}
 	r := w.of(workload)
-	number := revisionNumber(set)
+	number := trim.RevisionNumber(set)
 	if number > 0 && number <= r.number {
 		return
 	}
@@ -146,7 +139,7 @@ func (w *workloadWatcher) seeReplicaSet(s *step) {
 		w.note(s, TopicRollout, workload, set.Labels, revision)
 	}
 	r.newest = revision
-	r.number = revisionNumber(set)
+	r.number = trim.RevisionNumber(set)
 }
 
 // seeController is for the object that people edit: a Deployment, a StatefulSet, a DaemonSet or a ReplicaSet of its own.

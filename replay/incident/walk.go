@@ -134,5 +134,5 @@ func (s *step) lastPod() *corev1.Pod {
 func ending(pod *projector.Pod) bool { return pod.Value.DeletionTimestamp != nil || pod.Finished() }
 
 func findNode(state *projector.State, name string) *corev1.Node {
-	return projector.Find[*corev1.Node](state, eventlog.KindNode, "", name)
+	return state.Node(name)
 }

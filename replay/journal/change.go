@@ -25,7 +25,7 @@ func Changes(before, after eventlog.Object) []string {
 	case *corev1.Node:
 		list = between(before, after, nodeChanges)
 	case *corev1.Pod:
-		if isSummary(before) || isSummary(after) {
+		if trim.IsSummary(before) || trim.IsSummary(after) {
 			return between(before, after, summaryChanges)
 		}
 		list = between(before, after, podChanges)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/quantity"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 // Describe says in one line what an event means. For an Observed, before is
@@ -112,7 +113,7 @@ func observed(o *eventlog.Observed, before, after eventlog.Object) string {
 	case *corev1.Pod:
 		facts := append(became("on", "", after.Spec.NodeName), "requests "+Requests(after))
 		facts = append(facts, became("in the group", "", eventlog.GroupOf(after).Name)...)
-		if isSummary(after) {
+		if trim.IsSummary(after) {
 			facts = append(facts, summaryNote)
 		}
 		return then(line, strings.Join(facts, ", "))

@@ -5,16 +5,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
 const summaryNote = "logged as a summary, since its namespace is over its limit"
-
-// isSummary reports whether an object is only the summary of a pod.
-func isSummary(object eventlog.Object) bool {
-	return object.GetAnnotations()[trim.SummaryAnnotation] != ""
-}
 
 // summaryChanges compares only what a summary has, so that what it leaves out is not told as removed or added.
 func summaryChanges(before, after *corev1.Pod) []string {
@@ -23,7 +17,7 @@ func summaryChanges(before, after *corev1.Pod) []string {
 		became("now requests", Requests(before), Requests(after)),
 		toggled(before.DeletionTimestamp != nil, after.DeletionTimestamp != nil, "terminating", "no longer terminating"),
 	)
-	if isSummary(after) {
+	if trim.IsSummary(after) {
 		return append(changes, summaryNote)
 	}
 	return append(changes, "logged whole again")

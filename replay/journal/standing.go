@@ -18,14 +18,12 @@ type Standing struct {
 // frame is the hash of that event's frame.
 func (r *Reader) Objects(frame eventlog.Hash) iter.Seq[Standing] {
 	return func(yield func(Standing) bool) {
-		for kind := range eventlog.Kinds() {
-			for object := range r.state.Objects(kind) {
-				o := &eventlog.Observed{Kind: kind, Ref: object.Ref, Version: object.Version}
-				a := aboutOf(o, r.state)
-				r.selector.noteArrival(r.state, o)
-				if r.selector.matchesSubject(&a, r.state) && !yield(r.standing(object, o, &a, frame)) {
-					return
-				}
+		for object := range r.state.AllObjects() {
+			o := &eventlog.Observed{Kind: object.Kind, Ref: object.Ref, Version: object.Version}
+			a := aboutOf(o, r.state)
+			r.selector.noteArrival(r.state, o)
+			if r.selector.matchesSubject(&a, r.state) && !yield(r.standing(object, o, &a, frame)) {
+				return
 			}
 		}
 	}

@@ -47,7 +47,7 @@ func Load(ctx context.Context, scratch *simulate.Scratch, options Options) (*Clu
 	c := &Cluster{
 		options: options,
 		entries: slices.Collect(state.Entries()),
-		moment:  store.Moment{Seq: state.Seq(), Time: state.Time()},
+		moment:  store.MomentOfState(state),
 		epoch: eventlog.Epoch{
 			Identity: "plan", Version: scheduler.Version(), Rules: last.Rules, Release: settings.Release,
 			Mode: eventlog.ModeSimulated, Config: settings.Encode(),

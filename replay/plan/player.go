@@ -88,7 +88,7 @@ func (p *player) podsWhere(holds func(*projector.Pod) bool) (pods []*projector.P
 }
 
 func (p *player) node(name string) *corev1.Node {
-	return projector.Find[*corev1.Node](p.state, eventlog.KindNode, "", name)
+	return p.state.Node(name)
 }
 
 // nodes returns them by name.

@@ -84,7 +84,7 @@ func isFeasible(a *scheduler.Assessment) bool {
 // explainRejected finds the cause of a binding to a node that Berth rejects or does not know, or of a pod that it refuses.
 func (s *subject) explainRejected(ctx context.Context, a *scheduler.Assessment, d *Disagreement) error {
 	plugin := a.Plugin
-	nodeUnknown := s.world.state.Get(eventlog.KindNode, eventlog.Key{Name: d.Node}) == nil
+	nodeUnknown := s.world.state.Node(d.Node) == nil
 	raced, err := s.inAnyView(ctx, d.Node, isFeasible)
 	switch {
 	case raced:

@@ -27,7 +27,7 @@ type judge struct {
 
 func newJudge(r *reader, state *projector.State) (*judge, error) {
 	w, err := newWorld(state, r.Core)
-	j := &judge{reader: r, world: w, began: state.Time(), swept: state.Time(), reached: store.Moment{Seq: state.Seq(), Time: state.Time()}}
+	j := &judge{reader: r, world: w, began: state.Time(), swept: state.Time(), reached: store.MomentOfState(state)}
 	j.rejectedByBerth = map[eventlog.Ref]bool{}
 	for pod := range state.Pods() {
 		if pod.Pending() && pod.Last.Seq != 0 {

@@ -138,5 +138,5 @@ func (r *reader) finish(ctx context.Context) error {
 		return nil
 	}
 	r.summary.Recorded = true
-	return j.finish(ctx, store.Moment{Seq: r.state.Seq(), Time: r.state.Time()})
+	return j.finish(ctx, store.MomentOfState(r.state))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -30,7 +29,7 @@ func (m *Model) replicaSet(namespace, name string) *appsv1.ReplicaSet {
 func (m *Model) revisionOf(namespace, name string) (revision int) {
 	set := m.replicaSet(namespace, name)
 	if set != nil {
-		revision, _ = strconv.Atoi(set.Annotations[trim.RevisionAnnotation])
+		revision = trim.RevisionNumber(set)
 	}
 	return revision
 }

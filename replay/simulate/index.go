@@ -117,7 +117,7 @@ func (x *index) followPod(key eventlog.Key) {
 	if old != nil {
 		x.remove(key, old)
 		left := old.bound && (now == nil || now.node != old.node)
-		if left && takesPods(projector.Find[*corev1.Node](x.scratch.state, eventlog.KindNode, "", old.node)) {
+		if left && takesPods(x.scratch.state.Node(old.node)) {
 			x.roomFreed++
 		}
 	}

@@ -18,7 +18,7 @@ var (
 )
 
 func (m *Model) node(name string) *corev1.Node {
-	return projector.Find[*corev1.Node](m.state, eventlog.KindNode, "", name)
+	return m.state.Node(name)
 }
 
 // PodsOn returns the pods on a node by name, with the pending pods that DaemonSets have for it.

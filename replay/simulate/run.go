@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -143,7 +142,7 @@ func (m *Model) placeGroup(ctx context.Context, key eventlog.GroupKey) bool {
 }
 
 func (m *Model) announceMembers(key eventlog.GroupKey) {
-	members := slices.SortedFunc(m.state.Group(key).Members(), func(a, b *projector.Pod) int { return a.Compare(b.Key) })
+	members := m.state.Group(key).MembersByName()
 	for _, pod := range members {
 		if m.beforeTry != nil && m.isTriable(pod) {
 			m.beforeTry(pod.Key)

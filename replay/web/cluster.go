@@ -68,7 +68,7 @@ func layoutOf(core *scheduler.Core, label string) layout {
 	keys := map[string]bool{}
 	for _, node := range nodes {
 		n := cell{Name: node.Name, Cordoned: node.Cordoned, Unusable: node.Unusable, Taints: len(node.Taints)}
-		labels := projector.Find[*corev1.Node](state, eventlog.KindNode, "", node.Name).Labels
+		labels := state.Node(node.Name).Labels
 		for key := range labels {
 			keys[key] = true
 		}

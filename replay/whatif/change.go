@@ -76,11 +76,9 @@ func (s *simulation) objectsToAdd() ([]eventlog.Object, error) {
 		return nil, nil
 	}
 	var existing []eventlog.Object
-	for kind := range eventlog.Kinds() {
-		for object := range s.core.State().Objects(kind) {
-			if kind != eventlog.KindNode || !s.leaving.Has(object.Name) {
-				existing = append(existing, object.Value())
-			}
+	for object := range s.core.State().AllObjects() {
+		if object.Kind != eventlog.KindNode || !s.leaving.Has(object.Name) {
+			existing = append(existing, object.Value())
 		}
 	}
 	return s.Add(existing)
@@ -93,7 +91,7 @@ func (s *simulation) lose(names ...string) {
 	}
 	s.Model.Lose(names...)
 	for _, name := range names {
-		if s.core.State().Get(eventlog.KindNode, eventlog.Key{Name: name}) != nil {
+		if s.core.State().Node(name) != nil {
 			s.gone.Insert(name)
 		}
 	}

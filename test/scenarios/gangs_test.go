@@ -460,7 +460,7 @@ func TestAMemberOfALargeGangHearsOfNewCountsOnlyNowAndThen(t *testing.T) {
 	w.check(t)
 }
 
-func TestExplainGroupComparesTheDomains(t *testing.T) {
+func TestExplainMemberComparesTheDomains(t *testing.T) {
 	w := newWorld(t, config.Default(config.Catalog{}), scheduler.Options{})
 	for i, rack := range []string{"a", "b", "b", "c", "c", "c"} {
 		node := nodeOf(i, 2, 8)
@@ -468,8 +468,10 @@ func TestExplainGroupComparesTheDomains(t *testing.T) {
 		w.Put(node)
 	}
 	w.addGang("train", 2, 2, "rack")
-	report, err := w.Core().ExplainGroup(groupKey("train"), scheduler.GroupInput{})
+	member := w.Core().State().Group(groupKey("train")).MembersByName()[0]
+	explained, err := w.Core().ExplainMember(member.Key, scheduler.GroupInput{})
 	must(t, err)
+	report := explained.Group
 	var got []string
 	for _, d := range report.Domains {
 		got = append(got, fmt.Sprintf("%s %d %d %s", d.Value, d.Fit, d.Total, d.Reason))

@@ -142,7 +142,7 @@ func (w *Writer) lossOf(key eventlog.GroupKey, open *projector.Open) string {
 		return "the pod is being deleted"
 	case w.core.GroupOf(pod.Key) != key:
 		return "the pod has left its group"
-	case w.state.Get(eventlog.KindNode, eventlog.Key{Name: open.Node}) == nil:
+	case w.state.Node(open.Node) == nil:
 		return "the node " + open.Node + " is gone"
 	default:
 		return ""

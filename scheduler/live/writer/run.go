@@ -31,7 +31,7 @@ func (w *Writer) logRun(run *scheduler.GroupRun, now time.Time) {
 func (w *Writer) resumeRun(members []*projector.Open) {
 	var group eventlog.GroupKey
 	for _, open := range members {
-		if pod := w.state.Pod(open.Pod.Key); pod != nil && pod.UID == open.Pod.UID && pod.Group != nil {
+		if pod := w.state.PodOf(open.Pod); pod != nil && pod.Group != nil {
 			group = pod.Group.Key
 		}
 	}
