@@ -57,8 +57,9 @@ type weights struct {
 
 // Assess is like Judge, but tells more. The node is "" if the other scheduler chose none.
 func (c *Core) Assess(key eventlog.Key, node string, answers []projector.Answer) (*Assessment, error) {
-	if s := c.assessGang(key, node, answers); s != nil {
-		return s, nil
+	ofGang := c.assessGang(key, node, answers)
+	if ofGang != nil {
+		return ofGang, nil
 	}
 	a, err := c.begin(key, answers)
 	if err != nil {

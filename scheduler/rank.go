@@ -66,7 +66,8 @@ type besideNominees struct{ *attempt }
 func (b besideNominees) Score(nodes cluster.Set, codes []int64) {
 	for i, node := range nodes.All() {
 		code := framework.Pass
-		if fuller := b.withNominees(node); fuller != nil {
+		fuller := b.withNominees(node)
+		if fuller != nil {
 			_, code = b.checkLocal(fuller)
 		}
 		codes[i] = int64(code)
@@ -87,7 +88,8 @@ func (a *attempt) descend(ranking *column.Ranking, mayNarrow bool) (node *cluste
 		if depth > maxRankDepth || total < bestTotal {
 			return nil, false
 		}
-		if result := a.checkWithNominees(node); !result.passed() {
+		result := a.checkWithNominees(node)
+		if !result.passed() {
 			if _, keyed := result.by.Filter.(framework.KeyedFilter); !keyed || !mayNarrow {
 				continue
 			}

@@ -11,7 +11,8 @@ import (
 // Judge is shadow mode's question: it compares another scheduler's binding with what
 // Berth would have decided. The pod must still be pending in the state.
 func (c *Core) Judge(key eventlog.Key, node string) (*eventlog.Verdict, error) {
-	if gang := c.objectionOfGang(key); gang != nil {
+	gang := c.objectionOfGang(key)
+	if gang != nil {
 		return verdictAgainst(gang, node), nil
 	}
 	a, err := c.begin(key, nil)

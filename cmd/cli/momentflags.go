@@ -81,7 +81,8 @@ func hintAtMissingHistory(ctx context.Context, src *source.Source, until string,
 		return err
 	}
 	searched := rangeFlags{until: until}
-	if _, _, coverageErr := searched.resolve(ctx, src); coverageErr != nil {
+	_, _, coverageErr := searched.resolve(ctx, src)
+	if coverageErr != nil {
 		return errors.CombineErrors(err, coverageErr)
 	}
 	for _, note := range searched.Coverage.Notes {

@@ -104,7 +104,8 @@ func (a *auditor) podStayed(c *change) error {
 	pod := a.placed.pods[c.key]
 	for rule, e := range a.placed.evaluators {
 		check := pod.check(rule)
-		if now := e.classOf(podType, value, check.pod); now != check.pod {
+		now := e.classOf(podType, value, check.pod)
+		if now != check.pod {
 			check.pod = now
 			a.placed.judgeAround(pod, now, rule, a.recorder(rule, c))
 		}
@@ -134,7 +135,8 @@ func (a *auditor) nodeChanged(c *change) error {
 		return err
 	}
 	for rule, e := range a.placed.evaluators {
-		if now := e.classOf(nodeType, value, n.classes[rule]); now != n.classes[rule] {
+		now := e.classOf(nodeType, value, n.classes[rule])
+		if now != n.classes[rule] {
 			n.classes[rule] = now
 			a.placed.judgeNode(n, rule, a.recorder(rule, c))
 		}

@@ -108,7 +108,8 @@ func (f *rulesFile) add(item text.Field) error {
 	case rule.Expression == "":
 		return errors.WithHint(f.errorAt(item.Line, "rule %q has no expression", rule.Name), shapeHint)
 	}
-	if refusal := rule.compile(f.env); refusal != nil {
+	refusal := rule.compile(f.env)
+	if refusal != nil {
 		line := f.lineOf(wordAt(rule.Expression, refusal.offset), expression)
 		return errors.Wrapf(refusal.err, "%s:%d: rule %q", f.name, line, rule.Name)
 	}

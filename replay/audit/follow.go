@@ -53,7 +53,8 @@ func Follow(ctx context.Context, src *source.Source, rules []*Rule, stretch Stre
 		if err != nil {
 			return Unknown, err
 		}
-		if gap := gaps.Add(e); gap != nil && gap.After != 0 {
+		gap := gaps.Add(e)
+		if gap != nil && gap.After != 0 {
 			f.tell(Update{Type: UpdateDoubt, Doubt: doubtOfGap(*gap), Gap: gap})
 		}
 		if err := cmp.Or(a.apply(ctx, e), f.err); err != nil {

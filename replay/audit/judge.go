@@ -30,7 +30,8 @@ func (p *placements) judge(pod *placedPod, rule int) judgement {
 			continue
 		}
 		q.neighbour = n.checks[rule][place].pod
-		if v := e.ask(q); v.result > worst.result {
+		v := e.ask(q)
+		if v.result > worst.result {
 			worst = judgement{verdict: v, because: n.pods[place]}
 		}
 	}
@@ -92,7 +93,8 @@ func (p *placements) judgeAround(changed *placedPod, now *class, rule int, give 
 		case now != nil && c.result != Violated:
 			q := n.question(rule, place)
 			q.neighbour = now
-			if v := e.ask(q); v.result > c.result {
+			v := e.ask(q)
+			if v.result > c.result {
 				give(pod, judgement{verdict: v, because: changed})
 			}
 		}

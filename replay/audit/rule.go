@@ -68,7 +68,8 @@ func (r *Rule) compile(env *cel.Env) *refusal {
 		return &refusal{err: errors.Newf("the expression must be true or false, but its type is %s", checked.OutputType())}
 	}
 	tree := checked.NativeRep()
-	if refused := r.findReads(tree); refused != nil {
+	refused := r.findReads(tree)
+	if refused != nil {
 		return refused
 	}
 	root := ast.NavigateAST(tree)

@@ -119,7 +119,8 @@ func (r groupReasons) of(core *scheduler.Core, stored *projector.Group) string {
 }
 
 func tryGroup(core *scheduler.Core, key eventlog.GroupKey) string {
-	switch run, _, _ := core.DecideGroup(key, scheduler.GroupInput{}); {
+	run, _, _ := core.DecideGroup(key, scheduler.GroupInput{})
+	switch {
 	case run == nil, run.Header.Action == eventlog.GroupAdmit:
 		return noAttempt
 	case run.Header.Action == eventlog.GroupBind:

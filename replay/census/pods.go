@@ -102,7 +102,8 @@ func reasonOf(core *scheduler.Core, pod *projector.Pod, groups groupReasons) str
 		return "lost its nomination to a more important pod"
 	}
 	// With no decision to quote, the pod is tried on this state.
-	switch d, _, _ := core.Decide(pod.Key, nil); {
+	d, _, _ := core.Decide(pod.Key, nil)
+	switch {
 	case d == nil:
 		return noAttempt
 	case d.Action == eventlog.ActionBind:

@@ -114,7 +114,8 @@ func (s *search) readOn(ctx context.Context) error {
 }
 
 func (s *search) add(e eventlog.Event) {
-	if gap := s.tracker.Add(e); gap != nil {
+	gap := s.tracker.Add(e)
+	if gap != nil {
 		s.gaps = append(s.gaps, *gap)
 	}
 }

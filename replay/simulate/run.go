@@ -151,7 +151,8 @@ func (m *Model) announceMembers(key eventlog.GroupKey) {
 }
 
 func (m *Model) whyGroupWaits(ctx context.Context, key eventlog.GroupKey) string {
-	if run := m.decideGroup(ctx, key); run != nil {
+	run := m.decideGroup(ctx, key)
+	if run != nil {
 		return run.Header.Message
 	}
 	return ""

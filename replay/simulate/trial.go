@@ -172,7 +172,8 @@ func (m *Model) whyPending(ctx context.Context, pod *projector.Pod) string {
 	if group := m.core.GroupOf(pod.Key); !group.IsZero() {
 		return m.whyGroupWaits(ctx, group)
 	}
-	if d := m.decide(ctx, pod.Key); d != nil {
+	d := m.decide(ctx, pod.Key)
+	if d != nil {
 		return d.Message
 	}
 	return ""

@@ -73,7 +73,8 @@ func newHistory(oldest *projector.State, since time.Time) *history {
 // add takes an event that has just been folded into state.
 func (h *history) add(e eventlog.Event, state *projector.State) {
 	h.last = store.MomentOf(e)
-	if gap := h.tracker.Add(e); gap != nil {
+	gap := h.tracker.Add(e)
+	if gap != nil {
 		h.gaps = append(h.gaps, *gap)
 	}
 	switch body := e.Body.(type) {

@@ -81,7 +81,8 @@ func (s *server) answer(request *http.Request, r *read) (*tenant.Explanation, *a
 
 	waiting, cancel := context.WithTimeout(request.Context(), waitTimeout)
 	defer cancel()
-	if refusal := s.authorize(waiting, r); refusal != nil {
+	refusal := s.authorize(waiting, r)
+	if refusal != nil {
 		return nil, refusal
 	}
 	namespace, err := s.Client.CoreV1().Namespaces().Get(waiting, r.namespace, metav1.GetOptions{})
@@ -166,7 +167,8 @@ func (s *server) explainInTime(ctx context.Context, release func(), q tenant.Que
 
 func (s *server) explain(ctx context.Context, q tenant.Question) (explanation *tenant.Explanation, err error) {
 	defer func() {
-		if cause := recover(); cause != nil { // one tenant's pod must not take discovery away from everyone
+		cause := recover()
+		if cause != nil { // one tenant's pod must not take discovery away from everyone
 			err = errors.Newf("panic: %v", cause)
 		}
 	}()

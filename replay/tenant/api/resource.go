@@ -66,7 +66,8 @@ func withHint(ctx context.Context, client rest.Interface, err error) error {
 	if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 		return errors.WithStack(err)
 	}
-	switch served := client.Get().AbsPath(root).Do(ctx).Error(); {
+	served := client.Get().AbsPath(root).Do(ctx).Error()
+	switch {
 	case apierrors.IsNotFound(served):
 		return errors.WithHint(errors.Newf("this cluster does not serve %s", groupResource),
 			"An administrator can turn that on with the chart's value tenants.enabled. To read a log yourself, give --from.")

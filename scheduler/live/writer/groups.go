@@ -108,7 +108,8 @@ func (w *Writer) groupConcerned(body eventlog.Body) eventlog.GroupKey {
 }
 
 func (w *Writer) reportFailure(key eventlog.GroupKey, message string) {
-	if report := w.reportOf(key); report != nil {
+	report := w.reportOf(key)
+	if report != nil {
 		report.failure = message
 		w.groupChanged(key)
 	}
