@@ -53,7 +53,7 @@ A bucket's endpoint, region and credentials come from the AWS_* variables, as fo
 	f.from.register(flags)
 	flags.StringVar(&f.to, "to", "", "store frames and seals in this `archive`: a directory, or s3://BUCKET/PREFIX (required)")
 	flags.StringArrayVar(&f.keyFiles, "key", nil, "sign with the private key in this `file`; to change keys, give both for a while (required)")
-	registerDuration(flags, &f.interval, "interval", "store a seal after each `duration` (default 1m)")
+	registerDuration(flags, &f.interval, "interval", "store a seal after each `duration`; verify expects one a minute, unless given --max-delay (default 1m)")
 	registerDuration(flags, &f.lockFor, "lock-for", "in a bucket with Object Lock, lock each file for this `duration` (default the bucket's own rule, else 366d)")
 	flags.Uint64Var(&f.acceptBreak, "accept-break", 0, "go on after the refusal in the seal with this `number`, as after a restore or a repair")
 	flags.BoolVar(&f.once, "once", false, "seal what the log holds and exit, with status 1 if it is refused")

@@ -194,7 +194,7 @@ func (c *checker) checkSignatures(s seal.Signed) error {
 		}
 	}
 	if len(signed) == 0 {
-		p := c.problem("has no valid signature by a key that was given: it claims one by %s", strings.Join(s.Signers(), " and "))
+		p := c.problem("has no valid signature by a key that was given: it claims one by %s", strings.Join(s.Keys, " and "))
 		p.Hint = "Either the key is wrong, or the seal was altered or forged. If keys were rotated, give --key for each."
 		return p
 	}
@@ -252,6 +252,9 @@ func (c *checker) accept(s seal.Signed, log *Log) {
 	r.To = s.Time
 	r.Closed = s.Closing
 	if c.archive.chain == "" || c.archive.chain == s.Chain {
+		if c.previous.Refusal != nil && s.Chain != c.previous.Chain {
+			r.Replaced = s.Time
+		}
 		r.Log = log
 		r.Cluster = s.Cluster
 		r.Chain = s.Chain

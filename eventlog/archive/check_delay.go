@@ -6,7 +6,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/seal"
 )
 
-const lateHint = "Until a seal is stored, the log can be changed without a trace. If you know why the sealer was held up, accept that with --max-delay."
+const lateHint = "Until a seal is stored, the log can be changed without a trace. If you know why the sealer was held up, or agreed to a longer --interval, accept that with --max-delay."
 
 // checkDelay notes a seal that is late. The sealer's clock is the key holder's to set, so the bucket's time counts too.
 // Each of received and oldestEvent is zero if there is none.
@@ -18,10 +18,10 @@ func (c *checker) checkDelay(s seal.Signed, received, oldestEvent time.Time) {
 	due := s.Time
 	// The consent to a break covers the time for which the sealer was refusing.
 	if s.Number > 1 && !s.AcceptsBreak {
-		due = earlier(due, c.previous.Time.Add(c.previous.Interval()))
+		due = earlier(due, c.previous.Time.Add(c.previous.DueAfter()))
 	}
 	if !oldestEvent.IsZero() {
-		due = earlier(due, oldestEvent.Add(s.Interval()))
+		due = earlier(due, oldestEvent.Add(s.DueAfter()))
 	}
 	delay := stored.Sub(due)
 	if delay > c.options.MaxDelay {
@@ -34,7 +34,7 @@ func (c *checker) checkDelay(s seal.Signed, received, oldestEvent time.Time) {
 // checkOverdue notes that the next seal should be there by now, which is all that shows if the newest were removed together with the head.
 func (c *checker) checkOverdue() {
 	last := c.previous
-	due := last.Time.Add(last.Interval())
+	due := last.Time.Add(last.DueAfter())
 	unsealed := c.report.Unsealed
 	if c.report.Closed && (unsealed == nil || unsealed.Events == 0) {
 		return

@@ -25,6 +25,8 @@ type Report struct {
 	Chain   string            `json:"chain,omitempty"`
 	Start   eventlog.Position `json:"start"`
 	End     eventlog.Position `json:"end"`
+	// Replaced is when it took the place of an earlier chain, if it did.
+	Replaced time.Time `json:"replaced,omitzero"`
 	// Backlog is the number of its events that were written while there was no sealer, or it was refusing. They were sealed long after.
 	Backlog uint64 `json:"backlog"`
 	// Unsealed is nil unless the live log was given.

@@ -22,9 +22,9 @@ const privatePrefix = "PRIVATE+KEY+"
 type PublicKey struct{ verifier note.Verifier }
 
 // Name tells keys apart in a message. It is the start of the key's text.
-func (k PublicKey) Name() string { return keyName(k.verifier.Name(), k.verifier.KeyHash()) }
-
-func keyName(name string, hash uint32) string { return fmt.Sprintf("%s+%08x", name, hash) }
+func (k PublicKey) Name() string {
+	return fmt.Sprintf("%s+%08x", k.verifier.Name(), k.verifier.KeyHash())
+}
 
 // PrivateKey signs seals.
 type PrivateKey struct {

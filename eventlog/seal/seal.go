@@ -26,8 +26,10 @@ const (
 type Seal struct {
 	Number uint64    `json:"number"` // from 1, with no gap
 	Time   time.Time `json:"time"`   // by the sealer's clock
-	// IntervalSeconds is the time after which the next seal is due.
+	// IntervalSeconds is the time after which the sealer means to make the next seal.
 	IntervalSeconds float64 `json:"intervalSeconds"`
+	// Keys names those that sign. Anyone can add a signature to a note, so a stolen key could otherwise take over at any old seal.
+	Keys []string `json:"keys"`
 	// Previous is the hash of the seal before, signatures included.
 	Previous   eventlog.Hash `json:"previous"`
 	Cluster    string        `json:"cluster,omitempty"`    // as in the last Epoch
@@ -70,9 +72,13 @@ func (r *Refusal) String() string {
 	return fmt.Sprintf("at frame %d (event %d), %s", r.Frame, r.Seq, r.Cause)
 }
 
-// Interval is the time after which the next seal is due.
-func (s Seal) Interval() time.Duration {
-	return time.Duration(s.IntervalSeconds * float64(time.Second))
+// DefaultInterval is the time between two seals, unless the sealer is told another.
+const DefaultInterval = time.Minute
+
+// DueAfter is the time after which the next seal is due. A longer interval than the default does not count, or whoever
+// runs the sealer could excuse any absence beforehand.
+func (s Seal) DueAfter() time.Duration {
+	return time.Duration(min(s.IntervalSeconds, DefaultInterval.Seconds()) * float64(time.Second))
 }
 
 var chainName = regexp.MustCompile(`^chain-[1-9][0-9]*-[0-9a-f]{8}$`)
@@ -88,13 +94,15 @@ type Signed struct {
 
 // Sign signs a seal with each of the keys.
 func Sign(s Seal, keys []PrivateKey) (Signed, error) {
+	s.Keys = nil
+	var signers []note.Signer
+	for _, key := range keys {
+		s.Keys = append(s.Keys, key.Public.Name())
+		signers = append(signers, key.signer)
+	}
 	body, err := json.MarshalIndent(s, "", "  ")
 	if err != nil {
 		return Signed{}, errors.WithStack(err)
-	}
-	var signers []note.Signer
-	for _, key := range keys {
-		signers = append(signers, key.signer)
 	}
 	data, err := note.Sign(&note.Note{Text: fmt.Sprintf(firstLine+"%s\n", version, body)}, signers...)
 	return Signed{Seal: s, Data: data}, errors.Wrap(err, "signing the seal")
@@ -140,20 +148,8 @@ func (s Signed) Hash() eventlog.Hash {
 	return sha256.Sum256(s.Data)
 }
 
-// SignedBy reports whether the seal has a valid signature by a key.
+// SignedBy reports whether the seal names a key, and has a valid signature by it.
 func (s Signed) SignedBy(key PublicKey) bool {
 	_, err := note.Open(s.Data, note.VerifierList(key.verifier))
-	return err == nil
-}
-
-// Signers returns the names of the keys that claim to have signed the seal, as PublicKey.Name gives them.
-func (s Signed) Signers() []string {
-	var names []string
-	var unverified *note.UnverifiedNoteError
-	if _, err := note.Open(s.Data, nil); errors.As(err, &unverified) {
-		for _, signature := range unverified.Note.UnverifiedSigs {
-			names = append(names, keyName(signature.Name, signature.Hash))
-		}
-	}
-	return names
+	return err == nil && slices.Contains(s.Keys, key.Name())
 }

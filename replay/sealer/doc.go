@@ -8,6 +8,7 @@
 // holder consents, by that seal's number. Seal 9 then begins a new chain with all that the log holds.
 //
 // The sealer keeps nothing on disk. At a start, and after any failure to store a seal, it asks the archive where it is.
+// A seal that it failed to store is sent again as it was signed, since the first attempt may yet arrive.
 //
 // The invariant is that each seal of a chain extends the one before, and that the sealer never goes on after a log that
 // did not, unless it is told to. TestRollbackIsRefusedUntilAccepted and TestAnInterruptedSealLosesNothing check it.

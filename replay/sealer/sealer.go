@@ -1,6 +1,7 @@
 package sealer
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"log/slog"
@@ -20,9 +21,6 @@ import (
 )
 
 const (
-	// DefaultInterval is the time between two seals.
-	DefaultInterval = time.Minute
-
 	pollEvery   = 250 * time.Millisecond
 	retryEvery  = time.Second
 	reportEvery = 10 * time.Second
@@ -41,7 +39,7 @@ type Options struct {
 	Archive *archive.Archive
 	// Keys all sign each seal. One of them must have signed the archive's last.
 	Keys []seal.PrivateKey
-	// Interval defaults to DefaultInterval.
+	// Interval defaults to seal.DefaultInterval.
 	Interval time.Duration
 	// LockFor is as in Archive.Prepare.
 	LockFor time.Duration
@@ -68,6 +66,8 @@ type Sealer struct {
 	// loaded is false until the archive has been asked for its last seal, and whenever that is in doubt.
 	loaded, everLoaded bool
 	last               seal.Signed
+	// inDoubt is the seal after last, if an attempt to store it has failed. The archive may have it all the same.
+	inDoubt seal.Signed
 	// next is the seal to come, and frames are those that it adds.
 	next         seal.Seal
 	frames       []eventlog.Frame
@@ -82,7 +82,7 @@ type Sealer struct {
 
 // New returns a Sealer that has not looked at the log or the archive yet.
 func New(options Options) *Sealer {
-	options.Interval = cmp.Or(options.Interval, DefaultInterval)
+	options.Interval = cmp.Or(options.Interval, seal.DefaultInterval)
 	if options.Now == nil {
 		options.Now = time.Now
 	}
@@ -202,10 +202,15 @@ func (s *Sealer) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if newest.Number > s.last.Number {
-		if err := s.adopt(ctx, newest); err != nil {
-			return err
-		}
+	switch {
+	case s.inDoubt.Number > newest.Number, s.inDoubt.Number > 0 && bytes.Equal(s.inDoubt.Data, newest.Data):
+		// A bucket may yet show the first attempt, and another seal of that number would then be a fork.
+		err = s.putSeal(ctx, s.inDoubt)
+	case newest.Number > s.last.Number:
+		err = s.adopt(ctx, newest)
+	}
+	if err != nil {
+		return err
 	}
 	s.loaded = true
 	s.everLoaded = true
@@ -216,7 +221,7 @@ func (s *Sealer) adopt(ctx context.Context, newest seal.Signed) error {
 	a := s.options.Archive
 	signed := func(key seal.PrivateKey) bool { return newest.SignedBy(key.Public) }
 	if !slices.ContainsFunc(s.options.Keys, signed) {
-		err := errors.Newf("none of the keys has signed seal %d of %s, which claims a signature by %v", newest.Number, a, newest.Signers())
+		err := errors.Newf("none of the keys has signed seal %d of %s, which claims a signature by %q", newest.Number, a, newest.Keys)
 		return errors.WithHint(errors.Mark(err, archive.ErrUnusable), "To change the key, give both the old and the new --key until a seal has been stored.")
 	}
 	unsealed, err := a.Unsealed(ctx, newest)
@@ -232,6 +237,7 @@ func (s *Sealer) adopt(ctx context.Context, newest seal.Signed) error {
 // goOnFrom makes a seal the last, with nothing read since.
 func (s *Sealer) goOnFrom(last seal.Signed) {
 	s.last = last
+	s.inDoubt = seal.Signed{}
 	s.frames = nil
 	s.waitingBytes = 0
 	s.next = seal.Seal{

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	"golang.org/x/mod/sumdb/note"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -318,6 +319,9 @@ func TestRollbackIsRefusedUntilAccepted(t *testing.T) {
 	if len(breaks) != 1 || !strings.Contains(breaks[0].Cause, place) {
 		t.Fatalf("the breaks are %v", breaks)
 	}
+	if replaced := w.report(w.dir, nil).Replaced; !replaced.Equal(w.now) || !w.report(breaks[0].Earlier, nil).Replaced.IsZero() {
+		t.Errorf("only the second chain replaced another, at %v, and the report says %v", w.now, replaced)
+	}
 	earlier, err := source.OpenLog(t.Context(), breaks[0].Earlier, stream.Remote{})
 	w.check(err)
 	if _, end, err := store.Check(t.Context(), earlier.Log); err != nil || end != forbidden || w.report(breaks[0].Earlier, nil).End != forbidden {
@@ -445,4 +449,97 @@ func TestKeysTakeOverOnlyFromEachOther(t *testing.T) {
 	forged, err := seal.Sign(next, []seal.PrivateKey{first})
 	w.check(errors.Join(err, os.WriteFile(filepath.Join(w.dir, "seals/000000000004.seal"), forged.Data, 0o600)))
 	w.wantProblem(w.report(w.dir, both), "seal 4 is signed by "+first.Public.Name())
+}
+
+// A signature does not cover the signatures beside it, so anyone can add their own to an old seal.
+func TestANewerKeyCannotAdoptAnOldSeal(t *testing.T) {
+	w := newWorld(t)
+	first := w.key
+	private, _, err := seal.GenerateKey("stolen")
+	w.check(err)
+	stolen, err := seal.ParsePrivateKey(private)
+	w.check(err)
+	signer, err := note.NewSigner(private)
+	w.check(err)
+	w.check(w.once(nil))
+
+	genuine := w.report(w.dir, nil).Log.Seal()
+	var opened *note.UnverifiedNoteError
+	if _, err := note.Open(genuine.Data, nil); !errors.As(err, &opened) {
+		t.Fatal(err)
+	}
+	adopted := genuine
+	adopted.Data, err = note.Sign(opened.Note, signer)
+	w.check(err)
+	next := genuine.Seal
+	next.Number++
+	next.Previous = adopted.Hash()
+	next.Files = nil
+	forged, err := seal.Sign(next, []seal.PrivateKey{stolen})
+	w.check(err)
+	for name, data := range map[string][]byte{"seals/000000000001.seal": adopted.Data, "seals/000000000002.seal": forged.Data, "head": forged.Data} {
+		w.check(os.WriteFile(filepath.Join(w.dir, name), data, 0o600))
+	}
+	both := func(o *archive.CheckOptions) { o.Keys = []seal.PublicKey{first.Public, stolen.Public} }
+	w.wantProblem(w.report(w.dir, both), "seal 2 is signed by "+stolen.Public.Name())
+}
+
+func TestASealerCannotExcuseItsOwnAbsence(t *testing.T) {
+	w := newWorld(t)
+	s, _ := w.start(func(o *Options) { o.Interval = time.Hour })
+	w.minutes(s, 1)
+	w.now = w.now.Add(time.Hour)
+	w.wantProblem(w.report(w.dir, nil), "seal 2 is late or missing")
+	w.check(s.step(t.Context()))
+	w.wantProblem(w.report(w.dir, nil), "seal 2 is 59m0s late")
+	w.wantWhole(func(o *archive.CheckOptions) { o.MaxDelay = time.Hour })
+}
+
+// failAfterSecondSeal has the archive take seal 2 and then fail, until mend is called.
+func (w *world) failAfterSecondSeal() (s *Sealer, mend func()) {
+	s, _ = w.start(nil)
+	w.minutes(s, 1)
+	head := w.files("head")[0]
+	w.check(errors.Join(os.Rename(head, head+"-away"), os.Mkdir(head, 0o700)))
+	w.now = w.now.Add(time.Minute)
+	w.write(2, 10)
+	if err := s.step(w.Context()); err == nil {
+		w.Fatal("the head was written")
+	}
+	return s, func() {
+		w.check(errors.Join(os.Remove(head), os.Rename(head+"-away", head)))
+		w.now = w.now.Add(retryEvery)
+	}
+}
+
+// A bucket may show a write only after the request has failed, and would then have two seals of one number.
+func TestASealThatMayHaveBeenStoredIsNeverSignedAnew(t *testing.T) {
+	w := newWorld(t)
+	s, mend := w.failAfterSecondSeal()
+	second := w.files("seals/*")[1]
+	underWay, err := os.ReadFile(second)
+	w.check(errors.Join(err, os.Remove(second)))
+	mend()
+	w.minutes(s, 1)
+	w.check(os.WriteFile(second, underWay, 0o600))
+	w.wantWhole(nil)
+}
+
+func TestARollbackIsRememberedWhileASealIsInDoubt(t *testing.T) {
+	w := newWorld(t)
+	s, mend := w.failAfterSecondSeal()
+	before := w.copyLog()
+	w.write(2, 10)
+	forbidden := w.head()
+	w.check(s.step(t.Context()))
+	w.log = before
+	w.write(4, 10)
+	w.check(s.step(t.Context()))
+	mend()
+	w.check(s.step(t.Context()))
+	report := w.report(w.dir, nil)
+	w.wantProblem(report, "seal 3", "rolled back")
+	if report.End != forbidden {
+		t.Errorf("the archive ends at %v, and the sealer saw %v", report.End, forbidden)
+	}
 }

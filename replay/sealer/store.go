@@ -41,17 +41,39 @@ func (s *Sealer) store(ctx context.Context, closing bool) error {
 	if err != nil {
 		return err
 	}
-	if err := a.PutSeal(ctx, signed); err != nil {
-		s.loaded = false // The seal may have been stored all the same.
+	return s.putSeal(ctx, signed)
+}
+
+func (s *Sealer) putSeal(ctx context.Context, signed seal.Signed) error {
+	if err := s.options.Archive.PutSeal(ctx, signed); err != nil {
+		s.inDoubt = signed
+		s.loaded = false
 		return err
 	}
-	s.goOnFrom(signed)
-	s.due = next.Time.Add(s.options.Interval)
+	s.goOnKeepingUnsealed(signed)
+	s.due = signed.Time.Add(s.options.Interval)
 	s.reported = time.Time{}
 	if s.options.Stored != nil {
-		s.options.Stored(next)
+		s.options.Stored(signed.Seal)
 	}
 	return nil
+}
+
+// goOnKeepingUnsealed is goOnFrom for a seal of this sealer's own. What it has seen since it signed that, a rollback too, goes into the next.
+func (s *Sealer) goOnKeepingUnsealed(stored seal.Signed) {
+	seen := s.next
+	frames := s.frames
+	s.goOnFrom(stored)
+	if seen.Chain != stored.Chain || stored.Refusal != nil {
+		return
+	}
+	s.frames = slices.DeleteFunc(frames, func(f eventlog.Frame) bool { return f.Index <= stored.End.Frame })
+	s.waitingBytes = int(seen.Bytes - stored.Bytes)
+	s.next.End = seen.End
+	s.next.Bytes = seen.Bytes
+	s.next.Cluster = seen.Cluster
+	s.next.Refusal = seen.Refusal
+	s.publish()
 }
 
 // beginsWithState reports whether a chain's first seal lets a reader fold it. Retention may have been quicker.

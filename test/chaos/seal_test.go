@@ -38,7 +38,7 @@ func TestSeals(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			if !server.process.Running() {
-				server.start(t)
+				server.restart(t)
 			}
 			c := cluster.New(t)
 			s := &sealing{T: t, seaweed: server, cluster: c, berth: cluster.Build(t, "./cmd/berth"), key: filepath.Join(c.TempDir(), "seal.key")}
@@ -288,8 +288,9 @@ func (s *sealing) disturbSealer(nats string, kills, outageSeconds int) {
 	if outageSeconds > 1 {
 		s.process.Kill()
 		time.Sleep(outage)
-		s.start(t)
-		t.Cleanup(s.process.Kill) // The cluster takes any goroutine that began after it, and outlasts it, for a leak.
+		// The cluster takes any goroutine that began after it, and outlasts it, for a leak.
+		t.Cleanup(func() { s.process.Kill() })
+		s.restart(t)
 	} else {
 		s.process.Signal(syscall.SIGSTOP) // A restart would take longer than the whole outage.
 		time.Sleep(outage)

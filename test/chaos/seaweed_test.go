@@ -71,11 +71,21 @@ func startSeaweed(t *testing.T) *seaweed {
 	for _, bucket := range []string{lockedBucket, plainBucket} {
 		must(t, s.client.MakeBucket(t.Context(), bucket, minio.MakeBucketOptions{ObjectLocking: bucket == lockedBucket}))
 	}
+	s.awaitWrites(t)
+	return s
+}
+
+// restart returns only once the server stores files again, which is some seconds after it answers.
+func (s *seaweed) restart(t *testing.T) {
+	s.start(t)
+	s.awaitWrites(t)
+}
+
+func (s *seaweed) awaitWrites(t *testing.T) {
 	must(t, cluster.Poll(t.Context(), func() error {
 		_, err := s.client.PutObject(t.Context(), lockedBucket, "ready", strings.NewReader("x"), 1, minio.PutObjectOptions{})
 		return err
 	}))
-	return s
 }
 
 func (s *seaweed) start(t *testing.T) {
