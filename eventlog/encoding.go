@@ -38,6 +38,7 @@ var newBody = [...]func() Body{
 
 	TypeGroupDecision: func() Body { return &GroupDecision{} },
 	TypeOutage:        func() Body { return &Outage{} },
+	TypeOverdraft:     func() Body { return &Overdraft{} },
 }
 
 // CodeKind writes or reads a kind.

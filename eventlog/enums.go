@@ -22,13 +22,14 @@ const (
 	TypeDeferral
 	TypeGroupDecision
 	TypeOutage
+	TypeOverdraft
 
-	lastType = TypeOutage
+	lastType = TypeOverdraft
 )
 
 func (t Type) String() string {
 	return nameOf(t, "Epoch", "Observed", "Synced", "Tick", "Answer", "Decision", "Verdict", "Outcome", "Checkpoint", "Pause",
-		"SetAside", "Progress", "Deferral", "GroupDecision", "Outage")
+		"SetAside", "Progress", "Deferral", "GroupDecision", "Outage", "Overdraft")
 }
 
 // MarshalText makes JSON show the name.

@@ -14,7 +14,7 @@ type Event struct {
 }
 
 // Body is one of *Epoch, *Observed, *Synced, *Tick, *Answer, *Decision,
-// *Verdict, *Outcome, *Checkpoint, *Pause, *SetAside, *Progress, *Deferral, *GroupDecision and *Outage.
+// *Verdict, *Outcome, *Checkpoint, *Pause, *SetAside, *Progress, *Deferral, *GroupDecision, *Outage and *Overdraft.
 type Body interface {
 	Type() Type
 	// Code writes or reads the body's fields.

@@ -184,10 +184,11 @@ func BenchmarkBuildFrameOfOneEvent(b *testing.B) {
 	}
 }
 
-func TestAnOutageIsReadAsItWasWritten(t *testing.T) {
+func TestOutagesAndOverdraftsAreReadAsTheyWereWritten(t *testing.T) {
 	events := []eventlog.Event{
 		{Seq: 1, Time: logtest.Start, Body: &eventlog.Outage{Since: logtest.Start}},
 		{Seq: 2, Time: logtest.Start, Body: &eventlog.Outage{Since: logtest.Start, Over: true}},
+		{Seq: 3, Time: logtest.Start, Body: &eventlog.Overdraft{Namespace: "shop", Over: true}},
 	}
 	got, err := decode(logtest.Seal(origin, events...)[0].Data)
 	if diff := cmp.Diff(events, got); err != nil || diff != "" {

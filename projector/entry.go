@@ -219,7 +219,21 @@ func (s *State) codeHead(c *wire.Coder) {
 			wire.Uint(c, &s.kinds[*kind].highest)
 		}
 	})
-	s.outage.code(c)
+	// A head ends after the last of these that it needs, so that older heads keep their bytes.
+	if goesOn(c, s.outage.seq != 0 || len(s.overdrafts) > 0) {
+		s.outage.code(c)
+	}
+	if goesOn(c, len(s.overdrafts) > 0) {
+		wire.List(c, &s.overdrafts, wire.String[string])
+	}
+}
+
+// goesOn reports whether there is more to read or, for a coder that writes, more to write.
+func goesOn(c *wire.Coder, moreToWrite bool) bool {
+	if c.Reading() {
+		return len(c.Buffer()) > 0
+	}
+	return moreToWrite
 }
 
 // Digest returns the SHA-256 of the state's entries, in hex.

@@ -74,6 +74,8 @@ func (s *State) fold(e eventlog.Event) error {
 		if !s.inTrial() { // a trial has no API server, and could not undo this
 			s.outage = outage{seq: e.Seq, over: body.Over}
 		}
+	case *eventlog.Overdraft:
+		s.overdraft(body)
 	}
 	return nil
 }
@@ -83,6 +85,7 @@ func (s *State) beginEpoch(seq uint64, epoch *eventlog.Epoch) {
 	s.retrySetAside(epoch)
 	s.epoch = epoch
 	s.outage = outage{}
+	s.overdrafts = nil
 	s.epochSeq = seq
 	s.synced = false
 	s.markDirty(entryID{table: tableEpoch})

@@ -14,14 +14,7 @@ func (s *State) Outage() (seq uint64, ongoing bool) {
 	return s.outage.seq, s.outage.seq != 0 && !s.outage.over
 }
 
-// code stores nothing if there was no outage, so that older heads keep their bytes. It must come last.
 func (o *outage) code(c *wire.Coder) {
-	stored := o.seq != 0
-	if c.Reading() {
-		stored = len(c.Buffer()) > 0
-	}
-	if stored {
-		wire.Uint(c, &o.seq)
-		wire.Bool(c, &o.over)
-	}
+	wire.Uint(c, &o.seq)
+	wire.Bool(c, &o.over)
 }

@@ -22,6 +22,8 @@ type State struct {
 	synced   bool
 	outage   outage
 
+	overdrafts []string // namespaces
+
 	kinds  []table // by Kind; the pods' table has no objects
 	pods   map[eventlog.Key]*Pod
 	latest *Pod // the pod of the last event about one; callers ask for it many times, and this saves the map lookups

@@ -35,7 +35,7 @@ func DefaultLimit(logSize int64) int64 {
 // write twice its limit is overdrawn, and its other changes are held back too; see overdraft.go. They are released before
 // any of its unbound pods, so those are never decided on a state that lacks them.
 //
-// Nothing of this is in the log or the state. To the rest of Berth, a held-back change is one that the watch delivered late.
+// The log tells only of overdrafts, for the sake of an audit. To the rest of Berth, a held-back change is one that the watch delivered late.
 type Limiter struct {
 	now   func() time.Time
 	limit int64
@@ -61,6 +61,8 @@ type account struct {
 
 	// limited says that the namespace really ran out. A pod may also wait a moment for earlier events to be settled.
 	limited bool
+	// overdraft says that a change to something other than an unbound pod has been held back since the account fell behind.
+	overdraft bool
 }
 
 type heldPod struct {
@@ -277,5 +279,6 @@ func (l *Limiter) releaseUnbound(a *account, log func(*trim.Record) bool) {
 	if a.queue.Len() == 0 && left-a.unsettled >= l.reserve()/2 {
 		a.held = nil
 		a.limited = false
+		a.overdraft = false
 	}
 }

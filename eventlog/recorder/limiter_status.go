@@ -19,6 +19,16 @@ func (l *Limiter) Limited() map[string]int {
 	return limited
 }
 
+// Overdrafts returns the namespaces that had a change held back because they were overdrawn, and have yet to recover.
+func (l *Limiter) Overdrafts() (namespaces []string) {
+	for _, a := range l.behind {
+		if a.overdraft {
+			namespaces = append(namespaces, a.namespace)
+		}
+	}
+	return namespaces
+}
+
 // Untold returns some of the held-back pods that it has not returned within an interval, sorted.
 func (l *Limiter) Untold(interval time.Duration) []HeldPod {
 	var untold []HeldPod

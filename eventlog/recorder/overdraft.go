@@ -35,6 +35,7 @@ func (l *Limiter) holdOther(record *trim.Record, reserved bool) {
 	a := l.account(record.Namespace)
 	l.markBehind(a)
 	a.limited = true
+	a.overdraft = true
 	if record.Kind == eventlog.KindPod {
 		a.forgetUnbound(record.Name)
 	}

@@ -44,6 +44,8 @@ func Describe(e eventlog.Event, before eventlog.Object) string {
 		return fmt.Sprintf("set %s aside: %s", body.Pod.Key, body.Reason)
 	case *eventlog.Outage:
 		return outage(body)
+	case *eventlog.Overdraft:
+		return overdraft(body)
 	case *eventlog.Checkpoint:
 		return fmt.Sprintf("snapshot of the state at event %d", body.At)
 	}
@@ -55,6 +57,13 @@ func outage(o *eventlog.Outage) string {
 		return "the API server answers again"
 	}
 	return "the API server has not answered since " + o.Since.Format(time.RFC3339)
+}
+
+func overdraft(o *eventlog.Overdraft) string {
+	if o.Over {
+		return "the namespace " + o.Namespace + " is within its limit again"
+	}
+	return "the namespace " + o.Namespace + " has written twice its limit, so changes to its objects are held back"
 }
 
 func epoch(e *eventlog.Epoch) string {

@@ -44,6 +44,7 @@ type Entry struct {
 
 	GroupDecision *eventlog.GroupDecision `json:"groupDecision,omitempty"`
 	Outage        *eventlog.Outage        `json:"outage,omitempty"`
+	Overdraft     *eventlog.Overdraft     `json:"overdraft,omitempty"`
 
 	Object eventlog.Object `json:"object,omitempty"` // of an Observed, unless it was deleted
 	Config json.RawMessage `json:"config,omitempty"` // of an Epoch
@@ -110,6 +111,8 @@ func newEntry(e eventlog.Event, before eventlog.Object, a *about) Entry {
 		entry.SetAside = body
 	case *eventlog.Outage:
 		entry.Outage = body
+	case *eventlog.Overdraft:
+		entry.Overdraft = body
 	}
 	return entry
 }

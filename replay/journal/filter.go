@@ -139,6 +139,9 @@ func aboutOf(body eventlog.Body, state *projector.State) about {
 	case *eventlog.Pause:
 		a.kind = eventlog.KindNamespace
 		a.keys = []eventlog.Key{{Name: body.Namespace}}
+	case *eventlog.Overdraft:
+		a.kind = eventlog.KindNamespace
+		a.keys = []eventlog.Key{{Name: body.Namespace}}
 	case *eventlog.Verdict:
 		a.keys = []eventlog.Key{body.Pod.Key}
 		a.at(body.Node)

@@ -2,6 +2,7 @@ package writer
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -114,6 +115,9 @@ func (w *Writer) release() {
 	if !reviewed || w.err != nil {
 		return
 	}
+	if !w.draining {
+		w.logOverdrafts()
+	}
 	limited := w.limiter.Limited()
 	for namespace := range limited {
 		if _, known := w.limited[namespace]; !known && w.options.Limiting != nil {
@@ -123,6 +127,22 @@ func (w *Writer) release() {
 	w.limited = limited
 	if w.state.Mode() == eventlog.ModeLive {
 		w.tellHeldBack()
+	}
+}
+
+// logOverdrafts logs each that has begun or ended.
+func (w *Writer) logOverdrafts() {
+	logged := w.state.Overdrafts()
+	current := w.limiter.Overdrafts()
+	for _, namespace := range logged {
+		if !slices.Contains(current, namespace) {
+			w.emit(&eventlog.Overdraft{Namespace: namespace, Over: true})
+		}
+	}
+	for _, namespace := range current {
+		if !slices.Contains(logged, namespace) {
+			w.emit(&eventlog.Overdraft{Namespace: namespace})
+		}
 	}
 }
 

@@ -279,8 +279,16 @@ func TestAChangeThatWasUndoneWhileHeldBackIsNotLogged(t *testing.T) {
 	l.see(service)
 	delete(service.Labels, "for")
 	l.see(service)
+	restored, err := projector.Restore(l.state.Entries())
+	l.check(err)
+	if got := restored.Overdrafts(); len(got) != 1 || got[0] != "tenant" {
+		t.Errorf("the state says that changes of %v are held back", got)
+	}
 
 	l.pass(2 * time.Hour)
+	if got := l.state.Overdrafts(); len(got) > 0 {
+		t.Errorf("the overdraft of %v never ends", got)
+	}
 	now := l.record(service)
 	if !bytes.Equal(l.state.Get(now.Kind, now.Key).Raw(), now.Object) {
 		t.Error("the log ends on a version that the cluster no longer has")
