@@ -2,10 +2,12 @@ package tenant
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/journal"
 )
@@ -46,11 +48,11 @@ func (v *view) answer() []string {
 		if gates := journal.Gates(v.pod); len(gates) > 0 {
 			return []string{"Gated, so not tried: it waits for " + strings.Join(gates, ", ") + "."}
 		}
-		return []string{"Gated, so not tried: it waits for something that it needs, such as a resource claim or its group."}
+		return append([]string{"Gated, so not tried: it waits for something that it needs, such as a resource claim or its group."}, v.gang()...)
 	case explain.Foreign:
 		return append([]string{"It waits for the scheduler " + v.pod.Spec.SchedulerName + ", and Berth does not place it."}, v.nearestMiss()...)
 	case explain.Untried:
-		return append([]string{"Not tried yet."}, v.nearestMiss()...)
+		return slices.Concat([]string{"Not tried yet."}, v.gang(), v.nearestMiss())
 	default:
 		return v.ended()
 	}
@@ -127,18 +129,24 @@ func (v *view) pending() []string {
 // gang gives only numbers, since a group's message may quote any plugin. A pod's group is in its own namespace.
 func (v *view) gang() []string {
 	g := v.story.Gang
-	if g == nil || g.Placement == nil {
+	if g == nil || g.Namespace != v.pod.Namespace {
 		return nil
 	}
-	switch p := g.Placement; p.Reason {
-	case eventlog.GroupNoRoom, eventlog.GroupNeverFits:
-		return []string{fmt.Sprintf("Its gang %s needs %d pods; %d fit.", g.Name, p.Minimum, p.Counted+p.Fit)}
-	case eventlog.GroupTooFewMembers:
-		return []string{fmt.Sprintf("Its gang %s needs %d pods, and too few are ready.", g.Name, p.Minimum)}
-	case eventlog.GroupMissing:
-		return []string{"Its PodGroup " + g.Name + " does not exist, or Berth may not list it."}
-	default:
+	waits := "It waits for its gang " + g.Name
+	p := g.Placement
+	switch {
+	case g.State == census.GroupMissing:
+		return []string{"It waits for its PodGroup " + g.Name + ", which does not exist, or which Berth may not list."}
+	case g.Lacking == 0:
 		return nil
+	case g.Ready < g.Lacking || p != nil && p.Reason == eventlog.GroupTooFewMembers:
+		return []string{fmt.Sprintf("%s, which needs %d pods, and too few are ready.", waits, g.Minimum)}
+	case g.State == census.GroupPreempting:
+		return []string{waits + ", whose victims are still terminating."}
+	case p != nil && (p.Reason == eventlog.GroupNoRoom || p.Reason == eventlog.GroupNeverFits):
+		return []string{fmt.Sprintf("%s, which needs %d pods; %d fit.", waits, p.Minimum, p.Counted+p.Fit)}
+	default:
+		return []string{waits + ", whose pods are placed together."}
 	}
 }
 
