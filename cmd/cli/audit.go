@@ -122,6 +122,7 @@ func (f *auditFlags) run(ctx context.Context, src *source.Source, rules []*audit
 	if err := f.seals.check(ctx, src); err != nil {
 		return nil, err
 	}
+	src.PreferSealed(f.seals.report)
 	first, last, err := f.span.resolve(ctx, src)
 	if err != nil {
 		return nil, f.withSealProblem(err)

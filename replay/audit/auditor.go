@@ -14,6 +14,8 @@ import (
 type auditor struct {
 	rules   []*Rule
 	objects *objects
+	// omissions is for the caller to feed, since its doubts change no finding.
+	omissions *omissions
 	// notify is called when a finding begins, and again when it ends.
 	notify func(*Finding)
 
@@ -43,6 +45,8 @@ func (a *auditor) apply(ctx context.Context, e eventlog.Event) (err error) {
 		a.missed = map[objectID]*change{}
 	case e.Body.Type() == eventlog.TypeSynced && !a.judging():
 		err = a.judgeEverything(ctx, a.objects.moment)
+	case endsOutage(e):
+		err = a.afterOutage(ctx)
 	}
 	if err != nil {
 		return errors.Wrapf(err, "event %d", e.Seq)

@@ -9,6 +9,8 @@
 //	event 30  web-1 is deleted                               it ends
 //
 // Nothing is judged between a writer's last event and the next Synced, since the state may then be one that never was.
+// Such a gap is a doubt, which keeps every rule from passing. So is an outage, and a time at which a running
+// scheduler left changes out (omissions.go).
 //
 // # Evaluating seldom
 //

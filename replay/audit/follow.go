@@ -17,6 +17,7 @@ const (
 	UpdateBegan    UpdateType = "began"
 	UpdateEnded    UpdateType = "ended"
 	UpdateDoubt    UpdateType = "doubt"
+	UpdateNote     UpdateType = "note"
 	UpdateCaughtUp UpdateType = "caughtUp" // all that the log held at first has been judged
 )
 
@@ -28,6 +29,8 @@ type Update struct {
 	// Doubt says in a sentence what time is unknown, and Gap is set if that is a gap.
 	Doubt string        `json:"doubt,omitempty"`
 	Gap   *coverage.Gap `json:"gap,omitempty"`
+	// Note says where the audit begins, if the log has lost what came before.
+	Note string `json:"note,omitempty"`
 }
 
 // Follow audits a log from the start of a stretch on, and then each new event, until ctx ends or the log cannot grow.
@@ -42,10 +45,12 @@ func Follow(ctx context.Context, src *source.Source, rules []*Rule, stretch Stre
 	if err != nil {
 		return Unknown, err
 	}
-	for _, doubt := range doubtsOfStart(a, stretch.Coverage) {
-		f.tell(Update{Type: UpdateDoubt, Doubt: doubt})
+	for _, note := range StartNotes(stretch.Coverage) {
+		f.tell(Update{Type: UpdateNote, Note: note})
 	}
-	metrics.setProgress(a.objects.moment.Seq, !a.judging() || stretch.Coverage.Writer == coverage.WriterStopped)
+	f.tellDoubts(doubtsOfStart(a, stretch.Coverage))
+	missesChanges := func() bool { return !a.judging() || gaps.Open() != nil || len(a.omissions.overdrafts) > 0 }
+	metrics.setProgress(a.objects.moment.Seq, missesChanges() || stretch.Coverage.Writer == coverage.WriterStopped)
 	if stretch.First > stretch.Last {
 		f.tell(Update{Type: UpdateCaughtUp})
 	}
@@ -57,18 +62,20 @@ func Follow(ctx context.Context, src *source.Source, rules []*Rule, stretch Stre
 		if gap != nil && gap.After != 0 {
 			f.tell(Update{Type: UpdateDoubt, Doubt: doubtOfGap(*gap), Gap: gap})
 		}
+		f.tellDoubts(a.omissions.add(e))
 		if err := cmp.Or(a.apply(ctx, e), f.err); err != nil {
 			return Unknown, err
 		}
 		// A Tick that no decision follows is a clean stop.
-		metrics.setProgress(e.Seq, !a.judging() || e.Body.Type() == eventlog.TypeTick)
+		metrics.setProgress(e.Seq, missesChanges() || e.Body.Type() == eventlog.TypeTick)
 		if e.Seq == stretch.Last {
 			f.tell(Update{Type: UpdateCaughtUp})
 		}
 	}
-	if !a.judging() {
-		f.tell(Update{Type: UpdateDoubt, Doubt: "The end is unknown: the scheduler was still reading the cluster."})
+	if !a.judging() || gaps.Open() != nil {
+		f.tell(Update{Type: UpdateDoubt, Doubt: "The end is unknown: the scheduler had not caught up with the cluster."})
 	}
+	f.tellDoubts(a.omissions.endOverdrafts(a.objects.moment.Time))
 	return f.result, f.err
 }
 
@@ -85,6 +92,12 @@ func (f *follower) tellOfFinding(finding *Finding) {
 		f.tell(Update{Type: UpdateBegan, Finding: finding})
 	} else {
 		f.tell(Update{Type: UpdateEnded, Finding: finding})
+	}
+}
+
+func (f *follower) tellDoubts(doubts []string) {
+	for _, doubt := range doubts {
+		f.tell(Update{Type: UpdateDoubt, Doubt: doubt})
 	}
 }
 

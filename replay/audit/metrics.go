@@ -20,7 +20,7 @@ func NewMetrics(rules []*Rule) *Metrics {
 		unknown:    prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "berth_audit_unknown", Help: "Pods for which the rule cannot be evaluated now."}, byRule),
 		violations: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "berth_audit_violations_total", Help: "Violations of the rule that have begun."}, byRule),
 		gaps:       prometheus.NewCounter(prometheus.CounterOpts{Name: "berth_audit_gaps_total", Help: "Gaps in the record that have ended."}),
-		inGap:      prometheus.NewGauge(prometheus.GaugeOpts{Name: "berth_audit_in_gap", Help: "1 while the log shows that its scheduler has stopped or has not caught up."}),
+		inGap:      prometheus.NewGauge(prometheus.GaugeOpts{Name: "berth_audit_in_gap", Help: "1 while the log shows that its scheduler has stopped, has not caught up, or holds changes back."}),
 		sequence:   prometheus.NewGauge(prometheus.GaugeOpts{Name: "berth_audit_sequence", Help: "The last event that was read."}),
 	}
 	m.registry.MustRegister(m.violating, m.unknown, m.violations, m.gaps, m.inGap, m.sequence)

@@ -71,6 +71,7 @@ func Run(ctx context.Context, src *source.Source, rules []*Rule, stretch Stretch
 		if err := a.apply(ctx, e); err != nil {
 			return nil, err
 		}
+		doubts = append(doubts, a.omissions.add(e)...)
 		r.Events++
 		// If the stretch begins with its first event, what that event ends lay before it.
 		if r.Events == 1 && e.Time.Equal(r.From.Time) && r.From.Seq > stretch.Coverage.Log.Oldest.Seq {
@@ -93,6 +94,7 @@ func start(ctx context.Context, src *source.Source, rules []*Rule, stretch Stret
 	}
 	a := &auditor{rules: rules, objects: objects, notify: notify}
 	moment := opening(a, stretch)
+	a.omissions = omissionsAfter(state, rules, moment.Time)
 	if !state.Synced() || stretch.Coverage.GapAt(moment.Time) != nil {
 		return a, nil
 	}
@@ -137,7 +139,7 @@ func (r *Report) finish(a *auditor, findings []*Finding, doubts []string) {
 	}
 	r.OK = r.Result == Passed
 	r.Doubts = []string{}
-	for _, doubt := range doubts {
+	for _, doubt := range slices.Concat(doubts, a.omissions.endOverdrafts(r.To.Time)) {
 		r.addDoubt(doubt)
 	}
 	if a.placed == nil && len(r.Doubts) == 0 {
@@ -157,11 +159,16 @@ func (r *Report) add(f *Finding, summary *RuleSummary) {
 	}
 }
 
-// SetSeals adds a check of the log's seals, which may be nil. A log whose seals are wrong proves no pass.
+// SetSeals adds a check of the log's seals, which may be nil. A log whose seals are wrong proves no pass, and nor does
+// one that replaced another, for the time before it did.
 func (r *Report) SetSeals(seals *archive.Report) {
 	r.Seals = seals
-	if seals != nil && !seals.OK {
+	switch {
+	case seals == nil:
+	case !seals.OK:
 		r.addDoubt(fmt.Sprintf("The log cannot be trusted, since its seals do not verify: %s.", seals.Problem))
+	case r.From.Time.Before(seals.Replaced):
+		r.addDoubt(fmt.Sprintf("The time before %s is unknown: this log then took the place of the one that had been sealed. Audit that one too.", clock(seals.Replaced)))
 	}
 }
 
@@ -189,6 +196,15 @@ func doubtsOfStart(a *auditor, c *coverage.Coverage) (doubts []string) {
 		doubts = append(doubts, "The start is unknown: a scheduler was still catching up with the cluster.")
 	}
 	return doubts
+}
+
+// StartNotes say where a log starts that has lost its first events, if the question had no start of its own to doubt.
+func StartNotes(c *coverage.Coverage) []string {
+	if c.BeforeLog {
+		return nil
+	}
+	start, _ := c.NotesOnEnds()
+	return start
 }
 
 // doubtsOfRest names the gaps, and the time after the log's end.

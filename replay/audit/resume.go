@@ -54,6 +54,27 @@ func (a *auditor) judgeEverything(ctx context.Context, moment store.Moment) erro
 	return nil
 }
 
+func endsOutage(e eventlog.Event) bool {
+	outage, isOutage := e.Body.(*eventlog.Outage)
+	return isOutage && outage.Over
+}
+
+// afterOutage begins the judging, if the stretch began in the outage. Otherwise that never stopped, since whatever the
+// watches still delivered is true.
+func (a *auditor) afterOutage(ctx context.Context) error {
+	if !a.judging() {
+		return a.judgeEverything(ctx, a.objects.moment)
+	}
+	for _, pod := range a.placed.pods {
+		for rule := range a.rules {
+			if finding := pod.check(rule).finding; finding != nil {
+				finding.AcrossGap = true
+			}
+		}
+	}
+	return nil
+}
+
 // find returns the same pod on the same node, or nil. p may be nil.
 func (p *placements) find(pod *placedPod) *placedPod {
 	if p == nil {

@@ -69,7 +69,10 @@ func OpenJoined(ctx context.Context, archived, live string, remote stream.Remote
 	case stream.IsDataDir(archived) || !holdsBundles(archived) && !isEmptyDir(archived):
 		return nil, errors.Wrapf(ErrRepeated, "%s is not an archive", archived)
 	}
-	if archive.IsBucket(live) || !strings.Contains(live, "://") && !stream.IsDataDir(live) {
+	if archive.IsBucket(live) {
+		return nil, errors.Wrap(ErrRepeated, "the second is not a live log") // The URL may hold a secret.
+	}
+	if !strings.Contains(live, "://") && !stream.IsDataDir(live) {
 		return nil, errors.Wrapf(ErrRepeated, "%s is not a live log", live)
 	}
 	old, err := open(ctx, archived)
@@ -115,4 +118,14 @@ func (s *Source) CheckSeals(ctx context.Context, options archive.CheckOptions) (
 		s.Log = report.Log
 	}
 	return report, err
+}
+
+// PreferSealed makes an archive that is followed by the live log give from the archive all that CheckSeals has checked.
+// The seals say nothing of the live log's copy, whose snapshots or earlier frames may have been rewritten. The report may be nil.
+func (s *Source) PreferSealed(report *archive.Report) {
+	log, isJoined := s.Log.(joined)
+	if isJoined && report != nil && report.OK && report.Log != nil {
+		log.checked = checkedPart{log: report.Log, after: report.Start.Frame, last: report.End.Frame}
+		s.Log = log
+	}
 }

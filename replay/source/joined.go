@@ -12,15 +12,41 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/sleep"
 	"github.com/berth-scheduler/berth/eventlog/stream"
+	"github.com/berth-scheduler/berth/projector/store"
 )
 
 const joinHint = "An archive and a live log are read together only if they are one chain. Give each alone to compare them. " +
 	"After a restore or a repair they differ until the sealer has consent to go on."
 
-// joined is an archive followed by the live log. What both hold comes from the live log, which is nearer.
+// joined is an archive followed by the live log. What both hold comes from the live log, which is nearer, unless it lies in the checked part.
 type joined struct {
 	stream.Reader
 	archived eventlog.Log
+	checked  checkedPart
+}
+
+// checkedPart is the frames after one and up to another, from a log whose seals were checked. The zero value has none.
+type checkedPart struct {
+	log         eventlog.Log
+	after, last uint64
+}
+
+// hasSnapshot also counts the snapshot with which the part begins.
+func (p checkedPart) hasSnapshot(blob string) bool {
+	frame, _ := store.SnapshotFrame(blob)
+	return frame > 0 && p.after <= frame && frame <= p.last
+}
+
+// logFor returns the log to ask for a frame first, and how far to read from it.
+func (j joined) logFor(index, last uint64) (log eventlog.Log, until uint64) {
+	switch {
+	case index <= j.checked.after:
+		return j.Reader, min(last, j.checked.after)
+	case index <= j.checked.last:
+		return j.checked.log, min(last, j.checked.last)
+	default:
+		return j.Reader, last
+	}
 }
 
 // check returns a *eventlog.Damage unless the two logs are one chain.
@@ -86,7 +112,7 @@ func (j joined) Frames(ctx context.Context, first, last uint64) iter.Seq2[eventl
 			return nil
 		}
 		for next <= last {
-			err := copyFrom(j.Reader, last)
+			err := copyFrom(j.logFor(next, last))
 			if errors.Is(err, eventlog.ErrPurged) {
 				old, boundsErr := j.archived.Bounds(ctx)
 				err = cmp.Or(boundsErr, err)
@@ -108,12 +134,25 @@ func (j joined) Blobs(ctx context.Context) ([]eventlog.BlobInfo, error) {
 		return nil, err
 	}
 	old, err := j.archived.Blobs(ctx)
-	blobs := slices.Concat(old, live)
+	if err != nil {
+		return nil, err
+	}
+	blobs := slices.DeleteFunc(slices.Concat(old, live), func(blob eventlog.BlobInfo) bool { return j.checked.hasSnapshot(blob.Name) })
+	if j.checked.log != nil {
+		checked, err := j.checked.log.Blobs(ctx)
+		if err != nil {
+			return nil, err
+		}
+		blobs = append(blobs, checked...)
+	}
 	slices.SortFunc(blobs, func(a, b eventlog.BlobInfo) int { return cmp.Compare(a.Name, b.Name) })
-	return slices.CompactFunc(blobs, func(a, b eventlog.BlobInfo) bool { return a.Name == b.Name }), err
+	return slices.CompactFunc(blobs, func(a, b eventlog.BlobInfo) bool { return a.Name == b.Name }), nil
 }
 
 func (j joined) Blob(ctx context.Context, name string) ([]byte, error) {
+	if j.checked.hasSnapshot(name) {
+		return j.checked.log.Blob(ctx, name)
+	}
 	data, err := j.Reader.Blob(ctx, name)
 	if errors.Is(err, eventlog.ErrNoBlob) {
 		return j.archived.Blob(ctx, name)

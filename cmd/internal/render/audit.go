@@ -32,13 +32,18 @@ func Audit(w io.Writer, r *audit.Report, limit int) error {
 		printFindings(p, "Unknown for "+rule.Name, findingsOf(rule.Name, r.Unknown), limit)
 	}
 	p.Gap()
-	for _, sentence := range slices.Concat(r.Doubts, stretchNotes(r)) {
+	for _, sentence := range slices.Concat(r.Doubts, endNotes(r)) {
 		p.Paragraph(screen.Warn, sentence)
 	}
 	return cmp.Or(p.Flush(), auditSeals(w, r))
 }
 
+// auditHeadline also says where a trimmed log starts, or the result would be taken for that of all history.
 func auditHeadline(r *audit.Report) string {
+	return strings.Join(append([]string{auditResult(r)}, audit.StartNotes(r.Coverage)...), " ")
+}
+
+func auditResult(r *audit.Report) string {
 	switch r.Result {
 	case audit.Passed:
 		return "Passed: every rule held for every placed pod, throughout."
@@ -61,13 +66,10 @@ func auditSeals(w io.Writer, r *audit.Report) error {
 	return cmp.Or(p.Flush(), Seals(w, r.Seals))
 }
 
-// stretchNotes say where the log starts and ends, unless a doubt has said so.
-func stretchNotes(r *audit.Report) []string {
-	start, end := r.Coverage.NotesOnEnds()
-	if r.Coverage.BeforeLog {
-		return end
-	}
-	return slices.Concat(start, end)
+// endNotes say where the log ends.
+func endNotes(r *audit.Report) []string {
+	_, end := r.Coverage.NotesOnEnds()
+	return end
 }
 
 func findingsOf(rule string, findings []*audit.Finding) []*audit.Finding {
@@ -125,6 +127,8 @@ func AuditUpdate(w io.Writer, u audit.Update) error {
 		p.Linef(screen.Plain, "%s  %s no longer %s: %s on %s; %s", timestamp(u.To.Time), u.Rule, u.Result, u.Pod.Key, u.Node, u.EndedBy)
 	case audit.UpdateDoubt:
 		p.Paragraph(screen.Warn, u.Doubt)
+	case audit.UpdateNote:
+		p.Paragraph(screen.Warn, u.Note)
 	case audit.UpdateCaughtUp:
 		p.Linef(screen.Faint, "Caught up with the log.")
 	}

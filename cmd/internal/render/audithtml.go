@@ -45,7 +45,7 @@ func AuditHTML(w io.Writer, r *audit.Report, now time.Time) error {
 		return err
 	}
 	return errors.WithStack(page.Execute(w, auditPage{
-		Report: r, Headline: auditHeadline(r), SealsText: strings.Split(strings.TrimSpace(seals.String()), "\n"), Notes: stretchNotes(r), Written: now,
+		Report: r, Headline: auditHeadline(r), SealsText: strings.Split(strings.TrimSpace(seals.String()), "\n"), Notes: endNotes(r), Written: now,
 	}))
 }
 
