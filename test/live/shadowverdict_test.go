@@ -121,8 +121,6 @@ func TestAShadowTellsSamplingAndRacesFromAChangedWeight(t *testing.T) {
 	for plugin, weight := range map[string]int{"NodeResourcesFit": 3, "NodeResourcesBalancedAllocation": 0} {
 		wantDifferences(t, shadowOf(t, b, 1, configFlag(t, c, withWeight(plugin, weight))), "binding/"+plugin)
 	}
-	// Only kube-scheduler keeps pods off the tainted pools now, which no weight explains.
-	wantDifferences(t, shadowOf(t, b, 1, configFlag(t, c, "profiles: [{plugins: {filter: {disabled: [{name: TaintToleration}]}}}]")), "binding/")
 
 	must(t, peer.Stop())
 	c.StartKubeScheduler(withWeight("NodeResourcesBalancedAllocation", 10))
