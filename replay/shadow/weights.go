@@ -25,6 +25,7 @@ const (
 	undisputedShare = 0.9
 	// closeFitShare is the share with which a weight is a better explanation than a filter.
 	closeFitShare = 0.75
+	nearlyAll     = 0.95
 	// defaultBonus settles the choice between hypotheses that fit alike: one plugin's weight up, or another's down.
 	defaultBonus = 2
 )
@@ -219,8 +220,13 @@ func (t *tally) fitsClosely(proven int) bool {
 	if proven < 0 {
 		return false
 	}
+	h := &t.hypotheses[proven]
+	// Without a plugin, many nodes tie, which explains most bindings of any scheduler. If that is the truth, it explains them all.
+	if h.weight == 0 && float64(h.reproduced) < nearlyAll*float64(len(t.lower)) {
+		return false
+	}
 	proof, _ := t.proof(proven)
-	return t.hypotheses[proven].weight < 0 || proof.hasShare(closeFitShare)
+	return h.weight < 0 || proof.hasShare(closeFitShare)
 }
 
 func (t *tally) blameWeight(proven int) {

@@ -80,5 +80,9 @@ func TestANodeThatIsNeverTakenShowsAFilter(t *testing.T) {
 	b.expect(t, "a weight fits poorly", b.add(50, "n1", higher), CauseReal, "")
 
 	b = newBindings()
+	b.add(10, "n1", noWeight)
+	b.expect(t, "ties explain only most", b.add(40, "n1", func(weight int64) bool { return weight == 0 }), CauseReal, "")
+
+	b = newBindings()
 	b.expect(t, "a weight fits well", b.add(50, "n1", higher), CauseReal, "Spread")
 }
