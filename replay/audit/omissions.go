@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // omissions finds the times at which a scheduler was recording, but left out changes that the rules could have seen.
@@ -52,7 +53,7 @@ func (o *omissions) doubtsOfRelisting(synced *eventlog.Synced, at time.Time) (do
 		listed := slices.ContainsFunc(synced.Kinds, func(view eventlog.SyncedKind) bool { return view.Kind == t.kind })
 		isRead := slices.ContainsFunc(o.rules, func(rule *Rule) bool { return len(rule.reads[t]) > 0 })
 		if listed && (isRead || t == podType) {
-			doubts = append(doubts, fmt.Sprintf("Some time before %s is unknown: the scheduler lost track of the changes to %ss, and recorded only their result.", clock(at), t.kind))
+			doubts = append(doubts, fmt.Sprintf("Some time before %s is unknown: the scheduler lost track of the changes to %ss, and recorded only their result.", words.Timestamp(at), t.kind))
 		}
 	}
 	return doubts
@@ -73,7 +74,7 @@ func (o *omissions) endOverdraft(namespace string, at time.Time) []string {
 	}
 	delete(o.overdrafts, namespace)
 	return []string{fmt.Sprintf("The time from %s to %s is unknown for the namespace %s: it was over its limit on the log, so changes to its pods were held back.",
-		clock(since), clock(at), namespace)}
+		words.Timestamp(since), words.Timestamp(at), namespace)}
 }
 
 // endOverdrafts ends all that go on.

@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/source"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // Stretch is the events to audit, as Source.Between returns them, and what the log covers of their time.
@@ -168,7 +169,7 @@ func (r *Report) SetSeals(seals *archive.Report) {
 	case !seals.OK:
 		r.addDoubt(fmt.Sprintf("The log cannot be trusted, since its seals do not verify: %s.", seals.Problem))
 	case r.From.Time.Before(seals.Replaced):
-		r.addDoubt(fmt.Sprintf("The time before %s is unknown: this log then took the place of the one that had been sealed. Audit that one too.", clock(seals.Replaced)))
+		r.addDoubt(fmt.Sprintf("The time before %s is unknown: this log then took the place of the one that had been sealed. Audit that one too.", words.Timestamp(seals.Replaced)))
 	}
 }
 
@@ -187,9 +188,9 @@ func doubtsOfStart(a *auditor, c *coverage.Coverage) (doubts []string) {
 	switch {
 	case c.BeforeLog && c.Trimmed:
 		doubts = append(doubts, fmt.Sprintf("The time before %s is unknown: retention removed the events up to %d, or an export left them out.",
-			clock(c.Log.Oldest.Time), c.Log.Oldest.Seq))
+			words.Timestamp(c.Log.Oldest.Time), c.Log.Oldest.Seq))
 	case c.BeforeLog:
-		doubts = append(doubts, fmt.Sprintf("The time before %s is unknown: the log begins then.", clock(c.Log.Oldest.Time)))
+		doubts = append(doubts, fmt.Sprintf("The time before %s is unknown: the log begins then.", words.Timestamp(c.Log.Oldest.Time)))
 	}
 	// Coverage takes a gap whose start was trimmed away for a log's first reading of the cluster, and does not list it.
 	if c.Trimmed && !a.judging() && c.GapAt(c.From) == nil {
@@ -214,7 +215,7 @@ func doubtsOfRest(c *coverage.Coverage) (doubts []string) {
 	}
 	if endsTooEarly(c) && c.GapAt(c.To) == nil {
 		doubts = append(doubts, fmt.Sprintf("The time from %s to %s is unknown: the log has no later event, and does not show that a scheduler was still recording.",
-			clock(c.Log.Newest.Time), clock(c.To)))
+			words.Timestamp(c.Log.Newest.Time), words.Timestamp(c.To)))
 	}
 	return doubts
 }
@@ -225,5 +226,3 @@ func doubtOfGap(gap coverage.Gap) string { return fmt.Sprintf("A gap is unknown,
 func endsTooEarly(c *coverage.Coverage) bool {
 	return c.To.After(c.Log.Newest.Time) && c.Writer != coverage.WriterRunning
 }
-
-func clock(t time.Time) string { return t.UTC().Format(time.RFC3339) }

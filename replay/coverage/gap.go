@@ -7,6 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // Gap is a stretch in which nothing was recording. What changed in it is logged at its end, and what came and went is lost.
@@ -53,31 +54,29 @@ func (g Gap) String() string {
 	if length >= time.Minute {
 		length = length.Round(time.Second)
 	}
-	end := "one had caught up at " + clock(g.To)
+	end := "one had caught up at " + words.Timestamp(g.To)
 	if g.Resumed == 0 {
-		end = "the log shows none that had caught up by " + clock(g.To)
+		end = "the log shows none that had caught up by " + words.Timestamp(g.To)
 	}
 	switch {
 	case g.After == 0:
 		return "the scheduler was still reading the cluster when the log begins, and " + end
 	case g.BeganEarlier:
-		return fmt.Sprintf("the log begins at %s, while no scheduler was in touch with the cluster, and %s", clock(g.From), end)
+		return fmt.Sprintf("the log begins at %s, while no scheduler was in touch with the cluster, and %s", words.Timestamp(g.From), end)
 	case g.Break != "":
-		return fmt.Sprintf("the log has a break of %s: its last event before that is at %s, then a scheduler started, and %s", length, clock(g.From), end)
+		return fmt.Sprintf("the log has a break of %s: its last event before that is at %s, then a scheduler started, and %s", length, words.Timestamp(g.From), end)
 	case g.CutOff && g.Resumed == 0:
 		return fmt.Sprintf("nothing was recording for up to %s: the scheduler last heard from the API server at %s, and the log shows no recovery by %s",
-			length, clock(g.From), clock(g.To))
+			length, words.Timestamp(g.From), words.Timestamp(g.To))
 	case g.CutOff:
 		return fmt.Sprintf("nothing was recording for up to %s: the scheduler last heard from the API server at %s, and recording went on at %s",
-			length, clock(g.From), clock(g.To))
+			length, words.Timestamp(g.From), words.Timestamp(g.To))
 	case g.Exact:
-		return fmt.Sprintf("nothing was recording for %s: the scheduler stopped at %s, and %s", length, clock(g.From), end)
+		return fmt.Sprintf("nothing was recording for %s: the scheduler stopped at %s, and %s", length, words.Timestamp(g.From), end)
 	default:
-		return fmt.Sprintf("nothing was recording for up to %s: the scheduler was last heard at %s, and %s", length, clock(g.From), end)
+		return fmt.Sprintf("nothing was recording for up to %s: the scheduler was last heard at %s, and %s", length, words.Timestamp(g.From), end)
 	}
 }
-
-func clock(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // Tracker finds the gaps among events that its caller reads anyway. The zero Tracker is at the start of a log.
 type Tracker struct {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/replay/source"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 const (
@@ -29,9 +30,9 @@ func (c *Coverage) startNote(q question) []string {
 	switch {
 	case c.Trimmed && (c.BeforeLog || fromStart):
 		return []string{fmt.Sprintf("This covers only the time since %s: the log no longer holds the events up to %d, "+
-			"which retention removed or an export left out.", clock(c.Log.Oldest.Time), c.Log.Oldest.Seq)}
+			"which retention removed or an export left out.", words.Timestamp(c.Log.Oldest.Time), c.Log.Oldest.Seq)}
 	case c.BeforeLog:
-		return []string{fmt.Sprintf("This covers only the time since %s, when the log begins: nothing earlier is on record.", clock(c.Log.Oldest.Time))}
+		return []string{fmt.Sprintf("This covers only the time since %s, when the log begins: nothing earlier is on record.", words.Timestamp(c.Log.Oldest.Time))}
 	default:
 		return nil
 	}
@@ -66,13 +67,13 @@ func (c *Coverage) endNote(src *source.Source, q question) []string {
 	case c.Writer == "" || c.Writer == WriterRunning || !pastEnd && !openEnded:
 		return nil
 	case c.Writer == WriterStopped:
-		return []string{fmt.Sprintf("This covers nothing after %s, when the scheduler stopped.", clock(end))}
+		return []string{fmt.Sprintf("This covers nothing after %s, when the scheduler stopped.", words.Timestamp(end))}
 	case c.Writer == WriterGone:
-		return []string{fmt.Sprintf("This covers nothing after %s, when the scheduler was last heard: it is not running.", clock(end))}
+		return []string{fmt.Sprintf("This covers nothing after %s, when the scheduler was last heard: it is not running.", words.Timestamp(end))}
 	case !src.Live():
-		return []string{fmt.Sprintf("This covers nothing after %s, where the log ends.", clock(end))}
+		return []string{fmt.Sprintf("This covers nothing after %s, where the log ends.", words.Timestamp(end))}
 	case q.now.Sub(end) >= longSilence:
-		return []string{fmt.Sprintf("The last event is from %s. An idle scheduler writes nothing, so the log cannot show whether one has run since.", clock(end))}
+		return []string{fmt.Sprintf("The last event is from %s. An idle scheduler writes nothing, so the log cannot show whether one has run since.", words.Timestamp(end))}
 	default:
 		return nil
 	}

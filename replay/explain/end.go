@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // The reasons of a DisruptionTarget condition that the API does not export.
@@ -37,7 +38,7 @@ func (c *podCase) victim() []string {
 	}
 	others := slices.DeleteFunc(slices.Clone(d.Victims), func(v eventlog.Ref) bool { return v == c.Ref })
 	if len(others) > 0 {
-		list = append(list, sentence("Preempted with it: %s", some(journal.Names(others), 3)))
+		list = append(list, sentence("Preempted with it: %s", words.Some(journal.Names(others), 3)))
 	}
 	return append(list, p.passedOver()...)
 }
@@ -157,7 +158,7 @@ func (c *podCase) nodeChange(name string) string {
 		return name + " was deleted"
 	default:
 		if changes := journal.Changes(before, after); len(changes) > 0 {
-			return name + " changed (" + some(changes, 3) + ")"
+			return name + " changed (" + words.Some(changes, 3) + ")"
 		}
 		return ""
 	}

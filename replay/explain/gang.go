@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -122,7 +123,7 @@ func (q *lookup) gangAnswer(g *Gang) []string {
 		list = append(list, sentence("The hold ends at %s", q.clock(g.HoldUntil)))
 	}
 	if len(g.Ignored) > 0 {
-		list = append(list, sentence("Berth does not honour its %s", series(g.Ignored)))
+		list = append(list, sentence("Berth does not honour its %s", words.Series(g.Ignored)))
 	}
 	return list
 }
@@ -136,11 +137,11 @@ func (g *Gang) verdict() []string {
 	case p == nil:
 		return nil
 	case p.Action == eventlog.GroupBind && g.Sequence != 0:
-		return []string{sentence("Decision %d placed %s of %s at once%s", g.Sequence, pods(p.Fit), g.Key, inDomain(p))}
+		return []string{sentence("Decision %d placed %s of %s at once%s", g.Sequence, words.Plural(p.Fit, "pod"), g.Key, inDomain(p))}
 	case p.Action == eventlog.GroupBind:
-		return []string{sentence("Tried now, %s would fit, with %s%s", g.Key, pods(p.Fit), inDomain(p))}
+		return []string{sentence("Tried now, %s would fit, with %s%s", g.Key, words.Plural(p.Fit, "pod"), inDomain(p))}
 	case p.Action == eventlog.GroupPreempt && g.Sequence == 0:
-		return []string{sentence("Tried now, %s would fit by preempting %s", g.Key, some(p.Victims, 3))}
+		return []string{sentence("Tried now, %s would fit by preempting %s", g.Key, words.Some(p.Victims, 3))}
 	}
 	return []string{sentence("%s", p.Message)}
 }
@@ -182,11 +183,4 @@ func (g *Gang) counts() []string {
 		list = append(list, sentence("It is below its minimum by %d, and the placed pods keep their nodes", g.Lacking))
 	}
 	return list
-}
-
-func pods(n int) string {
-	if n == 1 {
-		return "1 pod"
-	}
-	return fmt.Sprintf("%d pods", n)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/words"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -69,7 +70,7 @@ func (c *podCase) pendingMember(s *Story, lead string) []string {
 func (a *Attempt) memberOutlook(lead string) []string {
 	g := a.Group
 	if g.Action == eventlog.GroupPreempt {
-		return []string{sentence("%s wait while its gang %s preempts %s", lead, g.Group.Key, some(g.Victims, 3))}
+		return []string{sentence("%s wait while its gang %s preempts %s", lead, g.Group.Key, words.Some(g.Victims, 3))}
 	}
 	return append([]string{sentence("%s wait with its gang: %s", lead, a.decision.Message)}, a.nearestMiss()...)
 }
@@ -82,7 +83,7 @@ func (a *Attempt) withGang() []string {
 	if a.Group.Fit == 1 {
 		return []string{sentence("It is a member of the gang %s%s", a.Group.Group.Key, inDomain(a.Group))}
 	}
-	return []string{sentence("It is one of %s that are placed at once for the gang %s%s", pods(a.Group.Fit), a.Group.Group.Key, inDomain(a.Group))}
+	return []string{sentence("It is one of %s that are placed at once for the gang %s%s", words.Plural(a.Group.Fit, "pod"), a.Group.Group.Key, inDomain(a.Group))}
 }
 
 // heldForGangs names the gangs for which room is held on nodes where the pod would fit otherwise.
@@ -100,7 +101,7 @@ func (a *Attempt) heldForGangs() (list []string) {
 		nodes[gang] = append(nodes[gang], a.Nodes[i].Name)
 	}
 	for _, gang := range gangs {
-		list = append(list, sentence("It is kept off %s, where room is held for the gang %s", some(nodes[gang], 3), gang.Key))
+		list = append(list, sentence("It is kept off %s, where room is held for the gang %s", words.Some(nodes[gang], 3), gang.Key))
 	}
 	return list
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -38,7 +39,7 @@ func (a *Attempt) outlook(lead string) []string {
 		return a.placed(lead + " go to")
 	case eventlog.ActionPreempt:
 		details := a.shortfall("where it lacks", "where") + journal.RequeuedClause(d)
-		return append([]string{sentence("%s preempt %s on %s%s", lead, some(journal.Names(d.Victims), 3), d.Node, details)}, a.passedOver()...)
+		return append([]string{sentence("%s preempt %s on %s%s", lead, words.Some(journal.Names(d.Victims), 3), d.Node, details)}, a.passedOver()...)
 	case eventlog.ActionError:
 		return []string{sentence("%s fail: %s", lead, d.Message)}
 	default:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/words"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -29,7 +30,7 @@ func (a *Attempt) shortfall(lacked, other string) string {
 // passedOver says why a preemption took none of the other nodes, beginning with those that came closest.
 func (a *Attempt) passedOver() (list []string) {
 	if a.Group != nil {
-		return []string{sentence("That is part of the cheapest plan that was found for the gang %s, which evicts %s in all", a.Group.Group.Key, pods(len(a.Group.Victims)))}
+		return []string{sentence("That is part of the cheapest plan that was found for the gang %s, which evicts %s in all", a.Group.Group.Key, words.Plural(len(a.Group.Victims), "pod"))}
 	}
 	var reasons []string
 	nodes := map[string][]string{}
@@ -48,7 +49,7 @@ func (a *Attempt) passedOver() (list []string) {
 		nodes[reason] = append(nodes[reason], node.Name)
 	}
 	for _, reason := range reasons[:min(len(reasons), namedAlternatives)] {
-		list = append(list, sentence("Not %s: %s", some(nodes[reason], 2), reason))
+		list = append(list, sentence("Not %s: %s", words.Some(nodes[reason], 2), reason))
 	}
 	return list
 }
@@ -82,13 +83,13 @@ func PreemptionOutcome(node *scheduler.NodeReport) string {
 	case len(p.Victims) == 0:
 		return p.Why
 	case p.Why == "" && len(p.Budgets) > 0:
-		return fmt.Sprintf("evict %s, though that breaks %s", some(journal.Names(p.Victims), 3), budgets(p))
+		return fmt.Sprintf("evict %s, though that breaks %s", words.Some(journal.Names(p.Victims), 3), budgets(p))
 	case p.Why == "":
-		return "evict " + some(journal.Names(p.Victims), 3)
+		return "evict " + words.Some(journal.Names(p.Victims), 3)
 	case len(p.Budgets) > 0 && strings.Contains(p.Why, "budget"):
 		return "that would break " + budgets(p)
 	default:
-		return fmt.Sprintf("that choice %s (%s)", p.Why, some(journal.Names(p.Victims), 3))
+		return fmt.Sprintf("that choice %s (%s)", p.Why, words.Some(journal.Names(p.Victims), 3))
 	}
 }
 
@@ -117,5 +118,5 @@ func budgets(p *scheduler.Preemption) string {
 	if len(list) == 1 {
 		return "the budget " + list[0]
 	}
-	return "the budgets " + some(list, 3)
+	return "the budgets " + words.Some(list, 3)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/replay/words"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -47,7 +48,7 @@ func (a *Attempt) choice(lead string) []string {
 				tied = append(tied, node.Name)
 			}
 		}
-		list = []string{sentence("%s, in a tie at %d with %s: %s", lead, winner.Total, some(tied, 2), tieRule)}
+		list = []string{sentence("%s, in a tie at %d with %s: %s", lead, winner.Total, words.Some(tied, 2), tieRule)}
 	}
 	// The favourite needs no sentence of its own if the first one already compared the winner with it.
 	if favourite := r.Favourite(); favourite != nil && (favourite != next || next.Total == winner.Total) {
@@ -84,11 +85,11 @@ func margin(winner, loser *scheduler.NodeReport) string {
 	}
 	switch {
 	case len(losses) == 0:
-		return series(gains)
+		return words.Series(gains)
 	case winner.Total == loser.Total:
-		return series(gains) + " balanced " + series(losses)
+		return words.Series(gains) + " balanced " + words.Series(losses)
 	}
-	return series(gains) + " outweighed " + series(losses)
+	return words.Series(gains) + " outweighed " + words.Series(losses)
 }
 
 // Reason says what about two nodes made a plugin score them differently. It may be empty.

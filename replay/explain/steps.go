@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 const (
@@ -79,7 +80,7 @@ func (c *podCase) firstStep() Step {
 		parts = append(parts, "on "+s.Node)
 	}
 	if gates := journal.Gates(c.first); len(gates) > 0 {
-		parts = append(parts, "gated by "+some(gates, 3))
+		parts = append(parts, "gated by "+words.Some(gates, 3))
 	}
 	s.Text = strings.Join(parts, ", ")
 	return s
@@ -128,7 +129,7 @@ func (c *podCase) decisionStep(s *Step, d *eventlog.Decision) {
 	case d.Action == eventlog.ActionBind:
 		s.say("chosen", d.Node+reserved(d))
 	case d.Action == eventlog.ActionPreempt:
-		s.say("preempting", fmt.Sprintf("%s on %s", some(journal.Names(d.Victims), 3), d.Node)+journal.RequeuedClause(d), d.Victims...)
+		s.say("preempting", fmt.Sprintf("%s on %s", words.Some(journal.Names(d.Victims), 3), d.Node)+journal.RequeuedClause(d), d.Victims...)
 	case d.Held != "":
 		s.Node = d.Held
 		s.say("held", "room on "+d.Held+", as pods leave it")
@@ -164,7 +165,7 @@ func reserved(d *eventlog.Decision) string {
 	if len(parts) == 0 {
 		return ""
 	}
-	return ", with " + some(parts, 4)
+	return ", with " + words.Some(parts, 4)
 }
 
 func (c *podCase) woken(ctx context.Context, e eventlog.Event, describe bool) string {
@@ -183,27 +184,27 @@ func (c *podCase) woken(ctx context.Context, e eventlog.Event, describe bool) st
 	if d.WokenBy == 0 {
 		return "a change in the cluster"
 	}
-	words := fmt.Sprintf("event %d", d.WokenBy)
+	byNumber := fmt.Sprintf("event %d", d.WokenBy)
 	if !describe {
-		return words
+		return byNumber
 	}
 	waker, err := c.event(ctx, d.WokenBy)
 	if err != nil {
-		return words
+		return byNumber
 	}
 	o, observed := waker.Body.(*eventlog.Observed)
 	if !observed || e.Seq != c.focus.Seq || c.wakerBefore == nil {
-		return words + ", " + journal.Describe(waker, nil)
+		return byNumber + ", " + journal.Describe(waker, nil)
 	}
 	whole, err := o.Whole(c.wakerBefore.Raw())
 	if err != nil {
-		return words
+		return byNumber
 	}
 	before := c.wakerBefore.Value()
 	o = o.WithObject(whole)
 	o.Manager = c.wakerManager
 	waker.Body = o
-	return words + ", " + journal.Describe(waker, before)
+	return byNumber + ", " + journal.Describe(waker, before)
 }
 
 func outcomeWords(o *eventlog.Outcome) string {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // ErrNotFound marks the error for a pod, event or node that the log does not hold.
@@ -183,7 +184,7 @@ func inSeveralNamespaces(target string, namespaces []string) error {
 	for _, namespace := range namespaces {
 		targets = append(targets, namespace+"/"+target)
 	}
-	err := notFound("%s is in several namespaces: %s", target, some(namespaces, 8))
+	err := notFound("%s is in several namespaces: %s", target, words.Some(namespaces, 8))
 	return WithMeant(errors.WithHint(err, "choose one with -n"), targets)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 func (c *podCase) tell(ctx context.Context) *Story {
@@ -145,7 +146,7 @@ func (c *podCase) binding(recorded *Attempt, s *Story) []string {
 }
 
 func (c *podCase) preempted(recorded, at *Attempt) string {
-	return sentence("At %s it preempted %s on %s%s%s", c.clock(at.Time), some(recorded.Victims, 3), recorded.NominatedNode,
+	return sentence("At %s it preempted %s on %s%s%s", c.clock(at.Time), words.Some(recorded.Victims, 3), recorded.NominatedNode,
 		recorded.shortfall("where it lacked", "where"), journal.RequeuedClause(recorded.decision))
 }
 
@@ -255,7 +256,7 @@ func (c *podCase) untried(fate Fate) []string {
 	lead := "It would"
 	switch {
 	case fate == Gated:
-		first = sentence("Gated, so not tried: %s", cmp.Or(c.today.Gate, "it waits for "+some(journal.Gates(c.last), 3)))
+		first = sentence("Gated, so not tried: %s", cmp.Or(c.today.Gate, "it waits for "+words.Some(journal.Gates(c.last), 3)))
 		lead = "Once that is over it would"
 	case c.timeless:
 		first = "Has no node yet."
@@ -263,7 +264,7 @@ func (c *podCase) untried(fate Fate) []string {
 		first = sentence("Waiting for %s since %s; Berth is only watching, so this is a reconstruction", name, c.clock(c.seen.Time))
 		lead = "By Berth's rules it would"
 	case fate == Foreign:
-		first = sentence("Not Berth's to place: its schedulerName is %s, and Berth serves %s", name, series(c.served))
+		first = sentence("Not Berth's to place: its schedulerName is %s, and Berth serves %s", name, words.Series(c.served))
 		lead = "With Berth it would"
 	case fate == Pending && c.pause != nil:
 		first = sentence("Pending since %s, and waiting for its turn", c.clock(c.seen.Time))

@@ -10,22 +10,6 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 )
 
-// some names up to most things and counts the rest: "a, b and 3 more".
-func some(things []string, most int) string {
-	if len(things) > most+1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(things[:most], ", "), len(things)-most)
-	}
-	return series(things)
-}
-
-// series joins things as "a, b and c".
-func series(things []string) string {
-	if last := len(things) - 1; last > 0 {
-		return strings.Join(things[:last], ", ") + " and " + things[last]
-	}
-	return strings.Join(things, "")
-}
-
 func sentence(format string, args ...any) string {
 	return strings.TrimSuffix(fmt.Sprintf(format, args...), ".") + "."
 }

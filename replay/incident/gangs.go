@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/words"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -56,10 +57,10 @@ func (z *summarizer) tellWrongGangs(line *Line, d draft) {
 		state = " below the minimum: "
 	}
 	first := d.burst[0]
-	line.Text = count(len(d.burst), "gang") + state + first.detail
+	line.Text = words.Plural(len(d.burst), "gang") + state + first.detail
 	line.Target = explainTarget(kindPodGroup, first.workload.Key, z.at())
 	if len(d.burst) > 1 {
-		line.Text = count(len(d.burst), "gang") + state + some(namesOf(line.Workloads))
+		line.Text = words.Plural(len(d.burst), "gang") + state + some(namesOf(line.Workloads))
 		line.Target = Target{View: ViewState, Table: "groups", Namespace: string(z.Pods.Namespace), At: z.at()}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 var nodeVerbs = map[Topic]string{
@@ -145,9 +146,9 @@ func (d draft) podsText(line *Line, predicate string) string {
 	case line.Count == 1 && d.burst[0].workload.Kind == kindPod:
 		return fmt.Sprintf("pod %s %s", line.Workloads[0].Name, predicate)
 	case len(line.Workloads) == 1:
-		return fmt.Sprintf("%s of %s %s", count(line.Count, "pod"), line.Workloads[0].Name, predicate)
+		return fmt.Sprintf("%s of %s %s", words.Plural(line.Count, "pod"), line.Workloads[0].Name, predicate)
 	case line.Workloads[0].Count == 1:
-		return fmt.Sprintf("%s %s (%s)", count(line.Count, "pod"), predicate, some(namesOf(line.Workloads)))
+		return fmt.Sprintf("%s %s (%s)", words.Plural(line.Count, "pod"), predicate, some(namesOf(line.Workloads)))
 	}
 	var parts []string
 	for _, share := range line.Workloads[:min(len(line.Workloads), mostNamed)] {
@@ -155,9 +156,9 @@ func (d draft) podsText(line *Line, predicate string) string {
 	}
 	more := len(line.Workloads) - mostNamed
 	if more > 0 {
-		parts = append(parts, count(more, "more workload"))
+		parts = append(parts, words.Plural(more, "more workload"))
 	}
-	return fmt.Sprintf("%s %s (%s)", count(line.Count, "pod"), predicate, strings.Join(parts, ", "))
+	return fmt.Sprintf("%s %s (%s)", words.Plural(line.Count, "pod"), predicate, strings.Join(parts, ", "))
 }
 
 func namesOf(shares []Share) []string {
@@ -170,7 +171,7 @@ func namesOf(shares []Share) []string {
 
 func (z *summarizer) tellFailures(line *Line, d draft) {
 	if d.topic == TopicFailedWrites {
-		line.Text = fmt.Sprintf("%s failed for %s: %s", count(len(d.burst), "write"), some(namesOf(line.Workloads)), brief(d.last().detail))
+		line.Text = fmt.Sprintf("%s failed for %s: %s", words.Plural(len(d.burst), "write"), some(namesOf(line.Workloads)), brief(d.last().detail))
 		line.Target = explainTarget(kindPod, d.last().pod.Key, d.last().Seq)
 		return
 	}
@@ -197,7 +198,7 @@ func (z *summarizer) tellWorkloadChange(line *Line, d draft) {
 	first := d.burst[0]
 	if line.Count > 1 {
 		verbs := map[Topic]string{TopicRollout: "began a rollout", TopicScaled: "scaled", TopicCreated: "created", TopicDeleted: "deleted"}
-		line.Text = fmt.Sprintf("%s %s: %s", count(line.Count, "workload"), verbs[d.topic], names)
+		line.Text = fmt.Sprintf("%s %s: %s", words.Plural(line.Count, "workload"), verbs[d.topic], names)
 		line.Target = d.logTarget(d.controllerKinds())
 		return
 	}
@@ -302,7 +303,7 @@ func (z *summarizer) tellWrongNodes(line *Line, d draft, nodes nodeSet) {
 	if d.topic == TopicCordoned {
 		pods := z.movablePodsOnCordoned(nodes)
 		if pods > 0 {
-			line.Text += ", with " + count(pods, "pod") + " still to move"
+			line.Text += ", with " + words.Plural(pods, "pod") + " still to move"
 		}
 	}
 	line.Target = explainTarget(kindNode, eventlog.Key{Name: d.burst[0].node}, z.at())
@@ -368,7 +369,7 @@ func (z *summarizer) tellWrongObjects(line *Line, d draft) {
 		}
 		line.Target = Target{View: ViewState, Table: "pending", Namespace: d.burst[0].detail, At: z.at()}
 	default:
-		line.Text = count(line.Count, "disruption budget") + " not met: " + some(d.details())
+		line.Text = words.Plural(line.Count, "disruption budget") + " not met: " + some(d.details())
 		line.Target = Target{View: ViewLog, Kind: "pdb", Namespace: string(z.Pods.Namespace), Since: min(z.First, z.Last), Until: z.at()}
 	}
 }

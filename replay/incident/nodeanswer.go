@@ -16,6 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/internal/disruption"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -39,7 +40,7 @@ func (t *nodeTeller) answer(ctx context.Context, node *corev1.Node) []string {
 	case t.trouble != nil:
 		sentences = append(sentences, "Its room and the pending pods cannot be judged: "+t.trouble.Error())
 	case node == nil && len(t.story.Pods) > 0:
-		sentences = append(sentences, fmt.Sprintf("Its name is still on %s, which the pod garbage collector removes", count(len(t.story.Pods), "pod")))
+		sentences = append(sentences, fmt.Sprintf("Its name is still on %s, which the pod garbage collector removes", words.Plural(len(t.story.Pods), "pod")))
 	case node != nil:
 		sentences = append(sentences, t.roomSentences(ctx, node)...)
 	}
@@ -74,7 +75,7 @@ func (t *nodeTeller) stateSentence(node *corev1.Node) string {
 	}
 	entered := t.history.entered
 	if entered.Seq != 0 {
-		text += since + Clock(entered.Time, t.story.At.Time)
+		text += since + words.Clock(entered.Time, t.story.At.Time)
 	}
 	return text + t.whereClause()
 }
@@ -110,7 +111,7 @@ func (t *nodeTeller) roomSentences(ctx context.Context, node *corev1.Node) []str
 			movable++
 		}
 	}
-	holds := "It holds " + count(len(t.story.Pods), "pod")
+	holds := "It holds " + words.Plural(len(t.story.Pods), "pod")
 	if terminating > 0 {
 		holds += fmt.Sprintf(", %s of them terminating", outOf(terminating, len(t.story.Pods)))
 	}
@@ -130,7 +131,7 @@ func (t *nodeTeller) roomSentences(ctx context.Context, node *corev1.Node) []str
 	case movable > 0:
 		return []string{holds + ", and has room: " + freeText(tightest), taintSentence(node)}
 	case len(t.story.Pods) > 0:
-		holds = "It is as good as empty, with " + count(len(t.story.Pods), "pod") + ", none of which a drain would have to move"
+		holds = "It is as good as empty, with " + words.Plural(len(t.story.Pods), "pod") + ", none of which a drain would have to move"
 	default:
 		holds = "It is empty"
 	}
@@ -163,7 +164,7 @@ func taintSentence(node *corev1.Node) string {
 	if len(taints) == 0 {
 		return ""
 	}
-	return "It takes only pods that tolerate " + series(taints)
+	return "It takes only pods that tolerate " + words.Series(taints)
 }
 
 // passedOver asks explain why the last pod to be bound went to another node.
@@ -174,7 +175,7 @@ func (t *nodeTeller) passedOver(ctx context.Context) string {
 	if t.history.passedOver == 0 {
 		return "No pod has been bound elsewhere since it last got one or came into service, and Kubernetes does not move running pods"
 	}
-	text := fmt.Sprintf("Since it last got a pod or came into service, %s went to other nodes", count(t.history.passedOver, "pod"))
+	text := fmt.Sprintf("Since it last got a pod or came into service, %s went to other nodes", words.Plural(t.history.passedOver, "pod"))
 	request := explain.Request{Target: strconv.FormatUint(t.history.lastPassed, 10), At: t.history.lastPassed, Node: t.Name}
 	if story, err := t.explainer.Explain(ctx, request); err == nil && story.WhyNot != "" {
 		text += fmt.Sprintf(", the last being %s. %s", story.Pod, story.WhyNot)
@@ -241,12 +242,12 @@ func (t *nodeTeller) movesSentence() string {
 	}
 	var parts []string
 	for _, share := range sharesOf(byWords) {
-		parts = append(parts, count(share.Count, "pod")+" "+share.Name)
+		parts = append(parts, words.Plural(share.Count, "pod")+" "+share.Name)
 	}
 	if len(parts) == 0 {
 		return ""
 	}
-	return "The log shows " + series(parts) + " here"
+	return "The log shows " + words.Series(parts) + " here"
 }
 
 func (t *nodeTeller) refusalSentence() string {
@@ -257,5 +258,5 @@ func (t *nodeTeller) refusalSentence() string {
 	if pods == 0 {
 		return ""
 	}
-	return "It turns away " + count(pods, "pending pod")
+	return "It turns away " + words.Plural(pods, "pending pod")
 }

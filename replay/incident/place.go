@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // NodeState says whether a node takes pods.
@@ -102,9 +103,9 @@ func (nodes nodeSet) subject() string {
 	case 1:
 		return "node " + nodes.names()[0]
 	case 2:
-		return "nodes " + series(nodes.names())
+		return "nodes " + words.Series(nodes.names())
 	default:
-		return count(len(nodes), "node")
+		return words.Plural(len(nodes), "node")
 	}
 }
 

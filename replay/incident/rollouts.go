@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // revisions is what is known of the templates from which a workload's pods are made.
@@ -212,6 +213,6 @@ func (w *workloadWatcher) progress(workload Workload, revision string) string {
 	case total == 0:
 		return "it has no pods"
 	default:
-		return fmt.Sprintf("%d of %s new", r.pods[revision], count(total, "pod"))
+		return fmt.Sprintf("%d of %s new", r.pods[revision], words.Plural(total, "pod"))
 	}
 }

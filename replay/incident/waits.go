@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/coverage"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // mostEarlierEvents bounds the stretch before, so that a comparison does not double the cost of a long summary.
@@ -31,7 +32,7 @@ func (w *Waits) String() string {
 	if w.Pods == 0 {
 		return "no pod bound"
 	}
-	return fmt.Sprintf("median %s, p99 %s of %s", seconds(w.MedianSeconds), seconds(w.P99Seconds), count(w.Pods, "pod"))
+	return fmt.Sprintf("median %s, p99 %s of %s", seconds(w.MedianSeconds), seconds(w.P99Seconds), words.Plural(w.Pods, "pod"))
 }
 
 // waitTimer measures waits.

@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // mostNamed is how many things a line names before it counts the rest.
@@ -40,27 +41,7 @@ func largest(shares []Share) string {
 }
 
 // some names at most mostNamed things: "a, b and c", or "a, b and 4 more".
-func some(things []string) string {
-	if len(things) > mostNamed {
-		return fmt.Sprintf("%s and %d more", strings.Join(things[:mostNamed-1], ", "), len(things)-mostNamed+1)
-	}
-	return series(things)
-}
-
-func series(things []string) string {
-	last := len(things) - 1
-	if last > 0 {
-		return strings.Join(things[:last], ", ") + " and " + things[last]
-	}
-	return strings.Join(things, "")
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
+func some(things []string) string { return words.Some(things, mostNamed-1) }
 
 // outOf is "all", "none" or the number, for a part of a total.
 func outOf(part, total int) string {
@@ -83,15 +64,6 @@ func lengthText(d time.Duration) string {
 	default:
 		return duration.HumanDuration(d)
 	}
-}
-
-// Clock writes a time in a form that --at takes. It leaves out the date if that is the date of end.
-func Clock(t, end time.Time) string {
-	t = t.UTC()
-	if t.Format(time.DateOnly) == end.UTC().Format(time.DateOnly) {
-		return t.Format("15:04:05Z")
-	}
-	return t.Format(time.RFC3339)
 }
 
 // brief cuts text that came from the cluster, so that one long message cannot fill the screen.

@@ -3,10 +3,10 @@ package journal
 import (
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/podgroup"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 func groupDecision(d *eventlog.GroupDecision) string {
@@ -24,7 +24,7 @@ func groupDecision(d *eventlog.GroupDecision) string {
 	case eventlog.GroupPreempt:
 		return then("preempt"+in+" for "+gang, d.Message)
 	case eventlog.GroupHold:
-		return then(fmt.Sprintf("hold room for %s until %s", gang, d.HoldUntil.UTC().Format(time.RFC3339)), d.Message)
+		return then(fmt.Sprintf("hold room for %s until %s", gang, words.Timestamp(d.HoldUntil)), d.Message)
 	case eventlog.GroupAdmit:
 		return "admit " + gang + ", so that its pods may be created"
 	default:

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // AddQuery asks which nodes to add so that the pending pods, and those of some manifests, run.
@@ -344,18 +345,18 @@ func (g *growing) addition(steps []Step) *Addition {
 }
 
 func addAnswer(plan *Plan) string {
-	add := fmt.Sprintf("Add %s at a cost of %s", plural(plan.Add.Count, "node"), costText(plan.Add.Cost))
+	add := fmt.Sprintf("Add %s at a cost of %s", words.Plural(plan.Add.Count, "node"), costText(plan.Add.Cost))
 	if plan.Add.Count == 0 {
 		add = "Add no node"
 	}
 	switch {
 	case len(plan.Stranded) > 0 && plan.TimedOut:
-		return fmt.Sprintf("The time ran out with %s still stranded. %s for the others.", plural(len(plan.Stranded), "pod"), add)
+		return fmt.Sprintf("The time ran out with %s still stranded. %s for the others.", words.Plural(len(plan.Stranded), "pod"), add)
 	case len(plan.Stranded) > 0:
-		return fmt.Sprintf("No: more nodes of these shapes do not help %s, such as %s. %s for the others.", plural(len(plan.Stranded), "pod"), plan.Stranded[0].Pod, add)
+		return fmt.Sprintf("No: more nodes of these shapes do not help %s, such as %s. %s for the others.", words.Plural(len(plan.Stranded), "pod"), plan.Stranded[0].Pod, add)
 	case !plan.OK:
 		worst := plan.Losses[0]
-		return fmt.Sprintf("No: even with more nodes, losing %s strands %s. %s for the rest.", worst.Domain, plural(worst.Stranded, "pod"), add)
+		return fmt.Sprintf("No: even with more nodes, losing %s strands %s. %s for the rest.", worst.Domain, words.Plural(worst.Stranded, "pod"), add)
 	case plan.Add.Count > 0:
 		add += "; " + plan.Limit.Text
 	}

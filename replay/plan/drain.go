@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/filter"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // DrainQuery asks whether some nodes can be drained.
@@ -269,14 +270,14 @@ func drainAnswer(plan *Plan) string {
 	for _, node := range plan.Nodes {
 		fates[node.Fate]++
 	}
-	nodes := plural(fates[FateDrained]+fates[FateBlocked], "node")
+	nodes := words.Plural(fates[FateDrained]+fates[FateBlocked], "node")
 	if plan.OK {
-		return fmt.Sprintf("Yes: %s can be drained, which moves %s.", nodes, plural(len(plan.Placements), "pod")) + plan.sideEffects()
+		return fmt.Sprintf("Yes: %s can be drained, which moves %s.", nodes, words.Plural(len(plan.Placements), "pod")) + plan.sideEffects()
 	}
 	first := plan.Blockers[0]
 	answer := "No: the drain of " + nodes + " is blocked"
 	if len(plan.Stranded) > 0 {
-		answer += ", and strands " + plural(len(plan.Stranded), "pod")
+		answer += ", and strands " + words.Plural(len(plan.Stranded), "pod")
 	}
 	if first.Cause == BlockedByNoRoom {
 		first.Message = "no other node has room for it"

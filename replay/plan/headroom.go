@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -150,7 +151,7 @@ func (f *filling) limit(plan *Plan) Limit {
 	limit := Limit{Unit: f.unit + "s", Resource: resource}
 	if resource != "" {
 		limit.Bound = &bound
-		limit.Text = fmt.Sprintf("By the nodes' resources alone, no more than %s can fit.", plural(int(bound), f.unit))
+		limit.Text = fmt.Sprintf("By the nodes' resources alone, no more than %s can fit.", words.Plural(int(bound), f.unit))
 	}
 	i := slices.IndexFunc(pods, (*projector.Pod).Pending)
 	if i >= 0 && f.full {
@@ -244,21 +245,21 @@ func commonestLack(rejected []*scheduler.NodeReport) string {
 
 func headroomAnswer(plan *Plan, run *filling) string {
 	room := plan.Headroom
-	answer := "There is room for " + plural(room.Count, "more "+room.Unit)
+	answer := "There is room for " + words.Plural(room.Count, "more "+room.Unit)
 	switch {
 	case plan.TimedOut:
-		answer = "There is room for at least " + plural(room.Count, "more "+room.Unit)
+		answer = "There is room for at least " + words.Plural(room.Count, "more "+room.Unit)
 	case room.Count == 0:
 		answer = "There is no room for another " + room.Unit
 	}
 	switch {
 	case room.Count == 0:
 	case room.Unit != "pod":
-		answer += fmt.Sprintf(" (%s) on %s", plural(room.Pods, "pod"), plural(len(room.ByNode), "node"))
+		answer += fmt.Sprintf(" (%s) on %s", words.Plural(room.Pods, "pod"), words.Plural(len(room.ByNode), "node"))
 	case run.stated > 1 && room.Copies > 0:
-		answer += fmt.Sprintf(" (%s the %d that the file asks for) on %s", plural(room.Copies, "time"), run.stated, plural(len(room.ByNode), "node"))
+		answer += fmt.Sprintf(" (%s the %d that the file asks for) on %s", words.Plural(room.Copies, "time"), run.stated, words.Plural(len(room.ByNode), "node"))
 	default:
-		answer += " on " + plural(len(room.ByNode), "node")
+		answer += " on " + words.Plural(len(room.ByNode), "node")
 	}
 	if !plan.OK && run.query.Want > 1 {
 		answer += fmt.Sprintf(", and %d are wanted", run.query.Want)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // Loss is what follows if all the nodes with one value of a label fall silent.
@@ -182,12 +183,12 @@ func loseAnswer(plan *Plan, label string, domains int) string {
 	switch {
 	case !worst.OK:
 		return fmt.Sprintf("No: the cluster does not survive the loss of %d of %s. The worst is %s, which strands %s of %s.",
-			plan.failingLosses(), plural(len(plan.Losses), noun), worst.Domain, plural(worst.Stranded, "pod"), plural(len(worst.Workloads), "workload"))
+			plan.failingLosses(), words.Plural(len(plan.Losses), noun), worst.Domain, words.Plural(worst.Stranded, "pod"), words.Plural(len(worst.Workloads), "workload"))
 	case plan.TimedOut:
-		return fmt.Sprintf("The time ran out after %d of %s. The cluster survives the loss of each of those.", len(plan.Losses), plural(domains, noun))
+		return fmt.Sprintf("The time ran out after %d of %s. The cluster survives the loss of each of those.", len(plan.Losses), words.Plural(domains, noun))
 	}
 	return fmt.Sprintf("Yes: the cluster survives the loss of any one of %s. The largest loss is %s, which moves %s.",
-		plural(domains, noun), worst.Domain, plural(worst.Moved, "pod")) + plan.sideEffects()
+		words.Plural(domains, noun), worst.Domain, words.Plural(worst.Moved, "pod")) + plan.sideEffects()
 }
 
 // History gathers the answers of Lose for several moments.
@@ -233,12 +234,12 @@ func (h *History) Plan(cutShort bool) (*Plan, store.Moment) {
 	plan.TimedOut = h.timedOut || cutShort
 	failing := len(slices.DeleteFunc(slices.Clone(h.moments), func(m Moment) bool { return m.OK }))
 	plan.OK = failing == 0 && !plan.TimedOut
-	moments := plural(len(h.moments), "moment")
+	moments := words.Plural(len(h.moments), "moment")
 	switch {
 	case failing > 0:
 		worst := plan.Losses[0]
 		plan.Answer = fmt.Sprintf("No: the cluster would not have survived at %d of %s. The worst was %s, when losing %s would have stranded %s.",
-			failing, moments, h.worstAt, worst.Domain, plural(worst.Stranded, "pod"))
+			failing, moments, h.worstAt, worst.Domain, words.Plural(worst.Stranded, "pod"))
 	case plan.TimedOut:
 		plan.Answer = fmt.Sprintf("The time ran out after %s. The cluster would have survived each loss that was tried.", moments)
 	default:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -47,7 +47,7 @@ func (p *player) assumptions() []string {
 	list := p.Assumptions()
 	count := len(p.pendingAtStart)
 	if count > 0 {
-		list = append(list, fmt.Sprintf("The source has %s, which the scheduler tries first.", plural(count, "pending pod")))
+		list = append(list, fmt.Sprintf("The source has %s, which the scheduler tries first.", words.Plural(count, "pending pod")))
 	}
 	if len(p.Core().Config().Extenders) > 0 {
 		list = append(list, "The configuration's extenders were not called.")
@@ -213,13 +213,6 @@ func (p *player) rejections(pod *projector.Pod) []*scheduler.NodeReport {
 	return explain.Rank(report.Nodes, "").Rejected
 }
 
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
 // sideEffects is a sentence on the pods that are preempted or deleted, with a space before it. It is empty if there are none.
 func (plan *Plan) sideEffects() (text string) {
 	preempted := 0
@@ -229,10 +222,10 @@ func (plan *Plan) sideEffects() (text string) {
 		}
 	}
 	if preempted > 0 {
-		text += fmt.Sprintf(" That preempts %s.", plural(preempted, "pod"))
+		text += fmt.Sprintf(" That preempts %s.", words.Plural(preempted, "pod"))
 	}
 	if len(plan.Deleted) > 0 {
-		text += fmt.Sprintf(" %s with no controller will not come back.", plural(len(plan.Deleted), "pod"))
+		text += fmt.Sprintf(" %s with no controller will not come back.", words.Plural(len(plan.Deleted), "pod"))
 	}
 	return text
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/filter"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // RemoveQuery asks which nodes can go.
@@ -240,7 +241,7 @@ func (s *shrinking) report(plan *Plan, staying []Blocker) {
 	slices.SortFunc(plan.Blockers, func(a, b Blocker) int { return cmp.Compare(a.Node, b.Node) })
 	bound, resource := s.bound()
 	plan.Limit = Limit{Bound: &bound, Unit: "nodes", Resource: resource, Text: "no plan can remove more than " + costText(bound)}
-	plan.Answer = fmt.Sprintf("Remove %d of %s", removal.Count, plural(s.selected, "node"))
+	plan.Answer = fmt.Sprintf("Remove %d of %s", removal.Count, words.Plural(s.selected, "node"))
 	if s.priced {
 		removed := sets.New(removal.Nodes...)
 		removal.Cost = roundCost(s.costOf(slices.DeleteFunc(slices.Clone(s.order), func(node int) bool { return !removed.Has(s.nodes[node].Name) })))
@@ -249,9 +250,9 @@ func (s *shrinking) report(plan *Plan, staying []Blocker) {
 		plan.Limit.Text = "no plan can save more than " + costText(bound)
 	}
 	if plan.OK {
-		plan.Answer += fmt.Sprintf("; %s. That moves %s.%s", plan.Limit.Text, plural(len(plan.Placements), "pod"), plan.sideEffects())
+		plan.Answer += fmt.Sprintf("; %s. That moves %s.%s", plan.Limit.Text, words.Plural(len(plan.Placements), "pod"), plan.sideEffects())
 	} else {
-		plan.Answer = fmt.Sprintf("No: none of %s can be removed; %s.", plural(s.selected, "node"), plan.Limit.Text)
+		plan.Answer = fmt.Sprintf("No: none of %s can be removed; %s.", words.Plural(s.selected, "node"), plan.Limit.Text)
 	}
 	if s.estimated {
 		plan.Assumptions = append(plan.Assumptions, assumeSizes)

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 var endings = map[explain.Fate]string{
@@ -36,8 +36,6 @@ var refusals = map[eventlog.Refusal]string{
 	eventlog.RefusalGroup:       "its group is missing, short of members or invalid",
 }
 
-func clock(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
 func (v *view) answer() []string {
 	switch v.story.Fate {
 	case explain.Bound, explain.Binding:
@@ -60,11 +58,11 @@ func (v *view) answer() []string {
 
 func (v *view) ended() []string {
 	if d := v.facts.Marked; d != nil && v.story.Fate == explain.Preempted {
-		return []string{fmt.Sprintf("Preempted from %s at %s by %s.", d.Node, clock(v.facts.Since), v.preemptor(d))}
+		return []string{fmt.Sprintf("Preempted from %s at %s by %s.", d.Node, words.Timestamp(v.facts.Since), v.preemptor(d))}
 	}
-	when := "at " + clock(v.facts.Since)
+	when := "at " + words.Timestamp(v.facts.Since)
 	if v.facts.Unwatched {
-		when = "before " + clock(v.facts.Since) + ", while nothing was recording"
+		when = "before " + words.Timestamp(v.facts.Since) + ", while nothing was recording"
 	}
 	list := []string{endings[v.story.Fate] + " " + when + "."}
 	if evictor, ok := evictors[journal.Disruption(v.pod)]; ok {
@@ -74,7 +72,7 @@ func (v *view) ended() []string {
 	case v.facts.Node != "":
 		return append(list, "It had been bound to "+v.facts.Node+".")
 	case d != nil:
-		return append(list, fmt.Sprintf("It was last tried at %s: %s.", clock(v.story.Time), v.result(d)))
+		return append(list, fmt.Sprintf("It was last tried at %s: %s.", words.Timestamp(v.story.Time), v.result(d)))
 	}
 	return append(list, "It never had a node.")
 }
@@ -114,7 +112,7 @@ func (v *view) scores() []string {
 func (v *view) pending() []string {
 	list := []string{"Pending."}
 	if d := v.facts.Tried; d != nil {
-		list = []string{fmt.Sprintf("Pending; last tried at %s: %s.", clock(v.story.Time), v.result(d))}
+		list = []string{fmt.Sprintf("Pending; last tried at %s: %s.", words.Timestamp(v.story.Time), v.result(d))}
 	}
 	list = append(list, v.gang()...)
 	if d := v.facts.Requeued; d != nil {

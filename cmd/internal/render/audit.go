@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/replay/audit"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 var resultStyles = map[audit.Result]screen.Style{audit.Passed: screen.Good, audit.Unknown: screen.Warn, audit.Violated: screen.Bad}
@@ -20,7 +20,7 @@ func Audit(w io.Writer, r *audit.Report, limit int) error {
 	p := screen.New(w)
 	p.Paragraph(resultStyles[r.Result], auditHeadline(r))
 	p.Paragraph(screen.Plain, fmt.Sprintf("Checked %s from %s to %s, over %s.",
-		plural(r.Pods, "placed pod"), timestamp(r.From.Time), timestamp(r.To.Time), plural(int(r.Events), "event")))
+		words.Plural(r.Pods, "placed pod"), words.Timestamp(r.From.Time), words.Timestamp(r.To.Time), words.Plural(int(r.Events), "event")))
 	p.Gap()
 	rules := screen.NewTable("RULE", "RESULT", "VIOLATIONS", "UNKNOWN").AlignRight(2, 3)
 	for _, rule := range r.Rules {
@@ -48,7 +48,7 @@ func auditResult(r *audit.Report) string {
 	case audit.Passed:
 		return "Passed: every rule held for every placed pod, throughout."
 	case audit.Violated:
-		return "Violated: " + plural(len(r.Violations), "violation") + "."
+		return "Violated: " + words.Plural(len(r.Violations), "violation") + "."
 	default:
 		return "Unknown: no violation was found, but the record does not show that every rule held throughout."
 	}
@@ -82,7 +82,7 @@ func printFindings(p *screen.Page, title string, findings []*audit.Finding, limi
 	}
 	p.Heading(title)
 	for _, f := range firstRows(findings, limit) {
-		p.Linef(screen.Plain, "  %s on %s, from %s to %s (%s)", f.Pod.Key, f.Node, timestamp(f.From.Time), timestamp(f.To.Time), findingLength(f))
+		p.Linef(screen.Plain, "  %s on %s, from %s to %s (%s)", f.Pod.Key, f.Node, words.Timestamp(f.From.Time), words.Timestamp(f.To.Time), findingLength(f))
 		p.Linef(screen.Plain, "    cause: %s", f.Cause)
 		if evidence := evidenceOf(f); len(evidence) > 0 {
 			p.Linef(screen.Faint, "    why:   %s", strings.Join(evidence, "; "))
@@ -95,7 +95,7 @@ func printFindings(p *screen.Page, title string, findings []*audit.Finding, limi
 }
 
 func findingLength(f *audit.Finding) string {
-	length := secondsText(f.To.Time.Sub(f.From.Time).Seconds())
+	length := words.Seconds(f.To.Time.Sub(f.From.Time).Seconds())
 	if f.AcrossGap {
 		length += ", across a gap"
 	}
@@ -121,10 +121,10 @@ func AuditUpdate(w io.Writer, u audit.Update) error {
 	p := screen.New(w)
 	switch u.Type {
 	case audit.UpdateBegan:
-		p.Linef(resultStyles[u.Result], "%s  %s %s: %s on %s; %s", timestamp(u.From.Time), u.Rule, u.Result, u.Pod.Key, u.Node,
+		p.Linef(resultStyles[u.Result], "%s  %s %s: %s on %s; %s", words.Timestamp(u.From.Time), u.Rule, u.Result, u.Pod.Key, u.Node,
 			strings.Join(append([]string{u.Cause.String()}, evidenceOf(u.Finding)...), "; "))
 	case audit.UpdateEnded:
-		p.Linef(screen.Plain, "%s  %s no longer %s: %s on %s; %s", timestamp(u.To.Time), u.Rule, u.Result, u.Pod.Key, u.Node, u.EndedBy)
+		p.Linef(screen.Plain, "%s  %s no longer %s: %s on %s; %s", words.Timestamp(u.To.Time), u.Rule, u.Result, u.Pod.Key, u.Node, u.EndedBy)
 	case audit.UpdateDoubt:
 		p.Paragraph(screen.Warn, u.Doubt)
 	case audit.UpdateNote:
@@ -134,5 +134,3 @@ func AuditUpdate(w io.Writer, u audit.Update) error {
 	}
 	return p.Flush()
 }
-
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog/text"
 	"github.com/berth-scheduler/berth/replay/audit"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 //go:embed audit.html
@@ -28,7 +29,7 @@ type auditPage struct {
 // AuditHTML writes an audit as one page that loads nothing and runs no script. It lists every finding.
 func AuditHTML(w io.Writer, r *audit.Report, now time.Time) error {
 	page, err := template.New("audit").Funcs(template.FuncMap{
-		"time":       timestamp,
+		"time":       words.Timestamp,
 		"length":     findingLength,
 		"evidence":   evidenceOf,
 		"findingsOf": findingsOf,

@@ -8,12 +8,13 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/replay/diff"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // Diff writes what changed between two moments, with at most limit objects of each kind.
 func Diff(w io.Writer, d *diff.Diff, limit int) error {
 	p := screen.New(w)
-	p.Paragraph(screen.Bold, fmt.Sprintf("From %s to %s: %s changed.", d.From, d.To, plural(len(d.Changes), "object")))
+	p.Paragraph(screen.Bold, fmt.Sprintf("From %s to %s: %s changed.", d.From, d.To, words.Plural(len(d.Changes), "object")))
 	clock := time.TimeOnly + "Z"
 	if d.From.Time.Format(time.DateOnly) != d.To.Time.Format(time.DateOnly) {
 		clock = time.RFC3339

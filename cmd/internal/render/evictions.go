@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/replay/incident"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // Evictions writes a row for each victim.
@@ -25,11 +26,11 @@ func Evictions(w io.Writer, list *incident.EvictionList, limit int) error {
 			causes = append(causes, fmt.Sprintf("%d %s", n, cause))
 		}
 	}
-	p.Paragraph(screen.Bold, fmt.Sprintf("%s %s: %s.", plural(len(list.Evictions), "eviction"), stretchText(list.Stretch), strings.Join(causes, ", ")))
+	p.Paragraph(screen.Bold, fmt.Sprintf("%s %s: %s.", words.Plural(len(list.Evictions), "eviction"), stretchText(list.Stretch), strings.Join(causes, ", ")))
 	t := screen.NewTable("EVENT", "TIME", "POD", "NODE", "CAUSE", "BUDGET", "REPLACEMENT").AlignRight(0)
 	narrow := screen.NewTable("EVENT", "TIME", "EVICTION").AlignRight(0)
 	for _, e := range firstRows(list.Evictions, limit) {
-		when := incident.Clock(e.Time, list.Coverage.To)
+		when := words.Clock(e.Time, list.Coverage.To)
 		if e.Unrecorded {
 			when = "before " + when
 		}

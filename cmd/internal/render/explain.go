@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // These keep a story on one screen.
@@ -89,11 +90,11 @@ func printLife(p *screen.Page, life []explain.Step, all bool) {
 			}
 			continue
 		}
-		words := step.Text
+		text := step.Text
 		if step.Woken != "" {
-			words = strings.TrimSuffix(words, ".") + "; woken by " + step.Woken
+			text = strings.TrimSuffix(text, ".") + "; woken by " + step.Woken
 		}
-		t.Row(stepStyle(step.What), strconv.FormatUint(step.Sequence, 10), step.Time.Format(eventTime), step.What, words)
+		t.Row(stepStyle(step.What), strconv.FormatUint(step.Sequence, 10), step.Time.Format(eventTime), step.What, text)
 	}
 	p.Table(t)
 }
@@ -126,7 +127,7 @@ func attemptTitle(s *explain.Story, a *explain.Attempt) string {
 		return title + ": no node has a verdict"
 	}
 	ranking := explain.Rank(a.Nodes, "")
-	title += fmt.Sprintf(": %d of %s feasible", len(ranking.Feasible), plural(len(a.Nodes), "node"))
+	title += fmt.Sprintf(": %d of %s feasible", len(ranking.Feasible), words.Plural(len(a.Nodes), "node"))
 	if a.Group != nil && a.Node == "" && a.Group.Fit > 0 {
 		title += ", with the members that fit in place"
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // workloadRows keeps the workloads of a large chart on one screen.
@@ -55,18 +56,18 @@ func Fit(w io.Writer, fit *explain.Fit, at *store.Moment, view Detail) error {
 func fitAnswer(fit *simulate.Fit) string {
 	switch {
 	case fit.Incomplete:
-		return fmt.Sprintf("Cannot tell: there is room for the %s that Berth knows of, but others are missing from this answer.", plural(fit.Wanted, "pod"))
+		return fmt.Sprintf("Cannot tell: there is room for the %s that Berth knows of, but others are missing from this answer.", words.Plural(fit.Wanted, "pod"))
 	case fit.Unchanged:
-		return fmt.Sprintf("Yes: the cluster has the %s already, and none is added.", plural(fit.Wanted, "pod"))
+		return fmt.Sprintf("Yes: the cluster has the %s already, and none is added.", words.Plural(fit.Wanted, "pod"))
 	case fit.Fits && fit.Wanted == 1:
 		return "Yes: the pod fits."
 	case fit.Fits:
 		return fmt.Sprintf("Yes: all %d pods fit.", fit.Wanted)
 	}
-	answer := fmt.Sprintf("No: %d of %s fit", fit.Placed, plural(fit.Wanted, "pod"))
+	answer := fmt.Sprintf("No: %d of %s fit", fit.Placed, words.Plural(fit.Wanted, "pod"))
 	with := fit.WithPreemption
 	if with != nil {
-		return fmt.Sprintf("%s without preemption; %d fit by preempting %s.", answer, with.Placed, plural(len(with.Victims), "pod"))
+		return fmt.Sprintf("%s without preemption; %d fit by preempting %s.", answer, with.Placed, words.Plural(len(with.Victims), "pod"))
 	}
 	if slices.ContainsFunc(fit.Workloads, func(p simulate.Progress) bool { return p.Stuck }) {
 		return answer + ", and a rollout would stick."
@@ -111,7 +112,7 @@ func printStuck(page *screen.Page, workloads []simulate.Progress) {
 	for _, p := range workloads {
 		if p.Stuck {
 			page.Paragraph(screen.Bad, fmt.Sprintf("The rollout of %s would stick, with %d of %s placed, %d pending and %d old.",
-				p.Workload, p.Placed, plural(p.Wanted, "new pod"), p.Pending, p.Old))
+				p.Workload, p.Placed, words.Plural(p.Wanted, "new pod"), p.Pending, p.Old))
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // domainRows keeps the racks of a large cluster on one screen.
@@ -40,7 +41,7 @@ func printDomains(p *screen.Page, g *simulate.GroupPlacement, all bool) {
 	if all {
 		limit = 0
 	}
-	p.Heading(fmt.Sprintf("The gang %s needs %s in one %s; %s compared by free room", g.Group.Key, plural(g.Minimum, "pod"), path.Base(g.TopologyKey), plural(len(g.Domains), "domain")))
+	p.Heading(fmt.Sprintf("The gang %s needs %s in one %s; %s compared by free room", g.Group.Key, words.Plural(g.Minimum, "pod"), path.Base(g.TopologyKey), words.Plural(len(g.Domains), "domain")))
 	t := screen.NewTable("DOMAIN", "NODES", "FIT", "RESULT").AlignRight(1, 2)
 	t.Indent = "  "
 	for _, d := range firstRows(explain.Domains(g), limit) {

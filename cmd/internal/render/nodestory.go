@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/incident"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // nodeRows keeps each part of a node's story short.
@@ -76,7 +77,7 @@ func printRefusals(p *screen.Page, s *incident.NodeStory, limit int) {
 	p.Heading("Pending pods that it turns away")
 	var rows []screen.CommandRow
 	for _, r := range firstRows(s.TurnsAway, limit) {
-		who := plural(len(r.Pods), "pod") + " of " + r.Workload.String()
+		who := words.Plural(len(r.Pods), "pod") + " of " + r.Workload.String()
 		if len(r.Pods) == 1 {
 			who = r.Pods[0]
 		}
@@ -85,6 +86,6 @@ func printRefusals(p *screen.Page, s *incident.NodeStory, limit int) {
 	p.Commands(rows)
 	printRest(p, len(s.TurnsAway), limit, "--all lists them")
 	if s.NotTried > 0 {
-		p.Linef(screen.Faint, "  Not tried on it: %s.", plural(s.NotTried, "more pending pod"))
+		p.Linef(screen.Faint, "  Not tried on it: %s.", words.Plural(s.NotTried, "more pending pod"))
 	}
 }

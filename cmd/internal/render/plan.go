@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/plan"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // planPage is a page whose tables are cut to a limit.
@@ -79,7 +79,7 @@ func (page planPage) moments(moments []plan.Moment) {
 	var rows [][]string
 	for _, m := range moments {
 		if !m.OK {
-			rows = append(rows, []string{m.Time.UTC().Format(time.RFC3339), strconv.FormatUint(m.Seq, 10), strconv.Itoa(m.Failing), m.Worst, strconv.Itoa(m.Stranded)})
+			rows = append(rows, []string{words.Timestamp(m.Time), strconv.FormatUint(m.Seq, 10), strconv.Itoa(m.Failing), m.Worst, strconv.Itoa(m.Stranded)})
 		}
 	}
 	page.section("Would not have survived", screen.Bad, rows, "TIME", "EVENT", "FAILING", "WORST", "STRANDED")
@@ -189,7 +189,7 @@ func (page planPage) stepText(steps []plan.Step) string {
 		if step.Replicas == nil {
 			names = append(names, step.Node)
 		} else {
-			names = append(names, fmt.Sprintf("%s (%s)", step.Workload, plural(*step.Replicas, "pod")))
+			names = append(names, fmt.Sprintf("%s (%s)", step.Workload, words.Plural(*step.Replicas, "pod")))
 		}
 	}
 	text := strings.Join(names, ", ")

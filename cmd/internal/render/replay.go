@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/whatif"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // WhatIf writes a replay's report, with at most limit rows in each list.
@@ -68,7 +69,7 @@ func rulesText(decisions map[string]int) string {
 	mostFirst := func(a, b string) int { return cmp.Or(decisions[b]-decisions[a], strings.Compare(a, b)) }
 	var parts []string
 	for _, rule := range slices.SortedFunc(maps.Keys(decisions), mostFirst) {
-		parts = append(parts, rule+" changes "+plural(decisions[rule], "decision"))
+		parts = append(parts, rule+" changes "+words.Plural(decisions[rule], "decision"))
 	}
 	return "By rule: " + strings.Join(parts, ", ") + "."
 }

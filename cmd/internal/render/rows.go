@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
-	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // firstRows cuts a list to a --limit. A limit of 0 keeps every row.
@@ -21,10 +20,6 @@ func printRest(p *screen.Page, rows, limit int, how string) {
 		p.Linef(screen.Faint, "... and %d more; %s", rows-limit, how)
 	}
 }
-
-func plural(n int, noun string) string { return words.Plural(n, noun) }
-
-func secondsText(seconds float64) string { return words.Seconds(seconds) }
 
 // ByteSize writes a size in the largest binary unit that it fills, such as "1.5 MiB".
 func ByteSize(n int64) string {

@@ -3,11 +3,11 @@ package render
 import (
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog/archive"
 	"github.com/berth-scheduler/berth/eventlog/seal"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // Seal writes one line for a seal that has been stored.
@@ -19,10 +19,8 @@ func Seal(w io.Writer, s seal.Seal) {
 	case s.AcceptsBreak:
 		remark = ", after an accepted break"
 	}
-	fmt.Fprintf(w, "%s seal %d covers the log up to event %d (frame %d, hash %.12s)%s\n", sealTime(s.Time), s.Number, s.End.Seq, s.End.Frame, s.End.Hash, remark)
+	fmt.Fprintf(w, "%s seal %d covers the log up to event %d (frame %d, hash %.12s)%s\n", words.Timestamp(s.Time), s.Number, s.End.Seq, s.End.Frame, s.End.Hash, remark)
 }
-
-func sealTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // Seals writes what a check of an archive's seals covered. Its problem is for the caller to write. With nil it writes nothing.
 func Seals(w io.Writer, r *archive.Report) error {
@@ -31,7 +29,7 @@ func Seals(w io.Writer, r *archive.Report) error {
 	}
 	page := screen.New(w)
 	covered := fmt.Sprintf("the last is seal %d, and they cover events %d to %d. They were made from %s to %s.",
-		r.Seals, r.Start.Seq+1, r.End.Seq, sealTime(r.From), sealTime(r.To))
+		r.Seals, r.Start.Seq+1, r.End.Seq, words.Timestamp(r.From), words.Timestamp(r.To))
 	if r.OK {
 		page.Paragraph(screen.Good, "The seals verify: "+covered)
 	} else {
@@ -46,7 +44,7 @@ func Seals(w io.Writer, r *archive.Report) error {
 		page.Paragraph(screen.Plain, fmt.Sprintf("%d of these events were written before the sealer began or went on, and are vouched for only from then.", r.Backlog))
 	}
 	for _, b := range r.Breaks {
-		line := fmt.Sprintf("The key holder accepted a break in seal %d (%s): %s.", b.Seal, sealTime(b.Time), b.Cause)
+		line := fmt.Sprintf("The key holder accepted a break in seal %d (%s): %s.", b.Seal, words.Timestamp(b.Time), b.Cause)
 		if b.Earlier != "" {
 			line += " To read what came before: --from " + b.Earlier
 		}
@@ -67,10 +65,10 @@ func Seals(w io.Writer, r *archive.Report) error {
 func unsealed(r *archive.Report) string {
 	switch {
 	case r.Unsealed == nil:
-		return fmt.Sprintf("Whatever the log has recorded since %s is unsealed. To count that, give the live log as a second --from.", sealTime(r.To))
+		return fmt.Sprintf("Whatever the log has recorded since %s is unsealed. To count that, give the live log as a second --from.", words.Timestamp(r.To))
 	case r.Unsealed.Events == 0:
 		return "0 events are unsealed: the live log ends at the last seal."
 	default:
-		return fmt.Sprintf("%d events are unsealed: those that the live log has recorded since %s.", r.Unsealed.Events, sealTime(r.Unsealed.Since))
+		return fmt.Sprintf("%d events are unsealed: those that the live log has recorded since %s.", r.Unsealed.Events, words.Timestamp(r.Unsealed.Since))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/shadow"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // Shadow writes whether another scheduler really differs from Berth, and at most limit of the disagreements.
@@ -51,7 +52,7 @@ func Shadow(w io.Writer, s *shadow.Summary, limit int) error {
 func printConclusion(p *screen.Page, s *shadow.Summary) {
 	total := s.Sampling + s.Race + s.Real
 	causes := fmt.Sprintf("Of %s, %d came from node sampling, %d from a race with changes not yet seen, and %d from a real difference.",
-		plural(total, "disagreement"), s.Sampling, s.Race, s.Real)
+		words.Plural(total, "disagreement"), s.Sampling, s.Race, s.Real)
 	switch {
 	case s.Conclusion == shadow.Undecided:
 		p.Paragraph(screen.Bold, "Nothing could be judged, so it is not known whether the schedulers differ.")
@@ -65,7 +66,7 @@ func printConclusion(p *screen.Page, s *shadow.Summary) {
 		p.Paragraph(screen.Plain, causes)
 	}
 	if s.Unjudged > 0 {
-		p.Paragraph(screen.Plain, plural(s.Unjudged, "answer")+" could not be judged.")
+		p.Paragraph(screen.Plain, words.Plural(s.Unjudged, "answer")+" could not be judged.")
 	}
 	for _, d := range s.Differences {
 		p.Gap()
@@ -97,20 +98,20 @@ func differenceText(d shadow.Difference) string {
 	example := fmt.Sprintf(" The first is %s (%s).", d.Example.Pod.Key, whyItDisagrees(d.Example))
 	switch {
 	case d.WeightChange != nil:
-		return weightText(d.WeightChange) + " That accounts for " + plural(d.Count, "binding") + "."
+		return weightText(d.WeightChange) + " That accounts for " + words.Plural(d.Count, "binding") + "."
 	case d.Kind == shadow.KindPending && d.Plugin == "":
-		return "it left " + plural(d.Count, "pod") + " pending that Berth would place." + example + " 'kubectl describe pod' shows its reason."
+		return "it left " + words.Plural(d.Count, "pod") + " pending that Berth would place." + example + " 'kubectl describe pod' shows its reason."
 	case d.Kind == shadow.KindPending:
-		return "it left " + plural(d.Count, "pod") + " pending that Berth would make room for." + example
+		return "it left " + words.Plural(d.Count, "pod") + " pending that Berth would make room for." + example
 	case d.Kind == shadow.KindPreemption:
-		return "it made " + plural(d.Count, "preemption") + " that Berth would not make." + example
+		return "it made " + words.Plural(d.Count, "preemption") + " that Berth would not make." + example
 	case d.Example.Agreement == eventlog.AgreementLower && d.Plugin == "":
 		return "it never gives such pods to some nodes that Berth scores highest, as if it had a filter that Berth's profile lacks. That accounts for " +
-			plural(d.Count, "binding") + "." + example
+			words.Plural(d.Count, "binding") + "." + example
 	case d.Example.Agreement == eventlog.AgreementLower:
-		return plural(d.Count, "pod") + " went to a node that this plugin scores too low to win." + example
+		return words.Plural(d.Count, "pod") + " went to a node that this plugin scores too low to win." + example
 	default:
-		return plural(d.Count, "pod") + " went to a node where Berth would not put them." + example
+		return words.Plural(d.Count, "pod") + " went to a node where Berth would not put them." + example
 	}
 }
 
@@ -136,14 +137,14 @@ func printAgreement(p *screen.Page, s *shadow.Summary) {
 		judged := s.Bindings - s.Unknown
 		percent := math.Floor(float64(1000*s.Top)/float64(judged)) / 10 // rounded down, so that 100% means all
 		p.Paragraph(screen.Plain, fmt.Sprintf("%g%% agreement: %d of %s went to one of Berth's top-scored nodes (%d to the very node that Berth would have taken).",
-			percent, s.Top, plural(judged, "binding"), s.Same))
+			percent, s.Top, words.Plural(judged, "binding"), s.Same))
 	}
 	if len(s.Rest) > 0 {
 		p.Paragraph(screen.Plain, fmt.Sprintf("%d went to a lower-scored node, %d to one that Berth's filters reject, and %d more could not be judged.", s.Lower, s.Infeasible, s.Unknown))
 	}
 	if s.Preemptions.Seen+s.Pending.Seen > 0 {
 		p.Paragraph(screen.Plain, fmt.Sprintf("Berth agrees with %d of %s, and on %d of %s left pending.",
-			s.Preemptions.Agreed, plural(s.Preemptions.Seen, "preemption"), s.Pending.Agreed, plural(s.Pending.Seen, "pod")))
+			s.Preemptions.Agreed, words.Plural(s.Preemptions.Seen, "preemption"), s.Pending.Agreed, words.Plural(s.Pending.Seen, "pod")))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/replay/simulate"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // Simulation writes a simulation's result. dataDir is where its log was written, if anywhere.
@@ -40,7 +41,7 @@ func Simulation(w io.Writer, r *simulate.Result, dataDir string, all bool) error
 	section(r.Placements, screen.Plain, "POD", "NODE")
 	section(r.Preempted, screen.Warn, "PREEMPTED", "FOR")
 	section(r.Pending, screen.Bad, "PENDING", "WHY")
-	page.Linef(screen.Plain, "%s in %s.", plural(r.Decisions, "decision"), time.Duration(r.DecideSeconds*float64(time.Second)).Round(10*time.Microsecond))
+	page.Linef(screen.Plain, "%s in %s.", words.Plural(r.Decisions, "decision"), time.Duration(r.DecideSeconds*float64(time.Second)).Round(10*time.Microsecond))
 	if dataDir != "" {
 		page.Linef(screen.Plain, "The log is in %s. Ask it why with: berth explain --from %[1]s POD", dataDir)
 	}
@@ -53,5 +54,5 @@ func simulationAnswer(r *simulate.Result) string {
 	if len(r.Preempted) == 0 {
 		return answer + "."
 	}
-	return fmt.Sprintf("%s: %d fit by preempting %s; %d fit without.", answer, r.Bound, plural(len(r.Preempted), "pod"), r.BoundWithoutPreemption)
+	return fmt.Sprintf("%s: %d fit by preempting %s; %d fit without.", answer, r.Bound, words.Plural(len(r.Preempted), "pod"), r.BoundWithoutPreemption)
 }

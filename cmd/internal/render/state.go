@@ -23,11 +23,11 @@ import (
 func Census(w io.Writer, c *census.Census, at *store.Moment, tables []string, limit int) error {
 	p := screen.New(w)
 	count := c.Count
-	placed := plural(count.Placed, "pod") + " placed"
+	placed := words.Plural(count.Placed, "pod") + " placed"
 	if count.Finished > 0 {
 		placed += fmt.Sprintf(", %d finished", count.Finished)
 	}
-	summary := fmt.Sprintf("%s, %s, %d pending, %s.", plural(len(c.Nodes), "node"), placed, count.Pending, plural(len(c.Decisions), "open decision"))
+	summary := fmt.Sprintf("%s, %s, %d pending, %s.", words.Plural(len(c.Nodes), "node"), placed, count.Pending, words.Plural(len(c.Decisions), "open decision"))
 	if at != nil {
 		summary = fmt.Sprintf("At %s: %s", at, summary)
 	}
@@ -69,9 +69,9 @@ func printRoom(p *screen.Page, room *census.Room) {
 	for _, reason := range slices.Sorted(maps.Keys(room.Unusable.Reasons)) {
 		reasons = append(reasons, fmt.Sprintf("%d %s", room.Unusable.Reasons[reason], reason))
 	}
-	p.Paragraph(screen.Plain, fmt.Sprintf("Requested on %s: %s.", plural(room.Usable.Nodes, "usable node"), totalText(room.Usable, "free")))
+	p.Paragraph(screen.Plain, fmt.Sprintf("Requested on %s: %s.", words.Plural(room.Usable.Nodes, "usable node"), totalText(room.Usable, "free")))
 	p.Paragraph(screen.Warn, fmt.Sprintf("On %s (%s): %s.",
-		plural(room.Unusable.Nodes, "unusable node"), strings.Join(reasons, ", "), totalText(room.Unusable, "out of use")))
+		words.Plural(room.Unusable.Nodes, "unusable node"), strings.Join(reasons, ", "), totalText(room.Unusable, "out of use")))
 }
 
 // totalText words the use of each resource. rest is what to call the part that is not requested.
@@ -186,7 +186,7 @@ func openTable(decisions []census.Decision) *screen.Table {
 		} else if d.Withdrawn {
 			awaits = "its withdrawal"
 		}
-		t.Row(screen.Plain, strconv.FormatUint(d.Sequence, 10), secondsText(d.AgeSeconds), d.Action.String(), d.Pod.String(), cmp.Or(d.Node, "-"), awaits, strings.Join(d.Holds, ", "))
+		t.Row(screen.Plain, strconv.FormatUint(d.Sequence, 10), words.Seconds(d.AgeSeconds), d.Action.String(), d.Pod.String(), cmp.Or(d.Node, "-"), awaits, strings.Join(d.Holds, ", "))
 	}
 	return t
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // LogStatus is what berth status reports, as text or as JSON.
@@ -43,7 +44,7 @@ func Status(out io.Writer, s *LogStatus) error {
 		return errors.WithStack(w.Flush())
 	}
 	fmt.Fprintf(w, "\nOldest moment:\t%s\nNewest moment:\t%s\nHead:\t%s (frame %d)\n", s.Oldest, s.Newest, s.Head.Hash, s.Head.Frame)
-	fmt.Fprintf(w, "Size:\t%s in %s, and %s of snapshots\n", ByteSize(s.LogBytes), plural(int(s.Frames), "frame"), ByteSize(s.SnapshotBytes))
+	fmt.Fprintf(w, "Size:\t%s in %s, and %s of snapshots\n", ByteSize(s.LogBytes), words.Plural(int(s.Frames), "frame"), ByteSize(s.SnapshotBytes))
 	fmt.Fprintf(w, "State digest:\t%s\nOpen decisions:\t%d\n", s.Digest, s.OpenDecisions)
 	if e := s.Epoch; e != nil {
 		fmt.Fprintf(w, "Last writer:\t%s (%s, berth %s, %s)\n", text.Safe(e.Identity), e.Mode, text.Safe(e.Version), text.Safe(journal.Rules(e)))

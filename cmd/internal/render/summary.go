@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/replay/incident"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 // Summary writes what happened in a stretch, and what is still wrong.
@@ -20,9 +21,9 @@ func Summary(w io.Writer, s *incident.Summary) error {
 	p.Heading(title)
 	p.Commands(summaryRows(s.Timeline, end, false))
 	if len(s.StillWrong) == 0 {
-		p.Heading("The log shows nothing still wrong at " + incident.Clock(end, end))
+		p.Heading("The log shows nothing still wrong at " + words.Clock(end, end))
 	} else {
-		p.Heading("Still wrong at " + incident.Clock(end, end))
+		p.Heading("Still wrong at " + words.Clock(end, end))
 		p.Commands(summaryRows(s.StillWrong, end, true))
 	}
 	if len(s.Coverage.Notes) > 0 {
@@ -38,8 +39,8 @@ func stretchText(s incident.Stretch) string {
 		from = s.Coverage.Log.Oldest.Time
 	}
 	to := s.Coverage.To
-	return fmt.Sprintf("from %s to %s (%s, %s)", from.UTC().Format(time.RFC3339), incident.Clock(to, from),
-		secondsText(to.Sub(from).Seconds()), plural(int(s.Last+1-s.First), "event"))
+	return fmt.Sprintf("from %s to %s (%s, %s)", words.Timestamp(from), words.Clock(to, from),
+		words.Seconds(to.Sub(from).Seconds()), words.Plural(int(s.Last+1-s.First), "event"))
 }
 
 func summaryRows(lines []incident.Line, end time.Time, wrong bool) (rows []screen.CommandRow) {
@@ -48,9 +49,9 @@ func summaryRows(lines []incident.Line, end time.Time, wrong bool) (rows []scree
 		switch {
 		case line.Time.IsZero():
 		case wrong:
-			row.Label = "for " + secondsText(end.Sub(line.Time).Seconds())
+			row.Label = "for " + words.Seconds(end.Sub(line.Time).Seconds())
 		default:
-			row.Label = incident.Clock(line.Time, end)
+			row.Label = words.Clock(line.Time, end)
 		}
 		rows = append(rows, row)
 	}
