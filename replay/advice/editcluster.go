@@ -21,18 +21,18 @@ func (s *search) apply(c *Change) {
 	switch c.Action {
 	case RestoreNodes:
 		for _, name := range c.Nodes {
-			s.scratch.Put(inService(s.node(name)))
+			s.scratch.Put(inService(s.state.Node(name)))
 		}
 	case AddNode:
-		s.addNode(s.node(c.Nodes[0]), NewNode)
+		s.addNode(s.state.Node(c.Nodes[0]), NewNode)
 	case AddNodes:
 		for i := range c.Count {
-			s.addNode(s.node(c.Nodes[0]), fmt.Sprintf("(new node %d)", i+1))
+			s.addNode(s.state.Node(c.Nodes[0]), fmt.Sprintf("(new node %d)", i+1))
 		}
 	case LowerMinimum:
 		s.setMinimum(c.Count)
 	case GrowNode:
-		s.scratch.Put(grown(s.node(c.Nodes[0]), c.Resources))
+		s.scratch.Put(grown(s.state.Node(c.Nodes[0]), c.Resources))
 	case RemovePods, StopOldPod:
 		for _, key := range c.Pods {
 			s.removePod(key)

@@ -50,7 +50,7 @@ func (s *search) tryForGang(ctx context.Context, meant []*scheduler.NodeReport) 
 		s.prove(ctx, []Change{{Action: LowerMinimum, Text: fmt.Sprintf("a minimum of %d", fit), Count: fit, harm: disruptive}}, s.anyNode(meant))
 	}
 	for _, like := range firstOfEachKind(meant, objectors) {
-		if len(s.deadZone(s.node(like.Name))) > 1 {
+		if len(s.deadZone(s.state.Node(like.Name))) > 1 {
 			continue
 		}
 		adding := func(count int) []Change {

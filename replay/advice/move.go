@@ -9,7 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
-	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/internal/disruption"
 )
 
@@ -45,7 +45,7 @@ func (s *search) mustStay(pod *projector.Pod) bool {
 	value := pod.Value
 	_, isMirror := value.Annotations[corev1.MirrorPodAnnotationKey]
 	isNeeded := isMirror || isDaemon(value) || corev1helpers.PodPriority(value) >= criticalPriority
-	isIrreplaceable := census.ControllerOf(value).Name == "" || !eventlog.GroupOf(value).IsZero()
+	isIrreplaceable := store.OwnerOf(value).Name == "" || !eventlog.GroupOf(value).IsZero()
 	losesData := slices.ContainsFunc(value.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 	isProtected := disruption.ProtectedBy(value, s.state.Time()) != "" || disruption.Blocker(s.state, pod) != nil
 	return isNeeded || isIrreplaceable || losesData || isProtected || s.sameWorkload(value)
@@ -79,7 +79,7 @@ func (s *search) movedBy(changes []Change) (moved []*corev1.Pod, allowed bool) {
 // It reports whether all found one. It changes the scratch, so it belongs in a trial.
 func (s *search) placeElsewhere(ctx context.Context, removed []*corev1.Pod) bool {
 	for _, pod := range removed {
-		node := s.node(pod.Spec.NodeName).DeepCopy()
+		node := s.state.Node(pod.Spec.NodeName).DeepCopy()
 		if node != nil {
 			node.Spec.Unschedulable = true
 			s.scratch.Put(node)

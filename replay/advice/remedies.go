@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -69,8 +70,8 @@ func (s *search) deadZone(node *corev1.Node) (down []string) {
 	if zone == "" {
 		return nil
 	}
-	for object := range s.state.Objects(eventlog.KindNode) {
-		switch other := projector.As[*corev1.Node](object); {
+	for _, other := range s.state.Nodes() {
+		switch {
 		case other.Labels[corev1.LabelTopologyZone] != zone, census.Unusable(other) == census.Cordoned:
 		case census.Unusable(other) == "":
 			return nil
@@ -175,7 +176,7 @@ func claimsOf(pod *corev1.Pod) (names []string) {
 	return names
 }
 
-func isDaemon(pod *corev1.Pod) bool { return census.ControllerOf(pod).Kind == "DaemonSet" }
+func isDaemon(pod *corev1.Pod) bool { return store.OwnerOf(pod).Kind == "DaemonSet" }
 
 func isHardSpread(c *corev1.TopologySpreadConstraint, key string) bool {
 	return c.TopologyKey == key && c.WhenUnsatisfiable == corev1.DoNotSchedule

@@ -11,7 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
-	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/internal/disruption"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -99,7 +99,7 @@ func (s *search) isOld(pod *projector.Pod) bool {
 	if !settled(pod) || pod.Terminating() || !s.sameWorkload(pod.Value) {
 		return false
 	}
-	own, other := census.ControllerOf(s.pod), census.ControllerOf(pod.Value)
+	own, other := store.OwnerOf(s.pod), store.OwnerOf(pod.Value)
 	if own.Kind == "DaemonSet" {
 		return pod.Value.Labels[appsv1.ControllerRevisionHashLabelKey] != s.pod.Labels[appsv1.ControllerRevisionHashLabelKey]
 	}

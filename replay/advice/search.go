@@ -172,12 +172,12 @@ func (s *search) tryNewNode(ctx context.Context, meant []*scheduler.NodeReport) 
 		return
 	}
 	kindOf := func(r *scheduler.NodeReport) string {
-		node := s.node(r.Name)
+		node := s.state.Node(r.Name)
 		size := node.Status.Allocatable
 		return fmt.Sprint(node.Labels[corev1.LabelTopologyZone], size.Cpu().MilliValue(), size.Memory().Value()>>30, len(size), objectors(r))
 	}
 	for _, like := range firstOfEachKind(meant, kindOf) {
-		if len(s.deadZone(s.node(like.Name))) > 1 {
+		if len(s.deadZone(s.state.Node(like.Name))) > 1 {
 			continue // no node starts in a zone that is down
 		}
 		change := Change{Action: AddNode, Text: "one more node like " + like.Name, Nodes: []string{like.Name}}
@@ -216,7 +216,7 @@ func (s *search) repair(ctx context.Context, miss *scheduler.NodeReport, prefer 
 // nextRemedy returns a remedy for the first failure. It is false if any of them has none.
 func (s *search) nextRemedy(ctx context.Context, node string, failures []scheduler.Failure, made []Change, prefer preference) (next Change, ok bool) {
 	for i := range slices.Backward(failures) {
-		remedies := slices.DeleteFunc(s.remedies(ctx, s.node(node), &failures[i], made), func(c Change) bool {
+		remedies := slices.DeleteFunc(s.remedies(ctx, s.state.Node(node), &failures[i], made), func(c Change) bool {
 			return c.harm > prefer.ceiling || slices.ContainsFunc(made, func(m Change) bool { return m.Text == c.Text })
 		})
 		if len(remedies) == 0 {
@@ -252,17 +252,7 @@ func (s *search) prove(ctx context.Context, changes []Change, node string) bool 
 	return result.node != ""
 }
 
-func (s *search) node(name string) *corev1.Node {
-	return s.state.Node(name)
-}
-
 // podsWhere returns the pods that hold room on a node and pass a test, by name.
-func (s *search) podsWhere(wanted func(*projector.Pod) bool) (pods []*projector.Pod) {
-	for pod := range s.state.Pods() {
-		if pod.Node() != "" && wanted(pod) {
-			pods = append(pods, pod)
-		}
-	}
-	slices.SortFunc(pods, func(a, b *projector.Pod) int { return a.Key.Compare(b.Key) })
-	return pods
+func (s *search) podsWhere(wanted func(*projector.Pod) bool) []*projector.Pod {
+	return s.state.PodsWhere(func(pod *projector.Pod) bool { return pod.Node() != "" && wanted(pod) })
 }

@@ -95,7 +95,7 @@ func (s *search) explainNode(pod eventlog.Key, answers []projector.Answer, node 
 	return s.scratch.Core().ExplainMemberNode(s.key, input, node)
 }
 
-func (s *search) isUnusable(node string) bool { return census.Unusable(s.node(node)) != "" }
+func (s *search) isUnusable(node string) bool { return census.Unusable(s.state.Node(node)) != "" }
 
 func (s *search) judge(report *scheduler.Report, node string) outcome {
 	if report != nil && s.gang != nil {

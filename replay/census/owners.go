@@ -2,7 +2,6 @@ package census
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -13,14 +12,6 @@ import (
 var controllerKinds = map[string]eventlog.Kind{
 	"Deployment": eventlog.KindDeployment, "ReplicaSet": eventlog.KindReplicaSet, "StatefulSet": eventlog.KindStatefulSet,
 	"DaemonSet": eventlog.KindDaemonSet, "Job": eventlog.KindJob, "ReplicationController": eventlog.KindReplicationController,
-}
-
-// ControllerOf returns an object's controller, or the zero value.
-func ControllerOf(object metav1.Object) store.Owner {
-	if ref := metav1.GetControllerOfNoCopy(object); ref != nil {
-		return store.Owner{Kind: ref.Kind, Name: ref.Name}
-	}
-	return store.Owner{}
 }
 
 // controller returns the recorded object of an owner, or nil.
@@ -53,7 +44,7 @@ func NewOwners(state *projector.State) *Owners {
 }
 
 // Top returns the controller of a pod's controller, such as a Deployment, or else the pod's own.
-func (o *Owners) Top(pod *corev1.Pod) store.Owner { return o.TopOf(pod.Namespace, ControllerOf(pod)) }
+func (o *Owners) Top(pod *corev1.Pod) store.Owner { return o.TopOf(pod.Namespace, store.OwnerOf(pod)) }
 
 // TopOf returns a controller's controller, or else itself. If it is not recorded, its name has to tell.
 func (o *Owners) TopOf(namespace string, owner store.Owner) store.Owner {
@@ -63,7 +54,7 @@ func (o *Owners) TopOf(namespace string, owner store.Owner) store.Owner {
 	}
 	top := owner.Parent()
 	if object := controller(o.state, namespace, owner); object != nil {
-		top = ControllerOf(object)
+		top = store.OwnerOf(object)
 	}
 	if top.Name == "" {
 		top = owner
@@ -74,7 +65,7 @@ func (o *Owners) TopOf(namespace string, owner store.Owner) store.Owner {
 
 // Owns reports whether a controller of the pod's namespace has the pod, itself or through another.
 func (o *Owners) Owns(owner store.Owner, pod *corev1.Pod) bool {
-	return ControllerOf(pod) == owner || o.Top(pod) == owner
+	return store.OwnerOf(pod) == owner || o.Top(pod) == owner
 }
 
 // WorkloadName names a controller.

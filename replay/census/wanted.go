@@ -66,7 +66,7 @@ func (w *Workload) readReplicaSets(state *projector.State, pods []*projector.Pod
 		if pod.Finished() || pod.Value.DeletionTimestamp != nil {
 			continue
 		}
-		set := ControllerOf(pod.Value).Name
+		set := store.OwnerOf(pod.Value).Name
 		active[set]++
 		if !pod.Pending() {
 			placed[set]++
@@ -92,7 +92,7 @@ func (w *Workload) replicaSets(state *projector.State) (sets []*appsv1.ReplicaSe
 		if object.Namespace != w.Namespace {
 			continue
 		}
-		if set := projector.As[*appsv1.ReplicaSet](object); ControllerOf(set) == (store.Owner{Kind: w.Kind, Name: w.Name}) {
+		if set := projector.As[*appsv1.ReplicaSet](object); store.OwnerOf(set) == (store.Owner{Kind: w.Kind, Name: w.Name}) {
 			sets = append(sets, set)
 		}
 	}
@@ -105,11 +105,20 @@ func compareRevisions(a, b *appsv1.ReplicaSet) int {
 }
 
 func (w *Workload) noteRefusal(set *appsv1.ReplicaSet) {
+	reason, refused := CreationRefused(set)
+	if refused {
+		w.Refusals = append(w.Refusals, Refusal{ReplicaSet: set.Name, Reason: reason})
+	}
+}
+
+// CreationRefused reports whether the API server refuses a ReplicaSet's pods, as it does past a quota.
+func CreationRefused(set *appsv1.ReplicaSet) (reason string, refused bool) {
 	for _, c := range set.Status.Conditions {
 		if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue && c.Reason != "FailedDelete" {
-			w.Refusals = append(w.Refusals, Refusal{ReplicaSet: set.Name, Reason: c.Reason})
+			return c.Reason, true
 		}
 	}
+	return "", false
 }
 
 // wantDaemons counts node by node, since a pod may stay on a node that would get no new one.

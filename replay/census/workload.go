@@ -91,15 +91,9 @@ func WorkloadOf(core *scheduler.Core, namespace string, owner store.Owner, now t
 	return w
 }
 
-func podsOf(state *projector.State, namespace string, owner store.Owner) (pods []*projector.Pod) {
+func podsOf(state *projector.State, namespace string, owner store.Owner) []*projector.Pod {
 	owners := NewOwners(state)
-	for pod := range state.Pods() {
-		if pod.Namespace == namespace && owners.Owns(owner, pod.Value) {
-			pods = append(pods, pod)
-		}
-	}
-	slices.SortFunc(pods, func(a, b *projector.Pod) int { return a.Key.Compare(b.Key) })
-	return pods
+	return state.PodsWhere(func(pod *projector.Pod) bool { return pod.Namespace == namespace && owners.Owns(owner, pod.Value) })
 }
 
 func (w *Workload) addPending(pod Pending) {

@@ -8,7 +8,6 @@ import (
 	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/words"
-	"github.com/berth-scheduler/berth/scheduler"
 )
 
 // attemptOf rebuilds as much of the decision behind a placement as its wording needs.
@@ -57,24 +56,16 @@ func (a *Attempt) nearestMiss() []string {
 		return []string{sentence("This pod would fit on %s; it is other members that do not", r.Feasible[0].Name)}
 	}
 	// A PreFilter that rejects the pod says the same of every node, and the answer has said it already.
-	if len(r.Rejected) == 0 || strings.Contains(a.decision.Message, ": "+objections(r.Rejected[0])) {
+	if len(r.Rejected) == 0 || strings.Contains(a.decision.Message, ": "+r.Rejected[0].Objections()) {
 		return nil
 	}
 	node := r.Rejected[0]
-	list := []string{sentence("The nearest miss is %s (%s)", node.Name, objections(node))}
+	list := []string{sentence("The nearest miss is %s (%s)", node.Name, node.Objections())}
 	if a.Group != nil && a.Group.Fit > 0 {
-		list = []string{sentence("With the members that fit in place, the nearest miss is %s (%s)", node.Name, objections(node))}
+		list = []string{sentence("With the members that fit in place, the nearest miss is %s (%s)", node.Name, node.Objections())}
 	}
 	if !node.Meant() && len(r.Rejected) == len(a.Nodes) {
 		return append([]string{"No node passes its selector, required affinity and tolerations."}, list...)
 	}
 	return list
-}
-
-func objections(node *scheduler.NodeReport) string {
-	parts := make([]string, len(node.Failures))
-	for i, failure := range node.Failures {
-		parts[i] = failure.Detail
-	}
-	return strings.Join(parts, "; ")
 }

@@ -24,7 +24,7 @@ func (a *Attempt) shortfall(lacked, other string) string {
 	case len(node.Failures) == 1 && node.Failures[0].Lacks != "":
 		return ", " + lacked + " " + node.Failures[0].Lacks
 	}
-	return ", " + other + " it did not fit (" + objections(node) + ")"
+	return ", " + other + " it did not fit (" + node.Objections() + ")"
 }
 
 // passedOver says why a preemption took none of the other nodes, beginning with those that came closest.
@@ -79,7 +79,7 @@ func Candidates(nodes []scheduler.NodeReport, chosen string) []*scheduler.NodeRe
 func PreemptionOutcome(node *scheduler.NodeReport) string {
 	switch p := node.Preemption; {
 	case p == nil:
-		return "evicting cannot help (" + objections(node) + ")"
+		return "evicting cannot help (" + node.Objections() + ")"
 	case len(p.Victims) == 0:
 		return p.Why
 	case p.Why == "" && len(p.Budgets) > 0:

@@ -34,7 +34,7 @@ func (a *Attempt) choice(lead string) []string {
 		return append([]string{lead + ", the only node left of those that the extenders approved."}, r.notAsked()...)
 	case len(r.Feasible) == 1:
 		next := r.Rejected[0]
-		return []string{sentence("%s, the only feasible node of %d", lead, len(a.Nodes)), sentence("The nearest other was %s (%s)", next.Name, objections(next))}
+		return []string{sentence("%s, the only feasible node of %d", lead, len(a.Nodes)), sentence("The nearest other was %s (%s)", next.Name, next.Objections())}
 	}
 	winner, next := r.Feasible[0], r.Feasible[1]
 	if a.Group != nil && a.Group.Overruled {

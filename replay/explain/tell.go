@@ -183,7 +183,7 @@ func (c *podCase) reconstruction() []string {
 	case !eventlog.GroupOf(c.last).IsZero(): // the verdict heeds the gang and its domain, and the nodes' results do not
 		return append(list, sentence("As a member of the gang %s: %s", eventlog.GroupOf(c.last).Key, journal.Describe(c.focus, nil)))
 	case v.Agreement == eventlog.AgreementInfeasible:
-		return slices.Concat(list, []string{sentence("Berth rejects that node (%s)", objections(theirs))}, a.outlook("By its rules the pod would"))
+		return slices.Concat(list, []string{sentence("Berth rejects that node (%s)", theirs.Objections())}, a.outlook("By its rules the pod would"))
 	case v.Agreement == eventlog.AgreementLower:
 		return append(list, sentence("Berth would have chosen %s, %d against %d: %s", v.Chosen, v.BestScore, v.Score, margin(ours, theirs)))
 	case v.Chosen != v.Node:

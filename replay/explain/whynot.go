@@ -71,7 +71,7 @@ func (c *podCase) resultOnNode(a *Attempt) (string, error) {
 }
 
 func (a *Attempt) rejected(node *scheduler.NodeReport) string {
-	answer := sentence("Not %s: %s", node.Name, objections(node))
+	answer := sentence("Not %s: %s", node.Name, node.Objections())
 	if a.decision.Action != eventlog.ActionBind && node.Preemption != nil {
 		answer += " " + sentence("Nor by preemption: %s", PreemptionOutcome(node))
 	}

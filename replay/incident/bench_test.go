@@ -99,7 +99,7 @@ func (h *history) retire(name string) {
 	if old == nil {
 		return
 	}
-	if stateOf(findNode(h.Core().State(), old.Node())) == NodeDown {
+	if stateOf(h.Core().State().Node(old.Node())) == NodeDown {
 		h.editPod(name, disrupted("DeletionByTaintManager"))
 	}
 	h.editPod(name, terminating)

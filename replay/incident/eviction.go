@@ -124,7 +124,7 @@ func (f *evictionFinder) see(s *step) *Eviction {
 		return nil
 	}
 	pod := s.lastPod()
-	node := findNode(s.state, s.oldPod.Node())
+	node := s.state.Node(s.oldPod.Node())
 	cause, reason := causeOf(s, stateOf(node))
 	if cause == "" {
 		return nil

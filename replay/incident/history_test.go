@@ -55,7 +55,7 @@ func (h *history) after(wait time.Duration, objects ...eventlog.Object) {
 }
 
 func (h *history) editNode(name string, edit func(*corev1.Node)) {
-	node := findNode(h.Core().State(), name).DeepCopy()
+	node := h.Core().State().Node(name).DeepCopy()
 	edit(node)
 	h.Put(node)
 }

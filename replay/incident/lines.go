@@ -99,7 +99,7 @@ func (z *summarizer) cordonVerb(d draft, nodes nodeSet) string {
 func (z *summarizer) movablePodsOnCordoned(nodes nodeSet) (pods int) {
 	for pod := range z.state.Pods() {
 		_, isHere := nodes[pod.Node()]
-		if isHere && !pod.Terminating() && !staysWithNode(pod.Value) && stateOf(findNode(z.state, pod.Node())) == NodeCordoned {
+		if isHere && !pod.Terminating() && !staysWithNode(pod.Value) && stateOf(z.state.Node(pod.Node())) == NodeCordoned {
 			pods++
 		}
 	}
@@ -342,7 +342,7 @@ func (z *summarizer) tellWrongPods(line *Line, d draft) {
 	case TopicStranded:
 		line.Text = d.podsText(line, "still on nodes that are down or gone")
 		line.Target = explainTarget(kindPod, example.pod.Key, z.at())
-		if findNode(z.state, example.node) != nil {
+		if z.state.Node(example.node) != nil {
 			line.Target = explainTarget(kindNode, eventlog.Key{Name: example.node}, z.at())
 		}
 	default:

@@ -124,9 +124,9 @@ func (t *nodeTeller) roomSentences(ctx context.Context, node *corev1.Node) []str
 		return []string{"It is empty, and takes no new pods while it is " + string(t.story.State)}
 	case t.story.State != NodeUsable:
 		return []string{holds + ", and takes no new ones while it is " + string(t.story.State), t.drainSentence()}
-	case shareOf(tightest) >= fullShare:
+	case tightest.Share() >= fullShare:
 		return []string{"It is full: " + t.useText(tightest), holds}
-	case lacksRoom && shareOf(tightest) >= 0.5:
+	case lacksRoom && tightest.Share() >= 0.5:
 		return []string{"It is too full for pods that wait: " + t.useText(tightest), holds}
 	case movable > 0:
 		return []string{holds + ", and has room: " + freeText(tightest), taintSentence(node)}
@@ -185,13 +185,7 @@ func (t *nodeTeller) passedOver(ctx context.Context) string {
 
 // tightest returns the resource of which the largest share is taken. Room for pods counts as one.
 func (t *nodeTeller) tightest() scheduler.ResourceUse {
-	use := t.story.Use
-	all := append(slices.Clone(use.Resources), scheduler.ResourceUse{Name: corev1.ResourcePods, Requested: int64(use.Pods), Allocatable: int64(use.MaxPods)})
-	return slices.MaxFunc(all, func(a, b scheduler.ResourceUse) int { return cmp.Compare(shareOf(a), shareOf(b)) })
-}
-
-func shareOf(r scheduler.ResourceUse) float64 {
-	return float64(r.Requested) / float64(max(r.Allocatable, 1))
+	return slices.MaxFunc(t.story.Use.WithPods(), func(a, b scheduler.ResourceUse) int { return cmp.Compare(a.Share(), b.Share()) })
 }
 
 func freeText(r scheduler.ResourceUse) string {

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 )
 
@@ -28,8 +27,8 @@ func (w *nodeWatcher) begin(state *projector.State) {
 
 func nodesOf(state *projector.State) nodeSet {
 	nodes := nodeSet{}
-	for object := range state.Objects(eventlog.KindNode) {
-		nodes[object.Name] = placeOf(projector.As[*corev1.Node](object))
+	for _, node := range state.Nodes() {
+		nodes[node.Name] = placeOf(node)
 	}
 	return nodes
 }

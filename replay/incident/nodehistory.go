@@ -31,7 +31,7 @@ func (h *nodeHistory) begin(state *projector.State) {
 	h.finder.begin(state)
 	h.life = []NodeEvent{}
 	h.moves = []NodeEvent{}
-	h.last = findNode(state, h.name)
+	h.last = state.Node(h.name)
 	if h.last != nil && !h.partial {
 		h.life = append(h.life, foundEvent(store.MomentOfState(state), h.last))
 	}

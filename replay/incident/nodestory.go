@@ -104,7 +104,7 @@ func ExplainNode(ctx context.Context, src *source.Source, request NodeRequest) (
 // DescribeNode is ExplainNode for a cluster of which only the present is known.
 func DescribeNode(ctx context.Context, scratch *simulate.Scratch, request NodeRequest) (*NodeStory, error) {
 	state := scratch.Core().State()
-	t := &nodeTeller{NodeRequest: request, history: &nodeHistory{last: findNode(state, request.Name)}, state: state, scratch: scratch}
+	t := &nodeTeller{NodeRequest: request, history: &nodeHistory{last: state.Node(request.Name)}, state: state, scratch: scratch}
 	t.story = NodeStory{Life: []NodeEvent{}, Moves: []NodeEvent{}}
 	return t.tell(ctx)
 }
@@ -113,7 +113,7 @@ func (t *nodeTeller) tell(ctx context.Context) (*NodeStory, error) {
 	if t.history.last == nil {
 		return nil, t.unknownNode()
 	}
-	node := findNode(t.state, t.Name)
+	node := t.state.Node(t.Name)
 	story := &t.story
 	story.Node = t.Name
 	story.State = stateOf(node)

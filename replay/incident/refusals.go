@@ -42,9 +42,9 @@ func (t *nodeTeller) findRefusals(ctx context.Context) {
 			t.story.NotTried += len(pods)
 			continue
 		}
-		at := slices.IndexFunc(report.Nodes, func(node scheduler.NodeReport) bool { return node.Name == t.Name })
-		if at >= 0 && len(report.Nodes[at].Failures) > 0 {
-			t.addRefusal(pods, report.Nodes[at].Failures)
+		node := scheduler.NodeNamed(report.Nodes, t.Name)
+		if node != nil && len(node.Failures) > 0 {
+			t.addRefusal(pods, node.Failures)
 		}
 	}
 	slices.SortStableFunc(t.story.TurnsAway, func(a, b Refusal) int { return len(b.Pods) - len(a.Pods) })

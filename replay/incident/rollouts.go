@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/words"
 )
 
@@ -36,7 +37,7 @@ func (w *workloadWatcher) begin(state *projector.State) {
 	w.revisions = map[Workload]*revisions{}
 	w.deleted = map[Workload]bool{}
 	for pod := range state.Pods() {
-		revision := revisionOf(pod.Value)
+		revision := simulate.RevisionHash(pod.Value)
 		if revision != "" && !ending(pod) {
 			w.addPod(pod, revision, true)
 		}
@@ -99,7 +100,7 @@ func (w *workloadWatcher) seePod(s *step) {
 		return
 	}
 	pod := s.lastPod()
-	revision := revisionOf(pod)
+	revision := simulate.RevisionHash(pod)
 	if revision == "" {
 		return
 	}

@@ -132,7 +132,3 @@ func (s *step) lastPod() *corev1.Pod {
 }
 
 func ending(pod *projector.Pod) bool { return pod.Value.DeletionTimestamp != nil || pod.Finished() }
-
-func findNode(state *projector.State, name string) *corev1.Node {
-	return state.Node(name)
-}

@@ -1,7 +1,6 @@
 package incident
 
 import (
-	"cmp"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -52,11 +51,6 @@ func workloadOfSet(set *appsv1.ReplicaSet) Workload {
 		return Workload{Kind: kindDeployment, Key: eventlog.Key{Namespace: set.Namespace, Name: owner.Name}}
 	}
 	return Workload{Kind: kindReplicaSet, Key: eventlog.KeyOf(set)}
-}
-
-// revisionOf returns the hash of the template from which a controller made the pod, or "".
-func revisionOf(pod *corev1.Pod) string {
-	return cmp.Or(pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], pod.Labels[appsv1.ControllerRevisionHashLabelKey])
 }
 
 // staysWithNode reports whether a pod belongs to its node, as a DaemonSet's or a static pod does, so that no drain moves it.

@@ -2,7 +2,6 @@ package incident
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -88,7 +87,7 @@ func (z *summarizer) findWrongPods(wrong *timeline, told map[*projector.Group]bo
 		o.node = pod.Node()
 		o.place = z.nodes.all[o.node]
 		// No kubelet will confirm the end of a pod on a node that is down, so there is no need to wait for its deadline.
-		nodeState := stateOf(findNode(z.state, o.node))
+		nodeState := stateOf(z.state.Node(o.node))
 		unattended := nodeState == NodeDown || nodeState == NodeGone
 		deadline := pod.Value.DeletionTimestamp
 		stuck := deadline != nil && (unattended || now.Sub(deadline.Time) > usualDelay)
@@ -154,12 +153,10 @@ func (u *untriedReasons) of(pod *projector.Pod) string {
 func (z *summarizer) findFailingSets(wrong *timeline) {
 	for object := range z.state.Objects(eventlog.KindReplicaSet) {
 		set := projector.As[*appsv1.ReplicaSet](object)
-		i := slices.IndexFunc(set.Status.Conditions, func(c appsv1.ReplicaSetCondition) bool {
-			return c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue && c.Reason != "FailedDelete"
-		})
+		reason, refused := census.CreationRefused(set)
 		workload := workloadOfSet(set)
-		if i >= 0 && z.keepsWorkload(workload, set.Labels) {
-			wrong.add(TopicNotCreated, set.Status.Conditions[i].Reason, occurrence{workload: workload, detail: set.Name})
+		if refused && z.keepsWorkload(workload, set.Labels) {
+			wrong.add(TopicNotCreated, reason, occurrence{workload: workload, detail: set.Name})
 		}
 	}
 }

@@ -102,13 +102,13 @@ func (c *Cluster) searchAdditions(ctx context.Context, q *AddQuery) (*growing, [
 	}
 	p := w.players[0]
 	g := &growing{cluster: c, query: q, present: sets.New[string]()}
-	for _, node := range p.nodes() {
+	for _, node := range p.state.Nodes() {
 		g.present.Insert(node.Name)
 	}
 	if err := g.findShapes(p); err != nil {
 		return nil, nil, err
 	}
-	g.gauge = newGauge(p, append(p.nodes(), g.shapeNodes()...)).on(nil)
+	g.gauge = newGauge(p, append(p.state.Nodes(), g.shapeNodes()...)).on(nil)
 	for _, shape := range g.shapes {
 		began := p.begin()
 		name := p.add(shape)
@@ -130,7 +130,7 @@ func (g *growing) shapeNodes() (nodes []*corev1.Node) {
 
 func (g *growing) findShapes(p *player) (err error) {
 	g.shapes = g.query.Shapes
-	g.survive = labelNamed(g.query.Survive, append(p.nodes(), g.shapeNodes()...))
+	g.survive = labelNamed(g.query.Survive, append(p.state.Nodes(), g.shapeNodes()...))
 	if len(g.shapes) == 0 {
 		g.shapes, err = p.ownShapes(labelsInUse(g.allPods(p), g.survive))
 		if err != nil {
@@ -174,10 +174,10 @@ func (g *growing) setBound(p *player) {
 	defer p.rollback(began)
 	p.apply(g.query.Objects)
 	measure := g.gauge.on(p)
-	nodes := p.nodes()
+	nodes := p.state.Nodes()
 	reaches := newReaches(p, append(slices.Clip(nodes), g.shapeNodes()...))
 	demands := demandSet{gauge: measure, byReach: map[*reach]*demand{}}
-	for _, pod := range p.podsWhere(p.isWanted) {
+	for _, pod := range p.state.PodsWhere(p.isWanted) {
 		// A pod that waits for a rollout takes an old one's room, and one that no shape can hold is given up.
 		isSurplus := simulate.WhyNotCreated(pod.Value) != "" && p.WorkloadOf(pod.Value).Kind != "StatefulSet"
 		if !isSurplus && g.fractionalPrice(measure.requests(pod), reaches.of(pod).allows[len(nodes):]) > 0 {
@@ -278,7 +278,7 @@ func (g *growing) fractionalPrice(requests amounts, allowed []bool) (least float
 // play is the proof.
 func (g *growing) play(p *player, found *grown) {
 	p.wanted = slices.DeleteFunc(slices.Clone(p.pendingAtStart), func(ref eventlog.Ref) bool {
-		pod := p.current(ref)
+		pod := p.state.PodOf(ref)
 		return pod == nil || pod.Pending() && !p.isWanted(pod)
 	})
 	for _, step := range found.steps {
@@ -298,7 +298,7 @@ func (g *growing) play(p *player, found *grown) {
 func (g *growing) applyWanted(p *player, objects []eventlog.Object) {
 	before := p.state.Seq()
 	p.apply(objects)
-	for _, pod := range p.podsWhere(func(pod *projector.Pod) bool { return pod.Since > before && p.isWanted(pod) }) {
+	for _, pod := range p.state.PodsWhere(func(pod *projector.Pod) bool { return pod.Since > before && p.isWanted(pod) }) {
 		p.wanted = append(p.wanted, pod.Ref)
 	}
 }

@@ -62,7 +62,7 @@ func newGauge(p *player, nodes []*corev1.Node) *gauge {
 	g.weights = g.zero()
 	capacity := g.zero()
 	demand := g.zero()
-	for _, node := range p.nodes() {
+	for _, node := range p.state.Nodes() {
 		allocatable, requested := g.split(p.Core().Use(node.Name))
 		capacity.add(allocatable, 1)
 		demand.add(requested, 1)
@@ -115,8 +115,7 @@ func (g *gauge) largestFirst(a, b *projector.Pod) int { return cmp.Compare(g.siz
 func (g *gauge) split(use scheduler.NodeUse) (allocatable, requested amounts) {
 	allocatable = g.zero()
 	requested = g.zero()
-	pods := scheduler.ResourceUse{Name: corev1.ResourcePods, Requested: int64(use.Pods), Allocatable: int64(use.MaxPods)}
-	for _, one := range append(slices.Clip(use.Resources), pods) {
+	for _, one := range use.WithPods() {
 		i := slices.Index(g.resources, one.Name)
 		if i >= 0 {
 			allocatable[i] = float64(one.Allocatable)

@@ -34,7 +34,7 @@ type inventory struct {
 
 // newInventory takes the pods for which counts is true.
 func newInventory(p *player, g *gauge, counts func(*projector.Pod) bool) *inventory {
-	inv := &inventory{nodes: p.nodes(), resources: g.resources}
+	inv := &inventory{nodes: p.state.Nodes(), resources: g.resources}
 	reaches := newReaches(p, inv.nodes)
 	own := demandSet{gauge: g, byReach: map[*reach]*demand{}}
 	zonal := demandSet{gauge: g, byReach: map[*reach]*demand{}}

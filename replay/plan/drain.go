@@ -99,7 +99,7 @@ func (c *Cluster) proveDrain(ctx context.Context, q *DrainQuery, order drainOrde
 // selectNodes returns the nodes that are named, or else those that match.
 func (p *player) selectNodes(names []string, selector filter.Selector) []string {
 	for _, name := range names {
-		if p.node(name) == nil {
+		if p.state.Node(name) == nil {
 			p.Fail(errors.WithHint(errors.Newf("there is no node %q", name), "'berth state nodes' lists them"))
 			return nil
 		}
@@ -108,7 +108,7 @@ func (p *player) selectNodes(names []string, selector filter.Selector) []string 
 		return sets.List(sets.New(names...))
 	}
 	var matching []string
-	for _, node := range p.nodes() {
+	for _, node := range p.state.Nodes() {
 		if selector.Matches(node.Labels) {
 			matching = append(matching, node.Name)
 		}
@@ -134,7 +134,7 @@ func (p *player) drain(q *DrainQuery, order drainOrder) {
 		p.apply(q.Add)
 		p.wait()
 	}
-	d := &draining{player: p, query: q, order: order, gauge: newGauge(p, p.nodes())}
+	d := &draining{player: p, query: q, order: order, gauge: newGauge(p, p.state.Nodes())}
 	d.sortNodes(nodes)
 	if !q.Uncordon {
 		p.takeOn(ActionCordon, nodes...)
@@ -234,7 +234,7 @@ func (d *draining) evictAll(pods []*projector.Pod) {
 		var refused []*projector.Pod
 		var blockers []Blocker
 		for _, pod := range pods {
-			if d.current(pod.Ref) == nil { // It was preempted, or its Job failed.
+			if d.state.PodOf(pod.Ref) == nil { // It was preempted, or its Job failed.
 				continue
 			}
 			blocker := d.evict(pod)

@@ -94,7 +94,7 @@ func (p *player) selectsOneNode(affinity *corev1.VolumeNodeAffinity) bool {
 		return false
 	}
 	return slices.ContainsFunc(affinity.Required.NodeSelectorTerms[0].MatchExpressions, func(r corev1.NodeSelectorRequirement) bool {
-		return r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 && (r.Key == corev1.LabelHostname || p.node(r.Values[0]) != nil)
+		return r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 && (r.Key == corev1.LabelHostname || p.state.Node(r.Values[0]) != nil)
 	})
 }
 

@@ -175,7 +175,7 @@ func (g *growing) newRun(p *player) *growRun {
 func (g *growing) extend(p *player, found *grown) *grown {
 	began := p.begin()
 	defer p.rollback(began)
-	for _, pod := range p.podsWhere(p.isWanted) {
+	for _, pod := range p.state.PodsWhere(p.isWanted) {
 		p.Try(pod.Key)
 	}
 	r := g.newRun(p)
@@ -192,7 +192,7 @@ func (g *growing) extend(p *player, found *grown) *grown {
 func (g *growing) try(p *player, attempt growAttempt) *grown {
 	r := g.newRun(p)
 	result := &grown{objects: g.query.Objects}
-	pending := p.podsWhere(p.isWanted)
+	pending := p.state.PodsWhere(p.isWanted)
 	sorts := attempt.order == largestFirst || attempt.order == apartFirst
 	if sorts {
 		result.objects = r.sortManifests(attempt.order)
@@ -282,7 +282,7 @@ func (r *growRun) makeRoom() {
 		if failures == patience || r.cluster.timedOut() {
 			return
 		}
-		if r.current(pod.Ref) == nil || !pod.Pending() {
+		if r.state.PodOf(pod.Ref) == nil || !pod.Pending() {
 			continue
 		}
 		admitted := k.admit(pod)

@@ -70,7 +70,7 @@ func (c *Cluster) Headroom(ctx context.Context, q HeadroomQuery) (*Plan, error) 
 	}
 	room := &Headroom{Unit: run.unit, Count: run.count, Copies: run.count * len(run.patterns) / run.stated, ByNode: map[string]int{}}
 	for _, ref := range p.wanted {
-		pod := p.current(ref)
+		pod := p.state.PodOf(ref)
 		if pod != nil {
 			room.Pods++
 			room.ByNode[pod.Node()]++
@@ -107,7 +107,7 @@ func (f *filling) fill() {
 }
 
 func (f *filling) isUnplaced(ref eventlog.Ref) bool {
-	pod := f.current(ref)
+	pod := f.state.PodOf(ref)
 	return pod == nil || pod.Pending()
 }
 
@@ -139,7 +139,7 @@ func (f *filling) chooseUnit(pods []*corev1.Pod) {
 func (f *filling) limit(plan *Plan) Limit {
 	var pods []*projector.Pod
 	for _, ref := range f.last {
-		pod := f.current(ref)
+		pod := f.state.PodOf(ref)
 		if pod != nil {
 			pods = append(pods, pod)
 		}
@@ -169,7 +169,7 @@ func (f *filling) limit(plan *Plan) Limit {
 
 // bound returns the most units that the nodes' resources can hold, and the resource that sets it.
 func (f *filling) bound(loads []Node, pods []*projector.Pod) (bound float64, resource string) {
-	nodes := f.nodes()
+	nodes := f.state.Nodes()
 	g := newGauge(f.player, nodes)
 	reaches := newReaches(f.player, nodes)
 	least := slices.Clone(g.requests(pods[0])) // what every pod of the unit asks for

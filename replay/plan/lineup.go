@@ -142,7 +142,7 @@ func (r *growRun) newClass(pod *projector.Pod) *podClass {
 		}
 	}
 	for _, sibling := range r.PodsOf(r.WorkloadOf(pod.Value)) {
-		node := r.node(sibling.Node())
+		node := r.state.Node(sibling.Node())
 		if node != nil {
 			class.byZone[node.Labels[corev1.LabelTopologyZone]]++
 		}

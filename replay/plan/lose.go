@@ -72,7 +72,7 @@ func domainOf(node *corev1.Node, label string) string {
 // domains returns them by name.
 func (p *player) domains(label string) (domains []domain) {
 	byName := map[string][]string{}
-	for _, node := range p.nodes() {
+	for _, node := range p.state.Nodes() {
 		name := domainOf(node, label)
 		if name != "" {
 			byName[name] = append(byName[name], node.Name)
@@ -94,7 +94,7 @@ func (c *Cluster) Lose(ctx context.Context, by string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	label := labelNamed(by, w.players[0].nodes())
+	label := labelNamed(by, w.players[0].state.Nodes())
 	domains := w.players[0].domains(label)
 	if len(domains) == 0 {
 		return nil, noSuchLabel(label)
@@ -147,7 +147,7 @@ func (p *player) loss(d domain, first int) Loss {
 	unplaced := p.unplaced(first)
 	loss := Loss{Domain: d.name, OK: len(unplaced) == 0, Nodes: len(d.nodes), Stranded: len(unplaced), Workloads: []WorkloadLoss{}}
 	for _, removal := range p.Removals()[first:] {
-		pod := p.current(removal.Replacement)
+		pod := p.state.PodOf(removal.Replacement)
 		if pod != nil && !pod.Pending() {
 			loss.Moved++
 		}

@@ -21,7 +21,7 @@ import (
 // loads returns each node with its present load as Before.
 func (p *player) loads() map[string]Node {
 	loads := map[string]Node{}
-	for _, node := range p.nodes() {
+	for _, node := range p.state.Nodes() {
 		loads[node.Name] = Node{Name: node.Name, Zone: node.Labels[corev1.LabelTopologyZone], Fate: FateRemoved, Before: new(p.Core().Use(node.Name))}
 	}
 	return loads
@@ -83,7 +83,7 @@ func (p *player) reportMoves(plan *Plan) {
 	for _, removal := range removals {
 		move := Move{Pod: p.origin(removal.Pod).String(), Workload: removal.Workload, From: removal.Node, Cause: removal.Cause, Replacement: removal.Replacement.String()}
 		move.To = landed[removal.Replacement.UID]
-		pod := p.current(removal.Replacement)
+		pod := p.state.PodOf(removal.Replacement)
 		if pod != nil && !pod.Pending() {
 			move.To = pod.Node()
 			plan.Placements[move.Pod] = move.To
@@ -103,7 +103,7 @@ func (p *player) reportMoves(plan *Plan) {
 		plan.Steps[i].To = destinations[plan.Steps[i].evicted]
 	}
 	for _, ref := range p.wanted {
-		pod := p.current(ref)
+		pod := p.state.PodOf(ref)
 		if pod != nil && !pod.Pending() {
 			plan.Placements[p.origin(ref).String()] = pod.Node()
 		}
@@ -117,7 +117,7 @@ func (p *player) stranded(unplaced []simulate.Removal, wanted []eventlog.Ref) []
 	listed := map[eventlog.Ref]bool{}
 	for _, removal := range unplaced {
 		one := p.strandedBy(&removal)
-		pod := p.current(removal.Replacement)
+		pod := p.state.PodOf(removal.Replacement)
 		if pod != nil {
 			one.NearestMiss = finder.nearest(pod, one.Cause == BlockedByLocalVolume)
 			listed[pod.Ref] = true
@@ -125,7 +125,7 @@ func (p *player) stranded(unplaced []simulate.Removal, wanted []eventlog.Ref) []
 		all = append(all, one)
 	}
 	for _, ref := range wanted {
-		pod := p.current(ref)
+		pod := p.state.PodOf(ref)
 		if pod != nil && pod.Pending() && !listed[ref] {
 			one := p.strandedPod(pod)
 			one.NearestMiss = finder.nearest(pod, false)
@@ -136,7 +136,7 @@ func (p *player) stranded(unplaced []simulate.Removal, wanted []eventlog.Ref) []
 }
 
 func (p *player) strandedBy(removal *simulate.Removal) Stranded {
-	pod := p.current(removal.Replacement)
+	pod := p.state.PodOf(removal.Replacement)
 	if pod == nil {
 		return Stranded{Pod: p.origin(removal.Pod).String(), Workload: removal.Workload, From: removal.Node, Cause: BlockedByNotReplaced, Reason: removal.Lost}
 	}
@@ -194,11 +194,7 @@ func (f *missFinder) nearest(pod *projector.Pod, tied bool) *Miss {
 		return f.fates[node.Name] == ""
 	}
 	nearest := rejected[max(slices.IndexFunc(rejected, isOfUse), 0)]
-	var details []string
-	for _, failure := range nearest.Failures {
-		details = append(details, failure.Detail)
-	}
-	f.known[like] = &Miss{Node: nearest.Name, Reason: strings.Join(details, "; ")}
+	f.known[like] = &Miss{Node: nearest.Name, Reason: nearest.Objections()}
 	return f.known[like]
 }
 

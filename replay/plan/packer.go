@@ -57,7 +57,7 @@ type swap struct {
 }
 
 func newPacker(p *player, g *gauge, eviction Eviction) *packer {
-	nodes := p.nodes()
+	nodes := p.state.Nodes()
 	k := &packer{player: p, gauge: g.on(p), eviction: eviction, reaches: newReaches(p, nodes), rooms: map[string]*room{}}
 	for _, node := range nodes {
 		k.names = append(k.names, node.Name)
@@ -71,7 +71,7 @@ func (k *packer) atomically(try func() *Blocker) *Blocker {
 	blocker := try()
 	for _, removal := range k.Removals()[began.removals:] {
 		delete(k.rooms, removal.Node)
-		pod := k.current(removal.Replacement)
+		pod := k.state.PodOf(removal.Replacement)
 		if pod != nil {
 			delete(k.rooms, pod.Node())
 		}
@@ -95,7 +95,7 @@ func (k *packer) move(pod *projector.Pod) *Blocker {
 // moveWithin makes room by a chain of so many links, until the packer's count of evictions reaches last.
 // The end of the chain moves first, so that each pod finds its room ready.
 func (k *packer) moveWithin(pod *projector.Pod, links, last int) *Blocker {
-	if k.current(pod.Ref) == nil { // It was preempted on the way, and has a node.
+	if k.state.PodOf(pod.Ref) == nil { // It was preempted on the way, and has a node.
 		return nil
 	}
 	var swaps []swap
@@ -103,7 +103,7 @@ func (k *packer) moveWithin(pod *projector.Pod, links, last int) *Blocker {
 		first := len(k.Removals())
 		blocker := k.evictAndCheck(pod)
 		if blocker != nil && blocker.Cause == BlockedByNoRoom && links > 0 && k.evictions < last {
-			swaps = k.swapsFor(k.current(k.Removals()[first].Replacement))
+			swaps = k.swapsFor(k.state.PodOf(k.Removals()[first].Replacement))
 		}
 		return blocker
 	})
@@ -178,8 +178,8 @@ func (k *packer) evictAndCheck(pod *projector.Pod) *Blocker {
 		return &Blocker{Node: node, Pod: stranded.Pod, Cause: stranded.Cause, Message: stranded.Reason}
 	}
 	for _, removal := range k.Removals()[first:] {
-		landed := k.current(removal.Replacement)
-		if landed != nil && k.node(landed.Node()).Spec.Unschedulable {
+		landed := k.state.PodOf(removal.Replacement)
+		if landed != nil && k.state.Node(landed.Node()).Spec.Unschedulable {
 			k.onCordoned = true
 		}
 	}
@@ -193,7 +193,7 @@ func (k *packer) swapsFor(pod *projector.Pod) (chosen []swap) {
 	}
 	var rooms, allowed []*room
 	for i, name := range k.names {
-		if !k.node(name).Spec.Unschedulable {
+		if !k.state.Node(name).Spec.Unschedulable {
 			rooms = append(rooms, k.roomOf(name))
 			if k.reaches.of(pod).allows[i] && !k.spared.Has(name) {
 				allowed = append(allowed, k.roomOf(name))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -56,7 +55,7 @@ func (c *Cluster) playOn(ctx context.Context, scratch *simulate.Scratch) *player
 		p.Complete(open)
 	}
 	p.endDeletions()
-	for _, pod := range p.podsWhere((*projector.Pod).Pending) {
+	for _, pod := range p.state.PodsWhere((*projector.Pod).Pending) {
 		p.pendingAtStart = append(p.pendingAtStart, pod.Ref)
 	}
 	p.Rest(ctx)
@@ -68,44 +67,12 @@ func (c *Cluster) playOn(ctx context.Context, scratch *simulate.Scratch) *player
 
 // endDeletions does what the kubelets are about to.
 func (p *player) endDeletions() {
-	for _, pod := range p.podsWhere((*projector.Pod).Terminating) {
-		node := p.node(pod.Node())
+	for _, pod := range p.state.PodsWhere((*projector.Pod).Terminating) {
+		node := p.state.Node(pod.Node())
 		if !pod.Finished() && (node == nil || census.Unusable(node) != census.NotReady) {
 			p.Collect(pod)
 		}
 	}
-}
-
-// podsWhere returns pods by name.
-func (p *player) podsWhere(holds func(*projector.Pod) bool) (pods []*projector.Pod) {
-	for pod := range p.state.Pods() {
-		if holds(pod) {
-			pods = append(pods, pod)
-		}
-	}
-	slices.SortFunc(pods, func(a, b *projector.Pod) int { return a.Compare(b.Key) })
-	return pods
-}
-
-func (p *player) node(name string) *corev1.Node {
-	return p.state.Node(name)
-}
-
-// nodes returns them by name.
-func (p *player) nodes() (nodes []*corev1.Node) {
-	for node := range p.state.Objects(eventlog.KindNode) {
-		nodes = append(nodes, projector.As[*corev1.Node](node))
-	}
-	return nodes
-}
-
-// current returns this very pod, or nil.
-func (p *player) current(ref eventlog.Ref) *projector.Pod {
-	pod := p.state.Pod(ref.Key)
-	if pod != nil && pod.UID == ref.UID {
-		return pod
-	}
-	return nil
 }
 
 // movable returns the pods that a drain of a node must evict.
@@ -160,7 +127,7 @@ func (p *player) origin(pod eventlog.Ref) eventlog.Key {
 func (p *player) descendant(origin eventlog.Key) *projector.Pod {
 	p.follow()
 	if ref, replaced := p.latest[origin]; replaced {
-		return p.current(ref)
+		return p.state.PodOf(ref)
 	}
 	return p.state.Pod(origin)
 }
@@ -237,7 +204,7 @@ func (p *player) block(b *Blocker) {
 // unplaced returns those of the removals, from the given one on, whose pod was not replaced or has a pending replacement.
 func (p *player) unplaced(first int) (removals []simulate.Removal) {
 	for _, removal := range p.Removals()[first:] {
-		replacement := p.current(removal.Replacement)
+		replacement := p.state.PodOf(removal.Replacement)
 		isLost := removal.Lost != "" && !p.isDeletedKnowingly(&removal)
 		if isLost || replacement != nil && replacement.Pending() {
 			removals = append(removals, removal)

@@ -92,7 +92,7 @@ func (c *Cluster) searchRemovals(ctx context.Context, q *RemoveQuery) (*shrinkin
 
 func newShrinking(p *player, q *RemoveQuery) (*shrinking, error) {
 	selected := sets.New(p.selectNodes(nil, q.Selector)...)
-	g := newGauge(p, p.nodes())
+	g := newGauge(p, p.state.Nodes())
 	s := &shrinking{cluster: p.cluster, query: q, gauge: g.on(nil), selected: len(selected)}
 	s.inventory = newInventory(p, g, func(pod *projector.Pod) bool {
 		return p.WorkloadOf(pod.Value).Kind != "Pod" || !q.forScaleDown(pod.Value).Force

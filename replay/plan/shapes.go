@@ -86,7 +86,7 @@ func (p *player) ownShapes(labelsInUse sets.Set[string]) (shapes []*Shape, err e
 	}
 	labels := sets.List(labelsInUse)
 	seen := sets.New[string]()
-	for _, node := range p.nodes() {
+	for _, node := range p.state.Nodes() {
 		key := shapeKey(node, labels)
 		if seen.Has(key) || len(node.Status.Allocatable) == 0 {
 			continue
@@ -202,7 +202,7 @@ func (p *player) addNode(shape *Shape, name string) {
 func (p *player) add(shape *Shape) string {
 	for number := p.state.Len(eventlog.KindNode) - p.nodesAtStart + 1; ; number++ {
 		name := fmt.Sprintf("new-%s-%d", shape.Name[:min(len(shape.Name), 48)], number)
-		if p.node(name) == nil {
+		if p.state.Node(name) == nil {
 			p.take(Step{Action: ActionAdd, Node: name, Shape: shape.Name, shape: shape})
 			return name
 		}

@@ -107,7 +107,7 @@ func (a *application) survey(objects []eventlog.Object) {
 		}
 	}
 	for _, object := range objects {
-		if node, ok := object.(*corev1.Node); ok && a.onLiveCluster && a.node(node.Name) == nil {
+		if node, ok := object.(*corev1.Node); ok && a.onLiveCluster && a.state.Node(node.Name) == nil {
 			a.nodes = append(a.nodes, node)
 			a.newNodes.Insert(node.Name)
 		}

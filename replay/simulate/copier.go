@@ -55,7 +55,7 @@ func (m *Model) withLiveController(pod *corev1.Pod) *corev1.Pod {
 	}
 	adopted := pod.DeepCopy()
 	adopted.OwnerReferences = live[0].Value.OwnerReferences
-	metav1.SetMetaDataLabel(&adopted.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, revisionHash(live[0].Value))
+	metav1.SetMetaDataLabel(&adopted.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey, RevisionHash(live[0].Value))
 	return adopted
 }
 

@@ -121,7 +121,7 @@ func (m *Model) rollOut(w Workload) {
 func (m *Model) recreate(w Workload, r revisions, replicas int) {
 	m.scaleDown(m.oldPods(w, r.current), r.old)
 	isStuck := func(pod *projector.Pod) bool {
-		return controllerName(pod.Value) != r.current && isUnreachable(m.node(pod.Node()))
+		return controllerName(pod.Value) != r.current && isUnreachable(m.state.Node(pod.Node()))
 	}
 	if !slices.ContainsFunc(m.PodsOf(w), isStuck) {
 		m.scaleUp(w, r.current, replicas-r.updated)

@@ -93,7 +93,7 @@ func (m *Model) drainNode(ctx context.Context, name string, options DrainOptions
 func (m *Model) FilterBlocker(pod *projector.Pod, options DrainOptions) *Blocker {
 	hasEmptyDir := slices.ContainsFunc(pod.Value.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 	switch {
-	case isUnreachable(m.node(pod.Node())):
+	case isUnreachable(m.state.Node(pod.Node())):
 		return &Blocker{Pod: pod.Key, Cause: BlockedByLostNode, Message: "its node is unreachable, so its deletion never ends"}
 	case hasEmptyDir && !options.DeleteEmptyDirData:
 		return &Blocker{Pod: pod.Key, Cause: BlockedByEmptyDir, Message: "it has an emptyDir volume, whose data would be lost (--delete-emptydir-data)"}
@@ -108,7 +108,7 @@ func (m *Model) FilterBlocker(pod *projector.Pod, options DrainOptions) *Blocker
 // evictAllowed sends one wave of evictions. It returns the pods that are now terminating, and the others with their blockers.
 func (m *Model) evictAllowed(refs []eventlog.Ref) (evicted []*projector.Pod, refused []eventlog.Ref, blockers []Blocker) {
 	for _, ref := range refs {
-		pod := m.current(ref)
+		pod := m.state.PodOf(ref)
 		if pod == nil || pod.Finished() || m.err != nil {
 			continue
 		}
@@ -131,7 +131,7 @@ func (m *Model) evictAllowed(refs []eventlog.Ref) (evicted []*projector.Pod, ref
 // endGracePeriods removes evicted pods. The replacements that exist are tried first, while those pods still hold their place.
 func (m *Model) endGracePeriods(ctx context.Context, evicted []*projector.Pod) {
 	finish := func(pod *projector.Pod) {
-		if m.current(pod.Ref) != nil {
+		if m.state.PodOf(pod.Ref) != nil {
 			m.finishDeletion(pod, CauseEvicted)
 		}
 	}

@@ -70,8 +70,8 @@ func newIndex(s *Scratch) *index {
 		statefulSets: sets.New[Workload](),
 		deployments:  sets.New[Workload](),
 	}
-	for node := range s.state.Objects(eventlog.KindNode) {
-		x.zones.follow(node.Name, projector.As[*corev1.Node](node))
+	for _, node := range s.state.Nodes() {
+		x.zones.follow(node.Name, node)
 	}
 	for pod := range s.state.Pods() {
 		x.followPod(pod.Key)

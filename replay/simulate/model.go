@@ -11,7 +11,6 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
-	"github.com/berth-scheduler/berth/projector"
 )
 
 // Model plays the controllers and the kubelets on a Scratch. Its methods change the cluster as an operator or a
@@ -96,21 +95,12 @@ func (m *Model) follow(body eventlog.Body) {
 		}
 	case *eventlog.Decision:
 		for _, ref := range body.Evicted() {
-			pod := m.current(ref)
+			pod := m.state.PodOf(ref)
 			if pod != nil && pod.Value.DeletionTimestamp == nil {
 				m.victims = append(m.victims, victim{pod: pod.Value, preemptor: body.Pod.Key})
 			}
 		}
 	}
-}
-
-// current returns this very pod, or nil.
-func (s *Scratch) current(ref eventlog.Ref) *projector.Pod {
-	pod := s.state.Pod(ref.Key)
-	if pod != nil && pod.UID == ref.UID {
-		return pod
-	}
-	return nil
 }
 
 // Rest lets the scheduler and the controllers act until none has anything left to do.

@@ -17,10 +17,6 @@ var (
 	evictionTaint    = corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute}
 )
 
-func (m *Model) node(name string) *corev1.Node {
-	return m.state.Node(name)
-}
-
 // PodsOn returns the pods on a node by name, with the pending pods that DaemonSets have for it.
 func (m *Model) PodsOn(node string) []*projector.Pod { return m.sortedPods(m.indexed().byNode[node]) }
 
@@ -61,7 +57,7 @@ func Cordoned(node *corev1.Node) *corev1.Node {
 // Cordon keeps new pods off nodes. Like the methods that follow, it passes over a name that no node has.
 func (m *Model) Cordon(names ...string) {
 	for _, name := range names {
-		node := m.node(name)
+		node := m.state.Node(name)
 		if node != nil && !node.Spec.Unschedulable {
 			m.putTrimmed(eventlog.KindNode, Cordoned(node))
 		}
@@ -71,7 +67,7 @@ func (m *Model) Cordon(names ...string) {
 // Uncordon lets pods onto nodes again.
 func (m *Model) Uncordon(names ...string) {
 	for _, name := range names {
-		node := m.node(name)
+		node := m.state.Node(name)
 		if node != nil && node.Spec.Unschedulable {
 			open := *node
 			open.Spec.Unschedulable = false
@@ -88,7 +84,7 @@ func (m *Model) Lose(names ...string) {
 	m.assumed.Insert(assumeLoss)
 	var lost []*corev1.Node
 	for _, name := range names {
-		node := m.node(name)
+		node := m.state.Node(name)
 		if node != nil && !isUnreachable(node) {
 			node = silent(node)
 			x.zones.follow(name, node) // Whether any is tainted for eviction depends on how many fall silent.

@@ -92,7 +92,7 @@ func (m *Model) replaceVictims() {
 	for _, v := range victims {
 		removal := m.removal(v.pod, CausePreempted)
 		removal.Preemptor = v.preemptor
-		if m.ReplaceVictims != nil && m.ReplaceVictims(removal.Pod) && m.current(removal.Pod) == nil {
+		if m.ReplaceVictims != nil && m.ReplaceVictims(removal.Pod) && m.state.PodOf(removal.Pod) == nil {
 			m.replace(v.pod, removal)
 			m.deleteOwnClaims(v.pod)
 		}

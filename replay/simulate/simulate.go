@@ -187,7 +187,7 @@ func (r *running) countWithoutPreemption(ctx context.Context) (bound int) {
 func (r *running) summarize(ctx context.Context, onCluster bool) {
 	result := r.result
 	for _, d := range r.effective {
-		if d.Action == eventlog.ActionBind && r.current(d.Pod) != nil {
+		if d.Action == eventlog.ActionBind && r.state.PodOf(d.Pod) != nil {
 			result.Placements[d.Pod.String()] = d.Node
 		}
 		for _, victim := range d.Victims {

@@ -106,15 +106,15 @@ func (m *Model) stepSwaps(s *swaps) {
 		pod := m.state.Pod(eventlog.KeyOf(one.new))
 		if pod != nil && statusOf(pod) != statusReady {
 			unfinished = append(unfinished, one)
-		} else if old := m.current(one.old); old != nil {
+		} else if old := m.state.PodOf(one.old); old != nil {
 			m.discard(old)
 		}
 	}
 	s.underWay = unfinished
 	for len(s.next) > 0 && len(s.underWay) < s.limit {
 		f := m.index.family(s.workload)
-		old := m.current(s.next[0].old)
-		neverLeaves := old != nil && isUnreachable(m.node(old.Node()))
+		old := m.state.PodOf(s.next[0].old)
+		neverLeaves := old != nil && isUnreachable(m.state.Node(old.Node()))
 		if neverLeaves || s.inOrder && len(f.unready)+len(f.held) > 0 {
 			return
 		}
@@ -129,7 +129,7 @@ func (m *Model) beginSwap(s *swaps, one swap) {
 		renamed.Name = m.newName(eventlog.KindPod, renamed.Namespace, s.workload.Name, m.newUID(renamed.UID))
 		one.new = &renamed
 	}
-	old := m.current(one.old)
+	old := m.state.PodOf(one.old)
 	if old != nil && !s.surges && old.Key != eventlog.KeyOf(one.new) {
 		m.discard(old)
 	}

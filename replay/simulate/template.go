@@ -51,7 +51,7 @@ func (m *Model) startsRollout(u *update, live []*projector.Pod) bool {
 	if stated == nil || len(u.pods) == 0 {
 		return false
 	}
-	hasOtherHash := func(pod *projector.Pod) bool { return revisionHash(pod.Value) != revisionHash(u.pods[0]) }
+	hasOtherHash := func(pod *projector.Pod) bool { return RevisionHash(pod.Value) != RevisionHash(u.pods[0]) }
 	if !slices.ContainsFunc(live, hasOtherHash) { // The live pods were made from this very manifest, by a simulation.
 		return false
 	}
@@ -83,7 +83,8 @@ func (m *Model) isWhole(template *corev1.PodTemplateSpec, owner eventlog.Object)
 	return handWritten || !m.isTrimmed(template)
 }
 
-func revisionHash(pod *corev1.Pod) string {
+// RevisionHash returns the hash of the template from which a controller made the pod, or "".
+func RevisionHash(pod *corev1.Pod) string {
 	return cmp.Or(pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], pod.Labels[appsv1.ControllerRevisionHashLabelKey])
 }
 

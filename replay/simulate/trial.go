@@ -102,7 +102,7 @@ func seeksOtherPods(pod *corev1.Pod) bool {
 }
 
 func (m *Model) isTriable(pod *projector.Pod) bool {
-	if m.err != nil || m.current(pod.Ref) == nil || !pod.Pending() || pod.Terminating() || isHeld(pod.Value) {
+	if m.err != nil || m.state.PodOf(pod.Ref) == nil || !pod.Pending() || pod.Terminating() || isHeld(pod.Value) {
 		return false
 	}
 	return m.forFit || m.core.Gate(pod.Key) == ""

@@ -102,7 +102,7 @@ func (m *Model) count(pods []*projector.Pod) (count Count) {
 			count.NotCreated++
 		case pod.Pending():
 			count.Pending++
-		case !isUnreachable(m.node(pod.Node())):
+		case !isUnreachable(m.state.Node(pod.Node())):
 			count.Placed++
 		}
 	}
