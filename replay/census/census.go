@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/filter"
+	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -78,10 +79,9 @@ type Node struct {
 }
 
 // Fullness is the largest share that is taken of any of the node's resources, or of its room for pods.
-func (n *Node) Fullness() float64 {
-	most := float64(n.Pods) / float64(max(n.MaxPods, 1))
-	for _, r := range n.Resources {
-		most = max(most, float64(r.Requested)/float64(max(r.Allocatable, 1)))
+func (n *Node) Fullness() (most float64) {
+	for _, r := range n.WithPods() {
+		most = max(most, r.Share())
 	}
 	return most
 }
@@ -140,11 +140,7 @@ func Take(core *scheduler.Core, now time.Time, only Filter) *Census {
 
 // NodeOf describes one of the core's nodes.
 func NodeOf(core *scheduler.Core, node *corev1.Node) Node {
-	row := Node{Name: node.Name, Cordoned: node.Spec.Unschedulable, Unusable: Unusable(node), NodeUse: core.Use(node.Name)}
-	for _, taint := range node.Spec.Taints {
-		row.Taints = append(row.Taints, taint.ToString())
-	}
-	return row
+	return Node{Name: node.Name, Cordoned: node.Spec.Unschedulable, Unusable: Unusable(node), Taints: journal.Taints(node), NodeUse: core.Use(node.Name)}
 }
 
 func decisionOf(open *projector.Open, now time.Time) Decision {

@@ -297,8 +297,8 @@ func nodesOf(state *projector.State) map[string]*corev1.Node {
 		return nil
 	}
 	nodes := make(map[string]*corev1.Node, state.Len(eventlog.KindNode))
-	for object := range state.Objects(eventlog.KindNode) {
-		nodes[object.Name] = projector.As[*corev1.Node](object)
+	for _, node := range state.Nodes() {
+		nodes[node.Name] = node
 	}
 	return nodes
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/words"
 )
 
 func sentence(format string, args ...any) string {
@@ -15,13 +16,7 @@ func sentence(format string, args ...any) string {
 }
 
 // clock leaves the date out on the day on which the story ends.
-func (q *lookup) clock(t time.Time) string {
-	t = t.UTC()
-	if t.Format(time.DateOnly) == q.horizon.Time.Format(time.DateOnly) {
-		return t.Format("15:04:05Z")
-	}
-	return t.Format(time.RFC3339)
-}
+func (q *lookup) clock(t time.Time) string { return words.Clock(t, q.horizon.Time) }
 
 // rejections is a decision's histogram, in kube-scheduler's words.
 func rejections(d *eventlog.Decision) string {

@@ -62,7 +62,7 @@ func between[T eventlog.Object](before eventlog.Object, after T, compare func(a,
 }
 
 func nodeChanges(a, b *corev1.Node) []string {
-	list := slices.Concat(toggled(a.Spec.Unschedulable, b.Spec.Unschedulable, "cordoned", "uncordoned"), members("taint", taints(a), taints(b)),
+	list := slices.Concat(toggled(a.Spec.Unschedulable, b.Spec.Unschedulable, "cordoned", "uncordoned"), members("taint", Taints(a), Taints(b)),
 		became("allocatable now", amounts(a.Status.Allocatable), amounts(b.Status.Allocatable)))
 	for _, c := range b.Status.Conditions {
 		if !slices.ContainsFunc(a.Status.Conditions, func(old corev1.NodeCondition) bool { return old.Type == c.Type && old.Status == c.Status }) {
@@ -141,7 +141,8 @@ func amounts(list corev1.ResourceList) string {
 	return strings.Join(parts, ", ")
 }
 
-func taints(node *corev1.Node) (list []string) {
+// Taints writes a node's taints as kubectl does.
+func Taints(node *corev1.Node) (list []string) {
 	for i := range node.Spec.Taints {
 		list = append(list, node.Spec.Taints[i].ToString())
 	}

@@ -127,7 +127,7 @@ func observed(o *eventlog.Observed, before, after eventlog.Object) string {
 		}
 		return then(line, strings.Join(facts, ", "))
 	case *corev1.Node:
-		return then(line, strings.Join(append([]string{amounts(after.Status.Allocatable)}, became("taints", "", strings.Join(taints(after), ", "))...), "; "))
+		return then(line, strings.Join(append([]string{amounts(after.Status.Allocatable)}, became("taints", "", strings.Join(Taints(after), ", "))...), "; "))
 	}
 	return then(line, strings.Join(groupFacts(after), ", "))
 }

@@ -85,8 +85,7 @@ func layoutOf(core *scheduler.Core, label string) layout {
 
 // measure leaves a node's lists short if it has none of the later resources.
 func (c *layout) measure(n *cell, use scheduler.NodeUse) {
-	pods := scheduler.ResourceUse{Name: corev1.ResourcePods, Requested: int64(use.Pods), Allocatable: int64(use.MaxPods)}
-	for _, resource := range append(use.Resources, pods) {
+	for _, resource := range use.WithPods() {
 		i := slices.Index(c.Resources, resource.Name)
 		if i < 0 {
 			i = len(c.Resources)
