@@ -190,7 +190,7 @@ func TestOutagesAndOverdraftsAreReadAsTheyWereWritten(t *testing.T) {
 		{Seq: 2, Time: logtest.Start, Body: &eventlog.Outage{Since: logtest.Start, Over: true}},
 		{Seq: 3, Time: logtest.Start, Body: &eventlog.Overdraft{Namespace: "shop", Over: true}},
 	}
-	got, err := decode(logtest.Seal(origin, events...)[0].Data)
+	got, err := decode(logtest.BuildFrames(origin, events...)[0].Data)
 	if diff := cmp.Diff(events, got); err != nil || diff != "" {
 		t.Fatal(err, diff)
 	}
