@@ -60,22 +60,13 @@ a decision's number in the kubeconfig's namespace, and the answer names nothing 
 				return a.explainAsTenant(cmd, &f)
 			}
 			if name, ok := incident.NodeName(f.request.Target); ok {
-				return a.explainNode(cmd, &f, name)
+				return a.explainNodeOrPod(cmd, &f, name)
 			}
 			story, release, err := a.story(cmd.Context(), &f)
 			if err != nil {
 				return err
 			}
-			restsOn := basis{Kubernetes: release, Coverage: f.cluster.at.Coverage}
-			if f.out.json {
-				return writeJSON(a.stdout, struct {
-					*explain.Story
-					basis
-				}{Story: story, basis: restsOn})
-			}
-			view := render.Detail{Node: f.request.Node, All: f.all}
-			reconfigured := f.cluster.config.given() || f.cluster.config.source.Kubernetes != ""
-			return errors.Join(render.Story(a.stdout, story, view, reconfigured), restsOn.print(a.stdout))
+			return a.printStory(&f, story, release)
 		},
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {
@@ -92,6 +83,19 @@ a decision's number in the kubeconfig's namespace, and the answer names nothing 
 	cmd.Flags().BoolVar(&f.all, "all", false, "show every node and every step of the pod's life, however many there are")
 	f.out.register(cmd)
 	return cmd
+}
+
+func (a *app) printStory(f *explainFlags, story *explain.Story, release kubeversion.Choice) error {
+	restsOn := basis{Kubernetes: release, Coverage: f.cluster.at.Coverage}
+	if f.out.json {
+		return writeJSON(a.stdout, struct {
+			*explain.Story
+			basis
+		}{Story: story, basis: restsOn})
+	}
+	view := render.Detail{Node: f.request.Node, All: f.all}
+	reconfigured := f.cluster.config.given() || f.cluster.config.source.Kubernetes != ""
+	return errors.Join(render.Story(a.stdout, story, view, reconfigured), restsOn.print(a.stdout))
 }
 
 func (a *app) story(ctx context.Context, f *explainFlags) (_ *explain.Story, release kubeversion.Choice, _ error) {

@@ -62,3 +62,26 @@ func TestSelectorsAndPatternsWorkOnEveryCommandThatFilters(test *testing.T) {
 	t.berth(exitUnknown, "want a label selector", "log", "-l", "app in", "--from", dir)
 	t.berth(exitUnknown, "want a name, or a pattern", "state", "--name", "web-[", "--from", dir)
 }
+
+func TestExplainFindsAPodWhoseNamespaceIsNamedLikeAKind(test *testing.T) {
+	t := storageTest{T: test}
+	const pod = "---\n{apiVersion: v1, kind: Pod, metadata: {namespace: %q, name: web}, spec: {containers: [{name: a}]}}\n"
+	namespaces := []string{"no", "node", "nodes", "pg", "job"}
+	manifests := "{apiVersion: v1, kind: Node, metadata: {name: n1}, status: {allocatable: {pods: 9}}}\n"
+	for _, namespace := range namespaces {
+		manifests += fmt.Sprintf(pod, namespace)
+	}
+	file := t.file(manifests)
+	dir := filepath.Join(t.TempDir(), "log")
+	t.simulate("", "-f", file, "--data-dir", dir)
+
+	for _, namespace := range namespaces {
+		target := namespace + "/web"
+		t.berth(exitYes, target+": Bound to n1", "explain", target, "--from", dir)
+		t.berth(exitYes, target+": Bound to n1", "explain", target, "--from", dir, "--node", "n1")
+		t.berth(exitYes, target+":", "explain", target, "--from", file)
+	}
+	t.berth(exitYes, "node/n1:", "explain", "no/n1", "--from", dir)
+	t.berth(exitUnknown, "knows no node", "explain", "no/n2", "--from", dir)
+	t.berth(exitUnknown, "--node applies to a pod", "explain", "no/n1", "--from", dir, "--node", "n1")
+}
