@@ -18,6 +18,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/recorder"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/replay/manifest"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/source"
@@ -176,9 +177,5 @@ func (a *app) readManifests(paths []string, existing []eventlog.Object) ([]event
 // objectsOf returns a state's objects, with the pods in the order in which they came.
 func objectsOf(state *projector.State) []eventlog.Object {
 	all := slices.SortedFunc(state.AllObjects(), func(a, b *projector.Object) int { return cmp.Compare(a.Since, b.Since) })
-	objects := make([]eventlog.Object, len(all))
-	for i, object := range all {
-		objects[i] = object.Value()
-	}
-	return objects
+	return lists.Map(all, (*projector.Object).Value)
 }

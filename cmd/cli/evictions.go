@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/replay/incident"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
@@ -41,11 +42,8 @@ A plain delete counts only if the pod's node was cordoned, down or gone. Replace
 	return cmd
 }
 
-func causeNames() (names []string) {
-	for _, cause := range incident.Causes {
-		names = append(names, string(cause))
-	}
-	return names
+func causeNames() []string {
+	return lists.Map(incident.Causes, func(cause incident.Cause) string { return string(cause) })
 }
 
 func (a *app) listEvictions(ctx context.Context, f *evictionsFlags) error {

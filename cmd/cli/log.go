@@ -18,6 +18,7 @@ import (
 	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/filter"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/replay/source"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -189,11 +190,8 @@ func eventTypeNames() (names []string) {
 	return names
 }
 
-func recordedKindNames() (names []string) {
-	for kind := range eventlog.Kinds() {
-		names = append(names, kind.String())
-	}
-	return names
+func recordedKindNames() []string {
+	return lists.Map(slices.Collect(eventlog.Kinds()), eventlog.Kind.String)
 }
 
 // resolve turns the flags into a filter. It also returns an event before which nothing can match, so that reading can start there.

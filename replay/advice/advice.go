@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/lists"
 )
 
 // Advice is some changes that together place a pod. They have been tried through the core.
@@ -94,10 +95,7 @@ func (c *Change) editsPod() bool { return podEdits[c.Action] != nil }
 
 // newAdvice words changes after which the pod goes to node. asked is the node that the question was about, if any.
 func newAdvice(changes []Change, node, asked string) Advice {
-	var parts []string
-	for i := range changes {
-		parts = append(parts, changes[i].Text)
-	}
+	parts := lists.Map(changes, func(c Change) string { return c.Text })
 	a := Advice{Node: node, Changes: changes, LastResort: harmOf(changes) == lastResort}
 	a.Text = Sentence(parts, node, asked, a.LastResort)
 	return a

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -84,10 +85,7 @@ func (s *search) deadZone(node *corev1.Node) (down []string) {
 
 // tolerating is given no lifecycle taints, since a node that has one is restored first.
 func tolerating(taints []corev1.Taint) []Change {
-	var names []string
-	for i := range taints {
-		names = append(names, taints[i].ToString())
-	}
+	names := lists.Map(taints, func(taint corev1.Taint) string { return taint.ToString() })
 	return []Change{{Action: Tolerate, Text: "a toleration for " + strings.Join(names, ", "), Taints: taints, harm: lastResort}}
 }
 

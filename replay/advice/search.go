@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -133,29 +134,16 @@ func (s *search) keepBest() {
 	s.found = best
 }
 
-func actions(a Advice) (list []Action) {
-	for i := range a.Changes {
-		list = append(list, a.Changes[i].Action)
-	}
+func actions(a Advice) []Action {
+	list := lists.Map(a.Changes, func(c Change) Action { return c.Action })
 	slices.Sort(list)
 	return slices.Compact(list)
 }
 
 // firstOfEachKind returns the first node of each kind, for up to maxNodes kinds.
-func firstOfEachKind(nodes []*scheduler.NodeReport, kindOf func(*scheduler.NodeReport) string) (firsts []*scheduler.NodeReport) {
-	var kinds []string
-	for _, node := range nodes {
-		kind := kindOf(node)
-		if slices.Contains(kinds, kind) {
-			continue
-		}
-		kinds = append(kinds, kind)
-		firsts = append(firsts, node)
-		if len(firsts) == maxNodes {
-			break
-		}
-	}
-	return firsts
+func firstOfEachKind(nodes []*scheduler.NodeReport, kindOf func(*scheduler.NodeReport) string) []*scheduler.NodeReport {
+	kinds := lists.GroupBy(nodes, kindOf)
+	return lists.Map(kinds[:min(len(kinds), maxNodes)], func(alike []*scheduler.NodeReport) *scheduler.NodeReport { return alike[0] })
 }
 
 // objectors is equal for nodes that the same plugins reject.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/quantity"
+	"github.com/berth-scheduler/berth/replay/lists"
 )
 
 // The variables of a rule.
@@ -86,11 +87,8 @@ func (t *objectType) field(name string) *field {
 	return &t.fields[i]
 }
 
-func (t *objectType) fieldNames() (names []string) {
-	for _, f := range t.fields {
-		names = append(names, f.name)
-	}
-	return names
+func (t *objectType) fieldNames() []string {
+	return lists.Map(t.fields, func(f field) string { return f.name })
 }
 
 var (

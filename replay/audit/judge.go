@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/google/cel-go/common/types/ref"
+
+	"github.com/berth-scheduler/berth/replay/lists"
 )
 
 // judgement is a verdict, with the neighbour to which it is due if the rule is pairwise and there is one.
@@ -42,11 +44,7 @@ func (p *placements) judge(pod *placedPod, rule int) judgement {
 func neighboursOf(pod *placedPod, rule int) []ref.Val {
 	others := slices.Delete(slices.Clone(pod.node.checks[rule]), pod.onNode, pod.onNode+1)
 	slices.SortFunc(others, func(a, b check) int { return strings.Compare(a.pod.key, b.pod.key) })
-	values := make([]ref.Val, len(others))
-	for i := range others {
-		values[i] = others[i].pod.value
-	}
-	return values
+	return lists.Map(others, func(c check) ref.Val { return c.pod.value })
 }
 
 // judgeNode gives a rule's verdict on each of a node's pods.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/lists"
 )
 
 // placements is where each pod is, and how each rule sees it. It has only the nodes and namespaces that have pods.
@@ -125,11 +126,7 @@ func (p *placements) classesOf(t *objectType, name string) ([]*class, error) {
 	if err != nil {
 		return nil, err
 	}
-	classes := make([]*class, len(p.evaluators))
-	for rule, e := range p.evaluators {
-		classes[rule] = e.classOf(t, value, nil)
-	}
-	return classes, nil
+	return lists.Map(p.evaluators, func(e *evaluator) *class { return e.classOf(t, value, nil) }), nil
 }
 
 func (pod *placedPod) check(rule int) *check { return &pod.node.checks[rule][pod.onNode] }

@@ -7,6 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/advice"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/replay/simulate"
 )
 
@@ -50,11 +51,8 @@ func (fit *Fit) word(ctx context.Context, scratch *simulate.Scratch, p *simulate
 	return err
 }
 
-func texts(list []advice.Advice) (sentences []string) {
-	for _, a := range list {
-		sentences = append(sentences, a.Text)
-	}
-	return sentences
+func texts(list []advice.Advice) []string {
+	return lists.Map(list, func(a advice.Advice) string { return a.Text })
 }
 
 func adviceSentences(list []advice.Advice, scratch *simulate.Scratch) []string {

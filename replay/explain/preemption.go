@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/replay/words"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -32,24 +34,15 @@ func (a *Attempt) passedOver() (list []string) {
 	if a.Group != nil {
 		return []string{sentence("That is part of the cheapest plan that was found for the gang %s, which evicts %s in all", a.Group.Group.Key, words.Plural(len(a.Group.Victims), "pod"))}
 	}
-	var reasons []string
-	nodes := map[string][]string{}
-	chosen := a.node(a.decision.Node)
-	for _, node := range Candidates(a.Nodes, a.decision.Node) {
-		if node == chosen {
-			continue
-		}
-		reason := PreemptionOutcome(node)
-		if len(a.Nodes) > 2*namedAlternatives { // among many nodes, names and numbers would keep like reasons apart
-			reason = generalOutcome(node)
-		}
-		if nodes[reason] == nil {
-			reasons = append(reasons, reason)
-		}
-		nodes[reason] = append(nodes[reason], node.Name)
+	reasonOf := PreemptionOutcome
+	if len(a.Nodes) > 2*namedAlternatives { // among many nodes, names and numbers would keep like reasons apart
+		reasonOf = generalOutcome
 	}
-	for _, reason := range reasons[:min(len(reasons), namedAlternatives)] {
-		list = append(list, sentence("Not %s: %s", words.Some(nodes[reason], 2), reason))
+	others := slices.DeleteFunc(Candidates(a.Nodes, a.decision.Node), func(node *scheduler.NodeReport) bool { return node.Name == a.decision.Node })
+	groups := lists.GroupBy(others, reasonOf)
+	for _, alike := range groups[:min(len(groups), namedAlternatives)] {
+		names := lists.Map(alike, func(node *scheduler.NodeReport) string { return node.Name })
+		list = append(list, sentence("Not %s: %s", words.Some(names, 2), reasonOf(alike[0])))
 	}
 	return list
 }
@@ -111,10 +104,7 @@ func generalOutcome(node *scheduler.NodeReport) string {
 }
 
 func budgets(p *scheduler.Preemption) string {
-	list := make([]string, len(p.Budgets))
-	for i, key := range p.Budgets {
-		list[i] = key.String()
-	}
+	list := lists.Map(p.Budgets, eventlog.Key.String)
 	if len(list) == 1 {
 		return "the budget " + list[0]
 	}

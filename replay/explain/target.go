@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/replay/words"
 )
 
@@ -166,10 +167,7 @@ func interpretations(target, namespace string) (list []store.Query) {
 
 // oneNamespace keeps the pods of the namespace that is meant.
 func oneNamespace(target string, pods []store.Pod) ([]store.Pod, error) {
-	var namespaces []string
-	for _, pod := range pods {
-		namespaces = append(namespaces, pod.Namespace)
-	}
+	namespaces := lists.Map(pods, func(pod store.Pod) string { return pod.Namespace })
 	slices.Sort(namespaces)
 	namespaces = slices.Compact(namespaces)
 	namespace := onlyNamespace(namespaces, "")
@@ -180,10 +178,7 @@ func oneNamespace(target string, pods []store.Pod) ([]store.Pod, error) {
 }
 
 func inSeveralNamespaces(target string, namespaces []string) error {
-	var targets []string
-	for _, namespace := range namespaces {
-		targets = append(targets, namespace+"/"+target)
-	}
+	targets := lists.Map(namespaces, func(namespace string) string { return namespace + "/" + target })
 	err := notFound("%s is in several namespaces: %s", target, words.Some(namespaces, 8))
 	return WithMeant(errors.WithHint(err, "choose one with -n"), targets)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/replay/words"
 )
 
@@ -162,11 +163,7 @@ func (d draft) podsText(line *Line, predicate string) string {
 }
 
 func namesOf(shares []Share) []string {
-	names := make([]string, len(shares))
-	for i, share := range shares {
-		names[i] = share.Name
-	}
-	return names
+	return lists.Map(shares, func(share Share) string { return share.Name })
 }
 
 func (z *summarizer) tellFailures(line *Line, d draft) {
@@ -280,11 +277,7 @@ func (z *summarizer) unrecorded(d draft) (length time.Duration) {
 }
 
 func (d draft) details() []string {
-	details := make([]string, len(d.burst))
-	for i := range d.burst {
-		details[i] = d.burst[i].detail
-	}
-	return details
+	return lists.Map(d.burst, func(o occurrence) string { return o.detail })
 }
 
 func (z *summarizer) tellWrongNodes(line *Line, d draft, nodes nodeSet) {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -51,21 +51,14 @@ func (t *nodeTeller) findRefusals(ctx context.Context) {
 }
 
 // pendingByKind returns the largest group first. It leaves out the pods that are made for another node.
-func (t *nodeTeller) pendingByKind() (groups [][]*projector.Pod) {
-	index := map[likePods]int{}
-	for _, key := range t.state.Keys(eventlog.KindPod) {
-		pod := t.state.Pod(key)
-		pinned := pinnedNode(pod.Value)
-		if !pod.Pending() || pod.Terminating() || staysWithNode(pod.Value) && pinned != t.Name {
-			continue
-		}
-		kind := likePods{workload: workloadOf(pod.Value), spec: pod.Spec}
-		if _, known := index[kind]; !known {
-			index[kind] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[index[kind]] = append(groups[index[kind]], pod)
-	}
+func (t *nodeTeller) pendingByKind() [][]*projector.Pod {
+	pending := t.state.PodsWhere(func(pod *projector.Pod) bool {
+		isForOtherNode := staysWithNode(pod.Value) && pinnedNode(pod.Value) != t.Name
+		return pod.Pending() && !pod.Terminating() && !isForOtherNode
+	})
+	groups := lists.GroupBy(pending, func(pod *projector.Pod) likePods {
+		return likePods{workload: workloadOf(pod.Value), spec: pod.Spec}
+	})
 	slices.SortStableFunc(groups, func(a, b []*projector.Pod) int { return len(b) - len(a) })
 	return groups
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/quantity"
 	"github.com/berth-scheduler/berth/eventlog/trim"
+	"github.com/berth-scheduler/berth/replay/lists"
 )
 
 // Describe says in one line what an event means. For an Observed, before is
@@ -248,10 +249,4 @@ func then(line, detail string) string {
 }
 
 // Names returns the namespace and name of each object.
-func Names(refs []eventlog.Ref) []string {
-	list := make([]string, len(refs))
-	for i, ref := range refs {
-		list[i] = ref.String()
-	}
-	return list
-}
+func Names(refs []eventlog.Ref) []string { return lists.Map(refs, eventlog.Ref.String) }

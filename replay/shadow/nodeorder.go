@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/lists"
 )
 
 // nodeOrders are the orders in which kube-scheduler may go through the nodes. Each gives a node's place by its name.
@@ -30,21 +31,13 @@ func nodeOrdersOf(state *projector.State) nodeOrders {
 
 // interleaveZones takes one node of each zone in turn, as kube-scheduler does.
 func interleaveZones(nodes []*projector.Object) map[string]int {
-	var zones []string
-	byZone := map[string][]string{}
-	for _, node := range nodes {
-		zone := zoneOf(node)
-		if byZone[zone] == nil {
-			zones = append(zones, zone)
-		}
-		byZone[zone] = append(byZone[zone], node.Name)
-	}
+	zones := lists.GroupBy(nodes, zoneOf)
 	places := make(map[string]int, len(nodes))
 	for turn := 0; len(places) < len(nodes); turn++ {
 		for _, zone := range zones {
-			if turn < len(byZone[zone]) {
+			if turn < len(zone) {
 				place := len(places)
-				places[byZone[zone][turn]] = place
+				places[zone[turn].Name] = place
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/explain"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -78,10 +79,7 @@ func (v *view) pods(keys ...eventlog.Key) (pods Pods) {
 }
 
 func (v *view) victims(d *eventlog.Decision) Pods {
-	var keys []eventlog.Key
-	for _, victim := range d.Victims {
-		keys = append(keys, victim.Key)
-	}
+	keys := lists.Map(d.Victims, func(victim eventlog.Ref) eventlog.Key { return victim.Key })
 	return v.pods(keys...)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/replay/words"
 )
 
@@ -99,11 +100,7 @@ func (r *Report) Comparison() Comparison {
 		c.Runs = []string{"Recorded", "Unchanged", "What if"}
 	}
 	row := func(title, change string, cell func(Totals) string) {
-		var values []string
-		for _, run := range runs {
-			values = append(values, cell(run))
-		}
-		c.Rows = append(c.Rows, ComparisonRow{Title: title, Values: values, Change: change})
+		c.Rows = append(c.Rows, ComparisonRow{Title: title, Values: lists.Map(runs, cell), Change: change})
 	}
 	count := func(title string, of func(Totals) int) {
 		change := ""

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/diff"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/replay/words"
 )
 
@@ -20,17 +22,12 @@ func Diff(w io.Writer, d *diff.Diff, limit int) error {
 		clock = time.RFC3339
 	}
 	by := func(author *diff.Author) string { return authorText(author, clock) }
-	for rest := d.Changes; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n].Kind == rest[0].Kind {
-			n++
-		}
+	for _, changes := range lists.GroupBy(d.Changes, func(c diff.Change) eventlog.Kind { return c.Kind }) {
 		p.Gap()
-		for _, change := range firstRows(rest[:n], limit) {
+		for _, change := range firstRows(changes, limit) {
 			printChange(p, &change, by)
 		}
-		printRest(p, n, limit, "--limit 0 lists every "+rest[0].Kind.String())
-		rest = rest[n:]
+		printRest(p, len(changes), limit, "--limit 0 lists every "+changes[0].Kind.String())
 	}
 	return p.Flush()
 }

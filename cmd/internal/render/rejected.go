@@ -2,11 +2,11 @@ package render
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/replay/explain"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -95,20 +95,17 @@ func (g *alikeNodes) addRows(t *screen.Table) {
 
 // addCounts adds a row for each of the first few reasons of the groups, and returns the number of nodes that are left.
 func addCounts(t *screen.Table, groups []*alikeNodes) (rest int) {
-	var reasons []string
-	counts := map[string]int{}
-	for _, group := range groups {
-		reason := strings.Join(group.first.Reasons, ", ")
-		if counts[reason] == 0 && len(reasons) < countedRows {
-			reasons = append(reasons, reason)
+	reasonOf := func(group *alikeNodes) string { return strings.Join(group.first.Reasons, ", ") }
+	for i, sameReason := range lists.GroupBy(groups, reasonOf) {
+		nodes := 0
+		for _, group := range sameReason {
+			nodes += group.count
 		}
-		counts[reason] += group.count
-		if !slices.Contains(reasons, reason) {
-			rest += group.count
+		if i < countedRows {
+			t.Row(screen.Faint, fmt.Sprintf("%d more", nodes), reasonOf(sameReason[0])+" (--node NAME, --all)")
+		} else {
+			rest += nodes
 		}
-	}
-	for _, reason := range reasons {
-		t.Row(screen.Faint, fmt.Sprintf("%d more", counts[reason]), reason+" (--node NAME, --all)")
 	}
 	return rest
 }

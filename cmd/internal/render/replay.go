@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/replay/whatif"
 	"github.com/berth-scheduler/berth/replay/words"
 )
@@ -76,10 +77,7 @@ func rulesText(decisions map[string]int) string {
 
 func totalsTable(r *whatif.Report) *screen.Table {
 	comparison := r.Comparison()
-	titles := []string{""}
-	for _, run := range comparison.Runs {
-		titles = append(titles, strings.ToUpper(run))
-	}
+	titles := append([]string{""}, lists.Map(comparison.Runs, strings.ToUpper)...)
 	t := screen.NewTable(append(titles, "CHANGE")...)
 	for i := range titles {
 		t.AlignRight(i + 1)

@@ -13,8 +13,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/replay/words"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -194,10 +196,7 @@ func openTable(decisions []census.Decision) *screen.Table {
 func deviceTable(uses []scheduler.DeviceUse) *screen.Table {
 	t := screen.NewTable("DEVICE", "NODE", "CLAIM", "REQUEST", "PODS")
 	for _, use := range uses {
-		var users []string
-		for _, pod := range use.Pods {
-			users = append(users, pod.Name)
-		}
+		users := lists.Map(use.Pods, func(pod eventlog.Key) string { return pod.Name })
 		text := cmp.Or(strings.Join(users, ", "), "-")
 		if use.ReservedBy != 0 {
 			text += fmt.Sprintf(" (reserved by decision %d)", use.ReservedBy)

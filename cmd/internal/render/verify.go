@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/screen"
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay"
+	"github.com/berth-scheduler/berth/replay/lists"
 )
 
 // Verification writes whether a log verifies and, if not, what is wrong with it.
@@ -107,9 +108,5 @@ func fieldsOf(body eventlog.Body) []namedValue {
 }
 
 func listed[T any](items []T, text func(T) string) string {
-	parts := make([]string, len(items))
-	for i, item := range items {
-		parts[i] = text(item)
-	}
-	return strings.Join(parts, ", ")
+	return strings.Join(lists.Map(items, text), ", ")
 }
