@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -109,7 +110,7 @@ func (s *search) removePod(key eventlog.Key) {
 		return
 	}
 	var volumes []string
-	for _, name := range claimsOf(pod.Value) {
+	for _, name := range journal.VolumeClaims(pod.Value) {
 		if claim := projector.Find[*corev1.PersistentVolumeClaim](s.state, eventlog.KindPersistentVolumeClaim, key.Namespace, name); claim != nil {
 			volumes = append(volumes, claim.Spec.VolumeName)
 		}

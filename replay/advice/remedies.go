@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/lists"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -42,7 +43,7 @@ func (s *search) remedies(ctx context.Context, node *corev1.Node, f *scheduler.F
 	case "VolumeBinding", "VolumeZone":
 		return s.bindingClaims()
 	case "NodeVolumeLimits":
-		return s.removingOneOf(ctx, node, func(pod *corev1.Pod) bool { return len(claimsOf(pod)) > 0 })
+		return s.removingOneOf(ctx, node, func(pod *corev1.Pod) bool { return len(journal.VolumeClaims(pod)) > 0 })
 	case "DynamicResources":
 		return s.removingOneOf(ctx, node, func(pod *corev1.Pod) bool {
 			return len(pod.Spec.ResourceClaims) > 0 || pod.Status.ExtendedResourceClaimStatus != nil
@@ -147,10 +148,10 @@ func (s *search) droppingHostPorts() []Change {
 
 // bindingClaims leaves a claim that has a volume alone, since no edit moves its data.
 func (s *search) bindingClaims() (list []Change) {
-	for _, name := range claimsOf(s.pod) {
+	for _, name := range journal.VolumeClaims(s.pod) {
 		key := eventlog.Key{Namespace: s.pod.Namespace, Name: name}
 		change := Change{Action: BindClaim, Text: "the claim " + name + " bound to a volume within the node's reach", Claim: name}
-		switch claim := projector.As[*corev1.PersistentVolumeClaim](s.state.Get(eventlog.KindPersistentVolumeClaim, key)); {
+		switch claim := projector.Find[*corev1.PersistentVolumeClaim](s.state, eventlog.KindPersistentVolumeClaim, key.Namespace, name); {
 		case claim == nil:
 			change.Text = "the claim " + name + " created and bound to a volume within the node's reach"
 		case claim.Spec.VolumeName != "", s.state.Reserved(eventlog.KindPersistentVolumeClaim, key):
@@ -159,19 +160,6 @@ func (s *search) bindingClaims() (list []Change) {
 		list = append(list, change)
 	}
 	return list
-}
-
-// claimsOf returns the names of a pod's PersistentVolumeClaims.
-func claimsOf(pod *corev1.Pod) (names []string) {
-	for i := range pod.Spec.Volumes {
-		switch volume := &pod.Spec.Volumes[i]; {
-		case volume.PersistentVolumeClaim != nil:
-			names = append(names, volume.PersistentVolumeClaim.ClaimName)
-		case volume.Ephemeral != nil:
-			names = append(names, pod.Name+"-"+volume.Name)
-		}
-	}
-	return names
 }
 
 func isDaemon(pod *corev1.Pod) bool { return store.OwnerOf(pod).Kind == "DaemonSet" }

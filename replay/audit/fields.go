@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/quantity"
+	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/lists"
 )
 
@@ -127,7 +128,7 @@ var podSpecFields = fieldsIn(inSpec,
 	fieldOf("hostUsers", cel.BoolType, func(p *corev1.Pod) bool { return ptr.Deref(p.Spec.HostUsers, true) }).sinceRevision(2),
 	fieldOf("hostPath", cel.BoolType, hasHostPath).sinceRevision(2),
 	fieldOf("images", textList, imagesOf),
-	fieldOf("volumeClaims", textList, volumeClaimsOf),
+	fieldOf("volumeClaims", textList, journal.VolumeClaims),
 	fieldOf("requests", amountMap, func(p *corev1.Pod) map[string]float64 {
 		return amounts(quantity.PodRequests(&p.Spec, quantity.SumOptions{PodLevel: true}))
 	}),
@@ -178,18 +179,6 @@ func imagesOf(pod *corev1.Pod) (images []string) {
 		images = append(images, container.Image)
 	}
 	return images
-}
-
-func volumeClaimsOf(pod *corev1.Pod) (names []string) {
-	for _, volume := range pod.Spec.Volumes {
-		switch {
-		case volume.PersistentVolumeClaim != nil:
-			names = append(names, volume.PersistentVolumeClaim.ClaimName)
-		case volume.Ephemeral != nil:
-			names = append(names, pod.Name+"-"+volume.Name)
-		}
-	}
-	return names
 }
 
 func isReady(node *corev1.Node) bool {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
-	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -64,7 +63,7 @@ func statusOf(pod *projector.Pod) string {
 	switch {
 	case pod.Finished():
 		return string(pod.Value.Status.Phase)
-	case pod.Eviction != nil || pod.Terminating() && journal.Disruption(pod.Value) == corev1.PodReasonPreemptionByScheduler:
+	case pod.Preempted():
 		return "Preempted"
 	case pod.Terminating():
 		return "Terminating"

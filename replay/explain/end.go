@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/journal"
@@ -32,7 +33,7 @@ func (c *podCase) victim() []string {
 	if p.Check != Matched {
 		return append([]string{line + ", by preemption."}, c.mismatch(p)...)
 	}
-	list := []string{sentence("%s (priority %d over %d)%s", line, c.preemptor, priority(c.last), p.shortfall("which lacked", "as"))}
+	list := []string{sentence("%s (priority %d over %d)%s", line, c.preemptor, corev1helpers.PodPriority(c.last), p.shortfall("which lacked", "as"))}
 	if c.node() != "" && c.node() != d.Node {
 		list = append(list, sentence("The room was needed on %s, and its group is disrupted only as a whole", d.Node))
 	}

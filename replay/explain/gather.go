@@ -7,6 +7,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -72,8 +73,11 @@ func (c *podCase) gather(ctx context.Context) error {
 	if e := c.preemptionEvent(); e.Seq != 0 {
 		before(e.Seq, func(state *projector.State, err error) {
 			c.preemption = c.recompute(ctx, e, state, err)
-			if err == nil {
-				c.preemptor = priority(projector.As[*corev1.Pod](state.Get(eventlog.KindPod, decisionOf(e).Pod.Key)))
+			if err != nil {
+				return
+			}
+			if pod := state.Pod(decisionOf(e).Pod.Key); pod != nil {
+				c.preemptor = corev1helpers.PodPriority(pod.Value)
 			}
 		})
 	}
@@ -301,13 +305,6 @@ func nodesOf(state *projector.State) map[string]*corev1.Node {
 		nodes[node.Name] = node
 	}
 	return nodes
-}
-
-func priority(pod *corev1.Pod) int32 {
-	if pod == nil || pod.Spec.Priority == nil {
-		return 0
-	}
-	return *pod.Spec.Priority
 }
 
 // finalFate refines the fate that the pod's own events give with what the cluster's state adds.

@@ -96,10 +96,9 @@ func (l *life) resume(open *projector.Open) {
 
 func (l *life) follow(e eventlog.Event, history *versions) {
 	l.followObstacle(e)
-	if e.Body.Type() == eventlog.TypeDeferral {
-		l.deferred = e
-	}
 	switch body := e.Body.(type) {
+	case *eventlog.Deferral:
+		l.deferred = e
 	case *eventlog.Observed:
 		pod, ok := history.next(body)
 		if ok {

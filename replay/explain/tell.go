@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/journal"
 	"github.com/berth-scheduler/berth/replay/simulate"
@@ -14,7 +16,7 @@ import (
 
 func (c *podCase) tell(ctx context.Context) *Story {
 	s := &Story{
-		Fate: c.finalFate(), UID: c.UID, Priority: priority(c.last), Requests: journal.Requests(c.last),
+		Fate: c.finalFate(), UID: c.UID, Priority: corev1helpers.PodPriority(c.last), Requests: journal.Requests(c.last),
 		Preemption: c.preemption, Today: c.today, Life: []Step{}, OnNode: c.node(), NominatedTo: c.nominated,
 	}
 	if c.Owner.Name != "" {

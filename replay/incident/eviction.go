@@ -178,12 +178,10 @@ func causeOf(s *step, node NodeState) (cause Cause, reason string) {
 	}
 }
 
-// noteTerminating marks the victims that a state still holds while their deletion is under way.
-func noteTerminating(evictions []*Eviction, state *projector.State) {
-	for _, e := range evictions {
-		pod := state.Pod(e.key)
-		e.Terminating = pod != nil && pod.UID == e.UID && !pod.Finished()
-	}
+// isTerminatingIn reports whether a state still holds the victim, while its deletion is under way.
+func (e *Eviction) isTerminatingIn(state *projector.State) bool {
+	pod := state.Pod(e.key)
+	return pod != nil && pod.UID == e.UID && !pod.Finished()
 }
 
 // Sequel says in a few words what became of the replacement.

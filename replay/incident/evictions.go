@@ -32,7 +32,9 @@ func ListEvictions(ctx context.Context, src *source.Source, query Query, causes 
 		return nil, err
 	}
 	l.list.AsOf = store.MomentOfState(l.state)
-	noteTerminating(l.list.Evictions, l.state)
+	for _, e := range l.list.Evictions {
+		e.Terminating = e.isTerminatingIn(l.state)
+	}
 	return &l.list, nil
 }
 
@@ -67,8 +69,7 @@ func (l *lister) visit(s *step) bool {
 }
 
 func (l *lister) isSettled(e *Eviction) bool {
-	pod := l.state.Pod(e.key)
-	if pod != nil && pod.UID == e.UID && !pod.Finished() {
+	if e.isTerminatingIn(l.state) {
 		return false
 	}
 	if e.Replacement == nil {

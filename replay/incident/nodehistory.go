@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/journal"
+	"github.com/berth-scheduler/berth/replay/manifest"
 )
 
 // nodeHistory follows one node's name through a walk.
@@ -131,7 +132,7 @@ func whyCame(s *step, replaced *Eviction) string {
 		why = "it was created with the node's name, so no scheduler chose"
 	case s.oldPod.Placement == nil || s.oldPod.Placement.Node != s.pod.Value.Spec.NodeName:
 		why = "bound by no decision in this log"
-	case pinnedNode(s.pod.Value) != "":
+	case manifest.PinnedNode(s.pod.Value) != "":
 		why = fmt.Sprintf("pinned to this node; decision %d", s.oldPod.Placement.Seq)
 	case s.oldPod.Nominated == s.oldPod.Placement.Node:
 		why = fmt.Sprintf("room was kept for it after a preemption; decision %d", s.oldPod.Placement.Seq)
@@ -160,7 +161,7 @@ func (h *nodeHistory) finish(state *projector.State) {
 	for i := range h.moves {
 		move := &h.moves[i]
 		if move.Eviction != nil {
-			noteTerminating([]*Eviction{move.Eviction}, state)
+			move.Eviction.Terminating = move.Eviction.isTerminatingIn(state)
 			move.Text += "; replacement: " + move.Eviction.Sequel()
 		}
 	}

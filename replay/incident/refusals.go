@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/lists"
+	"github.com/berth-scheduler/berth/replay/manifest"
 	"github.com/berth-scheduler/berth/scheduler"
 )
 
@@ -53,7 +54,7 @@ func (t *nodeTeller) findRefusals(ctx context.Context) {
 // pendingByKind returns the largest group first. It leaves out the pods that are made for another node.
 func (t *nodeTeller) pendingByKind() [][]*projector.Pod {
 	pending := t.state.PodsWhere(func(pod *projector.Pod) bool {
-		isForOtherNode := staysWithNode(pod.Value) && pinnedNode(pod.Value) != t.Name
+		isForOtherNode := staysWithNode(pod.Value) && manifest.PinnedNode(pod.Value) != t.Name
 		return pod.Pending() && !pod.Terminating() && !isForOtherNode
 	})
 	groups := lists.GroupBy(pending, func(pod *projector.Pod) likePods {

@@ -1,12 +1,12 @@
 package incident
 
 import (
-	"cmp"
-
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/replay/manifest"
 )
 
 // Replacement is the pod that took a victim's place.
@@ -33,7 +33,7 @@ func vacancyOf(pod *corev1.Pod) vacancy {
 	case owner == nil || owner.Kind == kindStatefulSet || owner.Kind == kindNode:
 		return vacancy{identity: pod.Namespace + "/" + pod.Name}
 	case owner.Kind == kindDaemonSet:
-		return vacancy{owner: owner.UID, identity: cmp.Or(pod.Spec.NodeName, pinnedNode(pod))}
+		return vacancy{owner: owner.UID, identity: manifest.DaemonNode(pod)}
 	default:
 		return vacancy{owner: owner.UID, identity: pod.Labels[batchv1.JobCompletionIndexAnnotation]}
 	}

@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
@@ -185,10 +186,7 @@ func replicasOf(object *projector.Object) (replicas *int32, podLabels map[string
 }
 
 func matchLabels(selector *metav1.LabelSelector) map[string]string {
-	if selector == nil {
-		return nil
-	}
-	return selector.MatchLabels
+	return ptr.Deref(selector, metav1.LabelSelector{}).MatchLabels
 }
 
 func (w *workloadWatcher) note(s *step, topic Topic, workload Workload, podLabels map[string]string, detail string) {

@@ -2,9 +2,7 @@ package journal
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-scheduler/berth/eventlog"
-	"github.com/berth-scheduler/berth/eventlog/quantity"
 	"github.com/berth-scheduler/berth/eventlog/trim"
 )
 
@@ -95,58 +92,6 @@ func scaled(before, after *int32) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("scaled from %d to %d", *before, *after)}
-}
-
-// Disruption returns the reason of the pod's DisruptionTarget condition, which says who is removing it.
-func Disruption(pod *corev1.Pod) string {
-	return reason(pod, corev1.DisruptionTarget, corev1.ConditionTrue)
-}
-
-func unschedulable(pod *corev1.Pod) string {
-	return reason(pod, corev1.PodScheduled, corev1.ConditionFalse)
-}
-
-func reason(pod *corev1.Pod, condition corev1.PodConditionType, status corev1.ConditionStatus) string {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == condition && c.Status == status {
-			return c.Reason
-		}
-	}
-	return ""
-}
-
-// Gates names the pod's scheduling gates.
-func Gates(pod *corev1.Pod) (names []string) {
-	for _, gate := range pod.Spec.SchedulingGates {
-		names = append(names, gate.Name)
-	}
-	return names
-}
-
-// Requests says what a pod asks for, such as "2 cpu, 4Gi memory".
-func Requests(pod *corev1.Pod) string {
-	return amounts(quantity.PodRequests(&pod.Spec, quantity.SumOptions{PodLevel: true}))
-}
-
-func amounts(list corev1.ResourceList) string {
-	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(list)) {
-		if amount := list[name]; !amount.IsZero() {
-			parts = append(parts, amount.String()+" "+string(name))
-		}
-	}
-	if len(parts) == 0 {
-		return "nothing"
-	}
-	return strings.Join(parts, ", ")
-}
-
-// Taints writes a node's taints as kubectl does.
-func Taints(node *corev1.Node) (list []string) {
-	for i := range node.Spec.Taints {
-		list = append(list, node.Spec.Taints[i].ToString())
-	}
-	return list
 }
 
 func labels(object eventlog.Object) (list []string) {

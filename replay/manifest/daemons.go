@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -114,11 +115,14 @@ func (d *daemon) podFor(node *corev1.Node) *corev1.Pod {
 }
 
 // DaemonNode returns the node that a DaemonSet's pod is on or is pinned to. It is empty if there is none.
-func DaemonNode(pod *corev1.Pod) string {
+func DaemonNode(pod *corev1.Pod) string { return cmp.Or(pod.Spec.NodeName, PinnedNode(pod)) }
+
+// PinnedNode returns the node for which the DaemonSet controller made a pod, or "".
+func PinnedNode(pod *corev1.Pod) string {
 	affinity := ptr.Deref(ptr.Deref(pod.Spec.Affinity, corev1.Affinity{}).NodeAffinity, corev1.NodeAffinity{})
 	required := affinity.RequiredDuringSchedulingIgnoredDuringExecution
-	if pod.Spec.NodeName != "" || required == nil {
-		return pod.Spec.NodeName
+	if required == nil {
+		return ""
 	}
 	for _, term := range required.NodeSelectorTerms {
 		for _, field := range term.MatchFields {

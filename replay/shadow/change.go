@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/eventlog/trim"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/journal"
 )
@@ -57,8 +58,7 @@ func (c *change) movesAnything(specChanged bool) bool {
 }
 
 func takesRoom(pod *corev1.Pod) bool {
-	return pod != nil && pod.Spec.NodeName+pod.Status.NominatedNodeName != "" &&
-		pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+	return pod != nil && pod.Spec.NodeName+pod.Status.NominatedNodeName != "" && !trim.IsFinished(pod)
 }
 
 // node returns the node that the change is on, or "".

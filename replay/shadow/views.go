@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
@@ -246,11 +247,7 @@ func (s *subject) favouringAmongPeers(node string) iter.Seq[view] {
 }
 
 func controllerOf(pod *corev1.Pod) types.UID {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil {
-		return ""
-	}
-	return owner.UID
+	return ptr.Deref(metav1.GetControllerOfNoCopy(pod), metav1.OwnerReference{}).UID
 }
 
 func (s *subject) domainOf(node, key string) string {

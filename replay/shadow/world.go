@@ -1,6 +1,7 @@
 package shadow
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -62,10 +63,7 @@ func (w *world) show(v view) {
 // sortedIDs keeps the order of a map out of the answers.
 func sortedIDs(v view) []objectID {
 	return slices.SortedFunc(maps.Keys(v), func(a, b objectID) int {
-		if a.kind != b.kind {
-			return int(a.kind) - int(b.kind)
-		}
-		return a.key.Compare(b.key)
+		return cmp.Or(cmp.Compare(a.kind, b.kind), a.key.Compare(b.key))
 	})
 }
 

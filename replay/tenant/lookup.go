@@ -156,8 +156,7 @@ func (l *lookup) ownsByLog(ctx context.Context, ref eventlog.Ref) (_ bool, err e
 	if namespace.Since < pod.First {
 		return true, nil
 	}
-	living := l.present.Pod(ref.Key)
-	goneBefore := pod.Last < namespace.Since && (living == nil || living.UID != ref.UID)
+	goneBefore := pod.Last < namespace.Since && l.present.PodOf(ref) == nil
 	if goneBefore {
 		return false, nil
 	}
