@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"net"
 	"os"
@@ -25,7 +24,6 @@ type auditFlags struct {
 	span   rangeFlags
 	seals  sealCheckFlags
 	rules  string
-	follow bool
 	listen string
 	limit  int
 	format string
@@ -52,7 +50,7 @@ that could not be evaluated, is unknown and never a pass. With --key, so is a lo
 	f.span.register(flags)
 	f.seals.register(flags)
 	flags.StringVar(&f.rules, "rules", "", "check the rules in this YAML or JSON `file`; - is standard input")
-	flags.BoolVarP(&f.follow, "follow", "f", false, "keep running, and print each violation as it begins and ends")
+	flags.BoolVarP(&f.span.follow, "follow", "f", false, "keep running, and print each violation as it begins and ends")
 	flags.StringVar(&f.listen, "listen", "", "with --follow, serve /metrics at this `address`")
 	flags.IntVar(&f.limit, "limit", 30, limitUsage)
 	flags.StringVarP(&f.format, "output", "o", "text", "print in this `format`: text, json, or html for a report to hand over")
@@ -68,9 +66,9 @@ func (a *app) audit(ctx context.Context, f *auditFlags) error {
 	switch {
 	case !slices.Contains(auditFormats, f.format):
 		return errors.Newf("--output is %q: want text, json or html", f.format)
-	case f.follow && f.format == "html":
+	case f.span.follow && f.format == "html":
 		return errors.New("--follow never ends, so it cannot write a report; give -o text or -o json")
-	case f.listen != "" && !f.follow:
+	case f.listen != "" && !f.span.follow:
 		return errors.New("--listen needs --follow")
 	}
 	if _, err := net.ResolveTCPAddr("tcp", f.listen); err != nil {
@@ -80,7 +78,7 @@ func (a *app) audit(ctx context.Context, f *auditFlags) error {
 	if err != nil {
 		return err
 	}
-	if f.follow {
+	if f.span.follow {
 		return a.followAudit(ctx, f, rules)
 	}
 	report, err := askLog(ctx, &f.from, func(src *source.Source) (*audit.Report, error) { return f.run(ctx, src, rules) })
@@ -201,7 +199,7 @@ func (a *app) followAudit(ctx context.Context, f *auditFlags, rules []*audit.Rul
 		if printed { // going on would skip what retention has removed
 			return source.ErrOvertaken
 		}
-		first, last, err := f.span.resolveOnward(ctx, src)
+		first, last, err := f.span.resolve(ctx, src)
 		if err != nil {
 			return err
 		}
@@ -223,7 +221,5 @@ func (a *app) printUpdate(update audit.Update, format string) error {
 	if format != "json" {
 		return render.AuditUpdate(a.stdout, update)
 	}
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetEscapeHTML(false)
-	return errors.WithStack(encoder.Encode(update))
+	return errors.WithStack(jsonLines(a.stdout).Encode(update))
 }

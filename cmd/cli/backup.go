@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/source"
 )
 
 func (a *app) backupCommand() *cobra.Command {
@@ -19,12 +20,7 @@ takes one as --from.`,
   kubectl exec berth-0 -- berth backup --to - > berth.bundle`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			src, err := from.openLog(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer src.Close()
-			return to.write(cmd.Context(), a, src, func() (first, last uint64, err error) {
+			return to.write(cmd.Context(), a, &from, func(src *source.Source) (first, last uint64, err error) {
 				_, err = src.Range(cmd.Context()) // which refuses an empty log
 				return 0, store.End, err
 			})

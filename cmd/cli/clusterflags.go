@@ -22,6 +22,7 @@ import (
 	"github.com/berth-scheduler/berth/replay/manifest"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/source"
+	"github.com/berth-scheduler/berth/scheduler/config"
 	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 )
 
@@ -79,11 +80,7 @@ func (f *clusterAtFlags) open(ctx context.Context, a *app) (*clusterAt, error) {
 	if src.Kind == source.KindLog {
 		return f.openLog(ctx, a, src)
 	}
-	objects, err := f.read(ctx, a, src)
-	if err != nil {
-		return nil, err
-	}
-	settings, release, err := f.configFor(ctx, a, src.Kind, objects)
+	objects, settings, release, err := f.readPresent(ctx, a, src)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +119,15 @@ func (f *clusterAtFlags) openLog(ctx context.Context, a *app, src *source.Source
 	return cluster, nil
 }
 
-// read returns the objects of a source that has no history.
+// readPresent returns the objects of a source that has no history, and the configuration to see them with.
+func (f *clusterAtFlags) readPresent(ctx context.Context, a *app, src *source.Source) (objects []eventlog.Object, settings *config.Config, release kubeversion.Choice, err error) {
+	objects, err = f.read(ctx, a, src)
+	if err == nil {
+		settings, release, err = f.configFor(ctx, a, src.Kind, objects)
+	}
+	return objects, settings, release, err
+}
+
 func (f *clusterAtFlags) read(ctx context.Context, a *app, src *source.Source) ([]eventlog.Object, error) {
 	if f.at.text != "" {
 		return nil, errors.WithHint(errors.Newf("--at needs a log, and %s has no history", src.Name), "leave --at out")

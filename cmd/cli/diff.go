@@ -21,8 +21,8 @@ type diffFlags struct {
 	filter diff.Filter
 	limit  int
 	out    output
-	// coverageField is set by the comparison.
-	coverageField
+	// Coverage is set by the comparison.
+	Coverage *coverage.Coverage
 }
 
 func (a *app) diffCommand() *cobra.Command {
@@ -45,8 +45,8 @@ A moment is ` + momentForms + ".",
 			if f.out.json {
 				return writeJSON(a.stdout, struct {
 					*diff.Diff
-					coverageField
-				}{Diff: d, coverageField: f.coverageField})
+					basis
+				}{Diff: d, basis: basis{Coverage: f.Coverage}})
 			}
 			return errors.Join(render.Diff(a.stdout, d, f.limit), render.Coverage(a.stdout, f.Coverage))
 		},

@@ -129,11 +129,7 @@ func (a *app) story(ctx context.Context, f *explainFlags) (_ *explain.Story, rel
 
 // presentStory explains a pod of a source that has no history.
 func (a *app) presentStory(ctx context.Context, f *explainFlags, src *source.Source) (_ *explain.Story, release kubeversion.Choice, _ error) {
-	objects, err := f.cluster.read(ctx, a, src)
-	if err != nil {
-		return nil, release, err
-	}
-	settings, release, err := f.cluster.configFor(ctx, a, src.Kind, objects)
+	objects, settings, release, err := f.cluster.readPresent(ctx, a, src)
 	if err != nil {
 		return nil, release, err
 	}

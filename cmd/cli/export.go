@@ -17,6 +17,7 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/durable"
 	"github.com/berth-scheduler/berth/eventlog/text"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
@@ -34,14 +35,9 @@ that range. Every command that reads a log takes a bundle as --from, and then ne
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
-			src, err := from.openLog(ctx)
-			if err != nil {
-				return err
-			}
-			defer src.Close()
-			return to.write(ctx, a, src, func() (first, last uint64, err error) {
+			return to.write(ctx, a, &from, func(src *source.Source) (first, last uint64, err error) {
 				first, last, err = between.resolve(ctx, src)
-				to.coverageField = between.coverageField
+				to.Coverage = between.Coverage
 				// If nothing happened in the range, the state of that time is still of use.
 				return min(first, last), last, err
 			})
@@ -58,18 +54,18 @@ type bundleFlags struct {
 	path  string
 	force bool
 	out   output
-	// coverageField is that of an export's range.
-	coverageField
+	// Coverage is that of an export's range.
+	Coverage *coverage.Coverage
 }
 
 type bundleReport struct {
-	File   string        `json:"file"`
-	Bytes  int64         `json:"bytes"`
-	After  uint64        `json:"after"` // the event at which its starting state stands
-	Last   uint64        `json:"last"`
-	Events uint64        `json:"events"`
-	Head   eventlog.Hash `json:"head"`
-	coverageField
+	File     string             `json:"file"`
+	Bytes    int64              `json:"bytes"`
+	After    uint64             `json:"after"` // the event at which its starting state stands
+	Last     uint64             `json:"last"`
+	Events   uint64             `json:"events"`
+	Head     eventlog.Hash      `json:"head"`
+	Coverage *coverage.Coverage `json:"coverage,omitempty"`
 }
 
 func (f *bundleFlags) register(cmd *cobra.Command) {
@@ -80,10 +76,16 @@ func (f *bundleFlags) register(cmd *cobra.Command) {
 }
 
 // write writes the bundle and reports on it. Retention may force it to start again, so it asks stretch for the events each time.
-func (f *bundleFlags) write(ctx context.Context, a *app, src *source.Source, stretch func() (first, last uint64, err error)) error {
+func (f *bundleFlags) write(ctx context.Context, a *app, from *fromFlags, stretch func(*source.Source) (first, last uint64, err error)) error {
+	src, err := from.openLog(ctx)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+
 	report := bundleReport{File: f.path}
 	export := func(out io.Writer) error {
-		first, last, err := stretch()
+		first, last, err := stretch(src)
 		if err != nil {
 			return err
 		}
@@ -103,7 +105,7 @@ func (f *bundleFlags) write(ctx context.Context, a *app, src *source.Source, str
 	if err := write(ctx, src, export); err != nil {
 		return err
 	}
-	report.coverageField = f.coverageField
+	report.Coverage = f.Coverage
 	if f.out.json {
 		return writeJSON(summary, report)
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -30,7 +29,6 @@ type logFlags struct {
 	from      fromFlags
 	span      rangeFlags
 	filter    logFilterFlags
-	follow    bool
 	cursor    string
 	withState bool
 	out       output
@@ -59,7 +57,7 @@ With --cursor, those lines are a feed that goes on where it left off, even after
 	f.from.register(cmd.Flags())
 	f.span.register(cmd.Flags())
 	f.filter.register(cmd, &f.from)
-	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "keep running, and list new events as they are logged")
+	cmd.Flags().BoolVarP(&f.span.follow, "follow", "f", false, "keep running, and list new events as they are logged")
 	cmd.Flags().StringVar(&f.cursor, "cursor", "", "keep the place in this `file`; if it exists, go on from there and not from --since")
 	cmd.Flags().BoolVar(&f.withState, "with-state", false, "begin with the objects as they stood before the first event")
 	cmd.MarkFlagsMutuallyExclusive("follow", "until")
@@ -79,14 +77,14 @@ func (a *app) listEvents(ctx context.Context, f *logFlags) error {
 		var shown uint64
 		err = src.ReadHeld(ctx, f.hold(), func() error { return a.listAfter(ctx, src, f, &shown) })
 	}
-	if f.follow && ctx.Err() != nil {
+	if f.span.follow && ctx.Err() != nil {
 		return nil
 	}
 	return err
 }
 
 func (f *logFlags) hold() time.Duration {
-	if f.follow {
+	if f.span.follow {
 		return followersHold
 	}
 	return source.WholeRead
@@ -94,20 +92,20 @@ func (f *logFlags) hold() time.Duration {
 
 // listAfter lists the events after the last one that was shown, and keeps that number up to date.
 func (a *app) listAfter(ctx context.Context, src *source.Source, f *logFlags, shown *uint64) error {
-	first, last, err := f.stretch(ctx, src)
+	first, last, err := f.span.resolve(ctx, src)
 	if err != nil {
 		return err
 	}
 	if *shown > 0 && first > *shown+1 {
 		a.printLines("warning: ", fmt.Sprintf("retention has removed the events before %d, so any that match after event %d are left out", first, *shown))
 	}
-	only, born, err := f.filter.resolve(ctx, src, f.follow)
+	only, born, err := f.filter.resolve(ctx, src, f.span.follow)
 	if err != nil {
 		return err
 	}
 	first = min(max(first, born, *shown+1), last+1)
 	entries := journal.Read(ctx, src, first, last, only)
-	if f.follow {
+	if f.span.follow {
 		entries = journal.Follow(ctx, src, first, only)
 	}
 	counted := func(yield func(journal.Entry, error) bool) {
@@ -119,7 +117,7 @@ func (a *app) listAfter(ctx context.Context, src *source.Source, f *logFlags, sh
 		}
 	}
 	start, end := f.span.Coverage.NotesOnEnds()
-	if f.follow {
+	if f.span.follow {
 		end = nil // it waits for what comes after the end
 	}
 	if f.out.json {
@@ -133,17 +131,9 @@ func (a *app) listAfter(ctx context.Context, src *source.Source, f *logFlags, sh
 	return err
 }
 
-func (f *logFlags) stretch(ctx context.Context, src *source.Source) (first, last uint64, err error) {
-	if f.follow {
-		return f.span.resolveOnward(ctx, src)
-	}
-	return f.span.resolve(ctx, src)
-}
-
 // writeEntries puts the coverage on the first line, if it has anything to say.
 func (a *app) writeEntries(entries iter.Seq2[journal.Entry, error], covered *coverage.Coverage) error {
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetEscapeHTML(false)
+	encoder := jsonLines(a.stdout)
 	coverageDue := len(covered.Notes) > 0
 	for entry, err := range entries {
 		if err != nil {

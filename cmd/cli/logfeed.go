@@ -16,10 +16,10 @@ func (a *app) feedEvents(ctx context.Context, src *source.Source, f *logFlags) e
 	if !f.out.json {
 		return errors.WithHint(errors.New("--cursor and --with-state are for a feed of JSON lines"), "add -o json")
 	}
-	options := feed.Options{Cursor: f.cursor, Last: store.End, Follow: f.follow, WithState: f.withState, Out: a.stdout}
+	options := feed.Options{Cursor: f.cursor, Last: store.End, Follow: f.span.follow, WithState: f.withState, Out: a.stdout}
 	options.Warn = func(message string) { a.printLines("warning: ", message) }
 	options.First = func() (uint64, error) {
-		first, _, err := f.stretch(ctx, src)
+		first, _, err := f.span.resolve(ctx, src)
 		if err == nil {
 			start, _ := f.span.Coverage.NotesOnEnds()
 			a.warn(start)

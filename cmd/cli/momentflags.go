@@ -15,16 +15,11 @@ import (
 
 const momentForms = "an event's number, an RFC 3339 time, or how long ago, such as 15m"
 
-// coverageField is embedded in the JSON of an answer that may come from a log.
-type coverageField struct {
-	Coverage *coverage.Coverage `json:"coverage,omitempty"`
-}
-
 // atFlag is --at. Unset, it is the log's end.
 type atFlag struct {
 	text string
-	// coverageField is set by resolve. The answer must show it.
-	coverageField
+	// Coverage is set by resolve. The answer must show it.
+	Coverage *coverage.Coverage
 }
 
 func (f *atFlag) register(flags *pflag.FlagSet) {
@@ -44,8 +39,10 @@ func (f *atFlag) resolve(ctx context.Context, src *source.Source) (store.Moment,
 // rangeFlags are --since and --until.
 type rangeFlags struct {
 	since, until string
-	// coverageField is set by resolve. The answer must show it.
-	coverageField
+	// follow is for a command to set if it will wait for new events. Such a command takes no --until.
+	follow bool
+	// Coverage is set by resolve. The answer must show it.
+	Coverage *coverage.Coverage
 }
 
 func (f *rangeFlags) register(flags *pflag.FlagSet) {
@@ -55,22 +52,15 @@ func (f *rangeFlags) register(flags *pflag.FlagSet) {
 
 func (f *rangeFlags) resolve(ctx context.Context, src *source.Source) (first, last uint64, err error) {
 	now := time.Now()
-	first, last, err = src.Between(ctx, f.since, f.until, now)
+	if f.follow {
+		first, last, err = src.Onward(ctx, f.since, now)
+	} else {
+		first, last, err = src.Between(ctx, f.since, f.until, now)
+	}
 	if err != nil {
 		return 0, 0, err
 	}
 	f.Coverage, err = coverage.OfStretch(ctx, src, first, last, f.since, f.until, now)
-	return first, last, err
-}
-
-// resolveOnward is resolve for a reader that will follow the log.
-func (f *rangeFlags) resolveOnward(ctx context.Context, src *source.Source) (first, last uint64, err error) {
-	now := time.Now()
-	first, last, err = src.Onward(ctx, f.since, now)
-	if err != nil {
-		return 0, 0, err
-	}
-	f.Coverage, err = coverage.OfStretch(ctx, src, first, last, f.since, "", now)
 	return first, last, err
 }
 

@@ -42,8 +42,14 @@ func (o *output) Set(value string) error {
 }
 
 func writeJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
+	encoder := jsonLines(w)
 	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
 	return errors.WithStack(encoder.Encode(value))
+}
+
+// jsonLines writes each value on one line, and leaves the characters of HTML as they are.
+func jsonLines(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder
 }

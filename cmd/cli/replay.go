@@ -144,11 +144,7 @@ func (a *app) whatIfNow(ctx context.Context, f *replayFlags, src *source.Source,
 		cluster.config = f.config
 		options.Core = a.defaultCoreOptions()
 	}
-	objects, err := cluster.read(ctx, a, src)
-	if err != nil {
-		return nil, kubeversion.Choice{}, err
-	}
-	settings, release, err := cluster.configFor(ctx, a, src.Kind, objects)
+	objects, settings, release, err := cluster.readPresent(ctx, a, src)
 	if err != nil {
 		return nil, release, err
 	}

@@ -86,8 +86,8 @@ func (f *shadowFlags) print(a *app, summary *shadow.Summary) error {
 	if f.out.json {
 		return writeJSON(a.stdout, struct {
 			*shadow.Summary
-			coverageField
-		}{Summary: summary, coverageField: f.stretch.coverageField})
+			basis
+		}{Summary: summary, basis: basis{Coverage: f.stretch.Coverage}})
 	}
 	return errors.Join(render.Shadow(a.stdout, summary, f.limit), render.Coverage(a.stdout, f.stretch.Coverage))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/projector/store"
 	"github.com/berth-scheduler/berth/replay/census"
+	"github.com/berth-scheduler/berth/replay/coverage"
 	"github.com/berth-scheduler/berth/replay/source"
 )
 
@@ -97,7 +98,7 @@ func (a *app) state(ctx context.Context, f *stateFlags, tables []string) error {
 	}
 	report := chooseTables(c, cluster.moment, tables)
 	report.Room = census.RoomOf(c.Nodes)
-	report.coverageField = f.cluster.at.coverageField
+	report.Coverage = f.cluster.at.Coverage
 	return writeJSON(a.stdout, report)
 }
 
@@ -120,9 +121,9 @@ func askedTime(at string, current bool, moment *store.Moment) time.Time {
 }
 
 type stateReport struct {
-	At *store.Moment `json:"at,omitempty"`
-	coverageField
-	Room *census.Room `json:"room"` // of the nodes that the filters keep, whichever tables are shown
+	At       *store.Moment      `json:"at,omitempty"`
+	Coverage *coverage.Coverage `json:"coverage,omitempty"`
+	Room     *census.Room       `json:"room"` // of the nodes that the filters keep, whichever tables are shown
 	census.Census
 }
 
