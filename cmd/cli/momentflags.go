@@ -80,3 +80,14 @@ func hintAtMissingHistory(ctx context.Context, src *source.Source, until string,
 	}
 	return err
 }
+
+// registerDuration adds a flag for a duration above zero, which may have days.
+func registerDuration(flags *pflag.FlagSet, value *time.Duration, name, usage string) {
+	flags.Func(name, usage, func(text string) (err error) {
+		*value, err = source.ParseAge(text)
+		if err == nil && *value == 0 {
+			err = errors.New("want more than zero")
+		}
+		return err
+	})
+}

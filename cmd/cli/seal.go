@@ -4,22 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"net"
-	"net/http"
 	"time"
 
 	"github.com/cockroachdb/errors"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/berth-scheduler/berth/cmd/internal/render"
 	"github.com/berth-scheduler/berth/eventlog/archive"
 	"github.com/berth-scheduler/berth/eventlog/seal"
 	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/replay/sealer"
-	"github.com/berth-scheduler/berth/replay/source"
 )
 
 // sealFlags are the flags of berth seal.
@@ -62,17 +56,6 @@ A bucket's endpoint, region and credentials come from the AWS_* variables, as fo
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("to"), cmd.MarkFlagRequired("key")))
 	cmd.AddCommand(a.keygenCommand())
 	return cmd
-}
-
-// registerDuration adds a flag for a duration above zero, which may have days.
-func registerDuration(flags *pflag.FlagSet, value *time.Duration, name, usage string) {
-	flags.Func(name, usage, func(text string) (err error) {
-		*value, err = source.ParseAge(text)
-		if err == nil && *value == 0 {
-			err = errors.New("want more than zero")
-		}
-		return err
-	})
 }
 
 func (a *app) seal(ctx context.Context, f *sealFlags) error {
@@ -136,20 +119,4 @@ func (a *app) printSeal(s seal.Seal, out output) {
 	} else {
 		render.Seal(a.stdout, s)
 	}
-}
-
-// serveMetrics serves /metrics and /healthz, over plain HTTP and to anyone, until stop is called.
-func serveMetrics(ctx context.Context, address string, metrics prometheus.Collector) (stop func(), err error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, errors.Wrap(err, "--listen")
-	}
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(metrics)
-	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	routes.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
-	server := &http.Server{Handler: routes, ReadTimeout: time.Minute, WriteTimeout: time.Minute}
-	go func() { _ = server.Serve(listener) }() // It ends only with Close.
-	return func() { _ = server.Close() }, nil
 }
