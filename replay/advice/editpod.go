@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-scheduler/berth/eventlog/quantity"
+	"github.com/berth-scheduler/berth/replay/manifest"
 )
 
 // podEdits make each change to the pod, on a copy of its spec.
@@ -22,10 +23,8 @@ var podEdits = map[Action]func(*corev1.PodSpec, *Change){
 		})
 	},
 	DropHostPorts: func(spec *corev1.PodSpec, _ *Change) {
-		for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-			for i := range containers {
-				containers[i].Ports = nil
-			}
+		for container := range manifest.Containers(spec) {
+			container.Ports = nil
 		}
 	},
 	DropNodeSelector: func(spec *corev1.PodSpec, c *Change) {
@@ -64,10 +63,8 @@ func reduceRequests(spec *corev1.PodSpec, c *Change) {
 		left := total[name].DeepCopy()
 		left.Sub(spec.Overhead[name])
 		left.Sub(less)
-		for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-			for i := range containers {
-				replaceRequest(&containers[i].Resources, name, resource.Quantity{})
-			}
+		for container := range manifest.Containers(spec) {
+			replaceRequest(&container.Resources, name, resource.Quantity{})
 		}
 		first := &spec.Containers[0].Resources
 		if first.Requests == nil {

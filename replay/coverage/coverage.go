@@ -3,7 +3,6 @@ package coverage
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/projector/store"
@@ -45,15 +44,12 @@ const (
 
 // GapAt returns the gap in which a time lies, or nil. The time must be one that was asked about.
 func (c *Coverage) GapAt(t time.Time) *Gap {
-	if gaps := c.GapsBetween(t, t); len(gaps) > 0 {
-		return &gaps[0]
+	for _, gap := range c.Gaps {
+		if gap.Overlaps(t, t) {
+			return &gap
+		}
 	}
 	return nil
-}
-
-// GapsBetween returns the gaps that touch a part of the time that was asked about.
-func (c *Coverage) GapsBetween(from, to time.Time) []Gap {
-	return slices.DeleteFunc(slices.Clone(c.Gaps), func(g Gap) bool { return !g.Overlaps(from, to) })
 }
 
 // question is a moment or a stretch, as it was typed and as the events that it came to.

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -66,6 +67,11 @@ func (t Target) Args() []string {
 			args = append(args, name, value)
 		}
 	}
+	moment := func(name string, seq uint64) {
+		if seq != 0 {
+			flag(name, strconv.FormatUint(seq, 10))
+		}
+	}
 	if t.Table != "" {
 		args = append(args, t.Table)
 	}
@@ -80,14 +86,9 @@ func (t Target) Args() []string {
 	flag("--node", t.Node)
 	flag("--cause", string(t.Cause))
 	flag("--type", t.Type)
-	for _, moment := range []struct {
-		flag string
-		seq  uint64
-	}{{flag: "--since", seq: t.Since}, {flag: "--until", seq: t.Until}, {flag: "--at", seq: t.At}} {
-		if moment.seq != 0 {
-			args = append(args, moment.flag, strconv.FormatUint(moment.seq, 10))
-		}
-	}
+	moment("--since", t.Since)
+	moment("--until", t.Until)
+	moment("--at", t.At)
 	if t.View == ViewSummary {
 		args = append(args, "--limit", "0")
 	}
@@ -109,10 +110,7 @@ type Shell struct {
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=,@+-]+$`)
 
 func (s Shell) link(t Target) Link {
-	words := []string{"berth"}
-	if s.Program != "" {
-		words[0] = s.Program
-	}
+	words := []string{cmp.Or(s.Program, "berth")}
 	for _, arg := range slices.Concat(t.Args(), s.Source) {
 		if !plainWord.MatchString(arg) {
 			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"

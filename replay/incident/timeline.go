@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector/store"
+	"github.com/berth-scheduler/berth/replay/lists"
 )
 
 // firstQuiet is the silence that ends a burst. It outlasts the 100 seconds between the taints of a zone that is mostly down.
@@ -58,19 +59,14 @@ func (b burst) workloads() []Share {
 
 // byWorkload splits a burst that has few workloads, and leaves any other whole. Pods without a controller stay together.
 func (b burst) byWorkload() []burst {
-	var parts []burst
-	for _, o := range b {
-		i := slices.IndexFunc(parts, func(part burst) bool {
-			return part[0].workload == o.workload || part[0].workload.Kind == kindPod && o.workload.Kind == kindPod
-		})
-		switch {
-		case i >= 0:
-			parts[i] = append(parts[i], o)
-		case len(parts) == mostSplit:
-			return []burst{b}
-		default:
-			parts = append(parts, burst{o})
+	parts := lists.GroupBy(b, func(o occurrence) Workload {
+		if o.workload.Kind == kindPod {
+			return Workload{Kind: kindPod}
 		}
+		return o.workload
+	})
+	if len(parts) > mostSplit {
+		return []burst{b}
 	}
 	return parts
 }
@@ -190,9 +186,5 @@ func (tl *timeline) byImportance() []draft {
 		earlier[topic]++
 	}
 	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(a.rank, b.rank) })
-	drafts := make([]draft, len(all))
-	for i := range all {
-		drafts[i] = all[i].draft
-	}
-	return drafts
+	return lists.Map(all, func(r ranked) draft { return r.draft })
 }

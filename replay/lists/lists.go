@@ -13,7 +13,7 @@ func Map[Item, Result any](items []Item, convert func(Item) Result) []Result {
 
 // GroupBy puts the items that have the same key together. The groups are in the order of their first items, and
 // none is empty.
-func GroupBy[Item any, Key comparable](items []Item, keyOf func(Item) Key) (groups [][]Item) {
+func GroupBy[List ~[]Item, Item any, Key comparable](items List, keyOf func(Item) Key) (groups []List) {
 	places := map[Key]int{}
 	for _, item := range items {
 		key := keyOf(item)
@@ -21,7 +21,7 @@ func GroupBy[Item any, Key comparable](items []Item, keyOf func(Item) Key) (grou
 			groups[place] = append(groups[place], item)
 		} else {
 			places[key] = len(groups)
-			groups = append(groups, []Item{item})
+			groups = append(groups, List{item})
 		}
 	}
 	return groups

@@ -31,7 +31,7 @@ func (a *admission) completePod(c *checker, pod *corev1.Pod) {
 	pod.Status.Phase = cmp.Or(pod.Status.Phase, corev1.PodPending)
 	spec.SchedulerName = cmp.Or(spec.SchedulerName, corev1.DefaultSchedulerName)
 	setDefault(&spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
-	for container := range containersOf(spec) {
+	for container := range Containers(spec) {
 		for i := range container.Ports {
 			port := &container.Ports[i]
 			port.Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)

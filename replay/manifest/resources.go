@@ -9,7 +9,8 @@ import (
 	"github.com/berth-scheduler/berth/eventlog/quantity"
 )
 
-func containersOf(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
+// Containers yields a pod's init containers and then the others, so that the caller can change them.
+func Containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
 	return func(yield func(*corev1.Container) bool) {
 		for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 			for i := range containers {
@@ -23,7 +24,7 @@ func containersOf(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
 
 // completeResources keeps the server's order: a container's own limit comes before a LimitRange's default.
 func (a *admission) completeResources(pod *corev1.Pod) {
-	for container := range containersOf(&pod.Spec) {
+	for container := range Containers(&pod.Spec) {
 		fill(&container.Resources.Requests, container.Resources.Limits)
 	}
 	own := pod.Spec.Resources
@@ -47,7 +48,7 @@ func applyLimitRange(spec *corev1.PodSpec, limits *corev1.LimitRange) {
 		if item.Type != corev1.LimitTypeContainer {
 			continue
 		}
-		for container := range containersOf(spec) {
+		for container := range Containers(spec) {
 			fill(&container.Resources.Limits, item.Default, item.Max)
 			fill(&container.Resources.Requests, item.DefaultRequest, item.Default, item.Max, item.Min)
 		}
@@ -83,7 +84,7 @@ func qosClass(spec *corev1.PodSpec) corev1.PodQOSClass {
 	if spec.Resources != nil {
 		consider(spec.Resources)
 	} else {
-		for container := range containersOf(spec) {
+		for container := range Containers(spec) {
 			consider(&container.Resources)
 		}
 	}

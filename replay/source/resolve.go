@@ -60,7 +60,7 @@ func (s *Source) At(ctx context.Context, text string, now time.Time) (store.Mome
 	if err != nil {
 		return store.Moment{}, err
 	}
-	return store.Moment{Seq: seq, Time: chunk.Events[seq-f.First].Time}, nil
+	return store.MomentOf(chunk.Events[seq-f.First]), nil
 }
 
 // Between resolves --since and --until, either of which may be empty, to the first and last event that

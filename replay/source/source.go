@@ -73,10 +73,7 @@ func Open(ctx context.Context, from string, remote stream.Remote) (*Source, erro
 func openPath(ctx context.Context, path string, info fs.FileInfo) (*Source, error) {
 	if info.IsDir() && stream.IsDataDir(path) {
 		reader, err := stream.ReadDir(ctx, path)
-		if err != nil {
-			return nil, err
-		}
-		return &Source{Kind: KindLog, Name: path, Log: reader, closers: []io.Closer{reader}}, nil
+		return logSource(path, reader, err)
 	}
 	// A folder of manifests stays one although a bundle lies in it.
 	if info.IsDir() && holdsBundles(path) && !holdsManifests(path) {

@@ -141,16 +141,14 @@ func printOthers(p *screen.Page, s *explain.Story, all bool) {
 	if len(s.Others) == 0 {
 		return
 	}
-	title, shown := "Other pods of this owner", s.Others
+	title := "Other pods of this owner"
 	if s.Others[0].String() == s.Pod {
 		title = "Other pods of this name or owner (explain one by its UID)"
 	}
 	if s.Workload == nil && len(s.Openings()) > 0 {
 		title = "Other members"
 	}
-	if !all {
-		shown = shown[:min(len(shown), otherPods)]
-	}
+	shown := firstRows(s.Others, rowLimit(otherPods, all))
 	p.Heading(title)
 	t := screen.NewTable()
 	t.Indent = "  "

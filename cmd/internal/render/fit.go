@@ -84,10 +84,7 @@ func printProgress(page *screen.Page, workloads []simulate.Progress, all bool) {
 		return 0
 	}
 	slices.SortStableFunc(workloads, func(a, b simulate.Progress) int { return done(a) - done(b) })
-	limit := workloadRows
-	if all {
-		limit = 0
-	}
+	limit := rowLimit(workloadRows, all)
 	t := screen.NewTable("WORKLOAD", "WANTED", "FIT", "").AlignRight(1, 2)
 	for _, p := range firstRows(workloads, limit) {
 		style := screen.Bad

@@ -17,10 +17,7 @@ const nodeRows = 10
 
 // NodeStory writes what became of a node. Unless all is set, each list is cut, and a history keeps its latest rows.
 func NodeStory(w io.Writer, s *incident.NodeStory, all bool) error {
-	limit := nodeRows
-	if all {
-		limit = 0
-	}
+	limit := rowLimit(nodeRows, all)
 	p := screen.New(w)
 	p.Paragraph(screen.Bold, "node/"+s.Node+": "+strings.Join(s.Answer, " "))
 	if s.Use != nil {

@@ -14,6 +14,14 @@ func firstRows[T any](rows []T, limit int) []T {
 	return rows
 }
 
+// rowLimit is the limit of a table that --all shows whole.
+func rowLimit(usual int, all bool) int {
+	if all {
+		return 0
+	}
+	return usual
+}
+
 // printRest says how many rows firstRows left out, and how to see them.
 func printRest(p *screen.Page, rows, limit int, how string) {
 	if limit > 0 && rows > limit {

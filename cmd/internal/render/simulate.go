@@ -25,16 +25,13 @@ func Simulation(w io.Writer, r *simulate.Result, dataDir string, all bool) error
 		}
 		table := screen.NewTable(titles...)
 		pods := slices.Sorted(maps.Keys(rows))
-		shown := len(pods)
-		if !all {
-			shown = min(shown, simulatedRows)
-		}
-		for _, pod := range pods[:shown] {
+		shown := firstRows(pods, rowLimit(simulatedRows, all))
+		for _, pod := range shown {
 			table.Row(style, pod, rows[pod])
 		}
 		page.Table(table)
-		if shown < len(pods) {
-			page.Linef(screen.Faint, "and %d more; --all lists them", len(pods)-shown)
+		if len(shown) < len(pods) {
+			page.Linef(screen.Faint, "and %d more; --all lists them", len(pods)-len(shown))
 		}
 		page.Gap()
 	}

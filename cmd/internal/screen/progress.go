@@ -17,27 +17,23 @@ const (
 
 // Progress is a bar on a terminal, and nothing anywhere else. Quick work ends before it is first drawn.
 type Progress struct {
-	out   io.Writer // nil unless it is a terminal
-	label string
-	next  time.Time
-	drawn bool
+	out        io.Writer
+	isTerminal bool
+	label      string
+	next       time.Time
+	drawn      bool
 
-	w        io.Writer
 	interval time.Duration // between lines, where there is no terminal
 }
 
 // NewProgress returns a bar that draws on w, which should be standard error.
 func NewProgress(w io.Writer, label string) *Progress {
-	p := &Progress{w: w, label: text.Safe(label), next: time.Now().Add(redrawEvery)}
-	if terminalWidth(w) > 0 {
-		p.out = w
-	}
-	return p
+	return &Progress{out: w, isTerminal: terminalWidth(w) > 0, label: text.Safe(label), next: time.Now().Add(redrawEvery)}
 }
 
 // OrLines has a line written at this interval where no bar can be drawn, such as in a pipeline's log.
 func (p *Progress) OrLines(interval time.Duration) *Progress {
-	if p.out == nil {
+	if !p.isTerminal {
 		p.interval = interval
 		p.next = time.Now().Add(interval)
 	}
@@ -46,12 +42,12 @@ func (p *Progress) OrLines(interval time.Duration) *Progress {
 
 // Set says how far the work is. It is cheap enough to call for every event.
 func (p *Progress) Set(done, total uint64) {
-	if p.out == nil && p.interval == 0 || total == 0 || time.Now().Before(p.next) {
+	if !p.isTerminal && p.interval == 0 || total == 0 || time.Now().Before(p.next) {
 		return
 	}
-	if p.out == nil {
+	if !p.isTerminal {
 		p.next = time.Now().Add(p.interval)
-		fmt.Fprintf(p.w, "%s: %d%%\n", p.label, 100*min(done, total)/total)
+		fmt.Fprintf(p.out, "%s: %d%%\n", p.label, 100*min(done, total)/total)
 		return
 	}
 	p.next = time.Now().Add(redrawEvery)

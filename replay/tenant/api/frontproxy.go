@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"encoding/json"
@@ -18,6 +19,8 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/berth-scheduler/berth/replay/lists"
 )
 
 const authenticationConfigMap = "extension-apiserver-authentication"
@@ -114,12 +117,7 @@ func (p *frontProxy) authenticate(r *http.Request) (user, error) {
 }
 
 func firstHeader(header http.Header, names []string) string {
-	for _, name := range names {
-		if value := header.Get(name); value != "" {
-			return value
-		}
-	}
-	return ""
+	return cmp.Or(lists.Map(names, header.Get)...)
 }
 
 // extra reads the user's further attributes, such as a token's scopes, whose keys are escaped to be valid in a header's name.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -57,10 +58,7 @@ func (s *server) logRead(r *read, refusal *apierrors.StatusError, remote string,
 		logger.Info("read", "status", http.StatusOK, "podUID", r.pod, "remote", remote, "took", took)
 		return
 	}
-	cause := r.cause
-	if cause == nil {
-		cause = refusal
-	}
+	cause := cmp.Or(r.cause, error(refusal))
 	logger.Info("read", "status", refusal.Status().Code, "err", cause.Error(), "remote", remote, "took", took)
 }
 
