@@ -58,7 +58,8 @@ func (s *search) runTrial(ctx context.Context, changes []Change, node string) ou
 	for _, d := range decisions {
 		s.bind(d.Pod.Key, d.Node)
 	}
-	if !s.placeElsewhere(ctx, moved) {
+	allPlaced := s.placeElsewhere(ctx, moved)
+	if !allPlaced {
 		return outcome{}
 	}
 	return result

@@ -63,8 +63,9 @@ func Follow(ctx context.Context, src *source.Source, rules []*Rule, stretch Stre
 			f.tell(Update{Type: UpdateDoubt, Doubt: doubtOfGap(*gap), Gap: gap})
 		}
 		f.tellDoubts(a.omissions.add(e))
-		if err := cmp.Or(a.apply(ctx, e), f.err); err != nil {
-			return Unknown, err
+		err = a.apply(ctx, e)
+		if err != nil || f.err != nil {
+			return Unknown, cmp.Or(err, f.err)
 		}
 		// A Tick that no decision follows is a clean stop.
 		metrics.setProgress(e.Seq, missesChanges() || e.Body.Type() == eventlog.TypeTick)

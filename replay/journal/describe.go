@@ -85,8 +85,11 @@ func Rules(e *eventlog.Epoch) string {
 
 // Decode returns the object that an event holds. It is nil after a deletion, for a delta, and if the bytes are no such object.
 func Decode(o *eventlog.Observed) eventlog.Object {
+	if o.Op == eventlog.OpDeleted || len(o.Delta) > 0 {
+		return nil
+	}
 	object := o.Kind.New()
-	if o.Op == eventlog.OpDeleted || len(o.Delta) > 0 || object.Unmarshal(o.Object) != nil {
+	if err := object.Unmarshal(o.Object); err != nil {
 		return nil
 	}
 	return quantity.ClampAll(object) // an older version may have logged it

@@ -90,7 +90,11 @@ func (j *judge) judgeChange(ctx context.Context, c *change) error {
 			return err
 		}
 	}
-	if c.id.kind != eventlog.KindPod || !j.isPending(c.id.key) {
+	if c.id.kind != eventlog.KindPod {
+		return nil
+	}
+	j.world.show(nil)
+	if pod := j.world.state.Pod(c.id.key); pod == nil || !pod.Pending() {
 		return nil
 	}
 	var victims []*change
@@ -147,12 +151,6 @@ func (j *judge) bindAtNomination(nomination *change) {
 			return
 		}
 	}
-}
-
-func (j *judge) isPending(key eventlog.Key) bool {
-	j.world.show(nil)
-	pod := j.world.state.Pod(key)
-	return pod != nil && pod.Pending()
 }
 
 func (j *judge) wanted(pod *corev1.Pod) bool { return j.Pods.Matches(eventlog.KeyOf(pod), pod.Labels) }

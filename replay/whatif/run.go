@@ -60,7 +60,8 @@ func profilesOf(epoch *eventlog.Epoch) (names []string) {
 			Profiles []struct{ SchedulerName string }
 		}
 	}
-	if epoch.Mode != eventlog.ModeLive || json.Unmarshal(epoch.Config, &logged) != nil {
+	err := json.Unmarshal(epoch.Config, &logged)
+	if err != nil || epoch.Mode != eventlog.ModeLive {
 		return nil
 	}
 	for _, profile := range logged.Configuration.Profiles {

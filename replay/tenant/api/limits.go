@@ -62,7 +62,13 @@ func (l *limits) asker(name string) *share {
 }
 
 // admit reports whether the asker may begin a read now. If so, the caller must call leave.
-func (s *share) admit(now time.Time) bool { return s.rate.AllowN(now, 1) && s.open.TryAcquire(1) }
+func (s *share) admit(now time.Time) bool {
+	withinRate := s.rate.AllowN(now, 1)
+	if !withinRate {
+		return false
+	}
+	return s.open.TryAcquire(1)
+}
 
 func (s *share) leave() { s.open.Release(1) }
 
