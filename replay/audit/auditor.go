@@ -10,7 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/projector/store"
 )
 
-// auditor takes events, and begins and ends findings as the verdicts change.
+// auditor takes events, and begins and ends findings as the results change.
 type auditor struct {
 	rules   []*Rule
 	objects *objects
@@ -92,7 +92,7 @@ func (a *auditor) podCame(c *change) error {
 	}
 	a.podCount++
 	for rule := range a.rules {
-		a.placed.judgeAround(pod, pod.check(rule).pod, rule, a.recorder(rule, c))
+		a.placed.judgeAround(pod, pod.check(rule).pod, rule, a.resultSetter(rule, c))
 	}
 	return nil
 }
@@ -111,7 +111,7 @@ func (a *auditor) podStayed(c *change) error {
 		now := e.classOf(podType, value, check.pod)
 		if now != check.pod {
 			check.pod = now
-			a.placed.judgeAround(pod, now, rule, a.recorder(rule, c))
+			a.placed.judgeAround(pod, now, rule, a.resultSetter(rule, c))
 		}
 	}
 	return nil
@@ -125,7 +125,7 @@ func (a *auditor) podLeft(pod *placedPod, c *change) {
 	}
 	a.placed.remove(pod)
 	for rule := range a.rules {
-		a.placed.judgeAround(pod, nil, rule, a.recorder(rule, c))
+		a.placed.judgeAround(pod, nil, rule, a.resultSetter(rule, c))
 	}
 }
 
@@ -142,7 +142,7 @@ func (a *auditor) nodeChanged(c *change) error {
 		now := e.classOf(nodeType, value, n.classes[rule])
 		if now != n.classes[rule] {
 			n.classes[rule] = now
-			a.placed.judgeNode(n, rule, a.recorder(rule, c))
+			a.placed.judgeNode(n, rule, a.resultSetter(rule, c))
 		}
 	}
 	return nil
@@ -163,7 +163,7 @@ func (a *auditor) namespaceChanged(c *change) error {
 			continue
 		}
 		ns.classes[rule] = now
-		give := a.recorder(rule, c)
+		give := a.resultSetter(rule, c)
 		for _, pod := range ns.pods {
 			pod.check(rule).namespace = now
 			give(pod, a.placed.judge(pod, rule))
@@ -172,8 +172,8 @@ func (a *auditor) namespaceChanged(c *change) error {
 	return nil
 }
 
-// recorder returns a function that takes a rule's verdicts after a change.
-func (a *auditor) recorder(rule int, c *change) func(*placedPod, judgement) {
+// resultSetter returns a function that takes a rule's results after a change.
+func (a *auditor) resultSetter(rule int, c *change) func(*placedPod, judgement) {
 	return func(pod *placedPod, j judgement) {
 		check := pod.check(rule)
 		check.because = j.because

@@ -27,31 +27,31 @@ type classKey struct {
 	key string
 }
 
-// question is all that a verdict of a pairwise rule depends on. neighbour is nil for a pod that is alone.
-type question struct{ pod, node, namespace, neighbour *class }
+// ruleInput is all that an evaluation of a pairwise rule depends on. neighbour is nil for a pod that is alone.
+type ruleInput struct{ pod, node, namespace, neighbour *class }
 
-// verdict is what a rule says of a pod at one moment.
-type verdict struct {
+// evaluation is what a rule says of a pod at one moment.
+type evaluation struct {
 	result Result
 	reason string // why it is unknown
 }
 
-// evaluator evaluates one rule, and remembers the verdicts.
+// evaluator evaluates one rule, and remembers the results.
 type evaluator struct {
 	*Rule
 	// revision is the rules revision of the writer whose objects are judged.
-	revision uint32
-	classes  map[classKey]*class
-	verdicts map[question]verdict
-	scratch  []byte
+	revision    uint32
+	classes     map[classKey]*class
+	evaluations map[ruleInput]evaluation
+	scratch     []byte
 
-	// A node's pods are often alike, so the same question tends to come many times in a row.
-	lastQuestion question
-	lastVerdict  verdict
+	// A node's pods are often alike, so the same input tends to come many times in a row.
+	lastInput      ruleInput
+	lastEvaluation evaluation
 }
 
 func newEvaluator(rule *Rule, revision uint32) *evaluator {
-	return &evaluator{Rule: rule, revision: revision, classes: map[classKey]*class{}, verdicts: map[question]verdict{}}
+	return &evaluator{Rule: rule, revision: revision, classes: map[classKey]*class{}, evaluations: map[ruleInput]evaluation{}}
 }
 
 // classOf returns the class of an object, which is nil if it does not exist. It returns before if that still fits.
@@ -96,40 +96,40 @@ func (e *evaluator) lackOf(t *objectType, reads []read, value eventlog.Object) s
 	return ""
 }
 
-// ask returns the verdict for a pod that has one neighbour, or none.
-func (e *evaluator) ask(q question) verdict {
-	if q == e.lastQuestion {
-		return e.lastVerdict
+// ask returns the evaluation for a pod that has one neighbour, or none.
+func (e *evaluator) ask(input ruleInput) evaluation {
+	if input == e.lastInput {
+		return e.lastEvaluation
 	}
-	v, known := e.verdicts[q]
+	v, known := e.evaluations[input]
 	if !known {
 		var neighbours []ref.Val
-		if q.neighbour != nil {
-			neighbours = append(neighbours, q.neighbour.value)
+		if input.neighbour != nil {
+			neighbours = append(neighbours, input.neighbour.value)
 		}
-		v = e.evaluate(q, neighbours)
-		remember(e.verdicts, q, v)
+		v = e.evaluate(input, neighbours)
+		remember(e.evaluations, input, v)
 	}
-	e.lastQuestion = q
-	e.lastVerdict = v
+	e.lastInput = input
+	e.lastEvaluation = v
 	return v
 }
 
-// evaluate runs the rule, with these neighbours in the place of the question's.
-func (e *evaluator) evaluate(q question, neighbours []ref.Val) verdict {
+// evaluate runs the rule, with these neighbours in the place of the input's.
+func (e *evaluator) evaluate(input ruleInput, neighbours []ref.Val) evaluation {
 	value, _, err := e.program.Eval(map[string]any{
-		podVariable:        q.pod.value,
-		nodeVariable:       q.node.value,
-		namespaceVariable:  q.namespace.value,
+		podVariable:        input.pod.value,
+		nodeVariable:       input.node.value,
+		namespaceVariable:  input.namespace.value,
 		neighboursVariable: types.NewRefValList(types.DefaultTypeAdapter, neighbours),
 	})
 	switch {
 	case err != nil:
-		return verdict{result: Unknown, reason: err.Error()}
+		return evaluation{result: Unknown, reason: err.Error()}
 	case value == types.True:
-		return verdict{result: Passed}
+		return evaluation{result: Passed}
 	default:
-		return verdict{result: Violated}
+		return evaluation{result: Violated}
 	}
 }
 

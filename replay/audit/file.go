@@ -108,10 +108,10 @@ func (f *rulesFile) add(item text.Field) error {
 	case rule.Expression == "":
 		return errors.WithHint(f.errorAt(item.Line, "rule %q has no expression", rule.Name), shapeHint)
 	}
-	refusal := rule.compile(f.env)
-	if refusal != nil {
-		line := f.lineOf(wordAt(rule.Expression, refusal.offset), expression)
-		return errors.Wrapf(refusal.err, "%s:%d: rule %q", f.name, line, rule.Name)
+	compileFailure := rule.compile(f.env)
+	if compileFailure != nil {
+		line := f.lineOf(wordAt(rule.Expression, compileFailure.offset), expression)
+		return errors.Wrapf(compileFailure.err, "%s:%d: rule %q", f.name, line, rule.Name)
 	}
 	f.rules = append(f.rules, rule)
 	return nil

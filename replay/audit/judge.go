@@ -9,21 +9,21 @@ import (
 	"github.com/berth-scheduler/berth/replay/lists"
 )
 
-// judgement is a verdict, with the neighbour to which it is due if the rule is pairwise and there is one.
+// judgement is an evaluation, with the neighbour to which it is due if the rule is pairwise and there is one.
 type judgement struct {
-	verdict
+	evaluation
 	because *placedPod
 }
 
-// judge returns a rule's verdict on a pod, with all its neighbours.
+// judge returns a rule's result for a pod, with all its neighbours.
 func (p *placements) judge(pod *placedPod, rule int) judgement {
 	e := p.evaluators[rule]
 	n := pod.node
-	q := n.question(rule, pod.onNode)
+	input := n.ruleInput(rule, pod.onNode)
 	if !e.pairwise {
-		return judgement{verdict: e.evaluate(q, neighboursOf(pod, rule))}
+		return judgement{evaluation: e.evaluate(input, neighboursOf(pod, rule))}
 	}
-	worst := judgement{verdict: e.ask(q)}
+	worst := judgement{evaluation: e.ask(input)}
 	if !e.readsNeighbours {
 		return worst
 	}
@@ -31,10 +31,10 @@ func (p *placements) judge(pod *placedPod, rule int) judgement {
 		if place == pod.onNode {
 			continue
 		}
-		q.neighbour = n.checks[rule][place].pod
-		v := e.ask(q)
+		input.neighbour = n.checks[rule][place].pod
+		v := e.ask(input)
 		if v.result > worst.result {
-			worst = judgement{verdict: v, because: n.pods[place]}
+			worst = judgement{evaluation: v, because: n.pods[place]}
 		}
 	}
 	return worst
@@ -47,7 +47,7 @@ func neighboursOf(pod *placedPod, rule int) []ref.Val {
 	return lists.Map(others, func(c check) ref.Val { return c.pod.value })
 }
 
-// judgeNode gives a rule's verdict on each of a node's pods.
+// judgeNode gives a rule's result on each of a node's pods.
 func (p *placements) judgeNode(n *node, rule int, give func(*placedPod, judgement)) {
 	if p.evaluators[rule].pairwise {
 		for _, pod := range n.pods {
@@ -56,19 +56,19 @@ func (p *placements) judgeNode(n *node, rule int, give func(*placedPod, judgemen
 		return
 	}
 	// Like pods on one node have like neighbours.
-	judged := map[question]judgement{}
+	judged := map[ruleInput]judgement{}
 	for place, pod := range n.pods {
-		q := n.question(rule, place)
-		j, known := judged[q]
+		input := n.ruleInput(rule, place)
+		j, known := judged[input]
 		if !known {
 			j = p.judge(pod, rule)
-			judged[q] = j
+			judged[input] = j
 		}
 		give(pod, j)
 	}
 }
 
-// judgeAround gives the verdicts that may differ now that a pod has come, changed or gone. Its class is nil if it has gone.
+// judgeAround gives the results that may differ now that a pod has come, changed or gone. Its class is nil if it has gone.
 func (p *placements) judgeAround(changed *placedPod, now *class, rule int, give func(*placedPod, judgement)) {
 	e := p.evaluators[rule]
 	n := changed.node
@@ -89,11 +89,11 @@ func (p *placements) judgeAround(changed *placedPod, now *class, rule int, give 
 		case c.because == changed:
 			give(pod, p.judge(pod, rule))
 		case now != nil && c.result != Violated:
-			q := n.question(rule, place)
-			q.neighbour = now
-			v := e.ask(q)
+			input := n.ruleInput(rule, place)
+			input.neighbour = now
+			v := e.ask(input)
 			if v.result > c.result {
-				give(pod, judgement{verdict: v, because: changed})
+				give(pod, judgement{evaluation: v, because: changed})
 			}
 		}
 	}

@@ -131,8 +131,8 @@ func (p *placements) classesOf(t *objectType, name string) ([]*class, error) {
 
 func (pod *placedPod) check(rule int) *check { return &pod.node.checks[rule][pod.onNode] }
 
-// question asks about the node's pod at a place, as if it were alone.
-func (n *node) question(rule, place int) question {
+// ruleInput describes the node's pod at a place, as if it were alone.
+func (n *node) ruleInput(rule, place int) ruleInput {
 	c := &n.checks[rule][place]
-	return question{pod: c.pod, node: n.classes[rule], namespace: c.namespace}
+	return ruleInput{pod: c.pod, node: n.classes[rule], namespace: c.namespace}
 }

@@ -91,12 +91,12 @@ func appendMap[Value any](text []byte, entries map[string]Value) []byte {
 }
 
 // findReads fills in r.reads. It refuses whatever would let the rule learn more of an object than they say.
-func (r *Rule) findReads(tree *ast.AST) *refusal {
+func (r *Rule) findReads(tree *ast.AST) *compileFailure {
 	r.reads = map[*objectType][]read{}
 	for _, e := range ast.MatchDescendants(ast.NavigateAST(tree), ast.AllMatcher()) {
 		if err := cmp.Or(refuseHiddenReads(e), r.addRead(e)); err != nil {
 			where, _ := tree.SourceInfo().GetOffsetRange(e.ID())
-			return &refusal{err: err, offset: int(where.Start)}
+			return &compileFailure{err: err, offset: int(where.Start)}
 		}
 	}
 	return nil

@@ -27,8 +27,8 @@ type Rule struct {
 	pairwise        bool
 }
 
-// refusal is why an expression is not accepted, and at which of its characters.
-type refusal struct {
+// compileFailure is why an expression is not accepted, and at which of its characters.
+type compileFailure struct {
 	err    error
 	offset int
 }
@@ -55,17 +55,17 @@ func newEnvironment() (*cel.Env, error) {
 }
 
 // compile returns nil if the rule is now ready for use.
-func (r *Rule) compile(env *cel.Env) *refusal {
+func (r *Rule) compile(env *cel.Env) *compileFailure {
 	parsed, issues := env.Parse(r.Expression)
 	if issues.Err() != nil {
-		return refusalOf(issues.Errors()[0], r.Expression)
+		return failureOf(issues.Errors()[0], r.Expression)
 	}
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
 		return explainIssue(issues.Errors()[0], parsed)
 	}
 	if !checked.OutputType().IsExactType(cel.BoolType) {
-		return &refusal{err: errors.Newf("the expression must be true or false, but its type is %s", checked.OutputType())}
+		return &compileFailure{err: errors.Newf("the expression must be true or false, but its type is %s", checked.OutputType())}
 	}
 	tree := checked.NativeRep()
 	refused := r.findReads(tree)
@@ -78,12 +78,12 @@ func (r *Rule) compile(env *cel.Env) *refusal {
 	var err error
 	r.program, err = env.Program(checked, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {
-		return &refusal{err: errors.WithStack(err)}
+		return &compileFailure{err: errors.WithStack(err)}
 	}
 	return nil
 }
 
-func refusalOf(issue *cel.Error, expression string) *refusal {
+func failureOf(issue *cel.Error, expression string) *compileFailure {
 	message, _, _ := strings.Cut(issue.Message, " (in container")
 	err := errors.Newf("%s", message)
 	if strings.Contains(message, "undeclared reference") || strings.Contains(message, "reserved identifier") {
@@ -94,12 +94,12 @@ func refusalOf(issue *cel.Error, expression string) *refusal {
 	for _, line := range lines[:min(max(issue.Location.Line()-1, 0), len(lines))] {
 		offset += len([]rune(line))
 	}
-	return &refusal{err: err, offset: offset}
+	return &compileFailure{err: err, offset: offset}
 }
 
 // explainIssue gives the whole path of an unknown field. Of pod.spec.serviceAccountName, the compiler names only spec.
-func explainIssue(issue *cel.Error, parsed *cel.Ast) *refusal {
-	refused := refusalOf(issue, parsed.Source().Content())
+func explainIssue(issue *cel.Error, parsed *cel.Ast) *compileFailure {
+	refused := failureOf(issue, parsed.Source().Content())
 	tree := parsed.NativeRep()
 	found := ast.MatchDescendants(ast.NavigateAST(tree), func(e ast.NavigableExpr) bool { return e.ID() == issue.ExprID })
 	if !strings.HasPrefix(issue.Message, "undefined field") || len(found) == 0 {

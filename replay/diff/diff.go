@@ -57,8 +57,8 @@ type identity struct {
 	ref  eventlog.Ref
 }
 
-// history is a Change in the making.
-type history struct {
+// objectHistory is a Change in the making.
+type objectHistory struct {
 	Change
 	versions []version // from the one at the start, while the object is one that only changed
 	leaving  *Author   // who began its deletion
@@ -75,7 +75,7 @@ func Between(ctx context.Context, src *source.Source, from, to store.Moment, onl
 	if err != nil {
 		return nil, err
 	}
-	t := tracker{state: state, filter: only, present: map[identity]*history{}}
+	t := tracker{state: state, filter: only, present: map[identity]*objectHistory{}}
 	for e, err := range src.Events(ctx, from.Seq+1, to.Seq) {
 		if err != nil {
 			return nil, err
@@ -105,8 +105,8 @@ func Between(ctx context.Context, src *source.Source, from, to store.Moment, onl
 type tracker struct {
 	state   *projector.State
 	filter  Filter
-	present map[identity]*history
-	all     []*history
+	present map[identity]*objectHistory
+	all     []*objectHistory
 }
 
 func (t *tracker) apply(e eventlog.Event) error {
@@ -123,7 +123,7 @@ func (t *tracker) apply(e eventlog.Event) error {
 	id := identity{kind: o.Kind, ref: o.Ref}
 	h := t.present[id]
 	if h == nil {
-		h = &history{Change: Change{Kind: o.Kind, Ref: o.Ref}}
+		h = &objectHistory{Change: Change{Kind: o.Kind, Ref: o.Ref}}
 		t.present[id] = h
 		t.all = append(t.all, h)
 		if old == nil {
@@ -150,7 +150,7 @@ func (t *tracker) apply(e eventlog.Event) error {
 	return nil
 }
 
-func (h *history) follow(v *version, first bool) {
+func (h *objectHistory) follow(v *version, first bool) {
 	if node := nodeOf(v.object); node != h.node {
 		by := v.authorOf(pathNode)
 		if first {
@@ -175,7 +175,7 @@ func nodeOf(object eventlog.Object) string {
 }
 
 // finish compares the first version with the last, and credits each field to the last version that touched it.
-func (h *history) finish() error {
+func (h *objectHistory) finish() error {
 	if len(h.versions) == 0 {
 		return nil
 	}

@@ -43,8 +43,8 @@ func SpreadOf(ctx context.Context, src *source.Source, query Query, namespace st
 	return &w.Spread, nil
 }
 
-// standing is what a pod adds to a point.
-type standing struct {
+// contribution is what a pod adds to a point.
+type contribution struct {
 	outcome    census.Outcome
 	node, zone string
 }
@@ -56,7 +56,7 @@ type spreadWatcher struct {
 
 	state   *projector.State
 	owners  *census.Owners
-	members map[eventlog.Key]standing
+	members map[eventlog.Key]contribution
 	present SpreadPoint
 	changed bool // since the last point
 }
@@ -64,7 +64,7 @@ type spreadWatcher struct {
 func (w *spreadWatcher) begin(state *projector.State) {
 	w.state = state
 	w.owners = census.NewOwners(state)
-	w.members = map[eventlog.Key]standing{}
+	w.members = map[eventlog.Key]contribution{}
 	w.present.Zones = map[string]int{}
 	for pod := range state.Pods() {
 		w.recount(pod.Key)
@@ -100,10 +100,10 @@ func (w *spreadWatcher) recount(key eventlog.Key) {
 	if key.Namespace != w.namespace {
 		return
 	}
-	var after standing
+	var after contribution
 	pod := w.state.Pod(key)
 	if pod != nil && w.owners.Owns(w.owner, pod.Value) {
-		after = standing{outcome: census.OutcomeOf(w.state, pod), node: pod.Node(), zone: census.ZoneOf(w.state, pod.Node())}
+		after = contribution{outcome: census.OutcomeOf(w.state, pod), node: pod.Node(), zone: census.ZoneOf(w.state, pod.Node())}
 	}
 	before := w.members[key]
 	if before == after {
@@ -119,7 +119,7 @@ func (w *spreadWatcher) recount(key eventlog.Key) {
 	}
 }
 
-func (w *spreadWatcher) count(member standing, n int) {
+func (w *spreadWatcher) count(member contribution, n int) {
 	switch member.outcome {
 	case census.OutcomePlaced:
 		w.present.Zones[member.zone] += n
