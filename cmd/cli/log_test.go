@@ -47,8 +47,8 @@ func TestAFeedResumesAtTheEndOfAStoppedLog(test *testing.T) {
 	held, err := src.Range(t.Context())
 	t.check(err)
 	for _, since := range []string{"1s", fmt.Sprint(held.Newest.Seq + 1)} {
-		flags := logFlags{span: rangeFlags{follow: true}, span: rangeFlags{since: since}}
-		if first, _, err := flags.stretch(t.Context(), src); err != nil || first != held.Newest.Seq+1 {
+		flags := logFlags{span: rangeFlags{since: since, follow: true}}
+		if first, _, err := flags.span.resolve(t.Context(), src); err != nil || first != held.Newest.Seq+1 {
 			t.Errorf("--since %s: event %d, %v", since, first, err)
 		}
 	}

@@ -53,7 +53,7 @@ func TestProgressDrawsOnlyOnATerminal(t *testing.T) {
 	if out.Len() > 0 {
 		t.Fatalf("a pipe got %q", out.String())
 	}
-	p.out = &out
+	p.isTerminal = true
 	p.Set(1, 2)
 	p.Done()
 	if !strings.HasSuffix(out.String(), "]  50%"+eraseLine) {
