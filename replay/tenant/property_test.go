@@ -58,12 +58,31 @@ func TestNoAnswerNamesAnotherNamespace(t *testing.T) {
 	}
 	for _, phrase := range []string{
 		"by a pod of higher priority in another namespace", "It preempted a pod in another namespace", "which has a higher priority",
-		"rules, because of a pod in another namespace", "ports, because of a pod in another namespace", "in another namespace out of the way",
+		"rules, because of a pod in another namespace", "ports, because of a pod in another namespace",
 		"a toleration for the node's taints", "refused by an extender", "failed with an error", "as by an admission webhook", "its group is missing",
 	} {
 		if !strings.Contains(all.String(), phrase) {
 			t.Errorf("no answer says %q", phrase)
 		}
+	}
+}
+
+// Advice moves a pod only if another node has room for it, which the random histories seldom leave.
+func TestAdviceToMoveANeighbourDoesNotNameIt(t *testing.T) {
+	w := &world{history: newHistory(t)}
+	neighbour := pod("aardvark", "aardvark-0", "3")
+	neighbour.OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet", Name: "aardvark-set", Controller: new(true)}}
+	neighbour.Spec.NodeName = "n0"
+	asker := pod("buffalo", "buffalo-0", "3")
+	asker.Spec.NodeSelector = map[string]string{corev1.LabelHostname: "n0"}
+	w.Put(node("n0", "4"))
+	w.Put(node("n1", "4"))
+	w.Put(neighbour)
+	w.schedule(asker)
+
+	answer := w.answerJSON(asker)
+	if !strings.Contains(answer, "a pod in another namespace out of the way") || foreignName(answer, asker) != "" {
+		t.Errorf("want advice to move a pod that it does not name, got:\n%s", answer)
 	}
 }
 
