@@ -91,7 +91,7 @@ type Tally struct {
 	Pods map[Outcome]int `json:"pods"`
 }
 
-// Tallies lists the workloads that have pods, by namespace and name.
+// Tallies lists the workloads that have pods or want some, by namespace and name.
 func Tallies(state *projector.State) []Tally {
 	owners := NewOwners(state)
 	byName := map[WorkloadName]map[Outcome]int{}
@@ -107,6 +107,25 @@ func Tallies(state *projector.State) []Tally {
 		}
 		byName[name][OutcomeOf(state, pod)]++
 	}
+	for word, kind := range controllerKinds {
+		if kind == eventlog.KindDeployment {
+			continue // Its ReplicaSets speak for it.
+		}
+		for _, key := range state.Keys(kind) {
+			name := NameOf(key.Namespace, owners.TopOf(key.Namespace, store.Owner{Kind: word, Name: key.Name}))
+			if byName[name] == nil && wantsPods(state, word, key) {
+				byName[name] = map[Outcome]int{}
+				tallies = append(tallies, Tally{WorkloadName: name, Pods: byName[name]})
+			}
+		}
+	}
 	slices.SortFunc(tallies, func(a, b Tally) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Kind, b.Kind)) })
 	return tallies
+}
+
+// wantsPods reports whether a controller that has no pods should have some.
+func wantsPods(state *projector.State, kind string, key eventlog.Key) bool {
+	w := &Workload{Kind: kind, Namespace: key.Namespace, Name: key.Name}
+	w.countWanted(state, nil)
+	return w.Wanted != nil && *w.Wanted > 0
 }

@@ -7,11 +7,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 
 	"github.com/berth-scheduler/berth/eventlog/stream"
 	"github.com/berth-scheduler/berth/eventlog/text"
+	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/plan"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -22,6 +24,8 @@ type planned struct {
 	Plan   *plan.Plan `json:"plan"`
 	Before layout     `json:"before"`
 	After  layout     `json:"after"`
+	// Briefs shortens the scheduler's messages in Plan, as berth plan does.
+	Briefs map[string]string `json:"briefs"`
 }
 
 // planFile returns the path of the plan that was kept beside the log, or "".
@@ -46,7 +50,7 @@ func (r *reading) plan(ctx context.Context, query url.Values) (*planned, error) 
 	if err != nil {
 		return nil, errors.Wrapf(err, "reading %s", path)
 	}
-	answer := &planned{Plan: kept}
+	answer := &planned{Plan: kept, Briefs: briefsOf(kept)}
 	answer.moment, err = r.moment(ctx, query)
 	if err != nil {
 		return nil, err
@@ -60,6 +64,21 @@ func (r *reading) plan(ctx context.Context, query url.Values) (*planned, error) 
 		return nil, err
 	}
 	return answer, r.states.with(ctx, held.Newest.Seq, func(core *scheduler.Core) { answer.After = layoutOf(core, label) })
+}
+
+func briefsOf(kept *plan.Plan) map[string]string {
+	briefs := map[string]string{}
+	add := func(message string) { briefs[message] = strings.Join(census.OwnReasons(message), "; ") }
+	for _, pod := range kept.Stranded {
+		add(pod.Reason)
+	}
+	for _, blocker := range kept.Blockers {
+		add(blocker.Message)
+	}
+	if kept.Headroom != nil && kept.Headroom.Next != nil {
+		add(kept.Headroom.Next.Reason)
+	}
+	return briefs
 }
 
 func readPlan(path string) (*plan.Plan, error) {

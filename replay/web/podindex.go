@@ -17,8 +17,8 @@ type indexedPod struct {
 	eventlog.Ref
 	owner string // as Kind/name
 	node  string // the last that it held room on
-	// These are the events at which it was created, took that room, gave it up, finished, and was deleted; 0 if it has not.
-	added, placed, left, finished, deleted uint64
+	// These are the events at which it was created, took that room, gave it up, finished, began to terminate, and was deleted; 0 if it has not.
+	added, placed, left, finished, terminating, deleted uint64
 
 	preemptor *eventlog.Ref // the last pod that chose it as a victim, if any
 	preempted uint64        // the event at which it did
@@ -66,6 +66,9 @@ func (r *podIndex) follow(key eventlog.Key, pod *projector.Pod, seq uint64) {
 	}
 	if pod != nil && pod.Finished() && l.finished == 0 {
 		l.finished = seq
+	}
+	if pod != nil && pod.Value.DeletionTimestamp != nil && l.terminating == 0 {
+		l.terminating = seq
 	}
 }
 

@@ -25,7 +25,7 @@ type matches struct {
 type match struct {
 	eventlog.Ref
 	Owner       string        `json:"owner,omitempty"`
-	Status      string        `json:"status"` // future, pending, placed, finished or deleted
+	Status      string        `json:"status"` // future, pending, placed, terminating, finished or deleted
 	Node        string        `json:"node,omitempty"`
 	PreemptedBy *eventlog.Ref `json:"preemptedBy,omitempty"`
 }
@@ -96,6 +96,9 @@ func (l *indexedPod) at(seq uint64) match {
 		m.Status = "deleted"
 	case l.finished != 0 && l.finished <= seq:
 		m.Status = "finished"
+	case l.terminating != 0 && l.terminating <= seq:
+		m.Status = "terminating"
+		m.Node = l.holds(seq)
 	case l.holds(seq) != "":
 		m.Status = "placed"
 	default:

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -98,9 +99,14 @@ func (s *stretch) coverage(ctx context.Context, r *reading) (*coverage.Coverage,
 // noting returns the page's moment, with the notes on what a stretch does not cover as well as its own.
 func (s *stretch) noting(covered *coverage.Coverage) moment {
 	m := s.moment
-	m.Notes = slices.Concat(m.Notes, covered.Notes)
+	m.Notes = slices.Concat(m.Notes, slices.DeleteFunc(slices.Clone(covered.Notes), s.repeatsGap))
 	if s.shortened != "" {
 		m.Notes = append(m.Notes, s.shortened)
 	}
 	return m
+}
+
+// repeatsGap reports whether a note tells of the gap that holds the moment, which has a note of its own.
+func (s *stretch) repeatsGap(note string) bool {
+	return s.Gap != nil && strings.Contains(note, s.Gap.String())
 }

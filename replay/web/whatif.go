@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -110,6 +111,12 @@ func readQuestion(w http.ResponseWriter, r *http.Request) (q question, err error
 }
 
 func (r *reading) whatIf(ctx context.Context, query url.Values, asked question) (*whatIf, error) {
+	if asked.AtMoment {
+		// The cursor may be outside the zoom, whose end would then be taken for the moment.
+		query = maps.Clone(query)
+		query.Del("from")
+		query.Del("to")
+	}
 	s, err := r.stretchSoFar(ctx, query)
 	if err != nil {
 		return nil, err

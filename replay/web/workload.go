@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -24,7 +25,7 @@ import (
 type workloads struct {
 	moment
 	Total     int            `json:"total"`
-	Workloads []census.Tally `json:"workloads"` // those with the most pods that are pending or on dead nodes first
+	Workloads []census.Tally `json:"workloads"` // the neediest first
 }
 
 func (r *reading) workloads(ctx context.Context, query url.Values) (*workloads, error) {
@@ -39,9 +40,16 @@ func (r *reading) workloads(ctx context.Context, query url.Values) (*workloads, 
 	}
 	text := strings.ToLower(strings.TrimSpace(query.Get("q")))
 	all = slices.DeleteFunc(all, func(w census.Tally) bool { return !strings.Contains(strings.ToLower(w.Kind+" "+w.String()), text) })
-	missing := func(w census.Tally) int { return w.Pods[census.OutcomePending] + w.Pods[census.OutcomeOnDeadNode] }
-	slices.SortStableFunc(all, func(a, b census.Tally) int { return missing(b) - missing(a) })
+	slices.SortStableFunc(all, func(a, b census.Tally) int { return cmp.Compare(need(b), need(a)) })
 	return &workloads{moment: at, Total: len(all), Workloads: cut(all, asked)}, nil
+}
+
+// need counts the pods that are pending or on dead nodes. A workload that wants pods and has none is worse off than any other.
+func need(w census.Tally) int {
+	if len(w.Pods) == 0 {
+		return math.MaxInt
+	}
+	return w.Pods[census.OutcomePending] + w.Pods[census.OutcomeOnDeadNode]
 }
 
 // workload is the answer of /api/v1/workload.
@@ -50,8 +58,9 @@ type workload struct {
 	*explain.Workload
 	Outcomes map[census.Outcome]int `json:"outcomes"`
 	Zones    map[string]int         `json:"zones"` // the placed pods on nodes that are up
-	// Advice is for the example of the commonest reason.
+	// Advice and Gang are those of the example of the commonest reason.
 	Advice []advice.Advice `json:"advice,omitempty"`
+	Gang   *census.Group   `json:"gang,omitempty"`
 	Total  int             `json:"total"` // of the pods with ?outcome=
 	Pods   []member        `json:"pods"`
 }
@@ -106,6 +115,9 @@ func (r *reading) workload(ctx context.Context, query url.Values) (*workload, er
 			return nil, err
 		}
 		w.Advice = story.Advice
+		if story.Gang != nil {
+			w.Gang = &story.Gang.Group
+		}
 	}
 	return w, nil
 }

@@ -78,6 +78,14 @@ func (b *browser) open(url string) {
 	run(b, chromedp.Navigate(url))
 }
 
+// visit goes to another address of the page that is open, as its links do, and waits for the view.
+// That is much cheaper than open, which loads all of the page's files again.
+func (b *browser) visit(url string) {
+	b.t.Helper()
+	b.value(fmt.Sprintf(`(history.pushState(null, "", %q), dispatchEvent(new PopStateEvent("popstate")))`, url))
+	b.until(`document.querySelector("main").ariaBusy === "false"`)
+}
+
 func (b *browser) press(keys string) {
 	b.t.Helper()
 	run(b, chromedp.KeyEvent(keys))

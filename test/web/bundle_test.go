@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -34,6 +35,8 @@ func simulatedBundle(t *testing.T) []byte {
 	odd.Spec.Taints = []corev1.Taint{{Key: "odd", Value: markup, Effect: corev1.TaintEffectNoSchedule}}
 	tolerant, refused := cluster.Pod("pod", "32", "1Gi"), cluster.Pod("refused", "32", "1Gi")
 	tolerant.Namespace, tolerant.Name, tolerant.Spec.Tolerations = "<marquee>", oddName, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	tolerant.OwnerReferences = []metav1.OwnerReference{{Kind: markup, Name: oddName, UID: "owner", Controller: new(true)}}
+	refused.OwnerReferences = tolerant.OwnerReferences
 	objects := []eventlog.Object{odd, tolerant, refused}
 	for i := range 4999 {
 		objects = append(objects, cluster.Node(fmt.Sprint("n", i), "4", "8Gi", fmt.Sprint(zone, "=z", i%5)))
@@ -87,6 +90,8 @@ func TestALargeBundleFullOfMarkupBehindAToken(t *testing.T) {
 	b.follow(".reason a", "refused")
 	b.sees(".misses", "wants 32")
 	b.inspect("refused")
+	markupInTheOverviews(b, url)
+	b.visit(url + "/pod?name=refused")
 	run(b, chromedp.EmulateViewport(400, 800))
 	b.until(`document.querySelector("#funnel strong").offsetHeight < 30 && document.documentElement.scrollWidth <= innerWidth`)
 	b.inspect("narrow")
@@ -95,6 +100,21 @@ func TestALargeBundleFullOfMarkupBehindAToken(t *testing.T) {
 	if got := b.value(`(() => { try { document.createElement("p").innerHTML = "refused on purpose" } catch (e) { return e.name } })()`); got != "TypeError" {
 		t.Errorf("assigning markup gave %s", got)
 	}
+}
+
+func markupInTheOverviews(b *browser, url string) {
+	b.follow("nav a", "Summary")
+	b.sees("a.line", oddNameShown)
+	b.inspect("summary")
+	b.follow("nav a", "Workloads")
+	b.follow("td a", "<marquee>/"+oddNameShown)
+	b.sees("#zones .key", markup+" 1")
+	b.sees(".title .tag", markup)
+	b.inspect("workload")
+	b.visit(url + "/whatif?lose=n0&start=moment")
+	b.sees("#beside h3", markup)
+	b.until(fmt.Sprintf(`[...document.querySelectorAll(".tile")].some(tile => tile.title.includes(%q))`, oddNameShown))
+	b.inspect("whatif")
 }
 
 func TestTheCommandRefuses(t *testing.T) {

@@ -113,7 +113,7 @@ func (i *incident) happen(t *testing.T) {
 }
 
 func (i *incident) pending(b *browser) {
-	b.open(i.url + "/pending")
+	b.visit(i.url + "/pending")
 	b.sees(".reason h3", "2 pods Insufficient cpu", markup)
 	b.until(`/\ds$/.test(document.querySelector(".reason td:nth-child(4)").textContent)`)
 	b.inspect("groups")
@@ -123,7 +123,7 @@ func (i *incident) pending(b *browser) {
 }
 
 func (i *incident) heatMap(b *browser) {
-	b.open(i.url + "/cluster")
+	b.visit(i.url + "/cluster")
 	b.sees(".panel h3", "a2 nodes · cpu 60%", "b2 nodes · cpu 12%")
 	b.inspect("zones")
 	b.focus("#heatmap", "")
@@ -161,7 +161,7 @@ func (i *incident) pod(b *browser) {
 		b.t.Fatalf("berth explain says %+v", told)
 	}
 
-	b.open(i.url)
+	b.visit(i.url)
 	b.sees("#happened", "")
 	b.press("/" + kb.Backspace + "onerror\r") // chromedp types the slash even though the page took the key
 	b.sees("td", "Thing/"+markup)
@@ -187,7 +187,7 @@ func (i *incident) pod(b *browser) {
 }
 
 func (i *incident) preemption(b *browser) {
-	b.open(i.url + "/pod?name=report")
+	b.visit(i.url + "/pod?name=report")
 	b.follow(".relatives .preempting a", "default/batch")
 	b.sees("h1", "default/batch")
 	b.sees("#answer", "Evicted from a1")
@@ -203,7 +203,7 @@ func (i *incident) preemption(b *browser) {
 
 func (i *incident) timeline(b *browser) {
 	const pendingPods = `document.querySelectorAll(".reason tbody tr").length`
-	b.open(i.url + "/pending")
+	b.visit(i.url + "/pending")
 	b.sees(".mark", "start", "takeover", "configuration")
 	b.sees("#follow", "Live")
 	b.until(`document.querySelector(".track .preemptions").getAttribute("d")`)
@@ -247,7 +247,7 @@ func (i *incident) timeline(b *browser) {
 
 func (i *incident) themes(b *browser) {
 	const colours = `[getComputedStyle(document.body).backgroundColor, ...document.querySelector("canvas").getContext("2d").getImageData(20, 4, 1, 1).data]`
-	b.open(i.url + "/cluster")
+	b.visit(i.url + "/cluster")
 	b.sees("canvas[width]", "")
 	page, tile := b.value(colours+"[0]"), b.value(colours+".slice(1)")
 	b.follow("#theme", "")
@@ -260,12 +260,12 @@ func (i *incident) themes(b *browser) {
 }
 
 func (i *incident) errors(b *browser) {
-	b.open(i.url + "/pod?name=reprot")
+	b.visit(i.url + "/pod?name=reprot")
 	b.sees(".failure", "Not found", "default/report")
 	b.inspect("unknown")
-	b.open(i.url + "/node?name=" + markup)
+	b.visit(i.url + "/node?name=" + markup)
 	b.sees(".failure", "the log knows no node", markup)
-	b.open(i.url + "/cluster?at=99999")
+	b.visit(i.url + "/cluster?at=99999")
 	b.sees(".failure", "outside the log, which holds event 1")
 	b.follow(".failure a", "Go to the end")
 	b.sees("#heatmap", "")

@@ -39,7 +39,7 @@ func watch(t *testing.T, c *cluster.Cluster, natsURL string) (*watched, *browser
 	}
 	var direct string
 	w.ui, direct = startUI(t, c, "--from", from, "--token-file", c.WriteFile("token", token))
-	w.url = behindProxy(t, direct)
+	w.url = behindProxy(t, direct).url
 	b := newBrowser(t)
 	b.open(w.url + "/pending")
 	b.focus("#token", "")

@@ -18,7 +18,7 @@ func (i *incident) moments(b *browser) {
 		settled = `document.querySelector("main").ariaBusy === "false"`
 	)
 	quiet := func(b *browser) {
-		b.open(i.url + "/pending")
+		b.visit(i.url + "/pending")
 		b.sees("main td", "default/giant")
 		first := b.value(readout)
 		b.until(fmt.Sprintf("%s !== %q", readout, first))

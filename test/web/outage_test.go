@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,6 +38,7 @@ type playwright struct {
 
 // outageBundle is a shop whose scheduler is down from minute 10 to 14, and whose zone a is lost at minute 20.
 // After that come pods that are gated, another scheduler's, pinned to a node, a byte too large, and robbed of a nomination.
+// It ends with two ReplicaSets that have no pods.
 func outageBundle(t *testing.T) []byte {
 	log := &eventlog.Memory{}
 	recording := store.NewRecording(log, eventlog.Position{})
@@ -65,7 +67,8 @@ func outageBundle(t *testing.T) []byte {
 	p.atMinute(27)
 	p.robOfANomination()
 	p.atMinute(30)
-	p.Put(cluster.PriorityClass("late", 5))
+	p.Put(replicaSet("refused", 2))
+	p.Put(replicaSet("idle", 0))
 
 	check(t, p.Err())
 	check(t, recording.Flush(t.Context()))
@@ -123,6 +126,13 @@ func workload(kind, name, spec, cpu string) string {
 	return fmt.Sprintf(`{apiVersion: %[5]s/v1, kind: %[1]s, metadata: {namespace: shop, name: %[2]s}, spec: {%[3]s selector: {matchLabels: {app: %[2]s}},
   template: {metadata: {labels: {app: %[2]s}}, spec: {schedulerName: berth, restartPolicy: %[6]s,
     containers: [{name: main, image: app, resources: {requests: {cpu: %[4]s, memory: 700Mi}}}]}}}}`, kind, name, spec, cpu, group, restart)
+}
+
+func replicaSet(name string, replicas int32) *appsv1.ReplicaSet {
+	return &appsv1.ReplicaSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID("uid-" + name)},
+		Spec:       appsv1.ReplicaSetSpec{Replicas: &replicas},
+	}
 }
 
 func (p playwright) apply(manifests ...string) {

@@ -42,7 +42,7 @@ func TestOnlyWhoeverHasThePrintedLinkCanReadTheLog(t *testing.T) {
 	_, err := process.Output(t.Context(), cluster.Build(t, "./cmd/berth"), "simulate", "-f", "../../examples/shop.yaml", "--data-dir", dataDir)
 	check(t, err)
 	ui, url := startUI(t, c, "--from", dataDir)
-	for _, route := range []string{"status", "timeline", "moment", "cluster", "node?name=database", "pods", "pod?name=checkout", "pending", "summary", "evictions", "log", "workloads", "workload", "spread"} {
+	for _, route := range []string{"status", "timeline", "moment", "cluster", "node?name=database", "pods", "pod?name=checkout", "pending", "summary", "evictions", "log", "workloads", "workload", "spread", "gang", "plan"} {
 		if status := statusWith(t, url+"/api/v1/"+route, ""); status != http.StatusUnauthorized {
 			t.Fatalf("%s answers %d to any user of the machine", route, status)
 		}

@@ -20,13 +20,15 @@ import (
 type outage struct {
 	*cluster.Cluster
 	bundle, page string
+	proxy        *proxy
 }
 
 func TestTheViewsAgreeWithTheCommands(t *testing.T) {
 	o := &outage{Cluster: cluster.New(t)}
 	o.bundle = o.WriteFile("outage.bundle", string(outageBundle(t)))
 	ui, direct := startUI(t, o.Cluster, "--from", o.bundle)
-	o.page = behindProxy(t, direct)
+	o.proxy = behindProxy(t, direct)
+	o.page = o.proxy.url
 	b := newBrowser(t)
 	_, fragment, _ := strings.Cut(printedLink(t, ui), "#")
 	b.open(o.page + "/#" + fragment)
@@ -38,7 +40,7 @@ func TestTheViewsAgreeWithTheCommands(t *testing.T) {
 	}{
 		{"summary", o.summary}, {"evictions", o.evictions}, {"totals", o.totals}, {"nodes", o.nodes}, {"pending", o.pending},
 		{"workloads", o.workloads}, {"chosen", o.chosen}, {"nomination", o.nomination}, {"pinned", o.pinned}, {"advice", o.advice},
-		{"lose", o.lose}, {"configuration", o.configuration}, {"unrecorded", o.unrecorded}, {"plans", o.plans},
+		{"lose", o.lose}, {"configuration", o.configuration}, {"recovery", o.recovery}, {"unrecorded", o.unrecorded}, {"plans", o.plans},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.test(b.in(t)) })
 	}
@@ -87,7 +89,7 @@ func (b *browser) rowHas(name, text string) {
 func (o *outage) summary(b *browser) {
 	type line struct{ Text string }
 	told := toldAs[struct{ Timeline, StillWrong []line }](o, b.t, "summary", "--limit", fmt.Sprint(summaries.ScreenLines))
-	b.open(o.page + "/")
+	b.visit(o.page + "/")
 	for _, l := range told.Timeline {
 		b.sees("#happened a.line", l.Text)
 	}
@@ -101,7 +103,7 @@ func (o *outage) summary(b *browser) {
 
 	reached := map[string]bool{}
 	for _, link := range strings.Fields(b.value(`[...document.querySelectorAll("a.line")].map(a => a.href).join(" ")`)) {
-		b.open(link)
+		b.visit(link)
 		b.sees("main .card", "")
 		reached[b.value(`location.pathname.replace("/tools/berth/", "")`)] = true
 	}
@@ -111,10 +113,10 @@ func (o *outage) summary(b *browser) {
 		}
 	}
 
-	b.open(o.page + "/summary?at=" + whileHealthy)
+	b.visit(o.page + "/summary?at=" + whileHealthy)
 	b.sees("main", "The log shows nothing still wrong", "10:00:00 to 10:09:00")
 	b.lacks("a.line", "lost")
-	b.open(o.page + "/summary?from=" + outageBegins.Add(15*time.Minute).Format(time.RFC3339))
+	b.visit(o.page + "/summary?from=" + outageBegins.Add(15*time.Minute).Format(time.RFC3339))
 	b.follow("#happened a.line", "a1 and a2 lost")
 	b.sees("h1", "Events")
 	b.sees("td a", "a1", "a2")
@@ -123,7 +125,7 @@ func (o *outage) summary(b *browser) {
 
 func (o *outage) evictions(b *browser) {
 	told := toldAs[struct{ Evictions []struct{ Pod, Node string } }](o, b.t, "evictions")
-	b.open(o.page + "/")
+	b.visit(o.page + "/")
 	b.follow("main a", "All evictions")
 	b.sees("h2", fmt.Sprint(len(told.Evictions), " evictions"))
 	for _, e := range told.Evictions {
@@ -139,7 +141,7 @@ func (o *outage) totals(b *browser) {
 	counts := matches(b.t, state, `(\d+) nodes, (\d+) pods placed, 1 finished, (\d+) pending`, 1)[0]
 	usable := matches(b.t, state, `Requested on 4 usable nodes: (.*) On 2 unusable`, 1)[0][1]
 	for _, view := range []string{"/summary", "/cluster"} {
-		b.open(o.page + view)
+		b.visit(o.page + view)
 		b.sees("#totals .figure", "Nodes"+counts[1]+"2 not ready", "Pods placed"+counts[2]+"and 1 finished", "Pending"+counts[3]+"See")
 		for _, use := range matches(b.t, usable, `(cpu|memory) (\S+)/(\S+) \((\d+%)\), (\S+) free`, 2) {
 			b.sees("#totals .figure", fmt.Sprintf("%s, on usable nodes%s%s of %s, %s free", use[1], use[4], use[2], use[3], use[5]))
@@ -155,7 +157,7 @@ func (o *outage) totals(b *browser) {
 func (o *outage) nodes(b *browser) {
 	const use = `(\S+)/(\S+) \((\d+%)\) +(\S+)`
 	for _, row := range matches(b.t, o.told(b.t, "state", "nodes"), `(?m)^ *(\w+) +(\d+)/\d+ +`+use+` +`+use, 6) {
-		b.open(o.page + "/node?name=" + row[1])
+		b.visit(o.page + "/node?name=" + row[1])
 		b.sees(".figure", fmt.Sprintf("cpu%s%s of %s, %s free", row[5], row[3], row[4], row[6]), fmt.Sprintf("memory%s%s of %s, %s free", row[9], row[7], row[8], row[10]))
 		b.sees("h2", "Pods "+row[2]+" placed")
 	}
@@ -163,7 +165,7 @@ func (o *outage) nodes(b *browser) {
 		Answer []string
 		Moves  []struct{ Pod, Text string }
 	}](o, b.t, "explain", "node/a1")
-	b.open(o.page + "/node?name=a1")
+	b.visit(o.page + "/node?name=a1")
 	b.sees("#answer", told.Answer...)
 	for _, move := range told.Moves {
 		b.sees(".steps li", move.Pod+" "+move.Text)
@@ -173,18 +175,19 @@ func (o *outage) nodes(b *browser) {
 }
 
 func (o *outage) pending(b *browser) {
-	b.open(o.page + "/pending")
+	b.visit(o.page + "/pending")
 	b.sees(".waiting h2", "shop/web Deployment", "lab pods without a controller")
 	for _, row := range matches(b.t, o.told(b.t, "state", "pending"), `(?m)^ *(lab/\S+) +(\S+) `, 6) {
 		b.rowHas(row[1], row[2])
 	}
+	b.sees(".reason .aside", "For pinned: 0/6 nodes")
 	b.inspect("groups")
 	b.follow(".filters a", "Insufficient cpu")
 	b.sees("h1", "By reason")
 	b.sees(".reason h3", "6 pods Insufficient cpu")
-	b.open(o.page + "/pending?reason=waits for another scheduler, other")
+	b.visit(o.page + "/pending?reason=waits for another scheduler, other")
 	b.until(`[...document.querySelectorAll("td a")].map(a => a.textContent).join() === "lab/foreign"`)
-	b.open(o.page + "/pending")
+	b.visit(o.page + "/pending")
 	b.follow(".waiting h2 a", "shop/web")
 	b.sees("h1", "shop/web")
 }
@@ -200,7 +203,7 @@ func (o *outage) workloads(b *browser) {
 	}
 	for _, w := range []struct{ kind, name string }{{"ds", "agent"}, {"sts", "db"}, {"job", "report"}, {"deploy", "web"}} {
 		told := toldAs[struct{ Workload counts }](o, b.t, "explain", w.kind+"/"+w.name).Workload
-		b.open(o.page + "/workloads")
+		b.visit(o.page + "/workloads")
 		b.rowHas("shop/"+w.name, fmt.Sprint(told.Placed))
 		b.follow("td a", "shop/"+w.name)
 		b.sees("#answer", told.Answer...)
@@ -225,48 +228,55 @@ func (o *outage) workloads(b *browser) {
 	b.follow("nav a", "Workloads")
 	b.sees("td a", "shop/db")
 	b.inspect("list")
-	b.open(o.page + "/pod?name=shop/db-0")
+	b.visit(o.page + "/workloads")
+	b.sees("tbody tr:first-child", "shop/refused", "wants pods, and has none")
+	b.lacks("td", "shop/idle")
+	b.follow("td a", "shop/refused")
+	b.sees("#answer", "2 never created")
+	b.visit(o.page + "/pods?q=db-0")
+	b.rowHas("shop/db-0", "terminating")
+	b.visit(o.page + "/pod?name=shop/db-0")
 	b.follow(".title a", "shop/db")
 	b.sees(".title .tag", "StatefulSet")
-	b.open(o.page + "/workload?kind=deploy&name=shop/wbe")
+	b.visit(o.page + "/workload?kind=deploy&name=shop/wbe")
 	b.sees(".failure", "no Deployment shop/wbe")
 }
 
 func (o *outage) chosen(b *browser) {
 	for _, pod := range []string{"old", "gated", "foreign"} {
-		b.open(o.page + "/pod?name=lab/" + pod)
+		b.visit(o.page + "/pod?name=lab/" + pod)
 		b.sees("#scores .tag", "would choose")
 		b.sees("main", matches(b.t, o.told(b.t, "explain", "lab/"+pod), `This is a recomputation.*`, 1)[0][0])
 		b.lacks(".tag", "chosen")
 	}
 	b.inspect("foreign")
-	b.open(o.page + "/pod?name=shop/db-0&at=" + whileHealthy)
+	b.visit(o.page + "/pod?name=shop/db-0&at=" + whileHealthy)
 	b.sees("#scores .tag", "chosen")
 }
 
 func (o *outage) nomination(b *browser) {
 	held := "at=" + outageBegins.Add(27*time.Minute+time.Second).Format(time.RFC3339)
-	b.open(o.page + "/pod?name=lab/middling&" + held)
+	b.visit(o.page + "/pod?name=lab/middling&" + held)
 	b.sees(".relatives", "Nominated togpu")
 	b.sees(".misses .tag", "nominated")
 
 	// First the nomination is only taken away, and then the pod is tried again.
 	for _, at := range []string{outageBegins.Add(28*time.Minute + time.Second).Format(time.RFC3339), ""} {
-		b.open(o.page + "/pod?name=lab/middling&at=" + at)
+		b.visit(o.page + "/pod?name=lab/middling&at=" + at)
 		b.sees(".relatives", "Displaced by")
 		b.lacks(".relatives", "gpu")
 		b.lacks(".misses .tag", "nominated")
-		b.open(o.page + "/pending?at=" + at)
+		b.visit(o.page + "/pending?at=" + at)
 		b.rowHas("lab/urgent", "lab/urgent → gpu")
 		b.rowHas("lab/middling", "lab/middling")
-		b.open(o.page + "/node?name=gpu&at=" + at)
+		b.visit(o.page + "/node?name=gpu&at=" + at)
 		b.rowHas("lab/urgent", "Nominated")
 		b.lacks("tr:has(.tag)", "lab/middling")
-		b.open(o.page + "/pods?q=middling&at=" + at)
+		b.visit(o.page + "/pods?q=middling&at=" + at)
 		b.sees("td", "lab/middling")
 		b.lacks("td", "gpu")
 	}
-	b.open(o.page + "/pod?name=lab/middling")
+	b.visit(o.page + "/pod?name=lab/middling")
 	b.follow("#life li:has(.tag.bad) a", "Examine")
 	b.sees("main", "Back to the whole story")
 	b.lacks(".misses .tag", "nominated")
@@ -275,7 +285,7 @@ func (o *outage) nomination(b *browser) {
 func (o *outage) pinned(b *browser) {
 	const others = "5 node(s) didn't satisfy plugin(s) [NodeAffinity]"
 	matches(b.t, toldAs[struct{ Message string }](o, b.t, "explain", "lab/pinned").Message, regexp.QuoteMeta(others), 1)
-	b.open(o.page + "/pod?name=lab/pinned")
+	b.visit(o.page + "/pod?name=lab/pinned")
 	b.sees("#funnel li:nth-child(2)", "NodeAffinityThe pod is pinned", others)
 	b.sees("#funnel li:nth-child(3)", "NodeResourcesFit1 Insufficient cpu")
 	b.lacks("#funnel li", "TaintToleration")
@@ -287,20 +297,20 @@ func (o *outage) advice(b *browser) {
 		Answer []string
 		Advice []struct{ Text string }
 	}](o, b.t, "explain", "lab/pinned")
-	b.open(o.page + "/pod?name=lab/pinned")
+	b.visit(o.page + "/pod?name=lab/pinned")
 	b.sees("#answer", told.Answer...)
 	b.until(fmt.Sprintf(`document.querySelectorAll("#advice li").length === %d`, max(1, len(told.Advice))))
 
 	// This pod wants one byte more than the 7Gi that its node has free.
-	b.open(o.page + "/pending")
+	b.visit(o.page + "/pending")
 	b.sees("tr", "lab/nearlycpu 0.01, memory 7.1Gi")
-	b.open(o.page + "/node?name=gpu")
+	b.visit(o.page + "/node?name=gpu")
 	b.sees(".figure", "7Gi free")
 }
 
 func (o *outage) lose(b *browser) {
 	const lost = zone + "=eu-1b"
-	b.open(o.page + "/whatif?at=" + whileHealthy)
+	b.visit(o.page + "/whatif?at=" + whileHealthy)
 	b.sees("main", "Nothing is asked yet")
 	b.focus("#lose", "")
 	b.press(lost + "\r")
@@ -310,16 +320,32 @@ func (o *outage) lose(b *browser) {
 	b.open(b.value("location"))
 	b.sees("#beside .tile.out", "b1", "b2")
 
-	b.open(o.page + "/whatif?lose=c1&start=moment&at=" + whileHealthy)
+	// The zoom leaves the moment out.
+	b.visit(o.page + "/whatif?lose=c1&start=moment&at=" + whileHealthy + "&from=" + whileStopped)
 	b.sees("#beside .tile.out", "c1")
+	onNode := len(toldAs[struct{ Pods []struct{} }](o, b.t, "state", "pods", "--node", "c1", "--at", whileHealthy).Pods)
+	b.sees("#beside .heading", "Recorded 6 usable nodes", fmt.Sprintf("(%d on nodes that are down)", onNode))
 	b.sees("#fates td", "c1")
-	b.open(o.page + "/whatif?lose=c9")
+	b.visit(o.page + "/whatif?lose=c9")
 	b.sees("#result .failure", `there is no node "c9"`)
 
 	// The button is pressed the moment that it appears, which is before any answer can.
-	b.value(`new MutationObserver(() => document.getElementById("cancel")?.click()).observe(document.body, {childList: true, subtree: true})`)
+	b.value(`(window.canceller = new MutationObserver(() => document.getElementById("cancel")?.click())).observe(document.body, {childList: true, subtree: true})`)
+	defer b.value("window.canceller.disconnect()")
 	b.follow("button", "Replay")
 	b.sees("#result", "Cancelled")
+}
+
+func (o *outage) recovery(b *browser) {
+	b.visit(o.page + "/whatif?lose=c1&at=" + whileHealthy)
+	b.sees("#beside", "")
+	o.proxy.down.Store(true)
+	defer o.proxy.down.Store(false)
+	b.follow("button", "Replay")
+	b.sees("#result .failure", "berth ui does not answer")
+	b.sees(".banner", "berth ui does not answer")
+	o.proxy.down.Store(false)
+	b.sees("#beside", "")
 }
 
 // seesReplay compares a what-if with the sentence, the totals and the pods of berth replay.
@@ -353,7 +379,10 @@ profiles:
 		b.value(fmt.Sprintf(`document.getElementById("config").value = %q`, text))
 		b.follow("button", "Replay")
 	}
-	b.open(o.page + "/whatif?at=" + whileHealthy)
+	b.visit(o.page + "/whatif?at=" + whileHealthy)
+	b.focus("#config", "")
+	b.press("k8s.io/v1") // Elsewhere a slash goes to the search.
+	b.until(`document.getElementById("config").value === "k8s.io/v1"`)
 	paste(pasted)
 	o.seesReplay(b, "--config", file, "--until", whileHealthy)
 	b.open(b.value("location"))
@@ -372,11 +401,13 @@ profiles:
 }
 
 func (o *outage) unrecorded(b *browser) {
-	b.open(o.page + "/cluster?at=" + whileStopped)
+	b.visit(o.page + "/cluster?at=" + whileStopped)
 	b.sees(".notes p", "")
 	note := b.value(`document.querySelector(".notes p").textContent`)
-	for _, view := range []string{"summary?", "evictions?", "log?", "workloads?", "workload?kind=Job&name=shop/report&", "pending?", "node?name=b1&", "whatif?lose=b1&"} {
+	for _, view := range []string{"summary?", "evictions?", "log?", "workloads?", "workload?kind=Job&name=shop/report&", "pending?", "node?name=b1&", "pod?name=shop/db-1&", "whatif?lose=b1&"} {
+		// Each is loaded afresh, to show as well that a link to it works behind the proxy.
 		b.open(o.page + "/" + view + "at=" + whileStopped)
 		b.sees(".notes p", note)
+		b.lacks(".notes p + p", "nothing was recording")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/berth-scheduler/berth/test/internal/cluster"
@@ -27,6 +28,7 @@ func crowdedLog(t *testing.T, c *cluster.Cluster) (dataDir string) {
 	}
 	node(longNode, "4", "")
 	node("small", "1", "")
+	node("10-0-3-spot", "1", "")
 	node("tainted", "4", "taints: [{key: gpu, effect: NoSchedule}]")
 	pod("jobs", "nightly-reconciliation-7d9f8c6b5d-x2k4q", "4", "nodeName: "+longNode)
 	pod("shop", "urgent", "3", "priority: 1000")
@@ -44,23 +46,36 @@ func crowdedLog(t *testing.T, c *cluster.Cluster) (dataDir string) {
 	return dataDir
 }
 
-// behindProxy returns the address, with no trailing slash, at which a proxy that strips a prefix serves a page.
-func behindProxy(t *testing.T, page string) string {
+// proxy serves a page under a path prefix, which it strips.
+type proxy struct {
+	url  string      // with no trailing slash
+	down atomic.Bool // while set, it answers as if the page were gone
+}
+
+func behindProxy(t *testing.T, page string) *proxy {
 	target, err := url.Parse(page)
 	check(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) {
+	p := &proxy{}
+	forward := httputil.NewSingleHostReverseProxy(target)
+	forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) {
 		http.Error(w, "Bad Gateway", http.StatusBadGateway)
 	}
-	server := httptest.NewServer(http.StripPrefix("/tools/berth", proxy))
+	server := httptest.NewServer(http.StripPrefix("/tools/berth", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if p.down.Load() {
+			forward.ErrorHandler(w, r, nil)
+			return
+		}
+		forward.ServeHTTP(w, r)
+	})))
 	t.Cleanup(server.Close)
-	return server.URL + "/tools/berth"
+	p.url = server.URL + "/tools/berth"
+	return p
 }
 
 func TestNoDeadEndsBehindAProxy(t *testing.T) {
 	c := cluster.New(t)
 	ui, direct := startUI(t, c, "--from", crowdedLog(t, c))
-	page := behindProxy(t, direct)
+	page := behindProxy(t, direct).url
 	b := newBrowser(t)
 	part := func(name string, test func(b *browser)) { t.Run(name, func(t *testing.T) { test(b.in(t)) }) }
 
@@ -77,22 +92,22 @@ func TestNoDeadEndsBehindAProxy(t *testing.T) {
 	})
 	part("search", func(b *browser) {
 		for _, q := range []string{"NIGHTLY", "preempted", "urgent"} {
-			b.open(page + "/pods?q=" + q)
+			b.visit(page + "/pods?q=" + q)
 			b.until(element("tr", "jobs/nightly") + `?.textContent.includes("preempted by shop/urgent")`)
 		}
 		b.inspect("victim")
-		b.open(page + "/pods?q=TAINT")
+		b.visit(page + "/pods?q=TAINT")
 		b.follow(".choices a", "tainted")
 		b.sees("h1", "tainted")
-		b.open(page + "/cluster")
+		b.visit(page + "/cluster")
 		b.focus("#find", "")
 		b.press("IP-10\r")
 		b.sees("h1", longNode)
-		b.open(page + "/pod?name=big-000&node=SMALL")
+		b.visit(page + "/pod?name=big-000&node=SMALL")
 		b.sees("#because", "Not small")
 	})
 	part("funnel", func(b *browser) {
-		b.open(page + "/pod?name=big-000")
+		b.visit(page + "/pod?name=big-000")
 		b.follow("#funnel a", "NodeResourcesFit")
 		b.sees("#funnel .opened td", longNode, "small")
 		b.inspect("opened")
@@ -102,7 +117,7 @@ func TestNoDeadEndsBehindAProxy(t *testing.T) {
 		b.sees("h1", "tainted")
 	})
 	part("pending", func(b *browser) {
-		b.open(page + "/pending")
+		b.visit(page + "/pending")
 		b.follow("main a", "Show more")
 		b.sees(".pager", "1 to 500 of 520")
 		b.follow(".pager a", "Next")
@@ -112,21 +127,32 @@ func TestNoDeadEndsBehindAProxy(t *testing.T) {
 		b.sees("h1", "default/big-519")
 	})
 	part("ambiguous", func(b *browser) {
-		b.open(page + "/pod?name=api")
+		b.visit(page + "/pod?name=api")
 		b.sees(".choices a", "jobs/api")
 		b.inspect("choices")
 		b.follow(".choices a", "shop/api")
 		b.sees("h1", "shop/api")
-		b.open(page + "/pod?name=cache")
+		b.visit(page + "/pod?name=cache")
 		b.sees("h1", "default/cache")
 		b.follow(".choices a", "jobs/cache")
 		b.sees("h1", "jobs/cache")
 	})
+	part("tiles", func(b *browser) {
+		b.visit(page + "/whatif?lose=small&start=moment")
+		b.until(element("#beside .tile > span", "ip-10") + `?.textContent === "ip-10-120-33-207"`)
+		// A name that begins with a number must not be turned around.
+		b.until(fmt.Sprintf(`(range => {
+			const text = document.createTreeWalker(%s, NodeFilter.SHOW_TEXT).nextNode();
+			const left = i => (range.setStart(text, i), range.setEnd(text, i + 1), range.getBoundingClientRect().left);
+			return left(0) < left(text.length - 1);
+		})(new Range())`, element("#beside .tile > span", "10-0-3-spot")))
+	})
 	part("phone", func(b *browser) {
 		b.resize(true)
-		for _, view := range []string{"cluster", "node?name=" + longNode, "pods?q=nightly", "pod?name=shop/cache", "pending"} {
-			b.open(page + "/" + view)
+		for _, view := range []string{"cluster", "node?name=" + longNode, "pods?q=nightly", "pod?name=shop/cache", "pending", "summary", "evictions", "workloads", "whatif?lose=small"} {
+			b.visit(page + "/" + view)
 			b.sees("main .card", "")
+			b.until(`!document.querySelector(".spinner")`)
 			b.sees(".track svg", "")
 			// A link that is taller than three lines has been squeezed into a column of letters.
 			b.until(`[...document.querySelectorAll("main a")].every(a => a.offsetHeight < 70)`)

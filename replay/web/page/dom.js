@@ -31,7 +31,9 @@ export function svg(tag, attributes = {}, ...children) {
  */
 function furnish(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (value !== undefined && value !== false) element.setAttribute(name, value === true ? "" : String(value));
+    if (value === undefined || value === false) continue;
+    const text = value === true ? "" : String(value);
+    element.setAttribute(name, name === "title" ? visible(text) : text);
   }
   element.append(...nodesOf(children));
   return element;

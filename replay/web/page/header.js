@@ -32,7 +32,8 @@ export class Header {
       form.reset();
     });
     addEventListener("keydown", (event) => {
-      if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
+      const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLTextAreaElement;
+      if (event.key !== "/" || typing) return;
       event.preventDefault();
       this.#search.focus();
     });

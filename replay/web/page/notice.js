@@ -29,7 +29,7 @@ export function loading(title, ...details) {
  */
 export function failure(error, ...actions) {
   const refusal = error instanceof Refusal ? error : new Refusal(500, { error: String(error) });
-  const titles = new Map([[0, "No connection"], [400, "This link cannot be shown"], [404, "Not found"], [503, "Out of reach"]]);
+  const titles = new Map([[0, "No connection"], [400, "This link cannot be shown"], [404, "Not found"], [429, "Busy"], [503, "Out of reach"], [504, "This takes too long"]]);
   return h("div", { class: "notice failure", role: "alert" },
     h("h2", {}, titles.get(refusal.status) ?? "Something went wrong"),
     h("p", { class: "cause" }, refusal.message),

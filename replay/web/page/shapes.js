@@ -124,7 +124,8 @@
  * @typedef {Ref & {outcome: string, node?: string, zone?: string, nominatedNode?: string, wait?: string}} Member
  * @typedef {At & WorkloadName & {answer: string[], wanted: number | null, neverCreated: number | null, placed: number, onDeadNodes: number,
  *   pending: number, stuck: number, finished: number, terminating: Ref[], pendingReasons: {reason: string, count: number, example: string}[],
- *   outcomes: Record<string, number>, zones: Record<string, number>, advice?: Advice[], total: number, pods: Member[]}} WorkloadPage
+ *   outcomes: Record<string, number>, zones: Record<string, number>, advice?: Advice[], gang?: GroupKey & {reason?: string},
+ *   total: number, pods: Member[]}} WorkloadPage
  * @typedef {Moment & {zones: Record<string, number>, onDeadNodes: number, pending: number}} SpreadPoint
  * @typedef {Stretch & {points: SpreadPoint[], axis: string, notes?: string[]}} Spread
  */
@@ -137,6 +138,7 @@
  */
 
 /**
+ * @typedef {{pod: string, from?: string, reason: string, nearestMiss?: {node: string, reason: string}, replacement?: string}} Stranded
  * @typedef {object} Plan
  * @property {string} question
  * @property {boolean} ok
@@ -147,9 +149,12 @@
  * @property {string[] | null} assumptions
  * @property {{name: string, fate: string}[] | null} nodes
  * @property {{pod: string, from: string, to: string, cause: string, preemptor?: string, replacement?: string}[] | null} moves
- * @property {{pod: string, from?: string, reason: string, nearestMiss?: {node: string, reason: string}, replacement?: string}[] | null} stranded
+ * @property {Stranded[] | null} stranded
+ * @property {{domain: string, nodes: number, moved: number, stranded: number}[]} [losses]
+ * @property {{shapes: {shape: string, zone?: string, domain?: string, count: number, price: number}[] | null}} [add]
+ * @property {{pods: number, byNode: Record<string, number> | null, next?: Stranded}} [headroom]
  * @property {{node: string, pod?: string, message: string}[] | null} blockers
- * @typedef {At & {plan: Plan, before: Layout, after: Layout}} Planned
+ * @typedef {At & {plan: Plan, before: Layout, after: Layout, briefs: Record<string, string>}} Planned
  */
 
 /**

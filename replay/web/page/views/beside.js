@@ -32,7 +32,7 @@ export function beside(left, right) {
     const cells = tiles.flatMap(({ name }) => side.cells.get(name) ?? []);
     return h("div", { class: "side" },
       h("h3", {}, h("span", { class: "spoken" }, `${side.title}: `), h("strong", {}, title), h("span", {}, ` ${useText(cells, side.layout.resources, "")}`)),
-      h("div", { class: "tiles" }, tiles.map(({ name }) => tile(name, side.cells.get(name), side, named))));
+      h("div", { class: "tiles" }, tiles.map((place) => tile(place, side.cells.get(place.name), side, named))));
   }));
   const swatches = Array.from({ length: steps + 1 }, (_, i) => h("span", { class: `heat-${i}` }));
   return h("div", {},
@@ -41,27 +41,33 @@ export function beside(left, right) {
       h("span", { class: "key out" }, "down or blocked"), h("span", { class: "key closed" }, "cordoned"), h("span", { class: "key absent" }, "not in the cluster")));
 }
 
-/** @param {Side} side */
-function heading({ title, layout: { room, placed, pending } }) {
-  return h("p", { class: "heading" }, h("strong", {}, title), ` ${plural(room.usable.nodes, "usable node")} · ${plural(placed, "pod")} placed · `,
-    h("span", { class: pending > 0 && "bad" }, `${count(pending)} pending`));
+/**
+ * A lost node keeps its pods while they are replaced, so the pods that are placed alone would make a loss look like a gain.
+ * @param {Side} side
+ */
+function heading({ title, layout: { room, placed, pending, nodes, resources } }) {
+  const pods = resources.indexOf("pods");
+  const onDownNodes = nodes.filter(({ unusable }) => unusable === "not ready").reduce((sum, { requested }) => sum + (requested[pods] ?? 0), 0);
+  return h("p", { class: "heading" }, h("strong", {}, title), ` ${plural(room.usable.nodes, "usable node")} · ${plural(placed, "pod")} placed`,
+    onDownNodes > 0 && ` (${count(onDownNodes)} on nodes that are down)`, " · ", h("span", { class: pending > 0 && "bad" }, `${count(pending)} pending`));
 }
 
 /**
- * @param {string} name
+ * @param {import("./groups.js").Tile} place
  * @param {Cell | undefined} cell
  * @param {Side} side
  * @param {boolean} named
  */
-function tile(name, cell, { layout, at, fates }, named) {
+function tile({ name, label }, cell, { layout, at, fates }, named) {
   const fate = fates?.get(name);
-  const label = (/** @type {string} */ value) => named && [h("span", {}, name), h("strong", {}, value)];
-  if (!cell) return h("span", { class: "tile absent", title: `${name}\nnot in the cluster` }, label(fate ?? "–"));
+  // The style cuts a name at its start by writing from right to left. Without bdi, that would also swap the parts of 10-0-3-spot.
+  const caption = (/** @type {string} */ value) => named && [h("span", {}, h("bdi", { dir: "ltr" }, label)), h("strong", {}, value)];
+  if (!cell) return h("span", { class: "tile absent", title: `${name}\nnot in the cluster` }, caption(fate ?? "–"));
   const share = fullest(cell);
   const uses = layout.resources.flatMap((resource, i) => (cell.allocatable[i] ? `${resource} ${usage(resource, cell.requested[i] ?? 0, cell.allocatable[i])}` : []));
   const cordoned = cell.unusable === "cordoned" && fate !== "blocked";
   const style = cell.unusable ? (cordoned ? "closed" : "out") : `heat-${Math.min(steps, Math.ceil(share * steps))}`;
   const attributes = { class: `tile ${style}`, title: [name, fate, cell.unusable, ...uses].filter(Boolean).join("\n") };
-  const content = label(cell.unusable ? fate ?? cell.unusable : [percent(share), fate].filter(Boolean).join(" "));
+  const content = caption(cell.unusable ? fate ?? cell.unusable : [fate, percent(share)].filter(Boolean).join(", "));
   return at ? h("a", { ...attributes, href: href("node", { name, ...at }), tabindex: !named && -1 }, content) : h("span", attributes, content);
 }

@@ -15,6 +15,11 @@ export function gangLink(group) {
   return h("a", { class: "gang", href: href("gang", { kind: group.kind, name: fullName(group) }) }, `the gang ${fullName(group)}`);
 }
 
+/** @param {GroupKey} group */
+export function domainsLink(group) {
+  return aside("See the domains that were compared for ", gangLink(group), ".");
+}
+
 /** @returns {import("../stage.js").View} */
 export function gangView() {
   const element = h("div");

@@ -116,7 +116,7 @@ function annotate(pen, tile, { x, y, w, h }, ink) {
   pen.fill();
   if (!named) return;
   pen.font = "11px system-ui, sans-serif";
-  pen.fillText(shortened(pen, visible(tile.name), w - 10), x + 7, y + h / 2 - 4);
+  pen.fillText(shortened(pen, visible(tile.label), w - 10), x + 7, y + h / 2 - 4);
   pen.font = "600 13px system-ui, sans-serif";
   const use = Number.isNaN(tile.share) ? "none" : percent(tile.share);
   pen.fillText(tile.unusable && pen.measureText(tile.unusable).width < w - 26 ? tile.unusable : use, x + 7, y + h / 2 + 12);

@@ -5,7 +5,7 @@ import { count, percent, plural } from "../format.js";
 
 /**
  * A share is NaN where there is none of the resource.
- * @typedef {Cell & {share: number}} Tile
+ * @typedef {Cell & {share: number, label: string}} Tile
  * @typedef {{title: string, use: string, tiles: Tile[]}} Group
  */
 
@@ -23,7 +23,8 @@ const natural = new Intl.Collator("en", { numeric: true });
  */
 export function groupsOf(cluster, resource, grouped, byUse) {
   const column = cluster.resources.indexOf(resource);
-  const tiles = cluster.nodes.map((cell) => ({ ...cell, share: resource ? shareOf(cell, column) : fullest(cell) }));
+  const labelOf = labeller(cluster.nodes.map(({ name }) => name));
+  const tiles = cluster.nodes.map((cell) => ({ ...cell, label: labelOf(cell.name), share: resource ? shareOf(cell, column) : fullest(cell) }));
   tiles.sort((a, b) => natural.compare(a.name, b.name));
   if (byUse) tiles.sort((a, b) => (b.share >= 0 ? b.share : -1) - (a.share >= 0 ? a.share : -1));
 
@@ -43,6 +44,16 @@ export function groupsOf(cluster, resource, grouped, byUse) {
     { title: grouped ? "Without the label" : "All nodes", tiles: unlabelled },
   ].filter((group) => group.tiles.length > 0)
     .map((group) => ({ ...group, use: useText(group.tiles, cluster.resources, resource) }));
+}
+
+/**
+ * A tile has room only for the end of a name, and a cloud's nodes all end in one domain. So the domain is left out, unless it tells nodes apart.
+ * @param {string[]} names
+ * @returns {(name: string) => string}
+ */
+function labeller(names) {
+  const host = (/** @type {string} */ name) => name.replace(/\.[a-z].*/, "");
+  return new Set(names.map(host)).size === names.length ? host : (name) => name;
 }
 
 /**

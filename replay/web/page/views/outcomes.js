@@ -18,3 +18,7 @@ export function outcomeBar(pods) {
     return n > 0 && wide(h("span", { class: `outcome-${outcome}`, title: `${count(n)} ${label}` }), n / all);
   }));
 }
+
+export function outcomeLegend() {
+  return h("div", { class: "legend outcomes" }, [...outcomes].reverse().map(([outcome, { label }]) => h("span", { class: `key outcome-${outcome}` }, label)));
+}

@@ -4,7 +4,7 @@ import { count, plural } from "../format.js";
 import { empty } from "../notice.js";
 import { aside, card, nodeLink, pager, podLink, requestsText, table, tag, workloadLink } from "../parts.js";
 import { href, parameter } from "../place.js";
-import { gangLink } from "./gang.js";
+import { domainsLink } from "./gang.js";
 /** @import { Pending, PendingPod, Reason, WaitingWorkload } from "../shapes.js" */
 
 const podsInPage = 500;
@@ -76,9 +76,10 @@ function listCard({ total, groups, pods = [] }) {
  */
 function reasonBlock({ reason, count: size, pods }, footer) {
   const [first] = pods;
+  const alike = pods.every((pod) => pod.reason === first?.reason);
   return h("div", { class: "reason" }, h("h3", {}, tag(plural(size, "pod"), "warn"), " ", reason),
-    first && first.reason !== reason && aside(first.reason),
-    first?.group && aside("See the domains that were compared for ", gangLink(first.group), "."),
+    first && first.reason !== reason && aside(!alike && `For ${first.name}: `, first.reason),
+    first?.group && domainsLink(first.group),
     pods.length > 0 && table(["Pod", "Requests", ">Priority", ">Waiting"], pods.map(row)), footer);
 }
 

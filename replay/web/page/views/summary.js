@@ -26,7 +26,7 @@ export function summaryView() {
       h("div", { class: "title" }, h("h1", {}, "Summary"), aside(stretchText(page))),
       narrowing(page),
       page.count && page.room && totals(page.count, page.room, atEnd),
-      h("div", { class: "columns summary" }, happenedCard(page), wrongCard(page)));
+      h("div", { class: "columns urgent-side" }, happenedCard(page), wrongCard(page)));
     return page;
   }
   return { title: "Summary", element, load };

@@ -1,6 +1,6 @@
 import { get, post, Refusal } from "../api.js";
 import { button, fill, h } from "../dom.js";
-import { count } from "../format.js";
+import { count, instant } from "../format.js";
 import { empty, failure, loading } from "../notice.js";
 import { pack, unpack } from "../packing.js";
 import { aside, card, podLink, table, workloadLink } from "../parts.js";
@@ -33,7 +33,7 @@ export function whatIfView() {
   const start = h("select", { id: "start" },
     h("option", { value: "" }, "the start of the stretch in view"), h("option", { value: "moment" }, "the moment on show"));
   const form = h("form", { class: "card question" },
-    h("label", {}, "Lose these nodes", h("small", {}, "names with commas between them, or a label selector"), lose),
+    h("label", {}, "Lose these nodes", h("small", {}, "names, or a label selector"), lose),
     h("label", { class: "tall" }, "Use this configuration", h("small", {}, "a KubeSchedulerConfiguration; it becomes part of the link"), config),
     h("label", {}, "Beginning at", start),
     h("div", {}, h("button", { class: "primary" }, "Replay")));
@@ -52,15 +52,20 @@ export function whatIfView() {
     replay();
   });
 
-  function replay() {
+  async function replay() {
     const stretch = { at: parameter("at"), from: parameter("from"), to: parameter("to"), group: zoneLabel };
     const wanted = address("", { ...stretch, ...questionInLink() });
     if (wanted === asked || view() !== "whatif") return;
     asked = wanted;
     running.abort();
     running = new AbortController();
-    if (parameter("lose") || parameter("config")) run(result, stretch, running);
-    else fill(result, empty("Nothing is asked yet", "Name some nodes, paste a configuration, or both. The log is only read."));
+    if (!parameter("lose") && !parameter("config")) {
+      fill(result, empty("Nothing is asked yet", "Name some nodes, paste a configuration, or both. The log is only read."));
+      return;
+    }
+    const unreachable = await run(result, stretch, running);
+    // The view is loaded again when an outage ends, and then has to ask again.
+    if (unreachable) asked = "";
   }
 
   /** @param {AbortSignal} signal */
@@ -89,6 +94,7 @@ function questionInLink() {
  * @param {HTMLElement} result
  * @param {import("../place.js").Parameters} stretch
  * @param {AbortController} controller
+ * @returns {Promise<boolean>} whether berth ui or its log was out of reach
  */
 async function run(result, stretch, controller) {
   const { lose, config, start } = questionInLink();
@@ -105,11 +111,13 @@ async function run(result, stretch, controller) {
     await new Promise((resolve) => setTimeout(resolve, settle));
     const answer = await post("whatif", stretch, { lose: lose ? [lose] : [], config: text, atMoment: start === "moment" }, controller.signal);
     if (!controller.signal.aborted) fill(result, report(answer));
+    return false;
   } catch (error) {
-    if (controller.signal.aborted) return;
+    if (controller.signal.aborted) return false;
     const notice = failure(error);
     if (error instanceof Refusal && error.status === 400) notice.querySelector("h2")?.replaceChildren("This cannot be replayed");
     fill(result, notice);
+    return error instanceof Refusal && [0, 503].includes(error.status);
   }
 }
 
@@ -121,7 +129,7 @@ function report(answer) {
   const short = workloads.map((w) => [workloadLink(w), count(w.placed), count(w.pending + w.notCreated), count(w.lost)]);
   return [
     h("section", { id: "answer", class: "card answer" }, h("p", { class: "lead" }, answer.answer),
-      answer.remarks.map((remark) => h("p", {}, remark)), aside(stretchText(answer)), notes.map((note) => aside(note))),
+      answer.remarks.map((remark) => h("p", {}, remark)), aside(answer.first > answer.last ? `At ${instant(answer.asOf)}` : stretchText(answer)), notes.map((note) => aside(note))),
     card(["Nodes ", h("small", {}, "at the end of the stretch")],
       beside({ title: "Recorded", layout: answer.recorded, at: atEnd }, { title: "What if", layout: answer.whatIf })),
     h("div", { class: "columns" },

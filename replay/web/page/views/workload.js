@@ -3,6 +3,7 @@ import { fill, h } from "../dom.js";
 import { count, plural } from "../format.js";
 import { adviceList, aside, card, figure, nodeLink, pager, podLink, table, tag } from "../parts.js";
 import { address, amended, href, parameter } from "../place.js";
+import { domainsLink } from "./gang.js";
 import { outcomes } from "./outcomes.js";
 import { spreadCard } from "./spread.js";
 /** @import { Member, Spread, WorkloadPage } from "../shapes.js" */
@@ -38,7 +39,7 @@ export function workloadView() {
       h("div", { class: "title" }, h("a", { href: href("workloads") }, "Workloads"), h("h1", {}, `${page.namespace}/${page.name}`), tag(page.kind)),
       h("section", { id: "answer", class: "card answer" }, h("p", { class: "lead" }, first), rest.length > 0 && h("p", {}, rest.join(" "))),
       figures(page), spreadCard(spread, page),
-      h("div", { class: page.pendingReasons.length > 0 && "columns" }, podsCard(page), reasonsCard(page)));
+      h("div", { class: page.pendingReasons.length > 0 && "columns urgent-side" }, podsCard(page), reasonsCard(page)));
     return page;
   }
   return { title: parameter("name"), element, load };
@@ -77,10 +78,10 @@ function row(pod) {
 }
 
 /** @param {WorkloadPage} page */
-function reasonsCard({ kind, namespace, name, pendingReasons, advice }) {
+function reasonsCard({ kind, namespace, name, pendingReasons, advice, gang }) {
   const rows = pendingReasons.map(({ reason, count: size, example }) => h("li", {},
     h("a", { class: "tag warn", href: href("pending", { namespace, workload: `${kind}/${name}`, why: reason }) }, plural(size, "pod")),
     h("span", {}, reason, h("span", { class: "woken" }, "such as ", podLink({ namespace, name: example, uid: "" })))));
   return rows.length > 0 && card("Why they wait", h("ol", { id: "reasons", class: "reasons" }, rows),
-    adviceList(advice, `What would place ${pendingReasons[0]?.example}`));
+    gang && [aside(gang.reason), domainsLink(gang)], adviceList(advice, `What would place ${pendingReasons[0]?.example}`));
 }

@@ -2,9 +2,9 @@ import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, plural } from "../format.js";
 import { empty } from "../notice.js";
-import { aside, pager, table, workloadLink } from "../parts.js";
+import { aside, pager, table, tag, workloadLink } from "../parts.js";
 import { amend, parameter } from "../place.js";
-import { outcomeBar } from "./outcomes.js";
+import { outcomeBar, outcomeLegend } from "./outcomes.js";
 /** @import { Tally } from "../shapes.js" */
 
 const pageSize = 100;
@@ -21,6 +21,7 @@ export function workloadsView() {
     if (document.activeElement !== input) input.value = parameter("q");
     fill(results, page.total === 0 ? empty(parameter("q") ? "No workload matches at this moment" : "No controller has a pod at this moment") : [
       table(["Workload", "Kind", ">Placed", ">Of those, on down nodes", ">Pending", ">Terminating", ""], page.workloads.map(row)),
+      outcomeLegend(),
       pager(page.workloads.length, page.total, pageSize) || aside(plural(page.total, "workload")),
     ]);
     return page;
@@ -34,5 +35,6 @@ export function workloadsView() {
 function row(workload) {
   const { placed = 0, onDeadNode = 0, pending = 0, terminating = 0 } = workload.pods;
   const trouble = [onDeadNode, pending, terminating].map((n) => n > 0 && h("strong", {}, count(n)));
-  return [workloadLink(workload), workload.kind, count(placed + onDeadNode), ...trouble, outcomeBar(workload.pods)];
+  const hasPods = Object.keys(workload.pods).length > 0;
+  return [workloadLink(workload), workload.kind, count(placed + onDeadNode), ...trouble, hasPods ? outcomeBar(workload.pods) : tag("wants pods, and has none", "bad")];
 }
