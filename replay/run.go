@@ -48,7 +48,7 @@ func (s *sectionVerifier) checkGroupDecision(seq uint64, recorded *eventlog.Grou
 		return problem
 	}
 	s.expected = run
-	if recorded.Count == 0 {
+	if recorded.Count == 0 || s.core.GroupGoesBeforeAll(recorded.Group) {
 		return nil
 	}
 	return s.checkNonePassedOver(seq, recorded, "the group "+name.String(), recorded.Priority)

@@ -78,17 +78,27 @@ func (c *Core) group(key eventlog.GroupKey) *group {
 	for _, member := range members {
 		c.addMember(g, member)
 	}
-	if stored.Model != nil && stored.Model.AwaitsAdmission && !stored.Admitted {
-		i := slices.IndexFunc(c.profiles, func(p *profile) bool { return p.name == podgroup.VolcanoScheduler })
-		g.admissible = i >= 0
-		if g.admissible && g.pending() == 0 {
-			g.profile = c.profiles[i]
-		}
+	admitter := c.admitter(stored)
+	g.admissible = admitter != nil
+	if g.admissible && g.pending() == 0 {
+		g.profile = admitter
 	}
 	if g.pending() == 0 {
 		g.priority = c.priorityOfClass(stored.Model)
 	}
 	return g
+}
+
+// admitter returns the profile that a Volcano group waits to be admitted by, or nil if it waits for none of this scheduler's.
+func (c *Core) admitter(g *projector.Group) *profile {
+	if g.Model == nil || !g.Model.AwaitsAdmission || g.Admitted {
+		return nil
+	}
+	i := slices.IndexFunc(c.profiles, func(p *profile) bool { return p.name == podgroup.VolcanoScheduler })
+	if i < 0 {
+		return nil
+	}
+	return c.profiles[i]
 }
 
 func newQuota(model *podgroup.Model) quota {
@@ -153,6 +163,24 @@ func (g *group) notReady() []*cluster.Pod {
 
 // counted returns the number of members that count towards the minimum already.
 func (g *group) counted() int { return len(g.placed) + g.succeeded }
+
+// isPartlyPlaced reports whether some members have a node, and too few.
+func (g *group) isPartlyPlaced() bool { return len(g.placed) > 0 && g.quota.least() > 0 }
+
+// lostABinding reports whether a partly placed gang has a member whose binding failed, and which has had no answer since.
+func (c *Core) lostABinding(g *group) bool {
+	return g.isPartlyPlaced() && slices.ContainsFunc(g.ready, func(pod *cluster.Pod) bool {
+		stored := c.state.Pod(pod.Key)
+		return stored.Nominated != "" && stored.Last.Seq == 0
+	})
+}
+
+// GroupGoesBeforeAll reports whether a gang may be tried before more important pods. One that lost a binding may, once:
+// they would not have had its room if the binding had landed, and its other members are of no use meanwhile.
+func (c *Core) GroupGoesBeforeAll(key eventlog.GroupKey) bool {
+	g := c.group(key)
+	return g != nil && c.lostABinding(g)
+}
 
 // GroupOf returns the group with which a pod is placed, or the zero key for a lone pod.
 func (c *Core) GroupOf(key eventlog.Key) eventlog.GroupKey {

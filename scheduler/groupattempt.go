@@ -135,7 +135,7 @@ func (a *groupAttempt) decide() {
 	}
 	if a.pending() == 0 {
 		if a.admissible {
-			a.conclude(eventlog.GroupReject, eventlog.GroupNoRoom, a.lacksResourcesMessage())
+			a.awaitAdmission()
 		}
 		return
 	}
@@ -148,6 +148,19 @@ func (a *groupAttempt) decide() {
 	case a.Last != nil && a.Last.Reason != 0:
 		// The group has come by its minimum without a run, and must not be taken for waiting any longer.
 		a.conclude(eventlog.GroupBind, 0, "")
+	}
+}
+
+// awaitAdmission is for a Volcano group that has no pods, and whose minResources are not free. Room can be held only
+// for pods, so the group is admitted all the same when its turn for a hold comes. Otherwise small pods could starve it.
+func (a *groupAttempt) awaitAdmission() {
+	switch {
+	case a.lackedResource(a.everyMovablePod) != "":
+		a.conclude(eventlog.GroupReject, eventlog.GroupNeverFits, a.lacksResourcesMessage())
+	case a.hasTurn():
+		a.conclude(eventlog.GroupAdmit, 0, "")
+	default:
+		a.conclude(eventlog.GroupReject, eventlog.GroupNoRoom, a.lacksResourcesMessage())
 	}
 }
 
@@ -166,7 +179,7 @@ func (a *groupAttempt) place() {
 		}
 	}
 	if a.awaitsVictims() {
-		a.keepWaiting(eventlog.GroupReject, eventlog.GroupAwaitsVictims, a.name()+" waits for preempted pods to leave its nominated nodes.")
+		a.awaitVictims()
 		return
 	}
 	plan := a.planPreemption()
@@ -175,10 +188,6 @@ func (a *groupAttempt) place() {
 	}
 	if plan != nil {
 		a.preempt(plan)
-		return
-	}
-	if a.Holding() && a.core.state.Time().Before(a.HoldUntil) && a.quota.least() > 0 {
-		a.keepHolding()
 		return
 	}
 	a.reject()
@@ -237,9 +246,10 @@ func (a *groupAttempt) refuse(reason eventlog.GroupReason, message string) {
 	}
 }
 
-// keepWaiting leaves the members as they are, and answers only those that have had no answer.
-func (a *groupAttempt) keepWaiting(action eventlog.GroupAction, reason eventlog.GroupReason, message string) *eventlog.GroupDecision {
-	header := a.conclude(action, reason, message)
+// awaitVictims leaves the members as they are, and answers only those that have had no answer.
+func (a *groupAttempt) awaitVictims() {
+	message := a.name() + " waits for preempted pods to leave its nominated nodes."
+	header := a.conclude(eventlog.GroupReject, eventlog.GroupAwaitsVictims, message)
 	if a.Last != nil {
 		header.Fit = a.Last.Fit
 		header.Domain = a.Last.Domain
@@ -253,7 +263,6 @@ func (a *groupAttempt) keepWaiting(action eventlog.GroupAction, reason eventlog.
 			a.add(decision)
 		}
 	}
-	return header
 }
 
 // reject ends an attempt in which the minimum, or any further member, finds no room.
@@ -269,7 +278,7 @@ func (a *groupAttempt) reject() {
 		held = a.considerHold(header)
 	}
 	// A gang that is partly placed is of no use until it is whole, so a member whose binding failed keeps its node.
-	partlyPlaced := len(a.placed) > 0 && a.quota.least() > 0
+	partlyPlaced := a.isPartlyPlaced()
 	for _, pod := range a.ready {
 		decision := rejectionOf(pod, header.Message)
 		decision.Held = held[pod.Key]

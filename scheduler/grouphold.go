@@ -2,17 +2,10 @@ package scheduler
 
 import (
 	"cmp"
-	"math"
-	"slices"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
-	"github.com/berth-scheduler/berth/scheduler/internal/cluster"
-	"github.com/berth-scheduler/berth/scheduler/internal/plugins/defaultpreemption"
 )
 
 // Small pods take each bit of room as it is freed, so a large gang of their priority might never find enough at once. Room
@@ -60,6 +53,9 @@ func (c *Core) isInLine(g *projector.Group) bool {
 	if g.Last.Reason != eventlog.GroupNoRoom || noHoldHelps {
 		return false
 	}
+	if c.admitter(g) != nil {
+		return true
+	}
 	for member := range g.Members() {
 		if member.Pending() && !member.Terminating() && c.serves(c.cluster.Pod(member.Key)) {
 			return true
@@ -68,52 +64,43 @@ func (c *Core) isInLine(g *projector.Group) bool {
 	return false
 }
 
-// considerHold turns a rejection into a hold, if the gang may have one. It returns the node that is held for each member.
+// hasTurn reports whether the group is next in line, and has waited long enough.
+func (a *groupAttempt) hasTurn() bool {
+	if !a.input.MayHold || a.Holding() {
+		return false
+	}
+	next, due := a.core.nextInLine()
+	return next == a.Group && !a.core.state.Time().Before(due)
+}
+
+// considerHold turns a rejection into a hold, if the gang has one or may begin one. It returns the node that is held for each member.
+// A hold is planned anew at each attempt, since room may have been freed elsewhere, and nodes and members come and go.
 func (a *groupAttempt) considerHold(header *eventlog.GroupDecision) map[eventlog.Key]string {
 	if a.Last != nil {
 		header.NoHoldAt = a.Last.NoHoldAt
 	}
-	if !a.input.MayHold || a.Holding() {
-		return nil
-	}
 	now := a.core.state.Time()
-	next, due := a.core.nextInLine()
-	if next != a.Group || now.Before(due) {
+	until := a.HoldUntil
+	if a.hasTurn() {
+		until = now.Add(holdLength(a.Holds))
+	}
+	if !now.Before(until) {
 		return nil
 	}
-	plan := a.planClearing(func() *defaultpreemption.DryRun {
-		dryRun := defaultpreemption.NewDryRun(a.cluster, math.MaxInt32, nil)
-		dryRun.Removable = a.everyMovablePod
-		dryRun.OnlyWaits = true
-		return dryRun
-	})
-	if plan == nil {
+	held := a.planHold()
+	if held == nil {
 		header.NoHoldAt = a.core.state.Highest(eventlog.KindNode)
 		return nil
 	}
 	header.Action = eventlog.GroupHold
-	header.HoldUntil = now.Add(firstHold << min(a.Holds, maxHoldDoublings))
+	header.HoldUntil = until
 	header.NoHoldAt = 0
 	header.Message += holdingSentence
-	held := map[eventlog.Key]string{}
-	for _, p := range plan.placements {
-		held[p.member.Key] = p.decision.Node
-	}
 	return held
 }
 
-func (a *groupAttempt) keepHolding() {
-	header := a.keepWaiting(eventlog.GroupHold, eventlog.GroupNoRoom, a.Last.Message)
-	header.HoldUntil = a.HoldUntil
-}
-
-// everyMovablePod is the removal that empties a node. A DaemonSet's pods and static pods never leave it.
-func (a *groupAttempt) everyMovablePod(node *cluster.Node) []*cluster.Pod {
-	return slices.DeleteFunc(slices.Clone(node.Pods), func(pod *cluster.Pod) bool {
-		owner := metav1.GetControllerOfNoCopy(pod.Value)
-		_, static := pod.Value.Annotations[corev1.MirrorPodAnnotationKey]
-		return pod.Group == a.Group || static || owner != nil && owner.Kind == "DaemonSet"
-	})
+func holdLength(earlierHolds int) time.Duration {
+	return firstHold << min(earlierHolds, maxHoldDoublings)
 }
 
 // holdTimer is when the queue must next see to a hold.

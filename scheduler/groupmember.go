@@ -159,7 +159,7 @@ func (a *groupAttempt) unansweredAsker(m *member) framework.GroupAsker {
 // usableNodes returns the names of the nodes that the local filters let a shape use, sorted.
 func (a *groupAttempt) usableNodes(shape *memberShape) (names []string) {
 	removable := a.preemptible()
-	if a.input.MayHold {
+	if a.input.MayHold || a.Holding() {
 		removable = a.everyMovablePod
 	}
 	for _, in := range a.domains {

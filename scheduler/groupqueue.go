@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"maps"
+	"math"
 	"reflect"
 	"strconv"
 	"time"
@@ -18,6 +19,9 @@ import (
 // gatherFor is how long a live scheduler says nothing of a group that is short of members. They mostly
 // come within moments of each other, and a write to each one's status would only get in the way of its binding.
 const gatherFor = time.Second
+
+// beforeAll is the priority in the queue of a gang that has lost a binding.
+const beforeAll = math.MaxInt32
 
 // gang is a group in the queue. Its item stands for all its pending members, which have none of their own.
 type gang struct {
@@ -56,10 +60,27 @@ func (p *pending) ensureGang(key eventlog.GroupKey, priority int32) *gang {
 		g = &gang{key: key, item: p.queue.Add(itemKey(key), priority)}
 		p.gangs[key] = g
 		p.gangsByItem[g.item] = g
+		if isBelowMinimum(p.core.state.Group(key)) {
+			p.queue.PutFirst(g.item)
+		}
 	} else if priority > g.item.Priority {
 		p.reprioritize(g, priority)
 	}
 	return g
+}
+
+// isBelowMinimum is isPartlyPlaced without the roles. It reads only the state, so it may be called in the middle of a change.
+func isBelowMinimum(stored *projector.Group) bool {
+	if stored == nil || stored.Model == nil {
+		return false
+	}
+	placed := 0
+	for member := range stored.Members() {
+		if member.Node() != "" && !member.Terminating() {
+			placed++
+		}
+	}
+	return placed > 0 && placed < stored.Model.Minimum
 }
 
 // reprioritize gives a gang a new item, which is held.
@@ -71,6 +92,9 @@ func (p *pending) reprioritize(g *gang, priority int32) {
 	g.item.Since = old.Since
 	g.item.Attempts = old.Attempts
 	g.item.Wakeup = old.Wakeup
+	if old.GoesFirst {
+		p.queue.PutFirst(g.item)
+	}
 	p.gangsByItem[g.item] = g
 }
 
@@ -197,14 +221,19 @@ func (p *pending) onMemberOutcome(open *projector.Open, seq uint64) {
 		return
 	}
 	g.changed = true
-	g.item.GoesFirst = g.item.GoesFirst || open.Action == eventlog.ActionBind && pod.Nominated != nil
+	keptItsNode := open.Action == eventlog.ActionBind && p.core.state.Pod(pod.Key).Nominated != ""
+	if keptItsNode {
+		p.ensureGang(key, beforeAll)
+	}
 	failures := p.failedRuns[key]
 	if failures.last != open.Run {
 		failures = failedRuns{count: failures.count + 1, last: open.Run}
 		p.failedRuns[key] = failures
 	}
 	conflict := open.Result == eventlog.ResultConflict
-	if g.untried || conflict && pod.Version != open.Version {
+	// A binding that Berth took back itself says nothing about the next one.
+	takenBack := keptItsNode && open.Withdrawn && failures.count == 1
+	if g.untried || takenBack || conflict && pod.Version != open.Version {
 		failures.count = 0
 	} else if conflict {
 		p.conflicted[pod.Key] = true
@@ -238,13 +267,17 @@ func (p *pending) tryGang(g *gang) Step {
 	c := p.core
 	step := Step{Queued: g.item.Since, Work: attemptWork, gang: g}
 	found := c.group(g.key)
-	switch {
-	case found == nil || found.pending() == 0 && !found.admissible:
+	if found == nil || found.pending() == 0 && !found.admissible {
 		delete(p.failedRuns, g.key)
 		p.dropGang(g)
 		return step
-	case found.priority != g.item.Priority:
-		p.reprioritize(g, found.priority)
+	}
+	priority := found.priority
+	if c.lostABinding(found) {
+		priority = beforeAll
+	}
+	if priority != g.item.Priority {
+		p.reprioritize(g, priority)
 		p.queue.Resume(g.item)
 		return step
 	}
@@ -354,7 +387,8 @@ func (p *pending) requeueGang(g *gang, a *groupAttempt, mayBeStale bool) {
 	if action == eventlog.GroupBind {
 		bound = a.run.Header.Count
 	}
-	g.item.GoesFirst = action != eventlog.GroupBind && len(a.placed) > 0 && a.quota.least() > 0
+	// A gang that holds room must hear of freed room before the pods that would take it.
+	g.item.GoesFirst = action == eventlog.GroupHold || action != eventlog.GroupBind && a.isPartlyPlaced()
 	switch {
 	case action == eventlog.GroupAdmit, bound > 0 && bound < len(a.ready):
 		// The members that are left need an answer of their own, and may preempt.

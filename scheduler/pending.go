@@ -90,6 +90,12 @@ func (c *Core) ensurePending() *pending {
 		}
 		p.add(c.cluster.Pod(pod.Key), why)
 	}
+	for _, key := range slices.SortedFunc(maps.Keys(p.gangs), eventlog.GroupKey.Compare) {
+		if c.GroupGoesBeforeAll(key) {
+			g := p.ensureGang(key, beforeAll)
+			p.activateGang(g, eventlog.CauseEpoch, epoch)
+		}
+	}
 	for _, key := range c.state.Keys(eventlog.KindVolcanoPodGroup) {
 		g := p.addIfAdmissible(eventlog.GroupKey{Kind: eventlog.KindVolcanoPodGroup, Key: key})
 		if g != nil {

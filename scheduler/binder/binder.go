@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cockroachdb/errors"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 
@@ -187,7 +188,7 @@ func (b *Binder) Finish(t *Task, now time.Time) *eventlog.Outcome {
 
 // backOff makes a task wait before its next try, twice as long each time, or as long as the server asked.
 func (b *Binder) backOff(t *Task, now time.Time) {
-	if b.options.Retrying != nil && t.isOrder() {
+	if b.options.Retrying != nil && t.isOrder() && !errors.Is(t.last.err, errAwaitsMember) {
 		b.options.Retrying(t.order.Seq, t.pod.Key, t.last.err)
 	}
 	delay := min(initialBackoff<<min(t.retries, 10), maxBackoff)

@@ -35,7 +35,11 @@ type claimProgress struct {
 // winner's write of the finalizer and that of the allocation, so it looks again a few times before it gives up.
 const maxWaitsForMember = 5
 
-var errBeingAllocated = errors.New("the claim has its finalizer, and no allocation")
+var (
+	errBeingAllocated = errors.New("the claim has its finalizer, and no allocation")
+	// errAwaitsMember is not definite, so the binding is tried again. It is no fault of the API server's.
+	errAwaitsMember = errors.New("another member of the gang is allocating the claim")
+)
 
 const claimStage = `running PreBind plugin "DynamicResources"`
 
@@ -78,7 +82,7 @@ func (t *Task) reserveClaim(ctx context.Context, choice eventlog.ClaimChoice) (*
 	}
 	if errors.Is(err, errBeingAllocated) && !t.order.Group.IsZero() && t.claims.waitsForMember < maxWaitsForMember {
 		t.claims.waitsForMember++
-		return nil, errors.Newf("claim %s is not allocated yet", choice.Claim.Key) // which is not definite, and so is retried
+		return nil, errAwaitsMember
 	}
 	return claim, err
 }

@@ -36,6 +36,18 @@ func (b *Binder) cancelCondition(pod eventlog.Key) {
 	}
 }
 
+// HasReport reports whether a finished task has left something for ReportGivenUp.
+func (t *Task) HasReport() bool { return t.last.givenUp != nil }
+
+// ReportGivenUp tells a pod why its binding was given up. The log must have acknowledged the Outcome: the write carries a
+// version that was only read, so a replaced leader would overwrite its successor's message and nomination.
+func (b *Binder) ReportGivenUp(t *Task) {
+	// If the pod has a later order, that one has a newer message.
+	if len(b.byPod[t.pod.Key]) == 0 {
+		b.submitCondition(t.last.givenUp)
+	}
+}
+
 // ReportPaused tells a pod in a paused namespace why it waits, in its condition and in an Event. The pod is trimmed,
 // so its version is given apart.
 func (b *Binder) ReportPaused(pod *corev1.Pod, version uint64, message string, now time.Time) {

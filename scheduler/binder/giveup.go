@@ -43,7 +43,7 @@ func (t *Task) giveUp(ctx context.Context) {
 	if binding.result == eventlog.ResultFailed {
 		t.addEvent(t.pod, failedScheduling, t.failure)
 	}
-	t.last.condition = t.finalCondition()
+	t.last.givenUp = t.finalCondition()
 	t.finish(binding.result)
 }
 

@@ -85,6 +85,7 @@ type runResult struct {
 
 	notices   []Notice
 	condition *conditionWrite
+	givenUp   *conditionWrite // for ReportGivenUp
 }
 
 // nextStep is what a Run asks the Binder to do with its task.

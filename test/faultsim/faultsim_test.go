@@ -117,6 +117,13 @@ func TestASeedRepeatsItself(t *testing.T) {
 	}
 }
 
+func TestAReplacedLeaderLeavesAMembersNominationAlone(t *testing.T) {
+	run := trial{seed: 115, withGangs: true}
+	if err := run.run().err(); err != nil {
+		t.Error(err)
+	}
+}
+
 // These seeds lie beyond the usual ones, and each reaches a case that those do not.
 func TestRareSeeds(t *testing.T) {
 	for seed, what := range map[uint64]string{

@@ -11,7 +11,7 @@ import (
 // room stays, and other pods only want it. So the gang must end whole, or with no member bound.
 
 func (w *world) gangObstacle() func() {
-	plays := []func(){w.crashBetweenBindings, w.refuseOneMember, w.loseAMemberAtTheBarrier, w.parkMoreThanTheWindow}
+	plays := []func(){w.crashBetweenBindings, w.loseTheNodeInACrash, w.refuseOneMember, w.loseAMemberAtTheBarrier, w.parkMoreThanTheWindow}
 	return plays[w.IntN(len(plays))]
 }
 
@@ -47,8 +47,8 @@ func (w *world) sendRival(priority int32) {
 	w.server.create(rival)
 }
 
-func (w *world) crashBetweenBindings() {
-	g := w.slotGang(w.crowdSize(), w.IntN(2) == 0)
+// crashAtFirstBinding runs meanwhile before the next leader has begun.
+func (w *world) crashAtFirstBinding(g *gang, meanwhile func()) {
 	w.onBinding = func(pod *corev1.Pod) {
 		if w.gangNamed(pod.Name) != g {
 			return
@@ -56,10 +56,34 @@ func (w *world) crashBetweenBindings() {
 		w.onBinding = nil
 		w.after(0, func() {
 			w.leader().die("crashes")
-			w.sendRival(100)
+			meanwhile()
 		})
 	}
+}
+
+func (w *world) crashBetweenBindings() {
+	g := w.slotGang(w.crowdSize(), w.IntN(2) == 0)
+	w.crashAtFirstBinding(g, func() { w.sendRival(100) })
 	w.expectWhole(g, 3*promptly)
+}
+
+// loseTheNodeInACrash leaves the unbound members only another node, all of which a more important pod wants.
+func (w *world) loseTheNodeInACrash() {
+	s := w.server
+	g := w.slotGang(w.crowdSize(), false)
+	w.crashAtFirstBinding(g, func() {
+		edit(s, find[*corev1.Node](s, spareNode), func(node *corev1.Node) { node.Spec.Unschedulable = true })
+		slots := *resource.NewQuantity(int64(g.minimum), resource.DecimalSI)
+		relief := node("relief", 0)
+		relief.Status.Allocatable[slot] = slots
+		s.create(relief)
+		s.create(gpus(relief.Name, 1))
+		rival := slotPod("rival", 100)
+		rival.Spec.PreemptionPolicy = new(corev1.PreemptNever)
+		rival.Spec.Containers[0].Resources.Requests[slot] = slots
+		s.create(rival)
+	})
+	w.expectWhole(g, 4*promptly)
 }
 
 func (w *world) refuseOneMember() {

@@ -98,7 +98,7 @@ func TestAVolcanoGroupFromAdmissionToBelowItsMinimum(t *testing.T) {
 	berth.WaitReady()
 	defer installCRD(c, kind)()
 	createGroup(t, c, kind, "malformed", "{minMember: two}")
-	createGroup(t, c, kind, "train", `{minMember: 2, minResources: {cpu: "2"}, queue: research}`)
+	createGroup(t, c, kind, "train", `{minMember: 2, minResources: {cpu: "2"}, queue: research, priorityClassName: high}`)
 
 	berth.WaitOutput("this PodGroup is malformed")
 	waitGroupEvent(t, c, "train", "FieldIgnored", "spec.queue")
@@ -110,6 +110,7 @@ func TestAVolcanoGroupFromAdmissionToBelowItsMinimum(t *testing.T) {
 	lost := volcanoMember("train-1", "volcano")
 	c.Create(volcanoMember("train-0", "volcano"), lost)
 	waitGroupStatus(t, c, kind.Resource(), "train", "phase:Running")
+	waitGroupEvent(t, c, "train", "FieldIgnored", "spec.priorityClassName")
 
 	c.Delete(lost)
 	waitGroupStatus(t, c, kind.Resource(), "train", "default/train is below its minimum, with 1 bound and 1 more needed.")

@@ -8,7 +8,7 @@
 //	delete KIND NAME  NAME may be namespace/name; also takes hold
 //	finish            carries out the decisions that hold left open
 //	fail POD          ends the pod's open decision with a failure; also takes hold
-//	restart           starts a new Epoch; also takes hold
+//	restart           starts a new Epoch, after applying its list of objects if it has one; also takes hold
 //	wait DURATION     lets time pass; also takes hold
 //	fit               a YAML list with one pod; prints the result for every node
 //

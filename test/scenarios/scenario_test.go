@@ -48,9 +48,7 @@ func (s *scenario) run(t *testing.T, d *datadriven.TestData) string {
 	}
 	switch d.Cmd {
 	case "apply":
-		for _, object := range readObjects(t, d.Input, s.state()) {
-			s.Put(object)
-		}
+		s.apply(t, d.Input)
 	case "delete":
 		kind, ok := eventlog.ParseKind(d.CmdArgs[0].Key)
 		if !ok || s.state().Get(kind, keyOf(kind, d.CmdArgs[1].Key)) == nil {
@@ -62,6 +60,9 @@ func (s *scenario) run(t *testing.T, d *datadriven.TestData) string {
 	case "fail":
 		s.failOpen(keyOf(eventlog.KindPod, d.CmdArgs[0].Key))
 	case "restart":
+		if d.Input != "" {
+			s.apply(t, d.Input)
+		}
 		s.restart(s.settings)
 	case "wait":
 		length, err := time.ParseDuration(d.CmdArgs[0].Key)
@@ -73,6 +74,12 @@ func (s *scenario) run(t *testing.T, d *datadriven.TestData) string {
 		d.Fatalf(t, "unknown command %q", d.Cmd)
 	}
 	return s.describeSettling(t, d.HasArg("hold"))
+}
+
+func (s *scenario) apply(t *testing.T, input string) {
+	for _, object := range readObjects(t, input, s.state()) {
+		s.Put(object)
+	}
 }
 
 // describeSettling gives the message of a run once, and not for each member.

@@ -67,7 +67,7 @@ func TestALogChangesItsRulesAtAnEpoch(t *testing.T) {
 	w.restart(config.Default(config.Catalog{}))
 	_, upgrade := w.state().Epoch()
 	after := w.settle(t, false)
-	if len(after) != 2 || after[0].Node != "a" || after[1].Refusal != eventlog.RefusalUnsupported {
+	if len(after) != 2 || after[0].Node != "a" || after[1].Refusal != eventlog.RefusalGroup {
 		t.Fatalf("revision 2 should bind one pod, and correct the other's reason: %+v", after)
 	}
 

@@ -26,7 +26,7 @@ func Entries(w io.Writer, start []string, entries iter.Seq2[journal.Entry, error
 		}
 		if !entry.Filtered {
 			matched = true
-			page.Linef(entryStyle(&entry), "%8d  %s  %-10s  %s", entry.Sequence, entry.Time.Format(eventTime), entry.Type, strings.TrimSpace(entry.Summary))
+			page.Linef(entryStyle(&entry), "%8d  %s  %-13s  %s", entry.Sequence, entry.Time.Format(eventTime), entry.Type, strings.TrimSpace(entry.Summary))
 		}
 		if err := page.Flush(); err != nil {
 			return matched, err

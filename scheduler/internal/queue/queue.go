@@ -86,6 +86,12 @@ func (q *Queue) Add(key eventlog.Key, priority int32) *Item {
 	return item
 }
 
+// PutFirst moves a new item, which is still held, to the front of its priority.
+func (q *Queue) PutFirst(item *Item) {
+	item.GoesFirst = true
+	item.order -= headStart
+}
+
 // Resize says how many pods a gang's item stands for in Counts.
 func (q *Queue) Resize(item *Item, pods int) {
 	q.counts[item.place] += pods - item.pods

@@ -168,7 +168,7 @@ func (w *Writer) reviewGroup(key eventlog.GroupKey, now time.Time) (again time.T
 		return time.Time{}
 	}
 	ref := binder.GroupRef{GroupKey: key, UID: report.uid}
-	if fields := strings.Join(group.Model.Ignored, ", "); fields != report.ignored {
+	if fields := strings.Join(ignoredFields(group), ", "); fields != report.ignored {
 		report.ignored = fields
 		if fields != "" {
 			w.notifyAfterAck(binder.IgnoredFields(ref, profile, fields))
@@ -178,6 +178,17 @@ func (w *Writer) reviewGroup(key eventlog.GroupKey, now time.Time) (again time.T
 	status := w.statusFor(group, &standing)
 	status.Group = ref
 	return binder.Earlier(standing.due, w.tellGroup(report, status, profile, now))
+}
+
+// ignoredFields adds a Volcano group's priority class if a member has another, since the members' own priorities count.
+func ignoredFields(group *projector.Group) []string {
+	class := group.Model.PriorityClassName
+	for member := range group.Members() {
+		if class != "" && member.Value.Spec.PriorityClassName != class {
+			return append(slices.Clone(group.Model.Ignored), "spec.priorityClassName")
+		}
+	}
+	return group.Model.Ignored
 }
 
 // tellGroup writes a status if that is news and not too soon. It returns when to look again, or the zero time.

@@ -38,7 +38,7 @@ func (w *Writer) resumeOpenDecisions() {
 		}
 	}
 	w.resumeRun(run)
-	w.withdraw()
+	w.withdraw(w.options.Now())
 	for _, group := range w.state.Groups() {
 		w.groupChanged(group.Key)
 	}
@@ -106,13 +106,14 @@ func (w *Writer) requeueAfterAck(ref eventlog.Ref) {
 }
 
 // withdraw logs each decision that the core takes back, and tells the binder once the log has it.
-func (w *Writer) withdraw() {
+func (w *Writer) withdraw(now time.Time) {
 	for w.err == nil {
 		d := w.core.Withdrawal()
 		if d == nil {
 			return
 		}
 		w.emit(d)
+		w.noteWithdrawal(d, now)
 		w.next.urgent = true
 		w.afterAck(func(*Append) { w.binder.Withdraw(d.Withdraws, d.Message) })
 	}
@@ -128,6 +129,9 @@ func (w *Writer) Finish(task *binder.Task) {
 		return
 	}
 	w.emit(outcome)
+	if task.HasReport() {
+		w.afterAck(func(*Append) { w.binder.ReportGivenUp(task) })
+	}
 	order, _ := task.Order()
 	w.noteFailure(order, outcome)
 	switch {

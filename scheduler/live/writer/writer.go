@@ -76,6 +76,7 @@ type Writer struct {
 
 	barriers map[eventlog.GroupKey]*barrier
 	groups   groupReports
+	lost     lostMembers
 
 	questions      questions
 	nextReminder   time.Time // it needs no timer, since the periodic retry wakes the Writer while any pod waits
@@ -148,7 +149,8 @@ func (w *Writer) Step() (Work, error) {
 	w.release()
 	if w.scheduling() {
 		w.core.Advance(w.clock.advance(now, w.state.Time()))
-		w.withdraw()
+		w.withdraw(now)
+		w.checkLostMembers(now)
 		w.checkVolumes()
 		w.meetNeeds()
 		w.binder.Advance(now)
@@ -170,7 +172,7 @@ func (w *Writer) Step() (Work, error) {
 	work.Append = w.closeBatch(now)
 	// Nothing is written to the cluster before the Epoch is in the log: all orders wait for an ack.
 	work.Tasks = w.binder.Start(nil, now)
-	for _, due := range []time.Time{w.coreDue(now), w.groups.due, w.binder.Due(), w.questions.due(now), w.closeDue(), w.limiter.Due()} {
+	for _, due := range []time.Time{w.coreDue(now), w.groups.due, w.lost.until, w.binder.Due(), w.questions.due(now), w.closeDue(), w.limiter.Due()} {
 		work.Due = binder.Earlier(work.Due, due)
 	}
 	return work, nil
@@ -187,7 +189,7 @@ func (w *Writer) coreDue(now time.Time) time.Time {
 
 func (w *Writer) mayDecide(now time.Time) bool {
 	windowFull := w.binder.WindowLeft() <= w.unacknowledgedOrders()
-	return w.err == nil && !w.draining && !windowFull && !w.Full() && !w.questions.blocking(now)
+	return w.err == nil && !w.draining && !windowFull && !w.Full() && !w.questions.blocking(now) && len(w.lost.decisions) == 0
 }
 
 // scheduling reports whether the Writer decides and acts. It does not before Synced, and never in shadow mode.
