@@ -55,8 +55,12 @@ func TestThePlanningPage(test *testing.T) {
 func TestPlanRefusesBadInput(test *testing.T) {
 	t := storageTest{test}
 	const cluster = "../../examples/pool-upgrade/cluster.yaml"
-	freeShape := t.file("{apiVersion: v1, kind: Node, metadata: {name: small, annotations: {berth/price: free}}}")
+	freeShape := t.file("{apiVersion: v1, kind: Node, metadata: {name: small, annotations: {berth/price: free}}, status: {allocatable: {pods: 9}}}")
+	emptyShape := t.file("{apiVersion: v1, kind: Node, metadata: {name: empty}}")
+	uncounted := t.file("{apiVersion: example.com/v1, kind: Training, metadata: {name: t}, spec: {workers: {template: {spec: {containers: [{name: c}]}}}}}")
 	for command, want := range map[string]string{
+		"add --shapes " + emptyShape:  `the shape "empty" has room for no pod`,
+		"add -f " + uncounted:         "some pods are missing",
 		"drain":                       "either the names of nodes or -l",
 		"drain old-9":                 `there is no node "old-9"`,
 		"drain -l pool=none":          "no node matches",

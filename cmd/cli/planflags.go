@@ -74,6 +74,7 @@ type planOutput struct {
 // finishPlan keeps a plan if that was asked for, prints it, and returns the error that gives its exit status.
 func (a *app) finishPlan(ctx context.Context, f *planFlags, cluster *plan.Cluster, output *planOutput) (err error) {
 	output.MissingPods = a.missingPods
+	output.AllowFor(a.missingPods)
 	if f.dataDir != "" {
 		if err := a.keepPlan(ctx, f.dataDir, cluster, output); err != nil {
 			return err
@@ -87,6 +88,8 @@ func (a *app) finishPlan(ctx context.Context, f *planFlags, cluster *plan.Cluste
 	switch {
 	case err != nil || output.OK:
 		return err
+	case output.Incomplete:
+		return errors.WithHint(errors.New("cannot tell whether the plan holds, since some pods are missing"), "give the missing pods as a Deployment or a Job instead")
 	case output.Undecided():
 		return errors.WithHint(errors.New("the time ran out before the answer was known"), "give --timeout more")
 	}

@@ -7,12 +7,14 @@ import (
 	"math"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
-	"github.com/berth-scheduler/berth/replay/census"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/replay/words"
 )
@@ -75,9 +77,9 @@ func (c *Cluster) Add(ctx context.Context, q AddQuery) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		isProved := len(plan.Stranded) <= found.stranded
 		plan.TimedOut = timedOut
 		g.report(p, plan)
+		isProved := len(plan.Stranded) <= found.stranded && plan.exposed() <= found.exposed
 		if !isProved {
 			attempts = slices.DeleteFunc(append(attempts, g.extend(p, found)), func(a *grown) bool { return a == nil })
 			slices.SortStableFunc(attempts, (*grown).compare)
@@ -85,7 +87,7 @@ func (c *Cluster) Add(ctx context.Context, q AddQuery) (*Plan, error) {
 		if p.Err() != nil {
 			return nil, p.Err()
 		}
-		if best == nil || len(plan.Stranded) < len(best.Stranded) {
+		if best == nil || cmp.Or(cmp.Compare(len(plan.Stranded), len(best.Stranded)), cmp.Compare(plan.exposed(), best.exposed())) < 0 {
 			best = plan
 		}
 		if isProved || len(attempts) == 0 {
@@ -93,6 +95,14 @@ func (c *Cluster) Add(ctx context.Context, q AddQuery) (*Plan, error) {
 		}
 	}
 	return best, nil
+}
+
+// exposed sums the pods that each loss strands.
+func (plan *Plan) exposed() (pods int) {
+	for _, loss := range plan.Losses {
+		pods += loss.Stranded
+	}
+	return pods
 }
 
 func (c *Cluster) searchAdditions(ctx context.Context, q *AddQuery) (*growing, []*grown, error) {
@@ -109,16 +119,27 @@ func (c *Cluster) searchAdditions(ctx context.Context, q *AddQuery) (*growing, [
 		return nil, nil, err
 	}
 	g.gauge = newGauge(p, append(p.state.Nodes(), g.shapeNodes()...)).on(nil)
-	for _, shape := range g.shapes {
-		began := p.begin()
-		name := p.add(shape)
-		p.Rest(ctx)
-		g.capacity = append(g.capacity, g.gauge.on(p).free(name))
-		p.rollback(began)
-	}
+	g.measureShapes(p)
 	g.setBound(p)
 	attempts, err := g.search(ctx, w)
 	return g, attempts, err
+}
+
+// measureShapes finds the room that a new node has once the DaemonSets, with those of the manifests, have theirs.
+func (g *growing) measureShapes(p *player) {
+	began := p.begin()
+	defer p.rollback(began)
+	for _, object := range g.query.Objects {
+		switch object.(type) {
+		case *appsv1.DaemonSet, *schedulingv1.PriorityClass, *nodev1.RuntimeClass:
+			p.Put(object)
+		}
+	}
+	for _, shape := range g.shapes {
+		name := p.add(shape)
+		p.Rest(p.ctx)
+		g.capacity = append(g.capacity, g.gauge.on(p).free(name))
+	}
 }
 
 func (g *growing) shapeNodes() (nodes []*corev1.Node) {
@@ -136,6 +157,9 @@ func (g *growing) findShapes(p *player) (err error) {
 		if err != nil {
 			return err
 		}
+	}
+	for _, label := range []string{corev1.LabelOSStable, corev1.LabelArchStable} {
+		g.shapes = withUsualLabel(g.shapes, label, p.domains(label))
 	}
 	g.shapes = inEachDomain(g.shapes, corev1.LabelTopologyZone, p.domains(corev1.LabelTopologyZone))
 	if g.survive != "" && g.survive != corev1.LabelHostname {
@@ -168,96 +192,6 @@ func (g *growing) allPods(p *player) (pods []*corev1.Pod) {
 	return pods
 }
 
-// setBound finds a cost below which the nodes cannot have the resources that the pods ask for.
-func (g *growing) setBound(p *player) {
-	began := p.begin()
-	defer p.rollback(began)
-	p.apply(g.query.Objects)
-	measure := g.gauge.on(p)
-	nodes := p.state.Nodes()
-	reaches := newReaches(p, append(slices.Clip(nodes), g.shapeNodes()...))
-	demands := demandSet{gauge: measure, byReach: map[*reach]*demand{}}
-	for _, pod := range p.state.PodsWhere(p.isWanted) {
-		// A pod that waits for a rollout takes an old one's room, and one that no shape can hold is given up.
-		isSurplus := simulate.WhyNotCreated(pod.Value) != "" && p.WorkloadOf(pod.Value).Kind != "StatefulSet"
-		if !isSurplus && g.fractionalPrice(measure.requests(pod), reaches.of(pod).allows[len(nodes):]) > 0 {
-			demands.of(reaches.of(pod)).amounts.add(measure.requests(pod), 1)
-		}
-	}
-	lack := measure.zero()
-	for _, d := range demands.inOrder {
-		lack.add(d.amounts, 1)
-	}
-	byDomain := map[string]amounts{}
-	for i, node := range nodes {
-		isOfUse := g.survive != "" && census.Unusable(node) == "" || slices.ContainsFunc(demands.inOrder, func(d *demand) bool { return d.allows[i] })
-		if isOfUse {
-			lack.add(measure.free(node.Name), -1)
-		}
-		name := domainOf(node, g.survive)
-		if name != "" {
-			if byDomain[name] == nil {
-				byDomain[name] = measure.zero()
-			}
-			byDomain[name].add(measure.free(node.Name), 1)
-			for _, pod := range p.movable(node.Name) {
-				byDomain[name].add(measure.requests(pod), 1)
-			}
-		}
-	}
-	g.raiseBound(g.lackToSurvive(lack, byDomain))
-}
-
-// lackToSurvive adds to a lack what the loss of a domain takes away. New nodes are lost with their domain too.
-func (g *growing) lackToSurvive(lack amounts, byDomain map[string]amounts) amounts {
-	staysInDomains := len(byDomain) > 1 && !slices.ContainsFunc(g.shapes, func(s *Shape) bool { return byDomain[s.node.Labels[g.survive]] == nil })
-	needed := slices.Clone(lack)
-	for r := range lack {
-		sum := 0.0
-		for _, lost := range byDomain {
-			needed[r] = max(needed[r], lack[r]+lost[r])
-			sum += max(lack[r]+lost[r], 0)
-		}
-		if staysInDomains && g.survive != corev1.LabelHostname {
-			needed[r] = max(needed[r], sum/float64(len(byDomain)-1))
-		}
-	}
-	return needed
-}
-
-// raiseBound prices a lack by each resource, and by mixes of two. No shape gives more of any mix for its price than the best.
-func (g *growing) raiseBound(lack amounts) {
-	const mixes = 20
-	for a := range lack {
-		for b := range lack[:a+1] {
-			for step := 0; step <= mixes && lack[a] > 0 && lack[b] > 0; step++ {
-				share := float64(step) / mixes
-				best := 0.0
-				for i, shape := range g.shapes {
-					best = max(best, (share*g.capacity[i][a]/lack[a]+(1-share)*g.capacity[i][b]/lack[b])/shape.Price)
-				}
-				if best > 0 && 1/best > g.bound+tolerance {
-					g.bound = 1 / best
-					g.scarcest = string(g.gauge.resources[b])
-					if share > 0.5 {
-						g.scarcest = string(g.gauge.resources[a])
-					}
-				}
-			}
-		}
-	}
-	var prices []float64
-	for _, shape := range g.shapes {
-		prices = append(prices, shape.Price)
-	}
-	if allEqual(prices) {
-		g.bound = math.Ceil(g.bound/prices[0]-tolerance) * prices[0]
-	} else if g.bound > 0 {
-		g.bound = max(g.bound, slices.Min(prices))
-	}
-	g.bound = roundCost(g.bound)
-}
-
 // fractionalPrice is the least that a pod's share of a node costs, among the allowed shapes. It is 0 if none holds the pod.
 func (g *growing) fractionalPrice(requests amounts, allowed []bool) (least float64) {
 	for i, shape := range g.shapes {
@@ -277,35 +211,42 @@ func (g *growing) fractionalPrice(requests amounts, allowed []bool) (least float
 
 // play is the proof.
 func (g *growing) play(p *player, found *grown) {
-	p.wanted = slices.DeleteFunc(slices.Clone(p.pendingAtStart), func(ref eventlog.Ref) bool {
-		pod := p.state.PodOf(ref)
-		return pod == nil || pod.Pending() && !p.isWanted(pod)
-	})
+	before := p.state.Seq()
 	for _, step := range found.steps {
-		if p.applied == nil && (step.Action == ActionApply || step.Action == ActionScale) {
-			g.applyWanted(p, found.objects)
+		isOfManifests := step.Action == ActionApply || step.Action == ActionAdd && step.shape == nil
+		if p.applied == nil && (isOfManifests || step.Action == ActionScale) {
+			p.apply(found.objects)
 		}
-		if step.Action != ActionApply {
+		if !isOfManifests {
 			p.take(step)
 		}
 	}
 	if p.applied == nil {
-		g.applyWanted(p, found.objects)
+		p.apply(found.objects)
 	}
-	p.applied.Rest(p.ctx)
+	p.rest()
+	g.listWanted(p, before)
 }
 
-func (g *growing) applyWanted(p *player, objects []eventlog.Object) {
-	before := p.state.Seq()
-	p.apply(objects)
-	for _, pod := range p.state.PodsWhere(func(pod *projector.Pod) bool { return pod.Since > before && p.isWanted(pod) }) {
-		p.wanted = append(p.wanted, pod.Ref)
+// listWanted is for the end of the proof, since a rollout creates its pods on the way.
+func (g *growing) listWanted(p *player, before uint64) {
+	given := sets.New[simulate.Workload]()
+	for _, object := range g.query.Objects {
+		if _, isDaemonSet := object.(*appsv1.DaemonSet); isDaemonSet {
+			given.Insert(simulate.Workload{Kind: "DaemonSet", Key: eventlog.KeyOf(object)})
+		}
+	}
+	wasPending := sets.New(p.pendingAtStart...)
+	for _, pod := range p.state.PodsWhere(func(pod *projector.Pod) bool { return pod.Since > before || wasPending.Has(pod.Ref) }) {
+		workload := p.WorkloadOf(pod.Value)
+		if p.isWanted(pod) || pod.Pending() && given.Has(workload) || !pod.Pending() && !workload.TiedToNode() {
+			p.wanted = append(p.wanted, pod.Ref)
+		}
 	}
 }
 
 func (g *growing) report(p *player, plan *Plan) {
 	plan.Add = g.addition(plan.Steps)
-	plan.Limit = Limit{Bound: &g.bound, Unit: "cost", Resource: g.scarcest, Text: "no plan can cost less than " + costText(g.bound)}
 	if g.estimated {
 		plan.Assumptions = append(plan.Assumptions, assumeSizes)
 	}
@@ -320,7 +261,11 @@ func (g *growing) report(p *player, plan *Plan) {
 		plan.OK = plan.OK && plan.failingLosses() == 0
 		plan.Assumptions = append(p.Assumptions(), slices.DeleteFunc(plan.Assumptions, func(text string) bool { return slices.Contains(p.Assumptions(), text) })...)
 	}
-	plan.Answer = addAnswer(plan)
+	if plan.OK { // The bound is on plans that do all that is asked, and any other may cost less.
+		plan.Limit = Limit{Bound: &g.bound, Unit: "cost", Resource: g.scarcest, Text: "no plan can cost less than " + costText(g.bound)}
+	}
+	beyondHelp := p.state.PodsWhere(func(pod *projector.Pod) bool { return pod.Pending() && !pod.Terminating() && !p.isWanted(pod) })
+	plan.Answer = addAnswer(plan, len(beyondHelp))
 }
 
 func (g *growing) addition(steps []Step) *Addition {
@@ -344,7 +289,8 @@ func (g *growing) addition(steps []Step) *Addition {
 	return addition
 }
 
-func addAnswer(plan *Plan) string {
+// addAnswer is given the number of pods that stay pending, but do not wait for a new node.
+func addAnswer(plan *Plan, beyondHelp int) string {
 	add := fmt.Sprintf("Add %s at a cost of %s", words.Plural(plan.Add.Count, "node"), costText(plan.Add.Cost))
 	if plan.Add.Count == 0 {
 		add = "Add no node"
@@ -354,6 +300,8 @@ func addAnswer(plan *Plan) string {
 		return fmt.Sprintf("The time ran out with %s still stranded. %s for the others.", words.Plural(len(plan.Stranded), "pod"), add)
 	case len(plan.Stranded) > 0:
 		return fmt.Sprintf("No: more nodes of these shapes do not help %s, such as %s. %s for the others.", words.Plural(len(plan.Stranded), "pod"), plan.Stranded[0].Pod, add)
+	case !plan.OK && plan.TimedOut:
+		return fmt.Sprintf("The time ran out before the cluster could survive the loss of %s. %s for the rest.", plan.Losses[0].Domain, add)
 	case !plan.OK:
 		worst := plan.Losses[0]
 		return fmt.Sprintf("No: even with more nodes, losing %s strands %s. %s for the rest.", worst.Domain, words.Plural(worst.Stranded, "pod"), add)
@@ -361,6 +309,9 @@ func addAnswer(plan *Plan) string {
 		add += "; " + plan.Limit.Text
 	}
 	add += ". Every pod then runs"
+	if beyondHelp > 0 {
+		add += fmt.Sprintf(", except %d that a scheduling gate or a DaemonSet's own node holds back", beyondHelp)
+	}
 	if len(plan.Losses) > 0 {
 		add += ", and the cluster survives any one loss"
 	}

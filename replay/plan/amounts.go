@@ -5,15 +5,20 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/scheduler"
+	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
 // amounts has a number for each resource of a gauge.
@@ -57,7 +62,7 @@ func newGauge(p *player, nodes []*corev1.Node) *gauge {
 	}
 	g := &gauge{player: p, bySpec: map[*projector.Spec]amounts{}}
 	if p.alwaysFilters("NodeResourcesFit") {
-		g.resources = sets.List(names)
+		g.resources = slices.DeleteFunc(sets.List(names), p.mayExceed)
 	}
 	g.weights = g.zero()
 	capacity := g.zero()
@@ -125,15 +130,13 @@ func (g *gauge) split(use scheduler.NodeUse) (allocatable, requested amounts) {
 	return allocatable, requested
 }
 
-func (g *gauge) freeOf(use scheduler.NodeUse) amounts {
-	free, requested := g.split(use)
+func (g *gauge) free(node string) amounts {
+	free, requested := g.split(g.player.Core().Use(node))
 	for i := range free {
 		free[i] = max(free[i]-requested[i], 0)
 	}
 	return free
 }
-
-func (g *gauge) free(node string) amounts { return g.freeOf(g.player.Core().Use(node)) }
 
 func (p *player) alwaysFilters(plugin string) bool {
 	for _, profile := range p.Core().Config().Profiles {
@@ -142,6 +145,27 @@ func (p *player) alwaysFilters(plugin string) bool {
 		}
 	}
 	return true
+}
+
+// mayExceed reports whether pods can get more of a resource than their node's status offers. That is so if a profile
+// ignores the resource, or if devices can stand in for it.
+func (p *player) mayExceed(resource corev1.ResourceName) bool {
+	if !config.IsExtendedResource(resource) {
+		return false
+	}
+	group, _, _ := strings.Cut(string(resource), "/")
+	for _, profile := range p.Core().Config().Profiles {
+		args := profile.Args.Fit
+		if slices.Contains(args.IgnoredResources, string(resource)) || slices.Contains(args.IgnoredResourceGroups, group) {
+			return true
+		}
+	}
+	for class := range p.state.Objects(eventlog.KindDeviceClass) {
+		if ptr.Deref(projector.As[*resourcev1.DeviceClass](class).Spec.ExtendedResourceName, "") == string(resource) {
+			return true
+		}
+	}
+	return false
 }
 
 // reach is the nodes of a list that some pods' selectors, node affinity and tolerations allow.

@@ -79,3 +79,10 @@ func loadUntil(t *testing.T, deadline time.Time, settings *config.Config, object
 	}
 	return must(plan.Load(t.Context(), scratch, plan.Options{Now: time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC), Deadline: deadline}))
 }
+
+func daemonSet(name, cpu string) string {
+	return fmt.Sprintf(`---
+{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: %s}, spec: {selector: {matchLabels: {app: %[1]s}},
+  template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: c, resources: {requests: {cpu: %s}}}]}}}}
+`, name, cpu)
+}

@@ -32,14 +32,14 @@ type inventory struct {
 	demands   []*demand
 }
 
-// newInventory takes the pods for which counts is true.
-func newInventory(p *player, g *gauge, counts func(*projector.Pod) bool) *inventory {
+// newInventory takes the running pods for which counts is true, and some that wait.
+func newInventory(p *player, g *gauge, counts func(*projector.Pod) bool, waiting []*projector.Pod) *inventory {
 	inv := &inventory{nodes: p.state.Nodes(), resources: g.resources}
 	reaches := newReaches(p, inv.nodes)
 	own := demandSet{gauge: g, byReach: map[*reach]*demand{}}
 	zonal := demandSet{gauge: g, byReach: map[*reach]*demand{}}
 	zones := map[string]*reach{}
-	apart := map[alike]int{}
+	apart := newApartCounter(p, inv.nodes)
 	for i, node := range inv.nodes {
 		capacity := g.free(node.Name)
 		load := 0.0
@@ -58,11 +58,7 @@ func newInventory(p *player, g *gauge, counts func(*projector.Pod) bool) *invent
 			d.likely.add(requests, 1)
 			if d.allows[i] {
 				d.amounts.add(requests, 1)
-			}
-			if d.allows[i] && avoidsItsLike(pod.Value) && p.alwaysFilters("InterPodAffinity") {
-				like := alike{namespace: pod.Namespace, labels: labels.FormatLabels(pod.Value.Labels), spec: pod.Spec}
-				apart[like]++
-				d.apart = max(d.apart, apart[like])
+				d.apart = max(d.apart, apart.add(pod))
 			}
 			if keepsItsZone(pod.Value) {
 				zonal.of(zones[zone]).likely.add(requests, 1)
@@ -71,9 +67,41 @@ func newInventory(p *player, g *gauge, counts func(*projector.Pod) bool) *invent
 		inv.capacity = append(inv.capacity, capacity)
 		inv.load = append(inv.load, load)
 	}
-	own.of(reachWhere(inv.nodes, func(*corev1.Node) bool { return true }))
+	for _, pod := range waiting {
+		d := own.of(reaches.of(pod))
+		d.amounts.add(g.requests(pod), 1)
+		d.apart = max(d.apart, apart.add(pod))
+	}
+	own.of(own.union(inv.nodes))
 	inv.demands = append(own.nested(), zonal.inOrder...)
 	return inv
+}
+
+// apartCounter counts the nodes that like pods need, if they avoid one another.
+type apartCounter struct {
+	holds    bool // the scheduler heeds anti-affinity, and each node is a domain of its own
+	counts   map[alike]int
+	lastNode map[alike]string
+}
+
+func newApartCounter(p *player, nodes []*corev1.Node) *apartCounter {
+	lacksName := func(node *corev1.Node) bool { return node.Labels[corev1.LabelHostname] == "" }
+	holds := p.alwaysFilters("InterPodAffinity") && !slices.ContainsFunc(nodes, lacksName)
+	return &apartCounter{holds: holds, counts: map[alike]int{}, lastNode: map[alike]string{}}
+}
+
+// add returns the count for the pod and its like so far. It must be given the pods node by node,
+// since those that share a node against their rule may go on doing so.
+func (c *apartCounter) add(pod *projector.Pod) int {
+	if !c.holds || !avoidsItsLike(pod.Value) {
+		return 0
+	}
+	like := alike{namespace: pod.Namespace, labels: labels.FormatLabels(pod.Value.Labels), spec: pod.Spec}
+	if pod.Pending() || c.lastNode[like] != pod.Node() {
+		c.counts[like]++
+	}
+	c.lastNode[like] = pod.Node()
+	return c.counts[like]
 }
 
 // alike is equal for pods that no rule can tell apart.
@@ -94,6 +122,18 @@ func (s *demandSet) of(r *reach) *demand {
 		s.inOrder = append(s.inOrder, s.byReach[r])
 	}
 	return s.byReach[r]
+}
+
+// union returns the nodes that any of the demands allows.
+func (s *demandSet) union(nodes []*corev1.Node) *reach {
+	union := &reach{allows: make([]bool, len(nodes))}
+	for i := range nodes {
+		if slices.ContainsFunc(s.inOrder, func(d *demand) bool { return d.allows[i] }) {
+			union.allows[i] = true
+			union.count++
+		}
+	}
+	return union
 }
 
 // nested returns the widest demands, each with those that lie within it added. To leave some out only loosens a bound.
@@ -185,22 +225,22 @@ const lackOfNodes = "InterPodAffinity"
 
 func certainNeed(d *demand, resource int) float64 { return d.amounts[resource] }
 
-// leastKept returns a cost that the nodes which stay cannot be under, and the resource that counts most in that.
-// A node that cannot go has the cost 0. Demands on nodes that are apart add up.
-func (inv *inventory) leastKept(costs []float64) (least float64, resource string) {
-	kept := map[*demand]float64{}
+// leastCost is given the least that it costs to meet one demand, and the resource that counts most in that.
+// It returns the same for all the demands. Those on nodes that are apart add up.
+func (inv *inventory) leastCost(of func(*demand) (float64, string)) (least float64, resource string) {
+	costs := map[*demand]float64{}
 	resources := map[*demand]string{}
 	for _, d := range inv.demands {
-		kept[d], resources[d] = inv.leastKeptFor(d, costs)
+		costs[d], resources[d] = of(d)
 	}
-	dearest := slices.SortedStableFunc(slices.Values(inv.demands), func(a, b *demand) int { return cmp.Compare(kept[b], kept[a]) })
+	dearest := slices.SortedStableFunc(slices.Values(inv.demands), func(a, b *demand) int { return cmp.Compare(costs[b], costs[a]) })
 	for start := range dearest {
 		var chosen []*demand
 		sum := 0.0
 		for _, d := range dearest[start:] {
-			if kept[d] > 0 && !slices.ContainsFunc(chosen, func(other *demand) bool { return d.overlaps(other.reach) }) {
+			if costs[d] > 0 && !slices.ContainsFunc(chosen, func(other *demand) bool { return d.overlaps(other.reach) }) {
 				chosen = append(chosen, d)
-				sum += kept[d]
+				sum += costs[d]
 			}
 		}
 		if sum > least {
@@ -211,7 +251,8 @@ func (inv *inventory) leastKept(costs []float64) (least float64, resource string
 	return least, resource
 }
 
-func (inv *inventory) leastKeptFor(d *demand, costs []float64) (least float64, resource string) {
+// leastKept returns a cost that the nodes which stay for a demand cannot be under. A node that cannot go has the cost 0.
+func (inv *inventory) leastKept(d *demand, costs []float64) (least float64, resource string) {
 	byResource := map[string]float64{lackOfNodes: cheapestCover(d.reach, float64(d.apart), costs, func(int) float64 { return 1 })}
 	for r, name := range inv.resources {
 		byResource[string(name)] = cheapestCover(d.reach, d.amounts[r], costs, func(node int) float64 { return inv.capacity[node][r] })

@@ -29,6 +29,13 @@ type DrainQuery struct {
 	Eviction
 }
 
+// Batch is nodes that a drain empties together.
+type Batch struct {
+	Nodes []string `json:"nodes"`
+	// Evicted counts the pods that leave them.
+	Evicted int `json:"evicted"`
+}
+
 // drainOrder is one way to drain.
 type drainOrder struct {
 	batch int
@@ -49,7 +56,6 @@ func (c *Cluster) Drain(ctx context.Context, q DrainQuery) (*Plan, error) {
 		if best == nil || len(plan.Blockers) < len(best.Blockers) {
 			best = plan
 		}
-		c.progress(tried, mostOrders)
 		next := order.after(plan)
 		if q.Batch == 0 && !q.Uncordon && tried == mostOrders/2 {
 			next.batch = len(plan.Nodes)
@@ -63,7 +69,6 @@ func (c *Cluster) Drain(ctx context.Context, q DrainQuery) (*Plan, error) {
 		}
 		order = next
 	}
-	best.Answer = drainAnswer(best)
 	return best, nil
 }
 
@@ -76,10 +81,12 @@ func (o drainOrder) after(plan *Plan) drainOrder {
 }
 
 func (c *Cluster) proveDrain(ctx context.Context, q *DrainQuery, order drainOrder) (*Plan, error) {
-	_, plan, err := c.prove(ctx, "drain", func(p *player) { p.drain(q, order) })
+	var d *draining
+	_, plan, err := c.prove(ctx, "drain", func(p *player) { d = p.drain(q, order) })
 	if err != nil {
 		return nil, err
 	}
+	plan.Batches = d.batches
 	blocked := sets.New[string]()
 	for _, pod := range plan.Stranded {
 		plan.Blockers = append(plan.Blockers, Blocker{Node: pod.From, Pod: pod.Pod, Cause: pod.Cause, Message: pod.Reason})
@@ -93,6 +100,7 @@ func (c *Cluster) proveDrain(ctx context.Context, q *DrainQuery, order drainOrde
 	if plan.lacksRoom() {
 		plan.Limit.Text = "None of the orders that were tried finds room for every pod."
 	}
+	plan.Answer = drainAnswer(plan, len(d.nodes))
 	return plan, nil
 }
 
@@ -125,28 +133,28 @@ type draining struct {
 	query *DrainQuery
 	order drainOrder
 	gauge *gauge
+
+	nodes   []string
+	batches []Batch
 }
 
-func (p *player) drain(q *DrainQuery, order drainOrder) {
+func (p *player) drain(q *DrainQuery, order drainOrder) *draining {
 	p.mayDelete = true
 	nodes := p.selectNodes(q.Names, q.Selector)
 	if len(q.Add) > 0 {
 		p.apply(q.Add)
 		p.wait()
 	}
-	d := &draining{player: p, query: q, order: order, gauge: newGauge(p, p.state.Nodes())}
+	d := &draining{player: p, query: q, order: order, gauge: newGauge(p, p.state.Nodes()), nodes: nodes}
 	d.sortNodes(nodes)
 	if !q.Uncordon {
 		p.takeOn(ActionCordon, nodes...)
 	}
-	number := 0
 	for batch := range slices.Chunk(nodes, order.batch) {
-		number++
+		p.cluster.progress(len(d.batches)*order.batch, len(nodes))
 		first := len(p.steps)
 		d.drainBatch(batch)
-		for i := first; i < len(p.steps); i++ {
-			p.steps[i].Batch = number
-		}
+		d.noteBatch(batch, p.steps[first:])
 		if d.stopsHere() {
 			break
 		}
@@ -154,6 +162,19 @@ func (p *player) drain(q *DrainQuery, order drainOrder) {
 	if !q.Uncordon {
 		d.checkEmpty(nodes)
 	}
+	return d
+}
+
+// noteBatch lists a batch that is done, and gives its number to its steps.
+func (d *draining) noteBatch(nodes []string, steps []Step) {
+	batch := Batch{Nodes: nodes}
+	for i := range steps {
+		steps[i].Batch = len(d.batches) + 1
+		if steps[i].Action == ActionEvict {
+			batch.Evicted++
+		}
+	}
+	d.batches = append(d.batches, batch)
 }
 
 func (d *draining) hardestFirst(a, b *projector.Pod) int {
@@ -216,16 +237,16 @@ func (d *draining) drainBatch(nodes []string) {
 func (d *draining) stopsHere() bool { return d.query.Uncordon && len(d.unplaced(d.start)) > 0 }
 
 // evictable returns nothing if any pod is refused, since kubectl drain then leaves the whole node alone.
+// It then also notes what is known to block the other pods, so that one plan names all that must be put right.
 func (d *draining) evictable(node string) []*projector.Pod {
-	known := len(d.blockers)
 	pods := d.movable(node)
+	if !slices.ContainsFunc(pods, func(pod *projector.Pod) bool { return d.refusal(pod, d.query.Eviction) != nil }) {
+		return pods
+	}
 	for _, pod := range pods {
-		d.block(d.refusal(pod, d.query.Eviction))
+		d.block(d.obstacle(pod, d.query.Eviction))
 	}
-	if len(d.blockers) > known {
-		return nil
-	}
-	return pods
+	return nil
 }
 
 // evictAll tries the refused pods again for as long as others go, since that may restore a budget.
@@ -265,12 +286,8 @@ func (d *draining) checkEmpty(nodes []string) {
 	}
 }
 
-func drainAnswer(plan *Plan) string {
-	fates := map[Fate]int{}
-	for _, node := range plan.Nodes {
-		fates[node.Fate]++
-	}
-	nodes := words.Plural(fates[FateDrained]+fates[FateBlocked], "node")
+func drainAnswer(plan *Plan, asked int) string {
+	nodes := words.Plural(asked, "node")
 	if plan.OK {
 		return fmt.Sprintf("Yes: %s can be drained, which moves %s.", nodes, words.Plural(len(plan.Placements), "pod")) + plan.sideEffects()
 	}

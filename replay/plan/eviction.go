@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -32,6 +33,16 @@ func (p *player) refusal(pod *projector.Pod, e Eviction) *Blocker {
 		options.Refuse = p.annotationBlocker
 	}
 	return p.blockerOf(pod, p.FilterBlocker(pod, options))
+}
+
+// obstacle returns what keeps a pod on its node however much room there is elsewhere, or nil.
+func (p *player) obstacle(pod *projector.Pod, e Eviction) *Blocker {
+	refusal := cmp.Or(p.refusal(pod, e), p.blockerOf(pod, p.BudgetBlocker(pod)))
+	volume := p.localVolume(pod.Value)
+	if refusal != nil || volume == "" {
+		return refusal
+	}
+	return p.blockerOf(pod, &simulate.Blocker{Cause: BlockedByLocalVolume, Message: localVolumeMessage(volume)})
 }
 
 func (p *player) annotationBlocker(pod *projector.Pod) *simulate.Blocker {

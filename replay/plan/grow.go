@@ -49,11 +49,14 @@ type grown struct {
 	cost    float64
 	// stranded counts the pods that end without a node, moved those that are preempted or evicted, and waits the rounds of new nodes.
 	stranded, moved, waits int
+	// exposed sums the pods that each of the losses to survive strands.
+	exposed int
 }
 
 // compare prefers the plan that does more, then the cheaper, and then the one that is easier to carry out.
 func (a *grown) compare(b *grown) int {
-	return cmp.Or(cmp.Compare(a.stranded, b.stranded), cmp.Compare(roundCost(a.cost), roundCost(b.cost)), cmp.Compare(a.moved, b.moved), cmp.Compare(a.waits, b.waits))
+	return cmp.Or(cmp.Compare(a.stranded, b.stranded), cmp.Compare(a.exposed, b.exposed), cmp.Compare(roundCost(a.cost), roundCost(b.cost)),
+		cmp.Compare(a.moved, b.moved), cmp.Compare(a.waits, b.waits))
 }
 
 // search returns the plans that it found, the best first. It first adds nodes one at a time, each the shape that
@@ -180,6 +183,9 @@ func (g *growing) extend(p *player, found *grown) *grown {
 	}
 	r := g.newRun(p)
 	r.grow()
+	if g.survive != "" {
+		r.addSpares()
+	}
 	if len(r.added) == 0 {
 		return nil
 	}
@@ -223,7 +229,7 @@ func (g *growing) try(p *player, attempt growAttempt) *grown {
 		}
 	}
 	if g.survive != "" {
-		r.addSpares()
+		result.exposed = r.addSpares()
 	}
 	result.steps = slices.Clone(p.steps)
 	result.shapes = r.added
@@ -339,11 +345,11 @@ func (r *growRun) waiting() []*projector.Pod {
 	return slices.DeleteFunc(r.Waiting(), func(pod *projector.Pod) bool { return !r.isWanted(pod) })
 }
 
-// unmet returns the value of the waiting pods. It adds whole numbers, since the pods come in no fixed order.
-func (r *growRun) unmet() float64 {
+// valueOf adds whole numbers, since waiting pods come in no fixed order.
+func (r *growRun) valueOf(pods []*projector.Pod) float64 {
 	var sum int64
 	unit := r.plan.shapes[0].Price * tolerance
-	for _, pod := range r.waiting() {
+	for _, pod := range pods {
 		sum += int64(math.Ceil(r.value(pod) / unit))
 	}
 	return float64(sum) * unit
@@ -356,12 +362,17 @@ func (r *growRun) addAll(shapes []int) {
 	r.added = append(r.added, shapes...)
 }
 
-// gain adds nodes in a trial, and returns the value of the pods that then get a node. The nodes stay if keep says so.
-func (r *growRun) gain(shapes []int, unmet float64, keep func(gain float64) bool) (gain float64, kept bool) {
+// gain adds nodes in a trial, and returns the value of the waiting pods that then get a node. It counts those, and not
+// the ones that are left, since a rollout creates a pod for each that is placed. The nodes stay if keep says so.
+func (r *growRun) gain(shapes []int, keep func(gain float64) bool) (gain float64, kept bool) {
+	waiting := r.Waiting()
 	began := r.begin()
 	r.addAll(shapes)
 	r.wait()
-	gain = unmet - r.unmet()
+	gain = r.valueOf(slices.DeleteFunc(waiting, func(pod *projector.Pod) bool {
+		now := r.state.PodOf(pod.Ref)
+		return now == nil || now.Pending() || r.WorkloadOf(now.Value).TiedToNode()
+	}))
 	if gain > 0 && keep(gain) {
 		r.KeepTrial()
 		return gain, true
@@ -378,14 +389,13 @@ func always(float64) bool { return true }
 func (r *growRun) grow() {
 	r.yields = slices.Repeat([]float64{math.Inf(1)}, len(r.plan.shapes))
 	for r.Err() == nil {
-		unmet := r.unmet()
 		shapes := r.usefulShapes()
 		if len(shapes) == 0 {
 			return
 		}
-		helped := r.addOne(shapes, unmet)
+		helped := r.addOne(shapes)
 		if !helped {
-			helped = r.addSeveral(shapes, unmet)
+			helped = r.addSeveral(shapes)
 		}
 		if !helped {
 			return
@@ -399,10 +409,9 @@ func (r *growRun) grow() {
 // hurry adds at once, in the last node's family, half of what the waiting pods seem to need. So a plan is whole even if the time runs out.
 func (r *growRun) hurry() {
 	shapes := r.family(r.added[len(r.added)-1])
-	unmet := r.unmet()
-	count := int(unmet / r.plan.shapes[shapes[0]].Price / 2)
+	count := int(r.valueOf(r.waiting()) / r.plan.shapes[shapes[0]].Price / 2)
 	if count > 1 {
-		r.gain(inTurn(shapes, count), unmet, always)
+		r.gain(inTurn(shapes, count), always)
 	}
 }
 
@@ -440,7 +449,7 @@ func (r *growRun) usefulShapes() (useful []int) {
 
 // addOne adds the node that does the most for its price, and reports whether any does something. Yields mostly fall
 // as pods are placed, so it stops at the first shape that nearly matches what the untried ones last gave.
-func (r *growRun) addOne(shapes []int, unmet float64) bool {
+func (r *growRun) addOne(shapes []int) bool {
 	const nearly = 0.98
 	hopes := map[int]float64{}
 	for _, shape := range shapes {
@@ -461,7 +470,7 @@ func (r *growRun) addOne(shapes []int, unmet float64) bool {
 			rival = max(rival, hopes[shapes[i+1]])
 		}
 		price := r.plan.shapes[shape].Price
-		gain, kept := r.gain([]int{shape}, unmet, func(gain float64) bool { return gain/price >= nearly*rival })
+		gain, kept := r.gain([]int{shape}, func(gain float64) bool { return gain/price >= nearly*rival })
 		r.yields[shape] = gain / price
 		if kept {
 			return true
@@ -473,13 +482,13 @@ func (r *growRun) addOne(shapes []int, unmet float64) bool {
 			break
 		}
 	}
-	_, kept := r.gain([]int{best}, unmet, always)
+	_, kept := r.gain([]int{best}, always)
 	return kept
 }
 
 // addSeveral is for pods that no single node helps, such as a gang's. It adds the fewest nodes of one shape, or of one
 // family in turn, that do the most for their price.
-func (r *growRun) addSeveral(shapes []int, unmet float64) bool {
+func (r *growRun) addSeveral(shapes []int) bool {
 	most := 4
 	for _, pod := range r.waiting() {
 		if pod.Group != nil && pod.Group.Model != nil {
@@ -495,7 +504,7 @@ func (r *growRun) addSeveral(shapes []int, unmet float64) bool {
 			choices = append(choices, family)
 		}
 		for _, choice := range choices {
-			mix, gain := r.fewestThatHelp(choice, most, unmet)
+			mix, gain := r.fewestThatHelp(choice, most)
 			if gain > 0 && gain/r.plan.costOf(mix) > bestYield {
 				best = mix
 				bestYield = gain / r.plan.costOf(mix)
@@ -505,16 +514,16 @@ func (r *growRun) addSeveral(shapes []int, unmet float64) bool {
 	if best == nil {
 		return false
 	}
-	_, kept := r.gain(best, unmet, always)
+	_, kept := r.gain(best, always)
 	return kept
 }
 
 // fewestThatHelp bisects. The gain is 0 if even the most nodes do not help.
-func (r *growRun) fewestThatHelp(shapes []int, most int, unmet float64) (mix []int, gain float64) {
-	gain, _ = r.gain(inTurn(shapes, most), unmet, never)
+func (r *growRun) fewestThatHelp(shapes []int, most int) (mix []int, gain float64) {
+	gain, _ = r.gain(inTurn(shapes, most), never)
 	for tooFew := 1; gain > 0 && most-tooFew > 1; {
 		middle := (tooFew + most) / 2
-		gained, _ := r.gain(inTurn(shapes, middle), unmet, never)
+		gained, _ := r.gain(inTurn(shapes, middle), never)
 		if gained > 0 {
 			most = middle
 			gain = gained
@@ -523,41 +532,4 @@ func (r *growRun) fewestThatHelp(shapes []int, most int, unmet float64) (mix []i
 		}
 	}
 	return inTurn(shapes, most), gain
-}
-
-// addSpares loses each domain in a trial, and adds for good the nodes that its pods then need. Spares change where
-// pods land, so it goes on until a whole round needs none.
-func (r *growRun) addSpares() {
-	const mostRounds = 5
-	for range mostRounds {
-		before := len(r.added)
-		for _, d := range r.domains(r.plan.survive) {
-			if r.Err() != nil || r.cluster.timedOut() {
-				return
-			}
-			spares := r.sparesFor(d)
-			if len(spares) > 0 {
-				r.addAll(spares)
-				r.wait()
-			}
-		}
-		if len(r.added) == before {
-			return
-		}
-	}
-}
-
-func (r *growRun) sparesFor(d domain) []int {
-	began := r.begin()
-	before := len(r.added)
-	r.barred = d.name
-	r.lose(d)
-	if len(r.unplaced(began.removals)) > 0 {
-		r.grow()
-	}
-	spares := slices.Clone(r.added[before:])
-	r.barred = ""
-	r.added = r.added[:before]
-	r.rollback(began)
-	return spares
 }

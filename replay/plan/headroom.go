@@ -52,6 +52,9 @@ type filling struct {
 	count    int
 	last     []eventlog.Ref // the pods of the last copy
 	full     bool
+	// bound is the most units that the nodes' resources can hold. scarcest is the resource that sets it, if any does.
+	bound    float64
+	scarcest string
 }
 
 // Headroom adds copies, through the real queue, until one does not fit.
@@ -86,11 +89,18 @@ func (c *Cluster) Headroom(ctx context.Context, q HeadroomQuery) (*Plan, error) 
 }
 
 func (f *filling) fill() {
+	if !f.alwaysFilters("NodeResourcesFit") {
+		f.Fail(errors.WithHint(errors.New("a profile has no NodeResourcesFit filter, so its nodes never fill up"), "give --config a configuration that has it"))
+	}
 	copier := f.NewCopier(f.query.Objects)
 	copier.NeverPreempts = !f.query.Preempt
 	f.chooseUnit(copier.Pods)
 	for f.Err() == nil {
 		f.last = copier.Add(f.patterns)
+		if f.count == 0 {
+			f.setBound()
+		}
+		f.cluster.progress(f.count, max(int(f.bound), f.count+1))
 		f.Rest(f.ctx)
 		placed := slices.DeleteFunc(slices.Clone(f.last), f.isUnplaced)
 		// A gang counts if it runs at all, which takes its minimum.
@@ -135,40 +145,44 @@ func (f *filling) chooseUnit(pods []*corev1.Pod) {
 	}
 }
 
-// limit also sets the pod that comes next.
-func (f *filling) limit(plan *Plan) Limit {
-	var pods []*projector.Pod
+func (f *filling) lastPods() (pods []*projector.Pod) {
 	for _, ref := range f.last {
 		pod := f.state.PodOf(ref)
 		if pod != nil {
 			pods = append(pods, pod)
 		}
 	}
-	if len(pods) == 0 {
-		return Limit{}
-	}
-	bound, resource := f.bound(plan.Nodes, pods)
-	limit := Limit{Unit: f.unit + "s", Resource: resource}
-	if resource != "" {
-		limit.Bound = &bound
-		limit.Text = fmt.Sprintf("By the nodes' resources alone, no more than %s can fit.", words.Plural(int(bound), f.unit))
+	return pods
+}
+
+// limit also sets the pod that comes next.
+func (f *filling) limit(plan *Plan) Limit {
+	pods := f.lastPods()
+	limit := Limit{Unit: f.unit + "s", Resource: f.scarcest}
+	if f.scarcest != "" {
+		limit.Bound = new(f.bound)
+		limit.Text = fmt.Sprintf("By the nodes' resources alone, no more than %s can fit.", words.Plural(int(f.bound), f.unit))
 	}
 	i := slices.IndexFunc(pods, (*projector.Pod).Pending)
 	if i >= 0 && f.full {
 		next := f.strandedPod(pods[i])
 		next.NearestMiss = f.newMissFinder().nearest(pods[i], false)
 		plan.Headroom.Next = &next
-		if next.NearestMiss != nil && (f.unit != "gang" || float64(f.count) >= bound) {
-			limit.Resource = cmp.Or(commonestLack(f.rejections(pods[i])), resource)
-		} else if float64(f.count) < bound {
+		if next.NearestMiss != nil && (f.unit != "gang" || float64(f.count) >= f.bound) {
+			limit.Resource = cmp.Or(commonestLack(f.rejections(pods[i])), f.scarcest)
+		} else if float64(f.count) < f.bound {
 			limit.Resource = ""
 		}
 	}
 	return limit
 }
 
-// bound returns the most units that the nodes' resources can hold, and the resource that sets it.
-func (f *filling) bound(loads []Node, pods []*projector.Pod) (bound float64, resource string) {
+// setBound is for when the first copy has been added, and has no node yet.
+func (f *filling) setBound() {
+	pods := f.lastPods()
+	if len(pods) == 0 {
+		return
+	}
 	nodes := f.state.Nodes()
 	g := newGauge(f.player, nodes)
 	reaches := newReaches(f.player, nodes)
@@ -189,23 +203,23 @@ func (f *filling) bound(loads []Node, pods []*projector.Pod) (bound float64, res
 	}
 	room := g.zero()
 	slots := 0.0
-	for i, load := range loads {
-		if load.Before == nil || !slices.ContainsFunc(pods, func(pod *projector.Pod) bool { return reaches.of(pod).allows[i] }) {
+	for i, node := range nodes {
+		if !slices.ContainsFunc(pods, func(pod *projector.Pod) bool { return reaches.of(pod).allows[i] }) {
 			continue
 		}
-		free := g.freeOf(*load.Before)
+		free := g.free(node.Name)
 		if f.query.Preempt {
-			free, _ = g.split(*load.Before)
+			free, _ = g.split(f.Core().Use(node.Name))
 		}
 		room.add(free, 1)
 		fit, _ := timesCovered(free, least)
 		slots += fit
 	}
 	bound, scarcest := timesCovered(room, total)
-	if scarcest < 0 {
-		return 0, ""
+	if scarcest >= 0 {
+		f.bound = min(bound, math.Floor(slots/float64(needed)))
+		f.scarcest = string(g.resources[scarcest])
 	}
-	return min(bound, math.Floor(slots/float64(needed))), string(g.resources[scarcest])
 }
 
 // timesCovered returns how many times a demand fits in some room, and the resource that runs out. That is -1 if none does.

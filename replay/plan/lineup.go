@@ -41,7 +41,7 @@ func (r *growRun) requeueInLine() {
 		r.evict(pod)
 	}
 	for _, shape := range line.shapes {
-		r.gain([]int{shape}, r.unmet(), always)
+		r.gain([]int{shape}, always)
 	}
 }
 

@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
+	"github.com/berth-scheduler/berth/replay/manifest"
 	"github.com/berth-scheduler/berth/replay/simulate"
 	"github.com/berth-scheduler/berth/scheduler"
 )
@@ -19,8 +21,10 @@ type Plan struct {
 	OK       bool   `json:"ok"`
 	Answer   string `json:"answer"`
 	// TimedOut says that the search was cut short, so that this is the best so far.
-	TimedOut bool   `json:"timedOut"`
-	Steps    []Step `json:"steps"`
+	TimedOut bool `json:"timedOut"`
+	// Incomplete says that the answer would be yes, but that the input makes pods which could not be counted.
+	Incomplete bool   `json:"incomplete,omitempty"`
+	Steps      []Step `json:"steps"`
 	// Placements gives the node on which each moved or new pod ends.
 	Placements map[string]string `json:"placements"`
 	Moves      []Move            `json:"moves"`
@@ -31,6 +35,7 @@ type Plan struct {
 	Limit       Limit     `json:"limit"`
 	Assumptions []string  `json:"assumptions"`
 
+	Batches  []Batch   `json:"batches,omitempty"`
 	Losses   []Loss    `json:"losses,omitempty"`
 	Moments  []Moment  `json:"moments,omitempty"`
 	Headroom *Headroom `json:"headroom,omitempty"`
@@ -100,6 +105,7 @@ const (
 	BlockedByNotReplaced     simulate.BlockedBy = "notReplaced"
 	BlockedByAnnotation      simulate.BlockedBy = "doNotEvict"
 	BlockedByToleratedCordon simulate.BlockedBy = "toleratesCordon"
+	BlockedByControlPlane    simulate.BlockedBy = "controlPlane"
 	BlockedByTimeout         simulate.BlockedBy = "timeout"
 )
 
@@ -171,6 +177,15 @@ type Options struct {
 	Deadline time.Time
 	// Progress, if set, is told how far a search is, by one goroutine at a time.
 	Progress func(done, total uint64)
+}
+
+// AllowFor takes back a yes if the input makes pods that could not be counted.
+func (plan *Plan) AllowFor(missing []manifest.MissingPods) {
+	if plan.OK && slices.ContainsFunc(missing, func(m manifest.MissingPods) bool { return !m.Idle }) {
+		plan.OK = false
+		plan.Incomplete = true
+		plan.Answer = "Cannot tell, since some pods are missing. Without them the answer is this. " + plan.Answer
+	}
 }
 
 // Undecided reports whether the plan is not OK only because the time ran out.

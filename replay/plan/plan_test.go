@@ -186,7 +186,7 @@ func TestAddServesGangsAndLosses(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p := must(clusterOf(t, zones, c.objects).Add(t.Context(), plan.AddQuery{Survive: c.survive}))
-			if p.Add.Count != c.nodes || len(p.Stranded) != c.stranded || p.OK != (c.stranded == 0) || *p.Limit.Bound > p.Add.Cost {
+			if p.Add.Count != c.nodes || len(p.Stranded) != c.stranded || p.OK != (c.stranded == 0) || p.OK && *p.Limit.Bound > p.Add.Cost {
 				t.Error(p.Answer, p.Limit.Text)
 			}
 		})
@@ -216,5 +216,81 @@ func TestPlansRepeatAndSurviveATimeout(t *testing.T) {
 	checkEnd(t, hurried, objects)
 	if !hurried.TimedOut || !hurried.OK {
 		t.Error(hurried.Answer)
+	}
+}
+
+func TestAddServesAllThatTheManifestsBring(t *testing.T) {
+	stateful := func(cpu string) string {
+		return strings.Replace(deployment("db", 4, "cpu: "+cpu, ""), "Deployment", "StatefulSet", 1)
+	}
+	for _, c := range []struct {
+		name, cluster, manifests string
+		nodes, stranded          int
+	}{
+		{name: "a node", manifests: node("a2", 4, "") + deployment("web", 12, "cpu: 1", ""), nodes: 1},
+		{name: "a StatefulSet's rollout", cluster: stateful("1"), manifests: stateful("4"), nodes: 3},
+		{name: "a DaemonSet", manifests: daemonSet("logs", "2") + deployment("web", 8, "cpu: 1", ""), nodes: 3},
+		{name: "a DaemonSet with no room", cluster: deployment("web", 4, "cpu: 1", ""), manifests: daemonSet("logs", "1"), stranded: 1},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			objects := scattered(t, admit(node("a1", 4, "")+c.cluster, nil))
+			p := must(load(t, defaults(), objects).Add(t.Context(), plan.AddQuery{Objects: admit(c.manifests, objects)}))
+			if p.Add.Count != c.nodes || len(p.Stranded) != c.stranded || p.OK != (c.stranded == 0) {
+				t.Error(p.Answer)
+			}
+		})
+	}
+}
+
+func TestAShapeGetsTheLabelsThatEveryKubeletSets(t *testing.T) {
+	linux := strings.Replace(node("a1", 4, ""), "labels: {", "labels: {kubernetes.io/os: linux, ", 1)
+	cluster := clusterOf(t, linux, deployment("web", 8, "cpu: 1", "nodeSelector: {kubernetes.io/os: linux},"))
+	p := must(cluster.Add(t.Context(), plan.AddQuery{Shapes: must(plan.ShapesOf(admit(node("a-shape", 4, ""), nil)))}))
+	if !p.OK || p.Add.Count != 1 {
+		t.Error(p.Answer)
+	}
+}
+
+func TestRemoveLeavesTheControlPlane(t *testing.T) {
+	controlPlane := strings.Replace(node("a1", 4, ""), "labels: {", "labels: {node-role.kubernetes.io/control-plane: '', ", 1)
+	p := must(clusterOf(t, controlPlane, node("b1", 4, "")).Remove(t.Context(), plan.RemoveQuery{}))
+	if causes(p) != "a1:controlPlane" || p.Remove.Count != 1 {
+		t.Error(p.Answer, causes(p))
+	}
+}
+
+func TestADrainNamesAllTheBlockersOfANode(t *testing.T) {
+	cluster := clusterOf(t, node("a1", 4, ""), node("b1", 4, ""), localDisk, budget("web", "minAvailable: 1"),
+		pod("bare-1", "a1", 1, "", ""), pod("db-1", "a1", 1, "", claimed), pod("free-1", "a1", 1, "", ""), pod("web-1", "a1", 1, "", ""))
+	p := must(cluster.Drain(t.Context(), plan.DrainQuery{Names: []string{"a1"}}))
+	if causes(p) != "a1:noController a1:localVolume a1:budget" || len(p.Moves) > 0 {
+		t.Error(p.Answer, causes(p))
+	}
+}
+
+// Without b1 the spread no longer holds the important pod back, and it preempts a pod that has nowhere to go.
+func TestRemoveAllowsForPendingPods(t *testing.T) {
+	cluster := clusterOf(t, priorities, node("a1", 8, ""), node("b1", 2, ""),
+		pod("api-1", "a1", 4, "", important+spread("api")), pod("web-1", "a1", 4, "", ""), pod("api-2", "", 4, "", important+spread("api")))
+	p := must(cluster.Remove(t.Context(), plan.RemoveQuery{}))
+	if p.OK || causes(p) != "a1:noRoom b1:noRoom" {
+		t.Error(p.Answer, causes(p))
+	}
+}
+
+func TestOwnShapesDifferByTheirDevices(t *testing.T) {
+	const devices = `---
+{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: gpus},
+  spec: {driver: gpu.example.com, nodeName: a2, pool: {name: a2, generation: 1, resourceSliceCount: 1}, devices: [{name: g0}, {name: g1}]}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: one}, spec: {spec: {devices: {requests: [{name: g, exactly: {deviceClassName: gpu}}]}}}}
+`
+	cluster := clusterOf(t, node("a1", 4, ""), node("a2", 4, ""), devices,
+		deployment("infer", 5, "cpu: 1", "resourceClaims: [{name: g, resourceClaimTemplateName: one}],"))
+	p := must(cluster.Add(t.Context(), plan.AddQuery{}))
+	if !p.OK || p.Add.Count != 2 {
+		t.Error(p.Answer)
 	}
 }

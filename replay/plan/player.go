@@ -81,17 +81,25 @@ func (p *player) movable(node string) []*projector.Pod {
 }
 
 // mark is how far a player had come when a trial began.
-type mark struct{ steps, removals int }
+type mark struct {
+	steps, removals int
+	applied         *simulate.Applied
+}
 
 func (p *player) begin() mark {
 	p.follow()
 	p.BeginTrial()
-	return mark{steps: len(p.steps), removals: len(p.Removals())}
+	began := mark{steps: len(p.steps), removals: len(p.Removals()), applied: p.applied}
+	if p.applied != nil {
+		p.applied = p.applied.Fork()
+	}
+	return began
 }
 
 func (p *player) rollback(began mark) {
 	p.Rollback()
 	p.steps = p.steps[:began.steps]
+	p.applied = began.applied
 	p.followed = min(p.followed, began.removals)
 }
 
@@ -146,9 +154,6 @@ func (p *player) take(step Step) {
 	case ActionScale:
 		p.Put(step.created)
 		step.Replicas = new(len(p.PodsOf(step.Workload)))
-		if !p.Core().InTrial() {
-			p.wanted = append(p.wanted, eventlog.RefOf(step.created))
-		}
 	case ActionCordon:
 		p.Cordon(step.Node)
 	case ActionUncordon:
@@ -157,7 +162,7 @@ func (p *player) take(step Step) {
 		p.DeleteNode(step.Node)
 	case ActionWait:
 		p.Now = p.Now.Add(p.Core().Config().MaxBackoff) // Nodes take longer to start than any pod backs off.
-		p.Rest(p.ctx)
+		p.rest()
 	case ActionApply, ActionLose: // These are done many at a time, by the caller.
 	}
 	p.steps = append(p.steps, step)
@@ -166,6 +171,15 @@ func (p *player) take(step Step) {
 func (p *player) takeOn(action Action, nodes ...string) {
 	for _, node := range nodes {
 		p.take(Step{Action: action, Node: node})
+	}
+}
+
+// rest also plays the rollouts of the manifests that were applied.
+func (p *player) rest() {
+	if p.applied != nil {
+		p.applied.Rest(p.ctx)
+	} else {
+		p.Rest(p.ctx)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/projector"
 	"github.com/berth-scheduler/berth/replay/filter"
 	"github.com/berth-scheduler/berth/replay/simulate"
@@ -52,6 +53,7 @@ type shrinking struct {
 	selected  int
 	pinned    []Blocker
 	order     []int // the nodes that may go, the best first
+	pending   []eventlog.Key
 }
 
 // Remove finds the most nodes, or the most cost, that can go without stranding a pod.
@@ -74,7 +76,7 @@ func (c *Cluster) Remove(ctx context.Context, q RemoveQuery) (*Plan, error) {
 			return plan, nil
 		}
 	}
-	return nil, errors.New("no plan passed its proof")
+	return nil, errors.WithHint(errors.New("each plan that was found strands a pod when it is played with the real queue"), "give -l fewer nodes")
 }
 
 func (c *Cluster) searchRemovals(ctx context.Context, q *RemoveQuery) (*shrinking, []*shrunk, error) {
@@ -96,7 +98,10 @@ func newShrinking(p *player, q *RemoveQuery) (*shrinking, error) {
 	s := &shrinking{cluster: p.cluster, query: q, gauge: g.on(nil), selected: len(selected)}
 	s.inventory = newInventory(p, g, func(pod *projector.Pod) bool {
 		return p.WorkloadOf(pod.Value).Kind != "Pod" || !q.forScaleDown(pod.Value).Force
-	})
+	}, nil)
+	for _, pod := range p.state.PodsWhere(p.isWanted) {
+		s.pending = append(s.pending, pod.Key)
+	}
 	if err := s.setCosts(); err != nil {
 		return nil, err
 	}
@@ -140,20 +145,22 @@ func (s *shrinking) setCosts() (err error) {
 	return nil
 }
 
+// controlPlaneLabel marks a node that looks empty, since the control plane runs in static pods.
+const controlPlaneLabel = "node-role.kubernetes.io/control-plane"
+
 // pin returns what keeps a node from going however much room there is, or nil.
 func (p *player) pin(node *corev1.Node, e Eviction) *Blocker {
+	if _, runsControlPlane := node.Labels[controlPlaneLabel]; runsControlPlane {
+		return &Blocker{Node: node.Name, Cause: BlockedByControlPlane, Message: "it runs the control plane"}
+	}
 	blocker := nodeAnnotationBlocker(node)
 	if blocker != nil && !e.IgnoreAnnotations {
 		return blocker
 	}
 	for _, pod := range p.movable(node.Name) {
-		refusal := cmp.Or(p.refusal(pod, e.forScaleDown(pod.Value)), p.blockerOf(pod, p.BudgetBlocker(pod)))
-		if refusal != nil {
-			return refusal
-		}
-		volume := p.localVolume(pod.Value)
-		if volume != "" {
-			return &Blocker{Node: node.Name, Pod: pod.String(), Cause: BlockedByLocalVolume, Message: localVolumeMessage(volume)}
+		obstacle := p.obstacle(pod, e.forScaleDown(pod.Value))
+		if obstacle != nil {
+			return obstacle
 		}
 	}
 	return nil
@@ -188,7 +195,7 @@ func (s *shrinking) sortCandidates() {
 
 // bound returns the most that any plan can remove, and the resource that sets that.
 func (s *shrinking) bound() (float64, string) {
-	kept, resource := s.leastKept(s.costs)
+	kept, resource := s.leastCost(func(d *demand) (float64, string) { return s.leastKept(d, s.costs) })
 	return roundCost(max(s.costOf(s.order)-kept, 0)), resource
 }
 

@@ -43,6 +43,9 @@ func ShapesOf(objects []eventlog.Object) (shapes []*Shape, err error) {
 		if !isNode {
 			continue
 		}
+		if node.Status.Allocatable.Pods().IsZero() {
+			return nil, errors.WithHint(errors.Newf("the shape %q has room for no pod", node.Name), "give it status.allocatable, with cpu, memory and pods")
+		}
 		shape, err := newShape(node.Name, node, objects)
 		if err != nil {
 			return nil, err
@@ -78,6 +81,7 @@ func newShape(name string, like *corev1.Node, objects []eventlog.Object) (*Shape
 
 // ownShapes returns the kinds of node that the cluster has. Nodes are alike unless they differ in what a pod can see.
 func (p *player) ownShapes(labelsInUse sets.Set[string]) (shapes []*Shape, err error) {
+	devices := p.devicesByNode()
 	var parts []eventlog.Object
 	for _, kind := range []eventlog.Kind{eventlog.KindCSINode, eventlog.KindResourceSlice} {
 		for object := range p.state.Objects(kind) {
@@ -87,7 +91,7 @@ func (p *player) ownShapes(labelsInUse sets.Set[string]) (shapes []*Shape, err e
 	labels := sets.List(labelsInUse)
 	seen := sets.New[string]()
 	for _, node := range p.state.Nodes() {
-		key := shapeKey(node, labels)
+		key := shapeKey(node, labels, devices[node.Name])
 		if seen.Has(key) || len(node.Status.Allocatable) == 0 {
 			continue
 		}
@@ -104,7 +108,21 @@ func (p *player) ownShapes(labelsInUse sets.Set[string]) (shapes []*Shape, err e
 	return shapes, nil
 }
 
-func shapeKey(node *corev1.Node, labels []string) string {
+// devicesByNode counts each node's own devices, by driver.
+func (p *player) devicesByNode() map[string]map[string]int {
+	counts := map[string]map[string]int{}
+	for object := range p.state.Objects(eventlog.KindResourceSlice) {
+		slice := projector.As[*resourcev1.ResourceSlice](object)
+		node := ptr.Deref(slice.Spec.NodeName, "")
+		if counts[node] == nil {
+			counts[node] = map[string]int{}
+		}
+		counts[node][slice.Spec.Driver] += len(slice.Spec.Devices)
+	}
+	return counts
+}
+
+func shapeKey(node *corev1.Node, labels []string, devices map[string]int) string {
 	const memoryGrain = 256 << 20 // Machines of one type report slightly different sizes.
 	var key strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(node.Status.Allocatable)) {
@@ -124,7 +142,7 @@ func shapeKey(node *corev1.Node, labels []string) string {
 			fmt.Fprintln(&key, label, node.Labels[label])
 		}
 	}
-	fmt.Fprintln(&key, node.Annotations[trim.PriceAnnotation])
+	fmt.Fprintln(&key, devices, node.Annotations[trim.PriceAnnotation]) // A map is printed in the order of its keys.
 	return key.String()
 }
 
@@ -168,6 +186,15 @@ func inEachDomain(shapes []*Shape, label string, domains []domain) (all []*Shape
 		}
 	}
 	return all
+}
+
+// withUsualLabel gives each shape that lacks a label the value that most nodes have. It is for those that every kubelet sets.
+func withUsualLabel(shapes []*Shape, label string, domains []domain) []*Shape {
+	if len(domains) == 0 {
+		return shapes
+	}
+	usual := slices.MaxFunc(domains, func(a, b domain) int { return cmp.Compare(len(a.nodes), len(b.nodes)) })
+	return inEachDomain(shapes, label, []domain{usual})
 }
 
 // addNode adds a node of a shape, with its DaemonSet pods.
@@ -236,6 +263,14 @@ func (p *player) apply(objects []eventlog.Object) {
 		}
 	}
 	p.applied = p.Apply(objects)
+	// The manifests hold a DaemonSet's pods only for the nodes that the source has.
+	var added []*corev1.Node
+	for _, step := range p.steps {
+		if step.shape != nil {
+			added = append(added, p.state.Node(step.Node))
+		}
+	}
+	p.AddDaemonPods(added...)
 }
 
 // isWanted reports whether a pod waits for a node that a plan could add.

@@ -147,6 +147,7 @@ func (s *shrinking) newRun(p *player, leaving []int) *shrinkRun {
 func (s *shrinking) try(p *player, attempt shrinkAttempt, progress func(share float64)) *shrunk {
 	p.mayDelete = true
 	r := s.newRun(p, attempt.leaving)
+	r.tryPending()
 	for _, node := range attempt.leaving {
 		r.takeOn(ActionCordon, r.names[node])
 	}
@@ -287,6 +288,7 @@ func (r *shrinkRun) note(node int) {
 // removeForGood is for the proof. It takes the steps of remove if they work in a trial.
 func (r *shrinkRun) removeForGood(node int) *Blocker {
 	began := r.begin()
+	r.tryPending()
 	blocker := r.remove(node)
 	steps := slices.Clone(r.steps[began.steps:])
 	r.rollback(began)
@@ -300,9 +302,18 @@ func (r *shrinkRun) removeForGood(node int) *Blocker {
 	return nil
 }
 
-// checkDeletion is for pods that tolerate a cordon. They may have landed on a leaving node, and then move only when it is deleted.
+// tryPending lets the source's pending pods take part in a trial. They may take room that is freed, or preempt.
+func (r *shrinkRun) tryPending() {
+	for _, pod := range r.plan.pending {
+		r.Try(pod)
+	}
+}
+
+// checkDeletion is for what happens only when a node is deleted. A pod that tolerates the cordon and has landed there
+// moves again, and a pending pod may no longer be held back by a zone that has no room.
 func (r *shrinkRun) checkDeletion(more ...int) *Blocker {
-	if !r.onCordoned {
+	waitsForSpread := func(pod *projector.Pod) bool { return len(pod.Value.Spec.TopologySpreadConstraints) > 0 }
+	if !r.onCordoned && !slices.ContainsFunc(r.Waiting(), waitsForSpread) {
 		return nil
 	}
 	began := r.begin()

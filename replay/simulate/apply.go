@@ -77,7 +77,7 @@ func (m *Model) Apply(objects []eventlog.Object) *Applied {
 	}
 	if a.onLiveCluster && m.err == nil {
 		m.indexed()
-		m.addDaemonPods(a.nodes)
+		m.AddDaemonPods(a.nodes...)
 		m.recountBudgets(a.budgets, a.workloads())
 	}
 	if m.state.Len(eventlog.KindPodDisruptionBudget) > 0 || a.holdsPods {
@@ -271,4 +271,26 @@ func (a *Applied) Rest(ctx context.Context) {
 		}
 		return a.model.state.Seq() != before
 	})
+}
+
+// Rolling returns the workloads whose live pods are to be replaced.
+func (a *Applied) Rolling() (rolling []Workload) {
+	for _, u := range a.updates {
+		if u.rolls {
+			rolling = append(rolling, u.Workload)
+		}
+	}
+	return rolling
+}
+
+// Fork returns a copy for an inner trial, in which the rollouts can go on while the original stays as it is.
+func (a *Applied) Fork() *Applied {
+	fork := &Applied{model: a.model, updates: slices.Clone(a.updates)}
+	for i, u := range a.updates {
+		if u.swaps != nil {
+			fork.updates[i] = new(*u)
+			fork.updates[i].swaps = new(*u.swaps) // A step never writes into the lists that it was given.
+		}
+	}
+	return fork
 }

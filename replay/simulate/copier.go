@@ -30,6 +30,7 @@ type Copier struct {
 // NewCopier takes objects from [manifest.Set.Admit]. It adds what their pods need and the cluster lacks.
 func (m *Model) NewCopier(objects []eventlog.Object) *Copier {
 	c := &Copier{model: m, groups: map[eventlog.GroupKey]eventlog.Object{}}
+	var nodes []*corev1.Node
 	for _, object := range objects {
 		kind, _ := eventlog.KindOf(object)
 		key := eventlog.KeyOf(object)
@@ -41,8 +42,12 @@ func (m *Model) NewCopier(objects []eventlog.Object) *Copier {
 			c.groups[eventlog.GroupKey{Kind: kind, Key: key}] = object
 		case !isPod && m.state.Get(kind, key) == nil:
 			m.Put(object)
+			if node, isNode := object.(*corev1.Node); isNode {
+				nodes = append(nodes, node)
+			}
 		}
 	}
+	m.AddDaemonPods(nodes...)
 	return c
 }
 

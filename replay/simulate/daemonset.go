@@ -19,12 +19,12 @@ func (m *Model) AddNodes(nodes ...*corev1.Node) {
 	for _, node := range nodes {
 		m.Put(node)
 	}
-	m.addDaemonPods(nodes)
+	m.AddDaemonPods(nodes...)
 }
 
-// addDaemonPods gives new nodes the pods that they lack. A real node runs these before it is ready for any others.
+// AddDaemonPods gives new nodes the pods that they lack. A real node runs these before it is ready for any others.
 // Each is nominated for its node, which keeps that room from the pods that are ahead of it in the queue.
-func (m *Model) addDaemonPods(nodes []*corev1.Node) {
+func (m *Model) AddDaemonPods(nodes ...*corev1.Node) {
 	if len(nodes) == 0 {
 		return
 	}

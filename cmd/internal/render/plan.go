@@ -41,11 +41,10 @@ func Plan(w io.Writer, p *plan.Plan, at *store.Moment, dataDir string, all bool)
 	page.headroom(p)
 	page.addition(p.Add)
 	if p.Question != "remove" {
-		page.blockers("Blocked", slices.DeleteFunc(slices.Clone(p.Blockers), func(b plan.Blocker) bool {
-			return b.Cause == plan.BlockedByNoRoom || b.Cause == plan.BlockedByLocalVolume || b.Cause == plan.BlockedByNotReplaced
-		}))
+		page.blockers("Blocked", withoutStranded(p))
 	}
 	page.stranded(p)
+	page.batches(p.Batches)
 	if p.Question != "lose" {
 		page.steps(p.Steps)
 	}
@@ -138,6 +137,27 @@ func (page planPage) blockers(heading string, blockers []plan.Blocker) {
 	page.section(heading, screen.Warn, rows, "NODE", "POD", "WHY")
 }
 
+// withoutStranded returns the blockers that the table of stranded pods does not show.
+func withoutStranded(p *plan.Plan) []plan.Blocker {
+	isStranded := map[string]bool{}
+	for _, s := range p.Stranded {
+		isStranded[s.Pod] = true
+	}
+	return slices.DeleteFunc(slices.Clone(p.Blockers), func(b plan.Blocker) bool { return isStranded[b.Pod] })
+}
+
+// batches writes nothing if there is only one, which has no order.
+func (page planPage) batches(batches []plan.Batch) {
+	if len(batches) < 2 {
+		return
+	}
+	var rows [][]string
+	for i, batch := range batches {
+		rows = append(rows, []string{strconv.Itoa(i + 1), page.list(batch.Nodes), strconv.Itoa(batch.Evicted)})
+	}
+	page.section("Order", screen.Plain, rows, "BATCH", "NODES", "EVICTED")
+}
+
 func (page planPage) stranded(p *plan.Plan) {
 	var rows [][]string
 	for _, s := range p.Stranded {
@@ -185,16 +205,21 @@ func (page planPage) stepText(steps []plan.Step) string {
 		return fmt.Sprintf("%s from %s -> %s", step.Pod, step.Node, cmp.Or(step.To, "nowhere"))
 	}
 	var names []string
-	for _, step := range firstRows(steps, page.limit) {
+	for _, step := range steps {
 		if step.Replicas == nil {
 			names = append(names, step.Node)
 		} else {
 			names = append(names, fmt.Sprintf("%s (%s)", step.Workload, words.Plural(*step.Replicas, "pod")))
 		}
 	}
-	text := strings.Join(names, ", ")
-	if len(names) < len(steps) {
-		text += fmt.Sprintf(" and %d more", len(steps)-len(names))
+	return page.list(names)
+}
+
+func (page planPage) list(names []string) string {
+	shown := firstRows(names, page.limit)
+	text := strings.Join(shown, ", ")
+	if len(shown) < len(names) {
+		text += fmt.Sprintf(" and %d more", len(names)-len(shown))
 	}
 	return text
 }
