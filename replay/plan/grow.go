@@ -451,15 +451,15 @@ func (r *growRun) usefulShapes() (useful []int) {
 // as pods are placed, so it stops at the first shape that nearly matches what the untried ones last gave.
 func (r *growRun) addOne(shapes []int) bool {
 	const nearly = 0.98
-	hopes := map[int]float64{}
+	lastYields := map[int]float64{}
 	for _, shape := range shapes {
 		for _, like := range r.plan.family(shape) {
 			if slices.Contains(shapes, like) {
-				hopes[shape] = max(hopes[shape], r.yields[like])
+				lastYields[shape] = max(lastYields[shape], r.yields[like])
 			}
 		}
 	}
-	shapes = slices.SortedStableFunc(slices.Values(shapes), func(a, b int) int { return cmp.Compare(hopes[b], hopes[a]) })
+	shapes = slices.SortedStableFunc(slices.Values(shapes), func(a, b int) int { return cmp.Compare(lastYields[b], lastYields[a]) })
 	best := shapes[0]
 	for i, shape := range shapes {
 		rival := 0.0
@@ -467,7 +467,7 @@ func (r *growRun) addOne(shapes []int) bool {
 			rival = r.yields[best] / nearly * (1 + tolerance) // An earlier shape wins a tie.
 		}
 		if i+1 < len(shapes) {
-			rival = max(rival, hopes[shapes[i+1]])
+			rival = max(rival, lastYields[shapes[i+1]])
 		}
 		price := r.plan.shapes[shape].Price
 		gain, kept := r.gain([]int{shape}, func(gain float64) bool { return gain/price >= nearly*rival })
@@ -478,7 +478,7 @@ func (r *growRun) addOne(shapes []int) bool {
 		if r.yields[shape] > r.yields[best] {
 			best = shape
 		}
-		if i+1 < len(shapes) && r.yields[best] > 0 && r.yields[best] >= nearly*hopes[shapes[i+1]] {
+		if i+1 < len(shapes) && r.yields[best] > 0 && r.yields[best] >= nearly*lastYields[shapes[i+1]] {
 			break
 		}
 	}
