@@ -74,7 +74,8 @@ func (t *Task) report(ctx context.Context) error {
 // writeMessage writes the pod's PodScheduled condition, and follows the pod to a new version a few times.
 //
 // Like a binding, it first waits until the log has that version, which keeps a replaced leader from overwriting its
-// successor's answer. A pod that changes faster than the log can follow is then followed directly, or it would never be told.
+// successor's answer. A pod that changes faster than the log can follow would never be told. So it is then followed
+// directly, for as long as nobody else gives it an answer.
 func (t *Task) writeMessage(ctx context.Context) error {
 	const (
 		loggedTries = 3
@@ -103,12 +104,28 @@ func (t *Task) writeMessage(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if pod != nil && pod.Spec.NodeName == "" && progress.conflicts < loggedTries {
+		if pod == nil || pod.Spec.NodeName != "" {
+			break
+		}
+		if progress.conflicts < loggedTries || !sameAnswer(pod, progress.followed) {
 			progress.followed = pod
 			return t.askLog(Need{Version: versionOf(pod)})
 		}
 	}
 	return errNotPending
+}
+
+// sameAnswer reports whether two versions of a pod have the same nomination and the same reason to wait.
+func sameAnswer(a, b *corev1.Pod) bool {
+	message := func(pod *corev1.Pod) string {
+		for _, c := range pod.Status.Conditions {
+			if c.Type == corev1.PodScheduled {
+				return c.Message
+			}
+		}
+		return ""
+	}
+	return b != nil && a.Status.NominatedNodeName == b.Status.NominatedNodeName && message(a) == message(b)
 }
 
 // orderPatch is pendingPatch for a pod that may be the order's trimmed one, which has no version of its own.

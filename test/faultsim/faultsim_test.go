@@ -117,10 +117,11 @@ func TestASeedRepeatsItself(t *testing.T) {
 	}
 }
 
-func TestAReplacedLeaderLeavesAMembersNominationAlone(t *testing.T) {
-	run := trial{seed: 115, withGangs: true}
-	if err := run.run().err(); err != nil {
-		t.Error(err)
+func TestAReplacedLeaderLeavesNominationsAlone(t *testing.T) {
+	for _, run := range []trial{{seed: 25}, {seed: 115, withGangs: true}} {
+		if err := run.run().err(); err != nil {
+			t.Error(err)
+		}
 	}
 }
 
