@@ -47,7 +47,7 @@ func TestThePlanningPage(test *testing.T) {
 	}
 	kept, err := os.ReadFile("upgrade/plan.json")
 	t.check(err)
-	if !bytes.Equal(kept, t.berth(exitYes, `"placements"`, "plan", "drain", "--from", "cluster.yaml", "-l", "pool=old", "--add", "new-nodes.yaml", "-o", "json")) {
+	if !bytes.Equal(kept, t.berth(exitYes, `"placements"`, "plan", "drain", "--from", "cluster.yaml", "-l", "pool=old", "--add", "new-nodes.yaml", "--data-dir", "again", "-o", "json")) {
 		t.Error("the plan that was kept is not the one that is printed")
 	}
 }

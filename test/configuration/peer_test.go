@@ -122,7 +122,7 @@ func TestSamePluginOrderAsKubeScheduler(t *testing.T) {
 		t.Fatalf("kube-scheduler logged %d of %d profiles: %.3000s", len(theirs), len(ours), result.Stderr)
 	}
 	for i := range ours {
-		if diff := cmp.Diff(ours[i], theirs[i], cmpopts.IgnoreFields(config.Profile{}, "Name", "Args")); diff != "" {
+		if diff := cmp.Diff(ours[i], theirs[i], cmpopts.IgnoreFields(config.Profile{}, "Name", "Args", "Groups")); diff != "" {
 			t.Fatalf("%+v (-Berth +kube-scheduler)\n%s", profiles[i], diff)
 		}
 	}

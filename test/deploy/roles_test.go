@@ -204,7 +204,8 @@ func TestEachAlertHasItsMetricsAndARunbook(t *testing.T) {
 		if !strings.Contains(runbook, rule.Alert) {
 			t.Errorf("docs/operations.md does not say what to do about %s", rule.Alert)
 		}
-		for _, match := range regexp.MustCompile(`(\w+)\{`).FindAllStringSubmatch(rule.Expr, -1) {
+		// The metrics of berth seal and berth audit are checked in those commands' tests.
+		for _, match := range regexp.MustCompile(`(\w+)\{job="berth"`).FindAllStringSubmatch(rule.Expr, -1) {
 			name := match[1]
 			served := name == "up" || regexp.MustCompile(`(?m)^`+name+`[{ ]`).MatchString(metrics)
 			if !served {

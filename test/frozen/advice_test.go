@@ -2,6 +2,7 @@ package frozen
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -11,6 +12,7 @@ var (
 	judgement = regexp.MustCompile(` ?(It waits for|The nearest miss is|The nearest other was|No node passes|To fit there:|None of the changes|` +
 		`The following was tried|The extenders were not asked about that|As a last resort,|With [^.].*? it (goes to|fits on)|Berth made no such decision).*?\.( |$)`)
 	workloadAnswer = regexp.MustCompile(`^[A-Z]\w+ \S+/\S+: \d+ (wanted|placed).*\n\n`)
+	author         = regexp.MustCompile(` \(by \S+\)$|( changed) by \S+(:)`)
 	rejectedTable  = regexp.MustCompile(`(?m)^  REJECTED .*\n(  .*\n)*`)
 )
 
@@ -37,23 +39,33 @@ func withoutAdvice(decoded any) any {
 	if whyNot, has := story["whyNot"].(string); has {
 		story["whyNot"] = withoutJudgements(whyNot)
 	}
-	dropHarmfulFixes(story)
+	dropCorrected(story)
 	return story
 }
 
-// dropHarmfulFixes removes the hints to tolerate a taint or to drop an affinity.
-func dropHarmfulFixes(decoded any) {
+// dropCorrected removes what that release had wrong: its hints to tolerate a taint or to drop an affinity, the authors
+// that its record does not prove, and the order of a node's failures, in which a pin to another node now comes first.
+func dropCorrected(decoded any) {
 	switch value := decoded.(type) {
 	case map[string]any:
 		if plugin := value["plugin"]; plugin == "TaintToleration" || plugin == "NodeAffinity" {
 			delete(value, "fix")
 		}
+		for _, name := range []string{"text", "woken"} {
+			if text, has := value[name].(string); has {
+				value[name] = author.ReplaceAllString(text, "$1$2")
+			}
+		}
+		if failures, has := value["failures"].([]any); has {
+			plugin := func(failure any) string { return failure.(map[string]any)["plugin"].(string) }
+			slices.SortStableFunc(failures, func(a, b any) int { return strings.Compare(plugin(a), plugin(b)) })
+		}
 		for _, field := range value {
-			dropHarmfulFixes(field)
+			dropCorrected(field)
 		}
 	case []any:
 		for _, element := range value {
-			dropHarmfulFixes(element)
+			dropCorrected(element)
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -35,7 +37,13 @@ func TestAuditSeesAnotherSchedulersBindingAndARelabelling(t *testing.T) {
 	follower.WaitOutput("card-nodes no longer violated")
 
 	served := get(t, "http://"+address+"/metrics", "", http.StatusOK)
-	for _, want := range []string{`violations{rule="card-nodes"} 0`, `violations_total{rule="card-nodes"} 1`, `violations{rule="stays-in-europe"} 1`} {
+	wanted := []string{`violations{rule="card-nodes"} 0`, `violations_total{rule="card-nodes"} 1`, `violations{rule="stays-in-europe"} 1`}
+	alerts, err := os.ReadFile("../../deploy/berth/alerts.yaml")
+	must(t, err)
+	for _, match := range regexp.MustCompile(`berth_audit_(\w+)`).FindAllSubmatch(alerts, -1) {
+		wanted = append(wanted, string(match[1]))
+	}
+	for _, want := range wanted {
 		if !strings.Contains(served, "berth_audit_"+want) {
 			t.Errorf("the metrics lack %s:\n%s", want, served)
 		}

@@ -234,7 +234,7 @@ func TestServerGoesBackAndLacksAKind(t *testing.T) {
 func TestSkippedDevicesAreNotExpected(t *testing.T) {
 	c := cluster.New(t)
 	s := start(t, c.Client, false, recorder.Options{SkipDevices: true})
-	if s.converge(c.Client); slices.Contains(s.feed.Kinds(), eventlog.KindResourceSlice) || len(s.views) != 21 {
+	if s.converge(c.Client); slices.Contains(s.feed.Kinds(), eventlog.KindResourceSlice) || len(s.views) != len(s.feed.Kinds()) {
 		t.Errorf("kinds: %v", s.feed.Kinds())
 	}
 }
