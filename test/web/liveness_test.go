@@ -179,6 +179,7 @@ func TestThePageOutlastsNATS(t *testing.T) {
 		for _, server := range nats.Servers {
 			server.Launch()
 		}
+		nats.WaitReady()
 		b.sees("#heatmap", "")
 		b.follow("nav a", "Pending")
 		b.isLive()

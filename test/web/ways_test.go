@@ -154,8 +154,8 @@ func TestNoDeadEndsBehindAProxy(t *testing.T) {
 			b.sees("main .card", "")
 			b.until(`!document.querySelector(".spinner")`)
 			b.sees(".track svg", "")
-			// A link that is taller than three lines has been squeezed into a column of letters.
-			b.until(`[...document.querySelectorAll("main a")].every(a => a.offsetHeight < 70)`)
+			// A name that is taller than three lines has been squeezed into a column of letters.
+			b.until(`[...document.querySelectorAll("main a:not(.line)")].every(a => a.offsetHeight < 70)`)
 			name, _, _ := strings.Cut(view, "?")
 			b.inspect(name)
 		}

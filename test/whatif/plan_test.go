@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -40,6 +41,7 @@ func TestAPlannedDrainGoesAsPlanned(t *testing.T) {
 	o := &operator{t: t, Cluster: c, berth: c.StartBerth(cluster.BerthOptions{Config: "{podInitialBackoffSeconds: 1, podMaxBackoffSeconds: 1}"})}
 	c.StartControllers("deployment-controller,replicaset-controller,statefulset-controller,disruption-controller")
 	o.berth.WaitReady()
+	empty := time.Now().Format(time.RFC3339Nano)
 	o.kubelets = startKubelets(t, c)
 	c.CreateYAML(plannedApp("Deployment", "web", 9, "1",
 		"topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}],") +
@@ -70,7 +72,7 @@ func TestAPlannedDrainGoesAsPlanned(t *testing.T) {
 	}
 
 	// The cluster could lose any zone until it had pods.
-	past := o.plan(1, "lose", "--by", "zone", "--since", "7d", "--every", "500ms")
+	past := o.plan(1, "lose", "--by", "zone", "--since", empty, "--every", "500ms")
 	if len(past.Moments) < 3 || !past.Moments[0].OK || past.Moments[len(past.Moments)-1].OK {
 		t.Errorf("the moments are %+v", past.Moments)
 	}

@@ -50,8 +50,14 @@ func (c *Cluster) StartNATSWith(count int, jetstream, extra string) *NATS {
 		nats.Servers, nats.Addrs = append(nats.Servers, server), append(nats.Addrs, addr)
 		nats.StoreDirs, nats.monitors = append(nats.StoreDirs, store), append(nats.monitors, monitor)
 	}
-	for _, server := range nats.Servers {
+	nats.WaitReady()
+	return nats
+}
+
+// WaitReady waits until every server is current with a leader of each stream. After a restart of all the servers, each
+// stream holds an election of its own, which may need several rounds.
+func (n *NATS) WaitReady() {
+	for _, server := range n.Servers {
 		server.WaitURL(server.health)
 	}
-	return nats
 }
