@@ -125,7 +125,7 @@ func (c *Core) newGroupAttempt(g *group, input GroupInput) *groupAttempt {
 	return &groupAttempt{group: g, core: c, cluster: c.cluster, input: input}
 }
 
-func (a *groupAttempt) name() string { return a.Key.Key.String() }
+func (a *groupAttempt) name() string { return a.Key.String() }
 
 // decide leaves the result in a.run or a.question.
 func (a *groupAttempt) decide() {

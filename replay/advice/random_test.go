@@ -94,7 +94,7 @@ func (d dice) node(name, deadZone string) *corev1.Node {
 		taint(corev1.TaintNodeUnreachable)
 	case d.oneIn(8):
 		node.Spec.Unschedulable = true
-	case d.oneIn(8):
+	case d.oneIn(7):
 		taint(d.pick(corev1.TaintNodeDiskPressure, "ToBeDeletedByClusterAutoscaler"))
 	}
 	if d.oneIn(5) {
@@ -110,9 +110,9 @@ func (d dice) boundPod(name, node string) *corev1.Pod {
 	switch {
 	case d.oneIn(8):
 		pod.OwnerReferences[0].Kind = "DaemonSet"
-	case d.oneIn(8):
+	case d.oneIn(7):
 		pod.Spec.Containers[0].Ports = hostPort
-	case d.oneIn(8):
+	case d.oneIn(6):
 		pod.DeletionTimestamp = new(metav1.Unix(1, 0))
 	}
 	return pod

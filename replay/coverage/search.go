@@ -122,10 +122,10 @@ func (s *search) add(e eventlog.Event) {
 
 // unlessDamage leaves damage to the reading that needs those events, so that the rest of the log can still be asked about.
 func unlessDamage(err error) error {
-	if eventlog.AsDamage(err) != nil {
-		return nil
+	if eventlog.AsDamage(err) == nil {
+		return err
 	}
-	return err
+	return nil
 }
 
 // Ahead returns the gap in which the tracker's last event lies, with its end if the log has that by now, or nil.

@@ -117,7 +117,7 @@ func (w *Workload) terminating() (list []string) {
 		list = append(list, text+".")
 	}
 	if more := len(w.Terminating) - namedGroups; more > 0 {
-		list = append(list, sentence("So are %d more", more))
+		list = append(list, sentence("The same holds for %d more", more))
 	}
 	return list
 }

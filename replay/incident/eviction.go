@@ -130,13 +130,13 @@ func (f *evictionFinder) see(s *step) *Eviction {
 		return nil
 	}
 	e := &Eviction{
-		Moment: s.moment(), Pod: s.observed.Key.String(), UID: pod.UID, Workload: workloadOf(pod), Priority: corev1helpers.PodPriority(pod),
+		Moment: s.moment(), Pod: s.observed.String(), UID: pod.UID, Workload: workloadOf(pod), Priority: corev1helpers.PodPriority(pod),
 		Node: s.oldPod.Node(), Place: placeOf(node), NodeState: stateOf(node),
 		Cause: cause, Reason: reason, Unrecorded: s.late(), key: s.observed.Key,
 	}
 	decision := s.oldPod.Eviction
 	if decision != nil && cause == CausePreemption {
-		e.Preemptor = decision.Pod.Key.String()
+		e.Preemptor = decision.Pod.String()
 		e.Decision = decision.Seq
 		e.preemptor = Workload{Kind: kindPod, Key: decision.Pod.Key}
 		preemptor := s.state.Pod(decision.Pod.Key)

@@ -113,7 +113,7 @@ func (z *summarizer) tellEvictions(line *Line, d draft, nodes nodeSet) {
 	replaced := 0
 	for _, o := range d.burst {
 		if o.eviction.Preemptor != "" {
-			preemptors[o.eviction.preemptor.Key.String()]++
+			preemptors[o.eviction.preemptor.String()]++
 		}
 		if o.eviction.Replacement != nil && o.eviction.Replacement.Node != "" {
 			replaced++

@@ -120,7 +120,7 @@ func (h *nodeHistory) seeOtherBinding(s *step) {
 }
 
 func (h *nodeHistory) move(s *step, what, why string, eviction *Eviction) {
-	h.moves = append(h.moves, s.dated(NodeEvent{Moment: s.moment(), What: what, Pod: s.observed.Key.String(), UID: s.observed.UID, Text: why, Eviction: eviction}))
+	h.moves = append(h.moves, s.dated(NodeEvent{Moment: s.moment(), What: what, Pod: s.observed.String(), UID: s.observed.UID, Text: why, Eviction: eviction}))
 }
 
 func whyCame(s *step, replaced *Eviction) string {

@@ -87,6 +87,6 @@ func (t *nodeTeller) addRefusal(pods []*projector.Pod, failures []scheduler.Fail
 		t.story.TurnsAway = append(t.story.TurnsAway, r)
 	}
 	for _, pod := range pods {
-		t.story.TurnsAway[i].Pods = append(t.story.TurnsAway[i].Pods, pod.Key.String())
+		t.story.TurnsAway[i].Pods = append(t.story.TurnsAway[i].Pods, pod.String())
 	}
 }

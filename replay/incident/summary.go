@@ -170,7 +170,7 @@ func (z *summarizer) seeObject(s *step) {
 		inScope := s.observed.Namespace == "" || z.Pods.Namespace.Matches(s.observed.Namespace)
 		if inScope && changesPolicy(s) {
 			change := s.observed.Kind.String() + " " + s.observed.Op.String()
-			z.timeline.add(TopicPolicy, change, occurrence{Moment: s.moment(), late: s.late(), detail: s.observed.Key.String()})
+			z.timeline.add(TopicPolicy, change, occurrence{Moment: s.moment(), late: s.late(), detail: s.observed.String()})
 		}
 	default:
 	}

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -74,7 +73,8 @@ func newGauge(p *player, nodes []*corev1.Node) *gauge {
 	}
 	for i := range g.weights {
 		if capacity[i] > 0 {
-			g.weights[i] = math.Pow(demand[i]/capacity[i], 3) / capacity[i]
+			inUse := demand[i] / capacity[i]
+			g.weights[i] = inUse * inUse * inUse / capacity[i]
 		}
 	}
 	return g

@@ -29,9 +29,7 @@ type packer struct {
 	// makesRoom lets it first move pods that are in the way, from nodes that stay.
 	makesRoom bool
 	// spared are the nodes from which no pod is moved to make room.
-	spared sets.Set[string]
-	// effort is how many evictions may be tried for one pod.
-	effort    int
+	spared    sets.Set[string]
 	evictions int // that were tried
 	// onCordoned says that a replacement has landed on a cordoned node.
 	onCordoned bool

@@ -113,7 +113,8 @@ func (s *Sealer) copySnapshots(ctx context.Context, next *seal.Seal) error {
 
 func (s *Sealer) copyBlob(ctx context.Context, next *seal.Seal, name string) error {
 	data, err := s.log.Log.Blob(ctx, name)
-	if errors.Is(err, eventlog.ErrNoBlob) || eventlog.AsDamage(err) != nil {
+	lost := errors.Is(err, eventlog.ErrNoBlob) || eventlog.AsDamage(err) != nil
+	if lost {
 		return nil // The frames give the same.
 	}
 	if err != nil {

@@ -89,7 +89,7 @@ func (s *simulation) lose(names ...string) {
 	if len(names) == 0 {
 		return
 	}
-	s.Model.Lose(names...)
+	s.Lose(names...)
 	for _, name := range names {
 		if s.core.State().Node(name) != nil {
 			s.gone.Insert(name)

@@ -40,7 +40,7 @@ func (r *replica) groupPatcher() binder.GroupPatcher {
 				resource = "podgroups"
 			}
 			hint := fmt.Sprintf("Grant patch on %s of %s in a ClusterRole.", resource, group.Kind.Resource().Group)
-			r.logger.Warn("cannot write the status of a PodGroup", "group", group.Key.String(), "err", err.Error(), "hint", hint)
+			r.logger.Warn("cannot write the status of a PodGroup", "group", group.String(), "err", err.Error(), "hint", hint)
 		}
 		return err
 	}

@@ -78,7 +78,7 @@ func outageBundle(t *testing.T) []byte {
 	return file.Bytes()
 }
 
-func (p playwright) atMinute(n time.Duration) { p.Now = outageBegins.Add(n * time.Minute) }
+func (p playwright) atMinute(n int) { p.Now = outageBegins.Add(time.Duration(n) * time.Minute) }
 
 func (p playwright) start(objects ...eventlog.Object) {
 	settings := config.Default(scheduler.Registry{}.Catalog())
