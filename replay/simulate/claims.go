@@ -15,8 +15,8 @@ import (
 	"github.com/berth-scheduler/berth/projector"
 )
 
-// hasOwnClaims reports whether claims are made for a pod alone, from templates, and go with it.
-func hasOwnClaims(pod *corev1.Pod) bool {
+// HasOwnClaims reports whether claims are made for a pod alone, from templates, and go with it.
+func HasOwnClaims(pod *corev1.Pod) bool {
 	return len(pod.Status.ResourceClaimStatuses) > 0 || slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 }
 

@@ -70,20 +70,16 @@ func (c *Copier) Add(pods []*corev1.Pod) (added []eventlog.Ref) {
 	c.copies++
 	suffix := "-copy-" + strconv.Itoa(c.copies)
 	for _, like := range pods {
-		pod := &corev1.Pod{ObjectMeta: like.ObjectMeta, Spec: like.Spec}
+		pod := m.PendingCopy(like)
 		pod.Name += suffix
-		pod.UID = m.newUID(like.UID)
 		pod.ResourceVersion = ""
-		pod.DeletionTimestamp = nil
-		pod.Spec.NodeName = ""
-		pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: like.Status.QOSClass}
 		if c.NeverPreempts {
 			pod.Spec.PreemptionPolicy = new(corev1.PreemptNever)
 		}
 		c.joinCopiedGroup(pod, suffix)
 		m.copyOwnClaims(like, pod)
 		m.copyStatefulClaims(like, pod, suffix)
-		m.Put(m.schedulable(pod))
+		m.Put(pod)
 		added = append(added, eventlog.RefOf(pod))
 	}
 	return added

@@ -29,6 +29,7 @@ type Model struct {
 
 	index    *index // nil until something needs it
 	removals []Removal
+	evicted  map[eventlog.Key]int // how many of the removals each preemptor has caused
 	assumed  sets.Set[assumption]
 	applied  sets.Set[Workload] // with FollowsRecord: the Deployments whose rollouts the record does not hold
 
@@ -65,7 +66,7 @@ type victim struct {
 
 // NewModel returns the model for a Scratch, which can have only one.
 func NewModel(s *Scratch) *Model {
-	m := &Model{Scratch: s, assumed: sets.New[assumption](), applied: sets.New[Workload]()}
+	m := &Model{Scratch: s, evicted: map[eventlog.Key]int{}, assumed: sets.New[assumption](), applied: sets.New[Workload]()}
 	s.folded = m.follow
 	if s.state.Len(eventlog.KindPodDisruptionBudget) > 0 {
 		m.indexed()
@@ -201,6 +202,11 @@ func (m *Model) Rollback() {
 	m.index.budgets.healthChanges = began.healthChanges
 	m.Now = began.now
 	m.Sink = began.sink
+	for _, removal := range m.removals[began.removals:] {
+		if removal.Cause == CausePreempted {
+			m.evicted[removal.Preemptor]--
+		}
+	}
 	m.removals = m.removals[:began.removals]
 	m.waiting = began.waiting
 	m.victims = began.victims

@@ -99,6 +99,10 @@ func (m *Model) replaceVictims() {
 	}
 }
 
+// mostVictims is more pods than a node holds. A pod that preempts more is going in circles: before it is tried again,
+// its victim's replacement lands where that keeps it out too, as can happen with spreading over zones.
+const mostVictims = 300
+
 // replace does what the controller of a removed pod would, and notes that.
 func (m *Model) replace(old *corev1.Pod, removal Removal) {
 	w := removal.Workload
@@ -112,6 +116,12 @@ func (m *Model) replace(old *corev1.Pod, removal Removal) {
 	case kindDeployment, kindReplicaSet, kindReplicationController, kindStatefulSet, kindDaemonSet:
 	default:
 		m.assumed.Insert(assumeCustomController)
+	}
+	if removal.Cause == CausePreempted {
+		m.evicted[removal.Preemptor]++
+		if m.evicted[removal.Preemptor] > mostVictims {
+			removal.Lost = fmt.Sprintf("%s preempts each replacement in turn, so a real cluster would not come to rest", removal.Preemptor)
+		}
 	}
 	if removal.Lost == "" {
 		m.assumed.Insert(assumeCopies)
@@ -129,19 +139,25 @@ func (m *Model) createLike(like *corev1.Pod, held bool) eventlog.Ref {
 	return m.createNamed(like, name, held)
 }
 
-func (m *Model) createNamed(like *corev1.Pod, name string, held bool) eventlog.Ref {
+// PendingCopy returns a new pod like another and of its name, without adding it to the cluster.
+func (m *Model) PendingCopy(like *corev1.Pod) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: like.ObjectMeta, Spec: like.Spec}
-	pod.Name = name
 	pod.UID = m.newUID(like.UID)
 	pod.CreationTimestamp = metav1.NewTime(m.Now)
 	pod.DeletionTimestamp = nil
 	pod.Spec.NodeName = ""
+	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: like.Status.QOSClass}
+	return m.schedulable(pod)
+}
+
+func (m *Model) createNamed(like *corev1.Pod, name string, held bool) eventlog.Ref {
+	pod := m.PendingCopy(like)
+	pod.Name = name
 	if m.WorkloadOf(like).Kind == kindDaemonSet && like.Spec.NodeName != "" {
 		pod.Spec.Affinity = withNodeRequired(like.Spec.Affinity, nodeNamed(like.Spec.NodeName))
 	}
-	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: like.Status.QOSClass}
 	m.copyOwnClaims(like, pod)
-	m.putTrimmed(eventlog.KindPod, m.schedulable(withHold(pod, held)))
+	m.putTrimmed(eventlog.KindPod, withHold(pod, held))
 	return eventlog.RefOf(pod)
 }
 

@@ -124,7 +124,7 @@ func (m *Model) stepSwaps(s *swaps) {
 }
 
 func (m *Model) beginSwap(s *swaps, one swap) {
-	if s.workload.Kind == kindDaemonSet && m.state.Pod(eventlog.KeyOf(one.new)) != nil && !hasOwnClaims(one.new) {
+	if s.workload.Kind == kindDaemonSet && m.state.Pod(eventlog.KeyOf(one.new)) != nil && !HasOwnClaims(one.new) {
 		renamed := *one.new
 		renamed.Name = m.newName(eventlog.KindPod, renamed.Namespace, s.workload.Name, m.newUID(renamed.UID))
 		one.new = &renamed

@@ -190,7 +190,7 @@ type likePod[V any] struct {
 func (l likePods[V]) get(pod *projector.Pod) (V, bool) {
 	last, found := l[pod.Spec]
 	found = found && last.pod.Group == pod.Group && last.pod.Namespace == pod.Namespace && maps.Equal(last.pod.Value.Labels, pod.Value.Labels)
-	return last.value, found && pod.Nominated == "" && !hasOwnClaims(pod.Value)
+	return last.value, found && pod.Nominated == "" && !HasOwnClaims(pod.Value)
 }
 
 func (l likePods[V]) put(pod *projector.Pod, value V) {
