@@ -214,7 +214,7 @@ func (g *growing) play(p *player, found *grown) {
 	before := p.state.Seq()
 	for _, step := range found.steps {
 		isOfManifests := step.Action == ActionApply || step.Action == ActionAdd && step.shape == nil
-		if p.applied == nil && (isOfManifests || step.Action == ActionScale) {
+		if p.applied == nil && (isOfManifests || step.created != nil) {
 			p.apply(found.objects)
 		}
 		if !isOfManifests {

@@ -17,7 +17,8 @@
 // With packing scores, evicting 1, 1, 3, 3 strands a pod, and 3, 3, 1, 1 does not. So remove evicts the hardest pods of
 // all the leaving nodes first (shrink.go). If one still finds no room, it first moves a smaller pod out of the way, and
 // another for that one (packer.go). Add has the large pods queue first, and offers them one node at a time, which each
-// fills whatever the scores (grow.go). Where only certain mixes of pods fill a node, it lines those up (lineup.go).
+// fills whatever the scores (newnodes.go). Where only certain mixes of pods fill a node, it finds those by sums
+// (mixer.go), and creates each as its node comes (lineup.go).
 //
 // A search runs on two copies of the cluster. Its limits count work and not time, and results are merged in a fixed
 // order, so equal inputs give equal plans unless a deadline cuts in.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -142,4 +143,30 @@ func (s *shortage) leastCost() (least float64, resource string) {
 		return math.Ceil(least/s.prices[0]-tolerance) * s.prices[0], resource
 	}
 	return max(least, slices.Min(s.prices)), resource
+}
+
+// weights turn amounts into a size, of which the whole lack has what its dearest resource costs. A resource that
+// would cost much less to provide counts for little, since it comes with the others.
+func (s *shortage) weights() amounts {
+	costs := make(amounts, len(s.lack))
+	for r, lack := range s.lack {
+		for i, capacity := range s.capacity {
+			if capacity[r] > 0 {
+				costs[r] = min(cmp.Or(costs[r], math.Inf(1)), lack/capacity[r]*s.prices[i])
+			}
+		}
+	}
+	const steepness = 8
+	weights := make(amounts, len(s.lack))
+	dearest, sum := 0.0, 0.0
+	for _, cost := range costs {
+		dearest = max(dearest, cost)
+		sum += math.Pow(cost, steepness)
+	}
+	for r, cost := range costs {
+		if cost > 0 {
+			weights[r] = math.Pow(cost, steepness) / sum * dearest / s.lack[r]
+		}
+	}
+	return weights
 }

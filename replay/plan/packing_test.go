@@ -19,10 +19,12 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
-var (
-	packingSeeds = flag.Int("seeds", 2, "how many clusters to make around a known best packing")
-	largePods    = flag.Bool("large-pods", false, "make them of pods of which about three fill a node, for which 3% is not always reached")
-)
+var packingSeeds = flag.Int("seeds", 1, "how many clusters of each kind to make around a known best packing")
+
+// podSizes are the least and the most cpu of a cluster's pods, in quarters.
+type podSizes [2]int
+
+var smallPods, mixedPods, largePods = podSizes{1, 16}, podSizes{2, 32}, podSizes{8, 36}
 
 const (
 	nodeCPU   = 16
@@ -31,13 +33,9 @@ const (
 
 // perfectWorkloads fills bestNodes nodes to the last millicore, and returns the Deployments in a random order. It cuts
 // a node into pods, and repeats that on some nodes in each of three zones. Each cut is then a Deployment that can be
-// spread over zones, or kept apart. The seeds take turns at small and mixed pods.
-func perfectWorkloads(seed int) string {
+// spread over zones, or kept apart.
+func perfectWorkloads(seed int, sizes podSizes) string {
 	random := rand.New(rand.NewPCG(uint64(seed), 23))
-	sizes := [][2]int{{1, 16}, {2, 32}}[seed%2] // in quarters of a cpu
-	if *largePods {
-		sizes = [2]int{8, 36}
-	}
 	var workloads []string
 	for left := bestNodes; left > 0; {
 		replicas := min(3*(1+random.IntN(3)), left)
@@ -66,18 +64,19 @@ func equalNodes(count int) string {
 	return text.String()
 }
 
-func underBothScores(t *testing.T, test func(t *testing.T, settings *config.Config, seed int)) {
+func underBothScores(t *testing.T, kinds []podSizes, test func(t *testing.T, settings *config.Config, workloads string)) {
 	file := filepath.Join(t.TempDir(), "packing.yaml")
 	err := os.WriteFile(file, []byte(`{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration,
   profiles: [{pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}]}]}`), 0o600)
 	packing := must(config.Load(config.Source{File: must(file, err)}, config.Catalog{}))
-	seeds := *packingSeeds
+	seeds := *packingSeeds * len(kinds)
 	if testing.Short() {
 		seeds = 1
 	}
 	for seed := range seeds {
-		t.Run(fmt.Sprint("default/", seed), func(t *testing.T) { test(t, defaults(), seed) })
-		t.Run(fmt.Sprint("MostAllocated/", seed), func(t *testing.T) { test(t, packing, seed) })
+		workloads := perfectWorkloads(seed, kinds[seed%len(kinds)])
+		t.Run(fmt.Sprint("default/", seed), func(t *testing.T) { test(t, defaults(), workloads) })
+		t.Run(fmt.Sprint("MostAllocated/", seed), func(t *testing.T) { test(t, packing, workloads) })
 	}
 }
 
@@ -123,10 +122,32 @@ func checkEnd(t *testing.T, p *plan.Plan, objects []eventlog.Object) {
 	}
 }
 
+// checkScales checks that each workload that a plan scales ends with the replicas that it is meant to have.
+func checkScales(t *testing.T, p *plan.Plan, objects []eventlog.Object) {
+	t.Helper()
+	wanted := map[string]int{}
+	for _, object := range objects {
+		if pod, ok := object.(*corev1.Pod); ok {
+			wanted[pod.Labels["app"]]++
+		}
+	}
+	last := map[string]int{}
+	for _, step := range p.Steps {
+		if step.Action == plan.ActionScale {
+			last[step.Workload.Name] = *step.Replicas
+		}
+	}
+	for name, replicas := range last {
+		if replicas != wanted[name] {
+			t.Errorf("%s ends with %d replicas of %d", name, replicas, wanted[name])
+		}
+	}
+}
+
 func TestRemoveComesCloseToTheBestPacking(t *testing.T) {
-	underBothScores(t, func(t *testing.T, settings *config.Config, seed int) {
+	underBothScores(t, []podSizes{smallPods, mixedPods}, func(t *testing.T, settings *config.Config, workloads string) {
 		const spare = 45
-		objects := scattered(t, admit(equalNodes(bestNodes+spare)+perfectWorkloads(seed), nil))
+		objects := scattered(t, admit(equalNodes(bestNodes+spare)+workloads, nil))
 		p := must(load(t, settings, objects).Remove(t.Context(), plan.RemoveQuery{}))
 		t.Log(p.Answer)
 		checkEnd(t, p, objects)
@@ -146,19 +167,20 @@ func TestAddComesCloseToTheBestPacking(t *testing.T) {
 		fmt.Fprintf(&shapes, "---\n{apiVersion: v1, kind: Node, metadata: {name: c%d, annotations: {berth/price: '%d'}}, status: {allocatable: {cpu: %[1]d, memory: %[3]dGi, pods: 110}}}\n",
 			shape.cpu, shape.price, 4*shape.cpu)
 	}
-	underBothScores(t, func(t *testing.T, settings *config.Config, seed int) {
+	underBothScores(t, []podSizes{smallPods, mixedPods, largePods}, func(t *testing.T, settings *config.Config, workloads string) {
 		const present = 3
 		const bestCost = 100 * (bestNodes - present)
 		for _, given := range []bool{false, true} {
 			q := plan.AddQuery{Shapes: must(plan.ShapesOf(admit(shapes.String(), nil)))}
-			objects := admit(equalNodes(present)+perfectWorkloads(seed), nil)
+			objects := admit(equalNodes(present)+workloads, nil)
 			if given {
 				objects = admit(equalNodes(present), nil)
-				q.Objects = admit(perfectWorkloads(seed), objects)
+				q.Objects = admit(workloads, objects)
 			}
 			p := must(load(t, settings, objects).Add(t.Context(), q))
 			t.Log(p.Answer)
 			checkEnd(t, p, slices.Concat(objects, q.Objects))
+			checkScales(t, p, slices.Concat(objects, q.Objects))
 			if !p.OK || p.Add.Cost > 1.03*bestCost || *p.Limit.Bound > bestCost {
 				t.Errorf("with the pods given (%v) or pending, the best costs %d", given, bestCost)
 			}

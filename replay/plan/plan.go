@@ -56,7 +56,7 @@ type Action string
 const (
 	ActionAdd      Action = "add"
 	ActionApply    Action = "apply"
-	ActionScale    Action = "scale" // by one replica
+	ActionScale    Action = "scale" // up by one replica, or down by all that are pending
 	ActionCordon   Action = "cordon"
 	ActionUncordon Action = "uncordon"
 	ActionEvict    Action = "evict"
@@ -83,7 +83,8 @@ type Step struct {
 	origin  eventlog.Key // of the evicted pod
 	evicted eventlog.Ref
 	shape   *Shape
-	created *corev1.Pod
+	created *corev1.Pod    // by scaling up
+	deleted []eventlog.Ref // by scaling down
 }
 
 // Move is a pod that was taken from a node. One that moves twice has two.

@@ -205,7 +205,7 @@ func TestRemoveSavesTheMostCost(t *testing.T) {
 }
 
 func TestPlansRepeatAndSurviveATimeout(t *testing.T) {
-	objects := scattered(t, admit(equalNodes(bestNodes+30)+perfectWorkloads(0), nil))
+	objects := scattered(t, admit(equalNodes(bestNodes+30)+perfectWorkloads(0, smallPods), nil))
 	remove := func(deadline time.Time) *plan.Plan {
 		return must(loadUntil(t, deadline, defaults(), objects).Remove(t.Context(), plan.RemoveQuery{}))
 	}

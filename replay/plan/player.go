@@ -152,7 +152,12 @@ func (p *player) take(step Step) {
 	case ActionAdd:
 		p.addNode(step.shape, step.Node)
 	case ActionScale:
-		p.Put(step.created)
+		for _, pod := range step.deleted {
+			p.Remove(pod)
+		}
+		if step.created != nil {
+			p.Put(step.created)
+		}
 		step.Replicas = new(len(p.PodsOf(step.Workload)))
 	case ActionCordon:
 		p.Cordon(step.Node)
