@@ -156,6 +156,8 @@ It exits 0 if any node can go.`,
 				return err
 			}
 			return a.plan(cmd.Context(), &f, nil, func(c *plan.Cluster, _ []eventlog.Object) (*plan.Plan, error) {
+				restore := setGCPercent(removeGCPercent)
+				defer restore()
 				return c.Remove(cmd.Context(), q)
 			})
 		},

@@ -5,7 +5,6 @@ import (
 	"context"
 	"log/slog"
 	"os"
-	"runtime/debug"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -17,10 +16,6 @@ import (
 	"github.com/berth-scheduler/berth/scheduler/kubeversion"
 	"github.com/berth-scheduler/berth/scheduler/live"
 )
-
-// runGCPercent trades a little CPU time for memory. Go's default of 100 lets the heap grow to twice the state,
-// and the state is nearly all that a scheduler holds.
-const runGCPercent = 80
 
 // runFlags are all the flags of berth run.
 type runFlags struct {
@@ -107,9 +102,8 @@ func (a *app) run(ctx context.Context, f *runFlags, flags *pflag.FlagSet) (err e
 	if err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(runGCPercent)
-	}
+	restore := setGCPercent(runGCPercent)
+	defer restore()
 	err = live.Run(ctx, options)
 	if err != nil && f.logging.format == jsonLogs {
 		options.Logger.Error("stopped", "err", err.Error(), "hint", errors.FlattenHints(err))
