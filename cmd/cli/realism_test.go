@@ -135,6 +135,18 @@ func TestFitCountsTheClustersOwnPods(test *testing.T) {
 	t.says(exitYes, []string{"own pending pods stay pending"}, "fit", "--from", full, "-f", t.file(web))
 }
 
+// A dump lists the pods that exist. Those that a controller has not made, as under a quota, hold no room.
+func TestFitPlacesNoPodThatADumpLacks(test *testing.T) {
+	t := storageTest{test}
+	const stored = `uid: %s, resourceVersion: "7", creationTimestamp: "2020-01-01T00:00:00Z"`
+	refused := oneCPUApp("ReplicaSet", "refused", "", "")
+	refused = strings.Replace(refused, "name: refused", "name: refused, "+fmt.Sprintf(stored, "r"), 1)
+	running := "---\n{apiVersion: v1, kind: Pod, metadata: {name: running, " + fmt.Sprintf(stored, "p") + "}, spec: {nodeName: a1, containers: [{name: c}]}}\n"
+	web := t.file(oneCPUApp("Deployment", "web", "", ""))
+	t.says(exitYes, []string{"a1"}, "fit", "--from", t.file(zonedNode("a1", 1)+refused+running), "-f", web)
+	t.says(exitNo, []string{"cpu"}, "fit", "--from", t.file(zonedNode("a1", 1)+refused), "-f", web)
+}
+
 func TestFitAppliesTheClustersLimitRanges(test *testing.T) {
 	t := storageTest{test}
 	dump := t.file(zonedNode("a1", 2) + "---\n{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, defaultRequest: {cpu: 3}}]}}")

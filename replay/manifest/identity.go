@@ -73,6 +73,9 @@ func (a *admission) identifyAll(entries []*entry) ([]*entry, error) {
 
 // identify gives an entry its namespace, name and UID. It returns false if the entry repeats an earlier one exactly.
 func (a *admission) identify(e *entry) (isNew bool, err error) {
+	if infoOf(e.kind).namespaced {
+		e.object.SetNamespace(cmp.Or(e.object.GetNamespace(), metav1.NamespaceDefault))
+	}
 	if !e.fromServer {
 		a.assignName(e)
 	}
@@ -99,9 +102,7 @@ func (a *admission) assignName(e *entry) {
 	object := e.object
 	info := infoOf(e.kind)
 	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(info.apiVersion, info.name))
-	if info.namespaced {
-		object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
-	} else {
+	if !info.namespaced {
 		object.SetNamespace("")
 	}
 	prefix := object.GetGenerateName()

@@ -94,18 +94,6 @@ type fitting struct {
 	notes     []string
 }
 
-// placeMadePods is for a cluster that was given as manifests. The pods of its workloads would be running, and have no nodes yet.
-func (f *fitting) placeMadePods(ctx context.Context) {
-	if len(f.madePods) == 0 {
-		return
-	}
-	for _, key := range f.madePods {
-		f.Try(key)
-	}
-	f.Rest(ctx)
-	clear(f.waiting)
-}
-
 // apply plays the objects until no more pods fit.
 func (f *fitting) apply(ctx context.Context, objects []eventlog.Object) {
 	objects = f.asNewPods(objects)

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/eventlog/trim"
@@ -35,7 +34,7 @@ type Scratch struct {
 	trimmer *trim.Trimmer
 	err     error
 
-	madePods []eventlog.Key // those given to Begin that were made from a workload's manifest
+	made madePods // among the objects that were given to Begin
 
 	folded           func(eventlog.Body) // tells the Model, if there is one, of each event
 	beforePreemption func()              // may run a trial on the state that a preemption was decided on
@@ -61,11 +60,7 @@ func TakeOver(core *scheduler.Core, registry scheduler.Registry) *Scratch {
 
 // Begin makes the Scratch's first events: an Epoch, the objects in order, and Synced.
 func (s *Scratch) Begin(settings *config.Config, objects []eventlog.Object) error {
-	for _, object := range objects {
-		if pod, ok := object.(*corev1.Pod); ok && isMade(pod) {
-			s.madePods = append(s.madePods, eventlog.KeyOf(pod))
-		}
-	}
+	s.made = madeIn(objects)
 	s.Templates = TemplatesOf(objects)
 	s.load(settings, objects)
 	s.sync()
