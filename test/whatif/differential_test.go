@@ -215,11 +215,25 @@ func (d *differential) staleBudgets() (stale []string) {
 		})
 		pods := d.kubelets.list(budget.Namespace, budget.Spec.Selector.MatchLabels)
 		ready := slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
+		d.forgetDisruptions(&budget, ready)
 		if !hasTwin && budget.Status.ExpectedPods > 0 && int(budget.Status.CurrentHealthy) != len(ready) {
 			stale = append(stale, "the budget "+budget.Namespace+"/"+budget.Name+" is stale")
 		}
 	}
 	return stale
+}
+
+// forgetDisruptions saves a wait of two minutes. If a StatefulSet replaces an evicted pod before the disruption
+// controller looks, that controller takes the new pod of the same name for the evicted one until then.
+func (d *differential) forgetDisruptions(budget *policyv1.PodDisruptionBudget, ready []*corev1.Pod) {
+	for _, pod := range ready {
+		evicted, listed := budget.Status.DisruptedPods[pod.Name]
+		if listed && pod.DeletionTimestamp == nil && !pod.CreationTimestamp.Before(&evicted) {
+			patch := fmt.Appendf(nil, `{"status": {"disruptedPods": {%q: null}}}`, pod.Name)
+			// After a failure the budget is still stale, and this is tried again.
+			_, _ = d.Client.PolicyV1().PodDisruptionBudgets(budget.Namespace).Patch(d.t.Context(), budget.Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+		}
+	}
 }
 
 // disruption compares what comes of a drain or a loss. A workload that the answer does not list must stay as it is.
