@@ -22,7 +22,7 @@ type claimProgress struct {
 	begun     bool                      // a write to one of them may have landed
 	done      int                       // how many of them are reserved
 	protected *resourcev1.ResourceClaim // the next claim, as our write of its finalizer left it
-	uncertain bool                      // an allocation of ours may be in flight
+	uncertain bool                      // an allocation or a release of ours may be in flight
 	joined    *joinResult               // the result of the shared write that the task waited for
 	created   *resourcev1.ResourceClaim // the claim for the pod's extended resources, as it was before the log was asked
 	named     bool                      // the pod's status names that claim

@@ -67,6 +67,8 @@ func (t *Task) releaseClaim(ctx context.Context, ref eventlog.Ref, pending bool)
 		patch.Status.ReservedFor = slices.DeleteFunc(claim.Status.ReservedFor, t.isConsumer)
 		claim, err = patchClaim(ctx, t, ref.Key, types.MergePatchType, patch, "status")
 		if err != nil {
+			// If this lands late, it takes away the reservation that the pod's next binding finds and relies on.
+			t.claims.uncertain = t.claims.uncertain || !definite(err)
 			return err
 		}
 	}
