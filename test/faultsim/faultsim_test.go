@@ -125,6 +125,18 @@ func TestAReplacedLeaderLeavesNominationsAlone(t *testing.T) {
 	}
 }
 
+func TestRareGangSeeds(t *testing.T) {
+	for seed, what := range map[uint64]string{
+		3011: "a webhook refuses the eviction of a member whose gang is below its minimum",
+		8461: "the release of a shared claim lands after the pod's next binding",
+	} {
+		run := trial{seed: seed, withGangs: true}
+		if err := run.run().err(); err != nil {
+			t.Errorf("%s: %v", what, err)
+		}
+	}
+}
+
 // These seeds lie beyond the usual ones, and each reaches a case that those do not.
 func TestRareSeeds(t *testing.T) {
 	for seed, what := range map[uint64]string{

@@ -17,7 +17,8 @@ import (
 // By gangsSettled every write has been accepted for longer than any backoff.
 const gangsSettled = obstacleStart + obstacleTime + 30*time.Second
 
-// notePrepared is called after each write to a pod or a claim.
+// notePrepared is called after each write to a pod or a claim. A member that was deleted during its PreBind counts
+// too, since no scheduler can know of that before its watch does.
 func (w *world) notePrepared() {
 	for _, pod := range tableOf[*corev1.Pod](w.server) {
 		pod := pod.(*corev1.Pod)
@@ -25,11 +26,19 @@ func (w *world) notePrepared() {
 		if g == nil {
 			continue
 		}
-		volume, device := volumeClaimOf(w.server, pod), deviceClaimOf(w.server, pod)
-		if (volume == nil || volume.Spec.VolumeName != "") && (device == nil || device.Status.Allocation != nil) {
-			g.prepared[pod.UID] = true
+		if !g.prepared[pod.UID] {
+			g.unprepared[pod.UID] = pod
 		}
 		g.meddled = g.meddled || pod.Spec.NodeName == "elsewhere"
+	}
+	for _, g := range w.gangs {
+		for uid, pod := range g.unprepared {
+			volume, device := volumeClaimOf(w.server, pod), deviceClaimOf(w.server, pod)
+			if (volume == nil || volume.Spec.VolumeName != "") && (device == nil || device.Status.Allocation != nil) {
+				g.prepared[uid] = true
+				delete(g.unprepared, uid)
+			}
+		}
 	}
 }
 
@@ -75,6 +84,9 @@ func (w *world) faultOf(g *gang) string {
 	bound, pending := w.membersOf(g)
 	for _, pod := range pending {
 		known := w.leader().state.Pod(keyOf(pod))
+		if len(pod.Status.Conditions) == 0 && w.leader().state.Paused(pod.Namespace) != nil {
+			return "" // It has yet to have its turn since the webhook recovered.
+		}
 		if len(pod.Status.Conditions) == 0 {
 			return fmt.Sprintf("has the member %s, which was never answered", pod.UID)
 		}

@@ -25,8 +25,9 @@ type gang struct {
 	minimum  int
 	priority int32
 
-	prepared map[types.UID]bool // the members that have ever had their volume and their device
-	meddled  bool               // somebody else has bound a member
+	prepared   map[types.UID]bool        // the members that have ever had their volume and their device
+	unprepared map[types.UID]*corev1.Pod // the others, living or deleted
+	meddled    bool                      // somebody else has bound a member
 }
 
 func (w *world) kinds() []eventlog.Kind {
@@ -37,7 +38,9 @@ func (w *world) kinds() []eventlog.Kind {
 }
 
 func (w *world) newGang(name string, minimum int, priority int32) *gang {
-	g := &gang{name: name, kind: groupKinds[w.IntN(len(groupKinds))], minimum: minimum, priority: priority, prepared: map[types.UID]bool{}}
+	g := &gang{name: name, kind: groupKinds[w.IntN(len(groupKinds))], minimum: minimum, priority: priority}
+	g.prepared = map[types.UID]bool{}
+	g.unprepared = map[types.UID]*corev1.Pod{}
 	w.gangs = append(w.gangs, g)
 	return g
 }

@@ -80,11 +80,27 @@ func (w *Writer) noteGroups(body eventlog.Body) {
 		return
 	}
 	w.groupChanged(w.groupConcerned(body))
-	if decision, isDecision := body.(*eventlog.Decision); isDecision {
-		for _, victim := range decision.Victims {
-			w.groupChanged(w.core.GroupOf(victim.Key))
-		}
+	for _, victim := range w.victimsConcerned(body) {
+		w.groupChanged(w.core.GroupOf(victim.Key))
 	}
+}
+
+// victimsConcerned returns the pods that an event marks as terminating, or that it may spare after all.
+func (w *Writer) victimsConcerned(body eventlog.Body) []eventlog.Ref {
+	var ended *projector.Open
+	switch body := body.(type) {
+	case *eventlog.Decision:
+		if body.Withdraws == 0 {
+			return body.Victims
+		}
+		ended = w.state.Open(body.Withdraws)
+	case *eventlog.Outcome:
+		ended = w.state.Open(body.Decision)
+	}
+	if ended == nil {
+		return nil
+	}
+	return ended.Victims
 }
 
 // groupConcerned returns the group that an event is about, or that its pod belongs to in the present state.
