@@ -19,10 +19,10 @@ help: ## List the targets
 build: ## Build bin/berth
 	go build -o bin/berth ./cmd/berth
 
+# Many tests mostly wait for a server, so more packages run at once than a small machine has cores.
 test: ## Run every test; fetches etcd and Kubernetes the first time
-	go test -timeout 30m $(TESTFLAGS) ./...
+	go test -p 3 -timeout 30m $(TESTFLAGS) ./...
 
-# Several of these tests mostly wait for NATS, so more packages run at once than a small machine has cores.
 test-quick: ## Run the tests that need no cluster, with fewer random seeds
 	go test -short -p 4 $(TESTFLAGS) $(NO_CLUSTER) $(BUILDING)
 

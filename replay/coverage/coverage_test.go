@@ -62,7 +62,11 @@ func logOf(t *testing.T, bodies ...eventlog.Body) (*source.Source, []Gap) {
 
 func TestSearchAgreesWithReadingEverything(t *testing.T) {
 	found := 0
-	for seed := range uint64(20) {
+	seeds := uint64(20)
+	if testing.Short() {
+		seeds = 4
+	}
+	for seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 0))
 		bodies := []eventlog.Body{epoch, synced}
 		for range 6 {

@@ -75,7 +75,11 @@ func newOddCluster(t *testing.T, seed int) *oddCluster {
 
 func TestNoPlanBeatsItsBound(t *testing.T) {
 	added, removed := 0, 0
-	for seed := range *randomClusters {
+	clusters := *randomClusters
+	if testing.Short() {
+		clusters = 5
+	}
+	for seed := range clusters {
 		c := newOddCluster(t, seed)
 		cluster := load(t, defaults(), c.objects)
 		survive := c.pick("", "", "zone", "node", "pool")
@@ -106,7 +110,7 @@ func TestNoPlanBeatsItsBound(t *testing.T) {
 			t.Errorf("seed %d: %s %s", seed, room.Answer, room.Limit.Text)
 		}
 	}
-	if min(added, removed) < *randomClusters/5 {
+	if min(added, removed) < clusters/5 {
 		t.Errorf("only %d clusters need nodes, and %d can do without some", added, removed)
 	}
 }

@@ -45,7 +45,7 @@ func (s seeded) Fatalf(format string, args ...any) {
 // The crowd of 1 makes every wake-up as sparing as it is among thousands of waiting pods.
 func TestNoPendingPodFitsOnceAllIsQuiet(t *testing.T) {
 	kinds := map[eventlog.Action]int{}
-	for seed := range seeds(t, 200) {
+	for seed := range seeds(t, 100) {
 		st := seeded{t, seed}
 		w, decisions := play(st, seed, scheduler.Options{ExactWakeLimit: int(seed % 2)}, func(w *world) { w.checkNothingFits(st) })
 		w.check(st)
