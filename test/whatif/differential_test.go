@@ -50,7 +50,7 @@ func TestTheModelAgreesWithTheControllers(t *testing.T) {
 		}
 	}
 	berth := c.StartBerth(cluster.BerthOptions{Config: "{podInitialBackoffSeconds: 1, podMaxBackoffSeconds: 1}"})
-	c.StartControllers("deployment-controller,replicaset-controller,statefulset-controller,daemonset-controller,job-controller,"+
+	d.controllers = c.StartControllers("deployment-controller,replicaset-controller,statefulset-controller,daemonset-controller,job-controller,"+
 		"disruption-controller,node-lifecycle-controller,taint-eviction-controller",
 		"--node-monitor-period=500ms", "--node-monitor-grace-period=1h", "--node-startup-grace-period=1h", "--node-eviction-rate=100")
 	berth.WaitReady()
@@ -82,11 +82,12 @@ func TestTheModelAgreesWithTheControllers(t *testing.T) {
 type differential struct {
 	t *testing.T
 	*cluster.Cluster
-	seeds    []*seed
-	berth    *cluster.Berth
-	kubelets *kubelets
-	live     cluster.Log
-	seen     map[string]int // how often each kind of outcome was compared
+	seeds       []*seed
+	berth       *cluster.Berth
+	controllers *cluster.Server
+	kubelets    *kubelets
+	live        cluster.Log
+	seen        map[string]int // how often each kind of outcome was compared
 }
 
 // count is how a workload's pods stand.
@@ -322,8 +323,11 @@ func (d *differential) setCordons(nodes []string, cordoned bool) {
 // evictFrom sends one wave of evictions as kubectl drain would, in the order of the pods' names. It returns the nodes on which one was refused.
 func (d *differential) evictFrom(nodes []string) (blocked map[string]bool) {
 	// kubectl sends a node's evictions all at once. These go one by one, so no replacement may be placed between them.
+	// Nor may one be created between them, or Berth could place it before its watch has brought the later evictions.
 	d.berth.Signal(syscall.SIGSTOP)
 	defer d.berth.Signal(syscall.SIGCONT)
+	d.controllers.Signal(syscall.SIGSTOP)
+	defer d.controllers.Signal(syscall.SIGCONT)
 	blocked = map[string]bool{}
 	pods := d.kubelets.list("", nil)
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
