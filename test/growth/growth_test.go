@@ -49,7 +49,7 @@ func checkLoops(t *testing.T, m *loops.Measurement, places []place) {
 		middle := m.All[1].Loops[loop]
 		// A count that jumps only at the last size comes from a change of method, such as a cache that is no longer worth keeping.
 		growsEarly := 2*middle >= 5*small
-		if large > fewRuns && large > maxGrowth*small && growsEarly && !isExcused(m.Case, places[loop]) {
+		if large > fewRuns && large > maxGrowth*small && growsEarly && !isExcused(m.Case, places[loop]) && !dependsOnPivots(places[loop]) {
 			t.Errorf("%s: the loop %s ran %d, %d and %d times at the sizes %v", m.Case, places[loop], small, middle, large, loops.Sizes)
 		}
 	}
@@ -59,6 +59,12 @@ func checkLoops(t *testing.T, m *loops.Measurement, places []place) {
 // volumes, and not for each node, and the limit on a pod's volumes bounds it.
 func isExcused(name string, loop place) bool {
 	return strings.HasPrefix(name, "Pod.Spec.Volumes ") && (loop.function == "release" || loop.function == "ownerOf")
+}
+
+// dependsOnPivots is for the loops of a quicksort's partition, whose counts vary widely when the input is in a map's order.
+// Sorting too often still shows in the other loops of the sort.
+func dependsOnPivots(loop place) bool {
+	return loop.function == "partitionCmpFunc" || loop.function == "partitionOrdered"
 }
 
 // checkBytes finds what has no loop in a counted package, such as copying a list for each of its elements.
