@@ -125,6 +125,8 @@ func (s *State) putPod(object *Object, early Predecoded) error {
 	if s.setAside[object.Key] != nil {
 		s.reviewSetAside(&Pod{Object: object, Value: value, Spec: spec}, pod)
 	}
+	// Only the metadata and the spec can name a group, and a binding or a new status changes neither.
+	namesSameGroup := pod != nil && pod.Spec == spec && pod.pod.metadata == object.pod.metadata
 	if pod == nil {
 		pod = &Pod{}
 		saveKey(s, s.pods, object.Key)
@@ -137,7 +139,9 @@ func (s *State) putPod(object *Object, early Predecoded) error {
 	pod.Object = object
 	pod.Value = value
 	pod.Spec = spec
-	s.updateMembership(pod)
+	if !namesSameGroup {
+		s.updateMembership(pod)
+	}
 	s.latest = pod
 	return nil
 }

@@ -30,6 +30,7 @@ type Queue struct {
 	backoff  Backoff
 	now      time.Time
 	items    map[eventlog.Key]*Item
+	popped   *Item // the last one, while it is in items; the events that follow are mostly about it, and this saves their lookups
 	active   activeQueue
 	whenIdle itemHeap
 	timers   heap.Heap[timer]
@@ -75,7 +76,12 @@ func countsOf(byPlace [placeCount]int) Counts {
 }
 
 // Get returns a pod's item, or nil.
-func (q *Queue) Get(key eventlog.Key) *Item { return q.items[key] }
+func (q *Queue) Get(key eventlog.Key) *Item {
+	if q.popped != nil && q.popped.Key == key {
+		return q.popped
+	}
+	return q.items[key]
+}
 
 // Add enters a new pod. It is held until it is activated.
 func (q *Queue) Add(key eventlog.Key, priority int32) *Item {
@@ -103,6 +109,7 @@ func (q *Queue) Remove(item *Item) {
 	q.Hold(item)
 	q.counts[held] -= item.pods
 	delete(q.items, item.Key)
+	q.popped = nil
 	q.active.unregister(item)
 	q.EndTurn(item, false)
 }
@@ -137,6 +144,7 @@ func (q *Queue) Pop() *Item {
 			item.lane = nil // it uses nobody's turn, so Charge ignores it
 		}
 		q.move(item, held)
+		q.popped = item
 		return item
 	}
 }
