@@ -213,7 +213,7 @@ func (g *growing) fractionalPrice(requests amounts, allowed []bool) (least float
 func (g *growing) play(p *player, found *grown) {
 	before := p.state.Seq()
 	for _, step := range found.steps {
-		isOfManifests := step.Action == ActionApply || step.Action == ActionAdd && step.shape == nil
+		isOfManifests := step.Action == ActionApply && step.created == nil || step.Action == ActionAdd && step.shape == nil
 		if p.applied == nil && (isOfManifests || step.created != nil) {
 			p.apply(found.objects)
 		}

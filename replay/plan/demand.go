@@ -38,15 +38,11 @@ func newInventory(p *player, g *gauge, counts func(*projector.Pod) bool, waiting
 	reaches := newReaches(p, inv.nodes)
 	own := demandSet{gauge: g, byReach: map[*reach]*demand{}}
 	zonal := demandSet{gauge: g, byReach: map[*reach]*demand{}}
-	zones := map[string]*reach{}
+	zones := zoneReaches(inv.nodes)
 	apart := newApartCounter(p, inv.nodes)
 	for i, node := range inv.nodes {
 		capacity := g.free(node.Name)
 		load := 0.0
-		zone := node.Labels[corev1.LabelTopologyZone]
-		if zones[zone] == nil {
-			zones[zone] = reachWhere(inv.nodes, func(n *corev1.Node) bool { return n.Labels[corev1.LabelTopologyZone] == zone })
-		}
 		for _, pod := range p.movable(node.Name) {
 			requests := g.requests(pod)
 			capacity.add(requests, 1)
@@ -61,7 +57,7 @@ func newInventory(p *player, g *gauge, counts func(*projector.Pod) bool, waiting
 				d.apart = max(d.apart, apart.add(pod))
 			}
 			if keepsItsZone(pod.Value) {
-				zonal.of(zones[zone]).likely.add(requests, 1)
+				zonal.of(zones[zoneOf(node)]).likely.add(requests, 1)
 			}
 		}
 		inv.capacity = append(inv.capacity, capacity)
@@ -96,7 +92,7 @@ func (c *apartCounter) add(pod *projector.Pod) int {
 	if !c.holds || !avoidsItsLike(pod.Value) {
 		return 0
 	}
-	like := alike{namespace: pod.Namespace, labels: labels.FormatLabels(pod.Value.Labels), spec: pod.Spec}
+	like := alikeOf(pod)
 	if pod.Pending() || c.lastNode[like] != pod.Node() {
 		c.counts[like]++
 	}
@@ -108,6 +104,10 @@ func (c *apartCounter) add(pod *projector.Pod) int {
 type alike struct {
 	namespace, labels string
 	spec              *projector.Spec
+}
+
+func alikeOf(pod *projector.Pod) alike {
+	return alike{namespace: pod.Namespace, labels: labels.FormatLabels(pod.Value.Labels), spec: pod.Spec}
 }
 
 type demandSet struct {
@@ -156,10 +156,7 @@ func (s *demandSet) nested() (nested []*demand) {
 
 // avoidsItsLike reports whether a pod cannot share a node with another of the same namespace and labels.
 func avoidsItsLike(pod *corev1.Pod) bool {
-	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAntiAffinity == nil {
-		return false
-	}
-	return slices.ContainsFunc(pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
+	return slices.ContainsFunc(requiredAntiAffinity(pod), func(term corev1.PodAffinityTerm) bool {
 		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
 		inOwnNamespace := len(term.Namespaces) == 0 && term.NamespaceSelector == nil
 		return err == nil && term.TopologyKey == corev1.LabelHostname && inOwnNamespace && selector.Matches(labels.Set(pod.Labels))
@@ -171,7 +168,11 @@ func keepsItsZone(pod *corev1.Pod) bool {
 	spreads := slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
 		return c.TopologyKey == corev1.LabelTopologyZone && c.WhenUnsatisfiable == corev1.DoNotSchedule
 	})
-	return spreads || slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+	return spreads || hasClaimedVolume(pod)
+}
+
+func hasClaimedVolume(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
 }
 
 // supply is what the nodes that stay have for each demand.
@@ -181,11 +182,17 @@ type supply struct {
 	counts  []int
 }
 
-func (inv *inventory) newSupply() *supply {
+// emptySupply has no node yet.
+func (inv *inventory) emptySupply() *supply {
 	s := &supply{inventory: inv, counts: make([]int, len(inv.demands))}
 	for range inv.demands {
 		s.amounts = append(s.amounts, make(amounts, len(inv.resources)))
 	}
+	return s
+}
+
+func (inv *inventory) newSupply() *supply {
+	s := inv.emptySupply()
 	for node := range inv.nodes {
 		s.change(node, +1)
 	}
@@ -258,7 +265,29 @@ func (inv *inventory) leastKept(d *demand, costs []float64) (least float64, reso
 		byResource[string(name)] = cheapestCover(d.reach, d.amounts[r], costs, func(node int) float64 { return inv.capacity[node][r] })
 	}
 	resource = slices.MaxFunc(slices.Sorted(maps.Keys(byResource)), func(a, b string) int { return cmp.Compare(byResource[a], byResource[b]) })
-	return byResource[resource], resource
+	least = byResource[resource]
+	scarcest := slices.Index(inv.resources, corev1.ResourceName(resource))
+	for other := range inv.resources {
+		// A resource that comes cheaply with the others changes nothing.
+		if scarcest >= 0 && other != scarcest && byResource[string(inv.resources[other])] > byResource[resource]/2 {
+			least = max(least, inv.leastKeptForBoth(d, costs, scarcest, other))
+		}
+	}
+	return least, resource
+}
+
+// leastKeptForBoth is for nodes of several shapes, where those that have one resource cheaply have too little of the other.
+// The nodes that stay must cover any mix of the two.
+func (inv *inventory) leastKeptForBoth(d *demand, costs []float64, a, b int) (least float64) {
+	const mixes = 20
+	for step := 1; step < mixes; step++ {
+		share := float64(step) / mixes
+		holds := func(node int) float64 {
+			return share*inv.capacity[node][a]/d.amounts[a] + (1-share)*inv.capacity[node][b]/d.amounts[b]
+		}
+		least = max(least, cheapestCover(d.reach, 1-tolerance, costs, holds)) // Rounding must not call for one more node.
+	}
+	return least
 }
 
 // cheapestCover is the least cost of nodes that hold an amount, if part of a node could be kept. Where all cost the same, none can.

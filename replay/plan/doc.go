@@ -20,14 +20,19 @@
 // fills whatever the scores (newnodes.go). Where only certain mixes of pods fill a node, it finds those by sums
 // (mixer.go), and creates each as its node comes (lineup.go).
 //
+// If that leaves a gap to the bound, both questions work out by sums which pods should share which node
+// (arrangement.go). They take nodes away from that, or trade them for cheaper ones (trade.go, cutter.go), and exchange pods
+// until all fit again (exchange.go). Remove then evicts the pods that are in the wrong place (mover.go), and add creates
+// them one by one (arrangenew.go). Where the scheduler would prefer another node, the plan cordons that for a while
+// (steer.go). Such a plan has many steps, so it is used only if it is clearly better.
+//
 // A search runs on two copies of the cluster. Its limits count work and not time, and results are merged in a fixed
 // order, so equal inputs give equal plans unless a deadline cuts in.
 //
 // # What the tests check
 //
 // Remove and add come within 3% of a known best packing, which their bounds never contradict
-// (TestRemoveComesCloseToTheBestPacking, TestAddComesCloseToTheBestPacking). A planned drain goes just so on a real
-// cluster (TestAPlannedDrainGoesAsPlanned in test/whatif).
+// (packing_test.go). A planned drain and a planned removal go just so on a real cluster (plan_test.go in test/whatif).
 //
 // The package never writes to a cluster, nor to a log that it reads. Its names may change between releases.
 package plan

@@ -15,6 +15,7 @@ import (
 type growAttempt struct {
 	together []int // shapes
 	order    queueOrder
+	seed     int // for an arrangement
 }
 
 // queueOrder is the order in which an attempt has the pods queue.
@@ -24,7 +25,9 @@ const (
 	largestFirst queueOrder = iota // so that the small ones fill the gaps
 	apartFirst                     // as largestFirst, but after the pods that each need a node of their own
 	asTheyAre
-	linedUp // see lineUp; only for nodes that come one at a time
+	// These two are only for nodes that come one at a time.
+	linedUp  // see lineUp
+	arranged // see arrangement
 )
 
 // compare orders two pods, whose values are given.
@@ -62,7 +65,7 @@ func (a *grown) compare(b *grown) int {
 func (g *growing) search(ctx context.Context, w *workers) (found []*grown, err error) {
 	const rounds = 8
 	try := func(round int, together []int) error {
-		g.cluster.progress(round, rounds)
+		g.cluster.progress(round, rounds+1)
 		orders := int(linedUp)
 		if len(together) == 0 {
 			orders++
@@ -91,7 +94,25 @@ func (g *growing) search(ctx context.Context, w *workers) (found []*grown, err e
 			return nil, err
 		}
 	}
-	return found, nil
+	g.cluster.progress(rounds, rounds+1)
+	cheaper, err := g.searchArrangements(ctx, w, found[0])
+	found = append(found, cheaper...)
+	slices.SortStableFunc(found, (*grown).compare)
+	return found, err
+}
+
+// searchArrangements is for when the best plan so far is not close to the bound. It returns the plans that cost clearly less.
+func (g *growing) searchArrangements(ctx context.Context, w *workers, best *grown) ([]*grown, error) {
+	if g.cluster.timedOut() || !isWorthSeeking(best.cost-g.bound, g.bound) {
+		return nil, nil
+	}
+	results, err := inTrials(ctx, w, workerCount, func(p *player, seed int) *grown {
+		return g.try(p, growAttempt{order: arranged, seed: seed})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(results, func(r *grown) bool { return !isWorthSteering(best.cost-r.cost, g.bound) }), nil
 }
 
 // nextMix returns nodes to add together. In the last round they are just those of the best plan, which would make that simpler.

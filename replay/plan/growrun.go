@@ -66,9 +66,15 @@ func (g *growing) try(p *player, attempt growAttempt) *grown {
 		p.Try(pod.Key)
 	}
 	r.addAll(attempt.together)
-	if attempt.order == linedUp {
-		result.objects = r.scaleInLine(pending)
-	} else {
+	var held *heldPods
+	switch attempt.order {
+	case linedUp:
+		held, result.objects = r.holdBack(pending)
+		r.createInLine(held)
+	case arranged:
+		held, result.objects = r.holdBack(pending)
+		r.createArranged(held, attempt.seed)
+	case largestFirst, apartFirst, asTheyAre:
 		p.apply(result.objects)
 		p.wait()
 	}

@@ -6,8 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/berth-scheduler/berth/projector"
 )
 
@@ -38,9 +36,9 @@ type podClass struct {
 	size     float64
 	worth    float64
 	allowed  []bool // by shape
-	apart    bool
-	maxSkew  int   // over zones; 0 if there is no such rule
-	running  []int // by zone; -1 for a zone that the rule does not count
+	perNode  int    // the most on one node; 0 if there is no such limit
+	maxSkew  int    // over zones; 0 if there is no such rule
+	running  []int  // by zone; -1 for a zone that the rule does not count
 
 	// These are of the line-up that is being made.
 	taken  int
@@ -57,9 +55,9 @@ func (r *growRun) newMixer(pods []*projector.Pod) *mixer {
 		m.zoneOf = append(m.zoneOf, slices.Index(m.zones, shape.zone()))
 		all.prices = append(all.prices, shape.Price)
 	}
-	known := map[likePods]*podClass{}
+	known := map[alike]*podClass{}
 	for _, pod := range pods {
-		like := likePods{workload: r.WorkloadOf(pod.Value), spec: pod.Spec}
+		like := alikeOf(pod)
 		if known[like] == nil {
 			known[like] = m.newClass(r, pod)
 			m.classes = append(m.classes, known[like])
@@ -67,6 +65,7 @@ func (r *growRun) newMixer(pods []*projector.Pod) *mixer {
 		known[like].pods = append(known[like].pods, pod)
 		all.lack.add(r.gauge.requests(pod), 1)
 	}
+	m.countRunning(r.state, known)
 	m.least, _ = all.leastCost()
 	m.weights = all.weights()
 	for _, class := range m.classes {
@@ -77,12 +76,10 @@ func (r *growRun) newMixer(pods []*projector.Pod) *mixer {
 }
 
 func (m *mixer) newClass(r *growRun, pod *projector.Pod) *podClass {
-	class := &podClass{requests: r.gauge.requests(pod), allowed: r.reaches.of(pod).allows, apart: avoidsItsLike(pod.Value)}
+	class := &podClass{requests: r.gauge.requests(pod), allowed: r.reaches.of(pod).allows, perNode: mostPerNode(pod.Value)}
 	class.running = slices.Repeat([]int{-1}, len(m.zones))
-	for _, spread := range pod.Value.Spec.TopologySpreadConstraints {
-		if spread.TopologyKey == corev1.LabelTopologyZone && spread.WhenUnsatisfiable == corev1.DoNotSchedule {
-			class.maxSkew = int(spread.MaxSkew)
-		}
+	for _, rule := range zoneRulesOf(pod.Value) {
+		class.maxSkew = min(cmp.Or(class.maxSkew, rule.maxSkew), rule.maxSkew)
 	}
 	if class.maxSkew == 0 {
 		return class
@@ -92,17 +89,21 @@ func (m *mixer) newClass(r *growRun, pod *projector.Pod) *podClass {
 			class.running[zone] = 0
 		}
 	}
-	for _, sibling := range r.PodsOf(r.WorkloadOf(pod.Value)) {
-		node := r.state.Node(sibling.Node())
-		if node == nil {
+	return class
+}
+
+func (m *mixer) countRunning(state *projector.State, classes map[alike]*podClass) {
+	for pod := range state.Pods() {
+		node := state.Node(pod.Node())
+		if node == nil || len(zoneRulesOf(pod.Value)) == 0 {
 			continue
 		}
-		zone := slices.Index(m.zones, node.Labels[corev1.LabelTopologyZone])
-		if zone >= 0 && class.running[zone] >= 0 {
+		class := classes[alikeOf(pod)]
+		zone := slices.Index(m.zones, zoneOf(node))
+		if class != nil && zone >= 0 && class.running[zone] >= 0 {
 			class.running[zone]++
 		}
 	}
-	return class
 }
 
 // favour makes a large pod worth a little more than small ones of the same sum, which are better kept for the gaps.
@@ -115,7 +116,7 @@ func (m *mixer) search() (best *lineUp) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range mostLineUps {
 		line, mixes := m.lineUp()
-		if best == nil || cmp.Or(cmp.Compare(len(best.pods), len(line.pods)), cmp.Compare(line.cost, best.cost)) < 0 {
+		if best == nil || cmp.Or(cmp.Compare(best.placed, line.placed), cmp.Compare(line.cost, best.cost)) < 0 {
 			best = line
 		}
 		if best.cost <= m.least+tolerance || m.steps > stepsPerSearch || m.plan.cluster.timedOut() {
@@ -171,8 +172,9 @@ func (m *mixer) lineUp() (line *lineUp, mixes []*mix) {
 		if best == nil {
 			return line, mixes
 		}
+		var run []*projector.Pod
 		for _, class := range best.classes {
-			line.pods = append(line.pods, class.pods[class.taken])
+			run = append(run, class.pods[class.taken])
 			class.taken++
 			if class.maxSkew > 0 {
 				class.byZone[m.zoneOf[best.shape]]++
@@ -181,7 +183,8 @@ func (m *mixer) lineUp() (line *lineUp, mixes []*mix) {
 		left = slices.DeleteFunc(left, func(c *podClass) bool { return c.taken == len(c.pods) })
 		mixes = append(mixes, best)
 		line.shapes = append(line.shapes, best.shape)
-		line.counts = append(line.counts, len(best.classes))
+		line.runs = append(line.runs, run)
+		line.placed += len(run)
 		line.cost += m.plan.shapes[best.shape].Price
 		spent[m.zoneOf[best.shape]] += m.plan.shapes[best.shape].Price
 	}
@@ -193,8 +196,8 @@ func (c *podClass) most(shape, zone int) int {
 		return 0
 	}
 	most := len(c.pods) - c.taken
-	if c.apart {
-		most = min(most, 1)
+	if c.perNode > 0 {
+		most = min(most, c.perNode)
 	}
 	for other, count := range c.byZone {
 		if count >= 0 && other != zone {

@@ -55,6 +55,9 @@ func (p *player) assumptions() []string {
 	if slices.ContainsFunc(p.steps, func(s Step) bool { return s.Action == ActionEvict }) {
 		list = append(list, "Pods are evicted one at a time, in the order of the steps, each once the last is gone and its replacement has been tried. In another order they can land elsewhere.")
 	}
+	if slices.ContainsFunc(p.steps, func(s Step) bool { return s.steers }) {
+		list = append(list, assumeSteering)
+	}
 	return list
 }
 

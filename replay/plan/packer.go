@@ -227,14 +227,16 @@ func (k *packer) roomOf(node string) *room {
 	if k.rooms[node] == nil {
 		r := &room{node: node, free: k.gauge.free(node)}
 		r.size = r.free.dot(k.gauge.weights)
-		// Only a stateless replica is moved for another's sake.
-		r.pods = slices.DeleteFunc(k.movable(node), func(pod *projector.Pod) bool {
-			return !isReplica(k.WorkloadOf(pod.Value)) || pod.Group != nil || k.refusal(pod, k.eviction.forScaleDown(pod.Value)) != nil
-		})
+		r.pods = slices.DeleteFunc(k.movable(node), func(pod *projector.Pod) bool { return !k.movesForOthers(pod) })
 		slices.SortStableFunc(r.pods, func(a, b *projector.Pod) int { return k.gauge.largestFirst(b, a) })
 		k.rooms[node] = r
 	}
 	return k.rooms[node]
+}
+
+// movesForOthers reports whether a pod may be moved to make room for another. Only a stateless replica may.
+func (k *packer) movesForOthers(pod *projector.Pod) bool {
+	return isReplica(k.WorkloadOf(pod.Value)) && pod.Group == nil && k.obstacle(pod, k.eviction.forScaleDown(pod.Value)) == nil
 }
 
 // smallestSwap returns one pod, or else two, that free enough of a room. They are easier to place than the pod that

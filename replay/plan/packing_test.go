@@ -3,9 +3,9 @@ package plan_test
 import (
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -14,176 +14,140 @@ import (
 
 	"github.com/berth-scheduler/berth/eventlog"
 	"github.com/berth-scheduler/berth/replay/plan"
-	"github.com/berth-scheduler/berth/replay/simulate"
-	"github.com/berth-scheduler/berth/scheduler"
 	"github.com/berth-scheduler/berth/scheduler/config"
 )
 
-var packingSeeds = flag.Int("seeds", 1, "how many clusters of each kind to make around a known best packing")
+var packingSeeds = flag.Int("seeds", 1, "how many clusters of each family to make around a known best packing")
 
-// podSizes are the least and the most cpu of a cluster's pods, in quarters.
-type podSizes [2]int
-
-var smallPods, mixedPods, largePods = podSizes{1, 16}, podSizes{2, 32}, podSizes{8, 36}
-
-const (
-	nodeCPU   = 16
-	bestNodes = 60
-)
-
-// perfectWorkloads fills bestNodes nodes to the last millicore, and returns the Deployments in a random order. It cuts
-// a node into pods, and repeats that on some nodes in each of three zones. Each cut is then a Deployment that can be
-// spread over zones, or kept apart.
-func perfectWorkloads(seed int, sizes podSizes) string {
-	random := rand.New(rand.NewPCG(uint64(seed), 23))
-	var workloads []string
-	for left := bestNodes; left > 0; {
-		replicas := min(3*(1+random.IntN(3)), left)
-		left -= replicas
-		for room := 4 * nodeCPU; room > 0; {
-			size := sizes[0] + random.IntN(sizes[1]-sizes[0]+1)
-			if room-size < sizes[0] {
-				size = room
-			}
-			room -= size
-			name := fmt.Sprint("app", len(workloads))
-			rule := []string{"", spread(name), apart(name), spread(name) + apart(name)}[random.IntN(4)]
-			requests := fmt.Sprintf("cpu: %dm, memory: %dMi", 250*size, size*(512+random.IntN(512)))
-			workloads = append(workloads, deployment(name, replicas, requests, rule))
-		}
-	}
-	random.Shuffle(len(workloads), func(i, j int) { workloads[i], workloads[j] = workloads[j], workloads[i] })
-	return strings.Join(workloads, "")
-}
-
-func equalNodes(count int) string {
-	var text strings.Builder
-	for i := range count {
-		text.WriteString(node(fmt.Sprintf("%c%03d", 'a'+i%3, i), nodeCPU, ""))
-	}
-	return text.String()
-}
-
-func underBothScores(t *testing.T, kinds []podSizes, test func(t *testing.T, settings *config.Config, workloads string)) {
+func onEachPacking(t *testing.T, test func(t *testing.T, settings *config.Config, best perfect)) {
 	file := filepath.Join(t.TempDir(), "packing.yaml")
 	err := os.WriteFile(file, []byte(`{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration,
   profiles: [{pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}]}]}`), 0o600)
 	packing := must(config.Load(config.Source{File: must(file, err)}, config.Catalog{}))
-	seeds := *packingSeeds * len(kinds)
-	if testing.Short() {
-		seeds = 1
-	}
-	for seed := range seeds {
-		workloads := perfectWorkloads(seed, kinds[seed%len(kinds)])
-		t.Run(fmt.Sprint("default/", seed), func(t *testing.T) { test(t, defaults(), workloads) })
-		t.Run(fmt.Sprint("MostAllocated/", seed), func(t *testing.T) { test(t, packing, workloads) })
-	}
-}
-
-// scattered returns the objects with their pods bound as the default scores would have it.
-func scattered(t *testing.T, objects []eventlog.Object) []eventlog.Object {
-	result := must(simulate.Run(t.Context(), slices.Clone(objects), defaults(), scheduler.Options{}, nil))
-	if result.Unschedulable > 0 {
-		t.Fatalf("the cluster starts with pending pods: %v", result.Pending)
-	}
-	for _, object := range objects {
-		if pod, ok := object.(*corev1.Pod); ok {
-			pod.Spec.NodeName = result.Placements[eventlog.KeyOf(pod).String()]
-		}
-	}
-	return objects
-}
-
-// checkEnd checks the end of a plan without the scheduler: every pod has a node that stays, within its cpu and the pod's anti-affinity.
-func checkEnd(t *testing.T, p *plan.Plan, objects []eventlog.Object) {
-	t.Helper()
-	free := map[string]int64{}
-	for _, node := range p.Nodes {
-		if node.After != nil {
-			free[node.Name] = 1000 * nodeCPU
-		}
-	}
-	taken := map[string]bool{}
-	for _, object := range objects {
-		pod, ok := object.(*corev1.Pod)
-		if !ok {
+	for _, f := range families {
+		if testing.Short() && f.name != "unevenZones" {
 			continue
 		}
-		node, moved := p.Placements[eventlog.KeyOf(pod).String()]
-		if !moved {
-			node = pod.Spec.NodeName
-		}
-		free[node] -= pod.Spec.Containers[0].Resources.Requests.Cpu().MilliValue()
-		place := pod.Labels["app"] + " on " + node
-		if free[node] < 0 || pod.Spec.Affinity != nil && taken[place] {
-			t.Fatalf("%s cannot end on %q", pod.Name, node)
-		}
-		taken[place] = true
-	}
-}
-
-// checkScales checks that each workload that a plan scales ends with the replicas that it is meant to have.
-func checkScales(t *testing.T, p *plan.Plan, objects []eventlog.Object) {
-	t.Helper()
-	wanted := map[string]int{}
-	for _, object := range objects {
-		if pod, ok := object.(*corev1.Pod); ok {
-			wanted[pod.Labels["app"]]++
-		}
-	}
-	last := map[string]int{}
-	for _, step := range p.Steps {
-		if step.Action == plan.ActionScale {
-			last[step.Workload.Name] = *step.Replicas
-		}
-	}
-	for name, replicas := range last {
-		if replicas != wanted[name] {
-			t.Errorf("%s ends with %d replicas of %d", name, replicas, wanted[name])
+		for seed := range *packingSeeds {
+			best := f.generate(seed)
+			t.Run(fmt.Sprint(f.name, "/default/", seed), func(t *testing.T) { test(t, defaults(), best) })
+			t.Run(fmt.Sprint(f.name, "/MostAllocated/", seed), func(t *testing.T) { test(t, packing, best) })
 		}
 	}
 }
 
+// The cluster has each node of the best packing twice, so half of its cost can go.
 func TestRemoveComesCloseToTheBestPacking(t *testing.T) {
-	underBothScores(t, []podSizes{smallPods, mixedPods}, func(t *testing.T, settings *config.Config, workloads string) {
-		const spare = 45
-		objects := scattered(t, admit(equalNodes(bestNodes+spare)+workloads, nil))
+	onEachPacking(t, func(t *testing.T, settings *config.Config, best perfect) {
+		objects := scattered(t, admit(nodesOf(slices.Concat(best.nodes, best.nodes))+best.workloads, nil))
 		p := must(load(t, settings, objects).Remove(t.Context(), plan.RemoveQuery{}))
 		t.Log(p.Answer)
 		checkEnd(t, p, objects)
-		if !p.OK || float64(p.Remove.Count) < 0.97*spare || *p.Limit.Bound != spare {
-			t.Errorf("%d can go", spare)
+		spare := priceOf(best.nodes)
+		if !p.OK || p.Remove.Cost < 0.97*spare || *p.Limit.Bound < spare || *p.Limit.Bound > 1.01*spare {
+			t.Errorf("the best saves %v", spare)
 		}
-		if len(p.Blockers) != bestNodes+spare-p.Remove.Count {
+		if len(p.Blockers) != 2*len(best.nodes)-p.Remove.Count {
 			t.Errorf("%d nodes have a reason to stay", len(p.Blockers))
 		}
 	})
 }
 
-func TestAddComesCloseToTheBestPacking(t *testing.T) {
-	// The first shape has the cheapest cpu.
-	var shapes strings.Builder
-	for _, shape := range []struct{ cpu, price int }{{nodeCPU, 100}, {nodeCPU / 2, 60}} {
-		fmt.Fprintf(&shapes, "---\n{apiVersion: v1, kind: Node, metadata: {name: c%d, annotations: {berth/price: '%d'}}, status: {allocatable: {cpu: %[1]d, memory: %[3]dGi, pods: 110}}}\n",
-			shape.cpu, shape.price, 4*shape.cpu)
+// shapesOf offers a small shape besides, whose cpu is dearer.
+func shapesOf(machines []machine) []*plan.Shape {
+	text := strings.Replace(machine{cpu: 8, memory: 32}.manifest("dear", ""), "'48'", "'58'", 1)
+	for i, m := range machines {
+		text += m.manifest(fmt.Sprint("shape", i), "")
 	}
-	underBothScores(t, []podSizes{smallPods, mixedPods, largePods}, func(t *testing.T, settings *config.Config, workloads string) {
-		const present = 3
-		const bestCost = 100 * (bestNodes - present)
-		for _, given := range []bool{false, true} {
-			q := plan.AddQuery{Shapes: must(plan.ShapesOf(admit(shapes.String(), nil)))}
-			objects := admit(equalNodes(present)+workloads, nil)
-			if given {
-				objects = admit(equalNodes(present), nil)
-				q.Objects = admit(workloads, objects)
-			}
-			p := must(load(t, settings, objects).Add(t.Context(), q))
-			t.Log(p.Answer)
-			checkEnd(t, p, slices.Concat(objects, q.Objects))
-			checkScales(t, p, slices.Concat(objects, q.Objects))
-			if !p.OK || p.Add.Cost > 1.03*bestCost || *p.Limit.Bound > bestCost {
-				t.Errorf("with the pods given (%v) or pending, the best costs %d", given, bestCost)
-			}
-		}
+	return must(plan.ShapesOf(admit(text, nil)))
+}
+
+func checkAddition(t *testing.T, p *plan.Plan, objects []eventlog.Object, bestCost float64) {
+	t.Helper()
+	t.Log(p.Answer)
+	checkEnd(t, p, objects)
+	if !p.OK || p.Add.Cost > 1.03*bestCost || *p.Limit.Bound > bestCost {
+		t.Errorf("the best costs %v", bestCost)
+	}
+}
+
+// fullNodes give the cluster its zones, and have no room.
+var fullNodes = nodesOf(make([]machine, 3))
+
+func TestAddComesCloseToTheBestPackingOfPendingPods(t *testing.T) {
+	onEachPacking(t, func(t *testing.T, settings *config.Config, best perfect) {
+		objects := admit(fullNodes+best.workloads, nil)
+		p := must(load(t, settings, objects).Add(t.Context(), plan.AddQuery{Shapes: shapesOf(best.offered)}))
+		checkAddition(t, p, objects, priceOf(best.nodes))
 	})
+}
+
+// The cluster has the first three nodes of the best packing, whose room must be used as well as the new nodes'.
+func TestAddComesCloseToTheBestPackingOfGivenPods(t *testing.T) {
+	onEachPacking(t, func(t *testing.T, settings *config.Config, best perfect) {
+		objects := admit(nodesOf(best.nodes[:3]), nil)
+		given := admit(best.workloads, objects)
+		p := must(load(t, settings, objects).Add(t.Context(), plan.AddQuery{Shapes: shapesOf(best.offered), Objects: given}))
+		checkAddition(t, p, given, priceOf(best.nodes[3:]))
+	})
+}
+
+func familyNamed(name string) family {
+	return families[slices.IndexFunc(families, func(f family) bool { return f.name == name })]
+}
+
+func TestAddPacksGivenPodsThatHaveNoController(t *testing.T) {
+	best := familyNamed("unevenZones").generate(1)
+	objects := admit(fullNodes, nil)
+	var given []eventlog.Object
+	for _, object := range admit(best.workloads, objects) {
+		if pod, isPod := object.(*corev1.Pod); isPod {
+			pod.OwnerReferences = nil
+			pod.GenerateName = ""
+			given = append(given, pod)
+		}
+	}
+	p := must(load(t, defaults(), objects).Add(t.Context(), plan.AddQuery{Shapes: shapesOf(best.offered), Objects: given}))
+	checkAddition(t, p, given, priceOf(best.nodes))
+}
+
+func steers(p *plan.Plan) bool {
+	return slices.ContainsFunc(p.Assumptions, func(text string) bool { return strings.Contains(text, "cordoned for a while") })
+}
+
+// A protected pod has replicas that may move, on its own node too. An idle node is cordoned and must stay.
+func TestARearrangementLeavesAloneWhatMustNotMove(t *testing.T) {
+	f := familyNamed("memoryToo")
+	best := f.generate(2)
+	idle := strings.Replace(node("a999", 16, "annotations: {karpenter.sh/do-not-disrupt: 'true'},"), "status:", "spec: {unschedulable: true}, status:", 1)
+	tolerant := deployment("tolerant", 2, "cpu: 100m", "tolerations: [{operator: Exists}],")
+	objects := scattered(t, admit(nodesOf(slices.Concat(best.nodes, best.nodes))+best.workloads+tolerant, nil))
+	objects = append(objects, admit(idle, nil)...)
+	protected := map[string]bool{}
+	for _, object := range objects {
+		if pod, isPod := object.(*corev1.Pod); isPod && pod.Spec.NodeName < "a010" && pod.Labels["index"] == "1" {
+			pod.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+			protected[eventlog.KeyOf(pod).String()] = true
+		}
+	}
+	cluster := load(t, defaults(), objects)
+	p := must(cluster.Remove(t.Context(), plan.RemoveQuery{}))
+	checkEnd(t, p, objects)
+	if !steers(p) || len(protected) == 0 {
+		t.Fatalf("with %d protected pods, the plan moves none into an arrangement: %s", len(protected), p.Answer)
+	}
+	for _, move := range p.Moves {
+		if protected[move.Pod] {
+			t.Errorf("%s is evicted", move.Pod)
+		}
+	}
+
+	again := must(cluster.Remove(t.Context(), plan.RemoveQuery{}))
+	if !reflect.DeepEqual(again.Moves, p.Moves) {
+		t.Error("the same question has another plan")
+	}
+	plain := must(cluster.Remove(t.Context(), plan.RemoveQuery{NodeByNode: true}))
+	if steers(plain) || !plain.Remove.NodeByNode {
+		t.Error("a plan that must go node by node does not")
+	}
 }

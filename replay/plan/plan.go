@@ -56,7 +56,7 @@ type Action string
 const (
 	ActionAdd      Action = "add"
 	ActionApply    Action = "apply"
-	ActionScale    Action = "scale" // up by one replica, or down by all that are pending
+	ActionScale    Action = "scale" // up, or down by all the replicas that are pending
 	ActionCordon   Action = "cordon"
 	ActionUncordon Action = "uncordon"
 	ActionEvict    Action = "evict"
@@ -82,8 +82,9 @@ type Step struct {
 
 	origin  eventlog.Key // of the evicted pod
 	evicted eventlog.Ref
+	steers  bool // it cordons a node only to keep pods off it for a while
 	shape   *Shape
-	created *corev1.Pod    // by scaling up
+	created []*corev1.Pod  // by scaling up, or by applying a pod with no controller
 	deleted []eventlog.Ref // by scaling down
 }
 

@@ -205,7 +205,8 @@ func TestRemoveSavesTheMostCost(t *testing.T) {
 }
 
 func TestPlansRepeatAndSurviveATimeout(t *testing.T) {
-	objects := scattered(t, admit(equalNodes(bestNodes+30)+perfectWorkloads(0, smallPods), nil))
+	best := familyNamed("small").generate(0)
+	objects := scattered(t, admit(nodesOf(slices.Concat(best.nodes, best.nodes[:30]))+best.workloads, nil))
 	remove := func(deadline time.Time) *plan.Plan {
 		return must(loadUntil(t, deadline, defaults(), objects).Remove(t.Context(), plan.RemoveQuery{}))
 	}

@@ -75,6 +75,9 @@ func (p *player) endDeletions() {
 	}
 }
 
+// stopped reports whether a search should end.
+func (p *player) stopped() bool { return p.Err() != nil || p.cluster.timedOut() }
+
 // movable returns the pods that a drain of a node must evict.
 func (p *player) movable(node string) []*projector.Pod {
 	return slices.DeleteFunc(p.PodsOn(node), func(pod *projector.Pod) bool { return p.WorkloadOf(pod.Value).TiedToNode() })
@@ -151,12 +154,12 @@ func (p *player) take(step Step) {
 		return
 	case ActionAdd:
 		p.addNode(step.shape, step.Node)
-	case ActionScale:
+	case ActionScale, ActionApply:
 		for _, pod := range step.deleted {
 			p.Remove(pod)
 		}
-		if step.created != nil {
-			p.Put(step.created)
+		for _, pod := range step.created {
+			p.Put(pod)
 		}
 		step.Replicas = new(len(p.PodsOf(step.Workload)))
 	case ActionCordon:
@@ -168,7 +171,7 @@ func (p *player) take(step Step) {
 	case ActionWait:
 		p.Now = p.Now.Add(p.Core().Config().MaxBackoff) // Nodes take longer to start than any pod backs off.
 		p.rest()
-	case ActionApply, ActionLose: // These are done many at a time, by the caller.
+	case ActionLose: // The caller loses many nodes at a time.
 	}
 	p.steps = append(p.steps, step)
 }

@@ -48,12 +48,16 @@ type shrinking struct {
 	gauge   *gauge
 
 	costs     []float64 // by node; 0 for one that cannot go
+	totalCost float64   // of all the nodes
 	priced    bool
 	estimated bool
 	selected  int
 	pinned    []Blocker
 	order     []int // the nodes that may go, the best first
 	pending   []eventlog.Key
+	// bound is the most that any plan can remove, and scarcest the resource that counts most in that.
+	bound    float64
+	scarcest string
 }
 
 // Remove finds the most nodes, or the most cost, that can go without stranding a pod.
@@ -89,6 +93,16 @@ func (c *Cluster) searchRemovals(ctx context.Context, q *RemoveQuery) (*shrinkin
 		return nil, nil, err
 	}
 	attempts, err := s.search(ctx, w)
+	if err != nil {
+		return nil, nil, err
+	}
+	best := &shrunk{}
+	if len(attempts) > 0 {
+		best = attempts[0]
+	}
+	tighter, err := s.searchArrangements(ctx, w, best)
+	attempts = append(attempts, tighter...)
+	slices.SortStableFunc(attempts, (*shrunk).compare)
 	return s, attempts, err
 }
 
@@ -106,6 +120,7 @@ func newShrinking(p *player, q *RemoveQuery) (*shrinking, error) {
 		return nil, err
 	}
 	for i, node := range s.nodes {
+		s.totalCost += s.costs[i]
 		if !selected.Has(node.Name) {
 			s.costs[i] = 0
 			continue
@@ -119,6 +134,7 @@ func newShrinking(p *player, q *RemoveQuery) (*shrinking, error) {
 		}
 	}
 	s.sortCandidates()
+	s.setBound()
 	return s, p.Err()
 }
 
@@ -193,10 +209,10 @@ func (s *shrinking) sortCandidates() {
 	})
 }
 
-// bound returns the most that any plan can remove, and the resource that sets that.
-func (s *shrinking) bound() (float64, string) {
+func (s *shrinking) setBound() {
 	kept, resource := s.leastCost(func(d *demand) (float64, string) { return s.leastKept(d, s.costs) })
-	return roundCost(max(s.costOf(s.order)-kept, 0)), resource
+	s.bound = roundCost(max(s.costOf(s.order)-kept, 0))
+	s.scarcest = resource
 }
 
 func (s *shrinking) costOf(nodes []int) (cost float64) {
@@ -246,15 +262,14 @@ func (s *shrinking) report(plan *Plan, staying []Blocker) {
 	plan.OK = removal.Count > 0
 	plan.Blockers = append(append(plan.Blockers, s.pinned...), staying...)
 	slices.SortFunc(plan.Blockers, func(a, b Blocker) int { return cmp.Compare(a.Node, b.Node) })
-	bound, resource := s.bound()
-	plan.Limit = Limit{Bound: &bound, Unit: "nodes", Resource: resource, Text: "no plan can remove more than " + costText(bound)}
+	plan.Limit = Limit{Bound: new(s.bound), Unit: "nodes", Resource: s.scarcest, Text: "no plan can remove more than " + costText(s.bound)}
 	plan.Answer = fmt.Sprintf("Remove %d of %s", removal.Count, words.Plural(s.selected, "node"))
 	if s.priced {
 		removed := sets.New(removal.Nodes...)
 		removal.Cost = roundCost(s.costOf(slices.DeleteFunc(slices.Clone(s.order), func(node int) bool { return !removed.Has(s.nodes[node].Name) })))
 		plan.Answer += ", which saves " + costText(removal.Cost)
 		plan.Limit.Unit = "cost"
-		plan.Limit.Text = "no plan can save more than " + costText(bound)
+		plan.Limit.Text = "no plan can save more than " + costText(s.bound)
 	}
 	if plan.OK {
 		plan.Answer += fmt.Sprintf("; %s. That moves %s.%s", plan.Limit.Text, words.Plural(len(plan.Placements), "pod"), plan.sideEffects())

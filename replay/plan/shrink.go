@@ -13,12 +13,17 @@ import (
 // evictionBudget ends the search once a worker has tried so many. It counts work and not time, so that plans repeat.
 const evictionBudget = 70_000
 
+// The progress of a search counts to 1000 for its attempts, and on to this for its arrangements.
+const searchProgress = 1200
+
 // shrinkAttempt is one way to try to remove some nodes.
 type shrinkAttempt struct {
 	leaving []int
 	// nodeByNode empties one node after the other. Otherwise the hardest pods of all the nodes go first.
 	nodeByNode bool
 	apartFirst bool
+	// goal, if set, says which pods should end together.
+	goal *arrangement
 }
 
 // shrunk is a plan that worked in a trial. It lacks only the deletions.
@@ -53,7 +58,6 @@ func (s *shrinking) search(ctx context.Context, w *workers) (found []*shrunk, er
 	const mostKept = 4
 	margins := []float64{1, 1.005, 1.01, 1.02, 1.04, 1.08, 1.2}
 	rounds := 2 * len(margins)
-	bound, _ := s.bound()
 	tried := 0.0 // the cost of the last set for which a plainer way was sought
 	work := 0
 	spared := sets.New[int]()
@@ -63,7 +67,7 @@ func (s *shrinking) search(ctx context.Context, w *workers) (found []*shrunk, er
 		case len(found) > 0 && found[0].cost > tried && (found[0].amended || !found[0].attempt.nodeByNode && work < evictionBudget):
 			tried = found[0].cost
 			attempts = s.attemptsOn(found[0].leaving, true, found[0].attempt.apartFirst)
-		case len(margins) == 0 || work >= evictionBudget || len(found) > 0 && found[0].cost >= enough(bound, work):
+		case len(margins) == 0 || work >= evictionBudget || len(found) > 0 && found[0].cost >= enough(s.bound, work):
 			return found, nil
 		default:
 			leaving := s.choose(margins[0], spared)
@@ -76,7 +80,7 @@ func (s *shrinking) search(ctx context.Context, w *workers) (found []*shrunk, er
 		results, err := inTrials(ctx, w, len(attempts), func(p *player, i int) *shrunk {
 			return s.try(p, attempts[i], func(share float64) {
 				if i == len(attempts)-1 {
-					s.cluster.progress(max(int((float64(round)+share)*1000)/rounds, work*500/evictionBudget), 1000)
+					s.cluster.progress(max(int((float64(round)+share)*1000)/rounds, work*500/evictionBudget), searchProgress)
 				}
 			})
 		})
@@ -151,6 +155,9 @@ func (s *shrinking) try(p *player, attempt shrinkAttempt, progress func(share fl
 	for _, node := range attempt.leaving {
 		r.takeOn(ActionCordon, r.names[node])
 	}
+	if attempt.goal != nil {
+		r.moveInto(attempt.goal)
+	}
 	if attempt.nodeByNode {
 		r.emptyInTurn(attempt.leaving, progress)
 	} else {
@@ -169,8 +176,6 @@ func (s *shrinking) try(p *player, attempt shrinkAttempt, progress func(share fl
 	}
 	return result
 }
-
-func (r *shrinkRun) stopped() bool { return r.Err() != nil || r.cluster.timedOut() }
 
 func (r *shrinkRun) spare(node int) {
 	r.leaving.Delete(node)

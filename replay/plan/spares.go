@@ -13,7 +13,7 @@ func (r *growRun) addSpares() (exposed int) {
 		before := len(r.added)
 		exposed = 0
 		for _, d := range r.domains(r.plan.survive) {
-			if r.Err() != nil || r.cluster.timedOut() {
+			if r.stopped() {
 				return math.MaxInt
 			}
 			spares, stranded := r.sparesFor(d)

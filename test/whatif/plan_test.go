@@ -21,6 +21,12 @@ import (
 	"github.com/berth-scheduler/berth/test/internal/cluster"
 )
 
+const (
+	spreadWeb = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}],"
+	apartAPI  = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: api}}}]}},"
+)
+
+// plannedApp takes other requests after the cpu.
 func plannedApp(kind, name string, replicas int, cpu, podSpec string) string {
 	return fmt.Sprintf(`---
 {apiVersion: apps/v1, kind: %s, metadata: {name: %s, namespace: default}, spec: {replicas: %d, selector: {matchLabels: {app: %[2]s}},
@@ -43,10 +49,7 @@ func TestAPlannedDrainGoesAsPlanned(t *testing.T) {
 	o.berth.WaitReady()
 	empty := time.Now().Format(time.RFC3339Nano)
 	o.kubelets = startKubelets(t, c)
-	c.CreateYAML(plannedApp("Deployment", "web", 9, "1",
-		"topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}],") +
-		plannedApp("Deployment", "api", 6, "1",
-			"affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: api}}}]}},") +
+	c.CreateYAML(plannedApp("Deployment", "web", 9, "1", spreadWeb) + plannedApp("Deployment", "api", 6, "1", apartAPI) +
 		plannedApp("StatefulSet", "db", 3, "1", "") + plannedApp("Deployment", "worker", 11, "1", "") +
 		plannedBudget("web", "maxUnavailable: 1") + plannedBudget("api", "maxUnavailable: 1"))
 	o.rest(29)
@@ -75,6 +78,44 @@ func TestAPlannedDrainGoesAsPlanned(t *testing.T) {
 	past := o.plan(1, "lose", "--by", "zone", "--since", empty, "--every", "500ms")
 	if len(past.Moments) < 3 || !past.Moments[0].OK || past.Moments[len(past.Moments)-1].OK {
 		t.Errorf("the moments are %+v", past.Moments)
+	}
+}
+
+// Three mixes of pods each fill three nodes, in cpu and in memory. The plan brings that about by cordoning nodes for a while.
+func TestAPlannedRemovalGoesAsPlanned(t *testing.T) {
+	c := cluster.New(t)
+	for i := range 15 {
+		c.Create(cluster.Node(fmt.Sprintf("n%02d", i), "8", "32Gi", fmt.Sprint(corev1.LabelTopologyZone, "=z", i%3)))
+	}
+	o := &operator{t: t, Cluster: c, berth: c.StartBerth(cluster.BerthOptions{Config: "{podInitialBackoffSeconds: 1, podMaxBackoffSeconds: 1}"})}
+	c.StartControllers("deployment-controller,replicaset-controller,statefulset-controller,disruption-controller")
+	o.berth.WaitReady()
+	o.kubelets = startKubelets(t, c)
+	c.CreateYAML(plannedBudget("web", "maxUnavailable: 1"))
+	apps := []struct{ kind, name, requests, rule string }{
+		{"Deployment", "web", "3100m, memory: 5Gi", spreadWeb}, {"Deployment", "cache", "700m, memory: 17Gi", ""},
+		{"Deployment", "api", "2900m, memory: 11Gi", apartAPI}, {"Deployment", "search", "2300m, memory: 14Gi", ""},
+		{"Deployment", "worker", "2500m, memory: 3Gi", ""}, {"Deployment", "mail", "1700m, memory: 7Gi", ""},
+		{"Deployment", "video", "3650m, memory: 6500Mi", ""}, {"Deployment", "queue", "1250m, memory: 18268Mi", ""},
+		{"Deployment", "login", "1050m, memory: 4700Mi", ""}, {"Deployment", "report", "2050m, memory: 3300Mi", ""},
+		{"Deployment", "chat", "1900m, memory: 2Gi", ""}, {"StatefulSet", "db", "900m, memory: 5Gi", ""},
+	}
+	for i, app := range apps {
+		c.CreateYAML(plannedApp(app.kind, app.name, 3, app.requests, app.rule))
+		o.settled(3 * (i + 1))
+	}
+	o.rest(3 * len(apps))
+
+	p := o.plan(0, "remove")
+	steers := strings.Contains(strings.Join(p.Assumptions, " "), "cordoned for a while")
+	if p.Remove.Count != 6 || !steers {
+		t.Fatalf("the plan assumes %q", p.Assumptions)
+	}
+	o.carryOut(p)
+	for _, pod := range o.Pods() {
+		if pod.Spec.NodeName == "" || slices.Contains(p.Remove.Nodes, pod.Spec.NodeName) {
+			t.Errorf("%s ends on %q", pod.Name, pod.Spec.NodeName)
+		}
 	}
 }
 
@@ -168,25 +209,47 @@ func (o *operator) carryOut(p plan.Plan) {
 	pods := len(o.Pods())
 	for _, step := range p.Steps {
 		switch step.Action {
-		case plan.ActionCordon:
-			_, err := o.Client.CoreV1().Nodes().Patch(o.t.Context(), step.Node, types.MergePatchType, []byte(`{"spec": {"unschedulable": true}}`), metav1.PatchOptions{})
-			if err != nil {
-				o.t.Fatal(err)
-			}
-			logged(o.Cluster, o.berth, "cordoned", "log", "--kind", "node", "--name", step.Node)
+		case plan.ActionCordon, plan.ActionUncordon:
+			o.setUnschedulable(step.Node, step.Action == plan.ActionCordon)
 		case plan.ActionEvict:
-			if err := o.evict(step.Pod); err != nil {
+			if err := o.evict(o.podOf(step)); err != nil {
 				o.t.Fatalf("evicting %s: %v", step.Pod, err)
 			}
 			o.settled(pods)
+		case plan.ActionDelete:
+			if err := o.Client.CoreV1().Nodes().Delete(o.t.Context(), step.Node, metav1.DeleteOptions{}); err != nil {
+				o.t.Fatal(err)
+			}
 		default:
-			o.t.Fatalf("a drain has the step %+v", step)
+			o.t.Fatalf("the plan has the step %+v", step)
 		}
 	}
 	got := o.nodesByApp(nil)
 	if !maps.EqualFunc(got, want, slices.Equal) || len(moved) < 3 {
 		o.t.Fatalf("after %d moves the pods are on\n%v, and the plan named\n%v", len(moved), got, want)
 	}
+}
+
+// setUnschedulable waits until the scheduler has seen the change.
+func (o *operator) setUnschedulable(node string, unschedulable bool) {
+	o.marks++
+	mark := fmt.Sprint("mark-", o.marks)
+	patch := fmt.Appendf(nil, `{"metadata": {"labels": {"mark": %q}}, "spec": {"unschedulable": %t}}`, mark, unschedulable)
+	_, err := o.Client.CoreV1().Nodes().Patch(o.t.Context(), node, types.MergePatchType, patch, metav1.PatchOptions{})
+	if err != nil {
+		o.t.Fatal(err)
+	}
+	logged(o.Cluster, o.berth, node, "log", "--kind", "node", "-l", "mark="+mark)
+}
+
+// podOf returns the pod that a step evicts. One that has moved before has another name by now.
+func (o *operator) podOf(step plan.Step) (name string) {
+	for _, pod := range o.Pods() {
+		if pod.Spec.NodeName == step.Node && pod.Labels["app"] == step.Workload.Name && name != step.Pod {
+			name = "default/" + pod.Name
+		}
+	}
+	return name
 }
 
 func (o *operator) checkBlocker(b plan.Blocker) {
