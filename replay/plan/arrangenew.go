@@ -53,18 +53,32 @@ func (a *arranging) startFrom(line *lineUp) {
 		}
 	}
 	for i, shape := range line.shapes {
-		// The line-up knows fewer of the rules, so a run may need more than one node.
-		var bins []*bin
+		b := a.newBin(shape)
 		for _, pod := range line.runs[i] {
-			one := item{piece: a.goal.of(pod, a.plan.shapes[shape].zone()), pod: pod.Ref}
-			at := slices.IndexFunc(bins, func(b *bin) bool { return b.allows(one.piece, nil) })
-			if at < 0 {
-				at = len(bins)
-				bins = append(bins, a.newBin(shape))
-			}
-			bins[at].put(one)
+			b.put(item{piece: a.goal.of(pod, b.zone), pod: pod.Ref})
 		}
-		a.goal.bins = append(a.goal.bins, bins...)
+		a.goal.bins = append(a.goal.bins, b)
+	}
+	for _, b := range a.goal.bins { // This does not go over those that are appended.
+		a.separate(b)
+	}
+}
+
+// separate gives a new node of its own to each held pod that breaks a rule where it is. A line-up knows fewer of
+// the rules, and a spread over nodes lets more pods share one while the nodes are few.
+func (a *arranging) separate(b *bin) {
+	for i, one := range slices.Backward(b.items) {
+		if one.pinned || b.allows(one.piece, []int{i}) {
+			continue
+		}
+		for shape := range a.plan.shapes {
+			own := a.newBin(shape)
+			if own.zone == b.zone && own.room.covers(one.requests) && own.allows(one.piece, nil) {
+				own.put(b.take(i))
+				a.goal.bins = append(a.goal.bins, own)
+				break
+			}
+		}
 	}
 }
 

@@ -45,7 +45,7 @@ func checkEnd(t *testing.T, p *plan.Plan, objects []eventlog.Object) {
 		e.pods[pod] = node
 	}
 	e.checkRoom(t)
-	e.checkRules(t)
+	e.checkRules(t, p.Add != nil)
 	e.checkCordons(t, p.Steps)
 	e.checkScales(t, p.Steps)
 }
@@ -92,13 +92,14 @@ func (e end) count(selector *metav1.LabelSelector, label string) (least, most in
 	return slices.Min(all), slices.Max(all)
 }
 
-// checkRules takes each anti-affinity to select its own pod.
-func (e end) checkRules(t *testing.T) {
+// checkRules takes each anti-affinity to select its own pod. A spread over nodes counts only the nodes that there are
+// when a pod comes, so it need not hold once nodes have been added.
+func (e end) checkRules(t *testing.T, addsNodes bool) {
 	t.Helper()
 	for pod := range e.pods {
 		for _, spread := range pod.Spec.TopologySpreadConstraints {
 			least, most := e.count(spread.LabelSelector, spread.TopologyKey)
-			if most-least > int(spread.MaxSkew) {
+			if most-least > int(spread.MaxSkew) && (!addsNodes || spread.TopologyKey != corev1.LabelHostname) {
 				t.Fatalf("%s is not spread over %s", pod.Name, spread.TopologyKey)
 			}
 		}
@@ -119,15 +120,14 @@ func (e end) checkCordons(t *testing.T, steps []plan.Step) {
 	t.Helper()
 	cordoned := sets.New[string]()
 	for _, step := range steps {
-		if step.Action == plan.ActionUncordon && !cordoned.Has(step.Node) {
-			t.Errorf("the plan uncordons %s, which it has not cordoned", step.Node)
-		}
-		if step.Action == plan.ActionEvict && step.Node != "" && !cordoned.Has(step.Node) {
-			t.Errorf("%s is evicted from %s, which is not cordoned", step.Pod, step.Node)
+		needsCordon := step.Action == plan.ActionUncordon || step.Action == plan.ActionEvict && step.Node != ""
+		if needsCordon && !cordoned.Has(step.Node) {
+			t.Errorf("%s is not cordoned at the step %s %s", step.Node, step.Action, step.Pod)
 		}
 		if step.Action == plan.ActionCordon {
 			cordoned.Insert(step.Node)
-		} else if step.Action == plan.ActionUncordon || step.Action == plan.ActionDelete {
+		}
+		if step.Action == plan.ActionUncordon || step.Action == plan.ActionDelete {
 			cordoned.Delete(step.Node)
 		}
 	}
