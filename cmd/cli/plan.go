@@ -134,6 +134,7 @@ annotation berth/price. It exits 0 if every pod then runs and, with --survive, t
 	f.register(cmd)
 	cmd.Flags().StringArrayVar(&shapes, "shapes", nil, "choose among the Nodes in this `file` (default the cluster's own shapes)")
 	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "also find room for the pods and workloads in this `file`; - is standard input")
+	cmd.Flags().BoolVar(&q.NoCordons, "no-cordons", false, "find only a plan that cordons no node, even if it costs more")
 	cmd.Flags().StringVar(&q.Survive, "survive", "", "also survive the loss of the nodes with any one value of this `label`; \"zone\" and \"node\" are short for the usual ones")
 	return cmd
 }

@@ -27,6 +27,8 @@ type AddQuery struct {
 	Objects []eventlog.Object
 	// Survive, if set, is a label. The cluster must then survive the loss of any one of its values.
 	Survive string
+	// NoCordons allows only a plan that cordons no node.
+	NoCordons bool
 }
 
 // Addition is the nodes to add.

@@ -15,7 +15,7 @@ type arrangement struct {
 	pieces
 	bins   []*bin
 	random *rand.Rand
-	steps  int // that the search has taken; a step is one look at a bin, a pod or an exchange
+	work   int // that the search has done, in looks at a bin, a pod or an exchange
 }
 
 // bin is a node of an arrangement.

@@ -17,12 +17,13 @@ type arranging struct {
 	goal *arrangement
 	// existing are the nodes that there are. The goal's nodes are these, and then the shapes.
 	existing []*corev1.Node
-	names    map[*bin]string // of the new nodes that have been added
+	names    map[*bin]string       // of the new nodes that have been added
+	created  sets.Set[*corev1.Pod] // of the held pods
 }
 
 // createArranged starts from a line-up, tightens it, and then creates the held pods one by one, each where it belongs.
 func (r *growRun) createArranged(held *heldPods, seed int) {
-	a := &arranging{growRun: r, held: held, names: map[*bin]string{}}
+	a := &arranging{growRun: r, held: held, names: map[*bin]string{}, created: sets.New[*corev1.Pod]()}
 	a.existing = slices.DeleteFunc(r.state.Nodes(), func(node *corev1.Node) bool { return node.Spec.Unschedulable })
 	k := newPacker(r.player, r.plan.gauge, Eviction{})
 	k.gauge.weights = r.plan.weights()
@@ -34,7 +35,7 @@ func (r *growRun) createArranged(held *heldPods, seed int) {
 	r.rollback(began)
 
 	newCutter(a.goal).tighten(a.substitutes)
-	a.carryOut(k)
+	a.createAll(k)
 }
 
 // startFrom takes the held pods that have found room as they run, and the others as they are lined up.
@@ -107,8 +108,8 @@ type delivery struct {
 	to *bin
 }
 
-// carryOut fills one node after the other. It then creates the pods that are left, wherever they may land.
-func (a *arranging) carryOut(k *packer) {
+// createAll fills one node after the other. It then creates the pods that are left, wherever they may land.
+func (a *arranging) createAll(k *packer) {
 	var left []delivery
 	for _, b := range a.goal.bins {
 		for _, one := range b.items {
@@ -125,8 +126,7 @@ func (a *arranging) carryOut(k *packer) {
 			a.reopen(step.Node)
 		}
 	}
-	exists := func(pod *corev1.Pod) bool { return a.state.Pod(eventlog.KeyOf(pod)) != nil }
-	a.create(slices.DeleteFunc(slices.Clone(a.held.inOrder), exists)...)
+	a.create(slices.DeleteFunc(slices.Clone(a.held.inOrder), a.created.Has)...)
 	a.wait()
 }
 
@@ -142,8 +142,10 @@ func (a *arranging) deliver(k *packer, deliveries []delivery) (next []delivery) 
 			next = append(next, d)
 			continue
 		}
-		landed := a.createOn(k, a.held.byKey[d.pod.Key], a.provide(d.to))
+		pod := a.held.byKey[d.pod.Key]
+		landed := a.createOn(k, pod, a.provide(d.to))
 		if landed {
+			a.created.Insert(pod)
 			progress = true
 		} else {
 			refused = append(refused, d)

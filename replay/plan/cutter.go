@@ -8,9 +8,9 @@ import (
 
 // These bound the search for a tighter arrangement.
 const (
-	stepsPerArrangement = 300_000_000
-	stepsPerCut         = 100_000_000
-	stepsPerPairOfPods  = 3000 // of a cut, so that a small cluster takes little time
+	workPerArrangement = 300_000_000
+	workPerCut         = 100_000_000
+	workPerPairOfPods  = 3000 // of a cut, so that a small cluster takes little time
 )
 
 // cutter makes an arrangement cheaper, one node at a time. It puts that node's pods on the others, even where they do
@@ -86,12 +86,12 @@ func (c *cutter) count(b *bin, sign int) {
 }
 
 func (c *cutter) exhausted() bool {
-	return c.steps >= stepsPerArrangement || c.gauge.player.stopped()
+	return c.work >= workPerArrangement || c.gauge.player.stopped()
 }
 
-// cut does without some bins, and takes in some empty ones. If it finds no way to within so many
-// steps, it changes nothing and returns false.
-func (c *cutter) cut(gone, substitutes []*bin, steps int) bool {
+// cut does without some bins, and takes in some empty ones. If it finds no way to with so much
+// work, it changes nothing and returns false.
+func (c *cutter) cut(gone, substitutes []*bin, work int) bool {
 	before := c.bins
 	clear(c.saved)
 	c.zoneMoves = c.zoneMoves[:0]
@@ -111,7 +111,7 @@ func (c *cutter) cut(gone, substitutes []*bin, steps int) bool {
 		c.bins = append(c.bins, b)
 	}
 
-	done := c.squeezeIn(homeless) && c.relieve(steps)
+	done := c.squeezeIn(homeless) && c.relieve(work)
 	if !done {
 		c.bins = before
 		for b, saved := range c.saved {
@@ -174,7 +174,7 @@ func (c *cutter) squeezeIn(items []homelessItem) bool {
 func (c *cutter) leastOverfilledBy(p *piece, from string) (best *bin) {
 	least := math.Inf(1)
 	for b := range c.fromRandomBin(len(c.bins)) {
-		c.steps++
+		c.work++
 		excess := excessAfter(b.room, p.requests, c.units)
 		if excess < least && b.capacity.covers(p.requests) && p.zones.allowsMove(from, b.zone) && b.allows(p, nil) {
 			best = b

@@ -165,10 +165,7 @@ func avoidsItsLike(pod *corev1.Pod) bool {
 
 // keepsItsZone guesses whether a pod's replacement must run in the same zone.
 func keepsItsZone(pod *corev1.Pod) bool {
-	spreads := slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
-		return c.TopologyKey == corev1.LabelTopologyZone && c.WhenUnsatisfiable == corev1.DoNotSchedule
-	})
-	return spreads || hasClaimedVolume(pod)
+	return slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, spreadsOverZones) || hasClaimedVolume(pod)
 }
 
 func hasClaimedVolume(pod *corev1.Pod) bool {

@@ -10,7 +10,7 @@ const (
 	binsAsked           = 100
 	mostKindsForPairs   = 16
 	mostKindsForTriples = 8
-	stepsPerBundle      = 20 // that it takes to make one
+	workPerBundle       = 20 // of making one
 )
 
 // bundle is up to three of a bin's items.
@@ -26,11 +26,11 @@ type exchange struct {
 	gain         float64
 }
 
-// relieve exchanges pods until no bin is overfull, or it has taken so many steps. Each bin has a penalty for each resource.
+// relieve exchanges pods until no bin is overfull, or it has done so much work. Each bin has a penalty for each resource.
 // An exchange must lower the sum of the excesses times their penalties. Where none does, the penalty rises, until
 // it pays to pass the excess on to another bin. The method is known as breakout local search.
-func (c *cutter) relieve(steps int) bool {
-	last := c.steps + steps
+func (c *cutter) relieve(work int) bool {
+	last := c.work + work
 	for _, b := range c.bins {
 		b.penalties = append(b.penalties[:0], c.units...)
 	}
@@ -45,10 +45,10 @@ func (c *cutter) relieve(steps int) bool {
 		if len(overfull) == 0 {
 			return true
 		}
-		if c.steps >= last || c.exhausted() {
+		if c.work >= last || c.exhausted() {
 			return false
 		}
-		c.steps += len(c.bins)
+		c.work += len(c.bins)
 		from := overfull[c.random.IntN(len(overfull))]
 		best := c.bestExchange(from)
 		if best.to != nil {
@@ -126,14 +126,14 @@ func (c *cutter) compareExchanges(to *bin, best *exchange) {
 	mostMoved := to.room[r] + (before-best.gain)/to.penalties[r]
 	offers := c.bundlesOf(from)
 	returns := c.bundlesOf(to)
-	c.steps += len(offers) + len(returns)
+	c.work += len(offers) + len(returns)
 	first := 0
 	for i := range offers {
 		for first < len(returns) && offers[i].requests[r]-returns[first].requests[r] > mostMoved {
 			first++
 		}
 		for j := first; j < len(returns) && offers[i].requests[r]-returns[j].requests[r] >= leastMoved; j++ {
-			c.steps++
+			c.work++
 			one := exchange{from: from, to: to, given: &offers[i], taken: &returns[j]}
 			one.gain = before - one.penaltyAfter()
 			if one.gain > best.gain && one.isAllowed() {
@@ -226,6 +226,6 @@ func (c *cutter) bundlesOf(b *bin) []bundle {
 		}
 	}
 	slices.SortStableFunc(b.bundles, func(x, y bundle) int { return cmp.Compare(x.requests[c.scarcest], y.requests[c.scarcest]) })
-	c.steps += stepsPerBundle * len(b.bundles)
+	c.work += workPerBundle * len(b.bundles)
 	return b.bundles
 }

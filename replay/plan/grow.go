@@ -18,7 +18,7 @@ type growAttempt struct {
 	seed     int // for an arrangement
 }
 
-// queueOrder is the order in which an attempt has the pods queue.
+// queueOrder is how an attempt has the pods come to the queue.
 type queueOrder int
 
 const (
@@ -66,12 +66,12 @@ func (g *growing) search(ctx context.Context, w *workers) (found []*grown, err e
 	const rounds = 8
 	try := func(round int, together []int) error {
 		g.cluster.progress(round, rounds+1)
-		orders := int(linedUp)
+		orders := []queueOrder{largestFirst, apartFirst, asTheyAre}
 		if len(together) == 0 {
-			orders++
+			orders = append(orders, linedUp)
 		}
-		results, err := inTrials(ctx, w, orders, func(p *player, i int) *grown {
-			return g.try(p, growAttempt{together: together, order: queueOrder(i)})
+		results, err := inTrials(ctx, w, len(orders), func(p *player, i int) *grown {
+			return g.try(p, growAttempt{together: together, order: orders[i]})
 		})
 		if err != nil {
 			return err
@@ -103,7 +103,7 @@ func (g *growing) search(ctx context.Context, w *workers) (found []*grown, err e
 
 // searchArrangements is for when the best plan so far is not close to the bound. It returns the plans that cost clearly less.
 func (g *growing) searchArrangements(ctx context.Context, w *workers, best *grown) ([]*grown, error) {
-	if g.cluster.timedOut() || !isWorthSeeking(best.cost-g.bound, g.bound) {
+	if g.query.NoCordons || g.cluster.timedOut() || !isWorthSeeking(best.cost-g.bound, g.bound) {
 		return nil, nil
 	}
 	results, err := inTrials(ctx, w, workerCount, func(p *player, seed int) *grown {

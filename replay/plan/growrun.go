@@ -78,7 +78,7 @@ func (g *growing) try(p *player, attempt growAttempt) *grown {
 		p.apply(result.objects)
 		p.wait()
 	}
-	if len(attempt.together) > 0 && sorts {
+	if len(attempt.together) > 0 && sorts && !g.query.NoCordons {
 		r.makeRoom()
 	}
 	r.grow()

@@ -20,13 +20,13 @@ const (
 // is worth the most, and then begins again with what it has learned: a pod that ended on a poorly filled node is
 // worth more, so that it finds company earlier. The method is known as sequential value correction.
 type mixer struct {
-	plan    *growing
-	classes []*podClass
-	zones   []string
-	zoneOf  []int   // by shape
-	weights amounts // turn amounts into a size, in the unit of the prices
-	least   float64 // no line-up costs less
-	steps   int
+	plan       *growing
+	classes    []*podClass
+	zones      []string
+	shapeZones []int   // by shape, an index into zones
+	weights    amounts // turn amounts into a size, in the unit of the prices
+	least      float64 // no line-up costs less
+	steps      int
 }
 
 // podClass is waiting pods that are alike.
@@ -52,7 +52,7 @@ func (r *growRun) newMixer(pods []*projector.Pod) *mixer {
 		if !slices.Contains(m.zones, shape.zone()) {
 			m.zones = append(m.zones, shape.zone())
 		}
-		m.zoneOf = append(m.zoneOf, slices.Index(m.zones, shape.zone()))
+		m.shapeZones = append(m.shapeZones, slices.Index(m.zones, shape.zone()))
 		all.prices = append(all.prices, shape.Price)
 	}
 	known := map[alike]*podClass{}
@@ -79,12 +79,14 @@ func (m *mixer) newClass(r *growRun, pod *projector.Pod) *podClass {
 	class := &podClass{requests: r.gauge.requests(pod), allowed: r.reaches.of(pod).allows, perNode: mostPerNode(pod.Value)}
 	class.running = slices.Repeat([]int{-1}, len(m.zones))
 	for _, rule := range zoneRulesOf(pod.Value) {
-		class.maxSkew = min(cmp.Or(class.maxSkew, rule.maxSkew), rule.maxSkew)
+		if rule.countsItself {
+			class.maxSkew = min(cmp.Or(class.maxSkew, rule.maxSkew), rule.maxSkew)
+		}
 	}
 	if class.maxSkew == 0 {
 		return class
 	}
-	for shape, zone := range m.zoneOf {
+	for shape, zone := range m.shapeZones {
 		if class.allowed[shape] {
 			class.running[zone] = 0
 		}
@@ -159,13 +161,13 @@ func (m *mixer) lineUp() (line *lineUp, mixes []*mix) {
 	spent := make([]float64, len(m.zones))
 	for {
 		var best *mix
-		for shape, zone := range m.zoneOf {
+		for shape, zone := range m.shapeZones {
 			one := m.bestMix(left, shape)
 			if one.yield == 0 {
 				continue
 			}
 			// Of mixes that are about as good, the one in the zone that has had least wins.
-			if best == nil || cmp.Or(cmp.Compare(float32(one.yield), float32(best.yield)), cmp.Compare(spent[m.zoneOf[best.shape]], spent[zone])) > 0 {
+			if best == nil || cmp.Or(cmp.Compare(float32(one.yield), float32(best.yield)), cmp.Compare(spent[m.shapeZones[best.shape]], spent[zone])) > 0 {
 				best = one
 			}
 		}
@@ -177,7 +179,7 @@ func (m *mixer) lineUp() (line *lineUp, mixes []*mix) {
 			run = append(run, class.pods[class.taken])
 			class.taken++
 			if class.maxSkew > 0 {
-				class.byZone[m.zoneOf[best.shape]]++
+				class.byZone[m.shapeZones[best.shape]]++
 			}
 		}
 		left = slices.DeleteFunc(left, func(c *podClass) bool { return c.taken == len(c.pods) })
@@ -186,7 +188,7 @@ func (m *mixer) lineUp() (line *lineUp, mixes []*mix) {
 		line.runs = append(line.runs, run)
 		line.placed += len(run)
 		line.cost += m.plan.shapes[best.shape].Price
-		spent[m.zoneOf[best.shape]] += m.plan.shapes[best.shape].Price
+		spent[m.shapeZones[best.shape]] += m.plan.shapes[best.shape].Price
 	}
 }
 
@@ -219,7 +221,7 @@ type mix struct {
 func (m *mixer) bestMix(classes []*podClass, shape int) *mix {
 	left := make([]int, len(classes))
 	for i, class := range classes {
-		left[i] = class.most(shape, m.zoneOf[shape])
+		left[i] = class.most(shape, m.shapeZones[shape])
 	}
 	m.steps += len(classes)
 	last := m.steps + len(classes) + stepsPerMix

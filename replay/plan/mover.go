@@ -20,7 +20,7 @@ type mover struct {
 	lacking map[string][]*piece
 	// surplus has the pods that are still to go from the nodes that stay, and evacuees those on the nodes that leave.
 	surplus, evacuees sources
-	pieces            []*piece // those of surplus, in a fixed order
+	surplusOrder      []*piece // the keys of surplus
 	// overGoal is how many more pods a zone has than it should end with.
 	overGoal map[pieceInZone]int
 
@@ -46,7 +46,7 @@ func (r *shrinkRun) moveInto(goal *arrangement) {
 		before = len(r.Removals())
 		m.toFill = slices.Clone(r.names)
 		m.fill(m.surplus)
-		for _, p := range m.pieces {
+		for _, p := range m.surplusOrder {
 			m.parkAll(p)
 		}
 		m.toFill = slices.Clone(r.names)
@@ -81,7 +81,7 @@ func newMover(r *shrinkRun, goal *arrangement) *mover {
 		for _, pinned := range []bool{true, false} {
 			for _, one := range now.items {
 				if one.pinned == pinned {
-					m.note(one, now)
+					m.classify(one, now)
 				}
 			}
 		}
@@ -89,8 +89,8 @@ func newMover(r *shrinkRun, goal *arrangement) *mover {
 	return m
 }
 
-// note takes in a pod that runs on a node at the start.
-func (m *mover) note(one item, now *bin) {
+// classify finds out whether a pod that runs at the start must move.
+func (m *mover) classify(one item, now *bin) {
 	m.overGoal[pieceInZone{piece: one.piece, zone: now.zone}]++
 	name := m.names[now.node]
 	found := source{pod: one.pod, zone: now.zone}
@@ -101,7 +101,7 @@ func (m *mover) note(one item, now *bin) {
 		m.noteArrival(name, one.piece)
 	default:
 		if m.surplus[one.piece] == nil {
-			m.pieces = append(m.pieces, one.piece)
+			m.surplusOrder = append(m.surplusOrder, one.piece)
 		}
 		m.surplus[one.piece] = append(m.surplus[one.piece], found)
 	}
@@ -114,7 +114,7 @@ func (m *mover) noteArrival(node string, p *piece) {
 	m.lacking[node] = slices.Delete(m.lacking[node], i, i+1)
 }
 
-func (m *mover) zoneOf(node string) string { return zoneOf(m.plan.nodes[m.numbers[node]]) }
+func (m *mover) zoneOfNode(node string) string { return zoneOf(m.plan.nodes[m.numbers[node]]) }
 
 // takesNow reports whether a node has room for a pod at present, and would have it.
 func (m *mover) takesNow(node string, p *piece) bool {
@@ -138,7 +138,7 @@ func (m *mover) fill(from sources) {
 func (m *mover) fetch(from sources, p *piece, node string) {
 	lacksIt := func(node string) bool { return m.lacks(node, p) }
 	for lacksIt(node) && !m.givesUp() {
-		i := m.sourceFor(from[p], p, m.zoneOf(node))
+		i := m.sourceFor(from[p], p, m.zoneOfNode(node))
 		if i < 0 || !m.takesNow(node, p) {
 			return
 		}
@@ -155,7 +155,8 @@ func (m *mover) fetch(from sources, p *piece, node string) {
 func (m *mover) sourceFor(candidates []source, p *piece, zone string) int {
 	return slices.IndexFunc(candidates, func(s source) bool {
 		isTowardsGoal := m.overGoal[pieceInZone{piece: p, zone: s.zone}] > 0 && m.overGoal[pieceInZone{piece: p, zone: zone}] < 0
-		return p.zones == nil || s.zone == zone || isTowardsGoal
+		wasPreempted := m.state.PodOf(s.pod) == nil
+		return !wasPreempted && (p.zones == nil || s.zone == zone || isTowardsGoal)
 	})
 }
 
@@ -164,7 +165,7 @@ func (m *mover) parkAll(p *piece) {
 	isLeaving := func(node string) bool { return m.leaving.Has(m.numbers[node]) }
 	for _, node := range m.names {
 		for isLeaving(node) && !m.givesUp() {
-			i := m.sourceFor(m.surplus[p], p, m.zoneOf(node))
+			i := m.sourceFor(m.surplus[p], p, m.zoneOfNode(node))
 			if i < 0 || !m.takesNow(node, p) {
 				break
 			}
@@ -173,7 +174,7 @@ func (m *mover) parkAll(p *piece) {
 				break
 			}
 			m.surplus[p] = slices.Delete(m.surplus[p], i, i+1)
-			m.evacuees[p] = append(m.evacuees[p], source{pod: landed.Ref, zone: m.zoneOf(landed.Node())})
+			m.evacuees[p] = append(m.evacuees[p], source{pod: landed.Ref, zone: m.zoneOfNode(landed.Node())})
 			m.fill(m.surplus)
 		}
 	}
@@ -183,19 +184,16 @@ func (m *mover) parkAll(p *piece) {
 // that neither on the target nor on another node that wants it.
 func (m *mover) moveOne(p *piece, s source, target string, wants func(node string) bool) *projector.Pod {
 	pod := m.state.PodOf(s.pod)
-	if pod == nil { // It was preempted on the way.
-		return nil
-	}
 	home := pod.Node()
-	zone := m.zoneOf(target)
+	zone := m.zoneOfNode(target)
 	isCounted := p.zones != nil || p.zone != ""
-	isAsGood := func(node string) bool { return wants(node) && (!isCounted || m.zoneOf(node) == zone) }
+	isAsGood := func(node string) bool { return wants(node) && (!isCounted || m.zoneOfNode(node) == zone) }
 	landed := m.steer(target, isAsGood, func() *projector.Pod {
 		// Otherwise the replacement might come back, if the old pod happens to be gone before it is tried.
 		m.cordonForAWhile(home)
 		first := len(m.Removals())
 		blocker := m.evictAndCheck(pod)
-		if blocker != nil {
+		if blocker != nil || m.Err() != nil {
 			return nil
 		}
 		return m.state.PodOf(m.Removals()[first].Replacement)

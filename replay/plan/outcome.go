@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/eventlog"
@@ -22,7 +21,7 @@ import (
 func (p *player) loads() map[string]Node {
 	loads := map[string]Node{}
 	for _, node := range p.state.Nodes() {
-		loads[node.Name] = Node{Name: node.Name, Zone: node.Labels[corev1.LabelTopologyZone], Fate: FateRemoved, Before: new(p.Core().Use(node.Name))}
+		loads[node.Name] = Node{Name: node.Name, Zone: zoneOf(node), Fate: FateRemoved, Before: new(p.Core().Use(node.Name))}
 	}
 	return loads
 }
@@ -56,7 +55,10 @@ func (p *player) assumptions() []string {
 		list = append(list, "Pods are evicted one at a time, in the order of the steps, each once the last is gone and its replacement has been tried. In another order they can land elsewhere.")
 	}
 	if slices.ContainsFunc(p.steps, func(s Step) bool { return s.steers }) {
-		list = append(list, assumeSteering)
+		list = append(list, p.steeringAssumption())
+	}
+	if slices.ContainsFunc(p.steps, func(s Step) bool { return s.Action == ActionScale }) {
+		list = append(list, "The steps scale workloads through sizes that an autoscaler would undo. Apply or resume their autoscalers only after the last step.")
 	}
 	return list
 }

@@ -166,7 +166,11 @@ func (k *packer) evictAndCheck(pod *projector.Pod) *Blocker {
 	k.evictions++
 	node := pod.Node()
 	first := len(k.Removals())
-	blocker := k.evict(pod)
+	// A pod that was pending at the start may have come to the node since that was looked at.
+	blocker := k.obstacle(pod, k.eviction.forScaleDown(pod.Value))
+	if blocker == nil {
+		blocker = k.evict(pod)
+	}
 	if blocker != nil {
 		return blocker
 	}
@@ -234,8 +238,13 @@ func (k *packer) roomOf(node string) *room {
 	return k.rooms[node]
 }
 
-// movesForOthers reports whether a pod may be moved to make room for another. Only a stateless replica may.
+// movesForOthers reports whether a pod may be moved to make room for another. Only a stateless replica may,
+// and only from a node that no annotation protects.
 func (k *packer) movesForOthers(pod *projector.Pod) bool {
+	node := k.state.Node(pod.Node())
+	if node != nil && nodeAnnotationBlocker(node) != nil && !k.eviction.IgnoreAnnotations {
+		return false
+	}
 	return isReplica(k.WorkloadOf(pod.Value)) && pod.Group == nil && k.obstacle(pod, k.eviction.forScaleDown(pod.Value)) == nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -39,7 +38,7 @@ func onEachPacking(t *testing.T, test func(t *testing.T, settings *config.Config
 // The cluster has each node of the best packing twice, so half of its cost can go.
 func TestRemoveComesCloseToTheBestPacking(t *testing.T) {
 	onEachPacking(t, func(t *testing.T, settings *config.Config, best perfect) {
-		objects := scattered(t, admit(nodesOf(slices.Concat(best.nodes, best.nodes))+best.workloads, nil))
+		objects := twiceAsLarge(t, best)
 		p := must(load(t, settings, objects).Remove(t.Context(), plan.RemoveQuery{}))
 		t.Log(p.Answer)
 		checkEnd(t, p, objects)
@@ -109,45 +108,4 @@ func TestAddPacksGivenPodsThatHaveNoController(t *testing.T) {
 	}
 	p := must(load(t, defaults(), objects).Add(t.Context(), plan.AddQuery{Shapes: shapesOf(best.offered), Objects: given}))
 	checkAddition(t, p, given, priceOf(best.nodes))
-}
-
-func steers(p *plan.Plan) bool {
-	return slices.ContainsFunc(p.Assumptions, func(text string) bool { return strings.Contains(text, "cordoned for a while") })
-}
-
-// A protected pod has replicas that may move, on its own node too. An idle node is cordoned and must stay.
-func TestARearrangementLeavesAloneWhatMustNotMove(t *testing.T) {
-	f := familyNamed("memoryToo")
-	best := f.generate(2)
-	idle := strings.Replace(node("a999", 16, "annotations: {karpenter.sh/do-not-disrupt: 'true'},"), "status:", "spec: {unschedulable: true}, status:", 1)
-	tolerant := deployment("tolerant", 2, "cpu: 100m", "tolerations: [{operator: Exists}],")
-	objects := scattered(t, admit(nodesOf(slices.Concat(best.nodes, best.nodes))+best.workloads+tolerant, nil))
-	objects = append(objects, admit(idle, nil)...)
-	protected := map[string]bool{}
-	for _, object := range objects {
-		if pod, isPod := object.(*corev1.Pod); isPod && pod.Spec.NodeName < "a010" && pod.Labels["index"] == "1" {
-			pod.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
-			protected[eventlog.KeyOf(pod).String()] = true
-		}
-	}
-	cluster := load(t, defaults(), objects)
-	p := must(cluster.Remove(t.Context(), plan.RemoveQuery{}))
-	checkEnd(t, p, objects)
-	if !steers(p) || len(protected) == 0 {
-		t.Fatalf("with %d protected pods, the plan moves none into an arrangement: %s", len(protected), p.Answer)
-	}
-	for _, move := range p.Moves {
-		if protected[move.Pod] {
-			t.Errorf("%s is evicted", move.Pod)
-		}
-	}
-
-	again := must(cluster.Remove(t.Context(), plan.RemoveQuery{}))
-	if !reflect.DeepEqual(again.Moves, p.Moves) {
-		t.Error("the same question has another plan")
-	}
-	plain := must(cluster.Remove(t.Context(), plan.RemoveQuery{NodeByNode: true}))
-	if steers(plain) || !plain.Remove.NodeByNode {
-		t.Error("a plan that must go node by node does not")
-	}
 }

@@ -53,7 +53,7 @@ type pieceKey struct {
 // or rules about zones that are too tangled to follow, since their counts then stay as they are.
 func (all *pieces) of(pod *projector.Pod, zone string) *piece {
 	rules := zoneRulesOf(pod.Value)
-	isTangled := len(rules) > 1 || len(rules) == 1 && all.sharedRules[rules[0]]
+	isTangled := len(rules) > 1 || len(rules) == 1 && (all.sharedRules[rules[0]] || !rules[0].countsItself)
 	key := pieceKey{alike: alikeOf(pod)}
 	if isTangled || hasClaimedVolume(pod.Value) {
 		key.zone = zone

@@ -75,8 +75,11 @@ func (p *player) endDeletions() {
 	}
 }
 
-// stopped reports whether a search should end.
-func (p *player) stopped() bool { return p.Err() != nil || p.cluster.timedOut() }
+// stopped reports whether a search should end. It also notices a cancellation, which the model does only when it schedules.
+func (p *player) stopped() bool {
+	p.Fail(p.ctx.Err())
+	return p.Err() != nil || p.cluster.timedOut()
+}
 
 // movable returns the pods that a drain of a node must evict.
 func (p *player) movable(node string) []*projector.Pod {
@@ -148,7 +151,8 @@ func (p *player) take(step Step) {
 	switch step.Action {
 	case ActionEvict:
 		pod := p.descendant(step.origin)
-		if pod != nil {
+		// A pod that had a node in the trial may be pending here, where the real queue has it back off.
+		if pod != nil && (step.Node == "" || !pod.Pending()) {
 			p.block(p.evict(pod))
 		}
 		return

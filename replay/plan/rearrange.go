@@ -13,7 +13,7 @@ func (s *shrinking) searchArrangements(ctx context.Context, w *workers, best *sh
 	if s.query.NodeByNode || s.cluster.timedOut() || !isWorthSeeking(s.bound-best.cost, whole) {
 		return nil, nil
 	}
-	s.cluster.progress(1000, searchProgress)
+	s.cluster.progress(attemptsProgress, searchProgress)
 	isClearlyMore := func(cost float64) bool { return isWorthSteering(cost-best.cost, whole) }
 	results, err := inTrials(ctx, w, workerCount, func(p *player, seed int) *shrunk {
 		// One worker goes on from the best plan's nodes. The other chooses afresh.
@@ -21,7 +21,7 @@ func (s *shrinking) searchArrangements(ctx context.Context, w *workers, best *sh
 		if seed == 0 {
 			first = best.leaving
 		}
-		goal, leaving := s.tighten(p, first, seed)
+		goal, leaving := s.arrange(p, first, seed)
 		if !isClearlyMore(s.costOf(leaving)) {
 			return &shrunk{}
 		}
@@ -30,8 +30,8 @@ func (s *shrinking) searchArrangements(ctx context.Context, w *workers, best *sh
 	return slices.DeleteFunc(results, func(r *shrunk) bool { return r == nil || !isClearlyMore(r.cost) }), err
 }
 
-// tighten returns an arrangement that does without some nodes, and without as many more as it can. It also returns all those.
-func (s *shrinking) tighten(p *player, first []int, seed int) (goal *arrangement, leaving []int) {
+// arrange returns an arrangement that does without some nodes, and without as many more as it can. It also returns all those.
+func (s *shrinking) arrange(p *player, first []int, seed int) (goal *arrangement, leaving []int) {
 	k := newPacker(p, s.gauge, s.query.Eviction)
 	goal = newArrangement(k.gauge, k.reaches, seed)
 	for i, node := range s.nodes {
@@ -50,7 +50,7 @@ func (s *shrinking) tighten(p *player, first []int, seed int) (goal *arrangement
 	}
 
 	c := newCutter(goal)
-	if !c.cut(gone, nil, stepsPerCut) {
+	if !c.cut(gone, nil, workPerArrangement) {
 		return nil, nil
 	}
 	c.tighten(func() []*bin {

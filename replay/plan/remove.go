@@ -190,7 +190,7 @@ func (s *shrinking) sortCandidates() {
 		zone  string
 	}
 	kindOf := func(node int) kind {
-		return kind{worth: float32(s.capacity[node].dot(s.gauge.weights) / s.costs[node]), zone: s.nodes[node].Labels[corev1.LabelTopologyZone]}
+		return kind{worth: float32(s.capacity[node].dot(s.gauge.weights) / s.costs[node]), zone: zoneOf(s.nodes[node])}
 	}
 	slices.SortStableFunc(s.order, func(a, b int) int { return cmp.Compare(s.load[a], s.load[b]) })
 	kinds := make([]kind, len(s.nodes))

@@ -34,7 +34,7 @@ type Shape struct {
 	parts []eventlog.Object
 }
 
-func (s *Shape) zone() string { return s.node.Labels[corev1.LabelTopologyZone] }
+func (s *Shape) zone() string { return zoneOf(s.node) }
 
 // ShapesOf returns a shape for each Node among some objects. All must have a price, or none.
 func ShapesOf(objects []eventlog.Object) (shapes []*Shape, err error) {

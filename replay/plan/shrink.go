@@ -13,8 +13,8 @@ import (
 // evictionBudget ends the search once a worker has tried so many. It counts work and not time, so that plans repeat.
 const evictionBudget = 70_000
 
-// The progress of a search counts to 1000 for its attempts, and on to this for its arrangements.
-const searchProgress = 1200
+// The progress of a search counts up to the first of these for its attempts, and on to the second for its arrangements.
+const attemptsProgress, searchProgress = 1000, 1200
 
 // shrinkAttempt is one way to try to remove some nodes.
 type shrinkAttempt struct {
@@ -80,7 +80,7 @@ func (s *shrinking) search(ctx context.Context, w *workers) (found []*shrunk, er
 		results, err := inTrials(ctx, w, len(attempts), func(p *player, i int) *shrunk {
 			return s.try(p, attempts[i], func(share float64) {
 				if i == len(attempts)-1 {
-					s.cluster.progress(max(int((float64(round)+share)*1000)/rounds, work*500/evictionBudget), searchProgress)
+					s.cluster.progress(max(int((float64(round)+share)*attemptsProgress)/rounds, work*attemptsProgress/(2*evictionBudget)), searchProgress)
 				}
 			})
 		})

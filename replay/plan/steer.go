@@ -1,8 +1,11 @@
 package plan
 
-import "github.com/berth-scheduler/berth/projector"
+import (
+	"fmt"
 
-const assumeSteering = "Nodes that stay are cordoned for a while, so that each pod has no better node than the one that packs best. Other new pods may have to wait meanwhile. The steps end with those nodes uncordoned."
+	"github.com/berth-scheduler/berth/projector"
+	"github.com/berth-scheduler/berth/replay/words"
+)
 
 // steer brings about a new pod on a node that wants it, such as the target. It uncordons the target, and calls create
 // in a trial, which returns the pod once it has been tried. If the scheduler prefers a node that does not want the pod,
@@ -47,6 +50,23 @@ func (p *player) reopen(node string) {
 	if p.state.Node(node).Spec.Unschedulable {
 		p.takeOn(ActionUncordon, node)
 	}
+}
+
+// steeringAssumption is for a plan that has steered.
+func (p *player) steeringAssumption() string {
+	cordoned, most := 0, 0
+	for _, step := range p.steps {
+		if step.Action == ActionCordon {
+			cordoned++
+		}
+		if step.Action == ActionUncordon {
+			cordoned--
+		}
+		most = max(most, cordoned)
+	}
+	return fmt.Sprintf("Nodes that stay are cordoned for a while, so that each pod has no better node than the one that packs best. "+
+		"The plan has up to %s cordoned at once, and other new pods may find no node meanwhile. "+
+		"To do without, give add --no-cordons, or remove --node-by-node.", words.Plural(most, "node"))
 }
 
 // isWorthSeeking reports whether an arrangement could gain enough to be worth the time. The gap is that to the bound.

@@ -22,12 +22,12 @@ type trade struct {
 	merit   float64
 }
 
-// tighten makes all the trades that it can in few steps before it spends more on any. substitutes returns the empty
+// tighten makes all the trades that it can with little work before it spends more on any. substitutes returns the empty
 // bins that it may take in.
 func (c *cutter) tighten(substitutes func() []*bin) {
 	const patience = 12
-	most := min(stepsPerPairOfPods*c.pods*c.pods, stepsPerCut)
-	for _, steps := range []int{most / 100, most / 10, most} {
+	most := min(workPerPairOfPods*c.pods*c.pods, workPerCut)
+	for _, work := range []int{most / 100, most / 10, most} {
 		failed := sets.New[[2]string]()
 		for failures := 0; failures < patience && !c.exhausted(); {
 			best := c.bestDrop(failed)
@@ -37,7 +37,7 @@ func (c *cutter) tighten(substitutes func() []*bin) {
 			if best.out == nil {
 				break
 			}
-			done := c.cut(best.out, best.in, steps)
+			done := c.cut(best.out, best.in, work)
 			if done {
 				failures = 0
 			} else {
@@ -63,11 +63,22 @@ func (c *cutter) bestSubstitution(substitutes []*bin, failed sets.Set[[2]string]
 	allIns := c.byKind(substitutes, mostTradedIn)
 	for _, outs := range c.byKind(c.bins, mostTradedOut) {
 		for _, ins := range allIns {
-			for pair := range len(outs) * len(ins) {
-				one := c.newTrade(outs[:1+pair/len(ins)], ins[:1+pair%len(ins)])
-				if one.merit > best.merit && !failed.Has(one.kinds) {
-					best = one
-				}
+			one := c.bestTradeAmong(outs, ins)
+			if one.merit > best.merit && !failed.Has(one.kinds) {
+				best = one
+			}
+		}
+	}
+	return best
+}
+
+// bestTradeAmong finds out how many of each to trade.
+func (c *cutter) bestTradeAmong(outs, ins []*bin) (best trade) {
+	for lastOut := range outs {
+		for lastIn := range ins {
+			one := c.newTrade(outs[:lastOut+1], ins[:lastIn+1])
+			if one.merit > best.merit {
+				best = one
 			}
 		}
 	}
@@ -97,7 +108,7 @@ func (c *cutter) newTrade(out, in []*bin) trade {
 func (c *cutter) strain(out, in []*bin) float64 {
 	strain := tolerance
 	for i, d := range c.supply.demands {
-		c.steps++
+		c.work++
 		for r, supplied := range c.supply.amounts[i] {
 			lost := d.offeredBy(out, r) - d.offeredBy(in, r)
 			spare := supplied - d.likely[r]
@@ -123,7 +134,7 @@ func (d *demand) offeredBy(bins []*bin, resource int) (amount float64) {
 
 // byKind returns, for each kind, so many of its roomiest bins. It leaves out the bins that must stay.
 func (c *cutter) byKind(bins []*bin, most int) (groups [][]*bin) {
-	c.steps += len(bins)
+	c.work += len(bins)
 	roomiestFirst := func(a, b *bin) int { return cmp.Compare(b.room.dot(c.units), a.room.dot(c.units)) }
 	places := map[string]int{}
 	for _, b := range bins {

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/berth-scheduler/berth/projector"
 )
@@ -14,21 +15,32 @@ import (
 type zoneRule struct {
 	namespace, selector string
 	maxSkew             int // 1 for an anti-affinity
+	countsItself        bool
 }
 
 // zoneRulesOf returns those that a pod must obey.
 func zoneRulesOf(pod *corev1.Pod) (rules []zoneRule) {
+	add := func(stated *metav1.LabelSelector, maxSkew int32) {
+		selector, err := metav1.LabelSelectorAsSelector(stated)
+		if err == nil {
+			rules = append(rules, zoneRule{namespace: pod.Namespace, selector: selector.String(), maxSkew: int(maxSkew), countsItself: selector.Matches(labels.Set(pod.Labels))})
+		}
+	}
 	for _, spread := range pod.Spec.TopologySpreadConstraints {
-		if spread.TopologyKey == corev1.LabelTopologyZone && spread.WhenUnsatisfiable == corev1.DoNotSchedule {
-			rules = append(rules, zoneRule{namespace: pod.Namespace, selector: metav1.FormatLabelSelector(spread.LabelSelector), maxSkew: int(spread.MaxSkew)})
+		if spreadsOverZones(spread) {
+			add(spread.LabelSelector, spread.MaxSkew)
 		}
 	}
 	for _, term := range requiredAntiAffinity(pod) {
 		if term.TopologyKey == corev1.LabelTopologyZone {
-			rules = append(rules, zoneRule{namespace: pod.Namespace, selector: metav1.FormatLabelSelector(term.LabelSelector), maxSkew: 1})
+			add(term.LabelSelector, 1)
 		}
 	}
 	return rules
+}
+
+func spreadsOverZones(c corev1.TopologySpreadConstraint) bool {
+	return c.TopologyKey == corev1.LabelTopologyZone && c.WhenUnsatisfiable == corev1.DoNotSchedule
 }
 
 // sharedZoneRules returns the rules that unlike pods have in common.
