@@ -90,7 +90,7 @@ func (b *bin) allows(p *piece, leaving []int) bool {
 	if b.isCordoned || !p.reach.allows[b.node] || p.zone != "" && p.zone != b.zone {
 		return false
 	}
-	alike := 0
+	siblings := 0
 	for i, other := range b.items {
 		if slices.Contains(leaving, i) {
 			continue
@@ -99,10 +99,10 @@ func (b *bin) allows(p *piece, leaving []int) bool {
 			return false
 		}
 		if other.piece == p {
-			alike++
+			siblings++
 		}
 	}
-	return p.mostPerNode == 0 || alike < p.mostPerNode
+	return p.mostPerNode == 0 || siblings < p.mostPerNode
 }
 
 // fromRandomBin yields so many bins at most, from a random one on.
