@@ -48,6 +48,7 @@ func TestZoneOutage(t *testing.T) {
 	s.loseZone()
 	s.awaitSummary(since, "pods of shop/reports pending", "(1 healthy, needs 3)", fmt.Sprintf("%d pods of shop/web pending", s.general),
 		fmt.Sprintf("%d nodes down in zone-b (the whole zone)", s.general+1), "1 pod of shop/reports preempted for shop/checkout, breaking the budget shop/reports")
+	s.awaitReplacements("api", "checkout")
 
 	text, err := os.ReadFile(outagePage)
 	check(t, err)
@@ -175,6 +176,19 @@ func (s *shop) evictions(args ...string) []listedEviction {
 	var list struct{ Evictions []listedEviction }
 	check(s.t, json.Unmarshal([]byte(s.berth.Log.Run(append([]string{"evictions", "-o", "json"}, args...)...).Stdout), &list))
 	return list.Evictions
+}
+
+// awaitReplacements waits until the log has a node for the replacement of each evicted pod of some apps.
+func (s *shop) awaitReplacements(apps ...string) {
+	s.t.Helper()
+	s.Eventually(func() error {
+		for _, e := range s.evictions("-l=app in (" + strings.Join(apps, ",") + ")") {
+			if e.Replacement == nil || e.Replacement.Node == "" {
+				return errors.Newf("%s has no replacement on a node", e.Pod)
+			}
+		}
+		return nil
+	})
 }
 
 // checkEvictions compares the list with the API server, which still has every pod of the lost zone.
