@@ -27,6 +27,9 @@ func onEachPacking(t *testing.T, test func(t *testing.T, settings *config.Config
 		if testing.Short() && f.name != "unevenZones" {
 			continue
 		}
+		if testing.Short() {
+			f.nodes = 12
+		}
 		for seed := range *packingSeeds {
 			best := f.generate(seed)
 			t.Run(fmt.Sprint(f.name, "/default/", seed), func(t *testing.T) { test(t, defaults(), best) })

@@ -141,8 +141,11 @@ func TestASearchCanBeCancelledAtAnyPoint(t *testing.T) {
 		if !steers(must(ask(whole))) {
 			t.Fatalf("%s does not come to an arrangement", name)
 		}
-		const points = 24
-		for point := range int64(points) {
+		points := int64(24)
+		if testing.Short() {
+			points = 1
+		}
+		for point := range points {
 			// The arrangement is in the last part.
 			most := whole.asked.Load() * (3*points + point) / (4*points + 1)
 			_, err := ask(&fuse{Context: t.Context(), most: most})
